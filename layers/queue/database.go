@@ -1,0 +1,66 @@
+package queue
+
+// Rows is the result of a stored procedure, as a stub reads it. It is an alias
+// so that stubs match it without importing Lamina.
+type Rows = interface {
+	Next() bool
+	Scan(dest ...any) error
+	Err() error
+}
+
+// A Statement is a stub without its result type.
+type Statement interface {
+	// Routine returns the qualified name, and whether the routine is declared
+	// STABLE or IMMUTABLE and so cannot write.
+	Routine() (name string, readOnly bool)
+	// SQL returns the call and its arguments.
+	SQL() (query string, args []any)
+}
+
+// A Stub is a call of a stored procedure that returns an R, as sqlgen writes it.
+type Stub[R any] interface {
+	Statement
+	// Scan reads the result. It turns an error that the routine declares into
+	// one with a Refusal method.
+	Scan(rows Rows) (R, error)
+}
+
+// NoSeq is the Seq of a write that no request caused, such as a timer's.
+const NoSeq = -1
+
+// A WriteKey says whose write a call is, and which one. The database refuses it
+// if Epoch is no longer the player's, and runs it at most once for each
+// (Player, Login, Seq, Index). The zero key belongs to no player.
+type WriteKey struct {
+	Player int64
+	Epoch  int64 // raised each time that a server takes the player
+	Login  int64 // the epoch at LOGIN; a resume keeps it
+	Seq    int64 // of the request, or NoSeq
+	Index  int64 // among the request's writes
+}
+
+// A Call goes to the database layer as DB_NAME_REQ, and comes back on Reply as
+// DB_NAME_ACK, exactly once. Only the side that holds it may touch it.
+type Call struct {
+	// Statement is nil for a barrier, which stores nothing and returns once
+	// every earlier write of Key.Player has been committed or rolled back.
+	Statement Statement
+	Key       WriteKey
+	// Scan keeps the result. It runs on a database worker, once for each
+	// attempt; the last run counts.
+	Scan  func(Rows) error
+	Reply *Queue[*Call]
+	// Waiter is the sender's note of who waits.
+	Waiter any
+
+	// Err is nil, Scan's error, an undeclared failure, or one of these codes:
+	//
+	//	BUSY, UNAVAILABLE  nothing was stored
+	//	REPLACED           Key.Epoch is out of date; nothing was stored
+	//	STALE_SEQ          the receipt was pruned; the call did not run again
+	//	OUTCOME_UNKNOWN    the database went away during the commit
+	Err error
+	// Replayed says that the result is that of an earlier Call with this key,
+	// so later writes may have outdated it.
+	Replayed bool
+}

@@ -1,0 +1,87 @@
+package queue
+
+import (
+	"net/netip"
+	"sync"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// A ConnID names a connection. It is never 0 and never reused, so a late reply
+// cannot reach a stranger.
+type ConnID uint64
+
+// MaxLoops is the number of network loops that a ConnID can tell apart.
+const MaxLoops = 256
+
+// NewConnID returns the id of a loop's nth connection, counted from 1.
+func NewConnID(loop int, n uint64) ConnID { return ConnID(n*MaxLoops + uint64(loop)) }
+
+// Loop returns the index of the network loop that owns the connection.
+func (id ConnID) Loop() int { return int(id % MaxLoops) }
+
+// An Event is what happened to a connection.
+type Event uint8
+
+// Each connection that completes its HELLO gives one Opened, any number of
+// Received, and one Closed, in that order.
+const (
+	Opened Event = iota + 1
+	Received
+	Closed
+)
+
+// An Arrival goes from the network layer to the user layer.
+type Arrival struct {
+	Conn   ConnID
+	Event  Event
+	Addr   netip.Addr // Opened: the client's address
+	Frames []byte     // Received: one or more whole frames that a client may send
+}
+
+// A Departure is frames for one connection, its end, or first one and then the other.
+type Departure struct {
+	Conn   ConnID
+	Frames []byte         // read-only, as many departures may share them
+	Close  *packets.Error // if set, the goodbye
+}
+
+// An Output is all that one step of the user layer has for one network loop.
+// It changes hands whole, and the loop releases it.
+type Output struct {
+	Departures []Departure
+	Bytes      []byte // the buffer that unshared frames are cut from
+}
+
+var outputs = sync.Pool{New: func() any { return new(Output) }}
+
+// NewOutput returns an empty Output, with the buffers of an earlier one.
+func NewOutput() *Output { return outputs.Get().(*Output) }
+
+// Release gives o back for reuse. Its frames are no longer valid.
+func (o *Output) Release() {
+	clear(o.Departures)
+	o.Departures, o.Bytes = o.Departures[:0], o.Bytes[:0]
+	if cap(o.Bytes) <= keepBytes {
+		outputs.Put(o)
+	}
+}
+
+// Addresses on the cluster link, beside the id of one member.
+const (
+	ToCenter = "@center" // the center
+	ToAll    = "@all"    // every member but the sender
+)
+
+// A Letter goes from the user layer over the cluster link. It may be lost.
+type Letter struct {
+	To   string
+	Data []byte
+}
+
+// A Delivery goes from the cluster link to the user layer. Opened and Closed
+// say that the link came up or went down.
+type Delivery struct {
+	Event Event
+	Data  []byte // Received: a letter's data
+}
