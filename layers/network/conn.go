@@ -1,0 +1,140 @@
+package network
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/panjf2000/gnet/v2"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// Closing a socket that has unread bytes resets it, which can destroy the
+// goodbye. So a dismissed connection lingers: it sends what is left and then its
+// FIN, and discards what it reads until the client hangs up or time is out.
+const (
+	lingerTime = 2 * time.Second
+	// stopLingerTime applies at a stop, once the kernel has all there is to send.
+	stopLingerTime = 200 * time.Millisecond
+	// lingerRoom is how far lingering may take the sockets above the connection limit.
+	lingerRoom = 256
+)
+
+var (
+	errServerFull   = packets.Errorf(packets.ServerFull, "the server has no room for another connection")
+	errShuttingDown = packets.Errorf(packets.ShuttingDown, "the server is stopping")
+)
+
+// A state is a stage in a connection's life. It only ever rises.
+type state uint8
+
+const (
+	greeting  state = iota // waits for HELLO
+	open                   // known to the user layer
+	dismissed              // its goodbye is in the outbox
+	draining               // its goodbye is in gnet's buffer
+	lingering              // its goodbye and FIN are with the kernel
+	closed                 // its descriptor may by now be another client's
+)
+
+// A conn is one connection. It holds a buffer only while a frame is incomplete.
+type conn struct {
+	id       queue.ConnID
+	socket   gnet.Conn
+	addr     netip.Addr
+	state    state
+	deadline time.Duration // by the loop's clock: for HELLO, the next frame or the end of lingering
+	partial  []byte        // the start of a frame
+	usage    usage
+	backlog  backlog
+	chain    chain
+}
+
+// inspect enforces the limits of the connection's state.
+func (l *loop) inspect(c *conn) {
+	late := l.now >= c.deadline
+	switch {
+	case late && c.state == greeting:
+		l.expel(c, packets.Errorf(packets.HandshakeTimeout, "no HELLO came within %v", l.Limits.HandshakeTimeout))
+	case late && c.state == open:
+		l.dismiss(c, packets.Errorf(packets.Idle, "no frame came for %v", l.Limits.IdleTimeout))
+	case late:
+		hangUp(c)
+	case c.state == open && l.stalled(c):
+		l.expel(c, errBacklogFull)
+	case c.state == draining:
+		finishIfDrained(c)
+	}
+}
+
+// expel is dismiss for a client that broke a rule or met a limit, which is logged.
+func (l *loop) expel(c *conn, reason *packets.Error) {
+	l.dismiss(c, reason)
+	l.abuse.Warn().Stringer("addr", c.addr).Str("code", reason.Code).Str("cause", reason.Message).
+		Msg("closed a connection")
+}
+
+// dismiss makes a goodbye the connection's last frame. A flush must follow.
+func (l *loop) dismiss(c *conn, reason *packets.Error) {
+	was := c.state
+	if was > open {
+		return
+	}
+	l.outbox.addPacket(c, closeNotice(reason), 0)
+	c.state, c.deadline, c.partial = dismissed, l.after(lingerTime), nil
+	l.retire(c, was, reason.Code)
+}
+
+// retire accounts for a connection that is no longer served.
+func (l *loop) retire(c *conn, was state, reason string) {
+	l.served.Add(-1)
+	l.metrics.closes.WithLabelValues(reason).Inc()
+	if was == open {
+		l.arrivals.PutReserved(queue.Arrival{Conn: c.id, Event: queue.Closed})
+	}
+}
+
+// linger follows the write of a goodbye.
+func (l *loop) linger(c *conn) {
+	c.state = draining
+	if l.sockets.Load()-lingerRoom > int64(l.Limits.Connections) {
+		hangUp(c)
+		return
+	}
+	finishIfDrained(c)
+}
+
+// dismissAll is the loop's part of a stop.
+func (l *loop) dismissAll() {
+	l.depart()
+	for _, c := range l.conns {
+		l.dismiss(c, errShuttingDown)
+	}
+	l.flush()
+	for _, c := range l.conns {
+		if c.state == lingering {
+			c.deadline = min(c.deadline, l.after(stopLingerTime))
+		}
+	}
+	l.stopping = true
+	if len(l.conns) == 0 {
+		close(l.emptied)
+	}
+}
+
+func finishIfDrained(c *conn) {
+	if c.socket.OutboundBuffered() == 0 {
+		c.state = lingering
+		_ = closeWrite(c.socket.Fd()) // fails if the client is gone, which the next read finds
+	}
+}
+
+func hangUp(c *conn) {
+	_ = c.socket.EventLoop().Close(c.socket) // the descriptor is gone, whatever the error
+}
+
+func closeNotice(reason *packets.Error) *pb.GSCL_CLOSE_NOT {
+	return &pb.GSCL_CLOSE_NOT{Code: reason.Code, Message: reason.Message}
+}

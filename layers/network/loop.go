@@ -1,0 +1,208 @@
+package network
+
+import (
+	"context"
+	"net"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/panjf2000/gnet/v2"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// outputsPerLoop is how many steps the user layer may be ahead of a loop.
+	outputsPerLoop = 64
+	// maxTick is the coarsest that a loop's clock gets.
+	maxTick = 100 * time.Millisecond
+	// maxClockStep keeps a pause of the whole process from counting as the
+	// silence of clients whose frames wait unread.
+	maxClockStep = time.Second
+)
+
+// A loop is one gnet event loop and its connections. Each has a gnet client to
+// itself, so that a callback knows its loop without a look-up.
+type loop struct {
+	gnet.BuiltinEventEngine
+	*edge
+	index   int
+	tick    time.Duration
+	engine  *gnet.Client
+	outputs *queue.Queue[*queue.Output]
+	emptied chan struct{} // closed when a stopping loop has no connection left
+
+	mu     sync.Mutex
+	events gnet.EventLoop // nil before the first connection, and once stopped
+
+	// The rest belongs to the loop's goroutine.
+	conns    map[queue.ConnID]*conn
+	opened   uint64
+	outbox   outbox
+	rates    rates
+	now      time.Duration // the loop's clock, which moves at each tick
+	lastTick time.Time
+	stopping bool
+}
+
+func newLoop(e *edge, index int) *loop {
+	shortest := min(e.Limits.HandshakeTimeout, e.Limits.IdleTimeout)
+	return &loop{
+		edge:    e,
+		index:   index,
+		tick:    min(maxTick, max(time.Millisecond, shortest/4)),
+		outputs: queue.New[*queue.Output](outputsPerLoop),
+		emptied: make(chan struct{}),
+		conns:   make(map[queue.ConnID]*conn),
+		rates:   newRates(e.Limits),
+	}
+}
+
+func (l *loop) start() (err error) {
+	l.engine, err = gnet.NewClient(l,
+		gnet.WithNumEventLoop(1),
+		gnet.WithTicker(true),
+		gnet.WithTCPNoDelay(gnet.TCPNoDelay),
+		gnet.WithLogger(gnetLog{l.Log}))
+	if err != nil {
+		return err
+	}
+	return l.engine.Start()
+}
+
+// stop must follow the listener's close: enrolling on a stopped loop never returns.
+func (l *loop) stop() {
+	l.outputs.Close()
+	if l.post(l.task(l.dismissAll)) {
+		select {
+		case <-l.emptied:
+		case <-time.After(lingerTime + maxClockStep):
+		}
+	}
+	// A late task would signal a descriptor that is by then somebody else's.
+	l.mu.Lock()
+	l.events = nil
+	l.mu.Unlock()
+	if err := l.engine.Stop(); err != nil {
+		l.Log.Error().Err(err).Msg("a network loop had failed")
+	}
+}
+
+// task makes f fit for post. gnet recovers no panic, so the task does.
+func (l *loop) task(f func()) gnet.Runnable {
+	return gnet.RunnableFunc(func(context.Context) error {
+		defer l.survive(nil)
+		f()
+		return nil
+	})
+}
+
+// post has the loop's goroutine run a task. It reports false if that cannot be,
+// in which case the loop has no connections.
+func (l *loop) post(task gnet.Runnable) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.events != nil && l.events.Execute(context.Background(), task) == nil
+}
+
+// attach runs at the first connection, as only a connection reveals gnet's loop.
+func (l *loop) attach(events gnet.EventLoop) {
+	l.lastTick = time.Now()
+	l.mu.Lock()
+	l.events = events
+	l.mu.Unlock()
+	depart := l.task(l.depart)
+	l.outputs.OnReady(func() { l.post(depart) })
+}
+
+// survive is deferred by every callback. A panic costs the connection that was
+// being served, if there is one.
+func (l *loop) survive(c *conn) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	l.abuse.Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Msg("a network loop panicked")
+	if c != nil {
+		defer l.survive(nil)
+		l.dismiss(c, packets.Errorf(packets.Internal, "the server failed; its log says why"))
+		l.flush()
+	}
+}
+
+// OnOpen admits a connection, or tells it that the server is full.
+func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
+	if l.opened == 0 {
+		l.attach(socket.EventLoop())
+	}
+	l.opened++
+	c := &conn{
+		id:       queue.NewConnID(l.index, l.opened),
+		socket:   socket,
+		deadline: l.after(l.Limits.HandshakeTimeout),
+	}
+	defer l.survive(c)
+	if tcp, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
+		c.addr = tcp.AddrPort().Addr().Unmap()
+	}
+	socket.SetContext(c)
+	l.conns[c.id] = c
+	l.sockets.Add(1)
+	if l.served.Add(1) > int64(l.Limits.Connections) {
+		l.expel(c, errServerFull)
+		l.flush()
+	}
+	return nil, gnet.None
+}
+
+// OnTraffic handles the bytes of one read.
+func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
+	c := socket.Context().(*conn)
+	defer l.survive(c)
+	data, _ := socket.Next(-1) // asking for all that there is cannot fail
+	l.metrics.bytesIn.Add(float64(len(data)))
+	if c.state <= open {
+		l.receive(c, data)
+		l.flush()
+	}
+	return gnet.None
+}
+
+// OnClose forgets a connection. gnet also calls it from within a write that fails.
+func (l *loop) OnClose(socket gnet.Conn, _ error) gnet.Action {
+	defer l.survive(nil)
+	c := socket.Context().(*conn)
+	was := c.state
+	c.state = closed
+	delete(l.conns, c.id)
+	l.sockets.Add(-1)
+	if was <= open {
+		l.retire(c, was, closedByClient)
+	}
+	if l.stopping && len(l.conns) == 0 {
+		close(l.emptied)
+	}
+	return gnet.None
+}
+
+// OnTick is the one callback that gnet runs on another goroutine.
+func (l *loop) OnTick() (time.Duration, gnet.Action) {
+	l.post(l.task(l.sweep))
+	return l.tick, gnet.None
+}
+
+// sweep moves the clock, and enforces every limit that depends on time.
+func (l *loop) sweep() {
+	now := time.Now()
+	l.now += min(now.Sub(l.lastTick), maxClockStep)
+	l.lastTick = now
+	for _, c := range l.conns {
+		l.inspect(c)
+	}
+	l.flush()
+}
+
+// after returns the time at which d will have passed, though the clock may be a tick behind.
+func (l *loop) after(d time.Duration) time.Duration { return l.now + l.tick + d }

@@ -1,0 +1,58 @@
+package network
+
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// burst is how much of its allowance a client may use ahead of time.
+	burst = 2 * time.Second
+	// patience is how much may be refused before the connection is closed.
+	// Refusals are forgiven at the rate of the limit, so only a client that
+	// sends at more than twice that rate uses it up.
+	patience = 10 * time.Second
+)
+
+// rates prices frames in time: at 500 requests a second, each costs 2 ms.
+type rates struct {
+	perRequest time.Duration
+	perByte    float64       // in nanoseconds
+	byteBurst  time.Duration // always enough for the largest frame
+}
+
+// usage is a connection's three accounts. Each holds the time, by the loop's
+// clock, at which all that was charged to it is paid off.
+type usage struct{ requests, bytes, refused time.Duration }
+
+func newRates(limits Limits) rates {
+	var r rates
+	if limits.RequestsPerSecond > 0 {
+		r.perRequest = time.Second / time.Duration(limits.RequestsPerSecond)
+	}
+	if limits.BytesPerSecond > 0 {
+		r.perByte = float64(time.Second) / float64(limits.BytesPerSecond)
+	}
+	r.byteBurst = max(burst, r.price(packets.HeaderSize+limits.FrameBytes))
+	return r
+}
+
+func (r *rates) price(size int) time.Duration { return time.Duration(r.perByte * float64(size)) }
+
+// admit charges for a frame if both limits allow it.
+func (r *rates) admit(u *usage, now time.Duration, size int) bool {
+	requests := max(u.requests, now) + r.perRequest
+	bytes := max(u.bytes, now) + r.price(size)
+	if requests-now > burst || bytes-now > r.byteBurst {
+		return false
+	}
+	u.requests, u.bytes = requests, bytes
+	return true
+}
+
+// tolerate charges for a refused frame, and reports whether the client may stay.
+func (r *rates) tolerate(u *usage, now time.Duration, size int) bool {
+	u.refused = max(u.refused, now) + max(r.perRequest, r.price(size))
+	return u.refused-now <= patience
+}

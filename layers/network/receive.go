@@ -1,0 +1,140 @@
+package network
+
+import (
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+var (
+	helloID  = (*pb.CLGS_HELLO_REQ)(nil).PacketInfo().ID
+	resumeID = (*pb.CLGS_RESUME_REQ)(nil).PacketInfo().ID
+
+	errBusy     = packets.Errorf(packets.Busy, "the server is overloaded")
+	errTooFast  = packets.Errorf(packets.RateLimited, "sent too fast")
+	errFlooding = packets.Errorf(packets.RateLimited, "kept sending far too fast")
+)
+
+// receive takes the next bytes of a connection's stream of frames, and may
+// overwrite them. A flush must follow.
+func (l *loop) receive(c *conn, data []byte) {
+	if len(c.partial) > 0 {
+		c.partial = append(c.partial, data...)
+		data = c.partial
+	}
+	admitted, rest, fault := l.sift(c, data)
+	if len(admitted) > 0 {
+		l.deliver(c, admitted)
+	}
+	switch {
+	case fault != nil:
+		l.expel(c, fault)
+	case len(rest) == 0:
+		c.partial = nil
+	case len(rest) < len(data) || len(c.partial) == 0:
+		// Otherwise rest is c.partial, and a trickle would copy it at each byte.
+		c.partial = append([]byte(nil), rest...)
+	}
+}
+
+// sift goes through the whole frames in data, and moves those that are for the
+// user layer to its front. A fault ends the connection, after what came before it.
+func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets.Error) {
+	admitted, rest = data[:0], data
+	for len(rest) >= packets.HeaderSize {
+		h, body, next, whole := packets.CutFrame(rest)
+		if fault = l.checkHeader(c, h); fault != nil || !whole {
+			break
+		}
+		frame := rest[:len(rest)-len(next)]
+		rest = next
+		c.deadline = l.after(l.Limits.IdleTimeout)
+		switch {
+		case c.state == greeting:
+			fault = l.greet(c, h, body)
+		case l.rates.admit(&c.usage, l.now, len(frame)):
+			admitted = append(admitted, frame...)
+		default:
+			l.refuse(c, h, errTooFast)
+			if !l.rates.tolerate(&c.usage, l.now, len(frame)) {
+				fault = errFlooding
+			}
+		}
+		if fault != nil {
+			break
+		}
+	}
+	return admitted, rest, fault
+}
+
+// checkHeader judges a frame before its body is waited for.
+func (l *loop) checkHeader(c *conn, h packets.Header) *packets.Error {
+	switch {
+	case int64(h.Length) > int64(l.Limits.FrameBytes):
+		return packets.Errorf(packets.FrameTooLarge, "a body of %d bytes is over the limit of %d", h.Length, l.Limits.FrameBytes)
+	case h.Route != packets.CLGS && h.Route != packets.CLCL:
+		return packets.Errorf(packets.BadRequest, "a client cannot send on route %#02x", uint8(h.Route))
+	case h.Flags != 0:
+		return packets.Errorf(packets.BadRequest, "flags must be 0, not %#02x", h.Flags)
+	case c.state == greeting && (h.ID != helloID || h.Route != packets.CLGS):
+		return l.refuse(c, h, packets.Errorf(packets.BadRequest, "the first frame must be CLGS_HELLO_REQ"))
+	case c.state == open && h.ID == helloID:
+		return l.refuse(c, h, packets.Errorf(packets.BadRequest, "CLGS_HELLO_REQ may be sent only once"))
+	}
+	return nil
+}
+
+// greet answers HELLO, and makes the connection known to the user layer.
+func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
+	if fault := l.checkHello(body); fault != nil {
+		return l.refuse(c, h, fault)
+	}
+	// Not reserved: connections can come and go without bound while the user layer is behind.
+	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Addr: c.addr}) {
+		return l.refuse(c, h, errBusy)
+	}
+	c.state = open
+	l.outbox.addPacket(c, &pb.GSCL_HELLO_ACK{
+		Protocol:    packets.Protocol,
+		ServerId:    l.ServerID,
+		HeartbeatMs: uint32(l.Limits.IdleTimeout.Milliseconds() / 3),
+	}, h.Seq)
+	return nil
+}
+
+func (l *loop) checkHello(body []byte) *packets.Error {
+	var hello pb.CLGS_HELLO_REQ
+	switch err := packets.Decode(&hello, body); {
+	case err != nil:
+		return packets.RefusalOf(err)
+	case hello.Protocol != packets.Protocol:
+		return packets.Errorf(packets.VersionMismatch, "this server speaks protocol %d, not %d", packets.Protocol, hello.Protocol)
+	case hello.Game != "" && hello.Game != l.Game:
+		return packets.Errorf(packets.VersionMismatch, "this server runs the game %q, not %.64q", l.Game, hello.Game)
+	}
+	return nil
+}
+
+// deliver hands whole frames to the user layer, or refuses each of them.
+func (l *loop) deliver(c *conn, frames []byte) {
+	if l.arrivals.PutCopy(frames, func(kept []byte) queue.Arrival {
+		return queue.Arrival{Conn: c.id, Event: queue.Received, Frames: kept}
+	}) {
+		return
+	}
+	for len(frames) > 0 {
+		h, _, rest, _ := packets.CutFrame(frames)
+		l.refuse(c, h, errBusy)
+		frames = rest
+	}
+}
+
+// refuse answers a frame that will not be run, and returns the reason. Seq 0 marks
+// a one-way packet, which gets no answer; but HELLO and RESUME may carry any seq.
+func (l *loop) refuse(c *conn, h packets.Header, reason *packets.Error) *packets.Error {
+	l.metrics.refusals.WithLabelValues(reason.Code).Inc()
+	if h.Seq != 0 || h.ID == helloID || h.ID == resumeID {
+		l.outbox.addPacket(c, &pb.GSCL_ERROR_ACK{Code: reason.Code, Message: reason.Message}, h.Seq)
+	}
+	return reason
+}

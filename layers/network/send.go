@@ -1,0 +1,104 @@
+package network
+
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// A burst can take a client past the backlog limit through no fault of its own.
+// It is dropped once it has read nothing for stallTime, or when there is more to
+// send while it is behind by backlogCeiling times the limit.
+const (
+	stallTime      = 2 * time.Second
+	backlogCeiling = 4
+)
+
+var errBacklogFull = packets.Errorf(packets.BacklogFull, "the client does not read as fast as the server sends")
+
+// A backlog follows gnet's outbound buffer, which has no bound of its own.
+type backlog struct {
+	bytes   int           // as last seen
+	movedAt time.Duration // when it last shrank or was empty
+}
+
+// depart sends all that the user layer has queued, as one batch.
+func (l *loop) depart() {
+	outputs := l.outputs.Take()
+	for _, output := range outputs {
+		for i := range output.Departures {
+			l.route(&output.Departures[i])
+		}
+	}
+	l.flush()
+	for _, output := range outputs {
+		output.Release()
+	}
+}
+
+func (l *loop) route(d *queue.Departure) {
+	c := l.conns[d.Conn]
+	if c == nil || c.state != open {
+		return
+	}
+	if len(d.Frames) > 0 {
+		l.outbox.add(c, d.Frames)
+	}
+	if d.Close != nil {
+		l.dismiss(c, d.Close)
+	}
+}
+
+// flush empties the outbox. It is the only path to a loop's sockets, so frames
+// cannot overtake one another.
+func (l *loop) flush() {
+	if len(l.outbox.waiting) == 0 {
+		return
+	}
+	defer l.outbox.reset()
+	for _, c := range l.outbox.waiting {
+		if c.state == open && l.measure(c)/backlogCeiling > l.Limits.BacklogBytes {
+			l.expel(c, errBacklogFull)
+		}
+		for c.chain.first != 0 && c.state != closed {
+			l.write(c, l.outbox.take(c))
+		}
+		if c.state == dismissed {
+			l.linger(c)
+		}
+	}
+}
+
+// write must not be given a closed connection: gnet would write to whoever has
+// its descriptor now.
+func (l *loop) write(c *conn, frames []byte) {
+	if _, err := c.socket.Write(frames); err != nil {
+		return // gnet has closed the connection
+	}
+	c.backlog.bytes = c.socket.OutboundBuffered()
+	l.metrics.writes.Inc()
+	l.metrics.bytesOut.Add(float64(len(frames)))
+}
+
+// measure brings the connection's backlog up to date, and returns it.
+func (l *loop) measure(c *conn) int {
+	if c.backlog.bytes > l.Limits.BacklogBytes {
+		// The client may have made room that the loop was too busy to notice.
+		if err := c.socket.Flush(); err != nil || c.state == closed {
+			return 0
+		}
+	}
+	unsent := c.socket.OutboundBuffered()
+	if unsent == 0 || unsent < c.backlog.bytes {
+		c.backlog.movedAt = l.now
+	}
+	c.backlog.bytes = unsent
+	return unsent
+}
+
+// stalled reports whether the client is over the backlog limit and does not read.
+func (l *loop) stalled(c *conn) bool {
+	limit := l.Limits.BacklogBytes
+	return c.backlog.bytes > limit && l.measure(c) > limit && l.now-c.backlog.movedAt >= stallTime
+}
