@@ -1,0 +1,63 @@
+package pgtest
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// Kill ends all the server's processes with SIGKILL.
+func (s *Server) Kill() {
+	s.t.Helper()
+	s.Freeze() // So that none of them sees another die and tidies up.
+	s.release(syscall.SIGKILL)
+	<-s.server.Done()
+}
+
+// Freeze stops all the server's processes with SIGSTOP. Connections stay open.
+func (s *Server) Freeze() {
+	s.t.Helper()
+	select {
+	case <-s.server.Done():
+		return
+	default:
+	}
+	// Once the parent stands still, the list of its children is final. Each
+	// has a process group of its own, so no one signal reaches them all.
+	s.freeze(s.server.PID())
+	all, err := procfs.AllProcs()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && stat.PPID == s.server.PID() {
+			s.freeze(process.PID)
+		}
+	}
+}
+
+// Thaw lets a frozen server run again.
+func (s *Server) Thaw() { s.release(syscall.SIGCONT) }
+
+// freeze returns once the process has stopped, or is gone.
+func (s *Server) freeze(pid int) {
+	s.frozen = append(s.frozen, pid)
+	for syscall.Kill(pid, syscall.SIGSTOP) == nil {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			return
+		}
+		if stat, err := process.Stat(); err != nil || stat.State == "T" || stat.State == "Z" {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (s *Server) release(signal syscall.Signal) {
+	for _, pid := range s.frozen {
+		_ = syscall.Kill(pid, signal) // It fails only for a process that has ended.
+	}
+	s.frozen = nil
+}
