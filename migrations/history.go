@@ -1,0 +1,74 @@
+package migrations
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// lock takes the lock until the connection closes. Its key is a pair, since
+// single keys are player ids. It polls: a session that blocks on the lock holds
+// a snapshot, and would deadlock with the holder's CREATE INDEX CONCURRENTLY.
+func lock(ctx context.Context, conn *pgx.Conn) error {
+	const lamina, migrations = 0x6c616d69, 0x6d696772 // "lami", "migr"
+	for {
+		var locked bool
+		err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, lamina, migrations).Scan(&locked)
+		if err != nil || locked {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func hasHistory(ctx context.Context, conn *pgx.Conn) (exists bool, err error) {
+	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'lamina' AND tablename = 'migrations')`).Scan(&exists)
+	return exists, err
+}
+
+func createHistory(ctx context.Context, conn *pgx.Conn) error {
+	if exists, err := hasHistory(ctx, conn); err != nil || exists {
+		return err
+	}
+	_, err := conn.Exec(ctx, `
+		CREATE SCHEMA IF NOT EXISTS lamina;
+		CREATE TABLE lamina.migrations (
+			set_name   text NOT NULL,
+			version    bigint NOT NULL,
+			name       text NOT NULL,
+			checksum   text NOT NULL,
+			applied_at timestamptz NOT NULL DEFAULT now(),
+			PRIMARY KEY (set_name, version)
+		)`)
+	return err
+}
+
+// readHistory returns what the database remembers of a set's files.
+func readHistory(ctx context.Context, conn *pgx.Conn, set string) ([]file, error) {
+	if exists, err := hasHistory(ctx, conn); err != nil || !exists {
+		return nil, err
+	}
+	rows, _ := conn.Query(ctx, `
+		SELECT set_name, version, name, checksum, applied_at
+		FROM lamina.migrations WHERE set_name = $1 ORDER BY version`, set)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (f file, err error) {
+		err = row.Scan(&f.Set, &f.Version, &f.Name, &f.checksum, &f.AppliedAt)
+		return f, err
+	})
+}
+
+func record(ctx context.Context, conn *pgx.Conn, f file) (at time.Time, err error) {
+	// What one file SETs must reach neither this row nor the next file.
+	if _, err := conn.Exec(ctx, `RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL`); err != nil {
+		return at, err
+	}
+	err = conn.QueryRow(ctx, `
+		INSERT INTO lamina.migrations (set_name, version, name, checksum)
+		VALUES ($1, $2, $3, $4) RETURNING applied_at`, f.Set, f.Version, f.Name, f.checksum).Scan(&at)
+	return at, err
+}

@@ -1,0 +1,113 @@
+package migrations
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/textfile"
+)
+
+//go:embed sql/*.sql
+var framework embed.FS
+
+// A Set is a series of migrations, versioned apart from every other set.
+type Set struct {
+	// Name identifies the set in the database, and so must never change.
+	Name string
+	// Files holds files named like 0001_players.sql, at its top or in one
+	// folder. Nil is an empty set.
+	Files fs.FS
+}
+
+// Framework returns the set that makes Lamina's own schema, lamina.
+func Framework() Set { return Set{Name: "lamina", Files: framework} }
+
+// A file is a migration as this binary has it.
+type file struct {
+	Migration
+	checksum string
+	script   sqlscript.Script
+}
+
+// read returns the set's files in order of version.
+func (s Set) read() ([]file, error) {
+	paths, err := s.paths()
+	if err != nil {
+		return nil, err
+	}
+	files := make([]file, len(paths))
+	for i, name := range paths {
+		if files[i], err = s.readFile(name); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a.Version, b.Version) })
+	for i := 1; i < len(files); i++ {
+		if a, b := files[i-1], files[i]; a.Version == b.Version {
+			return nil, fmt.Errorf("%s and %s both have version %d: renumber the one that has not been applied", a.Name, b.Name, a.Version)
+		}
+	}
+	return files, nil
+}
+
+func (s Set) paths() ([]string, error) {
+	if s.Files == nil {
+		return nil, nil
+	}
+	var paths []string
+	err := fs.WalkDir(s.Files, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case name != "." && strings.HasPrefix(entry.Name(), "."):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case entry.IsDir() || !sqlscript.IsUpFile(name):
+		case len(paths) > 0 && path.Dir(name) != path.Dir(paths[0]):
+			return fmt.Errorf("%s and %s are in different folders: keep a set's migrations in one", paths[0], name)
+		default:
+			paths = append(paths, name)
+		}
+		return nil
+	})
+	return paths, err
+}
+
+var versionPrefix = regexp.MustCompile(`^[Vv]?(\d+)`)
+
+func (s Set) readFile(name string) (file, error) {
+	base := path.Base(name)
+	match := versionPrefix.FindStringSubmatch(base)
+	if match == nil {
+		return file{}, fmt.Errorf("%s has no version: name it like 0001_%s", name, base)
+	}
+	version, err := strconv.ParseInt(match[1], 10, 64)
+	if err != nil {
+		return file{}, fmt.Errorf("%s: the version does not fit in 63 bits", name)
+	}
+	raw, err := fs.ReadFile(s.Files, name)
+	if err != nil {
+		return file{}, err
+	}
+	text, err := textfile.Decode(raw)
+	if err != nil {
+		return file{}, fmt.Errorf("%s: %w", name, err)
+	}
+	sum := sha256.Sum256([]byte(strings.TrimSpace(string(text))))
+	return file{
+		Migration: Migration{Set: s.Name, Version: version, Name: base},
+		checksum:  hex.EncodeToString(sum[:]),
+		script:    sqlscript.Parse(name, string(text)),
+	}, nil
+}
