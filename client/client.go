@@ -1,0 +1,209 @@
+// Package client is the Go client of a Lamina server: typed calls and pushes
+// over one connection, which it keeps alive and, after a drop, resumes.
+//
+// A Client may be used from any goroutine. It owns one goroutine, which reads
+// and reconnects. Two more exist only while they have work: one writes, and one
+// runs the callbacks given to [On], [Go] and [Options.OnResume], one at a time
+// and in the order in which the server sent their packets. A callback may use
+// the client in any way, [Call] included.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+var (
+	// ErrClosed is why a client ended after [Client.Close].
+	ErrClosed = errors.New("the client was closed")
+
+	// ErrNoAnswer is wrapped, with the reason, in the error of a request that
+	// was left unanswered because the client ended. It may have taken effect.
+	ErrNoAnswer = errors.New("no answer")
+)
+
+// Options adjust a client. The zero value suits a game.
+type Options struct {
+	// Game, if set, must be the name of the server's game.
+	Game string
+	// Version is the client's own, for the server's log.
+	Version string
+
+	// Dial opens a byte stream to addr, at first and for every reconnect.
+	// The default is TCP.
+	Dial func(ctx context.Context, addr string) (net.Conn, error)
+	// Timeout is how long the server may take to accept a connection, to resume
+	// a login or to answer a heartbeat. The default is 10 s.
+	Timeout time.Duration
+
+	// NoReconnect makes the client end with its first connection, and leaves
+	// GSCL_REDIRECT_NOT to a handler.
+	NoReconnect bool
+	// ReconnectFor is how long to keep trying after a drop. The default is 2 minutes.
+	ReconnectFor time.Duration
+	// Fallbacks are other servers of the same cluster to resume on.
+	Fallbacks []string
+	// OnResume is called after each resume. If complete is false, pushes were
+	// missed, and whatever the game built from them should be fetched again.
+	OnResume func(complete bool)
+}
+
+func (o Options) withDefaults() Options {
+	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
+	o.ReconnectFor = cmp.Or(o.ReconnectFor, 2*time.Minute)
+	if o.Dial == nil {
+		o.Dial = dialTCP
+	}
+	return o
+}
+
+func dialTCP(ctx context.Context, addr string) (net.Conn, error) {
+	// Heartbeats do the work of TCP's keep-alive.
+	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", addr)
+}
+
+// Stats counts what a client dealt with by itself.
+type Stats struct {
+	Reconnects   int // connections made after the first
+	StrayAnswers int // answers to no open request, such as repeated ones
+	StrayPushes  int // numbered pushes that had been seen before
+}
+
+// A Client is one player's connection to a cluster.
+type Client struct {
+	options   Options
+	life      context.Context // its cause is why the client ended
+	endLife   context.CancelCauseFunc
+	stopped   chan struct{} // closed when the reading goroutine has returned
+	callbacks callbacks
+
+	// Only the reading goroutine touches these.
+	addrs     []string // where to reconnect, best first
+	token     []byte   // nil until login
+	connected bool     // at least once
+
+	mu       sync.Mutex
+	link     *link // nil between connections
+	serverID string
+	requests window
+	ackIDs   []uint16 // of every type of request made so far
+	handlers []handler
+	lastPush uint32 // written only by the reading goroutine
+	stats    Stats
+}
+
+// Dial connects to the server at addr and exchanges HELLO. ctx bounds only that.
+func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
+	c := &Client{options: options.withDefaults(), stopped: make(chan struct{})}
+	c.life, c.endLife = context.WithCancelCause(context.Background())
+	c.addrs = preferring([]string{addr}, options.Fallbacks)
+	l, err := c.connect(ctx, addr)
+	if moved, ok := errors.AsType[redirect](err); ok {
+		l, err = c.reconnect(ctx, moved)
+	}
+	if err != nil {
+		c.endLife(err)
+		return nil, fmt.Errorf("connecting to %s: %w", addr, err)
+	}
+	go c.run(l)
+	return c, nil
+}
+
+// Login logs in. From then on, the client resumes the login after a drop.
+// Register handlers first: some pushes follow the answer at once.
+func (c *Client) Login(ctx context.Context, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
+	return Call(ctx, c, req)
+}
+
+// Logout ends the login once earlier requests have been answered. Whatever it
+// returns, the client is closed afterwards.
+func (c *Client) Logout(ctx context.Context) error {
+	_, err := Call(ctx, c, &pb.CLGS_LOGOUT_REQ{})
+	if err == nil {
+		c.end(packets.Errorf(packets.LoggedOut, "logged out"))
+	}
+	c.Close()
+	return err
+}
+
+// Close drops the connection without logging out, so the player lingers on the
+// server for a while. It waits up to a second for frames still to be written.
+func (c *Client) Close() {
+	c.mu.Lock()
+	l := c.link
+	c.mu.Unlock()
+	if l != nil {
+		l.drain(time.Second)
+	}
+	c.end(ErrClosed)
+	<-c.stopped
+}
+
+// Done returns a channel that is closed when the client has ended for good.
+// Callbacks for what arrived before that may still be running.
+func (c *Client) Done() <-chan struct{} { return c.life.Done() }
+
+// Err returns why the client ended, or nil if it has not. If the server gave a
+// reason, such as KICKED, the error is or wraps a [*packets.Error].
+func (c *Client) Err() error { return context.Cause(c.life) }
+
+// ServerID returns the id of the server that the client was last connected to.
+func (c *Client) ServerID() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.serverID
+}
+
+// Stats returns the counts so far.
+func (c *Client) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stats
+}
+
+// run is the reading goroutine.
+func (c *Client) run(l *link) {
+	defer close(c.stopped)
+	for {
+		err := c.read(l)
+		c.detach(l)
+		if c.mayReconnect(err) {
+			l, err = c.reconnect(c.life, err)
+		}
+		if err != nil {
+			c.end(err)
+			c.failRequests()
+			return
+		}
+	}
+}
+
+// end makes the reading goroutine stop. The first reason given is kept.
+func (c *Client) end(reason error) {
+	c.mu.Lock()
+	c.endLife(reason)
+	l := c.link
+	c.mu.Unlock()
+	if l != nil {
+		l.close(reason)
+	}
+}
+
+func (c *Client) failRequests() {
+	c.mu.Lock()
+	open := c.requests.takeAll()
+	c.mu.Unlock()
+	for _, r := range open {
+		c.finish(r, c.noAnswer())
+	}
+}
+
+func (c *Client) noAnswer() error { return fmt.Errorf("%w: %w", ErrNoAnswer, c.Err()) }

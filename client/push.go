@@ -1,0 +1,75 @@
+package client
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// maxCallbacks bounds the callbacks that wait to run. The reading goroutine
+// cannot wait for room, since the callback that runs may be inside Call.
+const maxCallbacks = 65536
+
+// A handler decodes one type of push, and returns the callback for it.
+type handler struct {
+	id     uint16
+	decode func(body []byte) (func(), error)
+}
+
+// On sets the handler for one type of push, in place of any earlier one; nil
+// removes it. A push that has no handler is dropped.
+func On[T any, P packets.Pointer[T]](c *Client, handle func(P)) {
+	info := P(nil).PacketInfo()
+	if info.Kind != packets.NOT || info.Route != packets.GSCL && info.Route != packets.CLCL {
+		panic("client: " + info.Name + " is not a push, so its handler would never run")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.handlers = slices.DeleteFunc(c.handlers, func(h handler) bool { return h.id == info.ID })
+	if handle == nil {
+		return
+	}
+	c.handlers = append(c.handlers, handler{info.ID, func(body []byte) (func(), error) {
+		push := P(new(T))
+		return func() { handle(push) }, packets.Decode(push, body)
+	}})
+}
+
+// callbacks runs functions in order, on a goroutine that lasts only while some
+// wait, so that an idle client does not pay for a second stack.
+type callbacks struct {
+	mu      sync.Mutex
+	waiting []func()
+	running bool
+}
+
+// add queues f, and returns how many callbacks wait.
+func (q *callbacks) add(f func()) int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, f)
+	if !q.running {
+		q.running = true
+		go q.run()
+	}
+	return len(q.waiting)
+}
+
+func (q *callbacks) run() {
+	for f := q.next(); f != nil; f = q.next() {
+		f()
+	}
+}
+
+func (q *callbacks) next() func() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 {
+		q.running = false
+		return nil
+	}
+	f := q.waiting[0]
+	q.waiting = without(q.waiting, 0)
+	return f
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+var (
+	errorID    = (*pb.GSCL_ERROR_ACK)(nil).PacketInfo().ID
+	closeID    = (*pb.GSCL_CLOSE_NOT)(nil).PacketInfo().ID
+	redirectID = (*pb.GSCL_REDIRECT_NOT)(nil).PacketInfo().ID
+	pingAckID  = (*pb.GSCL_PING_ACK)(nil).PacketInfo().ID
+)
+
+// read handles l's frames, and returns why there are no more.
+func (c *Client) read(l *link) error {
+	for {
+		h, body, err := l.next()
+		if err == nil {
+			err = c.receive(h, body)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// receive handles one frame. An error ends the connection.
+func (c *Client) receive(h packets.Header, body []byte) error {
+	switch {
+	case h.ID == closeID:
+		var goodbye pb.GSCL_CLOSE_NOT
+		if err := packets.Decode(&goodbye, body); err != nil {
+			return malformed(err)
+		}
+		return &packets.Error{Code: goodbye.Code, Message: goodbye.Message}
+	case h.ID == redirectID && !c.options.NoReconnect:
+		var moved pb.GSCL_REDIRECT_NOT
+		if err := packets.Decode(&moved, body); err != nil {
+			return malformed(err)
+		}
+		return redirect(moved.Addrs)
+	case h.Seq == unnumbered && (h.ID == pingAckID || h.ID == errorID):
+		return nil // the answer to a heartbeat, or the refusal of a NOT
+	case c.isAnswer(h):
+		c.receiveAnswer(h, body)
+		return nil
+	default:
+		return c.receivePush(h, body)
+	}
+}
+
+// isAnswer tells an ACK from a push. A frame does not state its kind, but an
+// ACK has an id that one of this client's requests has called for.
+func (c *Client) isAnswer(h packets.Header) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return h.ID == errorID || slices.Contains(c.ackIDs, h.ID)
+}
+
+func (c *Client) receiveAnswer(h packets.Header, body []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := c.requests.answer(h.Seq)
+	if r == nil {
+		c.stats.StrayAnswers++
+		return
+	}
+	err := decodeAnswer(r.ack, h, body)
+	if login, ok := r.ack.(*pb.GSCL_LOGIN_ACK); ok && err == nil {
+		c.token = slices.Clone(login.ResumeToken)
+	}
+	c.finish(r, err)
+	c.sendWaiting()
+}
+
+// decodeAnswer fills ack, or returns the refusal that came in its place.
+func decodeAnswer(ack packets.Packet, h packets.Header, body []byte) error {
+	if h.ID == errorID {
+		var refusal pb.GSCL_ERROR_ACK
+		if err := packets.Decode(&refusal, body); err != nil {
+			return malformed(err)
+		}
+		return &packets.Error{Code: refusal.Code, Message: refusal.Message}
+	}
+	if want := ack.PacketInfo(); h.ID != want.ID {
+		return fault(fmt.Sprintf("the server answered with packet %d in place of %s", h.ID, want.Name))
+	}
+	if err := packets.Decode(ack, body); err != nil {
+		return malformed(err)
+	}
+	return nil
+}
+
+func (c *Client) receivePush(h packets.Header, body []byte) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h.Seq != unnumbered {
+		if h.Seq <= c.lastPush {
+			c.stats.StrayPushes++
+			return nil
+		}
+		c.lastPush = h.Seq
+	}
+	i := slices.IndexFunc(c.handlers, func(known handler) bool { return known.id == h.ID })
+	if i < 0 {
+		return nil
+	}
+	callback, err := c.handlers[i].decode(body)
+	if err != nil {
+		return malformed(err)
+	}
+	if c.callbacks.add(callback) > maxCallbacks {
+		return fault(fmt.Sprintf("more than %d callbacks wait: a handler is blocked or too slow", maxCallbacks))
+	}
+	return nil
+}
+
+// A fault is a failure that another connection would not mend.
+type fault string
+
+func (f fault) Error() string { return string(f) }
+
+// malformed drops the code of a decoding error, which would pass for a refusal.
+func malformed(err error) error {
+	return fault("the server's " + packets.RefusalOf(err).Message)
+}
