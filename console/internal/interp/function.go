@@ -1,0 +1,186 @@
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"runtime/debug"
+	"strings"
+
+	"github.com/rs/zerolog"
+	lua "github.com/yuin/gopher-lua"
+)
+
+var (
+	identifier   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	functionName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)?$`)
+)
+
+// A Function is a Go function that Lua can call. It never changes, so sessions share it.
+type Function struct {
+	name, help   string
+	fn           reflect.Value
+	params       []param
+	takesContext bool
+	returnsError bool
+	log          zerolog.Logger
+}
+
+type param struct {
+	name string
+	typ  reflect.Type
+}
+
+func (p param) optional() bool { return p.typ.Kind() == reflect.Pointer }
+
+// NewFunction checks that fn can be called from Lua under name, beside others.
+// params names its parameters, with commas between. A panic in fn goes to log.
+func NewFunction(name, params, help string, fn any, others []*Function, log zerolog.Logger) (*Function, error) {
+	if err := checkName(name, others); err != nil {
+		return nil, err
+	}
+	f := &Function{name: name, help: help, fn: reflect.ValueOf(fn), log: log}
+	if f.fn.Kind() != reflect.Func || f.fn.IsNil() {
+		return nil, fmt.Errorf("want a function that is not nil, got %T", fn)
+	}
+	if err := f.readParams(strings.Fields(strings.ReplaceAll(params, ",", " "))); err != nil {
+		return nil, err
+	}
+	return f, f.readResults()
+}
+
+func checkName(name string, others []*Function) error {
+	if !functionName.MatchString(name) {
+		return errors.New(`the name must look like "kick" or "players.kick"`)
+	}
+	for _, other := range others {
+		if strings.HasPrefix(other.name+".", name+".") || strings.HasPrefix(name, other.name+".") {
+			return fmt.Errorf("the name is taken by %s", other.name)
+		}
+	}
+	bare := NewSession(nil, 0)
+	defer bare.Close()
+	if global, _, _ := strings.Cut(name, "."); bare.state.GetGlobal(global) != lua.LNil {
+		return fmt.Errorf("the name is taken by Lua's own %s", global)
+	}
+	return nil
+}
+
+func (f *Function) readParams(names []string) error {
+	signature := f.fn.Type()
+	if signature.IsVariadic() {
+		return errors.New("the function must not be variadic; take a slice")
+	}
+	first := 0
+	if signature.NumIn() > 0 && signature.In(0) == reflect.TypeFor[context.Context]() {
+		f.takesContext, first = true, 1
+	}
+	if count := signature.NumIn() - first; count != len(names) {
+		return fmt.Errorf("%d parameters are named, but the function takes %d from Lua", len(names), count)
+	}
+	for i, name := range names {
+		p := param{name, signature.In(first + i)}
+		if err := checkType(p.typ, textUnmarshaler, map[reflect.Type]bool{}); err != nil {
+			return fmt.Errorf("parameter %s: %w", name, err)
+		}
+		if i > 0 && f.params[i-1].optional() && !p.optional() {
+			return fmt.Errorf("parameter %s is required, but follows an optional one", name)
+		}
+		f.params = append(f.params, p)
+	}
+	return nil
+}
+
+func (f *Function) readResults() error {
+	signature := f.fn.Type()
+	for i := range signature.NumOut() {
+		if i == signature.NumOut()-1 && signature.Out(i) == reflect.TypeFor[error]() {
+			f.returnsError = true
+		} else if err := checkType(signature.Out(i), textMarshaler, map[reflect.Type]bool{}); err != nil {
+			return fmt.Errorf("result %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (f *Function) usage() string {
+	names := make([]string, len(f.params))
+	for i, p := range f.params {
+		if names[i] = p.name; p.optional() {
+			names[i] = "[" + p.name + "]"
+		}
+	}
+	return f.name + "(" + strings.Join(names, ", ") + ")"
+}
+
+func (f *Function) install(state *lua.LState) {
+	table, name := state.G.Global, f.name
+	if group, member, ok := strings.Cut(f.name, "."); ok {
+		if state.GetGlobal(group) == lua.LNil {
+			state.SetGlobal(group, state.NewTable())
+		}
+		table, name = state.GetGlobal(group).(*lua.LTable), member
+	}
+	table.RawSetString(name, state.NewFunction(func(state *lua.LState) int {
+		results, err := f.call(state)
+		if err != nil {
+			state.RaiseError("%s: %v", f.name, err)
+		}
+		for _, result := range results {
+			state.Push(result)
+		}
+		return len(results)
+	}))
+}
+
+func (f *Function) call(state *lua.LState) (results []lua.LValue, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			f.log.Error().Str("function", f.name).Interface("panic", cause).Bytes("stack", debug.Stack()).
+				Msg("a console function panicked")
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	in, err := f.arguments(state)
+	if err != nil {
+		return nil, err
+	}
+	out := f.fn.Call(in)
+	if f.returnsError {
+		if err, _ := out[len(out)-1].Interface().(error); err != nil {
+			return nil, err
+		}
+		out = out[:len(out)-1]
+	}
+	for _, value := range out {
+		result, err := toLua(state, value, 0)
+		if err != nil {
+			return nil, fmt.Errorf("its result: %w", err)
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func (f *Function) arguments(state *lua.LState) (in []reflect.Value, err error) {
+	if state.GetTop() > len(f.params) {
+		return nil, fmt.Errorf("too many arguments; call it as %s", f.usage())
+	}
+	if f.takesContext {
+		in = append(in, reflect.ValueOf(state.Context()))
+	}
+	var d decoder
+	for i, p := range f.params {
+		if i >= state.GetTop() && !p.optional() {
+			return nil, fmt.Errorf("parameter %s is missing; call it as %s", p.name, f.usage())
+		}
+		argument := reflect.New(p.typ).Elem()
+		if err := d.decode(state.Get(i+1), argument); err != nil {
+			return nil, fmt.Errorf("parameter %s: %w", p.name, err)
+		}
+		in = append(in, argument)
+	}
+	return in, nil
+}
