@@ -3,6 +3,7 @@
 package socketdir
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,19 +14,34 @@ const maxLength = 78
 
 // Make creates an empty folder of mode 0700, which the caller removes. It is the
 // absolute path preferred if that is fit for sockets, and otherwise a temporary
-// folder. Whatever was at preferred is removed.
+// folder. The caller must be the only user of preferred: sockets left there by a
+// crash are removed.
 func Make(preferred string) (string, error) {
-	if err := os.RemoveAll(preferred); err != nil {
-		return "", err
-	}
-	if fit(preferred) {
-		return preferred, os.Mkdir(preferred, 0o700)
+	removeStale(preferred)
+	if fit(preferred) && os.Mkdir(preferred, 0o700) == nil {
+		return preferred, nil
 	}
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil || !fit(filepath.Join(parent, "lamina-4294967295")) {
 		parent = "/tmp"
 	}
 	return os.MkdirTemp(parent, "lamina-")
+}
+
+// removeStale removes dir if it holds only sockets and their lock files.
+// Anything else is somebody's, and stays.
+func removeStale(dir string) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return
+	}
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSocket {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+			_ = os.Remove(filepath.Join(dir, entry.Name()+".lock"))
+		}
+	}
+	_ = os.Remove(dir)
 }
 
 // fit also refuses commas and quotes, which PostgreSQL reads as list syntax.
