@@ -1,0 +1,150 @@
+// Package loadtest plays a scenario with many robots against running servers,
+// and checks every answer.
+//
+// The load is an open loop: one goroutine gives the robots their turns on a
+// fixed schedule, whether or not the servers keep up, and latency counts from
+// when a turn was due. Checks run in each robot's client callbacks.
+package loadtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+)
+
+// maxRobots is far beyond what one process has ports or descriptors for.
+const maxRobots = 1_000_000
+
+// A Scenario is a way for robots to play.
+type Scenario struct {
+	Name string
+	// Interval is the time between one robot's turns. The robots' turns are
+	// spread evenly over it.
+	Interval time.Duration
+	// Start is called once, with the robots that logged in, each at its Index.
+	// It registers their push handlers, and returns what a robot does in its
+	// turn. All turns run on one goroutine, so they must not wait.
+	Start func(robots []*Robot) (turn func(r *Robot, due time.Time))
+}
+
+// Options describe one run.
+type Options struct {
+	Scenario Scenario
+	Addrs    []string // the robots are dealt out over these servers
+	Robots   int
+	Duration time.Duration // of play, after all have logged in
+
+	// Patience is how long to wait for a login, for a logout, and for the last
+	// answers before they count as lost. The default is 15 s.
+	Patience time.Duration
+	// Admins are the admin addresses of the members whose memory and CPU use
+	// are to be reported.
+	Admins []string
+	// Progress, if set, is a terminal to draw progress on.
+	Progress io.Writer
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.Scenario.Start == nil || o.Scenario.Interval <= 0:
+		return fmt.Errorf("scenario %q needs a Start function and a positive Interval", o.Scenario.Name)
+	case o.Robots < 1 || o.Robots > maxRobots:
+		return fmt.Errorf("the number of robots must be between 1 and %d, not %d", maxRobots, o.Robots)
+	case o.Duration <= 0:
+		return fmt.Errorf("the duration must be positive, not %v", o.Duration)
+	case len(o.Addrs) == 0:
+		return errors.New("no server address was given")
+	}
+	for _, addrs := range [][]string{o.Addrs, o.Admins} {
+		for _, addr := range addrs {
+			if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
+				return fmt.Errorf("the address %q is not of the form HOST:PORT", addr)
+			}
+		}
+	}
+	return checkDescriptors(o.Robots)
+}
+
+// A run is the state of one call of Run.
+type run struct {
+	Options
+	tally    *tally
+	progress *progress
+}
+
+// Run logs the robots in with new accounts, plays, and logs them out. An error
+// says that the run could not start; see [Report.Err] for how it went. If ctx
+// ends during play, the report covers the time until then.
+func Run(ctx context.Context, options Options) (*Report, error) {
+	options.Patience = cmp.Or(options.Patience, 15*time.Second)
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	r := &run{Options: options, tally: newTally()}
+	if err := r.probe(ctx); err != nil {
+		return nil, err
+	}
+	r.progress = newProgress(options.Progress, r.tally)
+	defer r.progress.finish()
+
+	report := &Report{Scenario: r.Scenario.Name, Robots: r.Robots}
+	began := time.Now()
+	robots := r.logIn(ctx)
+	report.Connected, report.LoginSeconds = len(robots), time.Since(began).Seconds()
+
+	if len(robots) > 0 && ctx.Err() == nil {
+		before := r.sample(ctx)
+		report.Seconds = r.play(ctx, robots).Seconds()
+		report.Members = usage(before, r.sample(ctx))
+	}
+	if report.Interrupted = ctx.Err() != nil; report.Interrupted {
+		r.Patience = min(r.Patience, 2*time.Second)
+	}
+	r.settle()
+	report.Reconnects = r.logOut(context.WithoutCancel(ctx), robots)
+	r.tally.fill(report)
+	return report, nil
+}
+
+// play gives out every turn that falls within the duration, however late, and
+// returns how long that took.
+func (r *run) play(ctx context.Context, robots []*Robot) time.Duration {
+	turn := r.Scenario.Start(robots)
+	r.progress.begin("playing", r.Duration.Milliseconds())
+	start, count := time.Now(), time.Duration(len(robots))
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+
+	for n := time.Duration(0); ctx.Err() == nil; n++ {
+		offset := min(n/count*r.Scenario.Interval+n%count*r.Scenario.Interval/count, r.Duration)
+		due := start.Add(offset)
+		if wait := time.Until(due); wait > 0 {
+			r.progress.set(offset.Milliseconds())
+			alarm.Reset(wait)
+			select {
+			case <-alarm.C:
+			case <-ctx.Done():
+				continue
+			}
+		}
+		if offset == r.Duration {
+			break
+		}
+		r.tally.turnBegan(due)
+		turn(robots[n%count], due)
+	}
+	return time.Since(start)
+}
+
+// settle waits for what is still on its way.
+func (r *run) settle() {
+	r.progress.begin("waiting", r.Patience.Milliseconds())
+	for start := time.Now(); r.tally.open() > 0 && time.Since(start) < r.Patience; {
+		r.progress.set(time.Since(start).Milliseconds())
+		time.Sleep(10 * time.Millisecond)
+	}
+}

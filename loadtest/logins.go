@@ -1,0 +1,116 @@
+package loadtest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// crowd is how many robots log in or out at once: enough to share commits, and
+// few enough for a listener's backlog.
+const crowd = 128
+
+// probe fails on an address where no server answers, so that a typo gives one
+// line and not thousands of errors.
+func (r *run) probe(ctx context.Context) error {
+	for _, addr := range r.Addrs {
+		c, err := r.dial(ctx, addr)
+		if err != nil {
+			return err
+		}
+		c.Close()
+	}
+	for _, admin := range r.Admins {
+		if s := r.scrape(ctx, admin); s.err != nil {
+			return s.err
+		}
+	}
+	return nil
+}
+
+func (r *run) dial(ctx context.Context, addr string) (*client.Client, error) {
+	return client.Dial(ctx, addr, client.Options{Version: "loadtest", Timeout: r.Patience})
+}
+
+// logIn returns the robots that got in.
+func (r *run) logIn(ctx context.Context) []*Robot {
+	// 50 random bits keep the names apart from those of every other run.
+	prefix := "R" + rand.Text()[:10]
+	robots := make([]*Robot, r.Robots)
+	r.each(ctx, "login", len(robots), func(ctx context.Context, i int) error {
+		robot := &Robot{Name: prefix + strconv.Itoa(i), Addr: r.Addrs[i%len(r.Addrs)], tally: r.tally}
+		var err error
+		if robot.Client, err = r.dial(ctx, robot.Addr); err != nil {
+			return err
+		}
+		login := &pb.CLGS_LOGIN_REQ{Name: robot.Name, DeviceKey: rand.Text() + rand.Text(), Create: true}
+		if _, err := robot.Client.Login(ctx, login); err != nil {
+			robot.Client.Close()
+			return err
+		}
+		robots[i] = robot
+		return nil
+	})
+	robots = slices.DeleteFunc(robots, func(robot *Robot) bool { return robot == nil })
+	for i, robot := range robots {
+		robot.Index = i
+	}
+	return robots
+}
+
+// logOut closes every robot, counts what their clients put up with, and returns
+// the number of reconnects.
+func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects int) {
+	r.each(ctx, "logout", len(robots), func(ctx context.Context, i int) error {
+		return robots[i].Client.Logout(ctx)
+	})
+	for _, robot := range robots {
+		robot.Client.Close()
+		stats := robot.Client.Stats()
+		reconnects += stats.Reconnects
+		for range stats.StrayAnswers {
+			r.tally.fail("connection", codeRepeated, robot.Name+" got an answer to no open request")
+		}
+		for range stats.StrayPushes {
+			r.tally.fail("connection", codeRepeated, robot.Name+" got a numbered push twice")
+		}
+	}
+	return reconnects
+}
+
+// each runs step for n robots, a crowd at a time, and counts its failures. It
+// starts no more after one has timed out: waiting for every crowd in turn on a
+// server that is stuck would take many minutes.
+func (r *run) each(ctx context.Context, operation string, n int, step func(ctx context.Context, i int) error) {
+	r.progress.begin(operation, int64(n))
+	var (
+		group    errgroup.Group
+		finished atomic.Int64
+		stuck    atomic.Bool
+	)
+	group.SetLimit(crowd)
+	for i := 0; i < n && !stuck.Load() && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			patient, cancel := context.WithTimeout(ctx, r.Patience)
+			defer cancel()
+			if err := step(patient, i); err != nil && ctx.Err() == nil {
+				r.tally.fail(operation, codeOf(err), fmt.Sprintf("robot %d: %v", i, err))
+				if errors.Is(err, context.DeadlineExceeded) {
+					stuck.Store(true)
+				}
+			}
+			r.progress.set(finished.Add(1))
+			return nil
+		})
+	}
+	_ = group.Wait() // the steps return nil
+}

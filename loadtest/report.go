@@ -1,0 +1,124 @@
+package loadtest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+// A Report is the outcome of a run. It marshals to the load test's JSON.
+type Report struct {
+	Scenario     string  `json:"scenario"`
+	Robots       int     `json:"robots"`
+	Connected    int     `json:"connected"`     // robots that logged in
+	LoginSeconds float64 `json:"login_seconds"` // for all of them
+	Seconds      float64 `json:"seconds"`       // of play
+	Interrupted  bool    `json:"interrupted"`
+
+	Requests   int64 `json:"requests"` // made during play
+	Errors     int64 `json:"errors"`   // refusals, and wrong or repeated answers and pushes
+	Lost       int64 `json:"lost"`     // answers and pushes that never came
+	Reconnects int   `json:"reconnects"`
+
+	// Latency runs from when a request was due until its answer.
+	Latency Latency `json:"latency_ms"`
+	// SendLag is how late turns began: the robots' own part of Latency.
+	SendLag Latency `json:"send_lag_ms"`
+
+	Operations map[string]Operation `json:"operations"`
+	Pushes     map[string]Operation `json:"pushes"`
+	Failures   []Failure            `json:"failures"` // the most frequent first
+	Members    []Member             `json:"members,omitempty"`
+}
+
+// Latency holds percentiles, in milliseconds.
+type Latency struct {
+	P50  float64 `json:"p50"`
+	P90  float64 `json:"p90"`
+	P99  float64 `json:"p99"`
+	P999 float64 `json:"p999"`
+	Max  float64 `json:"max"`
+}
+
+// An Operation is the totals for one kind of request, or of expected push.
+type Operation struct {
+	Count   int64   `json:"count"`
+	Errors  int64   `json:"errors"`
+	Lost    int64   `json:"lost"`
+	Latency Latency `json:"latency_ms"`
+}
+
+// A Failure is all the errors that have one operation and one code.
+type Failure struct {
+	Operation string `json:"operation"`
+	Code      string `json:"code"`
+	Count     int64  `json:"count"`
+	Example   string `json:"example"` // the first
+}
+
+// A Member is what one process of the cluster used.
+type Member struct {
+	Admin        string  `json:"admin"`
+	PeakRSSBytes int64   `json:"peak_rss_bytes"`  // since it started
+	RSSBytes     int64   `json:"rss_bytes"`       // at the end of play
+	CPUPercent   float64 `json:"cpu_percent"`     // of one core, during play
+	Error        string  `json:"error,omitempty"` // why there are no figures
+}
+
+// Err says which checks failed, or returns nil if none did.
+func (r *Report) Err() error {
+	var failed []string
+	if r.Interrupted {
+		failed = append(failed, "the run was interrupted")
+	}
+	if r.Connected < r.Robots {
+		failed = append(failed, fmt.Sprintf("only %d of %d robots logged in", r.Connected, r.Robots))
+	}
+	if r.Errors > 0 {
+		failed = append(failed, fmt.Sprintf("errors: %d", r.Errors))
+	}
+	if r.Lost > 0 {
+		failed = append(failed, fmt.Sprintf("lost: %d", r.Lost))
+	}
+	if failed == nil {
+		return nil
+	}
+	return errors.New("the load test failed: " + strings.Join(failed, ", "))
+}
+
+// Summary returns the report as text for people.
+func (r *Report) Summary() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d of %d robots logged in within %.1f s, and played %q for %.1f s.\n\n",
+		r.Connected, r.Robots, r.LoginSeconds, r.Scenario, r.Seconds)
+
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	row := func(name string, o Operation) {
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%.1f\t%.1f\t%.1f\t\n", name, o.Count, o.Errors, o.Lost, o.Latency.P50, o.Latency.P99, o.Latency.Max)
+	}
+	_, _ = fmt.Fprintln(table, "\tcount\terrors\tlost\tp50 ms\tp99 ms\tmax ms\t")
+	for _, group := range []map[string]Operation{r.Operations, r.Pushes} {
+		for _, name := range slices.Sorted(maps.Keys(group)) {
+			row(name, group[name])
+		}
+	}
+	_ = table.Flush() // a strings.Builder does not fail
+
+	fmt.Fprintf(&text, "\n%d requests, %d errors, %d lost, %d reconnects.\n", r.Requests, r.Errors, r.Lost, r.Reconnects)
+	fmt.Fprintf(&text, "Latency: p50 %.1f ms, p99 %.1f ms, max %.1f ms. The robots themselves sent %.1f ms late at p99.\n",
+		r.Latency.P50, r.Latency.P99, r.Latency.Max, r.SendLag.P99)
+	for _, m := range r.Members {
+		if m.Error != "" {
+			fmt.Fprintf(&text, "%s: no figures: %s\n", m.Admin, m.Error)
+			continue
+		}
+		fmt.Fprintf(&text, "%s: peak RSS %.1f MB, CPU %.1f%% of one core.\n", m.Admin, float64(m.PeakRSSBytes)/1e6, m.CPUPercent)
+	}
+	for _, f := range r.Failures {
+		fmt.Fprintf(&text, "%d x %s in %s, first: %s\n", f.Count, f.Code, f.Operation, f.Example)
+	}
+	return text.String()
+}

@@ -1,0 +1,118 @@
+package loadtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// The codes of failures that the robots find, beside those that servers send.
+const (
+	codeWrong      = "WRONG_ANSWER"
+	codeRepeated   = "REPEATED"
+	codeUnexpected = "UNEXPECTED_PUSH"
+	codeTimeout    = "TIMEOUT"
+	codeClient     = "CLIENT_ERROR"
+)
+
+// A Robot is one logged-in player. Its methods may be called from any goroutine.
+type Robot struct {
+	Index  int
+	Name   string
+	Addr   string // of the server that it dialled
+	Client *client.Client
+
+	tally    *tally
+	mu       sync.Mutex
+	expected []expectation
+}
+
+// An expectation is a push that a robot should get.
+type expectation struct {
+	operation, content string
+	due                time.Time
+}
+
+// Request sends req for r, and counts it under operation. A refusal counts as
+// an error, and no answer as lost.
+//
+// check, unless nil, is called once with the outcome, in the order of r's
+// answers and pushes. An error from it marks an ACK as wrong.
+func Request[A packets.Packet](r *Robot, operation string, due time.Time, req packets.Request[A], check func(A, error) error) {
+	r.tally.began(operation, requestKind)
+	client.Go(r.Client, req, func(ack A, err error) {
+		var wrong error
+		if check != nil {
+			wrong = check(ack, err)
+		}
+		switch {
+		case errors.Is(err, client.ErrNoAnswer):
+			r.tally.abandoned()
+			return
+		case err != nil:
+			r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
+		case wrong != nil:
+			r.tally.fail(operation, codeWrong, fmt.Sprintf("%s: %v", r.Name, wrong))
+		}
+		r.tally.ended(operation, due)
+	})
+}
+
+// Expect notes that r should get one push with this content, caused by a turn
+// that was due at the given time. It counts as lost until [Robot.Arrived].
+// operation must differ from those of requests.
+func (r *Robot) Expect(operation, content string, due time.Time) {
+	r.tally.began(operation, pushKind)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.expected = append(r.expected, expectation{operation, content, due})
+}
+
+// Arrived reports whether r expected this push, which it then no longer does.
+func (r *Robot) Arrived(operation, content string) bool {
+	due, ok := r.take(operation, content)
+	if ok {
+		r.tally.ended(operation, due)
+	}
+	return ok
+}
+
+// Excuse takes back an expectation, for when the request behind it failed.
+func (r *Robot) Excuse(operation, content string) {
+	if _, ok := r.take(operation, content); ok {
+		r.tally.withdrawn(operation)
+	}
+}
+
+// Unexpected counts an error: r got a push that is wrong, repeated or not its own.
+func (r *Robot) Unexpected(operation, content string) {
+	r.tally.fail(operation, codeUnexpected, fmt.Sprintf("%s got %q", r.Name, content))
+}
+
+func (r *Robot) take(operation, content string) (due time.Time, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, e := range r.expected {
+		if e.content == content && e.operation == operation {
+			r.expected = slices.Delete(r.expected, i, i+1)
+			return e.due, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func codeOf(err error) string {
+	if code := packets.CodeOf(err); code != "" {
+		return code
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return codeTimeout
+	}
+	return codeClient
+}

@@ -1,0 +1,97 @@
+package loadtest
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	worldInterval = time.Second
+
+	whisperPush = "whisper_push"
+	worldPush   = "world_push"
+)
+
+// chat is the whispers and world messages of the standard scenario. Each text
+// is unique, and each receiver expects it exactly once, from its sender.
+type chat struct {
+	robots       []*Robot
+	names        map[string]bool // read-only
+	crossServers bool
+	random       *rand.Rand
+
+	whispers, worlds int
+	nextWorld        time.Time
+}
+
+func newChat(robots []*Robot, random *rand.Rand) *chat {
+	c := &chat{robots: robots, names: make(map[string]bool, len(robots)), random: random}
+	c.crossServers = slices.ContainsFunc(robots, func(r *Robot) bool { return r.Addr != robots[0].Addr })
+	for _, r := range robots {
+		c.names[r.Name] = true
+	}
+	for _, r := range robots {
+		client.On(r.Client, func(push *pb.GSCL_CHAT_NOT) { c.receive(r, push) })
+	}
+	return c
+}
+
+func line(from, text string) string { return from + ": " + text }
+
+func (c *chat) receive(r *Robot, push *pb.GSCL_CHAT_NOT) {
+	operation, content := whisperPush, line(push.From, push.Text)
+	if push.Channel == pb.Channel_WORLD {
+		if !c.names[push.From] {
+			return // a player, an operator, or another run's robot
+		}
+		operation = worldPush
+	} else if push.Channel != pb.Channel_WHISPER {
+		r.Unexpected(operation, content+" on the channel "+push.Channel.String())
+		return
+	}
+	if !r.Arrived(operation, content) {
+		r.Unexpected(operation, content)
+	}
+}
+
+func (c *chat) whisper(from *Robot, due time.Time) {
+	i := c.random.IntN(len(c.robots))
+	for c.robots[i] == from || c.crossServers && c.robots[i].Addr == from.Addr {
+		i = (i + 1) % len(c.robots)
+	}
+	c.whispers++
+	req := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WHISPER, To: c.robots[i].Name, Text: "whisper " + strconv.Itoa(c.whispers)}
+	say(from, "whisper", due, req, whisperPush, c.robots[i:i+1])
+}
+
+// worldIfDue has the robots take turns at the world message.
+func (c *chat) worldIfDue(due time.Time) {
+	if due.Before(c.nextWorld) {
+		return
+	}
+	from := c.robots[c.worlds%len(c.robots)]
+	c.worlds++
+	c.nextWorld = due.Add(worldInterval)
+	req := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WORLD, Text: "world " + strconv.Itoa(c.worlds)}
+	say(from, "world", due, req, worldPush, c.robots)
+}
+
+func say(from *Robot, operation string, due time.Time, req *pb.CLGS_CHAT_REQ, push string, receivers []*Robot) {
+	content := line(from.Name, req.Text)
+	for _, r := range receivers {
+		r.Expect(push, content, due)
+	}
+	Request(from, operation, due, req, func(_ *pb.GSCL_CHAT_ACK, err error) error {
+		if err != nil {
+			for _, r := range receivers {
+				r.Excuse(push, content)
+			}
+		}
+		return nil
+	})
+}
