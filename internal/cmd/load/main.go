@@ -1,0 +1,162 @@
+// Command load is `make load`: it starts clusters with `lamina dev`, plays the
+// standard scenario against them, and holds the results to the project's
+// targets. Reports go to standard output, and a missed target exits 1.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"github.com/lamina-mmo/lamina/loadtest"
+)
+
+const (
+	maxP99Millis    = 50
+	maxPeakRSSBytes = 250e6
+	maxLoginSeconds = 15
+
+	tableRows = 5
+)
+
+type command struct {
+	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
+	Parts         []string      `default:"one,two,table" enum:"one,two,table" help:"What to run: one server, two servers, the table of memory and CPU."`
+	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
+	Duration      time.Duration `default:"60s" help:"How long they play on one server, and on two."`
+	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the table."`
+}
+
+func main() {
+	var c command
+	kong.Parse(&c, kong.Name("load"))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := c.run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "load:", err)
+		os.Exit(1)
+	}
+}
+
+// run goes on after a part has failed, as the others' figures help to say why.
+func (c *command) run(ctx context.Context) error {
+	parts := []struct {
+		name string
+		run  func() error
+	}{
+		{"one", func() error { return c.holdToTargets(ctx, "one server", 1) }},
+		{"two", func() error { return c.holdToTargets(ctx, "two servers", 2) }},
+		{"table", func() error { return c.table(ctx) }},
+	}
+	var failures []error
+	for _, part := range parts {
+		if ctx.Err() != nil || !slices.Contains(c.Parts, part.name) {
+			continue
+		}
+		if err := part.run(); err != nil {
+			failures = append(failures, fmt.Errorf("part %s: %w", part.name, err))
+		}
+	}
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+func (c *command) holdToTargets(ctx context.Context, title string, servers int) error {
+	fmt.Printf("## %d robots on %s for %v\n\n", c.Robots, title, c.Duration)
+	report, err := c.play(ctx, servers, c.Robots, c.Duration)
+	if report == nil {
+		return err
+	}
+	fmt.Println(report.Summary())
+	failures := []error{err}
+	for _, t := range targets(report) {
+		verdict := "ok  "
+		if !t.met {
+			verdict = "FAIL"
+			failures = append(failures, errors.New("missed: "+t.text))
+		}
+		fmt.Println(verdict, t.text)
+	}
+	fmt.Println()
+	return errors.Join(failures...)
+}
+
+type target struct {
+	met  bool
+	text string
+}
+
+func targets(r *loadtest.Report) []target {
+	all := []target{
+		{
+			r.Connected == r.Robots && r.LoginSeconds <= maxLoginSeconds,
+			fmt.Sprintf("all logged in within %d s (%d of %d in %.1f s)", maxLoginSeconds, r.Connected, r.Robots, r.LoginSeconds),
+		},
+		{r.Errors == 0, fmt.Sprintf("no errors (%d)", r.Errors)},
+		{r.Lost == 0, fmt.Sprintf("nothing lost (%d)", r.Lost)},
+		{r.Reconnects == 0, fmt.Sprintf("no reconnects (%d)", r.Reconnects)},
+		{r.Requests > 0 && r.Latency.P99 < maxP99Millis, fmt.Sprintf("p99 under %d ms (%.1f ms)", maxP99Millis, r.Latency.P99)},
+	}
+	for _, m := range r.Members {
+		all = append(all, target{
+			m.PeakRSSBytes > 0 && m.PeakRSSBytes < maxPeakRSSBytes,
+			fmt.Sprintf("peak RSS of %s under %.0f MB (%.1f MB)", m.Admin, maxPeakRSSBytes/1e6, float64(m.PeakRSSBytes)/1e6),
+		})
+	}
+	return all
+}
+
+func (c *command) table(ctx context.Context) error {
+	fmt.Printf("## One server's memory and CPU, %v for each row\n\n", c.TableDuration)
+	fmt.Println("| robots | requests/s | peak RSS, MB | CPU, % of one core | p50, ms | p99, ms |")
+	fmt.Println("|---:|---:|---:|---:|---:|---:|")
+	for row := 1; row <= tableRows; row++ {
+		robots := max(c.Robots*row/tableRows, 1)
+		r, err := c.play(ctx, 1, robots, c.TableDuration)
+		if err != nil {
+			if r != nil {
+				fmt.Print("\n", r.Summary())
+			}
+			return fmt.Errorf("%d robots: %w", robots, err)
+		}
+		server := r.Members[0]
+		fmt.Printf("| %d | %.0f | %.1f | %.1f | %.1f | %.1f |\n", robots, float64(r.Requests)/r.Seconds,
+			float64(server.PeakRSSBytes)/1e6, server.CPUPercent, r.Latency.P50, r.Latency.P99)
+	}
+	return nil
+}
+
+// play runs the robots against a new cluster, so that a peak is this run's own.
+// A report comes with an error if the robots' checks, or the cluster, failed.
+func (c *command) play(ctx context.Context, servers, robots int, duration time.Duration) (*loadtest.Report, error) {
+	cluster, err := startCluster(ctx, c.Lamina, servers)
+	if err != nil {
+		return nil, err
+	}
+	options := loadtest.Options{Scenario: loadtest.Standard(), Robots: robots, Duration: duration}
+	for _, server := range cluster.Servers {
+		options.Addrs = append(options.Addrs, server.Addr)
+		options.Admins = append(options.Admins, server.Admin)
+	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Progress = os.Stderr
+	}
+	report, err := loadtest.Run(ctx, options)
+	if err == nil {
+		err = report.Err()
+		for _, m := range report.Members {
+			if m.Error != "" {
+				err = errors.Join(err, errors.New(m.Error))
+			}
+		}
+	}
+	return report, cluster.stop(err)
+}
