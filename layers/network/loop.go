@@ -1,10 +1,10 @@
 package network
 
 import (
-	"context"
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
@@ -34,6 +34,10 @@ type loop struct {
 	outputs *queue.Queue[*queue.Output]
 	emptied chan struct{} // closed when a stopping loop has no connection left
 
+	round   gnet.Runnable // runs work
+	wakes   atomic.Int64  // calls of wake that no round has answered yet
+	tickDue atomic.Bool
+
 	mu     sync.Mutex
 	events gnet.EventLoop // nil before the first connection, and once stopped
 
@@ -49,7 +53,7 @@ type loop struct {
 
 func newLoop(e *edge, index int) *loop {
 	shortest := min(e.Limits.HandshakeTimeout, e.Limits.IdleTimeout)
-	return &loop{
+	l := &loop{
 		edge:    e,
 		index:   index,
 		tick:    min(maxTick, max(time.Millisecond, shortest/4)),
@@ -58,6 +62,9 @@ func newLoop(e *edge, index int) *loop {
 		conns:   make(map[queue.ConnID]*conn),
 		rates:   newRates(e.Limits),
 	}
+	l.round = l.task(l.work)
+	l.outputs.OnReady(l.wake)
+	return l
 }
 
 func (l *loop) start() (err error) {
@@ -88,33 +95,6 @@ func (l *loop) stop() {
 	if err := l.engine.Stop(); err != nil {
 		l.Log.Error().Err(err).Msg("a network loop had failed")
 	}
-}
-
-// task makes f fit for post. gnet recovers no panic, so the task does.
-func (l *loop) task(f func()) gnet.Runnable {
-	return gnet.RunnableFunc(func(context.Context) error {
-		defer l.survive(nil)
-		f()
-		return nil
-	})
-}
-
-// post has the loop's goroutine run a task. It reports false if that cannot be,
-// in which case the loop has no connections.
-func (l *loop) post(task gnet.Runnable) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.events != nil && l.events.Execute(context.Background(), task) == nil
-}
-
-// attach runs at the first connection, as only a connection reveals gnet's loop.
-func (l *loop) attach(events gnet.EventLoop) {
-	l.lastTick = time.Now()
-	l.mu.Lock()
-	l.events = events
-	l.mu.Unlock()
-	depart := l.task(l.depart)
-	l.outputs.OnReady(func() { l.post(depart) })
 }
 
 // survive is deferred by every callback. A panic costs the connection that was
@@ -185,12 +165,6 @@ func (l *loop) OnClose(socket gnet.Conn, _ error) gnet.Action {
 		close(l.emptied)
 	}
 	return gnet.None
-}
-
-// OnTick is the one callback that gnet runs on another goroutine.
-func (l *loop) OnTick() (time.Duration, gnet.Action) {
-	l.post(l.task(l.sweep))
-	return l.tick, gnet.None
 }
 
 // sweep moves the clock, and enforces every limit that depends on time.

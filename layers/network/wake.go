@@ -1,0 +1,64 @@
+package network
+
+import (
+	"context"
+	"time"
+
+	"github.com/panjf2000/gnet/v2"
+)
+
+// wake asks for a round of work. Any goroutine may call it.
+func (l *loop) wake() {
+	if l.wakes.Add(1) == 1 {
+		l.post(l.round)
+	}
+}
+
+// OnTick is the one callback that gnet runs on another goroutine.
+func (l *loop) OnTick() (time.Duration, gnet.Action) {
+	l.tickDue.Store(true)
+	l.wake()
+	return l.tick, gnet.None
+}
+
+// work is one round of all that the loop does unprompted by a socket.
+func (l *loop) work() {
+	answered := l.wakes.Load()
+	defer func() {
+		// gnet reads no socket until it runs out of tasks, so a steady stream of
+		// output could starve input. Posting from aside lets it run out first.
+		if l.wakes.Add(-answered) > 0 {
+			go l.post(l.round)
+		}
+	}()
+	l.depart()
+	if l.tickDue.Swap(false) {
+		l.sweep()
+	}
+}
+
+// task makes f fit for post. gnet recovers no panic, so the task does.
+func (l *loop) task(f func()) gnet.Runnable {
+	return gnet.RunnableFunc(func(context.Context) error {
+		defer l.survive(nil)
+		f()
+		return nil
+	})
+}
+
+// post has the loop's goroutine run a task. It reports false if that cannot be,
+// in which case the loop has no connections.
+func (l *loop) post(task gnet.Runnable) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.events != nil && l.events.Execute(context.Background(), task) == nil
+}
+
+// attach runs at the first connection, as only a connection reveals gnet's loop.
+func (l *loop) attach(events gnet.EventLoop) {
+	l.lastTick = time.Now()
+	l.mu.Lock()
+	l.events = events
+	l.mu.Unlock()
+	l.post(l.round) // for the wakes so far
+}
