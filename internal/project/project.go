@@ -1,0 +1,92 @@
+// Package project generates a Go module's packets and stubs, found by
+// convention, and keeps the files on disk in step with them. It imports no
+// generated game code, so it builds while that is stale. One goroutine uses it.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lamina-mmo/lamina/packets/packetgen"
+	"github.com/lamina-mmo/lamina/sqlgen"
+)
+
+// A Generator writes generated files, or checks them. Close it after use.
+type Generator struct {
+	// Check changes nothing, and makes a file that is out of date an error.
+	Check bool
+	// Log is told of each change and warning.
+	Log io.Writer
+
+	scratch scratch
+}
+
+// Close stops the scratch PostgreSQL, if one was needed.
+func (g *Generator) Close() error { return g.scratch.stop() }
+
+// Module generates all of the module that holds dir. One folder's error does
+// not stop the others.
+func (g *Generator) Module(ctx context.Context, dir string) error {
+	targets, err := findTargets(dir)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, t := range targets {
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case t.kind == packets:
+			err = g.packets(t.out)
+		case t.kind == stubs:
+			err = g.StubsFromDir(ctx, t.source, t.out, sqlgen.Options{Package: "procs"})
+		default:
+			err = g.sync(t.out, nil, t.orphans)
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func (g *Generator) packets(dir string) error {
+	files, err := packetgen.Generate(dir)
+	if err != nil {
+		return err
+	}
+	return g.sync(dir, files, packetSuffix)
+}
+
+// StubsFromDir generates, in out, the stubs of the SQL under dir.
+func (g *Generator) StubsFromDir(ctx context.Context, dir, out string, options sqlgen.Options) error {
+	url, err := g.scratch.database(ctx, g.Log)
+	if err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	warnings, err := sqlgen.Load(ctx, url, dir)
+	g.warn(warnings)
+	if err != nil {
+		return err
+	}
+	return g.StubsFromDatabase(ctx, url, out, options)
+}
+
+// StubsFromDatabase generates, in out, the stubs of a live database.
+func (g *Generator) StubsFromDatabase(ctx context.Context, url, out string, options sqlgen.Options) error {
+	output, err := sqlgen.Generate(ctx, url, options)
+	if err != nil {
+		return err
+	}
+	if output.Stubs == 0 {
+		output.Warnings = append(output.Warnings, out+": there is no routine to make a stub for")
+	}
+	g.warn(output.Warnings)
+	return g.sync(out, output.Files, stubSuffix)
+}
+
+func (g *Generator) warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(g.Log, "warning:", warning)
+	}
+}

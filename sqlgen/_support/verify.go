@@ -1,0 +1,188 @@
+package support
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Verify compares this package with the database, and names each mismatch, one
+// a line. It accepts a newer schema that the stubs still work with: one with
+// new routines, defaulted arguments, result columns, enum values or table columns.
+func Verify(ctx context.Context, conn *pgx.Conn) error {
+	live, err := readSchema(ctx, conn)
+	if err != nil {
+		return fmt.Errorf("read the catalog: %w", err)
+	}
+	var mismatches []string
+	for _, want := range expectedRoutines {
+		name, _ := want.stub.Routine()
+		problems := live.compareRoutine(name, want)
+		if len(problems) == 0 {
+			if problems, err = prepareStub(ctx, conn, want.stub); err != nil {
+				return err
+			}
+		}
+		for _, problem := range problems {
+			mismatches = append(mismatches, name+parameterTypes(want.Parameters)+": "+problem)
+		}
+	}
+	for _, want := range expectedTypes {
+		for _, problem := range live.compareType(want) {
+			mismatches = append(mismatches, "type "+want.Name+": "+problem)
+		}
+	}
+	if len(mismatches) > 0 {
+		return errors.New("the database does not match the stubs:\n\t" + strings.Join(mismatches, "\n\t"))
+	}
+	return nil
+}
+
+// prepareStub finds what only PostgreSQL can tell, such as a new overload that
+// makes the call ambiguous.
+func prepareStub(ctx context.Context, conn *pgx.Conn, s statement) (problems []string, err error) {
+	query, _ := s.SQL()
+	_, err = conn.PgConn().Prepare(ctx, "", query, nil)
+	var refused *pgconn.PgError
+	if errors.As(err, &refused) && strings.HasPrefix(refused.Code, "42") {
+		return []string{refused.Message}, nil
+	}
+	return nil, err
+}
+
+func parameterTypes(parameters []parameterSpec) string {
+	types := make([]string, len(parameters))
+	for i, p := range parameters {
+		types[i] = p.Type
+	}
+	return "(" + strings.Join(types, ", ") + ")"
+}
+
+// compareRoutine returns the problems of the overload that has the fewest.
+func (s schemaSpec) compareRoutine(name string, want routineSpec) []string {
+	var closest, others []string
+	for _, have := range s.Routines[name] {
+		if !accepts(have.Parameters, want.Parameters) {
+			others = append(others, parameterTypes(have.Parameters))
+			continue
+		}
+		problems := append(compareParameters(have.Parameters, want.Parameters), s.compareResult(have, want)...)
+		if _, readOnly := want.stub.Routine(); readOnly && have.Volatile {
+			problems = append(problems, "is now VOLATILE, and the stub takes it for read-only")
+		}
+		if len(problems) == 0 {
+			return nil
+		}
+		if closest == nil || len(problems) < len(closest) {
+			closest = problems
+		}
+	}
+	switch {
+	case closest != nil:
+		return closest
+	case others != nil:
+		slices.Sort(others)
+		return []string{"now takes " + strings.Join(others, " or ")}
+	default:
+		return []string{"does not exist"}
+	}
+}
+
+func accepts(have, want []parameterSpec) bool {
+	for i, p := range have {
+		if i < len(want) && p.Type != want[i].Type || i >= len(want) && !p.Optional {
+			return false
+		}
+	}
+	return len(have) >= len(want)
+}
+
+func compareParameters(have, want []parameterSpec) (problems []string) {
+	for i, p := range want {
+		// Most arguments go by position, so a new name matters only if it moves one.
+		at := slices.IndexFunc(have, func(other parameterSpec) bool { return other.Name == p.Name })
+		switch {
+		case p.Optional && !have[i].Optional:
+			problems = append(problems, fmt.Sprintf("argument %d has lost its default", i+1))
+		case p.Name != "" && at != i && (at >= 0 || p.Optional):
+			problems = append(problems, fmt.Sprintf("argument %d is now %q, not %q", i+1, have[i].Name, p.Name))
+		}
+	}
+	return problems
+}
+
+func (s schemaSpec) compareResult(have, want routineSpec) []string {
+	switch {
+	case have.Procedure && !want.Procedure:
+		return []string{"is now a procedure"}
+	case want.Procedure && !have.Procedure:
+		return []string{"is now a function"}
+	case want.Result == "" && want.Columns == nil:
+		return nil
+	case have.Set && !want.Set:
+		return []string{"now returns a set"}
+	case want.Result != "" && want.Result != have.Result:
+		return []string{"now returns " + have.Result + ", not " + want.Result}
+	case want.Procedure: // CALL cannot choose its columns
+		return comparePositions(have.Columns, want.Columns, true)
+	}
+	returned := s.Types[have.Result]
+	for returned.Base != "" {
+		returned = s.Types[returned.Base]
+	}
+	if returned.Fields != nil {
+		return compareColumns(returned.Fields, want.Columns)
+	}
+	return compareColumns(have.Columns, want.Columns)
+}
+
+func (s schemaSpec) compareType(want typeSpec) (problems []string) {
+	have, exists := s.Types[want.Name]
+	if !exists {
+		return []string{"does not exist"}
+	}
+	if have.Base != want.Base {
+		return []string{fmt.Sprintf("is now based on %q, not %q", have.Base, want.Base)}
+	}
+	for _, label := range want.Labels {
+		if !slices.Contains(have.Labels, label) {
+			problems = append(problems, fmt.Sprintf("value %q is gone", label))
+		}
+	}
+	return append(problems, comparePositions(have.Fields, want.Fields, want.exact)...)
+}
+
+func compareColumns(have, want []columnSpec) (problems []string) {
+	for _, c := range want {
+		switch at := slices.IndexFunc(have, func(other columnSpec) bool { return other.Name == c.Name }); {
+		case at < 0:
+			problems = append(problems, "column "+c.Name+" is gone")
+		case have[at].Type != c.Type:
+			problems = append(problems, "column "+c.Name+" is now "+have[at].Type+", not "+c.Type)
+		case have[at].Nullable && !c.Nullable:
+			problems = append(problems, "column "+c.Name+" may now be NULL")
+		}
+	}
+	return problems
+}
+
+// comparePositions is compareColumns for columns that are read by position.
+func comparePositions(have, want []columnSpec, exact bool) []string {
+	if problems := compareColumns(have, want); problems != nil {
+		return problems
+	}
+	for i, c := range want {
+		if have[i].Name != c.Name {
+			return []string{"column " + c.Name + " has moved"}
+		}
+	}
+	if exact && len(have) > len(want) {
+		return []string{"column " + have[len(want)].Name + " is new, and the stubs must match these columns exactly"}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+// Package load applies a folder of SQL, in whatever form a project keeps it, to
+// a scratch database. One goroutine drives one connection.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/migrations"
+)
+
+type loader struct {
+	conn     *pgconn.PgConn
+	warnings []string
+}
+
+// Folder applies the files under dir. A file that lacks something waits at that
+// statement while the others run, so files may depend on each other in any order.
+func Folder(ctx context.Context, url, dir string) (warnings []string, err error) {
+	files, err := readFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	if needsFramework(files) {
+		if _, err := migrations.Up(ctx, url, migrations.Framework()); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := sqlscript.Connect(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	l := &loader{conn: conn.PgConn()}
+	err = l.applyAll(ctx, files)
+	return l.warnings, err
+}
+
+func (l *loader) applyAll(ctx context.Context, files []*file) error {
+	for progress := true; progress; {
+		progress = false
+		for _, f := range files {
+			if f.done() || f.after != nil && !f.after.done() {
+				continue
+			}
+			before := f.next
+			if f.blocked = l.advance(ctx, f); f.blocked != nil && !mayPassLater(f.blocked) {
+				return f.blocked
+			}
+			progress = progress || f.next > before
+		}
+	}
+	// There is no telling which of the waiting files holds up the others.
+	var waiting []error
+	for _, f := range files {
+		waiting = append(waiting, f.blocked)
+	}
+	return errors.Join(waiting...)
+}
+
+// advance runs as much of f as it can.
+func (l *loader) advance(ctx context.Context, f *file) error {
+	if err := l.restoreSession(ctx, f); err != nil {
+		return err
+	}
+	// Migration tools give a file one transaction, and psql gives it none. A
+	// file may count on either, so try both.
+	if f.next == 0 && !slices.ContainsFunc(f.statements, sqlscript.Statement.Ends) {
+		begin := sqlscript.Statement{File: f.path, Line: 1, Text: "BEGIN"}
+		if l.runUnit(ctx, append([]sqlscript.Statement{begin}, f.statements...)) == nil {
+			f.next = len(f.statements)
+		}
+	}
+	for !f.done() {
+		unit := firstUnit(f.statements[f.next:])
+		err := l.runUnit(ctx, unit)
+		if failed, ok := errors.AsType[*statementError](err); ok && l.excused(failed) {
+			f.statements = slices.DeleteFunc(f.statements, func(s sqlscript.Statement) bool { return s == failed.statement })
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		f.next += len(unit)
+	}
+	return nil
+}
+
+// restoreSession gives f the settings that it had made, and no other file's.
+func (l *loader) restoreSession(ctx context.Context, f *file) error {
+	if err := l.exec(ctx, "RESET ALL"); err != nil {
+		return err
+	}
+	for _, s := range f.statements[:f.next] {
+		if setsSession.MatchString(s.Outline()) {
+			if err := s.Run(ctx, l.conn); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// firstUnit returns one statement, or the whole transaction that it begins.
+func firstUnit(statements []sqlscript.Statement) []sqlscript.Statement {
+	if !statements[0].Begins() {
+		return statements[:1]
+	}
+	if end := slices.IndexFunc(statements, sqlscript.Statement.Ends); end >= 0 {
+		return statements[:end+1]
+	}
+	return statements
+}
+
+// runUnit runs all of the statements or none, and creates the roles that they name.
+func (l *loader) runUnit(ctx context.Context, unit []sqlscript.Statement) error {
+	for _, s := range unit {
+		err := s.Run(ctx, l.conn)
+		if err == nil {
+			continue
+		}
+		if l.conn.IsClosed() || l.exec(ctx, "ROLLBACK") != nil {
+			return err
+		}
+		if role, ok := missingRole(err); ok && l.exec(ctx, "CREATE ROLE "+pgx.Identifier{role}.Sanitize()) == nil {
+			return l.runUnit(ctx, unit)
+		}
+		return &statementError{err, s}
+	}
+	if l.conn.TxStatus() != 'I' {
+		last := unit[len(unit)-1]
+		return sqlscript.Statement{File: last.File, Line: last.Line, Text: "COMMIT"}.Run(ctx, l.conn)
+	}
+	return nil
+}
+
+// excused reports whether the load can do without the statement that failed.
+func (l *loader) excused(failed *statementError) bool {
+	s := failed.statement
+	if lacksExtension(s, failed) {
+		l.warnings = append(l.warnings, fmt.Sprintf("%s:%d: passed over, as this PostgreSQL lacks the extension; if the schema needs it, install it or use --database-url", s.File, s.Line))
+		return true
+	}
+	return harmless(s, failed)
+}
+
+func (l *loader) exec(ctx context.Context, sql string) error { return l.conn.Exec(ctx, sql).Close() }
+
+type statementError struct {
+	error
+	statement sqlscript.Statement
+}
+
+func (e *statementError) Unwrap() error { return e.error }

@@ -1,0 +1,221 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
+)
+
+type kind int
+
+const (
+	builtinKind kind = iota
+	enumKind
+	compositeKind
+	domainKind
+	arrayKind
+	rangeKind
+	multirangeKind
+	nullableKind
+)
+
+// A Type is a SQL type in one use, with its Go form.
+type Type struct {
+	SQL      string
+	kind     kind
+	builtin  builtin
+	element  *Type
+	declared *Declared
+}
+
+// A Declared is an enum, composite, domain or range of the user's, or the row
+// of one routine. Only enums, composites and rows get a Go type.
+type Declared struct {
+	SQL    *catalog.Type // nil for a routine's row
+	Name   string
+	Doc    string
+	Fields []*Field
+	Values []*EnumValue
+	// Verified says that Verify checks the type itself, and Exact that it
+	// accepts no new fields, as the stubs send them by position.
+	Verified, Exact bool
+	used            bool
+}
+
+// A Field is a member of a struct.
+type Field struct {
+	Name, Doc      string
+	Column, quoted string // in SQL
+	Type           *Type
+}
+
+// An EnumValue is a constant.
+type EnumValue struct{ Name, Label string }
+
+// A builtin is a type that the support code has a codec for.
+type builtin struct {
+	goType, codec string
+	plain         bool // pgx encodes the Go value as it is, and never as NULL
+	known         bool // pgx reads it, and arrays of it, without a cast to text
+}
+
+var builtins = map[string]builtin{
+	"bool":        {"bool", "boolCodec", true, true},
+	"int2":        {"int16", "int2Codec", true, true},
+	"int4":        {"int32", "int4Codec", true, true},
+	"int8":        {"int64", "int8Codec", true, true},
+	"oid":         {"uint32", "oidCodec", true, true},
+	"float4":      {"float32", "float4Codec", true, true},
+	"float8":      {"float64", "float8Codec", true, true},
+	"text":        {"string", "textCodec", true, true},
+	"varchar":     {"string", "textCodec", true, true},
+	"bpchar":      {"string", "textCodec", true, true},
+	"name":        {"string", "textCodec", true, true},
+	"date":        {"time.Time", "dateCodec", true, true},
+	"timestamp":   {"time.Time", "timestampCodec", true, true},
+	"timestamptz": {"time.Time", "timestamptzCodec", true, true},
+	"bytea":       {"[]byte", "byteaCodec", false, true},
+	"json":        {"json.RawMessage", "jsonCodec", false, true},
+	"jsonb":       {"json.RawMessage", "jsonCodec", false, true},
+	"numeric":     {"pgtype.Numeric", "numericCodec", false, true},
+	"uuid":        {"pgtype.UUID", "uuidCodec", false, true},
+	"time":        {"pgtype.Time", "timeCodec", false, true},
+	"interval":    {"pgtype.Interval", "intervalCodec", false, true},
+	"inet":        {"netip.Prefix", "inetCodec", false, true},
+	"cidr":        {"netip.Prefix", "inetCodec", false, true},
+	"macaddr":     {"net.HardwareAddr", "macaddrCodec", false, true},
+	"bit":         {"pgtype.Bits", "bitsCodec", false, true},
+	"varbit":      {"pgtype.Bits", "bitsCodec", false, true},
+	"point":       {"pgtype.Point", "pointCodec", false, true},
+}
+
+// opaque stands for every other base type, such as money, xml or an extension's.
+var opaque = builtin{goType: "string", codec: "textCodec"}
+
+// resolve returns the Go form of the SQL type, or why it has none.
+func (b *builder) resolve(name string) (*Type, error) {
+	sql := b.catalog.Types[name]
+	t := &Type{SQL: name}
+	var err error
+	if sql.Element != "" {
+		if t.element, err = b.resolve(sql.Element); err != nil {
+			return nil, err
+		}
+	}
+	switch sql.Kind {
+	case catalog.Pseudo:
+		return nil, fmt.Errorf("%s is a pseudo-type, which no single Go type matches", name)
+	case catalog.Base:
+		return b.resolveBase(t, sql)
+	case catalog.Multirange:
+		t.kind = multirangeKind
+		return t, nil
+	}
+	t.kind = map[catalog.Kind]kind{catalog.Enum: enumKind, catalog.Composite: compositeKind, catalog.Domain: domainKind, catalog.Range: rangeKind}[sql.Kind]
+	if t.kind != rangeKind || sql.Schema != "pg_catalog" {
+		t.declared, err = b.declare(sql)
+	}
+	return t, err
+}
+
+func (b *builder) resolveBase(t *Type, sql *catalog.Type) (*Type, error) {
+	if t.element != nil {
+		if delimiter := b.catalog.Types[sql.Element].Delimiter; delimiter != "," {
+			return nil, fmt.Errorf("%s separates its elements with %q, which is not supported", t.SQL, delimiter)
+		}
+		t.kind = arrayKind
+		return t, nil
+	}
+	t.builtin = opaque
+	if known, ok := builtins[sql.Name]; ok && sql.Schema == "pg_catalog" {
+		t.builtin = known
+	}
+	return t, nil
+}
+
+func (b *builder) declare(sql *catalog.Type) (*Declared, error) {
+	if d := b.declared[sql.SQLName]; d != nil {
+		return d, nil
+	}
+	if sql.Kind == catalog.Composite && len(sql.Fields) == 0 {
+		return nil, fmt.Errorf("%s has no fields", sql.SQLName)
+	}
+	note := parseComment(sql.Comment)
+	nulls := &marks{b: b, schema: sql.Schema, name: sql.Name, listed: note.nullable}
+	d := &Declared{SQL: sql, Doc: note.doc}
+	for _, f := range sql.Fields {
+		t, err := b.resolve(f.Type)
+		if err != nil {
+			return nil, fmt.Errorf("field %s of %s: %w", f.Name, sql.SQLName, err)
+		}
+		if t = nulls.apply(t, f.Name); f.Nullable {
+			t = t.orNull()
+		}
+		d.Fields = append(d.Fields, &Field{Column: f.Name, quoted: f.SQLName, Doc: parseComment(f.Comment).doc, Type: t})
+	}
+	for _, label := range sql.Labels {
+		d.Values = append(d.Values, &EnumValue{Label: label})
+	}
+	nulls.warnOfUnknown("type " + sql.SQLName)
+	b.declared[sql.SQLName] = d
+	return d, nil
+}
+
+// IsEnum reports whether d becomes a string type with constants.
+func (d *Declared) IsEnum() bool { return d.SQL != nil && d.SQL.Kind == catalog.Enum }
+
+// Nullable reports whether Go holds t as a pointer.
+func (t *Type) Nullable() bool { return t.kind == nullableKind }
+
+func (t *Type) orNull() *Type {
+	if t.Nullable() {
+		return t
+	}
+	return &Type{SQL: t.SQL, kind: nullableKind, element: t}
+}
+
+func (t *Type) withNullableElements() *Type {
+	changed := *t
+	if t.kind == arrayKind {
+		changed.element = t.element.orNull()
+	} else {
+		changed.element = t.element.withNullableElements()
+	}
+	return &changed
+}
+
+// underlying looks through pointers and domains.
+func (t *Type) underlying() *Type {
+	for t.kind == nullableKind || t.kind == domainKind {
+		t = t.element
+	}
+	return t
+}
+
+// contains reports whether t, or any type within it, passes the test.
+func (t *Type) contains(test func(*Type) bool) bool {
+	if t == nil {
+		return false
+	}
+	if test(t) || t.element.contains(test) {
+		return true
+	}
+	if t.declared != nil {
+		for _, f := range t.declared.Fields {
+			if f.Type.contains(test) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// walk visits each declared type within t.
+func (t *Type) walk(visit func(*Declared)) {
+	t.contains(func(inner *Type) bool {
+		if inner.declared != nil {
+			visit(inner.declared)
+		}
+		return false
+	})
+}

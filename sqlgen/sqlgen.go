@@ -1,0 +1,84 @@
+// Package sqlgen turns PostgreSQL functions and procedures into typed Go calls.
+// [Load] applies a folder of SQL to a scratch database, and [Generate] reads any
+// database's catalog and returns the code, which imports only the standard
+// library and pgx. The package keeps no state; each call opens its own connection.
+package sqlgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"go/token"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
+	"github.com/lamina-mmo/lamina/sqlgen/internal/load"
+	"github.com/lamina-mmo/lamina/sqlgen/internal/model"
+)
+
+// Options says what to generate.
+type Options struct {
+	// Package is the Go package's name.
+	Package string
+	// Schemas limits the stubs to these schemas. Empty means all but Lamina's own.
+	Schemas []string
+	// Nullable marks what an @nullable comment would, as ROUTINE.NAME or
+	// TYPE.FIELD, with * for any text.
+	Nullable []string
+}
+
+// Output is a generated package.
+type Output struct {
+	// Files maps each file's name, which ends in ".sql.go", to its content.
+	Files map[string][]byte
+	// Stubs counts the routines that got a stub.
+	Stubs int
+	// Warnings names each routine that could not be typed, with the reason,
+	// and each mistake in a comment's tags.
+	Warnings []string
+}
+
+// Load applies the SQL files under dir to the database at url. The database
+// must be empty, and its server disposable: Load creates the roles that the SQL
+// names. An error in the SQL starts with its file and line.
+func Load(ctx context.Context, url, dir string) (warnings []string, err error) {
+	return load.Folder(ctx, url, dir)
+}
+
+// Generate returns the stubs of the database at url, and changes nothing in it.
+func Generate(ctx context.Context, url string, options Options) (Output, error) {
+	if !token.IsIdentifier(options.Package) || options.Package == "_" {
+		return Output{}, fmt.Errorf("%q cannot be the name of a Go package", options.Package)
+	}
+	conn, err := sqlscript.Connect(ctx, url)
+	if err != nil {
+		return Output{}, err
+	}
+	defer conn.Close(ctx)
+	schema, err := catalog.Read(ctx, conn)
+	if err != nil {
+		return Output{}, err
+	}
+	var lost error // the connection, while probing
+	stubs, err := model.Build(schema, model.Options{
+		Schemas:  options.Schemas,
+		Nullable: options.Nullable,
+		Reserved: supportNames,
+		Ambiguous: func(query string) bool {
+			const ambiguousFunction = "42725"
+			_, err := conn.PgConn().Prepare(ctx, "", query, nil)
+			refused, ok := errors.AsType[*pgconn.PgError](err)
+			if err != nil && (!ok || conn.IsClosed()) {
+				lost = err
+			}
+			return ok && refused.Code == ambiguousFunction
+		},
+	})
+	if err := errors.Join(err, lost); err != nil {
+		return Output{}, err
+	}
+	files, err := render(options.Package, stubs)
+	return Output{Files: files, Stubs: len(stubs.Stubs), Warnings: stubs.Warnings}, err
+}
