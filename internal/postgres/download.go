@@ -29,7 +29,7 @@ const (
 )
 
 // releases are the builds of zonky's embedded-postgres-binaries, by major version.
-var releases = map[int]string{14: "14.18.0", 15: "15.13.0", 16: "16.9.0", 17: "17.5.0"}
+var releases = map[int]string{14: "14.18.0", 15: "15.13.0", 16: "16.9.0", 17: "17.5.0", 18: "18.0.0"}
 
 // download returns binaries from the cache, and fetches them first if need be.
 func (s *Server) download(ctx context.Context, major int) (install, error) {

@@ -26,7 +26,7 @@ func (l loader) readFile(path string) error {
 	}
 	var document map[string]any
 	if err := toml.Unmarshal(text, &document); err != nil {
-		return syntaxError(path, err)
+		return syntaxError(path, text, err)
 	}
 	for _, e := range listEntries(text) {
 		origin := fmt.Sprintf("%s:%d", path, e.line)
@@ -42,16 +42,20 @@ func (l loader) readFile(path string) error {
 }
 
 // excerpt matches the part of go-toml's message that repeats the input.
-var excerpt = regexp.MustCompile(`:? *(U\+|strconv\.|["']).*`)
+var excerpt = regexp.MustCompile(`:? *(U\+|strconv\.|"|'[^=\]]).*`)
 
 // syntaxError leaves out the offending text, which may be a secret.
-func syntaxError(path string, err error) error {
+func syntaxError(path string, text []byte, err error) error {
+	advice := `write each key once, as key = value, with text and durations in "quotes"`
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decodeErr.Position()
 		path = fmt.Sprintf("%s:%d", path, line)
+		if lines := strings.Split(string(text), "\n"); line <= len(lines) && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+			advice = "the line has a no-break space or a curly quote, where TOML needs a plain one"
+		}
 	}
 	cause := excerpt.ReplaceAllString(strings.TrimPrefix(err.Error(), "toml: "), "")
-	return fmt.Errorf(`%s: not valid TOML (%s); write each key once, as key = value, with text and durations in "quotes"`, path, cause)
+	return fmt.Errorf("%s: not valid TOML (%s); %s", path, cause, advice)
 }
 
 // entry is a key that has a value in a document.

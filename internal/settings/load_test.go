@@ -62,6 +62,7 @@ func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
 		{file: "[cluster]\nsecret = 777777777777777777777777777", want: ":2: not valid TOML"},
 		{file: "[cluster]\nsecret = 7777777777777777", want: "must be a string in quotes"},
 		{file: "[cluster]\nsecrt = 'hunter2'", want: "the nearest is cluster.secret"},
+		{file: "log.level\u00a0= 'warn'", want: "a no-break space"},
 		{file: "# caf\xe9", want: "line 1 is not UTF-8"},
 		{variable: "LAMINA_SERVER_CAPACTY=1", want: "the nearest is LAMINA_SERVER_CAPACITY"},
 		{variable: "LAMINA_SERVER_CAPACITY=0", want: "LAMINA_SERVER_CAPACITY: server.capacity must be at least 1"},

@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/lamina-mmo/lamina/center"
+	"github.com/lamina-mmo/lamina/internal/logging"
+)
+
+type centerCommand struct{ memberFlags }
+
+func (c *centerCommand) Run(ctx context.Context) error {
+	s, err := c.load()
+	if err != nil {
+		return err
+	}
+	return center.Run(ctx, s, logging.New(s.Log, os.Stderr))
+}

@@ -1,0 +1,75 @@
+// Package cli is the lamina command as a library, so that a game's own binary
+// has every subcommand. Each subcommand is one file, and runs on the goroutine
+// that called Main.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/lamina-mmo/lamina/server"
+)
+
+// commands lists the subcommands. A Run method may ask for a context.Context
+// and for the server.Game.
+type commands struct {
+	Dev      devCommand      `cmd:"" help:"Run a whole cluster on this machine."`
+	Server   serverCommand   `cmd:"" help:"Run one game server."`
+	Center   centerCommand   `cmd:"" help:"Run one center."`
+	Console  consoleCommand  `cmd:"" help:"Run Lua on a live server: a prompt, one chunk or a script."`
+	Loadtest loadtestCommand `cmd:"" help:"Play with robots against running servers, and check every answer."`
+	Migrate  migrateCommand  `cmd:"" help:"Apply or list the database migrations."`
+	Gen      genCommand      `cmd:"" help:"Generate the packets and stubs of the project in this folder."`
+	Sqlgen   sqlgenCommand   `cmd:"" help:"Turn PostgreSQL functions and procedures into typed Go calls."`
+	Version  versionCommand  `cmd:"" help:"Print the version."`
+}
+
+// Main runs the subcommand that the process's arguments name. If that fails, it
+// prints the cause on one line and exits with status 1.
+//
+// SIGINT or SIGTERM asks the subcommand to stop, and a later SIGINT ends the
+// process at once.
+func Main(game server.Game) {
+	if err := run(game, os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "lamina:", oneLine(err))
+		os.Exit(1)
+	}
+}
+
+func run(game server.Game, args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, func() {
+		// Wrappers such as timeout(1) deliver one signal twice, which is not insistence.
+		time.AfterFunc(time.Second, func() { signal.Reset(os.Interrupt) })
+	})
+
+	parser, err := kong.New(&commands{},
+		kong.Description("A server cluster for a persistent online game."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(game))
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w (see --help)", err)
+	}
+	return command.Run()
+}
+
+// oneLine flattens joined errors, and pgx's list of the addresses that it tried.
+func oneLine(err error) string {
+	return strings.NewReplacer(":\n\t", ": ", ":\n", ": ", "\n\t", "; ", "\n", "; ").Replace(strings.TrimSpace(err.Error()))
+}

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/lamina-mmo/lamina/cli/internal/dev"
+	"github.com/lamina-mmo/lamina/server"
+)
+
+type devCommand struct {
+	Dir         string   `default:".lamina" help:"Keeps the database, the members' settings and cluster.json."`
+	Servers     int      `default:"2" help:"The number of game servers, up to 20."`
+	Centers     int      `default:"1" help:"The number of centers."`
+	Port        int      `default:"7000" help:"The first game server's port, from which the others follow. 0 picks free ports."`
+	DatabaseURL string   `placeholder:"URL" help:"Use this database instead of a private PostgreSQL."`
+	Set         []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every member. Repeatable."`
+}
+
+func (c *devCommand) Run(ctx context.Context, game server.Game) error {
+	return dev.Run(ctx, dev.Options{
+		Dir:         c.Dir,
+		Servers:     c.Servers,
+		Centers:     c.Centers,
+		Port:        c.Port,
+		DatabaseURL: c.DatabaseURL,
+		Sets:        c.Set,
+		Migrations:  game.Migrations,
+	})
+}

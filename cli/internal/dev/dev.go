@@ -1,0 +1,148 @@
+// Package dev runs a whole cluster on one machine: PostgreSQL, a center and game
+// servers, each a child process. The goroutine that calls Run starts and stops
+// them; others only relay their logs and report their deaths.
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/lockfile"
+	"github.com/lamina-mmo/lamina/internal/logging"
+	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/socketdir"
+)
+
+// maxServers keeps the members' pools within the private PostgreSQL's connections.
+const maxServers = 20
+
+// Options are the flags of `lamina dev`, and the game's migrations.
+type Options struct {
+	Dir         string
+	Servers     int
+	Centers     int
+	Port        int
+	DatabaseURL string
+	Sets        []string
+	Migrations  fs.FS
+}
+
+func (o Options) check() error {
+	switch highest := maxPort - linkOffset; {
+	case o.Dir == "":
+		return errors.New("--dir must name a folder")
+	case o.Servers < 1 || o.Servers > maxServers:
+		return fmt.Errorf("--servers must be from 1 to %d, not %d", maxServers, o.Servers)
+	case o.Centers != 1:
+		return fmt.Errorf("--centers must be 1, not %d: standby centers are not supported", o.Centers)
+	case o.Port < 0 || o.Port > highest:
+		return fmt.Errorf("--port must be from 0 to %d, not %d", highest, o.Port)
+	case o.DatabaseURL != "":
+		if err := settings.CheckDatabaseURL(o.DatabaseURL); err != nil {
+			return fmt.Errorf("--database-url %w", err)
+		}
+	}
+	return nil
+}
+
+// cluster is one run of `lamina dev`.
+type cluster struct {
+	Options
+	shared   settings.Settings // What all members have in common.
+	log      zerolog.Logger
+	ports    *ports
+	consoles string // The folder of the console sockets.
+	undo     []func() error
+}
+
+// Run starts the cluster, and stops it when ctx ends.
+func Run(ctx context.Context, options Options) (err error) {
+	if err := options.check(); err != nil {
+		return err
+	}
+	c := &cluster{Options: options}
+	if c.shared, err = sharedSettings(options.Sets); err != nil {
+		return err
+	}
+	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(memberField, "dev").Logger()
+
+	if err = c.start(ctx); err == nil {
+		<-ctx.Done()
+		c.log.Info().Msg("stopping")
+	} else if ctx.Err() != nil {
+		err = nil // Ctrl-C during the start is no failure.
+	}
+	// The reverse order lets game servers save while the center and the database are up.
+	for _, undo := range slices.Backward(c.undo) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+func (c *cluster) atStop(undo func() error) { c.undo = append(c.undo, undo) }
+
+func (c *cluster) start(ctx context.Context) (err error) {
+	if err := c.claimDir(); err != nil {
+		return err
+	}
+	if c.ports, err = reservePorts(c.Port, c.Servers); err != nil {
+		return err
+	}
+	defer c.ports.release()
+	if err := c.joinSettings(); err != nil {
+		return err
+	}
+	if err := c.openDatabase(ctx); err != nil {
+		return err
+	}
+	c.ports.release()
+	centers, err := c.startMembers(ctx, "center", c.Centers, c.centerSettings)
+	if err != nil {
+		return err
+	}
+	servers, err := c.startMembers(ctx, "server", c.Servers, c.serverSettings)
+	if err != nil {
+		return err
+	}
+	return c.publish(devcluster.Cluster{PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Centers: centers, Servers: servers})
+}
+
+// claimDir keeps a second run out of the folder, and clears what a killed one left.
+func (c *cluster) claimDir() (err error) {
+	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
+		return fmt.Errorf("--dir: %w", err)
+	}
+	lock, err := lockfile.Take(filepath.Join(c.Dir, "dev.lock"))
+	if errors.Is(err, lockfile.ErrHeld) {
+		return fmt.Errorf("another lamina dev is already running in %s: stop it, or choose another --dir", c.Dir)
+	}
+	if err != nil {
+		return fmt.Errorf("--dir: %w", err)
+	}
+	c.atStop(lock.Close)
+	if c.consoles, err = socketdir.Make(filepath.Join(c.Dir, "sockets")); err != nil {
+		return err
+	}
+	c.atStop(func() error { return os.RemoveAll(c.consoles) })
+	return devcluster.Remove(c.Dir)
+}
+
+func (c *cluster) publish(ready devcluster.Cluster) error {
+	if err := devcluster.Write(c.Dir, ready); err != nil {
+		return err
+	}
+	c.atStop(func() error { return devcluster.Remove(c.Dir) })
+	_, err := fmt.Print(c.welcome(ready))
+	return err
+}

@@ -1,0 +1,162 @@
+//go:build linux
+
+package dev_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lamina-mmo/lamina/internal/child"
+	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/settings"
+)
+
+func TestCtrlCAndKillLeaveOnlyTheData(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), strings.Repeat("a long name ", 12))
+	cluster, output := start(t, devcluster.Options{Dir: dir})
+	if len(cluster.Servers) != 2 || len(cluster.Centers) != 1 {
+		t.Fatalf("the cluster is %+v", cluster.Cluster)
+	}
+	for _, member := range append(cluster.Centers, cluster.Servers...) {
+		if !ready(member) {
+			t.Errorf("%s is not ready", member.ID)
+		}
+	}
+	for _, server := range cluster.Servers {
+		check(t, must(net.Dial("tcp", server.Addr))(t).Close())
+		check(t, must(net.Dial("unix", server.Console))(t).Close())
+	}
+	execute(t, cluster.DatabaseURL, "CREATE TABLE kept AS SELECT 1 WHERE current_setting('fsync')::bool")
+	refused(t, "already running", "--dir", dir, "--port", "0")
+	must(devcluster.Read(dir))(t)
+
+	family := descendants(t, cluster.PID)
+	check(t, cluster.Stop())
+	if left := living(family); len(left) > 0 {
+		t.Errorf("Ctrl-C left %v", left)
+	}
+	for _, path := range []string{devcluster.Path(dir), filepath.Dir(cluster.Servers[0].Console)} {
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s is left: %v", path, err)
+		}
+	}
+	if text := output.String(); !strings.Contains(text, cluster.Servers[1].Addr) || strings.Contains(text, `"level":"error"`) {
+		t.Errorf("it printed:\n%s", text)
+	}
+
+	cluster, _ = start(t, devcluster.Options{Dir: dir, Flags: []string{"--servers", "1"}})
+	if got := execute(t, cluster.DatabaseURL, "TABLE kept"); got != 1 {
+		t.Errorf("%d rows were kept with fsync on", got)
+	}
+	kill(t, cluster)
+	cluster, _ = start(t, devcluster.Options{Dir: dir, Flags: []string{"--servers", "1"}})
+	execute(t, cluster.DatabaseURL, "TABLE kept")
+}
+
+func TestADeadMemberIsReportedAndItsCommandRestartsIt(t *testing.T) {
+	t.Setenv("LAMINA_SERVER_CAPACITY", "77")
+	t.Setenv("LAMINA_SERVER_ID", "overruled")
+	dir := t.TempDir()
+	cluster, output := start(t, devcluster.Options{Dir: dir, Flags: []string{
+		"--servers", "1", "--database-url", pgtest.URL(t), "--set", "chat.max_length=9",
+	}})
+	if _, err := os.Stat(filepath.Join(dir, "postgres")); err == nil {
+		t.Error("a private PostgreSQL was started too")
+	}
+	for _, member := range append(cluster.Centers, cluster.Servers...) {
+		config := member.Command[len(member.Command)-1]
+		s := must(settings.Load(config, nil, nil))(t)
+		if mode := must(os.Stat(config))(t).Mode(); mode != 0o600 || s.Server.Capacity != 77 || s.Chat.MaxLength != 9 {
+			t.Errorf("%s has mode %v and holds %+v", config, mode, s)
+		}
+		check(t, syscall.Kill(member.PID, syscall.SIGKILL))
+		eventually(t, "the death is reported", func() bool { return strings.Contains(output.String(), member.ID+" died") })
+
+		again := exec.Command(member.Command[0], member.Command[1:]...)
+		again.Dir, again.Env = "/", []string{}
+		t.Cleanup(must(child.Start(again, syscall.SIGKILL))(t).Kill)
+		eventually(t, member.ID+" is back", func() bool { return ready(member) })
+		if strings.Contains(output.String()+fmt.Sprint(member.Command), s.Cluster.Secret) {
+			t.Error("the secret is shown")
+		}
+	}
+}
+
+func TestAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("every other test already runs as one")
+	}
+	const nobody = 65534
+	home := shortDir(t, 0o700)
+	check(t, os.Chown(home, nobody, nobody))
+	cluster, _ := start(t, devcluster.Options{Dir: home, Flags: []string{"--servers", "1"}, Prepare: func(cmd *exec.Cmd) {
+		cmd.Dir = home
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}})
+	kill(t, cluster)
+}
+
+func TestAFailedStartGivesItsCauseOnOneLine(t *testing.T) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer func() { _ = listener.Close() }()
+	taken := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	for want, flags := range map[string][]string{
+		taken + ": bind: address already in use": {"--port", taken},
+		"cannot reach the database":              {"--database-url", "postgres://u:hunter2@/x?host=" + t.TempDir()},
+		"not a valid connection string":          {"--database-url", "postgres://u:hunter2@["},
+		"the nearest is server.capacity":         {"--set", "server.capacty=1"},
+		"server.listen follows from --port":      {"--set", "server.listen=127.0.0.1:1"},
+		"--centers must be 1":                    {"--centers", "2"},
+		"--servers must be from 1":               {"--servers", "0"},
+		"--port must be from 0":                  {"--port", "65535"},
+		"unknown flag --severs":                  {"--severs", "1"},
+	} {
+		refused(t, want, append([]string{"--dir", t.TempDir(), "--port", "0"}, flags...)...)
+	}
+}
+
+func TestAFolderOfTheUsersIsNotTakenForSockets(t *testing.T) {
+	dir := shortDir(t, 0o700)
+	mine := filepath.Join(dir, "sockets", "mine")
+	check(t, os.MkdirAll(mine, 0o755))
+	refused(t, "cannot reach", "--dir", dir, "--port", "0", "--database-url", "host="+dir)
+	must(os.Stat(mine))(t)
+}
+
+func refused(t *testing.T, want string, flags ...string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, binary(t), append([]string{"dev"}, flags...)...)
+	out, _ := cmd.CombinedOutput()
+	text := string(out)
+	if cmd.ProcessState.ExitCode() != 1 || !strings.HasPrefix(text, "lamina: ") || strings.Count(text, "\n") != 1 ||
+		!strings.Contains(text, want) || strings.Contains(text, "hunter2") {
+		t.Errorf("%v ended with %v and %q, want %q", flags, cmd.ProcessState, text, want)
+	}
+}
+
+func kill(t *testing.T, cluster *running) {
+	t.Helper()
+	family := descendants(t, cluster.PID)
+	cluster.Kill()
+	cluster.killed = true
+	eventually(t, "no process is left", func() bool { return len(living(family)) == 0 })
+}
+
+func ready(member devcluster.Member) bool {
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get("http://" + member.Admin + "/readyz")
+	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+}

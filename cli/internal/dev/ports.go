@@ -1,0 +1,72 @@
+package dev
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"time"
+)
+
+// Ports are offsets from --port. Game server i has i; the ports after those, from
+// 10 at the least, are kept for their WebSocket listeners.
+const (
+	adminOffset = 100 // The game servers' admin pages, and then the center's.
+	linkOffset  = 200 // The center's NATS server.
+	maxPort     = 65535
+)
+
+// ports lays out the cluster's addresses, and holds them until the members start.
+type ports struct {
+	base    int
+	servers int
+	held    []net.Listener
+}
+
+func (p *ports) address(offset int) string { return fmt.Sprintf("127.0.0.1:%d", p.base+offset) }
+func (p *ports) server(i int) string       { return p.address(i) }
+func (p *ports) serverAdmin(i int) string  { return p.address(adminOffset + i) }
+func (p *ports) centerAdmin(i int) string  { return p.address(adminOffset + p.servers + i) }
+func (p *ports) link(i int) string         { return p.address(linkOffset + i) }
+
+// reservePorts takes the ports that follow from base, or from any base if that is 0.
+func reservePorts(base, servers int) (*ports, error) {
+	// Free ports are sought below the kernel's ephemeral range, where no outgoing
+	// connection can take one while its member is dead.
+	const lowest, highest, attempts = 10000, 32000, 20
+	var err error
+	for range attempts {
+		p := &ports{base: base, servers: servers}
+		if base == 0 {
+			p.base = lowest + rand.IntN(highest-lowest)
+		}
+		if err = p.hold(); err == nil {
+			return p, nil
+		}
+		// The members of a run that was just killed take a moment to let go.
+		time.Sleep(25 * time.Millisecond)
+	}
+	return nil, fmt.Errorf("%w: choose another --port, or 0 for free ports", err)
+}
+
+func (p *ports) hold() error {
+	var addresses []string
+	for i := range p.servers {
+		addresses = append(addresses, p.server(i), p.serverAdmin(i))
+	}
+	for _, address := range append(addresses, p.centerAdmin(0), p.link(0)) {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			p.release()
+			return err
+		}
+		p.held = append(p.held, listener)
+	}
+	return nil
+}
+
+func (p *ports) release() {
+	for _, listener := range p.held {
+		_ = listener.Close()
+	}
+	p.held = nil
+}

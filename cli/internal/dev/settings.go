@@ -1,0 +1,98 @@
+package dev
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/settings"
+)
+
+// chosenByDev are the keys that --set cannot change, with the flag that does.
+var chosenByDev = map[string]string{
+	"server.id":      "--servers",
+	"server.listen":  "--port",
+	"server.admin":   "--port",
+	"center.id":      "--centers",
+	"center.listen":  "--port",
+	"center.admin":   "--port",
+	"console.socket": "--dir",
+	"database.url":   "--database-url",
+}
+
+// pending stands in for required settings, so that the user's own can be checked
+// before anything starts.
+const pending = "postgres://pending"
+
+// sharedSettings reads the environment and --set. A variable cannot choose the
+// database or the link: one left over from production must not lead dev there.
+func sharedSettings(sets []string) (settings.Settings, error) {
+	for _, set := range sets {
+		key, _, _ := strings.Cut(set, "=")
+		key = strings.TrimSpace(key)
+		if flag, ok := chosenByDev[key]; ok {
+			return settings.Settings{}, fmt.Errorf("--set: in dev, %s follows from %s", key, flag)
+		}
+	}
+	standIns := []string{"database.url=" + pending, "cluster.secret=" + pending, "cluster.urls=" + pending}
+	return settings.Load("", os.Environ(), append(standIns, sets...))
+}
+
+// joinSettings fills in how members find and trust one another, unless --set did.
+func (c *cluster) joinSettings() (err error) {
+	if slices.Contains(c.shared.Cluster.URLs, pending) {
+		c.shared.Cluster.URLs = []string{"nats://" + c.ports.link(0)}
+	}
+	if c.shared.Cluster.Secret == pending {
+		c.shared.Cluster.Secret, err = keptSecret(filepath.Join(c.Dir, "cluster.secret"))
+	}
+	return err
+}
+
+// keptSecret makes a secret once for a folder, so that it lasts as the data does.
+func keptSecret(path string) (string, error) {
+	fresh := rand.Text()
+	if kept, err := os.ReadFile(path); err == nil && len(kept) == len(fresh) {
+		return string(kept), nil
+	}
+	return fresh, writePrivate(path, []byte(fresh))
+}
+
+// writePrivate replaces a file, which would otherwise keep its old mode.
+func writePrivate(path string, content []byte) error {
+	_ = os.Remove(path)
+	return os.WriteFile(path, content, 0o600)
+}
+
+func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Member) {
+	s := c.shared
+	s.Center.ID = fmt.Sprintf("center-%d", i+1)
+	s.Center.Listen = c.ports.link(i)
+	s.Center.Admin = c.ports.centerAdmin(i)
+	s.Console.Socket = ""
+	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin}
+}
+
+func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
+	s := c.shared
+	s.Server.ID = fmt.Sprintf("server-%d", i+1)
+	s.Server.Listen = c.ports.server(i)
+	s.Server.Admin = c.ports.serverAdmin(i)
+	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
+	return s, devcluster.Member{ID: s.Server.ID, Addr: s.Server.Listen, Admin: s.Server.Admin, Console: s.Console.Socket}
+}
+
+// writeConfig puts all of a member's settings in a file, so that its command needs
+// no environment and shows no secret.
+func (c *cluster) writeConfig(id string, s settings.Settings) (path string, err error) {
+	text, err := settings.Marshal(s)
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(c.Dir, id+".dev.toml")
+	return path, writePrivate(path, append([]byte("# lamina dev rewrites this file at each start.\n"), text...))
+}

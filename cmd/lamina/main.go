@@ -1,0 +1,9 @@
+// Command lamina runs the reference game, and the tools that come with the framework.
+package main
+
+import (
+	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/game"
+)
+
+func main() { cli.Main(game.New()) }
