@@ -51,14 +51,14 @@ END $$;
 COMMENT ON FUNCTION lamina.limit_transaction IS
 'Sets the timeouts for the rest of this transaction.';
 
--- The settings fix one plan of index look-ups. A plan chosen while the tables
--- were small would otherwise go on scanning them.
+-- The settings and the LIMITs fix one plan, of index look-ups. A plan chosen
+-- while the tables were small would otherwise go on scanning them.
 CREATE FUNCTION lamina.guard_writes(
     players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], wait boolean)
 RETURNS TABLE (place bigint, verdict text, call_id bigint, routine text, result bytea)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
-SET enable_hashjoin = off SET enable_mergejoin = off SET enable_memoize = off SET jit = off
+SET enable_memoize = off SET jit = off
 AS $$
 DECLARE
     locked bigint[];
@@ -79,9 +79,11 @@ BEGIN
            coalesce(r.call_id, 0), coalesce(r.routine, ''), coalesce(r.result, '')
     FROM ROWS FROM (unnest(players), unnest(epochs), unnest(logins), unnest(seqs), unnest(indexes))
          WITH ORDINALITY k (player, epoch, login, seq, write_index, place)
-    LEFT JOIN lamina.receipts r
-           ON (r.player_id, r.login, r.seq, r.write_index) = (k.player, k.login, k.seq, k.write_index)
-    LEFT JOIN lamina.logins l ON l.player_id = k.player
+    LEFT JOIN LATERAL (
+        SELECT * FROM lamina.receipts r
+        WHERE (r.player_id, r.login, r.seq, r.write_index) = (k.player, k.login, k.seq, k.write_index) LIMIT 1
+    ) r ON true
+    LEFT JOIN LATERAL (SELECT * FROM lamina.logins l WHERE l.player_id = k.player LIMIT 1) l ON true
     WHERE r.call_id IS NOT NULL
        OR k.player = ANY (locked)
        OR k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch

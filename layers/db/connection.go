@@ -1,0 +1,170 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+const (
+	// maxStatements bounds a connection's prepared statements. Past it, the
+	// connection is replaced.
+	maxStatements = 1024
+	// roundTripGrace is how much longer than the statement timeout a round trip
+	// may take before its connection counts as broken.
+	roundTripGrace = 5 * time.Second
+)
+
+// A connection sends pipelines of prepared statements for one worker.
+type connection struct {
+	conn     *pgx.Conn
+	patience time.Duration // for one round trip
+	prepared map[string]*pgconn.StatementDescription
+	// outdated says that the schema has changed under the prepared statements,
+	// and perhaps under the loaded types.
+	outdated bool
+}
+
+// A step is one statement of a pipeline.
+type step struct {
+	sql       string                       // transaction control that is too rare to prepare
+	statement *pgconn.StatementDescription // or else this
+	args      pgx.ExtendedQueryBuilder
+	result    result // of the last run, if it returns rows
+}
+
+func connect(ctx context.Context, dialer *dialer, config Config) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
+	defer cancel()
+	conn, err := dialer.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err = dialer.registerTypes(ctx, conn); err == nil {
+		err = configure(ctx, conn, config.StatementTimeout, config.LockTimeout, config.IdleTransactionTimeout)
+	}
+	if err != nil {
+		hangUp(conn)
+		return nil, err
+	}
+	return &connection{
+		conn:     conn,
+		patience: config.StatementTimeout + roundTripGrace,
+		prepared: make(map[string]*pgconn.StatementDescription),
+	}, nil
+}
+
+func configure(ctx context.Context, conn *pgx.Conn, statement, lock, idle time.Duration) error {
+	_, err := procs.ConfigureConnection{
+		StatementMs: statement.Milliseconds(), LockMs: lock.Milliseconds(), IdleMs: idle.Milliseconds(),
+	}.Call(ctx, conn)
+	return err
+}
+
+func (c *connection) broken() bool { return c.conn.IsClosed() }
+
+// reusable reports whether the connection is fit for another transaction.
+func (c *connection) reusable() bool {
+	return !c.broken() && !c.outdated && !c.inTransaction() && len(c.prepared) <= maxStatements
+}
+
+func (c *connection) inTransaction() bool { return c.conn.PgConn().TxStatus() != 'I' }
+
+// prepare returns the prepared form of sql. It costs a round trip the first
+// time, and an error then aborts the open transaction.
+func (c *connection) prepare(ctx context.Context, sql string) (*pgconn.StatementDescription, error) {
+	if statement, ok := c.prepared[sql]; ok {
+		return statement, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
+	statement, err := c.conn.PgConn().Prepare(ctx, "lamina_"+strconv.Itoa(len(c.prepared)), sql, nil)
+	if err != nil {
+		if failure, ok := errors.AsType[*pgconn.PrepareError](err); ok && failure.ParseComplete {
+			c.outdated = true // The name is taken.
+		}
+		return nil, err
+	}
+	c.prepared[sql] = statement
+	return statement, nil
+}
+
+// bind makes s the call of a stub.
+func (c *connection) bind(ctx context.Context, s *step, call queue.Statement) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("encoding the arguments panicked with a %T", cause)
+		}
+	}()
+	sql, args := call.SQL()
+	if s.statement, err = c.prepare(ctx, sql); err != nil {
+		return err
+	}
+	if len(args) != len(s.statement.ParamOIDs) {
+		return fmt.Errorf("the stub has %d arguments, and its query takes %d", len(args), len(s.statement.ParamOIDs))
+	}
+	if s.args.Build(c.conn.TypeMap(), s.statement, args) != nil {
+		return c.unencodable(s.statement, args)
+	}
+	return nil
+}
+
+// unencodable names the argument that cannot be sent. The error that pgx gives
+// quotes the value, which may be a secret.
+func (c *connection) unencodable(statement *pgconn.StatementDescription, args []any) error {
+	var builder pgx.ExtendedQueryBuilder
+	for i, arg := range args {
+		one := &pgconn.StatementDescription{ParamOIDs: statement.ParamOIDs[i : i+1]}
+		if builder.Build(c.conn.TypeMap(), one, args[i:i+1]) != nil {
+			return fmt.Errorf("argument %d, a %T, does not fit its SQL type (OID %d)", i+1, arg, statement.ParamOIDs[i])
+		}
+	}
+	return errors.New("the arguments cannot be encoded")
+}
+
+// send runs steps in one round trip, and returns how many succeeded. PostgreSQL
+// skips those after the first that fails.
+func (c *connection) send(ctx context.Context, steps ...*step) (done int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
+	pipeline := c.conn.PgConn().StartPipeline(ctx)
+	for _, s := range steps {
+		if s.statement == nil {
+			pipeline.SendQueryParams(s.sql, nil, nil, nil, nil)
+		} else {
+			pipeline.SendQueryStatement(s.statement, s.args.ParamValues, s.args.ParamFormats, s.args.ResultFormats)
+		}
+	}
+	err = pipeline.Sync()
+	for err == nil && done < len(steps) {
+		if err = receive(pipeline, steps[done]); err == nil {
+			done++
+		}
+	}
+	err = errors.Join(err, pipeline.Close())
+	if err != nil && (serverError(err) == nil || c.broken()) {
+		hangUp(c.conn)
+	}
+	return done, err
+}
+
+func receive(pipeline *pgconn.Pipeline, s *step) error {
+	next, err := pipeline.GetResults()
+	if err != nil {
+		return err
+	}
+	reader, ok := next.(*pgconn.ResultReader)
+	if !ok {
+		return fmt.Errorf("the pipeline gave a %T in place of a result", next)
+	}
+	s.result, err = readResult(reader)
+	return err
+}

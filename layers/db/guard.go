@@ -1,0 +1,98 @@
+package db
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// guardOf returns the call that locks the jobs' players and checks their keys.
+func guardOf(jobs []*job, wait bool) procs.GuardWrites {
+	column := func() []int64 { return make([]int64, len(jobs)) }
+	g := procs.GuardWrites{Players: column(), Epochs: column(), Logins: column(), Seqs: column(), Indexes: column(), Wait: wait}
+	for i, j := range jobs {
+		g.Players[i], g.Epochs[i], g.Logins[i], g.Seqs[i], g.Indexes[i] = j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq, j.key.Index
+		if j.kind == barrier {
+			g.Logins[i] = -1 // No receipt has it, so none can hide that the lock is taken.
+		}
+	}
+	return g
+}
+
+// receiptsOf returns the call that stores the outcomes of writes.
+func receiptsOf(outcomes []outcome) procs.StoreReceipts {
+	column := func() []int64 { return make([]int64, 0, len(outcomes)) }
+	r := procs.StoreReceipts{
+		Players: column(), Logins: column(), Seqs: column(), Indexes: column(), Calls: column(),
+		Routines: make([]string, 0, len(outcomes)), Results: make([][]byte, 0, len(outcomes)),
+	}
+	for _, o := range outcomes {
+		if !o.receipt {
+			continue
+		}
+		r.Players = append(r.Players, o.job.key.Player)
+		r.Logins = append(r.Logins, o.job.key.Login)
+		r.Seqs = append(r.Seqs, o.job.key.Seq)
+		r.Indexes = append(r.Indexes, o.job.key.Index)
+		r.Calls = append(r.Calls, o.job.id)
+		r.Routines = append(r.Routines, o.job.routine.name)
+		if o.result == nil {
+			o.result = result{} // Not NULL.
+		}
+		r.Results = append(r.Results, o.result)
+	}
+	return r
+}
+
+// applyVerdicts deals with the jobs that the guard held back. If there are any,
+// the transaction may have run them, and so must not commit.
+func (t *transaction) applyVerdicts() (passed bool, err error) {
+	verdicts, err := procs.GuardWrites{}.Scan(t.control.guard.result.rows(t.conn.conn.TypeMap()))
+	if err != nil {
+		return false, err
+	}
+	if t.control.guard.result.oversized() && len(t.guarded) > 1 {
+		return false, fmt.Errorf("the receipts of one batch are larger than %d MiB", maxResultBytes>>20)
+	}
+	var held [maxBatch]bool
+	for _, v := range verdicts {
+		j := t.guarded[v.Place-1]
+		if j.kind == barrier && v.Verdict != "locked" {
+			continue
+		}
+		held[v.Place-1] = true
+		t.applyVerdict(j, v)
+	}
+	passed = true
+	for i, j := range t.guarded {
+		if held[i] {
+			passed = false
+		} else {
+			j.doubted = time.Time{} // It has the lock and no receipt.
+		}
+	}
+	return passed, nil
+}
+
+func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
+	switch v.Verdict {
+	case "receipt":
+		if v.Routine != j.routine.name {
+			j.answer(fmt.Errorf("%s did not run: write %d of request %d has already run, as a call of %s",
+				j.routine.req, j.key.Index, j.key.Seq, v.Routine))
+			return
+		}
+		j.call.Replayed = v.CallID != j.id
+		j.answer(j.scan(v.Result, t.conn.conn.TypeMap()))
+	case "locked":
+		j.alone = true
+	case "replaced":
+		j.answer(packets.Errorf(packets.Replaced, "the player has logged in elsewhere"))
+	case "pruned":
+		j.giveUp(packets.Errorf(packets.StaleSeq, "request %d is too old to be sent again", j.key.Seq))
+	default:
+		j.giveUp(fmt.Errorf("%s: this server does not know the guard's verdict %q", j.routine.req, v.Verdict))
+	}
+}

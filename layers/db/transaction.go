@@ -1,0 +1,266 @@
+package db
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// batchBudget is how long a shared transaction goes on starting round trips.
+// The calls that it has not reached by then go into another.
+const batchBudget = 50 * time.Millisecond
+
+// A transaction is one attempt at a batch. It usually takes two round trips:
+//
+//	BEGIN; guard_writes; limit_transaction; SAVEPOINT s0; call; SAVEPOINT s1; call ...
+//	store_receipts; COMMIT
+//
+// A call that fails ends its round trip, and the next one starts by rolling
+// back to its savepoint. No call is answered before the commit, since even a
+// read or a refusal may rest on what a neighbour wrote.
+type transaction struct {
+	*worker
+	batch *batch
+	ctx   context.Context
+
+	jobs     []*job  // those that could be encoded; the step of jobs[i] is calls[i]
+	guarded  []*job  // the writes and barriers
+	steps    []*step // for the next round trip
+	next     int     // the first of jobs that has yet to run
+	outcomes []outcome
+}
+
+// An outcome becomes a job's answer if the transaction commits.
+type outcome struct {
+	job     *job
+	err     error
+	receipt bool
+	result  result
+}
+
+func (t *transaction) run() {
+	t.bindCalls()
+	if len(t.jobs) == 0 {
+		return
+	}
+	if err := t.runCalls(); err != nil {
+		t.abort(err)
+	}
+	if !t.conn.broken() && t.conn.inTransaction() {
+		_, _ = t.conn.send(t.ctx, &t.control.rollback) // If it fails, the connection is replaced.
+	}
+	for i := range t.jobs {
+		t.calls[i].result = nil
+	}
+}
+
+// bindCalls prepares and encodes each call before the transaction begins, where
+// a failure harms no other.
+func (t *transaction) bindCalls() {
+	for _, j := range t.batch.jobs {
+		var err error
+		if j.kind != barrier {
+			err = t.conn.bind(t.ctx, &t.calls[len(t.jobs)], j.call.Statement)
+		}
+		switch {
+		case t.conn.broken() || t.ctx.Err() != nil:
+			t.jobs = nil
+			t.abort(err)
+			return
+		case err != nil:
+			t.fail(t.batch, j, err)
+			continue
+		case j.kind != read:
+			t.guarded = append(t.guarded, j)
+		}
+		t.jobs = append(t.jobs, j)
+	}
+}
+
+// runCalls runs and commits the jobs. Its error is one that no call is to blame for.
+func (t *transaction) runCalls() error {
+	if err := t.begin(); err != nil {
+		return err
+	}
+	start := time.Now()
+	for first := true; t.next < len(t.jobs) && (first || t.batch.alone || time.Since(start) < batchBudget); first = false {
+		trip := t.plan(first)
+		sent := time.Now()
+		done, err := t.conn.send(t.ctx, t.steps...)
+		took := time.Since(sent)
+		if t.conn.broken() {
+			return err
+		}
+		if first && len(t.guarded) > 0 && done > guardStep {
+			if passed, err := t.applyVerdicts(); !passed {
+				return err
+			}
+		}
+		t.steps = t.steps[:0]
+		if err := t.review(trip, done, err, took); err != nil {
+			return err
+		}
+	}
+	return t.commit()
+}
+
+// guardStep is the guard's place in the first round trip.
+const guardStep = 1
+
+func (t *transaction) begin() error {
+	t.steps = append(make([]*step, 0, 2*len(t.jobs)+4), &t.control.begin)
+	t.outcomes = make([]outcome, 0, len(t.jobs))
+	if len(t.guarded) > 0 {
+		if err := t.conn.bind(t.ctx, &t.control.guard, guardOf(t.guarded, t.batch.alone)); err != nil {
+			return err
+		}
+		t.steps = append(t.steps, &t.control.guard)
+	}
+	if !t.batch.alone {
+		t.steps = append(t.steps, &t.control.limit)
+	}
+	return nil
+}
+
+// A span is the steps of one call within a round trip, without its savepoint.
+type span struct{ from, to int }
+
+// plan adds calls to the next round trip: one that is to be timed, or else all
+// up to such a one. PostgreSQL holds results back until the round trip ends, so
+// there is no other way to time a call.
+func (t *transaction) plan(first bool) []span {
+	trip := make([]span, 0, len(t.jobs)-t.next)
+	for i := t.next; i < len(t.jobs); i++ {
+		j := t.jobs[i]
+		if j.timed && (first || len(trip) > 0) {
+			return trip
+		}
+		if j.kind == barrier {
+			trip = append(trip, span{len(t.steps), len(t.steps)})
+			continue
+		}
+		t.steps = append(t.steps, &t.control.savepoint[i], &t.calls[i])
+		from := len(t.steps) - 1
+		if t.batch.alone { // So that a deferred constraint's error is the call's own.
+			t.steps = append(t.steps, &t.control.checkDeferred)
+		}
+		if trip = append(trip, span{from, len(t.steps)}); j.timed {
+			return trip
+		}
+	}
+	// Reads need no receipt and nothing undone, so the commit can go along.
+	if len(t.guarded) == 0 {
+		t.steps = append(t.steps, &t.control.commit)
+	}
+	return trip
+}
+
+// review goes through the calls of a round trip, of whose steps the first done
+// succeeded and the next met err. It stops at the first call that has to be
+// undone; the calls after that one are undone with it, and run again.
+func (t *transaction) review(trip []span, done int, err error, took time.Duration) error {
+	for _, s := range trip {
+		if done < s.from {
+			return err
+		}
+		i, j := t.next, t.jobs[t.next]
+		t.next++
+		j.pace = paceIn(j, took)
+		if j.kind == barrier {
+			t.outcomes = append(t.outcomes, outcome{job: j})
+			continue
+		}
+		result, failure := t.calls[i].result, error(nil)
+		if done < s.to {
+			result, failure = errorResult(serverError(err)), err
+		}
+		if t.judge(j, result, failure) && t.conn.inTransaction() {
+			t.steps = append(t.steps, &t.control.rollbackTo[i])
+			return nil
+		}
+	}
+	return err
+}
+
+func paceIn(j *job, took time.Duration) pace {
+	switch {
+	case j.timed:
+		return paceOf(took)
+	case took > 2*batchBudget:
+		return paceSuspect
+	}
+	return paceFair
+}
+
+// judge scans a call's result, and reports whether the call has to be undone.
+func (t *transaction) judge(j *job, result result, failure error) (undo bool) {
+	err := j.scan(result, t.conn.conn.TypeMap())
+	stands := err == nil || packets.RefusalOf(err) != nil
+	if !stands && faultOf(failure) != noFault {
+		t.fail(t.batch, j, failure)
+		t.next = len(t.jobs) // The others have waited long enough.
+		return true
+	}
+	t.outcomes = append(t.outcomes, outcome{job: j, err: err, receipt: stands && j.kind == write, result: result})
+	return err != nil
+}
+
+func (t *transaction) commit() error {
+	receipts := slices.ContainsFunc(t.outcomes, func(o outcome) bool { return o.receipt })
+	if receipts {
+		if err := t.conn.bind(t.ctx, &t.control.receipts, receiptsOf(t.outcomes)); err != nil {
+			return err
+		}
+		t.steps = append(t.steps, &t.control.receipts)
+	}
+	if t.conn.inTransaction() {
+		if err := t.ctx.Err(); err != nil {
+			return err // Unsent, so there is no doubt.
+		}
+		t.steps = append(t.steps, &t.control.commit)
+		if done, err := t.conn.send(t.ctx, t.steps...); done < len(t.steps) {
+			t.commitFailed(done == len(t.steps)-1)
+			return err
+		}
+	}
+	for _, o := range t.outcomes {
+		o.job.answer(o.err)
+	}
+	return nil
+}
+
+func (t *transaction) commitFailed(atCommit bool) {
+	for _, o := range t.outcomes {
+		if t.conn.broken() && o.receipt {
+			// Running the key again settles it: the guard waits for this
+			// transaction to end, and then finds its receipt or none.
+			o.job.doubted = time.Now()
+		} else if !t.conn.broken() && atCommit && o.job.kind == write {
+			o.job.alone = true // One of them broke a deferred constraint.
+		}
+	}
+}
+
+// abort deals with the jobs of a transaction that failed as a whole.
+func (t *transaction) abort(err error) {
+	if t.ctx.Err() != nil {
+		return // The database is down, and the dispatcher answers.
+	}
+	t.conn.outdated = t.conn.outdated || faultOf(err) == outdated
+	for _, j := range t.batch.jobs {
+		switch {
+		case j.done:
+		case t.batch.alone && !t.conn.broken():
+			t.fail(t.batch, j, err)
+			j.pace = paceUnknown // Its routine is not the cause.
+		default:
+			j.retry()
+		}
+	}
+	if t.conn.broken() {
+		event := t.config.Log.Warn().Str("packet", t.batch.jobs[0].routine.req).Int("calls", len(t.batch.jobs))
+		event.Err(oneLine{err}).Msg("a database connection broke")
+	}
+}
