@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/lamina-mmo/lamina/internal/devcluster"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -136,27 +137,25 @@ func (c *command) table(ctx context.Context) error {
 
 // play runs the robots against a new cluster, so that a peak is this run's own.
 // A report comes with an error if the robots' checks, or the cluster, failed.
-func (c *command) play(ctx context.Context, servers, robots int, duration time.Duration) (*loadtest.Report, error) {
-	cluster, err := startCluster(ctx, c.Lamina, servers)
-	if err != nil {
-		return nil, err
-	}
+func (c *command) play(ctx context.Context, servers, robots int, duration time.Duration) (report *loadtest.Report, err error) {
 	options := loadtest.Options{Scenario: loadtest.Standard(), Robots: robots, Duration: duration}
-	for _, server := range cluster.Servers {
-		options.Addrs = append(options.Addrs, server.Addr)
-		options.Admins = append(options.Admins, server.Admin)
-	}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr
 	}
-	report, err := loadtest.Run(ctx, options)
-	if err == nil {
-		err = report.Err()
+	err = withCluster(ctx, c.Lamina, servers, func(cluster devcluster.Cluster) (err error) {
+		options.Addrs = cluster.Addrs()
+		for _, server := range cluster.Servers {
+			options.Admins = append(options.Admins, server.Admin)
+		}
+		if report, err = loadtest.Run(ctx, options); err != nil {
+			return err
+		}
 		for _, m := range report.Members {
 			if m.Error != "" {
-				err = errors.Join(err, errors.New(m.Error))
+				return errors.New(m.Error)
 			}
 		}
-	}
-	return report, cluster.stop(err)
+		return report.Err()
+	})
+	return report, err
 }
