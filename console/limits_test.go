@@ -78,7 +78,7 @@ func TestCancelDisconnectAndCloseStopACommand(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer listener.Close()
+			defer func() { _ = listener.Close() }()
 			client := dial(t, path)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()

@@ -11,7 +11,7 @@ import (
 const (
 	maxPattern = 256
 	maxSubject = 256 << 10
-	maxSteps   = 5e7
+	maxSteps   = 1e7
 	// maxCopying bounds gsub, which copies its whole result for each match.
 	maxCopying = 1e9
 )
