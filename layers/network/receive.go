@@ -55,7 +55,7 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 		case l.rates.admit(&c.usage, l.now, len(frame)):
 			admitted = append(admitted, frame...)
 		default:
-			l.refuse(c, h, errTooFast)
+			_ = l.refuse(c, h, errTooFast)
 			if !l.rates.tolerate(&c.usage, l.now, len(frame)) {
 				fault = errFlooding
 			}
@@ -124,7 +124,7 @@ func (l *loop) deliver(c *conn, frames []byte) {
 	}
 	for len(frames) > 0 {
 		h, _, rest, _ := packets.CutFrame(frames)
-		l.refuse(c, h, errBusy)
+		_ = l.refuse(c, h, errBusy)
 		frames = rest
 	}
 }
