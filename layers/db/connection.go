@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strconv"
@@ -123,9 +124,15 @@ func (c *connection) unencodable(statement *pgconn.StatementDescription, args []
 	var builder pgx.ExtendedQueryBuilder
 	for i, arg := range args {
 		one := &pgconn.StatementDescription{ParamOIDs: statement.ParamOIDs[i : i+1]}
-		if builder.Build(c.conn.TypeMap(), one, args[i:i+1]) != nil {
-			return fmt.Errorf("argument %d, a %T, does not fit its SQL type (OID %d)", i+1, arg, statement.ParamOIDs[i])
+		if builder.Build(c.conn.TypeMap(), one, args[i:i+1]) == nil {
+			continue
 		}
+		if valuer, ok := arg.(driver.Valuer); ok { // A stub gives its own reason in this way.
+			if _, err := valuer.Value(); err != nil {
+				return err
+			}
+		}
+		return fmt.Errorf("argument %d, a %T, does not fit its SQL type (OID %d)", i+1, arg, statement.ParamOIDs[i])
 	}
 	return errors.New("the arguments cannot be encoded")
 }

@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"database/sql/driver"
 	"errors"
 	"testing"
 	"time"
@@ -28,6 +29,10 @@ func scanning(c *call, scan func(queue.Rows) error) *call {
 	return c
 }
 
+type badArgument struct{}
+
+func (badArgument) Value() (driver.Value, error) { return nil, errors.New("argument amount: no") }
+
 func TestCallsShareCommits(t *testing.T) {
 	d := newDatabase(t)
 	r := d.start()
@@ -53,6 +58,7 @@ func TestAFailureCostsOnlyItsCall(t *testing.T) {
 		"as asked":             newCall(key(1, 1), "earn_then_raise", 1, "22012", 1000),
 		"does not exist":       newCall(key(1, 1), "missing"),
 		"argument 2, a []bool": newCall(key(1, 1), "earn", 1, []bool{true}),
+		"argument amount: no":  newCall(key(1, 1), "earn", 1, badArgument{}),
 		"invalid byte":         newCall(key(1, 1), "claim", "a\x00b"),
 		"larger than 16 MiB":   newCall(key(1, 1), "samples", 17<<20),
 		"may not be negative":  newCall(key(-1, 1), "earn", 1, 1),
