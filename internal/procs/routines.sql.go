@@ -7,6 +7,66 @@ import (
 	"context"
 )
 
+// AllFlags calls the function lamina.all_flags.
+//
+// Returns every flag, as one JSON object.
+type AllFlags struct{}
+
+// Call runs the function on db.
+func (c AllFlags) Call(ctx context.Context, db DB) (string, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (AllFlags) Routine() (name string, readOnly bool) {
+	return "lamina.all_flags", true
+}
+
+// SQL returns the call and its arguments.
+func (c AllFlags) SQL() (string, []any) {
+	return "SELECT lamina.all_flags()", nil
+}
+
+// Scan reads the result of the call.
+func (c AllFlags) Scan(rows Rows) (string, error) {
+	return scanOne(c, rows, readValue(textCodec))
+}
+
+// BeginLogin calls the function lamina.begin_login.
+//
+// Gives a player to a server under a new login, and returns the new epoch. Earlier tokens die.
+// The caller has asked the owner of seen_epoch to let go.
+//
+// It may fail with [ErrOwnerChanged].
+type BeginLogin struct {
+	PlayerID     int64
+	SeenEpoch    int64
+	ServerID     string
+	TokenHash    []byte
+	TokenSeconds float64
+}
+
+// Call runs the function on db.
+func (c BeginLogin) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BeginLogin) Routine() (name string, readOnly bool) {
+	return "lamina.begin_login", false
+}
+
+// SQL returns the call and its arguments.
+func (c BeginLogin) SQL() (string, []any) {
+	return "SELECT lamina.begin_login($1::bigint, $2::bigint, $3::text, $4::bytea, $5::double precision)",
+		[]any{c.PlayerID, c.SeenEpoch, c.ServerID, orEmpty(c.TokenHash), c.TokenSeconds}
+}
+
+// Scan reads the result of the call.
+func (c BeginLogin) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // ConfigureConnection calls the function lamina.configure_connection.
 //
 // Sets the timeouts of a connection of the database layer, and makes its commits durable.
@@ -37,6 +97,39 @@ func (c ConfigureConnection) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// CreateAccount calls the function lamina.create_account.
+//
+// Makes an account, and returns its id.
+//
+// It may fail with [ErrNameTaken].
+type CreateAccount struct {
+	Name         string
+	NameKey      string
+	PasswordHash string
+	DeviceHash   []byte
+}
+
+// Call runs the function on db.
+func (c CreateAccount) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (CreateAccount) Routine() (name string, readOnly bool) {
+	return "lamina.create_account", false
+}
+
+// SQL returns the call and its arguments.
+func (c CreateAccount) SQL() (string, []any) {
+	return "SELECT lamina.create_account($1::text, $2::text, $3::text, $4::bytea)",
+		[]any{c.Name, c.NameKey, c.PasswordHash, orEmpty(c.DeviceHash)}
+}
+
+// Scan reads the result of the call.
+func (c CreateAccount) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // EndStalledConnections calls the function lamina.end_stalled_connections.
 //
 // Ends the connections of any database layer that froze in mid-pipeline, and returns their number.
@@ -60,6 +153,84 @@ func (c EndStalledConnections) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c EndStalledConnections) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// FindAccount calls the function lamina.find_account.
+//
+// Returns the account with this name, if there is one. What it lacks is empty.
+type FindAccount struct {
+	NameKey string
+}
+
+// FindAccountRow is one row of the result of [FindAccount].
+type FindAccountRow struct {
+	PlayerID     int64
+	Name         string
+	Epoch        int64
+	ServerID     string
+	PasswordHash string
+	DeviceHash   []byte
+}
+
+func (r *FindAccountRow) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("name", &r.Name, textCodec),
+		bind("epoch", &r.Epoch, int8Codec),
+		bind("server_id", &r.ServerID, textCodec),
+		bind("password_hash", &r.PasswordHash, textCodec),
+		bind("device_hash", &r.DeviceHash, byteaCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c FindAccount) Call(ctx context.Context, db DB) ([]FindAccountRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (FindAccount) Routine() (name string, readOnly bool) {
+	return "lamina.find_account", true
+}
+
+// SQL returns the call and its arguments.
+func (c FindAccount) SQL() (string, []any) {
+	return "SELECT player_id, name, epoch, server_id, password_hash, device_hash FROM lamina.find_account($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c FindAccount) Scan(rows Rows) ([]FindAccountRow, error) {
+	return scanAll(c, rows, readRow[FindAccountRow])
+}
+
+// FindToken calls the function lamina.find_token.
+//
+// Returns the owner of the player, if the resume token is alive.
+type FindToken struct {
+	PlayerID  int64
+	TokenHash []byte
+}
+
+// Call runs the function on db.
+func (c FindToken) Call(ctx context.Context, db DB) ([]Ownership, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (FindToken) Routine() (name string, readOnly bool) {
+	return "lamina.find_token", true
+}
+
+// SQL returns the call and its arguments.
+func (c FindToken) SQL() (string, []any) {
+	return "SELECT player_id, name, epoch, server_id FROM lamina.find_token($1::bigint, $2::bytea)",
+		[]any{c.PlayerID, orEmpty(c.TokenHash)}
+}
+
+// Scan reads the result of the call.
+func (c FindToken) Scan(rows Rows) ([]Ownership, error) {
+	return scanAll(c, rows, readRow[Ownership])
 }
 
 // GuardWrites calls the function lamina.guard_writes.
@@ -179,6 +350,296 @@ func (c LockPlayer) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// OvertakenLogins calls the function lamina.overtaken_logins.
+//
+// Returns those of a server's players that it no longer owns.
+type OvertakenLogins struct {
+	PlayerIDs []int64
+	Epochs    []int64
+}
+
+// OvertakenLoginsRow is one row of the result of [OvertakenLogins].
+type OvertakenLoginsRow struct {
+	PlayerID int64
+	Epoch    int64
+}
+
+func (r *OvertakenLoginsRow) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("epoch", &r.Epoch, int8Codec),
+	}
+}
+
+// Call runs the function on db.
+func (c OvertakenLogins) Call(ctx context.Context, db DB) ([]OvertakenLoginsRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (OvertakenLogins) Routine() (name string, readOnly bool) {
+	return "lamina.overtaken_logins", true
+}
+
+// SQL returns the call and its arguments.
+func (c OvertakenLogins) SQL() (string, []any) {
+	return "SELECT player_id, epoch FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
+		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs)}
+}
+
+// Scan reads the result of the call.
+func (c OvertakenLogins) Scan(rows Rows) ([]OvertakenLoginsRow, error) {
+	return scanAll(c, rows, readRow[OvertakenLoginsRow])
+}
+
+// PartyDecline calls the function lamina.party_decline.
+//
+// Uses up an invitation, and returns who sent it.
+//
+// It may fail with [ErrNotFound].
+type PartyDecline struct {
+	PlayerID int64
+	PartyID  int64
+}
+
+// Call runs the function on db.
+func (c PartyDecline) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyDecline) Routine() (name string, readOnly bool) {
+	return "lamina.party_decline", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyDecline) SQL() (string, []any) {
+	return "SELECT lamina.party_decline($1::bigint, $2::bigint)",
+		[]any{c.PlayerID, c.PartyID}
+}
+
+// Scan reads the result of the call.
+func (c PartyDecline) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// PartyHandOver calls the function lamina.party_hand_over.
+//
+// Makes heir the leader, if leader still leads its party, and returns the rosters that have changed.
+type PartyHandOver struct {
+	LeaderID int64
+	HeirID   int64
+}
+
+// Call runs the function on db.
+func (c PartyHandOver) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyHandOver) Routine() (name string, readOnly bool) {
+	return "lamina.party_hand_over", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyHandOver) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_hand_over($1::bigint, $2::bigint)",
+		[]any{c.LeaderID, c.HeirID}
+}
+
+// Scan reads the result of the call.
+func (c PartyHandOver) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
+// PartyInvite calls the function lamina.party_invite.
+//
+// Records an invitation, and returns the inviter's roster. It makes the inviter a party if it has none.
+//
+// It may fail with [ErrAlreadyInParty], [ErrBadRequest], [ErrPartyFull],
+// [ErrRateLimited].
+type PartyInvite struct {
+	PlayerID  int64
+	InviteeID int64
+	MaxSize   int32
+	Seconds   float64
+}
+
+// Call runs the function on db.
+func (c PartyInvite) Call(ctx context.Context, db DB) (Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyInvite) Routine() (name string, readOnly bool) {
+	return "lamina.party_invite", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyInvite) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_invite($1::bigint, $2::bigint, $3::integer, $4::double precision)",
+		[]any{c.PlayerID, c.InviteeID, c.MaxSize, c.Seconds}
+}
+
+// Scan reads the result of the call.
+func (c PartyInvite) Scan(rows Rows) (Roster, error) {
+	return scanOne(c, rows, readRow[Roster])
+}
+
+// PartyJoin calls the function lamina.party_join.
+//
+// Accepts an invitation, and returns the rosters that have changed.
+//
+// It may fail with [ErrAlreadyInParty], [ErrNotFound], [ErrPartyFull].
+type PartyJoin struct {
+	PlayerID int64
+	PartyID  int64
+	MaxSize  int32
+}
+
+// Call runs the function on db.
+func (c PartyJoin) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyJoin) Routine() (name string, readOnly bool) {
+	return "lamina.party_join", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyJoin) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_join($1::bigint, $2::bigint, $3::integer)",
+		[]any{c.PlayerID, c.PartyID, c.MaxSize}
+}
+
+// Scan reads the result of the call.
+func (c PartyJoin) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
+// PartyKick calls the function lamina.party_kick.
+//
+// Removes a member, and returns the rosters that have changed.
+//
+// It may fail with [ErrBadRequest], [ErrNotFound], [ErrNotInParty],
+// [ErrNotLeader].
+type PartyKick struct {
+	PlayerID int64
+	NameKey  string
+}
+
+// Call runs the function on db.
+func (c PartyKick) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyKick) Routine() (name string, readOnly bool) {
+	return "lamina.party_kick", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyKick) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_kick($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c PartyKick) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
+// PartyLeave calls the function lamina.party_leave.
+//
+// Leaves a party, and returns the rosters that have changed. The member of longest standing succeeds a leader.
+//
+// It may fail with [ErrNotInParty].
+type PartyLeave struct {
+	PlayerID int64
+}
+
+// Call runs the function on db.
+func (c PartyLeave) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyLeave) Routine() (name string, readOnly bool) {
+	return "lamina.party_leave", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyLeave) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_leave($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c PartyLeave) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
+// PartyPromote calls the function lamina.party_promote.
+//
+// Makes another member the leader, and returns the rosters that have changed.
+//
+// It may fail with [ErrBadRequest], [ErrNotFound], [ErrNotInParty],
+// [ErrNotLeader].
+type PartyPromote struct {
+	PlayerID int64
+	NameKey  string
+}
+
+// Call runs the function on db.
+func (c PartyPromote) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyPromote) Routine() (name string, readOnly bool) {
+	return "lamina.party_promote", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyPromote) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_promote($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c PartyPromote) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
+// PartyRosters calls the function lamina.party_rosters.
+//
+// Returns the rosters of those of the players who have ever been in a party.
+type PartyRosters struct {
+	PlayerIDs []int64
+}
+
+// Call runs the function on db.
+func (c PartyRosters) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyRosters) Routine() (name string, readOnly bool) {
+	return "lamina.party_rosters", true
+}
+
+// SQL returns the call and its arguments.
+func (c PartyRosters) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_rosters($1::bigint[])",
+		[]any{orEmpty(c.PlayerIDs)}
+}
+
+// Scan reads the result of the call.
+func (c PartyRosters) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
 // PruneReceipts calls the function lamina.prune_receipts.
 //
 // Deletes some of the oldest expired receipts, raises pruned_seq to cover them, and returns how many went.
@@ -235,6 +696,209 @@ func (c ReceiptSeqs) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c ReceiptSeqs) Scan(rows Rows) ([]int64, error) {
 	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+}
+
+// ReleaseLogin calls the function lamina.release_login.
+//
+// Records that the owner has saved the player and let go.
+type ReleaseLogin struct {
+	PlayerID     int64
+	Revoke       bool
+	TokenSeconds float64
+}
+
+// Call runs the function on db.
+func (c ReleaseLogin) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ReleaseLogin) Routine() (name string, readOnly bool) {
+	return "lamina.release_login", false
+}
+
+// SQL returns the call and its arguments.
+func (c ReleaseLogin) SQL() (string, []any) {
+	return "SELECT lamina.release_login($1::bigint, $2::boolean, $3::double precision)",
+		[]any{c.PlayerID, c.Revoke, c.TokenSeconds}
+}
+
+// Scan reads the result of the call.
+func (c ReleaseLogin) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// RenewTokens calls the function lamina.renew_tokens.
+//
+// Keeps the tokens of a server's players alive. They expire by themselves if that server dies.
+type RenewTokens struct {
+	PlayerIDs    []int64
+	Epochs       []int64
+	TokenSeconds float64
+}
+
+// Call runs the function on db.
+func (c RenewTokens) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RenewTokens) Routine() (name string, readOnly bool) {
+	return "lamina.renew_tokens", false
+}
+
+// SQL returns the call and its arguments.
+func (c RenewTokens) SQL() (string, []any) {
+	return "SELECT lamina.renew_tokens($1::bigint[], $2::bigint[], $3::double precision)",
+		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs), c.TokenSeconds}
+}
+
+// Scan reads the result of the call.
+func (c RenewTokens) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// ResumeLogin calls the function lamina.resume_login.
+//
+// Gives a player to a server under the login that it has, and rotates its token.
+//
+// It may fail with [ErrBadCredentials], [ErrOwnerChanged].
+type ResumeLogin struct {
+	PlayerID     int64
+	SeenEpoch    int64
+	ServerID     string
+	UsedHash     []byte
+	NewHash      []byte
+	TokenSeconds float64
+}
+
+// ResumeLoginRow is the result of [ResumeLogin].
+type ResumeLoginRow struct {
+	Epoch      int64
+	Login      int64
+	StoredSeqs []int64
+}
+
+func (r *ResumeLoginRow) fields() []field {
+	return []field{
+		bind("epoch", &r.Epoch, int8Codec),
+		bind("login", &r.Login, int8Codec),
+		bind("stored_seqs", &r.StoredSeqs, arrayOf(int8Codec)),
+	}
+}
+
+// Call runs the function on db.
+func (c ResumeLogin) Call(ctx context.Context, db DB) (ResumeLoginRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ResumeLogin) Routine() (name string, readOnly bool) {
+	return "lamina.resume_login", false
+}
+
+// SQL returns the call and its arguments.
+func (c ResumeLogin) SQL() (string, []any) {
+	return "SELECT epoch, login, stored_seqs FROM lamina.resume_login($1::bigint, $2::bigint, $3::text, $4::bytea, $5::bytea, $6::double precision)",
+		[]any{c.PlayerID, c.SeenEpoch, c.ServerID, orEmpty(c.UsedHash), orEmpty(c.NewHash), c.TokenSeconds}
+}
+
+// Scan reads the result of the call.
+func (c ResumeLogin) Scan(rows Rows) (ResumeLoginRow, error) {
+	return scanOne(c, rows, readRow[ResumeLoginRow])
+}
+
+// RevokeTokens calls the function lamina.revoke_tokens.
+//
+// Kills the resume tokens of the player with this name, if there is one.
+type RevokeTokens struct {
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c RevokeTokens) Call(ctx context.Context, db DB) ([]Ownership, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RevokeTokens) Routine() (name string, readOnly bool) {
+	return "lamina.revoke_tokens", false
+}
+
+// SQL returns the call and its arguments.
+func (c RevokeTokens) SQL() (string, []any) {
+	return "SELECT player_id, name, epoch, server_id FROM lamina.revoke_tokens($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c RevokeTokens) Scan(rows Rows) ([]Ownership, error) {
+	return scanAll(c, rows, readRow[Ownership])
+}
+
+// RotateToken calls the function lamina.rotate_token.
+//
+// Replaces a resume token. The used one lives until the new one is used, as the client may never get it.
+//
+// It may fail with [ErrBadCredentials], [ErrOwnerChanged].
+type RotateToken struct {
+	PlayerID     int64
+	Epoch        int64
+	UsedHash     []byte
+	NewHash      []byte
+	TokenSeconds float64
+}
+
+// Call runs the function on db.
+func (c RotateToken) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RotateToken) Routine() (name string, readOnly bool) {
+	return "lamina.rotate_token", false
+}
+
+// SQL returns the call and its arguments.
+func (c RotateToken) SQL() (string, []any) {
+	return "SELECT lamina.rotate_token($1::bigint, $2::bigint, $3::bytea, $4::bytea, $5::double precision)",
+		[]any{c.PlayerID, c.Epoch, orEmpty(c.UsedHash), orEmpty(c.NewHash), c.TokenSeconds}
+}
+
+// Scan reads the result of the call.
+func (c RotateToken) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// SetFlag calls the function lamina.set_flag.
+//
+// Sets a flag to a JSON value; null removes it.
+//
+// It may fail with [ErrBadRequest].
+type SetFlag struct {
+	Name  string
+	Value string
+}
+
+// Call runs the function on db.
+func (c SetFlag) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SetFlag) Routine() (name string, readOnly bool) {
+	return "lamina.set_flag", false
+}
+
+// SQL returns the call and its arguments.
+func (c SetFlag) SQL() (string, []any) {
+	return "SELECT lamina.set_flag($1::text, $2::text)",
+		[]any{c.Name, c.Value}
+}
+
+// Scan reads the result of the call.
+func (c SetFlag) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }
 
 // StoreReceipts calls the function lamina.store_receipts.

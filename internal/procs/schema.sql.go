@@ -6,6 +6,21 @@ package procs
 
 var expectedRoutines = []routineSpec{
 	{
+		stub:   AllFlags{},
+		Result: "text",
+	},
+	{
+		stub: BeginLogin{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_seen_epoch", "bigint", false},
+			{"p_server_id", "text", false},
+			{"p_token_hash", "bytea", false},
+			{"p_token_seconds", "double precision", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub: ConfigureConnection{},
 		Parameters: []parameterSpec{
 			{"statement_ms", "bigint", false},
@@ -14,8 +29,47 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: CreateAccount{},
+		Parameters: []parameterSpec{
+			{"p_name", "text", false},
+			{"p_name_key", "text", false},
+			{"p_password_hash", "text", false},
+			{"p_device_hash", "bytea", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub:   EndStalledConnections{},
 		Result: "bigint",
+	},
+	{
+		stub: FindAccount{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"password_hash", "text", false},
+			{"device_hash", "bytea", false},
+		},
+	},
+	{
+		stub: FindToken{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_token_hash", "bytea", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+		},
 	},
 	{
 		stub: GuardWrites{},
@@ -50,6 +104,138 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: OvertakenLogins{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_ids", "bigint[]", false},
+			{"p_epochs", "bigint[]", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"epoch", "bigint", false},
+		},
+	},
+	{
+		stub: PartyDecline{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_party_id", "bigint", false},
+		},
+		Result: "bigint",
+	},
+	{
+		stub: PartyHandOver{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_leader_id", "bigint", false},
+			{"p_heir_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyInvite{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_invitee_id", "bigint", false},
+			{"p_max_size", "integer", false},
+			{"p_seconds", "double precision", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyJoin{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_party_id", "bigint", false},
+			{"p_max_size", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyKick{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyLeave{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyPromote{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyRosters{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_ids", "bigint[]", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: PruneReceipts{},
 		Parameters: []parameterSpec{
 			{"keep_ms", "bigint", false},
@@ -64,6 +250,68 @@ var expectedRoutines = []routineSpec{
 			{"login", "bigint", false},
 		},
 		Result: "bigint[]",
+	},
+	{
+		stub: ReleaseLogin{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_revoke", "boolean", false},
+			{"p_token_seconds", "double precision", false},
+		},
+	},
+	{
+		stub: RenewTokens{},
+		Parameters: []parameterSpec{
+			{"p_player_ids", "bigint[]", false},
+			{"p_epochs", "bigint[]", false},
+			{"p_token_seconds", "double precision", false},
+		},
+	},
+	{
+		stub: ResumeLogin{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_seen_epoch", "bigint", false},
+			{"p_server_id", "text", false},
+			{"p_used_hash", "bytea", false},
+			{"p_new_hash", "bytea", false},
+			{"p_token_seconds", "double precision", false},
+		},
+		Columns: []columnSpec{
+			{"epoch", "bigint", false},
+			{"login", "bigint", false},
+			{"stored_seqs", "bigint[]", false},
+		},
+	},
+	{
+		stub: RevokeTokens{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+		},
+	},
+	{
+		stub: RotateToken{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_epoch", "bigint", false},
+			{"p_used_hash", "bytea", false},
+			{"p_new_hash", "bytea", false},
+			{"p_token_seconds", "double precision", false},
+		},
+	},
+	{
+		stub: SetFlag{},
+		Parameters: []parameterSpec{
+			{"p_name", "text", false},
+			{"p_value", "text", false},
+		},
 	},
 	{
 		stub: StoreReceipts{},

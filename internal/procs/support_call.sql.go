@@ -5,7 +5,6 @@ package procs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -106,7 +105,7 @@ func (l *argumentList) add(name, expr string, value any) {
 	case name == "":
 		value = badArgument{errors.New("an unnamed argument cannot follow one that is left to its default")}
 	case strings.HasPrefix(expr, "VARIADIC "):
-		value = badArgument{fmt.Errorf("variadic argument %s cannot follow one that is left to its default", name)}
+		value = badArgument{errors.New("a variadic argument cannot follow one that is left to its default")}
 	default:
 		expr = name + " => " + expr
 	}

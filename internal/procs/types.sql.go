@@ -2,4 +2,71 @@
 
 package procs
 
-var declaredErrors = []*Error{}
+// Ownership is a row of lamina.ownership.
+//
+// Who has a player now. server_id is empty if nobody does.
+type Ownership struct {
+	PlayerID int64
+	Name     string
+	Epoch    int64
+	ServerID string
+}
+
+func (r *Ownership) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("name", &r.Name, textCodec),
+		bind("epoch", &r.Epoch, int8Codec),
+		bind("server_id", &r.ServerID, textCodec),
+	}
+}
+
+// Roster is a row of lamina.roster.
+//
+// One player's view of its party. party_id is 0 if it is in none.
+type Roster struct {
+	PlayerID    int64
+	Version     int64
+	PartyID     int64
+	LeaderID    int64
+	MemberIDs   []int64
+	MemberNames []string
+}
+
+func (r *Roster) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("version", &r.Version, int8Codec),
+		bind("party_id", &r.PartyID, int8Codec),
+		bind("leader_id", &r.LeaderID, int8Codec),
+		bind("member_ids", &r.MemberIDs, arrayOf(int8Codec)),
+		bind("member_names", &r.MemberNames, arrayOf(textCodec)),
+	}
+}
+
+// The errors that the routines declare. Test for them with errors.Is.
+var (
+	ErrAlreadyInParty = &Error{Code: "ALREADY_IN_PARTY", Message: "already in party"}
+	ErrBadCredentials = &Error{Code: "BAD_CREDENTIALS", Message: "bad credentials"}
+	ErrBadRequest     = &Error{Code: "BAD_REQUEST", Message: "bad request"}
+	ErrNameTaken      = &Error{Code: "NAME_TAKEN", Message: "name taken"}
+	ErrNotFound       = &Error{Code: "NOT_FOUND", Message: "not found"}
+	ErrNotInParty     = &Error{Code: "NOT_IN_PARTY", Message: "not in party"}
+	ErrNotLeader      = &Error{Code: "NOT_LEADER", Message: "not leader"}
+	ErrOwnerChanged   = &Error{Code: "OWNER_CHANGED", Message: "owner changed"}
+	ErrPartyFull      = &Error{Code: "PARTY_FULL", Message: "party full"}
+	ErrRateLimited    = &Error{Code: "RATE_LIMITED", Message: "rate limited"}
+)
+
+var declaredErrors = []*Error{
+	ErrAlreadyInParty,
+	ErrBadCredentials,
+	ErrBadRequest,
+	ErrNameTaken,
+	ErrNotFound,
+	ErrNotInParty,
+	ErrNotLeader,
+	ErrOwnerChanged,
+	ErrPartyFull,
+	ErrRateLimited,
+}

@@ -22,7 +22,12 @@ CREATE TABLE lamina.logins (
     -- The owner, or NULL once it has let go.
     server_id      text,
     -- Receipts of this login up to this seq are gone, so those requests may not run.
-    pruned_seq     bigint NOT NULL DEFAULT -1
+    pruned_seq     bigint NOT NULL DEFAULT -1,
+    -- SHA-256 of the resume token, and of the one before, which a client still
+    -- holds if it missed the answer to its last RESUME.
+    token_hash     bytea,
+    previous_hash  bytea,
+    token_expires  timestamptz
 ) WITH (fillfactor = 70);
 
 CREATE FUNCTION lamina.lock_player(player_id bigint) RETURNS void

@@ -1,0 +1,47 @@
+// Package center is the server that links game servers. It runs their message
+// bus, knows who is online, and changes parties.
+//
+// It is made of a game server's parts, without the clients: a link, one user
+// loop that owns all its state, and a database pool. It stores nothing itself,
+// so it can be restarted at any time.
+package center
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
+	log = log.With().Str("id", s.Center.ID).Logger()
+	bus, err := startNATS(s.Center.Listen, s.Cluster.Secret, log)
+	if err != nil {
+		return err
+	}
+	defer bus.WaitForShutdown()
+	defer bus.Shutdown()
+	s.Cluster.URLs = []string{bus.ClientURL()}
+
+	m, err := member.Start(ctx, member.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin}, s, log)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	layer := m.NewLayer(nil)
+
+	r := layer.Registry()
+	heirs := &succession{grace: s.Party.LeaderGrace, warmAt: time.Now().Add(warmUp), due: map[int64]time.Time{}}
+	heirs.presence = newPresence(r, heirs.watch)
+	r.Every(successionPause, heirs.sweep)
+	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
+	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
+
+	log.Info().Stringer("listen", bus.Addr()).Msg("center is running")
+	return m.Run(ctx, nil)
+}

@@ -1,0 +1,67 @@
+package center
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/rosters"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+const (
+	successionPause = 250 * time.Millisecond
+	// warmUp is how long after a start presence may still lack a server.
+	warmUp = 4 * time.Second
+)
+
+// succession gives a party whose leader stays offline to a member who is online.
+// It looks at a player's party once the grace has passed since it came or went.
+type succession struct {
+	grace    time.Duration
+	presence *presence
+	warmAt   time.Time
+	due      map[int64]time.Time
+}
+
+func (s *succession) watch(t *user.Turn, player int64) { s.due[player] = t.Now().Add(s.grace) }
+
+// led notes who leads a party after a change, which may have picked an absent heir.
+func (s *succession) led(t *user.Turn, leader int64) {
+	if _, watched := s.due[leader]; leader != 0 && !watched && !s.presence.isOnline(leader) {
+		s.watch(t, leader)
+	}
+}
+
+func (s *succession) sweep(t *user.Turn) error {
+	if t.Now().Before(s.warmAt) {
+		return nil
+	}
+	var players []int64
+	for id, at := range s.due {
+		if !at.After(t.Now()) {
+			players = append(players, id)
+			delete(s.due, id)
+		}
+	}
+	err := rosters.Each(t, players, func(r procs.Roster) error { return s.replaceLeader(t, r) })
+	if err != nil {
+		for _, id := range players {
+			s.watch(t, id)
+		}
+	}
+	return err
+}
+
+func (s *succession) replaceLeader(t *user.Turn, r procs.Roster) error {
+	_, inGrace := s.due[r.LeaderID]
+	heir := slices.IndexFunc(r.MemberIDs, s.presence.isOnline)
+	if heir < 0 || inGrace || s.presence.isOnline(r.LeaderID) {
+		return nil
+	}
+	changed, err := user.Await(t, procs.PartyHandOver{LeaderID: r.LeaderID, HeirID: r.MemberIDs[heir]})
+	for _, roster := range changed {
+		rosters.Send(t, roster)
+	}
+	return err
+}

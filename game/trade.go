@@ -1,0 +1,79 @@
+package game
+
+import (
+	"github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/game/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// A trader needs no state: trades are rows, so its partner may be on any server,
+// and either server may die at any step.
+type trader struct{}
+
+func registerTrade(r *user.Registry) {
+	f := user.NewFeature[trader](r, nil)
+	f.OnEnter((*trader).showOpen)
+	user.Handle(f, (*trader).offer)
+	user.Handle(f, (*trader).confirm)
+	user.Handle(f, (*trader).cancel)
+}
+
+func (*trader) showOpen(t *user.Turn, _ bool) error {
+	sides, err := user.Await(t, procs.OpenTrades{PlayerID: t.Player()})
+	for _, side := range sides {
+		t.Push(tradePacket(side, pb.TradeState_OPEN))
+	}
+	return err
+}
+
+func (*trader) offer(t *user.Turn, req *pb.CLGS_TRADE_OFFER_REQ) (*pb.GSCL_TRADE_OFFER_ACK, error) {
+	if err := checkTrading(t); err != nil {
+		return nil, err
+	}
+	sides, err := user.Await(t, procs.OfferTrade{
+		PlayerID: t.Player(), ToKey: user.NameKey(req.To), Give: toStacks(req.Give), Get: toStacks(req.Get),
+	})
+	if err != nil {
+		return nil, err
+	}
+	tellBoth(t, sides, pb.TradeState_OPEN)
+	return &pb.GSCL_TRADE_OFFER_ACK{TradeId: sides[0].TradeID}, nil
+}
+
+func (*trader) confirm(t *user.Turn, req *pb.CLGS_TRADE_CONFIRM_REQ) (*pb.GSCL_TRADE_CONFIRM_ACK, error) {
+	if err := checkTrading(t); err != nil {
+		return nil, err
+	}
+	sides, err := user.Await(t, procs.ConfirmTrade{PlayerID: t.Player(), TradeID: req.TradeId})
+	if err != nil {
+		return nil, err
+	}
+	if !sides[0].Confirmed || !sides[0].PartnerConfirmed {
+		tellBoth(t, sides, pb.TradeState_OPEN)
+		return &pb.GSCL_TRADE_CONFIRM_ACK{}, nil
+	}
+	tellBoth(t, sides, pb.TradeState_DONE)
+	for _, side := range sides {
+		user.Notify(t, user.Player(side.PlayerID), &pb.GSGS_GOODS_CHANGED_NOT{})
+	}
+	return &pb.GSCL_TRADE_CONFIRM_ACK{Done: true}, nil
+}
+
+func (*trader) cancel(t *user.Turn, req *pb.CLGS_TRADE_CANCEL_REQ) (*pb.GSCL_TRADE_CANCEL_ACK, error) {
+	sides, err := user.Await(t, procs.CancelTrade{PlayerID: t.Player(), TradeID: req.TradeId})
+	tellBoth(t, sides, pb.TradeState_CANCELLED)
+	return &pb.GSCL_TRADE_CANCEL_ACK{}, err
+}
+
+func tellBoth(t *user.Turn, sides []procs.TradeSide, state pb.TradeState) {
+	for _, side := range sides {
+		user.Notify(t, user.Player(side.PlayerID), tradePacket(side, state))
+	}
+}
+
+func tradePacket(side procs.TradeSide, state pb.TradeState) *pb.GSCL_TRADE_NOT {
+	return &pb.GSCL_TRADE_NOT{
+		TradeId: side.TradeID, State: state, Partner: side.Partner, Give: toGoods(side.Give), Get: toGoods(side.Get),
+		YouConfirmed: side.Confirmed, PartnerConfirmed: side.PartnerConfirmed,
+	}
+}

@@ -1,0 +1,164 @@
+// Package member assembles what a game server and a center have in common: the
+// queues, the database layer, the cluster link, the user layer and the admin
+// port. One goroutine starts, runs and closes a Member.
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/layers/db"
+	"github.com/lamina-mmo/lamina/layers/network/link"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/migrations"
+)
+
+// queueLimit is the length of the queues to and from the network layer. A full
+// one gives clients BUSY, and drops letters, which are then sent again.
+const queueLimit = 1 << 16
+
+// A Role is what sets one member apart from another.
+type Role struct {
+	ID         string
+	Center     bool
+	Admin      string // the admin port's address
+	Migrations []migrations.Set
+	Stubs      []db.Stubs
+}
+
+// A Member is a running process of the cluster.
+type Member struct {
+	Metrics  *prometheus.Registry
+	Arrivals *queue.Queue[queue.Arrival]
+
+	role       Role
+	settings   settings.Settings
+	log        zerolog.Logger
+	calls      *queue.Queue[*queue.Call]
+	letters    *queue.Queue[queue.Letter]
+	deliveries *queue.Queue[queue.Delivery]
+
+	admin    net.Listener
+	database *db.Layer
+	layer    *user.Layer
+	gauges   []figure
+	closers  []func()
+}
+
+// Start opens the admin port, the database and the link.
+func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Member, error) {
+	m := &Member{
+		Metrics:  prometheus.NewRegistry(),
+		Arrivals: queue.New[queue.Arrival](queueLimit),
+		role:     role, settings: s, log: log,
+		calls:      queue.New[*queue.Call](s.Database.Queue),
+		letters:    queue.New[queue.Letter](queueLimit),
+		deliveries: queue.New[queue.Delivery](queueLimit),
+	}
+	for _, step := range []func(context.Context) error{m.listenAdmin, m.migrate, m.startDatabase, m.startLink} {
+		if err := step(ctx); err != nil {
+			m.Close()
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *Member) migrate(ctx context.Context) error {
+	if !m.settings.Database.Migrate {
+		return nil
+	}
+	sets := append([]migrations.Set{migrations.Framework()}, m.role.Migrations...)
+	applied, err := migrations.Up(ctx, m.settings.Database.URL, sets...)
+	if len(applied) > 0 {
+		m.log.Info().Int("count", len(applied)).Msg("applied migrations")
+	}
+	return err
+}
+
+func (m *Member) startDatabase(ctx context.Context) (err error) {
+	s := m.settings.Database
+	m.database, err = db.Start(ctx, db.Config{
+		URL: s.URL, Name: "lamina " + m.role.ID, Workers: s.Workers,
+		StatementTimeout: s.StatementTimeout, LockTimeout: s.LockTimeout, IdleTransactionTimeout: s.IdleTransactionTimeout,
+		KeepReceipts: s.KeepReceipts, Stubs: m.role.Stubs, Log: m.log, Metrics: m.Metrics,
+	}, m.calls)
+	if err == nil {
+		m.OnClose(m.database.Stop)
+	}
+	return err
+}
+
+func (m *Member) startLink(context.Context) error {
+	s := m.settings.Cluster
+	l, err := link.Start(link.Config{ID: m.role.ID, Center: m.role.Center, URLs: s.URLs, Secret: s.Secret, Log: m.log}, m.letters, m.deliveries)
+	if err == nil {
+		m.OnClose(l.Stop)
+	}
+	return err
+}
+
+// NewLayer makes the member's user layer, which writes to the given network loops.
+func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output]) *user.Layer {
+	s := m.settings
+	m.layer = user.New(user.Config{
+		ID: m.role.ID, Center: m.role.Center,
+		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, LoginTimeout: s.Limits.LoginTimeout,
+		Linger: s.Account.Linger,
+		// A dead connection may go unnoticed for the idle limit before the player lingers.
+		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
+		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
+		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
+		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Log: m.log,
+	}, time.Now())
+	return m.layer
+}
+
+// errStuck ends a stop when game code never gives the loop back.
+var errStuck = errors.New("stopped without saving any more players: a handler is blocking the user layer")
+
+// Run runs the user layer until ctx has ended and every player is saved. Once the
+// layer is running, it calls prepare, if set, and then opens the admin port.
+func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	stopped := make(chan error, 1)
+	go func() { stopped <- m.layer.Run(ctx) }()
+
+	var failure error
+	if prepare != nil {
+		if err := prepare(ctx); err != nil && ctx.Err() == nil {
+			failure = fmt.Errorf("starting: %w", err)
+			stop()
+		}
+	}
+	m.serveAdmin()
+	<-ctx.Done()
+	m.log.Info().Msg("stopping")
+	select {
+	case err := <-stopped:
+		return errors.Join(failure, err)
+	case <-time.After(m.settings.Server.StopTimeout + time.Second):
+		return errStuck
+	}
+}
+
+// OnClose adds to what Close does.
+func (m *Member) OnClose(fn func()) { m.closers = append(m.closers, fn) }
+
+// Close stops the parts in the reverse order of starting.
+func (m *Member) Close() {
+	for _, fn := range slices.Backward(m.closers) {
+		fn()
+	}
+}

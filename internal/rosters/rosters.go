@@ -1,0 +1,38 @@
+// Package rosters carries party rosters from the database to players. The center
+// and the game servers both do so, in their user layers' turns.
+package rosters
+
+import (
+	"slices"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// playersPerCall keeps one call from holding up others.
+const playersPerCall = 200
+
+// Packet returns the packet that carries r.
+func Packet(r procs.Roster) *clusterpb.CSGS_ROSTER_NOT {
+	return &clusterpb.CSGS_ROSTER_NOT{Version: r.Version, PartyId: r.PartyID, Leader: r.LeaderID, Members: r.MemberIDs, Names: r.MemberNames}
+}
+
+// Send gives r to its player, if that is online.
+func Send(t *user.Turn, r procs.Roster) { user.Notify(t, user.Player(r.PlayerID), Packet(r)) }
+
+// Each reads the rosters of those of the players who have one.
+func Each(t *user.Turn, players []int64, fn func(procs.Roster) error) error {
+	for group := range slices.Chunk(players, playersPerCall) {
+		rows, err := user.Await(t, procs.PartyRosters{PlayerIDs: group})
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if err := fn(row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+// Package link is the network layer's connection to the rest of the cluster,
+// over NATS. It moves letters, and promises nothing about them: whoever needs
+// one to arrive sends it again.
+//
+// One goroutine publishes, and one receives and reports the link's state.
+package link
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+const (
+	// inbox is how many letters may wait for the receiver; NATS drops the rest.
+	inbox = 1 << 14
+	// patience bounds each wait for the NATS server, which may be frozen.
+	patience = time.Second
+)
+
+// Config says who this member is, and where the cluster is.
+type Config struct {
+	ID     string
+	Center bool
+	URLs   []string
+	Secret string
+	Log    zerolog.Logger
+}
+
+// A Link keeps a connection to NATS for as long as it runs.
+type Link struct {
+	nc   *nats.Conn
+	log  zerolog.Logger
+	stop chan struct{}
+	done sync.WaitGroup
+}
+
+// Start returns at once, and connects in the background: members may start in any order.
+func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Queue[queue.Delivery]) (*Link, error) {
+	l := &Link{log: cfg.Log, stop: make(chan struct{})}
+	changed := queue.NewBell()
+	var err error
+	if l.nc, err = nats.Connect(strings.Join(cfg.URLs, ","), options(cfg, changed)...); err != nil {
+		return nil, fmt.Errorf("cluster.urls: %w", err)
+	}
+	// One channel for all subjects keeps a sender's letters in order.
+	received := make(chan *nats.Msg, inbox)
+	addresses := []string{cfg.ID, queue.ToAll}
+	if cfg.Center {
+		addresses = append(addresses, queue.ToCenter)
+	}
+	for _, address := range addresses {
+		if _, err := l.nc.ChanSubscribe(subject(address), received); err != nil {
+			l.nc.Close()
+			return nil, fmt.Errorf("subscribing to the cluster link: %w", err)
+		}
+	}
+	changed.Ring()
+	l.done.Go(func() { l.receive(received, changed, deliveries) })
+	l.done.Go(func() { l.publish(letters) })
+	return l, nil
+}
+
+func subject(address string) string { return "lamina." + address }
+
+func options(cfg Config, changed queue.Bell) []nats.Option {
+	complaints := cfg.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
+	complain := func(err error) {
+		hint := ""
+		if strings.Contains(strings.ToLower(err.Error()), nats.AUTHORIZATION_ERR) {
+			hint = "; cluster.secret must be the same on every member"
+		}
+		complaints.Warn().Msg("cluster link: " + err.Error() + hint)
+	}
+	return []nats.Option{
+		nats.Name(cfg.ID),
+		nats.Token(cfg.Secret),
+		nats.NoEcho(),
+		// By default the client gives up after 60 tries or two refusals, and
+		// delivers stale letters after a reconnect.
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectBufSize(-1),
+		nats.ReconnectWait(200 * time.Millisecond),
+		nats.Timeout(patience),
+		nats.FlusherTimeout(2 * patience),
+		nats.PingInterval(patience),
+		nats.MaxPingsOutstanding(3),
+		nats.ConnectHandler(func(*nats.Conn) { changed.Ring() }),
+		nats.ReconnectHandler(func(*nats.Conn) { changed.Ring() }),
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { changed.Ring() }),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { complain(err) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { complain(err) }),
+	}
+}
+
+func (l *Link) receive(received <-chan *nats.Msg, changed queue.Bell, deliveries *queue.Queue[queue.Delivery]) {
+	var up bool
+	var reconnects uint64
+	for {
+		select {
+		case msg := <-received:
+			deliveries.Put(queue.Delivery{Event: queue.Received, Data: msg.Data})
+		case <-changed:
+			connected, count := l.nc.IsConnected(), l.nc.Stats().Reconnects
+			if up && (!connected || count != reconnects) {
+				l.log.Warn().Msg("cluster link is down")
+				deliveries.PutReserved(queue.Delivery{Event: queue.Closed})
+				up = false
+			}
+			if !up && connected {
+				l.log.Info().Msg("cluster link is up")
+				deliveries.PutReserved(queue.Delivery{Event: queue.Opened})
+				up = true
+			}
+			reconnects = count
+		case <-l.stop:
+			return
+		}
+	}
+}
+
+func (l *Link) publish(letters *queue.Queue[queue.Letter]) {
+	bell := queue.NewBell()
+	letters.OnReady(bell.Ring)
+	for stopped := false; !stopped; {
+		select {
+		case <-bell:
+		case <-l.stop:
+			stopped = true
+		}
+		for _, letter := range letters.Take() {
+			_ = l.nc.Publish(subject(letter.To), letter.Data) // a letter may be lost
+		}
+	}
+}
+
+// Stop sends the letters that are queued, and disconnects.
+func (l *Link) Stop() {
+	close(l.stop)
+	l.done.Wait()
+	if l.nc.IsConnected() {
+		_ = l.nc.FlushTimeout(patience) // nothing more can be done for them
+	}
+	l.nc.Close()
+}

@@ -1,0 +1,159 @@
+package user
+
+import (
+	"net/netip"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// floodMailboxes is how many mailboxes' worth of packets a client may send in a
+// row into a full one, before it is closed.
+const floodMailboxes = 16
+
+// A connection is the layer's note of one socket. It is a guest's until it has
+// logged in, and then a player's.
+type connection struct {
+	id      queue.ConnID
+	addr    netip.Addr
+	closed  bool
+	refused int // packets in a row that found the mailbox full
+	guest   *guest
+	player  *player
+}
+
+func (l *Layer) arrived(a queue.Arrival) {
+	if a.Event == queue.Opened {
+		c := &connection{id: a.Conn, addr: a.Addr}
+		l.connections[c.id] = c
+		l.welcome(c)
+		return
+	}
+	c := l.connections[a.Conn]
+	if c == nil {
+		return // we have closed it
+	}
+	if a.Event == queue.Closed {
+		l.forget(c)
+		l.runReady()
+		return
+	}
+	for frames := a.Frames; !c.closed; {
+		h, body, rest, ok := packets.CutFrame(frames)
+		if !ok {
+			return
+		}
+		frames = rest
+		l.received(c, h, body)
+		l.runReady()
+	}
+}
+
+// received decodes one frame from a client.
+func (l *Layer) received(c *connection, h packets.Header, body []byte) {
+	l.stats.Packets++
+	handler := l.registry.handler(h.ID)
+	if handler == nil || handler.info.Route != h.Route || h.Route != packets.CLGS {
+		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "no packet from a client has id %d and route %#02x", h.ID, uint8(h.Route)))
+		return
+	}
+	j := job{handler: handler, packet: handler.newPacket(), seq: noSeq, size: int32(len(body)), fromClient: true}
+	if err := packets.Decode(j.packet, body); err != nil {
+		l.refuse(c, h.Seq, packets.RefusalOf(err))
+		return
+	}
+	if handler.info.Kind == packets.REQ {
+		j.seq = int64(h.Seq)
+	}
+	l.dispatch(c, c.player, j)
+}
+
+// dispatch runs or queues a packet from c, whose player is p, if it has one.
+func (l *Layer) dispatch(c *connection, p *player, j job) {
+	switch h := j.handler; {
+	case h.audience == anyone:
+		l.runNow(p, c, j)
+	case p == nil:
+		// It may stand behind a login, so it is judged when its time comes.
+		if !l.admit(c, &c.guest.mailbox, j) && j.seq != noSeq {
+			l.refuse(c, uint32(j.seq), errMailboxFull)
+		}
+	case h.audience == guests:
+		l.refuse(c, uint32(j.seq), errLoggedIn)
+	case j.seq != noSeq:
+		l.request(c, p, j)
+	case p.phase != playing:
+	case h.immediate:
+		l.runNow(p, nil, j)
+	default:
+		l.admit(c, &p.mailbox, j)
+	}
+}
+
+// admit posts a client's packet, and closes a client that ignores a full mailbox.
+func (l *Layer) admit(c *connection, m *mailbox, j job) bool {
+	if l.post(m, j) {
+		c.refused = 0
+		return true
+	}
+	l.stats.Shed++
+	if c.refused++; c.refused > floodMailboxes*max(l.cfg.Mailbox, 256) {
+		l.hangUp(c, closeFlooded)
+	}
+	return false
+}
+
+func (l *Layer) refuse(c *connection, seq uint32, why *packets.Error) {
+	l.write(c, answer(nil, why), seq)
+}
+
+// answer returns the packet that tells a client how its request went.
+func answer(ack packets.Packet, refusal *packets.Error) packets.Packet {
+	if refusal != nil {
+		return &pb.GSCL_ERROR_ACK{Code: refusal.Code, Message: refusal.Message}
+	}
+	return ack
+}
+
+// hangUp says goodbye to c, which may be nil or closed.
+func (l *Layer) hangUp(c *connection, why *packets.Error) {
+	if c != nil && !c.closed {
+		l.depart(queue.Departure{Conn: c.id, Close: why})
+		l.forget(c)
+	}
+}
+
+func (l *Layer) forget(c *connection) {
+	c.closed = true
+	delete(l.connections, c.id)
+	if c.guest != nil {
+		l.timers.stop(c.guest.deadline)
+	}
+	if c.player != nil {
+		l.detach(c.player)
+	}
+}
+
+// handleHeartbeats registers the two packets that keep a connection alive. They
+// never wait, so a slow database does not look like a dead link.
+func (l *Layer) handleHeartbeats() {
+	add[pb.CLGS_PING_REQ](&l.registry, &handler{
+		audience:  anyone,
+		immediate: true,
+		run: answering(func(_ *Turn, req *pb.CLGS_PING_REQ) (*pb.GSCL_PING_ACK, error) {
+			return &pb.GSCL_PING_ACK{Payload: req.Payload}, nil
+		}),
+	}, packets.REQ, packets.CLGS)
+
+	add[pb.CLGS_PUSHES_SEEN_NOT](&l.registry, &handler{
+		audience:  anyone,
+		immediate: true,
+		run: func(t *Turn, p packets.Packet) (packets.Packet, error) {
+			if t.player != nil {
+				t.player.pushes.kept.dropThrough(p.(*pb.CLGS_PUSHES_SEEN_NOT).LastPush)
+			}
+			return nil, nil
+		},
+	}, packets.NOT, packets.CLGS)
+}

@@ -1,0 +1,39 @@
+package user
+
+import "github.com/lamina-mmo/lamina/packets"
+
+// The refusals that the layer itself gives.
+var (
+	errInternal    error = packets.Errorf(packets.Internal, "the server failed to handle this request")
+	errTasksFull         = packets.Errorf(packets.Busy, "the user layer is overloaded or has stopped")
+	errMailboxFull       = packets.Errorf(packets.Busy, "too many requests are waiting")
+	errCallsFull         = packets.Errorf(packets.Busy, "the database is overloaded")
+	errPoolFull          = packets.Errorf(packets.Busy, "too much work is waiting")
+	errClusterBusy       = packets.Errorf(packets.Busy, "too many requests between servers are waiting")
+	errNotLoggedIn       = packets.Errorf(packets.NotLoggedIn, "log in first")
+	errLoggedIn          = packets.Errorf(packets.BadRequest, "this connection is logged in already")
+	errStaleSeq          = packets.Errorf(packets.StaleSeq, "seq is more than %d behind the highest one", resendWindow)
+	errAnswerLost        = packets.Errorf(packets.OutcomeUnknown, "this request has run before, and its answer is lost")
+	errUnanswered        = packets.Errorf(packets.OutcomeUnknown, "another server took the request and has not answered")
+	errUnreachable       = packets.Errorf(packets.Unavailable, "the rest of the cluster is out of reach")
+	errOffline           = packets.Errorf(packets.NotFound, "no such player is online")
+	errLeaving           = packets.Errorf(packets.Unavailable, "the player is leaving this server")
+	errGone              = packets.Errorf(packets.Unavailable, "the connection has closed")
+	errStopping          = packets.Errorf(packets.Unavailable, "the server is stopping")
+	errServerFull        = packets.Errorf(packets.ServerFull, "the server is full")
+
+	closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
+	closeStopping = packets.Errorf(packets.ShuttingDown, "the server is stopping")
+	closeNoLogin  = packets.Errorf(packets.LoginTimeout, "no login in time")
+	closeFlooded  = packets.Errorf(packets.MailboxFull, "the client keeps sending while its requests wait")
+	closeDropped  = packets.Errorf(packets.Idle, "the connection dropped and was not resumed")
+)
+
+// transient reports whether what failed with err may succeed if tried again.
+func transient(err error) bool {
+	switch packets.CodeOf(err) {
+	case packets.Busy, packets.Unavailable, packets.OutcomeUnknown:
+		return true
+	}
+	return false
+}

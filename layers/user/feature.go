@@ -1,0 +1,147 @@
+package user
+
+import (
+	"fmt"
+	"reflect"
+)
+
+// maxFeatures is the number of bits in a featureSet.
+const maxFeatures = 64
+
+// A featureSet has one bit for each feature, by index.
+type featureSet uint64
+
+// A feature is a Feature without its type.
+type feature struct {
+	name    string
+	index   int
+	stored  bool // it has a load function, so its state can fall behind the database
+	load    func(*Turn) error
+	onEnter func(t *Turn, resumed bool) error
+	onLeave func(*Turn) error
+}
+
+func (f *feature) bit() featureSet { return 1 << f.index }
+
+// A Feature is one part of a game, with a state S for each player.
+type Feature[S any] struct {
+	feature
+	registry *Registry
+}
+
+// NewFeature adds a feature; a server can have 64. At login, features are loaded
+// in the order of adding, and an error fails the login. load runs again when the
+// state cannot be trusted: after a panic, or a write whose result is out of date
+// or unknown. With a nil load, the state starts as the zero S.
+func NewFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
+	if len(r.features) == maxFeatures {
+		panic(fmt.Sprintf("user: a server can have at most %d features", maxFeatures))
+	}
+	f := &Feature[S]{registry: r, feature: feature{
+		name:   reflect.TypeFor[S]().String(),
+		index:  len(r.features),
+		stored: load != nil,
+	}}
+	if load == nil {
+		load = func(*Turn) (*S, error) { return new(S), nil }
+	}
+	f.load = func(t *Turn) error {
+		state, err := load(t)
+		if err == nil {
+			t.player.states[f.index] = state
+		}
+		return err
+	}
+	r.features = append(r.features, &f.feature)
+	return f
+}
+
+// Of returns the state of the turn's player. It lets one feature use another.
+func (f *Feature[S]) Of(t *Turn) *S {
+	state, ok := t.mustPlayer().states[f.index].(*S)
+	if !ok {
+		panic("user: feature " + f.name + " is not loaded yet; add it before the features that use it")
+	}
+	t.touched |= f.bit()
+	return state
+}
+
+// OnEnter sets the turn that brings a client up to date with pushes. It runs
+// after a login, and after a resume that has missed some.
+func (f *Feature[S]) OnEnter(fn func(state *S, t *Turn, resumed bool) error) {
+	f.onEnter = func(t *Turn, resumed bool) error { return fn(f.Of(t), t, resumed) }
+}
+
+// OnLeave sets the feature's part of a player's last turn. Features leave in the
+// reverse order of adding. While the database is away fn is run again and again;
+// the writes that it has made are not repeated.
+func (f *Feature[S]) OnLeave(fn func(*S, *Turn) error) {
+	f.onLeave = func(t *Turn) error { return fn(f.Of(t), t) }
+}
+
+// StateOf returns a feature's state for any player on this layer, or nil.
+func StateOf[S any](l *Layer, f *Feature[S], player int64) *S {
+	p := l.roll.byID[player]
+	if p == nil {
+		return nil
+	}
+	state, _ := p.states[f.index].(*S)
+	return state
+}
+
+// refresh loads f's state for the turn's player, unless it is fresh.
+func (t *Turn) refresh(f *feature) error {
+	p := t.player
+	if f == nil || p.stale&f.bit() == 0 {
+		return nil
+	}
+	if f.stored {
+		// What is read must include every write that the player has made.
+		if err := t.settle(); err != nil {
+			return err
+		}
+		if err := t.saveBehind(); err != nil {
+			return err
+		}
+	}
+	t.layer.stopTimers(p, f)
+	// A load is no part of the request that it may precede, so it has keys of its own.
+	seq := t.job.seq
+	t.job.seq = noSeq
+	defer func() { t.job.seq = seq }()
+	if err := t.contain(f.load); err != nil {
+		return fmt.Errorf("loading %s: %w", f.name, err)
+	}
+	p.stale &^= f.bit()
+	return nil
+}
+
+// refreshAll loads every feature that is not fresh, and stops at the first error.
+func (t *Turn) refreshAll() error {
+	for _, f := range t.layer.registry.features {
+		if err := t.refresh(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// distrust has the given features of p loaded again: before its next turn, or,
+// should that fail, before the next turn that needs them.
+func (l *Layer) distrust(p *player, set featureSet) {
+	if set == 0 || p.phase != playing {
+		return
+	}
+	p.stale |= set
+	l.postFirst(&p.mailbox, job{handler: chore("reload", nil, (*Turn).refreshAll), seq: noSeq})
+}
+
+// storedFeatures returns the features that have a load function.
+func (r *Registry) storedFeatures() (set featureSet) {
+	for _, f := range r.features {
+		if f.stored {
+			set |= f.bit()
+		}
+	}
+	return set
+}

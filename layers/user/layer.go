@@ -1,0 +1,183 @@
+// Package user is the layer that knows players. It runs game code, one turn at a
+// time, and reaches sockets, the cluster and the database only through queues.
+//
+// One goroutine, the loop, owns everything here. A handler runs as a coroutine
+// of the loop, so only the loop or one handler runs at any instant, and game
+// code needs no locks. A handler that waits, in [Await] for one, is parked
+// while other players' turns go on.
+//
+// A game is given a [Registry], and its handlers a [Turn]. The [Layer] itself is
+// for the code that assembles a server.
+package user
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+// Config is a layer's identity, limits and queues.
+type Config struct {
+	ID     string // this member's name in the cluster
+	Center bool   // this member is the center, and has no players
+
+	Capacity       int           // the most players
+	Mailbox        int           // the most requests that wait for one player
+	LoginTimeout   time.Duration // from HELLO to login
+	Linger         time.Duration // how long a player outlasts its connection
+	KeepFrames     time.Duration // how long answers and pushes are kept for a resume
+	WriteBehind    time.Duration // how long SaveLater may wait
+	RequestTimeout time.Duration // for other members to answer
+	StopTimeout    time.Duration // for every player to be saved
+
+	Arrivals   *queue.Queue[queue.Arrival]   // from the network layer
+	Outputs    []*queue.Queue[*queue.Output] // to each of its loops
+	Deliveries *queue.Queue[queue.Delivery]  // from the cluster link
+	Letters    *queue.Queue[queue.Letter]    // to it
+	Calls      *queue.Queue[*queue.Call]     // to the database layer
+
+	Rand *rand.Rand
+	Log  zerolog.Logger
+}
+
+// maxTasks bounds the work that other goroutines may queue with Do.
+const maxTasks = 1024
+
+// A Layer is the user layer. Except for [Do], all that takes one must be called
+// before the loop starts, or from a turn.
+type Layer struct {
+	cfg      Config
+	registry Registry
+
+	bell    queue.Bell
+	results *queue.Queue[*queue.Call]
+	tasks   *queue.Queue[func()]
+
+	started, now time.Time
+	timers       timers
+	scheduler
+	outputs []output
+	cluster cluster
+
+	connections map[queue.ConnID]*connection
+	roll        roll
+	flags       map[string]any
+	stats       Stats
+	stopping    bool
+}
+
+// New returns a layer whose clock reads now. Register its features, and then
+// call Run, or Step.
+func New(cfg Config, now time.Time) *Layer {
+	l := &Layer{
+		cfg:         cfg,
+		bell:        queue.NewBell(),
+		results:     queue.New[*queue.Call](0), // each call has room reserved
+		tasks:       queue.New[func()](maxTasks),
+		started:     now,
+		now:         now,
+		outputs:     make([]output, len(cfg.Outputs)),
+		connections: map[queue.ConnID]*connection{},
+		roll:        newRoll(),
+	}
+	l.registry.layer = l
+	l.results.OnReady(l.bell.Ring)
+	l.tasks.OnReady(l.bell.Ring)
+	cfg.Arrivals.OnReady(l.bell.Ring)
+	cfg.Deliveries.OnReady(l.bell.Ring)
+	l.startCluster()
+	l.handleHeartbeats()
+	l.repeat(cfg.KeepFrames, l.ageFrames)
+	return l
+}
+
+// Registry returns what features register with.
+func (l *Layer) Registry() *Registry { return &l.registry }
+
+// ID returns this member's name in the cluster.
+func (l *Layer) ID() string { return l.cfg.ID }
+
+// Step does all the work that is queued or due at now, and returns when the
+// next timer is due. It reads no clock.
+func (l *Layer) Step(now time.Time) (next time.Time) {
+	l.now = now
+	for _, call := range l.results.Take() {
+		l.wake(call.Waiter.(*Turn))
+	}
+	l.runReady()
+	for _, delivery := range l.cfg.Deliveries.Take() {
+		l.delivered(delivery)
+		l.runReady()
+	}
+	for _, arrival := range l.cfg.Arrivals.Take() {
+		l.arrived(arrival)
+	}
+	for _, task := range l.tasks.Take() {
+		task()
+		l.runReady()
+	}
+	for l.timers.fireNext(now) {
+		l.runReady()
+	}
+	l.flushOutputs()
+	return l.timers.next()
+}
+
+// Run steps the layer by the real clock until ctx ends, and then has every
+// player leave. It fails, naming them, if some are not saved by StopTimeout.
+func (l *Layer) Run(ctx context.Context) error {
+	defer l.Close()
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	var alarmAt time.Time
+	var deadline <-chan time.Time
+	stop := ctx.Done()
+	for {
+		next := l.Step(time.Now())
+		if l.Stopped() {
+			return l.unsaved()
+		}
+		if !next.Equal(alarmAt) {
+			alarmAt = next
+			alarm.Reset(time.Until(next))
+		}
+		select {
+		case <-l.bell:
+		case <-alarm.C:
+			alarmAt = time.Time{}
+		case <-stop:
+			stop, deadline = nil, time.After(l.cfg.StopTimeout)
+			l.Stop()
+		case <-deadline:
+			return l.unsaved()
+		}
+	}
+}
+
+// Do runs fn as a turn of no player, and waits for its result. It is the one
+// way in for other goroutines.
+func Do[R any](ctx context.Context, l *Layer, fn func(*Turn) (R, error)) (R, error) {
+	var result, none R
+	done := make(chan error, 1)
+	queued := l.tasks.Put(func() {
+		l.spawn("task", func(t *Turn) error {
+			err := errInternal // stands if fn panics
+			defer func() { done <- err }()
+			result, err = fn(t)
+			return nil
+		})
+	})
+	if !queued {
+		return none, errTasksFull
+	}
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

@@ -1,0 +1,202 @@
+package user
+
+import "net/netip"
+
+// A guest is the state of a connection that has not logged in.
+type guest struct {
+	mailbox  mailbox
+	deadline *timer
+	overdue  bool
+	reserved bool    // it holds one of roll.reserved
+	joining  *player // whose connection it becomes, once the turn's answer is out
+}
+
+func (l *Layer) welcome(c *connection) {
+	g := new(guest)
+	c.guest, g.mailbox.turn.conn = g, c
+	g.deadline = l.after(l.cfg.LoginTimeout, func() {
+		// A login that is under way may finish: the delay is ours.
+		if g.overdue = true; !g.mailbox.busy {
+			l.hangUp(c, closeNoLogin)
+		}
+	})
+}
+
+// guestTurnEnded hands c, and what it has sent since, to the player that the
+// turn has let in, if any.
+func (l *Layer) guestTurnEnded(c *connection) {
+	g := c.guest
+	l.unreserve(g)
+	p := g.joining
+	if p == nil {
+		if g.overdue {
+			l.hangUp(c, closeNoLogin)
+		}
+		if c.closed {
+			g.mailbox.takeAll()
+		}
+		return
+	}
+	l.timers.stop(g.deadline)
+	c.guest = nil
+	if !c.closed {
+		l.attach(p, c)
+	}
+	for _, j := range g.mailbox.takeAll() {
+		l.dispatch(c, p, j)
+	}
+}
+
+func (t *Turn) mustGuest() *guest {
+	t.mustWait()
+	if t.conn == nil || t.conn.guest == nil {
+		panic("user: only a guest's turn can log in")
+	}
+	return t.conn.guest
+}
+
+// Addr returns the address of the turn's client, or the zero address if it has none.
+func (t *Turn) Addr() netip.Addr {
+	switch {
+	case t.conn != nil:
+		return t.conn.addr
+	case t.player != nil && t.player.conn != nil:
+		return t.player.conn.addr
+	}
+	return netip.Addr{}
+}
+
+// Reserve holds a place for the guest, as the given player, until its turn ends.
+func (l *Layer) Reserve(t *Turn, id int64) error {
+	g := t.mustGuest()
+	switch {
+	case l.stopping:
+		return errStopping
+	case t.conn.closed:
+		return errGone
+	case g.reserved:
+		return nil
+	case l.roll.byID[id] == nil && !l.makeRoom():
+		return errServerFull
+	}
+	g.reserved = true
+	l.roll.reserved++
+	return nil
+}
+
+// makeRoom reports whether one more player fits. A player who is here counts for
+// more than one who may come back, so the longest to linger gives up its place.
+func (l *Layer) makeRoom() bool {
+	if len(l.roll.byID)+l.roll.reserved < l.cfg.Capacity {
+		return true
+	}
+	oldest := l.roll.lingering.Front()
+	if oldest != nil {
+		l.leave(oldest.Value.(*player), closeDropped)
+	}
+	return oldest != nil
+}
+
+func (l *Layer) unreserve(g *guest) {
+	if g.reserved {
+		g.reserved = false
+		l.roll.reserved--
+	}
+}
+
+// A Resumption is how far a login had come on the server before this one.
+type Resumption struct {
+	LastPush uint32
+	Stored   []int64 // the seqs of its latest requests that have receipts
+}
+
+// Enter loads a player that the database has given to this server, and makes it
+// the guest's. from is nil for a new login. The turn must not wait afterwards.
+func (l *Layer) Enter(t *Turn, login Login, from *Resumption) error {
+	g := t.mustGuest()
+	if l.stopping {
+		return errStopping
+	}
+	old := l.roll.byID[login.Player]
+	if evicted, _ := l.roll.evicted.get(login.Player); evicted >= login.Epoch || old != nil && old.Epoch >= login.Epoch {
+		return closeReplaced
+	}
+	if old != nil {
+		l.fence(old)
+	}
+
+	p := &player{Login: login, states: make([]any, len(l.registry.features)), stale: ^featureSet(0)}
+	p.mailbox.turn.player = p
+	if from == nil {
+		p.requests.advance(uint32(t.job.seq))
+	} else {
+		p.pushes.last = from.LastPush
+		for _, seq := range from.Stored {
+			p.requests.markStored(uint32(seq))
+		}
+	}
+	// The player is listed before it is loaded, so that a change that the load
+	// comes too early to see finds its mailbox.
+	l.roll.add(p)
+	l.unreserve(g)
+	if err := l.load(t, p); err != nil {
+		return err
+	}
+	if p.phase != loading {
+		return errLeaving
+	}
+	p.phase, g.joining = playing, p
+	l.stats.Logins++
+	l.greet(p, from != nil)
+	if t.conn.closed {
+		l.startLingering(p)
+	}
+	return nil
+}
+
+// load runs p's first turn, and parks t until it has ended.
+func (l *Layer) load(t *Turn, p *player) (err error) {
+	l.post(&p.mailbox, job{seq: noSeq, handler: chore("load", nil, func(first *Turn) error {
+		if err = first.refreshAll(); err != nil {
+			l.leave(p, closeDropped)
+		}
+		l.wake(t)
+		return nil
+	})})
+	t.park()
+	return err
+}
+
+// Reattach makes a player that is still here the guest's, and reports whether
+// its client can be given every push after lastPush. missed says that the client
+// is known to lack earlier ones. The turn must not wait afterwards.
+func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool) (complete bool, err error) {
+	g := t.mustGuest()
+	p := l.roll.byID[id]
+	switch {
+	case t.conn.closed:
+		return false, errGone
+	case p == nil || p.Epoch != epoch || p.phase != playing:
+		return false, errLeaving
+	}
+	g.joining = p
+	l.stats.Resumes++
+	if complete = p.pushes.rewind(lastPush) && !missed; !complete {
+		l.greet(p, true)
+	}
+	return complete, nil
+}
+
+// greet queues each feature's OnEnter.
+func (l *Layer) greet(p *player, resumed bool) {
+	for _, f := range l.registry.features {
+		if f.onEnter != nil {
+			l.post(&p.mailbox, job{seq: noSeq, handler: chore("enter "+f.name, f, func(t *Turn) error {
+				return f.onEnter(t, resumed)
+			})})
+		}
+	}
+}
+
+// Login returns the stay of the turn's player.
+func (l *Layer) Login(t *Turn) Login { return t.mustPlayer().Login }

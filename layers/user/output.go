@@ -1,0 +1,75 @@
+package user
+
+import (
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// flushBytes is the size at which an output leaves before the step has ended.
+const flushBytes = 128 << 10
+
+// An output gathers what a step has for one network loop.
+type output struct {
+	*queue.Output
+	// tailConn is the connection whose frames, from tailStart on, end Bytes and
+	// are the last departure. More frames for it extend that departure.
+	tailConn  queue.ConnID
+	tailStart int
+}
+
+func (l *Layer) outputFor(id queue.ConnID) *output {
+	o := &l.outputs[id.Loop()]
+	if o.Output != nil && len(o.Bytes) >= flushBytes {
+		l.flushOutput(id.Loop())
+	}
+	if o.Output == nil {
+		o.Output = queue.NewOutput()
+	}
+	return o
+}
+
+// write sends p to c, unless c has closed.
+func (l *Layer) write(c *connection, p packets.Packet, seq uint32) {
+	if !c.closed {
+		o := l.outputFor(c.id)
+		o.extend(c.id, packets.AppendFrame(o.Bytes, p, seq))
+	}
+}
+
+// writeFrames sends a copy of frames to c, which may be nil or closed.
+func (l *Layer) writeFrames(c *connection, frames []byte) {
+	if c != nil && !c.closed && len(frames) > 0 {
+		o := l.outputFor(c.id)
+		o.extend(c.id, append(o.Bytes, frames...))
+	}
+}
+
+// extend takes Bytes with frames for conn appended.
+func (o *output) extend(conn queue.ConnID, bytes []byte) {
+	if o.tailConn != conn {
+		o.tailConn, o.tailStart = conn, len(o.Bytes)
+		o.Departures = append(o.Departures, queue.Departure{Conn: conn})
+	}
+	o.Bytes = bytes
+	o.Departures[len(o.Departures)-1].Frames = bytes[o.tailStart:len(bytes):len(bytes)]
+}
+
+// depart sends d as it is, without copying its frames.
+func (l *Layer) depart(d queue.Departure) {
+	o := l.outputFor(d.Conn)
+	o.Departures, o.tailConn = append(o.Departures, d), 0
+}
+
+func (l *Layer) flushOutputs() {
+	for loop := range l.outputs {
+		l.flushOutput(loop)
+	}
+}
+
+func (l *Layer) flushOutput(loop int) {
+	if o := l.outputs[loop].Output; o != nil {
+		l.outputs[loop] = output{}
+		// A network loop never waits for us, so it is safe to wait for it.
+		l.cfg.Outputs[loop].PutWait(o)
+	}
+}

@@ -1,0 +1,135 @@
+package user
+
+import (
+	"container/list"
+
+	"github.com/lamina-mmo/lamina/internal/names"
+)
+
+// A Login says which stay of which player this is.
+type Login struct {
+	Player int64
+	Name   string
+	Epoch  int64 // raised each time that a server takes the player
+	First  int64 // the epoch at LOGIN; a resume keeps it
+}
+
+// A phase is a part of a player's stay. They come in this order.
+type phase uint8
+
+const (
+	loading phase = iota
+	playing       // connected, or lingering after a drop
+	leaving
+	gone
+)
+
+// A player is an account that is live on this layer.
+type player struct {
+	Login
+	nameKey string
+	phase   phase
+	mailbox mailbox
+
+	conn      *connection   // nil while the player lingers
+	linger    *timer        // ends the stay
+	lingering *list.Element // its place in roll.lingering
+
+	states []any // by feature
+	stale  featureSet
+	timers []*Timer
+
+	requests requests
+	pushes   pushes
+
+	writes   int64 // numbers the writes that no request caused
+	doubtful bool  // one of its writes may still be on its way to a commit
+	behind   writeBehind
+
+	onGone []func()
+}
+
+// The roll finds the layer's players.
+type roll struct {
+	byID      map[int64]*player
+	byName    map[string]*player
+	all       map[*player]struct{} // also those that were fenced, and still have a turn to finish
+	lingering list.List            // of *player, longest first
+	online    int                  // how many have a connection
+	reserved  int                  // places held for logins in progress
+	unsaved   []*player            // left during a stop, with a save that failed for good
+	evicted   recent[int64, int64] // the epoch, by player, that must not enter after all
+}
+
+func newRoll() roll {
+	return roll{byID: map[int64]*player{}, byName: map[string]*player{}, all: map[*player]struct{}{}}
+}
+
+func (r *roll) add(p *player) {
+	p.nameKey = names.Key(p.Name)
+	r.byID[p.Player], r.byName[p.nameKey], r.all[p] = p, p, struct{}{}
+}
+
+// unlist makes p impossible to find. A newer stay of the same account is left alone.
+func (r *roll) unlist(p *player) {
+	if r.byID[p.Player] == p {
+		delete(r.byID, p.Player)
+	}
+	if r.byName[p.nameKey] == p {
+		delete(r.byName, p.nameKey)
+	}
+}
+
+// find returns the player with this id or else this name key, unless it is leaving.
+func (r *roll) find(id int64, nameKey string) *player {
+	p := r.byID[id]
+	if id == 0 {
+		p = r.byName[nameKey]
+	}
+	if p == nil || p.phase > playing {
+		return nil
+	}
+	return p
+}
+
+// attach makes c the player's connection, and sends it the pushes that are kept.
+func (l *Layer) attach(p *player, c *connection) {
+	l.hangUp(p.conn, closeReplaced)
+	l.stopLingering(p)
+	p.conn, c.player = c, p
+	l.roll.online++
+	l.writeFrames(c, p.pushes.kept.frames)
+}
+
+// detach parts p from its connection, which has closed.
+func (l *Layer) detach(p *player) {
+	p.conn.player, p.conn = nil, nil
+	l.roll.online--
+	l.startLingering(p)
+}
+
+func (l *Layer) startLingering(p *player) {
+	if p.phase != playing || p.conn != nil || p.linger != nil {
+		return
+	}
+	p.lingering = l.roll.lingering.PushBack(p)
+	var mine *timer
+	mine = l.after(l.cfg.Linger, func() {
+		// This goes behind the requests that the client sent before it dropped.
+		l.post(&p.mailbox, job{seq: noSeq, handler: chore("end of lingering", nil, func(*Turn) error {
+			if p.linger == mine {
+				l.leave(p, closeDropped)
+			}
+			return nil
+		})})
+	})
+	p.linger = mine
+}
+
+func (l *Layer) stopLingering(p *player) {
+	if p.linger != nil {
+		l.timers.stop(p.linger)
+		l.roll.lingering.Remove(p.lingering)
+		p.linger, p.lingering = nil, nil
+	}
+}

@@ -1,0 +1,74 @@
+package user
+
+import (
+	"encoding/binary"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// pushBytes bounds the pushes that are kept for one player.
+const pushBytes = 128 << 10
+
+// pushes numbers what a player's client is told unasked, and keeps the latest.
+type pushes struct {
+	last uint32
+	kept frameLog
+}
+
+// Push sends a GSCL notification to the turn's own client. If the connection has
+// dropped, the client gets it when it resumes.
+func (t *Turn) Push(p packets.Packet) {
+	if info := p.PacketInfo(); info.Route != packets.GSCL || info.Kind != packets.NOT {
+		panic("user: only a GSCL_..._NOT can be pushed, not " + info.Name)
+	}
+	player := t.mustPlayer()
+	player.pushes.last++
+	t.layer.pushed(player, player.pushes.kept.add(p, player.pushes.last))
+}
+
+// pushFrame is Push for a packet that is encoded already.
+func (l *Layer) pushFrame(p *player, frame []byte) {
+	l.pushed(p, p.pushes.addFrame(frame))
+}
+
+func (l *Layer) pushed(p *player, frame []byte) {
+	l.writeFrames(p.conn, frame)
+	if p.phase != loading { // until then nothing has been sent, so all must be kept
+		p.pushes.kept.trim(pushBytes)
+	}
+}
+
+// addFrame keeps a copy of frame under the next number, and returns the copy.
+func (p *pushes) addFrame(frame []byte) []byte {
+	start := len(p.kept.frames)
+	p.kept.frames = append(p.kept.frames, frame...)
+	p.last++
+	binary.BigEndian.PutUint32(p.kept.frames[start+packets.HeaderSize-4:], p.last)
+	return p.kept.frames[start:]
+}
+
+// rewind leaves the pushes that follow seen, and reports whether they are all
+// there. If not, those that are left are renumbered to follow it.
+func (p *pushes) rewind(seen uint32) (complete bool) {
+	p.kept.dropThrough(seen)
+	first, any := packets.ParseHeader(p.kept.frames)
+	if any && first.Seq == seen+1 || !any && p.last == seen {
+		return true
+	}
+	left := p.kept
+	*p = pushes{last: seen}
+	for _, frame := range left.all {
+		p.addFrame(frame)
+	}
+	return false
+}
+
+// pushToAll sends one frame, unnumbered and uncopied, to every connected player.
+func (l *Layer) pushToAll(frame []byte) {
+	for _, p := range l.roll.byID {
+		if p.conn != nil {
+			l.depart(queue.Departure{Conn: p.conn.id, Frames: frame})
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package account
+
+import (
+	"errors"
+
+	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// maxRaces is how often a login starts over because another came first.
+const maxRaces = 8
+
+var (
+	errBadCredentials = packets.Errorf(packets.BadCredentials, "the name or the secret is wrong")
+	errContested      = packets.Errorf(packets.Busy, "too many logins to this account at once")
+)
+
+func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
+	name, err := names.Clean(req.Name)
+	if err != nil {
+		return nil, err
+	}
+	secret, err := a.newSecret(req.Password, req.DeviceKey)
+	if err != nil {
+		return nil, err
+	}
+	for range maxRaces {
+		owner, err := a.identify(t, name, secret, req.Create)
+		if err == nil {
+			var token []byte
+			if token, err = a.begin(t, owner); err == nil {
+				return &pb.GSCL_LOGIN_ACK{PlayerId: owner.PlayerID, Name: owner.Name, ResumeToken: token}, nil
+			}
+		}
+		if !errors.Is(err, procs.ErrOwnerChanged) && !errors.Is(err, procs.ErrNameTaken) {
+			return nil, err
+		}
+	}
+	return nil, errContested
+}
+
+// identify finds or makes the account that the secret opens.
+func (a *Accounts) identify(t *user.Turn, name string, s *secret, create bool) (procs.Ownership, error) {
+	found, err := user.Await(t, procs.FindAccount{NameKey: names.Key(name)})
+	switch {
+	case err != nil:
+		return procs.Ownership{}, err
+	case len(found) > 0:
+		row := found[0]
+		owner := procs.Ownership{PlayerID: row.PlayerID, Name: row.Name, Epoch: row.Epoch, ServerID: row.ServerID}
+		return owner, s.check(t, row.PasswordHash, row.DeviceHash)
+	case !create:
+		return procs.Ownership{}, errBadCredentials
+	}
+	passwordHash, deviceHash, err := s.hash(t)
+	if err != nil {
+		return procs.Ownership{}, err
+	}
+	id, err := user.Await(t, procs.CreateAccount{Name: name, NameKey: names.Key(name), PasswordHash: passwordHash, DeviceHash: deviceHash})
+	return procs.Ownership{PlayerID: id, Name: name}, err
+}
+
+// begin takes the player from its owner under a new login, and returns its token.
+func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) ([]byte, error) {
+	if err := a.takeOver(t, owner); err != nil {
+		return nil, err
+	}
+	token, hash := newToken(owner.PlayerID)
+	epoch, err := user.Await(t, procs.BeginLogin{
+		PlayerID: owner.PlayerID, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := a.layer.Enter(t, user.Login{Player: owner.PlayerID, Name: owner.Name, Epoch: epoch, First: epoch}, nil); err != nil {
+		return nil, err
+	}
+	a.stays[owner.PlayerID] = &stay{epoch: epoch, token: hash}
+	return token, nil
+}

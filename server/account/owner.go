@@ -1,0 +1,120 @@
+package account
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// patience is how long an owner has to save a player before it is fenced.
+	patience = 2 * time.Second
+	// ownerCheckPause is how long a server that missed an eviction may go on
+	// showing the player. It cannot write for it in any case.
+	ownerCheckPause = 5 * time.Second
+	renewalsPerTTL  = 4
+	// playersPerCall keeps a call about all our players from holding up others.
+	playersPerCall = 500
+)
+
+var closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
+
+// takeOver holds a place for the player here, and has its owner let go.
+func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership) error {
+	if err := a.layer.Reserve(t, owner.PlayerID); err != nil {
+		return err
+	}
+	if owner.ServerID != "" {
+		_ = evict(t, owner, closeReplaced, false) // if it cannot be reached, it is fenced
+	}
+	return nil
+}
+
+func evict(t *user.Turn, owner procs.Ownership, why *packets.Error, revoke bool) error {
+	// The margin lets a live owner say that it has run out of patience itself.
+	_, err := user.Ask(t, user.Server(owner.ServerID).Within(patience+patience/8), &clusterpb.GSGS_EVICT_REQ{
+		Player: owner.PlayerID, Epoch: owner.Epoch, Code: why.Code, Message: why.Message, Revoke: revoke,
+	})
+	return err
+}
+
+func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
+	epoch := req.Epoch
+	s := a.stays[req.Player]
+	if epoch == anyEpoch {
+		if s == nil {
+			return &clusterpb.GSGS_EVICT_ACK{}, nil
+		}
+		epoch = s.epoch
+	}
+	if s != nil && s.epoch <= epoch && req.Revoke {
+		s.revoked = true
+	}
+	a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
+	return &clusterpb.GSGS_EVICT_ACK{}, nil
+}
+
+// anyEpoch evicts whichever stay a server has.
+const anyEpoch = math.MaxInt64
+
+// Kick disconnects a player on any server, and kills its resume token. It fails
+// with NOT_FOUND if the player is not online.
+func (a *Accounts) Kick(t *user.Turn, name, reason string) error {
+	why := &packets.Error{Code: packets.Kicked, Message: reason}
+	// The token dies first, or the client could resume elsewhere. Should the
+	// database be away, the owner kills it when it saves the player.
+	found, err := user.Await(t, procs.RevokeTokens{NameKey: names.Key(name)})
+	switch {
+	case err != nil:
+		where, err := user.Locate(t, user.Named(name))
+		if err != nil {
+			return err
+		}
+		return evict(t, procs.Ownership{PlayerID: where.Player, Epoch: anyEpoch, ServerID: where.Server}, why, true)
+	case len(found) == 0:
+		return packets.Errorf(packets.NotFound, "no player is named %q", name)
+	case found[0].ServerID == "":
+		return packets.Errorf(packets.NotFound, "%s is not online", found[0].Name)
+	}
+	return evict(t, found[0], why, true)
+}
+
+// eachGroup calls fn with the ids and epochs of all our players, some at a time.
+func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
+	for group := range slices.Chunk(a.layer.Players(), playersPerCall) {
+		ids, epochs := make([]int64, len(group)), make([]int64, len(group))
+		for i, p := range group {
+			ids[i], epochs[i] = p.Player, p.Epoch
+		}
+		if err := fn(ids, epochs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropOvertaken closes the players that were taken while we were out of reach.
+func (a *Accounts) dropOvertaken(t *user.Turn) error {
+	return a.eachGroup(func(ids, epochs []int64) error {
+		rows, err := user.Await(t, procs.OvertakenLogins{PlayerIDs: ids, Epochs: epochs})
+		for _, row := range rows {
+			a.layer.Evict(t, row.PlayerID, row.Epoch, closeReplaced, 0)
+		}
+		return err
+	})
+}
+
+func (a *Accounts) renewTokens(t *user.Turn) error {
+	return a.eachGroup(func(ids, epochs []int64) error {
+		_, err := user.Await(t, procs.RenewTokens{PlayerIDs: ids, Epochs: epochs, TokenSeconds: a.tokenSeconds()})
+		return err
+	})
+}
+
+func (a *Accounts) tokenSeconds() float64 { return a.cfg.ResumeTTL.Seconds() }

@@ -1,0 +1,110 @@
+package account
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// A resume token is its player's id and 24 random bytes. Only its hash is kept.
+const tokenBytes = 32
+
+type tokenHash = [sha256.Size]byte
+
+var errDeadToken = packets.Errorf(packets.BadCredentials, "the resume token is not valid; log in again")
+
+func newToken(player int64) ([]byte, tokenHash) {
+	token := make([]byte, tokenBytes)
+	binary.BigEndian.PutUint64(token, uint64(player))
+	rand.Read(token[8:])
+	return token, sha256.Sum256(token)
+}
+
+// A resumption is one RESUME in progress.
+type resumption struct {
+	*pb.CLGS_RESUME_REQ
+	player int64
+	used   tokenHash
+}
+
+func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
+	if len(req.ResumeToken) != tokenBytes {
+		return nil, errDeadToken
+	}
+	r := resumption{req, int64(binary.BigEndian.Uint64(req.ResumeToken)), sha256.Sum256(req.ResumeToken)}
+	if s := a.stays[r.player]; s != nil && (r.used == s.token || r.used == s.previous) {
+		if s.revoked {
+			return nil, errDeadToken
+		}
+		// Whatever keeps it from going on here, the database has the last word.
+		if ack, err := a.reattach(t, r, s); err == nil {
+			return ack, nil
+		}
+	}
+	for range maxRaces {
+		if ack, err := a.restore(t, r); !errors.Is(err, procs.ErrOwnerChanged) {
+			return ack, err
+		}
+	}
+	return nil, errContested
+}
+
+// reattach resumes a player that is still on this server.
+func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUME_ACK, error) {
+	// A client that uses the previous token never saw what came with the latest.
+	missed := s.missedPushes && r.used != s.token
+	token, hash := newToken(r.player)
+	_, err := user.Await(t, procs.RotateToken{
+		PlayerID: r.player, Epoch: s.epoch, UsedHash: r.used[:], NewHash: hash[:], TokenSeconds: a.tokenSeconds(),
+	})
+	switch packets.CodeOf(err) {
+	case packets.Unavailable, packets.OutcomeUnknown, packets.Busy:
+		// Play goes on without the database. The used token is good either way.
+		token, hash = r.ResumeToken, r.used
+	default:
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.token, s.previous, s.missedPushes = hash, r.used, missed
+	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, missed)
+	if err != nil {
+		return nil, err
+	}
+	s.missedPushes = !complete
+	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
+}
+
+// restore resumes a player from the database.
+func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, error) {
+	found, err := user.Await(t, procs.FindToken{PlayerID: r.player, TokenHash: r.used[:]})
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, errDeadToken
+	}
+	owner := found[0]
+	if err := a.takeOver(t, owner); err != nil {
+		return nil, err
+	}
+	token, hash := newToken(r.player)
+	row, err := user.Await(t, procs.ResumeLogin{
+		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), UsedHash: r.used[:], NewHash: hash[:], TokenSeconds: a.tokenSeconds(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	login := user.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
+	if err := a.layer.Enter(t, login, &user.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs}); err != nil {
+		return nil, err
+	}
+	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: true}
+	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token}, nil
+}

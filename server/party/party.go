@@ -1,0 +1,101 @@
+// Package party is a game server's side of parties. It passes requests to the
+// center, and keeps a copy of each player's roster.
+//
+// Rosters are stored and versioned, so a copy only moves forward, and one that a
+// lost message has left behind is put right by reading it again.
+//
+// All of it runs in the user layer's turns.
+package party
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/rosters"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// catchUpPause is the longest that a roster stays wrong on a link that is up.
+const catchUpPause = 30 * time.Second
+
+// Parties is the feature on one user layer.
+type Parties struct {
+	layer   *user.Layer
+	feature *user.Feature[member]
+}
+
+// A member is a player's state, in a party or not.
+type member struct {
+	roster *clusterpb.CSGS_ROSTER_NOT // of version 0 if it has never been in one
+}
+
+// Register adds the feature.
+func Register(l *user.Layer) *Parties {
+	r := l.Registry()
+	p := &Parties{layer: l, feature: user.NewFeature(r, load)}
+	p.feature.OnEnter((*member).enter)
+	user.ReceiveNow(p.feature, (*member).changed)
+	user.Handle(p.feature, (*member).invite)
+	user.Handle(p.feature, (*member).join)
+	user.Handle(p.feature, (*member).decline)
+	user.Handle(p.feature, (*member).leave)
+	user.Handle(p.feature, (*member).kick)
+	user.Handle(p.feature, (*member).promote)
+	r.OnLinked(p.catchUp)
+	r.Every(catchUpPause, p.catchUp)
+	return p
+}
+
+// Members returns the ids in the party of the turn's player, or none.
+func (p *Parties) Members(t *user.Turn) []int64 {
+	return slices.Clone(p.feature.Of(t).roster.Members)
+}
+
+func load(t *user.Turn) (*member, error) {
+	m := &member{roster: &clusterpb.CSGS_ROSTER_NOT{}}
+	return m, rosters.Each(t, []int64{t.Player()}, func(r procs.Roster) error {
+		m.roster = rosters.Packet(r)
+		return nil
+	})
+}
+
+func (m *member) enter(t *user.Turn, resumed bool) error {
+	// A client that resumes may still show a party that it has since left.
+	if m.roster.PartyId != 0 || resumed && m.roster.Version > 0 {
+		m.push(t)
+	}
+	return nil
+}
+
+func (m *member) changed(t *user.Turn, roster *clusterpb.CSGS_ROSTER_NOT) error {
+	if roster.Version > m.roster.Version {
+		m.roster = roster
+		m.push(t)
+	}
+	return nil
+}
+
+func (m *member) push(t *user.Turn) {
+	shown := &pb.GSCL_PARTY_NOT{PartyId: m.roster.PartyId, Members: m.roster.Names}
+	if i := slices.Index(m.roster.Members, m.roster.Leader); i >= 0 {
+		shown.Leader = m.roster.Names[i]
+	}
+	t.Push(shown)
+}
+
+// catchUp finds the rosters that have changed without our hearing of it.
+func (p *Parties) catchUp(t *user.Turn) error {
+	var ids []int64
+	for _, stay := range p.layer.Players() {
+		ids = append(ids, stay.Player)
+	}
+	return rosters.Each(t, ids, func(r procs.Roster) error {
+		if m := user.StateOf(p.layer, p.feature, r.PlayerID); m != nil && r.Version > m.roster.Version {
+			rosters.Send(t, r)
+		}
+		return nil
+	})
+}
