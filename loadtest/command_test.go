@@ -1,0 +1,54 @@
+package loadtest_test
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lamina-mmo/lamina/loadtest"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+func command(t *testing.T, args ...string) (output string, status int) {
+	t.Helper()
+	cmd := exec.Command(binary, append([]string{"loadtest", "--robots", "4", "--duration", "1s"}, args...)...)
+	text, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return string(text), cmd.ProcessState.ExitCode()
+}
+
+func TestTheCommandWritesItsReportAndExitsByIt(t *testing.T) {
+	for addrs, failures := range map[string]int{
+		strings.Join(cluster.Addrs(), ", "):                                   0,
+		startProxy(t, cluster.Addrs()[0], on(said(pb.Channel_WORLD), repeat)): 1,
+	} {
+		file := filepath.Join(t.TempDir(), "report.json")
+		output, status := command(t, "--addr", addrs, "--json", file)
+		encoded, _ := os.ReadFile(file) // a missing file fails to parse
+		var report loadtest.Report
+		if err := json.Unmarshal(encoded, &report); err != nil || status != failures || report.Errors != int64(failures) || report.Requests != 9 {
+			t.Errorf("status %d, %v, report %s\n%s", status, err, encoded, output)
+		}
+		if !strings.Contains(output, "4 of 4 robots") || strings.Contains(output, "\r") {
+			t.Errorf("off a terminal, the output is %q", output)
+		}
+	}
+}
+
+func TestTheCommandNamesAMistakeBeforeItRuns(t *testing.T) {
+	for want, args := range map[string][]string{
+		`unknown scenario "standrad": choose from standard`: {"--scenario", "standrad"},
+		"--json: ":               {"--json", filepath.Join(t.TempDir(), "missing", "report.json")},
+		"reading the metrics of": {"--admin", cluster.Addrs()[0]},
+	} {
+		output, status := command(t, append(args, "--addr", cluster.Addrs()[0])...)
+		if status != 1 || !strings.Contains(output, want) || strings.Count(output, "\n") != 1 {
+			t.Errorf("status %d and %q, want %q", status, output, want)
+		}
+	}
+}
