@@ -95,6 +95,7 @@ type argumentList struct {
 	parts  []string
 	values []any
 	gap    bool // an argument was left out, so the rest go by name
+	err    error
 }
 
 // add passes value as expr, in which ? stands for the placeholder.
@@ -103,9 +104,9 @@ func (l *argumentList) add(name, expr string, value any) {
 	switch {
 	case !l.gap:
 	case name == "":
-		value = badArgument{errors.New("an unnamed argument cannot follow one that is left to its default")}
+		l.err = errors.New("an unnamed argument cannot follow one that is left to its default")
 	case strings.HasPrefix(expr, "VARIADIC "):
-		value = badArgument{errors.New("a variadic argument cannot follow one that is left to its default")}
+		l.err = errors.New("a variadic argument cannot follow one that is left to its default")
 	default:
 		expr = name + " => " + expr
 	}
@@ -118,5 +119,9 @@ func (l *argumentList) output(expr string) { l.parts = append(l.parts, expr) }
 func (l *argumentList) skip() { l.gap = true }
 
 func (l *argumentList) between(before, after string) (string, []any) {
+	if l.err != nil {
+		// A query that prepares, so that pgx gets as far as the argument.
+		return "SELECT $1::text", []any{badArgument{l.err}}
+	}
 	return before + strings.Join(l.parts, ", ") + after, l.values
 }

@@ -10,27 +10,39 @@ import (
 )
 
 var (
-	int4rangeCodec = known(rangeOf(int4Codec), pgtype.Int4rangeOID, pgtype.Int4rangeArrayOID)
-	int8rangeCodec = known(rangeOf(int8Codec), pgtype.Int8rangeOID, pgtype.Int8rangeArrayOID)
-	numrangeCodec  = known(rangeOf(numericCodec), pgtype.NumrangeOID, pgtype.NumrangeArrayOID)
-	daterangeCodec = known(rangeOf(dateCodec), pgtype.DaterangeOID, pgtype.DaterangeArrayOID)
-	tsrangeCodec   = known(rangeOf(timestampCodec), pgtype.TsrangeOID, pgtype.TsrangeArrayOID)
-	tstzrangeCodec = known(rangeOf(timestamptzCodec), pgtype.TstzrangeOID, pgtype.TstzrangeArrayOID)
+	int4rangeCodec = knownRange(int4Codec, pgtype.Int4rangeOID, pgtype.Int4rangeArrayOID)
+	int8rangeCodec = knownRange(int8Codec, pgtype.Int8rangeOID, pgtype.Int8rangeArrayOID)
+	numrangeCodec  = knownRange(numericCodec, pgtype.NumrangeOID, pgtype.NumrangeArrayOID)
+	daterangeCodec = knownRange(dateCodec, pgtype.DaterangeOID, pgtype.DaterangeArrayOID)
+	tsrangeCodec   = knownRange(timestampCodec, pgtype.TsrangeOID, pgtype.TsrangeArrayOID)
+	tstzrangeCodec = knownRange(timestamptzCodec, pgtype.TstzrangeOID, pgtype.TstzrangeArrayOID)
 
-	int4multirangeCodec = known(multirangeOf(int4rangeCodec), pgtype.Int4multirangeOID, 0)
-	int8multirangeCodec = known(multirangeOf(int8rangeCodec), pgtype.Int8multirangeOID, 0)
-	nummultirangeCodec  = known(multirangeOf(numrangeCodec), pgtype.NummultirangeOID, 0)
-	datemultirangeCodec = known(multirangeOf(daterangeCodec), pgtype.DatemultirangeOID, 0)
-	tsmultirangeCodec   = known(multirangeOf(tsrangeCodec), pgtype.TsmultirangeOID, 0)
-	tstzmultirangeCodec = known(multirangeOf(tstzrangeCodec), pgtype.TstzmultirangeOID, 0)
+	int4multirangeCodec = knownMultirange(int4rangeCodec, pgtype.Int4multirangeOID)
+	int8multirangeCodec = knownMultirange(int8rangeCodec, pgtype.Int8multirangeOID)
+	nummultirangeCodec  = knownMultirange(numrangeCodec, pgtype.NummultirangeOID)
+	datemultirangeCodec = knownMultirange(daterangeCodec, pgtype.DatemultirangeOID)
+	tsmultirangeCodec   = knownMultirange(tsrangeCodec, pgtype.TsmultirangeOID)
+	tstzmultirangeCodec = knownMultirange(tstzrangeCodec, pgtype.TstzmultirangeOID)
 )
 
-// known lets pgx read the type of c. Writing stays with c, which refuses a range
-// that is only half filled in.
-func known[T any](c codec[T], oid, arrayOID uint32) codec[T] {
-	native := builtin[T](oid, arrayOID)
-	native.encode = c.encode
-	return native
+// knownRange lets pgx read the range. It does not let pgx write it, so as to
+// refuse one that is only half filled in.
+func knownRange[T any](bound codec[T], oid, arrayOID uint32) codec[pgtype.Range[T]] {
+	c := builtin[pgtype.Range[T]](oid, arrayOID)
+	c.encode = rangeOf(bound).encode
+	return c
+}
+
+// knownMultirange cannot use builtin: pgx panics on a pointer to a nil *Multirange.
+func knownMultirange[T any](element codec[pgtype.Range[T]], oid uint32) codec[pgtype.Multirange[pgtype.Range[T]]] {
+	type multirange = pgtype.Multirange[pgtype.Range[T]]
+	c := multirangeOf(element)
+	c.oid, c.arrayOID = oid, 0
+	c.target = func() (any, func() (multirange, bool, error)) {
+		scanned := multirange{}
+		return &scanned, func() (multirange, bool, error) { return scanned, scanned == nil, nil }
+	}
+	return c
 }
 
 // rangeOf returns the codec of a range.

@@ -3,7 +3,6 @@ package support
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -105,85 +104,4 @@ func parseFields(text string, fields []field) error {
 		}
 	}
 	return nil
-}
-
-// rangeOf returns the codec of a range.
-func rangeOf[T any](bound codec[T]) codec[pgtype.Range[T]] {
-	parse := func(text string) (r pgtype.Range[T], err error) {
-		var bounds pgtype.Range[string]
-		// A range of any type has the syntax of a numrange.
-		if err := scanText(pgtype.NumrangeOID, []byte(text), &bounds); err != nil {
-			return r, err
-		}
-		r.LowerType, r.UpperType, r.Valid = bounds.LowerType, bounds.UpperType, true
-		if bounded(r.LowerType) {
-			r.Lower, err = bound.parse(bounds.Lower)
-		}
-		if bounded(r.UpperType) && err == nil {
-			r.Upper, err = bound.parse(bounds.Upper)
-		}
-		return r, err
-	}
-	return textual(parse, func(r pgtype.Range[T]) (any, error) { return rangeText(r, bound) })
-}
-
-func rangeText[T any](r pgtype.Range[T], bound codec[T]) (any, error) {
-	if !r.Valid {
-		return nil, errors.New("the value is not Valid")
-	}
-	if r.LowerType == pgtype.Empty || r.UpperType == pgtype.Empty {
-		return "empty", nil
-	}
-	bounds, brackets := [2]string{}, [2]string{"(", ")"}
-	for i, kind := range []pgtype.BoundType{r.LowerType, r.UpperType} {
-		if kind == pgtype.Unbounded {
-			continue
-		}
-		if !bounded(kind) {
-			return nil, errors.New("the range needs a LowerType and an UpperType")
-		}
-		encoded, err := bound.encode([]T{r.Lower, r.Upper}[i])
-		if err != nil {
-			return nil, err
-		}
-		bounds[i] = quote(encoded, "")
-		if kind == pgtype.Inclusive {
-			brackets[i] = "[]"[i : i+1]
-		}
-	}
-	return brackets[0] + bounds[0] + "," + bounds[1] + brackets[1], nil
-}
-
-func bounded(kind pgtype.BoundType) bool { return kind == pgtype.Inclusive || kind == pgtype.Exclusive }
-
-// multirangeOf returns the codec of a multirange.
-func multirangeOf[T any](element codec[pgtype.Range[T]]) codec[[]pgtype.Range[T]] {
-	parse := func(text string) ([]pgtype.Range[T], error) {
-		var bounds pgtype.Multirange[pgtype.Range[string]]
-		if err := scanText(pgtype.NummultirangeOID, []byte(text), &bounds); err != nil {
-			return nil, err
-		}
-		ranges := make([]pgtype.Range[T], len(bounds))
-		for i, r := range bounds {
-			one, err := rangeText(r, textCodec)
-			if err == nil {
-				ranges[i], err = element.parse(literal(one))
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-		return ranges, nil
-	}
-	return textual(parse, func(ranges []pgtype.Range[T]) (any, error) {
-		parts := make([]string, len(ranges))
-		for i, r := range ranges {
-			encoded, err := element.encode(r)
-			if err != nil {
-				return nil, err
-			}
-			parts[i] = literal(encoded)
-		}
-		return "{" + strings.Join(parts, ",") + "}", nil
-	})
 }

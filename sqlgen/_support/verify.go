@@ -46,6 +46,9 @@ func Verify(ctx context.Context, conn *pgx.Conn) error {
 // prepareStub finds what only PostgreSQL can tell, such as a new overload that
 // makes the call ambiguous.
 func prepareStub(ctx context.Context, conn *pgx.Conn, s statement) (problems []string, err error) {
+	if conn.PgConn().TxStatus() == 'E' {
+		return nil, nil // an earlier mismatch has aborted the caller's transaction
+	}
 	query, _ := s.SQL()
 	_, err = conn.PgConn().Prepare(ctx, "", query, nil)
 	var refused *pgconn.PgError

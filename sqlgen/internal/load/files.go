@@ -42,7 +42,21 @@ func readFolder(dir string) ([]*file, error) {
 	}
 	files = slices.DeleteFunc(files, func(f *file) bool { return r.included[f.path] || f.done() })
 	chainNumbered(dir, files)
-	return files, nil
+	return schemasFirst(files), nil
+}
+
+// schemasFirst moves the files that create a schema to the front. A search path
+// passes over a missing schema in silence, so no error would make a file wait.
+func schemasFirst(files []*file) []*file {
+	var first, rest []*file
+	for _, f := range files {
+		if slices.ContainsFunc(f.statements, func(s sqlscript.Statement) bool { return strings.HasPrefix(s.Outline(), "create schema ") }) {
+			first = append(first, f)
+		} else {
+			rest = append(rest, f)
+		}
+	}
+	return append(first, rest...)
 }
 
 func findScripts(dir string) ([]string, error) {

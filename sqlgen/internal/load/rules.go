@@ -63,6 +63,10 @@ func stateOf(err error) string {
 
 // mayPassLater reports whether another file could supply what is missing.
 func mayPassLater(err error) bool {
+	// PL/pgSQL takes the %TYPE of a missing column for a syntax error.
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(pgErr.Where, "invalid type name") {
+		return true
+	}
 	return slices.Contains([]string{
 		"42P01", // undefined_table
 		"42703", // undefined_column

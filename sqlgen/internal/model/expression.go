@@ -12,8 +12,10 @@ func (t *Type) Go() string {
 		return t.builtin.goType
 	case enumKind, compositeKind:
 		return t.declared.Name
-	case arrayKind, multirangeKind:
+	case arrayKind:
 		return "[]" + t.element.Go()
+	case multirangeKind:
+		return "pgtype.Multirange[" + t.element.Go() + "]"
 	case rangeKind:
 		return "pgtype.Range[" + t.element.Go() + "]"
 	case nullableKind:
@@ -42,9 +44,21 @@ func (t *Type) Codec() string {
 		if t.native() {
 			return "arrayOf(" + t.element.Codec() + ")"
 		}
-		return "viaText(arrayOf(" + t.element.Codec() + "))"
+		return "viaText(arrayOf(" + t.element.elementCodec() + "))"
 	default:
 		return t.element.Codec()
+	}
+}
+
+// elementCodec is Codec for an element of an array.
+func (t *Type) elementCodec() string {
+	switch {
+	case t.Nullable():
+		return "nullable(" + t.element.elementCodec() + ")"
+	case t.native() && t.underlying().lacksArray():
+		return "viaText(" + t.Codec() + ")"
+	default:
+		return t.Codec()
 	}
 }
 
@@ -56,10 +70,16 @@ func (t *Type) native() bool {
 		return t.builtin.known
 	case arrayKind:
 		element := t.element.notNull()
-		return element.kind == builtinKind && element.builtin.known
+		return element.kind == builtinKind && element.builtin.known && !element.lacksArray()
 	default:
 		return false
 	}
+}
+
+// lacksArray reports whether pgx has no type for an array of t: a multirange,
+// or an array that is an element by way of a domain.
+func (t *Type) lacksArray() bool {
+	return t.kind == arrayKind || strings.HasPrefix(t.builtin.goType, "pgtype.Multirange")
 }
 
 func (t *Type) notNull() *Type {

@@ -56,7 +56,7 @@ type EnumValue struct{ Name, Label string }
 type builtin struct {
 	goType, codec string
 	plain         bool // pgx encodes the Go value as it is, and never as NULL
-	known         bool // pgx reads it, and arrays of it, without a cast to text
+	known         bool // pgx reads it without a cast to text
 }
 
 var builtins = map[string]builtin{
@@ -87,6 +87,20 @@ var builtins = map[string]builtin{
 	"bit":         {"pgtype.Bits", "bitsCodec", false, true},
 	"varbit":      {"pgtype.Bits", "bitsCodec", false, true},
 	"point":       {"pgtype.Point", "pointCodec", false, true},
+
+	"int4range": {"pgtype.Range[int32]", "int4rangeCodec", false, true},
+	"int8range": {"pgtype.Range[int64]", "int8rangeCodec", false, true},
+	"numrange":  {"pgtype.Range[pgtype.Numeric]", "numrangeCodec", false, true},
+	"daterange": {"pgtype.Range[time.Time]", "daterangeCodec", false, true},
+	"tsrange":   {"pgtype.Range[time.Time]", "tsrangeCodec", false, true},
+	"tstzrange": {"pgtype.Range[time.Time]", "tstzrangeCodec", false, true},
+
+	"int4multirange": {"pgtype.Multirange[pgtype.Range[int32]]", "int4multirangeCodec", false, true},
+	"int8multirange": {"pgtype.Multirange[pgtype.Range[int64]]", "int8multirangeCodec", false, true},
+	"nummultirange":  {"pgtype.Multirange[pgtype.Range[pgtype.Numeric]]", "nummultirangeCodec", false, true},
+	"datemultirange": {"pgtype.Multirange[pgtype.Range[time.Time]]", "datemultirangeCodec", false, true},
+	"tsmultirange":   {"pgtype.Multirange[pgtype.Range[time.Time]]", "tsmultirangeCodec", false, true},
+	"tstzmultirange": {"pgtype.Multirange[pgtype.Range[time.Time]]", "tstzmultirangeCodec", false, true},
 }
 
 // opaque stands for every other base type, such as money, xml or an extension's.
@@ -96,6 +110,10 @@ var opaque = builtin{goType: "string", codec: "textCodec"}
 func (b *builder) resolve(name string) (*Type, error) {
 	sql := b.catalog.Types[name]
 	t := &Type{SQL: name}
+	if known, ok := builtins[sql.Name]; ok && sql.Schema == "pg_catalog" {
+		t.builtin = known
+		return t, nil
+	}
 	var err error
 	if sql.Element != "" {
 		if t.element, err = b.resolve(sql.Element); err != nil {
@@ -111,11 +129,13 @@ func (b *builder) resolve(name string) (*Type, error) {
 		t.kind = multirangeKind
 		return t, nil
 	}
-	t.kind = map[catalog.Kind]kind{catalog.Enum: enumKind, catalog.Composite: compositeKind, catalog.Domain: domainKind, catalog.Range: rangeKind}[sql.Kind]
-	if t.kind != rangeKind || sql.Schema != "pg_catalog" {
-		t.declared, err = b.declare(sql)
-	}
+	t.kind = declaredKinds[sql.Kind]
+	t.declared, err = b.declare(sql)
 	return t, err
+}
+
+var declaredKinds = map[catalog.Kind]kind{
+	catalog.Enum: enumKind, catalog.Composite: compositeKind, catalog.Domain: domainKind, catalog.Range: rangeKind,
 }
 
 func (b *builder) resolveBase(t *Type, sql *catalog.Type) (*Type, error) {
@@ -127,9 +147,6 @@ func (b *builder) resolveBase(t *Type, sql *catalog.Type) (*Type, error) {
 		return t, nil
 	}
 	t.builtin = opaque
-	if known, ok := builtins[sql.Name]; ok && sql.Schema == "pg_catalog" {
-		t.builtin = known
-	}
 	return t, nil
 }
 

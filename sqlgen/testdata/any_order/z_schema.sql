@@ -1,0 +1,1 @@
+CREATE SCHEMA game; CREATE EXTENSION "uuid-ossp";

@@ -1,0 +1,6 @@
+SELECT 1;
+
+CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RETRUN;
+END $$;

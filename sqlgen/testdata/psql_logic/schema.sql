@@ -1,0 +1,3 @@
+\if :seed
+SELECT 1;
+\endif

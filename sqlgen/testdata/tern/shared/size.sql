@@ -1,0 +1,1 @@
+CREATE FUNCTION size() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM grid';

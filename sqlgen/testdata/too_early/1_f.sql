@@ -1,0 +1,4 @@
+CREATE FUNCTION f() RETURNS bigint LANGUAGE sql AS $$
+    SELECT count(*)
+    FROM late
+$$;

@@ -1,0 +1,2 @@
+ALTER TYPE mood ADD VALUE 'sad';
+CREATE FUNCTION feel(m mood DEFAULT 'sad') RETURNS void LANGUAGE sql AS '';
