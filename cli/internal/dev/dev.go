@@ -72,7 +72,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if c.shared, err = sharedSettings(options.Sets); err != nil {
 		return err
 	}
-	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(memberField, "dev").Logger()
+	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(processField, "dev").Logger()
 
 	if err = c.start(ctx); err == nil {
 		<-ctx.Done()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/procfs"
+	"go.uber.org/goleak"
 
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 		cli.Main(game.New())
 		return
 	}
-	pgtest.Main(m)
+	pgtest.Main(m, goleak.IgnoreCurrent()) // Importing gnet starts goroutines.
 }
 
 // shortDir makes a folder whose path, unlike that of t.TempDir, has room for a

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// memberField tells apart the members' events in the one log.
-	memberField = "member"
+	// processField tells apart the processes' events in the one log.
+	processField = "process"
 	// maxLine is where a line that never ends is cut.
 	maxLine = 1 << 20
 )
@@ -38,7 +38,7 @@ func (r *relay) Write(p []byte) (int, error) {
 
 func (r *relay) forward(line []byte) {
 	if bytes.HasPrefix(line, []byte(`{"`)) && json.Valid(line) {
-		_, _ = fmt.Fprintf(r.events, "{%q:%q,%s\n", memberField, r.id, line[1:])
+		_, _ = fmt.Fprintf(r.events, "{%q:%q,%s\n", processField, r.id, line[1:])
 		return
 	}
 	if cause, ok := bytes.CutPrefix(line, []byte("lamina: ")); ok {
