@@ -3,12 +3,15 @@ package loadtest_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net"
 	"strings"
 	"testing"
 	"time"
 
+	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/loadtest"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -44,6 +47,35 @@ func TestAStallSkipsNoTurnAndCountsAsLatency(t *testing.T) {
 	}
 	if !strings.Contains(terminal.String(), "playing") {
 		t.Errorf("the terminal shows %q", terminal.String())
+	}
+}
+
+// The server has stored the update whose answer gives way to a goodbye, so the
+// count would jump if the resend took effect again.
+func TestARobotResumesAndItsResentWritesTakeEffectOnce(t *testing.T) {
+	counting := loadtest.Scenario{
+		Name: "counting", Interval: 5 * time.Millisecond,
+		Start: func([]*loadtest.Robot) func(*loadtest.Robot, time.Time) {
+			hp := int32(100)
+			return func(r *loadtest.Robot, due time.Time) {
+				loadtest.Request(r, "count", due, &gamepb.CLGS_UPDATE_HP_REQ{Delta: 1}, func(ack *gamepb.GSCL_UPDATE_HP_ACK, _ error) error {
+					if hp++; ack.GetHp() != hp {
+						return fmt.Errorf("got %d HP, want %d", ack.GetHp(), hp)
+					}
+					return nil
+				})
+			}
+		},
+	}
+	cut := on(func(ack *gamepb.GSCL_UPDATE_HP_ACK, _ func(string) bool) bool { return ack.Hp == 110 },
+		func(*gamepb.GSCL_UPDATE_HP_ACK) []packets.Packet {
+			return []packets.Packet{&pb.GSCL_CLOSE_NOT{Code: packets.BacklogFull}}
+		})
+	report := run(t, loadtest.Options{
+		Scenario: counting, Addrs: []string{startProxy(t, cluster.Addrs()[0], cut)}, Robots: 1, Duration: 500 * time.Millisecond,
+	})
+	if report.Err() != nil || report.Requests != 100 || report.Reconnects != 1 {
+		t.Errorf("%s", report.Summary())
 	}
 }
 
