@@ -73,12 +73,14 @@ func TestSampleAndItsDumpGiveTheGoldenStubs(t *testing.T) {
 	url := load(t, sampleSQL)
 	matchesSample(t, url)
 
-	dir := t.TempDir()
-	dump := exec.CommandContext(t.Context(), pgtest.Bin(t, "pg_dump"), "--create", "--file", filepath.Join(dir, "dump.sql"), url)
-	if output, err := dump.CombinedOutput(); err != nil {
-		t.Fatalf("pg_dump: %v\n%s", err, output)
+	for _, option := range []string{"--create", "--clean"} {
+		dir := t.TempDir()
+		dump := exec.CommandContext(t.Context(), pgtest.Bin(t, "pg_dump"), option, "--file", filepath.Join(dir, "dump.sql"), url)
+		if output, err := dump.CombinedOutput(); err != nil {
+			t.Fatalf("pg_dump: %v\n%s", err, output)
+		}
+		matchesSample(t, load(t, dir))
 	}
-	matchesSample(t, load(t, dir))
 }
 
 func TestEncodingsGiveTheSameStubs(t *testing.T) {

@@ -32,7 +32,7 @@ func TestModule(t *testing.T) {
 	t.Chdir(t.TempDir())
 	var log strings.Builder
 	generator := project.Generator{Log: &log}
-	defer generator.Close()
+	defer func() { _ = generator.Close() }()
 	run := func(check bool, dir, wantError string) {
 		t.Helper()
 		log.Reset()

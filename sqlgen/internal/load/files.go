@@ -123,6 +123,7 @@ type reader struct {
 
 var (
 	include     = regexp.MustCompile(`^\\(?:i|ir|include|include_relative)\s+'?([^';]+?)'?;?\s*$|^\{\{-?\s*template\s+"([^"]+)"`)
+	dumpHeader  = regexp.MustCompile(`^--\n-- PostgreSQL database (cluster )?dump\n`)
 	conditional = regexp.MustCompile(`^\\(if|gexec|gset)\b|^\{\{`)
 )
 
@@ -135,11 +136,12 @@ func (r reader) read(path string, within []string) ([]sqlscript.Statement, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	isDump := dumpHeader.Match(text)
 	var statements []sqlscript.Statement
 	for _, s := range sqlscript.Parse(path, string(text)).Statements {
 		switch name := include.FindStringSubmatch(s.Text); {
 		case !s.Meta:
-			if !irrelevant(s) {
+			if cleans := isDump && drops.MatchString(s.Outline()); !cleans && !irrelevant(s) {
 				statements = append(statements, s)
 			}
 		case name != nil:

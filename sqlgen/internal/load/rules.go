@@ -19,7 +19,12 @@ var (
 		`|(set|reset) (session |local )?(role|session authorization|default_tablespace|default_with_oids|client_encoding))\b` +
 		`|^alter [^,]* owner to \S+$`)
 	setsSession = regexp.MustCompile(`^(set|reset) |^select (pg_catalog \. )?set_config \(`)
-	// The statements that refer to the framework's schema, and the one that would create it.
+	// pg_dump --clean starts by dropping what an empty database does not have.
+	drops = regexp.MustCompile(`^drop |^alter (foreign )?table .* drop (constraint|default)\b`)
+)
+
+// These match a statement's text, since a routine's body may hold the reference.
+var (
 	usesFramework    = regexp.MustCompile(`(?i)(^|[^\w.$])"?lamina"?\s*\.\s*["\w]|search_path\b[^;]*\blamina\b`)
 	createsFramework = regexp.MustCompile(`(?i)^create\s+schema\s+(if\s+not\s+exists\s+)?"?lamina\b`)
 )

@@ -74,8 +74,8 @@ func TestNullIsNeverAZero(t *testing.T) {
 		"n": "n", "data": "data", "doc": "doc", "price": "price", "list": "list", "thing": "thing", "span": "span", "mood": "mood",
 		"blobs": "blobs: element 1", "icon": "thing: field icon",
 	} {
-		err := fails(t, conn, procs.NullIn{Which: which}, "public.null_in: column "+where+": unexpected NULL")
-		if !errors.Is(err, procs.ErrNull) {
+		fails(t, conn, procs.NullIn{Which: which}, "public.null_in: column "+where+": unexpected NULL")
+		if _, err := (procs.NullIn{Which: which}).Call(t.Context(), conn); !errors.Is(err, procs.ErrNull) {
 			t.Errorf("%v is not ErrNull", err)
 		}
 	}
@@ -126,7 +126,8 @@ func TestDeclaredErrors(t *testing.T) {
 		}
 	}
 	for amount, text := range map[int64]string{-3: "the till is broken", -4: "division by zero"} {
-		err := fails(t, conn, procs.Buy{Amount: amount}, text)
+		fails(t, conn, procs.Buy{Amount: amount}, text)
+		_, err := procs.Buy{Amount: amount}.Call(t.Context(), conn)
 		_, isRefusal := errors.AsType[refusal](err)
 		if _, isDatabase := errors.AsType[*pgconn.PgError](err); isRefusal || !isDatabase {
 			t.Errorf("%v did not pass through as it was", err)

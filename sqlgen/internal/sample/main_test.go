@@ -47,13 +47,12 @@ func returns[R any](t *testing.T, conn *pgx.Conn, s stub[R], want R) {
 	}
 }
 
-func fails[R any](t *testing.T, conn *pgx.Conn, s stub[R], want string) error {
+func fails[R any](t *testing.T, conn *pgx.Conn, s stub[R], want string) {
 	t.Helper()
 	_, err := s.Call(t.Context(), conn)
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("%T failed with %v; want %q", s, err, want)
 	}
-	return err
 }
 
 func exec(t *testing.T, conn *pgx.Conn, sql string) {

@@ -4,6 +4,7 @@ SET a_setting_of_a_later_version = 0;
 SET check_function_bodies = false;
 SELECT pg_catalog.set_config('search_path', '', false);
 CREATE DATABASE shop WITH LOCALE = 'xx_XX';
+SELECT 'CREATE DATABASE other' WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = 'other')\gexec
 \connect shop
 CREATE SCHEMA public;
 CREATE SCHEMA shop AUTHORIZATION shop_owner;
