@@ -1,0 +1,46 @@
+package layers_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/lamina-mmo/lamina/"
+
+// list returns what `go list` prints for the pattern, a word at a time.
+func list(t *testing.T, format, pattern string) []string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", format, module+pattern).Output()
+	if err != nil || len(out) == 0 {
+		t.Fatalf("go list %s: %v, printed %q", pattern, err, out)
+	}
+	return strings.Fields(string(out))
+}
+
+func TestLayersKnowNothingOfOneAnother(t *testing.T) {
+	const gnet, nats, pgx = "github.com/panjf2000/gnet", "github.com/nats-io/", "github.com/jackc/"
+	above := []string{module + "server", module + "center", module + "console", module + "game"}
+	for pattern, forbidden := range map[string][]string{
+		"layers/queue":       {module + "layers/", gnet, nats, pgx},
+		"layers/network/...": {module + "layers/user", module + "layers/db", pgx},
+		"layers/user/...":    {module + "layers/network", module + "layers/db", gnet, nats, pgx, "database/sql"},
+		"layers/db/...":      {module + "layers/network", module + "layers/user", gnet, nats},
+	} {
+		for _, dependency := range list(t, `{{join .Deps " "}}`, pattern) {
+			reaches := func(prefix string) bool { return strings.HasPrefix(dependency, prefix) }
+			if slices.ContainsFunc(append(forbidden, above...), reaches) {
+				t.Errorf("%s depends on %s", pattern, dependency)
+			}
+		}
+	}
+}
+
+func TestReferenceGameUsesOnlyThePublicAPI(t *testing.T) {
+	for _, imported := range list(t, `{{join .Imports " "}}`, "game/...") {
+		if strings.HasPrefix(imported, module) && strings.Contains(imported, "/internal") && !strings.HasPrefix(imported, module+"game/") {
+			t.Errorf("the game imports %s", imported)
+		}
+	}
+}
