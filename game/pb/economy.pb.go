@@ -973,7 +973,7 @@ func (*GSCL_TRADE_CANCEL_ACK) Descriptor() ([]byte, []int) {
 type GSCL_TRADE_NOT struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	TradeId          int64                  `protobuf:"varint,1,opt,name=trade_id,json=tradeId,proto3" json:"trade_id,omitempty"`
-	State            TradeState             `protobuf:"varint,2,opt,name=state,proto3,enum=game.TradeState" json:"state,omitempty"`
+	State            TradeState             `protobuf:"varint,2,opt,name=state,proto3,enum=lamina_reference.TradeState" json:"state,omitempty"`
 	Partner          string                 `protobuf:"bytes,3,opt,name=partner,proto3" json:"partner,omitempty"`
 	Give             *Goods                 `protobuf:"bytes,4,opt,name=give,proto3" json:"give,omitempty"`
 	Get              *Goods                 `protobuf:"bytes,5,opt,name=get,proto3" json:"get,omitempty"`
@@ -1066,27 +1066,26 @@ var File_github_com_lamina_mmo_lamina_game_pb_economy_proto protoreflect.FileDes
 
 const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
 	"\n" +
-	"2github.com/lamina-mmo/lamina/game/pb/economy.proto\x12\x04game\x1a\x14lamina/options.proto\"1\n" +
+	"2github.com/lamina-mmo/lamina/game/pb/economy.proto\x12\x10lamina_reference\x1a\x14lamina/options.proto\"1\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04item\x18\x01 \x01(\tR\x04item\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\">\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"J\n" +
 	"\x05Goods\x12\x12\n" +
-	"\x04gold\x18\x01 \x01(\x03R\x04gold\x12!\n" +
-	"\x05items\x18\x02 \x03(\v2\v.game.StackR\x05items\"\x1b\n" +
-	"\x12CLGS_INVENTORY_REQ:\x05\xc0\xf3\x18\xf2\a\"7\n" +
-	"\x12GSCL_INVENTORY_ACK\x12!\n" +
-	"\x05goods\x18\x01 \x01(\v2\v.game.GoodsR\x05goods\">\n" +
-	"\x12GSCL_INVENTORY_NOT\x12!\n" +
-	"\x05goods\x18\x01 \x01(\v2\v.game.GoodsR\x05goods:\x05\xc0\xf3\x18\xf4\a\"\x1f\n" +
+	"\x04gold\x18\x01 \x01(\x03R\x04gold\x12-\n" +
+	"\x05items\x18\x02 \x03(\v2\x17.lamina_reference.StackR\x05items\"\x1b\n" +
+	"\x12CLGS_INVENTORY_REQ:\x05\xc0\xf3\x18\xf2\a\"C\n" +
+	"\x12GSCL_INVENTORY_ACK\x12-\n" +
+	"\x05goods\x18\x01 \x01(\v2\x17.lamina_reference.GoodsR\x05goods\"J\n" +
+	"\x12GSCL_INVENTORY_NOT\x12-\n" +
+	"\x05goods\x18\x01 \x01(\v2\x17.lamina_reference.GoodsR\x05goods:\x05\xc0\xf3\x18\xf4\a\"\x1f\n" +
 	"\x16GSGS_GOODS_CHANGED_NOT:\x05\xc0\xf3\x18\xf5\a\"D\n" +
 	"\x04Ware\x12\x12\n" +
 	"\x04item\x18\x01 \x01(\tR\x04item\x12\x14\n" +
 	"\x05price\x18\x02 \x01(\x03R\x05price\x12\x12\n" +
 	"\x04pays\x18\x03 \x01(\x03R\x04pays\"\x16\n" +
-	"\rCLGS_SHOP_REQ:\x05\xc0\xf3\x18\xfc\a\"1\n" +
-	"\rGSCL_SHOP_ACK\x12 \n" +
-	"\x05wares\x18\x01 \x03(\v2\n" +
-	".game.WareR\x05wares\"?\n" +
+	"\rCLGS_SHOP_REQ:\x05\xc0\xf3\x18\xfc\a\"=\n" +
+	"\rGSCL_SHOP_ACK\x12,\n" +
+	"\x05wares\x18\x01 \x03(\v2\x16.lamina_reference.WareR\x05wares\"?\n" +
 	"\fCLGS_BUY_REQ\x12\x12\n" +
 	"\x04item\x18\x01 \x01(\tR\x04item\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count:\x05\xc0\xf3\x18\xfe\a\"8\n" +
@@ -1098,11 +1097,11 @@ const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
 	"\x05count\x18\x02 \x01(\x03R\x05count:\x05\xc0\xf3\x18\x80\b\"9\n" +
 	"\rGSCL_SELL_ACK\x12\x12\n" +
 	"\x04gold\x18\x01 \x01(\x03R\x04gold\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\"m\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"\x85\x01\n" +
 	"\x14CLGS_TRADE_OFFER_REQ\x12\x0e\n" +
-	"\x02to\x18\x01 \x01(\tR\x02to\x12\x1f\n" +
-	"\x04give\x18\x02 \x01(\v2\v.game.GoodsR\x04give\x12\x1d\n" +
-	"\x03get\x18\x03 \x01(\v2\v.game.GoodsR\x03get:\x05\xc0\xf3\x18\x86\b\"1\n" +
+	"\x02to\x18\x01 \x01(\tR\x02to\x12+\n" +
+	"\x04give\x18\x02 \x01(\v2\x17.lamina_reference.GoodsR\x04give\x12)\n" +
+	"\x03get\x18\x03 \x01(\v2\x17.lamina_reference.GoodsR\x03get:\x05\xc0\xf3\x18\x86\b\"1\n" +
 	"\x14GSCL_TRADE_OFFER_ACK\x12\x19\n" +
 	"\btrade_id\x18\x01 \x01(\x03R\atradeId\":\n" +
 	"\x16CLGS_TRADE_CONFIRM_REQ\x12\x19\n" +
@@ -1111,13 +1110,13 @@ const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
 	"\x04done\x18\x01 \x01(\bR\x04done\"9\n" +
 	"\x15CLGS_TRADE_CANCEL_REQ\x12\x19\n" +
 	"\btrade_id\x18\x01 \x01(\x03R\atradeId:\x05\xc0\xf3\x18\x8a\b\"\x17\n" +
-	"\x15GSCL_TRADE_CANCEL_ACK\"\x86\x02\n" +
+	"\x15GSCL_TRADE_CANCEL_ACK\"\xaa\x02\n" +
 	"\x0eGSCL_TRADE_NOT\x12\x19\n" +
-	"\btrade_id\x18\x01 \x01(\x03R\atradeId\x12&\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x10.game.TradeStateR\x05state\x12\x18\n" +
-	"\apartner\x18\x03 \x01(\tR\apartner\x12\x1f\n" +
-	"\x04give\x18\x04 \x01(\v2\v.game.GoodsR\x04give\x12\x1d\n" +
-	"\x03get\x18\x05 \x01(\v2\v.game.GoodsR\x03get\x12#\n" +
+	"\btrade_id\x18\x01 \x01(\x03R\atradeId\x122\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x1c.lamina_reference.TradeStateR\x05state\x12\x18\n" +
+	"\apartner\x18\x03 \x01(\tR\apartner\x12+\n" +
+	"\x04give\x18\x04 \x01(\v2\x17.lamina_reference.GoodsR\x04give\x12)\n" +
+	"\x03get\x18\x05 \x01(\v2\x17.lamina_reference.GoodsR\x03get\x12#\n" +
 	"\ryou_confirmed\x18\x06 \x01(\bR\fyouConfirmed\x12+\n" +
 	"\x11partner_confirmed\x18\a \x01(\bR\x10partnerConfirmed:\x05\xc0\xf3\x18\x8c\b*L\n" +
 	"\n" +
@@ -1142,38 +1141,38 @@ func file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP() []byt
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_goTypes = []any{
-	(TradeState)(0),                // 0: game.TradeState
-	(*Stack)(nil),                  // 1: game.Stack
-	(*Goods)(nil),                  // 2: game.Goods
-	(*CLGS_INVENTORY_REQ)(nil),     // 3: game.CLGS_INVENTORY_REQ
-	(*GSCL_INVENTORY_ACK)(nil),     // 4: game.GSCL_INVENTORY_ACK
-	(*GSCL_INVENTORY_NOT)(nil),     // 5: game.GSCL_INVENTORY_NOT
-	(*GSGS_GOODS_CHANGED_NOT)(nil), // 6: game.GSGS_GOODS_CHANGED_NOT
-	(*Ware)(nil),                   // 7: game.Ware
-	(*CLGS_SHOP_REQ)(nil),          // 8: game.CLGS_SHOP_REQ
-	(*GSCL_SHOP_ACK)(nil),          // 9: game.GSCL_SHOP_ACK
-	(*CLGS_BUY_REQ)(nil),           // 10: game.CLGS_BUY_REQ
-	(*GSCL_BUY_ACK)(nil),           // 11: game.GSCL_BUY_ACK
-	(*CLGS_SELL_REQ)(nil),          // 12: game.CLGS_SELL_REQ
-	(*GSCL_SELL_ACK)(nil),          // 13: game.GSCL_SELL_ACK
-	(*CLGS_TRADE_OFFER_REQ)(nil),   // 14: game.CLGS_TRADE_OFFER_REQ
-	(*GSCL_TRADE_OFFER_ACK)(nil),   // 15: game.GSCL_TRADE_OFFER_ACK
-	(*CLGS_TRADE_CONFIRM_REQ)(nil), // 16: game.CLGS_TRADE_CONFIRM_REQ
-	(*GSCL_TRADE_CONFIRM_ACK)(nil), // 17: game.GSCL_TRADE_CONFIRM_ACK
-	(*CLGS_TRADE_CANCEL_REQ)(nil),  // 18: game.CLGS_TRADE_CANCEL_REQ
-	(*GSCL_TRADE_CANCEL_ACK)(nil),  // 19: game.GSCL_TRADE_CANCEL_ACK
-	(*GSCL_TRADE_NOT)(nil),         // 20: game.GSCL_TRADE_NOT
+	(TradeState)(0),                // 0: lamina_reference.TradeState
+	(*Stack)(nil),                  // 1: lamina_reference.Stack
+	(*Goods)(nil),                  // 2: lamina_reference.Goods
+	(*CLGS_INVENTORY_REQ)(nil),     // 3: lamina_reference.CLGS_INVENTORY_REQ
+	(*GSCL_INVENTORY_ACK)(nil),     // 4: lamina_reference.GSCL_INVENTORY_ACK
+	(*GSCL_INVENTORY_NOT)(nil),     // 5: lamina_reference.GSCL_INVENTORY_NOT
+	(*GSGS_GOODS_CHANGED_NOT)(nil), // 6: lamina_reference.GSGS_GOODS_CHANGED_NOT
+	(*Ware)(nil),                   // 7: lamina_reference.Ware
+	(*CLGS_SHOP_REQ)(nil),          // 8: lamina_reference.CLGS_SHOP_REQ
+	(*GSCL_SHOP_ACK)(nil),          // 9: lamina_reference.GSCL_SHOP_ACK
+	(*CLGS_BUY_REQ)(nil),           // 10: lamina_reference.CLGS_BUY_REQ
+	(*GSCL_BUY_ACK)(nil),           // 11: lamina_reference.GSCL_BUY_ACK
+	(*CLGS_SELL_REQ)(nil),          // 12: lamina_reference.CLGS_SELL_REQ
+	(*GSCL_SELL_ACK)(nil),          // 13: lamina_reference.GSCL_SELL_ACK
+	(*CLGS_TRADE_OFFER_REQ)(nil),   // 14: lamina_reference.CLGS_TRADE_OFFER_REQ
+	(*GSCL_TRADE_OFFER_ACK)(nil),   // 15: lamina_reference.GSCL_TRADE_OFFER_ACK
+	(*CLGS_TRADE_CONFIRM_REQ)(nil), // 16: lamina_reference.CLGS_TRADE_CONFIRM_REQ
+	(*GSCL_TRADE_CONFIRM_ACK)(nil), // 17: lamina_reference.GSCL_TRADE_CONFIRM_ACK
+	(*CLGS_TRADE_CANCEL_REQ)(nil),  // 18: lamina_reference.CLGS_TRADE_CANCEL_REQ
+	(*GSCL_TRADE_CANCEL_ACK)(nil),  // 19: lamina_reference.GSCL_TRADE_CANCEL_ACK
+	(*GSCL_TRADE_NOT)(nil),         // 20: lamina_reference.GSCL_TRADE_NOT
 }
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_depIdxs = []int32{
-	1, // 0: game.Goods.items:type_name -> game.Stack
-	2, // 1: game.GSCL_INVENTORY_ACK.goods:type_name -> game.Goods
-	2, // 2: game.GSCL_INVENTORY_NOT.goods:type_name -> game.Goods
-	7, // 3: game.GSCL_SHOP_ACK.wares:type_name -> game.Ware
-	2, // 4: game.CLGS_TRADE_OFFER_REQ.give:type_name -> game.Goods
-	2, // 5: game.CLGS_TRADE_OFFER_REQ.get:type_name -> game.Goods
-	0, // 6: game.GSCL_TRADE_NOT.state:type_name -> game.TradeState
-	2, // 7: game.GSCL_TRADE_NOT.give:type_name -> game.Goods
-	2, // 8: game.GSCL_TRADE_NOT.get:type_name -> game.Goods
+	1, // 0: lamina_reference.Goods.items:type_name -> lamina_reference.Stack
+	2, // 1: lamina_reference.GSCL_INVENTORY_ACK.goods:type_name -> lamina_reference.Goods
+	2, // 2: lamina_reference.GSCL_INVENTORY_NOT.goods:type_name -> lamina_reference.Goods
+	7, // 3: lamina_reference.GSCL_SHOP_ACK.wares:type_name -> lamina_reference.Ware
+	2, // 4: lamina_reference.CLGS_TRADE_OFFER_REQ.give:type_name -> lamina_reference.Goods
+	2, // 5: lamina_reference.CLGS_TRADE_OFFER_REQ.get:type_name -> lamina_reference.Goods
+	0, // 6: lamina_reference.GSCL_TRADE_NOT.state:type_name -> lamina_reference.TradeState
+	2, // 7: lamina_reference.GSCL_TRADE_NOT.give:type_name -> lamina_reference.Goods
+	2, // 8: lamina_reference.GSCL_TRADE_NOT.get:type_name -> lamina_reference.Goods
 	9, // [9:9] is the sub-list for method output_type
 	9, // [9:9] is the sub-list for method input_type
 	9, // [9:9] is the sub-list for extension type_name

@@ -168,7 +168,7 @@ var File_github_com_lamina_mmo_lamina_game_pb_position_proto protoreflect.FileDe
 
 const file_github_com_lamina_mmo_lamina_game_pb_position_proto_rawDesc = "" +
 	"\n" +
-	"3github.com/lamina-mmo/lamina/game/pb/position.proto\x12\x04game\x1a\x14lamina/options.proto\"2\n" +
+	"3github.com/lamina-mmo/lamina/game/pb/position.proto\x12\x10lamina_reference\x1a\x14lamina/options.proto\"2\n" +
 	"\rCLGS_MOVE_NOT\x12\f\n" +
 	"\x01x\x18\x01 \x01(\x11R\x01x\x12\f\n" +
 	"\x01y\x18\x02 \x01(\x11R\x01y:\x05\xc0\xf3\x18\x90\b\"\x1a\n" +
@@ -191,9 +191,9 @@ func file_github_com_lamina_mmo_lamina_game_pb_position_proto_rawDescGZIP() []by
 
 var file_github_com_lamina_mmo_lamina_game_pb_position_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_github_com_lamina_mmo_lamina_game_pb_position_proto_goTypes = []any{
-	(*CLGS_MOVE_NOT)(nil),     // 0: game.CLGS_MOVE_NOT
-	(*CLGS_POSITION_REQ)(nil), // 1: game.CLGS_POSITION_REQ
-	(*GSCL_POSITION_ACK)(nil), // 2: game.GSCL_POSITION_ACK
+	(*CLGS_MOVE_NOT)(nil),     // 0: lamina_reference.CLGS_MOVE_NOT
+	(*CLGS_POSITION_REQ)(nil), // 1: lamina_reference.CLGS_POSITION_REQ
+	(*GSCL_POSITION_ACK)(nil), // 2: lamina_reference.GSCL_POSITION_ACK
 }
 var file_github_com_lamina_mmo_lamina_game_pb_position_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type

@@ -304,7 +304,7 @@ var File_github_com_lamina_mmo_lamina_game_pb_profile_proto protoreflect.FileDes
 
 const file_github_com_lamina_mmo_lamina_game_pb_profile_proto_rawDesc = "" +
 	"\n" +
-	"2github.com/lamina-mmo/lamina/game/pb/profile.proto\x12\x04game\x1a\x14lamina/options.proto\"\x19\n" +
+	"2github.com/lamina-mmo/lamina/game/pb/profile.proto\x12\x10lamina_reference\x1a\x14lamina/options.proto\"\x19\n" +
 	"\x10CLGS_PROFILE_REQ:\x05\xc0\xf3\x18\xe8\a\"6\n" +
 	"\x10GSCL_PROFILE_ACK\x12\x0e\n" +
 	"\x02hp\x18\x01 \x01(\x11R\x02hp\x12\x12\n" +
@@ -333,12 +333,12 @@ func file_github_com_lamina_mmo_lamina_game_pb_profile_proto_rawDescGZIP() []byt
 
 var file_github_com_lamina_mmo_lamina_game_pb_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_github_com_lamina_mmo_lamina_game_pb_profile_proto_goTypes = []any{
-	(*CLGS_PROFILE_REQ)(nil),   // 0: game.CLGS_PROFILE_REQ
-	(*GSCL_PROFILE_ACK)(nil),   // 1: game.GSCL_PROFILE_ACK
-	(*CLGS_UPDATE_HP_REQ)(nil), // 2: game.CLGS_UPDATE_HP_REQ
-	(*GSCL_UPDATE_HP_ACK)(nil), // 3: game.GSCL_UPDATE_HP_ACK
-	(*CLGS_SEND_GOLD_REQ)(nil), // 4: game.CLGS_SEND_GOLD_REQ
-	(*GSCL_SEND_GOLD_ACK)(nil), // 5: game.GSCL_SEND_GOLD_ACK
+	(*CLGS_PROFILE_REQ)(nil),   // 0: lamina_reference.CLGS_PROFILE_REQ
+	(*GSCL_PROFILE_ACK)(nil),   // 1: lamina_reference.GSCL_PROFILE_ACK
+	(*CLGS_UPDATE_HP_REQ)(nil), // 2: lamina_reference.CLGS_UPDATE_HP_REQ
+	(*GSCL_UPDATE_HP_ACK)(nil), // 3: lamina_reference.GSCL_UPDATE_HP_ACK
+	(*CLGS_SEND_GOLD_REQ)(nil), // 4: lamina_reference.CLGS_SEND_GOLD_REQ
+	(*GSCL_SEND_GOLD_ACK)(nil), // 5: lamina_reference.GSCL_SEND_GOLD_ACK
 }
 var file_github_com_lamina_mmo_lamina_game_pb_profile_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
