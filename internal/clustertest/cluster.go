@@ -1,0 +1,163 @@
+// Package clustertest runs whole clusters for tests: real processes, a real
+// PostgreSQL, and players that speak raw frames.
+//
+// Each member is the test binary run again as the lamina command, so -race covers
+// the servers too, and a test can bring a game of its own. Start, stop and break
+// members from the goroutine of the test that made the cluster. What takes a
+// testing.TB may also be used by its subtests.
+package clustertest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/socketdir"
+	"github.com/lamina-mmo/lamina/server"
+)
+
+const (
+	// Secret is every cluster's cluster.secret.
+	Secret = "the-secret-of-a-test-cluster"
+	// patience bounds every wait. Only a failing test sits it out.
+	patience = 45 * time.Second
+	// memberVariable tells the test binary to be a member.
+	memberVariable = "CLUSTERTEST_MEMBER"
+)
+
+// Main is the body of a TestMain whose clusters run game.
+func Main(m *testing.M, game server.Game) {
+	if os.Getenv(memberVariable) != "" {
+		cli.Main(game)
+		return
+	}
+	pgtest.Main(m)
+}
+
+// Options adjust a cluster. The zero value gives a center and two game servers.
+type Options struct {
+	Servers     int
+	Set         []string // KEY=VALUE settings for every member
+	DatabaseURL string   // by default, a new database on the shared PostgreSQL
+}
+
+// A Cluster is the members of one test. They are killed when it ends.
+type Cluster struct {
+	Center      *Member
+	Servers     []*Member
+	DatabaseURL string
+
+	t   testing.TB
+	dir string
+}
+
+// Start returns a cluster that is ready.
+func Start(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	c := New(t, options)
+	c.Start()
+	return c
+}
+
+// New lays out a cluster and starts nothing, so that members can be set apart.
+func New(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	if options.Servers == 0 {
+		options.Servers = 2
+	}
+	if options.DatabaseURL == "" {
+		options.DatabaseURL = pgtest.URL(t)
+	}
+	dir, err := socketdir.Make(filepath.Join(t.TempDir(), "run"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+
+	c := &Cluster{t: t, dir: dir, DatabaseURL: options.DatabaseURL}
+	c.Center = c.newMember("center", "center-1")
+	for i := range options.Servers {
+		m := c.newMember("server", fmt.Sprintf("server-%d", i+1))
+		m.Set("console.socket=" + m.socket())
+		c.Servers = append(c.Servers, m)
+	}
+	for _, m := range c.members() {
+		m.Set("cluster.urls=nats://"+c.Center.Addr, "cluster.secret="+Secret, "database.url="+c.DatabaseURL, "database.workers=2")
+		m.Set(options.Set...)
+	}
+	return c
+}
+
+func (c *Cluster) members() []*Member { return slices.Concat([]*Member{c.Center}, c.Servers) }
+
+// Start starts every member, and waits until the cluster is ready.
+func (c *Cluster) Start() {
+	c.t.Helper()
+	for _, m := range c.members() {
+		m.Start()
+	}
+	c.WaitReady()
+}
+
+// WaitReady waits until the running members are ready and hear one another.
+func (c *Cluster) WaitReady() {
+	c.t.Helper()
+	running := slices.DeleteFunc(c.members(), func(m *Member) bool { return !m.running })
+	servers := len(running)
+	if c.Center.running {
+		servers--
+	}
+	for _, m := range running {
+		Eventually(c.t, m.ID+" is ready and hears every server", func() bool {
+			if m.process.Ended() {
+				c.t.Fatalf("%s has ended: %v", m.ID, m.process.Wait())
+			}
+			return m.Ready() && m.Metric("lamina_servers") == float64(servers)
+		})
+	}
+}
+
+// Eventually waits until done reports true, and fails the test if it never does.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(40 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Ports lie below the kernel's ephemeral range, where no outgoing connection can
+// take one while its member is dead. One test binary never picks a port twice.
+const lowestPort, portCount = 10000, 22000
+
+var (
+	firstPort   = rand.Int32N(portCount)
+	portsPicked atomic.Int32
+)
+
+// FreeAddr returns a loopback address that nothing listens on.
+func FreeAddr(t testing.TB) string {
+	t.Helper()
+	for range 100 {
+		addr := fmt.Sprintf("127.0.0.1:%d", lowestPort+(firstPort+portsPicked.Add(1))%portCount)
+		if isFree(addr) {
+			return addr
+		}
+	}
+	t.Fatal("found no free port")
+	return ""
+}
+
+func isFree(addr string) bool {
+	listener, err := net.Listen("tcp", addr)
+	return err == nil && listener.Close() == nil
+}

@@ -1,0 +1,101 @@
+package clustertest
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lamina-mmo/lamina/console"
+)
+
+// Ready reports whether /readyz answers 200.
+func (m *Member) Ready() bool { return m.page("/readyz") != "" }
+
+// Metric returns the value of a series, or NaN if it cannot be read.
+func (m *Member) Metric(series string) float64 {
+	for line := range strings.Lines(m.page("/metrics")) {
+		if text, found := strings.CutPrefix(line, series+" "); found {
+			if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
+				return value
+			}
+		}
+	}
+	return math.NaN()
+}
+
+// page returns an admin page, or "" unless its status is 200.
+func (m *Member) page(path string) string {
+	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
+	response, err := client.Get("http://" + m.Admin + path)
+	if err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		return ""
+	}
+	return string(body)
+}
+
+// Eval runs Lua on a game server's console, and returns its trimmed output.
+func (m *Member) Eval(t testing.TB, code string) string {
+	t.Helper()
+	output, err := m.TryEval(code)
+	if err != nil {
+		t.Fatalf("%s: %s: %v", m.ID, code, err)
+	}
+	return output
+}
+
+// TryEval is Eval for code that may fail.
+func (m *Member) TryEval(code string) (string, error) {
+	client, err := console.Dial(m.socket())
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var output strings.Builder
+	err = client.Eval(ctx, "test", code, &output)
+	return strings.TrimSpace(output.String()), err
+}
+
+// DB returns a new connection to the cluster's database, which ends with the test.
+func (c *Cluster) DB(t testing.TB) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), c.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// Exec runs SQL, which may be several statements if there are no arguments.
+func (c *Cluster) Exec(t testing.TB, sql string, args ...any) {
+	t.Helper()
+	conn := c.DB(t)
+	defer conn.Close(t.Context())
+	if _, err := conn.Exec(t.Context(), sql, args...); err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+}
+
+// Int returns the result of a query for one number.
+func (c *Cluster) Int(t testing.TB, sql string, args ...any) (n int64) {
+	t.Helper()
+	conn := c.DB(t)
+	defer conn.Close(t.Context())
+	if err := conn.QueryRow(t.Context(), sql, args...).Scan(&n); err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	return n
+}

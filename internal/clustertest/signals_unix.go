@@ -1,0 +1,27 @@
+//go:build unix
+
+package clustertest
+
+import "syscall"
+
+// Terminate sends SIGTERM, and returns the exit status.
+func (m *Member) Terminate() int {
+	m.cluster.t.Helper()
+	m.signal(syscall.SIGTERM)
+	return m.Wait()
+}
+
+// Freeze stops the process with SIGSTOP. Its ports and connections stay open.
+func (m *Member) Freeze() { m.signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen process run again.
+func (m *Member) Thaw() { m.signal(syscall.SIGCONT) }
+
+func (m *Member) signal(signal syscall.Signal) {
+	if m.process.Ended() {
+		m.cluster.t.Fatalf("%s has ended: %v", m.ID, m.process.Wait())
+	}
+	if err := syscall.Kill(m.process.PID(), signal); err != nil {
+		m.cluster.t.Fatalf("signalling %s: %v", m.ID, err)
+	}
+}
