@@ -21,7 +21,7 @@ func Await[R any](t *Turn, stub queue.Stub[R]) (R, error) {
 	})
 	if err != nil {
 		var none R
-		return none, err
+		return none, blameText(err)
 	}
 	return result, nil
 }

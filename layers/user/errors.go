@@ -1,6 +1,10 @@
 package user
 
-import "github.com/lamina-mmo/lamina/packets"
+import (
+	"errors"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
 
 // The refusals that the layer itself gives.
 var (
@@ -20,6 +24,7 @@ var (
 	errLeaving           = packets.Errorf(packets.Unavailable, "the player is leaving this server")
 	errGone              = packets.Errorf(packets.Unavailable, "the connection has closed")
 	errStopping          = packets.Errorf(packets.Unavailable, "the server is stopping")
+	errUnstorable        = packets.Errorf(packets.BadRequest, "a string holds a character that cannot be stored, such as NUL")
 	errServerFull        = packets.Errorf(packets.ServerFull, "the server is full")
 
 	closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
@@ -36,4 +41,17 @@ func transient(err error) bool {
 		return true
 	}
 	return false
+}
+
+// blameText turns the database's complaint about a NUL, in text or in JSON, into
+// a refusal. Any client can put one in a string, so it is no fault of the server.
+func blameText(err error) error {
+	failure, ok := errors.AsType[interface {
+		error
+		SQLState() string
+	}](err)
+	if ok && packets.RefusalOf(err) == nil && (failure.SQLState() == "22021" || failure.SQLState() == "22P05") {
+		return errUnstorable
+	}
+	return err
 }
