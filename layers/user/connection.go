@@ -84,7 +84,7 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 	case j.seq != noSeq:
 		l.request(c, p, j)
 	case p.phase != playing:
-	case h.immediate:
+	case p.runsNow(h):
 		l.runNow(p, nil, j)
 	default:
 		l.admit(c, &p.mailbox, j)

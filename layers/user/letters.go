@@ -104,7 +104,7 @@ func (l *Layer) deliver(p *player, e *clusterpb.Envelope) *packets.Error {
 		switch {
 		case refusal != nil:
 			return refusal
-		case j.handler.immediate && p.phase == playing:
+		case p.runsNow(j.handler):
 			l.runNow(p, nil, j)
 		case !l.post(&p.mailbox, j):
 			l.stats.Shed++

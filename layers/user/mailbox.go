@@ -30,6 +30,7 @@ type mailbox struct {
 	jobs     []job
 	client   load
 	messages load
+	heldUp   int32 // how many of the jobs have immediate handlers
 }
 
 func (m *mailbox) loadOf(j job) *load {
@@ -45,6 +46,15 @@ func (m *mailbox) count(j job, n int32) {
 		load.jobs += n
 		load.bytes += n * j.size
 	}
+	if j.handler.immediate {
+		m.heldUp += n
+	}
+}
+
+// runsNow reports whether h may pass p's mailbox. It may not while its feature
+// is to be loaded, which would undo its work, nor pass those that waited for that.
+func (p *player) runsNow(h *handler) bool {
+	return h.immediate && p.phase == playing && p.stale&h.feature.bit() == 0 && p.mailbox.heldUp == 0
 }
 
 // holds reports whether the request seq is waiting or running.
@@ -55,7 +65,7 @@ func (m *mailbox) holds(seq int64) bool {
 // takeAll empties the mailbox, and returns what waited.
 func (m *mailbox) takeAll() []job {
 	jobs := m.jobs
-	m.jobs, m.client, m.messages = nil, load{}, load{}
+	m.jobs, m.client, m.messages, m.heldUp = nil, load{}, load{}, 0
 	return jobs
 }
 

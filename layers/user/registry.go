@@ -113,7 +113,8 @@ func Receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 }
 
 // ReceiveNow is [Receive] for a handler that never waits, such as movement. It
-// runs on arrival, also while one of the player's turns is parked.
+// runs on arrival, also while one of the player's turns is parked, unless the
+// feature's state is being loaded again.
 func ReceiveNow[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P) error) {
 	receive(f, fn, true)
 }
