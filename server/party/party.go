@@ -35,7 +35,8 @@ type member struct {
 // Register adds the feature.
 func Register(l *user.Layer) *Parties {
 	r := l.Registry()
-	p := &Parties{layer: l, feature: user.NewFeature(r, load)}
+	p := &Parties{layer: l}
+	p.feature = user.NewFeature(r, p.load)
 	p.feature.OnEnter((*member).enter)
 	user.ReceiveNow(p.feature, (*member).changed)
 	user.Handle(p.feature, (*member).invite)
@@ -54,9 +55,17 @@ func (p *Parties) Members(t *user.Turn) []int64 {
 	return slices.Clone(p.feature.Of(t).roster.Members)
 }
 
-func load(t *user.Turn) (*member, error) {
-	m := &member{roster: &clusterpb.CSGS_ROSTER_NOT{}}
+func (p *Parties) load(t *user.Turn) (*member, error) {
+	m := user.StateOf(p.layer, p.feature, t.Player())
+	again := m != nil
+	if !again {
+		m = &member{roster: &clusterpb.CSGS_ROSTER_NOT{}}
+	}
 	return m, rosters.Each(t, []int64{t.Player()}, func(r procs.Roster) error {
+		if again {
+			// We may be ahead of the center's message, which will then be no news.
+			return m.changed(t, rosters.Packet(r))
+		}
 		m.roster = rosters.Packet(r)
 		return nil
 	})
