@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/internal/socketdir"
@@ -39,7 +41,7 @@ func Main(m *testing.M, game server.Game) {
 		cli.Main(game)
 		return
 	}
-	pgtest.Main(m)
+	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
 }
 
 // Options adjust a cluster. The zero value gives a center and two game servers.

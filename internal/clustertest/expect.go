@@ -64,27 +64,26 @@ func Answer[A packets.Packet](p *Player, seq uint32, req packets.Request[A]) (A,
 // Push waits for the next push of type T.
 func Push[T any, P packets.Pointer[T]](p *Player) P {
 	p.t.Helper()
-	push := P(new(T))
-	f, err := p.take(func(f frame) bool { return f.is(push) })
-	if err == nil {
-		err = packets.Decode(push, f.body)
-	}
-	if err != nil {
-		p.t.Fatalf("%s: waiting for %s: %v", p.Name, push.PacketInfo().Name, err)
-	}
-	p.LastPush = max(p.LastPush, f.Seq)
-	return push
+	return PushWhere(p, func(P) bool { return true })
 }
 
 // PushWhere passes over pushes of its type until one fits.
 func PushWhere[T any, P packets.Pointer[T]](p *Player, fits func(P) bool) P {
 	p.t.Helper()
+	var passed []P
 	for {
-		push := Push[T, P](p)
-		if fits(push) {
+		push := P(new(T))
+		f, err := p.take(func(f frame) bool { return f.is(push) })
+		if err == nil {
+			err = packets.Decode(push, f.body)
+		}
+		if err != nil {
+			p.t.Fatalf("%s: waiting for %s, having passed over %v: %v", p.Name, push.PacketInfo().Name, passed, err)
+		}
+		if p.LastPush = max(p.LastPush, f.Seq); fits(push) {
 			return push
 		}
-		p.t.Logf("%s passes over %s {%.200v}", p.Name, push.PacketInfo().Name, push)
+		passed = append(passed, push)
 	}
 }
 

@@ -2,7 +2,10 @@
 
 package clustertest
 
-import "syscall"
+import (
+	"errors"
+	"syscall"
+)
 
 // Terminate sends SIGTERM, and returns the exit status.
 func (m *Member) Terminate() int {
@@ -12,7 +15,15 @@ func (m *Member) Terminate() int {
 }
 
 // Freeze stops the process with SIGSTOP. Its ports and connections stay open.
-func (m *Member) Freeze() { m.signal(syscall.SIGSTOP) }
+func (m *Member) Freeze() {
+	m.signal(syscall.SIGSTOP)
+	// Its threads run on until one of them has been scheduled to take the signal.
+	for {
+		if _, err := syscall.Wait4(m.process.PID(), nil, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
+			return
+		}
+	}
+}
 
 // Thaw lets a frozen process run again.
 func (m *Member) Thaw() { m.signal(syscall.SIGCONT) }
