@@ -50,6 +50,7 @@ type conn struct {
 	usage    usage
 	backlog  backlog
 	chain    chain
+	held     held
 }
 
 // inspect enforces the limits of the connection's state.

@@ -45,6 +45,7 @@ type loop struct {
 	conns    map[queue.ConnID]*conn
 	opened   uint64
 	outbox   outbox
+	bulk     bulk
 	rates    rates
 	now      time.Duration // the loop's clock, which moves at each tick
 	lastTick time.Time

@@ -26,6 +26,13 @@ type link struct {
 
 // add queues frames, which must stay as they are until reset.
 func (o *outbox) add(c *conn, frames []byte) {
+	if c.held.bytes > 0 {
+		o.release(c) // they came first
+	}
+	o.link(c, frames)
+}
+
+func (o *outbox) link(c *conn, frames []byte) {
 	o.links = append(o.links, link{frames: frames})
 	place := int32(len(o.links))
 	if c.chain.first == 0 {

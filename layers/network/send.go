@@ -31,6 +31,7 @@ func (l *loop) depart() {
 			l.route(&output.Departures[i])
 		}
 	}
+	l.releaseSome()
 	l.flush()
 	for _, output := range outputs {
 		output.Release()
@@ -42,7 +43,11 @@ func (l *loop) route(d *queue.Departure) {
 	if c == nil || c.state != open {
 		return
 	}
-	if len(d.Frames) > 0 {
+	switch {
+	case len(d.Frames) == 0:
+	case d.Bulk:
+		l.hold(c, d.Frames)
+	default:
 		l.outbox.add(c, d.Frames)
 	}
 	if d.Close != nil {

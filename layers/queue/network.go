@@ -31,12 +31,24 @@ const (
 	Closed
 )
 
+// A Transport is what carries a connection's frames.
+type Transport uint8
+
+// The transports.
+const (
+	TCP Transport = iota
+	TLS
+	WebSocket
+	SecureWebSocket
+)
+
 // An Arrival goes from the network layer to the user layer.
 type Arrival struct {
-	Conn   ConnID
-	Event  Event
-	Addr   netip.Addr // Opened: the client's address
-	Frames []byte     // Received: one or more whole frames that a client may send
+	Conn      ConnID
+	Event     Event
+	Transport Transport  // Opened
+	Addr      netip.Addr // Opened: the client's address
+	Frames    []byte     // Received: one or more whole frames that a client may send
 }
 
 // A Departure is frames for one connection, its end, or first one and then the other.
@@ -44,6 +56,9 @@ type Departure struct {
 	Conn   ConnID
 	Frames []byte         // read-only, as many departures may share them
 	Close  *packets.Error // if set, the goodbye
+	// Bulk lets the frames wait behind other connections' answers. They must not
+	// be cut from Output.Bytes, which is reused before then.
+	Bulk bool
 }
 
 // An Output is all that one step of the user layer has for one network loop.

@@ -68,7 +68,7 @@ func (p *pushes) rewind(seen uint32) (complete bool) {
 func (l *Layer) pushToAll(frame []byte) {
 	for _, p := range l.roll.byID {
 		if p.conn != nil {
-			l.depart(queue.Departure{Conn: p.conn.id, Frames: frame})
+			l.depart(queue.Departure{Conn: p.conn.id, Frames: frame, Bulk: true})
 		}
 	}
 }

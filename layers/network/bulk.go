@@ -1,0 +1,57 @@
+package network
+
+// bulkPerRound is how many connections get their bulk frames in one round. A
+// write costs some microseconds, so a message to thousands would otherwise hold
+// up every request for tens of milliseconds.
+const bulkPerRound = 32
+
+// bulk is the line of connections whose frames can wait for a later round.
+// Frames that gather meanwhile leave in one write, so the cost of each falls as
+// the load rises.
+type bulk struct{ line []*conn }
+
+// held is the bulk frames of one connection.
+type held struct {
+	frames [][]byte
+	bytes  int
+	inLine bool
+}
+
+// hold puts frames off until the connection's turn, or until others must follow them.
+func (l *loop) hold(c *conn, frames []byte) {
+	c.held.frames = append(c.held.frames, frames)
+	if c.held.bytes += len(frames); c.held.bytes >= maxWrite {
+		l.outbox.release(c)
+	} else if !c.held.inLine {
+		c.held.inLine = true
+		l.bulk.line = append(l.bulk.line, c)
+	}
+}
+
+// release moves the connection's held frames to its chain.
+func (o *outbox) release(c *conn) {
+	for _, frames := range c.held.frames {
+		o.link(c, frames)
+	}
+	clear(c.held.frames)
+	c.held.frames, c.held.bytes = c.held.frames[:0], 0
+	if cap(c.held.frames) > 4 {
+		c.held.frames = nil
+	}
+}
+
+// releaseSome takes the next connections out of the line. A flush must follow.
+func (l *loop) releaseSome() {
+	for budget := bulkPerRound; budget > 0 && len(l.bulk.line) > 0; {
+		c := l.bulk.line[0]
+		l.bulk.line[0], l.bulk.line = nil, l.bulk.line[1:]
+		c.held.inLine = false
+		if c.state == open && c.held.bytes > 0 {
+			l.outbox.release(c)
+			budget--
+		}
+	}
+	if len(l.bulk.line) > 0 {
+		l.wake()
+	}
+}
