@@ -48,7 +48,7 @@ type Cluster struct {
 type Database struct {
 	URL                    string        `key:"url" secret:"true" doc:"The PostgreSQL connection string. Required."`
 	Migrate                bool          `key:"migrate" default:"true" doc:"Apply pending migrations at start."`
-	Workers                int           `key:"workers" default:"4" min:"1" max:"256" doc:"Connections for calls that share commits. As many again serve slow calls."`
+	Workers                int           `key:"workers" default:"4" min:"1" max:"256" doc:"Connections for calls that share commits. A process opens up to twice as many, and one more."`
 	Queue                  int           `key:"queue" default:"32768" min:"1" doc:"The most calls that may wait; further ones get BUSY."`
 	StatementTimeout       time.Duration `key:"statement_timeout" default:"5s" min:"10ms" doc:"How long one call may run."`
 	LockTimeout            time.Duration `key:"lock_timeout" default:"4s" min:"10ms" doc:"How long one call may wait for a lock."`
@@ -78,6 +78,7 @@ type Limits struct {
 	HandshakeTimeout  time.Duration `key:"handshake_timeout" default:"10s" min:"10ms" doc:"From connecting to HELLO."`
 	LoginTimeout      time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
 	IdleTimeout       time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`
+	Exempt            []string      `key:"exempt" doc:"Addresses and CIDR ranges that no per-address limit applies to. lamina dev sets loopback."`
 	Hashes            int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
 }
 

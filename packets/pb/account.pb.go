@@ -23,7 +23,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Carries a password or a device key. It replaces any earlier login.
+// Carries a password, a device key or a token. It replaces any earlier login. On
+// a full server the answer waits in the login queue.
 type CLGS_LOGIN_REQ struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -31,7 +32,10 @@ type CLGS_LOGIN_REQ struct {
 	// A random secret of 32 characters or more, kept by the client.
 	DeviceKey string `protobuf:"bytes,3,opt,name=device_key,json=deviceKey,proto3" json:"device_key,omitempty"`
 	// Make the account if the name is free.
-	Create        bool `protobuf:"varint,4,opt,name=create,proto3" json:"create,omitempty"`
+	Create bool `protobuf:"varint,4,opt,name=create,proto3" json:"create,omitempty"`
+	// From the studio's own or a platform's sign-in. It finds the account by
+	// itself; name is needed only to create one.
+	Token         string `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,6 +96,13 @@ func (x *CLGS_LOGIN_REQ) GetCreate() bool {
 		return x.Create
 	}
 	return false
+}
+
+func (x *CLGS_LOGIN_REQ) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
 }
 
 type GSCL_LOGIN_ACK struct {
@@ -343,17 +354,242 @@ func (*GSCL_LOGOUT_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_account_proto_rawDescGZIP(), []int{5}
 }
 
+// The client's place in the login queue, from 1. Sent when it changes, at most once a second.
+type GSCL_QUEUE_NOT struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Position      uint32                 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_QUEUE_NOT) Reset() {
+	*x = GSCL_QUEUE_NOT{}
+	mi := &file_lamina_account_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_QUEUE_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_QUEUE_NOT) ProtoMessage() {}
+
+func (x *GSCL_QUEUE_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_account_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_QUEUE_NOT.ProtoReflect.Descriptor instead.
+func (*GSCL_QUEUE_NOT) Descriptor() ([]byte, []int) {
+	return file_lamina_account_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GSCL_QUEUE_NOT) GetPosition() uint32 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+// Gives the account a password, or a new one. A device key goes on working.
+type CLGS_SET_PASSWORD_REQ struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Password string                 `protobuf:"bytes,1,opt,name=password,proto3" json:"password,omitempty"`
+	// Needed if the account has one.
+	OldPassword   string `protobuf:"bytes,2,opt,name=old_password,json=oldPassword,proto3" json:"old_password,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_SET_PASSWORD_REQ) Reset() {
+	*x = CLGS_SET_PASSWORD_REQ{}
+	mi := &file_lamina_account_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_SET_PASSWORD_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_SET_PASSWORD_REQ) ProtoMessage() {}
+
+func (x *CLGS_SET_PASSWORD_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_account_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_SET_PASSWORD_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_SET_PASSWORD_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_account_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CLGS_SET_PASSWORD_REQ) GetPassword() string {
+	if x != nil {
+		return x.Password
+	}
+	return ""
+}
+
+func (x *CLGS_SET_PASSWORD_REQ) GetOldPassword() string {
+	if x != nil {
+		return x.OldPassword
+	}
+	return ""
+}
+
+type GSCL_SET_PASSWORD_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_SET_PASSWORD_ACK) Reset() {
+	*x = GSCL_SET_PASSWORD_ACK{}
+	mi := &file_lamina_account_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_SET_PASSWORD_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_SET_PASSWORD_ACK) ProtoMessage() {}
+
+func (x *GSCL_SET_PASSWORD_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_account_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_SET_PASSWORD_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_SET_PASSWORD_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_account_proto_rawDescGZIP(), []int{8}
+}
+
+// Changes the name that the player goes by, and logs in with.
+type CLGS_RENAME_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_RENAME_REQ) Reset() {
+	*x = CLGS_RENAME_REQ{}
+	mi := &file_lamina_account_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_RENAME_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_RENAME_REQ) ProtoMessage() {}
+
+func (x *CLGS_RENAME_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_account_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_RENAME_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_RENAME_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_account_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CLGS_RENAME_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GSCL_RENAME_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_RENAME_ACK) Reset() {
+	*x = GSCL_RENAME_ACK{}
+	mi := &file_lamina_account_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_RENAME_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_RENAME_ACK) ProtoMessage() {}
+
+func (x *GSCL_RENAME_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_account_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_RENAME_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_RENAME_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_account_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GSCL_RENAME_ACK) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 var File_lamina_account_proto protoreflect.FileDescriptor
 
 const file_lamina_account_proto_rawDesc = "" +
 	"\n" +
-	"\x14lamina/account.proto\x12\x06lamina\x1a\x14lamina/options.proto\"}\n" +
+	"\x14lamina/account.proto\x12\x06lamina\x1a\x14lamina/options.proto\"\x93\x01\n" +
 	"\x0eCLGS_LOGIN_REQ\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bpassword\x18\x02 \x01(\tR\bpassword\x12\x1d\n" +
 	"\n" +
 	"device_key\x18\x03 \x01(\tR\tdeviceKey\x12\x16\n" +
-	"\x06create\x18\x04 \x01(\bR\x06create:\x04\xc0\xf3\x18\x05\"d\n" +
+	"\x06create\x18\x04 \x01(\bR\x06create\x12\x14\n" +
+	"\x05token\x18\x05 \x01(\tR\x05token:\x04\xc0\xf3\x18\x05\"d\n" +
 	"\x0eGSCL_LOGIN_ACK\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\x03R\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12!\n" +
@@ -366,7 +602,17 @@ const file_lamina_account_proto_rawDesc = "" +
 	"\fresume_token\x18\x02 \x01(\fR\vresumeToken\x12\x1a\n" +
 	"\bcomplete\x18\x03 \x01(\bR\bcomplete\"\x17\n" +
 	"\x0fCLGS_LOGOUT_REQ:\x04\xc0\xf3\x18\r\"\x11\n" +
-	"\x0fGSCL_LOGOUT_ACKb\x06proto3"
+	"\x0fGSCL_LOGOUT_ACK\"2\n" +
+	"\x0eGSCL_QUEUE_NOT\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\rR\bposition:\x04\xc0\xf3\x18\x0f\"\\\n" +
+	"\x15CLGS_SET_PASSWORD_REQ\x12\x1a\n" +
+	"\bpassword\x18\x01 \x01(\tR\bpassword\x12!\n" +
+	"\fold_password\x18\x02 \x01(\tR\voldPassword:\x04\xc0\xf3\x18\x10\"\x17\n" +
+	"\x15GSCL_SET_PASSWORD_ACK\"+\n" +
+	"\x0fCLGS_RENAME_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name:\x04\xc0\xf3\x18\x12\"%\n" +
+	"\x0fGSCL_RENAME_ACK\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04nameb\x06proto3"
 
 var (
 	file_lamina_account_proto_rawDescOnce sync.Once
@@ -380,14 +626,19 @@ func file_lamina_account_proto_rawDescGZIP() []byte {
 	return file_lamina_account_proto_rawDescData
 }
 
-var file_lamina_account_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_lamina_account_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_lamina_account_proto_goTypes = []any{
-	(*CLGS_LOGIN_REQ)(nil),  // 0: lamina.CLGS_LOGIN_REQ
-	(*GSCL_LOGIN_ACK)(nil),  // 1: lamina.GSCL_LOGIN_ACK
-	(*CLGS_RESUME_REQ)(nil), // 2: lamina.CLGS_RESUME_REQ
-	(*GSCL_RESUME_ACK)(nil), // 3: lamina.GSCL_RESUME_ACK
-	(*CLGS_LOGOUT_REQ)(nil), // 4: lamina.CLGS_LOGOUT_REQ
-	(*GSCL_LOGOUT_ACK)(nil), // 5: lamina.GSCL_LOGOUT_ACK
+	(*CLGS_LOGIN_REQ)(nil),        // 0: lamina.CLGS_LOGIN_REQ
+	(*GSCL_LOGIN_ACK)(nil),        // 1: lamina.GSCL_LOGIN_ACK
+	(*CLGS_RESUME_REQ)(nil),       // 2: lamina.CLGS_RESUME_REQ
+	(*GSCL_RESUME_ACK)(nil),       // 3: lamina.GSCL_RESUME_ACK
+	(*CLGS_LOGOUT_REQ)(nil),       // 4: lamina.CLGS_LOGOUT_REQ
+	(*GSCL_LOGOUT_ACK)(nil),       // 5: lamina.GSCL_LOGOUT_ACK
+	(*GSCL_QUEUE_NOT)(nil),        // 6: lamina.GSCL_QUEUE_NOT
+	(*CLGS_SET_PASSWORD_REQ)(nil), // 7: lamina.CLGS_SET_PASSWORD_REQ
+	(*GSCL_SET_PASSWORD_ACK)(nil), // 8: lamina.GSCL_SET_PASSWORD_ACK
+	(*CLGS_RENAME_REQ)(nil),       // 9: lamina.CLGS_RENAME_REQ
+	(*GSCL_RENAME_ACK)(nil),       // 10: lamina.GSCL_RENAME_ACK
 }
 var file_lamina_account_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -409,7 +660,7 @@ func file_lamina_account_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lamina_account_proto_rawDesc), len(file_lamina_account_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

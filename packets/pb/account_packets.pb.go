@@ -32,6 +32,9 @@ func (m *CLGS_LOGIN_REQ) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetDeviceKey()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetToken()) {
+		return false
+	}
 	return true
 }
 
@@ -109,6 +112,93 @@ func (*GSCL_LOGOUT_ACK) PacketInfo() packets.Info {
 func (m *GSCL_LOGOUT_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_QUEUE_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 15, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_QUEUE_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_QUEUE_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_SET_PASSWORD_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 16, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_SET_PASSWORD_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_SET_PASSWORD_REQ) NewAck() *GSCL_SET_PASSWORD_ACK {
+	return new(GSCL_SET_PASSWORD_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_SET_PASSWORD_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetPassword()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetOldPassword()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_SET_PASSWORD_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 17, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_SET_PASSWORD_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_SET_PASSWORD_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_RENAME_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 18, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_RENAME_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_RENAME_REQ) NewAck() *GSCL_RENAME_ACK {
+	return new(GSCL_RENAME_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_RENAME_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_RENAME_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 19, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_RENAME_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_RENAME_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
 	}
 	return true
 }
