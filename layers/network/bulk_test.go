@@ -4,12 +4,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 func TestBulkFramesReachEverybodyAndKeepTheirPlace(t *testing.T) {
-	r := start(t)
+	r := start(t, func(c *network.Config) { c.Loops = 1 })
 	first, second, answer := ping(1, 8), ping(2, 8), ping(3, 8)
 	var clients []*client
 	var departures []queue.Departure
