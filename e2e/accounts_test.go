@@ -128,17 +128,6 @@ func TestAccounts(t *testing.T) {
 			two.Login(t, p.Name)
 		}
 	})
-
-	run("kick blocks login", func(t *testing.T) {
-		for _, server := range c.Servers {
-			// The answers fill the socket's buffers, or else the backlog.
-			deaf := one.Login(t, "Deaf")
-			for range 30 {
-				deaf.Send(&pb.CLGS_PING_REQ{Payload: make([]byte, 60_000)})
-			}
-			want(t, "gold", profile(server.Login(t, "Deaf")).Gold, 1000)
-		}
-	})
 }
 
 func tokenIsDead(t *testing.T, c *ct.Cluster, p *ct.Player) {
@@ -146,6 +135,32 @@ func tokenIsDead(t *testing.T, c *ct.Cluster, p *ct.Player) {
 	for _, server := range c.Servers {
 		ct.Refused(server.Connect(t), packets.BadCredentials, &pb.CLGS_RESUME_REQ{ResumeToken: p.Token})
 	}
+}
+
+func TestKickBlocksLogin(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{Set: []string{"limits.bytes_per_second=0", "limits.backlog_bytes=67108864"}})
+	for i, server := range c.Servers {
+		// The answers are more than a socket's buffers hold, so the goodbye cannot leave.
+		deaf := c.Servers[0].Login(t, "Deaf")
+		for range 200 {
+			deaf.Send(&pb.CLGS_PING_REQ{Payload: make([]byte, 60_000)})
+		}
+		deaf.Send(heal(1))
+		ct.Eventually(t, "the server has read it all", func() bool { return c.Int(t, `SELECT hp FROM game.profiles`) == int64(101+i) })
+		want(t, "hp", profile(server.Login(t, "Deaf")).Hp, int32(101+i))
+	}
+}
+
+func TestFullServer(t *testing.T) {
+	t.Parallel()
+	server := ct.Start(t, ct.Options{Servers: 1, Set: []string{"server.capacity=2"}}).Servers[0]
+	server.Login(t, "Ann")
+	server.Login(t, "Bob")
+	waiting := server.Connect(t)
+	ct.Refused(waiting, packets.ServerFull, ct.LoginRequest("Cat"))
+	server.Login(t, "Bob").Drop() // a second login needs no second place
+	ct.Eventually(t, "a dropped player gives up its place", func() bool { return outcome(ct.Try(waiting, ct.LoginRequest("Cat"))) == "" })
 }
 
 func TestOldConnectionRemovesNew(t *testing.T) {

@@ -123,6 +123,7 @@ func TestResend(t *testing.T) {
 			want(t, fmt.Sprint("an answer says ", hp), seen[fmt.Sprint(hp, nil)], true)
 		}
 		want(t, "hp", c.Int(t, `SELECT hp FROM game.profiles JOIN lamina.players ON id = player_id WHERE name = 'Flaky'`), 100+writes)
+		ct.Eventually(t, "the client has reconnected", func() bool { return player.Stats().Reconnects > 0 })
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -48,6 +49,26 @@ func TestDatabaseDown(t *testing.T) {
 	ct.Call(ann, &pb.CLGS_PARTY_LEAVE_REQ{})
 	ct.Eventually(t, "the position is saved", func() bool { return c.Int(t, `SELECT max(x) FROM game.profiles`) == 3 })
 	two.Resume(ann)
+}
+
+func TestDatabaseFrozen(t *testing.T) {
+	t.Parallel()
+	database := pgtest.Private(t)
+	c := ct.Start(t, ct.Options{DatabaseURL: database.URL()})
+	ann, bob, cat := c.Servers[0].Login(t, "Ann"), c.Servers[0].Login(t, "Bob"), c.Servers[1].Login(t, "Cat")
+	profile(bob) // so that no call of his is under way
+	profile(cat)
+
+	database.Freeze()
+	seq := ann.Send(heal(1))
+	ct.Call(ann, &pb.CLGS_PING_REQ{})
+	reaches(t, bob, cat)
+	reaches(t, cat, ann)
+	want(t, "a write", outcome(ct.Answer(ann, seq, heal(1))), packets.Unavailable)
+
+	database.Thaw()
+	c.WaitReady()
+	want(t, "hp", ct.Call(ann, heal(10)).Hp, 110)
 }
 
 func TestLivePortDeadPeer(t *testing.T) {

@@ -13,8 +13,8 @@ func TestLoadOvertakesSave(t *testing.T) {
 	one := c.Servers[0]
 	ann := one.Login(t, "Ann")
 	one.Login(t, "Bob")
-	slowDown(t, c, "game.holdings", "true", 0.2)
-	slowDown(t, c, "game.profiles", "true", 0.4)
+	slowDown(t, c, "game.holdings", 0.2)
+	slowDown(t, c, "game.profiles", 0.4)
 
 	for i, server := range c.Servers {
 		step := int32(i + 1)

@@ -93,6 +93,22 @@ func TestParty(t *testing.T) {
 		sees(two.Login(t, first.Name), third, first, second, third)
 	})
 
+	run("changes that race end in one roster", func(t *testing.T) {
+		first, second, third := trio(t, "Race")
+		for range 10 {
+			formParty(first, second, third)
+			leave := &pb.CLGS_PARTY_LEAVE_REQ{}
+			first.Send(&pb.CLGS_PARTY_PROMOTE_REQ{Name: second.Name}, leave)
+			second.Send(leave)
+			answer(t, first, first.Seq, leave)
+			answer(t, second, second.Seq, leave)
+			seesNoParty(first)
+			seesNoParty(second)
+			allSee(third, third)
+			ct.Call(third, leave)
+		}
+	})
+
 	run("chat that follows a join reaches the party", func(t *testing.T) {
 		host, guest, _ := trio(t, "Quick")
 		hello := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_PARTY, Text: "hello"}

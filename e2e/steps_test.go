@@ -116,14 +116,14 @@ func behindProxy(t *testing.T, c *ct.Cluster, members ...*ct.Member) *cutproxy.P
 	return proxy
 }
 
-// slowDown makes each update of a table's rows that fit the condition take longer.
-func slowDown(t *testing.T, c *ct.Cluster, table, condition string, seconds float64) {
+// slowDown makes each update of a row of the table take longer.
+func slowDown(t *testing.T, c *ct.Cluster, table string, seconds float64) {
 	t.Helper()
 	c.Exec(t, fmt.Sprintf(`
 		CREATE OR REPLACE FUNCTION public.dawdle() RETURNS trigger LANGUAGE plpgsql AS
 		'BEGIN PERFORM pg_sleep(TG_ARGV[0]::float8); RETURN NEW; END';
-		CREATE TRIGGER dawdle BEFORE UPDATE ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION public.dawdle('%g')`,
-		table, condition, seconds))
+		CREATE TRIGGER dawdle BEFORE UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION public.dawdle('%g')`,
+		table, seconds))
 }
 
 // waitForCall waits until a call in the database waits for the given event.

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lamina-mmo/lamina/client"
+	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/packets"
@@ -20,13 +22,34 @@ func TestExitBeforeSave(t *testing.T) {
 		move(players[i], int32(players[i].ID), 1)
 	}
 	players[99].Drop() // one that lingers is saved too
-	slowDown(t, c, "game.profiles", "true", 0.05)
+	slowDown(t, c, "game.profiles", 0.05)
 
 	want(t, "exit status", one.Terminate(), 0)
 	want(t, "positions stored", c.Int(t, `SELECT count(*) FROM game.profiles WHERE x = player_id`), 100)
 	want(t, "players still owned", c.Int(t, `SELECT count(server_id) FROM lamina.logins`), 0)
 	players[0].Closed(packets.ShuttingDown)
 	want(t, "position after a resume", position(two.Resume(players[0])), [2]int32{int32(players[0].ID), 1})
+}
+
+func TestStopAmidWrites(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	player := dial(t, c.Servers[0], "Ann", client.Options{Fallbacks: []string{c.Servers[1].Addr}})
+	slowDown(t, c, "game.profiles", 0.05)
+	const writes = 40
+	results := make(chan string, writes)
+	for range writes {
+		client.Go(player, &gamepb.CLGS_UPDATE_HP_REQ{Delta: 1}, func(ack *gamepb.GSCL_UPDATE_HP_ACK, err error) {
+			results <- fmt.Sprint(ack.GetHp(), err)
+		})
+	}
+	waitForCall(t, c, "PgSleep")
+
+	want(t, "exit status", c.Servers[0].Terminate(), 0)
+	for i := range writes {
+		want(t, "answer", <-results, fmt.Sprint(101+i, nil))
+	}
+	want(t, "hp", c.Int(t, `SELECT hp FROM game.profiles`), 100+writes)
 }
 
 func TestStopHangs(t *testing.T) {
