@@ -26,7 +26,7 @@ import (
 var sources embed.FS
 
 // supportNames is what those files export.
-var supportNames = []string{"DB", "Rows", "RegisterTypes", "Verify", "Error", "ErrNull"}
+var supportNames = []string{"DB", "Rows", "RegisterTypes", "Verify", "Error", "ErrNull", "Infinity", "NegativeInfinity"}
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"comment": comment, "kind": kind, "quote": quote, "stubDoc": stubDoc, "values": values,

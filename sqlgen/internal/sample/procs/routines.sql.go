@@ -324,10 +324,10 @@ func (c Echo) SQL() (string, []any) {
 			asText("a_json", c.AJSON, jsonCodec),
 			asText("a_jsonb", c.AJSONB, jsonCodec),
 			asText("a_uuid", c.AUUID, uuidCodec),
-			c.ADate,
+			asText("a_date", c.ADate, dateCodec),
 			asText("a_time", c.ATime, timeCodec),
-			c.ATimestamp,
-			c.ATimestamptz,
+			asText("a_timestamp", c.ATimestamp, timestampCodec),
+			asText("a_timestamptz", c.ATimestamptz, timestamptzCodec),
 			asText("a_interval", c.AInterval, intervalCodec),
 			asText("a_inet", c.AInet, inetCodec),
 			asText("a_cidr", c.ACidr, inetCodec),
@@ -359,7 +359,7 @@ func (c Echo) SQL() (string, []any) {
 			asText("jsons", c.JSONs, arrayOf(jsonCodec)),
 			asText("numerics", c.Numerics, arrayOf(numericCodec)),
 			asText("uuids", c.UUIDs, arrayOf(uuidCodec)),
-			orEmpty(c.Times),
+			asText("times", c.Times, arrayOf(timestamptzCodec)),
 			asText("intervals", c.Intervals, arrayOf(intervalCodec)),
 			asText("cidrs", c.Cidrs, arrayOf(inetCodec)),
 			asText("moods", c.Moods, viaText(arrayOf(textOf[Mood]()))),
@@ -652,10 +652,10 @@ func (c EchoInout) SQL() (string, []any) {
 			asText("a_json", c.AJSON, jsonCodec),
 			asText("a_jsonb", c.AJSONB, jsonCodec),
 			asText("a_uuid", c.AUUID, uuidCodec),
-			c.ADate,
+			asText("a_date", c.ADate, dateCodec),
 			asText("a_time", c.ATime, timeCodec),
-			c.ATimestamp,
-			c.ATimestamptz,
+			asText("a_timestamp", c.ATimestamp, timestampCodec),
+			asText("a_timestamptz", c.ATimestamptz, timestamptzCodec),
 			asText("a_interval", c.AInterval, intervalCodec),
 			asText("a_inet", c.AInet, inetCodec),
 			asText("a_cidr", c.ACidr, inetCodec),
@@ -687,7 +687,7 @@ func (c EchoInout) SQL() (string, []any) {
 			asText("jsons", c.JSONs, arrayOf(jsonCodec)),
 			asText("numerics", c.Numerics, arrayOf(numericCodec)),
 			asText("uuids", c.UUIDs, arrayOf(uuidCodec)),
-			orEmpty(c.Times),
+			asText("times", c.Times, arrayOf(timestamptzCodec)),
 			asText("intervals", c.Intervals, arrayOf(intervalCodec)),
 			asText("cidrs", c.Cidrs, arrayOf(inetCodec)),
 			asText("moods", c.Moods, viaText(arrayOf(textOf[Mood]()))),
@@ -780,6 +780,75 @@ func (c EchoTag) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c EchoTag) Scan(rows Rows) (string, error) {
 	return scanOne(c, rows, readValue(textCodec))
+}
+
+// EchoTimes calls the function public.echo_times.
+type EchoTimes struct {
+	Day   time.Time
+	Local time.Time
+	At    time.Time
+	List  []time.Time
+	Span  pgtype.Range[time.Time]
+	Spans []pgtype.Range[time.Time]
+	Days  pgtype.Multirange[pgtype.Range[time.Time]]
+	Era   Era
+}
+
+// EchoTimesRow is the result of [EchoTimes].
+type EchoTimesRow struct {
+	Day     time.Time
+	Local   time.Time
+	At      time.Time
+	List    []time.Time
+	Span    pgtype.Range[time.Time]
+	Spans   []pgtype.Range[time.Time]
+	Days    pgtype.Multirange[pgtype.Range[time.Time]]
+	Era     Era
+	Spelled string
+}
+
+func (r *EchoTimesRow) fields() []field {
+	return []field{
+		bind("day", &r.Day, dateCodec),
+		bind("local", &r.Local, timestampCodec),
+		bind("at", &r.At, timestamptzCodec),
+		bind("list", &r.List, arrayOf(timestamptzCodec)),
+		bind("span", &r.Span, tstzrangeCodec),
+		bind("spans", &r.Spans, arrayOf(tsrangeCodec)),
+		bind("days", &r.Days, datemultirangeCodec),
+		bind("era", &r.Era, compositeOf[Era]()),
+		bind("spelled", &r.Spelled, textCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c EchoTimes) Call(ctx context.Context, db DB) (EchoTimesRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (EchoTimes) Routine() (name string, readOnly bool) {
+	return "public.echo_times", false
+}
+
+// SQL returns the call and its arguments.
+func (c EchoTimes) SQL() (string, []any) {
+	return "SELECT day, local, at, list, span, spans, days, era::text, spelled FROM public.echo_times($1::date, $2::timestamp without time zone, $3::timestamp with time zone, $4::timestamp with time zone[], $5::tstzrange, $6::tsrange[], $7::datemultirange, json_populate_record(NULL::public.era, $8))",
+		[]any{
+			asText("day", c.Day, dateCodec),
+			asText("local", c.Local, timestampCodec),
+			asText("at", c.At, timestamptzCodec),
+			asText("list", c.List, arrayOf(timestamptzCodec)),
+			asText("span", c.Span, tstzrangeCodec),
+			asText("spans", c.Spans, arrayOf(tsrangeCodec)),
+			asText("days", c.Days, datemultirangeCodec),
+			asJSON("era", c.Era, compositeOf[Era]()),
+		}
+}
+
+// Scan reads the result of the call.
+func (c EchoTimes) Scan(rows Rows) (EchoTimesRow, error) {
+	return scanOne(c, rows, readRow[EchoTimesRow])
 }
 
 // FindPlayerByID calls the function public.find_player.

@@ -359,6 +359,30 @@ var expectedRoutines = []routineSpec{
 		Result: "public.tag",
 	},
 	{
+		stub: EchoTimes{},
+		Parameters: []parameterSpec{
+			{"day", "date", false},
+			{"local", "timestamp without time zone", false},
+			{"at", "timestamp with time zone", false},
+			{"list", "timestamp with time zone[]", false},
+			{"span", "tstzrange", false},
+			{"spans", "tsrange[]", false},
+			{"days", "datemultirange", false},
+			{"era", "public.era", false},
+		},
+		Columns: []columnSpec{
+			{"day", "date", false},
+			{"local", "timestamp without time zone", false},
+			{"at", "timestamp with time zone", false},
+			{"list", "timestamp with time zone[]", false},
+			{"span", "tstzrange", false},
+			{"spans", "tsrange[]", false},
+			{"days", "datemultirange", false},
+			{"era", "public.era", false},
+			{"spelled", "text", false},
+		},
+	},
+	{
 		stub: FindPlayerByID{},
 		Parameters: []parameterSpec{
 			{"id", "bigint", false},
@@ -608,6 +632,14 @@ var expectedTypes = []typeSpec{
 			{"pages", "public.vector[]", false},
 		},
 		exact: true,
+	},
+	{
+		Name: "public.era",
+		Fields: []columnSpec{
+			{"day", "date", false},
+			{"at", "timestamp with time zone", false},
+			{"days", "datemultirange", false},
+		},
 	},
 	{
 		Name: "public.everything",

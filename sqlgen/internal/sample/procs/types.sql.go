@@ -47,6 +47,21 @@ func (r *Document) fields() []field {
 	}
 }
 
+// Era is a row of public.era.
+type Era struct {
+	Day  time.Time
+	At   time.Time
+	Days pgtype.Multirange[pgtype.Range[time.Time]]
+}
+
+func (r *Era) fields() []field {
+	return []field{
+		bind("day", &r.Day, dateCodec),
+		bind("at", &r.At, timestamptzCodec),
+		bind("days", &r.Days, datemultirangeCodec),
+	}
+}
+
 // Everything is a row of public.everything.
 type Everything struct {
 	ABool           bool

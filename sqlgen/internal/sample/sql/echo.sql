@@ -66,3 +66,9 @@ CREATE FUNCTION echo_numeric(value numeric) RETURNS numeric LANGUAGE sql AS 'SEL
 -- PostgreSQL's own reading of the arguments, so that two mistakes cannot cancel out.
 CREATE FUNCTION spell(n numeric, i interval, d birthday, r float_range, b bytea, a text[], v item)
 RETURNS text LANGUAGE sql AS $$ SELECT concat_ws(' ', n, i, d, r, b, a, v) $$;
+
+CREATE TYPE era AS (day date, at timestamptz, days datemultirange);
+
+CREATE FUNCTION echo_times(INOUT day date, INOUT local timestamp, INOUT at timestamptz, INOUT list timestamptz[],
+    INOUT span tstzrange, INOUT spans tsrange[], INOUT days datemultirange, INOUT era era, OUT spelled text)
+LANGUAGE sql AS $$ SELECT day, local, at, list, span, spans, days, era, concat_ws(' ', day, local, at, span) $$;

@@ -1,0 +1,105 @@
+package support
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// Infinity and NegativeInfinity stand for PostgreSQL's infinity and -infinity
+// in a date or a timestamp. They lie beyond every time that it can store, so
+// Before and After order them as SQL does. Test for them with Equal.
+var (
+	Infinity         = time.Date(9_999_999, 1, 1, 0, 0, 0, 0, time.UTC)
+	NegativeInfinity = time.Date(-9_999_999, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+var (
+	dateCodec        = timeOf(pgtype.DateOID, pgtype.DateArrayOID)
+	timestampCodec   = timeOf(pgtype.TimestampOID, pgtype.TimestampArrayOID)
+	timestamptzCodec = timeOf(pgtype.TimestamptzOID, pgtype.TimestamptzArrayOID)
+
+	daterangeCodec = timeRange(dateCodec, pgtype.DaterangeOID, pgtype.DaterangeArrayOID)
+	tsrangeCodec   = timeRange(timestampCodec, pgtype.TsrangeOID, pgtype.TsrangeArrayOID)
+	tstzrangeCodec = timeRange(timestamptzCodec, pgtype.TstzrangeOID, pgtype.TstzrangeArrayOID)
+
+	datemultirangeCodec = timeMultirange(daterangeCodec, pgtype.DatemultirangeOID)
+	tsmultirangeCodec   = timeMultirange(tsrangeCodec, pgtype.TsmultirangeOID)
+	tstzmultirangeCodec = timeMultirange(tstzrangeCodec, pgtype.TstzmultirangeOID)
+)
+
+// A moment is what pgx scans into, as it refuses to put infinity in a time.Time.
+type moment struct{ at time.Time }
+
+func (m *moment) ScanDate(v pgtype.Date) error { return m.set(v.Time, v.InfinityModifier) }
+
+func (m *moment) ScanTimestamp(v pgtype.Timestamp) error { return m.set(v.Time, v.InfinityModifier) }
+
+func (m *moment) ScanTimestamptz(v pgtype.Timestamptz) error {
+	return m.set(v.Time, v.InfinityModifier)
+}
+
+func (m *moment) set(at time.Time, modifier pgtype.InfinityModifier) error {
+	switch modifier {
+	case pgtype.Infinity:
+		m.at = Infinity
+	case pgtype.NegativeInfinity:
+		m.at = NegativeInfinity
+	default:
+		m.at = at
+	}
+	return nil
+}
+
+func timeOf(oid, arrayOID uint32) codec[time.Time] {
+	c := converted(builtin[moment](oid, arrayOID), func(m moment) time.Time { return m.at })
+	c.encode = func(at time.Time) (any, error) {
+		switch {
+		case at.Equal(Infinity):
+			return "infinity", nil
+		case at.Equal(NegativeInfinity):
+			return "-infinity", nil
+		}
+		return builtinText(oid, at)
+	}
+	return c
+}
+
+func timeRange(bound codec[time.Time], oid, arrayOID uint32) codec[pgtype.Range[time.Time]] {
+	c := converted(builtin[pgtype.Range[moment]](oid, arrayOID), boundsAsTimes)
+	c.encode = rangeOf(bound).encode
+	return c
+}
+
+func timeMultirange(element codec[pgtype.Range[time.Time]], oid uint32) codec[pgtype.Multirange[pgtype.Range[time.Time]]] {
+	type multirange = pgtype.Multirange[pgtype.Range[time.Time]]
+	moments := knownMultirange(builtin[pgtype.Range[moment]](element.oid, element.arrayOID), oid)
+	c := converted(moments, func(scanned pgtype.Multirange[pgtype.Range[moment]]) multirange {
+		ranges := make(multirange, len(scanned))
+		for i, r := range scanned {
+			ranges[i] = boundsAsTimes(r)
+		}
+		return ranges
+	})
+	c.encode = multirangeOf(element).encode
+	return c
+}
+
+func boundsAsTimes(r pgtype.Range[moment]) pgtype.Range[time.Time] {
+	return pgtype.Range[time.Time]{Lower: r.Lower.at, Upper: r.Upper.at, LowerType: r.LowerType, UpperType: r.UpperType, Valid: r.Valid}
+}
+
+// converted returns a codec that reads as c does and then converts. The caller adds encode.
+func converted[From, To any](c codec[From], convert func(From) To) codec[To] {
+	return codec[To]{
+		oid:      c.oid,
+		arrayOID: c.arrayOID,
+		target: func() (any, func() (To, bool, error)) {
+			dest, read := c.target()
+			return dest, func() (To, bool, error) {
+				value, null, err := read()
+				return convert(value), null, err
+			}
+		},
+	}
+}
