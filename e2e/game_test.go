@@ -111,7 +111,8 @@ func TestGame(t *testing.T) {
 		confirm := &gamepb.CLGS_TRADE_CONFIRM_REQ{TradeId: ct.Call(seller, offer("Buyer", items("sword", 1), gold(450))).TradeId}
 		want(t, "the price shown", seesTrade(buyer, gamepb.TradeState_OPEN).Give.Gold, 450)
 		ct.Refused(one.Login(t, "Meddler"), packets.NotFound, confirm)
-		want(t, "done after one side", ct.Call(buyer, confirm).Done || ct.Call(buyer, confirm).Done, false)
+		want(t, "done after one side", ct.Call(buyer, confirm).Done, false)
+		want(t, "done after that side again", ct.Call(buyer, confirm).Done, false)
 		want(t, "done after both", ct.Call(seller, confirm).Done, true)
 		seesTrade(buyer, gamepb.TradeState_DONE)
 		has := ct.Push[gamepb.GSCL_INVENTORY_NOT](buyer).Goods
