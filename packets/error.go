@@ -34,6 +34,13 @@ const (
 	FrameTooLarge    = "FRAME_TOO_LARGE"
 	BacklogFull      = "BACKLOG_FULL"
 	MailboxFull      = "MAILBOX_FULL"
+
+	TooManyConnections = "TOO_MANY_CONNECTIONS" // from one address
+	BuffersFull        = "BUFFERS_FULL"         // the server's buffers are full, and this connection held much of them
+	OriginRefused      = "ORIGIN_REFUSED"       // the web page may not connect
+	BadProxyHeader     = "BAD_PROXY_HEADER"     // a balancer sent none, or a malformed one
+	TLSFailed          = "TLS_FAILED"           // a handshake or a record was bad
+	TLSStalled         = "TLS_STALLED"          // a handshake kept others waiting
 )
 
 // An Error is a refusal that the other side is meant to see.

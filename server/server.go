@@ -4,7 +4,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 
@@ -13,12 +12,13 @@ import (
 	"github.com/lamina-mmo/lamina/internal/member"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
-	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/flags"
+	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
+	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/internal/presence"
 	"github.com/lamina-mmo/lamina/server/party"
 )
@@ -33,6 +33,8 @@ type Game struct {
 	Stubs []db.Stubs
 	// Register adds the game's features.
 	Register func(*user.Registry)
+	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
+	VerifyToken account.TokenVerifier
 }
 
 // A server is the parts that the console reaches.
@@ -41,14 +43,22 @@ type server struct {
 	layer    *user.Layer
 	accounts *account.Accounts
 	flags    *flags.Flags
+	queue    *placement.Queue
 }
 
 // Run serves until ctx ends, and then saves every player. It fails if it cannot.
 func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger) error {
 	log = log.With().Str("id", s.Server.ID).Logger()
-	connections, err := connectionLimit(s, log)
+	edgeConfig, err := configureEdge(game, s, log)
 	if err != nil {
 		return err
+	}
+	if game.VerifyToken == nil {
+		refreshing, stop := context.WithCancel(ctx)
+		defer stop()
+		if game.VerifyToken, err = jwtauth.New(refreshing, s.JWT, log); err != nil {
+			return err
+		}
 	}
 	role := member.Role{ID: s.Server.ID, Admin: s.Server.Admin, Stubs: game.Stubs}
 	if game.Migrations != nil {
@@ -60,15 +70,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	}
 	defer m.Close()
 
-	edge, err := network.Start(network.Config{
-		ServerID: s.Server.ID, Game: game.Name, Listen: s.Server.Listen, Loops: s.Network.Loops,
-		Limits: network.Limits{
-			Connections: connections, RequestsPerSecond: s.Limits.RequestsPerSecond, BytesPerSecond: s.Limits.BytesPerSecond,
-			FrameBytes: s.Limits.FrameBytes, BacklogBytes: s.Limits.BacklogBytes,
-			HandshakeTimeout: s.Limits.HandshakeTimeout, IdleTimeout: s.Limits.IdleTimeout,
-		},
-		Log: log, Metrics: m.Metrics,
-	}, m.Arrivals)
+	edge, err := startEdge(edgeConfig, m)
 	if err != nil {
 		return err
 	}
@@ -83,7 +85,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 		if _, err := act(ctx, srv, srv.flags.Load); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)
 		}
-		log.Info().Stringer("listen", edge.Addr()).Msg("game server is running")
+		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
 		return srv.openConsole(ctx, stop, s.Console, log)
 	})
 }
@@ -91,7 +93,16 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 // register adds the features, in the order in which they are loaded.
 func (srv *server) register(game Game, s settings.Settings) {
 	l := srv.layer
-	srv.accounts = account.Register(l, account.Config{Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL})
+	srv.queue = placement.NewQueue(l, s.Server.LoginQueue)
+	srv.accounts = account.Register(l, account.Config{
+		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken, Admit: srv.queue.Admit,
+		Throttle: account.Throttle{
+			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
+			Exempt: settings.Prefixes(s.Limits.Exempt),
+		},
+	})
+	srv.member.Gauge("login_queue_length", "Logins that wait for a place.", srv.queue.Len)
+	srv.member.Counter("logins_throttled_total", "Logins refused for too many failures or hashes.", srv.accounts.Throttled)
 	srv.flags = flags.Register(l)
 	presence.Register(l)
 	parties := party.Register(l)
@@ -99,26 +110,4 @@ func (srv *server) register(game Game, s settings.Settings) {
 	if game.Register != nil {
 		game.Register(l.Registry())
 	}
-}
-
-// connectionLimit returns how many connections to allow. It leaves descriptors
-// for the database, the link and the operator, whatever the clients do.
-func connectionLimit(s settings.Settings, log zerolog.Logger) (int, error) {
-	wanted := s.Limits.Connections
-	if wanted == 0 {
-		wanted = s.Server.Capacity + max(s.Server.Capacity/4, 1000)
-	}
-	reserve := 48 + 2*s.Database.Workers + 2*s.Network.Loops
-	limit := member.DescriptorLimit()
-	if wanted+reserve <= limit {
-		return wanted, nil
-	}
-	room := max(0, limit-reserve)
-	cause := fmt.Sprintf("the limit on open file descriptors is %d, which leaves room for %d of %d connections: raise it to %d (ulimit -n, or LimitNOFILE), or lower server.capacity",
-		limit, room, wanted, wanted+reserve)
-	if room < min(wanted, 16) {
-		return 0, errors.New(cause)
-	}
-	log.Warn().Msg(cause)
-	return room, nil
 }

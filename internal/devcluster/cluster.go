@@ -21,11 +21,12 @@ type Cluster struct {
 	Servers     []Member `json:"servers"`
 }
 
-// Member is a center or a game server. Only a game server has Addr and Console.
+// Member is a center or a game server. Only a game server has Addr, WS and Console.
 type Member struct {
 	ID      string `json:"id"`
 	PID     int    `json:"pid"`
 	Addr    string `json:"addr,omitempty"`
+	WS      string `json:"ws,omitempty"`
 	Admin   string `json:"admin"`
 	Console string `json:"console,omitempty"`
 	// Command starts the member again, from any folder.

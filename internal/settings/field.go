@@ -11,10 +11,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lamina-mmo/lamina/internal/address"
 )
 
 // field is one setting inside a Settings. Besides key, default and doc, its tags
-// may be min, max, oneof, secret, and is (id or address).
+// may be min, max, oneof, secret, and is (id, address, listener, public,
+// prefixes or origins).
 type field struct {
 	key   string // Such as server.capacity.
 	tag   reflect.StructTag
@@ -136,6 +139,23 @@ func (f field) check(value any) error {
 		return checkRange(value, f.tag, time.ParseDuration)
 	case string:
 		return checkText(value, f.tag)
+	case []string:
+		return checkList(value, f.tag)
+	}
+	return nil
+}
+
+func checkList(list []string, tag reflect.StructTag) error {
+	switch tag.Get("is") {
+	case "origins":
+		_, err := address.ParseOrigins(list)
+		return err
+	case "prefixes":
+		for _, item := range list {
+			if _, err := parsePrefix(item); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -153,7 +173,7 @@ func checkRange[T int | time.Duration](value T, tag reflect.StructTag, parse fun
 var validID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 func checkText(text string, tag reflect.StructTag) error {
-	if text == tag.Get("default") {
+	if text == tag.Get("default") || text == "" && tag.Get("is") == "listener" {
 		return nil // An optional address is empty by default.
 	}
 	if choices := tag.Get("oneof"); choices != "" && !slices.Contains(strings.Split(choices, ","), text) {
@@ -164,7 +184,10 @@ func checkText(text string, tag reflect.StructTag) error {
 		if !validID.MatchString(text) {
 			return errors.New("must be 1 to 64 ASCII letters, digits, - or _")
 		}
-	case "address":
+	case "public":
+		_, err := address.Parse(text)
+		return err
+	case "address", "listener":
 		_, port, splitErr := net.SplitHostPort(text)
 		if _, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil {
 			return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")

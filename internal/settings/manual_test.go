@@ -73,7 +73,7 @@ func allowed(f field) string {
 	switch {
 	case f.tag.Get("oneof") != "":
 		return strings.ReplaceAll(f.tag.Get("oneof"), ",", ", ")
-	case f.tag.Get("is") == "address":
+	case f.tag.Get("is") == "address", f.tag.Get("is") == "listener":
 		return "HOST:PORT"
 	case most != "" && least == most:
 		return most

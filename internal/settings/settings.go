@@ -15,6 +15,7 @@ type Settings struct {
 	User     User     `key:"user"`
 	Limits   Limits   `key:"limits"`
 	Account  Account  `key:"account"`
+	JWT      JWT      `key:"jwt"`
 	Chat     Chat     `key:"chat"`
 	Party    Party    `key:"party"`
 	Console  Console  `key:"console"`
@@ -24,9 +25,17 @@ type Settings struct {
 // Server is about one game server.
 type Server struct {
 	ID          string        `key:"id" default:"server-1" is:"id" doc:"This server's name, unique in the cluster: letters, digits, - and _."`
-	Listen      string        `key:"listen" default:"127.0.0.1:7000" is:"address" doc:"Where clients connect over TCP."`
+	Listen      string        `key:"listen" default:"127.0.0.1:7000" is:"listener" doc:"Where clients connect over TCP; empty for nowhere."`
+	ListenTLS   string        `key:"listen_tls" is:"listener" doc:"Where clients connect over TLS."`
+	ListenWS    string        `key:"listen_ws" is:"listener" doc:"Where clients connect over WebSocket."`
+	ListenWSS   string        `key:"listen_wss" is:"listener" doc:"Where clients connect over secure WebSocket."`
+	Public      string        `key:"public" is:"public" doc:"How clients are told to reach server.listen: HOST:PORT, or a URL such as tls://HOST:PORT. Empty is the bound address."`
+	PublicTLS   string        `key:"public_tls" is:"public" doc:"The same for server.listen_tls."`
+	PublicWS    string        `key:"public_ws" is:"public" doc:"The same for server.listen_ws, such as wss://example.com/one behind a balancer that ends TLS."`
+	PublicWSS   string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
 	Admin       string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
 	Capacity    int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
+	LoginQueue  int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
 	StopTimeout time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save every player."`
 }
 
@@ -58,7 +67,12 @@ type Database struct {
 
 // Network is about the network layer.
 type Network struct {
-	Loops int `key:"loops" default:"1" min:"1" max:"256" doc:"The number of event loops."`
+	Loops          int      `key:"loops" default:"1" min:"1" max:"256" doc:"The number of event loops."`
+	Certificate    string   `key:"certificate" doc:"The PEM file of the certificate chain for TLS. It is read again when it changes."`
+	Key            string   `key:"key" doc:"The PEM file of the certificate's private key."`
+	AllowPlaintext bool     `key:"allow_plaintext" default:"false" doc:"Let server.listen and server.listen_ws, which have no TLS, bind more than loopback."`
+	Origins        []string `key:"origins" is:"origins" doc:"The web pages that may open a WebSocket: https://example.com, https://*.example.com or *. Empty is pages from loopback."`
+	Proxies        []string `key:"proxies" is:"prefixes" doc:"Addresses and CIDR ranges of balancers, whose connections must start with a PROXY header."`
 }
 
 // User is about the user layer.
@@ -69,23 +83,38 @@ type User struct {
 
 // Limits bound what one client can cost.
 type Limits struct {
-	Connections       int           `key:"connections" default:"0" min:"0" doc:"The most connections in all; 0 is server.capacity plus a quarter, and at least 1,000 more."`
-	RequestsPerSecond int           `key:"requests_per_second" default:"500" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
-	BytesPerSecond    int           `key:"bytes_per_second" default:"1048576" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
-	FrameBytes        int           `key:"frame_bytes" default:"65536" min:"256" max:"8388608" doc:"The largest body that a client may send."`
-	BacklogBytes      int           `key:"backlog_bytes" default:"1048576" min:"4096" doc:"Unsent bytes after which a client that does not read is dropped."`
-	Mailbox           int           `key:"mailbox" default:"256" min:"1" max:"1024" doc:"Requests that may wait for one player; further ones get BUSY."`
-	HandshakeTimeout  time.Duration `key:"handshake_timeout" default:"10s" min:"10ms" doc:"From connecting to HELLO."`
-	LoginTimeout      time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
-	IdleTimeout       time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`
-	Exempt            []string      `key:"exempt" doc:"Addresses and CIDR ranges that no per-address limit applies to. lamina dev sets loopback."`
-	Hashes            int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
+	Connections           int           `key:"connections" default:"0" min:"0" doc:"The most connections in all; 0 is server.capacity plus a quarter, and at least 1,000 more."`
+	ConnectionsPerAddress int           `key:"connections_per_address" default:"256" min:"0" doc:"The most connections from one IPv4 address or IPv6 /64; 0 is no limit."`
+	TLSHandshakes         int           `key:"tls_handshakes" default:"512" min:"1" doc:"TLS handshakes in progress at once; further ones wait."`
+	BufferBytes           int           `key:"buffer_bytes" default:"134217728" min:"1048576" doc:"Incomplete frames and unsent bytes of all connections together; past it, those that hold most are dropped."`
+	RequestsPerSecond     int           `key:"requests_per_second" default:"500" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
+	BytesPerSecond        int           `key:"bytes_per_second" default:"1048576" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
+	FrameBytes            int           `key:"frame_bytes" default:"65536" min:"256" max:"8388608" doc:"The largest body that a client may send."`
+	BacklogBytes          int           `key:"backlog_bytes" default:"1048576" min:"4096" doc:"Unsent bytes after which a client that does not read is dropped."`
+	Mailbox               int           `key:"mailbox" default:"256" min:"1" max:"1024" doc:"Requests that may wait for one player; further ones get BUSY."`
+	HandshakeTimeout      time.Duration `key:"handshake_timeout" default:"10s" min:"10ms" doc:"From connecting to HELLO, with any PROXY header, TLS handshake and WebSocket upgrade."`
+	LoginTimeout          time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
+	IdleTimeout           time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`
+	Exempt                []string      `key:"exempt" is:"prefixes" doc:"Addresses and CIDR ranges that no per-address limit applies to. lamina dev sets loopback."`
+	AccountFailures       int           `key:"account_failures" default:"10" min:"1" doc:"Failed logins that one account is allowed in failure_window."`
+	AddressFailures       int           `key:"address_failures" default:"50" min:"1" doc:"Failed logins that one address is allowed in failure_window."`
+	FailureWindow         time.Duration `key:"failure_window" default:"5m" min:"100ms" doc:"The time over which failed logins are forgiven, evenly."`
+	Hashes                int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
 }
 
 // Account is about logins.
 type Account struct {
 	Linger    time.Duration `key:"linger" default:"30s" min:"0s" doc:"How long a player stays on its server after its connection drops."`
 	ResumeTTL time.Duration `key:"resume_ttl" default:"10m" min:"1s" doc:"How long a resume token outlives its player's stay on a server."`
+}
+
+// JWT is about logging in with a signed token. Any one source of keys turns it on.
+type JWT struct {
+	Secret   string `key:"secret" secret:"true" doc:"The shared key of HMAC-signed tokens, of 32 characters or more."`
+	KeyFile  string `key:"key_file" doc:"A file with the signer's RSA, ECDSA or Ed25519 public key, in PEM."`
+	JWKSURL  string `key:"jwks_url" doc:"Where the signer publishes its keys; https unless on loopback."`
+	Issuer   string `key:"issuer" doc:"The iss that a token must have. Required with jwks_url."`
+	Audience string `key:"audience" doc:"The aud that a token must have. Required with jwks_url."`
 }
 
 // Chat is about chat.

@@ -41,16 +41,18 @@ const (
 
 // A conn is one connection. It holds a buffer only while a frame is incomplete.
 type conn struct {
-	id       queue.ConnID
-	socket   gnet.Conn
-	addr     netip.Addr
-	state    state
-	deadline time.Duration // by the loop's clock: for HELLO, the next frame or the end of lingering
-	partial  []byte        // the start of a frame
-	usage    usage
-	backlog  backlog
-	chain    chain
-	held     held
+	id        queue.ConnID
+	socket    gnet.Conn
+	addr      netip.Addr
+	state     state
+	transport queue.Transport
+	wrappings *wrappings    // nil for plain TCP
+	deadline  time.Duration // by the loop's clock: for HELLO, the next frame or the end of lingering
+	partial   []byte        // the start of a frame
+	usage     usage
+	backlog   backlog
+	chain     chain
+	held      held
 }
 
 // inspect enforces the limits of the connection's state.
@@ -77,15 +79,25 @@ func (l *loop) expel(c *conn, reason *packets.Error) {
 		Msg("closed a connection")
 }
 
-// dismiss makes a goodbye the connection's last frame. A flush must follow.
+// dismiss makes a goodbye the connection's last frame. With no reason, it answers
+// the client's own goodbye. A flush must follow.
 func (l *loop) dismiss(c *conn, reason *packets.Error) {
 	was := c.state
 	if was > open {
 		return
 	}
-	l.outbox.addPacket(c, closeNotice(reason), 0)
+	code := closedByClient
+	if reason != nil {
+		code = reason.Code
+		l.outbox.addPacket(c, closeNotice(reason), 0)
+	} else {
+		l.outbox.add(c, nil) // so that the flush visits it
+	}
+	if c.wrappings != nil {
+		c.wrappings.goodbye = reason
+	}
 	c.state, c.deadline, c.partial = dismissed, l.after(lingerTime), nil
-	l.retire(c, was, reason.Code)
+	l.retire(c, was, code)
 }
 
 // retire accounts for a connection that is no longer served.
@@ -100,6 +112,11 @@ func (l *loop) retire(c *conn, was state, reason string) {
 // linger follows the write of a goodbye.
 func (l *loop) linger(c *conn) {
 	c.state = draining
+	if c.wrappings != nil {
+		if c.wrappings.close(); c.state == closed {
+			return
+		}
+	}
 	if l.sockets.Load()-lingerRoom > int64(l.Limits.Connections) {
 		hangUp(c)
 		return

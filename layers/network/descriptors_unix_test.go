@@ -31,7 +31,7 @@ func init() {
 			log.Fatal(err)
 		}
 		go echo(layer, arrivals, bell, nil)
-		fmt.Println(layer.Addr())
+		fmt.Println(layer.Addr(queue.TCP))
 		_, _ = io.Copy(io.Discard, os.Stdin)
 	}
 }

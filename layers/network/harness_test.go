@@ -39,7 +39,7 @@ const childVariable = "NETWORK_TEST_CHILD"
 
 func testConfig() network.Config {
 	return network.Config{
-		ServerID: "test-1", Game: "tag", Listen: "127.0.0.1:0", Loops: 2, Log: zerolog.Nop(),
+		ServerID: "test-1", Game: "tag", Listen: map[queue.Transport]string{queue.TCP: "127.0.0.1:0"}, Loops: 2, Log: zerolog.Nop(),
 		Limits: network.Limits{
 			Connections: 1000, FrameBytes: 64 << 10, BacklogBytes: 1 << 20,
 			HandshakeTimeout: time.Minute, IdleTimeout: time.Minute,
@@ -172,7 +172,7 @@ func (r *rig) counter(name, label string) int {
 	return 0
 }
 
-func (r *rig) dial() *client { return dial(r.t, r.Addr().String()) }
+func (r *rig) dial() *client { return dial(r.t, r.Addr(queue.TCP).String()) }
 
 // join connects, greets, and takes the Opened.
 func (r *rig) join() (*client, queue.ConnID) {

@@ -10,73 +10,96 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
-	// acceptors is the number of sockets that can be on their way to the
+	// handOvers is the number of sockets that can be on their way to the
 	// loops. Each waits for a loop's next round, which is long under load.
-	acceptors = 16
+	handOvers = 16
 	// acceptPause follows a failed accept, which would otherwise spin.
 	acceptPause = 50 * time.Millisecond
+
+	// SpareDescriptors is the most file descriptors that a layer needs for listening
+	// and accepting: two for each transport, and two for each socket on its way to a loop.
+	SpareDescriptors = 2*int(queue.SecureWebSocket+1) + 2*handOvers
 )
 
 // A listener accepts sockets and deals them out to the loops. gnet's own cannot
 // stop accepting by itself, and drops everybody when descriptors run out.
 type listener struct {
 	*edge
-	socket    net.Listener
+	sockets   map[queue.Transport]net.Listener
+	places    chan struct{} // holds a token for each socket being handed over
 	accepted  atomic.Uint64
 	accepting sync.WaitGroup
 }
 
-func listen(e *edge, address string) (*listener, error) {
+func listen(e *edge) (*listener, error) {
+	ln := &listener{edge: e, sockets: make(map[queue.Transport]net.Listener), places: make(chan struct{}, handOvers)}
 	// The idle limit finds dead peers, so keep-alive probes would add nothing.
 	config := net.ListenConfig{KeepAlive: -1}
-	socket, err := config.Listen(context.Background(), "tcp", address)
-	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err // the rest repeats the address
+	for transport, address := range e.Listen {
+		socket, err := config.Listen(context.Background(), "tcp", address)
+		if err != nil {
+			ln.close()
+			if op, ok := errors.AsType[*net.OpError](err); ok {
+				err = op.Err // the rest repeats the address
+			}
+			return nil, fmt.Errorf("cannot listen for clients on %s: %w", address, err)
 		}
-		return nil, fmt.Errorf("cannot listen for clients on %s: %w", address, err)
+		ln.sockets[transport] = socket
 	}
-	return &listener{edge: e, socket: socket}, nil
+	return ln, nil
 }
 
 func (ln *listener) serve(loops []*loop) {
-	for range acceptors {
-		ln.accepting.Go(func() { ln.accept(loops) })
+	for transport := range ln.sockets {
+		ln.accepting.Go(func() { ln.accept(transport, loops) })
 	}
 }
 
 func (ln *listener) close() {
-	_ = ln.socket.Close() // fails only if it is closed already
+	for _, socket := range ln.sockets {
+		_ = socket.Close() // fails only if it is closed already
+	}
 	ln.accepting.Wait()
 }
 
-func (ln *listener) accept(loops []*loop) {
+func (ln *listener) accept(transport queue.Transport, loops []*loop) {
 	for {
-		socket, err := ln.socket.Accept()
+		socket, err := ln.sockets[transport].Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if err == nil {
-			err = ln.handOver(socket, loops[ln.accepted.Add(1)%uint64(len(loops))])
-		}
 		if err != nil {
-			ln.metrics.acceptErrors.Inc()
-			ln.abuse.Warn().Err(err).Msg("cannot take a new connection; those that are open are kept")
-			time.Sleep(acceptPause)
+			ln.pause(err)
+			continue
 		}
+		l := loops[ln.accepted.Add(1)%uint64(len(loops))]
+		ln.places <- struct{}{}
+		ln.accepting.Go(func() {
+			if err := ln.handOver(socket, transport, l); err != nil {
+				ln.pause(err)
+			}
+			<-ln.places
+		})
 	}
 }
 
-func (ln *listener) handOver(socket net.Conn, l *loop) error {
+func (ln *listener) pause(cause error) {
+	ln.metrics.acceptErrors.Inc()
+	ln.abuse.Warn().Err(cause).Msg("cannot take a new connection; those that are open are kept")
+	time.Sleep(acceptPause)
+}
+
+func (ln *listener) handOver(socket net.Conn, transport queue.Transport, l *loop) error {
 	// gnet needs a second descriptor for a moment, and hangs up without a word
 	// if there is none. Find that out while a goodbye is still possible.
 	probe, err := os.Open(os.DevNull)
 	if errors.Is(err, errNoDescriptors) {
-		ln.turnAway(socket)
+		ln.turnAway(socket, transport)
 		return errNoDescriptors
 	}
 	if err == nil {
@@ -88,13 +111,15 @@ func (ln *listener) handOver(socket net.Conn, l *loop) error {
 			tcp.Zone = ""
 		}
 	}
-	_, err = l.engine.Enroll(socket)
+	_, err = l.engine.EnrollContext(socket, transport)
 	return err
 }
 
 // turnAway says goodbye without lingering, as there is no descriptor to spare.
-func (ln *listener) turnAway(socket net.Conn) {
+func (ln *listener) turnAway(socket net.Conn, transport queue.Transport) {
 	ln.metrics.closes.WithLabelValues(packets.ServerFull).Inc()
-	_, _ = socket.Write(packets.AppendFrame(nil, closeNotice(errServerFull), 0))
+	if transport == queue.TCP {
+		_, _ = socket.Write(packets.AppendFrame(nil, closeNotice(errServerFull), 0))
+	}
 	_ = socket.Close()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 
+	"github.com/lamina-mmo/lamina/layers/network/internal/websocket"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -42,14 +43,15 @@ type loop struct {
 	events gnet.EventLoop // nil before the first connection, and once stopped
 
 	// The rest belongs to the loop's goroutine.
-	conns    map[queue.ConnID]*conn
-	opened   uint64
-	outbox   outbox
-	bulk     bulk
-	rates    rates
-	now      time.Duration // the loop's clock, which moves at each tick
-	lastTick time.Time
-	stopping bool
+	conns      map[queue.ConnID]*conn
+	opened     uint64
+	outbox     outbox
+	bulk       bulk
+	rates      rates
+	websockets websocket.Server
+	now        time.Duration // the loop's clock, which moves at each tick
+	lastTick   time.Time
+	stopping   bool
 }
 
 func newLoop(e *edge, index int) *loop {
@@ -63,6 +65,8 @@ func newLoop(e *edge, index int) *loop {
 		conns:   make(map[queue.ConnID]*conn),
 		rates:   newRates(e.Limits),
 	}
+	l.websockets.Origins = e.origins
+	l.websockets.MessageLimit = int64(max(websocket.MinMessageLimit, packets.HeaderSize+e.Limits.FrameBytes))
 	l.round = l.task(l.work)
 	l.outputs.OnReady(l.wake)
 	return l
@@ -120,9 +124,10 @@ func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
 	}
 	l.opened++
 	c := &conn{
-		id:       queue.NewConnID(l.index, l.opened),
-		socket:   socket,
-		deadline: l.after(l.Limits.HandshakeTimeout),
+		id:        queue.NewConnID(l.index, l.opened),
+		socket:    socket,
+		transport: socket.Context().(queue.Transport),
+		deadline:  l.after(l.Limits.HandshakeTimeout),
 	}
 	defer l.survive(c)
 	if tcp, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
@@ -131,6 +136,7 @@ func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
 	socket.SetContext(c)
 	l.conns[c.id] = c
 	l.sockets.Add(1)
+	l.wrap(c)
 	if l.served.Add(1) > int64(l.Limits.Connections) {
 		l.expel(c, errServerFull)
 		l.flush()
@@ -144,10 +150,14 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	defer l.survive(c)
 	data, _ := socket.Next(-1) // asking for all that there is cannot fail
 	l.metrics.bytesIn.Add(float64(len(data)))
-	if c.state <= open {
+	switch {
+	case c.state > open:
+	case c.wrappings == nil:
 		l.receive(c, data)
-		l.flush()
+	default:
+		l.unwrap(c, data)
 	}
+	l.flush()
 	return gnet.None
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/address"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
@@ -29,11 +30,15 @@ import (
 type Config struct {
 	ServerID string // told to clients in the answer to HELLO
 	Game     string // a HELLO that names another game is refused
-	Listen   string // host:port; port 0 picks a free one
-	Loops    int    // from 1 to queue.MaxLoops
-	Limits   Limits
-	Log      zerolog.Logger
-	Metrics  prometheus.Registerer // may be nil
+	// Listen has a host:port for each transport to serve. Port 0 picks a free one.
+	Listen map[queue.Transport]string
+	// Origins are the web pages that may open a WebSocket: "https://example.com",
+	// "https://*.example.com" or "*". With none, they are the pages from loopback.
+	Origins []string
+	Loops   int // from 1 to queue.MaxLoops
+	Limits  Limits
+	Log     zerolog.Logger
+	Metrics prometheus.Registerer // may be nil
 }
 
 // Limits bound what clients can cost. All but the two rates must be positive.
@@ -78,6 +83,7 @@ type Layer struct {
 // edge is what the listener and all loops share.
 type edge struct {
 	Config
+	origins  address.Origins
 	arrivals *queue.Queue[queue.Arrival]
 	metrics  *metrics
 	abuse    zerolog.Logger // sampled, as clients decide how often it is used
@@ -90,13 +96,18 @@ func Start(config Config, arrivals *queue.Queue[queue.Arrival]) (*Layer, error) 
 	if err := config.check(); err != nil {
 		return nil, err
 	}
+	origins, err := address.ParseOrigins(config.Origins)
+	if err != nil {
+		return nil, fmt.Errorf("network: Origins %w", err)
+	}
 	e := &edge{
+		origins:  origins,
 		Config:   config,
 		arrivals: arrivals,
 		abuse:    config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
 	}
 	e.metrics = newMetrics(&e.served)
-	listener, err := listen(e, config.Listen)
+	listener, err := listen(e)
 	if err != nil {
 		return nil, err
 	}
@@ -127,10 +138,15 @@ func (n *Layer) Outputs() []*queue.Queue[*queue.Output] {
 	return outputs
 }
 
-// Addr returns the address that clients connect to.
-func (n *Layer) Addr() net.Addr { return n.listener.socket.Addr() }
+// Addr returns the address that a transport is bound to, or nil if it is not served.
+func (n *Layer) Addr(transport queue.Transport) net.Addr {
+	if socket := n.listener.sockets[transport]; socket != nil {
+		return socket.Addr()
+	}
+	return nil
+}
 
-// StopAccepting frees the port, and keeps the connections that are open.
+// StopAccepting frees the ports, and keeps the connections that are open.
 func (n *Layer) StopAccepting() { n.listener.close() }
 
 // Stop closes the output queues, sends what they held, and says SHUTTING_DOWN to

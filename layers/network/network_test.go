@@ -201,7 +201,7 @@ func TestStopFlushesAndSaysGoodbye(t *testing.T) {
 	silent := r.dial()
 	c, id := r.join()
 	r.StopAccepting()
-	if conn, err := net.Dial("tcp", r.Addr().String()); err == nil {
+	if conn, err := net.Dial("tcp", r.Addr(queue.TCP).String()); err == nil {
 		_ = conn.Close()
 		t.Error("the port is still open")
 	}
@@ -221,9 +221,9 @@ func TestStopFlushesAndSaysGoodbye(t *testing.T) {
 }
 
 func TestStartNamesTheCause(t *testing.T) {
-	taken := start(t).Addr().String()
+	taken := start(t).Addr(queue.TCP).String()
 	for want, spoil := range map[string]func(*network.Config){
-		"cannot listen for clients on " + taken + ": bind: ": func(c *network.Config) { c.Listen = taken },
+		"cannot listen for clients on " + taken + ": bind: ": func(c *network.Config) { c.Listen[queue.TCP] = taken },
 		"Loops is 0":  func(c *network.Config) { c.Loops = 0 },
 		"FrameBytes":  func(c *network.Config) { c.Limits.FrameBytes = 0 },
 		"IdleTimeout": func(c *network.Config) { c.Limits.IdleTimeout = 0 },

@@ -90,7 +90,7 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 		return l.refuse(c, h, fault)
 	}
 	// Not reserved: connections can come and go without bound while the user layer is behind.
-	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Addr: c.addr}) {
+	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
 		return l.refuse(c, h, errBusy)
 	}
 	c.state = open

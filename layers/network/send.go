@@ -75,15 +75,28 @@ func (l *loop) flush() {
 	}
 }
 
-// write must not be given a closed connection: gnet would write to whoever has
-// its descriptor now.
+// write sends whole frames.
 func (l *loop) write(c *conn, frames []byte) {
-	if _, err := c.socket.Write(frames); err != nil {
+	switch {
+	case len(frames) == 0:
+	case c.wrappings == nil:
+		l.transmit(c, frames)
+	default:
+		_, _ = c.wrappings.top.Write(frames) // what fails here also fails the next read
+	}
+}
+
+// transmit puts bytes on the wire.
+func (l *loop) transmit(c *conn, data []byte) {
+	if c.state == closed {
+		return // gnet would write to whoever has its descriptor now
+	}
+	if _, err := c.socket.Write(data); err != nil {
 		return // gnet has closed the connection
 	}
 	c.backlog.bytes = c.socket.OutboundBuffered()
 	l.metrics.writes.Inc()
-	l.metrics.bytesOut.Add(float64(len(frames)))
+	l.metrics.bytesOut.Add(float64(len(data)))
 }
 
 // measure brings the connection's backlog up to date, and returns it.

@@ -8,8 +8,9 @@ import (
 )
 
 // Ports are offsets from --port. Game server i has i; the ports after those, from
-// 10 at the least, are kept for their WebSocket listeners.
+// 10 at the least, are their WebSocket listeners.
 const (
+	wsOffset    = 10
 	adminOffset = 100 // The game servers' admin pages, and then the center's.
 	linkOffset  = 200 // The center's NATS server.
 	maxPort     = 65535
@@ -24,6 +25,7 @@ type ports struct {
 
 func (p *ports) address(offset int) string { return fmt.Sprintf("127.0.0.1:%d", p.base+offset) }
 func (p *ports) server(i int) string       { return p.address(i) }
+func (p *ports) serverWS(i int) string     { return p.address(max(wsOffset, p.servers) + i) }
 func (p *ports) serverAdmin(i int) string  { return p.address(adminOffset + i) }
 func (p *ports) centerAdmin(i int) string  { return p.address(adminOffset + p.servers + i) }
 func (p *ports) link(i int) string         { return p.address(linkOffset + i) }
@@ -51,7 +53,7 @@ func reservePorts(base, servers int) (*ports, error) {
 func (p *ports) hold() error {
 	var addresses []string
 	for i := range p.servers {
-		addresses = append(addresses, p.server(i), p.serverAdmin(i))
+		addresses = append(addresses, p.server(i), p.serverWS(i), p.serverAdmin(i))
 	}
 	for _, address := range append(addresses, p.centerAdmin(0), p.link(0)) {
 		listener, err := net.Listen("tcp", address)

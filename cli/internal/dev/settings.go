@@ -14,14 +14,15 @@ import (
 
 // chosenByDev are the keys that --set cannot change, with the flag that does.
 var chosenByDev = map[string]string{
-	"server.id":      "--servers",
-	"server.listen":  "--port",
-	"server.admin":   "--port",
-	"center.id":      "--centers",
-	"center.listen":  "--port",
-	"center.admin":   "--port",
-	"console.socket": "--dir",
-	"database.url":   "--database-url",
+	"server.id":        "--servers",
+	"server.listen":    "--port",
+	"server.listen_ws": "--port",
+	"server.admin":     "--port",
+	"center.id":        "--centers",
+	"center.listen":    "--port",
+	"center.admin":     "--port",
+	"console.socket":   "--dir",
+	"database.url":     "--database-url",
 }
 
 // pending stands in for required settings, so that the user's own can be checked
@@ -39,6 +40,9 @@ func sharedSettings(sets []string) (settings.Settings, error) {
 		}
 	}
 	standIns := []string{"database.url=" + pending, "cluster.secret=" + pending, "cluster.urls=" + pending}
+	if _, chosen := os.LookupEnv("LAMINA_LIMITS_EXEMPT"); !chosen {
+		standIns = append(standIns, "limits.exempt=127.0.0.0/8,::1") // Robots all come from one address.
+	}
 	return settings.Load("", os.Environ(), append(standIns, sets...))
 }
 
@@ -81,9 +85,13 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
 	s := c.shared
 	s.Server.ID = fmt.Sprintf("server-%d", i+1)
 	s.Server.Listen = c.ports.server(i)
+	s.Server.ListenWS = c.ports.serverWS(i)
 	s.Server.Admin = c.ports.serverAdmin(i)
 	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
-	return s, devcluster.Member{ID: s.Server.ID, Addr: s.Server.Listen, Admin: s.Server.Admin, Console: s.Console.Socket}
+	return s, devcluster.Member{
+		ID: s.Server.ID, Addr: s.Server.Listen, WS: "ws://" + s.Server.ListenWS + "/",
+		Admin: s.Server.Admin, Console: s.Console.Socket,
+	}
 }
 
 // writeConfig puts all of a member's settings in a file, so that its command needs

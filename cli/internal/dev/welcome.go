@@ -14,7 +14,7 @@ func (c *cluster) welcome(ready devcluster.Cluster) string {
 	var text strings.Builder
 	text.WriteString("\nLamina is ready.\n\n")
 	for _, server := range ready.Servers {
-		fmt.Fprintf(&text, "  %-10s clients connect to %s, metrics at http://%s/metrics\n", server.ID, server.Addr, server.Admin)
+		fmt.Fprintf(&text, "  %-10s clients connect to %s or %s, metrics at http://%s/metrics\n", server.ID, server.Addr, server.WS, server.Admin)
 	}
 	for _, center := range ready.Centers {
 		fmt.Fprintf(&text, "  %-10s metrics at http://%s/metrics\n", center.ID, center.Admin)

@@ -1,0 +1,55 @@
+package address
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Origins are the web pages that may open a WebSocket. With none listed, they
+// are the pages that were served from loopback.
+type Origins []origin
+
+// An origin with no host stands for all.
+type origin struct{ scheme, host, port string }
+
+// ParseOrigins reads a list of *, SCHEME://HOST[:PORT] and SCHEME://*.DOMAIN[:PORT].
+// Its error is the rest of a sentence about the list.
+func ParseOrigins(list []string) (origins Origins, err error) {
+	for _, item := range list {
+		o, ok := parseOrigin(item)
+		if item != "*" && (!ok || strings.Contains(strings.TrimPrefix(o.host, "*."), "*")) {
+			return nil, fmt.Errorf("must list origins such as https://example.com, https://*.example.com or *, and %q is none", item)
+		}
+		origins = append(origins, o)
+	}
+	return origins, nil
+}
+
+func parseOrigin(text string) (origin, bool) {
+	u, err := url.Parse(strings.ToLower(text))
+	if err != nil || u.Scheme == "" || u.Hostname() == "" || u.User != nil || u.RequestURI() != "/" || u.Fragment != "" {
+		return origin{}, false
+	}
+	o := origin{u.Scheme, u.Hostname(), u.Port()}
+	if o.scheme == "http" && o.port == "80" || o.scheme == "https" && o.port == "443" {
+		o.port = ""
+	}
+	return o, true
+}
+
+// Allow judges the value of an Origin header.
+func (origins Origins) Allow(header string) bool {
+	page, _ := parseOrigin(header)
+	if len(origins) == 0 {
+		addr, _ := netip.ParseAddr(page.host)
+		return page.host == "localhost" || addr.IsLoopback()
+	}
+	return slices.ContainsFunc(origins, func(o origin) bool {
+		domain, wild := strings.CutPrefix(o.host, "*")
+		return o.host == "" || o == page ||
+			wild && o.scheme == page.scheme && o.port == page.port && strings.HasSuffix(page.host, domain)
+	})
+}

@@ -1,0 +1,85 @@
+package network
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// A wrapping carries a stream of bytes inside another. It writes to the one
+// below it, or to the socket, and no method waits.
+type wrapping interface {
+	// Unwrap takes the next bytes from below, which it may overwrite, and returns
+	// their payload. An error follows that payload, and ends the connection:
+	// io.EOF if the client said goodbye, and otherwise a *packets.Error.
+	Unwrap(data []byte, now time.Duration) (payload []byte, err error)
+	// Write sends payload, or drops it if the wrapping's handshake is not over.
+	io.Writer
+	// Close sends the wrapping's own goodbye. reason is nil if the client began it.
+	Close(reason *packets.Error)
+	// Held returns the bytes that it has buffered.
+	Held() int
+}
+
+// wrappings are all that lies between a socket and its frames. Plain TCP has none.
+type wrappings struct {
+	stack   []wrapping // the socket's first
+	top     io.Writer  // takes frames
+	goodbye *packets.Error
+}
+
+func (w *wrappings) push(next wrapping) { w.stack, w.top = append(w.stack, next), next }
+
+// wrap gives a new connection the wrappings that its listener calls for.
+func (l *loop) wrap(c *conn) {
+	if c.transport == queue.TCP {
+		return
+	}
+	c.wrappings = &wrappings{top: wire{l, c}}
+	if c.transport == queue.WebSocket {
+		c.wrappings.push(l.websockets.Accept(c.wrappings.top))
+	}
+}
+
+// unwrap is receive for a connection with wrappings.
+func (l *loop) unwrap(c *conn, data []byte) {
+	var end error
+	for _, w := range c.wrappings.stack {
+		var err error
+		if data, err = w.Unwrap(data, l.now); err != nil {
+			end = err
+		}
+	}
+	if len(data) > 0 && c.state <= open {
+		l.receive(c, data)
+	}
+	switch {
+	case end == nil || c.state > open:
+	case errors.Is(end, io.EOF):
+		l.dismiss(c, nil)
+	default:
+		l.expel(c, packets.RefusalOf(end))
+	}
+}
+
+// close has each wrapping say goodbye, the innermost first.
+func (w *wrappings) close() {
+	for i := len(w.stack) - 1; i >= 0; i-- {
+		w.stack[i].Close(w.goodbye)
+	}
+	w.stack = nil
+}
+
+// A wire is a connection's socket, as the lowest wrapping sees it.
+type wire struct {
+	loop *loop
+	conn *conn
+}
+
+func (w wire) Write(p []byte) (int, error) {
+	w.loop.transmit(w.conn, p)
+	return len(p), nil
+}
