@@ -172,7 +172,7 @@ func TestErrorsNameLineFunctionAndParameter(t *testing.T) {
 		`echo.numbers(0, -1, 0)`:                 "parameter big: want a whole number from 0 to",
 		`echo.numbers(0, 2^53, 0)`:               "write it as a string",
 		`echo.numbers(0, 0, 1e39)`:               "parameter real: want a finite number",
-		`echo.player{nmae = "a"}`:                `at ["nmae"]: no such field; there are [id name max_hp idle_for]`,
+		`echo.player{rank = "a"}`:                `at ["rank"]: no such field; there are [id name max_hp idle_for]`,
 		`echo.player{idle_for = 90}`:             `want a duration such as`,
 		`echo.scores{a = {1, nil, 3}}`:           "want a list",
 		`echo.addr("here")`:                      "parameter addr: ParseAddr",

@@ -86,7 +86,7 @@ func (p *Proxy) CutAll() {
 	p.links, p.cutLinks = context.WithCancel(context.Background())
 }
 
-// SetDown(true) closes every connection, open or new, until SetDown(false).
+// SetDown closes every connection, open or new, for as long as down is true.
 func (p *Proxy) SetDown(down bool) {
 	p.mu.Lock()
 	p.down = down

@@ -96,7 +96,7 @@ func TestAppendingToACopyLeavesItsNeighbour(t *testing.T) {
 	q.PutCopy([]byte("a"), same)
 	q.PutCopy([]byte("b"), same)
 	batch := q.Take()
-	if grown := append(batch[0], 'x'); string(grown) != "ax" || string(batch[1]) != "b" {
+	if string(append(batch[0], 'x')) != "ax" || string(batch[1]) != "b" {
 		t.Errorf("the batch is %q", batch)
 	}
 }
