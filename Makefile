@@ -28,6 +28,9 @@ gen-check:
 load: build
 	go run ./internal/cmd/load $(ARGS)
 
+bench-db:
+	go test ./layers/db -run '^$$' -bench . -benchtime 10s
+
 # Built on its own, so that its dependencies stay out of go.mod.
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
