@@ -10,6 +10,8 @@ import (
 
 // Call sends req and waits for its answer, also across a reconnect. A refusal
 // is a [*packets.Error]. If ctx ends first, the request may still take effect.
+// So may one that fails with OUTCOME_UNKNOWN, which also stands for BUSY or
+// RATE_LIMITED in answer to a resend.
 //
 // Call does not wait for callbacks: it may return before the handler of a push
 // that preceded the answer has run.

@@ -40,14 +40,16 @@ type Options struct {
 	// Dial opens a byte stream to addr, at first and for every reconnect.
 	// The default is TCP.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
-	// Timeout is how long the server may take to accept a connection, to resume
-	// a login or to answer a heartbeat. The default is 10 s.
+	// Timeout is how long the server may take to accept a connection or to
+	// answer a heartbeat. The default is 10 s. A login or a resume may wait for
+	// longer, in a full server's queue, as long as that server is heard from.
 	Timeout time.Duration
 
 	// NoReconnect makes the client end with its first connection, and leaves
 	// GSCL_REDIRECT_NOT to a handler.
 	NoReconnect bool
-	// ReconnectFor is how long to keep trying after a drop. The default is 2 minutes.
+	// ReconnectFor is how long to keep trying after a drop. The default is 2
+	// minutes. It does not cut short a resume that a server has kept waiting.
 	ReconnectFor time.Duration
 	// Fallbacks are other servers of the same cluster to resume on.
 	Fallbacks []string

@@ -90,18 +90,15 @@ func preferring(first, rest []string) []string {
 }
 
 // connect makes a connection to addr the client's, and resumes any login on it.
+// ctx bounds the part up to HELLO's answer.
 func (c *Client) connect(ctx context.Context, addr string) (*link, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
-	defer cancel()
-	conn, err := c.options.Dial(ctx, addr)
+	l, err := c.greet(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	l := newLink(conn)
-	keep := context.AfterFunc(ctx, func() { l.close(fmt.Errorf("the server did not answer: %w", ctx.Err())) })
-	resumed, err := c.handshake(l)
-	if !keep() && err == nil {
-		err = ctx.Err()
+	var resumed *pb.GSCL_RESUME_ACK
+	if c.token != nil {
+		resumed, err = c.resume(l)
 	}
 	if err == nil {
 		err = c.attach(l)
@@ -116,20 +113,44 @@ func (c *Client) connect(ctx context.Context, addr string) (*link, error) {
 	return l, nil
 }
 
-// handshake returns RESUME's answer, or nil if there was no login to resume.
-func (c *Client) handshake(l *link) (*pb.GSCL_RESUME_ACK, error) {
-	hello, err := exchange(c, l, &pb.CLGS_HELLO_REQ{
-		Protocol: packets.Protocol, ClientVersion: c.options.Version, Game: c.options.Game,
-	})
+// greet dials addr and exchanges HELLO.
+func (c *Client) greet(ctx context.Context, addr string) (*link, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	conn, err := c.options.Dial(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	l.serverID = hello.ServerId
-	l.heartbeat.interval = cmp.Or(time.Duration(hello.HeartbeatMs)*time.Millisecond, defaultHeartbeat)
-	if c.token == nil {
-		return nil, nil
+	l := newLink(conn)
+	keep := context.AfterFunc(ctx, func() { l.close(fmt.Errorf("the server did not answer: %w", ctx.Err())) })
+	hello, err := exchange(c, l, &pb.CLGS_HELLO_REQ{
+		Protocol: packets.Protocol, ClientVersion: c.options.Version, Game: c.options.Game,
+	})
+	if !keep() && err == nil {
+		err = ctx.Err()
 	}
+	if err != nil {
+		l.close(err)
+		return nil, err
+	}
+	l.serverID = hello.ServerId
+	l.interval = cmp.Or(time.Duration(hello.HeartbeatMs)*time.Millisecond, defaultHeartbeat)
+	return l, nil
+}
+
+// resume has no deadline, as it may stand in a login queue. Heartbeats tell that
+// from a dead server, and are quick, as another server might take the player.
+func (c *Client) resume(l *link) (*pb.GSCL_RESUME_ACK, error) {
+	defer context.AfterFunc(c.life, func() { l.close(c.Err()) })()
+	c.mu.Lock()
+	c.startHeartbeat(l, min(l.interval, c.options.Timeout/2))
+	c.mu.Unlock()
+
 	resumed, err := exchange(c, l, &pb.CLGS_RESUME_REQ{ResumeToken: c.token, LastPush: c.lastPush})
+
+	c.mu.Lock()
+	l.heartbeat.stop()
+	c.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
@@ -166,8 +187,9 @@ func (c *Client) attach(l *link) error {
 		c.stats.Reconnects++
 	}
 	c.link, c.serverID, c.connected = l, l.serverID, true
-	c.startHeartbeat(l)
+	c.startHeartbeat(l, l.interval)
 	for _, r := range c.requests.inFlight {
+		r.resent = true
 		l.send(r.frame)
 	}
 	c.sendWaiting()
@@ -177,7 +199,7 @@ func (c *Client) attach(l *link) error {
 func (c *Client) detach(l *link) {
 	c.mu.Lock()
 	c.link = nil
-	l.heartbeat.timer.Stop()
+	l.heartbeat.stop()
 	c.mu.Unlock()
 	l.close(ErrClosed)
 }

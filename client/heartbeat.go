@@ -20,16 +20,24 @@ var pingFrame = packets.AppendFrame(nil, &pb.CLGS_PING_REQ{}, unnumbered)
 // A heartbeat is a link's timer and its memory. The client's lock guards it.
 type heartbeat struct {
 	interval time.Duration
-	timer    *time.Timer
-	asked    time.Time // when the silent server was first pinged, or zero
-	reported uint32    // the last push that the server knows was seen
+	timer    *time.Timer // nil while stopped
+	asked    time.Time   // when the silent server was first pinged, or zero
+	reported uint32      // the last push that the server knows was seen
+}
+
+func (h *heartbeat) stop() {
+	if h.timer != nil {
+		h.timer.Stop()
+		h.timer = nil
+	}
 }
 
 // startHeartbeat is called with c.mu held.
-func (c *Client) startHeartbeat(l *link) {
+func (c *Client) startHeartbeat(l *link, interval time.Duration) {
+	l.heartbeat = heartbeat{interval: interval}
 	// Traffic is noted as a flag rather than a time, so it takes two looks in
 	// each interval to be sure that no silence lasts a whole one.
-	l.heartbeat.timer = time.AfterFunc(l.heartbeat.interval/2, func() {
+	l.heartbeat.timer = time.AfterFunc(interval/2, func() {
 		if !c.beat(l) {
 			l.close(fmt.Errorf("the server did not answer a heartbeat within %v", c.options.Timeout))
 		}
@@ -41,7 +49,7 @@ func (c *Client) startHeartbeat(l *link) {
 func (c *Client) beat(l *link) (alive bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link != l {
+	if l.heartbeat.timer == nil {
 		return true
 	}
 	beat := &l.heartbeat

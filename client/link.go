@@ -26,6 +26,7 @@ const (
 type link struct {
 	conn      net.Conn
 	serverID  string
+	interval  time.Duration // between heartbeats, as the server asks
 	heartbeat heartbeat
 
 	// Each is set by traffic, and cleared by the heartbeat.

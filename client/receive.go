@@ -73,7 +73,7 @@ func (c *Client) receiveAnswer(h packets.Header, body []byte) {
 	if login, ok := r.ack.(*pb.GSCL_LOGIN_ACK); ok && err == nil {
 		c.token = slices.Clone(login.ResumeToken)
 	}
-	c.finish(r, err)
+	c.finish(r, r.outcome(err))
 	c.sendWaiting()
 }
 

@@ -21,12 +21,22 @@ const (
 type request struct {
 	frame  []byte
 	seq    uint32
+	resent bool           // an earlier connection carried it too
 	ack    packets.Packet // to be filled; nil for a NOT
 	result chan error     // set by Call
 	done   func(error)    // set by Go
 }
 
 func (r *request) oneWay() bool { return r.ack == nil }
+
+// outcome is what an answer means to the caller. BUSY and RATE_LIMITED say that
+// this copy did not run, which invites a retry; but an earlier copy may have.
+func (r *request) outcome(answer error) error {
+	if code := packets.CodeOf(answer); r.resent && (code == packets.Busy || code == packets.RateLimited) {
+		return packets.Errorf(packets.OutcomeUnknown, "the request may have run before the connection dropped, and its resend was refused: %v", answer)
+	}
+	return answer
+}
 
 // A window numbers requests, and holds each back until sending it would leave
 // every unanswered one young enough to be resent.
