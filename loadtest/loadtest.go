@@ -29,6 +29,9 @@ type Scenario struct {
 	// It registers their push handlers, and returns what a robot does in its
 	// turn. All turns run on one goroutine, so they must not wait.
 	Start func(robots []*Robot) (turn func(r *Robot, due time.Time))
+
+	// newTrial, if set, is called before any connection is made.
+	newTrial func(*run) (trial, error)
 }
 
 // Options describe one run.
@@ -74,6 +77,7 @@ type run struct {
 	Options
 	tally    *tally
 	progress *progress
+	trial    trial
 }
 
 // Run logs the robots in with new accounts, plays, and logs them out. An error
@@ -84,7 +88,13 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	r := &run{Options: options, tally: newTally()}
+	r := &run{Options: options, tally: newTally(), trial: calm{}}
+	if newTrial := r.Scenario.newTrial; newTrial != nil {
+		var err error
+		if r.trial, err = newTrial(r); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.probe(ctx); err != nil {
 		return nil, err
 	}
@@ -106,6 +116,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	}
 	r.settle()
 	report.Reconnects = r.logOut(context.WithoutCancel(ctx), robots)
+	r.trial.fill(report)
 	r.tally.fill(report)
 	return report, nil
 }
@@ -116,6 +127,8 @@ func (r *run) play(ctx context.Context, robots []*Robot) time.Duration {
 	turn := r.Scenario.Start(robots)
 	r.progress.begin("playing", r.Duration.Milliseconds())
 	start, count := time.Now(), time.Duration(len(robots))
+	turn = r.trial.begin(ctx, start, robots, turn)
+	defer r.trial.end()
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 
@@ -143,7 +156,7 @@ func (r *run) play(ctx context.Context, robots []*Robot) time.Duration {
 // settle waits for what is still on its way.
 func (r *run) settle() {
 	r.progress.begin("waiting", r.Patience.Milliseconds())
-	for start := time.Now(); r.tally.open() > 0 && time.Since(start) < r.Patience; {
+	for start := time.Now(); r.trial.excused() < r.tally.open() && time.Since(start) < r.Patience; {
 		r.progress.set(time.Since(start).Milliseconds())
 		time.Sleep(10 * time.Millisecond)
 	}

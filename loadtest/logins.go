@@ -23,7 +23,7 @@ const crowd = 128
 // line and not thousands of errors.
 func (r *run) probe(ctx context.Context) error {
 	for _, addr := range r.Addrs {
-		c, err := r.dial(ctx, addr)
+		c, err := client.Dial(ctx, addr, r.clientOptions())
 		if err != nil {
 			return err
 		}
@@ -37,23 +37,28 @@ func (r *run) probe(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) dial(ctx context.Context, addr string) (*client.Client, error) {
-	return client.Dial(ctx, addr, client.Options{Version: "loadtest", Timeout: r.Patience})
+func (r *run) clientOptions() client.Options {
+	return client.Options{Version: "loadtest", Timeout: r.Patience}
+}
+
+// newPrefix has 50 random bits, to keep names apart from those of every other run.
+func newPrefix() string { return "R" + rand.Text()[:10] }
+
+func newLogin(name string) *pb.CLGS_LOGIN_REQ {
+	return &pb.CLGS_LOGIN_REQ{Name: name, DeviceKey: rand.Text() + rand.Text(), Create: true}
 }
 
 // logIn returns the robots that got in.
 func (r *run) logIn(ctx context.Context) []*Robot {
-	// 50 random bits keep the names apart from those of every other run.
-	prefix := "R" + rand.Text()[:10]
+	prefix := newPrefix()
 	robots := make([]*Robot, r.Robots)
 	r.each(ctx, "login", len(robots), func(ctx context.Context, i int) error {
 		robot := &Robot{Name: prefix + strconv.Itoa(i), Addr: r.Addrs[i%len(r.Addrs)], tally: r.tally}
 		var err error
-		if robot.Client, err = r.dial(ctx, robot.Addr); err != nil {
+		if robot.Client, err = client.Dial(ctx, robot.Addr, r.trial.equip(robot, r.clientOptions())); err != nil {
 			return err
 		}
-		login := &pb.CLGS_LOGIN_REQ{Name: robot.Name, DeviceKey: rand.Text() + rand.Text(), Create: true}
-		if _, err := robot.Client.Login(ctx, login); err != nil {
+		if _, err := robot.Client.Login(ctx, newLogin(robot.Name)); err != nil {
 			robot.Client.Close()
 			return err
 		}

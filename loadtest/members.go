@@ -15,11 +15,14 @@ import (
 // maxMetricsBytes bounds what is read of one /metrics page.
 const maxMetricsBytes = 16 << 20
 
+const closesMetric = "lamina_network_closes_total"
+
 // A sample is one reading of a member's /metrics.
 type sample struct {
 	admin                    string
 	at                       time.Time
 	cpuSeconds, rss, peakRSS float64
+	closes                   map[string]int64 // connections, by reason
 	err                      error
 }
 
@@ -72,6 +75,14 @@ func (s *sample) read(ctx context.Context) error {
 		}
 		*value = cmp.Or(metrics[0].GetCounter().GetValue(), metrics[0].GetGauge().GetValue())
 	}
+	s.closes = make(map[string]int64)
+	for _, metric := range families[closesMetric].GetMetric() {
+		for _, label := range metric.GetLabel() {
+			if label.GetName() == "reason" {
+				s.closes[label.GetValue()] += int64(metric.GetCounter().GetValue())
+			}
+		}
+	}
 	return nil
 }
 
@@ -86,8 +97,19 @@ func usage(before, after []sample) []Member {
 		} else {
 			member.PeakRSSBytes, member.RSSBytes = int64(last.peakRSS), int64(last.rss)
 			member.CPUPercent = 100 * (last.cpuSeconds - first.cpuSeconds) / last.at.Sub(first.at).Seconds()
+			member.Closes = increases(first.closes, last.closes)
 		}
 		members = append(members, member)
 	}
 	return members
+}
+
+func increases(before, after map[string]int64) map[string]int64 {
+	grown := make(map[string]int64)
+	for key, n := range after {
+		if n > before[key] {
+			grown[key] = n - before[key]
+		}
+	}
+	return grown
 }

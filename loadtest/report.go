@@ -1,6 +1,7 @@
 package loadtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,6 +33,10 @@ type Report struct {
 	Pushes     map[string]Operation `json:"pushes"`
 	Failures   []Failure            `json:"failures"` // the most frequent first
 	Members    []Member             `json:"members,omitempty"`
+
+	// Each is set by the scenario of its name.
+	Hostile *HostileReport `json:"hostile,omitempty"`
+	Storm   *StormReport   `json:"storm,omitempty"`
 }
 
 // Latency holds percentiles, in milliseconds.
@@ -66,6 +71,9 @@ type Member struct {
 	RSSBytes     int64   `json:"rss_bytes"`       // at the end of play
 	CPUPercent   float64 `json:"cpu_percent"`     // of one core, during play
 	Error        string  `json:"error,omitempty"` // why there are no figures
+
+	// Closes counts the connections that ended during play, by the member's reason.
+	Closes map[string]int64 `json:"closes,omitempty"`
 }
 
 // Err says which checks failed, or returns nil if none did.
@@ -82,6 +90,12 @@ func (r *Report) Err() error {
 	}
 	if r.Lost > 0 {
 		failed = append(failed, fmt.Sprintf("lost: %d", r.Lost))
+	}
+	if r.Hostile != nil {
+		failed = append(failed, r.Hostile.failed()...)
+	}
+	if r.Storm != nil {
+		failed = append(failed, r.Storm.failed(r.Connected)...)
 	}
 	if failed == nil {
 		return nil
@@ -116,9 +130,26 @@ func (r *Report) Summary() string {
 			continue
 		}
 		fmt.Fprintf(&text, "%s: peak RSS %.1f MB, CPU %.1f%% of one core.\n", m.Admin, float64(m.PeakRSSBytes)/1e6, m.CPUPercent)
+		if len(m.Closes) > 0 {
+			fmt.Fprintf(&text, "%s: closes: %s.\n", m.Admin, listCounts(m.Closes))
+		}
+	}
+	if r.Hostile != nil {
+		text.WriteString(r.Hostile.summary())
+	}
+	if r.Storm != nil {
+		text.WriteString(r.Storm.summary())
 	}
 	for _, f := range r.Failures {
 		fmt.Fprintf(&text, "%d x %s in %s, first: %s\n", f.Count, f.Code, f.Operation, f.Example)
 	}
 	return text.String()
+}
+
+func listCounts(counts map[string]int64) string {
+	var items []string
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
+		items = append(items, fmt.Sprintf("%d %s", counts[key], key))
+	}
+	return cmp.Or(strings.Join(items, ", "), "none")
 }

@@ -107,6 +107,18 @@ func (r *Robot) take(operation, content string) (due time.Time, ok bool) {
 	return time.Time{}, false
 }
 
+// awaiting returns what r still expects of one operation, due within from and to.
+func (r *Robot) awaiting(operation string, from, to time.Time) (contents []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range r.expected {
+		if e.operation == operation && !e.due.Before(from) && !e.due.After(to) {
+			contents = append(contents, e.content)
+		}
+	}
+	return contents
+}
+
 func codeOf(err error) string {
 	if code := packets.CodeOf(err); code != "" {
 		return code

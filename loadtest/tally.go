@@ -27,6 +27,10 @@ type tally struct {
 	errors     int64
 	awaited    int64 // requests and pushes that may yet end
 	lag        latencies
+
+	// A request's latency is also kept by whether it was due before divide.
+	divide        time.Time
+	before, after latencies
 }
 
 type counts struct {
@@ -37,7 +41,7 @@ type counts struct {
 }
 
 func newTally() *tally {
-	return &tally{operations: make(map[string]*counts), lag: newLatencies()}
+	return &tally{operations: make(map[string]*counts), lag: newLatencies(), before: newLatencies(), after: newLatencies()}
 }
 
 func (t *tally) turnBegan(due time.Time) {
@@ -66,6 +70,37 @@ func (t *tally) ended(operation string, due time.Time) {
 	c.ended++
 	c.latencies.record(latency)
 	t.awaited--
+	switch {
+	case c.kind != requestKind:
+	case due.Before(t.divide):
+		t.before.record(latency)
+	default:
+		t.after.record(latency)
+	}
+}
+
+func (t *tally) divideAt(moment time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.divide = moment
+}
+
+func (t *tally) phases() (before, after Latency) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.before.summary(), t.after.summary()
+}
+
+// unanswered counts the requests that have had no answer so far.
+func (t *tally) unanswered() (n int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, c := range t.operations {
+		if c.kind == requestKind {
+			n += c.began - c.ended
+		}
+	}
+	return n
 }
 
 // withdrawn undoes began.

@@ -1,5 +1,5 @@
 // Command load is `make load`: it starts clusters with `lamina dev`, plays the
-// standard scenario against them, and holds the results to the project's
+// load test's scenarios against them, and holds the results to the project's
 // targets. Reports go to standard output, and a missed target exits 1.
 package main
 
@@ -30,9 +30,10 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,table" enum:"one,two,table" help:"What to run: one server, two servers, the table of memory and CPU."`
+	Parts         []string      `default:"one,two,hostile,storm,table" enum:"one,two,hostile,storm,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, the table of memory and CPU."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
-	Duration      time.Duration `default:"60s" help:"How long they play on one server, and on two."`
+	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
+	Duration      time.Duration `default:"60s" help:"How long they play in each part but the table."`
 	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the table."`
 }
 
@@ -56,6 +57,8 @@ func (c *command) run(ctx context.Context) error {
 	}{
 		{"one", func() error { return c.holdToTargets(ctx, "one server", 1) }},
 		{"two", func() error { return c.holdToTargets(ctx, "two servers", 2) }},
+		{"hostile", func() error { return c.withstand(ctx, loadtest.Hostile(), c.HostileRobots) }},
+		{"storm", func() error { return c.withstand(ctx, loadtest.Storm(), c.Robots) }},
 		{"table", func() error { return c.table(ctx) }},
 	}
 	var failures []error
@@ -72,7 +75,7 @@ func (c *command) run(ctx context.Context) error {
 
 func (c *command) holdToTargets(ctx context.Context, title string, servers int) error {
 	fmt.Printf("## %d robots on %s for %v\n\n", c.Robots, title, c.Duration)
-	report, err := c.play(ctx, servers, c.Robots, c.Duration)
+	report, err := c.play(ctx, loadtest.Standard(), servers, c.Robots, c.Duration)
 	if report == nil {
 		return err
 	}
@@ -88,6 +91,16 @@ func (c *command) holdToTargets(ctx context.Context, title string, servers int) 
 	}
 	fmt.Println()
 	return errors.Join(failures...)
+}
+
+// withstand plays a scenario that brings its own targets, on one server.
+func (c *command) withstand(ctx context.Context, scenario loadtest.Scenario, robots int) error {
+	fmt.Printf("## %d robots in the scenario %s for %v\n\n", robots, scenario.Name, c.Duration)
+	report, err := c.play(ctx, scenario, 1, robots, c.Duration)
+	if report != nil {
+		fmt.Println(report.Summary())
+	}
+	return err
 }
 
 type target struct {
@@ -121,7 +134,7 @@ func (c *command) table(ctx context.Context) error {
 	fmt.Println("|---:|---:|---:|---:|---:|---:|")
 	for row := 1; row <= tableRows; row++ {
 		robots := max(c.Robots*row/tableRows, 1)
-		r, err := c.play(ctx, 1, robots, c.TableDuration)
+		r, err := c.play(ctx, loadtest.Standard(), 1, robots, c.TableDuration)
 		if err != nil {
 			if r != nil {
 				fmt.Print("\n", r.Summary())
@@ -137,8 +150,8 @@ func (c *command) table(ctx context.Context) error {
 
 // play runs the robots against a new cluster, so that a peak is this run's own.
 // A report comes with an error if the robots' checks, or the cluster, failed.
-func (c *command) play(ctx context.Context, servers, robots int, duration time.Duration) (report *loadtest.Report, err error) {
-	options := loadtest.Options{Scenario: loadtest.Standard(), Robots: robots, Duration: duration}
+func (c *command) play(ctx context.Context, scenario loadtest.Scenario, servers, robots int, duration time.Duration) (report *loadtest.Report, err error) {
+	options := loadtest.Options{Scenario: scenario, Robots: robots, Duration: duration}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr
 	}
