@@ -154,7 +154,7 @@ func TestKickBlocksLogin(t *testing.T) {
 
 func TestFullServer(t *testing.T) {
 	t.Parallel()
-	server := ct.Start(t, ct.Options{Servers: 1, Set: []string{"server.capacity=2"}}).Servers[0]
+	server := ct.Start(t, ct.Options{Servers: 1, Set: []string{"server.capacity=2", "server.login_queue=0"}}).Servers[0]
 	server.Login(t, "Ann")
 	server.Login(t, "Bob")
 	waiting := server.Connect(t)

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -44,12 +45,21 @@ func (srv *server) export(c *console.Console) {
 	c.Export("players.list", "", "Lists the players on this server, by name.", srv.listPlayers)
 	c.Export("players.kick", "name, reason", "Disconnects a player on any server, and ends its login.",
 		func(ctx context.Context, name string, reason *string) (bool, error) {
-			why := "kicked by an operator"
-			if reason != nil {
-				why = strings.ToValidUTF8(*reason, "\uFFFD")
-			}
-			return act(ctx, srv, func(t *user.Turn) error { return srv.accounts.Kick(t, name, why) })
+			return act(ctx, srv, func(t *user.Turn) error { return srv.accounts.Kick(t, name, given(reason, "kicked by an operator")) })
 		})
+	c.Export("players.ban", "name, duration, reason", "Kicks a player, and refuses its logins for a time such as \"90m\"; nil is for good.",
+		func(ctx context.Context, name string, duration *time.Duration, reason *string) (bool, error) {
+			var d time.Duration
+			if duration != nil {
+				if d = *duration; d <= 0 {
+					return false, errors.New("the duration must be above zero; nil is for good")
+				}
+			}
+			return act(ctx, srv, func(t *user.Turn) error { return srv.accounts.Ban(t, name, d, given(reason, "banned by an operator")) })
+		})
+	c.Export("players.unban", "name", "Lifts a ban, and returns whether there was one.", func(ctx context.Context, name string) (bool, error) {
+		return user.Do(ctx, srv.layer, func(t *user.Turn) (bool, error) { return srv.accounts.Unban(t, name) })
+	})
 	c.Export("chat.announce", "text", "Tells every player in the cluster.", func(ctx context.Context, text string) (bool, error) {
 		return act(ctx, srv, func(t *user.Turn) error { return chat.Announce(t, text) })
 	})
@@ -64,6 +74,14 @@ func (srv *server) export(c *console.Console) {
 	c.Export("flags.list", "", "Returns every flag.", func(ctx context.Context) (map[string]any, error) {
 		return look(ctx, srv, srv.flags.All)
 	})
+}
+
+// given returns an operator's optional text in a form that a packet can carry.
+func given(text *string, fallback string) string {
+	if text == nil {
+		return fallback
+	}
+	return strings.ToValidUTF8(*text, "\uFFFD")
 }
 
 // act does something in the user layer, and reports whether it was done.

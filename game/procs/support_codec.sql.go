@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"reflect"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -27,27 +26,24 @@ type codec[T any] struct {
 }
 
 var (
-	boolCodec        = builtin[bool](pgtype.BoolOID, pgtype.BoolArrayOID)
-	int2Codec        = builtin[int16](pgtype.Int2OID, pgtype.Int2ArrayOID)
-	int4Codec        = builtin[int32](pgtype.Int4OID, pgtype.Int4ArrayOID)
-	int8Codec        = builtin[int64](pgtype.Int8OID, pgtype.Int8ArrayOID)
-	oidCodec         = builtin[uint32](pgtype.OIDOID, pgtype.OIDArrayOID)
-	float4Codec      = builtin[float32](pgtype.Float4OID, pgtype.Float4ArrayOID)
-	float8Codec      = builtin[float64](pgtype.Float8OID, pgtype.Float8ArrayOID)
-	numericCodec     = builtin[pgtype.Numeric](pgtype.NumericOID, pgtype.NumericArrayOID)
-	byteaCodec       = builtin[[]byte](pgtype.ByteaOID, pgtype.ByteaArrayOID)
-	uuidCodec        = builtin[pgtype.UUID](pgtype.UUIDOID, pgtype.UUIDArrayOID)
-	dateCodec        = builtin[time.Time](pgtype.DateOID, pgtype.DateArrayOID)
-	timestampCodec   = builtin[time.Time](pgtype.TimestampOID, pgtype.TimestampArrayOID)
-	timestamptzCodec = builtin[time.Time](pgtype.TimestamptzOID, pgtype.TimestamptzArrayOID)
-	timeCodec        = builtin[pgtype.Time](pgtype.TimeOID, pgtype.TimeArrayOID)
-	intervalCodec    = builtin[pgtype.Interval](pgtype.IntervalOID, pgtype.IntervalArrayOID)
-	inetCodec        = builtin[netip.Prefix](pgtype.InetOID, pgtype.InetArrayOID)
-	macaddrCodec     = builtin[net.HardwareAddr](pgtype.MacaddrOID, pgtype.MacaddrArrayOID)
-	bitsCodec        = builtin[pgtype.Bits](pgtype.VarbitOID, pgtype.VarbitArrayOID)
-	pointCodec       = builtin[pgtype.Point](pgtype.PointOID, pgtype.PointArrayOID)
-	textCodec        = textOf[string]()
-	jsonCodec        = textOf[json.RawMessage]()
+	boolCodec     = builtin[bool](pgtype.BoolOID, pgtype.BoolArrayOID)
+	int2Codec     = builtin[int16](pgtype.Int2OID, pgtype.Int2ArrayOID)
+	int4Codec     = builtin[int32](pgtype.Int4OID, pgtype.Int4ArrayOID)
+	int8Codec     = builtin[int64](pgtype.Int8OID, pgtype.Int8ArrayOID)
+	oidCodec      = builtin[uint32](pgtype.OIDOID, pgtype.OIDArrayOID)
+	float4Codec   = builtin[float32](pgtype.Float4OID, pgtype.Float4ArrayOID)
+	float8Codec   = builtin[float64](pgtype.Float8OID, pgtype.Float8ArrayOID)
+	numericCodec  = builtin[pgtype.Numeric](pgtype.NumericOID, pgtype.NumericArrayOID)
+	byteaCodec    = builtin[[]byte](pgtype.ByteaOID, pgtype.ByteaArrayOID)
+	uuidCodec     = builtin[pgtype.UUID](pgtype.UUIDOID, pgtype.UUIDArrayOID)
+	timeCodec     = builtin[pgtype.Time](pgtype.TimeOID, pgtype.TimeArrayOID)
+	intervalCodec = builtin[pgtype.Interval](pgtype.IntervalOID, pgtype.IntervalArrayOID)
+	inetCodec     = builtin[netip.Prefix](pgtype.InetOID, pgtype.InetArrayOID)
+	macaddrCodec  = builtin[net.HardwareAddr](pgtype.MacaddrOID, pgtype.MacaddrArrayOID)
+	bitsCodec     = builtin[pgtype.Bits](pgtype.VarbitOID, pgtype.VarbitArrayOID)
+	pointCodec    = builtin[pgtype.Point](pgtype.PointOID, pgtype.PointArrayOID)
+	textCodec     = textOf[string]()
+	jsonCodec     = textOf[json.RawMessage]()
 )
 
 // A pgtype.Map caches its plans, and so serves one goroutine at a time.

@@ -13,16 +13,10 @@ var (
 	int4rangeCodec = knownRange(int4Codec, pgtype.Int4rangeOID, pgtype.Int4rangeArrayOID)
 	int8rangeCodec = knownRange(int8Codec, pgtype.Int8rangeOID, pgtype.Int8rangeArrayOID)
 	numrangeCodec  = knownRange(numericCodec, pgtype.NumrangeOID, pgtype.NumrangeArrayOID)
-	daterangeCodec = knownRange(dateCodec, pgtype.DaterangeOID, pgtype.DaterangeArrayOID)
-	tsrangeCodec   = knownRange(timestampCodec, pgtype.TsrangeOID, pgtype.TsrangeArrayOID)
-	tstzrangeCodec = knownRange(timestamptzCodec, pgtype.TstzrangeOID, pgtype.TstzrangeArrayOID)
 
 	int4multirangeCodec = knownMultirange(int4rangeCodec, pgtype.Int4multirangeOID)
 	int8multirangeCodec = knownMultirange(int8rangeCodec, pgtype.Int8multirangeOID)
 	nummultirangeCodec  = knownMultirange(numrangeCodec, pgtype.NummultirangeOID)
-	datemultirangeCodec = knownMultirange(daterangeCodec, pgtype.DatemultirangeOID)
-	tsmultirangeCodec   = knownMultirange(tsrangeCodec, pgtype.TsmultirangeOID)
-	tstzmultirangeCodec = knownMultirange(tstzrangeCodec, pgtype.TstzmultirangeOID)
 )
 
 // knownRange lets pgx read the range. It does not let pgx write it, so as to

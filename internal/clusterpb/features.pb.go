@@ -82,7 +82,7 @@ func (x GSCS_PARTY_REQ_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use GSCS_PARTY_REQ_Action.Descriptor instead.
 func (GSCS_PARTY_REQ_Action) EnumDescriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{5, 0}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // Asks a server to let go of a player. The answer comes once the player is saved.
@@ -201,6 +201,60 @@ func (*GSGS_EVICT_ACK) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{1}
 }
 
+// Lets every server count a failed login.
+type GSGS_LOGIN_FAILED_NOT struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 if there is no such account.
+	Player        int64  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Address       []byte `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_LOGIN_FAILED_NOT) Reset() {
+	*x = GSGS_LOGIN_FAILED_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_LOGIN_FAILED_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_LOGIN_FAILED_NOT) ProtoMessage() {}
+
+func (x *GSGS_LOGIN_FAILED_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_LOGIN_FAILED_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_LOGIN_FAILED_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GSGS_LOGIN_FAILED_NOT) GetPlayer() int64 {
+	if x != nil {
+		return x.Player
+	}
+	return 0
+}
+
+func (x *GSGS_LOGIN_FAILED_NOT) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
 // Says that the stored flags have changed.
 type GSGS_FLAGS_NOT struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -210,7 +264,7 @@ type GSGS_FLAGS_NOT struct {
 
 func (x *GSGS_FLAGS_NOT) Reset() {
 	*x = GSGS_FLAGS_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[2]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +276,7 @@ func (x *GSGS_FLAGS_NOT) String() string {
 func (*GSGS_FLAGS_NOT) ProtoMessage() {}
 
 func (x *GSGS_FLAGS_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[2]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +289,7 @@ func (x *GSGS_FLAGS_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_FLAGS_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_FLAGS_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{2}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{3}
 }
 
 // Tells the center who has come and gone since the last one. NOT_FOUND asks for
@@ -253,7 +307,7 @@ type GSCS_PRESENCE_REQ struct {
 
 func (x *GSCS_PRESENCE_REQ) Reset() {
 	*x = GSCS_PRESENCE_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -265,7 +319,7 @@ func (x *GSCS_PRESENCE_REQ) String() string {
 func (*GSCS_PRESENCE_REQ) ProtoMessage() {}
 
 func (x *GSCS_PRESENCE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -278,7 +332,7 @@ func (x *GSCS_PRESENCE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_PRESENCE_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_PRESENCE_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{3}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GSCS_PRESENCE_REQ) GetServer() string {
@@ -317,7 +371,7 @@ type CSGS_PRESENCE_ACK struct {
 
 func (x *CSGS_PRESENCE_ACK) Reset() {
 	*x = CSGS_PRESENCE_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -329,7 +383,7 @@ func (x *CSGS_PRESENCE_ACK) String() string {
 func (*CSGS_PRESENCE_ACK) ProtoMessage() {}
 
 func (x *CSGS_PRESENCE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -342,7 +396,7 @@ func (x *CSGS_PRESENCE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_PRESENCE_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_PRESENCE_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{4}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{5}
 }
 
 // Changes a party on behalf of a player.
@@ -361,7 +415,7 @@ type GSCS_PARTY_REQ struct {
 
 func (x *GSCS_PARTY_REQ) Reset() {
 	*x = GSCS_PARTY_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +427,7 @@ func (x *GSCS_PARTY_REQ) String() string {
 func (*GSCS_PARTY_REQ) ProtoMessage() {}
 
 func (x *GSCS_PARTY_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +440,7 @@ func (x *GSCS_PARTY_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_PARTY_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_PARTY_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{5}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GSCS_PARTY_REQ) GetAction() GSCS_PARTY_REQ_Action {
@@ -432,7 +486,7 @@ type CSGS_PARTY_ACK struct {
 
 func (x *CSGS_PARTY_ACK) Reset() {
 	*x = CSGS_PARTY_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +498,7 @@ func (x *CSGS_PARTY_ACK) String() string {
 func (*CSGS_PARTY_ACK) ProtoMessage() {}
 
 func (x *CSGS_PARTY_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +511,7 @@ func (x *CSGS_PARTY_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_PARTY_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_PARTY_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{7}
 }
 
 // One player's view of its party. Of two, the higher version is the newer.
@@ -475,7 +529,7 @@ type CSGS_ROSTER_NOT struct {
 
 func (x *CSGS_ROSTER_NOT) Reset() {
 	*x = CSGS_ROSTER_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +541,7 @@ func (x *CSGS_ROSTER_NOT) String() string {
 func (*CSGS_ROSTER_NOT) ProtoMessage() {}
 
 func (x *CSGS_ROSTER_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +554,7 @@ func (x *CSGS_ROSTER_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROSTER_NOT.ProtoReflect.Descriptor instead.
 func (*CSGS_ROSTER_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{7}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CSGS_ROSTER_NOT) GetVersion() int64 {
@@ -549,7 +603,10 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\x04code\x18\x03 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
 	"\x06revoke\x18\x05 \x01(\bR\x06revoke:\x05\xc0\xf3\x18\x84\a\"\x10\n" +
-	"\x0eGSGS_EVICT_ACK\"\x17\n" +
+	"\x0eGSGS_EVICT_ACK\"P\n" +
+	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\fR\aaddress:\x05\xc0\xf3\x18\x87\a\"\x17\n" +
 	"\x0eGSGS_FLAGS_NOT:\x05\xc0\xf3\x18\x86\a\"p\n" +
 	"\x11GSCS_PRESENCE_REQ\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x14\n" +
@@ -595,17 +652,18 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_goTypes = []any{
-	(GSCS_PARTY_REQ_Action)(0), // 0: lamina.cluster.GSCS_PARTY_REQ.Action
-	(*GSGS_EVICT_REQ)(nil),     // 1: lamina.cluster.GSGS_EVICT_REQ
-	(*GSGS_EVICT_ACK)(nil),     // 2: lamina.cluster.GSGS_EVICT_ACK
-	(*GSGS_FLAGS_NOT)(nil),     // 3: lamina.cluster.GSGS_FLAGS_NOT
-	(*GSCS_PRESENCE_REQ)(nil),  // 4: lamina.cluster.GSCS_PRESENCE_REQ
-	(*CSGS_PRESENCE_ACK)(nil),  // 5: lamina.cluster.CSGS_PRESENCE_ACK
-	(*GSCS_PARTY_REQ)(nil),     // 6: lamina.cluster.GSCS_PARTY_REQ
-	(*CSGS_PARTY_ACK)(nil),     // 7: lamina.cluster.CSGS_PARTY_ACK
-	(*CSGS_ROSTER_NOT)(nil),    // 8: lamina.cluster.CSGS_ROSTER_NOT
+	(GSCS_PARTY_REQ_Action)(0),    // 0: lamina.cluster.GSCS_PARTY_REQ.Action
+	(*GSGS_EVICT_REQ)(nil),        // 1: lamina.cluster.GSGS_EVICT_REQ
+	(*GSGS_EVICT_ACK)(nil),        // 2: lamina.cluster.GSGS_EVICT_ACK
+	(*GSGS_LOGIN_FAILED_NOT)(nil), // 3: lamina.cluster.GSGS_LOGIN_FAILED_NOT
+	(*GSGS_FLAGS_NOT)(nil),        // 4: lamina.cluster.GSGS_FLAGS_NOT
+	(*GSCS_PRESENCE_REQ)(nil),     // 5: lamina.cluster.GSCS_PRESENCE_REQ
+	(*CSGS_PRESENCE_ACK)(nil),     // 6: lamina.cluster.CSGS_PRESENCE_ACK
+	(*GSCS_PARTY_REQ)(nil),        // 7: lamina.cluster.GSCS_PARTY_REQ
+	(*CSGS_PARTY_ACK)(nil),        // 8: lamina.cluster.CSGS_PARTY_ACK
+	(*CSGS_ROSTER_NOT)(nil),       // 9: lamina.cluster.CSGS_ROSTER_NOT
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.GSCS_PARTY_REQ.action:type_name -> lamina.cluster.GSCS_PARTY_REQ.Action
@@ -627,7 +685,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

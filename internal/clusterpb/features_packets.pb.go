@@ -46,6 +46,19 @@ func (m *GSGS_EVICT_ACK) ValidUTF8() bool {
 }
 
 // PacketInfo describes the packet's type.
+func (*GSGS_LOGIN_FAILED_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 903, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_LOGIN_FAILED_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_LOGIN_FAILED_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
 func (*GSGS_FLAGS_NOT) PacketInfo() packets.Info {
 	return packets.Info{ID: 902, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_FLAGS_NOT"}
 }

@@ -51,7 +51,7 @@ type Member struct {
 	admin    net.Listener
 	database *db.Layer
 	layer    *user.Layer
-	gauges   []figure
+	figures  []figure
 	closers  []func()
 }
 

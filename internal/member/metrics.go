@@ -26,7 +26,12 @@ func counter(name, help string, value func(user.Stats) uint64) figure {
 
 // Gauge adds a metric before Run. value is called on the user layer's loop.
 func (m *Member) Gauge(name, help string, value func() int) {
-	m.gauges = append(m.gauges, gauge(name, help, func(user.Stats) int { return value() }))
+	m.figures = append(m.figures, gauge(name, help, func(user.Stats) int { return value() }))
+}
+
+// Counter is Gauge for a count that only rises.
+func (m *Member) Counter(name, help string, value func() uint64) {
+	m.figures = append(m.figures, counter(name, help, func(user.Stats) uint64 { return value() }))
 }
 
 // QueueDepths returns how many items wait in each queue between the layers.
@@ -48,7 +53,7 @@ func (m *Member) registerMetrics() {
 		counter("resumes_total", "Connections given to a player that was still here.", func(s user.Stats) uint64 { return s.Resumes }),
 		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s user.Stats) uint64 { return s.Shed }),
 		counter("panics_total", "Panics in handlers.", func(s user.Stats) uint64 { return s.Panics }),
-	}, m.gauges...)
+	}, m.figures...)
 	depth := prometheus.NewDesc("lamina_queue_depth", "Items that wait between two layers.", []string{"queue"}, nil)
 
 	m.Metrics.MustRegister(

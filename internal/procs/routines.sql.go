@@ -32,12 +32,42 @@ func (c AllFlags) Scan(rows Rows) (string, error) {
 	return scanOne(c, rows, readValue(textCodec))
 }
 
+// BanPlayer calls the function lamina.ban_player.
+//
+// Keeps the player with this name out, for good if seconds is 0, and kills its tokens.
+type BanPlayer struct {
+	NameKey string
+	Seconds float64
+	Reason  string
+}
+
+// Call runs the function on db.
+func (c BanPlayer) Call(ctx context.Context, db DB) ([]Ownership, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BanPlayer) Routine() (name string, readOnly bool) {
+	return "lamina.ban_player", false
+}
+
+// SQL returns the call and its arguments.
+func (c BanPlayer) SQL() (string, []any) {
+	return "SELECT player_id, name, epoch, server_id FROM lamina.ban_player($1::text, $2::double precision, $3::text)",
+		[]any{c.NameKey, c.Seconds, c.Reason}
+}
+
+// Scan reads the result of the call.
+func (c BanPlayer) Scan(rows Rows) ([]Ownership, error) {
+	return scanAll(c, rows, readRow[Ownership])
+}
+
 // BeginLogin calls the function lamina.begin_login.
 //
 // Gives a player to a server under a new login, and returns the new epoch. Earlier tokens die.
 // The caller has asked the owner of seen_epoch to let go.
 //
-// It may fail with [ErrOwnerChanged].
+// It may fail with [ErrBanned], [ErrOwnerChanged].
 type BeginLogin struct {
 	PlayerID     int64
 	SeenEpoch    int64
@@ -130,6 +160,39 @@ func (c CreateAccount) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
+// CreateIdentity calls the function lamina.create_identity.
+//
+// Makes an account for an outside identity, and returns its id.
+//
+// It may fail with [ErrNameTaken], [ErrOwnerChanged].
+type CreateIdentity struct {
+	Issuer  string
+	Subject string
+	Name    string
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c CreateIdentity) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (CreateIdentity) Routine() (name string, readOnly bool) {
+	return "lamina.create_identity", false
+}
+
+// SQL returns the call and its arguments.
+func (c CreateIdentity) SQL() (string, []any) {
+	return "SELECT lamina.create_identity($1::text, $2::text, $3::text, $4::text)",
+		[]any{c.Issuer, c.Subject, c.Name, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c CreateIdentity) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // EndStalledConnections calls the function lamina.end_stalled_connections.
 //
 // Ends the connections of any database layer that froze in mid-pipeline, and returns their number.
@@ -202,6 +265,35 @@ func (c FindAccount) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c FindAccount) Scan(rows Rows) ([]FindAccountRow, error) {
 	return scanAll(c, rows, readRow[FindAccountRow])
+}
+
+// FindIdentity calls the function lamina.find_identity.
+//
+// Returns the account of an outside identity, if it has one.
+type FindIdentity struct {
+	Issuer  string
+	Subject string
+}
+
+// Call runs the function on db.
+func (c FindIdentity) Call(ctx context.Context, db DB) ([]Ownership, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (FindIdentity) Routine() (name string, readOnly bool) {
+	return "lamina.find_identity", true
+}
+
+// SQL returns the call and its arguments.
+func (c FindIdentity) SQL() (string, []any) {
+	return "SELECT player_id, name, epoch, server_id FROM lamina.find_identity($1::text, $2::text)",
+		[]any{c.Issuer, c.Subject}
+}
+
+// Scan reads the result of the call.
+func (c FindIdentity) Scan(rows Rows) ([]Ownership, error) {
+	return scanAll(c, rows, readRow[Ownership])
 }
 
 // FindToken calls the function lamina.find_token.
@@ -352,7 +444,7 @@ func (c LockPlayer) Scan(rows Rows) (struct{}, error) {
 
 // OvertakenLogins calls the function lamina.overtaken_logins.
 //
-// Returns those of a server's players that it no longer owns.
+// Returns those of a server's players that it no longer owns, or that are banned.
 type OvertakenLogins struct {
 	PlayerIDs []int64
 	Epochs    []int64
@@ -360,14 +452,18 @@ type OvertakenLogins struct {
 
 // OvertakenLoginsRow is one row of the result of [OvertakenLogins].
 type OvertakenLoginsRow struct {
-	PlayerID int64
-	Epoch    int64
+	PlayerID  int64
+	Epoch     int64
+	Banned    bool
+	BanReason string
 }
 
 func (r *OvertakenLoginsRow) fields() []field {
 	return []field{
 		bind("player_id", &r.PlayerID, int8Codec),
 		bind("epoch", &r.Epoch, int8Codec),
+		bind("banned", &r.Banned, boolCodec),
+		bind("ban_reason", &r.BanReason, textCodec),
 	}
 }
 
@@ -383,13 +479,54 @@ func (OvertakenLogins) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c OvertakenLogins) SQL() (string, []any) {
-	return "SELECT player_id, epoch FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
+	return "SELECT player_id, epoch, banned, ban_reason FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
 		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs)}
 }
 
 // Scan reads the result of the call.
 func (c OvertakenLogins) Scan(rows Rows) ([]OvertakenLoginsRow, error) {
 	return scanAll(c, rows, readRow[OvertakenLoginsRow])
+}
+
+// OwnAccount calls the function lamina.own_account.
+//
+// Returns what a player may change of its account. password_hash is empty if there is none.
+type OwnAccount struct {
+	PlayerID int64
+}
+
+// OwnAccountRow is the result of [OwnAccount].
+type OwnAccountRow struct {
+	Name         string
+	PasswordHash string
+}
+
+func (r *OwnAccountRow) fields() []field {
+	return []field{
+		bind("name", &r.Name, textCodec),
+		bind("password_hash", &r.PasswordHash, textCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c OwnAccount) Call(ctx context.Context, db DB) (OwnAccountRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (OwnAccount) Routine() (name string, readOnly bool) {
+	return "lamina.own_account", true
+}
+
+// SQL returns the call and its arguments.
+func (c OwnAccount) SQL() (string, []any) {
+	return "SELECT name, password_hash FROM lamina.own_account($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c OwnAccount) Scan(rows Rows) (OwnAccountRow, error) {
+	return scanOne(c, rows, readRow[OwnAccountRow])
 }
 
 // PartyDecline calls the function lamina.party_decline.
@@ -728,6 +865,38 @@ func (c ReleaseLogin) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// RenamePlayer calls the function lamina.rename_player.
+//
+// Changes a name, and returns the rosters that show it.
+//
+// It may fail with [ErrNameTaken].
+type RenamePlayer struct {
+	PlayerID int64
+	Name     string
+	NameKey  string
+}
+
+// Call runs the function on db.
+func (c RenamePlayer) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RenamePlayer) Routine() (name string, readOnly bool) {
+	return "lamina.rename_player", false
+}
+
+// SQL returns the call and its arguments.
+func (c RenamePlayer) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.rename_player($1::bigint, $2::text, $3::text)",
+		[]any{c.PlayerID, c.Name, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c RenamePlayer) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
 // RenewTokens calls the function lamina.renew_tokens.
 //
 // Keeps the tokens of a server's players alive. They expire by themselves if that server dies.
@@ -901,6 +1070,35 @@ func (c SetFlag) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// SetPassword calls the function lamina.set_password.
+//
+// Replaces a player's password.
+type SetPassword struct {
+	PlayerID     int64
+	PasswordHash string
+}
+
+// Call runs the function on db.
+func (c SetPassword) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SetPassword) Routine() (name string, readOnly bool) {
+	return "lamina.set_password", false
+}
+
+// SQL returns the call and its arguments.
+func (c SetPassword) SQL() (string, []any) {
+	return "SELECT lamina.set_password($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.PasswordHash}
+}
+
+// Scan reads the result of the call.
+func (c SetPassword) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // StoreReceipts calls the function lamina.store_receipts.
 //
 // Stores the outcomes of the writes in this transaction.
@@ -941,4 +1139,34 @@ func (c StoreReceipts) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c StoreReceipts) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
+}
+
+// UnbanPlayer calls the function lamina.unban_player.
+//
+// Lifts a ban, and reports whether there was one.
+//
+// It may fail with [ErrNotFound].
+type UnbanPlayer struct {
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c UnbanPlayer) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (UnbanPlayer) Routine() (name string, readOnly bool) {
+	return "lamina.unban_player", false
+}
+
+// SQL returns the call and its arguments.
+func (c UnbanPlayer) SQL() (string, []any) {
+	return "SELECT lamina.unban_player($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c UnbanPlayer) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }

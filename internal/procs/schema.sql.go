@@ -10,6 +10,21 @@ var expectedRoutines = []routineSpec{
 		Result: "text",
 	},
 	{
+		stub: BanPlayer{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+			{"p_seconds", "double precision", false},
+			{"p_reason", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+		},
+	},
+	{
 		stub: BeginLogin{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -39,6 +54,16 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: CreateIdentity{},
+		Parameters: []parameterSpec{
+			{"p_issuer", "text", false},
+			{"p_subject", "text", false},
+			{"p_name", "text", false},
+			{"p_name_key", "text", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub:   EndStalledConnections{},
 		Result: "bigint",
 	},
@@ -55,6 +80,20 @@ var expectedRoutines = []routineSpec{
 			{"server_id", "text", false},
 			{"password_hash", "text", false},
 			{"device_hash", "bytea", false},
+		},
+	},
+	{
+		stub: FindIdentity{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_issuer", "text", false},
+			{"p_subject", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
 		},
 	},
 	{
@@ -113,6 +152,18 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"player_id", "bigint", false},
 			{"epoch", "bigint", false},
+			{"banned", "boolean", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
+		stub: OwnAccount{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"name", "text", false},
+			{"password_hash", "text", false},
 		},
 	},
 	{
@@ -260,6 +311,23 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: RenamePlayer{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name", "text", false},
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: RenewTokens{},
 		Parameters: []parameterSpec{
 			{"p_player_ids", "bigint[]", false},
@@ -314,6 +382,13 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: SetPassword{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_password_hash", "text", false},
+		},
+	},
+	{
 		stub: StoreReceipts{},
 		Parameters: []parameterSpec{
 			{"players", "bigint[]", false},
@@ -324,6 +399,13 @@ var expectedRoutines = []routineSpec{
 			{"routines", "text[]", false},
 			{"results", "bytea[]", false},
 		},
+	},
+	{
+		stub: UnbanPlayer{},
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Result: "boolean",
 	},
 }
 

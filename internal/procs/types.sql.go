@@ -49,6 +49,7 @@ var (
 	ErrAlreadyInParty = &Error{Code: "ALREADY_IN_PARTY", Message: "already in party"}
 	ErrBadCredentials = &Error{Code: "BAD_CREDENTIALS", Message: "bad credentials"}
 	ErrBadRequest     = &Error{Code: "BAD_REQUEST", Message: "bad request"}
+	ErrBanned         = &Error{Code: "BANNED", Message: "banned"}
 	ErrNameTaken      = &Error{Code: "NAME_TAKEN", Message: "name taken"}
 	ErrNotFound       = &Error{Code: "NOT_FOUND", Message: "not found"}
 	ErrNotInParty     = &Error{Code: "NOT_IN_PARTY", Message: "not in party"}
@@ -62,6 +63,7 @@ var declaredErrors = []*Error{
 	ErrAlreadyInParty,
 	ErrBadCredentials,
 	ErrBadRequest,
+	ErrBanned,
 	ErrNameTaken,
 	ErrNotFound,
 	ErrNotInParty,

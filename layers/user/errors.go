@@ -25,7 +25,6 @@ var (
 	errGone              = packets.Errorf(packets.Unavailable, "the connection has closed")
 	errStopping          = packets.Errorf(packets.Unavailable, "the server is stopping")
 	errUnstorable        = packets.Errorf(packets.BadRequest, "a string holds a character that cannot be stored, such as NUL")
-	errServerFull        = packets.Errorf(packets.ServerFull, "the server is full")
 
 	closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
 	closeStopping = packets.Errorf(packets.ShuttingDown, "the server is stopping")

@@ -57,51 +57,17 @@ func (t *Turn) mustGuest() *guest {
 
 // Addr returns the address of the turn's client, or the zero address if it has none.
 func (t *Turn) Addr() netip.Addr {
-	switch {
-	case t.conn != nil:
-		return t.conn.addr
-	case t.player != nil && t.player.conn != nil:
-		return t.player.conn.addr
+	if c := t.connection(); c != nil {
+		return c.addr
 	}
 	return netip.Addr{}
 }
 
-// Reserve holds a place for the guest, as the given player, until its turn ends.
-func (l *Layer) Reserve(t *Turn, id int64) error {
-	g := t.mustGuest()
-	switch {
-	case l.stopping:
-		return errStopping
-	case t.conn.closed:
-		return errGone
-	case g.reserved:
-		return nil
-	case l.roll.byID[id] == nil && !l.makeRoom():
-		return errServerFull
+func (t *Turn) connection() *connection {
+	if t.conn == nil && t.player != nil {
+		return t.player.conn
 	}
-	g.reserved = true
-	l.roll.reserved++
-	return nil
-}
-
-// makeRoom reports whether one more player fits. A player who is here counts for
-// more than one who may come back, so the longest to linger gives up its place.
-func (l *Layer) makeRoom() bool {
-	if len(l.roll.byID)+l.roll.reserved < l.cfg.Capacity {
-		return true
-	}
-	oldest := l.roll.lingering.Front()
-	if oldest != nil {
-		l.leave(oldest.Value.(*player), closeDropped)
-	}
-	return oldest != nil
-}
-
-func (l *Layer) unreserve(g *guest) {
-	if g.reserved {
-		g.reserved = false
-		l.roll.reserved--
-	}
+	return t.conn
 }
 
 // A Resumption is how far a login had come on the server before this one.
@@ -195,6 +161,16 @@ func (l *Layer) greet(p *player, resumed bool) {
 				return f.onEnter(t, resumed)
 			})})
 		}
+	}
+}
+
+// Rename changes the name of the turn's player on this layer.
+func (l *Layer) Rename(t *Turn, name string) {
+	p := t.mustPlayer()
+	listed := l.roll.byID[p.Player] == p
+	l.roll.unlist(p)
+	if p.Name = name; listed {
+		l.roll.add(p)
 	}
 }
 

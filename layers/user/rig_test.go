@@ -2,6 +2,7 @@ package user_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -90,8 +91,8 @@ func (m *member) register() {
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
 		id, _ := strconv.ParseInt(req.Name[1:], 10, 64)
-		if err := m.Reserve(t, id); err != nil {
-			return nil, err
+		if reserved, err := m.Reserve(t, id, true); !reserved {
+			return nil, cmp.Or(err, error(packets.Errorf(packets.ServerFull, "")))
 		}
 		m.w.epochs++
 		m.stays[id] = m.w.epochs

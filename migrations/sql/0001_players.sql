@@ -27,7 +27,9 @@ CREATE TABLE lamina.logins (
     -- holds if it missed the answer to its last RESUME.
     token_hash     bytea,
     previous_hash  bytea,
-    token_expires  timestamptz
+    token_expires  timestamptz,
+    banned_until   timestamptz,
+    ban_reason     text
 ) WITH (fillfactor = 70);
 
 CREATE FUNCTION lamina.lock_player(player_id bigint) RETURNS void

@@ -36,8 +36,15 @@ COMMENT ON FUNCTION lamina.create_account IS 'Makes an account, and returns its 
 
 CREATE FUNCTION lamina.begin_login(p_player_id bigint, p_seen_epoch bigint, p_server_id text, p_token_hash bytea, p_token_seconds float8)
 RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    l lamina.logins;
 BEGIN
     PERFORM lamina.lock_player(p_player_id);
+    SELECT * INTO l FROM lamina.logins WHERE player_id = p_player_id FOR UPDATE;
+    IF l.banned_until > now() THEN
+        RAISE EXCEPTION 'BANNED: % (%)', l.ban_reason,
+            coalesce('until ' || to_char(nullif(l.banned_until, 'infinity') AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'), 'for good');
+    END IF;
     UPDATE lamina.logins
     SET epoch = epoch + 1, login = epoch + 1, server_id = p_server_id, pruned_seq = -1,
         token_hash = p_token_hash, previous_hash = NULL,
@@ -142,10 +149,11 @@ COMMENT ON FUNCTION lamina.renew_tokens IS
 'Keeps the tokens of a server''s players alive. They expire by themselves if that server dies.';
 
 CREATE FUNCTION lamina.overtaken_logins(p_player_ids bigint[], p_epochs bigint[])
-RETURNS TABLE (player_id bigint, epoch bigint) LANGUAGE sql STABLE AS $$
-    SELECT mine.player_id, mine.epoch
+RETURNS TABLE (player_id bigint, epoch bigint, banned boolean, ban_reason text) LANGUAGE sql STABLE AS $$
+    SELECT mine.player_id, mine.epoch, coalesce(l.banned_until > now(), false), coalesce(l.ban_reason, '')
     FROM unnest(p_player_ids, p_epochs) AS mine (player_id, epoch)
-    WHERE mine.epoch IS DISTINCT FROM (SELECT l.epoch FROM lamina.logins l WHERE l.player_id = mine.player_id)
+    LEFT JOIN LATERAL (SELECT * FROM lamina.logins WHERE player_id = mine.player_id LIMIT 1) l ON true
+    WHERE mine.epoch IS DISTINCT FROM l.epoch OR l.banned_until > now()
 $$;
 
-COMMENT ON FUNCTION lamina.overtaken_logins IS 'Returns those of a server''s players that it no longer owns.';
+COMMENT ON FUNCTION lamina.overtaken_logins IS 'Returns those of a server''s players that it no longer owns, or that are banned.';

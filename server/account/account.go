@@ -1,5 +1,5 @@
-// Package account lets players in and out: login, resume, logout and kick. It
-// keeps each account live on one server at a time.
+// Package account lets players in and out: login, resume, logout, kick and ban.
+// It keeps each account live on one server at a time.
 //
 // PostgreSQL records the owner and its epoch. A server that wants a player asks
 // the owner to save it and let go, waits a little, and raises the epoch either
@@ -25,13 +25,20 @@ const maxWaitingHashes = 1024
 type Config struct {
 	Hashes    int           // password hashes computed at once
 	ResumeTTL time.Duration // how long a resume token outlives its player's stay
+	Throttle  Throttle
+	// VerifyToken, if set, lets players log in with a token.
+	VerifyToken TokenVerifier
+	// Admit holds a place on this server for a guest who has proved who it is.
+	Admit func(t *user.Turn, player int64) error
 }
 
 // Accounts is the feature on one user layer.
 type Accounts struct {
-	cfg    Config
-	layer  *user.Layer
-	hashes *user.Pool
+	cfg       Config
+	layer     *user.Layer
+	hashes    *user.Pool
+	verifiers *user.Pool
+	throttle  *throttle
 	// Kept apart from the feature's state, which a panic would reset.
 	stays map[int64]*stay
 }
@@ -42,16 +49,22 @@ type stay struct {
 	token        tokenHash
 	previous     tokenHash // of the token that was last used to resume
 	missedPushes bool      // the answer that carried token said so
+	renamed      bool      // or has tried to
 	revoked      bool
 }
 
 // Register adds the feature. It must be the first, so that it is the last to leave.
 func Register(l *user.Layer, cfg Config) *Accounts {
-	a := &Accounts{cfg: cfg, layer: l, hashes: user.NewPool(cfg.Hashes, maxWaitingHashes), stays: map[int64]*stay{}}
 	r := l.Registry()
-	f := user.NewFeature(r, func(*user.Turn) (*Accounts, error) { return a, nil })
+	a := &Accounts{
+		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(r, cfg.Throttle),
+		hashes: user.NewPool(cfg.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
+	}
+	f := user.NewFeature(r, a.load)
 	f.OnLeave((*Accounts).release)
 	user.Handle(f, (*Accounts).logout)
+	user.Handle(f, (*Accounts).setPassword)
+	user.Handle(f, (*Accounts).rename)
 	user.HandleGuest(r, a.login)
 	user.HandleGuest(r, a.resume)
 	user.Serve(r, a.evicted)

@@ -18,48 +18,77 @@ var (
 	errContested      = packets.Errorf(packets.Busy, "too many logins to this account at once")
 )
 
+// A finder finds or makes the account that a guest has a right to.
+type finder func(*user.Turn) (procs.Ownership, error)
+
 func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
-	name, err := names.Clean(req.Name)
-	if err != nil {
-		return nil, err
+	prepare := a.bySecret
+	if req.Token != "" {
+		prepare = a.byToken
 	}
-	secret, err := a.newSecret(req.Password, req.DeviceKey)
+	find, err := prepare(t, req)
 	if err != nil {
 		return nil, err
 	}
 	for range maxRaces {
-		owner, err := a.identify(t, name, secret, req.Create)
+		owner, err := find(t)
 		if err == nil {
 			var token []byte
 			if token, err = a.begin(t, owner); err == nil {
 				return &pb.GSCL_LOGIN_ACK{PlayerId: owner.PlayerID, Name: owner.Name, ResumeToken: token}, nil
 			}
 		}
-		if !errors.Is(err, procs.ErrOwnerChanged) && !errors.Is(err, procs.ErrNameTaken) {
+		if !errors.Is(err, procs.ErrOwnerChanged) {
 			return nil, err
 		}
 	}
 	return nil, errContested
 }
 
-// identify finds or makes the account that the secret opens.
-func (a *Accounts) identify(t *user.Turn, name string, s *secret, create bool) (procs.Ownership, error) {
-	found, err := user.Await(t, procs.FindAccount{NameKey: names.Key(name)})
-	switch {
-	case err != nil:
-		return procs.Ownership{}, err
-	case len(found) > 0:
-		row := found[0]
-		owner := procs.Ownership{PlayerID: row.PlayerID, Name: row.Name, Epoch: row.Epoch, ServerID: row.ServerID}
-		return owner, s.check(t, row.PasswordHash, row.DeviceHash)
-	case !create:
-		return procs.Ownership{}, errBadCredentials
+// bySecret prepares a login with a name, and a password or a device key.
+func (a *Accounts) bySecret(_ *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error) {
+	name, err := names.Clean(req.Name)
+	if err != nil {
+		return nil, err
 	}
+	s, err := a.newSecret(req.Password, req.DeviceKey)
+	return func(t *user.Turn) (procs.Ownership, error) {
+		found, err := user.Await(t, procs.FindAccount{NameKey: names.Key(name)})
+		switch {
+		case err != nil:
+			return procs.Ownership{}, err
+		case len(found) > 0:
+			row := found[0]
+			owner := procs.Ownership{PlayerID: row.PlayerID, Name: row.Name, Epoch: row.Epoch, ServerID: row.ServerID}
+			return owner, a.check(t, row.PlayerID, s, row.PasswordHash, row.DeviceHash)
+		case !req.Create:
+			return procs.Ownership{}, a.throttle.fail(t, 0, errBadCredentials)
+		}
+		return create(t, name, s)
+	}, err
+}
+
+// check fails unless the secret opens the player's account.
+func (a *Accounts) check(t *user.Turn, player int64, s *secret, passwordHash string, deviceHash []byte) error {
+	if s.password != "" {
+		return a.throttle.guess(t, player, func() error { return s.check(t, passwordHash, deviceHash) })
+	}
+	// The right key always gets in, so that nobody can lock its holder out.
+	if err := s.check(t, passwordHash, deviceHash); err != nil {
+		return a.throttle.fail(t, player, err)
+	}
+	return nil
+}
+
+func create(t *user.Turn, name string, s *secret) (procs.Ownership, error) {
 	passwordHash, deviceHash, err := s.hash(t)
 	if err != nil {
 		return procs.Ownership{}, err
 	}
 	id, err := user.Await(t, procs.CreateAccount{Name: name, NameKey: names.Key(name), PasswordHash: passwordHash, DeviceHash: deviceHash})
+	if errors.Is(err, procs.ErrNameTaken) {
+		err = procs.ErrOwnerChanged // it was free a moment ago, so log in to what there is now
+	}
 	return procs.Ownership{PlayerID: id, Name: name}, err
 }
 

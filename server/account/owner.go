@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -27,7 +26,7 @@ var closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in
 
 // takeOver holds a place for the player here, and has its owner let go.
 func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership) error {
-	if err := a.layer.Reserve(t, owner.PlayerID); err != nil {
+	if err := a.cfg.Admit(t, owner.PlayerID); err != nil {
 		return err
 	}
 	if owner.ServerID != "" {
@@ -63,28 +62,6 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 // anyEpoch evicts whichever stay a server has.
 const anyEpoch = math.MaxInt64
 
-// Kick disconnects a player on any server, and kills its resume token. It fails
-// with NOT_FOUND if the player is not online.
-func (a *Accounts) Kick(t *user.Turn, name, reason string) error {
-	why := &packets.Error{Code: packets.Kicked, Message: reason}
-	// The token dies first, or the client could resume elsewhere. Should the
-	// database be away, the owner kills it when it saves the player.
-	found, err := user.Await(t, procs.RevokeTokens{NameKey: names.Key(name)})
-	switch {
-	case err != nil:
-		where, err := user.Locate(t, user.Named(name))
-		if err != nil {
-			return err
-		}
-		return evict(t, procs.Ownership{PlayerID: where.Player, Epoch: anyEpoch, ServerID: where.Server}, why, true)
-	case len(found) == 0:
-		return packets.Errorf(packets.NotFound, "no player is named %q", name)
-	case found[0].ServerID == "":
-		return packets.Errorf(packets.NotFound, "%s is not online", found[0].Name)
-	}
-	return evict(t, found[0], why, true)
-}
-
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 	for group := range slices.Chunk(a.layer.Players(), playersPerCall) {
@@ -99,12 +76,16 @@ func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 	return nil
 }
 
-// dropOvertaken closes the players that were taken while we were out of reach.
+// dropOvertaken closes the players that were taken or banned while we were out of reach.
 func (a *Accounts) dropOvertaken(t *user.Turn) error {
 	return a.eachGroup(func(ids, epochs []int64) error {
 		rows, err := user.Await(t, procs.OvertakenLogins{PlayerIDs: ids, Epochs: epochs})
 		for _, row := range rows {
-			a.layer.Evict(t, row.PlayerID, row.Epoch, closeReplaced, 0)
+			why := closeReplaced
+			if row.Banned {
+				why = &packets.Error{Code: packets.Banned, Message: row.BanReason}
+			}
+			a.layer.Evict(t, row.PlayerID, row.Epoch, why, 0)
 		}
 		return err
 	})

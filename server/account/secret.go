@@ -22,9 +22,11 @@ const (
 	maxSecretBytes = 1024
 )
 
+var errOneSecret = packets.Errorf(packets.BadRequest, "give one of a password, a device key and a token")
+
 // A secret is the password or the device key of one login.
 type secret struct {
-	pool                *user.Pool
+	accounts            *Accounts
 	password, deviceKey string
 	opens               string // a stored hash that the password is known to fit
 }
@@ -32,14 +34,14 @@ type secret struct {
 func (a *Accounts) newSecret(password, deviceKey string) (*secret, error) {
 	switch {
 	case (password == "") == (deviceKey == ""):
-		return nil, packets.Errorf(packets.BadRequest, "give either a password or a device key")
+		return nil, errOneSecret
 	case len(password)+len(deviceKey) > maxSecretBytes:
 		return nil, packets.Errorf(packets.BadRequest, "a password or device key has at most %d bytes", maxSecretBytes)
 	case deviceKey != "" && utf8.RuneCountInString(deviceKey) < minDeviceKey:
 		return nil, packets.Errorf(packets.BadRequest, "a device key has at least %d characters", minDeviceKey)
 	}
 	// Keyboards differ in how they compose accents.
-	return &secret{pool: a.hashes, password: norm.NFC.String(password), deviceKey: deviceKey}, nil
+	return &secret{accounts: a, password: norm.NFC.String(password), deviceKey: deviceKey}, nil
 }
 
 // deviceHash is cheap: a long random key cannot be guessed however fast one tries.
@@ -53,7 +55,7 @@ func (s *secret) hash(t *user.Turn) (passwordHash string, deviceHash []byte, err
 	if s.password == "" {
 		return "", s.deviceHash(), nil
 	}
-	passwordHash, err = user.Offload(t, s.pool, func() (string, error) { return hashPassword(s.password), nil })
+	passwordHash, err = offload(t, s, func() (string, error) { return hashPassword(s.password), nil })
 	s.opens = passwordHash
 	return passwordHash, nil, err
 }
@@ -68,7 +70,7 @@ func (s *secret) check(t *user.Turn, passwordHash string, deviceHash []byte) (er
 	case passwordHash == s.opens:
 		fits = true
 	default:
-		if fits, err = user.Offload(t, s.pool, func() (bool, error) { return passwordFits(s.password, passwordHash) }); err != nil {
+		if fits, err = offload(t, s, func() (bool, error) { return passwordFits(s.password, passwordHash) }); err != nil {
 			return err
 		}
 	}
@@ -77,6 +79,16 @@ func (s *secret) check(t *user.Turn, passwordHash string, deviceHash []byte) (er
 	}
 	s.opens = passwordHash
 	return nil
+}
+
+// offload computes a hash away from the loop.
+func offload[R any](t *user.Turn, s *secret, fn func() (R, error)) (result R, err error) {
+	done, err := s.accounts.throttle.queueHash(t)
+	if err != nil {
+		return result, err
+	}
+	defer done()
+	return user.Offload(t, s.accounts.hashes, fn)
 }
 
 // A hash is stored in the PHC string format, with its cost, so that the cost can

@@ -1,0 +1,85 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	maxTokenBytes    = 16 << 10
+	maxIdentityBytes = 1024
+	maxVerifying     = 64
+	maxWaitingTokens = 8192
+	verifyTimeout    = 10 * time.Second
+)
+
+// An Identity is a person as a studio's own or a platform's sign-in knows them.
+// Each has one account.
+type Identity struct {
+	Issuer  string // who vouches, such as "steam"
+	Subject string // their id there, which never changes
+	Name    string // optional: for a new account, if the login gives none
+}
+
+// A TokenVerifier says whose a login's token is. It runs on a goroutine of its
+// own, so it may call a web service; ctx ends after 10 s. An error with a code,
+// such as BAD_CREDENTIALS, reaches the client; any other is logged.
+type TokenVerifier func(ctx context.Context, token string) (Identity, error)
+
+// byToken prepares a login with a token.
+func (a *Accounts) byToken(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error) {
+	switch {
+	case a.cfg.VerifyToken == nil:
+		return nil, packets.Errorf(packets.BadRequest, "this server takes no tokens")
+	case req.Password != "" || req.DeviceKey != "":
+		return nil, errOneSecret
+	case len(req.Token) > maxTokenBytes:
+		return nil, packets.Errorf(packets.BadRequest, "a token has at most %d bytes", maxTokenBytes)
+	}
+	var who Identity
+	err := a.throttle.guess(t, 0, func() (err error) {
+		who, err = user.Offload(t, a.verifiers, func() (Identity, error) { return a.verify(req.Token) })
+		return err
+	})
+	return func(t *user.Turn) (procs.Ownership, error) { return findIdentity(t, who, req) }, err
+}
+
+func (a *Accounts) verify(token string) (Identity, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), verifyTimeout)
+	defer cancel()
+	who, err := a.cfg.VerifyToken(ctx, token)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return who, packets.Errorf(packets.Unavailable, "the token could not be checked in time")
+	case err == nil && (who.Subject == "" || len(who.Issuer)+len(who.Subject) > maxIdentityBytes):
+		return who, fmt.Errorf("the token verifier must give a subject, of at most %d bytes with its issuer", maxIdentityBytes)
+	}
+	return who, err
+}
+
+func findIdentity(t *user.Turn, who Identity, req *pb.CLGS_LOGIN_REQ) (procs.Ownership, error) {
+	found, err := user.Await(t, procs.FindIdentity{Issuer: who.Issuer, Subject: who.Subject})
+	switch {
+	case err != nil:
+		return procs.Ownership{}, err
+	case len(found) > 0:
+		return found[0], nil
+	case !req.Create:
+		return procs.Ownership{}, packets.Errorf(packets.NotFound, "this token has no account yet; log in with create and a name")
+	}
+	name, err := names.Clean(cmp.Or(req.Name, who.Name))
+	if err != nil {
+		return procs.Ownership{}, err
+	}
+	id, err := user.Await(t, procs.CreateIdentity{Issuer: who.Issuer, Subject: who.Subject, Name: name, NameKey: names.Key(name)})
+	return procs.Ownership{PlayerID: id, Name: name}, err
+}
