@@ -1,14 +1,25 @@
 package network
 
-// bulkPerRound is how many connections get their bulk frames in one round. A
-// write costs some microseconds, so a message to thousands would otherwise hold
-// up every request for tens of milliseconds.
-const bulkPerRound = 32
+import "time"
+
+// A write costs some microseconds, so a message to thousands would hold up every
+// request for tens of milliseconds, and then flood the machine with wake-ups. It
+// goes out in steps, with a pause after each.
+const (
+	bulkPause = time.Millisecond
+	// A step serves bulkStep connections, or as many as reach all in bulkSteps.
+	bulkStep  = 32
+	bulkSteps = 150
+)
 
 // bulk is the line of connections whose frames can wait for a later round.
 // Frames that gather meanwhile leave in one write, so the cost of each falls as
 // the load rises.
-type bulk struct{ line []*conn }
+type bulk struct {
+	line   []*conn
+	nextAt time.Time   // of the next step
+	alarm  *time.Timer // wakes the loop for it
+}
 
 // held is the bulk frames of one connection.
 type held struct {
@@ -42,7 +53,10 @@ func (o *outbox) release(c *conn) {
 
 // releaseSome takes the next connections out of the line. A flush must follow.
 func (l *loop) releaseSome() {
-	for budget := bulkPerRound; budget > 0 && len(l.bulk.line) > 0; {
+	if len(l.bulk.line) == 0 || time.Now().Before(l.bulk.nextAt) {
+		return
+	}
+	for budget := max(bulkStep, len(l.conns)/bulkSteps); budget > 0 && len(l.bulk.line) > 0; {
 		c := l.bulk.line[0]
 		l.bulk.line[0], l.bulk.line = nil, l.bulk.line[1:]
 		c.held.inLine = false
@@ -51,7 +65,13 @@ func (l *loop) releaseSome() {
 			budget--
 		}
 	}
-	if len(l.bulk.line) > 0 {
-		l.wake()
+	if len(l.bulk.line) == 0 {
+		return
+	}
+	l.bulk.nextAt = time.Now().Add(bulkPause)
+	if l.bulk.alarm == nil {
+		l.bulk.alarm = time.AfterFunc(bulkPause, l.wake)
+	} else {
+		l.bulk.alarm.Reset(bulkPause)
 	}
 }
