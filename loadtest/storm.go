@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,10 +25,7 @@ const (
 // is reset. Play goes on meanwhile, and all must resume within 10 s.
 func Storm() Scenario {
 	s := Standard()
-	s.Name = "storm"
-	s.newTrial = func(r *run) (trial, error) {
-		return &storm{run: r, wires: make(map[*Robot]*wire), allReset: make(chan struct{})}, nil
-	}
+	s.Name, s.newTrial = "storm", newStorm
 	return s
 }
 
@@ -78,6 +76,15 @@ type wire struct {
 	conn      *net.TCPConn // the last from before the cut
 	resumedAt time.Time    // the first time after the cut
 	complete  bool
+}
+
+func newStorm(r *run) (trial, error) {
+	for _, addr := range r.Addrs {
+		if strings.Contains(addr, "://") {
+			return nil, fmt.Errorf("the storm scenario runs over plain TCP: give HOST:PORT, not %q", addr)
+		}
+	}
+	return &storm{run: r, wires: make(map[*Robot]*wire), allReset: make(chan struct{})}, nil
 }
 
 func (s *storm) equip(r *Robot, options client.Options) client.Options {
