@@ -33,13 +33,15 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 		return err
 	}
 	defer m.Close()
-	layer := m.NewLayer(nil)
+	layer := m.NewLayer(nil, nil)
 
 	r := layer.Registry()
-	heirs := &succession{grace: s.Party.LeaderGrace, warmAt: time.Now().Add(warmUp), due: map[int64]time.Time{}}
+	lease := newLease(layer, s.Center.Lease, log)
+	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
 	heirs.presence = newPresence(r, heirs.watch)
 	r.Every(successionPause, heirs.sweep)
 	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
+	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 
 	log.Info().Stringer("listen", bus.Addr()).Msg("center is running")

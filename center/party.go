@@ -62,7 +62,7 @@ func (p *parties) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) error {
 		return err
 	}
 	rosters.Send(t, roster) // it is news only if the party is new
-	return user.Send(t, user.Player(invitee.Player), &pb.GSCL_PARTY_INVITE_NOT{PartyId: roster.PartyID, From: req.PlayerName})
+	return user.Send(t, user.Player(invitee.Player).From(req.Player), &pb.GSCL_PARTY_INVITE_NOT{PartyId: roster.PartyID, From: req.PlayerName})
 }
 
 func decline(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) error {

@@ -9,18 +9,14 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-const (
-	successionPause = 250 * time.Millisecond
-	// warmUp is how long after a start presence may still lack a server.
-	warmUp = 4 * time.Second
-)
+const successionPause = 250 * time.Millisecond
 
 // succession gives a party whose leader stays offline to a member who is online.
 // It looks at a player's party once the grace has passed since it came or went.
 type succession struct {
 	grace    time.Duration
 	presence *presence
-	warmAt   time.Time
+	lease    *lease
 	due      map[int64]time.Time
 }
 
@@ -34,7 +30,10 @@ func (s *succession) led(t *user.Turn, leader int64) {
 }
 
 func (s *succession) sweep(t *user.Turn) error {
-	if t.Now().Before(s.warmAt) {
+	if !s.lease.informed(t) {
+		if s.lease.layer.Term() == 0 {
+			clear(s.due) // the next leader looks at every player who is online
+		}
 		return nil
 	}
 	var players []int64

@@ -14,6 +14,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/chat"
+	"github.com/lamina-mmo/lamina/server/internal/placement"
 )
 
 // openConsole serves Lua on the socket, if one is set, and on the server's own
@@ -60,6 +61,19 @@ func (srv *server) export(c *console.Console) {
 	c.Export("players.unban", "name", "Lifts a ban, and returns whether there was one.", func(ctx context.Context, name string) (bool, error) {
 		return user.Do(ctx, srv.layer, func(t *user.Turn) (bool, error) { return srv.accounts.Unban(t, name) })
 	})
+	c.Export("players.move", "name, server_id, hard", "Sends a player to another server. If hard is true, it logs in afresh there.",
+		func(ctx context.Context, name, server string, hard *bool) (bool, error) {
+			return act(ctx, srv, func(t *user.Turn) error { return placement.Move(t, name, server, hard != nil && *hard) })
+		})
+	c.Export("cluster.plan", "", "Lists the centers and servers.", srv.plan)
+	c.Export("cluster.drain", "server_id", "Has a server move its players away, and stay passive. Returns at once.",
+		func(ctx context.Context, id string) (bool, error) {
+			return act(ctx, srv, func(t *user.Turn) error { return placement.Order(t, id, false) })
+		})
+	c.Export("cluster.activate", "server_id", "Has a server take players, and leaves it to the center again.",
+		func(ctx context.Context, id string) (bool, error) {
+			return act(ctx, srv, func(t *user.Turn) error { return placement.Order(t, id, true) })
+		})
 	c.Export("chat.announce", "text", "Tells every player in the cluster.", func(ctx context.Context, text string) (bool, error) {
 		return act(ctx, srv, func(t *user.Turn) error { return chat.Announce(t, text) })
 	})
@@ -134,11 +148,38 @@ func (srv *server) listPlayers(ctx context.Context) ([]playerRow, error) {
 	stays, err := look(ctx, srv, srv.layer.Players)
 	rows := make([]playerRow, len(stays))
 	for i, stay := range stays {
-		rows[i] = playerRow{ID: stay.Player, Name: stay.Name, Connected: stay.Addr.IsValid()}
+		rows[i] = playerRow{ID: stay.Player, Name: stay.Name, Connected: stay.Connected}
 		if rows[i].Connected {
 			rows[i].Address = stay.Addr.String()
 		}
 	}
 	slices.SortFunc(rows, func(a, b playerRow) int { return cmp.Compare(a.Name, b.Name) })
 	return rows, err
+}
+
+type memberRow struct {
+	ID       string
+	Role     string
+	State    string
+	Players  int
+	Capacity int
+	DelayMs  float64
+}
+
+func (srv *server) plan(ctx context.Context) ([]memberRow, error) {
+	return user.Do(ctx, srv.layer, func(t *user.Turn) (rows []memberRow, _ error) {
+		for _, m := range user.Plan(t) {
+			row := memberRow{ID: m.ID, Role: "server", State: string(m.State), Players: m.Players, Capacity: m.Capacity, DelayMs: float64(m.Delay.Microseconds()) / 1000}
+			switch {
+			case m.Term != 0:
+				row = memberRow{ID: m.ID, Role: "center", State: "leader"}
+			case m.Center && m.State != user.Dead:
+				row = memberRow{ID: m.ID, Role: "center", State: "standby"}
+			case m.Center:
+				row = memberRow{ID: m.ID, Role: "center", State: row.State}
+			}
+			rows = append(rows, row)
+		}
+		return rows, nil
+	})
 }

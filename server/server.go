@@ -39,11 +39,11 @@ type Game struct {
 
 // A server is the parts that the console reaches.
 type server struct {
-	member   *member.Member
-	layer    *user.Layer
-	accounts *account.Accounts
-	flags    *flags.Flags
-	queue    *placement.Queue
+	member    *member.Member
+	layer     *user.Layer
+	accounts  *account.Accounts
+	flags     *flags.Flags
+	placement *placement.Placement
 }
 
 // Run serves until ctx ends, and then saves every player. It fails if it cannot.
@@ -79,7 +79,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	defer stop()
 	defer context.AfterFunc(ctx, edge.StopAccepting)()
 
-	srv := &server{member: m, layer: m.NewLayer(edge.Outputs())}
+	srv := &server{member: m, layer: m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))}
 	srv.register(game, s)
 	return m.Run(ctx, func(ctx context.Context) error {
 		if _, err := act(ctx, srv, srv.flags.Load); err != nil {
@@ -93,20 +93,20 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 // register adds the features, in the order in which they are loaded.
 func (srv *server) register(game Game, s settings.Settings) {
 	l := srv.layer
-	srv.queue = placement.NewQueue(l, s.Server.LoginQueue)
+	srv.placement = placement.Register(l, s.Server)
 	srv.accounts = account.Register(l, account.Config{
-		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken, Admit: srv.queue.Admit,
+		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken, Admit: srv.placement.Admit,
 		Throttle: account.Throttle{
 			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
 			Exempt: settings.Prefixes(s.Limits.Exempt),
 		},
 	})
-	srv.member.Gauge("login_queue_length", "Logins that wait for a place.", srv.queue.Len)
+	srv.member.Gauge("login_queue_length", "Logins that wait for a place.", srv.placement.Waiting)
 	srv.member.Counter("logins_throttled_total", "Logins refused for too many failures or hashes.", srv.accounts.Throttled)
 	srv.flags = flags.Register(l)
 	presence.Register(l)
-	parties := party.Register(l)
-	chat.Register(l.Registry(), chat.Config{MaxLength: s.Chat.MaxLength, Party: parties.Members})
+	party.Register(l)
+	chat.Register(l.Registry(), chat.Config{MaxLength: s.Chat.MaxLength})
 	if game.Register != nil {
 		game.Register(l.Registry())
 	}

@@ -29,12 +29,13 @@ const (
 	Envelope_KIND_UNSPECIFIED Envelope_Kind = 0
 	Envelope_HEARTBEAT        Envelope_Kind = 1
 	Envelope_GOODBYE          Envelope_Kind = 2
-	Envelope_BROADCAST        Envelope_Kind = 3 // a packet for every server; not answered
+	Envelope_BROADCAST        Envelope_Kind = 3 // a packet for a server, or for a crowd of its players
 	Envelope_MESSAGE          Envelope_Kind = 4 // a packet for one player, or none, to find the player
-	Envelope_REQUEST          Envelope_Kind = 5 // a REQ for one member
-	Envelope_ABSENT           Envelope_Kind = 6 // answers a MESSAGE: the player is not here
-	Envelope_TAKEN            Envelope_Kind = 7 // answers a REQUEST: it is running
-	Envelope_DONE             Envelope_Kind = 8 // answers either for good
+	Envelope_REQUEST          Envelope_Kind = 5 // a REQ for one member or one player
+	Envelope_ABSENT           Envelope_Kind = 6 // an answer: the player is not here
+	Envelope_TAKEN            Envelope_Kind = 7 // an answer: the request is running
+	Envelope_DONE             Envelope_Kind = 8 // the final answer
+	Envelope_LATER            Envelope_Kind = 9 // an answer: the player is moving, or this center does not lead
 )
 
 // Enum value maps for Envelope_Kind.
@@ -49,6 +50,7 @@ var (
 		6: "ABSENT",
 		7: "TAKEN",
 		8: "DONE",
+		9: "LATER",
 	}
 	Envelope_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -60,6 +62,7 @@ var (
 		"ABSENT":           6,
 		"TAKEN":            7,
 		"DONE":             8,
+		"LATER":            9,
 	}
 )
 
@@ -98,6 +101,10 @@ type Envelope struct {
 	// Random, and new at each start of the sender.
 	Incarnation uint64 `protobuf:"fixed64,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	FromCenter  bool   `protobuf:"varint,4,opt,name=from_center,json=fromCenter,proto3" json:"from_center,omitempty"`
+	// Under which the sender leads, or 0.
+	Term int64 `protobuf:"varint,17,opt,name=term,proto3" json:"term,omitempty"`
+	// In a HEARTBEAT.
+	Status *Status `protobuf:"bytes,18,opt,name=status,proto3" json:"status,omitempty"`
 	// Milliseconds on the sender's own clock. A letter that took longer than a
 	// ttl_ms other than 0 is dropped, as its sender has given up.
 	SentMs int64 `protobuf:"varint,5,opt,name=sent_ms,json=sentMs,proto3" json:"sent_ms,omitempty"`
@@ -106,10 +113,15 @@ type Envelope struct {
 	Exchange      uint64 `protobuf:"varint,7,opt,name=exchange,proto3" json:"exchange,omitempty"`
 	Attempt       uint32 `protobuf:"varint,8,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	ToIncarnation uint64 `protobuf:"fixed64,15,opt,name=to_incarnation,json=toIncarnation,proto3" json:"to_incarnation,omitempty"`
-	// A MESSAGE is for the player with this id, or else this name key. Its DONE
-	// holds the id and the name.
-	Player int64  `protobuf:"varint,9,opt,name=player,proto3" json:"player,omitempty"`
-	Name   string `protobuf:"bytes,10,opt,name=name,proto3" json:"name,omitempty"`
+	// The player with this id, or else this name key: the one that the letter is
+	// for, or that a BROADCAST leaves out. A MESSAGE's DONE holds the id and the name.
+	ForPlayer bool   `protobuf:"varint,19,opt,name=for_player,json=forPlayer,proto3" json:"for_player,omitempty"`
+	Player    int64  `protobuf:"varint,9,opt,name=player,proto3" json:"player,omitempty"`
+	Name      string `protobuf:"bytes,10,opt,name=name,proto3" json:"name,omitempty"`
+	// If set, a BROADCAST is only for the players in this channel.
+	Channel string `protobuf:"bytes,20,opt,name=channel,proto3" json:"channel,omitempty"`
+	// The player who speaks, whom others may ignore.
+	Sender int64 `protobuf:"varint,21,opt,name=sender,proto3" json:"sender,omitempty"`
 	// The packet, as a frame.
 	Frame []byte `protobuf:"bytes,11,opt,name=frame,proto3" json:"frame,omitempty"`
 	// In a MESSAGE, what makes a repeat known. In a REQUEST, the key of its writes.
@@ -181,6 +193,20 @@ func (x *Envelope) GetFromCenter() bool {
 	return false
 }
 
+func (x *Envelope) GetTerm() int64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Envelope) GetStatus() *Status {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 func (x *Envelope) GetSentMs() int64 {
 	if x != nil {
 		return x.SentMs
@@ -216,6 +242,13 @@ func (x *Envelope) GetToIncarnation() uint64 {
 	return 0
 }
 
+func (x *Envelope) GetForPlayer() bool {
+	if x != nil {
+		return x.ForPlayer
+	}
+	return false
+}
+
 func (x *Envelope) GetPlayer() int64 {
 	if x != nil {
 		return x.Player
@@ -228,6 +261,20 @@ func (x *Envelope) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *Envelope) GetChannel() string {
+	if x != nil {
+		return x.Channel
+	}
+	return ""
+}
+
+func (x *Envelope) GetSender() int64 {
+	if x != nil {
+		return x.Sender
+	}
+	return 0
 }
 
 func (x *Envelope) GetFrame() []byte {
@@ -342,30 +389,210 @@ func (x *Origin) GetIndex() int64 {
 	return 0
 }
 
+// A Status is a member's entry in the network plan.
+type Status struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	State    string                 `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	Pinned   bool                   `protobuf:"varint,2,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	Players  int64                  `protobuf:"varint,3,opt,name=players,proto3" json:"players,omitempty"`
+	Capacity int64                  `protobuf:"varint,4,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	// What clients dial, by transport.
+	Addresses     map[uint32]string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	DelayUs       int64             `protobuf:"varint,6,opt,name=delay_us,json=delayUs,proto3" json:"delay_us,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Status) Reset() {
+	*x = Status{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Status) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Status) ProtoMessage() {}
+
+func (x *Status) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Status.ProtoReflect.Descriptor instead.
+func (*Status) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Status) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Status) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
+func (x *Status) GetPlayers() int64 {
+	if x != nil {
+		return x.Players
+	}
+	return 0
+}
+
+func (x *Status) GetCapacity() int64 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
+}
+
+func (x *Status) GetAddresses() map[uint32]string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *Status) GetDelayUs() int64 {
+	if x != nil {
+		return x.DelayUs
+	}
+	return 0
+}
+
+// A Handover is what a player takes along to its next server.
+type Handover struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	LastPush uint32                 `protobuf:"varint,1,opt,name=last_push,json=lastPush,proto3" json:"last_push,omitempty"`
+	// Frames.
+	Pushes     []byte `protobuf:"bytes,2,opt,name=pushes,proto3" json:"pushes,omitempty"`
+	HighestSeq uint32 `protobuf:"varint,3,opt,name=highest_seq,json=highestSeq,proto3" json:"highest_seq,omitempty"`
+	// Frames.
+	Answers []byte `protobuf:"bytes,4,opt,name=answers,proto3" json:"answers,omitempty"`
+	// The ids of the messages and broadcasts that it has had.
+	Received      []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`
+	Broadcasts    []uint64 `protobuf:"fixed64,6,rep,packed,name=broadcasts,proto3" json:"broadcasts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Handover) Reset() {
+	*x = Handover{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Handover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Handover) ProtoMessage() {}
+
+func (x *Handover) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Handover.ProtoReflect.Descriptor instead.
+func (*Handover) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Handover) GetLastPush() uint32 {
+	if x != nil {
+		return x.LastPush
+	}
+	return 0
+}
+
+func (x *Handover) GetPushes() []byte {
+	if x != nil {
+		return x.Pushes
+	}
+	return nil
+}
+
+func (x *Handover) GetHighestSeq() uint32 {
+	if x != nil {
+		return x.HighestSeq
+	}
+	return 0
+}
+
+func (x *Handover) GetAnswers() []byte {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *Handover) GetReceived() []uint64 {
+	if x != nil {
+		return x.Received
+	}
+	return nil
+}
+
+func (x *Handover) GetBroadcasts() []uint64 {
+	if x != nil {
+		return x.Broadcasts
+	}
+	return nil
+}
+
 var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xe2\x04\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\x82\x06\n" +
 	"\bEnvelope\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\x12\x1f\n" +
 	"\vfrom_center\x18\x04 \x01(\bR\n" +
-	"fromCenter\x12\x17\n" +
+	"fromCenter\x12\x12\n" +
+	"\x04term\x18\x11 \x01(\x03R\x04term\x12.\n" +
+	"\x06status\x18\x12 \x01(\v2\x16.lamina.cluster.StatusR\x06status\x12\x17\n" +
 	"\asent_ms\x18\x05 \x01(\x03R\x06sentMs\x12\x15\n" +
 	"\x06ttl_ms\x18\x06 \x01(\x03R\x05ttlMs\x12\x1a\n" +
 	"\bexchange\x18\a \x01(\x04R\bexchange\x12\x18\n" +
 	"\aattempt\x18\b \x01(\rR\aattempt\x12%\n" +
-	"\x0eto_incarnation\x18\x0f \x01(\x06R\rtoIncarnation\x12\x16\n" +
+	"\x0eto_incarnation\x18\x0f \x01(\x06R\rtoIncarnation\x12\x1d\n" +
+	"\n" +
+	"for_player\x18\x13 \x01(\bR\tforPlayer\x12\x16\n" +
 	"\x06player\x18\t \x01(\x03R\x06player\x12\x12\n" +
 	"\x04name\x18\n" +
-	" \x01(\tR\x04name\x12\x14\n" +
+	" \x01(\tR\x04name\x12\x18\n" +
+	"\achannel\x18\x14 \x01(\tR\achannel\x12\x16\n" +
+	"\x06sender\x18\x15 \x01(\x03R\x06sender\x12\x14\n" +
 	"\x05frame\x18\v \x01(\fR\x05frame\x12.\n" +
 	"\x06origin\x18\f \x01(\v2\x16.lamina.cluster.OriginR\x06origin\x12\x12\n" +
 	"\x04code\x18\r \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x0e \x01(\tR\amessage\x12\x1a\n" +
-	"\breplayed\x18\x10 \x01(\bR\breplayed\"\x82\x01\n" +
+	"\breplayed\x18\x10 \x01(\bR\breplayed\"\x8d\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tHEARTBEAT\x10\x01\x12\v\n" +
@@ -376,13 +603,34 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\n" +
 	"\x06ABSENT\x10\x06\x12\t\n" +
 	"\x05TAKEN\x10\a\x12\b\n" +
-	"\x04DONE\x10\b\"t\n" +
+	"\x04DONE\x10\b\x12\t\n" +
+	"\x05LATER\x10\t\"t\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
 	"\x05login\x18\x03 \x01(\x12R\x05login\x12\x10\n" +
 	"\x03seq\x18\x04 \x01(\x12R\x03seq\x12\x14\n" +
-	"\x05index\x18\x05 \x01(\x12R\x05indexb\x06proto3"
+	"\x05index\x18\x05 \x01(\x12R\x05index\"\x8a\x02\n" +
+	"\x06Status\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x16\n" +
+	"\x06pinned\x18\x02 \x01(\bR\x06pinned\x12\x18\n" +
+	"\aplayers\x18\x03 \x01(\x03R\aplayers\x12\x1a\n" +
+	"\bcapacity\x18\x04 \x01(\x03R\bcapacity\x12C\n" +
+	"\taddresses\x18\x05 \x03(\v2%.lamina.cluster.Status.AddressesEntryR\taddresses\x12\x19\n" +
+	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x01\n" +
+	"\bHandover\x12\x1b\n" +
+	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x16\n" +
+	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
+	"\vhighest_seq\x18\x03 \x01(\rR\n" +
+	"highestSeq\x12\x18\n" +
+	"\aanswers\x18\x04 \x01(\fR\aanswers\x12\x1a\n" +
+	"\breceived\x18\x05 \x03(\x06R\breceived\x12\x1e\n" +
+	"\n" +
+	"broadcasts\x18\x06 \x03(\x06R\n" +
+	"broadcastsb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDescOnce sync.Once
@@ -397,20 +645,25 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_goTypes = []any{
 	(Envelope_Kind)(0), // 0: lamina.cluster.Envelope.Kind
 	(*Envelope)(nil),   // 1: lamina.cluster.Envelope
 	(*Origin)(nil),     // 2: lamina.cluster.Origin
+	(*Status)(nil),     // 3: lamina.cluster.Status
+	(*Handover)(nil),   // 4: lamina.cluster.Handover
+	nil,                // 5: lamina.cluster.Status.AddressesEntry
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.Envelope.kind:type_name -> lamina.cluster.Envelope.Kind
-	2, // 1: lamina.cluster.Envelope.origin:type_name -> lamina.cluster.Origin
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 1: lamina.cluster.Envelope.status:type_name -> lamina.cluster.Status
+	2, // 2: lamina.cluster.Envelope.origin:type_name -> lamina.cluster.Origin
+	5, // 3: lamina.cluster.Status.addresses:type_name -> lamina.cluster.Status.AddressesEntry
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() }
@@ -424,7 +677,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -15,7 +15,13 @@ func (m *Envelope) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetFrom()) {
 		return false
 	}
+	if !m.GetStatus().ValidUTF8() {
+		return false
+	}
 	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetChannel()) {
 		return false
 	}
 	if !m.GetOrigin().ValidUTF8() {
@@ -32,6 +38,30 @@ func (m *Envelope) ValidUTF8() bool {
 
 // ValidUTF8 reports whether every string in the message is valid text.
 func (m *Origin) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *Status) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetState()) {
+		return false
+	}
+	for _, v := range m.GetAddresses() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *Handover) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}

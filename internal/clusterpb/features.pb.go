@@ -82,7 +82,7 @@ func (x GSCS_PARTY_REQ_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use GSCS_PARTY_REQ_Action.Descriptor instead.
 func (GSCS_PARTY_REQ_Action) EnumDescriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6, 0}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Asks a server to let go of a player. The answer comes once the player is saved.
@@ -95,7 +95,9 @@ type GSGS_EVICT_REQ struct {
 	Code    string `protobuf:"bytes,3,opt,name=code,proto3" json:"code,omitempty"`
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// The resume token dies too.
-	Revoke        bool `protobuf:"varint,5,opt,name=revoke,proto3" json:"revoke,omitempty"`
+	Revoke bool `protobuf:"varint,5,opt,name=revoke,proto3" json:"revoke,omitempty"`
+	// The login goes on at the asking server.
+	Moving        bool `protobuf:"varint,6,opt,name=moving,proto3" json:"moving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -165,8 +167,20 @@ func (x *GSGS_EVICT_REQ) GetRevoke() bool {
 	return false
 }
 
+func (x *GSGS_EVICT_REQ) GetMoving() bool {
+	if x != nil {
+		return x.Moving
+	}
+	return false
+}
+
 type GSGS_EVICT_ACK struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For a player that is moving, if it was saved in time.
+	Handover []byte `protobuf:"bytes,1,opt,name=handover,proto3" json:"handover,omitempty"`
+	// The client may not know yet that it has missed pushes.
+	MissedPushes  bool   `protobuf:"varint,2,opt,name=missed_pushes,json=missedPushes,proto3" json:"missed_pushes,omitempty"`
+	TokenHash     []byte `protobuf:"bytes,3,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +213,27 @@ func (x *GSGS_EVICT_ACK) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GSGS_EVICT_ACK.ProtoReflect.Descriptor instead.
 func (*GSGS_EVICT_ACK) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *GSGS_EVICT_ACK) GetHandover() []byte {
+	if x != nil {
+		return x.Handover
+	}
+	return nil
+}
+
+func (x *GSGS_EVICT_ACK) GetMissedPushes() bool {
+	if x != nil {
+		return x.MissedPushes
+	}
+	return false
+}
+
+func (x *GSGS_EVICT_ACK) GetTokenHash() []byte {
+	if x != nil {
+		return x.TokenHash
+	}
+	return nil
 }
 
 // Lets every server count a failed login.
@@ -399,6 +434,328 @@ func (*CSGS_PRESENCE_ACK) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{5}
 }
 
+// Asks a server to keep places for players that are being sent to it.
+type GSGS_HOLD_REQ struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Players []int64                `protobuf:"varint,1,rep,packed,name=players,proto3" json:"players,omitempty"`
+	// They have a place elsewhere too, so hold only what is easily spared.
+	Spare         bool `protobuf:"varint,2,opt,name=spare,proto3" json:"spare,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_HOLD_REQ) Reset() {
+	*x = GSGS_HOLD_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_HOLD_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_HOLD_REQ) ProtoMessage() {}
+
+func (x *GSGS_HOLD_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_HOLD_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_HOLD_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GSGS_HOLD_REQ) GetPlayers() []int64 {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
+func (x *GSGS_HOLD_REQ) GetSpare() bool {
+	if x != nil {
+		return x.Spare
+	}
+	return false
+}
+
+type GSGS_HOLD_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// So many of the players, from the first on, have a place.
+	Held          uint32 `protobuf:"varint,1,opt,name=held,proto3" json:"held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_HOLD_ACK) Reset() {
+	*x = GSGS_HOLD_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_HOLD_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_HOLD_ACK) ProtoMessage() {}
+
+func (x *GSGS_HOLD_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_HOLD_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_HOLD_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GSGS_HOLD_ACK) GetHeld() uint32 {
+	if x != nil {
+		return x.Held
+	}
+	return 0
+}
+
+// The leader's order to a server, to be active or to drain.
+type CSGS_STATE_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Active        bool                   `protobuf:"varint,1,opt,name=active,proto3" json:"active,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CSGS_STATE_REQ) Reset() {
+	*x = CSGS_STATE_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CSGS_STATE_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CSGS_STATE_REQ) ProtoMessage() {}
+
+func (x *CSGS_STATE_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CSGS_STATE_REQ.ProtoReflect.Descriptor instead.
+func (*CSGS_STATE_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CSGS_STATE_REQ) GetActive() bool {
+	if x != nil {
+		return x.Active
+	}
+	return false
+}
+
+type GSCS_STATE_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCS_STATE_ACK) Reset() {
+	*x = GSCS_STATE_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCS_STATE_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCS_STATE_ACK) ProtoMessage() {}
+
+func (x *GSCS_STATE_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCS_STATE_ACK.ProtoReflect.Descriptor instead.
+func (*GSCS_STATE_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{9}
+}
+
+// An operator's order, which the center may not undo.
+type GSGS_STATE_NOT struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Active        bool                   `protobuf:"varint,1,opt,name=active,proto3" json:"active,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_STATE_NOT) Reset() {
+	*x = GSGS_STATE_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_STATE_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_STATE_NOT) ProtoMessage() {}
+
+func (x *GSGS_STATE_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_STATE_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_STATE_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GSGS_STATE_NOT) GetActive() bool {
+	if x != nil {
+		return x.Active
+	}
+	return false
+}
+
+// Asks a player's server to send it to another.
+type GSGS_MOVE_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Player        int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Server        string                 `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	Hard          bool                   `protobuf:"varint,3,opt,name=hard,proto3" json:"hard,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_MOVE_REQ) Reset() {
+	*x = GSGS_MOVE_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_MOVE_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_MOVE_REQ) ProtoMessage() {}
+
+func (x *GSGS_MOVE_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_MOVE_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_MOVE_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GSGS_MOVE_REQ) GetPlayer() int64 {
+	if x != nil {
+		return x.Player
+	}
+	return 0
+}
+
+func (x *GSGS_MOVE_REQ) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *GSGS_MOVE_REQ) GetHard() bool {
+	if x != nil {
+		return x.Hard
+	}
+	return false
+}
+
+type GSGS_MOVE_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_MOVE_ACK) Reset() {
+	*x = GSGS_MOVE_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_MOVE_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_MOVE_ACK) ProtoMessage() {}
+
+func (x *GSGS_MOVE_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_MOVE_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_MOVE_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{12}
+}
+
 // Changes a party on behalf of a player.
 type GSCS_PARTY_REQ struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -415,7 +772,7 @@ type GSCS_PARTY_REQ struct {
 
 func (x *GSCS_PARTY_REQ) Reset() {
 	*x = GSCS_PARTY_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +784,7 @@ func (x *GSCS_PARTY_REQ) String() string {
 func (*GSCS_PARTY_REQ) ProtoMessage() {}
 
 func (x *GSCS_PARTY_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +797,7 @@ func (x *GSCS_PARTY_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_PARTY_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_PARTY_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GSCS_PARTY_REQ) GetAction() GSCS_PARTY_REQ_Action {
@@ -486,7 +843,7 @@ type CSGS_PARTY_ACK struct {
 
 func (x *CSGS_PARTY_ACK) Reset() {
 	*x = CSGS_PARTY_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +855,7 @@ func (x *CSGS_PARTY_ACK) String() string {
 func (*CSGS_PARTY_ACK) ProtoMessage() {}
 
 func (x *CSGS_PARTY_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +868,7 @@ func (x *CSGS_PARTY_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_PARTY_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_PARTY_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{7}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{14}
 }
 
 // One player's view of its party. Of two, the higher version is the newer.
@@ -529,7 +886,7 @@ type CSGS_ROSTER_NOT struct {
 
 func (x *CSGS_ROSTER_NOT) Reset() {
 	*x = CSGS_ROSTER_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +898,7 @@ func (x *CSGS_ROSTER_NOT) String() string {
 func (*CSGS_ROSTER_NOT) ProtoMessage() {}
 
 func (x *CSGS_ROSTER_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +911,7 @@ func (x *CSGS_ROSTER_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROSTER_NOT.ProtoReflect.Descriptor instead.
 func (*CSGS_ROSTER_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{8}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CSGS_ROSTER_NOT) GetVersion() int64 {
@@ -596,14 +953,19 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/features.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"\x8b\x01\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/features.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"\xa3\x01\n" +
 	"\x0eGSGS_EVICT_REQ\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x12\n" +
 	"\x04code\x18\x03 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
-	"\x06revoke\x18\x05 \x01(\bR\x06revoke:\x05\xc0\xf3\x18\x84\a\"\x10\n" +
-	"\x0eGSGS_EVICT_ACK\"P\n" +
+	"\x06revoke\x18\x05 \x01(\bR\x06revoke\x12\x16\n" +
+	"\x06moving\x18\x06 \x01(\bR\x06moving:\x05\xc0\xf3\x18\x84\a\"p\n" +
+	"\x0eGSGS_EVICT_ACK\x12\x1a\n" +
+	"\bhandover\x18\x01 \x01(\fR\bhandover\x12#\n" +
+	"\rmissed_pushes\x18\x02 \x01(\bR\fmissedPushes\x12\x1d\n" +
+	"\n" +
+	"token_hash\x18\x03 \x01(\fR\ttokenHash\"P\n" +
 	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\fR\aaddress:\x05\xc0\xf3\x18\x87\a\"\x17\n" +
@@ -613,7 +975,22 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\x05fresh\x18\x02 \x01(\bR\x05fresh\x12\x12\n" +
 	"\x04came\x18\x03 \x03(\x03R\x04came\x12\x12\n" +
 	"\x04gone\x18\x04 \x03(\x03R\x04gone:\x05\xc0\xf3\x18\x8e\a\"\x13\n" +
-	"\x11CSGS_PRESENCE_ACK\"\xb0\x02\n" +
+	"\x11CSGS_PRESENCE_ACK\"F\n" +
+	"\rGSGS_HOLD_REQ\x12\x18\n" +
+	"\aplayers\x18\x01 \x03(\x03R\aplayers\x12\x14\n" +
+	"\x05spare\x18\x02 \x01(\bR\x05spare:\x05\xc0\xf3\x18\x90\a\"#\n" +
+	"\rGSGS_HOLD_ACK\x12\x12\n" +
+	"\x04held\x18\x01 \x01(\rR\x04held\"/\n" +
+	"\x0eCSGS_STATE_REQ\x12\x16\n" +
+	"\x06active\x18\x01 \x01(\bR\x06active:\x05\xc0\xf3\x18\x92\a\"\x10\n" +
+	"\x0eGSCS_STATE_ACK\"/\n" +
+	"\x0eGSGS_STATE_NOT\x12\x16\n" +
+	"\x06active\x18\x01 \x01(\bR\x06active:\x05\xc0\xf3\x18\x94\a\"Z\n" +
+	"\rGSGS_MOVE_REQ\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x16\n" +
+	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
+	"\x04hard\x18\x03 \x01(\bR\x04hard:\x05\xc0\xf3\x18\x95\a\"\x0f\n" +
+	"\rGSGS_MOVE_ACK\"\xb0\x02\n" +
 	"\x0eGSCS_PARTY_REQ\x12=\n" +
 	"\x06action\x18\x01 \x01(\x0e2%.lamina.cluster.GSCS_PARTY_REQ.ActionR\x06action\x12\x16\n" +
 	"\x06player\x18\x02 \x01(\x03R\x06player\x12\x1f\n" +
@@ -652,7 +1029,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_goTypes = []any{
 	(GSCS_PARTY_REQ_Action)(0),    // 0: lamina.cluster.GSCS_PARTY_REQ.Action
 	(*GSGS_EVICT_REQ)(nil),        // 1: lamina.cluster.GSGS_EVICT_REQ
@@ -661,9 +1038,16 @@ var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_goTypes 
 	(*GSGS_FLAGS_NOT)(nil),        // 4: lamina.cluster.GSGS_FLAGS_NOT
 	(*GSCS_PRESENCE_REQ)(nil),     // 5: lamina.cluster.GSCS_PRESENCE_REQ
 	(*CSGS_PRESENCE_ACK)(nil),     // 6: lamina.cluster.CSGS_PRESENCE_ACK
-	(*GSCS_PARTY_REQ)(nil),        // 7: lamina.cluster.GSCS_PARTY_REQ
-	(*CSGS_PARTY_ACK)(nil),        // 8: lamina.cluster.CSGS_PARTY_ACK
-	(*CSGS_ROSTER_NOT)(nil),       // 9: lamina.cluster.CSGS_ROSTER_NOT
+	(*GSGS_HOLD_REQ)(nil),         // 7: lamina.cluster.GSGS_HOLD_REQ
+	(*GSGS_HOLD_ACK)(nil),         // 8: lamina.cluster.GSGS_HOLD_ACK
+	(*CSGS_STATE_REQ)(nil),        // 9: lamina.cluster.CSGS_STATE_REQ
+	(*GSCS_STATE_ACK)(nil),        // 10: lamina.cluster.GSCS_STATE_ACK
+	(*GSGS_STATE_NOT)(nil),        // 11: lamina.cluster.GSGS_STATE_NOT
+	(*GSGS_MOVE_REQ)(nil),         // 12: lamina.cluster.GSGS_MOVE_REQ
+	(*GSGS_MOVE_ACK)(nil),         // 13: lamina.cluster.GSGS_MOVE_ACK
+	(*GSCS_PARTY_REQ)(nil),        // 14: lamina.cluster.GSCS_PARTY_REQ
+	(*CSGS_PARTY_ACK)(nil),        // 15: lamina.cluster.CSGS_PARTY_ACK
+	(*CSGS_ROSTER_NOT)(nil),       // 16: lamina.cluster.CSGS_ROSTER_NOT
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.GSCS_PARTY_REQ.action:type_name -> lamina.cluster.GSCS_PARTY_REQ.Action
@@ -685,7 +1069,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

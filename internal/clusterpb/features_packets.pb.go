@@ -106,6 +106,115 @@ func (m *CSGS_PRESENCE_ACK) ValidUTF8() bool {
 }
 
 // PacketInfo describes the packet's type.
+func (*GSGS_HOLD_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 912, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_HOLD_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_HOLD_REQ) NewAck() *GSGS_HOLD_ACK {
+	return new(GSGS_HOLD_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_HOLD_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_HOLD_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 913, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_HOLD_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_HOLD_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CSGS_STATE_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 914, Route: packets.CSGS, Kind: packets.REQ, Name: "CSGS_STATE_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CSGS_STATE_REQ) NewAck() *GSCS_STATE_ACK {
+	return new(GSCS_STATE_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CSGS_STATE_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCS_STATE_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 915, Route: packets.GSCS, Kind: packets.ACK, Name: "GSCS_STATE_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCS_STATE_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_STATE_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 916, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_STATE_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_STATE_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_MOVE_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 917, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_MOVE_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_MOVE_REQ) NewAck() *GSGS_MOVE_ACK {
+	return new(GSGS_MOVE_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_MOVE_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetServer()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_MOVE_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 918, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_MOVE_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_MOVE_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
 func (*GSCS_PARTY_REQ) PacketInfo() packets.Info {
 	return packets.Info{ID: 920, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_PARTY_REQ"}
 }

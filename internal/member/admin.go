@@ -41,7 +41,7 @@ func (m *Member) notReady(s user.Stats) string {
 	case !m.database.Available():
 		return "the database is out of reach"
 	case !s.Linked:
-		return "the center is out of reach"
+		return "no leading center is in reach"
 	}
 	return ""
 }

@@ -101,18 +101,19 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 
 func (m *Member) startLink(context.Context) error {
 	s := m.settings.Cluster
-	l, err := link.Start(link.Config{ID: m.role.ID, Center: m.role.Center, URLs: s.URLs, Secret: s.Secret, Log: m.log}, m.letters, m.deliveries)
+	l, err := link.Start(link.Config{ID: m.role.ID, URLs: s.URLs, Secret: s.Secret, Log: m.log}, m.letters, m.deliveries)
 	if err == nil {
 		m.OnClose(l.Stop)
 	}
 	return err
 }
 
-// NewLayer makes the member's user layer, which writes to the given network loops.
-func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output]) *user.Layer {
+// NewLayer makes the member's user layer, which writes to the given network
+// loops. Clients reach those at the given addresses.
+func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
 	s := m.settings
 	m.layer = user.New(user.Config{
-		ID: m.role.ID, Center: m.role.Center,
+		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, LoginTimeout: s.Limits.LoginTimeout,
 		Linger: s.Account.Linger,
 		// A dead connection may go unnoticed for the idle limit before the player lingers.

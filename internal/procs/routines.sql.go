@@ -385,6 +385,36 @@ func (c GuardWrites) Scan(rows Rows) ([]GuardWritesRow, error) {
 	return scanAll(c, rows, readRow[GuardWritesRow])
 }
 
+// HoldLease calls the function lamina.hold_lease.
+//
+// Renews the lease of the given term, or takes one that has expired under a new term. Returns the term, or 0 if another holds it.
+type HoldLease struct {
+	CenterID string
+	Term     int64
+	Seconds  float64
+}
+
+// Call runs the function on db.
+func (c HoldLease) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (HoldLease) Routine() (name string, readOnly bool) {
+	return "lamina.hold_lease", false
+}
+
+// SQL returns the call and its arguments.
+func (c HoldLease) SQL() (string, []any) {
+	return "SELECT lamina.hold_lease($1::text, $2::bigint, $3::double precision)",
+		[]any{c.CenterID, c.Term, c.Seconds}
+}
+
+// Scan reads the result of the call.
+func (c HoldLease) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // LimitTransaction calls the function lamina.limit_transaction.
 //
 // Sets the timeouts for the rest of this transaction.
@@ -924,6 +954,34 @@ func (c RenewTokens) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RenewTokens) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// ResignLease calls the function lamina.resign_lease.
+//
+// Ends the lease of the given term early.
+type ResignLease struct {
+	Term int64
+}
+
+// Call runs the function on db.
+func (c ResignLease) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ResignLease) Routine() (name string, readOnly bool) {
+	return "lamina.resign_lease", false
+}
+
+// SQL returns the call and its arguments.
+func (c ResignLease) SQL() (string, []any) {
+	return "SELECT lamina.resign_lease($1::bigint)",
+		[]any{c.Term}
+}
+
+// Scan reads the result of the call.
+func (c ResignLease) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 

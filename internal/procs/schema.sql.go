@@ -130,6 +130,15 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: HoldLease{},
+		Parameters: []parameterSpec{
+			{"p_center_id", "text", false},
+			{"p_term", "bigint", false},
+			{"p_seconds", "double precision", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub: LimitTransaction{},
 		Parameters: []parameterSpec{
 			{"statement_ms", "bigint", false},
@@ -333,6 +342,12 @@ var expectedRoutines = []routineSpec{
 			{"p_player_ids", "bigint[]", false},
 			{"p_epochs", "bigint[]", false},
 			{"p_token_seconds", "double precision", false},
+		},
+	},
+	{
+		stub: ResignLease{},
+		Parameters: []parameterSpec{
+			{"p_term", "bigint", false},
 		},
 	},
 	{

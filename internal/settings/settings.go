@@ -35,15 +35,18 @@ type Server struct {
 	PublicWSS   string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
 	Admin       string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
 	Capacity    int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
+	Start       string        `key:"start" default:"active" oneof:"active,passive" doc:"The state to start in. A passive server waits for the center to need it."`
+	MoveTimeout time.Duration `key:"move_timeout" default:"5s" min:"10ms" doc:"How long a redirected client may stay before a drain or a stop closes its connection."`
 	LoginQueue  int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
 	StopTimeout time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save every player."`
 }
 
 // Center is about the center.
 type Center struct {
-	ID     string `key:"id" default:"center-1" is:"id" doc:"This center's name, unique in the cluster."`
-	Listen string `key:"listen" default:"127.0.0.1:7200" is:"address" doc:"Where the embedded NATS server listens."`
-	Admin  string `key:"admin" default:"127.0.0.1:7102" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
+	ID     string        `key:"id" default:"center-1" is:"id" doc:"This center's name, unique in the cluster."`
+	Listen string        `key:"listen" default:"127.0.0.1:7200" is:"address" doc:"Where the embedded NATS server listens."`
+	Admin  string        `key:"admin" default:"127.0.0.1:7102" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
+	Lease  time.Duration `key:"lease" default:"3s" min:"1s" doc:"How long a leader that has died holds up a standby."`
 }
 
 // Cluster is about the link between members.

@@ -82,11 +82,9 @@ func (o *Output) Release() {
 	}
 }
 
-// Addresses on the cluster link, beside the id of one member.
-const (
-	ToCenter = "@center" // the center
-	ToAll    = "@all"    // every member but the sender
-)
+// ToAll addresses a letter to every member but its sender. Any other address is
+// the id of one member.
+const ToAll = "@all"
 
 // A Letter goes from the user layer over the cluster link. It may be lost.
 type Letter struct {

@@ -18,32 +18,40 @@ const (
 	// settleBeats is how long after the link comes up others may still be
 	// reconnecting, so that their silence proves nothing.
 	settleBeats = 3
+	// recoveryTime is how long after losing the link or the leader a letter waits
+	// for another, in place of failing at once.
+	recoveryTime = 1500 * time.Millisecond
 )
 
 // cluster is the layer's view of the other members.
 type cluster struct {
 	incarnation uint64
-	up          bool
-	beats       int // since the link came up
-	peers       map[string]*peer
-	center      *peer // nil unless it is alive
+	self        Member
+	leadUntil   time.Time
+
+	up        bool
+	beats     int // since the link came up
+	troubleAt time.Time
+	peers     map[string]*peer
+	term      int64 // the highest that any center has claimed
+	leader    *peer // nil unless it is alive, and holds that term
 
 	own []*clusterpb.Envelope // letters to ourselves, not yet read
 
 	exchanges    map[uint64]*exchange
+	sending      int // how many of them are one-way
 	lastExchange uint64
-	whereabouts  recent[Address, string] // the server that last had a player
+	whereabouts  recent[identity, string] // the server that last had a player
 
-	serving   int
-	delivered recent[messageID, struct{}]
-	replies   recent[requestID, *clusterpb.Envelope] // nil while it is being served
+	serving    int
+	replies    recent[requestID, *clusterpb.Envelope] // nil while it is being served
+	broadcasts broadcasts
 }
 
 // A peer is another member.
 type peer struct {
-	id          string
+	Member
 	incarnation uint64
-	center      bool
 	silence     int // in our heartbeats
 
 	// The least difference seen between our clock and its own, in this beat and
@@ -56,20 +64,23 @@ func (p *peer) alive() bool { return p != nil && p.silence < deadBeats }
 func (l *Layer) startCluster() {
 	c := &l.cluster
 	c.incarnation = l.cfg.Rand.Uint64()
+	c.self = Member{ID: l.cfg.ID, Center: l.cfg.Center, State: Active, Capacity: l.cfg.Capacity, Addresses: l.cfg.Addresses}
 	c.peers, c.exchanges = map[string]*peer{}, map[uint64]*exchange{}
 	l.repeat(heartbeatPause, l.beat)
 	l.repeat(recentAge, func() {
 		c.whereabouts.age()
-		c.delivered.age()
+		c.broadcasts.seen.age()
 		c.replies.age()
 		l.roll.evicted.age()
+		l.roll.moved.age()
 	})
 }
 
 func (l *Layer) beat() {
 	c := &l.cluster
 	c.beats++
-	l.mailAll(&clusterpb.Envelope{Kind: clusterpb.Envelope_HEARTBEAT})
+	l.introduce(queue.ToAll)
+	c.broadcasts.trim(l.now)
 	for id, p := range c.peers {
 		if p.offset != math.MaxInt64 {
 			p.offset, p.lastOffset = math.MaxInt64, p.offset
@@ -85,25 +96,39 @@ func (l *Layer) beat() {
 
 func (l *Layer) lost(p *peer) {
 	p.silence = max(p.silence, deadBeats)
-	if l.cluster.center == p {
-		l.cluster.center = nil
-	}
-	l.cfg.Log.Info().Str("member", p.id).Msg("member is gone")
+	l.depose(p)
+	l.cfg.Log.Info().Str("member", p.ID).Msg("member is gone")
 }
+
+// depose notes that p does not lead.
+func (l *Layer) depose(p *peer) {
+	if c := &l.cluster; c.leader == p && p != nil {
+		c.leader, c.troubleAt = nil, l.now
+	}
+}
+
+func (l *Layer) recovering() bool { return l.now.Sub(l.cluster.troubleAt) < recoveryTime }
 
 // servers returns the other game servers that are alive.
 func (l *Layer) servers() []string {
 	var ids []string
 	for _, p := range l.cluster.peers {
-		if p.alive() && !p.center {
-			ids = append(ids, p.id)
+		if p.alive() && !p.Center {
+			ids = append(ids, p.ID)
 		}
 	}
 	return ids
 }
 
 // settled reports whether the servers that we hear are all that there are.
-func (c *cluster) settled() bool { return c.up && c.beats >= settleBeats }
+func (c *cluster) settled() bool {
+	for _, p := range c.peers {
+		if p.silence <= 2 { // so the link does carry letters
+			return c.up && c.beats >= settleBeats
+		}
+	}
+	return false
+}
 
 func (l *Layer) clock() int64 { return l.now.Sub(l.started).Milliseconds() }
 
@@ -112,9 +137,9 @@ func (l *Layer) delivered(d queue.Delivery) {
 	switch d.Event {
 	case queue.Opened:
 		c.up, c.beats = true, 0
-		l.mailAll(&clusterpb.Envelope{Kind: clusterpb.Envelope_HEARTBEAT})
+		l.introduce(queue.ToAll)
 	case queue.Closed:
-		c.up, c.center = false, nil
+		c.up, c.leader, c.troubleAt = false, nil, l.now
 	case queue.Received:
 		e := new(clusterpb.Envelope)
 		if err := e.UnmarshalVT(d.Data); err != nil {
@@ -138,7 +163,11 @@ func (l *Layer) heard(e *clusterpb.Envelope) bool {
 	}
 	p := c.peers[e.From]
 	if p == nil || p.incarnation != e.Incarnation {
-		p = &peer{id: e.From, incarnation: e.Incarnation, center: e.FromCenter, silence: deadBeats, offset: math.MaxInt64, lastOffset: math.MaxInt64}
+		l.depose(p)
+		p = &peer{
+			Member:      Member{ID: e.From, Center: e.FromCenter, State: Passive},
+			incarnation: e.Incarnation, silence: deadBeats, offset: math.MaxInt64, lastOffset: math.MaxInt64,
+		}
 		c.peers[e.From] = p
 	}
 	if e.Kind == clusterpb.Envelope_GOODBYE {
@@ -146,34 +175,50 @@ func (l *Layer) heard(e *clusterpb.Envelope) bool {
 		return false
 	}
 	if !p.alive() {
-		l.cfg.Log.Info().Str("member", p.id).Msg("member is here")
-		l.mail(p.id, &clusterpb.Envelope{Kind: clusterpb.Envelope_HEARTBEAT})
+		l.cfg.Log.Info().Str("member", p.ID).Msg("member is here")
+		l.introduce(p.ID)
 	}
 	p.silence = 0
-	if p.center && c.center != p && c.up {
-		c.center = p
+	if e.Status != nil {
+		p.update(e.Status)
+	}
+	offset := l.clock() - e.SentMs
+	p.offset = min(p.offset, offset)
+	inTime := e.TtlMs == 0 || offset-min(p.offset, p.lastOffset) < e.TtlMs
+	return (!p.Center || l.heardCenter(p, e)) && inTime
+}
+
+// heardCenter follows who leads, and reports false for a deposed leader's order.
+func (l *Layer) heardCenter(p *peer, e *clusterpb.Envelope) bool {
+	c := &l.cluster
+	p.Term = e.Term
+	if e.Term == 0 || e.Term < c.term {
+		p.Term = 0
+		l.depose(p)
+		return e.Kind != clusterpb.Envelope_REQUEST
+	}
+	if c.up && (c.leader != p || e.Term > c.term) {
+		if c.leader != nil && c.leader != p {
+			c.leader.Term = 0
+		}
+		c.term, c.leader = e.Term, p
 		for _, fn := range l.registry.onLinked {
 			l.spawn("linked", fn)
 		}
 	}
-	offset := l.clock() - e.SentMs
-	p.offset = min(p.offset, offset)
-	delay := offset - min(p.offset, p.lastOffset)
-	return e.TtlMs == 0 || delay < e.TtlMs
+	return true
 }
 
 // mail sends e to a member, which may be this one. It may be lost.
 func (l *Layer) mail(to string, e *clusterpb.Envelope) {
 	c := &l.cluster
-	e.From, e.Incarnation, e.FromCenter, e.SentMs = l.cfg.ID, c.incarnation, l.cfg.Center, l.clock()
+	e.From, e.Incarnation, e.FromCenter, e.Term, e.SentMs = l.cfg.ID, c.incarnation, l.cfg.Center, l.Term(), l.clock()
 	if to == l.cfg.ID {
 		c.own = append(c.own, e)
 	} else if data, err := e.MarshalVT(); err == nil && c.up {
 		l.cfg.Letters.Put(queue.Letter{To: to, Data: data})
 	}
 }
-
-func (l *Layer) mailAll(e *clusterpb.Envelope) { l.mail(queue.ToAll, e) }
 
 // readOwnLetters opens the letters to ourselves, and reports whether there were
 // any. They take the same path as others, so local and remote players behave alike.

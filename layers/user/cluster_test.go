@@ -18,7 +18,7 @@ import (
 func whispering(_ *state, t *user.Turn, text string) error {
 	to, text, _ := strings.Cut(text, " ")
 	if to == "*" {
-		user.Broadcast(t, said(text))
+		user.Notify(t, user.Everyone(), said(text))
 		return nil
 	}
 	return user.Send(t, user.Named(to), said(text))
@@ -28,6 +28,7 @@ func cluster(t tester) (w *world, center, a, b *member) {
 	w = newWorld(t)
 	center, a, b = w.add("center"), w.add("a"), w.add("b")
 	a.script, b.script = whispering, whispering
+	center.Lead(1, w.now.Add(time.Hour))
 	w.pass(2 * time.Second)
 	return w, center, a, b
 }
@@ -47,10 +48,11 @@ func TestAPlayerIsReachedWhereverItIs(t *testing.T) {
 }
 
 func TestWithTheLinkDownOnlyLocalPlayersAreReached(t *testing.T) {
-	_, _, a, b := cluster(t)
+	w, _, a, b := cluster(t)
 	one, two := a.login(1), a.login(2)
 	b.login(3)
 	a.cfg.Deliveries.Put(queue.Delivery{Event: queue.Closed})
+	w.pass(2 * time.Second)
 	one.say("p3 far", "p2 near")
 	one.expect("2:UNAVAILABLE 3:ok")
 	two.expect("push1:near")

@@ -15,17 +15,18 @@ const floodMailboxes = 16
 // A connection is the layer's note of one socket. It is a guest's until it has
 // logged in, and then a player's.
 type connection struct {
-	id      queue.ConnID
-	addr    netip.Addr
-	closed  bool
-	refused int // packets in a row that found the mailbox full
-	guest   *guest
-	player  *player
+	id        queue.ConnID
+	addr      netip.Addr
+	transport queue.Transport
+	closed    bool
+	refused   int // packets in a row that found the mailbox full
+	guest     *guest
+	player    *player
 }
 
 func (l *Layer) arrived(a queue.Arrival) {
 	if a.Event == queue.Opened {
-		c := &connection{id: a.Conn, addr: a.Addr}
+		c := &connection{id: a.Conn, addr: a.Addr, transport: a.Transport}
 		l.connections[c.id] = c
 		l.welcome(c)
 		return
@@ -73,7 +74,7 @@ func (l *Layer) received(c *connection, h packets.Header, body []byte) {
 func (l *Layer) dispatch(c *connection, p *player, j job) {
 	switch h := j.handler; {
 	case h.audience == anyone:
-		l.runNow(p, c, j)
+		l.runNow(Turn{player: p, conn: c, job: j})
 	case p == nil:
 		// It may stand behind a login, so it is judged when its time comes.
 		if !l.admit(c, &c.guest.mailbox, j) && j.seq != noSeq {
@@ -85,7 +86,7 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 		l.request(c, p, j)
 	case p.phase != playing:
 	case p.runsNow(h):
-		l.runNow(p, nil, j)
+		l.runNow(Turn{player: p, job: j})
 	default:
 		l.admit(c, &p.mailbox, j)
 	}
@@ -138,13 +139,9 @@ func (l *Layer) forget(c *connection) {
 // handleHeartbeats registers the two packets that keep a connection alive. They
 // never wait, so a slow database does not look like a dead link.
 func (l *Layer) handleHeartbeats() {
-	add[pb.CLGS_PING_REQ](&l.registry, &handler{
-		audience:  anyone,
-		immediate: true,
-		run: answering(func(_ *Turn, req *pb.CLGS_PING_REQ) (*pb.GSCL_PING_ACK, error) {
-			return &pb.GSCL_PING_ACK{Payload: req.Payload}, nil
-		}),
-	}, packets.REQ, packets.CLGS)
+	HandleAnyone(&l.registry, func(_ *Turn, req *pb.CLGS_PING_REQ) (*pb.GSCL_PING_ACK, error) {
+		return &pb.GSCL_PING_ACK{Payload: req.Payload}, nil
+	})
 
 	add[pb.CLGS_PUSHES_SEEN_NOT](&l.registry, &handler{
 		audience:  anyone,

@@ -1,6 +1,7 @@
 package user
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,7 +12,10 @@ import (
 
 const (
 	maxExchanges = 1 << 16
-	retryPause   = 250 * time.Millisecond
+	// retryPause is the wait for an answer. It grows to four times as much.
+	retryPause = 200 * time.Millisecond
+	// shortPause is the wait for a link, a leader or a player that is about to be there.
+	shortPause = 50 * time.Millisecond
 	// takenTimeouts is how many timeouts a member gets for a request that it
 	// says it is working on, as it may be waiting for the database.
 	takenTimeouts = 5
@@ -19,10 +23,10 @@ const (
 
 // An exchange is a letter that is sent again until it is answered or time is up.
 //
-// No member knows where every player is. A message goes to the server that had
-// the player last time, and failing that to all of them; each answers DONE or
-// ABSENT. So a player can be reached the moment that it is listed, the center
-// has no part in it, and no table can stay wrong after a loss.
+// No member knows where every player is. A letter for one goes to the server that
+// had it last time, and failing that to all of them; each answers DONE or ABSENT.
+// So a player can be reached the moment that it is listed, the center has no part
+// in it, and no table can stay wrong after a loss.
 type exchange struct {
 	id       uint64
 	to       Address
@@ -34,8 +38,9 @@ type exchange struct {
 	retry    *timer
 
 	attempt   uint32
-	searching bool     // this attempt went to every server
-	silent    []string // those that have yet to answer it
+	sentAt    time.Time
+	searching bool     // this attempt went to every server, for one player
+	silent    []string // the servers that have yet to answer a search or a broadcast
 	taken     bool
 }
 
@@ -49,59 +54,105 @@ func (l *Layer) exchange(x *exchange) {
 	}
 	c.lastExchange++
 	x.id, c.exchanges[c.lastExchange] = c.lastExchange, x
-	timeout := l.cfg.RequestTimeout
-	if x.to.patience > 0 {
-		timeout = x.to.patience
+	if x.kind != clusterpb.Envelope_REQUEST {
+		c.sending++
 	}
-	x.deadline = l.now.Add(timeout)
+	x.deadline = l.now.Add(cmp.Or(x.to.patience, l.cfg.RequestTimeout))
 	l.try(x)
 }
 
 func (l *Layer) try(x *exchange) {
-	l.timers.stop(x.retry)
-	left := x.deadline.Sub(l.now)
-	to, reachable := l.route(x)
-	if left <= 0 || !reachable && x.attempt == 0 {
-		// A letter that has left may still be answered after a reconnect, so
-		// only one that never left fails at once.
-		if x.taken {
-			l.conclude(x, nil, errUnanswered)
-		} else {
-			l.conclude(x, nil, errUnreachable)
-		}
-		return
-	}
-	x.attempt++
-	x.retry = l.after(min(left, retryPause*time.Duration(min(x.attempt, 4))), func() {
-		l.cluster.whereabouts.delete(x.to)
-		l.try(x)
-	})
-	if x.searching = reachable && to == queue.ToAll; x.searching {
-		x.silent = l.servers()
-		if l.searchFailed(x) {
-			return
-		}
-	}
-	if reachable {
-		l.mail(to, &clusterpb.Envelope{
-			Kind: x.kind, Exchange: x.id, Attempt: x.attempt, TtlMs: max(1, left.Milliseconds()),
-			Player: x.to.player, Name: x.to.nameKey, Frame: x.frame, Origin: x.origin,
-		})
+	switch {
+	case x.taken && !l.now.Before(x.deadline):
+		l.conclude(x, nil, errUnanswered)
+	case !l.now.Before(x.deadline):
+		l.conclude(x, nil, errUnreachable)
+	case x.to.reach == allServers:
+		l.tryAll(x)
+	default:
+		l.tryOne(x)
 	}
 }
 
-// route returns where x's next attempt goes.
+func (l *Layer) tryOne(x *exchange) {
+	to, reachable := l.route(x)
+	switch {
+	case reachable:
+		l.beginAttempt(x)
+		if x.searching = to == queue.ToAll; x.searching {
+			if x.silent = l.servers(); l.searchFailed(x) {
+				return
+			}
+		}
+		l.mail(to, l.envelope(x))
+	case x.attempt > 0 || l.recovering() && (x.to.reach != oneServer || !l.cluster.up):
+		// A letter that has left may yet be answered, and a center that has just
+		// gone has a standby. Otherwise there is nothing to wait for.
+		l.retryAfter(x, shortPause)
+	default:
+		l.conclude(x, nil, errUnreachable)
+	}
+}
+
+// tryAll sends a broadcast to all at first, and then to those that are silent.
+func (l *Layer) tryAll(x *exchange) {
+	l.beginAttempt(x)
+	if x.attempt == 1 {
+		x.silent = append(l.servers(), l.cfg.ID)
+		l.mail(queue.ToAll, l.envelope(x))
+		l.mail(l.cfg.ID, l.envelope(x))
+		return
+	}
+	for _, id := range x.silent {
+		l.mail(id, l.envelope(x))
+	}
+	l.strike(x, func(id string) bool { return !l.cluster.peers[id].alive() && l.cluster.up })
+}
+
+// strike stops waiting for some servers' answers to a broadcast.
+func (l *Layer) strike(x *exchange, which func(id string) bool) {
+	if x.silent = slices.DeleteFunc(x.silent, which); len(x.silent) == 0 {
+		l.conclude(x, nil, nil)
+	}
+}
+
+func (l *Layer) beginAttempt(x *exchange) {
+	x.attempt, x.sentAt = x.attempt+1, l.now
+	l.retryAfter(x, retryPause*time.Duration(min(x.attempt, 4)))
+}
+
+func (l *Layer) retryAfter(x *exchange, pause time.Duration) {
+	l.timers.stop(x.retry)
+	x.retry = l.after(min(pause, x.deadline.Sub(l.now)), func() {
+		if x.to.reach == onePlayer {
+			l.cluster.whereabouts.delete(x.to.who)
+		}
+		l.try(x)
+	})
+}
+
+func (l *Layer) envelope(x *exchange) *clusterpb.Envelope {
+	return &clusterpb.Envelope{
+		Kind: x.kind, Exchange: x.id, Attempt: x.attempt, TtlMs: max(1, x.deadline.Sub(l.now).Milliseconds()),
+		ForPlayer: x.to.reach == onePlayer, Player: x.to.who.id, Name: x.to.who.nameKey, Channel: x.to.channel, Sender: x.to.sender,
+		Frame: x.frame, Origin: x.origin,
+	}
+}
+
+// route returns where the next attempt goes, for a letter to one player or member.
 func (l *Layer) route(x *exchange) (to string, reachable bool) {
 	c := &l.cluster
-	switch member := x.to.member; {
-	case member == l.cfg.ID, member == "" && l.roll.find(x.to.player, x.to.nameKey) != nil:
+	switch a := x.to; {
+	case a.reach == leader && c.leader == nil:
+		return "", false
+	case a.reach == leader:
+		return c.leader.ID, true
+	case a.reach == oneServer:
+		return a.member, a.member == l.cfg.ID || c.up && c.peers[a.member].alive()
+	case l.roll.find(a.who) != nil:
 		return l.cfg.ID, true
-	case member == queue.ToCenter:
-		return member, c.center != nil
-	case member != "":
-		return member, c.up && c.peers[member].alive()
 	}
-	if server, _ := c.whereabouts.get(x.to); c.peers[server].alive() {
+	if server, _ := c.whereabouts.get(x.to.who); c.peers[server].alive() {
 		return server, c.up
 	}
 	return queue.ToAll, c.up
@@ -109,52 +160,73 @@ func (l *Layer) route(x *exchange) (to string, reachable bool) {
 
 // searchFailed concludes x if every server has denied having its player.
 func (l *Layer) searchFailed(x *exchange) bool {
-	// Only a heard center shows that the link carries letters at all.
-	heard := l.cfg.Center || l.cluster.center != nil && l.cluster.center.silence <= 2
-	if len(x.silent) > 0 || !l.cluster.settled() || !heard || l.roll.find(x.to.player, x.to.nameKey) != nil {
+	if len(x.silent) > 0 {
+		return false
+	}
+	if l.roll.find(x.to.who) != nil || l.moving(x.to.who) {
+		l.retryAfter(x, shortPause)
+		return false
+	}
+	if !l.cluster.settled() {
 		return false
 	}
 	l.conclude(x, nil, errOffline)
 	return true
 }
 
-// answered takes an ABSENT, a TAKEN or a DONE.
+// answered takes an answer to one of our letters.
 func (l *Layer) answered(e *clusterpb.Envelope) {
 	x := l.cluster.exchanges[e.Exchange]
 	if x == nil || e.ToIncarnation != l.cluster.incarnation {
 		return
 	}
-	switch e.Kind {
-	case clusterpb.Envelope_TAKEN:
-		if !x.taken && x.to.patience == 0 {
-			x.deadline = l.now.Add(takenTimeouts * l.cfg.RequestTimeout)
-		}
-		x.taken = true
-	case clusterpb.Envelope_ABSENT:
-		switch {
-		case e.Attempt != x.attempt:
-		case x.searching:
-			x.silent = slices.DeleteFunc(x.silent, func(id string) bool { return id == e.From })
-			l.searchFailed(x)
-		default:
-			l.cluster.whereabouts.delete(x.to)
-			l.try(x)
-		}
-	default:
-		if x.searching {
-			l.cluster.whereabouts.put(x.to, e.From)
-		}
-		if e.Code != "" {
-			l.conclude(x, e, &packets.Error{Code: e.Code, Message: e.Message})
-		} else {
-			l.conclude(x, e, nil)
-		}
+	from := func(id string) bool { return id == e.From }
+	switch {
+	case x.to.reach == allServers:
+		l.strike(x, from)
+	case e.Kind == clusterpb.Envelope_DONE:
+		l.finish(x, e)
+	case e.Kind == clusterpb.Envelope_TAKEN:
+		l.noteTaken(x)
+	case e.Attempt != x.attempt:
+	case e.Kind == clusterpb.Envelope_LATER:
+		l.retryAfter(x, shortPause)
+	case x.searching:
+		x.silent = slices.DeleteFunc(x.silent, from)
+		l.searchFailed(x)
+	default: // the player has left the server that had it
+		l.cluster.whereabouts.delete(x.to.who)
+		l.try(x)
+	}
+}
+
+func (l *Layer) noteTaken(x *exchange) {
+	if x.to.reach == leader && x.attempt == 1 {
+		l.cluster.self.Delay += (l.now.Sub(x.sentAt) - l.cluster.self.Delay) / 8
+	}
+	if !x.taken && x.to.patience == 0 {
+		x.deadline = l.now.Add(takenTimeouts * l.cfg.RequestTimeout)
+	}
+	x.taken = true
+}
+
+func (l *Layer) finish(x *exchange, e *clusterpb.Envelope) {
+	if x.searching {
+		l.cluster.whereabouts.put(x.to.who, e.From)
+	}
+	if e.Code != "" {
+		l.conclude(x, e, &packets.Error{Code: e.Code, Message: e.Message})
+	} else {
+		l.conclude(x, e, nil)
 	}
 }
 
 func (l *Layer) conclude(x *exchange, reply *clusterpb.Envelope, err error) {
 	l.timers.stop(x.retry)
 	delete(l.cluster.exchanges, x.id)
+	if x.kind != clusterpb.Envelope_REQUEST {
+		l.cluster.sending--
+	}
 	x.done(reply, err)
 }
 

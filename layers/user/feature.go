@@ -66,8 +66,20 @@ func (f *Feature[S]) Of(t *Turn) *S {
 	return state
 }
 
+// StateIn returns the turn's player's state in the feature whose state is an S. It
+// lets a package offer functions of a turn alone.
+func StateIn[S any](t *Turn) *S {
+	for i, state := range t.mustPlayer().states {
+		if s, ok := state.(*S); ok {
+			t.touched |= 1 << i
+			return s
+		}
+	}
+	panic("user: no feature with a " + reflect.TypeFor[S]().String() + " is loaded")
+}
+
 // OnEnter sets the turn that brings a client up to date with pushes. It runs
-// after a login, and after a resume that has missed some.
+// after a login, a move from another server, and a resume that has missed some.
 func (f *Feature[S]) OnEnter(fn func(state *S, t *Turn, resumed bool) error) {
 	f.onEnter = func(t *Turn, resumed bool) error { return fn(f.Of(t), t, resumed) }
 }

@@ -64,5 +64,6 @@ func (l *Layer) ageFrames() {
 	for _, p := range l.roll.byID {
 		p.requests.answers.age()
 		p.pushes.kept.age()
+		p.received.age()
 	}
 }

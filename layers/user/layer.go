@@ -22,8 +22,9 @@ import (
 
 // Config is a layer's identity, limits and queues.
 type Config struct {
-	ID     string // this member's name in the cluster
-	Center bool   // this member is the center, and has no players
+	ID        string                     // this member's name in the cluster
+	Center    bool                       // this member is a center, and has no players
+	Addresses map[queue.Transport]string // what clients dial
 
 	Capacity       int           // the most players
 	Mailbox        int           // the most requests that wait for one player
@@ -67,7 +68,8 @@ type Layer struct {
 	roll        roll
 	flags       map[string]any
 	stats       Stats
-	stopping    bool
+	beforeStop  func(*Turn) error
+	stopping    bool // players are being made to leave
 }
 
 // New returns a layer whose clock reads now. Register its features, and then

@@ -1,13 +1,9 @@
 package user
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -18,18 +14,27 @@ const savePause = 250 * time.Millisecond
 // its connection with the given reason.
 func (t *Turn) Leave(why *packets.Error) { t.layer.leave(t.mustPlayer(), why) }
 
-// leave replaces all that waits for p with its last turn.
+// leave queues p's last turn. Other players' messages, which were acknowledged,
+// still run before it; the client's requests do not.
 func (l *Layer) leave(p *player, why *packets.Error) {
 	if p.phase > playing {
 		return
 	}
-	p.phase = leaving
+	loaded := p.phase == playing
+	p.phase, p.why = leaving, why
 	l.stopLingering(p)
 	l.stopTimers(p, nil)
-	p.mailbox.takeAll()
+	for _, j := range p.mailbox.takeAll() {
+		if loaded && j.packet != nil && !j.fromClient {
+			l.post(&p.mailbox, j)
+		}
+	}
 	l.post(&p.mailbox, job{seq: noSeq, handler: chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
 		l.hangUp(p.conn, why)
+		if why.Code == packets.Replaced {
+			p.lastBroadcasts = l.cluster.broadcasts.ids()
+		}
 		for _, f := range slices.Backward(l.registry.features) {
 			if f.onLeave != nil && p.states[f.index] != nil {
 				t.persist((*Turn).saveBehind)
@@ -67,6 +72,9 @@ func (l *Layer) remove(p *player) {
 	p.mailbox.takeAll()
 	l.roll.unlist(p)
 	delete(l.roll.all, p)
+	for _, channel := range slices.Clone(p.channels) {
+		l.roll.part(p, channel)
+	}
 	for _, fn := range p.onGone {
 		fn()
 	}
@@ -82,7 +90,8 @@ func (l *Layer) fence(p *player) {
 
 // Evict has a player leave, if it is here under this epoch or an earlier one,
 // and waits until it is saved. After patience it closes the connection and returns.
-func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience time.Duration) {
+// Its result is for the [Resumption] of a login that goes on elsewhere, or nil.
+func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience time.Duration) (handover []byte) {
 	t.mustWait()
 	p := l.roll.byID[id]
 	if p == nil || p.Epoch < epoch {
@@ -91,9 +100,13 @@ func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience tim
 		l.roll.evicted.put(id, max(earlier, epoch))
 	}
 	if p == nil || p.Epoch > epoch {
-		return
+		return nil
 	}
 	l.leave(p, why)
+	if why.Code == packets.Replaced {
+		l.noteMove(p)
+		defer l.noteMove(p)
+	}
 	impatient := l.after(patience, func() { l.wake(t) })
 	p.onGone = append(p.onGone, func() {
 		if l.timers.stop(impatient) {
@@ -102,46 +115,8 @@ func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience tim
 	})
 	t.park()
 	l.hangUp(p.conn, why)
-}
-
-// Stop refuses further logins, and has every player leave.
-func (l *Layer) Stop() {
-	l.stopping = true
-	for p := range l.roll.all {
-		l.leave(p, closeStopping)
-	}
-}
-
-// Stopped reports whether a Stop has saved every player and answered every member.
-func (l *Layer) Stopped() bool {
-	return l.stopping && len(l.roll.all) == 0 && l.cluster.serving == 0
-}
-
-// Close abandons the turns that are parked, and tells the cluster goodbye.
-func (l *Layer) Close() {
-	l.tasks.Close()
-	l.mailAll(&clusterpb.Envelope{Kind: clusterpb.Envelope_GOODBYE})
-	l.flushOutputs()
-	l.scheduler.close()
-}
-
-// saveFailed notes, for the stop's report, that p left with something unsaved.
-func (l *Layer) saveFailed(p *player) {
-	if l.stopping {
-		l.roll.unsaved = append(l.roll.unsaved, p)
-	}
-}
-
-// unsaved returns an error that names the players that a stop has not saved.
-func (l *Layer) unsaved() error {
-	var who []string
-	for _, p := range slices.AppendSeq(l.roll.unsaved, maps.Keys(l.roll.all)) {
-		who = append(who, fmt.Sprintf("%s (%d)", p.Name, p.Player))
-	}
-	if len(who) == 0 {
+	if p.phase != gone || p.Epoch != epoch {
 		return nil
 	}
-	slices.Sort(who)
-	who = slices.Compact(who)
-	return fmt.Errorf("stopped with %d unsaved: %s", len(who), strings.Join(who, ", "))
+	return p.handover()
 }

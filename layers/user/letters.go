@@ -1,6 +1,8 @@
 package user
 
 import (
+	"slices"
+
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -8,29 +10,35 @@ import (
 // maxServing bounds the turns that run for other members.
 const maxServing = 1 << 14
 
-// A messageID is the same for each copy of a message to one player.
-type messageID struct{ to, player, login, seq, index int64 }
-
 // A requestID is the same for each attempt at one exchange.
 type requestID struct{ incarnation, exchange uint64 }
 
 // open acts on a letter from a member, which may be this one.
 func (l *Layer) open(e *clusterpb.Envelope) {
 	switch e.Kind {
-	case clusterpb.Envelope_BROADCAST:
-		l.openBroadcast(e)
-	case clusterpb.Envelope_MESSAGE:
-		l.openMessage(e)
-	case clusterpb.Envelope_REQUEST:
-		l.openRequest(e)
-	case clusterpb.Envelope_ABSENT, clusterpb.Envelope_TAKEN, clusterpb.Envelope_DONE:
+	case clusterpb.Envelope_ABSENT, clusterpb.Envelope_LATER, clusterpb.Envelope_TAKEN, clusterpb.Envelope_DONE:
 		l.answered(e)
+	case clusterpb.Envelope_BROADCAST:
+		if !l.cfg.Center {
+			l.reply(e, done(l.openBroadcast(e)))
+		}
+	case clusterpb.Envelope_MESSAGE, clusterpb.Envelope_REQUEST:
+		switch {
+		case !e.ForPlayer:
+			l.openRequest(e)
+		case !l.cfg.Center:
+			l.openForPlayer(e)
+		}
 	}
 }
 
 func (l *Layer) reply(to, e *clusterpb.Envelope) {
 	e.Exchange, e.Attempt, e.ToIncarnation = to.Exchange, to.Attempt, to.Incarnation
 	l.mail(to.From, e)
+}
+
+func (l *Layer) replyWith(to *clusterpb.Envelope, kind clusterpb.Envelope_Kind) {
+	l.reply(to, &clusterpb.Envelope{Kind: kind})
 }
 
 func done(refusal *packets.Error) *clusterpb.Envelope {
@@ -47,71 +55,71 @@ func forClient(frame []byte) bool {
 }
 
 // unpack finds the handler for a member's frame, and decodes its packet.
-func (l *Layer) unpack(frame []byte, kind packets.Kind, whom audience) (job, *packets.Error) {
+func (l *Layer) unpack(frame []byte, kind packets.Kind, whom ...audience) (job, *packets.Error) {
 	h, body, _, ok := packets.CutFrame(frame)
 	handler := l.registry.handler(h.ID)
-	if !ok || handler == nil || handler.info.Route != h.Route || handler.info.Kind != kind || handler.audience != whom {
+	if !ok || handler == nil || handler.info.Route != h.Route || handler.info.Kind != kind || !slices.Contains(whom, handler.audience) {
 		return job{}, packets.Errorf(packets.Unavailable, "%s has no handler of this sort for packet %d", l.cfg.ID, h.ID)
 	}
 	j := job{handler: handler, packet: handler.newPacket(), seq: noSeq, size: int32(len(body))}
 	return j, packets.RefusalOf(packets.Decode(j.packet, body))
 }
 
-func (l *Layer) openBroadcast(e *clusterpb.Envelope) {
-	if l.cfg.Center {
-		return
+func (l *Layer) openForPlayer(e *clusterpb.Envelope) {
+	who := identity{e.Player, e.Name}
+	switch p := l.roll.find(who); {
+	case p == nil && l.moving(who):
+		l.replyWith(e, clusterpb.Envelope_LATER)
+	case p == nil:
+		l.replyWith(e, clusterpb.Envelope_ABSENT)
+	case e.Kind == clusterpb.Envelope_REQUEST:
+		l.lookUp(p, e)
+	default:
+		reply := done(l.deliver(p, e))
+		reply.Player, reply.Name = p.Player, p.Name
+		l.reply(e, reply)
 	}
-	if forClient(e.Frame) {
-		l.pushToAll(e.Frame)
-		return
-	}
-	j, refusal := l.unpack(e.Frame, packets.NOT, members)
-	if refusal == nil && l.parked() >= l.cfg.Capacity+maxServing {
-		refusal = errClusterBusy
-	}
-	if refusal != nil {
-		l.cfg.Log.Warn().Err(refusal).Str("from", e.From).Msg("dropped a broadcast")
-		return
-	}
-	l.wake(&Turn{layer: l, job: j})
 }
 
-func (l *Layer) openMessage(e *clusterpb.Envelope) {
-	if l.cfg.Center {
-		return
+// lookUp answers a request for p outside its mailbox, so that no turn waits for another.
+func (l *Layer) lookUp(p *player, e *clusterpb.Envelope) {
+	switch j, refusal := l.unpack(e.Frame, packets.REQ, players); {
+	case refusal != nil:
+		l.reply(e, done(refusal))
+	case p.phase == loading:
+		l.replyWith(e, clusterpb.Envelope_LATER)
+	default:
+		l.cluster.serving++
+		l.runNow(Turn{player: p, asker: e, job: j})
 	}
-	p := l.roll.find(e.Player, e.Name)
-	if p == nil {
-		l.reply(e, &clusterpb.Envelope{Kind: clusterpb.Envelope_ABSENT})
-		return
-	}
-	reply := done(l.deliver(p, e))
-	reply.Player, reply.Name = p.Player, p.Name
-	l.reply(e, reply)
 }
 
 // deliver gives p the packet in e, if there is one and p has not had it.
 func (l *Layer) deliver(p *player, e *clusterpb.Envelope) *packets.Error {
-	o := e.Origin
-	id := messageID{p.Player, o.GetPlayer(), o.GetLogin(), o.GetSeq(), o.GetIndex()}
-	if _, repeat := l.cluster.delivered.get(id); repeat || len(e.Frame) == 0 {
+	id := messageID(e.Origin)
+	if len(e.Frame) == 0 || p.ignores(e.Sender) || p.received.has(id) {
 		return nil
 	}
 	if forClient(e.Frame) {
 		l.pushFrame(p, e.Frame)
-	} else {
-		j, refusal := l.unpack(e.Frame, packets.NOT, players)
-		switch {
-		case refusal != nil:
-			return refusal
-		case p.runsNow(j.handler):
-			l.runNow(p, nil, j)
-		case !l.post(&p.mailbox, j):
-			l.stats.Shed++
-			return errMailboxFull
-		}
+	} else if refusal := l.hand(p, e.Frame); refusal != nil {
+		return refusal
 	}
-	l.cluster.delivered.put(id, struct{}{})
+	p.received.add(id)
+	return nil
+}
+
+// hand gives a frame to p's handler, as a packet of its own.
+func (l *Layer) hand(p *player, frame []byte) *packets.Error {
+	switch j, refusal := l.unpack(frame, packets.NOT, players); {
+	case refusal != nil:
+		return refusal
+	case p.runsNow(j.handler):
+		l.runNow(Turn{player: p, job: j})
+	case !l.post(&p.mailbox, j):
+		l.stats.Shed++
+		return errMailboxFull
+	}
 	return nil
 }
 
@@ -120,8 +128,9 @@ func (l *Layer) openRequest(e *clusterpb.Envelope) {
 	id := requestID{e.Incarnation, e.Exchange}
 	reply, repeat := c.replies.get(id)
 	if !repeat {
-		j, refusal := l.unpack(e.Frame, packets.REQ, members)
-		switch {
+		switch j, refusal := l.unpack(e.Frame, packets.REQ, members); {
+		case l.cfg.Center && l.Term() == 0:
+			reply = &clusterpb.Envelope{Kind: clusterpb.Envelope_LATER} // and then to whoever leads
 		case refusal != nil:
 			reply = done(refusal)
 		case c.serving >= maxServing:
@@ -147,6 +156,8 @@ func (l *Layer) served(t *Turn, ack packets.Packet, refusal *packets.Error) {
 		reply.Frame = packets.AppendFrame(nil, ack, 0)
 	}
 	l.cluster.serving--
-	l.cluster.replies.put(requestID{t.asker.Incarnation, t.asker.Exchange}, reply)
+	if t.player == nil { // a look-up changes nothing, so it may run again
+		l.cluster.replies.put(requestID{t.asker.Incarnation, t.asker.Exchange}, reply)
+	}
 	l.reply(t.asker, reply)
 }

@@ -1,6 +1,10 @@
 package user
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
 
 // A guest is the state of a connection that has not logged in.
 type guest struct {
@@ -63,6 +67,14 @@ func (t *Turn) Addr() netip.Addr {
 	return netip.Addr{}
 }
 
+// Transport returns how the turn's client is connected, if it is.
+func (l *Layer) Transport(t *Turn) (_ queue.Transport, connected bool) {
+	if c := t.connection(); c != nil && !c.closed {
+		return c.transport, true
+	}
+	return 0, false
+}
+
 func (t *Turn) connection() *connection {
 	if t.conn == nil && t.player != nil {
 		return t.player.conn
@@ -74,18 +86,20 @@ func (t *Turn) connection() *connection {
 type Resumption struct {
 	LastPush uint32
 	Stored   []int64 // the seqs of its latest requests that have receipts
+	Handover []byte  // from that server's Evict, if it answered
 }
 
 // Enter loads a player that the database has given to this server, and makes it
-// the guest's. from is nil for a new login. The turn must not wait afterwards.
-func (l *Layer) Enter(t *Turn, login Login, from *Resumption) error {
+// the guest's. from is nil for a new login; otherwise Enter reports whether the
+// client can be given every push. The turn must not wait afterwards.
+func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, err error) {
 	g := t.mustGuest()
 	if l.stopping {
-		return errStopping
+		return false, errStopping
 	}
 	old := l.roll.byID[login.Player]
 	if evicted, _ := l.roll.evicted.get(login.Player); evicted >= login.Epoch || old != nil && old.Epoch >= login.Epoch {
-		return closeReplaced
+		return false, closeReplaced
 	}
 	if old != nil {
 		l.fence(old)
@@ -96,20 +110,20 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) error {
 	if from == nil {
 		p.requests.advance(uint32(t.job.seq))
 	} else {
-		p.pushes.last = from.LastPush
-		for _, seq := range from.Stored {
-			p.requests.markStored(uint32(seq))
-		}
+		complete = l.restore(p, from)
 	}
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.
 	l.roll.add(p)
 	l.unreserve(g)
 	if err := l.load(t, p); err != nil {
-		return err
+		return false, err
 	}
 	if p.phase != loading {
-		return errLeaving
+		if p.why == closeStopping {
+			return false, errStopping
+		}
+		return false, p.why
 	}
 	p.phase, g.joining = playing, p
 	l.stats.Logins++
@@ -117,7 +131,7 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) error {
 	if t.conn.closed {
 		l.startLingering(p)
 	}
-	return nil
+	return complete, nil
 }
 
 // load runs p's first turn, and parks t until it has ended.

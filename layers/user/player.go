@@ -2,8 +2,10 @@ package user
 
 import (
 	"container/list"
+	"time"
 
 	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 // A Login says which stay of which player this is.
@@ -29,6 +31,7 @@ type player struct {
 	Login
 	nameKey string
 	phase   phase
+	why     *packets.Error // it leaves
 	mailbox mailbox
 
 	conn      *connection   // nil while the player lingers
@@ -41,6 +44,12 @@ type player struct {
 
 	requests requests
 	pushes   pushes
+	received receivedIDs
+
+	channels       []string
+	ignored        []int64  // sorted
+	arrival        *arrival // set for a moment after it has moved in
+	lastBroadcasts []uint64 // the ids of those heard here when it left
 
 	writes   int64 // numbers the writes that no request caused
 	doubtful bool  // one of its writes may still be on its way to a commit
@@ -57,12 +66,18 @@ type roll struct {
 	lingering list.List            // of *player, longest first
 	online    int                  // how many have a connection
 	reserved  int                  // places held for logins in progress
-	unsaved   []*player            // left during a stop, with a save that failed for good
-	evicted   recent[int64, int64] // the epoch, by player, that must not enter after all
+	held      map[int64]*timer     // places kept for players that are being sent here
+	channels  map[string]map[int64]*player
+	moved     recent[identity, time.Time] // when a player was last on its way to its next stay
+	unsaved   []*player                   // left during a stop, with a save that failed for good
+	evicted   recent[int64, int64]        // the epoch, by player, that must not enter after all
 }
 
 func newRoll() roll {
-	return roll{byID: map[int64]*player{}, byName: map[string]*player{}, all: map[*player]struct{}{}}
+	return roll{
+		byID: map[int64]*player{}, byName: map[string]*player{}, all: map[*player]struct{}{},
+		held: map[int64]*timer{}, channels: map[string]map[int64]*player{},
+	}
 }
 
 func (r *roll) add(p *player) {
@@ -80,11 +95,11 @@ func (r *roll) unlist(p *player) {
 	}
 }
 
-// find returns the player with this id or else this name key, unless it is leaving.
-func (r *roll) find(id int64, nameKey string) *player {
-	p := r.byID[id]
-	if id == 0 {
-		p = r.byName[nameKey]
+// find returns a player, unless it is leaving.
+func (r *roll) find(who identity) *player {
+	p := r.byID[who.id]
+	if who.id == 0 {
+		p = r.byName[who.nameKey]
 	}
 	if p == nil || p.phase > playing {
 		return nil
@@ -99,6 +114,7 @@ func (l *Layer) attach(p *player, c *connection) {
 	p.conn, c.player = c, p
 	l.roll.online++
 	l.writeFrames(c, p.pushes.kept.frames)
+	l.catchUp(p)
 }
 
 // detach parts p from its connection, which has closed.

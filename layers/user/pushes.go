@@ -3,7 +3,6 @@ package user
 import (
 	"encoding/binary"
 
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -62,13 +61,4 @@ func (p *pushes) rewind(seen uint32) (complete bool) {
 		p.addFrame(frame)
 	}
 	return false
-}
-
-// pushToAll sends one frame, unnumbered and uncopied, to every connected player.
-func (l *Layer) pushToAll(frame []byte) {
-	for _, p := range l.roll.byID {
-		if p.conn != nil {
-			l.depart(queue.Departure{Conn: p.conn.id, Frames: frame, Bulk: true})
-		}
-	}
 }

@@ -83,17 +83,29 @@ type request[T any, A packets.Packet] interface {
 // player's mailbox. An error with a code (see [packets.Error]) reaches the
 // client; any other is logged, and answered with INTERNAL.
 func Handle[S, T any, Req request[T, Ack], Ack packets.Packet](f *Feature[S], fn func(*S, *Turn, Req) (Ack, error)) {
-	add[T, Req](f.registry, &handler{
-		feature: &f.feature,
-		run: func(t *Turn, p packets.Packet) (packets.Packet, error) {
-			return fn(f.Of(t), t, p.(Req))
-		},
-	}, packets.REQ, packets.CLGS)
+	add[T, Req](f.registry, &handler{feature: &f.feature, run: withState(f, fn)}, packets.REQ, packets.CLGS)
 }
 
 // HandleGuest makes fn answer a request from a connection that has not logged in.
 func HandleGuest[T any, Req request[T, Ack], Ack packets.Packet](r *Registry, fn func(*Turn, Req) (Ack, error)) {
 	add[T, Req](r, &handler{audience: guests, run: answering(fn)}, packets.REQ, packets.CLGS)
+}
+
+// HandleAnyone makes fn answer a request at once, before or after login. fn cannot
+// wait, and must change nothing: a resent request runs again.
+func HandleAnyone[T any, Req request[T, Ack], Ack packets.Packet](r *Registry, fn func(*Turn, Req) (Ack, error)) {
+	add[T, Req](r, &handler{audience: anyone, immediate: true, run: answering(fn)}, packets.REQ, packets.CLGS)
+}
+
+// Answer makes fn answer what is sent to a player with [Ask]. It runs at once,
+// also while one of the player's turns is parked, so two players who ask each
+// other cannot deadlock. fn cannot wait, and must change nothing.
+func Answer[S, T any, Req request[T, Ack], Ack packets.Packet](f *Feature[S], fn func(*S, *Turn, Req) (Ack, error)) {
+	add[T, Req](f.registry, &handler{feature: &f.feature, immediate: true, run: withState(f, fn)}, packets.REQ, packets.GSGS, packets.CSGS)
+}
+
+func withState[S any, Req, Ack packets.Packet](f *Feature[S], fn func(*S, *Turn, Req) (Ack, error)) func(*Turn, packets.Packet) (packets.Packet, error) {
+	return func(t *Turn, p packets.Packet) (packets.Packet, error) { return fn(f.Of(t), t, p.(Req)) }
 }
 
 // Serve makes fn answer what another member sends with [Ask]. Each request is a
@@ -129,8 +141,7 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 	}, packets.NOT, packets.CLGS, packets.GSGS, packets.CSGS)
 }
 
-// Listen makes fn take what is sent to all servers with [Broadcast], as a turn
-// of no player.
+// Listen makes fn take what is sent to this server, or to all, as a turn of no player.
 func Listen[T any, P packets.Pointer[T]](r *Registry, fn func(*Turn, P) error) {
 	add[T, P](r, &handler{
 		audience: members,
@@ -154,8 +165,8 @@ func (r *Registry) Every(pause time.Duration, fn func(*Turn) error) {
 	})
 }
 
-// OnLinked runs fn as a turn of no player whenever this server hears the center
-// anew. Messages may have been lost before then, so it is the time to catch up.
+// OnLinked runs fn as a turn of no player whenever this server hears a leading
+// center anew. Messages may have been lost before then, so it is the time to catch up.
 func (r *Registry) OnLinked(fn func(*Turn) error) {
 	r.onLinked = append(r.onLinked, fn)
 }

@@ -61,7 +61,7 @@ func newWorld(t tester) *world { return &world{t: t, now: time.Unix(1e9, 0)} }
 func (w *world) add(id string, adjust ...func(*user.Config)) *member {
 	m := &member{w: w, conns: map[queue.ConnID]*conn{}, stays: map[int64]int64{}}
 	m.cfg = user.Config{
-		ID: id, Center: id == "center", Capacity: 100, Mailbox: 8,
+		ID: id, Center: strings.HasPrefix(id, "center"), Capacity: 100, Mailbox: 8,
 		LoginTimeout: time.Minute, Linger: 30 * time.Second, KeepFrames: time.Minute,
 		WriteBehind: time.Second, RequestTimeout: 3 * time.Second, StopTimeout: time.Second,
 		Arrivals: queue.New[queue.Arrival](1000), Outputs: []*queue.Queue[*queue.Output]{queue.New[*queue.Output](1000)},
@@ -96,7 +96,8 @@ func (m *member) register() {
 		}
 		m.w.epochs++
 		m.stays[id] = m.w.epochs
-		return req.NewAck(), m.Enter(t, user.Login{Player: id, Name: req.Name, Epoch: m.w.epochs, First: m.w.epochs}, nil)
+		_, err := m.Enter(t, user.Login{Player: id, Name: req.Name, Epoch: m.w.epochs, First: m.w.epochs}, nil)
+		return req.NewAck(), err
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
 		id := int64(req.ResumeToken[0])
@@ -124,7 +125,7 @@ func (w *world) settle() {
 
 func (w *world) carry(from *member, letter queue.Letter) {
 	for _, m := range w.members {
-		if m == from || letter.To != m.cfg.ID && letter.To != queue.ToAll && (letter.To != queue.ToCenter || !m.cfg.Center) {
+		if m == from || letter.To != m.cfg.ID && letter.To != queue.ToAll {
 			continue
 		}
 		copies := 1

@@ -66,7 +66,7 @@ func (s *scheduler) wake(t *Turn) { s.ready = append(s.ready, t) }
 func (t *Turn) mustWait() {
 	t.mustRun()
 	if t.co == nil {
-		panic("user: a handler registered with ReceiveNow cannot wait")
+		panic("user: a handler that runs outside the mailbox cannot wait")
 	}
 }
 
@@ -116,8 +116,8 @@ func (l *Layer) resume(t *Turn) {
 }
 
 // runNow runs an immediate handler on the loop's own stack.
-func (l *Layer) runNow(p *player, c *connection, j job) {
-	l.instant = Turn{layer: l, player: p, conn: c, job: j}
+func (l *Layer) runNow(t Turn) {
+	l.instant, l.instant.layer = t, l
 	l.current = &l.instant
 	l.instant.run()
 	l.current = nil

@@ -1,15 +1,20 @@
 package user
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
 
 // Stats is the state of a layer, and its counts since it started.
 type Stats struct {
-	Online    int  // players with a connection
-	Lingering int  // players whose connection has dropped
-	Guests    int  // connections that have not logged in
-	Parked    int  // turns that wait
-	Servers   int  // game servers that are heard, this one included
-	Linked    bool // the link is up and the center is heard
+	Online    int // players with a connection
+	Lingering int // players whose connection has dropped
+	Guests    int // connections that have not logged in
+	Parked    int // turns that wait
+	Servers   int // game servers that are heard, this one included
+	LinkUp    bool
+	Linked    bool // the link is up, and a game server hears a leading center
 	Stopping  bool
 
 	Packets uint64 // from clients
@@ -30,15 +35,24 @@ func (l *Layer) Stats() Stats {
 	if s.Servers = len(l.servers()); !l.cfg.Center {
 		s.Servers++
 	}
-	s.Linked = l.cluster.up && (l.cfg.Center || l.cluster.center != nil)
-	s.Stopping = l.stopping
+	s.LinkUp = l.cluster.up
+	s.Linked = l.cluster.up && (l.cfg.Center || l.cluster.leader != nil)
 	return s
 }
 
 // A Stay describes a player on this layer.
 type Stay struct {
 	Login
-	Addr netip.Addr // the zero address while the player lingers
+	Connected bool // false while the player lingers
+	Addr      netip.Addr
+	Transport queue.Transport
+}
+
+func (p *player) stay() Stay {
+	if p.conn == nil {
+		return Stay{Login: p.Login}
+	}
+	return Stay{Login: p.Login, Connected: true, Addr: p.conn.addr, Transport: p.conn.transport}
 }
 
 // Players returns the players that are here and not leaving, in no order.
@@ -46,12 +60,16 @@ func (l *Layer) Players() []Stay {
 	stays := make([]Stay, 0, len(l.roll.byID))
 	for _, p := range l.roll.byID {
 		if p.phase == playing {
-			stay := Stay{Login: p.Login}
-			if p.conn != nil {
-				stay.Addr = p.conn.addr
-			}
-			stays = append(stays, stay)
+			stays = append(stays, p.stay())
 		}
 	}
 	return stays
+}
+
+// Stay returns one of [Layer.Players].
+func (l *Layer) Stay(id int64) (_ Stay, here bool) {
+	if p := l.roll.byID[id]; p != nil && p.phase == playing {
+		return p.stay(), true
+	}
+	return Stay{}, false
 }

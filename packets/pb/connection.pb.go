@@ -341,10 +341,13 @@ func (x *GSCL_CLOSE_NOT) GetMessage() string {
 	return ""
 }
 
-// Resume, or log in, at one of these addresses.
+// Resume, or log in, at one of these addresses, where a place is held for ten
+// seconds. Stay connected here meanwhile; this connection then ends with REPLACED.
 type GSCL_REDIRECT_NOT struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Addrs         []string               `protobuf:"bytes,1,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Addrs []string               `protobuf:"bytes,1,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	// Log in afresh there, in place of resuming.
+	Fresh         bool `protobuf:"varint,2,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +387,13 @@ func (x *GSCL_REDIRECT_NOT) GetAddrs() []string {
 		return x.Addrs
 	}
 	return nil
+}
+
+func (x *GSCL_REDIRECT_NOT) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
 }
 
 // Optional: lets the server forget the pushes up to this number.
@@ -454,9 +464,10 @@ const file_lamina_connection_proto_rawDesc = "" +
 	"\x0eGSCL_CLOSE_NOT\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage:\x04\xc0\xf3\x18\n" +
-	"\"/\n" +
+	"\"E\n" +
 	"\x11GSCL_REDIRECT_NOT\x12\x14\n" +
-	"\x05addrs\x18\x01 \x03(\tR\x05addrs:\x04\xc0\xf3\x18\v\"9\n" +
+	"\x05addrs\x18\x01 \x03(\tR\x05addrs\x12\x14\n" +
+	"\x05fresh\x18\x02 \x01(\bR\x05fresh:\x04\xc0\xf3\x18\v\"9\n" +
 	"\x14CLGS_PUSHES_SEEN_NOT\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush:\x04\xc0\xf3\x18\fb\x06proto3"
 

@@ -22,13 +22,13 @@ func (a *Accounts) Kick(t *user.Turn, name, reason string) error {
 		if err != nil {
 			return err
 		}
-		return evict(t, procs.Ownership{PlayerID: where.Player, Epoch: anyEpoch, ServerID: where.Server}, why, true)
+		return expel(t, procs.Ownership{PlayerID: where.Player, Epoch: anyEpoch, ServerID: where.Server}, why)
 	case len(found) == 0:
 		return errNoSuchName(name)
 	case found[0].ServerID == "":
 		return packets.Errorf(packets.NotFound, "%s is not online", found[0].Name)
 	}
-	return evict(t, found[0], why, true)
+	return expel(t, found[0], why)
 }
 
 // Ban disconnects a player, if it is online, and refuses its logins for d. A d of
@@ -42,7 +42,7 @@ func (a *Accounts) Ban(t *user.Turn, name string, d time.Duration, reason string
 		return errNoSuchName(name)
 	case found[0].ServerID != "":
 		// The ban is stored. An owner that is out of reach finds out by itself.
-		_ = evict(t, found[0], &packets.Error{Code: packets.Banned, Message: reason}, true)
+		_ = expel(t, found[0], &packets.Error{Code: packets.Banned, Message: reason})
 	}
 	return nil
 }
@@ -50,6 +50,13 @@ func (a *Accounts) Ban(t *user.Turn, name string, d time.Duration, reason string
 // Unban lifts a ban, and reports whether there was one.
 func (a *Accounts) Unban(t *user.Turn, name string) (bool, error) {
 	return user.Await(t, procs.UnbanPlayer{NameKey: names.Key(name)})
+}
+
+func expel(t *user.Turn, owner procs.Ownership, why *packets.Error) error {
+	req := eviction(owner, why)
+	req.Revoke = true
+	_, err := evict(t, owner.ServerID, req)
+	return err
 }
 
 func errNoSuchName(name string) error {

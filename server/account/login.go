@@ -94,7 +94,7 @@ func create(t *user.Turn, name string, s *secret) (procs.Ownership, error) {
 
 // begin takes the player from its owner under a new login, and returns its token.
 func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) ([]byte, error) {
-	if err := a.takeOver(t, owner); err != nil {
+	if _, err := a.takeOver(t, owner, nil); err != nil {
 		return nil, err
 	}
 	token, hash := newToken(owner.PlayerID)
@@ -104,7 +104,7 @@ func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.layer.Enter(t, user.Login{Player: owner.PlayerID, Name: owner.Name, Epoch: epoch, First: epoch}, nil); err != nil {
+	if _, err := a.layer.Enter(t, user.Login{Player: owner.PlayerID, Name: owner.Name, Epoch: epoch, First: epoch}, nil); err != nil {
 		return nil, err
 	}
 	a.stays[owner.PlayerID] = &stay{epoch: epoch, token: hash}

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"time"
@@ -24,23 +25,25 @@ const (
 
 var closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
 
-// takeOver holds a place for the player here, and has its owner let go.
-func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership) error {
-	if err := a.cfg.Admit(t, owner.PlayerID); err != nil {
-		return err
+// takeOver holds a place for the player here, and has its owner let go. If the
+// login is resumed with a token, the result is what that owner hands over, or nil.
+func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership, usedToken []byte) (*clusterpb.GSGS_EVICT_ACK, error) {
+	if err := a.cfg.Admit(t, owner.PlayerID); err != nil || owner.ServerID == "" {
+		return nil, err
 	}
-	if owner.ServerID != "" {
-		_ = evict(t, owner, closeReplaced, false) // if it cannot be reached, it is fenced
-	}
-	return nil
+	req := eviction(owner, closeReplaced)
+	req.UsedToken = usedToken
+	ack, _ := evict(t, owner.ServerID, req) // if it cannot be reached, it is fenced
+	return ack, nil
 }
 
-func evict(t *user.Turn, owner procs.Ownership, why *packets.Error, revoke bool) error {
+func eviction(owner procs.Ownership, why *packets.Error) *clusterpb.GSGS_EVICT_REQ {
+	return &clusterpb.GSGS_EVICT_REQ{Player: owner.PlayerID, Epoch: owner.Epoch, Code: why.Code, Message: why.Message}
+}
+
+func evict(t *user.Turn, server string, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
 	// The margin lets a live owner say that it has run out of patience itself.
-	_, err := user.Ask(t, user.Server(owner.ServerID).Within(patience+patience/8), &clusterpb.GSGS_EVICT_REQ{
-		Player: owner.PlayerID, Epoch: owner.Epoch, Code: why.Code, Message: why.Message, Revoke: revoke,
-	})
-	return err
+	return user.Ask(t, user.Server(server).Within(patience+patience/8), req)
 }
 
 func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
@@ -55,8 +58,15 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if s != nil && s.epoch <= epoch && req.Revoke {
 		s.revoked = true
 	}
-	a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
-	return &clusterpb.GSGS_EVICT_ACK{}, nil
+	// Only a player that comes straight from a live connection, or from a drain, is
+	// told that it has missed nothing. Any other still gets the pushes that are kept.
+	stay, _ := a.layer.Stay(req.Player)
+	dropped := !stay.Connected && a.layer.Self().State == user.Active
+	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
+	if len(req.UsedToken) == 0 || s == nil {
+		return &clusterpb.GSGS_EVICT_ACK{}, nil
+	}
+	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])}, nil
 }
 
 // anyEpoch evicts whichever stay a server has.

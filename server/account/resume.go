@@ -91,7 +91,8 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, errDeadToken
 	}
 	owner := found[0]
-	if err := a.takeOver(t, owner); err != nil {
+	old, err := a.takeOver(t, owner, r.used[:])
+	if err != nil {
 		return nil, err
 	}
 	token, hash := newToken(r.player)
@@ -102,9 +103,11 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, err
 	}
 	login := user.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
-	if err := a.layer.Enter(t, login, &user.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs}); err != nil {
+	complete, err := a.layer.Enter(t, login, &user.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover()})
+	if err != nil {
 		return nil, err
 	}
-	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: true}
-	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token}, nil
+	complete = complete && !old.GetIncomplete()
+	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: !complete}
+	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }

@@ -94,7 +94,7 @@ func (th *throttle) guess(t *user.Turn, player int64, check func() error) error 
 	err := check()
 	th.charge(t, player, addr, -1)
 	if errors.Is(err, errBadCredentials) && (player != 0 || addr.IsValid()) {
-		user.Broadcast(t, &clusterpb.GSGS_LOGIN_FAILED_NOT{Player: player, Address: addr.AsSlice()})
+		user.Notify(t, user.AllServers(), &clusterpb.GSGS_LOGIN_FAILED_NOT{Player: player, Address: addr.AsSlice()})
 	}
 	return err
 }

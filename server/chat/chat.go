@@ -12,13 +12,12 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/party"
 )
 
 // Config holds the feature's settings.
 type Config struct {
 	MaxLength int // of a message, in characters
-	// Party returns the members of the turn's player's party, if it has one.
-	Party func(*user.Turn) []int64
 }
 
 // Register adds the feature.
@@ -35,19 +34,15 @@ func (cfg Config) say(t *user.Turn, req *pb.CLGS_CHAT_REQ) error {
 	said := &pb.GSCL_CHAT_NOT{Channel: req.Channel, From: t.Name(), Text: req.Text}
 	switch req.Channel {
 	case pb.Channel_WORLD:
-		user.Broadcast(t, said)
+		user.Notify(t, user.Everyone().From(t.Player()), said)
 		return nil
 	case pb.Channel_WHISPER:
 		if req.To == "" {
 			return packets.Errorf(packets.BadRequest, "a whisper needs the name of a player")
 		}
-		return user.Send(t, user.Named(req.To), said)
+		return user.Send(t, user.Named(req.To).From(t.Player()), said)
 	case pb.Channel_PARTY:
-		members := cfg.Party(t)
-		if len(members) == 0 {
-			return packets.Errorf("NOT_IN_PARTY", "you are not in a party")
-		}
-		return user.SendAll(t, members, said)
+		return party.Send(t, said)
 	default:
 		return packets.Errorf(packets.BadRequest, "there is no chat channel %d", req.Channel)
 	}
@@ -62,7 +57,7 @@ func Announce(t *user.Turn, text string) error {
 	if err := check(text, maxAnnouncement); err != nil {
 		return err
 	}
-	user.Broadcast(t, &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WORLD, Text: text})
+	user.Notify(t, user.Everyone(), &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WORLD, Text: text})
 	return nil
 }
 

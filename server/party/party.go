@@ -15,14 +15,15 @@ import (
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // catchUpPause is the longest that a roster stays wrong on a link that is up.
 const catchUpPause = 30 * time.Second
 
-// Parties is the feature on one user layer.
-type Parties struct {
+// parties is the feature on one user layer.
+type parties struct {
 	layer   *user.Layer
 	feature *user.Feature[member]
 }
@@ -33,9 +34,9 @@ type member struct {
 }
 
 // Register adds the feature.
-func Register(l *user.Layer) *Parties {
+func Register(l *user.Layer) {
 	r := l.Registry()
-	p := &Parties{layer: l}
+	p := &parties{layer: l}
 	p.feature = user.NewFeature(r, p.load)
 	p.feature.OnEnter((*member).enter)
 	user.ReceiveNow(p.feature, (*member).changed)
@@ -47,15 +48,25 @@ func Register(l *user.Layer) *Parties {
 	user.Handle(p.feature, (*member).promote)
 	r.OnLinked(p.catchUp)
 	r.Every(catchUpPause, p.catchUp)
-	return p
 }
 
 // Members returns the ids in the party of the turn's player, or none.
-func (p *Parties) Members(t *user.Turn) []int64 {
-	return slices.Clone(p.feature.Of(t).roster.Members)
+func Members(t *user.Turn) []int64 { return slices.Clone(user.StateIn[member](t).roster.Members) }
+
+// Send is [user.Send] from the turn's player to those in its party who are online,
+// itself too. It fails with NOT_IN_PARTY if there is no party.
+func Send(t *user.Turn, p packets.Packet) error {
+	var to []user.Address
+	for _, id := range Members(t) {
+		to = append(to, user.Player(id).From(t.Player()))
+	}
+	if len(to) == 0 {
+		return procs.ErrNotInParty
+	}
+	return user.SendAll(t, p, to...)
 }
 
-func (p *Parties) load(t *user.Turn) (*member, error) {
+func (p *parties) load(t *user.Turn) (*member, error) {
 	m := user.StateOf(p.layer, p.feature, t.Player())
 	again := m != nil
 	if !again {
@@ -96,7 +107,7 @@ func (m *member) push(t *user.Turn) {
 }
 
 // catchUp finds the rosters that have changed without our hearing of it.
-func (p *Parties) catchUp(t *user.Turn) error {
+func (p *parties) catchUp(t *user.Turn) error {
 	var ids []int64
 	for _, stay := range p.layer.Players() {
 		ids = append(ids, stay.Player)

@@ -27,7 +27,6 @@ const (
 // Config says who this member is, and where the cluster is.
 type Config struct {
 	ID     string
-	Center bool
 	URLs   []string
 	Secret string
 	Log    zerolog.Logger
@@ -51,11 +50,7 @@ func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Que
 	}
 	// One channel for all subjects keeps a sender's letters in order.
 	received := make(chan *nats.Msg, inbox)
-	addresses := []string{cfg.ID, queue.ToAll}
-	if cfg.Center {
-		addresses = append(addresses, queue.ToCenter)
-	}
-	for _, address := range addresses {
+	for _, address := range []string{cfg.ID, queue.ToAll} {
 		if _, err := l.nc.ChanSubscribe(subject(address), received); err != nil {
 			l.nc.Close()
 			return nil, fmt.Errorf("subscribing to the cluster link: %w", err)
@@ -91,7 +86,7 @@ func options(cfg Config, changed queue.Bell) []nats.Option {
 		nats.ReconnectWait(200 * time.Millisecond),
 		nats.Timeout(patience),
 		nats.FlusherTimeout(2 * patience),
-		nats.PingInterval(patience),
+		nats.PingInterval(patience / 2),
 		nats.MaxPingsOutstanding(3),
 		nats.ConnectHandler(func(*nats.Conn) { changed.Ring() }),
 		nats.ReconnectHandler(func(*nats.Conn) { changed.Ring() }),

@@ -77,6 +77,6 @@ func (f *Flags) Set(t *user.Turn, name string, value any) error {
 	if _, err := user.Await(t, procs.SetFlag{Name: name, Value: string(text)}); err != nil {
 		return err
 	}
-	user.Broadcast(t, &clusterpb.GSGS_FLAGS_NOT{})
+	user.Notify(t, user.AllServers(), &clusterpb.GSGS_FLAGS_NOT{})
 	return f.Load(t)
 }

@@ -1,0 +1,92 @@
+package center
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+const (
+	leasePause = 100 * time.Millisecond
+	// renewalsPerLease is also how often a standby checks on a leader that it hears.
+	renewalsPerLease = 5
+	// warmUp is how long after taking over a leader may still lack a server's report.
+	warmUp = 4 * time.Second
+)
+
+// A lease makes one center the leader. PostgreSQL counts it from when a renewal
+// arrives, and we count nine tenths of it from before that is sent. So a leader
+// has always stood down before another can take over, however long it was frozen.
+type lease struct {
+	layer  *user.Layer
+	length time.Duration
+	log    zerolog.Logger
+
+	term     int64 // the last that we held
+	since    time.Time
+	askedAt  time.Time
+	leading  bool // as last logged
+	asking   bool
+	resigned bool
+}
+
+func newLease(layer *user.Layer, length time.Duration, log zerolog.Logger) *lease {
+	l := &lease{layer: layer, length: length, log: log}
+	layer.Registry().Every(leasePause, l.tend)
+	layer.BeforeStop(l.resign)
+	return l
+}
+
+// informed reports whether we lead, and have for long enough to know the cluster.
+func (l *lease) informed(t *user.Turn) bool {
+	return l.layer.Term() != 0 && t.Now().Sub(l.since) >= warmUp
+}
+
+func (l *lease) tend(t *user.Turn) error {
+	defer l.report()
+	led := slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.Term != 0 })
+	// A center that is cut off from the servers would be no use as a leader.
+	if l.resigned || !l.layer.Stats().Linked || led && t.Now().Sub(l.askedAt) < l.length/renewalsPerLease {
+		return nil
+	}
+	l.askedAt, l.asking = t.Now(), true
+	term, err := user.Await(t, procs.HoldLease{CenterID: l.layer.ID(), Term: l.term, Seconds: l.length.Seconds()})
+	if l.asking = false; err != nil {
+		return err
+	}
+	if term != 0 && term != l.term {
+		l.term, l.since, l.leading = term, t.Now(), false
+	}
+	if !l.resigned {
+		l.layer.Lead(term, l.askedAt.Add(l.length*9/10))
+	}
+	return nil
+}
+
+func (l *lease) report() {
+	if leading := l.layer.Term() != 0; leading != l.leading {
+		if l.leading = leading; leading {
+			l.log.Info().Int64("term", l.term).Msg("this center leads")
+		} else {
+			l.log.Warn().Int64("term", l.term).Msg("this center no longer leads")
+		}
+	}
+}
+
+// resign lets a standby take over at once.
+func (l *lease) resign(t *user.Turn) error {
+	l.resigned, l.leading = true, false
+	l.layer.Lead(0, time.Time{})
+	for l.asking {
+		user.Sleep(t, leasePause)
+	}
+	if l.term == 0 {
+		return nil
+	}
+	_, err := user.Await(t, procs.ResignLease{Term: l.term})
+	return err
+}

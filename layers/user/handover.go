@@ -1,0 +1,118 @@
+package user
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+)
+
+// A player who moves takes along what only its old server knew: the pushes and
+// answers that its client may have missed, and which messages it has had. While
+// it is on its way, the old server tells senders to try again.
+
+const (
+	// moveTime is how long a player may take from one server's roll to the next's.
+	moveTime = 3 * time.Second
+	// maxReceived bounds the ids of messages that are kept for one player.
+	maxReceived = 1024
+)
+
+// receivedIDs is the messages that a player has had lately, so that it gets none twice.
+type receivedIDs struct {
+	ids []uint64
+	old int // how many were there at the last call of age
+}
+
+func (r *receivedIDs) has(id uint64) bool { return slices.Contains(r.ids, id) }
+
+func (r *receivedIDs) add(id uint64) {
+	if r.ids = append(r.ids, id); len(r.ids) > maxReceived {
+		r.ids, r.old = r.ids[1:], max(0, r.old-1)
+	}
+}
+
+func (r *receivedIDs) age() {
+	r.ids = append([]uint64(nil), r.ids[r.old:]...)
+	r.old = len(r.ids)
+}
+
+// noteMove says that p is about to be on another server, or on this one anew.
+func (l *Layer) noteMove(p *player) {
+	l.roll.moved.put(identity{id: p.Player}, l.now)
+	l.roll.moved.put(identity{nameKey: p.nameKey}, l.now)
+}
+
+func (l *Layer) moving(who identity) bool {
+	at, moved := l.roll.moved.get(who)
+	return moved && l.now.Sub(at) < moveTime
+}
+
+// ids returns the ids of the broadcasts that are kept.
+func (b *broadcasts) ids() []uint64 {
+	ids := make([]uint64, len(b.latest))
+	for i, one := range b.latest {
+		ids[i] = one.id
+	}
+	return ids
+}
+
+// handover packs up a player that has gone.
+func (p *player) handover() []byte {
+	data, _ := (&clusterpb.Handover{
+		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames,
+		HighestSeq: p.requests.highest, Answers: p.requests.answers.frames,
+		Received: p.received.ids, Broadcasts: p.lastBroadcasts,
+	}).MarshalVT() // proto3 cannot fail
+	return data
+}
+
+// An arrival is what a player that has just moved in has had of broadcasts.
+type arrival struct {
+	since time.Time // broadcasts from then on may have passed it by
+	ids   []uint64  // sorted
+}
+
+func (a *arrival) had(id uint64) bool {
+	if a == nil {
+		return false
+	}
+	_, found := slices.BinarySearch(a.ids, id)
+	return found
+}
+
+// restore brings a new player as far as its login had come, and reports whether
+// its client can be given every push.
+func (l *Layer) restore(p *player, from *Resumption) (complete bool) {
+	for _, seq := range from.Stored {
+		p.requests.markStored(uint32(seq))
+	}
+	var h clusterpb.Handover
+	if len(from.Handover) == 0 || h.UnmarshalVT(from.Handover) != nil {
+		p.pushes.last = from.LastPush
+		return false
+	}
+	p.requests.advance(h.HighestSeq)
+	p.requests.answers.frames, p.received.ids = h.Answers, h.Received
+	p.pushes = pushes{last: h.LastPush, kept: frameLog{frames: h.Pushes}}
+	slices.Sort(h.Broadcasts)
+	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
+	return p.pushes.rewind(from.LastPush)
+}
+
+// catchUp shows a player that has just moved in the broadcasts that it missed.
+func (l *Layer) catchUp(p *player) {
+	if p.arrival == nil || p.arrival.since.IsZero() {
+		return
+	}
+	latest := l.cluster.broadcasts.latest
+	// If the list is full, the old server's may lack its older half.
+	for _, b := range latest[max(0, len(latest)-maxKeptBroadcasts/2):] {
+		if !b.at.Before(p.arrival.since) && (b.Channel == "" || slices.Contains(p.channels, b.Channel)) {
+			l.show(p, b)
+		}
+	}
+	p.arrival.since = time.Time{}
+	// Until then, a broadcast that it had there may still be on its way here.
+	l.after(l.cfg.RequestTimeout, func() { p.arrival = nil })
+}

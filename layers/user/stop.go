@@ -1,0 +1,66 @@
+package user
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+// BeforeStop sets a turn that begins a stop. Play goes on until it returns.
+func (l *Layer) BeforeStop(fn func(*Turn) error) { l.beforeStop = fn }
+
+// Stop runs the turn given to BeforeStop. Then it refuses further logins, and has
+// every player leave.
+func (l *Layer) Stop() {
+	l.stats.Stopping = true
+	l.spawn("stop", func(t *Turn) error {
+		defer func() {
+			l.stopping = true
+			for p := range l.roll.all {
+				l.leave(p, closeStopping)
+			}
+		}()
+		if l.beforeStop == nil {
+			return nil
+		}
+		return l.beforeStop(t)
+	})
+}
+
+// Stopped reports whether a Stop has saved every player, and left no member waiting.
+func (l *Layer) Stopped() bool {
+	return l.stopping && len(l.roll.all) == 0 && l.cluster.serving == 0 && (l.cluster.sending == 0 || !l.cluster.up)
+}
+
+// Close abandons the turns that are parked, and tells the cluster goodbye.
+func (l *Layer) Close() {
+	l.tasks.Close()
+	l.mail(queue.ToAll, &clusterpb.Envelope{Kind: clusterpb.Envelope_GOODBYE})
+	l.flushOutputs()
+	l.scheduler.close()
+}
+
+// saveFailed notes, for the stop's report, that p left with something unsaved.
+func (l *Layer) saveFailed(p *player) {
+	if l.stats.Stopping {
+		l.roll.unsaved = append(l.roll.unsaved, p)
+	}
+}
+
+// unsaved returns an error that names the players that a stop has not saved.
+func (l *Layer) unsaved() error {
+	var who []string
+	for _, p := range slices.AppendSeq(l.roll.unsaved, maps.Keys(l.roll.all)) {
+		who = append(who, fmt.Sprintf("%s (%d)", p.Name, p.Player))
+	}
+	if len(who) == 0 {
+		return nil
+	}
+	slices.Sort(who)
+	who = slices.Compact(who)
+	return fmt.Errorf("stopped with %d unsaved: %s", len(who), strings.Join(who, ", "))
+}

@@ -1,0 +1,92 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	// movesPerLook makes a drain move about a thousand players a second.
+	movesPerLook = 100
+	// afterword is how long a stopping server stays once its players have moved,
+	// to tell those who look for them to try again.
+	afterword = 500 * time.Millisecond
+)
+
+var closeDrained = packets.Errorf(packets.ShuttingDown, "this server is closing; resume on another")
+
+// drain redirects the next few players of a draining server. Those that no other
+// server has room for stay, and play on.
+func (p *Placement) drain(t *user.Turn) error {
+	self := p.layer.Self()
+	switch {
+	case self.State == user.Passive && self.Players > 0: // one that had a place held came late
+		p.setState(t, user.Draining, self.Pinned)
+	case self.State != user.Draining:
+		return nil
+	case self.Players == 0 && !p.layer.Stats().Stopping:
+		clear(p.sent)
+		p.setState(t, user.Passive, self.Pinned)
+		return nil
+	}
+	p.dismissStragglers(t)
+	next := map[queue.Transport][]int64{}
+	for _, stay := range p.layer.Players() {
+		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < movesPerLook {
+			next[stay.Transport] = append(next[stay.Transport], stay.Player)
+		}
+	}
+	for _, transport := range slices.Sorted(maps.Keys(next)) {
+		for id, addrs := range p.findPlaces(t, next[transport], transport) {
+			if !p.active() && p.layer.TellPlayer(id, &pb.GSCL_REDIRECT_NOT{Addrs: addrs}) {
+				p.sent[id] = t.Now()
+			}
+		}
+	}
+	return nil
+}
+
+// dismissStragglers closes the clients that have not followed their redirect.
+func (p *Placement) dismissStragglers(t *user.Turn) {
+	for id, at := range p.sent {
+		switch _, here := p.layer.Stay(id); {
+		case !here:
+			delete(p.sent, id)
+		case t.Now().Sub(at) >= p.cfg.MoveTimeout:
+			p.layer.Dismiss(id, closeDrained)
+		}
+	}
+}
+
+// evacuate begins a stop with a drain. It ends when nobody is left who can move, and
+// in any case leaves half of the stop's time for saving the rest.
+func (p *Placement) evacuate(t *user.Turn) error {
+	p.become(t, false, true)
+	moved := false
+	for end := t.Now().Add(p.cfg.StopTimeout / 2); t.Now().Before(end) && p.canMove(t); moved = true {
+		user.Sleep(t, lookPause)
+	}
+	if moved && p.layer.Stats().Online == 0 {
+		user.Sleep(t, min(afterword, p.cfg.StopTimeout/4))
+	}
+	return nil
+}
+
+func (p *Placement) canMove(t *user.Turn) bool {
+	places := map[queue.Transport]bool{}
+	for _, stay := range p.layer.Players() {
+		if _, known := places[stay.Transport]; !known {
+			places[stay.Transport] = len(p.candidates(t, stay.Transport)) > 0
+		}
+		if _, sent := p.sent[stay.Player]; sent || stay.Connected && places[stay.Transport] {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,71 @@
+package placement
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const listPause = 500 * time.Millisecond
+
+// A list keeps clients told which servers there are, so that they have somewhere
+// to go when theirs dies.
+type list struct {
+	layer    *user.Layer
+	watchers map[int64]int64 // the epoch under which each player asked
+	told     string          // the plan as they know it, but for the load
+}
+
+func registerList(l *user.Layer) {
+	s := &list{layer: l, watchers: map[int64]int64{}}
+	user.HandleAnyone(l.Registry(), s.asked)
+	l.Registry().Every(listPause, s.tell)
+}
+
+func (s *list) asked(t *user.Turn, _ *pb.CLGS_SERVERS_REQ) (*pb.GSCL_SERVERS_ACK, error) {
+	if stay, here := s.layer.Stay(t.Player()); here {
+		s.watchers[stay.Player] = stay.Epoch
+	}
+	transport, _ := s.layer.Transport(t)
+	return &pb.GSCL_SERVERS_ACK{Servers: servers(user.Plan(t), transport)}, nil
+}
+
+func (s *list) tell(t *user.Turn) error {
+	plan := user.Plan(t)
+	var outline string
+	for _, m := range plan {
+		if !m.Center {
+			outline += fmt.Sprintln(m.ID, m.State, m.Addresses)
+		}
+	}
+	// With the link down the others only seem dead, and clients need them most.
+	news := outline != s.told && s.layer.Stats().LinkUp
+	if news {
+		s.told = outline
+	}
+	notices := map[queue.Transport]*pb.GSCL_SERVERS_NOT{}
+	for id, epoch := range s.watchers {
+		switch stay, here := s.layer.Stay(id); {
+		case !here || stay.Epoch != epoch:
+			delete(s.watchers, id)
+		case news:
+			if notices[stay.Transport] == nil {
+				notices[stay.Transport] = &pb.GSCL_SERVERS_NOT{Servers: servers(plan, stay.Transport)}
+			}
+			s.layer.TellPlayer(id, notices[stay.Transport])
+		}
+	}
+	return nil
+}
+
+func servers(plan []user.Member, transport queue.Transport) (list []*pb.Server) {
+	for _, m := range plan {
+		if addr := m.Addresses[transport]; addr != "" && m.State != user.Dead {
+			list = append(list, &pb.Server{Id: m.ID, Addr: addr, Active: m.State == user.Active, Players: uint32(m.Players), Capacity: uint32(m.Capacity)})
+		}
+	}
+	return list
+}

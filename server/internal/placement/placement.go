@@ -1,0 +1,139 @@
+// Package placement decides which server a player is on. It admits logins, or
+// redirects or queues them, and moves players away from a server that drains.
+//
+// Every server knows the plan and deals with the others directly, so all of this
+// works with no center. It runs in the user layer's turns.
+package placement
+
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	lookPause   = 100 * time.Millisecond
+	noticePause = time.Second
+)
+
+var (
+	errFull       = packets.Errorf(packets.ServerFull, "the server and its login queue are full")
+	errRedirected = packets.Errorf(packets.ServerFull, "this server has no place for you; follow the redirect")
+	errReplaced   = packets.Errorf(packets.Replaced, "a later login of this account has taken over its place in the queue")
+)
+
+// Placement is the feature on one user layer.
+type Placement struct {
+	layer *user.Layer
+	cfg   settings.Server
+	queue loginQueue
+	sent  map[int64]time.Time // when a drain redirected each player
+}
+
+// Register adds the feature.
+func Register(l *user.Layer, cfg settings.Server) *Placement {
+	p := &Placement{layer: l, cfg: cfg, queue: loginQueue{limit: cfg.LoginQueue}, sent: map[int64]time.Time{}}
+	l.SetState(user.State(cfg.Start), false)
+	r := l.Registry()
+	user.Serve(r, p.hold)
+	user.Serve(r, p.move)
+	user.Serve(r, p.centerOrders)
+	user.Listen(r, p.operatorOrders)
+	r.Every(lookPause, p.drain)
+	l.BeforeStop(p.evacuate)
+	registerList(l)
+	return p
+}
+
+// Waiting returns how many logins are in the queue.
+func (p *Placement) Waiting() int { return len(p.queue.waiting) }
+
+func (p *Placement) active() bool { return p.layer.Self().State == user.Active }
+
+// Admit parks a guest's turn until it holds a place here for the player. If another
+// server has one sooner, it redirects the guest and fails.
+func (p *Placement) Admit(t *user.Turn, player int64) error {
+	if reserved, err := p.layer.Reserve(t, player, p.active() && p.Waiting() == 0); reserved || err != nil {
+		return err
+	}
+	if p.redirectGuest(t, player) {
+		return errRedirected
+	}
+	w := p.queue.join(player)
+	if w == nil {
+		return errFull
+	}
+	defer p.queue.leave(w)
+	var told int
+	for lookedAt := (time.Time{}); w.index >= 0; user.Sleep(t, lookPause) {
+		if reserved, err := p.layer.Reserve(t, player, p.active() && w.index < p.layer.Room()); reserved || err != nil {
+			return err
+		}
+		if t.Now().Sub(lookedAt) < noticePause {
+			continue
+		}
+		lookedAt = t.Now()
+		if position := w.index + 1; position != told {
+			p.layer.Tell(t, &pb.GSCL_QUEUE_NOT{Position: uint32(position)})
+			told = position
+		}
+		if w.index < roomElsewhere(t, p.layer.ID()) && p.redirectGuest(t, player) {
+			return errRedirected
+		}
+	}
+	return errReplaced
+}
+
+// centerOrders obeys the leader, unless an operator or a stop has said otherwise.
+func (p *Placement) centerOrders(t *user.Turn, order *clusterpb.CSGS_STATE_REQ) (*clusterpb.GSCS_STATE_ACK, error) {
+	if p.layer.Self().Pinned {
+		return nil, packets.Errorf(packets.BadRequest, "this server's state is not the center's to change")
+	}
+	p.become(t, order.Active, false)
+	return order.NewAck(), nil
+}
+
+func (p *Placement) operatorOrders(t *user.Turn, order *clusterpb.GSGS_STATE_NOT) error {
+	if !p.layer.Stats().Stopping {
+		p.become(t, order.Active, !order.Active)
+	}
+	return nil
+}
+
+func (p *Placement) become(t *user.Turn, active, pinned bool) {
+	state := user.Draining
+	if active {
+		state = user.Active
+		clear(p.sent)
+	}
+	p.setState(t, state, pinned)
+}
+
+func (p *Placement) setState(t *user.Turn, state user.State, pinned bool) {
+	if state != p.layer.Self().State {
+		t.Log().Info().Str("state", string(state)).Msg("server changes state")
+	}
+	p.layer.SetState(state, pinned)
+}
+
+// Order has any server turn active or drain, on an operator's word. It does not wait.
+func Order(t *user.Turn, server string, active bool) error {
+	if _, err := liveServer(t, server); err != nil {
+		return err
+	}
+	user.Notify(t, user.Server(server), &clusterpb.GSGS_STATE_NOT{Active: active})
+	return nil
+}
+
+func liveServer(t *user.Turn, id string) (user.Member, error) {
+	for _, m := range user.Plan(t) {
+		if m.ID == id && !m.Center && m.State != user.Dead {
+			return m, nil
+		}
+	}
+	return user.Member{}, packets.Errorf(packets.NotFound, "no live server has the id %q; see cluster.plan()", id)
+}

@@ -1,0 +1,136 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	holdTime = 10 * time.Second
+	// holdPatience keeps a server that has just died from holding up a login.
+	holdPatience = time.Second
+	// maxChoices is how many servers a client may be offered.
+	maxChoices = 3
+)
+
+func room(m user.Member) int {
+	if m.Center || m.State != user.Active {
+		return 0
+	}
+	return max(0, m.Capacity-m.Players)
+}
+
+func roomElsewhere(t *user.Turn, self string) (n int) {
+	for _, m := range user.Plan(t) {
+		if m.ID != self {
+			n += room(m)
+		}
+	}
+	return n
+}
+
+// candidates returns the other servers with room that speak a transport. The order
+// is by chance, weighted by room: the plan is half a second old, and all servers
+// picking the emptiest would pile on it.
+func (p *Placement) candidates(t *user.Turn, transport queue.Transport) []user.Member {
+	servers := slices.DeleteFunc(user.Plan(t), func(m user.Member) bool {
+		return m.ID == p.layer.ID() || room(m) == 0 || m.Addresses[transport] == ""
+	})
+	lots := map[string]float64{}
+	for _, m := range servers {
+		lots[m.ID] = t.Rand().ExpFloat64() / float64(room(m))
+	}
+	slices.SortFunc(servers, func(a, b user.Member) int { return cmp.Compare(lots[a.ID], lots[b.ID]) })
+	return servers
+}
+
+// findPlaces has other servers hold places for the players, and returns the
+// addresses at which each has one.
+func (p *Placement) findPlaces(t *user.Turn, players []int64, transport queue.Transport) map[int64][]string {
+	places := map[int64][]string{}
+	unplaced, spares := players, 1
+	for _, server := range p.candidates(t, transport) {
+		req := &clusterpb.GSGS_HOLD_REQ{Players: unplaced}
+		if len(unplaced) == 0 {
+			if spares++; spares > maxChoices {
+				break
+			}
+			req = &clusterpb.GSGS_HOLD_REQ{Players: players, Spare: true}
+		}
+		held := askToHold(t, server.ID, req)
+		for _, id := range req.Players[:held] {
+			places[id] = append(places[id], server.Addresses[transport])
+		}
+		if !req.Spare {
+			unplaced = unplaced[held:]
+		}
+	}
+	return places
+}
+
+func askToHold(t *user.Turn, server string, req *clusterpb.GSGS_HOLD_REQ) int {
+	ack, _ := user.Ask(t, user.Server(server).Within(holdPatience), req) // no answer holds none
+	return min(int(ack.GetHeld()), len(req.Players))
+}
+
+// hold keeps places here. Only the server itself counts them, so no rush can overfill it.
+func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb.GSGS_HOLD_ACK, error) {
+	ack := &clusterpb.GSGS_HOLD_ACK{}
+	for _, id := range req.Players {
+		// A spare place may go unused, so it must not cost another player one.
+		tight := req.Spare && p.layer.Self().Players >= p.cfg.Capacity/2
+		if !p.active() || p.Waiting() > 0 || tight || !p.layer.Hold(id, holdTime) {
+			break
+		}
+		ack.Held++
+	}
+	return ack, nil
+}
+
+func (p *Placement) redirectGuest(t *user.Turn, player int64) bool {
+	transport, connected := p.layer.Transport(t)
+	if !connected {
+		return false
+	}
+	addrs := p.findPlaces(t, []int64{player}, transport)[player]
+	if len(addrs) > 0 {
+		p.layer.Tell(t, &pb.GSCL_REDIRECT_NOT{Addrs: addrs})
+	}
+	return len(addrs) > 0
+}
+
+// Move redirects a player, wherever it is, to the given server.
+func Move(t *user.Turn, name, server string, hard bool) error {
+	where, err := user.Locate(t, user.Named(name))
+	if err == nil {
+		_, err = user.Ask(t, user.Server(where.Server), &clusterpb.GSGS_MOVE_REQ{Player: where.Player, Server: server, Hard: hard})
+	}
+	return err
+}
+
+func (p *Placement) move(t *user.Turn, req *clusterpb.GSGS_MOVE_REQ) (*clusterpb.GSGS_MOVE_ACK, error) {
+	stay, _ := p.layer.Stay(req.Player)
+	server, err := liveServer(t, req.Server)
+	addr := server.Addresses[stay.Transport]
+	switch {
+	case err != nil:
+		return nil, err
+	case !stay.Connected:
+		return nil, packets.Errorf(packets.NotFound, "the player is not connected")
+	case server.ID == p.layer.ID():
+		return nil, packets.Errorf(packets.BadRequest, "the player is on %s already", server.ID)
+	case addr == "":
+		return nil, packets.Errorf(packets.BadRequest, "%s does not speak the player's transport", server.ID)
+	case askToHold(t, server.ID, &clusterpb.GSGS_HOLD_REQ{Players: []int64{req.Player}}) == 0:
+		return nil, packets.Errorf(packets.ServerFull, "%s is full, or not active", server.ID)
+	}
+	p.layer.TellPlayer(req.Player, &pb.GSCL_REDIRECT_NOT{Addrs: []string{addr}, Fresh: req.Hard})
+	return req.NewAck(), nil
+}
