@@ -11,6 +11,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -38,8 +39,10 @@ type Options struct {
 	Version string
 
 	// Dial opens a byte stream to addr, at first and for every reconnect.
-	// The default is TCP.
+	// The default knows every form of address that [Dial] lists.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
+	// TLS is for tls:// and wss:// addresses. The default trusts the system's roots.
+	TLS *tls.Config
 	// Timeout is how long the server may take to accept a connection or to
 	// answer a heartbeat. The default is 10 s. A login or a resume may wait for
 	// longer, in a full server's queue, as long as that server is heard from.
@@ -62,14 +65,9 @@ func (o Options) withDefaults() Options {
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
 	o.ReconnectFor = cmp.Or(o.ReconnectFor, 2*time.Minute)
 	if o.Dial == nil {
-		o.Dial = dialTCP
+		o.Dial = o.dial
 	}
 	return o
-}
-
-func dialTCP(ctx context.Context, addr string) (net.Conn, error) {
-	// Heartbeats do the work of TCP's keep-alive.
-	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", addr)
 }
 
 // Stats counts what a client dealt with by itself.
@@ -103,6 +101,7 @@ type Client struct {
 }
 
 // Dial connects to the server at addr and exchanges HELLO. ctx bounds only that.
+// addr is host:port, tcp://host:port, tls://host:port, ws://host:port/ or wss://host:port/.
 func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
 	c := &Client{options: options.withDefaults(), stopped: make(chan struct{})}
 	c.life, c.endLife = context.WithCancelCause(context.Background())

@@ -14,6 +14,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/lamina-mmo/lamina/internal/address"
 )
 
 // maxRobots is far beyond what one process has ports or descriptors for.
@@ -62,11 +64,14 @@ func (o Options) validate() error {
 	case len(o.Addrs) == 0:
 		return errors.New("no server address was given")
 	}
-	for _, addrs := range [][]string{o.Addrs, o.Admins} {
-		for _, addr := range addrs {
-			if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
-				return fmt.Errorf("the address %q is not of the form HOST:PORT", addr)
-			}
+	for _, addr := range o.Addrs {
+		if _, err := address.Parse(addr); err != nil {
+			return fmt.Errorf("the address %q is not of the form HOST:PORT, or tcp://, tls://, ws:// or wss:// and HOST:PORT", addr)
+		}
+	}
+	for _, addr := range o.Admins {
+		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
+			return fmt.Errorf("the address %q is not of the form HOST:PORT", addr)
 		}
 	}
 	return checkDescriptors(o.Robots)

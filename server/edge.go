@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -23,17 +24,45 @@ func configureEdge(game Game, s settings.Settings, log zerolog.Logger) (network.
 		queue.WebSocket: s.Server.ListenWS, queue.SecureWebSocket: s.Server.ListenWSS,
 	}
 	maps.DeleteFunc(listen, func(_ queue.Transport, hostPort string) bool { return hostPort == "" })
-	connections, err := connectionLimit(s, log)
+	if err := checkListeners(s); err != nil {
+		return network.Config{}, err
+	}
+	connections, lingering, err := connectionLimit(s, log)
 	return network.Config{
 		ServerID: s.Server.ID, Game: game.Name, Listen: listen, Loops: s.Network.Loops,
-		Origins: s.Network.Origins,
+		Certificate: s.Network.Certificate, Key: s.Network.Key,
+		Origins: s.Network.Origins, Proxies: settings.Prefixes(s.Network.Proxies),
 		Limits: network.Limits{
-			Connections: connections, RequestsPerSecond: s.Limits.RequestsPerSecond, BytesPerSecond: s.Limits.BytesPerSecond,
-			FrameBytes: s.Limits.FrameBytes, BacklogBytes: s.Limits.BacklogBytes,
+			Connections: connections, Lingering: lingering, TLSHandshakes: s.Limits.TLSHandshakes,
+			ConnectionsPerAddress: s.Limits.ConnectionsPerAddress, Exempt: settings.Prefixes(s.Limits.Exempt),
+			RequestsPerSecond: s.Limits.RequestsPerSecond, BytesPerSecond: s.Limits.BytesPerSecond,
+			FrameBytes: s.Limits.FrameBytes, BacklogBytes: s.Limits.BacklogBytes, BufferBytes: s.Limits.BufferBytes,
 			HandshakeTimeout: s.Limits.HandshakeTimeout, IdleTimeout: s.Limits.IdleTimeout,
 		},
 		Log: log,
 	}, err
+}
+
+func checkListeners(s settings.Settings) error {
+	const exposed = "%s (%s) is not loopback and has no TLS, so passwords would cross the network unencrypted: use %s, or set network.allow_plaintext"
+	switch server, secure := s.Server, s.Server.ListenTLS+s.Server.ListenWSS != ""; {
+	case !secure && server.Listen+server.ListenWS == "":
+		return errors.New("clients have nowhere to connect: set server.listen, server.listen_tls, server.listen_ws or server.listen_wss")
+	case secure && (s.Network.Certificate == "" || s.Network.Key == ""):
+		return errors.New("server.listen_tls and server.listen_wss need network.certificate and network.key")
+	case s.Network.AllowPlaintext:
+	case beyondLoopback(server.Listen):
+		return fmt.Errorf(exposed, "server.listen", server.Listen, "server.listen_tls")
+	case beyondLoopback(server.ListenWS):
+		return fmt.Errorf(exposed, "server.listen_ws", server.ListenWS, "server.listen_wss")
+	}
+	return nil
+}
+
+// beyondLoopback leaves a name that does not resolve for the listener to report.
+func beyondLoopback(hostPort string) bool {
+	addr, err := net.ResolveTCPAddr("tcp", hostPort)
+	return hostPort != "" && err == nil && !addr.IP.IsLoopback()
 }
 
 func startEdge(config network.Config, m *member.Member) (*network.Layer, error) {
@@ -79,24 +108,27 @@ func clientForm(transport queue.Transport, hostPort string) string {
 	}.String()
 }
 
-// connectionLimit returns how many connections to allow. It leaves descriptors
-// for the database, the link and the operator, whatever the clients do.
-func connectionLimit(s settings.Settings, log zerolog.Logger) (int, error) {
+// connectionLimit returns how many connections to allow, and how many more sockets
+// may linger over their goodbyes. It leaves descriptors for the database, the link
+// and the operator, whatever the clients do.
+func connectionLimit(s settings.Settings, log zerolog.Logger) (connections, lingering int, err error) {
+	const mostLingering = 256
 	wanted := s.Limits.Connections
 	if wanted == 0 {
 		wanted = s.Server.Capacity + max(s.Server.Capacity/4, 1000)
 	}
-	reserve := 48 + 2*s.Database.Workers + 2*s.Network.Loops
+	reserve := 32 + 2*s.Database.Workers + 2*s.Network.Loops + network.SpareDescriptors
 	limit := member.DescriptorLimit()
-	if wanted+reserve <= limit {
-		return wanted, nil
-	}
 	room := max(0, limit-reserve)
+	lingering = min(mostLingering, room/16)
+	if room -= lingering; room >= wanted {
+		return wanted, lingering, nil
+	}
 	cause := fmt.Sprintf("the limit on open file descriptors is %d, which leaves room for %d of %d connections: raise it to %d (ulimit -n, or LimitNOFILE), or lower server.capacity",
-		limit, room, wanted, wanted+reserve)
+		limit, room, wanted, wanted+mostLingering+reserve)
 	if room < min(wanted, 16) {
-		return 0, errors.New(cause)
+		return 0, 0, errors.New(cause)
 	}
 	log.Warn().Msg(cause)
-	return room, nil
+	return room, lingering, nil
 }

@@ -18,8 +18,6 @@ const (
 	lingerTime = 2 * time.Second
 	// stopLingerTime applies at a stop, once the kernel has all there is to send.
 	stopLingerTime = 200 * time.Millisecond
-	// lingerRoom is how far lingering may take the sockets above the connection limit.
-	lingerRoom = 256
 )
 
 var (
@@ -46,9 +44,11 @@ type conn struct {
 	addr      netip.Addr
 	state     state
 	transport queue.Transport
+	counted   bool          // against its address
 	wrappings *wrappings    // nil for plain TCP
 	deadline  time.Duration // by the loop's clock: for HELLO, the next frame or the end of lingering
 	partial   []byte        // the start of a frame
+	charged   int           // to the loop's budget
 	usage     usage
 	backlog   backlog
 	chain     chain
@@ -57,6 +57,11 @@ type conn struct {
 
 // inspect enforces the limits of the connection's state.
 func (l *loop) inspect(c *conn) {
+	if c.backlog.bytes > 0 {
+		if l.measure(c); c.state == closed {
+			return
+		}
+	}
 	late := l.now >= c.deadline
 	switch {
 	case late && c.state == greeting:
@@ -97,12 +102,16 @@ func (l *loop) dismiss(c *conn, reason *packets.Error) {
 		c.wrappings.goodbye = reason
 	}
 	c.state, c.deadline, c.partial = dismissed, l.after(lingerTime), nil
+	c.usage = usage{} // for what it sends while it lingers
 	l.retire(c, was, code)
 }
 
 // retire accounts for a connection that is no longer served.
 func (l *loop) retire(c *conn, was state, reason string) {
 	l.served.Add(-1)
+	if c.counted {
+		l.addresses.leave(c.addr)
+	}
 	l.metrics.closes.WithLabelValues(reason).Inc()
 	if was == open {
 		l.arrivals.PutReserved(queue.Arrival{Conn: c.id, Event: queue.Closed})
@@ -117,10 +126,12 @@ func (l *loop) linger(c *conn) {
 			return
 		}
 	}
-	if l.sockets.Load()-lingerRoom > int64(l.Limits.Connections) {
+	if l.overdrawn() {
 		hangUp(c)
 		return
 	}
+	l.lingerers = append(l.lingerers, c)
+	l.recount(c)
 	finishIfDrained(c)
 }
 

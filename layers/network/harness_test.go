@@ -41,7 +41,7 @@ func testConfig() network.Config {
 	return network.Config{
 		ServerID: "test-1", Game: "tag", Listen: map[queue.Transport]string{queue.TCP: "127.0.0.1:0"}, Loops: 2, Log: zerolog.Nop(),
 		Limits: network.Limits{
-			Connections: 1000, FrameBytes: 64 << 10, BacklogBytes: 1 << 20,
+			Connections: 1000, Lingering: 256, TLSHandshakes: 64, FrameBytes: 64 << 10, BacklogBytes: 1 << 20,
 			HandshakeTimeout: time.Minute, IdleTimeout: time.Minute,
 		},
 	}

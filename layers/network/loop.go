@@ -3,12 +3,14 @@ package network
 import (
 	"net"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
 
+	"github.com/lamina-mmo/lamina/layers/network/internal/secure"
 	"github.com/lamina-mmo/lamina/layers/network/internal/websocket"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -52,21 +54,28 @@ type loop struct {
 	now        time.Duration // the loop's clock, which moves at each tick
 	lastTick   time.Time
 	stopping   bool
+	budget     budget
+	lingerers  []*conn // oldest first
+	tlsServer  secure.Server
+	handshakes handshakes
 }
 
 func newLoop(e *edge, index int) *loop {
 	shortest := min(e.Limits.HandshakeTimeout, e.Limits.IdleTimeout)
 	l := &loop{
-		edge:    e,
-		index:   index,
-		tick:    min(maxTick, max(time.Millisecond, shortest/4)),
-		outputs: queue.New[*queue.Output](outputsPerLoop),
-		emptied: make(chan struct{}),
-		conns:   make(map[queue.ConnID]*conn),
-		rates:   newRates(e.Limits),
+		edge:      e,
+		index:     index,
+		tick:      min(maxTick, max(time.Millisecond, shortest/4)),
+		outputs:   queue.New[*queue.Output](outputsPerLoop),
+		emptied:   make(chan struct{}),
+		conns:     make(map[queue.ConnID]*conn),
+		rates:     newRates(e.Limits),
+		budget:    newBudget(e.Config),
+		tlsServer: secure.Server{Config: e.tls, Processors: e.processors},
 	}
 	l.websockets.Origins = e.origins
 	l.websockets.MessageLimit = int64(max(websocket.MinMessageLimit, packets.HeaderSize+e.Limits.FrameBytes))
+	l.handshakes = handshakes{places: max(1, e.Limits.TLSHandshakes/e.Loops), running: make(map[*conn]time.Duration)}
 	l.round = l.task(l.work)
 	l.outputs.OnReady(l.wake)
 	return l
@@ -100,6 +109,7 @@ func (l *loop) stop() {
 	if err := l.engine.Stop(); err != nil {
 		l.Log.Error().Err(err).Msg("a network loop had failed")
 	}
+	l.tlsServer.Wait()
 }
 
 // survive is deferred by every callback. A panic costs the connection that was
@@ -117,7 +127,7 @@ func (l *loop) survive(c *conn) {
 	}
 }
 
-// OnOpen admits a connection, or tells it that the server is full.
+// OnOpen admits a connection, or tells it why not.
 func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
 	if l.opened == 0 {
 		l.attach(socket.EventLoop())
@@ -131,14 +141,15 @@ func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
 	}
 	defer l.survive(c)
 	if tcp, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
-		c.addr = tcp.AddrPort().Addr().Unmap()
+		c.addr = tcp.AddrPort().Addr().Unmap().WithZone("")
 	}
+	limitUnsent(socket.Fd())
 	socket.SetContext(c)
 	l.conns[c.id] = c
-	l.sockets.Add(1)
-	l.wrap(c)
-	if l.served.Add(1) > int64(l.Limits.Connections) {
-		l.expel(c, errServerFull)
+	proxied := listed(l.Proxies, c.addr)
+	l.wrap(c, proxied)
+	if refusal := l.admit(c, proxied); refusal != nil {
+		l.expel(c, refusal)
 		l.flush()
 	}
 	return nil, gnet.None
@@ -150,15 +161,26 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	defer l.survive(c)
 	data, _ := socket.Next(-1) // asking for all that there is cannot fail
 	l.metrics.bytesIn.Add(float64(len(data)))
+	l.take(c, data)
+	return gnet.None
+}
+
+// take handles bytes from the wire, and sends what they call for.
+func (l *loop) take(c *conn, data []byte) {
 	switch {
+	case c.state == closed:
 	case c.state > open:
+		if !l.rates.overhead(&c.usage, l.now, len(data)) {
+			hangUp(c) // lingering is no licence to flood
+		}
 	case c.wrappings == nil:
 		l.receive(c, data)
 	default:
 		l.unwrap(c, data)
 	}
+	l.recount(c)
 	l.flush()
-	return gnet.None
+	l.relieve()
 }
 
 // OnClose forgets a connection. gnet also calls it from within a write that fails.
@@ -169,6 +191,8 @@ func (l *loop) OnClose(socket gnet.Conn, _ error) gnet.Action {
 	c.state = closed
 	delete(l.conns, c.id)
 	l.sockets.Add(-1)
+	l.recount(c)
+	c.wrappings.abandon()
 	if was <= open {
 		l.retire(c, was, closedByClient)
 	}
@@ -181,8 +205,10 @@ func (l *loop) OnClose(socket gnet.Conn, _ error) gnet.Action {
 // sweep moves the clock, and enforces every limit that depends on time.
 func (l *loop) sweep() {
 	now := time.Now()
-	l.now += min(now.Sub(l.lastTick), maxClockStep)
-	l.lastTick = now
+	elapsed := min(now.Sub(l.lastTick), maxClockStep)
+	l.now, l.lastTick = l.now+elapsed, now
+	l.lingerers = slices.DeleteFunc(l.lingerers, func(c *conn) bool { return c.state == closed })
+	l.evictStalled(elapsed)
 	for _, c := range l.conns {
 		l.inspect(c)
 	}

@@ -17,6 +17,8 @@ type metrics struct {
 	bytesIn, bytesOut prometheus.Counter
 	writes            prometheus.Counter
 	acceptErrors      prometheus.Counter
+	handshakeWaits    prometheus.Counter
+	tooFast           prometheus.Counter // one of refusals
 }
 
 func newMetrics(served *atomic.Int64) *metrics {
@@ -26,22 +28,25 @@ func newMetrics(served *atomic.Int64) *metrics {
 	m := &metrics{
 		connections: prometheus.NewGaugeFunc(prometheus.GaugeOpts(opts("connections", "Connections being served.")),
 			func() float64 { return float64(served.Load()) }),
-		closes:       prometheus.NewCounterVec(opts("closes_total", "Connections that ended, by the code of their goodbye."), []string{"reason"}),
-		refusals:     prometheus.NewCounterVec(opts("refused_frames_total", "Frames refused before the user layer."), []string{"code"}),
-		bytesIn:      prometheus.NewCounter(opts("received_bytes_total", "Bytes read from clients.")),
-		bytesOut:     prometheus.NewCounter(opts("sent_bytes_total", "Bytes written to clients.")),
-		writes:       prometheus.NewCounter(opts("writes_total", "Writes to clients, each of one or more frames.")),
-		acceptErrors: prometheus.NewCounter(opts("accept_errors_total", "Failures to take a new connection.")),
+		closes:         prometheus.NewCounterVec(opts("closes_total", "Connections that ended, by the code of their goodbye."), []string{"reason"}),
+		refusals:       prometheus.NewCounterVec(opts("refused_frames_total", "Frames refused before the user layer."), []string{"code"}),
+		bytesIn:        prometheus.NewCounter(opts("received_bytes_total", "Bytes read from clients.")),
+		bytesOut:       prometheus.NewCounter(opts("sent_bytes_total", "Bytes written to clients.")),
+		writes:         prometheus.NewCounter(opts("writes_total", "Writes to clients, each of one or more frames.")),
+		acceptErrors:   prometheus.NewCounter(opts("accept_errors_total", "Failures to take a new connection.")),
+		handshakeWaits: prometheus.NewCounter(opts("tls_handshake_waits_total", "TLS handshakes that had to wait for a place.")),
 	}
 	// A series that first appears at 1 hides that increase from a query.
 	for _, reason := range []string{
 		closedByClient, packets.BadRequest, packets.VersionMismatch, packets.FrameTooLarge,
 		packets.HandshakeTimeout, packets.Idle, packets.RateLimited, packets.BacklogFull,
 		packets.ServerFull, packets.Busy, packets.ShuttingDown, packets.Internal,
+		packets.TooManyConnections, packets.BuffersFull, packets.OriginRefused, packets.BadProxyHeader,
+		packets.TLSFailed, packets.TLSStalled, packets.LoginTimeout, packets.MailboxFull,
 	} {
 		m.closes.WithLabelValues(reason)
 	}
-	m.refusals.WithLabelValues(packets.RateLimited)
+	m.tooFast = m.refusals.WithLabelValues(packets.RateLimited)
 	m.refusals.WithLabelValues(packets.Busy)
 	return m
 }
@@ -51,7 +56,7 @@ func (m *metrics) register(registry prometheus.Registerer) error {
 		return nil
 	}
 	for _, collector := range []prometheus.Collector{
-		m.connections, m.closes, m.refusals, m.bytesIn, m.bytesOut, m.writes, m.acceptErrors,
+		m.connections, m.closes, m.refusals, m.bytesIn, m.bytesOut, m.writes, m.acceptErrors, m.handshakeWaits,
 	} {
 		if err := registry.Register(collector); err != nil {
 			return err

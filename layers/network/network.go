@@ -7,88 +7,48 @@
 //	socket ─► loop.OnTraffic ─► loop.receive ─► arrivals queue
 //	socket ◄─ loop.write ◄───── loop.flush ◄─── the loop's output queue
 //
-// Only OnTraffic and write move bytes on an open connection, so whatever wraps
-// frames on the wire belongs there. A loop never waits for the user layer.
+// PROXY, TLS and WebSocket are wrappings, which come in after OnTraffic and after
+// write. A loop never waits for the user layer, nor for a TLS handshake.
 package network
 
 import (
-	"errors"
+	"crypto/tls"
 	"fmt"
 	"net"
+	"net/netip"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/address"
+	"github.com/lamina-mmo/lamina/layers/network/internal/secure"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
-
-// Config is what a network layer needs to start.
-type Config struct {
-	ServerID string // told to clients in the answer to HELLO
-	Game     string // a HELLO that names another game is refused
-	// Listen has a host:port for each transport to serve. Port 0 picks a free one.
-	Listen map[queue.Transport]string
-	// Origins are the web pages that may open a WebSocket: "https://example.com",
-	// "https://*.example.com" or "*". With none, they are the pages from loopback.
-	Origins []string
-	Loops   int // from 1 to queue.MaxLoops
-	Limits  Limits
-	Log     zerolog.Logger
-	Metrics prometheus.Registerer // may be nil
-}
-
-// Limits bound what clients can cost. All but the two rates must be positive.
-type Limits struct {
-	// Connections is the most connections served. Up to 256 further sockets
-	// may be open while they are told goodbye.
-	Connections int
-	// RequestsPerSecond and BytesPerSecond hold for each connection, with
-	// bursts of two seconds' worth. 0 is no limit.
-	RequestsPerSecond, BytesPerSecond int
-	// FrameBytes is the largest body that a client may send.
-	FrameBytes int
-	// BacklogBytes is how much may wait unsent for a client that has read
-	// nothing for two seconds. One that does read may be four times as far behind.
-	BacklogBytes int
-	// HandshakeTimeout runs from connecting to HELLO, and IdleTimeout from
-	// one whole frame to the next.
-	HandshakeTimeout, IdleTimeout time.Duration
-}
-
-func (c Config) check() error {
-	switch limits := c.Limits; {
-	case c.Loops < 1 || c.Loops > queue.MaxLoops:
-		return fmt.Errorf("network: Loops is %d, but must be from 1 to %d", c.Loops, queue.MaxLoops)
-	case min(limits.Connections, limits.FrameBytes, limits.BacklogBytes) <= 0:
-		return errors.New("network: the limits Connections, FrameBytes and BacklogBytes must be positive")
-	case min(limits.HandshakeTimeout, limits.IdleTimeout) <= 0:
-		return errors.New("network: the limits HandshakeTimeout and IdleTimeout must be positive")
-	case min(limits.RequestsPerSecond, limits.BytesPerSecond) < 0:
-		return errors.New("network: the limits RequestsPerSecond and BytesPerSecond must not be negative")
-	}
-	return nil
-}
 
 // A Layer is a running network layer. Any goroutine may call its methods.
 type Layer struct {
 	listener *listener
 	loops    []*loop
 	stop     sync.Once
+	stopped  chan struct{}
+	watching sync.WaitGroup // the certificate
 }
 
 // edge is what the listener and all loops share.
 type edge struct {
 	Config
-	origins  address.Origins
-	arrivals *queue.Queue[queue.Arrival]
-	metrics  *metrics
-	abuse    zerolog.Logger // sampled, as clients decide how often it is used
-	sockets  atomic.Int64   // all that the loops hold
-	served   atomic.Int64   // those among them that were not told goodbye
+	origins    address.Origins
+	tls        *tls.Config   // nil if no transport needs it
+	processors chan struct{} // for TLS handshakes, which leave half of them to the game
+	addresses  addresses
+	arrivals   *queue.Queue[queue.Arrival]
+	metrics    *metrics
+	abuse      zerolog.Logger // sampled, as clients decide how often it is used
+	sockets    atomic.Int64   // all that the loops hold
+	served     atomic.Int64   // those among them that were not told goodbye
 }
 
 // Start listens for clients, and puts what they do on arrivals.
@@ -106,12 +66,20 @@ func Start(config Config, arrivals *queue.Queue[queue.Arrival]) (*Layer, error) 
 		arrivals: arrivals,
 		abuse:    config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
 	}
+	e.addresses.counts = make(map[netip.Addr]int)
+	var certificate *secure.Certificate
+	if config.needsTLS() {
+		if certificate, err = secure.LoadCertificate(config.Certificate, config.Key); err != nil {
+			return nil, err
+		}
+		e.tls, e.processors = certificate.Config(), make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
+	}
 	e.metrics = newMetrics(&e.served)
 	listener, err := listen(e)
 	if err != nil {
 		return nil, err
 	}
-	layer := &Layer{listener: listener}
+	layer := &Layer{listener: listener, stopped: make(chan struct{})}
 	for index := range config.Loops {
 		l := newLoop(e, index)
 		if err := l.start(); err != nil {
@@ -123,6 +91,9 @@ func Start(config Config, arrivals *queue.Queue[queue.Arrival]) (*Layer, error) 
 	if err := e.metrics.register(config.Metrics); err != nil {
 		layer.Stop()
 		return nil, fmt.Errorf("registering the network layer's metrics: %w", err)
+	}
+	if certificate != nil {
+		layer.watching.Go(func() { certificate.Watch(layer.stopped, config.Log) })
 	}
 	listener.serve(layer.loops)
 	return layer, nil
@@ -159,5 +130,7 @@ func (n *Layer) Stop() {
 			stopping.Go(l.stop)
 		}
 		stopping.Wait()
+		close(n.stopped)
+		n.watching.Wait()
 	})
 }

@@ -1,6 +1,10 @@
 package network
 
-import "github.com/lamina-mmo/lamina/packets"
+import (
+	"encoding/binary"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
 
 // maxWrite is the size at which a connection's gathered frames go out without
 // waiting for the rest of its batch. It bounds the outbox's buffer.
@@ -47,6 +51,14 @@ func (o *outbox) link(c *conn, frames []byte) {
 func (o *outbox) addPacket(c *conn, p packets.Packet, seq uint32) {
 	start := len(o.encoded)
 	o.encoded = packets.AppendFrame(o.encoded, p, seq)
+	o.add(c, o.encoded[start:])
+}
+
+// addCopy queues a frame that is encoded already, under another seq.
+func (o *outbox) addCopy(c *conn, frame []byte, seq uint32) {
+	start := len(o.encoded)
+	o.encoded = append(o.encoded, frame...)
+	binary.BigEndian.PutUint32(o.encoded[start+packets.HeaderSize-4:], seq)
 	o.add(c, o.encoded[start:])
 }
 

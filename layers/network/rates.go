@@ -13,6 +13,8 @@ const (
 	// Refusals are forgiven at the rate of the limit, so only a client that
 	// sends at more than twice that rate uses it up.
 	patience = 10 * time.Second
+	// handshakeBytes is enough for any honest PROXY header, TLS handshake and upgrade.
+	handshakeBytes = 32 << 10
 )
 
 // rates prices frames in time: at 500 requests a second, each costs 2 ms.
@@ -55,4 +57,12 @@ func (r *rates) admit(u *usage, now time.Duration, size int) bool {
 func (r *rates) tolerate(u *usage, now time.Duration, size int) bool {
 	u.refused = max(u.refused, now) + max(r.perRequest, r.price(size))
 	return u.refused-now <= patience
+}
+
+// overhead charges for bytes on the wire that are no part of a frame, and reports
+// whether the client may stay. The size is negative when bytes that were charged
+// earlier turn out to be payload, as those of a TLS record do at its end.
+func (r *rates) overhead(u *usage, now time.Duration, size int) bool {
+	u.bytes = max(u.bytes, now) + r.price(size)
+	return u.bytes-now <= r.byteBurst+patience+r.price(handshakeBytes)
 }

@@ -11,8 +11,9 @@ var (
 	resumeID = (*pb.CLGS_RESUME_REQ)(nil).PacketInfo().ID
 
 	errBusy     = packets.Errorf(packets.Busy, "the server is overloaded")
-	errTooFast  = packets.Errorf(packets.RateLimited, "sent too fast")
 	errFlooding = packets.Errorf(packets.RateLimited, "kept sending far too fast")
+
+	tooFastFrame = packets.AppendFrame(nil, &pb.GSCL_ERROR_ACK{Code: packets.RateLimited, Message: "sent too fast"}, 0)
 )
 
 // receive takes the next bytes of a connection's stream of frames, and may
@@ -55,7 +56,7 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 		case l.rates.admit(&c.usage, l.now, len(frame)):
 			admitted = append(admitted, frame...)
 		default:
-			_ = l.refuse(c, h, errTooFast)
+			l.refuseTooFast(c, h)
 			if !l.rates.tolerate(&c.usage, l.now, len(frame)) {
 				fault = errFlooding
 			}
@@ -93,7 +94,7 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
 		return l.refuse(c, h, errBusy)
 	}
-	c.state = open
+	c.state, c.usage = open, usage{} // the handshakes are forgiven
 	l.outbox.addPacket(c, &pb.GSCL_HELLO_ACK{
 		Protocol:    packets.Protocol,
 		ServerId:    l.ServerID,
@@ -129,12 +130,22 @@ func (l *loop) deliver(c *conn, frames []byte) {
 	}
 }
 
-// refuse answers a frame that will not be run, and returns the reason. Seq 0 marks
-// a one-way packet, which gets no answer; but HELLO and RESUME may carry any seq.
+// refuse answers a frame that will not be run, and returns the reason.
 func (l *loop) refuse(c *conn, h packets.Header, reason *packets.Error) *packets.Error {
 	l.metrics.refusals.WithLabelValues(reason.Code).Inc()
-	if h.Seq != 0 || h.ID == helloID || h.ID == resumeID {
+	if awaitsAnswer(h) {
 		l.outbox.addPacket(c, &pb.GSCL_ERROR_ACK{Code: reason.Code, Message: reason.Message}, h.Seq)
 	}
 	return reason
 }
+
+// refuseTooFast is refuse with no allocation or look-up: a flood is made of these.
+func (l *loop) refuseTooFast(c *conn, h packets.Header) {
+	l.metrics.tooFast.Inc()
+	if awaitsAnswer(h) {
+		l.outbox.addCopy(c, tooFastFrame, h.Seq)
+	}
+}
+
+// Seq 0 marks a one-way packet, but HELLO and RESUME may carry any seq.
+func awaitsAnswer(h packets.Header) bool { return h.Seq != 0 || h.ID == helloID || h.ID == resumeID }

@@ -33,6 +33,7 @@ func (l *loop) depart() {
 	}
 	l.releaseSome()
 	l.flush()
+	l.relieve()
 	for _, output := range outputs {
 		output.Release()
 	}
@@ -95,6 +96,7 @@ func (l *loop) transmit(c *conn, data []byte) {
 		return // gnet has closed the connection
 	}
 	c.backlog.bytes = c.socket.OutboundBuffered()
+	l.recount(c)
 	l.metrics.writes.Inc()
 	l.metrics.bytesOut.Add(float64(len(data)))
 }
@@ -112,11 +114,12 @@ func (l *loop) measure(c *conn) int {
 		c.backlog.movedAt = l.now
 	}
 	c.backlog.bytes = unsent
+	l.recount(c)
 	return unsent
 }
 
 // stalled reports whether the client is over the backlog limit and does not read.
 func (l *loop) stalled(c *conn) bool {
 	limit := l.Limits.BacklogBytes
-	return c.backlog.bytes > limit && l.measure(c) > limit && l.now-c.backlog.movedAt >= stallTime
+	return c.backlog.bytes > limit && l.now-c.backlog.movedAt >= stallTime
 }

@@ -3,8 +3,11 @@ package network
 import (
 	"errors"
 	"io"
+	"net/netip"
 	"time"
 
+	"github.com/lamina-mmo/lamina/layers/network/internal/proxy"
+	"github.com/lamina-mmo/lamina/layers/network/internal/secure"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -29,23 +32,45 @@ type wrappings struct {
 	stack   []wrapping // the socket's first
 	top     io.Writer  // takes frames
 	goodbye *packets.Error
+	tls     *secure.Conn // if it is in the stack
+	linedUp bool         // its handshake has asked for a place
 }
 
 func (w *wrappings) push(next wrapping) { w.stack, w.top = append(w.stack, next), next }
 
 // wrap gives a new connection the wrappings that its listener calls for.
-func (l *loop) wrap(c *conn) {
-	if c.transport == queue.TCP {
+func (l *loop) wrap(c *conn, proxied bool) {
+	if c.transport == queue.TCP && !proxied {
 		return
 	}
-	c.wrappings = &wrappings{top: wire{l, c}}
-	if c.transport == queue.WebSocket {
-		c.wrappings.push(l.websockets.Accept(c.wrappings.top))
+	w := &wrappings{top: wire{l, c}}
+	c.wrappings = w
+	if proxied {
+		w.push(proxy.Accept(w.top, func(client netip.Addr) error { return l.rename(c, client) }))
 	}
+	if encrypted(c.transport) {
+		w.tls = l.tlsServer.Accept(w.top)
+		w.push(w.tls)
+	}
+	if c.transport == queue.WebSocket || c.transport == queue.SecureWebSocket {
+		w.push(l.websockets.Accept(w.top))
+	}
+}
+
+// rename gives a balancer's connection the address of its client, if it has one.
+func (l *loop) rename(c *conn, client netip.Addr) error {
+	if client.IsValid() {
+		c.addr = client
+	}
+	if refusal := l.admitAddress(c); refusal != nil {
+		return refusal
+	}
+	return nil
 }
 
 // unwrap is receive for a connection with wrappings.
 func (l *loop) unwrap(c *conn, data []byte) {
+	onWire := len(data)
 	var end error
 	for _, w := range c.wrappings.stack {
 		var err error
@@ -53,11 +78,16 @@ func (l *loop) unwrap(c *conn, data []byte) {
 			end = err
 		}
 	}
+	if !l.rates.overhead(&c.usage, l.now, onWire-len(data)) {
+		data, end = nil, errFlooding
+	}
 	if len(data) > 0 && c.state <= open {
 		l.receive(c, data)
 	}
 	switch {
-	case end == nil || c.state > open:
+	case c.state > open:
+	case end == nil:
+		l.lineUp(c)
 	case errors.Is(end, io.EOF):
 		l.dismiss(c, nil)
 	default:
@@ -71,6 +101,22 @@ func (w *wrappings) close() {
 		w.stack[i].Close(w.goodbye)
 	}
 	w.stack = nil
+}
+
+// abandon ends any TLS handshake of a connection whose socket is gone.
+func (w *wrappings) abandon() {
+	if w != nil && w.tls != nil {
+		w.tls.Abort()
+	}
+}
+
+func (w *wrappings) held() (size int) {
+	if w != nil {
+		for _, each := range w.stack {
+			size += each.Held()
+		}
+	}
+	return size
 }
 
 // A wire is a connection's socket, as the lowest wrapping sees it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"strconv"
 	"time"
 )
 
@@ -11,6 +12,7 @@ import (
 // 10 at the least, are their WebSocket listeners.
 const (
 	wsOffset    = 10
+	pageOffset  = 80
 	adminOffset = 100 // The game servers' admin pages, and then the center's.
 	linkOffset  = 200 // The center's NATS server.
 	maxPort     = 65535
@@ -29,6 +31,16 @@ func (p *ports) serverWS(i int) string     { return p.address(max(wsOffset, p.se
 func (p *ports) serverAdmin(i int) string  { return p.address(adminOffset + i) }
 func (p *ports) centerAdmin(i int) string  { return p.address(adminOffset + p.servers + i) }
 func (p *ports) link(i int) string         { return p.address(linkOffset + i) }
+
+// portAbove gives game server i its own port, counting from one that --set chose.
+func portAbove(address string, i int) string {
+	host, port, _ := net.SplitHostPort(address)
+	first, err := strconv.Atoi(port)
+	if err != nil || first == 0 {
+		return address // No listener, or any free port.
+	}
+	return net.JoinHostPort(host, strconv.Itoa(first+i))
+}
 
 // reservePorts takes the ports that follow from base, or from any base if that is 0.
 func reservePorts(base, servers int) (*ports, error) {

@@ -86,6 +86,8 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
 	s.Server.ID = fmt.Sprintf("server-%d", i+1)
 	s.Server.Listen = c.ports.server(i)
 	s.Server.ListenWS = c.ports.serverWS(i)
+	s.Server.ListenTLS = portAbove(s.Server.ListenTLS, i)
+	s.Server.ListenWSS = portAbove(s.Server.ListenWSS, i)
 	s.Server.Admin = c.ports.serverAdmin(i)
 	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
 	return s, devcluster.Member{

@@ -1,0 +1,56 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+
+	"github.com/lamina-mmo/lamina/internal/address"
+)
+
+// dial opens a stream of frames to addr, over the transport that it names.
+func (o Options) dial(ctx context.Context, addr string) (net.Conn, error) {
+	target, err := address.Parse(addr)
+	if err != nil {
+		return nil, fmt.Errorf("the address %q %w", addr, err)
+	}
+	// Heartbeats do the work of TCP's keep-alive.
+	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", target.HostPort)
+	if err != nil {
+		return nil, err
+	}
+	conn := socket
+	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	if target.TLS {
+		conn, err = secure(ctx, conn, target, o.TLS)
+	}
+	if target.WebSocket && err == nil {
+		conn, err = upgrade(conn, target)
+	}
+	if !keep() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, fmt.Errorf("connecting to %s: %w", addr, err)
+	}
+	return conn, nil
+}
+
+func secure(ctx context.Context, socket net.Conn, target address.Address, config *tls.Config) (net.Conn, error) {
+	if config = config.Clone(); config == nil {
+		config = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	if config.ServerName == "" {
+		config.ServerName, _, _ = net.SplitHostPort(target.HostPort) // Parse has checked it
+	}
+	conn := tls.Client(socket, config)
+	return tlsConn{conn}, conn.HandshakeContext(ctx)
+}
+
+// A tlsConn closes at once. To send close_notify could take five seconds on a
+// dead link, and a frame's length already shows whether it was cut short.
+type tlsConn struct{ *tls.Conn }
+
+func (c tlsConn) Close() error { return c.NetConn().Close() }
