@@ -42,6 +42,8 @@ func (g *Generator) Module(ctx context.Context, dir string) error {
 			err = g.packets(t.out)
 		case t.kind == stubs:
 			err = g.StubsFromDir(ctx, t.source, t.out, sqlgen.Options{Package: "procs"})
+		case t.kind == typeScript:
+			err = g.typeScript(ctx, t.source)
 		default:
 			err = g.sync(t.out, nil, t.orphans)
 		}

@@ -15,8 +15,9 @@ import (
 
 // How the names of each generator's files end.
 const (
-	packetSuffix = ".pb.go"
-	stubSuffix   = ".sql.go"
+	packetSuffix     = ".pb.go"
+	stubSuffix       = ".sql.go"
+	typeScriptSuffix = ".ts"
 )
 
 // ours matches the first comment of the files that we may replace or remove.

@@ -17,7 +17,8 @@ type targetKind int
 const (
 	packets targetKind = iota
 	stubs
-	leftovers // generated files whose last source is gone
+	typeScript // the packets that a package.json asks for
+	leftovers  // generated files whose last source is gone
 )
 
 // A target is a folder that gets generated files.
@@ -39,8 +40,12 @@ func findTargets(dir string) ([]target, error) {
 	var targets []target
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil || !entry.IsDir():
+		case err != nil:
 			return err
+		case !entry.IsDir():
+			if entry.Name() == "package.json" {
+				targets = append(targets, target{kind: typeScript, source: path})
+			}
 		case path != root && outsideModule(path):
 			return fs.SkipDir
 		case entry.Name() == "sql" && holdsSQL(path):

@@ -64,10 +64,25 @@ func (f *folder) resolve(name string) (protocompile.SearchResult, error) {
 	return protocompile.SearchResult{}, fmt.Errorf("cannot import %q: it is neither in this folder nor one of the framework's files", name)
 }
 
-// request returns what protoc would hand to a plugin.
+// request returns what protoc would hand to a plugin for Go.
 func (f *folder) request(files linker.Files) *pluginpb.CodeGeneratorRequest {
-	request := &pluginpb.CodeGeneratorRequest{}
+	request := f.describe(files, f.registered)
 	var parameters []string
+	for _, file := range request.ProtoFile {
+		switch name := file.GetName(); {
+		case slices.Contains(request.FileToGenerate, name):
+			parameters = append(parameters, "M"+name+"="+f.importPath+";"+f.goPackage)
+		case strings.HasPrefix(name, frameworkPrefix):
+			parameters = append(parameters, "M"+name+"="+frameworkImport)
+		}
+	}
+	request.Parameter = new(strings.Join(parameters, ","))
+	return request
+}
+
+// describe returns a request for any plugin, with the files named by rename.
+func (f *folder) describe(files linker.Files, rename func(string) string) *pluginpb.CodeGeneratorRequest {
+	request := &pluginpb.CodeGeneratorRequest{}
 	added := make(map[string]bool)
 
 	var add func(protoreflect.FileDescriptor)
@@ -79,22 +94,17 @@ func (f *folder) request(files linker.Files) *pluginpb.CodeGeneratorRequest {
 		descriptor := protodesc.ToFileDescriptorProto(file)
 		for i, name := range descriptor.Dependency {
 			add(file.Imports().Get(i).FileDescriptor) // a file must follow its imports
-			descriptor.Dependency[i] = f.registered(name)
+			descriptor.Dependency[i] = rename(name)
 		}
-		name := f.registered(file.Path())
+		name := rename(file.Path())
 		descriptor.Name = &name
 		request.ProtoFile = append(request.ProtoFile, descriptor)
-		switch {
-		case f.holds(file.Path()):
+		if f.holds(file.Path()) {
 			request.FileToGenerate = append(request.FileToGenerate, name)
-			parameters = append(parameters, "M"+name+"="+f.importPath+";"+f.goPackage)
-		case strings.HasPrefix(name, frameworkPrefix):
-			parameters = append(parameters, "M"+name+"="+frameworkImport)
 		}
 	}
 	for _, file := range files {
 		add(file)
 	}
-	request.Parameter = new(strings.Join(parameters, ","))
 	return request
 }

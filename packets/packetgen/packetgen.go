@@ -1,6 +1,6 @@
-// Package packetgen turns a folder of .proto files into Go packets, with no
-// protoc. It holds no state, and imports no generated code, so that it can
-// repair any.
+// Package packetgen turns a folder of .proto files into Go and TypeScript
+// packets, with no protoc. It holds no state, and imports no generated code, so
+// that it can repair any.
 //
 // A top-level message is a packet if it has `option (lamina.id)` or is named
 // like one; any other message is a plain type for fields. A packet is named
@@ -18,6 +18,7 @@ import (
 	"path"
 	"regexp"
 
+	"github.com/bufbuild/protocompile/linker"
 	_ "github.com/planetscale/vtprotobuf/features/marshal" // each feature registers itself
 	_ "github.com/planetscale/vtprotobuf/features/size"
 	_ "github.com/planetscale/vtprotobuf/features/unmarshal"
@@ -32,15 +33,7 @@ import (
 //
 // The error lists every problem found, one a line, each as "file:line: cause".
 func Generate(dir string) (map[string][]byte, error) {
-	folder, err := readFolder(dir)
-	if err != nil {
-		return nil, err
-	}
-	files, err := folder.compile()
-	if err != nil {
-		return nil, err
-	}
-	found, err := check(folder, files)
+	folder, files, found, err := load(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +45,20 @@ func Generate(dir string) (map[string][]byte, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	return collect(plugin)
+}
+
+// load compiles and checks the schema in dir.
+func load(dir string) (*folder, linker.Files, catalog, error) {
+	folder, err := readFolder(dir)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	files, err := folder.compile()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	found, err := check(folder, files)
+	return folder, files, found, err
 }
 
 func write(plugin *protogen.Plugin, found catalog) error {
