@@ -1,0 +1,142 @@
+// The client against a scripted server.
+
+import type { LaminaError } from "@lamina-mmo/client";
+import * as pb from "@lamina-mmo/client/pb";
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { connect, frame, logIn } from "./script.js";
+import { until } from "./wait.js";
+
+test("frames may be cut anywhere, and a repeated push is dropped", async (t) => {
+  const { peer, heard } = await logIn(t);
+  const push = (seq: number, text: string) => frame(pb.GSCL_CHAT_NOT, seq, { text });
+  for (let size = 1; size <= 50; size++) {
+    const bytes = Buffer.concat([push(size, "once"), push(size, "again"), push(0, "world")]);
+    for (let at = 0; at < bytes.length; at += size) peer.events.received(bytes.subarray(at, at + size));
+    await until(() => heard.includes("world"));
+    assert.deepEqual(heard.splice(0), ["once", "world"]);
+  }
+});
+
+test("an answer and the pushes around it are seen in order", async (t) => {
+  const { client, peer, heard } = await logIn(t);
+  const caller = (async () => {
+    await client.call(pb.CLGS_CHAT_REQ);
+    heard.push("answer");
+  })();
+  peer.send(pb.GSCL_CHAT_NOT, 1, { text: "before" });
+  peer.send(pb.GSCL_CHAT_ACK, 2);
+  peer.send(pb.GSCL_CHAT_NOT, 2, { text: "after" });
+  await caller;
+  assert.deepEqual(heard, ["before", "answer", "after"]);
+});
+
+test("a silent server is pinged, told of the pushes seen, and given up", async (t) => {
+  const { peer, accept } = await logIn(t, { timeoutMs: 300 }, 20);
+  peer.send(pb.GSCL_CHAT_NOT, 7);
+  await peer.take(pb.CLGS_PING_REQ);
+  assert.equal((await peer.take(pb.CLGS_PUSHES_SEEN_NOT)).body.lastPush, 7);
+  const next = await accept();
+  assert.ok(peer.closed);
+  assert.equal((await next.take(pb.CLGS_RESUME_REQ)).body.lastPush, 7);
+});
+
+test("a resend that is turned away has an unknown outcome", async (t) => {
+  const { client, peer, accept } = await logIn(t);
+  const resent = client.call(pb.CLGS_CHAT_REQ);
+  peer.events.closed("cut");
+  const fresh = client.call(pb.CLGS_CHAT_REQ);
+  const next = await accept();
+  next.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2) });
+  for (const seq of [2, 3]) {
+    assert.equal((await next.take(pb.CLGS_CHAT_REQ)).seq, seq);
+  }
+  for (const seq of [2, 3]) next.send(pb.GSCL_ERROR_ACK, seq, { code: "BUSY" });
+  await Promise.all([assert.rejects(resent, { code: "OUTCOME_UNKNOWN" }), assert.rejects(fresh, { code: "BUSY" })]);
+});
+
+test("a redirect keeps the old connection until the new one has the login", async (t) => {
+  const { client, peer, accept, heard } = await logIn(t);
+  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["full", "second"] });
+  const full = await accept();
+  const held = client.call(pb.CLGS_CHAT_REQ);
+  assert.equal(peer.unread.length, 0);
+  full.send(pb.GSCL_ERROR_ACK, 0, { code: "SERVER_FULL" });
+  const { seq } = await peer.take(pb.CLGS_CHAT_REQ);
+
+  const second = await accept();
+  assert.equal((await second.take(pb.CLGS_RESUME_REQ)).body.lastPush, 0);
+  peer.send(pb.GSCL_CHAT_NOT, 1, { text: "old" });
+  assert.deepEqual([peer.closed, client.state.status], [false, "playing"]);
+  peer.send(pb.GSCL_CLOSE_NOT, 0, { code: "REPLACED" });
+  second.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2) });
+  second.send(pb.GSCL_CHAT_NOT, 1, { text: "new" });
+  assert.equal((await second.take(pb.CLGS_CHAT_REQ)).seq, seq);
+  second.send(pb.GSCL_CHAT_ACK, seq);
+  await held;
+  assert.deepEqual([client.serverId, ...heard], ["second", "old", "new"]);
+});
+
+test("a login follows a redirect, and waits in the queue", async (t) => {
+  const { client, peer, accept } = await connect(t);
+  const login = client.login({ name: "Ann" });
+  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["second"] });
+  const second = await accept();
+  const { seq } = await second.take(pb.CLGS_LOGIN_REQ);
+  second.send(pb.GSCL_QUEUE_NOT, 0, { position: 3 });
+  assert.deepEqual(client.state, { status: "queued", position: 3 });
+  second.send(pb.GSCL_LOGIN_ACK, seq, { name: "Ann", resumeToken: Uint8Array.of(1) });
+  assert.equal((await login).name, "Ann");
+  assert.ok(peer.closed);
+});
+
+test("a resume waits in the queue, for longer than the timeout", async (t) => {
+  const { client, peer, accept } = await logIn(t, { timeoutMs: 500 }, 20);
+  peer.events.closed("cut");
+  const next = await accept();
+  next.send(pb.GSCL_QUEUE_NOT, 0, { position: 2 });
+  assert.deepEqual(client.state, { status: "queued", position: 2 });
+  for (const end = Date.now() + 700; Date.now() < end; ) next.send(pb.GSCL_PING_ACK, (await next.take(pb.CLGS_PING_REQ)).seq);
+  next.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2) });
+  assert.equal(client.state.status, "playing");
+});
+
+test("a drop before LOGIN is answered ends the client", async (t) => {
+  const { client, peer } = await connect(t);
+  const login = client.login({ name: "Ann" });
+  peer.events.closed("cut");
+  await assert.rejects(login, { code: "NO_ANSWER" });
+});
+
+test("a dead token, or trying for too long, ends the client", async (t) => {
+  for (const code of ["BAD_CREDENTIALS", "CONNECTION_FAILED"]) {
+    const { client, peer, accept } = await logIn(t, code === "BAD_CREDENTIALS" ? {} : { reconnectForMs: 50, timeoutMs: 200 });
+    const failure = client.call(pb.CLGS_CHAT_REQ).catch((error: LaminaError) => error);
+    peer.events.closed("cut");
+    if (code === "BAD_CREDENTIALS") (await accept()).send(pb.GSCL_ERROR_ACK, 0, { code });
+    assert.equal(((await failure) as { cause?: LaminaError }).cause?.code, code);
+  }
+});
+
+test("the window holds back what could not be resent", async (t) => {
+  const { client, peer } = await logIn(t);
+  const call = (signal?: AbortSignal) => client.call(pb.CLGS_CHAT_REQ, {}, { signal });
+  for (let i = 0; i < 256 + 4095; i++) call().catch(() => {});
+  assert.equal(peer.unread.length, 256);
+
+  const impatient = new AbortController();
+  const last = call(impatient.signal);
+  await assert.rejects(call(), { code: "BUSY" });
+  impatient.abort();
+  await assert.rejects(last, { name: "AbortError" });
+
+  // Seq 2 stays unanswered.
+  for (let i = 1; i < peer.unread.length; i++) peer.send(pb.GSCL_CHAT_ACK, 2 + i);
+  assert.equal(peer.unread.length, 1024);
+});
+
+test("what is not a frame ends the client", async (t) => {
+  const { client, peer } = await logIn(t);
+  peer.events.received(Buffer.from("HTTP/1.1 400 Bad Request"));
+  assert.equal(client.state.status === "ended" && client.state.reason.code, "PROTOCOL_ERROR");
+});
