@@ -1,7 +1,9 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: build run test lint gen gen-check load bench-db
+NODE_MODULES := node_modules/.package-lock.json
+
+.PHONY: build run test test-ts lint gen gen-check load bench-db
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -10,26 +12,36 @@ build:
 run: build
 	exec bin/lamina dev $(ARGS)
 
-test:
+test: test-ts
 	go test -race ./...
 
-lint: $(GOLANGCI_LINT)
+test-ts: build $(NODE_MODULES)
+	npm test -w client/ts
+
+lint: $(GOLANGCI_LINT) $(NODE_MODULES)
+	npm run -s lint --workspaces
 	go vet ./...
 	GOOS=darwin go vet ./cmd/...
 	GOOS=windows go vet ./cmd/...
 	$(GOLANGCI_LINT) run
 
-gen:
+gen: $(NODE_MODULES)
 	go run ./internal/cmd/gen
+	npm run -s build --workspaces
 
-gen-check:
+gen-check: $(NODE_MODULES)
 	go run ./internal/cmd/gen --check
+	npm run -s build -w client/ts
+	npm run -s check -w game/web
 
 load: build
 	go run ./internal/cmd/load $(ARGS)
 
 bench-db:
 	go test ./layers/db -run '^$$' -bench . -benchtime 10s
+
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts
 
 # Built on its own, so that its dependencies stay out of go.mod.
 $(GOLANGCI_LINT):

@@ -25,5 +25,6 @@ func (c *devCommand) Run(ctx context.Context, game server.Game) error {
 		DatabaseURL: c.DatabaseURL,
 		Sets:        c.Set,
 		Migrations:  game.Migrations,
+		Page:        game.Page,
 	})
 }

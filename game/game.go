@@ -3,10 +3,12 @@
 //
 // Each file is one feature. The rules are in the procedures under sql/, the
 // packets are in pb/, and `lamina gen` writes procs/ and the Go files in pb/.
+// The page to play in is in web/.
 package game
 
 import (
 	"embed"
+	"io/fs"
 
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/layers/db"
@@ -17,11 +19,16 @@ import (
 //go:embed sql/*.sql
 var migrations embed.FS
 
+//go:embed web/dist
+var web embed.FS
+
 // New returns the game, for cli.Main.
 func New() server.Game {
+	page, _ := fs.Sub(web, "web/dist") // only a malformed name fails
 	return server.Game{
 		Name:       "lamina",
 		Migrations: migrations,
+		Page:       page,
 		Stubs:      []db.Stubs{{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}},
 		Register: func(r *user.Registry) {
 			registerAvatar(r)

@@ -33,6 +33,9 @@ type Game struct {
 	Stubs []db.Stubs
 	// Register adds the game's features.
 	Register func(*user.Registry)
+	// Page, if set, is a web page to play in, with index.html at its top. `lamina dev`
+	// serves it, and beside it the game servers' addresses as servers.json.
+	Page fs.FS
 	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
 	VerifyToken account.TokenVerifier
 }

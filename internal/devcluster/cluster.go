@@ -15,10 +15,12 @@ import (
 // Cluster is the content of cluster.json.
 type Cluster struct {
 	// PID is that of `lamina dev` itself.
-	PID         int      `json:"pid"`
-	DatabaseURL string   `json:"database_url"`
-	Centers     []Member `json:"centers"`
-	Servers     []Member `json:"servers"`
+	PID         int    `json:"pid"`
+	DatabaseURL string `json:"database_url"`
+	// Page is the URL of the game's page, if it has one.
+	Page    string   `json:"page,omitempty"`
+	Centers []Member `json:"centers"`
+	Servers []Member `json:"servers"`
 }
 
 // Member is a center or a game server. Only a game server has Addr, WS and Console.

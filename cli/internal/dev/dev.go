@@ -1,6 +1,6 @@
 // Package dev runs a whole cluster on one machine: PostgreSQL, a center and game
 // servers, each a child process. The goroutine that calls Run starts and stops
-// them; others only relay their logs and report their deaths.
+// them; others only relay their logs, report their deaths and serve the game's page.
 package dev
 
 import (
@@ -24,7 +24,7 @@ import (
 // maxServers keeps the members' pools within the private PostgreSQL's connections.
 const maxServers = 20
 
-// Options are the flags of `lamina dev`, and the game's migrations.
+// Options are the flags of `lamina dev`, and the game's migrations and page.
 type Options struct {
 	Dir         string
 	Servers     int
@@ -33,6 +33,7 @@ type Options struct {
 	DatabaseURL string
 	Sets        []string
 	Migrations  fs.FS
+	Page        fs.FS
 }
 
 func (o Options) check() error {
@@ -97,6 +98,10 @@ func (c *cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	defer c.ports.release()
+	page, err := c.reservePage()
+	if err != nil {
+		return err
+	}
 	if err := c.joinSettings(); err != nil {
 		return err
 	}
@@ -112,7 +117,9 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.publish(devcluster.Cluster{PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Centers: centers, Servers: servers})
+	return c.publish(devcluster.Cluster{
+		PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Page: c.servePage(page, servers), Centers: centers, Servers: servers,
+	})
 }
 
 // claimDir keeps a second run out of the folder, and clears what a killed one left.

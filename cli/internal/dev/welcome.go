@@ -13,6 +13,9 @@ import (
 func (c *cluster) welcome(ready devcluster.Cluster) string {
 	var text strings.Builder
 	text.WriteString("\nLamina is ready.\n\n")
+	if ready.Page != "" {
+		fmt.Fprintf(&text, "  Play at %s\n\n", ready.Page)
+	}
 	for _, server := range ready.Servers {
 		fmt.Fprintf(&text, "  %-10s clients connect to %s or %s, metrics at http://%s/metrics\n", server.ID, server.Addr, server.WS, server.Admin)
 	}

@@ -1,0 +1,179 @@
+package page
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	bt "github.com/lamina-mmo/lamina/internal/browsertest"
+	"github.com/lamina-mmo/lamina/internal/devcluster"
+)
+
+// A table is two players, each in a tab and on a server of their own.
+type table struct {
+	t        *testing.T
+	cluster  devcluster.Cluster
+	browser  *bt.Browser
+	ann, bob *bt.Tab
+}
+
+// The steps share one cluster and one browser, which take most of the time.
+func TestTwoPlayers(t *testing.T) {
+	p := &table{t: t, browser: bt.Start(t)}
+	p.cluster = startDev(t, "--set", "server.capacity=2", "--set", "limits.connections=20")
+	p.ann, p.bob = p.browser.Open(p.cluster.Page), p.browser.Open(p.cluster.Page)
+	// A page cannot be told to lose its connection, so Bob's sockets are kept within reach.
+	p.bob.Run(`window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this } }`)
+
+	p.logIn()
+	p.chat()
+	p.party()
+	p.shop()
+	p.trade()
+	p.markup()
+	p.drop()
+	p.partyRules()
+	p.account()
+	p.serverDies()
+	p.queue()
+}
+
+func enter(tab *bt.Tab, name, password, server string) {
+	tab.Choose("#login select", server)
+	tab.Type("#login [name=name]", name)
+	tab.Type("#login [name=password]", password+"\r")
+}
+
+func say(tab *bt.Tab, channel, text string) {
+	tab.Choose("#chat select", channel)
+	tab.Type("#chat [name=text]", text+"\r")
+}
+
+func (p *table) logIn() {
+	enter(p.ann, "A", "", "server-1")
+	p.ann.See("#login .bad", "2 to 24")
+	screenshot(p.ann, "login")
+	enter(p.ann, "Ann", "", "server-1")
+	enter(p.bob, "Bob", "", "server-2")
+	p.ann.See("#connection", "Connected to server-1")
+	p.bob.See("#connection", "Connected to server-2")
+	p.ann.See("#gold", "1,000")
+	p.ann.Click("#hero button", "Heal")
+	p.ann.See("#hp", "150")
+}
+
+func (p *table) chat() {
+	say(p.ann, "World", "Anyone up for the crypt?")
+	p.bob.See("#chat .world", "Ann Anyone up for the crypt?")
+	p.bob.Click("#chat button", "Ann")
+	p.bob.Type("#chat [name=text]", "Count me in, but I need a shield.\r")
+	p.ann.See("#chat .whisper", "Bob Count me in")
+}
+
+func (p *table) party() {
+	p.ann.Type("#party input", "Bob\r")
+	p.bob.Click("#party button", "Accept")
+	p.ann.See("#roster", "Bob")
+	p.bob.See("#roster", "Ann")
+	say(p.ann, "Party", "I have a spare. 250 gold?")
+	p.bob.See("#chat .party", "I have a spare")
+}
+
+func (p *table) shop() {
+	for _, deal := range []string{"Buy 300", "Buy 300", "Buy 20", "Buy 20", "Buy 20", "Sell 10"} {
+		p.ann.Click("#shop button", deal)
+	}
+	p.ann.See("#gold", "350")
+	p.ann.See("#inventory", "2 potion")
+	p.ann.See("#inventory", "2 shield")
+}
+
+func (p *table) trade() {
+	p.ann.Choose("#trade [name=give-item]", "shield")
+	p.ann.Type("#trade [name=give-count]", "1")
+	p.ann.Type("#trade [name=get-count]", "250")
+	p.ann.Type("#trade [name=to]", "Bob\r")
+	p.bob.See("#trade .card", "Give Ann 250 gold for 1 shield.")
+	p.bob.Click("#trade button", "Confirm")
+	p.ann.See("#trade .card", "They have confirmed")
+	screenshot(p.ann, "page")
+	p.ann.Click("#trade button", "Confirm")
+	p.ann.See("#gold", "600")
+	p.bob.See("#inventory", "1 shield")
+
+	p.bob.Type("#trade [name=get-count]", "5")
+	p.bob.Type("#trade [name=to]", "Ann\r")
+	p.bob.See("#trade .card", "nothing for 5 gold")
+	p.ann.Click("#trade button", "Cancel")
+	p.bob.SeeNo("#trade .card", "")
+
+	p.bob.Click("#shop button", "Buy 1,000")
+	p.bob.See("#notices .bad", "gold")
+	p.ann.Type("#hero [name=to]", "Bob")
+	p.ann.Type("#hero [name=amount]", "7\r")
+	p.bob.See("#gold", "757")
+}
+
+func (p *table) markup() {
+	const markup = `<img src=x onerror=alert(1)><b>&amp;</b>`
+	say(p.ann, "World", markup)
+	p.bob.See("#chat .said", markup)
+	p.bob.Until(`!document.querySelector("#chat img, #chat b")`)
+
+	const fetched = `fetch("/").then((r) => r.headers.get("Content-Security-Policy"))`
+	if policy := bt.Eval[string](p.bob, fetched); !strings.Contains(policy, "default-src 'none'; script-src 'self';") {
+		p.t.Errorf("the policy is %q", policy)
+	}
+}
+
+func (p *table) drop() {
+	// The purchase leaves, and its answer finds the socket closed.
+	p.bob.Run(`document.querySelector("#shop button").click(); socket.close()`)
+	p.bob.See("#chat .notice", "Reconnected to server-2.")
+	p.bob.See("#inventory", "1 potion")
+	p.bob.See("#gold", "737")
+	screenshot(p.bob, "resumed")
+}
+
+func (p *table) partyRules() {
+	p.ann.Click("#roster button", "Promote")
+	p.bob.Click("#roster button", "Kick")
+	p.ann.See("#roster", "no party")
+	p.bob.Type("#party input", "Ann\r")
+	p.ann.Click("#party button", "Decline")
+	p.bob.See("#notices", "Ann declined")
+	p.bob.Click("#roster button", "Leave")
+	p.bob.See("#roster", "no party")
+}
+
+func (p *table) account() {
+	p.ann.Click("#account summary", "")
+	p.ann.Type("#account [name=name]", "Annika\r")
+	p.ann.See("#who", "Annika")
+	p.ann.Type("#account [name=password]", "open sesame\r")
+	p.ann.See("#notices", "Your password is set.")
+	p.ann.Click("header button", "Log out")
+	enter(p.ann, "Annika", "open sesame", "server-1")
+	p.ann.See("#gold", "593")
+}
+
+func (p *table) serverDies() {
+	server, err := os.FindProcess(p.cluster.Servers[1].PID)
+	if err == nil {
+		err = server.Kill()
+	}
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.bob.See("#connection", "Connected to server-1")
+	p.bob.Click("#shop button", "Sell 10")
+	p.bob.See("#gold", "747")
+}
+
+func (p *table) queue() {
+	cy := p.browser.Open(p.cluster.Page)
+	enter(cy, "Cy", "", "server-1")
+	cy.See("#login", "number 1 in the queue")
+	p.bob.Click("header button", "Log out")
+	cy.See("#who", "Cy")
+}

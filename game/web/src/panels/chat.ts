@@ -1,0 +1,60 @@
+import { Channel, CLGS_CHAT_REQ, GSCL_CHAT_NOT } from "@lamina-mmo/client/pb";
+import { type Child, first, h, panel, playerName, row, submit, textInput } from "../dom.js";
+import { attempt } from "../notices.js";
+import type { Player } from "../player.js";
+
+const maxLines = 300;
+const channels = new Map([
+  [Channel.WORLD, "World"],
+  [Channel.PARTY, "Party"],
+  [Channel.WHISPER, "Whisper"],
+]);
+
+export function chatPanel({ client }: Player): HTMLElement {
+  const log = h("div", { className: "log", role: "log", tabIndex: 0 });
+  function addLine(label: string, ...content: Child[]): void {
+    const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+    log.append(h("p", { className: label.toLowerCase() }, h("span", { className: "tag" }, label), h("span", {}, ...content)));
+    if (log.childElementCount > maxLines) log.firstElementChild?.remove();
+    if (following) log.scrollTop = log.scrollHeight;
+  }
+  const said = (words: string) => h("bdi", { className: "said" }, words);
+
+  const channel = h("select", { name: "channel", ariaLabel: "Channel" });
+  channel.append(...Array.from(channels, ([value, label]) => h("option", { value: String(value) }, label)));
+  const to = textInput("to", "To", { hidden: true, required: false });
+  const text = first(textInput("text", "Say something"));
+  channel.onchange = () => {
+    to.required = Number(channel.value) === Channel.WHISPER;
+    to.hidden = !to.required;
+  };
+
+  /** A name that starts a whisper when it is clicked. */
+  function sender(name: string): HTMLElement {
+    const onclick = () => {
+      channel.value = String(Channel.WHISPER);
+      channel.dispatchEvent(new Event("change"));
+      to.value = name;
+      text.focus();
+    };
+    return h("button", { type: "button", className: "link", title: "Whisper", onclick }, playerName(name));
+  }
+
+  async function onsubmit(event: Event): Promise<void> {
+    event.preventDefault();
+    const message = { channel: Number(channel.value), to: to.hidden ? "" : to.value.trim(), text: text.value };
+    text.value = ""; // at once, so that the next line can be typed
+    if (!(await attempt(() => client.call(CLGS_CHAT_REQ, message)))) text.value ||= message.text;
+    else if (message.channel === Channel.WHISPER) addLine("Whisper", "to ", sender(message.to), " ", said(message.text));
+  }
+
+  client.on(GSCL_CHAT_NOT, ({ channel, from, text }) => {
+    if (from) addLine(channels.get(channel) ?? "Chat", sender(from), " ", said(text));
+    else addLine("Notice", said(text));
+  });
+  client.onResume((complete) => {
+    addLine("Notice", `Reconnected to ${client.serverId}.`, !complete && " You may have missed messages.");
+  });
+  addLine("Notice", "Welcome. World chat reaches every server. Click a name to whisper.");
+  return panel("chat", "Chat", log, h("form", { onsubmit }, row(channel, to, text, submit("Send"))));
+}

@@ -1,0 +1,26 @@
+import { button, fill, h, panel } from "../dom.js";
+import { icon } from "../icons.js";
+import * as pb from "../pb/packets.js";
+import type { Player } from "../player.js";
+import { amount } from "../words.js";
+
+export function shopPanel(player: Player): HTMLElement {
+  function settle(item: string, { gold, count }: pb.GSCL_BUY_ACK | pb.GSCL_SELL_ACK): void {
+    player.gold.set(gold);
+    player.items.set(new Map(player.items.get()).set(item, count));
+  }
+  const buy = async (item: string) => settle(item, await player.client.call(pb.CLGS_BUY_REQ, { item, count: 1n }));
+  const sell = async (item: string) => settle(item, await player.client.call(pb.CLGS_SELL_REQ, { item, count: 1n }));
+  const offer = ({ item, price, pays }: pb.Ware) =>
+    h(
+      "li",
+      { className: "row" },
+      icon(item),
+      h("span", { className: "grow item" }, item),
+      button(`Buy ${amount(price)}`, () => buy(item), "price"),
+      button(`Sell ${amount(pays)}`, () => sell(item), "price quiet"),
+    );
+  const list = h("ul");
+  player.wares.watch((wares) => fill(list, ...wares.map(offer)));
+  return panel("shop", "Shop", list);
+}

@@ -1,0 +1,76 @@
+import { LaminaError } from "@lamina-mmo/client";
+import { button, countInput, countOf, fill, form, h, hint, panel, playerName, row, submit, textInput } from "../dom.js";
+import { notify } from "../notices.js";
+import * as pb from "../pb/packets.js";
+import type { Player } from "../player.js";
+import { amount } from "../words.js";
+
+export function tradePanel(player: Player): HTMLElement {
+  const to = textInput("to", "Trade with");
+  const give = side(player, "give");
+  const get = side(player, "get");
+  const offer = () => player.client.call(pb.CLGS_TRADE_OFFER_REQ, { to: to.value.trim(), give: give.goods(), get: get.goods() });
+  return panel("trade", "Trade", openTrades(player), form(offer, give.element, get.element, row(to, submit("Offer"))));
+}
+
+/** One side of an offer: an amount of gold or of one item. */
+function side(player: Player, verb: "give" | "get") {
+  const count = countInput(`${verb}-count`, `Amount to ${verb}`, { min: "0", required: false, placeholder: "0" });
+  const item = h("select", { name: `${verb}-item`, ariaLabel: `What to ${verb}`, className: "grow" });
+  player.wares.watch((wares) => fill(item, h("option", {}, "gold"), ...wares.map((ware) => h("option", {}, ware.item))));
+  return {
+    element: row(h("span", { className: "verb" }, `You ${verb}`), count, item),
+    goods() {
+      if (item.value === "gold" || countOf(count) === 0n) return { gold: countOf(count) };
+      return { items: [{ item: item.value, count: countOf(count) }] };
+    },
+  };
+}
+
+function openTrades(player: Player): HTMLElement {
+  const list = h("ul");
+  player.onEnter(() => fill(list)); // the server pushes the open ones afresh
+  player.client.on(pb.GSCL_TRADE_NOT, (trade) => {
+    const shown = list.children.namedItem(cardId(trade));
+    if (trade.state === pb.TradeState.OPEN) {
+      if (shown) shown.replaceWith(card(player, trade));
+      else list.append(card(player, trade));
+      return;
+    }
+    shown?.remove();
+    if (trade.state === pb.TradeState.DONE) notify(`You traded with ${trade.partner}, and got ${describe(trade.get)}.`);
+    else notify(`The trade with ${trade.partner} was cancelled.`, "bad");
+  });
+  return list;
+}
+
+const cardId = (trade: pb.GSCL_TRADE_NOT) => `trade-${trade.tradeId}`;
+
+function card({ client }: Player, trade: pb.GSCL_TRADE_NOT): HTMLElement {
+  const { tradeId } = trade;
+  const confirm = () => client.call(pb.CLGS_TRADE_CONFIRM_REQ, { tradeId }).catch(refused);
+  const cancel = () => client.call(pb.CLGS_TRADE_CANCEL_REQ, { tradeId }).catch(refused);
+  function refused(error: unknown): never {
+    // A trade expires without a push.
+    if (error instanceof LaminaError && error.code === "NOT_FOUND") element.remove();
+    throw error;
+  }
+  const element = h(
+    "li",
+    { id: cardId(trade), className: "card" },
+    h("p", {}, "Give ", playerName(trade.partner), ` ${describe(trade.give)} for ${describe(trade.get)}.`),
+    row(
+      !trade.youConfirmed && button("Confirm", confirm, "primary"),
+      button("Cancel", cancel),
+      trade.youConfirmed && hint("Waiting for them."),
+      trade.partnerConfirmed && hint("They have confirmed."),
+    ),
+  );
+  return element;
+}
+
+function describe(goods?: pb.Goods): string {
+  const parts = goods?.items.map(({ item, count }) => `${amount(count)} ${item}`) ?? [];
+  if (goods?.gold) parts.push(`${amount(goods.gold)} gold`);
+  return parts.join(" and ") || "nothing";
+}

@@ -1,0 +1,40 @@
+import type { Client } from "@lamina-mmo/client";
+import { attempt } from "./notices.js";
+import * as pb from "./pb/packets.js";
+import { Value } from "./value.js";
+
+/** What the panels share: the client, and what more than one of them shows. */
+export class Player {
+  readonly name = new Value("");
+  readonly gold = new Value(0n);
+  readonly items = new Value<ReadonlyMap<string, bigint>>(new Map());
+  readonly wares = new Value<readonly pb.Ware[]>([]);
+  readonly #onEnter: (() => unknown)[] = [];
+
+  constructor(readonly client: Client) {
+    client.on(pb.GSCL_INVENTORY_NOT, ({ goods }) => this.#setGoods(goods));
+    client.onResume((complete) => complete || this.#enter());
+    this.onEnter(async () => this.#setGoods((await client.call(pb.CLGS_INVENTORY_REQ)).goods));
+    this.onEnter(async () => this.wares.set((await client.call(pb.CLGS_SHOP_REQ)).wares));
+  }
+
+  async login(credentials: Parameters<Client["login"]>[0]): Promise<void> {
+    const { name } = await this.client.login(credentials);
+    this.name.set(name);
+    this.#enter();
+  }
+
+  /** Runs load after the login, and again whenever pushes were missed, before those that follow. */
+  onEnter(load: () => unknown): void {
+    this.#onEnter.push(load);
+  }
+
+  #enter(): void {
+    for (const load of this.#onEnter) void attempt(load);
+  }
+
+  #setGoods(goods?: pb.Goods): void {
+    this.gold.set(goods?.gold ?? 0n);
+    this.items.set(new Map(goods?.items.map(({ item, count }) => [item, count])));
+  }
+}

@@ -1,0 +1,126 @@
+package browsertest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// patience bounds every wait. Only a failing test sits it out.
+const patience = 45 * time.Second
+
+// A Tab is one page. Its methods take CSS selectors, wait for what they need,
+// and fail the test if that never comes.
+type Tab struct {
+	t   testing.TB
+	ctx context.Context
+}
+
+// Open loads url in a new tab. An uncaught error or a breach of the page's
+// Content-Security-Policy from then on fails the test.
+func (b *Browser) Open(url string) *Tab {
+	b.t.Helper()
+	// In a window of its own, a tab is never in the background.
+	ctx, closeTab := chromedp.NewContext(b.ctx, chromedp.WithNewWindow(true))
+	b.t.Cleanup(closeTab)
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1200, 720)); err != nil {
+		b.t.Fatalf("open a tab: %v", err)
+	}
+	tab := &Tab{b.t, ctx}
+	run(tab, "load "+url, chromedp.Navigate(url))
+	tab.Run(`window.faults = [];
+		addEventListener("error", (e) => faults.push(e.message));
+		addEventListener("unhandledrejection", (e) => faults.push(String(e.reason)));
+		addEventListener("securitypolicyviolation", (e) => faults.push(e.violatedDirective + " " + e.blockedURI))`)
+	b.t.Cleanup(func() {
+		if faults := Eval[[]string](tab, "window.faults ?? []"); len(faults) > 0 {
+			b.t.Errorf("the page had faults: %q", faults)
+		}
+	})
+	return tab
+}
+
+func run[T any](tab *Tab, what string, action chromedp.Action[T]) T {
+	tab.t.Helper()
+	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	if err != nil {
+		tab.t.Fatalf("%s: %v", what, err)
+	}
+	return result
+}
+
+// Eval returns the value of a JavaScript expression, once any promise has settled.
+func Eval[T any](tab *Tab, expression string) T {
+	tab.t.Helper()
+	return run(tab, expression, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+}
+
+// Run runs JavaScript statements.
+func (tab *Tab) Run(statements string) {
+	tab.t.Helper()
+	Eval[bool](tab, "{"+statements+"}; true")
+}
+
+// Until waits for a JavaScript expression to be truthy.
+func (tab *Tab) Until(condition string) {
+	tab.t.Helper()
+	for deadline := time.Now().Add(patience); !Eval[bool](tab, "Boolean("+condition+")"); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tab.t.Fatalf("gave up waiting for %s\nThe page says:\n%s", condition, Eval[string](tab, "document.body.innerText"))
+		}
+	}
+}
+
+// element is an expression for the first match of selector that shows text.
+func element(selector, text string) string {
+	return fmt.Sprintf("[...document.querySelectorAll(%q)].find((e) => e.checkVisibility() && e.textContent.includes(%q))", selector, text)
+}
+
+// See waits until some match of selector shows text.
+func (tab *Tab) See(selector, text string) {
+	tab.t.Helper()
+	tab.Until(element(selector, text))
+}
+
+// SeeNo waits until no match of selector shows text.
+func (tab *Tab) SeeNo(selector, text string) {
+	tab.t.Helper()
+	tab.Until("!" + element(selector, text))
+}
+
+// Click clicks the first match of selector that shows text.
+func (tab *Tab) Click(selector, text string) {
+	tab.t.Helper()
+	// In one step, since the page may replace the element at any time.
+	tab.Until(fmt.Sprintf("((e) => e && !e.disabled && (e.click(), true))(%s)", element(selector, text)))
+}
+
+// Type replaces an input's text, key by key. "\r" is the Enter key.
+func (tab *Tab) Type(selector, keys string) {
+	tab.t.Helper()
+	tab.Until(fmt.Sprintf(`((e) => e && !e.form?.ariaBusy && (e.value = "", e.focus(), true))(%s)`, element(selector, "")))
+	run(tab, "type into "+selector, chromedp.KeyEvent(keys))
+}
+
+// Choose picks the option with this label in a select.
+func (tab *Tab) Choose(selector, label string) {
+	tab.t.Helper()
+	tab.See(selector, label)
+	tab.Run(fmt.Sprintf(`const select = %s;
+		select.selectedIndex = [...select.options].findIndex((option) => option.text === %q);
+		select.dispatchEvent(new Event("change", {bubbles: true}))`, element(selector, label), label))
+}
+
+// Screenshot writes what the tab shows to a PNG file.
+func (tab *Tab) Screenshot(path string) {
+	tab.t.Helper()
+	if err := os.WriteFile(path, run(tab, "take a screenshot", chromedp.CaptureScreenshot()), 0o644); err != nil {
+		tab.t.Fatal(err)
+	}
+}
