@@ -183,8 +183,9 @@ func (r *rig) join() (*client, queue.ConnID) {
 
 type client struct {
 	*net.TCPConn
-	t  testing.TB
-	in *bufio.Reader
+	t   testing.TB
+	in  *bufio.Reader
+	out io.Writer // in and out carry frames, over whatever wraps them
 }
 
 func dial(t testing.TB, addr string) *client {
@@ -195,7 +196,7 @@ func dial(t testing.TB, addr string) *client {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	return &client{conn.(*net.TCPConn), t, bufio.NewReader(conn)}
+	return &client{conn.(*net.TCPConn), t, bufio.NewReader(conn), conn}
 }
 
 func hello() []byte {
@@ -222,7 +223,7 @@ func (c *client) greet() *client {
 
 func (c *client) send(frames ...[]byte) {
 	c.t.Helper()
-	if _, err := c.Write(bytes.Join(frames, nil)); err != nil {
+	if _, err := c.out.Write(bytes.Join(frames, nil)); err != nil {
 		c.t.Fatal(err)
 	}
 }
