@@ -84,8 +84,8 @@ func (p *table) shop() {
 		p.ann.Click("#shop button", deal)
 	}
 	p.ann.See("#gold", "350")
-	p.ann.See("#inventory", "2 potion")
-	p.ann.See("#inventory", "2 shield")
+	p.ann.See("#inventory", "2 × potion")
+	p.ann.See("#inventory", "2 × shield")
 }
 
 func (p *table) trade() {
@@ -99,7 +99,7 @@ func (p *table) trade() {
 	screenshot(p.ann, "page")
 	p.ann.Click("#trade button", "Confirm")
 	p.ann.See("#gold", "600")
-	p.bob.See("#inventory", "1 shield")
+	p.bob.See("#inventory", "1 × shield")
 
 	p.bob.Type("#trade [name=get-count]", "5")
 	p.bob.Type("#trade [name=to]", "Ann\r")
@@ -130,7 +130,7 @@ func (p *table) drop() {
 	// The purchase leaves, and its answer finds the socket closed.
 	p.bob.Run(`document.querySelector("#shop button").click(); socket.close()`)
 	p.bob.See("#chat .notice", "Reconnected to server-2.")
-	p.bob.See("#inventory", "1 potion")
+	p.bob.See("#inventory", "1 × potion")
 	p.bob.See("#gold", "737")
 	screenshot(p.bob, "resumed")
 }

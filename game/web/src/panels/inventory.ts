@@ -7,7 +7,7 @@ export function inventoryPanel(player: Player): HTMLElement {
   const slots = h("div", { className: "slots" });
   player.items.watch((items) => {
     const held = [...items].filter(([, count]) => count > 0n);
-    const tiles = held.map(([item, count]) => h("div", { className: "slot" }, icon(item), `${amount(count)} ${item}`));
+    const tiles = held.map(([item, count]) => h("div", { className: "slot" }, icon(item), `${amount(count)} × ${item}`));
     fill(slots, ...tiles, held.length === 0 && hint("Your bag is empty. The shop is open."));
   });
   return panel("inventory", "Inventory", slots);

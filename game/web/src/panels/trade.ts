@@ -59,12 +59,9 @@ function card({ client }: Player, trade: pb.GSCL_TRADE_NOT): HTMLElement {
     "li",
     { id: cardId(trade), className: "card" },
     h("p", {}, "Give ", playerName(trade.partner), ` ${describe(trade.give)} for ${describe(trade.get)}.`),
-    row(
-      !trade.youConfirmed && button("Confirm", confirm, "primary"),
-      button("Cancel", cancel),
-      trade.youConfirmed && hint("Waiting for them."),
-      trade.partnerConfirmed && hint("They have confirmed."),
-    ),
+    trade.youConfirmed && hint("You have confirmed. Waiting for them."),
+    trade.partnerConfirmed && hint("They have confirmed."),
+    row(!trade.youConfirmed && button("Confirm", confirm, "primary"), button("Cancel", cancel)),
   );
   return element;
 }
