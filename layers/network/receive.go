@@ -1,10 +1,15 @@
 package network
 
 import (
+	"slices"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
+
+// smallDelivery is the most that one read brings in ordinary play.
+const smallDelivery = 512
 
 var (
 	helloID  = (*pb.CLGS_HELLO_REQ)(nil).PacketInfo().ID
@@ -121,6 +126,11 @@ func (l *loop) deliver(c *conn, frames []byte) {
 	if l.arrivals.PutCopy(frames, func(kept []byte) queue.Arrival {
 		return queue.Arrival{Conn: c.id, Event: queue.Received, Frames: kept}
 	}) {
+		return
+	}
+	// A few senders of large frames can use up the queue's bytes. Small frames
+	// then bring their own, which the queue's length bounds.
+	if len(frames) <= smallDelivery && l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: slices.Clone(frames)}) {
 		return
 	}
 	for len(frames) > 0 {
