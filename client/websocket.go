@@ -3,6 +3,7 @@ package client
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -74,7 +75,7 @@ func (w *webSocket) Read(p []byte) (n int, err error) {
 	for n == 0 && len(p) > 0 && w.readErr == nil {
 		if !w.reading {
 			w.readErr = w.nextMessage()
-		} else if n, err = w.messages.Read(p); err == io.EOF {
+		} else if n, err = w.messages.Read(p); errors.Is(err, io.EOF) {
 			w.reading = false
 		} else {
 			w.readErr = err

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -93,6 +94,7 @@ func (d dribble) Write(p []byte) (int, error) {
 			return i, err
 		}
 		for end := time.Now().Add(patience); d.r.counter("received_bytes_total", "") == before && time.Now().Before(end); {
+			runtime.Gosched()
 		}
 	}
 	return len(p), nil
@@ -124,7 +126,10 @@ func TestOpenSSLAsTheClient(t *testing.T) {
 			c.greet()
 			if version == "-tls1_3" {
 				c.send([]byte("K\n")) // a KeyUpdate that asks for one in return
-				for notes.Scan() && !strings.Contains(notes.Text(), "KEYUPDATE") {
+				for notes.Scan() {
+					if strings.Contains(notes.Text(), "KEYUPDATE") {
+						break
+					}
 				}
 			}
 			c.send(ping(2, 1000))

@@ -56,7 +56,8 @@ func readMessage(t testing.TB, in io.Reader) (ws.OpCode, []byte) {
 	if err != nil || h.Masked || !h.Fin {
 		t.Fatalf("got %+v (%v)", h, err)
 	}
-	for rest, whole := payload, true; h.OpCode == ws.OpBinary && len(rest) > 0; {
+	for rest := payload; h.OpCode == ws.OpBinary && len(rest) > 0; {
+		var whole bool
 		if _, _, rest, whole = packets.CutFrame(rest); !whole {
 			t.Fatal("a message ends within a frame")
 		}
