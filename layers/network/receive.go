@@ -58,6 +58,9 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 		switch {
 		case c.state == greeting:
 			fault = l.greet(c, h, body)
+		case len(frame) > smallDelivery && l.clogged(c):
+			c.backlog.spared += len(frame)
+			_ = l.refuse(c, h, errNotReading)
 		case l.rates.admit(&c.usage, l.now, len(frame)):
 			admitted = append(admitted, frame...)
 		default:

@@ -17,10 +17,20 @@ const (
 
 var errBacklogFull = packets.Errorf(packets.BacklogFull, "the client does not read as fast as the server sends")
 
+// A client is clogged once it has read nothing for clogTime, and the others hold
+// one part in crowdedShare of the loop's budget.
+const (
+	clogTime     = 200 * time.Millisecond
+	crowdedShare = 32
+)
+
+var errNotReading = packets.Errorf(packets.Busy, "the client has not read its earlier answers")
+
 // A backlog follows gnet's outbound buffer, which has no bound of its own.
 type backlog struct {
 	bytes   int           // as last seen
 	movedAt time.Duration // when it last shrank or was empty
+	spared  int           // bytes of requests refused since then, which count as if answered in kind
 }
 
 // depart sends all that the user layer has queued, as one batch.
@@ -111,15 +121,23 @@ func (l *loop) measure(c *conn) int {
 	}
 	unsent := c.socket.OutboundBuffered()
 	if unsent == 0 || unsent < c.backlog.bytes {
-		c.backlog.movedAt = l.now
+		c.backlog.movedAt, c.backlog.spared = l.now, 0
 	}
 	c.backlog.bytes = unsent
 	l.recount(c)
 	return unsent
 }
 
+// clogged reports whether the client has stopped reading while others' backlogs
+// pile up too. Its large requests are then refused: hundreds of such clients would
+// keep the loops busy copying answers that only wait to be thrown away.
+func (l *loop) clogged(c *conn) bool {
+	crowded := l.budget.used-c.charged > l.budget.limit/crowdedShare
+	return crowded && c.backlog.bytes > 0 && l.now-c.backlog.movedAt >= clogTime
+}
+
 // stalled reports whether the client is over the backlog limit and does not read.
 func (l *loop) stalled(c *conn) bool {
 	limit := l.Limits.BacklogBytes
-	return c.backlog.bytes > limit && l.now-c.backlog.movedAt >= stallTime
+	return c.backlog.bytes+c.backlog.spared > limit && l.now-c.backlog.movedAt >= stallTime
 }
