@@ -96,8 +96,8 @@ type GSGS_EVICT_REQ struct {
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// The resume token dies too.
 	Revoke bool `protobuf:"varint,5,opt,name=revoke,proto3" json:"revoke,omitempty"`
-	// The login goes on at the asking server.
-	Moving        bool `protobuf:"varint,6,opt,name=moving,proto3" json:"moving,omitempty"`
+	// If the login goes on at the asking server: the hash of the token that resumed it.
+	UsedToken     []byte `protobuf:"bytes,6,opt,name=used_token,json=usedToken,proto3" json:"used_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -167,20 +167,19 @@ func (x *GSGS_EVICT_REQ) GetRevoke() bool {
 	return false
 }
 
-func (x *GSGS_EVICT_REQ) GetMoving() bool {
+func (x *GSGS_EVICT_REQ) GetUsedToken() []byte {
 	if x != nil {
-		return x.Moving
+		return x.UsedToken
 	}
-	return false
+	return nil
 }
 
 type GSGS_EVICT_ACK struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// For a player that is moving, if it was saved in time.
 	Handover []byte `protobuf:"bytes,1,opt,name=handover,proto3" json:"handover,omitempty"`
-	// The client may not know yet that it has missed pushes.
-	MissedPushes  bool   `protobuf:"varint,2,opt,name=missed_pushes,json=missedPushes,proto3" json:"missed_pushes,omitempty"`
-	TokenHash     []byte `protobuf:"bytes,3,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
+	// The client must be told that it has missed pushes.
+	Incomplete    bool `protobuf:"varint,2,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,18 +221,11 @@ func (x *GSGS_EVICT_ACK) GetHandover() []byte {
 	return nil
 }
 
-func (x *GSGS_EVICT_ACK) GetMissedPushes() bool {
+func (x *GSGS_EVICT_ACK) GetIncomplete() bool {
 	if x != nil {
-		return x.MissedPushes
+		return x.Incomplete
 	}
 	return false
-}
-
-func (x *GSGS_EVICT_ACK) GetTokenHash() []byte {
-	if x != nil {
-		return x.TokenHash
-	}
-	return nil
 }
 
 // Lets every server count a failed login.
@@ -953,19 +945,20 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/features.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"\xa3\x01\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/features.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"\xaa\x01\n" +
 	"\x0eGSGS_EVICT_REQ\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x12\n" +
 	"\x04code\x18\x03 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
-	"\x06revoke\x18\x05 \x01(\bR\x06revoke\x12\x16\n" +
-	"\x06moving\x18\x06 \x01(\bR\x06moving:\x05\xc0\xf3\x18\x84\a\"p\n" +
-	"\x0eGSGS_EVICT_ACK\x12\x1a\n" +
-	"\bhandover\x18\x01 \x01(\fR\bhandover\x12#\n" +
-	"\rmissed_pushes\x18\x02 \x01(\bR\fmissedPushes\x12\x1d\n" +
+	"\x06revoke\x18\x05 \x01(\bR\x06revoke\x12\x1d\n" +
 	"\n" +
-	"token_hash\x18\x03 \x01(\fR\ttokenHash\"P\n" +
+	"used_token\x18\x06 \x01(\fR\tusedToken:\x05\xc0\xf3\x18\x84\a\"L\n" +
+	"\x0eGSGS_EVICT_ACK\x12\x1a\n" +
+	"\bhandover\x18\x01 \x01(\fR\bhandover\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x02 \x01(\bR\n" +
+	"incomplete\"P\n" +
 	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\fR\aaddress:\x05\xc0\xf3\x18\x87\a\"\x17\n" +

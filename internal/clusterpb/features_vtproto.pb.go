@@ -47,15 +47,12 @@ func (m *GSGS_EVICT_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.Moving {
+	if len(m.UsedToken) > 0 {
+		i -= len(m.UsedToken)
+		copy(dAtA[i:], m.UsedToken)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.UsedToken)))
 		i--
-		if m.Moving {
-			dAtA[i] = 1
-		} else {
-			dAtA[i] = 0
-		}
-		i--
-		dAtA[i] = 0x30
+		dAtA[i] = 0x32
 	}
 	if m.Revoke {
 		i--
@@ -124,16 +121,9 @@ func (m *GSGS_EVICT_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.TokenHash) > 0 {
-		i -= len(m.TokenHash)
-		copy(dAtA[i:], m.TokenHash)
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.TokenHash)))
+	if m.Incomplete {
 		i--
-		dAtA[i] = 0x1a
-	}
-	if m.MissedPushes {
-		i--
-		if m.MissedPushes {
+		if m.Incomplete {
 			dAtA[i] = 1
 		} else {
 			dAtA[i] = 0
@@ -859,8 +849,9 @@ func (m *GSGS_EVICT_REQ) SizeVT() (n int) {
 	if m.Revoke {
 		n += 2
 	}
-	if m.Moving {
-		n += 2
+	l = len(m.UsedToken)
+	if l > 0 {
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -876,12 +867,8 @@ func (m *GSGS_EVICT_ACK) SizeVT() (n int) {
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
-	if m.MissedPushes {
+	if m.Incomplete {
 		n += 2
-	}
-	l = len(m.TokenHash)
-	if l > 0 {
-		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1275,10 +1262,10 @@ func (m *GSGS_EVICT_REQ) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Revoke = bool(v != 0)
 		case 6:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Moving", wireType)
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field UsedToken", wireType)
 			}
-			var v int
+			var byteLen int
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -1288,12 +1275,26 @@ func (m *GSGS_EVICT_REQ) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				v |= int(b&0x7F) << shift
+				byteLen |= int(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
 			}
-			m.Moving = bool(v != 0)
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.UsedToken = append(m.UsedToken[:0], dAtA[iNdEx:postIndex]...)
+			if m.UsedToken == nil {
+				m.UsedToken = []byte{}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1381,7 +1382,7 @@ func (m *GSGS_EVICT_ACK) UnmarshalVT(dAtA []byte) error {
 			iNdEx = postIndex
 		case 2:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field MissedPushes", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Incomplete", wireType)
 			}
 			var v int
 			for shift := uint(0); ; shift += 7 {
@@ -1398,41 +1399,7 @@ func (m *GSGS_EVICT_ACK) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
-			m.MissedPushes = bool(v != 0)
-		case 3:
-			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field TokenHash", wireType)
-			}
-			var byteLen int
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				byteLen |= int(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
-			if byteLen < 0 {
-				return protohelpers.ErrInvalidLength
-			}
-			postIndex := iNdEx + byteLen
-			if postIndex < 0 {
-				return protohelpers.ErrInvalidLength
-			}
-			if postIndex > l {
-				return io.ErrUnexpectedEOF
-			}
-			m.TokenHash = append(m.TokenHash[:0], dAtA[iNdEx:postIndex]...)
-			if m.TokenHash == nil {
-				m.TokenHash = []byte{}
-			}
-			iNdEx = postIndex
+			m.Incomplete = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

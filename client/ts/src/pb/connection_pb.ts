@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file lamina/connection.proto.
  */
 export const file_lamina_connection: GenFile = /*@__PURE__*/
-  fileDesc("ChdsYW1pbmEvY29ubmVjdGlvbi5wcm90bxIGbGFtaW5hIk4KDkNMR1NfSEVMTE9fUkVREhAKCHByb3RvY29sGAEgASgNEhYKDmNsaWVudF92ZXJzaW9uGAIgASgJEgwKBGdhbWUYAyABKAk6BMDzGAEiSwoOR1NDTF9IRUxMT19BQ0sSEAoIcHJvdG9jb2wYASABKA0SEQoJc2VydmVyX2lkGAIgASgJEhQKDGhlYXJ0YmVhdF9tcxgDIAEoDSImCg1DTEdTX1BJTkdfUkVREg8KB3BheWxvYWQYASABKAw6BMDzGAMiIAoNR1NDTF9QSU5HX0FDSxIPCgdwYXlsb2FkGAEgASgMIjUKDkdTQ0xfRVJST1JfQUNLEgwKBGNvZGUYASABKAkSDwoHbWVzc2FnZRgCIAEoCToEwPMYCSI1Cg5HU0NMX0NMT1NFX05PVBIMCgRjb2RlGAEgASgJEg8KB21lc3NhZ2UYAiABKAk6BMDzGAoiKAoRR1NDTF9SRURJUkVDVF9OT1QSDQoFYWRkcnMYASADKAk6BMDzGAsiLwoUQ0xHU19QVVNIRVNfU0VFTl9OT1QSEQoJbGFzdF9wdXNoGAEgASgNOgTA8xgMYgZwcm90bzM", [file_lamina_options]);
+  fileDesc("ChdsYW1pbmEvY29ubmVjdGlvbi5wcm90bxIGbGFtaW5hIk4KDkNMR1NfSEVMTE9fUkVREhAKCHByb3RvY29sGAEgASgNEhYKDmNsaWVudF92ZXJzaW9uGAIgASgJEgwKBGdhbWUYAyABKAk6BMDzGAEiSwoOR1NDTF9IRUxMT19BQ0sSEAoIcHJvdG9jb2wYASABKA0SEQoJc2VydmVyX2lkGAIgASgJEhQKDGhlYXJ0YmVhdF9tcxgDIAEoDSImCg1DTEdTX1BJTkdfUkVREg8KB3BheWxvYWQYASABKAw6BMDzGAMiIAoNR1NDTF9QSU5HX0FDSxIPCgdwYXlsb2FkGAEgASgMIjUKDkdTQ0xfRVJST1JfQUNLEgwKBGNvZGUYASABKAkSDwoHbWVzc2FnZRgCIAEoCToEwPMYCSI1Cg5HU0NMX0NMT1NFX05PVBIMCgRjb2RlGAEgASgJEg8KB21lc3NhZ2UYAiABKAk6BMDzGAoiNwoRR1NDTF9SRURJUkVDVF9OT1QSDQoFYWRkcnMYASADKAkSDQoFZnJlc2gYAiABKAg6BMDzGAsiLwoUQ0xHU19QVVNIRVNfU0VFTl9OT1QSEQoJbGFzdF9wdXNoGAEgASgNOgTA8xgMYgZwcm90bzM", [file_lamina_options]);
 
 /**
  * The first frame of every connection.
@@ -161,7 +161,8 @@ export const GSCL_CLOSE_NOTSchema: GenMessage<GSCL_CLOSE_NOT> = /*@__PURE__*/
   messageDesc(file_lamina_connection, 5);
 
 /**
- * Resume, or log in, at one of these addresses.
+ * Resume, or log in, at one of these addresses, where a place is held for ten
+ * seconds. Stay connected here meanwhile; this connection then ends with REPLACED.
  *
  * @generated from message lamina.GSCL_REDIRECT_NOT
  */
@@ -170,6 +171,13 @@ export type GSCL_REDIRECT_NOT = Message<"lamina.GSCL_REDIRECT_NOT"> & {
    * @generated from field: repeated string addrs = 1;
    */
   addrs: string[];
+
+  /**
+   * Log in afresh there, in place of resuming.
+   *
+   * @generated from field: bool fresh = 2;
+   */
+  fresh: boolean;
 };
 
 /**

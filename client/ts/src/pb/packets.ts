@@ -4,12 +4,14 @@ import * as file1 from "./account_pb.js";
 import * as file2 from "./chat_pb.js";
 import * as file3 from "./connection_pb.js";
 import * as file5 from "./party_pb.js";
+import * as file6 from "./servers_pb.js";
 
 export * from "./account_pb.js";
 export * from "./chat_pb.js";
 export * from "./connection_pb.js";
 export * from "./options_pb.js";
 export * from "./party_pb.js";
+export * from "./servers_pb.js";
 
 export type CLGS_LOGIN_REQ = file1.CLGS_LOGIN_REQ;
 export const CLGS_LOGIN_REQ = {
@@ -319,4 +321,29 @@ export const GSCL_PARTY_PROMOTE_ACK = {
   route: "GSCL",
   kind: "ACK",
   schema: file5.GSCL_PARTY_PROMOTE_ACKSchema,
+} as const;
+
+export type CLGS_SERVERS_REQ = file6.CLGS_SERVERS_REQ;
+export const CLGS_SERVERS_REQ = {
+  id: 20,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file6.CLGS_SERVERS_REQSchema,
+  get ack() { return GSCL_SERVERS_ACK; },
+} as const;
+
+export type GSCL_SERVERS_ACK = file6.GSCL_SERVERS_ACK;
+export const GSCL_SERVERS_ACK = {
+  id: 21,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file6.GSCL_SERVERS_ACKSchema,
+} as const;
+
+export type GSCL_SERVERS_NOT = file6.GSCL_SERVERS_NOT;
+export const GSCL_SERVERS_NOT = {
+  id: 22,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file6.GSCL_SERVERS_NOTSchema,
 } as const;
