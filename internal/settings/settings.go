@@ -86,7 +86,7 @@ type Limits struct {
 	Connections           int           `key:"connections" default:"0" min:"0" doc:"The most connections in all; 0 is server.capacity plus a quarter, and at least 1,000 more."`
 	ConnectionsPerAddress int           `key:"connections_per_address" default:"256" min:"0" doc:"The most connections from one IPv4 address or IPv6 /64; 0 is no limit."`
 	TLSHandshakes         int           `key:"tls_handshakes" default:"512" min:"1" doc:"TLS handshakes in progress at once; further ones wait."`
-	BufferBytes           int           `key:"buffer_bytes" default:"134217728" min:"1048576" doc:"Incomplete frames and unsent bytes of all connections together; past it, those that hold most are dropped."`
+	BufferBytes           int           `key:"buffer_bytes" default:"67108864" min:"1048576" doc:"Incomplete frames and unsent bytes of all connections together; past it, those that hold most are dropped."`
 	RequestsPerSecond     int           `key:"requests_per_second" default:"500" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
 	BytesPerSecond        int           `key:"bytes_per_second" default:"1048576" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
 	FrameBytes            int           `key:"frame_bytes" default:"65536" min:"256" max:"8388608" doc:"The largest body that a client may send."`

@@ -19,6 +19,9 @@ import (
 const (
 	// outputsPerLoop is how many steps the user layer may be ahead of a loop.
 	outputsPerLoop = 64
+	// maxUnanswered is how much a loop reads before it sends unasked. gnet reads
+	// every ready socket first, and the answers to all those would pile up unseen.
+	maxUnanswered = 1 << 20
 	// maxTick is the coarsest that a loop's clock gets.
 	maxTick = 100 * time.Millisecond
 	// maxClockStep keeps a pause of the whole process from counting as the
@@ -47,6 +50,7 @@ type loop struct {
 	// The rest belongs to the loop's goroutine.
 	conns      map[queue.ConnID]*conn
 	opened     uint64
+	unanswered int // bytes read since the last depart
 	outbox     outbox
 	bulk       bulk
 	rates      rates
@@ -162,6 +166,9 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	data, _ := socket.Next(-1) // asking for all that there is cannot fail
 	l.metrics.bytesIn.Add(float64(len(data)))
 	l.take(c, data)
+	if l.unanswered += len(data); l.unanswered > maxUnanswered {
+		l.depart()
+	}
 	return gnet.None
 }
 

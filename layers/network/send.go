@@ -35,6 +35,7 @@ type backlog struct {
 
 // depart sends all that the user layer has queued, as one batch.
 func (l *loop) depart() {
+	l.unanswered = 0
 	outputs := l.outputs.Take()
 	for _, output := range outputs {
 		for i := range output.Departures {
