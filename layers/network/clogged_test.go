@@ -18,7 +18,8 @@ func TestSmallRequestsPassWhenLargeOnesHaveFilledTheQueue(t *testing.T) {
 	queued := r.arrivals.Len()
 	modest.send(ping(1, 100))
 	eventually(t, "the small request is queued", func() bool { return r.arrivals.Len() > queued })
-	for r.expect(queue.Received).Conn != modestID {
+	for from := queue.ConnID(0); from != modestID; {
+		from = r.expect(queue.Received).Conn
 	}
 }
 
