@@ -1,9 +1,10 @@
 // Package client is the Go client of a Lamina server: typed calls and pushes
-// over one connection, which it keeps alive and, after a drop, resumes.
+// over one connection, which it keeps alive and, after a drop, resumes. It
+// follows redirects, and turns to another server when its own dies.
 //
 // A Client may be used from any goroutine. It owns one goroutine, which reads
-// and reconnects. Two more exist only while they have work: one writes, and one
-// runs the callbacks given to [On], [Go] and [Options.OnResume], one at a time
+// and reconnects. Others exist only while they have work: to write, to probe and
+// move, and one that runs the callbacks given to [On], [Go] and [Options.OnResume], one at a time
 // and in the order in which the server sent their packets. A callback may use
 // the client in any way, [Call] included.
 package client
@@ -54,16 +55,25 @@ type Options struct {
 	// ReconnectFor is how long to keep trying after a drop. The default is 2
 	// minutes. It does not cut short a resume that a server has kept waiting.
 	ReconnectFor time.Duration
-	// Fallbacks are other servers of the same cluster to resume on.
+	// Fallbacks are other servers of the same cluster to resume on, beside those
+	// that the cluster lists.
 	Fallbacks []string
-	// OnResume is called after each resume. If complete is false, pushes were
+	// OnResume is called after each resume or move. If complete is false, pushes were
 	// missed, and whatever the game built from them should be fetched again.
 	OnResume func(complete bool)
+
+	// DelayWeight and BandwidthWeight rank servers: quality is DelayWeight/delay +
+	// BandwidthWeight*bandwidth, in seconds and megabytes a second. If both are
+	// zero, both are 1.
+	DelayWeight, BandwidthWeight float64
 }
 
 func (o Options) withDefaults() Options {
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
 	o.ReconnectFor = cmp.Or(o.ReconnectFor, 2*time.Minute)
+	if o.DelayWeight == 0 && o.BandwidthWeight == 0 {
+		o.DelayWeight, o.BandwidthWeight = 1, 1
+	}
 	if o.Dial == nil {
 		o.Dial = o.dial
 	}
@@ -72,7 +82,8 @@ func (o Options) withDefaults() Options {
 
 // Stats counts what a client dealt with by itself.
 type Stats struct {
-	Reconnects   int // connections made after the first
+	Reconnects   int // resumes after a drop
+	Moves        int // redirects followed in play
 	StrayAnswers int // answers to no open request, such as repeated ones
 	StrayPushes  int // numbered pushes that had been seen before
 }
@@ -84,31 +95,39 @@ type Client struct {
 	endLife   context.CancelCauseFunc
 	stopped   chan struct{} // closed when the reading goroutine has returned
 	callbacks callbacks
+	atlas     atlas
+	seeds     []string // the addresses that the caller gave
 
 	// Only the reading goroutine touches these.
-	addrs     []string // where to reconnect, best first
-	token     []byte   // nil until login
-	connected bool     // at least once
+	move      *move    // the latest from this link
+	others    []string // where else a redirected LOGIN may go
+	redirects int      // that the open LOGIN has followed
 
-	mu       sync.Mutex
-	link     *link // nil between connections
-	serverID string
-	requests window
-	ackIDs   []uint16 // of every type of request made so far
-	handlers []handler
-	lastPush uint32 // written only by the reading goroutine
-	stats    Stats
+	mu          sync.Mutex
+	link        *link  // nil between connections
+	held        bool   // the login is on its way to another link, so nothing is sent
+	token       []byte // nil until login; written only by the reading goroutine
+	credentials credentials
+	serverID    string
+	requests    window
+	ackIDs      []uint16 // of every type of request made so far
+	handlers    []handler
+	lastPush    uint32 // written only by the reading goroutine
+	overlap     uint32 // pushes up to this may come on both links of a move
+	stats       Stats
 }
 
 // Dial connects to the server at addr and exchanges HELLO. ctx bounds only that.
 // addr is host:port, tcp://host:port, tls://host:port, ws://host:port/ or wss://host:port/.
 func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
-	c := &Client{options: options.withDefaults(), stopped: make(chan struct{})}
+	if !(options.DelayWeight >= 0 && options.BandwidthWeight >= 0) {
+		return nil, fmt.Errorf("DelayWeight and BandwidthWeight must be 0 or more, not %v and %v", options.DelayWeight, options.BandwidthWeight)
+	}
+	c := &Client{options: options.withDefaults(), stopped: make(chan struct{}), seeds: append([]string{addr}, options.Fallbacks...)}
 	c.life, c.endLife = context.WithCancelCause(context.Background())
-	c.addrs = preferring([]string{addr}, options.Fallbacks)
-	l, err := c.connect(ctx, addr)
-	if moved, ok := errors.AsType[redirect](err); ok {
-		l, err = c.reconnect(ctx, moved)
+	l, err := c.greet(ctx, addr)
+	if err == nil {
+		err = c.attach(&arrival{link: l})
 	}
 	if err != nil {
 		c.endLife(err)
@@ -176,8 +195,9 @@ func (c *Client) run(l *link) {
 	for {
 		err := c.read(l)
 		c.detach(l)
-		if c.mayReconnect(err) {
-			l, err = c.reconnect(c.life, err)
+		a, err := c.follow(l, err)
+		if err == nil {
+			l, err = a.link, c.attach(a)
 		}
 		if err != nil {
 			c.end(err)

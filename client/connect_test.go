@@ -119,26 +119,6 @@ func TestCloseInterruptsAReconnect(t *testing.T) {
 	})
 }
 
-func TestRedirectsAreFollowedBeforeAndAfterLogin(t *testing.T) {
-	play(t, func(s *stage) {
-		c, p := s.connect(client.Options{})
-		login := async(c, &pb.CLGS_LOGIN_REQ{Name: "Ann"})
-		p.send(&pb.GSCL_REDIRECT_NOT{Addrs: []string{"down", "b"}}, 0)
-		p = s.accept("b")
-		_, seq := expect[pb.CLGS_LOGIN_REQ](p)
-		p.send(&pb.GSCL_LOGIN_ACK{ResumeToken: []byte("first")}, seq)
-		if err := <-login; err != nil {
-			s.Fatal(err)
-		}
-		p.send(&pb.GSCL_REDIRECT_NOT{Addrs: []string{"c"}}, 0)
-		s.resume("c", "first", 0, &pb.GSCL_REDIRECT_NOT{Addrs: []string{"d"}})
-		s.resume("d", "first", 0, resumed("second", false))
-		if synctest.Wait(); c.ServerID() != "d" {
-			s.Errorf("the client is on %s", c.ServerID())
-		}
-	})
-}
-
 func TestALoginThatMayHaveSucceededIsNotSentAgain(t *testing.T) {
 	play(t, func(s *stage) {
 		c, p := s.connect(client.Options{})

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,6 +15,8 @@ const unnumbered = 0
 
 // defaultHeartbeat serves when the server names no interval.
 const defaultHeartbeat = 15 * time.Second
+
+var errSilent = errors.New("the server did not answer a heartbeat")
 
 var pingFrame = packets.AppendFrame(nil, &pb.CLGS_PING_REQ{}, unnumbered)
 
@@ -39,7 +42,7 @@ func (c *Client) startHeartbeat(l *link, interval time.Duration) {
 	// each interval to be sure that no silence lasts a whole one.
 	l.heartbeat.timer = time.AfterFunc(interval/2, func() {
 		if !c.beat(l) {
-			l.close(fmt.Errorf("the server did not answer a heartbeat within %v", c.options.Timeout))
+			l.close(fmt.Errorf("%w within %v", errSilent, c.options.Timeout))
 		}
 	})
 }
@@ -62,7 +65,8 @@ func (c *Client) beat(l *link) (alive bool) {
 	case time.Since(beat.asked) >= c.options.Timeout:
 		return false
 	}
-	if beat.reported != c.lastPush {
+	// During a move, the server must keep the pushes that RESUME has asked for.
+	if l == c.link && !c.held && beat.reported != c.lastPush {
 		beat.reported = c.lastPush
 		l.send(packets.AppendFrame(nil, &pb.CLGS_PUSHES_SEEN_NOT{LastPush: c.lastPush}, unnumbered))
 	}

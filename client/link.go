@@ -25,9 +25,12 @@ const (
 // A link is one connection, as frames. Only the reading goroutine calls next.
 type link struct {
 	conn      net.Conn
+	addr      string
 	serverID  string
 	interval  time.Duration // between heartbeats, as the server asks
 	heartbeat heartbeat
+	optional  bool // the player has a place elsewhere, and will not queue for one here
+	left      bool // a move has tried to take the login from here
 
 	// Each is set by traffic, and cleared by the heartbeat.
 	heard, spoke atomic.Bool
@@ -44,8 +47,8 @@ type link struct {
 	reason  error // why this side closed it
 }
 
-func newLink(conn net.Conn) *link {
-	l := &link{conn: conn, buffer: make([]byte, firstBuffer)}
+func newLink(conn net.Conn, addr string) *link {
+	l := &link{conn: conn, addr: addr, buffer: make([]byte, firstBuffer)}
 	l.idle.L = &l.mu
 	return l
 }

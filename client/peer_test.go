@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -45,7 +46,7 @@ func play(t *testing.T, test func(s *stage)) {
 }
 
 func (s *stage) dial(_ context.Context, addr string) (net.Conn, error) {
-	if addr == "down" {
+	if strings.HasPrefix(addr, "down") {
 		return nil, errors.New("connection refused")
 	}
 	near, far := net.Pipe()
@@ -67,7 +68,9 @@ func (p *peer) read() {
 		if _, err := io.ReadFull(p, body); err != nil {
 			return
 		}
-		p.frames <- frame{h, body}
+		if h.ID != new(pb.CLGS_SERVERS_REQ).PacketInfo().ID { // a test that has a list pushes it
+			p.frames <- frame{h, body}
+		}
 	}
 }
 

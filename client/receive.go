@@ -12,6 +12,9 @@ var (
 	errorID    = (*pb.GSCL_ERROR_ACK)(nil).PacketInfo().ID
 	closeID    = (*pb.GSCL_CLOSE_NOT)(nil).PacketInfo().ID
 	redirectID = (*pb.GSCL_REDIRECT_NOT)(nil).PacketInfo().ID
+	queueID    = (*pb.GSCL_QUEUE_NOT)(nil).PacketInfo().ID
+	listAckID  = (*pb.GSCL_SERVERS_ACK)(nil).PacketInfo().ID
+	listID     = (*pb.GSCL_SERVERS_NOT)(nil).PacketInfo().ID
 	pingAckID  = (*pb.GSCL_PING_ACK)(nil).PacketInfo().ID
 )
 
@@ -33,21 +36,27 @@ func (c *Client) receive(h packets.Header, body []byte) error {
 	switch {
 	case h.ID == closeID:
 		var goodbye pb.GSCL_CLOSE_NOT
-		if err := packets.Decode(&goodbye, body); err != nil {
-			return malformed(err)
+		if err := decode(&goodbye, body); err != nil {
+			return err
 		}
 		return &packets.Error{Code: goodbye.Code, Message: goodbye.Message}
 	case h.ID == redirectID && !c.options.NoReconnect:
 		var moved pb.GSCL_REDIRECT_NOT
-		if err := packets.Decode(&moved, body); err != nil {
-			return malformed(err)
+		if err := decode(&moved, body); err != nil {
+			return err
 		}
-		return redirect(moved.Addrs)
+		return c.redirected(&moved)
+	case h.ID == listID || h.ID == listAckID && h.Seq == unnumbered:
+		var list pb.GSCL_SERVERS_NOT // the ACK has the same fields
+		if err := decode(&list, body); err != nil {
+			return err
+		}
+		c.atlas.setList(list.Servers)
+		return c.receivePush(h, body)
 	case h.Seq == unnumbered && (h.ID == pingAckID || h.ID == errorID):
 		return nil // the answer to a heartbeat, or the refusal of a NOT
 	case c.isAnswer(h):
-		c.receiveAnswer(h, body)
-		return nil
+		return c.receiveAnswer(h, body)
 	default:
 		return c.receivePush(h, body)
 	}
@@ -61,38 +70,54 @@ func (c *Client) isAnswer(h packets.Header) bool {
 	return h.ID == errorID || slices.Contains(c.ackIDs, h.ID)
 }
 
-func (c *Client) receiveAnswer(h packets.Header, body []byte) {
+func (c *Client) receiveAnswer(h packets.Header, body []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.requests.answer(h.Seq)
+	r := c.requests.find(h.Seq)
 	if r == nil {
 		c.stats.StrayAnswers++
-		return
+		return nil
 	}
 	err := decodeAnswer(r.ack, h, body)
-	if login, ok := r.ack.(*pb.GSCL_LOGIN_ACK); ok && err == nil {
-		c.token = slices.Clone(login.ResumeToken)
+	if login, ok := r.ack.(*pb.GSCL_LOGIN_ACK); ok {
+		if packets.CodeOf(err) == packets.ServerFull && len(c.others) > 0 {
+			return redirect(c.others)
+		}
+		c.redirects, c.others = 0, nil
+		if err == nil {
+			c.loggedIn(login)
+		}
 	}
+	if err == nil {
+		c.credentials.note(r)
+	}
+	c.requests.answered(r)
 	c.finish(r, r.outcome(err))
 	c.sendWaiting()
+	return nil
+}
+
+// loggedIn is called with c.mu held.
+func (c *Client) loggedIn(ack *pb.GSCL_LOGIN_ACK) {
+	c.token = slices.Clone(ack.ResumeToken)
+	if !c.options.NoReconnect {
+		c.link.send(serversFrame)
+	}
 }
 
 // decodeAnswer fills ack, or returns the refusal that came in its place.
 func decodeAnswer(ack packets.Packet, h packets.Header, body []byte) error {
 	if h.ID == errorID {
 		var refusal pb.GSCL_ERROR_ACK
-		if err := packets.Decode(&refusal, body); err != nil {
-			return malformed(err)
+		if err := decode(&refusal, body); err != nil {
+			return err
 		}
 		return &packets.Error{Code: refusal.Code, Message: refusal.Message}
 	}
 	if want := ack.PacketInfo(); h.ID != want.ID {
 		return fault(fmt.Sprintf("the server answered with packet %d in place of %s", h.ID, want.Name))
 	}
-	if err := packets.Decode(ack, body); err != nil {
-		return malformed(err)
-	}
-	return nil
+	return decode(ack, body)
 }
 
 func (c *Client) receivePush(h packets.Header, body []byte) error {
@@ -100,7 +125,9 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 	defer c.mu.Unlock()
 	if h.Seq != unnumbered {
 		if h.Seq <= c.lastPush {
-			c.stats.StrayPushes++
+			if h.Seq > c.overlap {
+				c.stats.StrayPushes++
+			}
 			return nil
 		}
 		c.lastPush = h.Seq
@@ -123,6 +150,13 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 type fault string
 
 func (f fault) Error() string { return string(f) }
+
+func decode(p packets.Packet, body []byte) error {
+	if err := packets.Decode(p, body); err != nil {
+		return malformed(err)
+	}
+	return nil
+}
 
 // malformed drops the code of a decoding error, which would pass for a refusal.
 func malformed(err error) error {

@@ -74,16 +74,15 @@ func (w *window) full() bool {
 	return len(w.inFlight) >= maxInFlight || len(w.inFlight) > 0 && w.seq+1-w.inFlight[0].seq >= resendSpan
 }
 
-// answer removes and returns the request with this seq, or nil.
-func (w *window) answer(seq uint32) *request {
-	i := slices.IndexFunc(w.inFlight, func(r *request) bool { return r.seq == seq })
-	if i < 0 {
-		return nil
+// find returns the unanswered request with this seq, or nil.
+func (w *window) find(seq uint32) *request {
+	if i := slices.IndexFunc(w.inFlight, func(r *request) bool { return r.seq == seq }); i >= 0 {
+		return w.inFlight[i]
 	}
-	r := w.inFlight[i]
-	w.inFlight = without(w.inFlight, i)
-	return r
+	return nil
 }
+
+func (w *window) answered(r *request) { w.inFlight = without(w.inFlight, slices.Index(w.inFlight, r)) }
 
 // withdraw forgets r if it has not been sent. One that has keeps its place, as
 // it still takes room in the server's mailbox.
@@ -91,6 +90,13 @@ func (w *window) withdraw(r *request) {
 	if i := slices.Index(w.waiting, r); i >= 0 {
 		w.waiting = without(w.waiting, i)
 	}
+}
+
+// restart begins the numbering anew, and returns the requests that were unanswered.
+func (w *window) restart() []*request {
+	open := w.inFlight
+	w.seq, w.inFlight = 0, nil
+	return open
 }
 
 func (w *window) takeAll() []*request {

@@ -1,0 +1,104 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	// maxProbes is how many servers are probed at once.
+	maxProbes = 3
+	// Once one probe has ended, the others get as long again, and this much more.
+	probeGrace = 50 * time.Millisecond
+	// finestTime is the least that a probe tells apart. Below it lies noise.
+	finestTime = time.Millisecond
+)
+
+var largePing = &pb.CLGS_PING_REQ{Payload: make([]byte, 8<<10)}
+
+// probe measures the way to addr, and returns the link, which is past HELLO.
+func (c *Client) probe(ctx context.Context, addr string) (*link, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	l, err := c.greet(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	var took [2]time.Duration
+	err = l.within(ctx, func() error {
+		for i, ping := range []*pb.CLGS_PING_REQ{{}, largePing} {
+			began := time.Now()
+			if _, err := exchange(c, l, ping); err != nil {
+				return err
+			}
+			took[i] = time.Since(began)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A difference that is small beside the round trip is jitter, not transfer.
+	transfer := max(took[1]-took[0], took[0]/4, finestTime)
+	c.atlas.record(addr, measure{max(took[0], finestTime), float64(2*len(largePing.Payload)) / 1e6 / transfer.Seconds()})
+	return l, nil
+}
+
+// A candidate is a server to try.
+type candidate struct {
+	addr  string
+	link  *link   // left by its probe, if any
+	score float64 // 0 unless the probe came to an end
+	err   error   // why it is not worth a try
+}
+
+// rank probes addrs together and returns them best first. Only the best keeps its link.
+func (c *Client) rank(ctx context.Context, addrs []string) []candidate {
+	if len(addrs) == 1 {
+		return []candidate{{addr: addrs[0]}}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	began, results := time.Now(), make(chan candidate)
+	for _, addr := range addrs {
+		go func() { results <- c.assess(ctx, addr) }()
+	}
+	var (
+		ranked []candidate
+		cutOff *time.Timer
+	)
+	for range addrs {
+		next := <-results
+		if ranked = append(ranked, next); next.link != nil && cutOff == nil {
+			cutOff = time.AfterFunc(time.Since(began)+probeGrace, cancel)
+		}
+	}
+	if cutOff != nil {
+		cutOff.Stop()
+	}
+	slices.SortStableFunc(ranked, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	for i := 1; i < len(ranked); i++ {
+		if ranked[i].link != nil {
+			ranked[i].link.close(ErrClosed)
+			ranked[i].link = nil
+		}
+	}
+	return ranked
+}
+
+func (c *Client) assess(ctx context.Context, addr string) candidate {
+	l, err := c.probe(ctx, addr)
+	switch {
+	case err == nil:
+		return candidate{addr: addr, link: l, score: c.options.quality(c.atlas.measured(addr)) * (1 + nearEqual*rand.Float64())}
+	case ctx.Err() != nil, packets.CodeOf(err) == packets.FrameTooLarge: // slow, or strict, but there
+		return candidate{addr: addr}
+	}
+	return candidate{addr: addr, err: err}
+}
