@@ -1,5 +1,6 @@
 // Package center is the server that links game servers. It runs their message
-// bus, knows who is online, and changes parties.
+// bus, knows who is online, changes parties, and decides how many servers are
+// active. Of several centers one leads, and the others stand by.
 //
 // It is made of a game server's parts, without the clients: a link, one user
 // loop that owns all its state, and a database pool. It stores nothing itself,
@@ -20,15 +21,18 @@ import (
 // Run serves until ctx ends.
 func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	log = log.With().Str("id", s.Center.ID).Logger()
-	bus, err := startNATS(s.Center.Listen, s.Cluster.Secret, log)
-	if err != nil {
-		return err
+	role := member.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin}
+	listen := "nowhere: NATS is external"
+	if !s.Cluster.External {
+		bus, err := startNATS(s, log)
+		if err != nil {
+			return err
+		}
+		defer bus.WaitForShutdown()
+		defer bus.Shutdown()
+		role.NATS, listen = bus, bus.Addr().String()
 	}
-	defer bus.WaitForShutdown()
-	defer bus.Shutdown()
-	s.Cluster.URLs = []string{bus.ClientURL()}
-
-	m, err := member.Start(ctx, member.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin}, s, log)
+	m, err := member.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
@@ -44,6 +48,6 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 
-	log.Info().Stringer("listen", bus.Addr()).Msg("center is running")
+	log.Info().Str("listen", listen).Msg("center is running")
 	return m.Run(ctx, nil)
 }

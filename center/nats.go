@@ -1,34 +1,77 @@
 package center
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"strconv"
 	"time"
 
 	natsd "github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/settings"
 )
 
-// startNATS runs the cluster's message bus in this process.
-func startNATS(listen, secret string, log zerolog.Logger) (*natsd.Server, error) {
-	host, portText, err := net.SplitHostPort(listen)
+const (
+	// writePatience cuts off a frozen server or peer before much has piled up for it.
+	writePatience = 2 * time.Second
+	routeUser     = "center"
+)
+
+// natsOptions describes a server that drops letters for whoever falls behind, as
+// the default is to slow down their senders.
+func natsOptions(s settings.Settings) (o *natsd.Options, err error) {
+	o = &natsd.Options{Authorization: s.Cluster.Secret, NoSigs: true, WriteDeadline: writePatience, NoFastProducerStall: true}
+	o.Host, o.Port = hostPort(s.Center.Listen)
+	if o.TLSConfig, err = serverTLS(s.Cluster); err != nil || len(s.Center.Peers) == 0 {
+		return o, err
+	}
+	// A digest is safe in a URL, whatever the secret is made of.
+	password := fmt.Sprintf("%x", sha256.Sum256([]byte("lamina routes "+s.Cluster.Secret)))
+	o.Cluster = natsd.ClusterOpts{
+		Name: "lamina", Username: routeUser, Password: password,
+		NoAdvertise:  true, // cluster.urls knows better how a center is reached
+		PoolSize:     -1,   // one connection to each peer
+		PingInterval: time.Second, MaxPingsOut: 2, WriteDeadline: writePatience, WriteTimeout: natsd.WriteTimeoutPolicyClose,
+	}
+	o.Cluster.Host, o.Cluster.Port = hostPort(s.Center.ListenRoutes)
+	if o.TLSConfig != nil {
+		o.Cluster.TLSConfig = o.TLSConfig.Clone()
+		o.Cluster.TLSConfig.ClientAuth, o.Cluster.TLSConfig.ClientCAs = tls.RequireAndVerifyClientCert, o.TLSConfig.RootCAs
+	}
+	for _, peer := range s.Center.Peers {
+		o.Routes = append(o.Routes, &url.URL{Scheme: "nats-route", User: url.UserPassword(routeUser, password), Host: peer})
+	}
+	return o, nil
+}
+
+func serverTLS(s settings.Cluster) (*tls.Config, error) {
+	if s.CA != "" && s.Certificate == "" {
+		return nil, errors.New("cluster.ca insists on TLS, for which a center needs cluster.certificate and cluster.key")
+	}
+	return member.ClusterTLS(s)
+}
+
+// hostPort splits an address that the settings have checked.
+func hostPort(address string) (host string, port int) {
+	host, portText, _ := net.SplitHostPort(address)
+	port, _ = strconv.Atoi(portText)
+	return host, cmp.Or(port, natsd.RANDOM_PORT) // to NATS, 0 is its default port
+}
+
+// startNATS runs this center's part of the message bus.
+func startNATS(s settings.Settings, log zerolog.Logger) (*natsd.Server, error) {
+	options, err := natsOptions(s)
 	if err != nil {
-		return nil, fmt.Errorf("center.listen: %w", err)
+		return nil, err
 	}
-	port, err := strconv.Atoi(portText)
-	if err != nil {
-		return nil, fmt.Errorf("center.listen: %w", err)
-	}
-	if port == 0 {
-		port = natsd.RANDOM_PORT // to NATS, 0 is its default port
-	}
-	ns, err := natsd.NewServer(&natsd.Options{
-		Host: host, Port: port, Authorization: secret, NoSigs: true,
-		// A frozen server is cut off before it can hold up the others for long.
-		WriteDeadline: 2 * time.Second,
-	})
+	ns, err := natsd.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("embedded NATS: %w", err)
 	}
@@ -43,8 +86,12 @@ func startNATS(listen, secret string, log zerolog.Logger) (*natsd.Server, error)
 		}
 	}
 	if err != nil {
+		setting := "center.listen"
+		if ns.Addr() != nil { // that one is bound
+			setting = "center.listen_routes"
+		}
 		ns.Shutdown()
-		return nil, fmt.Errorf("center.listen: %w", err)
+		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	return ns, nil
 }

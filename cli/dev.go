@@ -10,7 +10,8 @@ import (
 type devCommand struct {
 	Dir         string   `default:".lamina" help:"Keeps the database, the members' settings and cluster.json."`
 	Servers     int      `default:"2" help:"The number of game servers, up to 20."`
-	Centers     int      `default:"1" help:"The number of centers."`
+	Passive     int      `help:"How many of the servers, the last ones, start passive."`
+	Centers     int      `default:"1" help:"The number of centers, up to 5. One leads."`
 	Port        int      `default:"7000" help:"The first game server's port, from which the others follow. 0 picks free ports."`
 	DatabaseURL string   `placeholder:"URL" help:"Use this database instead of a private PostgreSQL."`
 	Set         []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every member. Repeatable."`
@@ -20,6 +21,7 @@ func (c *devCommand) Run(ctx context.Context, game server.Game) error {
 	return dev.Run(ctx, dev.Options{
 		Dir:         c.Dir,
 		Servers:     c.Servers,
+		Passive:     c.Passive,
 		Centers:     c.Centers,
 		Port:        c.Port,
 		DatabaseURL: c.DatabaseURL,

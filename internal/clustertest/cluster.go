@@ -46,19 +46,24 @@ func Main(m *testing.M, game server.Game) {
 
 // Options adjust a cluster. The zero value gives a center and two game servers.
 type Options struct {
-	Servers     int
-	Set         []string // KEY=VALUE settings for every member
-	DatabaseURL string   // by default, a new database on the shared PostgreSQL
+	Servers      int
+	Centers      int
+	ExternalNATS bool     // run a NATS cluster in the test, in place of the centers' own
+	Set          []string // KEY=VALUE settings for every member
+	DatabaseURL  string   // by default, a new database on the shared PostgreSQL
 }
 
 // A Cluster is the members of one test. They are killed when it ends.
 type Cluster struct {
-	Center      *Member
+	Center      *Member // the first of Centers
+	Centers     []*Member
+	NATS        []string // the addresses of the NATS servers, embedded or external
 	Servers     []*Member
 	DatabaseURL string
 
-	t   testing.TB
-	dir string
+	t      testing.TB
+	dir    string
+	shared []string // every member's settings
 }
 
 // Start returns a cluster that is ready.
@@ -85,20 +90,28 @@ func New(t testing.TB, options Options) *Cluster {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 
 	c := &Cluster{t: t, dir: dir, DatabaseURL: options.DatabaseURL}
-	c.Center = c.newMember("center", "center-1")
-	for i := range options.Servers {
-		m := c.newMember("server", fmt.Sprintf("server-%d", i+1))
-		m.Set("console.socket=" + m.socket())
-		c.Servers = append(c.Servers, m)
+	c.addCenters(max(1, options.Centers))
+	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2"}
+	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), options.Set)
+	for _, m := range c.Centers {
+		m.Set(c.shared...)
 	}
-	for _, m := range c.members() {
-		m.Set("cluster.urls=nats://"+c.Center.Addr, "cluster.secret="+Secret, "database.url="+c.DatabaseURL, "database.workers=2")
-		m.Set(options.Set...)
+	for range options.Servers {
+		c.AddServer()
 	}
 	return c
 }
 
-func (c *Cluster) members() []*Member { return slices.Concat([]*Member{c.Center}, c.Servers) }
+// AddServer lays out one more game server, and does not start it.
+func (c *Cluster) AddServer() *Member {
+	m := c.newMember("server", fmt.Sprintf("server-%d", len(c.Servers)+1))
+	m.Set("console.socket=" + m.socket())
+	m.Set(c.shared...)
+	c.Servers = append(c.Servers, m)
+	return m
+}
+
+func (c *Cluster) members() []*Member { return slices.Concat(c.Centers, c.Servers) }
 
 // Start starts every member, and waits until the cluster is ready.
 func (c *Cluster) Start() {
@@ -113,10 +126,7 @@ func (c *Cluster) Start() {
 func (c *Cluster) WaitReady() {
 	c.t.Helper()
 	running := slices.DeleteFunc(c.members(), func(m *Member) bool { return !m.running })
-	servers := len(running)
-	if c.Center.running {
-		servers--
-	}
+	servers := len(slices.DeleteFunc(slices.Clone(c.Servers), func(m *Member) bool { return !m.running }))
 	for _, m := range running {
 		Eventually(c.t, m.ID+" is ready and hears every server", func() bool {
 			if m.process.Ended() {

@@ -15,11 +15,11 @@ import (
 )
 
 // Ready reports whether /readyz answers 200.
-func (m *Member) Ready() bool { return m.page("/readyz") != "" }
+func (m *Member) Ready() bool { return m.Page("/readyz") != "" }
 
 // Metric returns the value of a series, or NaN if it cannot be read.
 func (m *Member) Metric(series string) float64 {
-	for line := range strings.Lines(m.page("/metrics")) {
+	for line := range strings.Lines(m.Page("/metrics")) {
 		if text, found := strings.CutPrefix(line, series+" "); found {
 			if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
 				return value
@@ -29,8 +29,8 @@ func (m *Member) Metric(series string) float64 {
 	return math.NaN()
 }
 
-// page returns an admin page, or "" unless its status is 200.
-func (m *Member) page(path string) string {
+// Page returns an admin page, or "" unless its status is 200.
+func (m *Member) Page(path string) string {
 	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 	response, err := client.Get("http://" + m.Admin + path)
 	if err != nil {

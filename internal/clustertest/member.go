@@ -18,9 +18,10 @@ const maxShownLog = 8 << 10
 // A Member is a center or a game server, through all its restarts. The test fails
 // if it ends unasked, or logs a data race or a panic.
 type Member struct {
-	ID    string
-	Addr  string // for clients, or the center's for NATS
-	Admin string
+	ID     string
+	Addr   string // for clients, or the center's for NATS
+	Admin  string
+	Routes string // a center's, for other centers
 
 	// Wrapper, if set, is a command that is given the member's own to run.
 	Wrapper []string
@@ -30,6 +31,7 @@ type Member struct {
 	cluster *Cluster
 	args    []string
 	process *child.Process
+	frozen  bool
 	running bool // started, and not yet waited for
 }
 
@@ -72,7 +74,7 @@ func (m *Member) Start() {
 	if m.process, err = child.Start(cmd, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	m.running = true
+	m.running, m.frozen = true, false
 }
 
 // Restart kills the member if it runs, starts it, and waits for the cluster.

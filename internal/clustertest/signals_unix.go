@@ -17,6 +17,7 @@ func (m *Member) Terminate() int {
 // Freeze stops the process with SIGSTOP. Its ports and connections stay open.
 func (m *Member) Freeze() {
 	m.signal(syscall.SIGSTOP)
+	m.frozen = true
 	// Its threads run on until one of them has been scheduled to take the signal.
 	for {
 		if _, err := syscall.Wait4(m.process.PID(), nil, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
@@ -26,7 +27,10 @@ func (m *Member) Freeze() {
 }
 
 // Thaw lets a frozen process run again.
-func (m *Member) Thaw() { m.signal(syscall.SIGCONT) }
+func (m *Member) Thaw() {
+	m.signal(syscall.SIGCONT)
+	m.frozen = false
+}
 
 func (m *Member) signal(signal syscall.Signal) {
 	if m.process.Ended() {

@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -25,13 +26,29 @@ func (m *Member) listenAdmin(ctx context.Context) (err error) {
 
 func (m *Member) serveAdmin() {
 	m.registerMetrics()
-	mux := http.NewServeMux()
+	mux := m.pages
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", m.check(func(user.Stats) string { return "" }))
 	mux.Handle("GET /readyz", m.check(m.notReady))
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = server.Serve(m.admin) }() // it ends when the server is closed
 	m.OnClose(func() { _ = server.Close() })
+}
+
+// Page adds a JSON page to the admin port before Run. content runs as a turn, and
+// its error is answered with 503.
+func (m *Member) Page(path string, content func(*user.Turn) (any, error)) {
+	m.pages.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
+		defer cancel()
+		value, err := user.Do(ctx, m.layer, content)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(value)
+	})
 }
 
 func (m *Member) notReady(s user.Stats) string {

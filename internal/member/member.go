@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
@@ -34,6 +36,7 @@ type Role struct {
 	Admin      string // the admin port's address
 	Migrations []migrations.Set
 	Stubs      []db.Stubs
+	NATS       nats.InProcessConnProvider // a center's embedded server
 }
 
 // A Member is a running process of the cluster.
@@ -50,7 +53,9 @@ type Member struct {
 
 	admin    net.Listener
 	database *db.Layer
+	link     *link.Link
 	layer    *user.Layer
+	pages    *http.ServeMux
 	figures  []figure
 	closers  []func()
 }
@@ -60,6 +65,7 @@ func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logg
 	m := &Member{
 		Metrics:  prometheus.NewRegistry(),
 		Arrivals: queue.New[queue.Arrival](queueLimit),
+		pages:    http.NewServeMux(),
 		role:     role, settings: s, log: log,
 		calls:      queue.New[*queue.Call](s.Database.Queue),
 		letters:    queue.New[queue.Letter](queueLimit),
@@ -99,15 +105,6 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 	return err
 }
 
-func (m *Member) startLink(context.Context) error {
-	s := m.settings.Cluster
-	l, err := link.Start(link.Config{ID: m.role.ID, URLs: s.URLs, Secret: s.Secret, Log: m.log}, m.letters, m.deliveries)
-	if err == nil {
-		m.OnClose(l.Stop)
-	}
-	return err
-}
-
 // NewLayer makes the member's user layer, which writes to the given network
 // loops. Clients reach those at the given addresses.
 func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
@@ -122,6 +119,9 @@ func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[q
 		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Log: m.log,
 	}, time.Now())
+	if !m.role.Center {
+		m.followLeader()
+	}
 	return m.layer
 }
 

@@ -28,12 +28,16 @@ func (l loader) crossCheck(s Settings) error {
 			l.describe("limits.frame_bytes"), l.describe("limits.bytes_per_second"))
 	case s.Database.URL == "":
 		return l.missing("database.url")
-	case s.Cluster.Secret == "":
+	case s.Cluster.Secret == "" && !s.Cluster.External:
 		return l.missing("cluster.secret")
-	case len(s.Cluster.Secret) < minSecretLength:
+	case len(s.Cluster.Secret) < minSecretLength && !s.Cluster.External:
 		return fmt.Errorf("%s: cluster.secret must have %d characters or more", l.origins["cluster.secret"], minSecretLength)
 	case len(s.Cluster.URLs) == 0:
 		return l.missing("cluster.urls")
+	case (s.Cluster.Certificate == "") != (s.Cluster.Key == ""):
+		return errors.New("cluster.certificate and cluster.key must be set together")
+	case s.Cluster.Credentials != "" && !s.Cluster.External:
+		return fmt.Errorf("%s needs cluster.external: a center's own NATS server takes only cluster.secret", l.describe("cluster.credentials"))
 	}
 	if err := CheckDatabaseURL(s.Database.URL); err != nil {
 		return fmt.Errorf("%s: database.url %w", l.origins["database.url"], err)

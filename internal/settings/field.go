@@ -17,7 +17,7 @@ import (
 
 // field is one setting inside a Settings. Besides key, default and doc, its tags
 // may be min, max, oneof, secret, and is (id, address, listener, public,
-// prefixes or origins).
+// addresses, prefixes or origins).
 type field struct {
 	key   string // Such as server.capacity.
 	tag   reflect.StructTag
@@ -150,6 +150,12 @@ func checkList(list []string, tag reflect.StructTag) error {
 	case "origins":
 		_, err := address.ParseOrigins(list)
 		return err
+	case "addresses":
+		for _, item := range list {
+			if err := checkAddress(item); err != nil {
+				return err
+			}
+		}
 	case "prefixes":
 		for _, item := range list {
 			if _, err := parsePrefix(item); err != nil {
@@ -188,10 +194,15 @@ func checkText(text string, tag reflect.StructTag) error {
 		_, err := address.Parse(text)
 		return err
 	case "address", "listener":
-		_, port, splitErr := net.SplitHostPort(text)
-		if _, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil {
-			return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")
-		}
+		return checkAddress(text)
+	}
+	return nil
+}
+
+func checkAddress(text string) error {
+	_, port, splitErr := net.SplitHostPort(text)
+	if _, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil {
+		return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")
 	}
 	return nil
 }

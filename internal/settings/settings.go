@@ -7,19 +7,20 @@ import "time"
 // Settings is the whole configuration of a game server or a center. A field's
 // tags give its key, its default, its range and its line in the manual.
 type Settings struct {
-	Server   Server   `key:"server"`
-	Center   Center   `key:"center"`
-	Cluster  Cluster  `key:"cluster"`
-	Database Database `key:"database"`
-	Network  Network  `key:"network"`
-	User     User     `key:"user"`
-	Limits   Limits   `key:"limits"`
-	Account  Account  `key:"account"`
-	JWT      JWT      `key:"jwt"`
-	Chat     Chat     `key:"chat"`
-	Party    Party    `key:"party"`
-	Console  Console  `key:"console"`
-	Log      Log      `key:"log"`
+	Server    Server    `key:"server"`
+	Center    Center    `key:"center"`
+	Cluster   Cluster   `key:"cluster"`
+	Placement Placement `key:"placement"`
+	Database  Database  `key:"database"`
+	Network   Network   `key:"network"`
+	User      User      `key:"user"`
+	Limits    Limits    `key:"limits"`
+	Account   Account   `key:"account"`
+	JWT       JWT       `key:"jwt"`
+	Chat      Chat      `key:"chat"`
+	Party     Party     `key:"party"`
+	Console   Console   `key:"console"`
+	Log       Log       `key:"log"`
 }
 
 // Server is about one game server.
@@ -41,19 +42,35 @@ type Server struct {
 	StopTimeout time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save every player."`
 }
 
-// Center is about the center.
+// Center is about one center.
 type Center struct {
-	ID     string        `key:"id" default:"center-1" is:"id" doc:"This center's name, unique in the cluster."`
-	Listen string        `key:"listen" default:"127.0.0.1:7200" is:"address" doc:"Where the embedded NATS server listens."`
-	Admin  string        `key:"admin" default:"127.0.0.1:7102" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
-	Lease  time.Duration `key:"lease" default:"3s" min:"1s" doc:"How long a leader that has died holds up a standby."`
+	ID           string        `key:"id" default:"center-1" is:"id" doc:"This center's name, unique in the cluster."`
+	Listen       string        `key:"listen" default:"127.0.0.1:7200" is:"address" doc:"Where the embedded NATS server listens for game servers."`
+	ListenRoutes string        `key:"listen_routes" default:"127.0.0.1:7210" is:"address" doc:"Where it listens for other centers, if center.peers names any."`
+	Peers        []string      `key:"peers" is:"addresses" doc:"Every center's listen_routes, as HOST:PORT. This center's own may be among them."`
+	Admin        string        `key:"admin" default:"127.0.0.1:7102" is:"address" doc:"Serves /healthz, /readyz, /metrics and /scale."`
+	Lease        time.Duration `key:"lease" default:"3s" min:"1s" doc:"How long a leader that has died holds up a standby. The same on every member."`
 }
 
 // Cluster is about the link between members.
 type Cluster struct {
-	URLs           []string      `key:"urls" default:"nats://127.0.0.1:7200" doc:"Where a game server finds the center's NATS server."`
-	Secret         string        `key:"secret" secret:"true" doc:"The credential that all members share, of 16 characters or more. Required."`
+	URLs           []string      `key:"urls" default:"nats://127.0.0.1:7200" secret:"true" doc:"Every center's center.listen, or the external NATS servers: nats://HOST:PORT, or tls://HOST:PORT to insist on TLS."`
+	Secret         string        `key:"secret" secret:"true" doc:"The credential that all members share, of 16 characters or more. Required, except that with cluster.external it is the NATS token, if any."`
+	External       bool          `key:"external" default:"false" doc:"cluster.urls is a NATS cluster of your own, and centers embed none. A URL may hold USER:PASSWORD@."`
+	Credentials    string        `key:"credentials" doc:"A NATS credentials file, for cluster.external."`
+	Prefix         string        `key:"prefix" default:"lamina" is:"id" doc:"The first word of every NATS subject. Games that share a NATS cluster each need their own."`
+	CA             string        `key:"ca" doc:"The PEM file of the authority that signs the NATS servers' certificates; empty is the system's. Setting it insists on TLS."`
+	Certificate    string        `key:"certificate" doc:"The PEM file of this member's certificate chain. A center's embedded NATS server then speaks only TLS. Other members show it if NATS asks."`
+	Key            string        `key:"key" doc:"The PEM file of that certificate's private key."`
 	RequestTimeout time.Duration `key:"request_timeout" default:"3s" min:"100ms" doc:"How long a request to another member is retried."`
+}
+
+// Placement is about how many game servers are active. The leading center reads these.
+type Placement struct {
+	Auto        bool          `key:"auto" default:"true" doc:"Activate and drain servers as the load changes. If false, the center only reports how many it wants."`
+	MinActive   int           `key:"min_active" default:"2" min:"1" max:"10000" doc:"The fewest active servers. lamina dev sets the number that start active."`
+	Margin      int           `key:"margin" default:"25" min:"1" max:"1000" doc:"A server is drained only if the rest would do for this many percent more players."`
+	ShrinkAfter time.Duration `key:"shrink_after" default:"5m" min:"100ms" doc:"How long a server must have been spare before it is drained."`
 }
 
 // Database is about PostgreSQL.

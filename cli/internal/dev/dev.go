@@ -1,4 +1,4 @@
-// Package dev runs a whole cluster on one machine: PostgreSQL, a center and game
+// Package dev runs a whole cluster on one machine: PostgreSQL, centers and game
 // servers, each a child process. The goroutine that calls Run starts and stops
 // them; others only relay their logs, report their deaths and serve the game's page.
 package dev
@@ -21,13 +21,14 @@ import (
 	"github.com/lamina-mmo/lamina/internal/socketdir"
 )
 
-// maxServers keeps the members' pools within the private PostgreSQL's connections.
-const maxServers = 20
+// These keep the members' pools within the private PostgreSQL's connections.
+const maxServers, maxCenters = 20, 5
 
 // Options are the flags of `lamina dev`, and the game's migrations and page.
 type Options struct {
 	Dir         string
 	Servers     int
+	Passive     int
 	Centers     int
 	Port        int
 	DatabaseURL string
@@ -37,13 +38,15 @@ type Options struct {
 }
 
 func (o Options) check() error {
-	switch highest := maxPort - linkOffset; {
+	switch highest := maxPort - routeOffset - maxCenters; {
 	case o.Dir == "":
 		return errors.New("--dir must name a folder")
 	case o.Servers < 1 || o.Servers > maxServers:
 		return fmt.Errorf("--servers must be from 1 to %d, not %d", maxServers, o.Servers)
-	case o.Centers != 1:
-		return fmt.Errorf("--centers must be 1, not %d: standby centers are not supported", o.Centers)
+	case o.Passive < 0 || o.Passive >= o.Servers:
+		return fmt.Errorf("--passive must be from 0 to %d, one less than --servers, not %d", o.Servers-1, o.Passive)
+	case o.Centers < 1 || o.Centers > maxCenters:
+		return fmt.Errorf("--centers must be from 1 to %d, not %d", maxCenters, o.Centers)
 	case o.Port < 0 || o.Port > highest:
 		return fmt.Errorf("--port must be from 0 to %d, not %d", highest, o.Port)
 	case o.DatabaseURL != "":
@@ -70,7 +73,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	c := &cluster{Options: options}
-	if c.shared, err = sharedSettings(options.Sets); err != nil {
+	if c.shared, err = sharedSettings(options.Sets, options.Servers-options.Passive); err != nil {
 		return err
 	}
 	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(processField, "dev").Logger()
@@ -94,7 +97,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	if err := c.claimDir(); err != nil {
 		return err
 	}
-	if c.ports, err = reservePorts(c.Port, c.Servers); err != nil {
+	if c.ports, err = reservePorts(c.Port, c.Servers, c.Centers); err != nil {
 		return err
 	}
 	defer c.ports.release()

@@ -13,8 +13,9 @@ import (
 const (
 	wsOffset    = 10
 	pageOffset  = 80
-	adminOffset = 100 // The game servers' admin pages, and then the center's.
-	linkOffset  = 200 // The center's NATS server.
+	adminOffset = 100 // The game servers' admin pages, and then the centers'.
+	linkOffset  = 200 // The centers' NATS servers.
+	routeOffset = 210 // Where those listen for one another.
 	maxPort     = 65535
 )
 
@@ -22,6 +23,7 @@ const (
 type ports struct {
 	base    int
 	servers int
+	centers int
 	held    []net.Listener
 }
 
@@ -31,6 +33,7 @@ func (p *ports) serverWS(i int) string     { return p.address(max(wsOffset, p.se
 func (p *ports) serverAdmin(i int) string  { return p.address(adminOffset + i) }
 func (p *ports) centerAdmin(i int) string  { return p.address(adminOffset + p.servers + i) }
 func (p *ports) link(i int) string         { return p.address(linkOffset + i) }
+func (p *ports) route(i int) string        { return p.address(routeOffset + i) }
 
 // portAbove gives game server i its own port, counting from one that --set chose.
 func portAbove(address string, i int) string {
@@ -43,13 +46,13 @@ func portAbove(address string, i int) string {
 }
 
 // reservePorts takes the ports that follow from base, or from any base if that is 0.
-func reservePorts(base, servers int) (*ports, error) {
+func reservePorts(base, servers, centers int) (*ports, error) {
 	// Free ports are sought below the kernel's ephemeral range, where no outgoing
 	// connection can take one while its member is dead.
 	const lowest, highest, attempts = 10000, 32000, 20
 	var err error
 	for range attempts {
-		p := &ports{base: base, servers: servers}
+		p := &ports{base: base, servers: servers, centers: centers}
 		if base == 0 {
 			p.base = lowest + rand.IntN(highest-lowest)
 		}
@@ -67,7 +70,10 @@ func (p *ports) hold() error {
 	for i := range p.servers {
 		addresses = append(addresses, p.server(i), p.serverWS(i), p.serverAdmin(i))
 	}
-	for _, address := range append(addresses, p.centerAdmin(0), p.link(0)) {
+	for i := range p.centers {
+		addresses = append(addresses, p.centerAdmin(i), p.link(i), p.route(i))
+	}
+	for _, address := range addresses {
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			p.release()

@@ -2,6 +2,7 @@ package dev
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,15 +15,17 @@ import (
 
 // chosenByDev are the keys that --set cannot change, with the flag that does.
 var chosenByDev = map[string]string{
-	"server.id":        "--servers",
-	"server.listen":    "--port",
-	"server.listen_ws": "--port",
-	"server.admin":     "--port",
-	"center.id":        "--centers",
-	"center.listen":    "--port",
-	"center.admin":     "--port",
-	"console.socket":   "--dir",
-	"database.url":     "--database-url",
+	"server.id":            "--servers",
+	"server.listen":        "--port",
+	"server.listen_ws":     "--port",
+	"server.admin":         "--port",
+	"center.id":            "--centers",
+	"center.listen":        "--port",
+	"center.listen_routes": "--port",
+	"center.peers":         "--centers",
+	"center.admin":         "--port",
+	"console.socket":       "--dir",
+	"database.url":         "--database-url",
 }
 
 // pending stands in for required settings, so that the user's own can be checked
@@ -31,7 +34,7 @@ const pending = "postgres://pending"
 
 // sharedSettings reads the environment and --set. A variable cannot choose the
 // database or the link: one left over from production must not lead dev there.
-func sharedSettings(sets []string) (settings.Settings, error) {
+func sharedSettings(sets []string, active int) (settings.Settings, error) {
 	for _, set := range sets {
 		key, _, _ := strings.Cut(set, "=")
 		key = strings.TrimSpace(key)
@@ -39,7 +42,10 @@ func sharedSettings(sets []string) (settings.Settings, error) {
 			return settings.Settings{}, fmt.Errorf("--set: in dev, %s follows from %s", key, flag)
 		}
 	}
-	standIns := []string{"database.url=" + pending, "cluster.secret=" + pending, "cluster.urls=" + pending}
+	standIns := []string{"database.url=" + pending, "cluster.secret=" + pending, "cluster.urls=" + pending, "cluster.external=false"}
+	if _, chosen := os.LookupEnv("LAMINA_PLACEMENT_MIN_ACTIVE"); !chosen {
+		standIns = append(standIns, fmt.Sprint("placement.min_active=", active))
+	}
 	if _, chosen := os.LookupEnv("LAMINA_LIMITS_EXEMPT"); !chosen {
 		standIns = append(standIns, "limits.exempt=127.0.0.0/8,::1") // Robots all come from one address.
 	}
@@ -49,7 +55,13 @@ func sharedSettings(sets []string) (settings.Settings, error) {
 // joinSettings fills in how members find and trust one another, unless --set did.
 func (c *cluster) joinSettings() (err error) {
 	if slices.Contains(c.shared.Cluster.URLs, pending) {
-		c.shared.Cluster.URLs = []string{"nats://" + c.ports.link(0)}
+		if c.shared.Cluster.External {
+			return errors.New("--set cluster.external=true needs --set cluster.urls")
+		}
+		c.shared.Cluster.URLs = nil
+		for i := range c.Centers {
+			c.shared.Cluster.URLs = append(c.shared.Cluster.URLs, "nats://"+c.ports.link(i))
+		}
 	}
 	if c.shared.Cluster.Secret == pending {
 		c.shared.Cluster.Secret, err = keptSecret(filepath.Join(c.Dir, "cluster.secret"))
@@ -76,6 +88,12 @@ func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Member) {
 	s := c.shared
 	s.Center.ID = fmt.Sprintf("center-%d", i+1)
 	s.Center.Listen = c.ports.link(i)
+	s.Center.ListenRoutes, s.Center.Peers = c.ports.route(i), nil
+	for peer := range c.Centers {
+		if peer != i {
+			s.Center.Peers = append(s.Center.Peers, c.ports.route(peer))
+		}
+	}
 	s.Center.Admin = c.ports.centerAdmin(i)
 	s.Console.Socket = ""
 	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin}
@@ -88,6 +106,9 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
 	s.Server.ListenWS = c.ports.serverWS(i)
 	s.Server.ListenTLS = portAbove(s.Server.ListenTLS, i)
 	s.Server.ListenWSS = portAbove(s.Server.ListenWSS, i)
+	if i >= c.Servers-c.Passive {
+		s.Server.Start = "passive"
+	}
 	s.Server.Admin = c.ports.serverAdmin(i)
 	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
 	return s, devcluster.Member{

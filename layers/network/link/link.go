@@ -6,7 +6,10 @@
 package link
 
 import (
+	"crypto/tls"
+	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -27,31 +30,41 @@ const (
 // Config says who this member is, and where the cluster is.
 type Config struct {
 	ID     string
+	Prefix string // of every subject
 	URLs   []string
-	Secret string
-	Log    zerolog.Logger
+	// Embedded, if set, is a NATS server in this process, which the link never leaves.
+	Embedded    nats.InProcessConnProvider
+	Secret      string      // the token, unless a URL or Credentials names a user
+	Credentials string      // a file
+	TLS         *tls.Config // if set, the link insists on TLS
+	Log         zerolog.Logger
 }
 
 // A Link keeps a connection to NATS for as long as it runs.
 type Link struct {
-	nc   *nats.Conn
-	log  zerolog.Logger
-	stop chan struct{}
-	done sync.WaitGroup
+	nc     *nats.Conn
+	prefix string
+	log    zerolog.Logger
+	stop   chan struct{}
+	done   sync.WaitGroup
 }
 
 // Start returns at once, and connects in the background: members may start in any order.
 func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Queue[queue.Delivery]) (*Link, error) {
-	l := &Link{log: cfg.Log, stop: make(chan struct{})}
+	l := &Link{prefix: cfg.Prefix + ".", log: cfg.Log, stop: make(chan struct{})}
 	changed := queue.NewBell()
 	var err error
-	if l.nc, err = nats.Connect(strings.Join(cfg.URLs, ","), options(cfg, changed)...); err != nil {
-		return nil, fmt.Errorf("cluster.urls: %w", err)
+	l.nc, err = nats.Connect(strings.Join(cfg.URLs, ","), append(options(cfg, changed), access(cfg)...)...)
+	if _, malformed := errors.AsType[*url.Error](err); malformed { // its text may hold a password
+		return nil, errors.New("cluster.urls: write nats://HOST:PORT, percent-encoding any punctuation in a password")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cluster link: %w", err)
 	}
 	// One channel for all subjects keeps a sender's letters in order.
 	received := make(chan *nats.Msg, inbox)
 	for _, address := range []string{cfg.ID, queue.ToAll} {
-		if _, err := l.nc.ChanSubscribe(subject(address), received); err != nil {
+		if _, err := l.nc.ChanSubscribe(l.prefix+address, received); err != nil {
 			l.nc.Close()
 			return nil, fmt.Errorf("subscribing to the cluster link: %w", err)
 		}
@@ -62,20 +75,32 @@ func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Que
 	return l, nil
 }
 
-func subject(address string) string { return "lamina." + address }
+// access returns the options that get the link past a server's door.
+func access(cfg Config) []nats.Option {
+	credential := nats.Token(cfg.Secret)
+	if cfg.Credentials != "" {
+		credential = nats.UserCredentials(cfg.Credentials)
+	}
+	switch {
+	case cfg.Embedded != nil:
+		return []nats.Option{credential, nats.InProcessServer(cfg.Embedded)}
+	case cfg.TLS != nil:
+		return []nats.Option{credential, nats.Secure(cfg.TLS)}
+	}
+	return []nats.Option{credential}
+}
 
 func options(cfg Config, changed queue.Bell) []nats.Option {
 	complaints := cfg.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	complain := func(err error) {
 		hint := ""
 		if strings.Contains(strings.ToLower(err.Error()), nats.AUTHORIZATION_ERR) {
-			hint = "; cluster.secret must be the same on every member"
+			hint = "; cluster.secret must be the same on every member, or with cluster.external the credential be one that NATS knows"
 		}
 		complaints.Warn().Msg("cluster link: " + err.Error() + hint)
 	}
 	return []nats.Option{
 		nats.Name(cfg.ID),
-		nats.Token(cfg.Secret),
 		nats.NoEcho(),
 		// By default the client gives up after 60 tries or two refusals, and
 		// delivers stale letters after a reconnect.
@@ -132,9 +157,18 @@ func (l *Link) publish(letters *queue.Queue[queue.Letter]) {
 			stopped = true
 		}
 		for _, letter := range letters.Take() {
-			_ = l.nc.Publish(subject(letter.To), letter.Data) // a letter may be lost
+			_ = l.nc.Publish(l.prefix+letter.To, letter.Data) // a letter may be lost
 		}
 	}
+}
+
+// Move leaves this NATS server for the next, if there is another. It does not wait.
+func (l *Link) Move() {
+	l.done.Go(func() {
+		if l.nc.IsConnected() && len(l.nc.Servers()) > 1 {
+			_ = l.nc.ForceReconnect() // it fails only on a link that has stopped
+		}
+	})
 }
 
 // Stop sends the letters that are queued, and disconnects.
