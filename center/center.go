@@ -45,6 +45,7 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	heirs.presence = newPresence(r, heirs.watch)
 	r.Every(successionPause, heirs.sweep)
 	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
+	user.Serve(r, newZones(lease).reported)
 	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 

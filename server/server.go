@@ -21,6 +21,7 @@ import (
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/internal/presence"
 	"github.com/lamina-mmo/lamina/server/party"
+	"github.com/lamina-mmo/lamina/server/world"
 )
 
 // A Game is what a studio adds to the framework.
@@ -36,6 +37,9 @@ type Game struct {
 	// Page, if set, is a web page to play in, with index.html at its top. `lamina dev`
 	// serves it, and beside it the game servers' addresses as servers.json.
 	Page fs.FS
+	// World, if set, declares the game's classes of entities and its zones. It is
+	// called after Register.
+	World func(*world.World, *user.Registry)
 	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
 	VerifyToken account.TokenVerifier
 }
@@ -83,7 +87,9 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	defer context.AfterFunc(ctx, edge.StopAccepting)()
 
 	srv := &server{member: m, layer: m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))}
-	srv.register(game, s)
+	if err := srv.register(game, s); err != nil {
+		return err
+	}
 	return m.Run(ctx, func(ctx context.Context) error {
 		if _, err := act(ctx, srv, srv.flags.Load); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)
@@ -94,7 +100,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 }
 
 // register adds the features, in the order in which they are loaded.
-func (srv *server) register(game Game, s settings.Settings) {
+func (srv *server) register(game Game, s settings.Settings) error {
 	l := srv.layer
 	srv.placement = placement.Register(l, s.Server)
 	srv.accounts = account.Register(l, account.Config{
@@ -113,4 +119,10 @@ func (srv *server) register(game Game, s settings.Settings) {
 	if game.Register != nil {
 		game.Register(l.Registry())
 	}
+	if game.World == nil {
+		return nil
+	}
+	w := world.Register(l, world.Config{TickRate: s.World.TickRate, SnapshotBytes: s.World.SnapshotBytes, Metrics: srv.member.Metrics})
+	game.World(w, l.Registry())
+	return w.Check()
 }

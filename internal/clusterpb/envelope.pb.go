@@ -29,28 +29,30 @@ const (
 	Envelope_KIND_UNSPECIFIED Envelope_Kind = 0
 	Envelope_HEARTBEAT        Envelope_Kind = 1
 	Envelope_GOODBYE          Envelope_Kind = 2
-	Envelope_BROADCAST        Envelope_Kind = 3 // a packet for a server, or for a crowd of its players
-	Envelope_MESSAGE          Envelope_Kind = 4 // a packet for one player, or none, to find the player
-	Envelope_REQUEST          Envelope_Kind = 5 // a REQ for one member or one player
-	Envelope_ABSENT           Envelope_Kind = 6 // an answer: the player is not here
-	Envelope_TAKEN            Envelope_Kind = 7 // an answer: the request is running
-	Envelope_DONE             Envelope_Kind = 8 // the final answer
-	Envelope_LATER            Envelope_Kind = 9 // an answer: the player is moving, or this center does not lead
+	Envelope_BROADCAST        Envelope_Kind = 3  // a packet for a server, or for a crowd of its players
+	Envelope_MESSAGE          Envelope_Kind = 4  // a packet for one player, or none, to find the player
+	Envelope_REQUEST          Envelope_Kind = 5  // a REQ for one member or one player
+	Envelope_ABSENT           Envelope_Kind = 6  // an answer: the player is not here
+	Envelope_TAKEN            Envelope_Kind = 7  // an answer: the request is running
+	Envelope_DONE             Envelope_Kind = 8  // the final answer
+	Envelope_LATER            Envelope_Kind = 9  // an answer: the player is moving, or this center does not lead
+	Envelope_POST             Envelope_Kind = 10 // a packet for a server; not answered
 )
 
 // Enum value maps for Envelope_Kind.
 var (
 	Envelope_Kind_name = map[int32]string{
-		0: "KIND_UNSPECIFIED",
-		1: "HEARTBEAT",
-		2: "GOODBYE",
-		3: "BROADCAST",
-		4: "MESSAGE",
-		5: "REQUEST",
-		6: "ABSENT",
-		7: "TAKEN",
-		8: "DONE",
-		9: "LATER",
+		0:  "KIND_UNSPECIFIED",
+		1:  "HEARTBEAT",
+		2:  "GOODBYE",
+		3:  "BROADCAST",
+		4:  "MESSAGE",
+		5:  "REQUEST",
+		6:  "ABSENT",
+		7:  "TAKEN",
+		8:  "DONE",
+		9:  "LATER",
+		10: "POST",
 	}
 	Envelope_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -63,6 +65,7 @@ var (
 		"TAKEN":            7,
 		"DONE":             8,
 		"LATER":            9,
+		"POST":             10,
 	}
 )
 
@@ -567,7 +570,7 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\x82\x06\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\x8c\x06\n" +
 	"\bEnvelope\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12 \n" +
@@ -592,7 +595,7 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\x06origin\x18\f \x01(\v2\x16.lamina.cluster.OriginR\x06origin\x12\x12\n" +
 	"\x04code\x18\r \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x0e \x01(\tR\amessage\x12\x1a\n" +
-	"\breplayed\x18\x10 \x01(\bR\breplayed\"\x8d\x01\n" +
+	"\breplayed\x18\x10 \x01(\bR\breplayed\"\x97\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tHEARTBEAT\x10\x01\x12\v\n" +
@@ -604,7 +607,9 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\x06ABSENT\x10\x06\x12\t\n" +
 	"\x05TAKEN\x10\a\x12\b\n" +
 	"\x04DONE\x10\b\x12\t\n" +
-	"\x05LATER\x10\t\"t\n" +
+	"\x05LATER\x10\t\x12\b\n" +
+	"\x04POST\x10\n" +
+	"\"t\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +

@@ -19,6 +19,7 @@ type Settings struct {
 	JWT       JWT       `key:"jwt"`
 	Chat      Chat      `key:"chat"`
 	Party     Party     `key:"party"`
+	World     World     `key:"world"`
 	Console   Console   `key:"console"`
 	Log       Log       `key:"log"`
 }
@@ -147,6 +148,12 @@ type Party struct {
 	MaxSize     int           `key:"max_size" default:"8" min:"2" max:"200" doc:"The most members in a party."`
 	InviteTTL   time.Duration `key:"invite_ttl" default:"60s" min:"10ms" doc:"How long an invitation can be accepted."`
 	LeaderGrace time.Duration `key:"leader_grace" default:"30s" min:"10ms" doc:"How long a leader may be offline before a member who is online takes over."`
+}
+
+// World is about zones and their snapshots.
+type World struct {
+	TickRate      int `key:"tick_rate" default:"20" min:"1" max:"100" doc:"Ticks, and so snapshots, a second. The same on every server."`
+	SnapshotBytes int `key:"snapshot_bytes" default:"1000" min:"64" max:"60000" doc:"The most bytes of entities in one snapshot for a client. Above 1,100 it no longer fits a datagram."`
 }
 
 // Console is about the operator's Lua console.

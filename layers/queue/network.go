@@ -59,6 +59,8 @@ type Departure struct {
 	// Bulk lets the frames wait behind other connections' answers. They must not
 	// be cut from Output.Bytes, which is reused before then.
 	Bulk bool
+	// Datagram lets the frames be lost or overtaken, if the transport gains by it.
+	Datagram bool
 }
 
 // An Output is all that one step of the user layer has for one network loop.

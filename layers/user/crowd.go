@@ -90,13 +90,8 @@ func (l *Layer) openBroadcast(e *clusterpb.Envelope) *packets.Error {
 		switch j, refusal := l.unpack(e.Frame, packets.NOT, members, players); {
 		case refusal != nil:
 			return refusal
-		case j.handler.audience == players:
-		case l.parked() >= l.cfg.Capacity+maxServing:
-			l.stats.Shed++
-			return errClusterBusy
-		default:
-			l.wake(&Turn{layer: l, job: j})
-			return nil
+		case j.handler.audience == members:
+			return l.listen(j)
 		}
 	}
 	all.latest = append(all.latest, b)
@@ -108,6 +103,16 @@ func (l *Layer) openBroadcast(e *clusterpb.Envelope) *packets.Error {
 	for _, p := range crowd {
 		l.show(p, b)
 	}
+	return nil
+}
+
+// listen starts the turn of a handler registered with Listen.
+func (l *Layer) listen(j job) *packets.Error {
+	if l.parked() >= l.cfg.Capacity+maxServing {
+		l.stats.Shed++
+		return errClusterBusy
+	}
+	l.wake(&Turn{layer: l, job: j})
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package user
 
 import (
+	"slices"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -52,6 +54,20 @@ func (o *output) extend(conn queue.ConnID, bytes []byte) {
 	}
 	o.Bytes = bytes
 	o.Departures[len(o.Departures)-1].Frames = bytes[o.tailStart:len(bytes):len(bytes)]
+}
+
+// Stream sends a player's client a push that may be lost or overtaken: a datagram,
+// if its transport has them. It reports whether the player is connected.
+func (l *Layer) Stream(id int64, p packets.Packet) bool {
+	to := l.roll.byID[id]
+	if to == nil || to.conn == nil {
+		return false
+	}
+	o := l.outputFor(to.conn.id)
+	start := len(o.Bytes)
+	o.Bytes, o.tailConn = packets.AppendFrame(o.Bytes, p, 0), 0
+	o.Departures = append(o.Departures, queue.Departure{Conn: to.conn.id, Frames: slices.Clip(o.Bytes[start:]), Datagram: true})
+	return true
 }
 
 // depart sends d as it is, without copying its frames.

@@ -20,13 +20,15 @@ func NewPool(workers, waiting int) *Pool { return &Pool{free: workers, maxWaitin
 // Offload runs fn on a goroutine of its own and parks the turn until it returns,
 // or fails with BUSY. fn must touch neither the turn nor any feature's state.
 func Offload[R any](t *Turn, pool *Pool, fn func() (R, error)) (result R, err error) {
-	t.mustWait()
+	err = pool.Do(t, func() error {
+		result, err = aside(t, fn)
+		return err
+	})
+	return result, err
+}
+
+func aside[R any](t *Turn, fn func() (R, error)) (result R, err error) {
 	l := t.layer
-	if !pool.acquire(t) {
-		l.stats.Shed++
-		return result, errPoolFull
-	}
-	defer pool.release(l)
 	if t.conn != nil && t.conn.closed {
 		return result, errGone // nobody is left to use the result
 	}
@@ -45,6 +47,18 @@ func Offload[R any](t *Turn, pool *Pool, fn func() (R, error)) (result R, err er
 	}()
 	t.park()
 	return outcome.result, outcome.err
+}
+
+// Do runs fn within the turn, once the pool has room, or fails with BUSY. A pool of
+// one worker is an actor's mailbox: its turns run one at a time, also across waits.
+func (p *Pool) Do(t *Turn, fn func() error) error {
+	t.mustWait()
+	if !p.acquire(t) {
+		t.layer.stats.Shed++
+		return errPoolFull
+	}
+	defer p.release(t.layer)
+	return fn()
 }
 
 func (p *Pool) acquire(t *Turn) bool {

@@ -151,18 +151,23 @@ func Listen[T any, P packets.Pointer[T]](r *Registry, fn func(*Turn, P) error) {
 	}, packets.NOT, packets.GSGS, packets.CSGS)
 }
 
-// Every runs fn as a turn of no player, with the given pause before each run.
-func (r *Registry) Every(pause time.Duration, fn func(*Turn) error) {
-	if pause <= 0 {
-		panic("user: Every needs a pause above zero")
+// Every runs fn as a turn of no player, once in each period. Runs never overlap,
+// and those that a slow one has missed are not made up.
+func (r *Registry) Every(period time.Duration, fn func(*Turn) error) {
+	if period <= 0 {
+		panic("user: Every needs a period above zero")
 	}
-	l := r.layer
-	l.after(pause, func() {
-		l.spawn("periodic task", func(t *Turn) error {
-			defer r.Every(pause, fn)
-			return fn(t)
-		})
-	})
+	l, due := r.layer, r.layer.now
+	var run func(*Turn) error
+	schedule := func() {
+		due = due.Add(period * (1 + l.now.Sub(due)/period))
+		l.after(due.Sub(l.now), func() { l.spawn("periodic task", run) })
+	}
+	run = func(t *Turn) error {
+		defer schedule()
+		return fn(t)
+	}
+	schedule()
 }
 
 // OnLinked runs fn as a turn of no player whenever this server hears a leading

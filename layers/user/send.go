@@ -48,6 +48,13 @@ func Notify(t *Turn, to Address, p packets.Packet) {
 	t.layer.exchange(x)
 }
 
+// Post sends another server a packet for its handler registered with [Listen], once,
+// and it may be lost. It is for state that is sent again and again in any case.
+func Post(t *Turn, server string, p packets.Packet) {
+	t.mustRun()
+	t.layer.mail(server, &clusterpb.Envelope{Kind: clusterpb.Envelope_POST, Frame: oneWay(p)})
+}
+
 func message(to Address, frame []byte, origin *clusterpb.Origin) *exchange {
 	x := &exchange{to: to, kind: clusterpb.Envelope_BROADCAST, frame: frame, origin: origin}
 	switch to.reach {

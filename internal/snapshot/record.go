@@ -1,0 +1,168 @@
+// Package snapshot keeps copies of a set of entities equal to their source, over
+// a link that may lose, delay and reorder. Servers use it towards clients and
+// towards one another. Nothing in it is safe for two goroutines at once.
+//
+// A snapshot holds, for each entity, the present values of all that has changed
+// since a snapshot with that entity was last acknowledged. So a receiver needs no
+// history, any later snapshot makes up for a lost one, and viewers who lack the
+// same things get the same bytes, which are encoded once.
+package snapshot
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+)
+
+// A snapshot is a run of records. Numbers are protobuf varints.
+//
+//	record    handle << 2 | op, and then
+//	  0 move    position
+//	  1 change  mask, position if bit 0 is set, values
+//	  2 create  id, class, owner, stamp, and then as change; what is left out is zero
+//	  3 remove  nothing
+//	position  y << xbits | x, little-endian, in the fewest bytes that the zone needs
+//	values    for each set bit i+1 of mask, variable i: a zigzag number, or a length and text
+//
+// A handle is a short name for an entity. A create replaces whatever had its handle.
+
+// An Op is what a record does.
+type Op uint8
+
+// The ops.
+const (
+	Move Op = iota
+	Change
+	Create
+	Remove
+)
+
+// MaxVariables is how many a class can have, beside the position.
+const MaxVariables = 48
+
+// A Mask is a set of an entity's fields.
+type Mask uint64
+
+// Position is the position's bit.
+const Position Mask = 1
+
+// Variable returns the bit of the variable with the given index.
+func Variable(i int) Mask { return 2 << i }
+
+// Variables yields the index of each variable in m.
+func (m Mask) Variables(yield func(int) bool) {
+	for rest := uint64(m >> 1); rest != 0 && yield(bits.TrailingZeros64(rest)); {
+		rest &= rest - 1
+	}
+}
+
+// A Value is a variable's number of steps, or its text.
+type Value struct {
+	Number int64
+	Text   string
+}
+
+// A Class says what an entity's variables hold, and who sees them.
+type Class struct {
+	Index     int
+	Variables int
+	Texts     Mask // the others are numbers
+	// Public is what every viewer sees, and Private what the owner sees too.
+	Public, Private Mask
+	// Priority weighs its entities against others when not all fit.
+	Priority float32
+}
+
+// A Format is what sender and receiver must agree on.
+type Format struct {
+	Classes       []*Class
+	Width, Height int32 // the highest x and y
+}
+
+// Steps returns how many steps of the given precision are nearest to value.
+func Steps(value, precision float64) int64 { return int64(math.Round(value / precision)) }
+
+func (f *Format) positionLayout() (xBits, size int) {
+	xBits = bits.Len32(uint32(f.Width))
+	return xBits, (xBits + bits.Len32(uint32(f.Height)) + 7) / 8
+}
+
+func (f *Format) appendRecord(dst []byte, e *Entity, op Op, mask Mask) []byte {
+	dst = appendHead(dst, e.handle, op)
+	if op == Create {
+		for _, n := range [...]uint64{e.ID, uint64(e.Class.Index), uint64(e.Owner), uint64(e.Stamp)} {
+			dst = binary.AppendUvarint(dst, n)
+		}
+	}
+	if op != Move {
+		dst = binary.AppendUvarint(dst, uint64(mask))
+	}
+	if mask&Position != 0 {
+		xBits, size := f.positionLayout()
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Y)<<xBits|uint64(e.X))[:len(dst)+size]
+	}
+	for i := range mask.Variables {
+		if v := e.Values[i]; e.Class.Texts&Variable(i) != 0 {
+			dst = append(binary.AppendUvarint(dst, uint64(len(v.Text))), v.Text...)
+		} else {
+			dst = binary.AppendVarint(dst, v.Number)
+		}
+	}
+	return dst
+}
+
+func appendHead(dst []byte, handle uint32, op Op) []byte {
+	return binary.AppendUvarint(dst, uint64(handle)<<2|uint64(op))
+}
+
+// ErrMalformed is the error of a snapshot that does not fit its format, or the
+// snapshots before it.
+var ErrMalformed = errors.New("malformed snapshot")
+
+// A reader takes a snapshot apart. After a fault it gives zeros.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) uvarint() uint64 {
+	n, size := binary.Uvarint(r.rest)
+	if size <= 0 {
+		r.rest, r.failed = nil, true
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *reader) bytes(n uint64) []byte {
+	if n > uint64(len(r.rest)) {
+		r.rest, r.failed = nil, true
+		return nil
+	}
+	b := r.rest[:n]
+	r.rest = r.rest[n:]
+	return b
+}
+
+func (r *reader) position(f *Format) (x, y int32) {
+	xBits, size := f.positionLayout()
+	var word [8]byte
+	copy(word[:], r.bytes(uint64(size)))
+	both := binary.LittleEndian.Uint64(word[:])
+	wideX, wideY := both&(1<<xBits-1), both>>xBits
+	if wideX > uint64(f.Width) || wideY > uint64(f.Height) {
+		r.rest, r.failed = nil, true
+		return 0, 0
+	}
+	return int32(wideX), int32(wideY)
+}
+
+func (r *reader) value(text bool) Value {
+	n := r.uvarint()
+	if text {
+		return Value{Text: string(r.bytes(n))}
+	}
+	return Value{Number: int64(n>>1) ^ -int64(n&1)}
+}

@@ -1,0 +1,42 @@
+// Package terrain says where an avatar can walk. The server checks moves with it,
+// and the Go client predicts with it. It holds no state.
+package terrain
+
+// A Rect is an area with sides along the axes.
+type Rect struct{ X, Y, Width, Height float64 }
+
+// Holds reports whether a point is in r, or no further than margin from it along either axis.
+func (r Rect) Holds(x, y, margin float64) bool {
+	return x >= r.X-margin && x <= r.X+r.Width+margin && y >= r.Y-margin && y <= r.Y+r.Height+margin
+}
+
+// touches reports whether a straight walk enters r or meets its edge. Counting the
+// edge leaves no seam between two walls that abut.
+func (r Rect) touches(x0, y0, x1, y1 float64) bool {
+	if max(x0, x1) < r.X || min(x0, x1) > r.X+r.Width || max(y0, y1) < r.Y || min(y0, y1) > r.Y+r.Height {
+		return false
+	}
+	// The boxes overlap, so it misses only if all four corners are on one side of its line.
+	side := func(x, y float64) float64 { return (x1-x0)*(y-y0) - (y1-y0)*(x-x0) }
+	a, b, c, d := side(r.X, r.Y), side(r.X+r.Width, r.Y), side(r.X, r.Y+r.Height), side(r.X+r.Width, r.Y+r.Height)
+	return min(a, b, c, d) <= 0 && max(a, b, c, d) >= 0
+}
+
+// Ground is a zone's bounds and walls.
+type Ground struct {
+	Width, Height float64
+	Walls         []Rect
+}
+
+// Clear reports whether a straight walk stays within the bounds and off every wall.
+func (g *Ground) Clear(x0, y0, x1, y1 float64) bool {
+	if !(Rect{Width: g.Width, Height: g.Height}).Holds(x1, y1, 0) {
+		return false
+	}
+	for _, wall := range g.Walls {
+		if wall.touches(x0, y0, x1, y1) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,161 @@
+package world
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// position stands for the position among the indexes of variables.
+const position = -1
+
+// An Entity is a thing in a zone, as this server has it. An avatar that passes a
+// gate is another Entity there, with the same id.
+type Entity struct {
+	zone  *Zone
+	class *Class
+	wire  *snapshot.Entity
+	home  string
+
+	traveller *traveller      // of an avatar whose player is here
+	dressing  bool            // it is being made, so any variable may be set
+	versions  map[int32]int64 // of other servers' latest changes, by variable
+}
+
+// ID returns the entity's id, which is unique in the cluster. An avatar's is its player's.
+func (e *Entity) ID() uint64 { return e.wire.ID }
+
+// Owner returns the id of the player who owns it, or 0.
+func (e *Entity) Owner() int64 { return e.wire.Owner }
+
+// Class returns its class.
+func (e *Entity) Class() *Class { return e.class }
+
+// Zone returns the zone that it is or was in.
+func (e *Entity) Zone() *Zone { return e.zone }
+
+// Exists reports whether it is still in its zone. Changing one that is not does nothing.
+func (e *Entity) Exists() bool { return e.wire.Listed() }
+
+// Position returns where it stands.
+func (e *Entity) Position() Point { return e.zone.Map.point(e.wire.X, e.wire.Y) }
+
+// Distance returns how far it is from another entity of its zone.
+func (e *Entity) Distance(other *Entity) float64 {
+	return math.Hypot(float64(e.wire.X-other.wire.X), float64(e.wire.Y-other.wire.Y)) * e.zone.Map.Precision
+}
+
+// MoveTo puts it at a point within the zone, whatever is in the way. The zone's
+// authority may do so, and for an avatar also its player's turns.
+func (e *Entity) MoveTo(p Point) {
+	z := e.zone
+	x, y := z.Map.steps(p.X), z.Map.steps(p.Y)
+	switch {
+	case !e.Exists():
+	case e.wire.Local:
+		e.place(x, y)
+	case z.term != 0:
+		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: position, X: uint32(x), Y: uint32(y)})
+	default:
+		panic("world: only the zone's authority can move another server's entity")
+	}
+}
+
+func (e *Entity) place(x, y int32) {
+	e.zone.source.Move(e.wire, x, y)
+	if e.traveller != nil {
+		e.traveller.correct()
+		e.traveller.unsaved = true
+	}
+}
+
+func (e *Entity) set(v *variable, value snapshot.Value) {
+	switch z := e.zone; {
+	case !e.Exists():
+	case v.Writer == Authority && z.term == 0 && !e.dressing:
+		panic(fmt.Sprintf("world: only the zone's authority can set %s", v.name))
+	case v.Writer != Authority && !e.wire.Local:
+		panic(fmt.Sprintf("world: only the entity's home server can set %s", v.name))
+	default:
+		// The authority's copy changes at once, so that its next decision builds on this one.
+		z.source.Set(e.wire, v.index, value)
+		if !e.wire.Local {
+			z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.index), Number: value.Number, Text: value.Text})
+		}
+	}
+}
+
+// A change is a request to an entity's home, which leaves with the next tick.
+type change struct {
+	home string
+	*clusterpb.GSGS_ENTITY_NOT
+}
+
+func (z *Zone) tellHome(e *Entity, c *clusterpb.GSGS_ENTITY_NOT) {
+	c.Zone, c.Entity = z.Map.Name, e.ID()
+	z.changes = append(z.changes, change{e.home, c})
+}
+
+func (z *Zone) sendChanges(t *user.Turn) {
+	for _, c := range z.changes {
+		// By the clock, so that versions also rise from one authority to the next.
+		z.lastVersion = max(z.lastVersion+1, t.Now().UnixMicro())
+		c.Version = z.lastVersion
+		user.Notify(t, user.Server(c.home), c.GSGS_ENTITY_NOT)
+	}
+	z.changes = nil
+}
+
+func (w *World) entityChanged(_ *user.Turn, c *clusterpb.GSGS_ENTITY_NOT) error {
+	z := w.named[c.Zone]
+	if z == nil {
+		return nil
+	}
+	e := z.entities[c.Entity]
+	if e == nil || !e.wire.Local || c.Version <= e.versions[c.Variable] || c.Variable < position || int(c.Variable) >= len(e.class.variables) {
+		return nil
+	}
+	if e.versions == nil {
+		e.versions = map[int32]int64{}
+	}
+	if e.versions[c.Variable] = c.Version; c.Variable == position {
+		e.place(int32(c.X), int32(c.Y))
+	} else {
+		z.source.Set(e.wire, int(c.Variable), snapshot.Value{Number: c.Number, Text: c.Text})
+	}
+	return nil
+}
+
+// setVariable is a client's write.
+func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_VARIABLE_ACK, error) {
+	tr := w.traveller(t)
+	if tr == nil {
+		return nil, errNotInWorld
+	}
+	z := tr.avatar.zone
+	e := z.entities[req.Entity]
+	var v *variable
+	if e != nil {
+		v = e.class.variable(req.Variable)
+	}
+	// One answer for all, so that it tells nothing of what the client cannot see.
+	if v == nil || v.Writer != Client || e.Owner() != t.Player() {
+		w.metrics.refusedWrites.Inc()
+		return nil, packets.Errorf("FORBIDDEN", "you own no such entity, or may not write such a variable")
+	}
+	value, err := v.value(req.Number, req.Text)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.wire.Local:
+		z.source.Set(e.wire, v.index, value)
+	default:
+		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.index), Number: value.Number, Text: value.Text})
+	}
+	return req.NewAck(), nil
+}

@@ -1,0 +1,171 @@
+package world
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+const (
+	// linkBytes is the budget of one tick's snapshot for another server.
+	linkBytes = 256 << 10
+	// silenceTime is how long another server's entities outlast word from it.
+	silenceTime = 2 * time.Second
+	// quietTime is the longest that a link with nothing to say stays quiet.
+	quietTime = 250 * time.Millisecond
+)
+
+// A link joins our copy of a zone to another server's. Each side is to the other
+// a viewer of all its own entities, so loss and delay are made up for as they are
+// for clients. Whoever starts afresh takes a higher end, and the other follows.
+type link struct {
+	zone             *Zone
+	server           string
+	ourEnd, theirEnd int64
+
+	view    snapshot.View
+	replica snapshot.Replica
+	ackDue  bool
+	silence time.Duration // counted in our ticks, so that our own stall drops nobody
+	sentAt  time.Time
+	warned  bool
+}
+
+// link returns the link to a server, made if need be.
+func (z *Zone) link(t *user.Turn, server string) *link {
+	l := z.links[server]
+	if l == nil {
+		// By the clock, so that ends also rise across a restart.
+		z.world.lastEnd = max(z.world.lastEnd+1, t.Now().UnixMicro())
+		l = &link{zone: z, server: server, ourEnd: z.world.lastEnd}
+		l.reset()
+		z.links[server] = l
+	}
+	return l
+}
+
+func (l *link) reset() {
+	for c := range l.replica.All {
+		l.copied(c, snapshot.Remove, 0)
+	}
+	l.view, l.replica = snapshot.View{}, snapshot.Replica{Format: l.zone.format, Changed: l.copied}
+}
+
+func (z *Zone) unlink(l *link) {
+	l.reset()
+	delete(z.links, l.server)
+}
+
+func (z *Zone) dropSilent() {
+	for _, l := range z.links {
+		if l.silence += z.TickTime(); l.silence > max(silenceTime, 4*z.TickTime()) {
+			z.unlink(l)
+		}
+	}
+}
+
+// sync sends each other server in the zone our own changes.
+func (z *Zone) sync(t *user.Turn) {
+	w := z.world
+	z.sendChanges(t)
+	if authority := z.assignment.Server; authority != "" && authority != w.layer.ID() {
+		z.link(t, authority)
+	}
+	for _, l := range z.links {
+		word := &clusterpb.GSGS_ZONE_SYNC_NOT{
+			Server: w.layer.ID(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
+		}
+		if l.theirEnd != 0 {
+			w.records, word.Seq = l.view.Encode(z.source, w.records[:0], linkBytes)
+			word.Records = w.records
+		}
+		if word.Seq == 0 && !l.ackDue && t.Now().Sub(l.sentAt) < quietTime {
+			continue
+		}
+		if z.term != 0 {
+			word.Servers = z.heardServers()
+		}
+		l.ackDue, l.sentAt = false, t.Now()
+		user.Post(t, l.server, word)
+		w.metrics.syncBytesOut.Add(float64(word.SizeVT()))
+	}
+}
+
+func (z *Zone) heardServers() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(z.links)), func(server string) bool { return z.links[server].theirEnd == 0 })
+}
+
+func (w *World) synced(t *user.Turn, word *clusterpb.GSGS_ZONE_SYNC_NOT) error {
+	w.metrics.syncBytesIn.Add(float64(word.SizeVT()))
+	z := w.named[word.Assignment.GetZone()]
+	if z == nil {
+		return nil
+	}
+	if z.learn(word.Assignment); z.source == nil {
+		return nil
+	}
+	for _, server := range word.Servers {
+		if server != w.layer.ID() {
+			z.link(t, server)
+		}
+	}
+	return z.link(t, word.Server).hear(t, word)
+}
+
+func (l *link) hear(t *user.Turn, word *clusterpb.GSGS_ZONE_SYNC_NOT) error {
+	switch {
+	case word.MyEnd < l.theirEnd:
+		return nil
+	case word.Schema != l.zone.schema:
+		if l.silence = 0; !l.warned {
+			l.warned = true
+			t.Log().Warn().Str("zone", l.zone.Map.Name).Str("server", l.server).Msg("that server has other classes or another map, so its players and ours do not see each other")
+		}
+		return nil
+	case word.MyEnd > l.theirEnd:
+		l.reset()
+		l.theirEnd, l.ackDue = word.MyEnd, true
+	}
+	if l.silence = 0; word.YourEnd != l.ourEnd {
+		return nil
+	}
+	if l.view.Ack(word.Ack); word.Seq == 0 {
+		return nil
+	}
+	l.ackDue = true
+	_, err := l.replica.Apply(word.Seq, word.Records)
+	if err != nil {
+		l.zone.unlink(l)
+	}
+	return err
+}
+
+// copied carries a change in the other server's entities over to our zone.
+func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
+	z := l.zone
+	e, _ := c.Host.(*Entity)
+	switch {
+	case op == snapshot.Create:
+		// A player who has changed servers has the higher stamp; the other is its ghost.
+		if old := z.entities[c.ID]; old == nil || old.wire.Stamp <= c.Stamp {
+			state := c.State
+			state.Values = slices.Clone(c.Values)
+			c.Host = z.add(state, l.server)
+		}
+	case e == nil || !e.Exists():
+	case op == snapshot.Remove:
+		z.remove(e)
+	default:
+		z.source.Move(e.wire, c.X, c.Y)
+		for i := range mask.Variables {
+			// What the authority writes comes back as an echo, which may be out of date.
+			if z.term == 0 || e.class.variables[i].Writer != Authority {
+				z.source.Set(e.wire, i, c.Values[i])
+			}
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package world
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/internal/terrain"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// An avatar exists only on its player's server, and an account is live on one
+// server. So whatever crashes, and whenever, there is one avatar; the database
+// says in which zone it comes back.
+
+// gateLag is how far, in seconds of walking, an avatar may be from a gate that its
+// client stands in: the last steps may have been lost.
+const gateLag = 0.25
+
+// A stay is what the world keeps of a player, in it or not.
+type stay struct {
+	place *procs.SaveAvatar // the latest, which may not be stored yet
+}
+
+var errNotInWorld = packets.Errorf("NOT_IN_WORLD", "enter the world first")
+
+// Avatar returns the avatar of the turn's player, or nil if it is not in the world.
+func (w *World) Avatar(t *user.Turn) *Entity {
+	if tr := w.traveller(t); tr != nil {
+		return tr.avatar
+	}
+	return nil
+}
+
+func (w *World) traveller(t *user.Turn) *traveller {
+	if tr := w.travellers[t.Player()]; tr != nil && tr.epoch == w.layer.Login(t).Epoch {
+		return tr
+	}
+	return nil
+}
+
+func (w *World) enter(_ *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
+	if tr := w.traveller(t); tr != nil && tr.avatar.Exists() {
+		tr.startView(t)
+		return req.NewAck(), nil
+	}
+	z, at, err := w.findPlace(t)
+	if err != nil {
+		return nil, err
+	}
+	dress := func(*Entity) {}
+	if w.dress != nil {
+		if dress, err = w.dress(t); err != nil {
+			return nil, err
+		}
+	}
+	epoch := w.layer.Login(t).Epoch
+	if old := w.travellers[t.Player()]; old != nil && old.epoch > epoch {
+		return nil, packets.Errorf(packets.Replaced, "this account has logged in anew")
+	}
+	w.withdraw(w.travellers[t.Player()])
+	tr := &traveller{world: w, player: t.Player(), epoch: epoch}
+	tr.arrive(t, z, at, nil)
+	tr.avatar.dressing = true
+	defer func() { tr.avatar.dressing = false }()
+	dress(tr.avatar)
+	return req.NewAck(), nil
+}
+
+// findPlace returns where the player last stood, or else the first zone's spawn point.
+func (w *World) findPlace(t *user.Turn) (*Zone, Point, error) {
+	var found []procs.FindAvatarRow
+	var err error
+	if last := w.feature.Of(t).place; last != nil {
+		found = append(found, procs.FindAvatarRow{Zone: last.Zone, X: last.X, Y: last.Y})
+	} else if found, err = user.Await(t, procs.FindAvatar{PlayerID: t.Player()}); err != nil {
+		return nil, Point{}, err
+	}
+	first := w.zones[0]
+	z, at := first, first.Map.Spawn
+	if len(found) > 0 && w.named[found[0].Zone] != nil { // the game's maps may have changed since
+		if z, at = w.named[found[0].Zone], (Point{found[0].X, found[0].Y}); !z.Clear(at, at) {
+			at = z.Map.Spawn
+		}
+	}
+	if err = reserve(t, z); errors.Is(err, errZoneFull) && z != first {
+		z, at, err = first, first.Map.Spawn, reserve(t, first)
+	}
+	if errors.Is(err, errZoneFull) {
+		return nil, Point{}, err
+	}
+	return z, at, nil // with no authority to ask, walking is better than waiting
+}
+
+func reserve(t *user.Turn, z *Zone) error {
+	_, err := ask(t, z, &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: z.Map.Name, Player: t.Player()})
+	return err
+}
+
+func (w *World) exit(s *stay, t *user.Turn, req *pb.CLGS_WORLD_EXIT_REQ) (*pb.GSCL_WORLD_EXIT_ACK, error) {
+	return req.NewAck(), w.leave(s, t)
+}
+
+func (w *World) leave(_ *stay, t *user.Turn) error {
+	if tr := w.traveller(t); tr != nil {
+		tr.save(t)
+		w.withdraw(tr)
+	}
+	return nil
+}
+
+// withdraw takes an avatar out of the world. tr may be nil.
+func (w *World) withdraw(tr *traveller) {
+	if tr != nil {
+		tr.avatar.zone.remove(tr.avatar)
+		delete(w.travellers, tr.player)
+	}
+}
+
+func (w *World) passGate(_ *stay, t *user.Turn, req *pb.CLGS_GATE_REQ) (*pb.GSCL_GATE_ACK, error) {
+	avatar := w.Avatar(t)
+	if avatar == nil {
+		return nil, errNotInWorld
+	}
+	m, at := &avatar.zone.Map, avatar.Position()
+	i := slices.IndexFunc(m.Gates, func(g Gate) bool { return g.Name == req.Gate })
+	if i < 0 || !terrain.Rect(m.Gates[i].Area).Holds(at.X, at.Y, gateLag*m.Speed) {
+		return nil, packets.Errorf(packets.NotFound, "you are not in such a gate")
+	}
+	return req.NewAck(), w.Travel(t, m.Gates[i].To, m.Gates[i].Arrival)
+}
+
+// Travel takes the turn's player to a point in a zone, as a gate does. The zone
+// reserves a place, the change is committed, the avatar appears there with all its
+// variables, and only then leaves here. If it fails, with ZONE_FULL for one, the
+// player stays.
+func (w *World) Travel(t *user.Turn, zone string, to Point) error {
+	tr, z := w.traveller(t), w.named[zone]
+	switch {
+	case z == nil || !z.Clear(to, to):
+		return fmt.Errorf("world: there is no zone %q, or no room to stand at %v in it", zone, to)
+	case tr == nil:
+		return errNotInWorld
+	}
+	if err := reserve(t, z); err != nil {
+		return err
+	}
+	// The next save behind comes after this write, and is of wherever the avatar is by then.
+	defer tr.save(t)
+	if _, err := user.Await(t, procs.SaveAvatar{PlayerID: tr.player, Zone: zone, X: to.X, Y: to.Y}); err != nil {
+		return err
+	}
+	if w.traveller(t) != tr || !tr.avatar.Exists() {
+		return errNotInWorld
+	}
+	tr.arrive(t, z, to, tr.avatar)
+	return nil
+}
+
+// arrive makes the traveller's avatar in z. It takes the place of from, if that is set.
+func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
+	w := tr.world
+	z.open(t)
+	state := z.state(uint64(tr.player), w.Avatars(), at, tr.player)
+	if state.Stamp = tr.epoch; from != nil {
+		state.Values = append([]snapshot.Value(nil), from.wire.Values...)
+	}
+	tr.avatar = z.add(state, w.layer.ID())
+	if from != nil {
+		from.zone.remove(from)
+	}
+	tr.avatar.traveller, z.travellers[tr.player], w.travellers[tr.player] = tr, tr, tr
+	tr.startView(t)
+	tr.save(t)
+}

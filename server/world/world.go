@@ -1,0 +1,154 @@
+// Package world is a shared world that a game builds on: zones with entities in
+// them, which every interested client sees with no further game code.
+//
+// Each server keeps its own copy of every zone in which it has players. An entity
+// has one home, which alone tells the others of it: the player's server for an
+// avatar, and the zone's authority for all else. The authority is one server,
+// picked by the center, that runs the zone's logic and decides what must be
+// decided once.
+//
+// All of it runs in the user layer's turns. An *Entity or a *Zone may be kept
+// between turns, but an entity may be gone by then; see [Entity.Exists].
+package world
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// Config holds the feature's settings.
+type Config struct {
+	TickRate      int                   // a second
+	SnapshotBytes int                   // of entities, for a client
+	Metrics       prometheus.Registerer // may be nil
+}
+
+// A World is a game's classes and zones on one user layer. Declare them before the
+// layer starts, alike on every server; a mistake in that panics.
+type World struct {
+	cfg     Config
+	layer   *user.Layer
+	feature *user.Feature[stay]
+	metrics *metrics
+
+	classes []*Class
+	zones   []*Zone // the first is where new players start
+	named   map[string]*Zone
+	dress   func(*user.Turn) (func(*Entity), error)
+	orders  map[uint16]order
+
+	// Kept apart from the feature's state, which a panic would reset.
+	travellers map[int64]*traveller
+	lastEnd    int64 // of a link
+
+	records  []byte // reused by each snapshot
+	snapshot pb.GSCL_SNAPSHOT_NOT
+}
+
+// Register adds the feature.
+func Register(l *user.Layer, cfg Config) *World {
+	r := l.Registry()
+	w := &World{
+		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: newMetrics(cfg.Metrics),
+		named: map[string]*Zone{}, orders: map[uint16]order{}, travellers: map[int64]*traveller{},
+	}
+	w.Class("avatar")
+	user.Handle(w.feature, w.enter)
+	user.Handle(w.feature, w.exit)
+	user.Handle(w.feature, w.passGate)
+	user.Handle(w.feature, w.setVariable)
+	user.ReceiveNow(w.feature, w.input)
+	w.feature.OnLeave(w.leave)
+	user.Serve(r, w.reserved)
+	user.Serve(r, w.ordered)
+	user.Listen(r, w.synced)
+	user.Listen(r, w.entityChanged)
+	r.Every(w.tickTime(), w.tick)
+	r.Every(reportPause, w.report)
+	return w
+}
+
+func (w *World) tickTime() time.Duration { return time.Second / time.Duration(w.cfg.TickRate) }
+
+// Avatars returns the class of players' own entities.
+func (w *World) Avatars() *Class { return w.classes[0] }
+
+// OnEnter sets how an avatar is made. prepare runs in the player's turn, and may
+// wait; the function that it returns sets any of the new avatar's variables. An
+// avatar keeps them through gates, and is made anew at each login or change of server.
+func (w *World) OnEnter(prepare func(*user.Turn) (dress func(avatar *Entity), err error)) {
+	w.dress = prepare
+}
+
+// Zone adds a zone. Players start in the first. Wherever the zone is started, at
+// first or after its server has gone, start runs in its mailbox and returns the
+// function that is called at each tick. Either may be nil.
+func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn) error, err error)) {
+	if w.named[m.Name] != nil {
+		panic(fmt.Sprintf("world: there are two zones named %q", m.Name))
+	}
+	z := newZone(w, m.complete(), start)
+	w.zones, w.named[m.Name] = append(w.zones, z), z
+	w.layer.Registry().Every(w.tickTime(), z.govern)
+}
+
+// Check fails if the declarations do not fit together. Call it once they are made.
+func (w *World) Check() error {
+	if len(w.zones) == 0 {
+		return errors.New("the game's world has no zone")
+	}
+	for _, z := range w.zones {
+		if err := z.Map.check(w.named); err != nil {
+			return fmt.Errorf("zone %q: %w", z.Map.Name, err)
+		}
+	}
+	return nil
+}
+
+// tick tells clients and other servers what has changed. It never waits, and no
+// game code runs within it, so each zone's snapshots are of one instant.
+func (w *World) tick(t *user.Turn) error {
+	timer := prometheus.NewTimer(w.metrics.tickSeconds)
+	defer timer.ObserveDuration()
+	entities := 0
+	for _, z := range w.zones {
+		if z.source == nil {
+			continue
+		}
+		z.dropSilent()
+		for _, tr := range z.travellers {
+			tr.sendSnapshot()
+		}
+		z.sync(t)
+		z.source.Advance()
+		entities += z.source.Len()
+		z.closeIfIdle(t)
+	}
+	w.metrics.entities.Set(float64(entities))
+	w.metrics.avatars.Set(float64(len(w.travellers)))
+	return nil
+}
+
+const reportPause = 500 * time.Millisecond
+
+// report tells the center what we know of the zones' authorities, and learns what it knows.
+func (w *World) report(t *user.Turn) error {
+	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.ID()}
+	for _, z := range w.zones {
+		req.Zones = append(req.Zones, z.assignment)
+	}
+	ack, err := user.Ask(t, user.Center().Within(2*reportPause), req)
+	for _, assignment := range ack.GetZones() {
+		if z := w.named[assignment.Zone]; z != nil {
+			z.learn(assignment)
+		}
+	}
+	return err
+}
