@@ -1,4 +1,5 @@
 import type { DescMessage, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import type { Server } from "./atlas.js";
 import { Connection } from "./connection.js";
 import { LaminaError } from "./errors.js";
 import { decode, decodeAnswer, encode, type Frame } from "./frame.js";
@@ -37,9 +38,9 @@ export class Client {
 
   private constructor(address: string, options: Options) {
     this.#connection = new Connection(address, withDefaults(options), this.#window, this.#pushes, {
-      attached: (resumed) => {
-        this.#setState({ status: resumed ? "playing" : "connected" });
-        if (resumed) this.#resumeListeners.emit(resumed.complete);
+      attached: (login) => {
+        this.#setState({ status: login ? "playing" : "connected" });
+        if (login) this.#resumeListeners.emit(login.complete);
       },
       queued: (position) => this.#setState({ status: "queued", position }),
       receive: (frame) => this.#receive(frame),
@@ -58,6 +59,12 @@ export class Client {
   /** The server that the client was last connected to. */
   get serverId(): string {
     return this.#connection.serverId;
+  }
+
+  /** Asks for the cluster's servers, probes them, and returns them best first. It works before login too, so that a game can pick one. */
+  async servers(): Promise<Server[]> {
+    await this.call(pb.CLGS_SERVERS_REQ);
+    return this.#connection.prober.survey();
   }
 
   /** Logs in, which may wait in a queue. Add handlers first: some pushes follow the answer at once. */
@@ -98,7 +105,9 @@ export class Client {
       const answer = (frame: Frame, resent: boolean) => {
         signal?.removeEventListener("abort", abort);
         try {
-          resolve(decodeAnswer(type.ack, frame));
+          const ack = decodeAnswer(type.ack, frame);
+          this.#connection.credentials.note(type.id, request.frame);
+          resolve(ack);
         } catch (refusal) {
           if (type.id === pb.CLGS_LOGIN_REQ.id && this.#state.status === "queued") this.#setState({ status: "connected" });
           reject(resent ? afterResend(refusal) : refusal);
@@ -108,7 +117,7 @@ export class Client {
         this.#window.withdraw(request);
         fail(signal?.reason);
       };
-      const request: Outgoing = { frame: encode(type, init), caller: { answer, fail } };
+      const request: Outgoing = { id: type.id, frame: encode(type, init), caller: { answer, fail } };
       this.#ackIds.add(type.ack.id);
       this.#submit(request);
       signal?.addEventListener("abort", abort);
@@ -121,7 +130,7 @@ export class Client {
     if (!this.#connection.linked && this.#state.status !== "ended") {
       throw new LaminaError("UNAVAILABLE", "the client is reconnecting");
     }
-    this.#submit({ frame: encode(type, init) });
+    this.#submit({ id: type.id, frame: encode(type, init) });
   }
 
   /** Adds a handler for one type of push, and returns a function that removes it. A push with no handler is dropped. */
@@ -135,7 +144,7 @@ export class Client {
     return this.#stateListeners.add(handler);
   }
 
-  /** Adds a handler for each resume. Unless it is complete, pushes were missed: fetch again what was built from them. */
+  /** Adds a handler for each resume or move. Unless it is complete, pushes were missed: fetch again what was built from them. */
   onResume(handler: (complete: boolean) => void): () => void {
     return this.#resumeListeners.add(handler);
   }
@@ -148,8 +157,11 @@ export class Client {
 
   #receive(frame: Frame): void {
     if (frame.id === pb.GSCL_LOGIN_ACK.id) {
-      this.#connection.token = decode(pb.GSCL_LOGIN_ACK, frame).resumeToken.slice();
+      this.#connection.loggedIn(decode(pb.GSCL_LOGIN_ACK, frame).resumeToken);
       this.#setState({ status: "playing" });
+    }
+    if (frame.id === pb.GSCL_ERROR_ACK.id && this.#window.idOf(frame.seq) === pb.CLGS_LOGIN_REQ.id) {
+      if (this.#connection.loginRefused(decode(pb.GSCL_ERROR_ACK, frame).code)) return;
     }
     if (this.#ackIds.has(frame.id)) this.#window.answer(frame);
     else this.#pushes.receive(frame);

@@ -1,14 +1,20 @@
-import { isFinal, LaminaError, Redirect, withCode } from "./errors.js";
-import type { Frame } from "./frame.js";
+import { Atlas } from "./atlas.js";
+import { Credentials } from "./credentials.js";
+import { isFinal, LaminaError, Redirect, Silence, withCode } from "./errors.js";
+import { encode, type Frame } from "./frame.js";
 import { Link, type LinkOwner } from "./link.js";
 import type { Options } from "./options.js";
-import type { GSCL_RESUME_ACK } from "./pb/packets.js";
+import * as pb from "./pb/packets.js";
+import { type Candidate, Prober } from "./probe.js";
 import type { Pushes } from "./pushes.js";
-import { Servers } from "./servers.js";
+import { maxRedirects, persist, round } from "./search.js";
 import type { Window } from "./window.js";
 
+/** How long the old link may take to end once the new one has the login. Its server has said goodbye by then, unless it is dead. */
+const lastWordsMs = 2000;
+
 export interface ConnectionEvents {
-  attached(resumed?: GSCL_RESUME_ACK): void;
+  attached(login?: { complete: boolean }): void;
   queued(position: number): void;
   receive(frame: Frame): void;
   /** There is no link, for this latest reason. */
@@ -16,51 +22,70 @@ export interface ConnectionEvents {
   ended(reason: LaminaError): void;
 }
 
+/** A login that a server has accepted. Unless its pushes are complete, they continue from lastPush. */
+interface Arrival {
+  resumeToken: Uint8Array;
+  lastPush: number;
+  complete: boolean;
+  fresh: boolean;
+}
+
 /**
  * Keeps a client on some server, one link after another. After a redirect the old link stays in
- * use until the new one has taken the login.
+ * use until the new one has taken the login, and is then read to its end.
  */
 export class Connection implements LinkOwner {
   serverId = "";
-  /** Set once there is a login to resume. */
-  token: Uint8Array | undefined;
+  readonly credentials = new Credentials();
+  readonly prober: Prober;
 
-  readonly #servers: Servers;
+  readonly #atlas: Atlas;
   readonly #life = new AbortController();
+  /** Every link that may be open, probes included. */
+  readonly #links = new Set<Link>();
   #link: Link | undefined;
-  /** The link whose handshake is under way. */
-  #candidate: Link | undefined;
-  #searching = false;
-  /** What the RESUME that is under way gave as its last push. */
-  #resumingFrom: number | undefined;
+  #address: string;
+  /** Set once there is a login to resume. */
+  #token: Uint8Array | undefined;
+  /** Where else a redirected LOGIN may go, and how often it has been. */
+  #others: string[] = [];
+  #redirects = 0;
+  /** A move is under way; why the old link has ended meanwhile, if it has. */
+  #move: { cause?: LaminaError } | undefined;
+  /** A move has tried to take the login from this link. */
+  #left = false;
+  /** The login is on its way to another link, so nothing is sent. */
+  #held = false;
+  /** Takes up the new link, once the old one has ended. */
+  #takeOver: (() => void) | undefined;
 
   constructor(
-    private readonly address: string,
+    private readonly seed: string,
     private readonly options: Required<Options>,
     private readonly window: Window,
     private readonly pushes: Pushes,
     private readonly events: ConnectionEvents,
   ) {
-    this.#servers = new Servers([address, ...options.fallbacks]);
+    this.#address = seed;
+    this.#atlas = new Atlas(options);
+    this.prober = new Prober(this.#atlas, (address) => this.#dial(address));
   }
 
   async open(): Promise<void> {
     try {
-      await this.#attempt(this.address);
+      await this.#attempt({ address: this.seed }, []);
     } catch (thrown) {
-      if (!(thrown instanceof Redirect)) throw withCode("CONNECTION_FAILED", thrown);
-      await this.#search(thrown);
-      this.#life.signal.throwIfAborted();
+      throw withCode("CONNECTION_FAILED", thrown);
     }
   }
 
   get linked(): boolean {
-    return this.#link !== undefined;
+    return this.#link !== undefined || this.#move !== undefined;
   }
 
-  /** Sends all that the window has room for, except to a server that is losing the login. */
+  /** Sends all that the window has room for. */
   flush(): void {
-    while (this.#link && this.#resumingFrom === undefined) {
+    while (this.#link && !this.#held) {
       const frame = this.window.next();
       if (!frame) return;
       this.#link.send(frame);
@@ -72,37 +97,34 @@ export class Connection implements LinkOwner {
     if (this.#life.signal.aborted) return;
     this.#life.abort(reason);
     this.#link?.abandon();
-    this.#link = undefined;
-    this.#candidate?.close(reason);
+    this.#link = this.#move = undefined;
+    for (const link of this.#links) link.close(reason);
     this.events.ended(reason);
   }
 
-  resumption() {
-    if (!this.token) return undefined;
-    this.#resumingFrom = this.pushes.last;
-    return { resumeToken: this.token, lastPush: this.pushes.last };
+  loggedIn(token: Uint8Array): void {
+    this.#token = token.slice();
+    this.#link?.send(encode(pb.CLGS_SERVERS_REQ));
   }
 
-  attach(link: Link, resumed?: GSCL_RESUME_ACK): void {
-    if (resumed) {
-      this.token = resumed.resumeToken.slice();
-      // The old server may have pushed more since. Without a replay, the new one reuses those numbers.
-      if (!resumed.complete) this.pushes.last = this.#resumingFrom ?? 0;
+  /** Reports whether the LOGIN will be tried elsewhere. */
+  loginRefused(code: string): boolean {
+    if (code === "SERVER_FULL" && this.#others.length > 0) {
+      this.#link?.close(new Redirect(this.#others));
+      return true;
     }
-    this.#link?.abandon();
-    this.#link = link;
-    this.#candidate = this.#resumingFrom = undefined;
-    this.#searching = false;
-    this.serverId = link.serverId;
-    this.events.attached(resumed);
-    for (const frame of this.window.resend(resumed !== undefined)) link.send(frame);
-    this.flush();
+    this.#redirects = 0;
+    return false;
   }
 
-  queued(position: number): void {
-    if (!this.token || !this.#link) return this.events.queued(position);
-    // Requests are held while a RESUME is under way, so a player who has a place does not wait for another.
-    this.#candidate?.close(new LaminaError("SERVER_FULL", "the server that the client was sent to is full"));
+  queued(link: Link, position: number): void {
+    if (!this.#move) return this.events.queued(position);
+    // Requests are held during a move, so a player who has a place does not wait for another.
+    link.close(new LaminaError("SERVER_FULL", "the server that the client was sent to is full"));
+  }
+
+  listed(servers: pb.Server[]): void {
+    this.#atlas.list = servers;
   }
 
   receive(frame: Frame): void {
@@ -110,47 +132,124 @@ export class Connection implements LinkOwner {
     this.flush();
   }
 
-  lastPush(): number {
-    return this.pushes.last;
+  /** During a move, the old server must keep the pushes that RESUME has asked for. */
+  pushesSeen(): number | undefined {
+    return this.#held ? undefined : this.pushes.last;
   }
 
   redirected(redirect: Redirect): void {
-    if (!this.#searching) void this.#search(redirect);
+    if (this.#move || this.options.reconnectForMs === 0) return;
+    if (this.#token) void this.#moveTo(redirect);
+    else if (this.#redirects++ < maxRedirects) this.#link?.close(redirect);
+    else this.#others = []; // the refusal that follows reaches the caller
   }
 
   lost(reason: LaminaError): void {
     this.#link = undefined;
-    // A move replaces the login on the old server, which may say so. RESUME's answer tells whether that was us.
-    const moving = this.#searching && reason.code === "REPLACED" && this.token !== undefined;
+    // A move replaces the login on the old server, even if its answer is lost. If so, the token still works.
+    const ours = this.#left && reason.code === "REPLACED";
     // A LOGIN may have succeeded unseen. Sending it again would start a second login, in which
     // the requests behind it would take effect a second time. A redirect says that it did not run.
-    const resumable = this.token !== undefined || this.#searching;
-    if ((isFinal(reason) && !moving) || !resumable || this.options.reconnectForMs === 0) return this.end(reason);
-    this.events.dropped(reason);
-    if (!this.#searching) void this.#search(reason);
+    const resumable = this.#token !== undefined || reason instanceof Redirect;
+    if ((isFinal(reason) && !ours) || !resumable || this.options.reconnectForMs === 0) this.end(reason);
+    else if (this.#move) this.#move.cause = reason;
+    else void this.#reconnect(reason);
+    this.#takeOver?.();
   }
 
-  async #search(cause: LaminaError): Promise<void> {
-    this.#searching = true;
+  async #reconnect(cause: LaminaError): Promise<void> {
+    this.events.dropped(cause);
+    const gone = cause instanceof Silence || cause.code === "SHUTTING_DOWN";
     try {
-      await this.#servers.find(cause, this.options.reconnectForMs, this.#life.signal, (at) => this.#attempt(at));
+      await persist(cause, this.options.reconnectForMs, this.#life.signal, (again) => {
+        // Places are not held for long. When all have failed, the last server offers others.
+        const offered = cause instanceof Redirect && !again ? cause.addresses : [];
+        return round([offered, ...this.#known(gone)], this.prober, (server, others) => this.#attempt(server, others, { again }));
+      });
     } catch (thrown) {
-      this.#searching = false;
-      // After a move that failed, the old link serves for as long as it lasts.
-      if (!this.#link || !this.token) this.end(withCode("CONNECTION_FAILED", thrown));
+      const failure = withCode("CONNECTION_FAILED", thrown);
+      this.end(cause.code === "REPLACED" && failure.code === "BAD_CREDENTIALS" ? cause : failure);
     }
   }
 
-  async #attempt(address: string): Promise<void> {
-    this.#life.signal.throwIfAborted();
-    this.#candidate = new Link(address, this.options, this);
+  /** Where to look, in groups of falling preference. The last server comes first unless it seems gone: it alone has the missed pushes. */
+  #known(gone: boolean): string[][] {
+    const { open, rest } = this.#atlas.listed(this.serverId);
+    const first = gone ? [open, [this.#address]] : [[this.#address], open];
+    return [...first, ...[this.seed, ...this.options.fallbacks, ...rest].map((address) => [address])];
+  }
+
+  async #moveTo({ addresses, fresh }: Redirect): Promise<void> {
+    const move: { cause?: LaminaError } = (this.#move = {});
     try {
-      await this.#candidate.attached;
+      await round([addresses], this.prober, (server, others) => this.#attempt(server, others, { fresh }));
+    } catch {
+      // The old link serves for as long as it lasts.
+      if (this.#move !== move) return;
+      this.#move = undefined;
+      if (move.cause) await this.#reconnect(move.cause);
+    }
+  }
+
+  #dial(address: string): Link {
+    this.#life.signal.throwIfAborted();
+    for (const link of this.#links) if (link.closed) this.#links.delete(link);
+    const link = new Link(address, this.options, this);
+    this.#links.add(link);
+    return link;
+  }
+
+  async #attempt(server: Candidate, others: string[], { again = false, fresh = false } = {}): Promise<void> {
+    const link = server.link ?? this.#dial(server.address);
+    await link.greeted;
+    this.#life.signal.throwIfAborted();
+    this.#others = others;
+    if (!this.#token) return this.#attach(link);
+
+    if (again) link.send(encode(pb.CLGS_SERVERS_REQ));
+    this.#held = true;
+    this.#left ||= this.#move !== undefined;
+    const lastPush = fresh ? 0 : this.pushes.last;
+    const accepted = ({ resumeToken, complete = false }: { resumeToken: Uint8Array; complete?: boolean }) =>
+      this.#afterOldLink(() => this.#attach(link, { resumeToken: resumeToken.slice(), lastPush, complete, fresh }));
+    try {
+      if (fresh) await link.enter(pb.CLGS_LOGIN_REQ, this.credentials.login, accepted);
+      else await link.enter(pb.CLGS_RESUME_REQ, { resumeToken: this.#token, lastPush }, accepted);
     } catch (thrown) {
-      this.#candidate = this.#resumingFrom = undefined;
+      this.#held = false;
       this.flush();
-      if (this.token && !this.#link && !this.#life.signal.aborted) this.events.dropped(withCode("CONNECTION_FAILED", thrown));
+      if (!this.linked && !this.#life.signal.aborted) this.events.dropped(withCode("CONNECTION_FAILED", thrown));
       throw thrown;
     }
+  }
+
+  #afterOldLink(then: () => void): void {
+    const old = this.#link;
+    if (!old) return then();
+    const timer = setTimeout(() => old.close(new LaminaError("REPLACED", "the player has moved")), lastWordsMs);
+    this.#takeOver = () => {
+      clearTimeout(timer);
+      this.#takeOver = undefined;
+      if (!this.#life.signal.aborted) then();
+    };
+  }
+
+  #attach(link: Link, arrival?: Arrival): void {
+    link.attach(() => {
+      [this.#link, this.#address, this.serverId] = [link, link.address, link.serverId];
+      this.#move = undefined;
+      this.#held = this.#left = false;
+      if (arrival) this.#continueLogin(arrival);
+      for (const frame of this.window.resend(arrival !== undefined)) link.send(frame);
+      this.flush();
+      this.events.attached(arrival);
+    });
+  }
+
+  #continueLogin({ resumeToken, lastPush, complete, fresh }: Arrival): void {
+    // The old server may have pushed more since. Without a replay, the new one reuses those numbers.
+    if (!complete) this.pushes.last = lastPush;
+    if (fresh) this.window.restart(new LaminaError("OUTCOME_UNKNOWN", "the player was moved to a new login before the answer came"));
+    this.loggedIn(resumeToken);
   }
 }

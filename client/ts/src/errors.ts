@@ -17,10 +17,16 @@ export class LaminaError extends Error {
 
 /** Ends an attempt to connect in favour of one of these addresses. */
 export class Redirect extends LaminaError {
-  constructor(readonly addresses: string[]) {
+  constructor(
+    readonly addresses: string[],
+    readonly fresh = false,
+  ) {
     super("CONNECTION_FAILED", `redirected to ${addresses.join(", ")}`);
   }
 }
+
+/** The server stopped answering heartbeats. */
+export class Silence extends LaminaError {}
 
 const finalCodes = new Set([
   "REPLACED",

@@ -11,7 +11,7 @@ import { GSCL_ERROR_ACK } from "./pb/packets.js";
 /** The seq of what stands outside the numbering: HELLO, RESUME, heartbeats and NOTs. */
 export const unnumbered = 0;
 
-const headerSize = 12;
+export const headerSize = 12;
 const maxBody = 16 << 20;
 const routes = { CLGS: 0x12, GSCL: 0x21, CLCL: 0x11 };
 

@@ -1,5 +1,6 @@
 // The client of a Lamina server. The framework's packets are in "@lamina-mmo/client/pb".
 
+export type { Server } from "./atlas.js";
 export { Client, type State } from "./client.js";
 export { LaminaError } from "./errors.js";
 export type { Options } from "./options.js";

@@ -1,5 +1,5 @@
 import type { DescMessage, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import { LaminaError, Redirect, withCode } from "./errors.js";
+import { LaminaError, Redirect, Silence, withCode } from "./errors.js";
 import { decode, decodeAnswer, encode, type Frame, FrameReader, unnumbered } from "./frame.js";
 import { Heartbeat } from "./heartbeat.js";
 import type { Options } from "./options.js";
@@ -13,46 +13,93 @@ const maxUnsent = 32 << 20;
 
 /** What a link needs of its client. It calls receive, redirected and lost only once it is attached. */
 export interface LinkOwner {
-  /** Returns what to resume, if there is a login. It is asked once the server has answered HELLO. */
-  resumption(): { resumeToken: Uint8Array; lastPush: number } | undefined;
-  /** The handshake is over. This precedes the frames that came right behind it. */
-  attach(link: Link, resumed?: pb.GSCL_RESUME_ACK): void;
   /** A LOGIN or a RESUME waits for a place on a full server. */
-  queued(position: number): void;
+  queued(link: Link, position: number): void;
+  listed(servers: pb.Server[]): void;
   receive(frame: Frame): void;
   redirected(redirect: Redirect): void;
   lost(reason: LaminaError): void;
-  lastPush(): number;
+  /** The last push that the server may forget, if any. */
+  pushesSeen(): number | undefined;
 }
 
 /** One connection: its handshake, its heartbeat and its goodbye. Other frames go to the owner. */
 export class Link {
   serverId = "";
-  /** Resolves once the link is attached, and rejects if it ends before that. */
-  readonly attached: Promise<void>;
+  /** Resolves once HELLO has been answered. */
+  readonly greeted: Promise<unknown>;
 
   readonly #socket: Socket;
   readonly #reader = new FrameReader();
   readonly #deadline: ReturnType<typeof setTimeout>;
-  #handshake: { resolve(): void; reject(reason: LaminaError): void } | undefined;
-  #awaited: { id: number; take(frame: Frame): void } | undefined;
+  #awaited: { id: number; take(frame: Frame): void; fail(reason: LaminaError): void } | undefined;
+  #attached = false;
+  /** What came behind the answer to LOGIN or RESUME, until the link is attached. */
+  #early: Frame[] | undefined;
   #heartbeat: Heartbeat | undefined;
   #heartbeatMs = defaultHeartbeatMs;
   #reportedPush = 0;
   #closed = false;
+  #reason: LaminaError | undefined;
 
   constructor(
-    address: string,
+    readonly address: string,
     private readonly options: Required<Options>,
     private readonly owner: LinkOwner,
   ) {
+    const { game, version } = options;
     this.#socket = options.dial(address, {
-      opened: () => this.#hello(),
+      opened: () => this.send(encode(pb.CLGS_HELLO_REQ, { protocol, game, clientVersion: version })),
       received: (bytes) => this.#read(bytes),
       closed: (why) => this.close(new LaminaError("CONNECTION_FAILED", `${address}: ${why}`)),
     });
-    this.attached = new Promise((resolve, reject) => (this.#handshake = { resolve, reject }));
-    this.#deadline = setTimeout(() => this.#giveUp(`${address} did not answer`), options.timeoutMs);
+    this.greeted = this.#answer(pb.CLGS_HELLO_REQ, (hello) => {
+      this.serverId = hello.serverId;
+      this.#heartbeatMs = hello.heartbeatMs || defaultHeartbeatMs;
+    });
+    const late = () => this.close(new LaminaError("CONNECTION_FAILED", `${address} did not answer within ${options.timeoutMs} ms`));
+    this.#deadline = setTimeout(late, options.timeoutMs);
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  /** Returns how many milliseconds a ping of this size took. */
+  async ping(bytes: number): Promise<number> {
+    const began = performance.now();
+    const answered = this.#answer(pb.CLGS_PING_REQ, () => performance.now() - began);
+    this.send(encode(pb.CLGS_PING_REQ, { payload: new Uint8Array(bytes) }));
+    return answered;
+  }
+
+  /**
+   * Makes a LOGIN or RESUME. accepted is called before the frames behind the answer are read,
+   * and they are kept until attach.
+   */
+  enter<Body extends DescMessage, Ack extends DescMessage>(
+    type: RequestType<Body, Ack>,
+    init: MessageInitShape<Body>,
+    accepted: (ack: MessageShape<Ack>) => void,
+  ): Promise<void> {
+    const answered = this.#answer(type, (ack) => {
+      this.#early = [];
+      this.#startHeartbeat();
+      accepted(ack);
+    });
+    this.send(encode(type, init));
+    return answered;
+  }
+
+  /** Makes this the owner's link. ready is called before the frames that have waited are handed over. */
+  attach(ready: () => void): void {
+    const early = this.#early ?? [];
+    this.#attached = true;
+    this.#early = undefined;
+    if (!this.#closed) this.#startHeartbeat();
+    ready();
+    if (this.#reason) this.owner.lost(this.#reason);
+    else this.#handle(early);
   }
 
   send(frame: Uint8Array): void {
@@ -67,8 +114,9 @@ export class Link {
   close(reason: LaminaError): void {
     if (this.#closed) return;
     this.abandon();
-    if (this.#handshake) this.#handshake.reject(reason);
-    else this.owner.lost(reason);
+    this.#reason = reason;
+    if (this.#attached) this.owner.lost(reason);
+    else this.#awaited?.fail(reason);
   }
 
   /** Closes the link without telling anybody. */
@@ -79,37 +127,16 @@ export class Link {
     this.#socket.close();
   }
 
-  #giveUp(what: string): void {
-    this.close(new LaminaError("CONNECTION_FAILED", `${what} within ${this.options.timeoutMs} ms`));
-  }
-
-  // The handshake goes by callbacks. With promises, the pushes that share a message with
-  // RESUME's answer would be read before that answer had been acted on.
-  #hello(): void {
-    const { game, version } = this.options;
-    this.#exchange(pb.CLGS_HELLO_REQ, { protocol, game, clientVersion: version }, (hello) => {
-      this.serverId = hello.serverId;
-      this.#heartbeatMs = hello.heartbeatMs || defaultHeartbeatMs;
-      const resumption = this.owner.resumption();
-      if (resumption) this.#exchange(pb.CLGS_RESUME_REQ, resumption, (resumed) => this.#attach(resumed));
-      else this.#attach();
+  #answer<Body extends DescMessage, Ack extends DescMessage, T>(type: RequestType<Body, Ack>, then: (ack: MessageShape<Ack>) => T) {
+    return new Promise<T>((resolve, fail) => {
+      if (this.#reason) throw this.#reason;
+      const take = (frame: Frame) => {
+        const ack = decodeAnswer(type.ack, frame);
+        this.#awaited = undefined;
+        resolve(then(ack));
+      };
+      this.#awaited = { id: type.ack.id, take, fail };
     });
-  }
-
-  #exchange<Body extends DescMessage, Ack extends DescMessage>(
-    type: RequestType<Body, Ack>,
-    init: MessageInitShape<Body>,
-    then: (ack: MessageShape<Ack>) => void,
-  ): void {
-    this.#awaited = { id: type.ack.id, take: (frame) => then(decodeAnswer(type.ack, frame)) };
-    this.send(encode(type, init));
-  }
-
-  #attach(resumed?: pb.GSCL_RESUME_ACK): void {
-    this.#handshake?.resolve();
-    this.#handshake = this.#awaited = undefined;
-    this.#startHeartbeat();
-    this.owner.attach(this, resumed);
   }
 
   /** The heartbeat takes over from the handshake's deadline, which a wait in the queue would miss. */
@@ -117,12 +144,12 @@ export class Link {
     clearTimeout(this.#deadline);
     this.#heartbeat ??= new Heartbeat(this.#heartbeatMs, this.options.timeoutMs, {
       beat: (ping) => this.#beat(ping),
-      dead: () => this.#giveUp("the server did not answer a heartbeat"),
+      dead: () => this.close(new Silence("CONNECTION_FAILED", `the server did not answer a heartbeat within ${this.options.timeoutMs} ms`)),
     });
   }
 
   #beat(ping: boolean): void {
-    const lastPush = this.#handshake ? 0 : this.owner.lastPush();
+    const lastPush = (this.#attached ? this.owner.pushesSeen() : undefined) ?? this.#reportedPush;
     if (lastPush !== this.#reportedPush) this.send(encode(pb.CLGS_PUSHES_SEEN_NOT, { lastPush }));
     this.#reportedPush = lastPush;
     if (ping) this.send(encode(pb.CLGS_PING_REQ));
@@ -131,9 +158,14 @@ export class Link {
   #read(bytes: Uint8Array): void {
     if (this.#closed) return;
     this.#heartbeat?.heard();
+    this.#handle(this.#reader.read(bytes));
+  }
+
+  #handle(frames: Iterable<Frame>): void {
     try {
-      for (const frame of this.#reader.read(bytes)) {
-        this.#receive(frame);
+      for (const frame of frames) {
+        if (this.#early) this.#early.push(frame);
+        else this.#receive(frame);
         if (this.#closed) return;
       }
     } catch (thrown) {
@@ -148,15 +180,18 @@ export class Link {
       const { code, message } = decode(pb.GSCL_CLOSE_NOT, frame);
       throw new LaminaError(code, message);
     } else if (frame.id === pb.GSCL_REDIRECT_NOT.id) {
-      const redirect = new Redirect(decode(pb.GSCL_REDIRECT_NOT, frame).addrs);
-      if (this.#handshake) throw redirect;
-      this.owner.redirected(redirect);
+      const { addrs, fresh } = decode(pb.GSCL_REDIRECT_NOT, frame);
+      if (!this.#attached) throw new Redirect(addrs);
+      this.owner.redirected(new Redirect(addrs, fresh));
     } else if (frame.id === pb.GSCL_QUEUE_NOT.id) {
       this.#startHeartbeat();
-      this.owner.queued(decode(pb.GSCL_QUEUE_NOT, frame).position);
-      if (!this.#handshake) this.owner.receive(frame);
-    } else if (this.#awaited) {
-      if (refusal || frame.id === this.#awaited.id) this.#awaited.take(frame);
+      this.owner.queued(this, decode(pb.GSCL_QUEUE_NOT, frame).position);
+      if (this.#attached) this.owner.receive(frame);
+    } else if (frame.id === pb.GSCL_SERVERS_NOT.id || frame.id === pb.GSCL_SERVERS_ACK.id) {
+      this.owner.listed((frame.id === pb.GSCL_SERVERS_NOT.id ? decode(pb.GSCL_SERVERS_NOT, frame) : decode(pb.GSCL_SERVERS_ACK, frame)).servers);
+      if (this.#attached) this.owner.receive(frame);
+    } else if (!this.#attached) {
+      if (refusal || frame.id === this.#awaited?.id) this.#awaited?.take(frame);
     } else if (frame.seq === unnumbered && (refusal || frame.id === pb.GSCL_PING_ACK.id)) {
       // The answer to a heartbeat, or the refusal of a NOT.
     } else {

@@ -7,18 +7,27 @@ export interface Options {
   game?: string;
   /** The client's own version, for the server's log. */
   version?: string;
-  /** Other servers of the same cluster to resume on. */
+  /** Other servers of the same cluster to resume on, beside those that the cluster lists. */
   fallbacks?: readonly string[];
   /** How long a server may take to accept a connection and resume on it, or to answer a heartbeat. 10 s by default. */
   timeoutMs?: number;
   /** How long to keep trying after a drop or a redirect. 2 minutes by default; 0 never tries. */
   reconnectForMs?: number;
+  /** A server's quality is delayWeight / delay + bandwidthWeight * bandwidth, in seconds and megabytes a second. Both are 1 by default. */
+  delayWeight?: number;
+  bandwidthWeight?: number;
   /** Opens each connection. By default ws:// and wss:// are WebSockets and, on Node, host:port is TCP. */
   dial?: Dial;
 }
 
 export function withDefaults(options: Options): Required<Options> {
+  const { delayWeight = 1, bandwidthWeight = 1 } = options;
+  if (!(delayWeight >= 0 && bandwidthWeight >= 0)) {
+    throw new RangeError(`delayWeight and bandwidthWeight must be 0 or more, not ${delayWeight} and ${bandwidthWeight}`);
+  }
   return {
+    delayWeight,
+    bandwidthWeight,
     game: options.game ?? "",
     version: options.version ?? "",
     fallbacks: options.fallbacks ?? [],

@@ -9,6 +9,7 @@ const maxWaiting = 4096;
 
 /** An encoded packet on its way. A NOT has no caller. */
 export interface Outgoing {
+  id: number;
   frame: Uint8Array;
   caller?: Caller;
 }
@@ -61,11 +62,23 @@ export class Window {
     return Array.from(this.#inFlight.values(), (request) => request.frame);
   }
 
+  /** The packet of the unanswered request with this seq. */
+  idOf(seq: number): number | undefined {
+    return this.#inFlight.get(seq)?.id;
+  }
+
   /** Hands an answer to its caller. A repeated one has none. */
   answer(frame: Frame): void {
     const request = this.#inFlight.get(frame.seq);
     this.#inFlight.delete(frame.seq);
     request?.caller?.answer(frame, frame.seq <= this.#resentUpTo);
+  }
+
+  /** Begins the numbering anew, and fails the requests that were unanswered. */
+  restart(reason: LaminaError): void {
+    for (const { caller } of this.#inFlight.values()) caller?.fail(reason);
+    this.#inFlight.clear();
+    this.#seq = this.#resentUpTo = 0;
   }
 
   failAll(reason: LaminaError): void {

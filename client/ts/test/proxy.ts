@@ -3,7 +3,7 @@ import * as net from "node:net";
 import type { TestContext } from "node:test";
 
 /** Stands on loopback in front of a server's WebSocket listener, and breaks connections. */
-export async function startProxy(t: TestContext, target: string) {
+export async function startProxy(t: TestContext, target: string, delayMs = 0) {
   const sockets = new Set<net.Socket>();
   let mode: "open" | "deaf" | "down" = "open";
 
@@ -11,7 +11,7 @@ export async function startProxy(t: TestContext, target: string) {
     if (mode === "down") return void client.destroy();
     const server = net.connect(Number(new URL(target).port), "127.0.0.1");
     client.pipe(server);
-    server.on("data", (bytes) => mode === "open" && client.write(bytes));
+    server.on("data", (bytes) => mode === "open" && (delayMs ? setTimeout(() => client.write(bytes), delayMs) : client.write(bytes)));
     for (const socket of [client, server]) {
       sockets.add(socket);
       socket.on("error", () => {}).on("close", () => [client, server].forEach((end) => end.destroy()));

@@ -55,26 +55,65 @@ test("a resend that is turned away has an unknown outcome", async (t) => {
   await Promise.all([assert.rejects(resent, { code: "OUTCOME_UNKNOWN" }), assert.rejects(fresh, { code: "BUSY" })]);
 });
 
-test("a redirect keeps the old connection until the new one has the login", async (t) => {
+test("a soft move reads the old connection to its end", async (t) => {
   const { client, peer, accept, heard } = await logIn(t);
-  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["full", "second"] });
+  const open = client.call(pb.CLGS_CHAT_REQ);
+  const { seq } = await peer.take(pb.CLGS_CHAT_REQ);
+  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["second"] });
+  const second = await accept();
+  assert.equal((await second.take(pb.CLGS_RESUME_REQ)).body.lastPush, 0);
+  second.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2), complete: true });
+  second.send(pb.GSCL_CHAT_NOT, 1, { text: "numbered" });
+  second.send(pb.GSCL_CHAT_NOT, 2, { text: "new" });
+  peer.send(pb.GSCL_CHAT_NOT, 1, { text: "numbered" });
+  peer.send(pb.GSCL_CHAT_NOT, 0, { text: "world" });
+  assert.deepEqual([peer.closed, client.state.status], [false, "playing"]);
+  peer.send(pb.GSCL_CLOSE_NOT, 0, { code: "REPLACED" });
+  assert.equal((await second.take(pb.CLGS_CHAT_REQ)).seq, seq);
+  second.send(pb.GSCL_CHAT_ACK, seq);
+  await open;
+  assert.deepEqual([client.serverId, ...heard], ["second", "numbered", "world", "new"]);
+});
+
+test("after a failed move the client stays", async (t) => {
+  const { client, peer, accept } = await logIn(t);
+  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["full"] });
   const full = await accept();
   const held = client.call(pb.CLGS_CHAT_REQ);
   assert.equal(peer.unread.length, 0);
-  full.send(pb.GSCL_ERROR_ACK, 0, { code: "SERVER_FULL" });
-  const { seq } = await peer.take(pb.CLGS_CHAT_REQ);
-
-  const second = await accept();
-  assert.equal((await second.take(pb.CLGS_RESUME_REQ)).body.lastPush, 0);
-  peer.send(pb.GSCL_CHAT_NOT, 1, { text: "old" });
-  assert.deepEqual([peer.closed, client.state.status], [false, "playing"]);
-  peer.send(pb.GSCL_CLOSE_NOT, 0, { code: "REPLACED" });
-  second.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2) });
-  second.send(pb.GSCL_CHAT_NOT, 1, { text: "new" });
-  assert.equal((await second.take(pb.CLGS_CHAT_REQ)).seq, seq);
-  second.send(pb.GSCL_CHAT_ACK, seq);
+  full.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["full"] });
+  peer.send(pb.GSCL_CHAT_ACK, (await peer.take(pb.CLGS_CHAT_REQ)).seq);
   await held;
-  assert.deepEqual([client.serverId, ...heard], ["second", "old", "new"]);
+  assert.deepEqual([client.serverId, client.state.status], ["first", "playing"]);
+});
+
+test("a hard move logs in afresh, and fails open requests", async (t) => {
+  const { client, peer, accept } = await logIn(t);
+  const open = client.call(pb.CLGS_CHAT_REQ);
+  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["second"], fresh: true });
+  const second = await accept();
+  assert.equal((await second.take(pb.CLGS_LOGIN_REQ)).body.name, "Ann");
+  peer.send(pb.GSCL_CLOSE_NOT, 0, { code: "REPLACED" });
+  second.send(pb.GSCL_LOGIN_ACK, 0, { resumeToken: Uint8Array.of(2) });
+  await assert.rejects(open, { code: "OUTCOME_UNKNOWN" });
+  assert.equal(client.serverId, "second");
+});
+
+test("a login tries the next candidate, and is not sent round in circles", async (t) => {
+  const { client, peer, accept } = await connect(t);
+  const login = client.login({ name: "Ann" });
+  peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["quick", "mute"] });
+  const [quick] = [await accept(), await accept()];
+  for (const _ of ["small", "large"]) quick.send(pb.GSCL_PING_ACK, (await quick.take(pb.CLGS_PING_REQ)).seq);
+  const { seq } = await quick.take(pb.CLGS_LOGIN_REQ);
+  quick.send(pb.GSCL_ERROR_ACK, seq, { code: "SERVER_FULL" });
+  for (let redirects = 1; redirects <= 8; redirects++) {
+    const next = await accept();
+    assert.equal(next.address, "mute");
+    next.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["mute"] });
+    next.send(pb.GSCL_ERROR_ACK, seq, { code: "SERVER_FULL" });
+  }
+  await assert.rejects(login, { code: "SERVER_FULL" });
 });
 
 test("a login follows a redirect, and waits in the queue", async (t) => {

@@ -2,6 +2,7 @@ import { create, type DescMessage, fromBinary, type MessageInitShape, toBinary }
 import { Client, type Dial, type Options, type PacketType, type SocketEvents } from "@lamina-mmo/client";
 import * as pb from "@lamina-mmo/client/pb";
 import type { TestContext } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { until } from "./wait.js";
 
 /** The server's end of one connection, played by a test. */
@@ -42,13 +43,16 @@ export async function connect(t: TestContext, options: Options = {}, heartbeatMs
   const dial: Dial = (address, events) => {
     const peer = new Peer(address, events);
     dialled.push(peer);
-    return { unsent: 0, send: (bytes) => peer.unread.push(Buffer.from(bytes)), close: () => (peer.closed = true) };
+    // A test that has a list of servers pushes it.
+    const send = (bytes: Uint8Array) => Buffer.from(bytes).readUInt16BE(4) === pb.CLGS_SERVERS_REQ.id || peer.unread.push(Buffer.from(bytes));
+    return { unsent: 0, send, close: () => (peer.closed = true) };
   };
   async function accept(): Promise<Peer> {
     const peer = await until(() => dialled.shift());
     peer.events.opened();
     peer.send(pb.GSCL_HELLO_ACK, 0, { serverId: peer.address, heartbeatMs });
     await peer.take(pb.CLGS_HELLO_REQ);
+    await setImmediate(); // the client acts on HELLO's answer
     return peer;
   }
   const [client, peer] = await Promise.all([Client.connect("first", { ...options, dial }), accept()]);

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file lamina/chat.proto.
  */
 export const file_lamina_chat: GenFile = /*@__PURE__*/
-  fileDesc("ChFsYW1pbmEvY2hhdC5wcm90bxIGbGFtaW5hIlEKDUNMR1NfQ0hBVF9SRVESIAoHY2hhbm5lbBgBIAEoDjIPLmxhbWluYS5DaGFubmVsEgoKAnRvGAIgASgJEgwKBHRleHQYAyABKAk6BMDzGGQiDwoNR1NDTF9DSEFUX0FDSyJTCg1HU0NMX0NIQVRfTk9UEiAKB2NoYW5uZWwYASABKA4yDy5sYW1pbmEuQ2hhbm5lbBIMCgRmcm9tGAIgASgJEgwKBHRleHQYAyABKAk6BMDzGGYqRQoHQ2hhbm5lbBIXChNDSEFOTkVMX1VOU1BFQ0lGSUVEEAASCQoFV09STEQQARILCgdXSElTUEVSEAISCQoFUEFSVFkQA2IGcHJvdG8z", [file_lamina_options]);
+  fileDesc("ChFsYW1pbmEvY2hhdC5wcm90bxIGbGFtaW5hIlEKDUNMR1NfQ0hBVF9SRVESIAoHY2hhbm5lbBgBIAEoDjIPLmxhbWluYS5DaGFubmVsEgoKAnRvGAIgASgJEgwKBHRleHQYAyABKAk6BMDzGGQiKQoNR1NDTF9DSEFUX0FDSxIMCgRrZXB0GAEgASgIEgoKAmlkGAIgASgQIooBCg1HU0NMX0NIQVRfTk9UEiAKB2NoYW5uZWwYASABKA4yDy5sYW1pbmEuQ2hhbm5lbBIMCgRmcm9tGAIgASgJEgwKBHRleHQYAyABKAkSCgoCaWQYBCABKBASDwoHc2VudF9tcxgFIAEoAxIKCgJ0bxgGIAEoCRIMCgRrZXB0GAcgASgIOgTA8xhmIisKFUNMR1NfQ0hBTk5FTF9KT0lOX1JFURIMCgRuYW1lGAEgASgJOgTA8xhuIiUKFUdTQ0xfQ0hBTk5FTF9KT0lOX0FDSxIMCgRuYW1lGAEgASgJIiwKFkNMR1NfQ0hBTk5FTF9MRUFWRV9SRVESDAoEbmFtZRgBIAEoCToEwPMYcCIYChZHU0NMX0NIQU5ORUxfTEVBVkVfQUNLIh0KFUNMR1NfQ0hBTk5FTF9MSVNUX1JFUToEwPMYciImChVHU0NMX0NIQU5ORUxfTElTVF9BQ0sSDQoFbmFtZXMYASADKAkiTQoYQ0xHU19DSEFOTkVMX0hJU1RPUllfUkVREgwKBG5hbWUYASABKAkSDgoGY3Vyc29yGAIgASgDEg0KBWxpbWl0GAMgASgNOgTA8xh0IlMKGEdTQ0xfQ0hBTk5FTF9ISVNUT1JZX0FDSxInCghtZXNzYWdlcxgBIAMoCzIVLmxhbWluYS5HU0NMX0NIQVRfTk9UEg4KBmN1cnNvchgCIAEoAyIkCg5DTEdTX0JMT0NLX1JFURIMCgRuYW1lGAEgASgJOgTA8xh4IhAKDkdTQ0xfQkxPQ0tfQUNLIiYKEENMR1NfVU5CTE9DS19SRVESDAoEbmFtZRgBIAEoCToEwPMYeiISChBHU0NMX1VOQkxPQ0tfQUNLIhsKE0NMR1NfQkxPQ0tfTElTVF9SRVE6BMDzGHwiJAoTR1NDTF9CTE9DS19MSVNUX0FDSxINCgVuYW1lcxgBIAMoCSpQCgdDaGFubmVsEhcKE0NIQU5ORUxfVU5TUEVDSUZJRUQQABIJCgVXT1JMRBABEgsKB1dISVNQRVIQAhIJCgVQQVJUWRADEgkKBU5BTUVEEARiBnByb3RvMw", [file_lamina_options]);
 
 /**
  * @generated from message lamina.CLGS_CHAT_REQ
@@ -26,7 +26,7 @@ export type CLGS_CHAT_REQ = Message<"lamina.CLGS_CHAT_REQ"> & {
   channel: Channel;
 
   /**
-   * The name of the player that a whisper is for.
+   * The name of the player that a whisper is for, or of a named channel.
    *
    * @generated from field: string to = 2;
    */
@@ -49,6 +49,19 @@ export const CLGS_CHAT_REQSchema: GenMessage<CLGS_CHAT_REQ> = /*@__PURE__*/
  * @generated from message lamina.GSCL_CHAT_ACK
  */
 export type GSCL_CHAT_ACK = Message<"lamina.GSCL_CHAT_ACK"> & {
+  /**
+   * A whisper waits for a player who is offline, or a named channel's history has the message.
+   *
+   * @generated from field: bool kept = 1;
+   */
+  kept: boolean;
+
+  /**
+   * As in GSCL_CHAT_NOT.
+   *
+   * @generated from field: sfixed64 id = 2;
+   */
+  id: bigint;
 };
 
 /**
@@ -78,6 +91,34 @@ export type GSCL_CHAT_NOT = Message<"lamina.GSCL_CHAT_NOT"> & {
    * @generated from field: string text = 3;
    */
   text: string;
+
+  /**
+   * Whispers and named channels only: the same wherever this message shows up. Ids have no order.
+   *
+   * @generated from field: sfixed64 id = 4;
+   */
+  id: bigint;
+
+  /**
+   * Whispers and named channels only: when it was said, in Unix milliseconds.
+   *
+   * @generated from field: int64 sent_ms = 5;
+   */
+  sentMs: bigint;
+
+  /**
+   * The named channel.
+   *
+   * @generated from field: string to = 6;
+   */
+  to: string;
+
+  /**
+   * A whisper that has waited in the database.
+   *
+   * @generated from field: bool kept = 7;
+   */
+  kept: boolean;
 };
 
 /**
@@ -86,6 +127,251 @@ export type GSCL_CHAT_NOT = Message<"lamina.GSCL_CHAT_NOT"> & {
  */
 export const GSCL_CHAT_NOTSchema: GenMessage<GSCL_CHAT_NOT> = /*@__PURE__*/
   messageDesc(file_lamina_chat, 2);
+
+/**
+ * @generated from message lamina.CLGS_CHANNEL_JOIN_REQ
+ */
+export type CLGS_CHANNEL_JOIN_REQ = Message<"lamina.CLGS_CHANNEL_JOIN_REQ"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message lamina.CLGS_CHANNEL_JOIN_REQ.
+ * Use `create(CLGS_CHANNEL_JOIN_REQSchema)` to create a new message.
+ */
+export const CLGS_CHANNEL_JOIN_REQSchema: GenMessage<CLGS_CHANNEL_JOIN_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 3);
+
+/**
+ * @generated from message lamina.GSCL_CHANNEL_JOIN_ACK
+ */
+export type GSCL_CHANNEL_JOIN_ACK = Message<"lamina.GSCL_CHANNEL_JOIN_ACK"> & {
+  /**
+   * The name as messages and lists spell it.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message lamina.GSCL_CHANNEL_JOIN_ACK.
+ * Use `create(GSCL_CHANNEL_JOIN_ACKSchema)` to create a new message.
+ */
+export const GSCL_CHANNEL_JOIN_ACKSchema: GenMessage<GSCL_CHANNEL_JOIN_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 4);
+
+/**
+ * @generated from message lamina.CLGS_CHANNEL_LEAVE_REQ
+ */
+export type CLGS_CHANNEL_LEAVE_REQ = Message<"lamina.CLGS_CHANNEL_LEAVE_REQ"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message lamina.CLGS_CHANNEL_LEAVE_REQ.
+ * Use `create(CLGS_CHANNEL_LEAVE_REQSchema)` to create a new message.
+ */
+export const CLGS_CHANNEL_LEAVE_REQSchema: GenMessage<CLGS_CHANNEL_LEAVE_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 5);
+
+/**
+ * @generated from message lamina.GSCL_CHANNEL_LEAVE_ACK
+ */
+export type GSCL_CHANNEL_LEAVE_ACK = Message<"lamina.GSCL_CHANNEL_LEAVE_ACK"> & {
+};
+
+/**
+ * Describes the message lamina.GSCL_CHANNEL_LEAVE_ACK.
+ * Use `create(GSCL_CHANNEL_LEAVE_ACKSchema)` to create a new message.
+ */
+export const GSCL_CHANNEL_LEAVE_ACKSchema: GenMessage<GSCL_CHANNEL_LEAVE_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 6);
+
+/**
+ * @generated from message lamina.CLGS_CHANNEL_LIST_REQ
+ */
+export type CLGS_CHANNEL_LIST_REQ = Message<"lamina.CLGS_CHANNEL_LIST_REQ"> & {
+};
+
+/**
+ * Describes the message lamina.CLGS_CHANNEL_LIST_REQ.
+ * Use `create(CLGS_CHANNEL_LIST_REQSchema)` to create a new message.
+ */
+export const CLGS_CHANNEL_LIST_REQSchema: GenMessage<CLGS_CHANNEL_LIST_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 7);
+
+/**
+ * @generated from message lamina.GSCL_CHANNEL_LIST_ACK
+ */
+export type GSCL_CHANNEL_LIST_ACK = Message<"lamina.GSCL_CHANNEL_LIST_ACK"> & {
+  /**
+   * The channels that the player is in.
+   *
+   * @generated from field: repeated string names = 1;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message lamina.GSCL_CHANNEL_LIST_ACK.
+ * Use `create(GSCL_CHANNEL_LIST_ACKSchema)` to create a new message.
+ */
+export const GSCL_CHANNEL_LIST_ACKSchema: GenMessage<GSCL_CHANNEL_LIST_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 8);
+
+/**
+ * @generated from message lamina.CLGS_CHANNEL_HISTORY_REQ
+ */
+export type CLGS_CHANNEL_HISTORY_REQ = Message<"lamina.CLGS_CHANNEL_HISTORY_REQ"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * 0 for the latest messages, or else the cursor of the page before.
+   *
+   * @generated from field: int64 cursor = 2;
+   */
+  cursor: bigint;
+
+  /**
+   * At most 100; 0 is 50.
+   *
+   * @generated from field: uint32 limit = 3;
+   */
+  limit: number;
+};
+
+/**
+ * Describes the message lamina.CLGS_CHANNEL_HISTORY_REQ.
+ * Use `create(CLGS_CHANNEL_HISTORY_REQSchema)` to create a new message.
+ */
+export const CLGS_CHANNEL_HISTORY_REQSchema: GenMessage<CLGS_CHANNEL_HISTORY_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 9);
+
+/**
+ * @generated from message lamina.GSCL_CHANNEL_HISTORY_ACK
+ */
+export type GSCL_CHANNEL_HISTORY_ACK = Message<"lamina.GSCL_CHANNEL_HISTORY_ACK"> & {
+  /**
+   * Newest first.
+   *
+   * @generated from field: repeated lamina.GSCL_CHAT_NOT messages = 1;
+   */
+  messages: GSCL_CHAT_NOT[];
+
+  /**
+   * Asks for older messages; 0 if there are none.
+   *
+   * @generated from field: int64 cursor = 2;
+   */
+  cursor: bigint;
+};
+
+/**
+ * Describes the message lamina.GSCL_CHANNEL_HISTORY_ACK.
+ * Use `create(GSCL_CHANNEL_HISTORY_ACKSchema)` to create a new message.
+ */
+export const GSCL_CHANNEL_HISTORY_ACKSchema: GenMessage<GSCL_CHANNEL_HISTORY_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 10);
+
+/**
+ * @generated from message lamina.CLGS_BLOCK_REQ
+ */
+export type CLGS_BLOCK_REQ = Message<"lamina.CLGS_BLOCK_REQ"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message lamina.CLGS_BLOCK_REQ.
+ * Use `create(CLGS_BLOCK_REQSchema)` to create a new message.
+ */
+export const CLGS_BLOCK_REQSchema: GenMessage<CLGS_BLOCK_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 11);
+
+/**
+ * @generated from message lamina.GSCL_BLOCK_ACK
+ */
+export type GSCL_BLOCK_ACK = Message<"lamina.GSCL_BLOCK_ACK"> & {
+};
+
+/**
+ * Describes the message lamina.GSCL_BLOCK_ACK.
+ * Use `create(GSCL_BLOCK_ACKSchema)` to create a new message.
+ */
+export const GSCL_BLOCK_ACKSchema: GenMessage<GSCL_BLOCK_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 12);
+
+/**
+ * @generated from message lamina.CLGS_UNBLOCK_REQ
+ */
+export type CLGS_UNBLOCK_REQ = Message<"lamina.CLGS_UNBLOCK_REQ"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message lamina.CLGS_UNBLOCK_REQ.
+ * Use `create(CLGS_UNBLOCK_REQSchema)` to create a new message.
+ */
+export const CLGS_UNBLOCK_REQSchema: GenMessage<CLGS_UNBLOCK_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 13);
+
+/**
+ * @generated from message lamina.GSCL_UNBLOCK_ACK
+ */
+export type GSCL_UNBLOCK_ACK = Message<"lamina.GSCL_UNBLOCK_ACK"> & {
+};
+
+/**
+ * Describes the message lamina.GSCL_UNBLOCK_ACK.
+ * Use `create(GSCL_UNBLOCK_ACKSchema)` to create a new message.
+ */
+export const GSCL_UNBLOCK_ACKSchema: GenMessage<GSCL_UNBLOCK_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 14);
+
+/**
+ * @generated from message lamina.CLGS_BLOCK_LIST_REQ
+ */
+export type CLGS_BLOCK_LIST_REQ = Message<"lamina.CLGS_BLOCK_LIST_REQ"> & {
+};
+
+/**
+ * Describes the message lamina.CLGS_BLOCK_LIST_REQ.
+ * Use `create(CLGS_BLOCK_LIST_REQSchema)` to create a new message.
+ */
+export const CLGS_BLOCK_LIST_REQSchema: GenMessage<CLGS_BLOCK_LIST_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 15);
+
+/**
+ * @generated from message lamina.GSCL_BLOCK_LIST_ACK
+ */
+export type GSCL_BLOCK_LIST_ACK = Message<"lamina.GSCL_BLOCK_LIST_ACK"> & {
+  /**
+   * @generated from field: repeated string names = 1;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message lamina.GSCL_BLOCK_LIST_ACK.
+ * Use `create(GSCL_BLOCK_LIST_ACKSchema)` to create a new message.
+ */
+export const GSCL_BLOCK_LIST_ACKSchema: GenMessage<GSCL_BLOCK_LIST_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_chat, 16);
 
 /**
  * @generated from enum lamina.Channel
@@ -116,6 +402,13 @@ export enum Channel {
    * @generated from enum value: PARTY = 3;
    */
   PARTY = 3,
+
+  /**
+   * The members of a named channel, the sender too.
+   *
+   * @generated from enum value: NAMED = 4;
+   */
+  NAMED = 4,
 }
 
 /**

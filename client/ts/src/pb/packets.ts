@@ -3,12 +3,14 @@
 import * as file1 from "./account_pb.js";
 import * as file2 from "./chat_pb.js";
 import * as file3 from "./connection_pb.js";
-import * as file5 from "./party_pb.js";
-import * as file6 from "./servers_pb.js";
+import * as file4 from "./friends_pb.js";
+import * as file6 from "./party_pb.js";
+import * as file7 from "./servers_pb.js";
 
 export * from "./account_pb.js";
 export * from "./chat_pb.js";
 export * from "./connection_pb.js";
+export * from "./friends_pb.js";
 export * from "./options_pb.js";
 export * from "./party_pb.js";
 export * from "./servers_pb.js";
@@ -131,6 +133,125 @@ export const GSCL_CHAT_NOT = {
   schema: file2.GSCL_CHAT_NOTSchema,
 } as const;
 
+export type CLGS_CHANNEL_JOIN_REQ = file2.CLGS_CHANNEL_JOIN_REQ;
+export const CLGS_CHANNEL_JOIN_REQ = {
+  id: 110,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_CHANNEL_JOIN_REQSchema,
+  get ack() { return GSCL_CHANNEL_JOIN_ACK; },
+} as const;
+
+export type GSCL_CHANNEL_JOIN_ACK = file2.GSCL_CHANNEL_JOIN_ACK;
+export const GSCL_CHANNEL_JOIN_ACK = {
+  id: 111,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_CHANNEL_JOIN_ACKSchema,
+} as const;
+
+export type CLGS_CHANNEL_LEAVE_REQ = file2.CLGS_CHANNEL_LEAVE_REQ;
+export const CLGS_CHANNEL_LEAVE_REQ = {
+  id: 112,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_CHANNEL_LEAVE_REQSchema,
+  get ack() { return GSCL_CHANNEL_LEAVE_ACK; },
+} as const;
+
+export type GSCL_CHANNEL_LEAVE_ACK = file2.GSCL_CHANNEL_LEAVE_ACK;
+export const GSCL_CHANNEL_LEAVE_ACK = {
+  id: 113,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_CHANNEL_LEAVE_ACKSchema,
+} as const;
+
+export type CLGS_CHANNEL_LIST_REQ = file2.CLGS_CHANNEL_LIST_REQ;
+export const CLGS_CHANNEL_LIST_REQ = {
+  id: 114,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_CHANNEL_LIST_REQSchema,
+  get ack() { return GSCL_CHANNEL_LIST_ACK; },
+} as const;
+
+export type GSCL_CHANNEL_LIST_ACK = file2.GSCL_CHANNEL_LIST_ACK;
+export const GSCL_CHANNEL_LIST_ACK = {
+  id: 115,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_CHANNEL_LIST_ACKSchema,
+} as const;
+
+export type CLGS_CHANNEL_HISTORY_REQ = file2.CLGS_CHANNEL_HISTORY_REQ;
+export const CLGS_CHANNEL_HISTORY_REQ = {
+  id: 116,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_CHANNEL_HISTORY_REQSchema,
+  get ack() { return GSCL_CHANNEL_HISTORY_ACK; },
+} as const;
+
+export type GSCL_CHANNEL_HISTORY_ACK = file2.GSCL_CHANNEL_HISTORY_ACK;
+export const GSCL_CHANNEL_HISTORY_ACK = {
+  id: 117,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_CHANNEL_HISTORY_ACKSchema,
+} as const;
+
+export type CLGS_BLOCK_REQ = file2.CLGS_BLOCK_REQ;
+export const CLGS_BLOCK_REQ = {
+  id: 120,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_BLOCK_REQSchema,
+  get ack() { return GSCL_BLOCK_ACK; },
+} as const;
+
+export type GSCL_BLOCK_ACK = file2.GSCL_BLOCK_ACK;
+export const GSCL_BLOCK_ACK = {
+  id: 121,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_BLOCK_ACKSchema,
+} as const;
+
+export type CLGS_UNBLOCK_REQ = file2.CLGS_UNBLOCK_REQ;
+export const CLGS_UNBLOCK_REQ = {
+  id: 122,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_UNBLOCK_REQSchema,
+  get ack() { return GSCL_UNBLOCK_ACK; },
+} as const;
+
+export type GSCL_UNBLOCK_ACK = file2.GSCL_UNBLOCK_ACK;
+export const GSCL_UNBLOCK_ACK = {
+  id: 123,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_UNBLOCK_ACKSchema,
+} as const;
+
+export type CLGS_BLOCK_LIST_REQ = file2.CLGS_BLOCK_LIST_REQ;
+export const CLGS_BLOCK_LIST_REQ = {
+  id: 124,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file2.CLGS_BLOCK_LIST_REQSchema,
+  get ack() { return GSCL_BLOCK_LIST_ACK; },
+} as const;
+
+export type GSCL_BLOCK_LIST_ACK = file2.GSCL_BLOCK_LIST_ACK;
+export const GSCL_BLOCK_LIST_ACK = {
+  id: 125,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file2.GSCL_BLOCK_LIST_ACKSchema,
+} as const;
+
 export type CLGS_HELLO_REQ = file3.CLGS_HELLO_REQ;
 export const CLGS_HELLO_REQ = {
   id: 1,
@@ -197,153 +318,229 @@ export const CLGS_PUSHES_SEEN_NOT = {
   schema: file3.CLGS_PUSHES_SEEN_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_INVITE_REQ = file5.CLGS_PARTY_INVITE_REQ;
+export type CLGS_FRIEND_ADD_REQ = file4.CLGS_FRIEND_ADD_REQ;
+export const CLGS_FRIEND_ADD_REQ = {
+  id: 300,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file4.CLGS_FRIEND_ADD_REQSchema,
+  get ack() { return GSCL_FRIEND_ADD_ACK; },
+} as const;
+
+export type GSCL_FRIEND_ADD_ACK = file4.GSCL_FRIEND_ADD_ACK;
+export const GSCL_FRIEND_ADD_ACK = {
+  id: 301,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file4.GSCL_FRIEND_ADD_ACKSchema,
+} as const;
+
+export type CLGS_FRIEND_ACCEPT_REQ = file4.CLGS_FRIEND_ACCEPT_REQ;
+export const CLGS_FRIEND_ACCEPT_REQ = {
+  id: 302,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file4.CLGS_FRIEND_ACCEPT_REQSchema,
+  get ack() { return GSCL_FRIEND_ACCEPT_ACK; },
+} as const;
+
+export type GSCL_FRIEND_ACCEPT_ACK = file4.GSCL_FRIEND_ACCEPT_ACK;
+export const GSCL_FRIEND_ACCEPT_ACK = {
+  id: 303,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file4.GSCL_FRIEND_ACCEPT_ACKSchema,
+} as const;
+
+export type CLGS_FRIEND_REMOVE_REQ = file4.CLGS_FRIEND_REMOVE_REQ;
+export const CLGS_FRIEND_REMOVE_REQ = {
+  id: 304,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file4.CLGS_FRIEND_REMOVE_REQSchema,
+  get ack() { return GSCL_FRIEND_REMOVE_ACK; },
+} as const;
+
+export type GSCL_FRIEND_REMOVE_ACK = file4.GSCL_FRIEND_REMOVE_ACK;
+export const GSCL_FRIEND_REMOVE_ACK = {
+  id: 305,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file4.GSCL_FRIEND_REMOVE_ACKSchema,
+} as const;
+
+export type CLGS_FRIEND_LIST_REQ = file4.CLGS_FRIEND_LIST_REQ;
+export const CLGS_FRIEND_LIST_REQ = {
+  id: 306,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file4.CLGS_FRIEND_LIST_REQSchema,
+  get ack() { return GSCL_FRIEND_LIST_ACK; },
+} as const;
+
+export type GSCL_FRIEND_LIST_ACK = file4.GSCL_FRIEND_LIST_ACK;
+export const GSCL_FRIEND_LIST_ACK = {
+  id: 307,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file4.GSCL_FRIEND_LIST_ACKSchema,
+} as const;
+
+export type GSCL_FRIENDS_NOT = file4.GSCL_FRIENDS_NOT;
+export const GSCL_FRIENDS_NOT = {
+  id: 308,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file4.GSCL_FRIENDS_NOTSchema,
+} as const;
+
+export type CLGS_PARTY_INVITE_REQ = file6.CLGS_PARTY_INVITE_REQ;
 export const CLGS_PARTY_INVITE_REQ = {
   id: 200,
   route: "CLGS",
   kind: "REQ",
-  schema: file5.CLGS_PARTY_INVITE_REQSchema,
+  schema: file6.CLGS_PARTY_INVITE_REQSchema,
   get ack() { return GSCL_PARTY_INVITE_ACK; },
 } as const;
 
-export type GSCL_PARTY_INVITE_ACK = file5.GSCL_PARTY_INVITE_ACK;
+export type GSCL_PARTY_INVITE_ACK = file6.GSCL_PARTY_INVITE_ACK;
 export const GSCL_PARTY_INVITE_ACK = {
   id: 201,
   route: "GSCL",
   kind: "ACK",
-  schema: file5.GSCL_PARTY_INVITE_ACKSchema,
+  schema: file6.GSCL_PARTY_INVITE_ACKSchema,
 } as const;
 
-export type GSCL_PARTY_INVITE_NOT = file5.GSCL_PARTY_INVITE_NOT;
+export type GSCL_PARTY_INVITE_NOT = file6.GSCL_PARTY_INVITE_NOT;
 export const GSCL_PARTY_INVITE_NOT = {
   id: 202,
   route: "GSCL",
   kind: "NOT",
-  schema: file5.GSCL_PARTY_INVITE_NOTSchema,
+  schema: file6.GSCL_PARTY_INVITE_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_JOIN_REQ = file5.CLGS_PARTY_JOIN_REQ;
+export type CLGS_PARTY_JOIN_REQ = file6.CLGS_PARTY_JOIN_REQ;
 export const CLGS_PARTY_JOIN_REQ = {
   id: 203,
   route: "CLGS",
   kind: "REQ",
-  schema: file5.CLGS_PARTY_JOIN_REQSchema,
+  schema: file6.CLGS_PARTY_JOIN_REQSchema,
   get ack() { return GSCL_PARTY_JOIN_ACK; },
 } as const;
 
-export type GSCL_PARTY_JOIN_ACK = file5.GSCL_PARTY_JOIN_ACK;
+export type GSCL_PARTY_JOIN_ACK = file6.GSCL_PARTY_JOIN_ACK;
 export const GSCL_PARTY_JOIN_ACK = {
   id: 204,
   route: "GSCL",
   kind: "ACK",
-  schema: file5.GSCL_PARTY_JOIN_ACKSchema,
+  schema: file6.GSCL_PARTY_JOIN_ACKSchema,
 } as const;
 
-export type CLGS_PARTY_LEAVE_REQ = file5.CLGS_PARTY_LEAVE_REQ;
+export type CLGS_PARTY_LEAVE_REQ = file6.CLGS_PARTY_LEAVE_REQ;
 export const CLGS_PARTY_LEAVE_REQ = {
   id: 205,
   route: "CLGS",
   kind: "REQ",
-  schema: file5.CLGS_PARTY_LEAVE_REQSchema,
+  schema: file6.CLGS_PARTY_LEAVE_REQSchema,
   get ack() { return GSCL_PARTY_LEAVE_ACK; },
 } as const;
 
-export type GSCL_PARTY_LEAVE_ACK = file5.GSCL_PARTY_LEAVE_ACK;
+export type GSCL_PARTY_LEAVE_ACK = file6.GSCL_PARTY_LEAVE_ACK;
 export const GSCL_PARTY_LEAVE_ACK = {
   id: 206,
   route: "GSCL",
   kind: "ACK",
-  schema: file5.GSCL_PARTY_LEAVE_ACKSchema,
+  schema: file6.GSCL_PARTY_LEAVE_ACKSchema,
 } as const;
 
-export type GSCL_PARTY_NOT = file5.GSCL_PARTY_NOT;
+export type GSCL_PARTY_NOT = file6.GSCL_PARTY_NOT;
 export const GSCL_PARTY_NOT = {
   id: 207,
   route: "GSCL",
   kind: "NOT",
-  schema: file5.GSCL_PARTY_NOTSchema,
+  schema: file6.GSCL_PARTY_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_DECLINE_REQ = file5.CLGS_PARTY_DECLINE_REQ;
+export type CLGS_PARTY_DECLINE_REQ = file6.CLGS_PARTY_DECLINE_REQ;
 export const CLGS_PARTY_DECLINE_REQ = {
   id: 208,
   route: "CLGS",
   kind: "REQ",
-  schema: file5.CLGS_PARTY_DECLINE_REQSchema,
+  schema: file6.CLGS_PARTY_DECLINE_REQSchema,
   get ack() { return GSCL_PARTY_DECLINE_ACK; },
 } as const;
 
-export type GSCL_PARTY_DECLINE_ACK = file5.GSCL_PARTY_DECLINE_ACK;
+export type GSCL_PARTY_DECLINE_ACK = file6.GSCL_PARTY_DECLINE_ACK;
 export const GSCL_PARTY_DECLINE_ACK = {
   id: 209,
   route: "GSCL",
   kind: "ACK",
-  schema: file5.GSCL_PARTY_DECLINE_ACKSchema,
+  schema: file6.GSCL_PARTY_DECLINE_ACKSchema,
 } as const;
 
-export type GSCL_PARTY_DECLINE_NOT = file5.GSCL_PARTY_DECLINE_NOT;
+export type GSCL_PARTY_DECLINE_NOT = file6.GSCL_PARTY_DECLINE_NOT;
 export const GSCL_PARTY_DECLINE_NOT = {
   id: 210,
   route: "GSCL",
   kind: "NOT",
-  schema: file5.GSCL_PARTY_DECLINE_NOTSchema,
+  schema: file6.GSCL_PARTY_DECLINE_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_KICK_REQ = file5.CLGS_PARTY_KICK_REQ;
+export type CLGS_PARTY_KICK_REQ = file6.CLGS_PARTY_KICK_REQ;
 export const CLGS_PARTY_KICK_REQ = {
   id: 211,
   route: "CLGS",
   kind: "REQ",
-  schema: file5.CLGS_PARTY_KICK_REQSchema,
+  schema: file6.CLGS_PARTY_KICK_REQSchema,
   get ack() { return GSCL_PARTY_KICK_ACK; },
 } as const;
 
-export type GSCL_PARTY_KICK_ACK = file5.GSCL_PARTY_KICK_ACK;
+export type GSCL_PARTY_KICK_ACK = file6.GSCL_PARTY_KICK_ACK;
 export const GSCL_PARTY_KICK_ACK = {
   id: 212,
   route: "GSCL",
   kind: "ACK",
-  schema: file5.GSCL_PARTY_KICK_ACKSchema,
+  schema: file6.GSCL_PARTY_KICK_ACKSchema,
 } as const;
 
-export type CLGS_PARTY_PROMOTE_REQ = file5.CLGS_PARTY_PROMOTE_REQ;
+export type CLGS_PARTY_PROMOTE_REQ = file6.CLGS_PARTY_PROMOTE_REQ;
 export const CLGS_PARTY_PROMOTE_REQ = {
   id: 213,
   route: "CLGS",
   kind: "REQ",
-  schema: file5.CLGS_PARTY_PROMOTE_REQSchema,
+  schema: file6.CLGS_PARTY_PROMOTE_REQSchema,
   get ack() { return GSCL_PARTY_PROMOTE_ACK; },
 } as const;
 
-export type GSCL_PARTY_PROMOTE_ACK = file5.GSCL_PARTY_PROMOTE_ACK;
+export type GSCL_PARTY_PROMOTE_ACK = file6.GSCL_PARTY_PROMOTE_ACK;
 export const GSCL_PARTY_PROMOTE_ACK = {
   id: 214,
   route: "GSCL",
   kind: "ACK",
-  schema: file5.GSCL_PARTY_PROMOTE_ACKSchema,
+  schema: file6.GSCL_PARTY_PROMOTE_ACKSchema,
 } as const;
 
-export type CLGS_SERVERS_REQ = file6.CLGS_SERVERS_REQ;
+export type CLGS_SERVERS_REQ = file7.CLGS_SERVERS_REQ;
 export const CLGS_SERVERS_REQ = {
   id: 20,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_SERVERS_REQSchema,
+  schema: file7.CLGS_SERVERS_REQSchema,
   get ack() { return GSCL_SERVERS_ACK; },
 } as const;
 
-export type GSCL_SERVERS_ACK = file6.GSCL_SERVERS_ACK;
+export type GSCL_SERVERS_ACK = file7.GSCL_SERVERS_ACK;
 export const GSCL_SERVERS_ACK = {
   id: 21,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_SERVERS_ACKSchema,
+  schema: file7.GSCL_SERVERS_ACKSchema,
 } as const;
 
-export type GSCL_SERVERS_NOT = file6.GSCL_SERVERS_NOT;
+export type GSCL_SERVERS_NOT = file7.GSCL_SERVERS_NOT;
 export const GSCL_SERVERS_NOT = {
   id: 22,
   route: "GSCL",
   kind: "NOT",
-  schema: file6.GSCL_SERVERS_NOTSchema,
+  schema: file7.GSCL_SERVERS_NOTSchema,
 } as const;

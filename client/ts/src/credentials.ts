@@ -1,0 +1,21 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { headerSize } from "./frame.js";
+import * as pb from "./pb/packets.js";
+
+/** What a hard move logs in with. It never creates an account: that would be another player. */
+export class Credentials {
+  login = { name: "", password: "", deviceKey: "", token: "" };
+
+  /** Keeps up with a request that has succeeded. */
+  note(id: number, request: Uint8Array): void {
+    const body = request.subarray(headerSize);
+    if (id === pb.CLGS_LOGIN_REQ.id) {
+      const { name, password, deviceKey, token } = fromBinary(pb.CLGS_LOGIN_REQSchema, body);
+      this.login = { name, password, deviceKey, token };
+    } else if (id === pb.CLGS_RENAME_REQ.id) {
+      this.login.name = fromBinary(pb.CLGS_RENAME_REQSchema, body).name;
+    } else if (id === pb.CLGS_SET_PASSWORD_REQ.id && this.login.password) {
+      this.login.password = fromBinary(pb.CLGS_SET_PASSWORD_REQSchema, body).password;
+    }
+  }
+}
