@@ -5,6 +5,7 @@ import (
 
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 func TestLoadOvertakesSave(t *testing.T) {
@@ -43,11 +44,11 @@ func TestGhostAfterCrash(t *testing.T) {
 	one.Kill()
 	bob = two.Resume(bob)
 	want(t, "hp in the first outcome", answer(t, bob, bob.Resend(bob.Seq, heal(5)), heal(5)).Hp, 105)
-	ct.Eventually(t, "Ann shows offline", func() bool { return outcome(ct.Try(cat, whisper("Ann", "hello?"))) == packets.NotFound })
+	ct.Eventually(t, "Ann shows offline", func() bool { return outcome(ct.Try(cat, &pb.CLGS_PARTY_INVITE_REQ{Name: "Ann"})) == packets.NotFound })
 	ct.Eventually(t, "the center counts two", func() bool { return c.Center.Metric("lamina_cluster_players") == 2 })
 
 	one.Restart()
-	ct.Refused(cat, packets.NotFound, whisper("Ann", "hello?"))
+	ct.Refused(cat, packets.NotFound, &pb.CLGS_PARTY_INVITE_REQ{Name: "Ann"})
 	ann = two.Login(t, "Ann")
 	want(t, "position", position(ann), [2]int32{7, 8})
 	reaches(t, cat, ann)

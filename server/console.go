@@ -22,6 +22,7 @@ import (
 func (srv *server) openConsole(ctx context.Context, stop func(), s settings.Console, log zerolog.Logger) error {
 	c := console.New(console.Config{Timeout: s.Timeout, Log: log})
 	srv.export(c)
+	srv.exportSocial(c)
 	if s.Socket != "" {
 		socket, err := c.Listen(s.Socket)
 		if err != nil {

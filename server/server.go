@@ -16,10 +16,12 @@ import (
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/chat"
+	"github.com/lamina-mmo/lamina/server/friends"
 	"github.com/lamina-mmo/lamina/server/internal/flags"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/internal/presence"
+	"github.com/lamina-mmo/lamina/server/internal/social"
 	"github.com/lamina-mmo/lamina/server/party"
 )
 
@@ -38,6 +40,8 @@ type Game struct {
 	Page fs.FS
 	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
 	VerifyToken account.TokenVerifier
+	// FilterChat, if set, may rewrite or refuse what players say.
+	FilterChat chat.Filter
 }
 
 // A server is the parts that the console reaches.
@@ -107,9 +111,12 @@ func (srv *server) register(game Game, s settings.Settings) {
 	srv.member.Gauge("login_queue_length", "Logins that wait for a place.", srv.placement.Waiting)
 	srv.member.Counter("logins_throttled_total", "Logins refused for too many failures or hashes.", srv.accounts.Throttled)
 	srv.flags = flags.Register(l)
-	presence.Register(l)
+	presence.Register(l, srv.placement.Waiting)
 	party.Register(l)
-	chat.Register(l.Registry(), chat.Config{MaxLength: s.Chat.MaxLength})
+	records := social.New(l, s.Chat)
+	chat.Register(l, records, s, game.FilterChat)
+	friends.Register(l, records)
+	records.Register()
 	if game.Register != nil {
 		game.Register(l.Registry())
 	}

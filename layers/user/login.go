@@ -111,6 +111,7 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, er
 		p.requests.advance(uint32(t.job.seq))
 	} else {
 		complete = l.restore(p, from)
+		p.unbroken = complete
 	}
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.

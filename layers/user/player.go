@@ -38,6 +38,9 @@ type player struct {
 	linger    *timer        // ends the stay
 	lingering *list.Element // its place in roll.lingering
 
+	connections int  // how many it has had during this stay
+	unbroken    bool // it moved in with every push that its client lacked
+
 	states []any // by feature
 	stale  featureSet
 	timers []*Timer
@@ -112,6 +115,7 @@ func (l *Layer) attach(p *player, c *connection) {
 	l.hangUp(p.conn, closeReplaced)
 	l.stopLingering(p)
 	p.conn, c.player = c, p
+	p.connections++
 	l.roll.online++
 	l.writeFrames(c, p.pushes.kept.frames)
 	l.catchUp(p)

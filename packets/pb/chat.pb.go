@@ -33,6 +33,8 @@ const (
 	Channel_WHISPER Channel = 2
 	// The sender's party, the sender too.
 	Channel_PARTY Channel = 3
+	// The members of a named channel, the sender too.
+	Channel_NAMED Channel = 4
 )
 
 // Enum value maps for Channel.
@@ -42,12 +44,14 @@ var (
 		1: "WORLD",
 		2: "WHISPER",
 		3: "PARTY",
+		4: "NAMED",
 	}
 	Channel_value = map[string]int32{
 		"CHANNEL_UNSPECIFIED": 0,
 		"WORLD":               1,
 		"WHISPER":             2,
 		"PARTY":               3,
+		"NAMED":               4,
 	}
 )
 
@@ -81,7 +85,7 @@ func (Channel) EnumDescriptor() ([]byte, []int) {
 type CLGS_CHAT_REQ struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Channel Channel                `protobuf:"varint,1,opt,name=channel,proto3,enum=lamina.Channel" json:"channel,omitempty"`
-	// The name of the player that a whisper is for.
+	// The name of the player that a whisper is for, or of a named channel.
 	To            string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
 	Text          string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -140,7 +144,11 @@ func (x *CLGS_CHAT_REQ) GetText() string {
 }
 
 type GSCL_CHAT_ACK struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A whisper waits for a player who is offline, or a named channel's history has the message.
+	Kept bool `protobuf:"varint,1,opt,name=kept,proto3" json:"kept,omitempty"`
+	// As in GSCL_CHAT_NOT.
+	Id            int64 `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,12 +183,34 @@ func (*GSCL_CHAT_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_chat_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *GSCL_CHAT_ACK) GetKept() bool {
+	if x != nil {
+		return x.Kept
+	}
+	return false
+}
+
+func (x *GSCL_CHAT_ACK) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 type GSCL_CHAT_NOT struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Channel Channel                `protobuf:"varint,1,opt,name=channel,proto3,enum=lamina.Channel" json:"channel,omitempty"`
 	// Empty in an operator's announcement.
-	From          string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
-	Text          string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	From string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Whispers and named channels only: the same wherever this message shows up. Ids have no order.
+	Id int64 `protobuf:"fixed64,4,opt,name=id,proto3" json:"id,omitempty"`
+	// Whispers and named channels only: when it was said, in Unix milliseconds.
+	SentMs int64 `protobuf:"varint,5,opt,name=sent_ms,json=sentMs,proto3" json:"sent_ms,omitempty"`
+	// The named channel.
+	To string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
+	// A whisper that has waited in the database.
+	Kept          bool `protobuf:"varint,7,opt,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +266,640 @@ func (x *GSCL_CHAT_NOT) GetText() string {
 	return ""
 }
 
+func (x *GSCL_CHAT_NOT) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *GSCL_CHAT_NOT) GetSentMs() int64 {
+	if x != nil {
+		return x.SentMs
+	}
+	return 0
+}
+
+func (x *GSCL_CHAT_NOT) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *GSCL_CHAT_NOT) GetKept() bool {
+	if x != nil {
+		return x.Kept
+	}
+	return false
+}
+
+type CLGS_CHANNEL_JOIN_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_CHANNEL_JOIN_REQ) Reset() {
+	*x = CLGS_CHANNEL_JOIN_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_CHANNEL_JOIN_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_CHANNEL_JOIN_REQ) ProtoMessage() {}
+
+func (x *CLGS_CHANNEL_JOIN_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_CHANNEL_JOIN_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_CHANNEL_JOIN_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *CLGS_CHANNEL_JOIN_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GSCL_CHANNEL_JOIN_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name as messages and lists spell it.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_CHANNEL_JOIN_ACK) Reset() {
+	*x = GSCL_CHANNEL_JOIN_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_CHANNEL_JOIN_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_CHANNEL_JOIN_ACK) ProtoMessage() {}
+
+func (x *GSCL_CHANNEL_JOIN_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_CHANNEL_JOIN_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_CHANNEL_JOIN_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GSCL_CHANNEL_JOIN_ACK) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type CLGS_CHANNEL_LEAVE_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_CHANNEL_LEAVE_REQ) Reset() {
+	*x = CLGS_CHANNEL_LEAVE_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_CHANNEL_LEAVE_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_CHANNEL_LEAVE_REQ) ProtoMessage() {}
+
+func (x *CLGS_CHANNEL_LEAVE_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_CHANNEL_LEAVE_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_CHANNEL_LEAVE_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CLGS_CHANNEL_LEAVE_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GSCL_CHANNEL_LEAVE_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_CHANNEL_LEAVE_ACK) Reset() {
+	*x = GSCL_CHANNEL_LEAVE_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_CHANNEL_LEAVE_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_CHANNEL_LEAVE_ACK) ProtoMessage() {}
+
+func (x *GSCL_CHANNEL_LEAVE_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_CHANNEL_LEAVE_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_CHANNEL_LEAVE_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{6}
+}
+
+type CLGS_CHANNEL_LIST_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_CHANNEL_LIST_REQ) Reset() {
+	*x = CLGS_CHANNEL_LIST_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_CHANNEL_LIST_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_CHANNEL_LIST_REQ) ProtoMessage() {}
+
+func (x *CLGS_CHANNEL_LIST_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_CHANNEL_LIST_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_CHANNEL_LIST_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{7}
+}
+
+type GSCL_CHANNEL_LIST_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The channels that the player is in.
+	Names         []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_CHANNEL_LIST_ACK) Reset() {
+	*x = GSCL_CHANNEL_LIST_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_CHANNEL_LIST_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_CHANNEL_LIST_ACK) ProtoMessage() {}
+
+func (x *GSCL_CHANNEL_LIST_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_CHANNEL_LIST_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_CHANNEL_LIST_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GSCL_CHANNEL_LIST_ACK) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type CLGS_CHANNEL_HISTORY_REQ struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// 0 for the latest messages, or else the cursor of the page before.
+	Cursor int64 `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// At most 100; 0 is 50.
+	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_CHANNEL_HISTORY_REQ) Reset() {
+	*x = CLGS_CHANNEL_HISTORY_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_CHANNEL_HISTORY_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_CHANNEL_HISTORY_REQ) ProtoMessage() {}
+
+func (x *CLGS_CHANNEL_HISTORY_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_CHANNEL_HISTORY_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_CHANNEL_HISTORY_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CLGS_CHANNEL_HISTORY_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CLGS_CHANNEL_HISTORY_REQ) GetCursor() int64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
+func (x *CLGS_CHANNEL_HISTORY_REQ) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type GSCL_CHANNEL_HISTORY_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first.
+	Messages []*GSCL_CHAT_NOT `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
+	// Asks for older messages; 0 if there are none.
+	Cursor        int64 `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_CHANNEL_HISTORY_ACK) Reset() {
+	*x = GSCL_CHANNEL_HISTORY_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_CHANNEL_HISTORY_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_CHANNEL_HISTORY_ACK) ProtoMessage() {}
+
+func (x *GSCL_CHANNEL_HISTORY_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_CHANNEL_HISTORY_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_CHANNEL_HISTORY_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GSCL_CHANNEL_HISTORY_ACK) GetMessages() []*GSCL_CHAT_NOT {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *GSCL_CHANNEL_HISTORY_ACK) GetCursor() int64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
+type CLGS_BLOCK_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_BLOCK_REQ) Reset() {
+	*x = CLGS_BLOCK_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_BLOCK_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_BLOCK_REQ) ProtoMessage() {}
+
+func (x *CLGS_BLOCK_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_BLOCK_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_BLOCK_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CLGS_BLOCK_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GSCL_BLOCK_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_BLOCK_ACK) Reset() {
+	*x = GSCL_BLOCK_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_BLOCK_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_BLOCK_ACK) ProtoMessage() {}
+
+func (x *GSCL_BLOCK_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_BLOCK_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_BLOCK_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{12}
+}
+
+type CLGS_UNBLOCK_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_UNBLOCK_REQ) Reset() {
+	*x = CLGS_UNBLOCK_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_UNBLOCK_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_UNBLOCK_REQ) ProtoMessage() {}
+
+func (x *CLGS_UNBLOCK_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_UNBLOCK_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_UNBLOCK_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *CLGS_UNBLOCK_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GSCL_UNBLOCK_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_UNBLOCK_ACK) Reset() {
+	*x = GSCL_UNBLOCK_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_UNBLOCK_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_UNBLOCK_ACK) ProtoMessage() {}
+
+func (x *GSCL_UNBLOCK_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_UNBLOCK_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_UNBLOCK_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{14}
+}
+
+type CLGS_BLOCK_LIST_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_BLOCK_LIST_REQ) Reset() {
+	*x = CLGS_BLOCK_LIST_REQ{}
+	mi := &file_lamina_chat_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_BLOCK_LIST_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_BLOCK_LIST_REQ) ProtoMessage() {}
+
+func (x *CLGS_BLOCK_LIST_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_BLOCK_LIST_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_BLOCK_LIST_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{15}
+}
+
+type GSCL_BLOCK_LIST_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_BLOCK_LIST_ACK) Reset() {
+	*x = GSCL_BLOCK_LIST_ACK{}
+	mi := &file_lamina_chat_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_BLOCK_LIST_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_BLOCK_LIST_ACK) ProtoMessage() {}
+
+func (x *GSCL_BLOCK_LIST_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_chat_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_BLOCK_LIST_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_BLOCK_LIST_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_chat_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GSCL_BLOCK_LIST_ACK) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 var File_lamina_chat_proto protoreflect.FileDescriptor
 
 const file_lamina_chat_proto_rawDesc = "" +
@@ -244,17 +908,50 @@ const file_lamina_chat_proto_rawDesc = "" +
 	"\rCLGS_CHAT_REQ\x12)\n" +
 	"\achannel\x18\x01 \x01(\x0e2\x0f.lamina.ChannelR\achannel\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text:\x04\xc0\xf3\x18d\"\x0f\n" +
-	"\rGSCL_CHAT_ACK\"h\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text:\x04\xc0\xf3\x18d\"3\n" +
+	"\rGSCL_CHAT_ACK\x12\x12\n" +
+	"\x04kept\x18\x01 \x01(\bR\x04kept\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x10R\x02id\"\xb5\x01\n" +
 	"\rGSCL_CHAT_NOT\x12)\n" +
 	"\achannel\x18\x01 \x01(\x0e2\x0f.lamina.ChannelR\achannel\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text:\x04\xc0\xf3\x18f*E\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x0e\n" +
+	"\x02id\x18\x04 \x01(\x10R\x02id\x12\x17\n" +
+	"\asent_ms\x18\x05 \x01(\x03R\x06sentMs\x12\x0e\n" +
+	"\x02to\x18\x06 \x01(\tR\x02to\x12\x12\n" +
+	"\x04kept\x18\a \x01(\bR\x04kept:\x04\xc0\xf3\x18f\"1\n" +
+	"\x15CLGS_CHANNEL_JOIN_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name:\x04\xc0\xf3\x18n\"+\n" +
+	"\x15GSCL_CHANNEL_JOIN_ACK\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"2\n" +
+	"\x16CLGS_CHANNEL_LEAVE_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name:\x04\xc0\xf3\x18p\"\x18\n" +
+	"\x16GSCL_CHANNEL_LEAVE_ACK\"\x1d\n" +
+	"\x15CLGS_CHANNEL_LIST_REQ:\x04\xc0\xf3\x18r\"-\n" +
+	"\x15GSCL_CHANNEL_LIST_ACK\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"b\n" +
+	"\x18CLGS_CHANNEL_HISTORY_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\x03R\x06cursor\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit:\x04\xc0\xf3\x18t\"e\n" +
+	"\x18GSCL_CHANNEL_HISTORY_ACK\x121\n" +
+	"\bmessages\x18\x01 \x03(\v2\x15.lamina.GSCL_CHAT_NOTR\bmessages\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\x03R\x06cursor\"*\n" +
+	"\x0eCLGS_BLOCK_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name:\x04\xc0\xf3\x18x\"\x10\n" +
+	"\x0eGSCL_BLOCK_ACK\",\n" +
+	"\x10CLGS_UNBLOCK_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name:\x04\xc0\xf3\x18z\"\x12\n" +
+	"\x10GSCL_UNBLOCK_ACK\"\x1b\n" +
+	"\x13CLGS_BLOCK_LIST_REQ:\x04\xc0\xf3\x18|\"+\n" +
+	"\x13GSCL_BLOCK_LIST_ACK\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names*P\n" +
 	"\aChannel\x12\x17\n" +
 	"\x13CHANNEL_UNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05WORLD\x10\x01\x12\v\n" +
 	"\aWHISPER\x10\x02\x12\t\n" +
-	"\x05PARTY\x10\x03b\x06proto3"
+	"\x05PARTY\x10\x03\x12\t\n" +
+	"\x05NAMED\x10\x04b\x06proto3"
 
 var (
 	file_lamina_chat_proto_rawDescOnce sync.Once
@@ -269,21 +966,36 @@ func file_lamina_chat_proto_rawDescGZIP() []byte {
 }
 
 var file_lamina_chat_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lamina_chat_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_lamina_chat_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_lamina_chat_proto_goTypes = []any{
-	(Channel)(0),          // 0: lamina.Channel
-	(*CLGS_CHAT_REQ)(nil), // 1: lamina.CLGS_CHAT_REQ
-	(*GSCL_CHAT_ACK)(nil), // 2: lamina.GSCL_CHAT_ACK
-	(*GSCL_CHAT_NOT)(nil), // 3: lamina.GSCL_CHAT_NOT
+	(Channel)(0),                     // 0: lamina.Channel
+	(*CLGS_CHAT_REQ)(nil),            // 1: lamina.CLGS_CHAT_REQ
+	(*GSCL_CHAT_ACK)(nil),            // 2: lamina.GSCL_CHAT_ACK
+	(*GSCL_CHAT_NOT)(nil),            // 3: lamina.GSCL_CHAT_NOT
+	(*CLGS_CHANNEL_JOIN_REQ)(nil),    // 4: lamina.CLGS_CHANNEL_JOIN_REQ
+	(*GSCL_CHANNEL_JOIN_ACK)(nil),    // 5: lamina.GSCL_CHANNEL_JOIN_ACK
+	(*CLGS_CHANNEL_LEAVE_REQ)(nil),   // 6: lamina.CLGS_CHANNEL_LEAVE_REQ
+	(*GSCL_CHANNEL_LEAVE_ACK)(nil),   // 7: lamina.GSCL_CHANNEL_LEAVE_ACK
+	(*CLGS_CHANNEL_LIST_REQ)(nil),    // 8: lamina.CLGS_CHANNEL_LIST_REQ
+	(*GSCL_CHANNEL_LIST_ACK)(nil),    // 9: lamina.GSCL_CHANNEL_LIST_ACK
+	(*CLGS_CHANNEL_HISTORY_REQ)(nil), // 10: lamina.CLGS_CHANNEL_HISTORY_REQ
+	(*GSCL_CHANNEL_HISTORY_ACK)(nil), // 11: lamina.GSCL_CHANNEL_HISTORY_ACK
+	(*CLGS_BLOCK_REQ)(nil),           // 12: lamina.CLGS_BLOCK_REQ
+	(*GSCL_BLOCK_ACK)(nil),           // 13: lamina.GSCL_BLOCK_ACK
+	(*CLGS_UNBLOCK_REQ)(nil),         // 14: lamina.CLGS_UNBLOCK_REQ
+	(*GSCL_UNBLOCK_ACK)(nil),         // 15: lamina.GSCL_UNBLOCK_ACK
+	(*CLGS_BLOCK_LIST_REQ)(nil),      // 16: lamina.CLGS_BLOCK_LIST_REQ
+	(*GSCL_BLOCK_LIST_ACK)(nil),      // 17: lamina.GSCL_BLOCK_LIST_ACK
 }
 var file_lamina_chat_proto_depIdxs = []int32{
 	0, // 0: lamina.CLGS_CHAT_REQ.channel:type_name -> lamina.Channel
 	0, // 1: lamina.GSCL_CHAT_NOT.channel:type_name -> lamina.Channel
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 2: lamina.GSCL_CHANNEL_HISTORY_ACK.messages:type_name -> lamina.GSCL_CHAT_NOT
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_lamina_chat_proto_init() }
@@ -298,7 +1010,7 @@ func file_lamina_chat_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lamina_chat_proto_rawDesc), len(file_lamina_chat_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -61,5 +61,258 @@ func (m *GSCL_CHAT_NOT) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetText()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetTo()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_CHANNEL_JOIN_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 110, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_CHANNEL_JOIN_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_CHANNEL_JOIN_REQ) NewAck() *GSCL_CHANNEL_JOIN_ACK {
+	return new(GSCL_CHANNEL_JOIN_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_CHANNEL_JOIN_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_CHANNEL_JOIN_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 111, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_CHANNEL_JOIN_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_CHANNEL_JOIN_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_CHANNEL_LEAVE_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 112, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_CHANNEL_LEAVE_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_CHANNEL_LEAVE_REQ) NewAck() *GSCL_CHANNEL_LEAVE_ACK {
+	return new(GSCL_CHANNEL_LEAVE_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_CHANNEL_LEAVE_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_CHANNEL_LEAVE_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 113, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_CHANNEL_LEAVE_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_CHANNEL_LEAVE_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_CHANNEL_LIST_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 114, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_CHANNEL_LIST_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_CHANNEL_LIST_REQ) NewAck() *GSCL_CHANNEL_LIST_ACK {
+	return new(GSCL_CHANNEL_LIST_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_CHANNEL_LIST_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_CHANNEL_LIST_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 115, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_CHANNEL_LIST_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_CHANNEL_LIST_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	for _, v := range m.GetNames() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_CHANNEL_HISTORY_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 116, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_CHANNEL_HISTORY_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_CHANNEL_HISTORY_REQ) NewAck() *GSCL_CHANNEL_HISTORY_ACK {
+	return new(GSCL_CHANNEL_HISTORY_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_CHANNEL_HISTORY_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_CHANNEL_HISTORY_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 117, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_CHANNEL_HISTORY_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_CHANNEL_HISTORY_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	for _, v := range m.GetMessages() {
+		if !v.ValidUTF8() {
+			return false
+		}
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_BLOCK_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 120, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_BLOCK_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_BLOCK_REQ) NewAck() *GSCL_BLOCK_ACK {
+	return new(GSCL_BLOCK_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_BLOCK_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_BLOCK_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 121, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_BLOCK_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_BLOCK_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_UNBLOCK_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 122, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_UNBLOCK_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_UNBLOCK_REQ) NewAck() *GSCL_UNBLOCK_ACK {
+	return new(GSCL_UNBLOCK_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_UNBLOCK_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_UNBLOCK_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 123, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_UNBLOCK_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_UNBLOCK_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_BLOCK_LIST_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 124, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_BLOCK_LIST_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_BLOCK_LIST_REQ) NewAck() *GSCL_BLOCK_LIST_ACK {
+	return new(GSCL_BLOCK_LIST_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_BLOCK_LIST_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_BLOCK_LIST_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 125, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_BLOCK_LIST_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_BLOCK_LIST_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	for _, v := range m.GetNames() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
 	return true
 }

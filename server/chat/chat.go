@@ -1,50 +1,125 @@
-// Package chat is world, whisper and party chat. Messages go from server to
-// server; neither the center's loop nor the database has a part in them.
+// Package chat is world, whisper, party and channel chat, and blocking. Messages
+// go from server to server, and the center's loop has no part in them. The
+// database keeps whispers for those who are offline, and channels' history.
 //
 // All of it runs in the user layer's turns.
 package chat
 
 import (
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/internal/social"
 	"github.com/lamina-mmo/lamina/server/party"
 )
 
-// Config holds the feature's settings.
-type Config struct {
-	MaxLength int // of a message, in characters
+const (
+	prunePause = 5 * time.Minute
+	pruneBatch = 1000
+)
+
+// A Filter sees each message before anybody else does, in the sender's turn. It
+// returns the text to send, or an error that refuses the request.
+type Filter func(t *user.Turn, req *pb.CLGS_CHAT_REQ) (text string, err error)
+
+// chat is the feature on one user layer.
+type chat struct {
+	cfg      settings.Chat
+	patience time.Duration // of a whisper
+	filter   Filter
+	layer    *user.Layer
+	records  *social.Records
+	// speakers has no load function, so its handlers never wait for the database
+	// to start, not even after a panic.
+	speakers *user.Feature[speaker]
+	inboxes  *user.Feature[inbox]
 }
 
-// Register adds the feature.
-func Register(r *user.Registry, cfg Config) {
-	user.Handle(user.NewFeature[struct{}](r, nil), func(_ *struct{}, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
-		return &pb.GSCL_CHAT_ACK{}, cfg.say(t, req)
-	})
+type speaker struct{ lastWorld time.Time }
+
+// Register adds the feature. filter may be nil.
+func Register(l *user.Layer, records *social.Records, s settings.Settings, filter Filter) {
+	r := l.Registry()
+	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, layer: l, records: records}
+	c.speakers = user.NewFeature[speaker](r, nil)
+	c.inboxes = user.NewFeature(r, c.loadInbox)
+	c.speakers.OnLeave(c.closeInbox)
+	records.Skip = func(t *user.Turn) []int64 { return c.inboxes.Of(t).stored() }
+	records.OnRead(applyBlocks)
+	records.OnRead(applyChannels)
+	records.OnRead(c.deliverKept)
+	user.ReceiveNow(c.speakers, c.whispered)
+	user.Handle(c.speakers, c.say)
+	user.Handle(c.speakers, c.join)
+	user.Handle(c.speakers, c.leave)
+	user.Handle(c.speakers, c.listChannels)
+	user.Handle(c.speakers, c.history)
+	user.Handle(c.speakers, c.block)
+	user.Handle(c.speakers, c.unblock)
+	user.Handle(c.speakers, c.listBlocks)
+	r.Every(prunePause, prune)
 }
 
-func (cfg Config) say(t *user.Turn, req *pb.CLGS_CHAT_REQ) error {
-	if err := check(req.Text, cfg.MaxLength); err != nil {
-		return err
+func (c *chat) say(s *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
+	text, err := c.admit(t, req)
+	if err != nil {
+		return nil, err
 	}
-	said := &pb.GSCL_CHAT_NOT{Channel: req.Channel, From: t.Name(), Text: req.Text}
+	said := &pb.GSCL_CHAT_NOT{Channel: req.Channel, From: t.Name(), Text: text}
 	switch req.Channel {
 	case pb.Channel_WORLD:
-		user.Notify(t, user.Everyone().From(t.Player()), said)
-		return nil
+		return req.NewAck(), c.tellWorld(s, t, said)
 	case pb.Channel_WHISPER:
-		if req.To == "" {
-			return packets.Errorf(packets.BadRequest, "a whisper needs the name of a player")
-		}
-		return user.Send(t, user.Named(req.To).From(t.Player()), said)
+		return c.whisper(t, req.To, text)
 	case pb.Channel_PARTY:
-		return party.Send(t, said)
+		return req.NewAck(), party.Send(t, said)
+	case pb.Channel_NAMED:
+		return c.tellChannel(t, req.To, said)
 	default:
-		return packets.Errorf(packets.BadRequest, "there is no chat channel %d", req.Channel)
+		return nil, packets.Errorf(packets.BadRequest, "there is no chat channel %d", req.Channel)
+	}
+}
+
+// admit returns the text that may be sent.
+func (c *chat) admit(t *user.Turn, req *pb.CLGS_CHAT_REQ) (string, error) {
+	if err := check(req.Text, c.cfg.MaxLength); err != nil {
+		return "", err
+	}
+	if err := c.records.CheckMute(t); err != nil {
+		return "", err
+	}
+	if err := c.records.Pace(t); err != nil || c.filter == nil {
+		return req.Text, err
+	}
+	text, err := c.filter(t, req)
+	if err != nil {
+		return "", err
+	}
+	return text, check(text, c.cfg.MaxLength)
+}
+
+func (c *chat) tellWorld(s *speaker, t *user.Turn, said *pb.GSCL_CHAT_NOT) error {
+	if t.Now().Sub(s.lastWorld) < c.cfg.WorldPause {
+		return packets.Errorf(packets.RateLimited, "world chat takes one message of yours every %v", c.cfg.WorldPause)
+	}
+	s.lastWorld = t.Now()
+	user.Notify(t, user.Everyone().From(t.Player()), said)
+	return nil
+}
+
+// prune deletes the whispers and history that have expired.
+func prune(t *user.Turn) error {
+	for {
+		if more, err := user.Await(t, procs.PruneChat{Most: pruneBatch}); !more {
+			return err
+		}
 	}
 }
 

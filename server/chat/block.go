@@ -1,0 +1,27 @@
+package chat
+
+import (
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/internal/social"
+)
+
+const maxBlocks = 1000
+
+func applyBlocks(t *user.Turn, _, record *procs.Social) { t.Ignore(record.Blocked) }
+
+func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL_BLOCK_ACK, error) {
+	_, err := social.Change(t, c.records, procs.BlockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name), Most: maxBlocks})
+	return req.NewAck(), err
+}
+
+func (c *chat) unblock(_ *speaker, t *user.Turn, req *pb.CLGS_UNBLOCK_REQ) (*pb.GSCL_UNBLOCK_ACK, error) {
+	_, err := social.Change(t, c.records, procs.UnblockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name)})
+	return req.NewAck(), err
+}
+
+func (*chat) listBlocks(_ *speaker, t *user.Turn, _ *pb.CLGS_BLOCK_LIST_REQ) (*pb.GSCL_BLOCK_LIST_ACK, error) {
+	names, err := user.Await(t, procs.BlockedNames{PlayerID: t.Player()})
+	return &pb.GSCL_BLOCK_LIST_ACK{Names: names}, err
+}
