@@ -12,6 +12,7 @@ import (
 // testGame is the reference game, and a feature that keeps a copy of stored state.
 func testGame() server.Game {
 	g := game.New()
+	g.FilterChat = filterChat
 	reference := g.Register
 	g.Register = func(r *user.Registry) {
 		reference(r)
