@@ -8,6 +8,7 @@ import { heroPanel } from "./panels/hero.js";
 import { inventoryPanel } from "./panels/inventory.js";
 import { partyPanel } from "./panels/party.js";
 import { shopPanel } from "./panels/shop.js";
+import { socialPanel } from "./panels/social.js";
 import { topBar } from "./panels/top-bar.js";
 import { tradePanel } from "./panels/trade.js";
 import type { Player } from "./player.js";
@@ -37,7 +38,7 @@ function prepareGame(player: Player): void {
       {},
       h("div", { className: "column" }, heroPanel(player), inventoryPanel(player), partyPanel(player), accountPanel(player)),
       h("div", { className: "column stage" }, chatPanel(player)),
-      h("div", { className: "column" }, shopPanel(player), tradePanel(player)),
+      h("div", { className: "column" }, shopPanel(player), tradePanel(player), socialPanel(player)),
     ),
   );
   player.name.watch((name) => name && (document.title = `${name} · Lamina`));

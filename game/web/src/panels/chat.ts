@@ -8,6 +8,7 @@ const channels = new Map([
   [Channel.WORLD, "World"],
   [Channel.PARTY, "Party"],
   [Channel.WHISPER, "Whisper"],
+  [Channel.NAMED, "Channel"],
 ]);
 
 export function chatPanel({ client }: Player): HTMLElement {
@@ -25,7 +26,7 @@ export function chatPanel({ client }: Player): HTMLElement {
   const to = textInput("to", "To", { hidden: true, required: false });
   const text = first(textInput("text", "Say something"));
   channel.onchange = () => {
-    to.required = Number(channel.value) === Channel.WHISPER;
+    to.required = [Channel.WHISPER, Channel.NAMED].includes(Number(channel.value));
     to.hidden = !to.required;
   };
 
@@ -48,8 +49,9 @@ export function chatPanel({ client }: Player): HTMLElement {
     else if (message.channel === Channel.WHISPER) addLine("Whisper", "to ", sender(message.to), " ", said(message.text));
   }
 
-  client.on(GSCL_CHAT_NOT, ({ channel, from, text }) => {
-    if (from) addLine(channels.get(channel) ?? "Chat", sender(from), " ", said(text));
+  client.on(GSCL_CHAT_NOT, ({ channel, from, text, to, kept, sentMs }) => {
+    const when = kept && ` (${new Date(Number(sentMs)).toLocaleString()})`;
+    if (from) addLine(channels.get(channel) ?? "Chat", to !== "" && `#${to} `, sender(from), " ", said(text), when);
     else addLine("Notice", said(text));
   });
   client.onResume((complete) => {

@@ -1,0 +1,80 @@
+import * as pb from "@lamina-mmo/client/pb";
+import { button, fill, form, h, panel, playerName, row, submit, textInput } from "../dom.js";
+import type { Player } from "../player.js";
+
+export function socialPanel(player: Player): HTMLElement {
+  const { client } = player;
+  const channels = nameList(player, {
+    id: "channels",
+    label: "Channel to enter",
+    verbs: ["Enter", "Exit"],
+    list: () => client.call(pb.CLGS_CHANNEL_LIST_REQ),
+    add: (name) => client.call(pb.CLGS_CHANNEL_JOIN_REQ, { name }),
+    remove: (name) => client.call(pb.CLGS_CHANNEL_LEAVE_REQ, { name }),
+  });
+  const blocks = nameList(player, {
+    id: "blocks",
+    label: "Player to block",
+    verbs: ["Block", "Unblock"],
+    list: () => client.call(pb.CLGS_BLOCK_LIST_REQ),
+    add: (name) => client.call(pb.CLGS_BLOCK_REQ, { name }),
+    remove: (name) => client.call(pb.CLGS_UNBLOCK_REQ, { name }),
+  });
+  return panel("social", "Friends and channels", ...friendList(player), ...channels, ...blocks);
+}
+
+function friendList(player: Player): HTMLElement[] {
+  const { client } = player;
+  const list = h("ul", { id: "friends" });
+  const friends = new Map<bigint, pb.Friend>();
+
+  function entry({ name, friendship, online }: pb.Friend): HTMLElement {
+    const asking = friendship === pb.Friendship.RECEIVED;
+    const status = asking ? "asks you" : friendship === pb.Friendship.SENT ? "asked" : online ? "online" : "offline";
+    return h(
+      "li",
+      { className: "row" },
+      h("span", { className: "grow" }, playerName(name), " ", h("span", { className: "hint" }, status)),
+      asking && button("Befriend", () => client.call(pb.CLGS_FRIEND_ACCEPT_REQ, { name }), "primary"),
+      button("Remove", () => client.call(pb.CLGS_FRIEND_REMOVE_REQ, { name }), "quiet"),
+    );
+  }
+  function show(changed: pb.Friend[], whole: boolean): void {
+    if (whole) friends.clear();
+    for (const friend of changed) {
+      if (friend.friendship === pb.Friendship.NONE) friends.delete(friend.playerId);
+      else friends.set(friend.playerId, friend);
+    }
+    fill(list, ...Array.from(friends.values(), entry));
+  }
+  client.on(pb.GSCL_FRIENDS_NOT, (news) => show(news.friends, news.whole));
+  player.onEnter(() => show([], true)); // the server pushes the list afresh, unless it is empty
+
+  const name = textInput("friend", "Friend to add");
+  return [list, form(() => client.call(pb.CLGS_FRIEND_ADD_REQ, { name: name.value.trim() }), row(name, submit("Add")))];
+}
+
+interface Names {
+  id: string;
+  label: string;
+  verbs: [add: string, remove: string];
+  list(): Promise<{ names: string[] }>;
+  add(name: string): Promise<unknown>;
+  remove(name: string): Promise<unknown>;
+}
+
+/** A stored list of names, and a form that adds one. */
+function nameList(player: Player, { id, label, verbs, list, add, remove }: Names): HTMLElement[] {
+  const shown = h("ul", { id });
+  function entry(name: string): HTMLElement {
+    const removal = button(verbs[1], () => remove(name).then(refresh), "quiet");
+    return h("li", { className: "row" }, h("span", { className: "grow" }, playerName(name)), removal);
+  }
+  async function refresh(): Promise<void> {
+    fill(shown, ...(await list()).names.map(entry));
+  }
+  player.onEnter(() => void refresh().catch(() => {})); // the next change shows it after all
+
+  const name = textInput(id, label);
+  return [shown, form(() => add(name.value.trim()).then(refresh), row(name, submit(verbs[0])))];
+}
