@@ -42,9 +42,10 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	r := layer.Registry()
 	lease := newLease(layer, s.Center.Lease, log)
 	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
-	heirs.presence = newPresence(r, heirs.watch)
+	heirs.presence = newPresence(layer, heirs.watch)
 	r.Every(successionPause, heirs.sweep)
 	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
+	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
 	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 

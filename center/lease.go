@@ -26,7 +26,7 @@ type lease struct {
 	length time.Duration
 	log    zerolog.Logger
 
-	term     int64 // the last that we held
+	term     int64 // the last that we held, until it is released
 	since    time.Time
 	askedAt  time.Time
 	leading  bool // as last logged
@@ -48,13 +48,16 @@ func (l *lease) informed(t *user.Turn) bool {
 
 func (l *lease) tend(t *user.Turn) error {
 	defer l.report()
-	led := slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.Term != 0 })
+	plan, stats := user.Plan(t), l.layer.Stats()
+	led := slices.ContainsFunc(plan, func(m user.Member) bool { return m.Term != 0 })
 	// A center that is cut off from the servers would be no use as a leader.
-	if l.resigned || !l.layer.Stats().Linked || led && t.Now().Sub(l.askedAt) < l.length/renewalsPerLease {
+	if l.resigned || !stats.Linked || led && t.Now().Sub(l.askedAt) < l.length/renewalsPerLease {
 		return nil
 	}
+	// Of centers that are cut off from each other, the database favours one that hears servers.
+	needed := stats.Servers > 0 && (!led || l.layer.Term() != 0)
 	l.askedAt, l.asking = t.Now(), true
-	term, err := user.Await(t, procs.HoldLease{CenterID: l.layer.ID(), Term: l.term, Seconds: l.length.Seconds()})
+	term, err := user.Await(t, procs.HoldLease{CenterID: l.layer.ID(), Term: l.term, Seconds: l.length.Seconds(), Needed: needed})
 	if l.asking = false; err != nil {
 		return err
 	}
@@ -63,6 +66,9 @@ func (l *lease) tend(t *user.Turn) error {
 	}
 	if !l.resigned {
 		l.layer.Lead(term, l.askedAt.Add(l.length*9/10))
+	}
+	if term == 0 {
+		return l.release(t)
 	}
 	return nil
 }
@@ -84,9 +90,16 @@ func (l *lease) resign(t *user.Turn) error {
 	for l.asking {
 		user.Sleep(t, leasePause)
 	}
+	return l.release(t)
+}
+
+// release ends what is left of our last term, after we have stood down.
+func (l *lease) release(t *user.Turn) error {
 	if l.term == 0 {
 		return nil
 	}
+	l.report()
 	_, err := user.Await(t, procs.ResignLease{Term: l.term})
+	l.term = 0 // or it runs out by itself
 	return err
 }

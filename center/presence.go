@@ -15,6 +15,7 @@ const deadSweeps = 5
 // presence is who is online, as the servers report it. None of it is stored: a
 // center that starts learns it from them.
 type presence struct {
+	term    func() int64
 	servers map[string]*report
 	online  map[int64]int // on how many servers; two for a moment when a player moves
 	changed func(t *user.Turn, player int64)
@@ -22,11 +23,14 @@ type presence struct {
 
 type report struct {
 	players map[int64]struct{}
+	term    int64 // under which it began; in between, the server reported to another center
+	waiting int   // logins in its queue
 	silence int
 }
 
-func newPresence(r *user.Registry, changed func(*user.Turn, int64)) *presence {
-	p := &presence{servers: map[string]*report{}, online: map[int64]int{}, changed: changed}
+func newPresence(l *user.Layer, changed func(*user.Turn, int64)) *presence {
+	r := l.Registry()
+	p := &presence{term: l.Term, servers: map[string]*report{}, online: map[int64]int{}, changed: changed}
 	user.Serve(r, p.reported)
 	r.Every(time.Second, p.sweep)
 	return p
@@ -34,16 +38,23 @@ func newPresence(r *user.Registry, changed func(*user.Turn, int64)) *presence {
 
 func (p *presence) isOnline(player int64) bool { return p.online[player] > 0 }
 
+func (p *presence) waiting() (logins int) {
+	for _, server := range p.servers {
+		logins += server.waiting
+	}
+	return logins
+}
+
 func (p *presence) reported(t *user.Turn, req *clusterpb.GSCS_PRESENCE_REQ) (*clusterpb.CSGS_PRESENCE_ACK, error) {
 	if req.Fresh {
 		p.drop(t, req.Server)
-		p.servers[req.Server] = &report{players: map[int64]struct{}{}}
+		p.servers[req.Server] = &report{term: p.term(), players: map[int64]struct{}{}}
 	}
 	server := p.servers[req.Server]
-	if server == nil {
+	if server == nil || server.term != p.term() {
 		return nil, packets.Errorf(packets.NotFound, "the center does not know this server's players")
 	}
-	server.silence = 0
+	server.silence, server.waiting = 0, int(req.Waiting)
 	for _, id := range req.Came {
 		if _, listed := server.players[id]; !listed {
 			server.players[id] = struct{}{}

@@ -325,9 +325,11 @@ type GSCS_PRESENCE_REQ struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Server string                 `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
 	// Forget all that this server has said before.
-	Fresh         bool    `protobuf:"varint,2,opt,name=fresh,proto3" json:"fresh,omitempty"`
-	Came          []int64 `protobuf:"varint,3,rep,packed,name=came,proto3" json:"came,omitempty"`
-	Gone          []int64 `protobuf:"varint,4,rep,packed,name=gone,proto3" json:"gone,omitempty"`
+	Fresh bool    `protobuf:"varint,2,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Came  []int64 `protobuf:"varint,3,rep,packed,name=came,proto3" json:"came,omitempty"`
+	Gone  []int64 `protobuf:"varint,4,rep,packed,name=gone,proto3" json:"gone,omitempty"`
+	// Logins in the server's queue.
+	Waiting       uint32 `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -388,6 +390,13 @@ func (x *GSCS_PRESENCE_REQ) GetGone() []int64 {
 		return x.Gone
 	}
 	return nil
+}
+
+func (x *GSCS_PRESENCE_REQ) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
 }
 
 type CSGS_PRESENCE_ACK struct {
@@ -962,12 +971,13 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\fR\aaddress:\x05\xc0\xf3\x18\x87\a\"\x17\n" +
-	"\x0eGSGS_FLAGS_NOT:\x05\xc0\xf3\x18\x86\a\"p\n" +
+	"\x0eGSGS_FLAGS_NOT:\x05\xc0\xf3\x18\x86\a\"\x8a\x01\n" +
 	"\x11GSCS_PRESENCE_REQ\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x14\n" +
 	"\x05fresh\x18\x02 \x01(\bR\x05fresh\x12\x12\n" +
 	"\x04came\x18\x03 \x03(\x03R\x04came\x12\x12\n" +
-	"\x04gone\x18\x04 \x03(\x03R\x04gone:\x05\xc0\xf3\x18\x8e\a\"\x13\n" +
+	"\x04gone\x18\x04 \x03(\x03R\x04gone\x12\x18\n" +
+	"\awaiting\x18\x05 \x01(\rR\awaiting:\x05\xc0\xf3\x18\x8e\a\"\x13\n" +
 	"\x11CSGS_PRESENCE_ACK\"F\n" +
 	"\rGSGS_HOLD_REQ\x12\x18\n" +
 	"\aplayers\x18\x01 \x03(\x03R\aplayers\x12\x14\n" +

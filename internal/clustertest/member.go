@@ -108,6 +108,9 @@ func (m *Member) Wait() int {
 	return 0
 }
 
+// Ended reports whether the process has ended.
+func (m *Member) Ended() bool { return m.process.Ended() }
+
 // Log returns all that the member has written.
 func (m *Member) Log() string {
 	text, _ := os.ReadFile(m.logFile()) // there is none before the first start

@@ -14,6 +14,9 @@ func (m *Member) Terminate() int {
 	return m.Wait()
 }
 
+// Interrupt sends SIGTERM, and does not wait.
+func (m *Member) Interrupt() { m.signal(syscall.SIGTERM) }
+
 // Freeze stops the process with SIGSTOP. Its ports and connections stay open.
 func (m *Member) Freeze() {
 	m.signal(syscall.SIGSTOP)

@@ -6,6 +6,9 @@ func (m *Member) Terminate() int {
 	return 0
 }
 
+// Interrupt skips the test, as Terminate does.
+func (m *Member) Interrupt() { m.Terminate() }
+
 // Freeze skips the test: Windows has no SIGSTOP.
 func (m *Member) Freeze() { m.cluster.t.Skip("freezing a member needs Unix signals") }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -91,6 +92,34 @@ func TestADeadMemberIsReportedAndItsCommandRestartsIt(t *testing.T) {
 			t.Error("the secret is shown")
 		}
 	}
+}
+
+func TestStandbyCentersAndPassiveServers(t *testing.T) {
+	cluster, _ := start(t, devcluster.Options{Dir: t.TempDir(), Flags: []string{
+		"--centers", "2", "--servers", "4", "--passive", "1", "--database-url", pgtest.URL(t), "--set", "placement.shrink_after=100ms",
+	}})
+	first := cluster.Centers[0]
+	check(t, syscall.Kill(first.PID, syscall.SIGKILL))
+	eventually(t, "the second center wants the servers that started active", func() bool {
+		return strings.Contains(page(cluster.Centers[1], "/scale"), `"wanted":3,`)
+	})
+	t.Cleanup(must(child.Start(exec.Command(first.Command[0], first.Command[1:]...), syscall.SIGKILL))(t).Kill)
+	eventually(t, "the first has rejoined", func() bool {
+		metrics := page(first, "/metrics")
+		return strings.Contains(metrics, "lamina_servers_active 3") && strings.Contains(metrics, "lamina_servers_passive 1")
+	})
+}
+
+// page returns one of a member's admin pages, or "".
+func page(member devcluster.Member, path string) string {
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get("http://" + member.Admin + path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
 }
 
 func TestAsAnOrdinaryUser(t *testing.T) {

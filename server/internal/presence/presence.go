@@ -12,11 +12,11 @@ import (
 // reportPause is also the heartbeat by which the center knows that we live.
 const reportPause = time.Second
 
-// Register starts the reports.
-func Register(l *user.Layer) {
+// Register starts the reports. waiting counts the logins in the queue.
+func Register(l *user.Layer, waiting func() int) {
 	var known map[int64]struct{} // what the center has acknowledged; nil if unsure
 	l.Registry().Every(reportPause, func(t *user.Turn) error {
-		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.ID(), Fresh: known == nil}
+		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.ID(), Fresh: known == nil, Waiting: uint32(waiting())}
 		stays := l.Players()
 		here := make(map[int64]struct{}, len(stays))
 		for _, stay := range stays {

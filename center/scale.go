@@ -1,0 +1,88 @@
+package center
+
+import (
+	"errors"
+	"time"
+
+	"github.com/lamina-mmo/lamina/center/internal/growth"
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+const (
+	scalePause = 250 * time.Millisecond
+	// orderPatience keeps a server that has just died from holding up the next order.
+	orderPatience = time.Second
+)
+
+var errNoVerdict = errors.New("this center does not lead, or has only just begun to")
+
+// scale has the leader activate and drain servers, and tells outsiders what it wants.
+type scale struct {
+	cfg      settings.Placement
+	lease    *lease
+	presence *presence
+	governor growth.Governor
+	last     scaleReport
+}
+
+// A scaleReport is the /scale page.
+type scaleReport struct {
+	Wanted  int                     `json:"wanted"` // 0 unless we are an informed leader
+	Players int                     `json:"players"`
+	Waiting int                     `json:"waiting"`
+	Servers map[user.State][]string `json:"servers"`
+}
+
+var states = []user.State{user.Active, user.Passive, user.Draining, user.Dead}
+
+func (s *scale) register(m *member.Member, r *user.Registry) {
+	r.Every(scalePause, s.look)
+	m.Page("/scale", s.page)
+	m.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })
+	for _, state := range states {
+		m.Gauge("servers_"+string(state), "Game servers that are "+string(state)+".", func() int { return len(s.last.Servers[state]) })
+	}
+}
+
+func (s *scale) page(*user.Turn) (any, error) {
+	if s.last.Wanted == 0 {
+		return nil, errNoVerdict
+	}
+	return s.last, nil // look replaces it whole, so another goroutine may read it
+}
+
+func (s *scale) look(t *user.Turn) error {
+	// The plan's own figures count a moving player at each server that holds it a place.
+	plan := user.Plan(t)
+	s.last = scaleReport{Players: len(s.presence.online), Waiting: s.presence.waiting(), Servers: byState(plan)}
+	if !s.lease.informed(t) {
+		s.governor = growth.Governor{}
+		return nil
+	}
+	var orders []growth.Order
+	orders, s.last.Wanted = s.governor.Step(s.cfg, plan, s.last.Players+s.last.Waiting, t.Now())
+	for _, order := range orders {
+		t.Log().Info().Str("server", order.Server).Bool("active", order.Active).
+			Int("players", s.last.Players).Int("waiting", s.last.Waiting).Msg("ordering a server to change state")
+		if _, err := user.Ask(t, user.Server(order.Server).Within(orderPatience), &clusterpb.CSGS_STATE_REQ{Active: order.Active}); err != nil {
+			t.Log().Warn().Err(err).Str("server", order.Server).Msg("the order was not taken")
+		}
+	}
+	return nil
+}
+
+func byState(plan []user.Member) map[user.State][]string {
+	servers := map[user.State][]string{}
+	for _, state := range states {
+		servers[state] = []string{} // in JSON, not null
+	}
+	for _, m := range plan {
+		if !m.Center {
+			servers[m.State] = append(servers[m.State], m.ID)
+		}
+	}
+	return servers
+}
