@@ -112,6 +112,7 @@ type Client struct {
 	requests    window
 	ackIDs      []uint16 // of every type of request made so far
 	handlers    []handler
+	onResume    func(complete bool)
 	lastPush    uint32 // written only by the reading goroutine
 	overlap     uint32 // pushes up to this may come on both links of a move
 	stats       Stats

@@ -151,8 +151,10 @@ func (c *Client) continueLogin(a *arrival) {
 		c.stats.Reconnects++
 	}
 	a.link.send(serversFrame)
-	if c.options.OnResume != nil {
-		c.callbacks.add(func() { c.options.OnResume(a.complete) })
+	for _, handle := range [...]func(bool){c.onResume, c.options.OnResume} {
+		if handle != nil {
+			c.callbacks.add(func() { handle(a.complete) })
+		}
 	}
 }
 

@@ -36,6 +36,14 @@ func On[T any, P packets.Pointer[T]](c *Client, handle func(P)) {
 	}})
 }
 
+// OnResume sets a handler that runs just before [Options.OnResume], in place of any
+// earlier one; nil removes it. Package client/world sets it while it has a view.
+func OnResume(c *Client, handle func(complete bool)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.onResume = handle
+}
+
 // callbacks runs functions in order, on a goroutine that lasts only while some
 // wait, so that an idle client does not pay for a second stack.
 type callbacks struct {

@@ -1,5 +1,5 @@
-// Package game is the reference game: hit points, gold, a shop and trade. It uses
-// only Lamina's public API, as a studio's game does.
+// Package game is the reference game: gold, a shop, trade, and a world with monsters.
+// It uses only Lamina's public API, as a studio's game does.
 //
 // Each file is one feature. The rules are in the procedures under sql/, the
 // packets are in pb/, and `lamina gen` writes procs/ and the Go files in pb/.
@@ -30,8 +30,9 @@ func New() server.Game {
 		Migrations: migrations,
 		Page:       page,
 		Stubs:      []db.Stubs{{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}},
+		World:      declareWorld,
 		Register: func(r *user.Registry) {
-			registerAvatar(r)
+			registerProfile(r)
 			registerGoods(r)
 			registerShop(r)
 			registerTrade(r)

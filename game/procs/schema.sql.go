@@ -115,16 +115,6 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"hp", "integer", false},
 			{"gold", "bigint", false},
-			{"x", "integer", false},
-			{"y", "integer", false},
-		},
-	},
-	{
-		stub: SavePosition{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_x", "integer", false},
-			{"p_y", "integer", false},
 		},
 	},
 	{
@@ -149,6 +139,15 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"to_id", "bigint", false},
 			{"gold", "bigint", false},
+		},
+	},
+	{
+		stub: TakeLoot{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_loot_id", "bigint", false},
+			{"p_item", "text", false},
+			{"p_count", "bigint", false},
 		},
 	},
 	{

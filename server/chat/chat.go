@@ -87,6 +87,14 @@ func (c *chat) say(s *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CH
 	}
 }
 
+// Admit puts what the turn's player says in a game's own kind of chat through the
+// checks of every message: its form, mutes, the rate limit and the [Filter], which
+// sees no channel. It returns the text to send. For blocks to hold, send that
+// [user.Address.From] the player.
+func Admit(t *user.Turn, text string) (string, error) {
+	return user.StateIn[inbox](t).chat.admit(t, &pb.CLGS_CHAT_REQ{Text: text})
+}
+
 // admit returns the text that may be sent.
 func (c *chat) admit(t *user.Turn, req *pb.CLGS_CHAT_REQ) (string, error) {
 	if err := check(req.Text, c.cfg.MaxLength); err != nil {

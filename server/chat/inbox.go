@@ -20,6 +20,7 @@ const (
 
 // An inbox follows a player's whispers until they have left on a connection.
 type inbox struct {
+	chat   *chat // by which Admit finds it from a turn
 	open   []pushed
 	recent []int64 // ids, so that a resend is not shown both live and from the database
 	timer  *user.Timer
@@ -37,7 +38,7 @@ func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
 	if in := user.StateOf(c.layer, c.inboxes, t.Player()); in != nil {
 		return in, nil
 	}
-	return new(inbox), nil
+	return &inbox{chat: c}, nil
 }
 
 // stored returns the ids of the rows that have been pushed and not yet deleted.

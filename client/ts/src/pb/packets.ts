@@ -6,6 +6,7 @@ import * as file3 from "./connection_pb.js";
 import * as file4 from "./friends_pb.js";
 import * as file6 from "./party_pb.js";
 import * as file7 from "./servers_pb.js";
+import * as file8 from "./world_pb.js";
 
 export * from "./account_pb.js";
 export * from "./chat_pb.js";
@@ -14,6 +15,7 @@ export * from "./friends_pb.js";
 export * from "./options_pb.js";
 export * from "./party_pb.js";
 export * from "./servers_pb.js";
+export * from "./world_pb.js";
 
 export type CLGS_LOGIN_REQ = file1.CLGS_LOGIN_REQ;
 export const CLGS_LOGIN_REQ = {
@@ -543,4 +545,96 @@ export const GSCL_SERVERS_NOT = {
   route: "GSCL",
   kind: "NOT",
   schema: file7.GSCL_SERVERS_NOTSchema,
+} as const;
+
+export type CLGS_WORLD_ENTER_REQ = file8.CLGS_WORLD_ENTER_REQ;
+export const CLGS_WORLD_ENTER_REQ = {
+  id: 400,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file8.CLGS_WORLD_ENTER_REQSchema,
+  get ack() { return GSCL_WORLD_ENTER_ACK; },
+} as const;
+
+export type GSCL_WORLD_ENTER_ACK = file8.GSCL_WORLD_ENTER_ACK;
+export const GSCL_WORLD_ENTER_ACK = {
+  id: 401,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file8.GSCL_WORLD_ENTER_ACKSchema,
+} as const;
+
+export type CLGS_WORLD_EXIT_REQ = file8.CLGS_WORLD_EXIT_REQ;
+export const CLGS_WORLD_EXIT_REQ = {
+  id: 402,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file8.CLGS_WORLD_EXIT_REQSchema,
+  get ack() { return GSCL_WORLD_EXIT_ACK; },
+} as const;
+
+export type GSCL_WORLD_EXIT_ACK = file8.GSCL_WORLD_EXIT_ACK;
+export const GSCL_WORLD_EXIT_ACK = {
+  id: 403,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file8.GSCL_WORLD_EXIT_ACKSchema,
+} as const;
+
+export type GSCL_ZONE_NOT = file8.GSCL_ZONE_NOT;
+export const GSCL_ZONE_NOT = {
+  id: 404,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file8.GSCL_ZONE_NOTSchema,
+} as const;
+
+export type GSCL_SNAPSHOT_NOT = file8.GSCL_SNAPSHOT_NOT;
+export const GSCL_SNAPSHOT_NOT = {
+  id: 405,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file8.GSCL_SNAPSHOT_NOTSchema,
+} as const;
+
+export type CLGS_INPUT_NOT = file8.CLGS_INPUT_NOT;
+export const CLGS_INPUT_NOT = {
+  id: 406,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file8.CLGS_INPUT_NOTSchema,
+} as const;
+
+export type CLGS_VARIABLE_REQ = file8.CLGS_VARIABLE_REQ;
+export const CLGS_VARIABLE_REQ = {
+  id: 407,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file8.CLGS_VARIABLE_REQSchema,
+  get ack() { return GSCL_VARIABLE_ACK; },
+} as const;
+
+export type GSCL_VARIABLE_ACK = file8.GSCL_VARIABLE_ACK;
+export const GSCL_VARIABLE_ACK = {
+  id: 408,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file8.GSCL_VARIABLE_ACKSchema,
+} as const;
+
+export type CLGS_GATE_REQ = file8.CLGS_GATE_REQ;
+export const CLGS_GATE_REQ = {
+  id: 409,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file8.CLGS_GATE_REQSchema,
+  get ack() { return GSCL_GATE_ACK; },
+} as const;
+
+export type GSCL_GATE_ACK = file8.GSCL_GATE_ACK;
+export const GSCL_GATE_ACK = {
+  id: 410,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file8.GSCL_GATE_ACKSchema,
 } as const;

@@ -1,0 +1,76 @@
+package world
+
+import (
+	"slices"
+
+	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// An Entity is a copy of one as the latest snapshot left it. That goes for the
+// player's own avatar too; [View.Position] is ahead of it.
+type Entity struct {
+	ID    uint64
+	Class string
+	Owner int64 // a player's id, or 0
+	X, Y  float64
+
+	variables []*pb.Variable
+	values    []snapshot.Value
+}
+
+// Number returns a variable's value, or 0 if the class has no such number or this
+// player may not see it.
+func (e Entity) Number(name string) float64 {
+	if i := e.index(name); i >= 0 {
+		return float64(e.values[i].Number) * e.variables[i].Precision
+	}
+	return 0
+}
+
+// Text is [Entity.Number] for text.
+func (e Entity) Text(name string) string {
+	if i := e.index(name); i >= 0 {
+		return e.values[i].Text
+	}
+	return ""
+}
+
+func (e Entity) index(name string) int {
+	return slices.IndexFunc(e.variables, func(v *pb.Variable) bool { return v.Name == name })
+}
+
+// Entity returns the entity with this id, if it is in sight.
+func (v *View) Entity(id uint64) (_ Entity, found bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	c := v.byID[id]
+	if c == nil {
+		return Entity{}, false
+	}
+	return v.entity(c, slices.Clone(c.Values)), true
+}
+
+// Entities returns all that are in sight, in no order.
+func (v *View) Entities() []Entity {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	count := 0
+	for _, c := range v.byID {
+		count += len(c.Values)
+	}
+	all, values := make([]Entity, 0, len(v.byID)), make([]snapshot.Value, 0, count)
+	for _, c := range v.byID {
+		values = append(values, c.Values...)
+		all = append(all, v.entity(c, values[len(values)-len(c.Values):]))
+	}
+	return all
+}
+
+func (v *View) entity(c *snapshot.Copy, values []snapshot.Value) Entity {
+	class, step := v.zone.Classes[c.Class.Index], v.zone.Precision
+	return Entity{
+		ID: c.ID, Class: class.Name, Owner: c.Owner, X: float64(c.X) * step, Y: float64(c.Y) * step,
+		variables: class.Variables, values: values,
+	}
+}

@@ -1,0 +1,114 @@
+package world
+
+import (
+	"fmt"
+
+	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// A Change is what has happened to an entity.
+type Change uint8
+
+// The changes. The server repeats itself until it is acknowledged, so Moved and
+// Updated may bring nothing new.
+const (
+	Appeared Change = iota
+	Moved           // only its position was sent
+	Updated         // variables were sent, and perhaps its position
+	Disappeared
+)
+
+// A Snapshot sums up one that has been applied.
+type Snapshot struct {
+	Tick      uint32 // the server's
+	Input     uint32 // the last waypoint that it shows, as numbered by [View.Walk]
+	Bytes     int    // of its records
+	Moved     int    // entities in sight already whose position it carried
+	Corrected bool   // the server has refused a move, or has moved the avatar itself
+}
+
+// sight is the entities of a view.
+type sight struct {
+	replica snapshot.Replica
+	// An entity that has changed servers comes under a new handle, perhaps before
+	// the old one is removed. This has the one that the server last spoke of.
+	byID map[uint64]*snapshot.Copy
+
+	// Of the latest snapshot. Only callbacks touch these.
+	events []event
+	moved  int
+}
+
+type event struct {
+	id     uint64
+	change Change
+}
+
+func formatOf(zone *pb.GSCL_ZONE_NOT) *snapshot.Format {
+	f := &snapshot.Format{Width: int32(snapshot.Steps(zone.Width, zone.Precision)), Height: int32(snapshot.Steps(zone.Height, zone.Precision))}
+	for i, described := range zone.Classes {
+		class := &snapshot.Class{Index: i, Variables: len(described.Variables)}
+		for j, variable := range described.Variables {
+			if variable.Precision == 0 {
+				class.Texts |= snapshot.Variable(j)
+			}
+		}
+		f.Classes = append(f.Classes, class)
+	}
+	return f
+}
+
+func (v *View) received(s *pb.GSCL_SNAPSHOT_NOT) {
+	summary, applied, err := v.apply(s)
+	if err != nil {
+		v.report(fmt.Errorf("snapshot %d: %w", s.Seq, err))
+		v.enterAgain()
+	}
+	if !applied {
+		return
+	}
+	for _, e := range v.events {
+		v.options.OnChange(e.id, e.change)
+	}
+	if v.options.OnSnapshot != nil {
+		v.options.OnSnapshot(summary)
+	}
+}
+
+func (v *View) apply(s *pb.GSCL_SNAPSHOT_NOT) (_ Snapshot, applied bool, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.live || s.View != v.zone.View {
+		return Snapshot{}, false, nil
+	}
+	v.events, v.moved = v.events[:0], 0
+	if applied, err = v.replica.Apply(s.Seq, s.Records); !applied {
+		return Snapshot{}, false, err
+	}
+	corrected := v.reconcile(s)
+	return Snapshot{Tick: s.Tick, Input: s.Input, Bytes: len(s.Records), Moved: v.moved, Corrected: corrected}, true, nil
+}
+
+func (v *View) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
+	change := Updated
+	switch known := v.byID[c.ID]; {
+	case op == snapshot.Remove && known != c:
+		return
+	case op == snapshot.Remove:
+		change = Disappeared
+		delete(v.byID, c.ID)
+	case known == nil:
+		change, v.byID[c.ID] = Appeared, c
+	case known != c:
+		v.byID[c.ID] = c
+	case mask == snapshot.Position:
+		change = Moved
+		v.moved++
+	case mask&snapshot.Position != 0:
+		v.moved++
+	}
+	if v.options.OnChange != nil {
+		v.events = append(v.events, event{c.ID, change})
+	}
+}

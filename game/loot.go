@@ -1,0 +1,56 @@
+package game
+
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/game/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/server/world"
+)
+
+const lootTime = 30 * time.Second
+
+// A drop is loot on the ground, which anybody may take.
+type drop struct {
+	loot    *world.Entity
+	expires time.Time
+}
+
+func (w *wilds) dropLoot(t *user.Turn, at world.Point) error {
+	loot, err := w.zone.Spawn(t, w.loot.Class, at, 0)
+	if err != nil {
+		return err
+	}
+	w.loot.item.Set(loot, w.dweller.item)
+	w.loot.count.Set(loot, w.dweller.count)
+	w.drops = append(w.drops, drop{loot, t.Now().Add(lootTime)})
+	return nil
+}
+
+func (w *wilds) expireLoot(t *user.Turn) {
+	for len(w.drops) > 0 && t.Now().After(w.drops[0].expires) {
+		w.zone.Remove(w.drops[0].loot)
+		w.drops = w.drops[1:]
+	}
+}
+
+// pickUp leaves the loot lying if the write fails or its outcome is unknown. The
+// database knows whether it has been paid, and tells the next who tries.
+func (r *realm) pickUp(avatar *world.Entity, t *user.Turn, req *pb.CLGS_PICKUP_REQ) (*pb.GSCL_PICKUP_ACK, error) {
+	loot, err := inReach(avatar, r.loot.Class, req.Loot)
+	if err != nil {
+		return nil, err
+	}
+	ack := &pb.GSCL_PICKUP_ACK{Item: r.loot.item.Get(loot), Count: int64(r.loot.count.Get(loot))}
+	_, err = user.Await(t, procs.TakeLoot{PlayerID: avatar.Owner(), LootID: int64(loot.ID()), Item: ack.Item, Count: ack.Count})
+	if err == nil || packets.CodeOf(err) == packets.NotFound {
+		loot.Zone().Remove(loot)
+	}
+	if err != nil {
+		return nil, err
+	}
+	user.Notify(t, user.Player(avatar.Owner()), &pb.GSGS_GOODS_CHANGED_NOT{})
+	return ack, nil
+}

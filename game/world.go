@@ -1,0 +1,120 @@
+package game
+
+import (
+	"maps"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/server/world"
+)
+
+const (
+	fullHealth = 100
+	armsLength = 3 // how far a player can strike or take
+)
+
+// A realm is the game's classes of entities, and the zones that this server runs.
+type realm struct {
+	world *world.World
+	wilds map[*world.Zone]*wilds
+
+	avatar struct {
+		name   world.Text
+		health world.Number
+	}
+	monster struct {
+		*world.Class
+		kind   world.Text
+		health world.Number
+	}
+	loot struct {
+		*world.Class
+		item  world.Text
+		count world.Number
+	}
+}
+
+func declareWorld(w *world.World, registry *user.Registry) {
+	r := &realm{world: w, wilds: map[*world.Zone]*wilds{}}
+	r.declareClasses()
+	w.OnEnter(r.dress)
+	ring := regions()
+	for i, region := range ring {
+		w.Zone(region.between(ring[(i+len(ring)-1)%len(ring)], ring[(i+1)%len(ring)]), r.starter(region.dweller))
+	}
+	world.Handle(w, r.attack)
+	world.Handle(w, r.pickUp)
+	user.Handle(user.NewFeature[speaker](registry, nil), r.say)
+}
+
+func (r *realm) declareClasses() {
+	decided := world.Rule{Writer: world.Authority, Audience: world.Everyone}
+	avatars := r.world.Avatars()
+	r.avatar.name = avatars.Text("name", world.Rule{Writer: world.Server})
+	r.avatar.health = avatars.Number("health", 1, decided)
+	avatars.Text("emote", world.Rule{Writer: world.Client})
+
+	r.monster.Class = r.world.Class("monster")
+	r.monster.kind = r.monster.Text("kind", decided)
+	r.monster.health = r.monster.Number("health", 1, decided)
+
+	r.loot.Class = r.world.Class("loot")
+	r.loot.item = r.loot.Text("item", decided)
+	r.loot.count = r.loot.Number("count", 1, decided)
+}
+
+func (r *realm) dress(t *user.Turn) (func(*world.Entity), error) {
+	return func(avatar *world.Entity) {
+		r.avatar.name.Set(avatar, t.Name())
+		r.avatar.health.Set(avatar, fullHealth)
+	}, nil
+}
+
+// The wilds are one run of a zone on its authority. None of it is stored.
+type wilds struct {
+	*realm
+	zone     *world.Zone
+	dweller  species
+	monsters []monster
+	drops    []drop               // oldest first
+	rested   map[uint64]time.Time // when each avatar that has struck may strike again
+}
+
+func (r *realm) starter(dweller species) func(*world.Zone, *user.Turn) (func(*user.Turn) error, error) {
+	return func(z *world.Zone, t *user.Turn) (func(*user.Turn) error, error) {
+		w := &wilds{realm: r, zone: z, dweller: dweller, monsters: make([]monster, monstersPerZone), rested: map[uint64]time.Time{}}
+		r.wilds[z] = w
+		return w.tick, w.respawn(t)
+	}
+}
+
+func (w *wilds) tick(t *user.Turn) error {
+	maps.DeleteFunc(w.rested, func(_ uint64, at time.Time) bool { return !t.Now().Before(at) })
+	w.expireLoot(t)
+	if w.visited() {
+		for i := range w.monsters {
+			w.act(t, &w.monsters[i])
+		}
+	}
+	return w.respawn(t)
+}
+
+func (w *wilds) visited() bool {
+	for range w.zone.All(w.world.Avatars()) {
+		return true
+	}
+	return false
+}
+
+// inReach returns the entity of a class that an avatar reaches for.
+func inReach(avatar *world.Entity, class *world.Class, id uint64) (*world.Entity, error) {
+	switch e := avatar.Zone().Entity(id); {
+	case e == nil || e.Class() != class:
+		return nil, packets.Errorf(packets.NotFound, "there is no such thing here")
+	case avatar.Distance(e) > armsLength:
+		return nil, packets.Errorf("TOO_FAR", "come within %d units of it", armsLength)
+	default:
+		return e, nil
+	}
+}
