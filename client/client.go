@@ -6,7 +6,7 @@
 // and reconnects. Others exist only while they have work: to write, to probe and
 // move, and one that runs the callbacks given to [On], [Go] and [Options.OnResume], one at a time
 // and in the order in which the server sent their packets. A callback may use
-// the client in any way, [Call] included.
+// the client in any way, [Call] included. A QUIC connection adds goroutines of its own.
 package client
 
 import (
@@ -42,7 +42,7 @@ type Options struct {
 	// Dial opens a byte stream to addr, at first and for every reconnect.
 	// The default knows every form of address that [Dial] lists.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
-	// TLS is for tls:// and wss:// addresses. The default trusts the system's roots.
+	// TLS is for tls://, quic:// and wss:// addresses. The default trusts the system's roots.
 	TLS *tls.Config
 	// Timeout is how long the server may take to accept a connection or to
 	// answer a heartbeat. The default is 10 s. A login or a resume may wait for
@@ -119,7 +119,7 @@ type Client struct {
 }
 
 // Dial connects to the server at addr and exchanges HELLO. ctx bounds only that.
-// addr is host:port, tcp://host:port, tls://host:port, ws://host:port/ or wss://host:port/.
+// addr is host:port, tcp://host:port, tls://host:port, quic://host:port, ws://host:port/ or wss://host:port/.
 func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
 	if !(options.DelayWeight >= 0 && options.BandwidthWeight >= 0) {
 		return nil, fmt.Errorf("DelayWeight and BandwidthWeight must be 0 or more, not %v and %v", options.DelayWeight, options.BandwidthWeight)

@@ -122,6 +122,9 @@ func (c *Client) attach(a *arrival) error {
 	}
 	c.link, c.serverID, c.held, c.others = l, l.serverID, false, a.others
 	c.startHeartbeat(l, l.interval)
+	if conn, ok := l.conn.(*quicConn); ok {
+		go c.readDatagrams(l, conn)
+	}
 	if a.fresh {
 		for _, r := range c.requests.restart() {
 			c.finish(r, packets.Errorf(packets.OutcomeUnknown, "the player was moved to a new login before the answer came"))

@@ -2,5 +2,63 @@ package client
 
 import "github.com/lamina-mmo/lamina/packets"
 
-// SendUnreliable is [Client.Send] for a NOT that may be lost or overtaken.
-func (c *Client) SendUnreliable(p packets.Packet) error { return c.Send(p) }
+// SendUnreliable sends a NOT that may be lost or overtaken, and so delays nothing
+// else. Over QUIC it goes as a datagram if it fits one, and is dropped if the
+// connection is congested. Otherwise this is [Client.Send].
+func (c *Client) SendUnreliable(p packets.Packet) error {
+	if err := sendable(p, packets.NOT); err != nil {
+		return err
+	}
+	if c.sendDatagram(p) {
+		return nil
+	}
+	return c.Send(p)
+}
+
+// sendDatagram reports false if p must take the stream instead.
+func (c *Client) sendDatagram(p packets.Packet) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil || c.held || c.life.Err() != nil {
+		return false
+	}
+	conn, ok := c.link.conn.(*quicConn)
+	if !ok {
+		return false
+	}
+	frame := packets.AppendFrame(nil, p, unnumbered)
+	if !conn.datagrams.Fits(frame) {
+		return false
+	}
+	conn.datagrams.Send(frame)
+	return true
+}
+
+// readDatagrams runs beside the reading goroutine, until l's connection ends.
+func (c *Client) readDatagrams(l *link, conn *quicConn) {
+	for {
+		frames, err := conn.session.ReceiveDatagram(c.life)
+		if err != nil {
+			return
+		}
+		l.heard.Store(true)
+		if err := c.receiveDatagram(frames); err != nil {
+			l.close(err)
+			return
+		}
+	}
+}
+
+func (c *Client) receiveDatagram(frames []byte) error {
+	for len(frames) > 0 {
+		h, body, rest, whole := packets.CutFrame(frames)
+		if !whole || h.Seq != unnumbered {
+			return fault("the server sent a datagram that holds more than whole, unnumbered pushes")
+		}
+		if err := c.receivePush(h, body); err != nil {
+			return err
+		}
+		frames = rest
+	}
+	return nil
+}

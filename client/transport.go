@@ -15,6 +15,9 @@ func (o Options) dial(ctx context.Context, addr string) (net.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the address %q %w", addr, err)
 	}
+	if target.QUIC {
+		return o.dialQUIC(ctx, target.HostPort)
+	}
 	// Heartbeats do the work of TCP's keep-alive.
 	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", target.HostPort)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 func configureEdge(game Game, s settings.Settings, log zerolog.Logger) (network.Config, error) {
 	listen := map[queue.Transport]string{
 		queue.TCP: s.Server.Listen, queue.TLS: s.Server.ListenTLS,
-		queue.WebSocket: s.Server.ListenWS, queue.SecureWebSocket: s.Server.ListenWSS,
+		queue.WebSocket: s.Server.ListenWS, queue.SecureWebSocket: s.Server.ListenWSS, queue.QUIC: s.Server.ListenQUIC,
 	}
 	maps.DeleteFunc(listen, func(_ queue.Transport, hostPort string) bool { return hostPort == "" })
 	if err := checkListeners(s); err != nil {
@@ -45,11 +45,11 @@ func configureEdge(game Game, s settings.Settings, log zerolog.Logger) (network.
 
 func checkListeners(s settings.Settings) error {
 	const exposed = "%s (%s) is not loopback and has no TLS, so passwords would cross the network unencrypted: use %s, or set network.allow_plaintext"
-	switch server, secure := s.Server, s.Server.ListenTLS+s.Server.ListenWSS != ""; {
+	switch server, secure := s.Server, s.Server.ListenTLS+s.Server.ListenWSS+s.Server.ListenQUIC != ""; {
 	case !secure && server.Listen+server.ListenWS == "":
-		return errors.New("clients have nowhere to connect: set server.listen, server.listen_tls, server.listen_ws or server.listen_wss")
+		return errors.New("clients have nowhere to connect: set server.listen, server.listen_tls, server.listen_ws, server.listen_wss or server.listen_quic")
 	case secure && (s.Network.Certificate == "" || s.Network.Key == ""):
-		return errors.New("server.listen_tls and server.listen_wss need network.certificate and network.key")
+		return errors.New("server.listen_tls, server.listen_wss and server.listen_quic need network.certificate and network.key")
 	case s.Network.AllowPlaintext:
 	case beyondLoopback(server.Listen):
 		return fmt.Errorf(exposed, "server.listen", server.Listen, "server.listen_tls")
@@ -75,6 +75,7 @@ func publicAddresses(edge *network.Layer, s settings.Server) map[queue.Transport
 	addresses := make(map[queue.Transport]string)
 	for transport, public := range map[queue.Transport]string{
 		queue.TCP: s.Public, queue.TLS: s.PublicTLS, queue.WebSocket: s.PublicWS, queue.SecureWebSocket: s.PublicWSS,
+		queue.QUIC: s.PublicQUIC,
 	} {
 		switch bound := edge.Addr(transport); {
 		case bound == nil:
@@ -92,7 +93,7 @@ func publicAddresses(edge *network.Layer, s settings.Server) map[queue.Transport
 // boundAddresses lists the listeners, for the log.
 func boundAddresses(edge *network.Layer) (list []string) {
 	bound := publicAddresses(edge, settings.Server{})
-	for transport := range queue.SecureWebSocket + 1 {
+	for transport := range queue.QUIC + 1 {
 		if bound[transport] != "" {
 			list = append(list, bound[transport])
 		}
@@ -104,6 +105,7 @@ func clientForm(transport queue.Transport, hostPort string) string {
 	return address.Address{
 		TLS:       transport == queue.TLS || transport == queue.SecureWebSocket,
 		WebSocket: transport == queue.WebSocket || transport == queue.SecureWebSocket,
+		QUIC:      transport == queue.QUIC,
 		HostPort:  hostPort,
 	}.String()
 }

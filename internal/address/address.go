@@ -14,11 +14,12 @@ import (
 // An Address is a server's listener, as a client sees it.
 type Address struct {
 	TLS, WebSocket bool
+	QUIC           bool
 	HostPort       string
 	Path           string // of a WebSocket, with any query
 }
 
-var errForm = errors.New("must be HOST:PORT, tcp://HOST:PORT, tls://HOST:PORT, ws://HOST:PORT/ or wss://HOST:PORT/")
+var errForm = errors.New("must be HOST:PORT, tcp://HOST:PORT, tls://HOST:PORT, quic://HOST:PORT, ws://HOST:PORT/ or wss://HOST:PORT/")
 
 // Parse reads an address. Its error is the rest of a sentence about the text.
 func Parse(text string) (Address, error) {
@@ -29,9 +30,9 @@ func Parse(text string) (Address, error) {
 	if err != nil || u.User != nil {
 		return Address{}, errForm
 	}
-	a := Address{TLS: u.Scheme == "tls" || u.Scheme == "wss", HostPort: u.Host}
+	a := Address{TLS: u.Scheme == "tls" || u.Scheme == "wss", QUIC: u.Scheme == "quic", HostPort: u.Host}
 	switch u.Scheme {
-	case "tcp", "tls":
+	case "tcp", "tls", "quic":
 		if u.RequestURI() != "/" {
 			return Address{}, errForm
 		}
@@ -61,6 +62,8 @@ func (a Address) String() string {
 		return "wss://" + host + cmp.Or(a.Path, "/")
 	case a.WebSocket:
 		return "ws://" + host + cmp.Or(a.Path, "/")
+	case a.QUIC:
+		return "quic://" + host
 	case a.TLS:
 		return "tls://" + host
 	}

@@ -31,10 +31,12 @@ type Server struct {
 	ListenTLS   string        `key:"listen_tls" is:"listener" doc:"Where clients connect over TLS."`
 	ListenWS    string        `key:"listen_ws" is:"listener" doc:"Where clients connect over WebSocket."`
 	ListenWSS   string        `key:"listen_wss" is:"listener" doc:"Where clients connect over secure WebSocket."`
+	ListenQUIC  string        `key:"listen_quic" is:"listener" doc:"Where clients connect over QUIC, a UDP port."`
 	Public      string        `key:"public" is:"public" doc:"How clients are told to reach server.listen: HOST:PORT, or a URL such as tls://HOST:PORT. Empty is the bound address."`
 	PublicTLS   string        `key:"public_tls" is:"public" doc:"The same for server.listen_tls."`
 	PublicWS    string        `key:"public_ws" is:"public" doc:"The same for server.listen_ws, such as wss://example.com/one behind a balancer that ends TLS."`
 	PublicWSS   string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
+	PublicQUIC  string        `key:"public_quic" is:"public" doc:"The same for server.listen_quic."`
 	Admin       string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
 	Capacity    int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
 	Start       string        `key:"start" default:"active" oneof:"active,passive" doc:"The state to start in. A passive server waits for the center to need it."`

@@ -40,7 +40,8 @@ type Limits struct {
 	// Exempt. 0 is no limit.
 	ConnectionsPerAddress int
 	Exempt                []netip.Prefix
-	// TLSHandshakes is how many may be in progress. Further ones wait.
+	// TLSHandshakes is how many may be in progress. Further ones wait. QUIC has as
+	// many again, and refuses further ones.
 	TLSHandshakes int
 	// RequestsPerSecond and BytesPerSecond hold for each connection, with
 	// bursts of two seconds' worth. Bytes count as on the wire. 0 is no limit.
@@ -61,12 +62,12 @@ type Limits struct {
 func encrypted(t queue.Transport) bool { return t == queue.TLS || t == queue.SecureWebSocket }
 
 func (c Config) needsTLS() bool {
-	return c.Listen[queue.TLS] != "" || c.Listen[queue.SecureWebSocket] != ""
+	return c.Listen[queue.TLS] != "" || c.Listen[queue.SecureWebSocket] != "" || c.Listen[queue.QUIC] != ""
 }
 
 func (c Config) check() error {
 	for transport, hostPort := range c.Listen {
-		if transport > queue.SecureWebSocket || hostPort == "" {
+		if transport > queue.QUIC || hostPort == "" {
 			return fmt.Errorf("network: Listen cannot serve transport %d on %q", transport, hostPort)
 		}
 	}

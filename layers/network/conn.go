@@ -37,10 +37,17 @@ const (
 	closed                 // its descriptor may by now be another client's
 )
 
+// A socket is a gnet.Conn or a *quicSocket. No method waits.
+type socket interface {
+	Write(data []byte) (int, error)
+	Flush() error
+	OutboundBuffered() int
+}
+
 // A conn is one connection. It holds a buffer only while a frame is incomplete.
 type conn struct {
 	id        queue.ConnID
-	socket    gnet.Conn
+	socket    socket
 	addr      netip.Addr
 	state     state
 	transport queue.Transport
@@ -101,6 +108,9 @@ func (l *loop) dismiss(c *conn, reason *packets.Error) {
 	if c.wrappings != nil {
 		c.wrappings.goodbye = reason
 	}
+	if s, ok := c.socket.(*quicSocket); ok && reason != nil {
+		s.goodbye = reason.Code
+	}
 	c.state, c.deadline, c.partial = dismissed, l.after(lingerTime), nil
 	c.usage = usage{} // for what it sends while it lingers
 	l.retire(c, was, code)
@@ -154,14 +164,25 @@ func (l *loop) dismissAll() {
 }
 
 func finishIfDrained(c *conn) {
-	if c.socket.OutboundBuffered() == 0 {
-		c.state = lingering
-		_ = closeWrite(c.socket.Fd()) // fails if the client is gone, which the next read finds
+	if c.socket.OutboundBuffered() > 0 {
+		return
+	}
+	c.state = lingering
+	switch s := c.socket.(type) {
+	case *quicSocket:
+		s.closeWrite()
+	case gnet.Conn:
+		_ = closeWrite(s.Fd()) // fails if the client is gone, which the next read finds
 	}
 }
 
 func hangUp(c *conn) {
-	_ = c.socket.EventLoop().Close(c.socket) // the descriptor is gone, whatever the error
+	switch s := c.socket.(type) {
+	case *quicSocket:
+		s.hangUp()
+	case gnet.Conn:
+		_ = s.EventLoop().Close(s) // the descriptor is gone, whatever the error
+	}
 }
 
 func closeNotice(reason *packets.Error) *pb.GSCL_CLOSE_NOT {

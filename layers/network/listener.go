@@ -23,7 +23,7 @@ const (
 
 	// SpareDescriptors is the most file descriptors that a layer needs for listening
 	// and accepting: two for each transport, and two for each socket on its way to a loop.
-	SpareDescriptors = 2*int(queue.SecureWebSocket+1) + 2*handOvers
+	SpareDescriptors = 2*int(queue.QUIC+1) + 2*handOvers
 )
 
 // A listener accepts sockets and deals them out to the loops. gnet's own cannot
@@ -31,6 +31,7 @@ const (
 type listener struct {
 	*edge
 	sockets   map[queue.Transport]net.Listener
+	quic      *quicListener // nil if it is not served
 	places    chan struct{} // holds a token for each socket being handed over
 	accepted  atomic.Uint64
 	accepting sync.WaitGroup
@@ -38,20 +39,30 @@ type listener struct {
 
 func listen(e *edge) (*listener, error) {
 	ln := &listener{edge: e, sockets: make(map[queue.Transport]net.Listener), places: make(chan struct{}, handOvers)}
-	// The idle limit finds dead peers, so keep-alive probes would add nothing.
-	config := net.ListenConfig{KeepAlive: -1}
 	for transport, address := range e.Listen {
-		socket, err := config.Listen(context.Background(), "tcp", address)
-		if err != nil {
+		if err := ln.bind(transport, address); err != nil {
 			ln.close()
+			ln.quic.stop()
 			if op, ok := errors.AsType[*net.OpError](err); ok {
 				err = op.Err // the rest repeats the address
 			}
 			return nil, fmt.Errorf("cannot listen for clients on %s: %w", address, err)
 		}
-		ln.sockets[transport] = socket
 	}
 	return ln, nil
+}
+
+func (ln *listener) bind(transport queue.Transport, address string) (err error) {
+	if transport == queue.QUIC {
+		ln.quic, err = listenQUIC(ln.edge)
+		return err
+	}
+	// The idle limit finds dead peers, so keep-alive probes would add nothing.
+	socket, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
+	if err == nil {
+		ln.sockets[transport] = socket
+	}
+	return err
 }
 
 func (ln *listener) serve(loops []*loop) {
@@ -64,6 +75,7 @@ func (ln *listener) close() {
 	for _, socket := range ln.sockets {
 		_ = socket.Close() // fails only if it is closed already
 	}
+	ln.quic.stopAccepting()
 	ln.accepting.Wait()
 }
 

@@ -38,7 +38,8 @@ type loop struct {
 	tick    time.Duration
 	engine  *gnet.Client
 	outputs *queue.Queue[*queue.Output]
-	emptied chan struct{} // closed when a stopping loop has no connection left
+	errands *queue.Queue[func()] // from QUIC's goroutines; nil if it is not served
+	emptied chan struct{}        // closed when a stopping loop has no connection left
 
 	round   gnet.Runnable // runs work
 	wakes   atomic.Int64  // calls of wake that no round has answered yet
@@ -82,6 +83,10 @@ func newLoop(e *edge, index int) *loop {
 	l.handshakes = handshakes{places: max(1, e.Limits.TLSHandshakes/e.Loops), running: make(map[*conn]time.Duration)}
 	l.round = l.task(l.work)
 	l.outputs.OnReady(l.wake)
+	if e.Listen[queue.QUIC] != "" {
+		l.errands = queue.New[func()](errandsPerLoop)
+		l.errands.OnReady(l.wake)
+	}
 	return l
 }
 
@@ -114,6 +119,9 @@ func (l *loop) stop() {
 		l.Log.Error().Err(err).Msg("a network loop had failed")
 	}
 	l.tlsServer.Wait()
+	if l.errands != nil {
+		l.errands.Close()
+	}
 }
 
 // survive is deferred by every callback. A panic costs the connection that was
@@ -133,30 +141,37 @@ func (l *loop) survive(c *conn) {
 
 // OnOpen admits a connection, or tells it why not.
 func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
-	if l.opened == 0 {
+	if l.lastTick.IsZero() {
 		l.attach(socket.EventLoop())
 	}
-	l.opened++
-	c := &conn{
-		id:        queue.NewConnID(l.index, l.opened),
-		socket:    socket,
-		transport: socket.Context().(queue.Transport),
-		deadline:  l.after(l.Limits.HandshakeTimeout),
+	if socket.Context() == (primer{}) {
+		return nil, gnet.Close
 	}
+	c := l.newConn(socket, socket.Context().(queue.Transport))
 	defer l.survive(c)
 	if tcp, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
 		c.addr = tcp.AddrPort().Addr().Unmap().WithZone("")
 	}
 	limitUnsent(socket.Fd())
 	socket.SetContext(c)
-	l.conns[c.id] = c
 	proxied := listed(l.Proxies, c.addr)
 	l.wrap(c, proxied)
+	l.welcome(c, proxied)
+	return nil, gnet.None
+}
+
+func (l *loop) newConn(s socket, transport queue.Transport) *conn {
+	l.opened++
+	return &conn{id: queue.NewConnID(l.index, l.opened), socket: s, transport: transport, deadline: l.after(l.Limits.HandshakeTimeout)}
+}
+
+// welcome makes a connection the loop's, if only to say goodbye.
+func (l *loop) welcome(c *conn, proxied bool) {
+	l.conns[c.id] = c
 	if refusal := l.admit(c, proxied); refusal != nil {
 		l.expel(c, refusal)
 		l.flush()
 	}
-	return nil, gnet.None
 }
 
 // OnTraffic handles the bytes of one read.
@@ -193,7 +208,13 @@ func (l *loop) take(c *conn, data []byte) {
 // OnClose forgets a connection. gnet also calls it from within a write that fails.
 func (l *loop) OnClose(socket gnet.Conn, _ error) gnet.Action {
 	defer l.survive(nil)
-	c := socket.Context().(*conn)
+	if c, ok := socket.Context().(*conn); ok {
+		l.forget(c)
+	}
+	return gnet.None
+}
+
+func (l *loop) forget(c *conn) {
 	was := c.state
 	c.state = closed
 	delete(l.conns, c.id)
@@ -206,7 +227,6 @@ func (l *loop) OnClose(socket gnet.Conn, _ error) gnet.Action {
 	if l.stopping && len(l.conns) == 0 {
 		close(l.emptied)
 	}
-	return gnet.None
 }
 
 // sweep moves the clock, and enforces every limit that depends on time.

@@ -18,6 +18,8 @@ type metrics struct {
 	writes            prometheus.Counter
 	acceptErrors      prometheus.Counter
 	handshakeWaits    prometheus.Counter
+	quicRetries       prometheus.Counter
+	datagramsDropped  prometheus.Counter
 	tooFast           prometheus.Counter // one of refusals
 }
 
@@ -36,6 +38,8 @@ func newMetrics(served *atomic.Int64) *metrics {
 		acceptErrors:   prometheus.NewCounter(opts("accept_errors_total", "Failures to take a new connection.")),
 		handshakeWaits: prometheus.NewCounter(opts("tls_handshake_waits_total", "TLS handshakes that had to wait for a place.")),
 	}
+	m.quicRetries = prometheus.NewCounter(opts("quic_retries_total", "QUIC clients that were asked to prove their address."))
+	m.datagramsDropped = prometheus.NewCounter(opts("dropped_datagrams_total", "Datagrams not sent because their connection was congested."))
 	// A series that first appears at 1 hides that increase from a query.
 	for _, reason := range []string{
 		closedByClient, packets.BadRequest, packets.VersionMismatch, packets.FrameTooLarge,
@@ -57,6 +61,7 @@ func (m *metrics) register(registry prometheus.Registerer) error {
 	}
 	for _, collector := range []prometheus.Collector{
 		m.connections, m.closes, m.refusals, m.bytesIn, m.bytesOut, m.writes, m.acceptErrors, m.handshakeWaits,
+		m.quicRetries, m.datagramsDropped,
 	} {
 		if err := registry.Register(collector); err != nil {
 			return err

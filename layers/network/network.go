@@ -9,6 +9,7 @@
 //
 // PROXY, TLS and WebSocket are wrappings, which come in after OnTraffic and after
 // write. A loop never waits for the user layer, nor for a TLS handshake.
+// QUIC has goroutines of its own, behind a quicSocket.
 package network
 
 import (
@@ -95,6 +96,12 @@ func Start(config Config, arrivals *queue.Queue[queue.Arrival]) (*Layer, error) 
 	if certificate != nil {
 		layer.watching.Go(func() { certificate.Watch(layer.stopped, config.Log) })
 	}
+	if listener.quic != nil {
+		if err := listener.quic.serve(layer.loops); err != nil {
+			layer.Stop()
+			return nil, err
+		}
+	}
 	listener.serve(layer.loops)
 	return layer, nil
 }
@@ -111,13 +118,16 @@ func (n *Layer) Outputs() []*queue.Queue[*queue.Output] {
 
 // Addr returns the address that a transport is bound to, or nil if it is not served.
 func (n *Layer) Addr(transport queue.Transport) net.Addr {
+	if transport == queue.QUIC && n.listener.quic != nil {
+		return n.listener.quic.socket.LocalAddr()
+	}
 	if socket := n.listener.sockets[transport]; socket != nil {
 		return socket.Addr()
 	}
 	return nil
 }
 
-// StopAccepting frees the ports, and keeps the connections that are open.
+// StopAccepting frees the TCP ports, and keeps the connections that are open.
 func (n *Layer) StopAccepting() { n.listener.close() }
 
 // Stop closes the output queues, sends what they held, and says SHUTTING_DOWN to
@@ -130,6 +140,7 @@ func (n *Layer) Stop() {
 			stopping.Go(l.stop)
 		}
 		stopping.Wait()
+		n.listener.quic.stop()
 		close(n.stopped)
 		n.watching.Wait()
 	})

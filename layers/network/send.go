@@ -57,6 +57,7 @@ func (l *loop) route(d *queue.Departure) {
 	}
 	switch {
 	case len(d.Frames) == 0:
+	case d.Datagram && l.sendDatagram(c, d.Frames):
 	case d.Bulk:
 		l.hold(c, d.Frames)
 	default:

@@ -31,6 +31,9 @@ func (l *loop) work() {
 			go l.post(l.round)
 		}
 	}()
+	if l.errands != nil {
+		l.runErrands()
+	}
 	l.depart()
 	if l.tickDue.Swap(false) {
 		l.sweep()

@@ -40,6 +40,7 @@ const (
 	TLS
 	WebSocket
 	SecureWebSocket
+	QUIC
 )
 
 // An Arrival goes from the network layer to the user layer.
@@ -47,6 +48,7 @@ type Arrival struct {
 	Conn      ConnID
 	Event     Event
 	Transport Transport  // Opened
+	Datagram  bool       // Received: the frames came in a datagram, which may hold no request
 	Addr      netip.Addr // Opened: the client's address
 	Frames    []byte     // Received: one or more whole frames that a client may send
 }

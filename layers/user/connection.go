@@ -46,17 +46,21 @@ func (l *Layer) arrived(a queue.Arrival) {
 			return
 		}
 		frames = rest
-		l.received(c, h, body)
+		l.received(c, h, body, a.Datagram)
 		l.runReady()
 	}
 }
 
 // received decodes one frame from a client.
-func (l *Layer) received(c *connection, h packets.Header, body []byte) {
+func (l *Layer) received(c *connection, h packets.Header, body []byte, datagram bool) {
 	l.stats.Packets++
 	handler := l.registry.handler(h.ID)
 	if handler == nil || handler.info.Route != h.Route || h.Route != packets.CLGS {
 		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "no packet from a client has id %d and route %#02x", h.ID, uint8(h.Route)))
+		return
+	}
+	if datagram && handler.info.Kind == packets.REQ {
+		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "%s is a request, which cannot go in a datagram", handler.info.Name))
 		return
 	}
 	j := job{handler: handler, packet: handler.newPacket(), seq: noSeq, size: int32(len(body)), fromClient: true}
