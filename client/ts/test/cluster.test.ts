@@ -43,14 +43,12 @@ describe("on a cluster", { concurrency: true }, () => {
   after(() => stop?.());
 
   for (const transport of ["ws", "addr"] as const) {
-    test(`calls, refusals, notices and logout over ${transport}`, async (t) => {
+    test(`calls, refusals and logout over ${transport}`, async (t) => {
       const { client } = await play(t, one[transport], `Ann${transport}`);
       assert.equal(client.serverId, one.id);
       assert.equal((await client.call(game.CLGS_UPDATE_HP_REQ, { delta: -5 })).hp, 95);
       await assert.rejects(client.call(game.CLGS_BUY_REQ, { item: "sword", count: 9n }), { code: "NOT_ENOUGH_GOLD" });
       await assert.rejects(client.call(game.CLGS_UPDATE_HP_REQ, { delta: 2 ** 40 }), { code: "BAD_REQUEST" });
-      client.send(game.CLGS_MOVE_NOT, { x: 3, y: -4 });
-      assert.equal((await client.call(game.CLGS_POSITION_REQ)).y, -4);
       const payload = new Uint8Array(60_000).fill(7);
       assert.deepEqual((await client.call(pb.CLGS_PING_REQ, { payload })).payload, payload);
 
@@ -94,7 +92,7 @@ describe("on a cluster", { concurrency: true }, () => {
     await friend.whisper("Away", "lost on the way");
     proxy.cut();
     await until(() => away.client.state.status === "reconnecting");
-    assert.throws(() => away.client.send(game.CLGS_MOVE_NOT), { code: "UNAVAILABLE" });
+    assert.throws(() => away.client.send(pb.CLGS_INPUT_NOT), { code: "UNAVAILABLE" });
     await friend.whisper("Away", "while away");
     proxy.mend();
     await until(() => away.resumes.length > 0);

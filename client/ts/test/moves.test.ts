@@ -2,6 +2,7 @@
 
 import { Client, type Dial } from "@lamina-mmo/client";
 import * as pb from "@lamina-mmo/client/pb";
+import { World } from "@lamina-mmo/client/world";
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { test } from "node:test";
@@ -33,12 +34,16 @@ test("a client ranks servers, is redirected, moves, and outlives its server", as
   await client.login({ name: "Ann", deviceKey: "k".repeat(32), create: true });
   assert.equal(client.serverId, two.id);
   await order(`cluster.activate("${one.id}")`);
-  client.send(game.CLGS_MOVE_NOT, { x: 3, y: -4 });
+  const world = await World.enter(client);
+  const place = { x: world.position.x + 1, y: world.position.y };
+  world.walk(place);
+  await until(() => world.entity(world.zone.avatar)?.position.x === place.x);
 
   for (const [to, hard] of [[one, false], [two, true]] as const) {
+    const left = world.zone;
     await until(() => order(`players.move("Ann", "${to.id}", ${hard})`).catch(() => undefined));
-    await until(() => client.serverId === to.id);
-    assert.equal((await client.call(game.CLGS_POSITION_REQ)).y, -4);
+    await until(() => client.serverId === to.id && world.zone !== left);
+    assert.deepEqual(world.position, place);
   }
 
   process.kill(two.pid, "SIGKILL");

@@ -1,0 +1,69 @@
+// Shows entities a little in the past, where there is a snapshot on either side to glide between.
+
+import { distance, type Point } from "./terrain.js";
+
+const delayTicks = 2;
+/** How much one snapshot's arrival counts against the earlier ones. */
+const clockWeight = 0.1;
+/** A clock that is further off than this is set, not eased. */
+const maxErrorTicks = 10;
+const maxSamples = 16;
+
+/** Follows the server's ticks by when its snapshots arrive. */
+export class Clock {
+  #offset = -Infinity;
+  #shown = -Infinity;
+
+  constructor(private readonly ticksPerSecond: number) {}
+
+  hear(tick: number, nowMs: number): void {
+    const offset = tick - (nowMs * this.ticksPerSecond) / 1000;
+    const error = offset - this.#offset;
+    this.#offset = Math.abs(error) > maxErrorTicks ? offset : this.#offset + error * clockWeight;
+  }
+
+  /** Returns the tick to show, with its fraction. It steps back only to the extent that the clock was set. */
+  shown(nowMs: number): number {
+    const tick = (nowMs * this.ticksPerSecond) / 1000 + this.#offset - delayTicks;
+    if (tick > this.#shown || tick < this.#shown - 1) this.#shown = tick;
+    return this.#shown;
+  }
+}
+
+interface Sample extends Point {
+  readonly tick: number;
+}
+
+/** Where one entity has lately been. */
+export class Track {
+  readonly #samples: Sample[];
+
+  /** @param leap A move longer than this is shown as a jump. */
+  constructor(
+    tick: number,
+    at: Point,
+    private readonly leap: number,
+  ) {
+    this.#samples = [{ ...at, tick }];
+  }
+
+  add(tick: number, at: Point): void {
+    const last = this.#samples.at(-1)!;
+    const length = distance(last, at);
+    if (length === 0) return;
+    // Snapshots say nothing of one that stands still, so it sets off from the tick now shown, and not from its last move.
+    const start = length > this.leap ? tick : tick - delayTicks;
+    if (start > last.tick) this.#samples.push({ ...last, tick: start });
+    this.#samples.push({ ...at, tick });
+    this.#samples.splice(0, this.#samples.length - maxSamples);
+  }
+
+  /** It never guesses beyond the last sample. */
+  at(tick: number): Point {
+    const i = this.#samples.findLastIndex((sample) => sample.tick <= tick);
+    const [from, to] = [this.#samples[Math.max(i, 0)]!, this.#samples[i + 1]];
+    if (i < 0 || !to) return { x: from.x, y: from.y };
+    const part = (tick - from.tick) / (to.tick - from.tick);
+    return { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part };
+  }
+}

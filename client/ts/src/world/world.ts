@@ -1,0 +1,211 @@
+import type { Client } from "../client.js";
+import { LaminaError, withCode } from "../errors.js";
+import { Listeners } from "../listeners.js";
+import * as pb from "../pb/packets.js";
+import { Entities, type Entity } from "./entities.js";
+import { isClear, type Point } from "./terrain.js";
+import { maxWaypoints, Walker } from "./walker.js";
+
+/** The least time between two inputs, unless one fills up. */
+const inputPauseMs = 50;
+const reenterPauseMs = 1000;
+
+/** All that a GSCL_ZONE_NOT starts afresh. */
+interface View {
+  readonly zone: pb.GSCL_ZONE_NOT;
+  readonly entities: Entities;
+  readonly walker: Walker;
+  /** The number of the last waypoint that was sent. */
+  sent: number;
+}
+
+/** One player's stay in the world. It acknowledges snapshots, and enters again after each resume. */
+export class World {
+  readonly #client: Client;
+  readonly #unsubscribe: (() => void)[];
+  readonly #zoneListeners = new Listeners<pb.GSCL_ZONE_NOT>();
+  readonly #snapshotListeners = new Listeners<void>();
+  readonly #correctionListeners = new Listeners<Point>();
+  readonly #errorListeners = new Listeners<LaminaError>();
+  #view!: View; // enter returns no World without one
+  /** A stale view may be one that the server no longer has. */
+  #status: "stale" | "live" | "ended" = "stale";
+  #sentAtMs = -Infinity;
+  #inputTimer?: ReturnType<typeof setTimeout>;
+  #reenterTimer?: ReturnType<typeof setTimeout>;
+
+  /** Puts the avatar of a client that has logged in where it last was. A client has one World at a time. */
+  static async enter(client: Client): Promise<World> {
+    const world = new World(client);
+    try {
+      await client.call(pb.CLGS_WORLD_ENTER_REQ);
+      if (!world.#view) throw new LaminaError("PROTOCOL_ERROR", "the server named no zone");
+    } catch (error) {
+      world.#end();
+      throw error;
+    }
+    return world;
+  }
+
+  private constructor(client: Client) {
+    this.#client = client;
+    this.#unsubscribe = [
+      client.on(pb.GSCL_ZONE_NOT, (zone) => this.#startView(zone)),
+      client.on(pb.GSCL_SNAPSHOT_NOT, (snapshot) => this.#receive(snapshot)),
+      client.onResume(() => void this.#reenter()),
+      client.onState(({ status }) => status === "ended" && this.#end()),
+    ];
+  }
+
+  /** The zone's name, size, speed, walls and gates, and the avatar's id. */
+  get zone(): pb.GSCL_ZONE_NOT {
+    return this.#view.zone;
+  }
+
+  /** Where the avatar will be once the server has had every waypoint. */
+  get position(): Point {
+    return this.#view.walker.position;
+  }
+
+  /** Returns all in sight, the avatar included. A zone has none before its first snapshot. */
+  entities(): Entity[] {
+    return this.#view.entities.all();
+  }
+
+  entity(id: bigint): Entity | undefined {
+    return this.#view.entities.get(id);
+  }
+
+  /** Returns where to draw an entity: the avatar as predicted, and any other as it was two ticks ago. */
+  shownAt(entity: Entity, nowMs = performance.now()): Point {
+    return entity.id === this.zone.avatar ? this.position : this.#view.entities.shownAt(entity, nowMs);
+  }
+
+  /** Reports whether a straight walk stays within the bounds and off every wall. */
+  clear(from: Point, to: Point): boolean {
+    return isClear(this.zone, from, to);
+  }
+
+  /**
+   * Walks straight to a waypoint, rounded to the zone's precision. It returns false, and the avatar stays, if the way is
+   * not clear, if that would be too fast (half a second of walking can be saved up), or while the client is reconnecting.
+   */
+  walk(to: Point): boolean {
+    const { walker, sent } = this.#view;
+    if (!this.#linked || !walker.walk(to, performance.now())) return false;
+    if (walker.input - sent >= maxWaypoints) this.#sendInput();
+    else if (walker.input > sent) this.#sendInputSoon();
+    return true;
+  }
+
+  /** Sets a variable of the avatar, or of another entity that the player owns. */
+  async set(variable: string, value: number | string, entity = this.zone.avatar): Promise<void> {
+    const described = this.zone.classes.find(({ name }) => name === this.entity(entity)?.class);
+    const precision = described?.variables.find(({ name }) => name === variable)?.precision;
+    if (precision !== undefined && (precision === 0) !== (typeof value === "string")) {
+      throw new LaminaError("BAD_REQUEST", `${variable} holds ${precision === 0 ? "text" : "a number"}`);
+    }
+    await this.#client.call(pb.CLGS_VARIABLE_REQ, { entity, variable, ...(typeof value === "string" ? { text: value } : { number: value }) });
+  }
+
+  /** Goes through a gate that the avatar stands in. If it is refused, the avatar stays. */
+  async gate(name: string): Promise<void> {
+    this.#sendInput();
+    await this.#client.call(pb.CLGS_GATE_REQ, { gate: name });
+  }
+
+  /** Takes the avatar out of the world. This World is then of no more use. */
+  async exit(): Promise<void> {
+    this.#sendInput();
+    this.#end();
+    await this.#client.call(pb.CLGS_WORLD_EXIT_REQ);
+  }
+
+  /** Adds a handler for each new view, as after a gate or a resume. Earlier entities no longer change. */
+  onZone(handler: (zone: pb.GSCL_ZONE_NOT) => void): () => void {
+    return this.#zoneListeners.add(handler);
+  }
+
+  /** Adds a handler for each snapshot, once it has been applied. */
+  onSnapshot(handler: () => void): () => void {
+    return this.#snapshotListeners.add(handler);
+  }
+
+  /** Adds a handler for when the server refuses a move, or moves the avatar itself. */
+  onCorrection(handler: (position: Point) => void): () => void {
+    return this.#correctionListeners.add(handler);
+  }
+
+  /** Adds a handler for a malformed snapshot, or a failure to enter again. Either is followed by a new attempt in a second. */
+  onError(handler: (error: LaminaError) => void): () => void {
+    return this.#errorListeners.add(handler);
+  }
+
+  get #linked(): boolean {
+    return this.#status === "live" && this.#client.state.status === "playing";
+  }
+
+  #startView(zone: pb.GSCL_ZONE_NOT): void {
+    this.#view = { zone, entities: new Entities(zone), walker: new Walker(zone), sent: 0 };
+    this.#status = "live";
+    this.#zoneListeners.emit(zone);
+  }
+
+  #receive(snapshot: pb.GSCL_SNAPSHOT_NOT): void {
+    if (this.#status !== "live" || snapshot.view !== this.zone.view) return;
+    const { entities, walker, zone } = this.#view;
+    try {
+      if (!entities.apply(snapshot, performance.now())) return;
+    } catch (error) {
+      return this.#fail(error);
+    }
+    if (walker.confirm(snapshot, entities.get(zone.avatar)?.position)) this.#correctionListeners.emit(walker.position);
+    this.#snapshotListeners.emit();
+    this.#sendInputSoon();
+  }
+
+  /** It sends at once if it may, since a browser slows the timers of a hidden tab. */
+  #sendInputSoon(): void {
+    const waitMs = this.#sentAtMs + inputPauseMs - performance.now();
+    if (waitMs <= 0) this.#sendInput();
+    else this.#inputTimer ??= setTimeout(() => this.#sendInput(), waitMs);
+  }
+
+  #sendInput(): void {
+    clearTimeout(this.#inputTimer);
+    this.#inputTimer = undefined;
+    if (!this.#linked) return;
+    const { zone, entities, walker } = this.#view;
+    const { corrections, path, input } = walker;
+    try {
+      this.#client.send(pb.CLGS_INPUT_NOT, { view: zone.view, ack: entities.seq, corrections, path, input });
+      this.#view.sent = input;
+    } catch (error) {
+      // A client that cannot send just now has lost an input, and the next makes up for it.
+      if (!(error instanceof LaminaError)) throw error;
+    }
+    this.#sentAtMs = performance.now();
+    if (path.length > 0) this.#inputTimer = setTimeout(() => this.#sendInput(), 2 * inputPauseMs);
+  }
+
+  async #reenter(): Promise<void> {
+    clearTimeout(this.#reenterTimer);
+    this.#status = "stale";
+    await this.#client.call(pb.CLGS_WORLD_ENTER_REQ).catch((error) => this.#fail(error));
+  }
+
+  #fail(error: unknown): void {
+    if (this.#status === "ended") return;
+    this.#status = "stale";
+    this.#errorListeners.emit(withCode("PROTOCOL_ERROR", error));
+    clearTimeout(this.#reenterTimer);
+    this.#reenterTimer = setTimeout(() => void this.#reenter(), reenterPauseMs);
+  }
+
+  #end(): void {
+    this.#status = "ended";
+    clearTimeout(this.#inputTimer);
+    clearTimeout(this.#reenterTimer);
+    for (const unsubscribe of this.#unsubscribe) unsubscribe();
+  }
+}
