@@ -1,4 +1,4 @@
-// The reference game's page: a login screen, and then one panel for each feature.
+// The reference game's page: a login screen, and then the world with a panel for each feature around it.
 
 import { h } from "./dom.js";
 import { loginScreen } from "./login.js";
@@ -11,6 +11,7 @@ import { shopPanel } from "./panels/shop.js";
 import { socialPanel } from "./panels/social.js";
 import { topBar } from "./panels/top-bar.js";
 import { tradePanel } from "./panels/trade.js";
+import { worldPanel } from "./panels/world.js";
 import type { Player } from "./player.js";
 import { inWords } from "./words.js";
 
@@ -37,7 +38,7 @@ function prepareGame(player: Player): void {
       "main",
       {},
       h("div", { className: "column" }, heroPanel(player), inventoryPanel(player), partyPanel(player), accountPanel(player)),
-      h("div", { className: "column stage" }, chatPanel(player)),
+      h("div", { className: "column stage" }, worldPanel(player), chatPanel(player)),
       h("div", { className: "column" }, shopPanel(player), tradePanel(player), socialPanel(player)),
     ),
   );

@@ -1,10 +1,14 @@
 import { Channel, CLGS_CHAT_REQ, GSCL_CHAT_NOT } from "@lamina-mmo/client/pb";
-import { type Child, first, h, panel, playerName, row, submit, textInput } from "../dom.js";
+import { type Child, h, panel, playerName, row, submit, textInput } from "../dom.js";
 import { attempt } from "../notices.js";
+import { CLGS_SAY_REQ, GSCL_SAY_NOT } from "../pb/packets.js";
 import type { Player } from "../player.js";
 
 const maxLines = 300;
-const channels = new Map([
+/** Speech in the world is the game's own packet, and none of the framework's channels. */
+const nearby = -1;
+const channels = new Map<number, string>([
+  [nearby, "Nearby"],
   [Channel.WORLD, "World"],
   [Channel.PARTY, "Party"],
   [Channel.WHISPER, "Whisper"],
@@ -24,7 +28,7 @@ export function chatPanel({ client }: Player): HTMLElement {
   const channel = h("select", { name: "channel", ariaLabel: "Channel" });
   channel.append(...Array.from(channels, ([value, label]) => h("option", { value: String(value) }, label)));
   const to = textInput("to", "To", { hidden: true, required: false });
-  const text = first(textInput("text", "Say something"));
+  const text = textInput("text", "Say something");
   channel.onchange = () => {
     to.required = [Channel.WHISPER, Channel.NAMED].includes(Number(channel.value));
     to.hidden = !to.required;
@@ -45,7 +49,8 @@ export function chatPanel({ client }: Player): HTMLElement {
     event.preventDefault();
     const message = { channel: Number(channel.value), to: to.hidden ? "" : to.value.trim(), text: text.value };
     text.value = ""; // at once, so that the next line can be typed
-    if (!(await attempt(() => client.call(CLGS_CHAT_REQ, message)))) text.value ||= message.text;
+    const send = () => (message.channel === nearby ? client.call(CLGS_SAY_REQ, { text: message.text }) : client.call(CLGS_CHAT_REQ, message));
+    if (!(await attempt(send))) text.value ||= message.text;
     else if (message.channel === Channel.WHISPER) addLine("Whisper", "to ", sender(message.to), " ", said(message.text));
   }
 
@@ -54,9 +59,10 @@ export function chatPanel({ client }: Player): HTMLElement {
     if (from) addLine(channels.get(channel) ?? "Chat", to !== "" && `#${to} `, sender(from), " ", said(text), when);
     else addLine("Notice", said(text));
   });
+  client.on(GSCL_SAY_NOT, ({ from, text }) => addLine("Nearby", sender(from), " ", said(text)));
   client.onResume((complete) => {
     addLine("Notice", `Reconnected to ${client.serverId}.`, !complete && " You may have missed messages.");
   });
-  addLine("Notice", "Welcome. World chat reaches every server. Click a name to whisper.");
+  addLine("Notice", "Nearby chat reaches all in sight, and World chat everybody. Click a name to whisper.");
   return panel("chat", "Chat", log, h("form", { onsubmit }, row(channel, to, text, submit("Send"))));
 }

@@ -1,0 +1,88 @@
+import type { GSCL_ZONE_NOT } from "@lamina-mmo/client/pb";
+import { type Area, centre, distance, holds, noise } from "./geometry.js";
+import { around, oval, type Pen, ring } from "./pen.js";
+import { type Theme, themeOf } from "./themes.js";
+
+/** In units. */
+const tileSize = 8;
+const roadRadius = 1.5;
+const plazaRadius = 4;
+
+/** Draws what never changes in a zone. It paints a tile once, and keeps it while it is in the picture. */
+export class Ground {
+  readonly #theme: Theme;
+  #tiles = new Map<string, HTMLCanvasElement>();
+
+  /** @param scale Device pixels to a unit: a whole number, so that tiles meet without a seam. */
+  constructor(
+    readonly zone: GSCL_ZONE_NOT,
+    readonly scale: number,
+  ) {
+    this.#theme = themeOf(zone.zone);
+  }
+
+  draw(pen: Pen, shown: Area): void {
+    const kept = new Map<string, HTMLCanvasElement>();
+    for (let y = Math.floor(shown.y / tileSize) * tileSize; y < shown.y + shown.height; y += tileSize) {
+      for (let x = Math.floor(shown.x / tileSize) * tileSize; x < shown.x + shown.width; x += tileSize) {
+        const tile = this.#tiles.get(`${x} ${y}`) ?? this.#paint({ x, y, width: tileSize, height: tileSize });
+        kept.set(`${x} ${y}`, tile);
+        pen.drawImage(tile, x, y, tileSize, tileSize);
+      }
+    }
+    this.#tiles = kept;
+  }
+
+  #paint(area: Area): HTMLCanvasElement {
+    const tile = document.createElement("canvas");
+    tile.width = tile.height = tileSize * this.scale;
+    const pen = tile.getContext("2d", { alpha: false })!;
+    pen.fillStyle = this.#theme.beyond;
+    pen.fillRect(0, 0, tile.width, tile.height);
+    pen.setTransform(this.scale, 0, 0, this.scale, -area.x * this.scale, -area.y * this.scale);
+    pen.rect(0, 0, this.zone.width, this.zone.height);
+    pen.clip();
+    pen.fillStyle = this.#theme.ground;
+    pen.fill();
+
+    scatter(area, 3, (x, y, luck) => luck < 0.2 && oval(pen, this.#theme.patches[luck < 0.1 ? 0 : 1], x, y, 1 + luck * 9, 0.7 + luck * 5));
+    this.#paintRoad(pen, area);
+    scatter(area, 2, (x, y, luck) => this.#isPaved(x, y) || around(pen, x, y, () => this.#theme.litter(pen, luck)));
+    for (const wall of this.zone.walls) if (holds(wall, centre(area), tileSize)) this.#theme.wall(pen, wall);
+    return tile;
+  }
+
+  get #middle() {
+    return { x: this.zone.width / 2, y: this.zone.height / 2 };
+  }
+
+  /** The road runs from gate to gate, through a plaza where players start. */
+  #roadY(x: number): number {
+    return this.#middle.y + Math.sin(((x - this.#middle.x) / this.zone.width) * 4 * Math.PI) * 1.5;
+  }
+
+  #isPaved(x: number, y: number): boolean {
+    return Math.abs(y - this.#roadY(x)) < roadRadius + 0.5 || distance({ x, y }, this.#middle) < plazaRadius + 0.5;
+  }
+
+  #paintRoad(pen: Pen, area: Area): void {
+    const { x: middleX, y: middleY } = this.#middle;
+    for (const [colour, extra] of [[this.#theme.verge, 0.25], [this.#theme.road, 0]] as const) {
+      for (let x = area.x - 3; x < area.x + area.width + 3; x++) oval(pen, colour, x, this.#roadY(x), roadRadius + extra + noise(x) * 0.2);
+      oval(pen, colour, middleX, middleY, plazaRadius + extra);
+    }
+    scatter(area, 1, (x, y, luck) => luck < 0.3 && Math.abs(y - this.#roadY(x)) < roadRadius && oval(pen, "#0002", x, y, 0.05 + luck / 3, 0.06));
+    pen.setLineDash([0.8, 0.12]);
+    for (const radius of [1.17, 2.2, 3.22]) ring(pen, "#ffffff26", middleX, middleY, radius, radius, 0.8);
+    pen.setLineDash([]);
+  }
+}
+
+/** Calls draw for one point in each square unit of an area and its margin. Tiles that meet agree on them. */
+function scatter(area: Area, margin: number, draw: (x: number, y: number, luck: number) => unknown): void {
+  for (let y = area.y - margin; y < area.y + area.height + margin; y++) {
+    for (let x = area.x - margin; x < area.x + area.width + margin; x++) {
+      draw(x + noise(x, y, margin, 1), y + noise(x, y, margin, 2), noise(x, y, margin));
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import type { Point, World } from "@lamina-mmo/client/world";
+import { clamp, distance, holds } from "./geometry.js";
+
+/** How far a body keeps from walls. It is more than a stride, so that no stride cuts a corner. */
+const girth = 0.45;
+/** The distance between waypoints. Shorter ones would zigzag, once rounded, and count as too fast. */
+const stride = 0.25;
+
+/** Moves the avatar smoothly, sliding along walls, and turns that into waypoints. */
+export class Legs {
+  /** At most a stride ahead of the world's position. */
+  at: Point;
+
+  constructor(private readonly world: World) {
+    this.at = world.position;
+    world.onZone(() => (this.at = world.position));
+    world.onCorrection((position) => (this.at = position));
+  }
+
+  /** Walks up to length along a direction, and returns how far that led. */
+  go(way: Point, length: number): number {
+    const start = this.at;
+    const steps = Math.ceil(length / (stride / 2));
+    const scale = length / steps / Math.hypot(way.x, way.y);
+    for (let i = 0; i < steps; i++) {
+      const { x, y } = this.at;
+      const [toX, toY] = [x + way.x * scale, y + way.y * scale];
+      this.at = [{ x: toX, y: toY }, { x: toX, y }, { x, y: toY }].find((to) => this.#hasRoom(to)) ?? this.at;
+      if (distance(this.at, this.world.position) >= stride) this.settle();
+    }
+    return distance(start, this.at);
+  }
+
+  /** Makes a waypoint of where the avatar is. */
+  settle(): void {
+    if (!this.world.walk(this.at)) this.at = this.world.position;
+  }
+
+  /** One that the server has put close to a wall may still walk away from it. */
+  #hasRoom(to: Point): boolean {
+    const { walls, width, height } = this.world.zone;
+    const inside = ({ x, y }: Point) => x === clamp(x, girth, width - girth) && y === clamp(y, girth, height - girth);
+    const roomy = (point: Point) => inside(point) && !walls.some((wall) => holds(wall, point, girth));
+    return this.world.clear(this.at, to) && (roomy(to) || !roomy(this.at));
+  }
+}

@@ -1,0 +1,100 @@
+import type { Client } from "@lamina-mmo/client";
+import type { Entity, Point, World } from "@lamina-mmo/client/world";
+import { attempt, notify } from "../notices.js";
+import * as pb from "../pb/packets.js";
+import { amount } from "../words.js";
+import { distance, holds } from "./geometry.js";
+import { Legs } from "./legs.js";
+
+/** The server allows 3. The rest is for a target that has moved since its last snapshot. */
+const reach = 2;
+const blowPauseMs = 500;
+/** A walk that gains less than this share of its speed is stuck at a wall. */
+const leastProgress = 0.1;
+
+/** Turns what the player wants into steps, blows, pickups and passages through gates. */
+export class Pilot {
+  readonly legs: Legs;
+  /** A place to walk to, or else something to walk to and act on. */
+  goal?: Point;
+  target?: Entity;
+  /** The last blow, for the picture. */
+  blow?: { at: Point; timeMs: number };
+  #actAtMs = 0;
+  #passing = false;
+  /** A gate takes only one who walks into it, and not one who arrived or was refused there. */
+  #wasInGate = true;
+
+  constructor(
+    private readonly client: Client,
+    private readonly world: World,
+  ) {
+    this.legs = new Legs(world);
+    const startOver = () => {
+      this.aim(undefined);
+      this.#wasInGate = true;
+    };
+    world.onZone(startOver);
+    world.onCorrection(startOver);
+  }
+
+  aim(at: Point | Entity | undefined): void {
+    [this.goal, this.target] = at && "id" in at ? [undefined, at] : [at, undefined];
+  }
+
+  /** Plays one frame. The keys overrule a click. */
+  advance(keys: Point, seconds: number): void {
+    if (this.#passing || seconds <= 0) return;
+    const length = this.world.zone.speed * seconds;
+    if (this.target && !this.world.entity(this.target.id)) this.aim(undefined);
+    if (keys.x || keys.y) {
+      this.goal = undefined;
+      if (this.target && distance(this.legs.at, this.target.position) > reach) this.target = undefined;
+      this.legs.go(keys, length);
+    } else if (this.goal) {
+      this.#approach(this.goal, length);
+    } else if (this.target && distance(this.legs.at, this.target.position) > reach) {
+      this.#approach(this.target.position, length);
+    } else {
+      this.legs.settle();
+    }
+    if (this.target && distance(this.legs.at, this.target.position) <= reach) void this.#act(this.target);
+    void this.#tryGate();
+  }
+
+  #approach(to: Point, length: number): void {
+    const { at } = this.legs;
+    const gone = this.legs.go({ x: to.x - at.x, y: to.y - at.y }, Math.min(length, distance(at, to)));
+    if (gone < length * leastProgress) this.aim(undefined);
+  }
+
+  async #act(target: Entity): Promise<void> {
+    if (performance.now() < this.#actAtMs) return;
+    this.#actAtMs = Infinity;
+    const striking = target.class === "monster";
+    const worked = await attempt(() => (striking ? this.#strike(target) : this.#take(target)));
+    // Counted from the answer, so that no delay on the way brings two blows too close together.
+    this.#actAtMs = performance.now() + blowPauseMs;
+    if ((!worked || !striking) && this.target === target) this.aim(undefined);
+  }
+
+  async #strike(monster: Entity): Promise<void> {
+    this.blow = { at: this.world.shownAt(monster), timeMs: performance.now() };
+    await this.client.call(pb.CLGS_ATTACK_REQ, { target: monster.id });
+  }
+
+  async #take(loot: Entity): Promise<void> {
+    const { item, count } = await this.client.call(pb.CLGS_PICKUP_REQ, { loot: loot.id });
+    notify(`You picked up ${amount(count)} ${item}.`);
+  }
+
+  async #tryGate(): Promise<void> {
+    const gate = this.world.zone.gates.find(({ area }) => area && holds(area, this.world.position));
+    const entering = gate && !this.#wasInGate;
+    this.#wasInGate = gate !== undefined;
+    if (!entering) return;
+    this.#passing = true;
+    await attempt(() => this.world.gate(gate.name));
+    this.#passing = false;
+  }
+}

@@ -1,0 +1,123 @@
+// How each zone looks. None of it is in anybody's way but the walls, which the server lists.
+
+import { type Area, noise } from "./geometry.js";
+import { box, oval, type Pen, polygon } from "./pen.js";
+
+export interface Theme {
+  ground: string;
+  patches: [string, string];
+  road: string;
+  verge: string;
+  beyond: string;
+  /** For the gates that lead here. */
+  glow: string;
+  /** Draws something small at the origin, or nothing, by a luck from 0 to 1. */
+  litter(pen: Pen, luck: number): void;
+  wall(pen: Pen, area: Area): void;
+}
+
+function tuft(pen: Pen, colour: string, size: number): void {
+  for (const lean of [-0.6, 0, 0.6]) polygon(pen, colour, lean * 0.15 - 0.05, 0, lean * size, -size * (1 - Math.abs(lean) / 2), lean * 0.15 + 0.05, 0);
+}
+
+function flower(pen: Pen, colour: string): void {
+  for (let petal = 0; petal < 5; petal++) oval(pen, colour, Math.cos(petal * 1.257) * 0.1, Math.sin(petal * 1.257) * 0.1, 0.07);
+  oval(pen, "#f2c261", 0, 0, 0.055);
+}
+
+function stone(pen: Pen, dark: string, light: string): void {
+  oval(pen, dark, 0, 0, 0.26, 0.17);
+  oval(pen, light, -0.04, -0.05, 0.19, 0.11);
+}
+
+function mushroom(pen: Pen): void {
+  box(pen, "#e8dcc0", -0.05, -0.2, 0.1, 0.22, 0.04);
+  oval(pen, "#d5544f", 0, -0.22, 0.2, 0.12);
+  oval(pen, "#fff", -0.06, -0.25, 0.04);
+}
+
+function crystal(pen: Pen): void {
+  oval(pen, "#7fd8ff18", 0, -0.1, 0.9, 0.7);
+  polygon(pen, "#5aa7e0", -0.05, 0, 0.3, -0.42, 0.25, 0);
+  polygon(pen, "#9fe3ff", -0.2, 0, -0.2, -0.35, -0.06, -0.62, 0.1, -0.33, 0.1, 0);
+}
+
+/** Calls draw for each cell of about this size in an area, with a luck of its own. */
+function cells(area: Area, size: number, draw: (x: number, y: number, width: number, height: number, luck: number) => void): void {
+  const [columns, rows] = [Math.ceil(area.width / size), Math.ceil(area.height / size)];
+  const [width, height] = [area.width / columns, area.height / rows];
+  for (let row = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++) {
+      draw(area.x + column * width, area.y + row * height, width, height, noise(area.x, area.y, column, row));
+    }
+  }
+}
+
+const masonry = (face: string, tops: string[]) => (pen: Pen, area: Area) => {
+  box(pen, "#0003", area.x + 0.1, area.y + 0.3, area.width + 0.2, area.height, 0.25);
+  box(pen, face, area.x, area.y, area.width, area.height, 0.15);
+  cells({ ...area, height: area.height - 0.5 }, 1, (x, y, width, height, luck) => {
+    box(pen, tops[Math.floor(luck * tops.length)]!, x + 0.03, y + 0.03, width - 0.06, height - 0.06, 0.12);
+  });
+};
+
+function thicket(pen: Pen, area: Area): void {
+  box(pen, "#0004", area.x - 0.1, area.y + 0.2, area.width + 0.4, area.height + 0.1, 0.7);
+  cells(area, 1.4, (x, y, width, height, luck) => {
+    const [middle, foot] = [x + width / 2 + (luck - 0.5) * 0.3, y + height];
+    box(pen, "#4a3424", middle - 0.13, foot - 0.5, 0.26, 0.5);
+    ["#1b4632", "#23593c", luck < 0.5 ? "#2e6e47" : "#3a7d4c"].forEach((green, tier) => {
+      const [half, base] = [0.9 - tier * 0.2, foot - 0.3 - tier * 0.5];
+      polygon(pen, green, middle - half, base, middle, base - 1.1, middle + half, base);
+    });
+  });
+}
+
+const meadow: Theme = {
+  ground: "#6aa657",
+  patches: ["#7db86244", "#58955044"],
+  road: "#cdb582",
+  verge: "#a5a766",
+  beyond: "#2a4a34",
+  glow: "#ffe08a",
+  litter(pen, luck) {
+    if (luck < 0.16) tuft(pen, luck < 0.08 ? "#4f8a45" : "#8fc670", 0.32);
+    else if (luck < 0.21) flower(pen, ["#fff", "#f7b3cf", "#bcd0ff"][Math.floor(luck * 1000) % 3]!);
+    else if (luck < 0.22) stone(pen, "#7c857f", "#aab2a8");
+  },
+  wall: masonry("#666c70", ["#aeb2ad", "#a1a7a4", "#bbbdb4"]),
+};
+
+const forest: Theme = {
+  ground: "#38684a",
+  patches: ["#47784a44", "#29543f55"],
+  road: "#7f6a49",
+  verge: "#566543",
+  beyond: "#13261d",
+  glow: "#8df0a8",
+  litter(pen, luck) {
+    if (luck < 0.18) tuft(pen, luck < 0.09 ? "#28523b" : "#55905a", 0.5);
+    else if (luck < 0.2) mushroom(pen);
+    else if (luck < 0.27) oval(pen, "#b0863f88", 0, 0, 0.12, 0.06);
+  },
+  wall: thicket,
+};
+
+const cave: Theme = {
+  ground: "#37364b",
+  patches: ["#44425c55", "#29283b55"],
+  road: "#524d63",
+  verge: "#434056",
+  beyond: "#0f0e18",
+  glow: "#c3a1f7",
+  litter(pen, luck) {
+    if (luck < 0.06) stone(pen, "#26253a", "#55536e");
+    else if (luck < 0.08) crystal(pen);
+    else if (luck < 0.2) oval(pen, "#5b5975", 0, 0, 0.06, 0.04);
+  },
+  wall: masonry("#1b1a29", ["#625f7c", "#56546f", "#6c6886"]),
+};
+
+const themes: Record<string, Theme> = { meadow, forest, cave };
+
+export const themeOf = (zone: string) => themes[zone] ?? meadow;
