@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/address"
@@ -83,6 +84,7 @@ type run struct {
 	tally    *tally
 	progress *progress
 	trial    trial
+	over     atomic.Bool // the trial has ended play early
 }
 
 // Run logs the robots in with new accounts, plays, and logs them out. An error
@@ -120,7 +122,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		r.Patience = min(r.Patience, 2*time.Second)
 	}
 	r.settle()
-	report.Reconnects = r.logOut(context.WithoutCancel(ctx), robots)
+	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
 	r.trial.fill(report)
 	r.tally.fill(report)
 	return report, nil
@@ -137,7 +139,7 @@ func (r *run) play(ctx context.Context, robots []*Robot) time.Duration {
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 
-	for n := time.Duration(0); ctx.Err() == nil; n++ {
+	for n := time.Duration(0); ctx.Err() == nil && !r.over.Load(); n++ {
 		offset := min(n/count*r.Scenario.Interval+n%count*r.Scenario.Interval/count, r.Duration)
 		due := start.Add(offset)
 		if wait := time.Until(due); wait > 0 {

@@ -73,8 +73,8 @@ func (r *run) logIn(ctx context.Context) []*Robot {
 }
 
 // logOut closes every robot, counts what their clients put up with, and returns
-// the number of reconnects.
-func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects int) {
+// the numbers of reconnects and moves.
+func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects, moves int) {
 	r.each(ctx, "logout", len(robots), func(ctx context.Context, i int) error {
 		return robots[i].Client.Logout(ctx)
 	})
@@ -82,6 +82,7 @@ func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects int) {
 		robot.Client.Close()
 		stats := robot.Client.Stats()
 		reconnects += stats.Reconnects
+		moves += stats.Moves
 		for range stats.StrayAnswers {
 			r.tally.fail("connection", codeRepeated, robot.Name+" got an answer to no open request")
 		}
@@ -89,7 +90,7 @@ func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects int) {
 			r.tally.fail("connection", codeRepeated, robot.Name+" got a numbered push twice")
 		}
 	}
-	return reconnects
+	return reconnects, moves
 }
 
 // each runs step for n robots, a crowd at a time, and counts its failures. It

@@ -19,10 +19,11 @@ type Report struct {
 	Seconds      float64 `json:"seconds"`       // of play
 	Interrupted  bool    `json:"interrupted"`
 
-	Requests   int64 `json:"requests"` // made during play
-	Errors     int64 `json:"errors"`   // refusals, and wrong or repeated answers and pushes
-	Lost       int64 `json:"lost"`     // answers and pushes that never came
-	Reconnects int   `json:"reconnects"`
+	Requests   int64 `json:"requests"`   // made during play
+	Errors     int64 `json:"errors"`     // refusals, and wrong or repeated answers and pushes
+	Lost       int64 `json:"lost"`       // answers and pushes that never came
+	Reconnects int   `json:"reconnects"` // after a drop
+	Moves      int   `json:"moves"`      // redirects followed in play
 
 	// Latency runs from when a request was due until its answer.
 	Latency Latency `json:"latency_ms"`
@@ -37,6 +38,7 @@ type Report struct {
 	// Each is set by the scenario of its name.
 	Hostile *HostileReport `json:"hostile,omitempty"`
 	Storm   *StormReport   `json:"storm,omitempty"`
+	Drill   *DrillReport   `json:"drill,omitempty"`
 }
 
 // Latency holds percentiles, in milliseconds.
@@ -97,6 +99,9 @@ func (r *Report) Err() error {
 	if r.Storm != nil {
 		failed = append(failed, r.Storm.failed(r.Connected)...)
 	}
+	if r.Drill != nil {
+		failed = append(failed, r.Drill.failed()...)
+	}
 	if failed == nil {
 		return nil
 	}
@@ -121,7 +126,7 @@ func (r *Report) Summary() string {
 	}
 	_ = table.Flush() // a strings.Builder does not fail
 
-	fmt.Fprintf(&text, "\n%d requests, %d errors, %d lost, %d reconnects.\n", r.Requests, r.Errors, r.Lost, r.Reconnects)
+	fmt.Fprintf(&text, "\n%d requests, %d errors, %d lost, %d reconnects, %d moves.\n", r.Requests, r.Errors, r.Lost, r.Reconnects, r.Moves)
 	fmt.Fprintf(&text, "Latency: p50 %.1f ms, p99 %.1f ms, max %.1f ms. The robots themselves sent %.1f ms late at p99.\n",
 		r.Latency.P50, r.Latency.P99, r.Latency.Max, r.SendLag.P99)
 	for _, m := range r.Members {
@@ -139,6 +144,9 @@ func (r *Report) Summary() string {
 	}
 	if r.Storm != nil {
 		text.WriteString(r.Storm.summary())
+	}
+	if r.Drill != nil {
+		text.WriteString(r.Drill.summary())
 	}
 	for _, f := range r.Failures {
 		fmt.Fprintf(&text, "%d x %s in %s, first: %s\n", f.Count, f.Code, f.Operation, f.Example)

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // The codes of failures that the robots find, beside those that servers send.
@@ -17,6 +19,7 @@ const (
 	codeWrong      = "WRONG_ANSWER"
 	codeRepeated   = "REPEATED"
 	codeUnexpected = "UNEXPECTED_PUSH"
+	codeIncomplete = "INCOMPLETE_RESUME"
 	codeTimeout    = "TIMEOUT"
 	codeClient     = "CLIENT_ERROR"
 )
@@ -28,9 +31,16 @@ type Robot struct {
 	Addr   string // of the server that it dialled
 	Client *client.Client
 
-	tally    *tally
+	tally *tally
+	drill *Drill // nil in other scenarios
+
+	// What the standard scenario has last been told.
+	hp     atomic.Int32
+	roster atomic.Pointer[pb.GSCL_PARTY_NOT]
+
 	mu       sync.Mutex
 	expected []expectation
+	possible []expectation // may come once: their requests failed without saying that they did not run
 }
 
 // An expectation is a push that a robot should get.
@@ -55,6 +65,7 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 		case errors.Is(err, client.ErrNoAnswer):
 			r.tally.abandoned()
 			return
+		case r.drill.forgives(operation, due, err):
 		case err != nil:
 			r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
 		case wrong != nil:
@@ -79,8 +90,27 @@ func (r *Robot) Arrived(operation, content string) bool {
 	due, ok := r.take(operation, content)
 	if ok {
 		r.tally.ended(operation, due)
+		r.drill.arrived(operation, due)
+		return true
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, ok = remove(&r.possible, operation, content)
 	return ok
+}
+
+// release takes back an expectation whose request has failed with err.
+func (r *Robot) release(operation, content string, err error) {
+	code := packets.CodeOf(err)
+	r.mu.Lock()
+	e, ok := remove(&r.expected, operation, content)
+	if ok && (code == packets.Unavailable || code == packets.OutcomeUnknown) {
+		r.possible = append(r.possible, e)
+	}
+	r.mu.Unlock()
+	if ok {
+		r.tally.withdrawn(operation)
+	}
 }
 
 // Excuse takes back an expectation, for when the request behind it failed.
@@ -98,13 +128,25 @@ func (r *Robot) Unexpected(operation, content string) {
 func (r *Robot) take(operation, content string) (due time.Time, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i, e := range r.expected {
+	e, ok := remove(&r.expected, operation, content)
+	return e.due, ok
+}
+
+func remove(list *[]expectation, operation, content string) (expectation, bool) {
+	for i, e := range *list {
 		if e.content == content && e.operation == operation {
-			r.expected = slices.Delete(r.expected, i, i+1)
-			return e.due, true
+			*list = slices.Delete(*list, i, i+1)
+			return e, true
 		}
 	}
-	return time.Time{}, false
+	return expectation{}, false
+}
+
+// open returns all that r still expects.
+func (r *Robot) open() []expectation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.expected)
 }
 
 // awaiting returns what r still expects of one operation, due within from and to.

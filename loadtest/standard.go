@@ -54,14 +54,14 @@ type player struct {
 	deck  []action
 	turns int
 	pair  *pair // nil for the odd one out
-	hp    int32 // touched only by the robot's callbacks
 }
 
 func startStandard(robots []*Robot) func(*Robot, time.Time) {
 	random := rand.New(rand.NewPCG(1, 2)) // the same load in every run
 	s := &standard{players: make([]player, len(robots)), chat: newChat(robots, random), random: random}
-	for i := range robots {
-		s.players[i] = player{hp: startHP, deck: newDeck(random, (i/2+i%2*partnerDelay)%deckSize)}
+	for i, r := range robots {
+		r.hp.Store(startHP)
+		s.players[i] = player{deck: newDeck(random, (i/2+i%2*partnerDelay)%deckSize)}
 		if i%2 == 1 {
 			// Neighbours were dealt to different servers.
 			p := newPair(robots[i-1], robots[i])
@@ -89,7 +89,7 @@ func (s *standard) turn(r *Robot, due time.Time) {
 	switch {
 	case card == updateHP:
 		// Steps this large meet both limits within a run.
-		p.updateHP(r, due, s.random.Int32N(maxHP+1)-maxHP/2)
+		changeHP(r, due, s.random.Int32N(maxHP+1)-maxHP/2)
 	case card == whisper && len(s.players) > 1:
 		s.chat.whisper(r, due)
 	case card == party && p.pair != nil && p.pair.act(r, due):
@@ -109,13 +109,12 @@ func (p *player) ping(r *Robot, due time.Time) {
 	})
 }
 
-func (p *player) updateHP(r *Robot, due time.Time, delta int32) {
+func changeHP(r *Robot, due time.Time, delta int32) {
 	Request(r, "update_hp", due, &gamepb.CLGS_UPDATE_HP_REQ{Delta: delta}, func(ack *gamepb.GSCL_UPDATE_HP_ACK, err error) error {
 		if err != nil {
 			return nil
 		}
-		before := p.hp
-		p.hp = ack.Hp
+		before := r.hp.Swap(ack.Hp)
 		if want := min(max(before+delta, 0), maxHP); ack.Hp != want {
 			return fmt.Errorf("%d HP %+d gave %d, not %d", before, delta, ack.Hp, want)
 		}

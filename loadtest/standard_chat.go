@@ -2,7 +2,6 @@ package loadtest
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +11,8 @@ import (
 
 const (
 	worldInterval = time.Second
+	// maxLooks bounds the search for a robot on another server, as there may be none.
+	maxLooks = 16
 
 	whisperPush = "whisper_push"
 	worldPush   = "world_push"
@@ -20,10 +21,9 @@ const (
 // chat is the whispers and world messages of the standard scenario. Each text
 // is unique, and each receiver expects it exactly once, from its sender.
 type chat struct {
-	robots       []*Robot
-	names        map[string]bool // read-only
-	crossServers bool
-	random       *rand.Rand
+	robots []*Robot
+	names  map[string]bool // read-only
+	random *rand.Rand
 
 	whispers, worlds int
 	nextWorld        time.Time
@@ -31,7 +31,6 @@ type chat struct {
 
 func newChat(robots []*Robot, random *rand.Rand) *chat {
 	c := &chat{robots: robots, names: make(map[string]bool, len(robots)), random: random}
-	c.crossServers = slices.ContainsFunc(robots, func(r *Robot) bool { return r.Addr != robots[0].Addr })
 	for _, r := range robots {
 		c.names[r.Name] = true
 	}
@@ -60,8 +59,8 @@ func (c *chat) receive(r *Robot, push *pb.GSCL_CHAT_NOT) {
 }
 
 func (c *chat) whisper(from *Robot, due time.Time) {
-	i := c.random.IntN(len(c.robots))
-	for c.robots[i] == from || c.crossServers && c.robots[i].Addr == from.Addr {
+	i, here := c.random.IntN(len(c.robots)), from.Client.ServerID()
+	for looks := 1; c.robots[i] == from || looks < maxLooks && c.robots[i].Client.ServerID() == here; looks++ {
 		i = (i + 1) % len(c.robots)
 	}
 	c.whispers++
@@ -89,7 +88,7 @@ func say(from *Robot, operation string, due time.Time, req *pb.CLGS_CHAT_REQ, pu
 	Request(from, operation, due, req, func(_ *pb.GSCL_CHAT_ACK, err error) error {
 		if err != nil {
 			for _, r := range receivers {
-				r.Excuse(push, content)
+				r.release(push, content, err)
 			}
 		}
 		return nil

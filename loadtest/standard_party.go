@@ -42,6 +42,7 @@ func newPair(a, b *Robot) *pair {
 	for _, r := range []*Robot{a, b} {
 		client.On(r.Client, func(push *pb.GSCL_PARTY_INVITE_NOT) { p.invited(r, push) })
 		client.On(r.Client, func(push *pb.GSCL_PARTY_NOT) {
+			r.roster.Store(push)
 			// A roster is a state and not an event, so a server may repeat it.
 			stranger := slices.ContainsFunc(push.Members, func(name string) bool { return name != a.Name && name != b.Name })
 			if content := describeRoster(push); !r.Arrived(rosterPush, content) && stranger {
@@ -53,7 +54,7 @@ func newPair(a, b *Robot) *pair {
 }
 
 func describeRoster(push *pb.GSCL_PARTY_NOT) string {
-	if push.PartyId == 0 {
+	if push.GetPartyId() == 0 {
 		return noParty
 	}
 	return roster(push.PartyId, push.Leader, push.Members...)
@@ -120,7 +121,7 @@ func takeStep[A packets.Packet](p *pair, r *Robot, operation string, due time.Ti
 	Request(r, operation, due, req, func(_ A, err error) error {
 		if err != nil {
 			for _, e := range effects {
-				e.to.Excuse(e.operation, e.content)
+				e.to.release(e.operation, e.content, err)
 			}
 			return nil
 		}

@@ -21,7 +21,7 @@ const (
 )
 
 // withCluster calls use with a new cluster, and leaves nothing of it behind.
-func withCluster(ctx context.Context, lamina string, servers int, use func(devcluster.Cluster) error) (err error) {
+func withCluster(ctx context.Context, lamina string, servers int, flags []string, use func(*stage) error) (err error) {
 	dir, err := os.MkdirTemp("", "lamina-load-")
 	if err != nil {
 		return err
@@ -41,12 +41,13 @@ func withCluster(ctx context.Context, lamina string, servers int, use func(devcl
 	defer cancel()
 	running, err := devcluster.Start(starting, devcluster.Options{
 		Binary: lamina, Dir: dir, Output: log,
-		Flags: []string{"--servers", strconv.Itoa(servers), "--set", "user.shards=1"},
+		Flags: append([]string{"--servers", strconv.Itoa(servers), "--set", "user.shards=1"}, flags...),
 	})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(use(running.Cluster), running.Stop()); err != nil {
+	s := &stage{Cluster: running.Cluster, log: log}
+	if err := errors.Join(use(s), s.stopRestarted(), running.Stop()); err != nil {
 		return fmt.Errorf("%w\nthe cluster's log ends:\n%s", err, lastLines(log.Name()))
 	}
 	return nil

@@ -16,7 +16,6 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
-	"github.com/lamina-mmo/lamina/internal/devcluster"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -30,10 +29,10 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,table" enum:"one,two,hostile,storm,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, the table of memory and CPU."`
+	Parts         []string      `default:"one,two,hostile,storm,failover,crash,rolling,ramp,table" enum:"one,two,hostile,storm,failover,crash,rolling,ramp,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the table of memory and CPU."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
-	Duration      time.Duration `default:"60s" help:"How long they play in each part but the table."`
+	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile and storm."`
 	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the table."`
 }
 
@@ -59,6 +58,10 @@ func (c *command) run(ctx context.Context) error {
 		{"two", func() error { return c.holdToTargets(ctx, "two servers", 2) }},
 		{"hostile", func() error { return c.withstand(ctx, loadtest.Hostile(), c.HostileRobots) }},
 		{"storm", func() error { return c.withstand(ctx, loadtest.Storm(), c.Robots) }},
+		{"failover", func() error { return c.failover(ctx) }},
+		{"crash", func() error { return c.crash(ctx) }},
+		{"rolling", func() error { return c.rolling(ctx) }},
+		{"ramp", func() error { return c.ramp(ctx) }},
 		{"table", func() error { return c.table(ctx) }},
 	}
 	var failures []error
@@ -80,8 +83,13 @@ func (c *command) holdToTargets(ctx context.Context, title string, servers int) 
 		return err
 	}
 	fmt.Println(report.Summary())
-	failures := []error{err}
-	for _, t := range targets(report) {
+	return errors.Join(err, judge(targets(report)...))
+}
+
+// judge prints the targets, and returns an error that names those that were missed.
+func judge(targets ...target) error {
+	var failures []error
+	for _, t := range targets {
 		verdict := "ok  "
 		if !t.met {
 			verdict = "FAIL"
@@ -155,7 +163,7 @@ func (c *command) play(ctx context.Context, scenario loadtest.Scenario, servers,
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr
 	}
-	err = withCluster(ctx, c.Lamina, servers, func(cluster devcluster.Cluster) (err error) {
+	err = withCluster(ctx, c.Lamina, servers, nil, func(cluster *stage) (err error) {
 		options.Addrs = cluster.Addrs()
 		for _, server := range cluster.Servers {
 			options.Admins = append(options.Admins, server.Admin)

@@ -1,0 +1,7 @@
+//go:build unix
+
+package main
+
+import "syscall"
+
+const freezeSignal, thawSignal = syscall.SIGSTOP, syscall.SIGCONT
