@@ -114,5 +114,5 @@ func (l *Layer) catchUp(p *player) {
 	}
 	p.arrival.since = time.Time{}
 	// Until then, a broadcast that it had there may still be on its way here.
-	l.after(l.cfg.RequestTimeout, func() { p.arrival = nil })
+	l.after(max(l.cfg.RequestTimeout, keepBroadcasts), func() { p.arrival = nil })
 }

@@ -32,9 +32,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	l.post(&p.mailbox, job{seq: noSeq, handler: chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
 		l.hangUp(p.conn, why)
-		if why.Code == packets.Replaced {
-			p.lastBroadcasts = l.cluster.broadcasts.ids()
-		}
+		p.lastBroadcasts = l.cluster.broadcasts.ids() // whatever the reason, an eviction may yet ask for them
 		for _, f := range slices.Backward(l.registry.features) {
 			if f.onLeave != nil && p.states[f.index] != nil {
 				t.persist((*Turn).saveBehind)

@@ -12,8 +12,12 @@ import (
 )
 
 const (
-	// movesPerLook makes a drain move about a thousand players a second.
+	// movesPerLook makes a drain move up to a thousand players a second.
 	movesPerLook = 100
+	// A drain slows down while maxMoving players have been on their way for less than
+	// slowMove. To press on would make handovers time out, and those lose pushes.
+	maxMoving = 100
+	slowMove  = 2 * time.Second
 	// afterword is how long a stopping server stays once its players have moved,
 	// to tell those who look for them to try again.
 	afterword = 500 * time.Millisecond
@@ -36,9 +40,9 @@ func (p *Placement) drain(t *user.Turn) error {
 		return nil
 	}
 	p.dismissStragglers(t)
-	next := map[queue.Transport][]int64{}
+	next, quota := map[queue.Transport][]int64{}, min(movesPerLook, maxMoving-p.moving(t))
 	for _, stay := range p.layer.Players() {
-		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < movesPerLook {
+		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < quota {
 			next[stay.Transport] = append(next[stay.Transport], stay.Player)
 		}
 	}
@@ -50,6 +54,15 @@ func (p *Placement) drain(t *user.Turn) error {
 		}
 	}
 	return nil
+}
+
+func (p *Placement) moving(t *user.Turn) (n int) {
+	for _, at := range p.sent {
+		if t.Now().Sub(at) < slowMove {
+			n++
+		}
+	}
+	return n
 }
 
 // dismissStragglers closes the clients that have not followed their redirect.
