@@ -34,6 +34,6 @@ func TestLargeRequestsOfClientsThatDoNotReadAreRefusedUntilTheyAreDropped(t *tes
 		deaf.send(ping(1, 1000))
 		return r.counter("refused_frames_total", packets.Busy) > 0
 	})
-	deaf.send(pings(70, 60_000))
+	deaf.send(pings(2, 40_000))
 	eventually(t, "it is dropped", func() bool { return r.counter("closes_total", packets.BacklogFull) == 1 })
 }

@@ -43,7 +43,8 @@ type Limits struct {
 	// TLSHandshakes is how many may be in progress. Further ones wait.
 	TLSHandshakes int
 	// RequestsPerSecond and BytesPerSecond hold for each connection, with
-	// bursts of two seconds' worth. Bytes count as on the wire. 0 is no limit.
+	// bursts of two seconds' worth, though a new connection's first burst of requests
+	// is smaller. Bytes count as on the wire. 0 is no limit.
 	RequestsPerSecond, BytesPerSecond int
 	// FrameBytes is the largest body that a client may send.
 	FrameBytes int

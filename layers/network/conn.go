@@ -70,6 +70,9 @@ func (l *loop) inspect(c *conn) {
 		l.dismiss(c, packets.Errorf(packets.Idle, "no frame came for %v", l.Limits.IdleTimeout))
 	case late:
 		hangUp(c)
+	case c.state == open && l.heedless(c):
+		l.expel(c, errBacklogFull)
+		c.deadline = l.now // lingering would only mean reading more, as the goodbye is stuck
 	case c.state == open && l.stalled(c):
 		l.expel(c, errBacklogFull)
 	case c.state == draining:

@@ -210,3 +210,19 @@ func TestEndlessOutputDoesNotStarveInput(t *testing.T) {
 		r.expect(queue.Received)
 	}
 }
+
+func TestNewConnectionMayResendAWindowButNotFlood(t *testing.T) {
+	r := start(t, func(c *network.Config) { c.Limits.RequestsPerSecond, c.Limits.BytesPerSecond = 500, 1<<20 })
+	resuming, resent := r.dial(), append(pings(257, 0), ping(258, 65_000)...)
+	resuming.send(hello(), resent)
+	_ = resuming.CloseWrite()
+	if got := r.untilClosed(); !bytes.Equal(got, resent) {
+		t.Errorf("delivered %d bytes of %d", len(got), len(resent))
+	}
+	flooding := r.dial()
+	flooding.send(hello(), pings(1000, 0))
+	flooding.expectGoodbye(packets.RateLimited)
+	if got := r.untilClosed(); len(got) > 0 {
+		t.Errorf("delivered %d bytes of a flood", len(got))
+	}
+}

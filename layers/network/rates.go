@@ -13,6 +13,11 @@ const (
 	// Refusals are forgiven at the rate of the limit, so only a client that
 	// sends at more than twice that rate uses it up.
 	patience = 10 * time.Second
+	// A new connection has only part of each, and earns the rest as it ages, or a
+	// flooder would get them whole by reconnecting. The part is in time or in
+	// requests, whichever is more, and covers the 256 that a resume may resend.
+	firstBurst, firstRequests    = 600 * time.Millisecond, 300
+	firstPatience, firstRefusals = time.Second, 500
 	// handshakeBytes is enough for any honest PROXY header, TLS handshake and upgrade.
 	handshakeBytes = 32 << 10
 )
@@ -22,6 +27,7 @@ type rates struct {
 	perRequest time.Duration
 	perByte    float64       // in nanoseconds
 	byteBurst  time.Duration // always enough for the largest frame
+	unearned   usage         // what a new connection lacks
 }
 
 // usage is a connection's three accounts. Each holds the time, by the loop's
@@ -36,8 +42,16 @@ func newRates(limits Limits) rates {
 	if limits.BytesPerSecond > 0 {
 		r.perByte = float64(time.Second) / float64(limits.BytesPerSecond)
 	}
-	r.byteBurst = max(burst, r.price(packets.HeaderSize+limits.FrameBytes))
+	largest := r.price(packets.HeaderSize + limits.FrameBytes)
+	r.byteBurst = max(burst, largest)
+	r.unearned.requests = burst - max(firstBurst, firstRequests*r.perRequest)
+	r.unearned.refused = patience - max(firstPatience, firstRefusals*r.perRequest, largest)
 	return r
+}
+
+// opening returns the accounts of a connection that has just said HELLO.
+func (r *rates) opening(now time.Duration) usage {
+	return usage{requests: now + r.unearned.requests, refused: now + r.unearned.refused}
 }
 
 func (r *rates) price(size int) time.Duration { return time.Duration(r.perByte * float64(size)) }

@@ -29,7 +29,8 @@ func (l *loop) receive(c *conn, data []byte) {
 		data = c.partial
 	}
 	admitted, rest, fault := l.sift(c, data)
-	if len(admitted) > 0 {
+	// What came along with the end of a flood would only be answered to nobody.
+	if len(admitted) > 0 && fault != errFlooding {
 		l.deliver(c, admitted)
 	}
 	switch {
@@ -102,7 +103,7 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
 		return l.refuse(c, h, errBusy)
 	}
-	c.state, c.usage = open, usage{} // the handshakes are forgiven
+	c.state, c.usage = open, l.rates.opening(l.now) // the handshakes are forgiven
 	l.outbox.addPacket(c, &pb.GSCL_HELLO_ACK{
 		Protocol:    packets.Protocol,
 		ServerId:    l.ServerID,

@@ -58,6 +58,10 @@ func FuzzFraming(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte, size uint8) {
 		wantDelivered, wantAnswered := feed(t, stream, len(stream)+1)
 		delivered, answered := feed(t, stream, int(size)+1)
+		// The read that ends a flood is dropped, so there the cuts decide how much passes.
+		if bytes.Contains(answered, []byte(errFlooding.Message)) && bytes.HasPrefix(delivered, wantDelivered) {
+			wantDelivered = delivered
+		}
 		if !bytes.Equal(delivered, wantDelivered) || !bytes.Equal(answered, wantAnswered) {
 			t.Fatalf("in pieces: %x and %x\nwhole: %x and %x", delivered, answered, wantDelivered, wantAnswered)
 		}

@@ -30,7 +30,7 @@ var errNotReading = packets.Errorf(packets.Busy, "the client has not read its ea
 type backlog struct {
 	bytes   int           // as last seen
 	movedAt time.Duration // when it last shrank or was empty
-	spared  int           // bytes of requests refused since then, which count as if answered in kind
+	spared  int           // bytes of requests refused since then
 }
 
 // depart sends all that the user layer has queued, as one batch.
@@ -137,8 +137,13 @@ func (l *loop) clogged(c *conn) bool {
 	return crowded && c.backlog.bytes > 0 && l.now-c.backlog.movedAt >= clogTime
 }
 
+// heedless reports whether a clogged client goes on sending large requests:
+// more than would fit in one frame.
+func (l *loop) heedless(c *conn) bool {
+	return c.backlog.spared > packets.HeaderSize+l.Limits.FrameBytes
+}
+
 // stalled reports whether the client is over the backlog limit and does not read.
 func (l *loop) stalled(c *conn) bool {
-	limit := l.Limits.BacklogBytes
-	return c.backlog.bytes+c.backlog.spared > limit && l.now-c.backlog.movedAt >= stallTime
+	return c.backlog.bytes > l.Limits.BacklogBytes && l.now-c.backlog.movedAt >= stallTime
 }

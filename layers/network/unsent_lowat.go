@@ -6,7 +6,7 @@ import "golang.org/x/sys/unix"
 
 // kernelUnsent is how much a socket takes that it cannot send yet. Bytes in
 // flight are apart from it, so a fast link with a long delay stays full.
-const kernelUnsent = 128 << 10
+const kernelUnsent = 32 << 10
 
 // limitUnsent keeps a backlog where its limit can see it. The kernel would hide
 // megabytes for each client that does not read, and a few hundred of those use up
