@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"net"
 	"runtime"
@@ -44,7 +46,7 @@ func waitForLog(t *testing.T, m *ct.Member, text string) {
 func TestCredentials(t *testing.T) {
 	t.Parallel()
 	const wrongSecret, password = "not-the-secret-of-this-cluster", "correct horse battery"
-	c := ct.New(t, ct.Options{Set: []string{"log.level=trace"}})
+	c := ct.New(t, ct.Options{Set: []string{"log.level=trace", "jwt.secret=" + jwtSecret}})
 	member, outsider := c.Servers[0], c.Servers[1]
 	c.Center.Start()
 	member.Restart()
@@ -64,10 +66,19 @@ func TestCredentials(t *testing.T) {
 	ct.Call(member.Connect(t), &pb.CLGS_LOGIN_REQ{Name: "Ann", Password: password, Create: true})
 	ct.Refused(member.Connect(t), packets.BadCredentials, ct.LoginRequest("Ann"))
 	ct.Refused(member.Connect(t), packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: "Ann", Password: password + "!"})
-	member.Resume(member.Login(t, "Bob"))
+	token, forged := signed(t, "user-1", jwtSecret), signed(t, "user-1", "forged")
+	ct.Call(member.Connect(t), &pb.CLGS_LOGIN_REQ{Token: token, Name: "Cy", Create: true})
+	ct.Refused(member.Connect(t), packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Token: forged})
+	bob := member.Login(t, "Bob")
+	resumed := member.Resume(bob)
+	ct.Call(resumed, &pb.CLGS_SET_PASSWORD_REQ{Password: password})
 	want(t, "exit status", member.Terminate(), 0)
 	logs := c.Center.Log() + member.Log() + outsider.Log()
-	for _, secret := range []string{ct.Secret, wrongSecret, password, ct.DeviceKey, "$argon2id$"} {
+	secrets := []string{ct.Secret, wrongSecret, password, ct.DeviceKey, "$argon2id$", jwtSecret, token, forged}
+	for _, token := range [][]byte{bob.Token, resumed.Token} {
+		secrets = append(secrets, string(token), hex.EncodeToString(token), base64.RawStdEncoding.EncodeToString(token))
+	}
+	for _, secret := range secrets {
 		want(t, "a log holds "+secret, strings.Contains(logs, secret), false)
 	}
 }
