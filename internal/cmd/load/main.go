@@ -151,6 +151,7 @@ func (c *command) table(ctx context.Context) error {
 // play runs the robots against a new cluster, so that a peak is this run's own.
 // A report comes with an error if the robots' checks, or the cluster, failed.
 func (c *command) play(ctx context.Context, scenario loadtest.Scenario, servers, robots int, duration time.Duration) (report *loadtest.Report, err error) {
+	prepareHeap()
 	options := loadtest.Options{Scenario: scenario, Robots: robots, Duration: duration}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr
