@@ -49,7 +49,7 @@ func newDispatcher(config Config, calls *queue.Queue[*queue.Call], watcher *watc
 		lastID:    rand.Int64N(1 << 62), // Far from every other process's ids.
 		routines:  make(map[string]*routine),
 		lastWrite: make(map[int64]*job),
-		schedule:  schedule{workers: config.Workers},
+		schedule:  newSchedule(config.Workers),
 	}
 }
 

@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 )
@@ -11,9 +12,11 @@ const (
 	maxBatch = 48
 
 	// While calls keep coming, a batch that is not full starts no sooner than
-	// gatherFor after the one before, or overtakeAfter if that is still in flight.
-	gatherFor     = 3 * time.Millisecond
-	overtakeAfter = 8 * time.Millisecond
+	// gatherFor after the one before in its lane, or overtakeAfter if that is still
+	// in flight. Writes of no player, which are mostly logins, can wait for longer.
+	gatherFor        = 5 * time.Millisecond
+	gatherUnownedFor = 20 * time.Millisecond
+	overtakeAfter    = 8 * time.Millisecond
 	// For contendedFor after a batch ran into another's lock, even a full batch
 	// overtakes only one that is stuck.
 	contendedFor = 3 * time.Second
@@ -25,13 +28,37 @@ const (
 // A batch is the jobs of one transaction.
 type batch struct {
 	jobs   []*job
-	alone  bool // one job, with the full timeouts
+	alone  bool  // one job, with the full timeouts
+	lane   *lane // unless it is alone
 	worker *worker
 	uptime context.Context
 
 	// The worker's findings.
 	contended   bool
 	unconnected bool
+}
+
+// A lane is the jobs that may share a commit with one another. Each keeps its own
+// pace, so that a stream of logins does not hold up the players' calls.
+type lane struct {
+	jobs      []*job
+	gatherFor time.Duration
+	inFlight  int
+	lastStart time.Time
+	streaming bool // its last batch had company
+}
+
+// spacing returns how long after the lane's last batch the next may start.
+func (l *lane) spacing() time.Duration {
+	switch {
+	case len(l.jobs) >= maxBatch:
+		return 0
+	case l.inFlight > 0:
+		return max(overtakeAfter, l.gatherFor)
+	case l.streaming:
+		return l.gatherFor
+	}
+	return 0
 }
 
 // A schedule holds the jobs that are free to run, and decides which run next.
@@ -43,30 +70,33 @@ type schedule struct {
 	// Writes of no player do not share a commit with those of players. A login is
 	// one, and the player's lock would not keep it apart from a write in its own
 	// transaction.
-	owned, unowned []*job
+	owned, unowned lane
 	slow           []*job // to run alone
 
 	sharedInFlight, aloneInFlight int
 	lastStart                     time.Time // of a shared batch
-	streaming                     bool      // the last shared batch had company
 	contendedUntil                time.Time
 }
 
-func (s *schedule) ready() int { return len(s.owned) + len(s.unowned) }
+func newSchedule(workers int) schedule {
+	return schedule{workers: workers, owned: lane{gatherFor: gatherFor}, unowned: lane{gatherFor: gatherUnownedFor}}
+}
 
-func (s *schedule) laneOf(j *job) *[]*job {
+func (s *schedule) ready() int { return len(s.owned.jobs) + len(s.unowned.jobs) }
+
+func (s *schedule) lineOf(j *job) *[]*job {
 	switch {
 	case j.alone:
 		return &s.slow
 	case j.kind == write && j.key.Player < 0:
-		return &s.unowned
+		return &s.unowned.jobs
 	}
-	return &s.owned
+	return &s.owned.jobs
 }
 
 func (s *schedule) add(j *job) {
-	lane := s.laneOf(j)
-	*lane = append(*lane, j)
+	line := s.lineOf(j)
+	*line = append(*line, j)
 }
 
 // putBack returns jobs that have had a turn. Those that can still share go first.
@@ -76,21 +106,21 @@ func (s *schedule) putBack(jobs []*job) {
 		if j.alone {
 			s.add(j)
 		} else {
-			first[s.laneOf(j)] = append(first[s.laneOf(j)], j)
+			first[s.lineOf(j)] = append(first[s.lineOf(j)], j)
 		}
 	}
-	for lane, jobs := range first {
-		*lane = append(jobs, *lane...)
+	for line, jobs := range first {
+		*line = append(jobs, *line...)
 	}
 }
 
 // remove takes out and returns the jobs that match.
 func (s *schedule) remove(match func(*job) bool) []*job {
-	return slices.Concat(extract(&s.owned, match), extract(&s.unowned, match), extract(&s.slow, match))
+	return slices.Concat(extract(&s.owned.jobs, match), extract(&s.unowned.jobs, match), extract(&s.slow, match))
 }
 
-func extract(lane *[]*job, match func(*job) bool) (matched []*job) {
-	*lane = slices.DeleteFunc(*lane, func(j *job) bool {
+func extract(line *[]*job, match func(*job) bool) (matched []*job) {
+	*line = slices.DeleteFunc(*line, func(j *job) bool {
 		if !match(j) {
 			return false
 		}
@@ -100,9 +130,9 @@ func extract(lane *[]*job, match func(*job) bool) (matched []*job) {
 	return matched
 }
 
-func pop(lane *[]*job) *job {
-	j := (*lane)[0]
-	(*lane)[0], *lane = nil, (*lane)[1:]
+func pop(line *[]*job) *job {
+	j := (*line)[0]
+	(*line)[0], *line = nil, (*line)[1:]
 	return j
 }
 
@@ -118,14 +148,16 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 		return nil, wait
 	}
 	for s.ready() > 0 && s.sharedInFlight < s.workers {
-		if delay := s.lastStart.Add(s.spacing(now)).Sub(now); delay > 0 {
+		l, delay := s.nextLane(now)
+		if delay > 0 {
 			wait = delay
 			break
 		}
-		if jobs := s.gather(now); len(jobs) > 0 {
+		if jobs := s.gather(l, now); len(jobs) > 0 {
 			s.sharedInFlight++
-			s.lastStart = now
-			return s.assign(&batch{jobs: jobs}), 0
+			l.inFlight++
+			s.lastStart, l.lastStart = now, now
+			return s.assign(&batch{jobs: jobs, lane: l}), 0
 		}
 	}
 	// Slow calls may borrow half of the shared batches' connections.
@@ -136,31 +168,32 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 	return nil, wait
 }
 
-// spacing returns how long after the last shared batch the next may start.
-func (s *schedule) spacing(now time.Time) time.Duration {
-	switch {
-	case s.sharedInFlight > 0 && now.Before(s.contendedUntil):
-		return stuckAfter
-	case s.ready() >= maxBatch:
-		return 0
-	case s.sharedInFlight > 0:
-		return overtakeAfter
-	case s.streaming:
-		return gatherFor
+// nextLane returns the lane that is due first, and in how long. Of two that are
+// due, it is the one that has waited longest. One of them must have jobs.
+func (s *schedule) nextLane(now time.Time) (*lane, time.Duration) {
+	owned, unowned := s.delay(&s.owned, now), s.delay(&s.unowned, now)
+	if unowned < owned || unowned == owned && s.unowned.jobs[0].id < s.owned.jobs[0].id {
+		return &s.unowned, unowned
 	}
-	return 0
+	return &s.owned, owned
 }
 
-// gather takes a batch from the lane that has waited longest, and sets the
-// calls of slow routines aside.
-func (s *schedule) gather(now time.Time) []*job {
-	lane := &s.owned
-	if len(s.owned) == 0 || len(s.unowned) > 0 && s.unowned[0].id < s.owned[0].id {
-		lane = &s.unowned
+// delay returns how long it is until the lane's next batch may start.
+func (s *schedule) delay(l *lane, now time.Time) time.Duration {
+	switch {
+	case len(l.jobs) == 0:
+		return math.MaxInt64
+	case s.sharedInFlight > 0 && now.Before(s.contendedUntil):
+		return max(0, s.lastStart.Add(stuckAfter).Sub(now))
 	}
-	jobs := make([]*job, 0, min(len(*lane), maxBatch))
-	for len(*lane) > 0 && len(jobs) < maxBatch {
-		if j := pop(lane); j.routine.slow(now) {
+	return max(0, l.lastStart.Add(l.spacing()).Sub(now))
+}
+
+// gather takes a batch from the lane, and sets the calls of slow routines aside.
+func (s *schedule) gather(l *lane, now time.Time) []*job {
+	jobs := make([]*job, 0, min(len(l.jobs), maxBatch))
+	for len(l.jobs) > 0 && len(jobs) < maxBatch {
+		if j := pop(&l.jobs); j.routine.slow(now) {
 			s.slow = append(s.slow, j)
 		} else {
 			jobs = append(jobs, j)
@@ -184,7 +217,8 @@ func (s *schedule) release(b *batch, now time.Time) {
 		s.aloneInFlight--
 	} else {
 		s.sharedInFlight--
-		s.streaming = len(b.jobs) > 1 || s.ready() > 0
+		b.lane.inFlight--
+		b.lane.streaming = len(b.jobs) > 1 || len(b.lane.jobs) > 0
 	}
 	if b.contended {
 		s.contendedUntil = now.Add(contendedFor)

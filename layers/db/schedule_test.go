@@ -1,0 +1,38 @@
+package db
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+func TestLoginsDoNotSetThePaceOfPlayers(t *testing.T) {
+	s, start := newSchedule(2), time.Now()
+	s.idle = []*worker{{}, {}}
+	add := func(players ...int64) {
+		for _, player := range players {
+			s.add(&job{kind: write, key: queue.WriteKey{Player: player}, routine: &routine{}})
+		}
+	}
+	run := func(after time.Duration, want int) {
+		t.Helper()
+		got := 0
+		if b, _ := s.nextBatch(start.Add(after)); b != nil {
+			got = len(b.jobs)
+			s.release(b, start.Add(after))
+		}
+		if got != want {
+			t.Fatalf("after %v, %d calls started, want %d", after, got, want)
+		}
+	}
+	add(-1, -2)
+	run(0, 2)
+	add(-3, 1, 2)
+	run(0, 2) // the players', right behind the logins
+	add(3, 4, 5)
+	run(gatherFor-1, 0)
+	run(gatherFor, 3)
+	run(gatherUnownedFor-1, 0)
+	run(gatherUnownedFor, 1)
+}
