@@ -152,7 +152,7 @@ func (d *dispatcher) admit(j *job) {
 func (d *dispatcher) collect(b *batch, now time.Time) {
 	var again []*job
 	for _, j := range b.jobs {
-		j.routine.observe(j.pace, j.timed, now)
+		j.routine.observe(j, now)
 		if j.done {
 			d.finish(j, now)
 		} else {

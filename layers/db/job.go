@@ -50,6 +50,10 @@ type job struct {
 	timed bool // the worker is to find out how long it takes
 	pace  pace // what the worker found
 
+	reliable  bool // it is not expected to fail, so it may share a savepoint
+	savepoint int  // the place of the call whose savepoint undoes it
+	undone    bool // the worker found that it failed
+
 	done bool // call holds the answer
 }
 

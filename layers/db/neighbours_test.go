@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -44,8 +45,8 @@ func TestCallsShareCommits(t *testing.T) {
 		r.send(calls...)
 		commits := map[int64]int{}
 		for _, c := range calls {
-			if commits[c.wait().value]++; commits[c.value] > 48 {
-				t.Fatalf("more than 48 calls gave %d, %v", c.value, c.Err)
+			if commits[c.wait().value]++; commits[c.value] > 96 {
+				t.Fatalf("more than 96 calls gave %d, %v", c.value, c.Err)
 			}
 		}
 		return len(commits) <= 10
@@ -204,4 +205,33 @@ func TestAChangedResultTypeIsPreparedAgain(t *testing.T) {
 		CREATE FUNCTION update_hp(player bigint, delta int) RETURNS bigint LANGUAGE sql AS 'SELECT 7'`)
 	r.do(newCall(key(1, 2), "update_hp", 1, 1)).want(7)
 	r.do(newCall(key(1, 1), "update_hp", 1, 1)).want(101).wantReplayed(true)
+}
+
+func TestARefusalAfterALongRunOfSuccessesCostsOnlyItsCall(t *testing.T) {
+	const players, rounds = 60, 45
+	d := setUp(t, pgtest.URL(t), players)
+	r := d.start()
+	var earned [players + 1]int64
+	for seq := int64(1); seq <= rounds; seq++ {
+		var calls []*call
+		for player := int64(1); player <= players; player++ {
+			calls = append(calls, earn(player, seq, 1))
+		}
+		refused := -1
+		if seq%15 == 0 { // by now the calls share savepoints
+			refused = int(seq)
+			calls[refused] = earn(seq+1, seq, -1e6)
+		}
+		r.send(calls...)
+		for i, c := range calls {
+			if i == refused {
+				c.wantCode("NOT_ENOUGH_GOLD")
+				continue
+			}
+			earned[i]++
+			c.want(1000 + earned[i])
+		}
+	}
+	d.want("SELECT sum(gold - 1000)::bigint FROM purses", players*rounds-3)
+	d.want("SELECT count(*) FROM lamina.receipts", players*rounds)
 }

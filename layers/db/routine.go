@@ -14,6 +14,9 @@ const (
 	// nothing on a busy machine.
 	slowStreak = 3
 	slowFor    = time.Second // after its last slow call
+	// reliableStreak is how many calls in a row must succeed before a routine's
+	// calls share savepoints, which cost about as much as a small write.
+	reliableStreak = 500
 )
 
 // A pace is what one attempt showed of a routine's speed.
@@ -46,6 +49,7 @@ type routine struct {
 	trusted   bool // it was quick when last timed
 	streak    int
 	slowUntil time.Time
+	successes int // since a call last had to be undone
 
 	succeeded prometheus.Counter
 	seconds   prometheus.Observer
@@ -61,7 +65,16 @@ func newRoutine(name string, m *metrics) *routine {
 
 func (r *routine) slow(now time.Time) bool { return r.streak >= slowStreak && now.Before(r.slowUntil) }
 
-func (r *routine) observe(p pace, timed bool, now time.Time) {
+func (r *routine) reliable() bool { return r.trusted && r.successes >= reliableStreak }
+
+// observe learns from one attempt at a job.
+func (r *routine) observe(j *job, now time.Time) {
+	if j.undone {
+		r.successes = 0
+	} else if j.done {
+		r.successes++
+	}
+	p := j.pace
 	switch p {
 	case paceUnknown:
 		return
@@ -73,7 +86,7 @@ func (r *routine) observe(p pace, timed bool, now time.Time) {
 	case paceQuick, paceFair:
 		r.streak = 0
 	}
-	if timed {
+	if j.timed {
 		r.trusted = p == paceQuick
 	}
 }

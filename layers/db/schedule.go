@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// maxBatch leaves room under the 64 subtransactions that PostgreSQL tracks cheaply.
-	maxBatch = 48
+	// maxBatch is the most calls in a batch. One that needs a savepoint of its own
+	// counts twice, which leaves room under the 64 subtransactions that PostgreSQL
+	// tracks cheaply.
+	maxBatch = 96
 
 	// While calls keep coming, a batch that is not full starts no sooner than
 	// gatherFor after the one before in its lane, or overtakeAfter if that is still
@@ -51,7 +53,7 @@ type lane struct {
 // spacing returns how long after the lane's last batch the next may start.
 func (l *lane) spacing() time.Duration {
 	switch {
-	case len(l.jobs) >= maxBatch:
+	case len(l.jobs) >= maxBatch, len(l.jobs) >= maxBatch/2 && !l.jobs[0].routine.reliable():
 		return 0
 	case l.inFlight > 0:
 		return max(overtakeAfter, l.gatherFor)
@@ -192,11 +194,14 @@ func (s *schedule) delay(l *lane, now time.Time) time.Duration {
 // gather takes a batch from the lane, and sets the calls of slow routines aside.
 func (s *schedule) gather(l *lane, now time.Time) []*job {
 	jobs := make([]*job, 0, min(len(l.jobs), maxBatch))
-	for len(l.jobs) > 0 && len(jobs) < maxBatch {
+	for room := maxBatch; len(l.jobs) > 0 && room > 0; {
 		if j := pop(&l.jobs); j.routine.slow(now) {
 			s.slow = append(s.slow, j)
 		} else {
 			jobs = append(jobs, j)
+			if room--; !j.routine.reliable() {
+				room--
+			}
 		}
 	}
 	return jobs
@@ -207,6 +212,7 @@ func (s *schedule) assign(b *batch) *batch {
 	b.worker, s.idle = s.idle[top], s.idle[:top]
 	for _, j := range b.jobs {
 		j.timed, j.pace = b.alone || !j.routine.trusted, paceUnknown
+		j.reliable, j.undone = j.routine.reliable(), false
 	}
 	return b
 }

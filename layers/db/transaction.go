@@ -18,7 +18,8 @@ const batchBudget = 50 * time.Millisecond
 //	store_receipts; COMMIT
 //
 // A call that fails ends its round trip, and the next one starts by rolling
-// back to its savepoint. No call is answered before the commit, since even a
+// back to its savepoint. Calls that are not expected to fail share the savepoint
+// before them; if one does, all since that savepoint go into another batch. No call is answered before the commit, since even a
 // read or a refusal may rest on what a neighbour wrote.
 type transaction struct {
 	*worker
@@ -132,6 +133,7 @@ type span struct{ from, to int }
 // there is no other way to time a call.
 func (t *transaction) plan(first bool) []span {
 	trip := make([]span, 0, len(t.jobs)-t.next)
+	savepoint := -1
 	for i := t.next; i < len(t.jobs); i++ {
 		j := t.jobs[i]
 		if j.timed && (first || len(trip) > 0) {
@@ -141,7 +143,10 @@ func (t *transaction) plan(first bool) []span {
 			trip = append(trip, span{len(t.steps), len(t.steps)})
 			continue
 		}
-		t.steps = append(t.steps, &t.control.savepoint[i], &t.calls[i])
+		if savepoint < 0 || !j.reliable {
+			savepoint, t.steps = i, append(t.steps, &t.control.savepoint[i])
+		}
+		j.savepoint, t.steps = savepoint, append(t.steps, &t.calls[i])
 		from := len(t.steps) - 1
 		if t.batch.alone { // So that a deferred constraint's error is the call's own.
 			t.steps = append(t.steps, &t.control.checkDeferred)
@@ -176,12 +181,23 @@ func (t *transaction) review(trip []span, done int, err error, took time.Duratio
 		if done < s.to {
 			result, failure = errorResult(serverError(err)), err
 		}
-		if t.judge(j, result, failure) && t.conn.inTransaction() {
-			t.steps = append(t.steps, &t.control.rollbackTo[i])
+		if j.undone = t.judge(j, result, failure); j.undone && t.conn.inTransaction() {
+			t.undo(i)
 			return nil
 		}
 	}
 	return err
+}
+
+// undo has the next round trip start by rolling the call at place i back.
+func (t *transaction) undo(i int) {
+	first := t.jobs[i].savepoint
+	t.steps = append(t.steps, &t.control.rollbackTo[first])
+	if first < i {
+		// Others are undone with it, and its refusal may rest on what they wrote.
+		t.outcomes = slices.DeleteFunc(t.outcomes, func(o outcome) bool { return slices.Contains(t.jobs[first:i+1], o.job) })
+		t.next = len(t.jobs)
+	}
 }
 
 func paceIn(j *job, took time.Duration) pace {
