@@ -49,7 +49,7 @@ func newDispatcher(config Config, calls *queue.Queue[*queue.Call], watcher *watc
 		lastID:    rand.Int64N(1 << 62), // Far from every other process's ids.
 		routines:  make(map[string]*routine),
 		lastWrite: make(map[int64]*job),
-		schedule:  schedule{workers: config.Workers},
+		schedule:  newSchedule(config.Workers),
 	}
 }
 
@@ -152,7 +152,7 @@ func (d *dispatcher) admit(j *job) {
 func (d *dispatcher) collect(b *batch, now time.Time) {
 	var again []*job
 	for _, j := range b.jobs {
-		j.routine.observe(j.pace, j.timed, now)
+		j.routine.observe(j, now)
 		if j.done {
 			d.finish(j, now)
 		} else {
