@@ -129,7 +129,7 @@ func TestWithNoRoomElsewherePlayersStayOrAreSaved(t *testing.T) {
 	move(p, 1, 2)
 	want(t, "position", position(p), [2]int32{1, 2})
 
-	want(t, "exit status", one.Terminate(), 0) // long before half of stop_timeout
+	want(t, "exit status", one.Terminate(), 0)
 	p.Closed(packets.ShuttingDown)
 	want(t, "positions saved", c.Int(t, `SELECT count(*) FROM game.profiles WHERE y = 2`), 1)
 }

@@ -149,7 +149,7 @@ func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) e
 	select {
 	case err := <-stopped:
 		return errors.Join(failure, err)
-	case <-time.After(m.settings.Server.StopTimeout + time.Second):
+	case <-time.After(m.settings.Server.LongestStop()):
 		return errStuck
 	}
 }

@@ -25,22 +25,26 @@ type Settings struct {
 
 // Server is about one game server.
 type Server struct {
-	ID          string        `key:"id" default:"server-1" is:"id" doc:"This server's name, unique in the cluster: letters, digits, - and _."`
-	Listen      string        `key:"listen" default:"127.0.0.1:7000" is:"listener" doc:"Where clients connect over TCP; empty for nowhere."`
-	ListenTLS   string        `key:"listen_tls" is:"listener" doc:"Where clients connect over TLS."`
-	ListenWS    string        `key:"listen_ws" is:"listener" doc:"Where clients connect over WebSocket."`
-	ListenWSS   string        `key:"listen_wss" is:"listener" doc:"Where clients connect over secure WebSocket."`
-	Public      string        `key:"public" is:"public" doc:"How clients are told to reach server.listen: HOST:PORT, or a URL such as tls://HOST:PORT. Empty is the bound address."`
-	PublicTLS   string        `key:"public_tls" is:"public" doc:"The same for server.listen_tls."`
-	PublicWS    string        `key:"public_ws" is:"public" doc:"The same for server.listen_ws, such as wss://example.com/one behind a balancer that ends TLS."`
-	PublicWSS   string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
-	Admin       string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
-	Capacity    int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
-	Start       string        `key:"start" default:"active" oneof:"active,passive" doc:"The state to start in. A passive server waits for the center to need it."`
-	MoveTimeout time.Duration `key:"move_timeout" default:"5s" min:"10ms" doc:"How long a redirected client may stay before a drain or a stop closes its connection."`
-	LoginQueue  int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
-	StopTimeout time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save every player."`
+	ID           string        `key:"id" default:"server-1" is:"id" doc:"This server's name, unique in the cluster: letters, digits, - and _."`
+	Listen       string        `key:"listen" default:"127.0.0.1:7000" is:"listener" doc:"Where clients connect over TCP; empty for nowhere."`
+	ListenTLS    string        `key:"listen_tls" is:"listener" doc:"Where clients connect over TLS."`
+	ListenWS     string        `key:"listen_ws" is:"listener" doc:"Where clients connect over WebSocket."`
+	ListenWSS    string        `key:"listen_wss" is:"listener" doc:"Where clients connect over secure WebSocket."`
+	Public       string        `key:"public" is:"public" doc:"How clients are told to reach server.listen: HOST:PORT, or a URL such as tls://HOST:PORT. Empty is the bound address."`
+	PublicTLS    string        `key:"public_tls" is:"public" doc:"The same for server.listen_tls."`
+	PublicWS     string        `key:"public_ws" is:"public" doc:"The same for server.listen_ws, such as wss://example.com/one behind a balancer that ends TLS."`
+	PublicWSS    string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
+	Admin        string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
+	Capacity     int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
+	Start        string        `key:"start" default:"active" oneof:"active,passive" doc:"The state to start in. A passive server waits for the center to need it."`
+	MoveTimeout  time.Duration `key:"move_timeout" default:"5s" min:"10ms" doc:"How long a redirected client may stay before a drain or a stop closes its connection."`
+	LoginQueue   int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
+	StopTimeout  time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save the players that it has not moved."`
+	DrainTimeout time.Duration `key:"drain_timeout" default:"60s" min:"0s" doc:"How long a stop may first spend on moving players away, as long as they keep moving."`
 }
+
+// LongestStop returns how long after its signal a server may still be running.
+func (s Server) LongestStop() time.Duration { return s.DrainTimeout + s.StopTimeout + time.Second }
 
 // Center is about one center.
 type Center struct {

@@ -130,7 +130,7 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 }
 
 // Run steps the layer by the real clock until ctx ends, and then has every
-// player leave. It fails, naming them, if some are not saved by StopTimeout.
+// player leave. It fails, naming them, if some are not saved within StopTimeout.
 func (l *Layer) Run(ctx context.Context) error {
 	defer l.Close()
 	alarm := time.NewTimer(0)
@@ -143,6 +143,9 @@ func (l *Layer) Run(ctx context.Context) error {
 		if l.Stopped() {
 			return l.unsaved()
 		}
+		if l.stopping && deadline == nil {
+			deadline = time.After(l.cfg.StopTimeout)
+		}
 		if !next.Equal(alarmAt) {
 			alarmAt = next
 			alarm.Reset(time.Until(next))
@@ -152,7 +155,7 @@ func (l *Layer) Run(ctx context.Context) error {
 		case <-alarm.C:
 			alarmAt = time.Time{}
 		case <-stop:
-			stop, deadline = nil, time.After(l.cfg.StopTimeout)
+			stop = nil
 			l.Stop()
 		case <-deadline:
 			return l.unsaved()

@@ -10,7 +10,8 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// BeforeStop sets a turn that begins a stop. Play goes on until it returns.
+// BeforeStop sets a turn that begins a stop. Play goes on until it returns,
+// and only then does StopTimeout start.
 func (l *Layer) BeforeStop(fn func(*Turn) error) { l.beforeStop = fn }
 
 // Stop runs the turn given to BeforeStop. Then it refuses further logins, and has

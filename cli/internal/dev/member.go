@@ -41,7 +41,7 @@ func (c *cluster) startMembers(
 	ctx context.Context, role string, count int, configure func(i int) (settings.Settings, devcluster.Member),
 ) (ready []devcluster.Member, err error) {
 	var members []*member
-	c.atStop(func() error { return stopAll(members, c.shared.Server.StopTimeout+stopMargin) })
+	c.atStop(func() error { return stopAll(members, c.shared.Server.LongestStop()+stopMargin) })
 	for i := range count {
 		s, description := configure(i)
 		m, err := c.startMember(role, s, description)

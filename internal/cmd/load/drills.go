@@ -21,8 +21,6 @@ const (
 	warmUp = 4 * time.Second
 	// aftermath is how long play goes on past a limit, to show that all is well again.
 	aftermath = 2 * time.Second
-	// stopTimeout leaves a stop, which moves players for half of it, time for them all on a busy machine.
-	stopTimeout = "60s"
 	// longestDrill is reached only by a script that is stuck.
 	longestDrill = 5 * time.Minute
 )
@@ -99,7 +97,7 @@ func (c *command) rolling(ctx context.Context) error {
 // result to the targets of all drills and to one of its own.
 func (c *command) drill(ctx context.Context, name string, script func(context.Context, *loadtest.Drill, *stage) error, own func(*loadtest.Report) target) error {
 	fmt.Printf("## %d robots in the drill %s\n\n", c.Robots, name)
-	return withCluster(ctx, c.Lamina, 2, []string{"--centers", "2", "--set", "server.stop_timeout=" + stopTimeout}, func(s *stage) error {
+	return withCluster(ctx, c.Lamina, 2, []string{"--centers", "2"}, func(s *stage) error {
 		d := loadtest.NewDrill(name, func(ctx context.Context, d *loadtest.Drill) error {
 			return steps(
 				func() error { return pause(ctx, warmUp) },

@@ -71,22 +71,26 @@ func (p *Placement) dismissStragglers(t *user.Turn) {
 		switch _, here := p.layer.Stay(id); {
 		case !here:
 			delete(p.sent, id)
+			p.movedAt = t.Now()
 		case t.Now().Sub(at) >= p.cfg.MoveTimeout:
+			delete(p.sent, id)
 			p.layer.Dismiss(id, closeDrained)
 		}
 	}
 }
 
-// evacuate begins a stop with a drain. It ends when nobody is left who can move, and
-// in any case leaves half of the stop's time for saving the rest.
+// evacuate begins a stop with a drain. It ends when nobody is left who can move,
+// when nobody has for a while, or when time is up.
 func (p *Placement) evacuate(t *user.Turn) error {
 	p.become(t, false, true)
-	moved := false
-	for end := t.Now().Add(p.cfg.StopTimeout / 2); t.Now().Before(end) && p.canMove(t); moved = true {
-		user.Sleep(t, lookPause)
+	start := t.Now()
+	for p.movedAt = start; p.canMove(t); user.Sleep(t, lookPause) {
+		if t.Now().Sub(start) >= p.cfg.DrainTimeout || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout {
+			return nil
+		}
 	}
-	if moved && p.layer.Stats().Online == 0 {
-		user.Sleep(t, min(afterword, p.cfg.StopTimeout/4))
+	if t.Now().After(start) {
+		user.Sleep(t, afterword)
 	}
 	return nil
 }

@@ -28,10 +28,11 @@ var (
 
 // Placement is the feature on one user layer.
 type Placement struct {
-	layer *user.Layer
-	cfg   settings.Server
-	queue loginQueue
-	sent  map[int64]time.Time // when a drain redirected each player
+	layer   *user.Layer
+	cfg     settings.Server
+	queue   loginQueue
+	sent    map[int64]time.Time // when a drain redirected each player
+	movedAt time.Time           // when the last of them left
 }
 
 // Register adds the feature.
