@@ -17,6 +17,8 @@ type Cluster struct {
 	// PID is that of `lamina dev` itself.
 	PID         int    `json:"pid"`
 	DatabaseURL string `json:"database_url"`
+	// AdminToken is every member's admin.token.
+	AdminToken string `json:"admin_token"`
 	// Page is the URL of the game's page, if it has one.
 	Page    string   `json:"page,omitempty"`
 	Centers []Member `json:"centers"`

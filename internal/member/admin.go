@@ -2,9 +2,13 @@ package member
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/subtle"
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/pprof"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -23,13 +27,54 @@ func (m *Member) listenAdmin(ctx context.Context) (err error) {
 	return nil
 }
 
+// Handle adds a page to the admin port, under a pattern of [http.ServeMux]. It is
+// open to whoever reaches the port, so h should ask [Member.Authorized].
+func (m *Member) Handle(pattern string, h http.Handler) { m.pages.Handle(pattern, h) }
+
+// Authorized reports whether r bears admin.token. If that is not set, none does.
+func (m *Member) Authorized(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	// Comparing digests hides the token's length too.
+	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(m.settings.Admin.Token))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && m.settings.Admin.Token != "" && strings.EqualFold(scheme, "Bearer")
+}
+
+// guarded serves h to those who bear the token.
+func (m *Member) guarded(h http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case m.Authorized(r):
+			h.ServeHTTP(w, r)
+		case m.settings.Admin.Token == "":
+			http.Error(w, "this page is off, as admin.token is not set", http.StatusForbidden)
+		default:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "this page needs admin.token, as the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
+		}
+	}
+}
+
+func (m *Member) metricsPage() http.Handler {
+	page := promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})
+	if m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		return page
+	}
+	if m.settings.Admin.Token == "" {
+		m.log.Warn().Msg("/metrics is off: the admin port binds more than loopback, and admin.token is not set")
+	}
+	return m.guarded(page)
+}
+
 func (m *Member) serveAdmin() {
 	m.registerMetrics()
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{}))
-	mux.Handle("GET /healthz", m.check(func(user.Stats) string { return "" }))
-	mux.Handle("GET /readyz", m.check(m.notReady))
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
+	m.Handle("GET /metrics", m.metricsPage())
+	m.Handle("GET /healthz", m.check(func(user.Stats) string { return "" }))
+	m.Handle("GET /readyz", m.check(m.notReady))
+	for name, page := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
+		// There is no cmdline, which would show a secret given with --set.
+		m.Handle("GET /debug/pprof/"+name, m.guarded(page))
+	}
+	server := &http.Server{Handler: m.pages, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = server.Serve(m.admin) }() // it ends when the server is closed
 	m.OnClose(func() { _ = server.Close() })
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"slices"
 	"time"
 
@@ -49,6 +50,7 @@ type Member struct {
 	deliveries *queue.Queue[queue.Delivery]
 
 	admin    net.Listener
+	pages    *http.ServeMux
 	database *db.Layer
 	layer    *user.Layer
 	figures  []figure
@@ -61,6 +63,7 @@ func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logg
 		Metrics:  prometheus.NewRegistry(),
 		Arrivals: queue.New[queue.Arrival](queueLimit),
 		role:     role, settings: s, log: log,
+		pages:      http.NewServeMux(),
 		calls:      queue.New[*queue.Call](s.Database.Queue),
 		letters:    queue.New[queue.Letter](queueLimit),
 		deliveries: queue.New[queue.Delivery](queueLimit),

@@ -32,6 +32,8 @@ func (l loader) crossCheck(s Settings) error {
 		return l.missing("cluster.secret")
 	case len(s.Cluster.Secret) < minSecretLength:
 		return fmt.Errorf("%s: cluster.secret must have %d characters or more", l.origins["cluster.secret"], minSecretLength)
+	case s.Admin.Token != "" && len(s.Admin.Token) < minSecretLength:
+		return fmt.Errorf("%s: admin.token must have %d characters or more", l.origins["admin.token"], minSecretLength)
 	case len(s.Cluster.URLs) == 0:
 		return l.missing("cluster.urls")
 	}

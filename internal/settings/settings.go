@@ -19,6 +19,7 @@ type Settings struct {
 	Chat     Chat     `key:"chat"`
 	Party    Party    `key:"party"`
 	Console  Console  `key:"console"`
+	Admin    Admin    `key:"admin"`
 	Log      Log      `key:"log"`
 }
 
@@ -82,6 +83,7 @@ type Network struct {
 type User struct {
 	Shards      int           `key:"shards" default:"1" min:"1" max:"1" doc:"The number of user loops."`
 	WriteBehind time.Duration `key:"write_behind" default:"5s" min:"10ms" doc:"How long write-behind state may stay unsaved: what a crash can lose."`
+	Watchdog    time.Duration `key:"watchdog" default:"1s" min:"10ms" doc:"How long a handler may block the user loop before its stack is logged."`
 }
 
 // Limits bound what one client can cost.
@@ -136,6 +138,11 @@ type Party struct {
 type Console struct {
 	Socket  string        `key:"socket" doc:"The Unix socket to serve it on; empty for none."`
 	Timeout time.Duration `key:"timeout" default:"5s" min:"10ms" doc:"How long one command may run."`
+}
+
+// Admin is about the admin ports, server.admin and center.admin.
+type Admin struct {
+	Token string `key:"token" secret:"true" doc:"The bearer token, of 16 characters or more, for pprof, the admin page, and /metrics beyond loopback. Empty turns those off."`
 }
 
 // Log is about logging.

@@ -119,6 +119,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	}
 	return c.publish(devcluster.Cluster{
 		PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Page: c.servePage(page, servers), Centers: centers, Servers: servers,
+		AdminToken: c.shared.Admin.Token,
 	})
 }
 

@@ -54,6 +54,9 @@ func (c *cluster) joinSettings() (err error) {
 	if c.shared.Cluster.Secret == pending {
 		c.shared.Cluster.Secret, err = keptSecret(filepath.Join(c.Dir, "cluster.secret"))
 	}
+	if err == nil && c.shared.Admin.Token == "" {
+		c.shared.Admin.Token, err = keptSecret(filepath.Join(c.Dir, "admin.token"))
+	}
 	return err
 }
 
