@@ -12,7 +12,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/operator"
+	"github.com/lamina-mmo/lamina/internal/operator"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -44,6 +48,15 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 
+	op := operator.New(m, layer, s, log)
+	cmds := commands.New(m, layer, flags.Register(layer))
+	cmds.Export(op.Console)
+	op := operator.New(m, layer, s, log)
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	log.Info().Stringer("listen", bus.Addr()).Msg("center is running")
-	return m.Run(ctx, nil)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	return m.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
 }

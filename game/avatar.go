@@ -12,6 +12,7 @@ type avatar struct{ x, y int32 }
 
 func registerAvatar(r *user.Registry) {
 	f := user.NewFeature(r, loadAvatar)
+	f.OnInspect(func(a *avatar) any { return map[string]int32{"x": a.x, "y": a.y} })
 	user.Handle(f, (*avatar).profile)
 	user.Handle(f, (*avatar).updateHP)
 	user.Handle(f, (*avatar).position)

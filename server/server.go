@@ -9,14 +9,18 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/operator"
+	"github.com/lamina-mmo/lamina/internal/operator"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/chat"
-	"github.com/lamina-mmo/lamina/server/internal/flags"
+	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/internal/presence"
@@ -44,7 +48,8 @@ type Game struct {
 type server struct {
 	member    *member.Member
 	layer     *user.Layer
-	accounts  *account.Accounts
+	accounts  *accounts.Accounts
+	commands  *commands.Commands
 	flags     *flags.Flags
 	placement *placement.Placement
 }
@@ -84,12 +89,18 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 
 	srv := &server{member: m, layer: m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))}
 	srv.register(game, s)
+	op := operator.New(m, srv.layer, s, log)
+	srv.export(op.Console)
+	srv.commands = commands.New(m, srv.layer, srv.flags)
+	srv.commands.Serve(stop)
+	op := operator.New(m, srv.layer, s, log)
+	srv.export(op.Console)
 	return m.Run(ctx, func(ctx context.Context) error {
 		if _, err := act(ctx, srv, srv.flags.Load); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)
 		}
 		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
-		return srv.openConsole(ctx, stop, s.Console, log)
+		return op.Open(ctx, stop)
 	})
 }
 
@@ -97,9 +108,9 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 func (srv *server) register(game Game, s settings.Settings) {
 	l := srv.layer
 	srv.placement = placement.Register(l, s.Server)
-	srv.accounts = account.Register(l, account.Config{
+	srv.accounts = accounts.Register(l, accounts.Config{
 		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken, Admit: srv.placement.Admit,
-		Throttle: account.Throttle{
+		Throttle: accounts.Throttle{
 			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
 			Exempt: settings.Prefixes(s.Limits.Exempt),
 		},

@@ -5,6 +5,7 @@ package procs
 
 import (
 	"context"
+	"time"
 )
 
 // AllFlags calls the function lamina.all_flags.
@@ -62,6 +63,34 @@ func (c BanPlayer) Scan(rows Rows) ([]Ownership, error) {
 	return scanAll(c, rows, readRow[Ownership])
 }
 
+// BannedPlayers calls the function lamina.banned_players.
+//
+// Returns those who are banned, in the order in which their bans end.
+type BannedPlayers struct {
+	Limit int32
+}
+
+// Call runs the function on db.
+func (c BannedPlayers) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BannedPlayers) Routine() (name string, readOnly bool) {
+	return "lamina.banned_players", true
+}
+
+// SQL returns the call and its arguments.
+func (c BannedPlayers) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.banned_players($1::integer)",
+		[]any{c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c BannedPlayers) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
+}
+
 // BeginLogin calls the function lamina.begin_login.
 //
 // Gives a player to a server under a new login, and returns the new epoch. Earlier tokens die.
@@ -95,6 +124,36 @@ func (c BeginLogin) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c BeginLogin) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// ClaimSchedule calls the function lamina.claim_schedule.
+//
+// Returns whether the claimant is the first to ask for this run of a schedule. One that missed the answer may ask again.
+type ClaimSchedule struct {
+	Name     string
+	Due      time.Time
+	Claimant string
+}
+
+// Call runs the function on db.
+func (c ClaimSchedule) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ClaimSchedule) Routine() (name string, readOnly bool) {
+	return "lamina.claim_schedule", false
+}
+
+// SQL returns the call and its arguments.
+func (c ClaimSchedule) SQL() (string, []any) {
+	return "SELECT lamina.claim_schedule($1::text, $2::timestamp with time zone, $3::text)",
+		[]any{c.Name, asText("p_due", c.Due, timestamptzCodec), c.Claimant}
+}
+
+// Scan reads the result of the call.
+func (c ClaimSchedule) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // ConfigureConnection calls the function lamina.configure_connection.
@@ -444,6 +503,89 @@ func (c LimitTransaction) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// ListCommands calls the function lamina.list_commands.
+//
+// Returns audit records, the last stored first.
+type ListCommands struct {
+	Limit    int32
+	BeforeID int64
+}
+
+// ListCommandsRow is one row of the result of [ListCommands].
+type ListCommandsRow struct {
+	ID      int64
+	At      time.Time
+	Who     string
+	Member  string
+	Source  string
+	Command string
+	Calls   string
+	Outcome string
+}
+
+func (r *ListCommandsRow) fields() []field {
+	return []field{
+		bind("id", &r.ID, int8Codec),
+		bind("at", &r.At, timestamptzCodec),
+		bind("who", &r.Who, textCodec),
+		bind("member", &r.Member, textCodec),
+		bind("source", &r.Source, textCodec),
+		bind("command", &r.Command, textCodec),
+		bind("calls", &r.Calls, textCodec),
+		bind("outcome", &r.Outcome, textCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c ListCommands) Call(ctx context.Context, db DB) ([]ListCommandsRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ListCommands) Routine() (name string, readOnly bool) {
+	return "lamina.list_commands", true
+}
+
+// SQL returns the call and its arguments.
+func (c ListCommands) SQL() (string, []any) {
+	return "SELECT id, at, who, member, source, command, calls, outcome FROM lamina.list_commands($1::integer, $2::bigint)",
+		[]any{c.Limit, c.BeforeID}
+}
+
+// Scan reads the result of the call.
+func (c ListCommands) Scan(rows Rows) ([]ListCommandsRow, error) {
+	return scanAll(c, rows, readRow[ListCommandsRow])
+}
+
+// ListParties calls the function lamina.list_parties.
+//
+// Returns the leaders' rosters of the parties whose id is above after.
+type ListParties struct {
+	After int64
+	Limit int32
+}
+
+// Call runs the function on db.
+func (c ListParties) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ListParties) Routine() (name string, readOnly bool) {
+	return "lamina.list_parties", true
+}
+
+// SQL returns the call and its arguments.
+func (c ListParties) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.list_parties($1::bigint, $2::integer)",
+		[]any{c.After, c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c ListParties) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
 // LockPlayer calls the function lamina.lock_player.
 //
 // Waits for every other transaction that writes for the player, and keeps them out until this one ends.
@@ -590,6 +732,34 @@ func (c PartyDecline) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
+// PartyDisband calls the function lamina.party_disband.
+//
+// Ends a party, and returns the rosters that have changed: none if there is no such party.
+type PartyDisband struct {
+	PartyID int64
+}
+
+// Call runs the function on db.
+func (c PartyDisband) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyDisband) Routine() (name string, readOnly bool) {
+	return "lamina.party_disband", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyDisband) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_disband($1::bigint)",
+		[]any{c.PartyID}
+}
+
+// Scan reads the result of the call.
+func (c PartyDisband) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
 // PartyHandOver calls the function lamina.party_hand_over.
 //
 // Makes heir the leader, if leader still leads its party, and returns the rosters that have changed.
@@ -651,6 +821,34 @@ func (c PartyInvite) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c PartyInvite) Scan(rows Rows) (Roster, error) {
 	return scanOne(c, rows, readRow[Roster])
+}
+
+// PartyInvitees calls the function lamina.party_invitees.
+//
+// Returns the names of those who have an open invitation to a party.
+type PartyInvitees struct {
+	PartyID int64
+}
+
+// Call runs the function on db.
+func (c PartyInvitees) Call(ctx context.Context, db DB) ([]string, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyInvitees) Routine() (name string, readOnly bool) {
+	return "lamina.party_invitees", true
+}
+
+// SQL returns the call and its arguments.
+func (c PartyInvitees) SQL() (string, []any) {
+	return "SELECT lamina.party_invitees($1::bigint)",
+		[]any{c.PartyID}
+}
+
+// Scan reads the result of the call.
+func (c PartyInvitees) Scan(rows Rows) ([]string, error) {
+	return scanAll(c, rows, readValue(textCodec))
 }
 
 // PartyJoin calls the function lamina.party_join.
@@ -807,6 +1005,62 @@ func (c PartyRosters) Scan(rows Rows) ([]Roster, error) {
 	return scanAll(c, rows, readRow[Roster])
 }
 
+// PlayerNamed calls the function lamina.player_named.
+//
+// Returns the player with this name, if there is one.
+type PlayerNamed struct {
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c PlayerNamed) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PlayerNamed) Routine() (name string, readOnly bool) {
+	return "lamina.player_named", true
+}
+
+// SQL returns the call and its arguments.
+func (c PlayerNamed) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.player_named($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c PlayerNamed) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
+}
+
+// PlayerRecords calls the function lamina.player_records.
+//
+// Returns the players with these ids, in the order given.
+type PlayerRecords struct {
+	IDs []int64
+}
+
+// Call runs the function on db.
+func (c PlayerRecords) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PlayerRecords) Routine() (name string, readOnly bool) {
+	return "lamina.player_records", true
+}
+
+// SQL returns the call and its arguments.
+func (c PlayerRecords) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.player_records($1::bigint[])",
+		[]any{orEmpty(c.IDs)}
+}
+
+// Scan reads the result of the call.
+func (c PlayerRecords) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
+}
+
 // PruneReceipts calls the function lamina.prune_receipts.
 //
 // Deletes some of the oldest expired receipts, raises pruned_seq to cover them, and returns how many went.
@@ -863,6 +1117,34 @@ func (c ReceiptSeqs) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c ReceiptSeqs) Scan(rows Rows) ([]int64, error) {
 	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+}
+
+// RecordCommands calls the function lamina.record_commands.
+//
+// Stores a JSON array of audit records, and drops some that are over a year old.
+type RecordCommands struct {
+	Records string
+}
+
+// Call runs the function on db.
+func (c RecordCommands) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RecordCommands) Routine() (name string, readOnly bool) {
+	return "lamina.record_commands", false
+}
+
+// SQL returns the call and its arguments.
+func (c RecordCommands) SQL() (string, []any) {
+	return "SELECT lamina.record_commands($1::text)",
+		[]any{c.Records}
+}
+
+// Scan reads the result of the call.
+func (c RecordCommands) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }
 
 // ReleaseLogin calls the function lamina.release_login.
@@ -1097,6 +1379,36 @@ func (c RotateToken) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// SearchPlayers calls the function lamina.search_players.
+//
+// Returns the player with this id, then those whose name key starts with part, then those in whose key it occurs.
+type SearchPlayers struct {
+	Part     string
+	PlayerID int64
+	Limit    int32
+}
+
+// Call runs the function on db.
+func (c SearchPlayers) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SearchPlayers) Routine() (name string, readOnly bool) {
+	return "lamina.search_players", true
+}
+
+// SQL returns the call and its arguments.
+func (c SearchPlayers) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.search_players($1::text, $2::bigint, $3::integer)",
+		[]any{c.Part, c.PlayerID, c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c SearchPlayers) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
+}
+
 // SetFlag calls the function lamina.set_flag.
 //
 // Sets a flag to a JSON value; null removes it.
@@ -1155,6 +1467,34 @@ func (c SetPassword) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c SetPassword) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
+}
+
+// SimilarNames calls the function lamina.similar_names.
+//
+// Returns some names that begin or end like this one, among which a typo's may be.
+type SimilarNames struct {
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c SimilarNames) Call(ctx context.Context, db DB) ([]string, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SimilarNames) Routine() (name string, readOnly bool) {
+	return "lamina.similar_names", true
+}
+
+// SQL returns the call and its arguments.
+func (c SimilarNames) SQL() (string, []any) {
+	return "SELECT lamina.similar_names($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c SimilarNames) Scan(rows Rows) ([]string, error) {
+	return scanAll(c, rows, readValue(textCodec))
 }
 
 // StoreReceipts calls the function lamina.store_receipts.

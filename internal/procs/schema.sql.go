@@ -25,6 +25,25 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: BannedPlayers{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: BeginLogin{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -34,6 +53,15 @@ var expectedRoutines = []routineSpec{
 			{"p_token_seconds", "double precision", false},
 		},
 		Result: "bigint",
+	},
+	{
+		stub: ClaimSchedule{},
+		Parameters: []parameterSpec{
+			{"p_name", "text", false},
+			{"p_due", "timestamp with time zone", false},
+			{"p_claimant", "text", false},
+		},
+		Result: "boolean",
 	},
 	{
 		stub: ConfigureConnection{},
@@ -146,6 +174,40 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: ListCommands{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_limit", "integer", false},
+			{"p_before_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"id", "bigint", false},
+			{"at", "timestamp with time zone", false},
+			{"who", "text", false},
+			{"member", "text", false},
+			{"source", "text", false},
+			{"command", "text", false},
+			{"calls", "text", false},
+			{"outcome", "text", false},
+		},
+	},
+	{
+		stub: ListParties{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_after", "bigint", false},
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: LockPlayer{},
 		Parameters: []parameterSpec{
 			{"player_id", "bigint", false},
@@ -184,6 +246,21 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: PartyDisband{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_party_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: PartyHandOver{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -215,6 +292,14 @@ var expectedRoutines = []routineSpec{
 			{"member_ids", "bigint[]", false},
 			{"member_names", "text[]", false},
 		},
+	},
+	{
+		stub: PartyInvitees{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_party_id", "bigint", false},
+		},
+		Result: "text",
 	},
 	{
 		stub: PartyJoin{},
@@ -296,6 +381,44 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: PlayerNamed{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
+		stub: PlayerRecords{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_ids", "bigint[]", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: PruneReceipts{},
 		Parameters: []parameterSpec{
 			{"keep_ms", "bigint", false},
@@ -310,6 +433,12 @@ var expectedRoutines = []routineSpec{
 			{"login", "bigint", false},
 		},
 		Result: "bigint[]",
+	},
+	{
+		stub: RecordCommands{},
+		Parameters: []parameterSpec{
+			{"p_records", "text", false},
+		},
 	},
 	{
 		stub: ReleaseLogin{},
@@ -390,6 +519,27 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: SearchPlayers{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_part", "text", false},
+			{"p_player_id", "bigint", false},
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: SetFlag{},
 		Parameters: []parameterSpec{
 			{"p_name", "text", false},
@@ -402,6 +552,14 @@ var expectedRoutines = []routineSpec{
 			{"p_player_id", "bigint", false},
 			{"p_password_hash", "text", false},
 		},
+	},
+	{
+		stub: SimilarNames{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Result: "text",
 	},
 	{
 		stub: StoreReceipts{},

@@ -2,6 +2,10 @@
 
 package procs
 
+import (
+	"time"
+)
+
 // Ownership is a row of lamina.ownership.
 //
 // Who has a player now. server_id is empty if nobody does.
@@ -18,6 +22,37 @@ func (r *Ownership) fields() []field {
 		bind("name", &r.Name, textCodec),
 		bind("epoch", &r.Epoch, int8Codec),
 		bind("server_id", &r.ServerID, textCodec),
+	}
+}
+
+// PlayerRecord is a row of lamina.player_record.
+//
+// An account without its secrets. banned_until is empty, "for good", or a time in RFC 3339.
+type PlayerRecord struct {
+	PlayerID     int64
+	Name         string
+	Created      time.Time
+	Epoch        int64
+	ServerID     string
+	Resumable    bool
+	HasPassword  bool
+	HasDeviceKey bool
+	BannedUntil  string
+	BanReason    string
+}
+
+func (r *PlayerRecord) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("name", &r.Name, textCodec),
+		bind("created", &r.Created, timestamptzCodec),
+		bind("epoch", &r.Epoch, int8Codec),
+		bind("server_id", &r.ServerID, textCodec),
+		bind("resumable", &r.Resumable, boolCodec),
+		bind("has_password", &r.HasPassword, boolCodec),
+		bind("has_device_key", &r.HasDeviceKey, boolCodec),
+		bind("banned_until", &r.BannedUntil, textCodec),
+		bind("ban_reason", &r.BanReason, textCodec),
 	}
 }
 

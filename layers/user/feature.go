@@ -19,6 +19,8 @@ type feature struct {
 	load    func(*Turn) error
 	onEnter func(t *Turn, resumed bool) error
 	onLeave func(*Turn) error
+
+	onInspect func(state any) any
 }
 
 func (f *feature) bit() featureSet { return 1 << f.index }

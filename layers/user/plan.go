@@ -73,7 +73,7 @@ func (l *Layer) Lead(term int64, until time.Time) {
 }
 
 // Term returns the term under which this center leads now, or 0. A center that
-// does not lead serves no request, and its own requests are ignored.
+// does not lead serves no request, and its own CSGS requests are ignored.
 func (l *Layer) Term() int64 {
 	if c := &l.cluster; l.now.Before(c.leadUntil) && c.self.Term >= c.term {
 		return c.self.Term

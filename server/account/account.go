@@ -1,103 +1,18 @@
-// Package account lets players in and out: login, resume, logout, kick and ban.
-// It keeps each account live on one server at a time.
-//
-// PostgreSQL records the owner and its epoch. A server that wants a player asks
-// the owner to save it and let go, waits a little, and raises the epoch either
-// way. From then on the database refuses the old owner's writes.
-//
-// All of it runs in the user layer's turns.
+// Package account is what a game needs to let players in with the tokens of its
+// own or a platform's sign-in. See VerifyToken in server.Game.
 package account
 
-import (
-	"time"
+import "context"
 
-	"github.com/lamina-mmo/lamina/internal/names"
-	"github.com/lamina-mmo/lamina/internal/procs"
-	"github.com/lamina-mmo/lamina/layers/user"
-	"github.com/lamina-mmo/lamina/packets"
-	"github.com/lamina-mmo/lamina/packets/pb"
-)
-
-// maxWaitingHashes is about half a minute of work for one core.
-const maxWaitingHashes = 1024
-
-// Config holds the feature's settings.
-type Config struct {
-	Hashes    int           // password hashes computed at once
-	ResumeTTL time.Duration // how long a resume token outlives its player's stay
-	Throttle  Throttle
-	// VerifyToken, if set, lets players log in with a token.
-	VerifyToken TokenVerifier
-	// Admit holds a place on this server for a guest who has proved who it is.
-	Admit func(t *user.Turn, player int64) error
+// An Identity is a person as a studio's own or a platform's sign-in knows them.
+// Each has one account.
+type Identity struct {
+	Issuer  string // who vouches, such as "steam"
+	Subject string // their id there, which never changes
+	Name    string // optional: for a new account, if the login gives none
 }
 
-// Accounts is the feature on one user layer.
-type Accounts struct {
-	cfg       Config
-	layer     *user.Layer
-	hashes    *user.Pool
-	verifiers *user.Pool
-	throttle  *throttle
-	// Kept apart from the feature's state, which a panic would reset.
-	stays map[int64]*stay
-}
-
-// A stay is what we know of a player that is on this server.
-type stay struct {
-	epoch        int64
-	token        tokenHash
-	previous     tokenHash // of the token that was last used to resume
-	missedPushes bool      // the answer that carried token said so
-	renamed      bool      // or has tried to
-	revoked      bool
-}
-
-// Register adds the feature. It must be the first, so that it is the last to leave.
-func Register(l *user.Layer, cfg Config) *Accounts {
-	r := l.Registry()
-	a := &Accounts{
-		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(r, cfg.Throttle),
-		hashes: user.NewPool(cfg.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
-	}
-	f := user.NewFeature(r, a.load)
-	f.OnLeave((*Accounts).release)
-	user.Handle(f, (*Accounts).logout)
-	user.Handle(f, (*Accounts).setPassword)
-	user.Handle(f, (*Accounts).rename)
-	user.HandleGuest(r, a.login)
-	user.HandleGuest(r, a.resume)
-	user.Serve(r, a.evicted)
-	r.OnLinked(a.dropOvertaken)
-	r.Every(ownerCheckPause, a.dropOvertaken)
-	r.Every(cfg.ResumeTTL/renewalsPerTTL, a.renewTokens)
-	return a
-}
-
-func (a *Accounts) logout(t *user.Turn, _ *pb.CLGS_LOGOUT_REQ) (*pb.GSCL_LOGOUT_ACK, error) {
-	// The token is dead before the answer leaves.
-	if _, err := user.Await(t, procs.RevokeTokens{NameKey: names.Key(t.Name())}); err != nil {
-		return nil, err
-	}
-	t.Leave(packets.Errorf(packets.LoggedOut, "you have logged out"))
-	return &pb.GSCL_LOGOUT_ACK{}, nil
-}
-
-// release is the end of a player's last turn.
-func (a *Accounts) release(t *user.Turn) error {
-	login := a.layer.Login(t)
-	mine := func() *stay {
-		if s := a.stays[login.Player]; s != nil && s.epoch == login.Epoch {
-			return s
-		}
-		return nil
-	}
-	s := mine()
-	_, err := user.Await(t, procs.ReleaseLogin{
-		PlayerID: login.Player, Revoke: s != nil && s.revoked, TokenSeconds: a.tokenSeconds(),
-	})
-	if mine() != nil && (err == nil || packets.CodeOf(err) == packets.Replaced) {
-		delete(a.stays, login.Player)
-	}
-	return err
-}
+// A TokenVerifier says whose a login's token is. It runs on a goroutine of its
+// own, so it may call a web service; ctx ends after 10 s. An error with a code,
+// such as BAD_CREDENTIALS, reaches the client; any other is logged.
+type TokenVerifier func(ctx context.Context, token string) (Identity, error)

@@ -120,15 +120,6 @@ func (p *Placement) setState(t *user.Turn, state user.State, pinned bool) {
 	p.layer.SetState(state, pinned)
 }
 
-// Order has any server turn active or drain, on an operator's word. It does not wait.
-func Order(t *user.Turn, server string, active bool) error {
-	if _, err := liveServer(t, server); err != nil {
-		return err
-	}
-	user.Notify(t, user.Server(server), &clusterpb.GSGS_STATE_NOT{Active: active})
-	return nil
-}
-
 func liveServer(t *user.Turn, id string) (user.Member, error) {
 	for _, m := range user.Plan(t) {
 		if m.ID == id && !m.Center && m.State != user.Dead {

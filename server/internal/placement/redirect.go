@@ -85,7 +85,7 @@ func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb
 	ack := &clusterpb.GSGS_HOLD_ACK{}
 	for _, id := range req.Players {
 		// A spare place may go unused, so it must not cost another player one.
-		tight := req.Spare && p.layer.Self().Players >= p.cfg.Capacity/2
+		tight := req.Spare && p.layer.Self().Players >= p.layer.Self().Capacity/2
 		if !p.active() || p.Waiting() > 0 || tight || !p.layer.Hold(id, holdTime) {
 			break
 		}
@@ -106,15 +106,7 @@ func (p *Placement) redirectGuest(t *user.Turn, player int64) bool {
 	return len(addrs) > 0
 }
 
-// Move redirects a player, wherever it is, to the given server.
-func Move(t *user.Turn, name, server string, hard bool) error {
-	where, err := user.Locate(t, user.Named(name))
-	if err == nil {
-		_, err = user.Ask(t, user.Server(where.Server), &clusterpb.GSGS_MOVE_REQ{Player: where.Player, Server: server, Hard: hard})
-	}
-	return err
-}
-
+// move redirects a player to the server that an operator has named.
 func (p *Placement) move(t *user.Turn, req *clusterpb.GSGS_MOVE_REQ) (*clusterpb.GSGS_MOVE_ACK, error) {
 	stay, _ := p.layer.Stay(req.Player)
 	server, err := liveServer(t, req.Server)

@@ -1,4 +1,4 @@
-package account
+package accounts
 
 import (
 	"crypto/rand"

@@ -1,20 +1,18 @@
-package account
+package accounts
 
 import (
 	"bytes"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/eviction"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
-	// patience is how long an owner has to save a player before it is fenced.
-	patience = 2 * time.Second
 	// ownerCheckPause is how long a server that missed an eviction may go on
 	// showing the player. It cannot write for it in any case.
 	ownerCheckPause = 5 * time.Second
@@ -31,25 +29,16 @@ func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership, usedToken []byt
 	if err := a.cfg.Admit(t, owner.PlayerID); err != nil || owner.ServerID == "" {
 		return nil, err
 	}
-	req := eviction(owner, closeReplaced)
+	req := eviction.Request(owner, closeReplaced)
 	req.UsedToken = usedToken
-	ack, _ := evict(t, owner.ServerID, req) // if it cannot be reached, it is fenced
+	ack, _ := eviction.Ask(t, owner.ServerID, req) // if it cannot be reached, it is fenced
 	return ack, nil
-}
-
-func eviction(owner procs.Ownership, why *packets.Error) *clusterpb.GSGS_EVICT_REQ {
-	return &clusterpb.GSGS_EVICT_REQ{Player: owner.PlayerID, Epoch: owner.Epoch, Code: why.Code, Message: why.Message}
-}
-
-func evict(t *user.Turn, server string, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
-	// The margin lets a live owner say that it has run out of patience itself.
-	return user.Ask(t, user.Server(server).Within(patience+patience/8), req)
 }
 
 func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
 	epoch := req.Epoch
 	s := a.stays[req.Player]
-	if epoch == anyEpoch {
+	if epoch == eviction.AnyEpoch {
 		if s == nil {
 			return &clusterpb.GSGS_EVICT_ACK{}, nil
 		}
@@ -62,15 +51,12 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	// told that it has missed nothing. Any other still gets the pushes that are kept.
 	stay, _ := a.layer.Stay(req.Player)
 	dropped := !stay.Connected && a.layer.Self().State == user.Active
-	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
+	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, eviction.Patience)
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
 	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])}, nil
 }
-
-// anyEpoch evicts whichever stay a server has.
-const anyEpoch = math.MaxInt64
 
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {

@@ -1,4 +1,4 @@
-package account
+package accounts
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/account"
 )
 
 const (
@@ -21,19 +22,6 @@ const (
 	maxWaitingTokens = 8192
 	verifyTimeout    = 10 * time.Second
 )
-
-// An Identity is a person as a studio's own or a platform's sign-in knows them.
-// Each has one account.
-type Identity struct {
-	Issuer  string // who vouches, such as "steam"
-	Subject string // their id there, which never changes
-	Name    string // optional: for a new account, if the login gives none
-}
-
-// A TokenVerifier says whose a login's token is. It runs on a goroutine of its
-// own, so it may call a web service; ctx ends after 10 s. An error with a code,
-// such as BAD_CREDENTIALS, reaches the client; any other is logged.
-type TokenVerifier func(ctx context.Context, token string) (Identity, error)
 
 // byToken prepares a login with a token.
 func (a *Accounts) byToken(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error) {
@@ -45,15 +33,15 @@ func (a *Accounts) byToken(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error)
 	case len(req.Token) > maxTokenBytes:
 		return nil, packets.Errorf(packets.BadRequest, "a token has at most %d bytes", maxTokenBytes)
 	}
-	var who Identity
+	var who account.Identity
 	err := a.throttle.guess(t, 0, func() (err error) {
-		who, err = user.Offload(t, a.verifiers, func() (Identity, error) { return a.verify(req.Token) })
+		who, err = user.Offload(t, a.verifiers, func() (account.Identity, error) { return a.verify(req.Token) })
 		return err
 	})
 	return func(t *user.Turn) (procs.Ownership, error) { return findIdentity(t, who, req) }, err
 }
 
-func (a *Accounts) verify(token string) (Identity, error) {
+func (a *Accounts) verify(token string) (account.Identity, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), verifyTimeout)
 	defer cancel()
 	who, err := a.cfg.VerifyToken(ctx, token)
@@ -66,7 +54,7 @@ func (a *Accounts) verify(token string) (Identity, error) {
 	return who, err
 }
 
-func findIdentity(t *user.Turn, who Identity, req *pb.CLGS_LOGIN_REQ) (procs.Ownership, error) {
+func findIdentity(t *user.Turn, who account.Identity, req *pb.CLGS_LOGIN_REQ) (procs.Ownership, error) {
 	found, err := user.Await(t, procs.FindIdentity{Issuer: who.Issuer, Subject: who.Subject})
 	switch {
 	case err != nil:

@@ -1,4 +1,4 @@
-package account
+package accounts
 
 import (
 	"github.com/lamina-mmo/lamina/internal/names"

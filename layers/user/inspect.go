@@ -1,0 +1,35 @@
+package user
+
+// An Inspection is what an operator may see of a player on this layer.
+type Inspection struct {
+	Stay
+	Mailbox  int            // turns that have not started
+	Parked   string         // the handler of the turn in progress, if there is one
+	Features map[string]any // what each OnInspect function returns, by the type of its state
+}
+
+// OnInspect sets what the console's players.inspect shows of the feature's state:
+// a value that encoding/json can write. Without it nothing is shown, since a state
+// may hold secrets. fn must change nothing.
+func (f *Feature[S]) OnInspect(fn func(*S) any) {
+	f.onInspect = func(state any) any { return fn(state.(*S)) }
+}
+
+// Inspect describes one of [Layer.Players].
+func (l *Layer) Inspect(id int64) (_ Inspection, here bool) {
+	stay, here := l.Stay(id)
+	if !here {
+		return Inspection{}, false
+	}
+	p := l.roll.byID[id]
+	seen := Inspection{Stay: stay, Mailbox: len(p.mailbox.jobs), Features: map[string]any{}}
+	if running := p.mailbox.turn.job.handler; p.mailbox.busy && running != nil {
+		seen.Parked = running.info.Name
+	}
+	for _, f := range l.registry.features {
+		if state := p.states[f.index]; f.onInspect != nil && state != nil {
+			seen.Features[f.name] = f.onInspect(state)
+		}
+	}
+	return seen, true
+}
