@@ -12,10 +12,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/center/admin"
 	"github.com/lamina-mmo/lamina/internal/commands"
 	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/operator"
+	"github.com/lamina-mmo/lamina/internal/monitor"
 	"github.com/lamina-mmo/lamina/internal/operator"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -49,14 +50,14 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 
 	op := operator.New(m, layer, s, log)
-	cmds := commands.New(m, layer, flags.Register(layer))
+	stored := flags.Register(layer)
+	monitor.Export(op.Console, m, layer, stored)
+	cmds := commands.New(m, layer, stored)
 	cmds.Export(op.Console)
-	op := operator.New(m, layer, s, log)
+	admin.Serve(m, cmds, op.Console, s)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	log.Info().Stringer("listen", bus.Addr()).Msg("center is running")
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	return m.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
 }

@@ -2,47 +2,47 @@
 // Lua. It owns the exported functions, the socket and the prompt, and knows
 // nothing of the layers.
 //
-// Each session has its own Lua state and goroutine. Exported functions run on
-// that goroutine, so they must reach game state by queue.
+// Each session's Lua runs in a child process: this same binary, which turns into
+// an interpreter before its main function starts. Exported functions run in this
+// process, on the session's goroutine, so they must reach game state by queue.
 //
 // It is for trusted operators: its limits catch mistakes, not attacks.
 package console
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/console/internal/interp"
+	"github.com/lamina-mmo/lamina/console/internal/host"
 )
 
-const defaultTimeout = 5 * time.Second
+const (
+	defaultTimeout = 5 * time.Second
+	defaultMemory  = 256 << 20
+	// maxProcesses bounds the interpreters of all sessions together.
+	maxProcesses = 32
+)
 
 // Config is what a console needs.
 type Config struct {
-	Timeout time.Duration // how long one command may run; 0 is five seconds
-	Log     zerolog.Logger
+	Timeout     time.Duration // how long one command may run; 0 is five seconds
+	MemoryBytes int           // what one session may take; 0 is 256 MiB
+	Audit       func(Record)  // if set, is told of each command as it ends; it must not block
+	Log         zerolog.Logger
 }
 
 // A Console is a set of functions, and the ways to call them from Lua. Any
 // goroutine may call its methods.
 type Console struct {
-	config Config
+	config    Config
+	processes chan struct{} // holds a token for each
 
 	mu        sync.Mutex
-	functions []*interp.Function
-}
-
-// A session runs Lua: in this process, or at the other end of a socket.
-type session interface {
-	Run(ctx context.Context, chunk interp.Chunk, out io.Writer) error
-	Complete(word string) []string
-	Close()
+	functions []*host.Function
 }
 
 // New returns a console that has no functions yet.
@@ -50,7 +50,10 @@ func New(config Config) *Console {
 	if config.Timeout <= 0 {
 		config.Timeout = defaultTimeout
 	}
-	return &Console{config: config}
+	if config.MemoryBytes <= 0 {
+		config.MemoryBytes = defaultMemory
+	}
+	return &Console{config: config, processes: make(chan struct{}, maxProcesses)}
 }
 
 // Export gives fn to the sessions that start from now on.
@@ -72,15 +75,19 @@ func New(config Config) *Console {
 func (c *Console) Export(name, params, help string, fn any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	function, err := interp.NewFunction(name, params, help, fn, c.functions, c.config.Log)
+	c.functions = c.with(c.functions, name, params, help, fn)
+}
+
+func (c *Console) with(functions []*host.Function, name, params, help string, fn any) []*host.Function {
+	function, err := host.NewFunction(name, params, help, fn, functions, c.config.Log)
 	if err != nil {
 		panic(fmt.Sprintf("console: cannot export %s: %v", name, err))
 	}
-	c.functions = append(c.functions, function)
+	return append(functions, function)
 }
 
-func (c *Console) newSession() session {
+func (c *Console) exported() []*host.Function {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return interp.NewSession(slices.Clone(c.functions), c.config.Timeout)
+	return slices.Clone(c.functions)
 }

@@ -180,6 +180,11 @@ func TestErrorsNameLineFunctionAndParameter(t *testing.T) {
 		`echo.any(print)`:                        "parameter value: want nil, a boolean",
 		`echo.any{1, x = 2}`:                     "want a list",
 		`local t = {} t.t = t echo.any(t)`:       "contains itself",
+		"\nplayers.kik('a')":                     "test:2: there is no function players.kik; did you mean players.kick?",
+		`player.kick("a")`:                       "there is no table player; did you mean players?",
+		`kick("a")`:                              "there is no function kick; did you mean players.kick?",
+		`zzzzzz()`:                               "there is no function zzzzzz; help() lists",
+		`local f = unset f()`:                    "attempt to call a non-function",
 		`crash()`:                                "crash: panic: a bug",
 		`help("nothing")`:                        "no function's name starts with",
 		strings.Repeat(" ", console.MaxScript+1): "over the limit of 1 MiB",
@@ -221,4 +226,28 @@ func TestGlobalsBelongToOneSession(t *testing.T) {
 	wantErrors(t, first, map[string]string{`x = 5 players = nil error("later")`: "later"})
 	wantOutputs(t, first, map[string]string{`x`: "5\n"})
 	wantOutputs(t, dial(t, path), map[string]string{`x, #players.list()`: "nil\t2\n"})
+}
+
+func TestJSON(t *testing.T) {
+	client := dial(t, serve(t, newConsole(patience)))
+	client.JSON = true
+	wantOutputs(t, client, map[string]string{
+		`players.list()[1]`:       `{"id":"4611686018427387905","idle_for":"1m30s","max_hp":200,"name":"민수"}` + "\n",
+		`print("a") return 1, {}`: "\"a\"\n[1,[]]\n",
+		`nil`:                     "null\n",
+	})
+}
+
+func TestCallIsRecorded(t *testing.T) {
+	var records []string
+	c := console.New(console.Config{Audit: func(r console.Record) { records = append(records, fmt.Sprint(r.Who, " ", r.Text, " ", r.Err)) }})
+	c.Export("add", "a, b", "", func(a, b int) []int { return []int{a + b} })
+	who := console.Caller{Who: "ann"}
+	if sum, err := c.Call(t.Context(), who, "add", 1.0, 2.0); err != nil || fmt.Sprint(sum) != "[3]" {
+		t.Errorf("got %v, %v", sum, err)
+	}
+	_, _ = c.Call(t.Context(), who, "sub", "x")
+	if got, want := strings.Join(records, "; "), `ann add(1, 2) <nil>; ann sub("x") there is no function sub`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

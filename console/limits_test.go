@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lamina-mmo/lamina/console"
 )
 
 func TestNothingReachesOutside(t *testing.T) {
@@ -14,54 +16,62 @@ func TestNothingReachesOutside(t *testing.T) {
 	})
 }
 
-func TestTimeoutEndsTheCommandButNotTheSession(t *testing.T) {
+func TestRunawaysThatStopKeepTheSession(t *testing.T) {
 	client := dial(t, serve(t, newConsole(300*time.Millisecond)))
 	wantErrors(t, client, map[string]string{
 		"x = 1\nwhile true do end":                                          "test:2: timeout: stopped at the time limit of 300ms",
 		`return pcall(function() while true do end end)`:                    "timeout",
 		`while true do pcall(function() while true do end end) end`:         "timeout",
 		`setmetatable({}, {__tostring = function() while true do end end})`: "timeout",
+		`while true do pcall(players.list) end`:                             "timeout",
+		`local function f() return f() end f()`:                             "timeout",
 	})
 	wantOutputs(t, client, map[string]string{`x`: "1\n"})
 }
 
-func TestUnboundedCallsAreRefused(t *testing.T) {
+func TestAPatternIsKilled(t *testing.T) {
+	client := dial(t, serve(t, newConsole(300*time.Millisecond)))
+	wantErrors(t, client, map[string]string{
+		`x = 1 string.find(("a"):rep(200), "a*a*a*a*a*a*a*a*b")`: "time limit of 300ms; the session's globals are gone",
+	})
+	wantOutputs(t, client, map[string]string{`x, #players.list()`: "nil\t2\n"})
+}
+
+func TestGrowingMemoryIsKilled(t *testing.T) {
+	c := console.New(console.Config{Timeout: patience, MemoryBytes: 128 << 20})
+	client := dial(t, serve(t, c))
+	const want = "test: stopped at the memory limit of 128 MiB; the session's globals are gone"
+	wantErrors(t, client, map[string]string{
+		`s = "x" while true do s = s .. s end`:                                      want,
+		`t = {1} while true do for i = 1, #t do t[#t + 1] = ("x"):rep(1e4) end end`: want,
+		`pcall(string.rep, "x", 1e11)`:                                              want,
+	})
+	wantOutputs(t, client, map[string]string{`s, t`: "nil\tnil\n"})
+}
+
+func TestWhatReachesTheServerIsBounded(t *testing.T) {
 	wantErrors(t, dial(t, serve(t, newConsole(patience))), map[string]string{
-		`("x"):rep(3e8)`:                                                              "string.rep: the result would be over the limit of 4 MiB",
-		`("a"):rep(100):find("a*a*a*a*a*a*b")`:                                        "could take too long",
-		`("a"):rep(100):match(".-.-.-.-.-.-b")`:                                       "could take too long",
-		`("a"):rep(40):gfind(("a?"):rep(40) .. ("a"):rep(40))`:                        "could take too long",
-		`("a"):rep(100):gsub("[]a]*[^]]*(%w+)(a*)a+b", "")`:                           "could take too long",
-		`("a"):rep(1e6):match("b")`:                                                   "at most 256 KiB",
-		`("a"):rep(1e4):gsub(".", ("b"):rep(1e4))`:                                    "string.gsub: the result would be over",
-		`("a"):rep(100):gsub(".", {a = ("b"):rep(1e6)})`:                              "string.gsub: the result would be over",
-		`("a"):rep(2e5):gsub(".", "b")`:                                               "would take too long",
-		`table.concat({1, 2, 3, 4, 5, 6, 7}, ("x"):rep(1e6))`:                         "table.concat: the result would be over",
 		`local s = ("x"):rep(1e6) while true do pcall(print, s) end`:                  "output limit of 8 MiB",
 		`local function f() return 1 + f() end f()`:                                   "stack overflow",
 		`local t = {1} for i = 1, 12 do t = {t, t, t, t, t, t, t, t} end echo.any(t)`: "more than 100000 values",
+		`local s = ("x"):rep(1e6) echo.any{s, s, s, s, s}`:                            "more than 4 MiB of strings",
 	})
 }
 
-func TestOrdinaryCallsPassTheGuards(t *testing.T) {
-	wantOutputs(t, dial(t, serve(t, newConsole(patience))), map[string]string{
-		`(("word "):rep(200) .. "2031-04-05T06:07:08"):match("(%d+)-(%d+)-(%d+)T(%d+):(%d+):(%d+)")`: "2031\t04\t05\t06\t07\t08\n",
-		`local n = 0 for _ in ("a line\n"):rep(1e4):gmatch("[^\n]+") do n = n + 1 end return n`:      "10000\n",
-		`("  a b "):match("^%s*(.-)%s*$")`:                                           "a b\n",
-		`("a=1 b=2"):gsub("(%w)=(%w)", function(k, v) return v .. k end)`:            "1a 2b\t2\n",
-		`("ab"):gsub(".", {a = "x"})`:                                                "xb\t2\n",
-		`("a"):rep(1e6):find(".-.-b", 1, true)`:                                      "nil\n",
-		`local t = {} for i = 1, 2e4 do t[i] = "x" end return #table.concat(t, ",")`: "39999\n",
-		`local t = {} t[6e7] = 1 return t[6e7]`:                                      "1\n",
-	})
-}
-
-func TestGrowingMemoryResetsTheSession(t *testing.T) {
-	client := dial(t, serve(t, newConsole(patience)))
-	wantErrors(t, client, map[string]string{
-		`t = {} local s = ("x"):rep(1e6) for i = 1, 600 do t[i] = s .. i end while true do end`: "MiB of memory",
-	})
-	wantOutputs(t, client, map[string]string{`t, #players.list()`: "nil\t2\n"})
+func TestInterpretersAreBounded(t *testing.T) {
+	c := newConsole(patience)
+	var session *console.Session
+	for range 32 {
+		session = c.NewSession(console.Caller{})
+		defer session.Close()
+		if err := session.Run(t.Context(), "test", "", io.Discard); err != nil {
+			t.Fatal(err)
+		}
+	}
+	client := dial(t, serve(t, c))
+	wantErrors(t, client, map[string]string{`1`: "32 interpreters are running already"})
+	session.Close()
+	wantOutputs(t, client, map[string]string{`1`: "1\n"})
 }
 
 func TestCancelDisconnectAndCloseStopACommand(t *testing.T) {

@@ -104,7 +104,7 @@ func (l *listener) accept(ctx context.Context) {
 		case l.seats <- struct{}{}:
 			l.running.Go(func() {
 				defer func() { <-l.seats }()
-				l.serve(ctx, newWire(conn))
+				l.serve(ctx, newWire(conn), Caller{Who: peer(conn), Source: "socket"})
 			})
 		default:
 			refusal := &interp.Error{Message: fmt.Sprintf("it already has %d sessions", maxSessions)}
@@ -116,8 +116,8 @@ func (l *listener) accept(ctx context.Context) {
 
 // serve reads requests while another goroutine answers them, so that a Cancel or
 // a disconnect can stop the command that is running.
-func (l *listener) serve(ctx context.Context, w wire) {
-	s := l.console.newSession()
+func (l *listener) serve(ctx context.Context, w wire, who Caller) {
+	s := l.console.NewSession(who)
 	defer s.Close()
 	var answering sync.WaitGroup
 	defer answering.Wait()
@@ -144,20 +144,28 @@ func (l *listener) serve(ctx context.Context, w wire) {
 		cancel = stop
 		answering.Go(func() {
 			defer stop()
-			_ = w.send(l.answer(command, s, r, w)) // if the client is gone, receive fails too
+			_ = w.send(answer(command, s, r, w)) // if the client is gone, receive fails too
 		})
 	}
 }
 
-func (l *listener) answer(ctx context.Context, s session, r request, w wire) reply {
-	if r.Run == nil {
-		return reply{Final: true, Names: s.Complete(r.Complete)}
+func answer(ctx context.Context, s *Session, r request, w wire) reply {
+	var err error
+	switch {
+	case r.Run != nil:
+		err = s.runChunk(ctx, *r.Run, outputTo{w})
+	case r.Call != "":
+		var result any
+		if result, err = s.console.Call(ctx, s.who, r.Call, r.Args...); err == nil {
+			return reply{Final: true, Result: result}
+		}
+	default:
+		return reply{Final: true, Names: s.complete(r.Complete)}
 	}
-	start := time.Now()
-	failure, _ := errors.AsType[*interp.Error](s.Run(ctx, *r.Run, outputTo{w}))
-	// Neither the code nor its error is logged: either may hold a secret.
-	l.console.config.Log.Debug().Str("chunk", r.Run.Name).Dur("took", time.Since(start)).
-		Bool("failed", failure != nil).Msg("ran a console command")
+	failure, isLua := errors.AsType[*interp.Error](err)
+	if err != nil && !isLua {
+		failure = &interp.Error{Message: err.Error()}
+	}
 	return reply{Final: true, Error: failure}
 }
 

@@ -22,3 +22,11 @@ func listenPrivately(path string) (net.Listener, error) {
 	}}
 	return config.Listen(context.Background(), "unix", path)
 }
+
+func peerID(socket int) int {
+	credentials, err := syscall.GetsockoptUcred(socket, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
+	if err != nil {
+		return -1
+	}
+	return int(credentials.Uid)
+}

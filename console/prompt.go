@@ -15,6 +15,12 @@ import (
 	"github.com/lamina-mmo/lamina/console/internal/interp"
 )
 
+// A runner is a session: in this process, or at the other end of a socket.
+type runner interface {
+	runChunk(ctx context.Context, chunk interp.Chunk, out io.Writer) error
+	complete(word string) []string
+}
+
 // Terminal runs a prompt on the process's own terminal until Ctrl-D, or until ctx
 // ends. It returns at once unless standard input and output are a terminal that
 // has this process in its foreground. Wait for it to return before exiting: only
@@ -26,16 +32,16 @@ func (c *Console) Terminal(ctx context.Context, interrupt func()) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || !inForeground() {
 		return
 	}
-	s := c.newSession()
+	s := c.NewSession(Caller{Who: userName(os.Getuid()), Source: "terminal"})
 	defer s.Close()
 	const banner = "Lua console. help() lists the functions; Ctrl-D leaves it; Ctrl-C at an empty prompt stops the server."
-	if err := prompt(ctx, s, banner, interrupt); err != nil {
+	if err := prompt(ctx, s, false, banner, interrupt); err != nil {
 		c.config.Log.Warn().Err(err).Msg("the console on the terminal has ended")
 	}
 }
 
 // prompt reads commands and runs them. interrupt may be nil.
-func prompt(ctx context.Context, s session, banner string, interrupt func()) error {
+func prompt(ctx context.Context, s runner, asJSON bool, banner string, interrupt func()) error {
 	keys, err := openKeyboard()
 	if err != nil {
 		return fmt.Errorf("opening the terminal: %w", err)
@@ -44,6 +50,7 @@ func prompt(ctx context.Context, s session, banner string, interrupt func()) err
 	keys.editor.SetCtrlCAborts(true)
 	keys.editor.SetTabCompletionStyle(liner.TabPrints)
 	keys.editor.SetWordCompleter(completer(s))
+	past := loadHistory(keys.editor)
 	fmt.Println(banner)
 
 	var unfinished string
@@ -62,8 +69,8 @@ func prompt(ctx context.Context, s session, banner string, interrupt func()) err
 		case err != nil:
 			return fmt.Errorf("reading the terminal: %w", err)
 		case unfinished != "" || strings.TrimSpace(line) != "":
-			keys.editor.AppendHistory(line)
-			if unfinished, err = enter(ctx, s, keys, unfinished+line); err != nil {
+			past.add(line)
+			if unfinished, err = enter(ctx, s, keys, unfinished+line, asJSON); err != nil {
 				return err
 			}
 		}
@@ -79,12 +86,12 @@ func label(unfinished string) string {
 
 // enter runs code, or hands it back if it needs more lines. A Lua error is
 // printed; the error returned ends the prompt.
-func enter(ctx context.Context, s session, keys *keyboard, code string) (unfinished string, err error) {
+func enter(ctx context.Context, s runner, keys *keyboard, code string, asJSON bool) (unfinished string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	keys.onCtrlC(cancel)
 	defer keys.onCtrlC(nil)
-	err = s.Run(ctx, interp.Chunk{Name: "input", Code: []byte(code), Echo: true}, os.Stdout)
+	err = s.runChunk(ctx, interp.Chunk{Name: "input", Code: []byte(code), Echo: true, JSON: asJSON}, os.Stdout)
 	if failure, ok := errors.AsType[*interp.Error](err); ok && failure.Incomplete {
 		return code + "\n", nil
 	}
@@ -99,11 +106,11 @@ func enter(ctx context.Context, s session, keys *keyboard, code string) (unfinis
 
 var lastWord = regexp.MustCompile(`[\w.]*$`)
 
-func completer(s session) liner.WordCompleter {
+func completer(s runner) liner.WordCompleter {
 	return func(line string, cursor int) (head string, names []string, tail string) {
 		runes := []rune(line)
 		head, tail = string(runes[:cursor]), string(runes[cursor:])
 		word := lastWord.FindString(head)
-		return strings.TrimSuffix(head, word), s.Complete(word), tail
+		return strings.TrimSuffix(head, word), s.complete(word), tail
 	}
 }

@@ -24,13 +24,16 @@ const maxLine = 12 << 20
 
 type request struct {
 	Run      *interp.Chunk `json:"run,omitempty"`
+	Call     string        `json:"call,omitempty"`
+	Args     []any         `json:"args,omitempty"`
 	Complete string        `json:"complete,omitempty"` // if the others are unset
-	Cancel   bool          `json:"cancel,omitempty"`   // the latest Run
+	Cancel   bool          `json:"cancel,omitempty"`   // the latest Run or Call
 }
 
 type reply struct {
 	Output []byte        `json:"output,omitempty"`
 	Final  bool          `json:"final,omitempty"`
+	Result any           `json:"result,omitempty"`
 	Names  []string      `json:"names,omitempty"`
 	Error  *interp.Error `json:"error,omitempty"`
 }

@@ -30,7 +30,9 @@ func New() server.Game {
 		Migrations: migrations,
 		Page:       page,
 		Stubs:      []db.Stubs{{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}},
+		Console:    exportFunctions,
 		Register: func(r *user.Registry) {
+			registerWelcome(r)
 			registerAvatar(r)
 			registerGoods(r)
 			registerShop(r)

@@ -35,6 +35,7 @@ func (*goods) sendGold(t *user.Turn, req *pb.CLGS_SEND_GOLD_REQ) (*pb.GSCL_SEND_
 		return nil, err
 	}
 	user.Notify(t, user.Player(row.ToID), &pb.GSGS_GOODS_CHANGED_NOT{})
+	user.Emit(t, "gift", map[string]any{"to": req.To, "gold": req.Amount})
 	return &pb.GSCL_SEND_GOLD_ACK{Gold: row.Gold}, nil
 }
 

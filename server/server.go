@@ -12,7 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/commands"
 	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/operator"
+	"github.com/lamina-mmo/lamina/internal/monitor"
 	"github.com/lamina-mmo/lamina/internal/operator"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
@@ -37,12 +37,19 @@ type Game struct {
 	Stubs []db.Stubs
 	// Register adds the game's features.
 	Register func(*user.Registry)
+	// Console, if set, gives operators and their scripts the game's own functions.
+	Console func(Export)
 	// Page, if set, is a web page to play in, with index.html at its top. `lamina dev`
 	// serves it, and beside it the game servers' addresses as servers.json.
 	Page fs.FS
 	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
 	VerifyToken account.TokenVerifier
 }
+
+// An Export makes fn a function in Lua, such as "game.grant". fn takes a *user.Turn
+// and then the parameters that params names, and runs as a turn of no player, so it
+// can wait. Conversions follow from its types, as for [console.Console.Export].
+type Export func(name, params, help string, fn any)
 
 // A server is the parts that the console reaches.
 type server struct {
@@ -89,12 +96,15 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 
 	srv := &server{member: m, layer: m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))}
 	srv.register(game, s)
-	op := operator.New(m, srv.layer, s, log)
-	srv.export(op.Console)
 	srv.commands = commands.New(m, srv.layer, srv.flags)
 	srv.commands.Serve(stop)
 	op := operator.New(m, srv.layer, s, log)
 	srv.export(op.Console)
+	monitor.Export(op.Console, m, srv.layer, srv.flags)
+	exportLimits(op.Console, edge, srv.layer, s, log)
+	if game.Console != nil {
+		game.Console(op.ExportTurn)
+	}
 	return m.Run(ctx, func(ctx context.Context) error {
 		if _, err := act(ctx, srv, srv.flags.Load); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)

@@ -145,6 +145,52 @@ func (c ConfirmTrade) Scan(rows Rows) ([]TradeSide, error) {
 	return scanAll(c, rows, readRow[TradeSide])
 }
 
+// GrantGold calls the function game.grant_gold.
+//
+// Gives a player new gold, and returns what it then has.
+//
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
+// [ErrNotFound].
+type GrantGold struct {
+	NameKey string
+	Amount  int64
+	Reason  string
+}
+
+// GrantGoldRow is the result of [GrantGold].
+type GrantGoldRow struct {
+	PlayerID int64
+	Gold     int64
+}
+
+func (r *GrantGoldRow) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("gold", &r.Gold, int8Codec),
+	}
+}
+
+// Call runs the function on db.
+func (c GrantGold) Call(ctx context.Context, db DB) (GrantGoldRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (GrantGold) Routine() (name string, readOnly bool) {
+	return "game.grant_gold", false
+}
+
+// SQL returns the call and its arguments.
+func (c GrantGold) SQL() (string, []any) {
+	return "SELECT player_id, gold FROM game.grant_gold($1::text, $2::bigint, $3::text)",
+		[]any{c.NameKey, c.Amount, c.Reason}
+}
+
+// Scan reads the result of the call.
+func (c GrantGold) Scan(rows Rows) (GrantGoldRow, error) {
+	return scanOne(c, rows, readRow[GrantGoldRow])
+}
+
 // Inventory calls the function game.inventory.
 //
 // Returns all that a player has, gold included.
@@ -283,6 +329,37 @@ func (c Profile) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c Profile) Scan(rows Rows) (ProfileRow, error) {
 	return scanOne(c, rows, readRow[ProfileRow])
+}
+
+// RaiseWelcome calls the function game.raise_welcome.
+//
+// Multiplies the welcome gold of a new player, once, by a rate above 1 and up to 10. Returns whether it did.
+//
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems].
+type RaiseWelcome struct {
+	PlayerID int64
+	Rate     float64
+}
+
+// Call runs the function on db.
+func (c RaiseWelcome) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RaiseWelcome) Routine() (name string, readOnly bool) {
+	return "game.raise_welcome", false
+}
+
+// SQL returns the call and its arguments.
+func (c RaiseWelcome) SQL() (string, []any) {
+	return "SELECT game.raise_welcome($1::bigint, $2::double precision)",
+		[]any{c.PlayerID, c.Rate}
+}
+
+// Scan reads the result of the call.
+func (c RaiseWelcome) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // SavePosition calls the function game.save_position.

@@ -62,6 +62,18 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: GrantGold{},
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+			{"p_amount", "bigint", false},
+			{"p_reason", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"gold", "bigint", false},
+		},
+	},
+	{
 		stub: Inventory{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -118,6 +130,14 @@ var expectedRoutines = []routineSpec{
 			{"x", "integer", false},
 			{"y", "integer", false},
 		},
+	},
+	{
+		stub: RaiseWelcome{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_rate", "double precision", false},
+		},
+		Result: "boolean",
 	},
 	{
 		stub: SavePosition{},

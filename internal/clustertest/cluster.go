@@ -88,11 +88,11 @@ func New(t testing.TB, options Options) *Cluster {
 	c.Center = c.newMember("center", "center-1")
 	for i := range options.Servers {
 		m := c.newMember("server", fmt.Sprintf("server-%d", i+1))
-		m.Set("console.socket=" + m.socket())
 		c.Servers = append(c.Servers, m)
 	}
 	for _, m := range c.members() {
 		m.Set("cluster.urls=nats://"+c.Center.Addr, "cluster.secret="+Secret, "database.url="+c.DatabaseURL, "database.workers=2")
+		m.Set("console.socket=" + m.socket())
 		m.Set(options.Set...)
 	}
 	return c

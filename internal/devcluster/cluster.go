@@ -25,7 +25,7 @@ type Cluster struct {
 	Servers []Member `json:"servers"`
 }
 
-// Member is a center or a game server. Only a game server has Addr, WS and Console.
+// Member is a center or a game server. Only a game server has Addr and WS.
 type Member struct {
 	ID      string `json:"id"`
 	PID     int    `json:"pid"`

@@ -136,13 +136,16 @@ type Party struct {
 
 // Console is about the operator's Lua console.
 type Console struct {
-	Socket  string        `key:"socket" doc:"The Unix socket to serve it on; empty for none."`
-	Timeout time.Duration `key:"timeout" default:"5s" min:"10ms" doc:"How long one command may run."`
+	Socket      string        `key:"socket" doc:"The Unix socket to serve it on; empty for none."`
+	Timeout     time.Duration `key:"timeout" default:"5s" min:"10ms" doc:"How long one command, hook or scheduled run may take."`
+	MemoryBytes int           `key:"memory_bytes" default:"268435456" min:"134217728" doc:"The memory that one Lua process may take."`
+	Scripts     string        `key:"scripts" doc:"A folder of .lua files that a game server runs, and reloads when they change; empty for none."`
 }
 
 // Admin is about the admin ports, server.admin and center.admin.
 type Admin struct {
-	Token string `key:"token" secret:"true" doc:"The bearer token, of 16 characters or more, for pprof, the admin page, and /metrics beyond loopback. Empty turns those off."`
+	Token string   `key:"token" secret:"true" doc:"The bearer token, of 16 characters or more, for pprof, the admin page, and /metrics beyond loopback. Empty turns those off."`
+	Hosts []string `key:"hosts" doc:"Host names under which the admin page is served, besides localhost and IP addresses."`
 }
 
 // Log is about logging.

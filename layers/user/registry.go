@@ -14,6 +14,7 @@ type Registry struct {
 	features []*feature
 	handlers []*handler // by packet id
 	onLinked []func(*Turn) error
+	onEvent  func(*Turn, string, any)
 }
 
 // An audience is whom a handler runs for.
@@ -31,6 +32,8 @@ type handler struct {
 	info      packets.Info // only Name, for work that no packet causes
 	audience  audience
 	immediate bool     // runs at once, outside the mailbox, and cannot wait
+	off       bool     // an operator has switched its packet off
+	timing    *Timing  // nil until it is first used
 	feature   *feature // whose state it needs, if any
 	newPacket func() packets.Packet
 	run       func(*Turn, packets.Packet) (packets.Packet, error)

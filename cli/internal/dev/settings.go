@@ -80,8 +80,8 @@ func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Member) {
 	s.Center.ID = fmt.Sprintf("center-%d", i+1)
 	s.Center.Listen = c.ports.link(i)
 	s.Center.Admin = c.ports.centerAdmin(i)
-	s.Console.Socket = ""
-	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin}
+	s.Console.Socket = filepath.Join(c.consoles, s.Center.ID+".sock")
+	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin, Console: s.Console.Socket}
 }
 
 func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {

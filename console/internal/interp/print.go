@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,9 +13,12 @@ import (
 
 	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/lamina-mmo/lamina/internal/luavalue"
 )
 
 const (
+	maxOutput  = 8 << 20 // of one command
 	maxColumns = 32
 	// A table within a table is cut off, with "...", at these limits.
 	maxInlineDepth = 4
@@ -28,6 +30,7 @@ type printer struct {
 	to      io.Writer
 	abort   context.CancelCauseFunc
 	written int
+	json    bool
 }
 
 // write ends the chunk if it fails, in a way that pcall cannot undo.
@@ -48,6 +51,9 @@ func raiseIfStopped(state *lua.LState) {
 
 // print is Lua's print, except that it shows what is in a table.
 func (p *printer) print(state *lua.LState) int {
+	if p.json {
+		return p.printJSON(state)
+	}
 	var line strings.Builder
 	for i := 1; i <= state.GetTop() && line.Len() <= maxOutput; i++ {
 		if i > 1 {
@@ -68,6 +74,20 @@ func (p *printer) print(state *lua.LState) int {
 		}
 	}
 	p.write(state, line.String()+"\n")
+	return 0
+}
+
+// printJSON prints one line: a value, or an array of several.
+func (p *printer) printJSON(state *lua.LState) int {
+	values, err := copyStack(state, printLimits, nil)
+	if err != nil {
+		state.RaiseError("print: %v", err)
+	}
+	all := luavalue.Value{Kind: luavalue.Table, Items: values}
+	if len(values) == 1 {
+		all = values[0]
+	}
+	p.write(state, string(all.JSON())+"\n")
 	return 0
 }
 
@@ -156,10 +176,7 @@ func appendInline(b []byte, value lua.LValue, depth int) []byte {
 	case lua.LString:
 		return strconv.AppendQuote(b, string(value))
 	case lua.LNumber:
-		if n := float64(value); n == math.Trunc(n) && math.Abs(n) < 1e21 {
-			return strconv.AppendFloat(b, n, 'f', 0, 64)
-		}
-		return strconv.AppendFloat(b, float64(value), 'g', 14, 64)
+		return append(b, luavalue.FormatNumber(float64(value))...)
 	case *lua.LTable:
 		return appendTable(b, value, depth)
 	}

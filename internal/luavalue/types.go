@@ -1,4 +1,4 @@
-package interp
+package luavalue
 
 import (
 	"encoding"
@@ -6,23 +6,33 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
 const (
 	// maxExact is the largest integer that a Lua number tells from its neighbours.
 	maxExact = 1<<53 - 1
-	// maxDepth stops the conversion of a value that contains itself.
-	maxDepth = 32
+	// MaxDepth stops the conversion of a value that contains itself.
+	MaxDepth = 32
 )
 
 var (
+	valueType       = reflect.TypeFor[Value]()
+	callbackType    = reflect.TypeFor[Callback]()
 	durationType    = reflect.TypeFor[time.Duration]()
 	textMarshaler   = reflect.TypeFor[encoding.TextMarshaler]()
 	textUnmarshaler = reflect.TypeFor[encoding.TextUnmarshaler]()
 
-	errTooDeep = fmt.Errorf("nested more than %d deep, or contains itself", maxDepth)
+	// ErrTooDeep is the error at MaxDepth.
+	ErrTooDeep = fmt.Errorf("nested more than %d deep, or contains itself", MaxDepth)
 )
+
+// CheckDecode says why Decode cannot fill a t, if it cannot.
+func CheckDecode(t reflect.Type) error { return checkType(t, textUnmarshaler, map[reflect.Type]bool{}) }
+
+// CheckEncode says why Of cannot copy a t, if it cannot.
+func CheckEncode(t reflect.Type) error { return checkType(t, textMarshaler, map[reflect.Type]bool{}) }
 
 // checkType says why values of type t cannot be converted, if they cannot. asText
 // is the interface that makes a type a string in the direction concerned.
@@ -77,7 +87,13 @@ type field struct {
 	key, option string
 }
 
+// knownFields saves working out a type's fields for each of thousands of rows.
+var knownFields sync.Map
+
 func fieldsOf(t reflect.Type) (fields []field) {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]field)
+	}
 	for _, f := range reflect.VisibleFields(t) {
 		key, option, _ := strings.Cut(f.Tag.Get("lua"), ",")
 		flattened := f.Anonymous && f.Type.Kind() == reflect.Struct
@@ -89,6 +105,7 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		}
 		fields = append(fields, field{f, key, option})
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
 

@@ -1,4 +1,4 @@
-package interp
+package host
 
 import (
 	"context"
@@ -10,13 +10,12 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
-	lua "github.com/yuin/gopher-lua"
+
+	"github.com/lamina-mmo/lamina/console/internal/interp"
+	"github.com/lamina-mmo/lamina/internal/luavalue"
 )
 
-var (
-	identifier   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	functionName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)?$`)
-)
+var functionName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)?$`)
 
 // A Function is a Go function that Lua can call. It never changes, so sessions share it.
 type Function struct {
@@ -60,9 +59,7 @@ func checkName(name string, others []*Function) error {
 			return fmt.Errorf("the name is taken by %s", other.name)
 		}
 	}
-	bare := NewSession(nil, 0)
-	defer bare.Close()
-	if global, _, _ := strings.Cut(name, "."); bare.state.GetGlobal(global) != lua.LNil {
+	if global, _, _ := strings.Cut(name, "."); interp.Builtin(global) {
 		return fmt.Errorf("the name is taken by Lua's own %s", global)
 	}
 	return nil
@@ -82,7 +79,7 @@ func (f *Function) readParams(names []string) error {
 	}
 	for i, name := range names {
 		p := param{name, signature.In(first + i)}
-		if err := checkType(p.typ, textUnmarshaler, map[reflect.Type]bool{}); err != nil {
+		if err := luavalue.CheckDecode(p.typ); err != nil {
 			return fmt.Errorf("parameter %s: %w", name, err)
 		}
 		if i > 0 && f.params[i-1].optional() && !p.optional() {
@@ -98,7 +95,7 @@ func (f *Function) readResults() error {
 	for i := range signature.NumOut() {
 		if i == signature.NumOut()-1 && signature.Out(i) == reflect.TypeFor[error]() {
 			f.returnsError = true
-		} else if err := checkType(signature.Out(i), textMarshaler, map[reflect.Type]bool{}); err != nil {
+		} else if err := luavalue.CheckEncode(signature.Out(i)); err != nil {
 			return fmt.Errorf("result %d: %w", i+1, err)
 		}
 	}
@@ -115,27 +112,17 @@ func (f *Function) usage() string {
 	return f.name + "(" + strings.Join(names, ", ") + ")"
 }
 
-func (f *Function) install(state *lua.LState) {
-	table, name := state.G.Global, f.name
-	if group, member, ok := strings.Cut(f.name, "."); ok {
-		if state.GetGlobal(group) == lua.LNil {
-			state.SetGlobal(group, state.NewTable())
+// Call calls the function with the given name.
+func Call(ctx context.Context, functions []*Function, name string, args []luavalue.Value) ([]luavalue.Value, error) {
+	for _, f := range functions {
+		if f.name == name {
+			return f.call(ctx, args)
 		}
-		table, name = state.GetGlobal(group).(*lua.LTable), member
 	}
-	table.RawSetString(name, state.NewFunction(func(state *lua.LState) int {
-		results, err := f.call(state)
-		if err != nil {
-			state.RaiseError("%s: %v", f.name, err)
-		}
-		for _, result := range results {
-			state.Push(result)
-		}
-		return len(results)
-	}))
+	return nil, fmt.Errorf("there is no function %s", name)
 }
 
-func (f *Function) call(state *lua.LState) (results []lua.LValue, err error) {
+func (f *Function) call(ctx context.Context, args []luavalue.Value) (results []luavalue.Value, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			f.log.Error().Str("function", f.name).Interface("panic", cause).Bytes("stack", debug.Stack()).
@@ -143,7 +130,7 @@ func (f *Function) call(state *lua.LState) (results []lua.LValue, err error) {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	in, err := f.arguments(state)
+	in, err := f.arguments(ctx, args)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +142,7 @@ func (f *Function) call(state *lua.LState) (results []lua.LValue, err error) {
 		out = out[:len(out)-1]
 	}
 	for _, value := range out {
-		result, err := toLua(state, value, 0)
+		result, err := luavalue.Of(value.Interface())
 		if err != nil {
 			return nil, fmt.Errorf("its result: %w", err)
 		}
@@ -164,21 +151,22 @@ func (f *Function) call(state *lua.LState) (results []lua.LValue, err error) {
 	return results, nil
 }
 
-func (f *Function) arguments(state *lua.LState) (in []reflect.Value, err error) {
-	if state.GetTop() > len(f.params) {
+func (f *Function) arguments(ctx context.Context, args []luavalue.Value) (in []reflect.Value, err error) {
+	if len(args) > len(f.params) {
 		return nil, fmt.Errorf("too many arguments; call it as %s", f.usage())
 	}
 	if f.takesContext {
-		in = append(in, reflect.ValueOf(state.Context()))
+		in = append(in, reflect.ValueOf(ctx))
 	}
-	var d decoder
 	for i, p := range f.params {
-		if i >= state.GetTop() && !p.optional() {
+		if i >= len(args) && !p.optional() {
 			return nil, fmt.Errorf("parameter %s is missing; call it as %s", p.name, f.usage())
 		}
 		argument := reflect.New(p.typ).Elem()
-		if err := d.decode(state.Get(i+1), argument); err != nil {
-			return nil, fmt.Errorf("parameter %s: %w", p.name, err)
+		if i < len(args) {
+			if err := luavalue.Decode(args[i], argument); err != nil {
+				return nil, fmt.Errorf("parameter %s: %w", p.name, err)
+			}
 		}
 		in = append(in, argument)
 	}

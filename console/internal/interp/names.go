@@ -1,0 +1,119 @@
+package interp
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	lua "github.com/yuin/gopher-lua"
+)
+
+const maxCompletions = 200
+
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// complete returns the names that start with word, such as "players.k". It runs no Lua.
+func (s *session) complete(word string) []string {
+	table, path := s.state.G.Global, strings.Split(word, ".")
+	start := path[len(path)-1]
+	for _, name := range path[:len(path)-1] {
+		var ok bool
+		if table, ok = table.RawGetString(name).(*lua.LTable); !ok {
+			return nil
+		}
+	}
+	var names []string
+	for key, value := range entries(table) {
+		name := key.String()
+		if !strings.HasPrefix(name, start) || !identifier.MatchString(name) || start == "" && name[0] == '_' {
+			continue
+		}
+		switch value.Type() {
+		case lua.LTFunction:
+			name += "("
+		case lua.LTTable:
+			name += "."
+		}
+		names = append(names, word+name[len(start):])
+	}
+	slices.Sort(names)
+	return names[:min(len(names), maxCompletions)]
+}
+
+// help lists the exported functions: all, or those under the name given.
+func (s *session) help(state *lua.LState) int {
+	topic := state.OptString(1, "")
+	var rows [][]string
+	for _, f := range s.functions {
+		if strings.HasPrefix(f.Name, topic) {
+			rows = append(rows, []string{f.Usage, f.Help})
+		}
+	}
+	if len(rows) == 0 && topic != "" {
+		state.RaiseError("help: no function's name starts with %q", topic)
+	}
+	rows = append(rows, []string{"help([topic])", `Lists the functions, or those whose names start with topic, as in help("players").`})
+	slices.SortFunc(rows, slices.Compare)
+	s.out.columns(state, rows)
+	return 0
+}
+
+// A miss is a look-up that found nothing. Lua's own error does not name it.
+type miss struct {
+	table       *lua.LTable
+	prefix, key string
+	place       string // such as "input:1:"
+}
+
+// noteMisses has the globals, and the tables in them, remember the latest miss.
+func (s *session) noteMisses() {
+	watch := func(table *lua.LTable, prefix string) {
+		meta := s.state.NewTable()
+		meta.RawSetString("__index", s.state.NewFunction(func(state *lua.LState) int {
+			s.missed = miss{table, prefix, state.Get(2).String(), state.Where(1)}
+			return 0
+		}))
+		table.Metatable = meta
+	}
+	for name, value := range entries(s.state.G.Global) {
+		if table, ok := value.(*lua.LTable); ok {
+			watch(table, name.String()+".")
+		}
+	}
+	watch(s.state.G.Global, "")
+}
+
+// explain names the unknown function or table that an error is about, if any.
+func (s *session) explain(message string) string {
+	m := s.missed
+	problem, sameLine := strings.CutPrefix(message, m.place+" ")
+	if !sameLine || !identifier.MatchString(m.key) {
+		return message
+	}
+	followedBy := func(signs string) bool { return regexp.MustCompile(`\b` + m.key + `\s*` + signs).Match(s.source) }
+	switch {
+	case strings.HasPrefix(problem, "attempt to call a non-function") && followedBy(`[({"']`):
+		return fmt.Sprintf("%s there is no function %s%s%s", m.place, m.prefix, m.key, s.advice(m))
+	case strings.HasPrefix(problem, "attempt to index a non-table object(nil)") && followedBy(`[.:\[]`):
+		return fmt.Sprintf("%s there is no table %s%s%s", m.place, m.prefix, m.key, s.advice(m))
+	}
+	return message
+}
+
+// advice names what is nearest to a miss.
+func (s *session) advice(m miss) string {
+	advice, least := "; help() lists the functions", len(m.key)/2+1
+	for key := range entries(m.table) {
+		if distance := levenshtein.ComputeDistance(m.key, key.String()); distance < least {
+			advice, least = "; did you mean "+m.prefix+key.String()+"?", distance
+		}
+	}
+	for _, f := range s.functions {
+		if strings.HasSuffix(f.Name, "."+m.key) && m.prefix == "" && least > 1 {
+			return "; did you mean " + f.Name + "?"
+		}
+	}
+	return advice
+}

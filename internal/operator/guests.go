@@ -1,0 +1,116 @@
+package operator
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	guestSource = "cluster.each from "
+	maxGuests   = 4
+	// A turn cannot wait on a channel, so it looks this often.
+	guestPoll = 10 * time.Millisecond
+)
+
+var errTooMuchOutput = fmt.Errorf("stopped at the output limit of %d KiB", maxCarried>>10)
+
+// guests runs the commands that cluster.each sends to this server.
+type guests struct {
+	console *console.Console
+	visits  chan visit
+}
+
+type visit struct {
+	request  *clusterpb.GSGS_LUA_REQ
+	deadline time.Time
+	done     chan *clusterpb.GSGS_LUA_ACK
+}
+
+func newGuests(c *console.Console, l *user.Layer) *guests {
+	g := &guests{console: c, visits: make(chan visit, maxGuests)}
+	user.Serve(l.Registry(), g.receive)
+	return g
+}
+
+func (g *guests) receive(t *user.Turn, request *clusterpb.GSGS_LUA_REQ) (*clusterpb.GSGS_LUA_ACK, error) {
+	timeout := time.Duration(request.TimeoutMs) * time.Millisecond
+	v := visit{request, time.Now().Add(timeout), make(chan *clusterpb.GSGS_LUA_ACK, 1)}
+	select {
+	case g.visits <- v:
+	default:
+		return nil, packets.Errorf(packets.Busy, "the server is running too many such commands")
+	}
+	for giveUp := t.Now().Add(2 * timeout); t.Now().Before(giveUp); user.Sleep(t, guestPoll) {
+		if len(v.done) > 0 {
+			return <-v.done, nil
+		}
+	}
+	return nil, packets.Errorf(packets.OutcomeUnknown, "the command did not end in time")
+}
+
+// run serves visits until ctx ends.
+func (g *guests) run(ctx context.Context) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	for range maxGuests {
+		workers.Go(func() {
+			for {
+				select {
+				case v := <-g.visits:
+					v.done <- g.serve(ctx, v)
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+}
+
+func (g *guests) serve(ctx context.Context, v visit) *clusterpb.GSGS_LUA_ACK {
+	ctx, cancel := context.WithDeadlineCause(ctx, v.deadline,
+		fmt.Errorf("timeout: stopped at the time limit of %v", time.Duration(v.request.TimeoutMs)*time.Millisecond))
+	defer cancel()
+	session := g.console.NewSession(console.Caller{Who: v.request.Who, Source: guestSource + v.request.Via})
+	defer session.Close()
+
+	var out carriedOutput
+	var value any
+	var err error
+	if v.request.AsText {
+		err = session.Eval(ctx, "code", v.request.Code, &out)
+	} else {
+		value, err = session.Value(ctx, "code", v.request.Code, &out)
+	}
+	ack := &clusterpb.GSGS_LUA_ACK{Output: out.text.Bytes()}
+	if ack.Value, _ = json.Marshal(value); len(ack.Value) > maxCarried {
+		ack.Value, err = nil, fmt.Errorf("the value is over the limit of %d KiB", maxCarried>>10)
+	}
+	if err == nil && out.full {
+		err = errTooMuchOutput
+	}
+	if err != nil {
+		ack.Error = []byte(err.Error())
+	}
+	return ack
+}
+
+type carriedOutput struct {
+	text bytes.Buffer
+	full bool
+}
+
+func (o *carriedOutput) Write(p []byte) (int, error) {
+	if o.full = o.full || o.text.Len()+len(p) > maxCarried; o.full {
+		return 0, errTooMuchOutput
+	}
+	return o.text.Write(p)
+}
