@@ -32,7 +32,7 @@ gen: $(NODE_MODULES)
 gen-check: $(NODE_MODULES)
 	go run ./internal/cmd/gen --check
 	npm run -s build -w client/ts
-	npm run -s check -w game/web
+	npm run -s check -w game/web -w center/admin/web
 
 load: build
 	go run ./internal/cmd/load $(ARGS)

@@ -81,7 +81,7 @@ func (c *Commands) Export(to *console.Console) {
 
 	to.Export("flags.set", "name, value", "Stores a flag for the whole cluster: a boolean, a number or a string. nil removes it.", c.setFlag)
 	to.Export("flags.get", "name", "Returns a flag, or nil.", c.flag)
-	to.Export("flags.list", "", "Returns every flag.", c.Flags)
+	to.Export("flags.list", "", "Returns every flag.", c.allFlags)
 }
 
 // act does something in a turn, and reports whether it was done.
@@ -112,12 +112,16 @@ func (c *Commands) setFlag(ctx context.Context, name string, value any) (bool, e
 }
 
 func (c *Commands) flag(ctx context.Context, name string) (any, error) {
-	all, err := c.Flags(ctx)
+	all, err := c.allFlags(ctx)
 	return all[name], err
 }
 
-// Flags returns every flag; with the database down, as last read.
-func (c *Commands) Flags(ctx context.Context) (map[string]any, error) {
+// KnownFlags returns the flags as last read, or nil if they never were. It waits for no database.
+func (c *Commands) KnownFlags(ctx context.Context) (map[string]any, error) {
+	return user.Do(ctx, c.layer, func(*user.Turn) (map[string]any, error) { return c.flags.All(), nil })
+}
+
+func (c *Commands) allFlags(ctx context.Context) (map[string]any, error) {
 	return user.Do(ctx, c.layer, func(t *user.Turn) (map[string]any, error) {
 		// Word of a change goes only to game servers.
 		if c.center {

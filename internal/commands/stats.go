@@ -22,6 +22,7 @@ type Stats struct {
 	Logins        uint64
 	Shed          uint64
 	Panics        uint64
+	BusySeconds   float64 // for which the user layer has worked
 	Queues        map[string]int
 	// ShutdownInSeconds is set while a countdown runs.
 	ShutdownInSeconds *int
@@ -55,6 +56,6 @@ func (c *Commands) ownStats(t *user.Turn) Stats {
 		ID: c.layer.ID(), UptimeSeconds: int(t.Now().Sub(c.started).Seconds()),
 		Online: s.Online, Lingering: s.Lingering, Guests: s.Guests, Servers: s.Servers, Linked: s.Linked,
 		ParkedTurns: s.Parked, Packets: s.Packets, Logins: s.Logins, Shed: s.Shed, Panics: s.Panics,
-		Queues: c.member.QueueDepths(), ShutdownInSeconds: c.countdown.secondsLeft(t),
+		BusySeconds: c.layer.Pulse().Busy.Seconds(), Queues: c.member.QueueDepths(), ShutdownInSeconds: c.countdown.secondsLeft(t),
 	}
 }

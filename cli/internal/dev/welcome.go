@@ -2,7 +2,9 @@ package dev
 
 import (
 	"fmt"
+	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -16,6 +18,7 @@ func (c *cluster) welcome(ready devcluster.Cluster) string {
 	if ready.Page != "" {
 		fmt.Fprintf(&text, "  Play at %s\n\n", ready.Page)
 	}
+	fmt.Fprintf(&text, "  Admin page at %s\n\n", c.adminLink(ready))
 	for _, server := range ready.Servers {
 		fmt.Fprintf(&text, "  %-10s clients connect to %s or %s, metrics at http://%s/metrics\n", server.ID, server.Addr, server.WS, server.Admin)
 	}
@@ -31,6 +34,16 @@ func (c *cluster) welcome(ready devcluster.Cluster) string {
 	}
 	text.WriteString("\nCtrl-C stops everything and keeps the data.\n\n")
 	return text.String()
+}
+
+// adminLink puts the token in the fragment, which a browser sends to no server. A
+// token of the user's own is not shown, as it may open more than this cluster.
+func (c *cluster) adminLink(ready devcluster.Cluster) string {
+	link := "http://" + ready.Centers[0].Admin + "/admin/"
+	if kept, _ := os.ReadFile(filepath.Join(c.Dir, "admin.token")); strings.TrimSpace(string(kept)) == ready.AdminToken {
+		link += "#token=" + url.PathEscape(ready.AdminToken)
+	}
+	return link
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:,-]+$`)

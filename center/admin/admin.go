@@ -1,0 +1,56 @@
+// Package admin is the center's web page for operators. It owns the history behind
+// the charts, which one goroutine adds to; requests run on the admin port's own.
+//
+// The page's files hold no data, and are open. All else needs admin.token as a
+// header, which a browser never adds by itself: there is no cookie to ride on.
+package admin
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+	"net/http"
+	"sync"
+
+	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/settings"
+)
+
+//go:embed web/dist
+var built embed.FS
+
+// A page is the admin page of one center.
+type page struct {
+	id       string
+	commands *commands.Commands
+	console  *console.Console
+	history  history
+}
+
+// Serve adds the page to a center's admin port, at /admin/. It is for package center.
+func Serve(m *member.Member, cmds *commands.Commands, c *console.Console, s settings.Settings) {
+	if s.Admin.Token == "" {
+		m.Handle("/admin/", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			refuse(w, http.StatusForbidden, "the admin page is off, as admin.token is not set")
+		}))
+		return
+	}
+	p := &page{id: s.Center.ID, commands: cmds, console: c}
+	files, _ := fs.Sub(built, "web/dist") // it fails only for a malformed path
+	routes := http.NewServeMux()
+	routes.Handle("GET /admin/", http.StripPrefix("/admin/", http.FileServerFS(files)))
+	routes.Handle("GET /admin/api/overview", withToken(m, p.overview))
+	routes.Handle("POST /admin/api/call", withToken(m, p.call))
+	m.Handle("/admin/", guard(routes, s.Admin.Hosts))
+	m.Handle("GET /{$}", http.RedirectHandler("/admin/", http.StatusFound))
+
+	ctx, stop := context.WithCancel(context.Background())
+	var recording sync.WaitGroup
+	recording.Go(func() { p.history.record(ctx, cmds) })
+	m.OnClose(func() {
+		stop()
+		recording.Wait()
+	})
+}

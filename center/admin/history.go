@@ -1,0 +1,116 @@
+package admin
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/commands"
+)
+
+const (
+	samplePause = 2 * time.Second
+	maxSamples  = 450 // a quarter of an hour
+)
+
+// A sample is the figures of the servers that answered at one time.
+type sample struct {
+	AtMs    int64            `json:"at"`
+	Servers map[string]point `json:"servers"`
+}
+
+// A point's rates are nil where there is no earlier reading to compare with.
+type point struct {
+	Players     int      `json:"players"`
+	Requests    *float64 `json:"requests"` // packets from clients, per second
+	BusyPercent *float64 `json:"busy"`     // of the user layer's time
+	ResponseMs  float64  `json:"response"` // to our own request
+	ShutdownIn  *int     `json:"shutdown_in,omitempty"`
+}
+
+// A reading is one server's answer.
+type reading struct {
+	commands.Stats
+	at   time.Time
+	took time.Duration
+}
+
+// history is the latest samples, oldest first.
+type history struct {
+	mu      sync.Mutex
+	samples []sample
+}
+
+// record adds samples until ctx ends.
+func (h *history) record(ctx context.Context, cmds *commands.Commands) {
+	ticker := time.NewTicker(samplePause)
+	defer ticker.Stop()
+	var before map[string]reading
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		readings := readServers(ctx, cmds)
+		s := sample{AtMs: time.Now().UnixMilli(), Servers: map[string]point{}}
+		for id, now := range readings {
+			s.Servers[id] = pointOf(before[id], now)
+		}
+		h.add(s)
+		before = readings
+	}
+}
+
+// readServers asks side by side, so that a silent server holds up no other.
+func readServers(ctx context.Context, cmds *commands.Commands) map[string]reading {
+	servers, _ := cmds.LiveServers(ctx) // a failure is a gap in the charts
+	answers := make([]reading, len(servers))
+	var asking sync.WaitGroup
+	for i := range servers {
+		asking.Go(func() {
+			asked := time.Now()
+			if stats, err := cmds.Stats(ctx, &servers[i]); err == nil {
+				answers[i] = reading{Stats: stats, at: time.Now(), took: time.Since(asked)}
+			}
+		})
+	}
+	asking.Wait()
+	readings := map[string]reading{}
+	for _, r := range answers {
+		if r.ID != "" {
+			readings[r.ID] = r
+		}
+	}
+	return readings
+}
+
+func pointOf(before, now reading) point {
+	p := point{Players: now.Online, ResponseMs: rounded(now.took.Seconds() * 1000), ShutdownIn: now.ShutdownInSeconds}
+	restarted := now.Packets < before.Packets || now.BusySeconds < before.BusySeconds
+	if seconds := now.at.Sub(before.at).Seconds(); before.ID != "" && !restarted && seconds > 0 {
+		p.Requests = new(rounded(float64(now.Packets-before.Packets) / seconds))
+		p.BusyPercent = new(rounded(min(100, 100*(now.BusySeconds-before.BusySeconds)/seconds)))
+	}
+	return p
+}
+
+// rounded keeps the JSON short.
+func rounded(x float64) float64 { return math.Round(x*100) / 100 }
+
+func (h *history) add(s sample) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.samples = append(h.samples, s); len(h.samples) > maxSamples {
+		h.samples = slices.Delete(h.samples, 0, 1)
+	}
+}
+
+// after returns the samples that are later than the given time.
+func (h *history) after(ms int64) []sample {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.DeleteFunc(append([]sample{}, h.samples...), func(s sample) bool { return s.AtMs <= ms })
+}
