@@ -18,6 +18,7 @@ func testGame() server.Game {
 		f := user.NewFeature(r, loadVitals)
 		user.Handle(f, (*vitals).heal)
 		user.Handle(f, (*vitals).crash)
+		user.Handle(f, (*vitals).block)
 	}
 	return g
 }

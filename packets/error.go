@@ -15,6 +15,7 @@ const (
 	RateLimited    = "RATE_LIMITED" // sent too fast; the request did not run
 	Unavailable    = "UNAVAILABLE"  // the database or the center is out of reach
 	ServerFull     = "SERVER_FULL"
+	Disabled       = "DISABLED"        // an operator has switched the packet off; the request did not run
 	StaleSeq       = "STALE_SEQ"       // resent too late; the request did not run again
 	OutcomeUnknown = "OUTCOME_UNKNOWN" // a write may or may not have been stored
 	Internal       = "INTERNAL"        // a fault in the server, which its log describes

@@ -37,6 +37,7 @@ func Register(l *user.Layer) *Flags {
 	r.OnLinked(f.Load)
 	r.Every(reloadPause, f.Load)
 	user.Listen(r, func(t *user.Turn, _ *clusterpb.GSGS_FLAGS_NOT) error { return f.Load(t) })
+	user.Serve(r, f.switchableAsked)
 	return f
 }
 
@@ -73,6 +74,9 @@ func (f *Flags) Set(t *user.Turn, name string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil || len(text) > maxValueBytes {
 		return packets.Errorf(packets.BadRequest, "a flag's number is finite, and its string has at most %d bytes", maxValueBytes)
+	}
+	if err := f.checkSwitch(t, name, value); err != nil {
+		return err
 	}
 	if _, err := user.Await(t, procs.SetFlag{Name: name, Value: string(text)}); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -94,9 +95,7 @@ func (m *Member) notReady(s user.Stats) string {
 // check answers 200 if the loop is turning and fault finds nothing.
 func (m *Member) check(fault func(user.Stats) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
-		defer cancel()
-		stats, err := user.Do(ctx, m.layer, func(*user.Turn) (user.Stats, error) { return m.layer.Stats(), nil })
+		stats, err := askLoop(r.Context(), m.layer, m.layer.Stats)
 		why := "the user layer does not answer"
 		if err == nil {
 			why = fault(stats)
@@ -107,4 +106,14 @@ func (m *Member) check(fault func(user.Stats) string) http.HandlerFunc {
 		}
 		_, _ = fmt.Fprintln(w, "ok")
 	}
+}
+
+// askLoop runs read on the loop. It does not wait for one that is known to be blocked.
+func askLoop[R any](ctx context.Context, l *user.Layer, read func() R) (none R, _ error) {
+	if l.Pulse().Stalled {
+		return none, errors.New("the user loop is blocked")
+	}
+	ctx, cancel := context.WithTimeout(ctx, loopPatience)
+	defer cancel()
+	return user.Do(ctx, l, func(*user.Turn) (R, error) { return read(), nil })
 }

@@ -52,6 +52,8 @@ type Member struct {
 	admin    net.Listener
 	pages    *http.ServeMux
 	database *db.Layer
+	link     *link.Link
+	outputs  []*queue.Queue[*queue.Output]
 	layer    *user.Layer
 	figures  []figure
 	closers  []func()
@@ -106,6 +108,7 @@ func (m *Member) startLink(context.Context) error {
 	s := m.settings.Cluster
 	l, err := link.Start(link.Config{ID: m.role.ID, URLs: s.URLs, Secret: s.Secret, Log: m.log}, m.letters, m.deliveries)
 	if err == nil {
+		m.link = l
 		m.OnClose(l.Stop)
 	}
 	return err
@@ -115,6 +118,7 @@ func (m *Member) startLink(context.Context) error {
 // loops. Clients reach those at the given addresses.
 func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
 	s := m.settings
+	m.measureQueues(outputs)
 	m.layer = user.New(user.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, LoginTimeout: s.Limits.LoginTimeout,
@@ -123,6 +127,7 @@ func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[q
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
 		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
 		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
+		Watchdog: s.User.Watchdog, Clock: queue.Clock,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Log: m.log,
 	}, time.Now())
 	return m.layer

@@ -53,8 +53,16 @@ func (m *Member) registerMetrics() {
 		counter("resumes_total", "Connections given to a player that was still here.", func(s user.Stats) uint64 { return s.Resumes }),
 		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s user.Stats) uint64 { return s.Shed }),
 		counter("panics_total", "Panics in handlers.", func(s user.Stats) uint64 { return s.Panics }),
+		gauge("link_up", "1 while the cluster link is connected.", func(s user.Stats) int { return oneIf(s.LinkUp) }),
+		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s user.Stats) int { return oneIf(s.Leader) }),
+		counter("link_reconnects_total", "Times that the link came up again.", func(s user.Stats) uint64 { return max(s.Connects, 1) - 1 }),
+		counter("link_retries_total", "Letters sent again for want of an answer.", func(s user.Stats) uint64 { return s.Retries }),
+		counter("link_unsent_letters_total", "Letters dropped as the link was down, or its queue full.", func(s user.Stats) uint64 { return s.Unsent }),
+		{
+			describe("link_round_trip_seconds", "Of a request to the leading center, smoothed.").desc, prometheus.GaugeValue,
+			func(s user.Stats) float64 { return s.RoundTrip.Seconds() },
+		},
 	}, m.figures...)
-	depth := prometheus.NewDesc("lamina_queue_depth", "Items that wait between two layers.", []string{"queue"}, nil)
 
 	m.Metrics.MustRegister(
 		collectors.NewGoCollector(),
@@ -62,27 +70,42 @@ func (m *Member) registerMetrics() {
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "lamina_peak_resident_memory_bytes", Help: "The most memory that the process has had resident.",
 		}, peakResidentBytes),
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-			for name, n := range m.QueueDepths() {
-				out <- prometheus.MustNewConstMetric(depth, prometheus.GaugeValue, float64(n), name)
-			}
-			for _, metric := range m.readFigures(figures) {
-				out <- metric
-			}
-		}),
+		unchecked(m.collectAside),
+		unchecked(func(out chan<- prometheus.Metric) { m.collectFromLoop(out, figures) }),
 	)
 }
 
-// readFigures returns nothing if the loop does not answer.
-func (m *Member) readFigures(figures []figure) []prometheus.Metric {
-	ctx, cancel := context.WithTimeout(context.Background(), loopPatience)
-	defer cancel()
-	metrics, _ := user.Do(ctx, m.layer, func(*user.Turn) (metrics []prometheus.Metric, _ error) {
-		stats := m.layer.Stats()
+// An unchecked collector describes nothing beforehand, as its series come and go.
+type unchecked func(chan<- prometheus.Metric)
+
+func (unchecked) Describe(chan<- *prometheus.Desc)       {}
+func (c unchecked) Collect(out chan<- prometheus.Metric) { c(out) }
+
+// collectFromLoop has the loop copy its numbers, and makes series of them elsewhere.
+func (m *Member) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
+	type reading struct {
+		values  []float64
+		timings []user.Timing
+	}
+	read, err := askLoop(context.Background(), m.layer, func() reading {
+		r, stats := reading{timings: m.layer.Timings()}, m.layer.Stats()
 		for _, f := range figures {
-			metrics = append(metrics, prometheus.MustNewConstMetric(f.desc, f.kind, f.value(stats)))
+			r.values = append(r.values, f.value(stats))
 		}
-		return metrics, nil
+		return r
 	})
-	return metrics
+	out <- loopUp.gauge(float64(oneIf(err == nil)))
+	for i, value := range read.values {
+		out <- prometheus.MustNewConstMetric(figures[i].desc, figures[i].kind, value)
+	}
+	for _, timing := range read.timings {
+		collectTiming(out, timing)
+	}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }

@@ -108,7 +108,7 @@ func start(ctx, life context.Context, end func(), config Config, calls *queue.Qu
 	for range 2 * config.Workers {
 		w := newWorker(config, dialer, dispatcher.finished)
 		dispatcher.idle = append(dispatcher.idle, w)
-		running.Go(w.run)
+		running.Go(func() { w.run(metrics) })
 	}
 	running.Go(watcher.run)
 	running.Go(func() { dispatcher.run(life) })

@@ -128,6 +128,7 @@ func (d *dispatcher) newJob(call *queue.Call, now time.Time) *job {
 		j.routine = newRoutine(name, d.metrics)
 		d.routines[name] = j.routine
 	}
+	j.note("taken", j.routine.req, "")
 	return j
 }
 
@@ -228,6 +229,7 @@ func (d *dispatcher) reply(j *job, now time.Time) {
 	j.routine.seconds.Observe(now.Sub(j.taken).Seconds())
 	d.config.Log.Trace().Str("packet", j.routine.ack).Int64("player", call.Key.Player).
 		Str("outcome", outcome).Bool("replayed", call.Replayed).Msg("answered a call")
+	j.note("answered", j.routine.ack, outcome)
 	call.Reply.PutReserved(call)
 }
 

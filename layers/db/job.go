@@ -55,6 +55,13 @@ type job struct {
 
 func (j *job) inDoubt() bool { return !j.doubted.IsZero() }
 
+// note adds to the call's trace, if it has one.
+func (j *job) note(event, packet, outcome string) {
+	if c := j.call; c.Trace != nil {
+		c.Trace.Note(queue.TraceEvent{Layer: "database", Event: event, Packet: packet, Seq: c.TraceSeq, Outcome: outcome})
+	}
+}
+
 // answer gives the job the outcome that the database reported.
 func (j *job) answer(err error) { j.call.Err, j.done = err, true }
 

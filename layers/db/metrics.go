@@ -16,6 +16,7 @@ type metrics struct {
 	reruns    prometheus.Counter
 	replays   prometheus.Counter
 	pruned    prometheus.Counter
+	busy      prometheus.Counter
 	open      prometheus.Gauge
 	queued    prometheus.GaugeFunc
 	up        prometheus.Gauge
@@ -41,6 +42,7 @@ func newMetrics(calls *queue.Queue[*queue.Call]) *metrics {
 		reruns:  counter("lamina_db_reruns_total", "Times that a call came back from a transaction unanswered."),
 		replays: counter("lamina_db_replays_total", "Calls answered from an earlier call's receipt."),
 		pruned:  counter("lamina_db_pruned_receipts_total", "Receipts that this process deleted."),
+		busy:    counter("lamina_db_busy_seconds_total", "Time that workers have spent on batches, summed over them."),
 		open:    prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_open_calls", Help: "Calls taken and not yet answered."}),
 		up:      prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database answers."}),
 		queued: prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "lamina_db_queued_calls", Help: "Calls not yet taken."},
@@ -49,7 +51,7 @@ func newMetrics(calls *queue.Queue[*queue.Call]) *metrics {
 }
 
 func (m *metrics) all() []prometheus.Collector {
-	return []prometheus.Collector{m.calls, m.seconds, m.batchSize, m.alone, m.reruns, m.replays, m.pruned, m.open, m.queued, m.up}
+	return []prometheus.Collector{m.calls, m.seconds, m.batchSize, m.alone, m.reruns, m.replays, m.pruned, m.busy, m.open, m.queued, m.up}
 }
 
 // Describe and Collect make the metrics one collector, which is registered whole or not at all.

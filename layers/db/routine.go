@@ -1,10 +1,11 @@
 package db
 
 import (
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
 const (
@@ -52,8 +53,7 @@ type routine struct {
 }
 
 func newRoutine(name string, m *metrics) *routine {
-	bare := strings.ToUpper(strings.Trim(name[strings.LastIndexByte(name, '.')+1:], `"`))
-	r := &routine{name: name, req: "DB_" + bare + "_REQ", ack: "DB_" + bare + "_ACK"}
+	r := &routine{name: name, req: queue.CallName(name) + "_REQ", ack: queue.CallName(name) + "_ACK"}
 	r.succeeded = m.calls.WithLabelValues(r.ack, "ok")
 	r.seconds = m.seconds.WithLabelValues(r.req)
 	return r

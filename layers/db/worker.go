@@ -41,10 +41,12 @@ func newWorker(config Config, dialer *dialer, finished chan<- *batch) *worker {
 	}
 }
 
-func (w *worker) run() {
+func (w *worker) run(m *metrics) {
 	defer w.disconnect()
 	for b := range w.batches {
+		start := time.Now()
 		w.serve(b)
+		m.busy.Add(time.Since(start).Seconds())
 		w.finished <- b
 	}
 }

@@ -53,6 +53,7 @@ type conn struct {
 	backlog   backlog
 	chain     chain
 	held      held
+	trace     *queue.Trace // nil unless an operator follows its player
 }
 
 // inspect enforces the limits of the connection's state.

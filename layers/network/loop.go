@@ -48,6 +48,9 @@ type loop struct {
 	events gnet.EventLoop // nil before the first connection, and once stopped
 
 	// The rest belongs to the loop's goroutine.
+	Limits     Limits  // hides the edge's, which are those of the start
+	followed   *Config // the change that Limits comes from
+	meter      meter
 	conns      map[queue.ConnID]*conn
 	opened     uint64
 	unanswered int // bytes read since the last depart
@@ -69,6 +72,8 @@ func newLoop(e *edge, index int) *loop {
 	l := &loop{
 		edge:      e,
 		index:     index,
+		Limits:    e.Limits,
+		meter:     newMeter(e.metrics, index),
 		tick:      min(maxTick, max(time.Millisecond, shortest/4)),
 		outputs:   queue.New[*queue.Output](outputsPerLoop),
 		emptied:   make(chan struct{}),
@@ -78,7 +83,7 @@ func newLoop(e *edge, index int) *loop {
 		tlsServer: secure.Server{Config: e.tls, Processors: e.processors},
 	}
 	l.websockets.Origins = e.origins
-	l.websockets.MessageLimit = int64(max(websocket.MinMessageLimit, packets.HeaderSize+e.Limits.FrameBytes))
+	l.websockets.MessageLimit = messageLimit(e.Limits)
 	l.handshakes = handshakes{places: max(1, e.Limits.TLSHandshakes/e.Loops), running: make(map[*conn]time.Duration)}
 	l.round = l.task(l.work)
 	l.outputs.OnReady(l.wake)
@@ -136,6 +141,7 @@ func (l *loop) OnOpen(socket gnet.Conn) (out []byte, action gnet.Action) {
 	if l.opened == 0 {
 		l.attach(socket.EventLoop())
 	}
+	l.followLimits()
 	l.opened++
 	c := &conn{
 		id:        queue.NewConnID(l.index, l.opened),
@@ -165,7 +171,10 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	defer l.survive(c)
 	data, _ := socket.Next(-1) // asking for all that there is cannot fail
 	l.metrics.bytesIn.Add(float64(len(data)))
+	l.followLimits()
+	l.meter.readAt = queue.Clock()
 	l.take(c, data)
+	l.meter.endRead()
 	if l.unanswered += len(data); l.unanswered > maxUnanswered {
 		l.depart()
 	}

@@ -18,6 +18,7 @@ type metrics struct {
 	writes            prometheus.Counter
 	acceptErrors      prometheus.Counter
 	handshakeWaits    prometheus.Counter
+	busy              *prometheus.CounterVec
 	tooFast           prometheus.Counter // one of refusals
 }
 
@@ -30,6 +31,7 @@ func newMetrics(served *atomic.Int64) *metrics {
 			func() float64 { return float64(served.Load()) }),
 		closes:         prometheus.NewCounterVec(opts("closes_total", "Connections that ended, by the code of their goodbye."), []string{"reason"}),
 		refusals:       prometheus.NewCounterVec(opts("refused_frames_total", "Frames refused before the user layer."), []string{"code"}),
+		busy:           prometheus.NewCounterVec(opts("busy_seconds_total", "Time that a loop has worked, but for its read system calls."), []string{"loop"}),
 		bytesIn:        prometheus.NewCounter(opts("received_bytes_total", "Bytes read from clients.")),
 		bytesOut:       prometheus.NewCounter(opts("sent_bytes_total", "Bytes written to clients.")),
 		writes:         prometheus.NewCounter(opts("writes_total", "Writes to clients, each of one or more frames.")),
@@ -56,7 +58,7 @@ func (m *metrics) register(registry prometheus.Registerer) error {
 		return nil
 	}
 	for _, collector := range []prometheus.Collector{
-		m.connections, m.closes, m.refusals, m.bytesIn, m.bytesOut, m.writes, m.acceptErrors, m.handshakeWaits,
+		m.connections, m.closes, m.refusals, m.bytesIn, m.bytesOut, m.writes, m.acceptErrors, m.handshakeWaits, m.busy,
 	} {
 		if err := registry.Register(collector); err != nil {
 			return err

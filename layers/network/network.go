@@ -46,9 +46,10 @@ type edge struct {
 	addresses  addresses
 	arrivals   *queue.Queue[queue.Arrival]
 	metrics    *metrics
-	abuse      zerolog.Logger // sampled, as clients decide how often it is used
-	sockets    atomic.Int64   // all that the loops hold
-	served     atomic.Int64   // those among them that were not told goodbye
+	abuse      zerolog.Logger         // sampled, as clients decide how often it is used
+	changed    atomic.Pointer[Config] // by SetLimits
+	sockets    atomic.Int64           // all that the loops hold
+	served     atomic.Int64           // those among them that were not told goodbye
 }
 
 // Start listens for clients, and puts what they do on arrivals.

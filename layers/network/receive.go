@@ -30,6 +30,7 @@ func (l *loop) receive(c *conn, data []byte) {
 	}
 	admitted, rest, fault := l.sift(c, data)
 	if len(admitted) > 0 {
+		c.note("read", admitted)
 		l.deliver(c, admitted)
 	}
 	switch {
@@ -127,13 +128,13 @@ func (l *loop) checkHello(body []byte) *packets.Error {
 // deliver hands whole frames to the user layer, or refuses each of them.
 func (l *loop) deliver(c *conn, frames []byte) {
 	if l.arrivals.PutCopy(frames, func(kept []byte) queue.Arrival {
-		return queue.Arrival{Conn: c.id, Event: queue.Received, Frames: kept}
+		return queue.Arrival{Conn: c.id, Event: queue.Received, Frames: kept, At: l.meter.readAt}
 	}) {
 		return
 	}
 	// A few senders of large frames can use up the queue's bytes. Small frames
 	// then bring their own, which the queue's length bounds.
-	if len(frames) <= smallDelivery && l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: slices.Clone(frames)}) {
+	if len(frames) <= smallDelivery && l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: slices.Clone(frames), At: l.meter.readAt}) {
 		return
 	}
 	for len(frames) > 0 {

@@ -38,6 +38,7 @@ func (l *loop) depart() {
 	l.unanswered = 0
 	outputs := l.outputs.Take()
 	for _, output := range outputs {
+		l.tap(output.Taps)
 		for i := range output.Departures {
 			l.route(&output.Departures[i])
 		}
@@ -89,6 +90,7 @@ func (l *loop) flush() {
 
 // write sends whole frames.
 func (l *loop) write(c *conn, frames []byte) {
+	c.note("written", frames)
 	switch {
 	case len(frames) == 0:
 	case c.wrappings == nil:

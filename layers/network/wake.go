@@ -31,6 +31,8 @@ func (l *loop) work() {
 			go l.post(l.round)
 		}
 	}()
+	defer l.meter.endRound(l.meter.startRound())
+	l.followLimits()
 	l.depart()
 	if l.tickDue.Swap(false) {
 		l.sweep()

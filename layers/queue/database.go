@@ -1,5 +1,7 @@
 package queue
 
+import "strings"
+
 // Rows is the result of a stored procedure, as a stub reads it. It is an alias
 // so that stubs match it without importing Lamina.
 type Rows = interface {
@@ -52,6 +54,9 @@ type Call struct {
 	Reply *Queue[*Call]
 	// Waiter is the sender's note of who waits.
 	Waiter any
+	// Trace, if set, is told of the call and its answer, under TraceSeq.
+	Trace    *Trace
+	TraceSeq int64
 
 	// Err is nil, Scan's error, an undeclared failure, or one of these codes:
 	//
@@ -63,4 +68,10 @@ type Call struct {
 	// Replayed says that the result is that of an earlier Call with this key,
 	// so later writes may have outdated it.
 	Replayed bool
+}
+
+// CallName returns what goes before _REQ and _ACK in the names of a routine's
+// messages: DB_UPDATE_HP for game.update_hp.
+func CallName(routine string) string {
+	return "DB_" + strings.ToUpper(strings.Trim(routine[strings.LastIndexByte(routine, '.')+1:], `"`))
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"net/netip"
 	"sync"
+	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -46,9 +47,10 @@ const (
 type Arrival struct {
 	Conn      ConnID
 	Event     Event
-	Transport Transport  // Opened
-	Addr      netip.Addr // Opened: the client's address
-	Frames    []byte     // Received: one or more whole frames that a client may send
+	Transport Transport     // Opened
+	Addr      netip.Addr    // Opened: the client's address
+	Frames    []byte        // Received: one or more whole frames that a client may send
+	At        time.Duration // Received: when they were read, by Clock
 }
 
 // A Departure is frames for one connection, its end, or first one and then the other.
@@ -66,6 +68,7 @@ type Departure struct {
 type Output struct {
 	Departures []Departure
 	Bytes      []byte // the buffer that unshared frames are cut from
+	Taps       []Tap  // take effect before the departures
 }
 
 var outputs = sync.Pool{New: func() any { return new(Output) }}
@@ -76,7 +79,7 @@ func NewOutput() *Output { return outputs.Get().(*Output) }
 // Release gives o back for reuse. Its frames are no longer valid.
 func (o *Output) Release() {
 	clear(o.Departures)
-	o.Departures, o.Bytes = o.Departures[:0], o.Bytes[:0]
+	o.Departures, o.Bytes, o.Taps = o.Departures[:0], o.Bytes[:0], nil
 	if cap(o.Bytes) <= keepBytes {
 		outputs.Put(o)
 	}

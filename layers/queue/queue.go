@@ -4,7 +4,10 @@
 // Any goroutine may put; one goroutine takes.
 package queue
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // maxBytes bounds the data that PutCopy keeps for one batch.
 const maxBytes = 16 << 20
@@ -25,6 +28,11 @@ type Queue[T any] struct {
 	closed  bool
 	filling batch[T]
 	taken   batch[T] // the reader's, until its next Take
+
+	clock   func() time.Duration // nil unless waits are measured
+	firstAt time.Duration        // when filling got its first item
+	waits   Histogram
+	refused uint64
 }
 
 type batch[T any] struct {
@@ -55,6 +63,7 @@ func (q *Queue[T]) OnReady(wake func()) {
 func (q *Queue[T]) Put(v T) bool {
 	q.mu.Lock()
 	if q.full() {
+		q.refused++
 		q.mu.Unlock()
 		return false
 	}
@@ -67,6 +76,7 @@ func (q *Queue[T]) PutCopy(data []byte, wrap func(data []byte) T) bool {
 	q.mu.Lock()
 	start := len(q.filling.bytes)
 	if q.closed || q.full() || start > 0 && start+len(data) > maxBytes {
+		q.refused++
 		q.mu.Unlock()
 		return false
 	}
@@ -102,6 +112,9 @@ func (q *Queue[T]) addAndUnlock(v T) bool {
 	}
 	q.filling.items = append(q.filling.items, v)
 	first, wake := len(q.filling.items) == 1, q.wake
+	if first && q.clock != nil {
+		q.firstAt = q.clock()
+	}
 	q.mu.Unlock()
 	if first && wake != nil {
 		wake()
@@ -119,6 +132,9 @@ func (q *Queue[T]) Take() []T {
 	}
 	q.mu.Lock()
 	q.taken, q.filling = q.filling, spare
+	if len(q.taken.items) > 0 && q.clock != nil {
+		q.waits.Add(q.clock() - q.firstAt)
+	}
 	q.mu.Unlock()
 	q.room.Broadcast()
 	return q.taken.items

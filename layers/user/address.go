@@ -88,3 +88,8 @@ func (a Address) Within(d time.Duration) Address {
 	a.patience = d
 	return a
 }
+
+// describe tells an operator who is waited for.
+func (a Address) describe() string {
+	return [...]string{onePlayer: "a player's server", oneServer: a.member, allServers: "every server", leader: "the center"}[a.reach]
+}

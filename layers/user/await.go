@@ -29,20 +29,25 @@ func Await[R any](t *Turn, stub queue.Stub[R]) (R, error) {
 func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 	t.mustWait()
 	call := &queue.Call{Statement: s, Scan: scan}
-	if _, readOnly := s.Routine(); !readOnly {
+	routine, readOnly := s.Routine()
+	if !readOnly {
 		call.Key = t.nextKey()
 	}
-	return t.send(call)
+	return t.send(call, routine)
 }
 
-func (t *Turn) send(call *queue.Call) error {
+func (t *Turn) send(call *queue.Call, routine string) error {
 	l := t.layer
 	call.Reply, call.Waiter = l.results, t
+	if t.player.traced() {
+		call.Trace, call.TraceSeq = t.player.trace, t.job.seq
+	}
 	if !l.cfg.Calls.Put(call) {
 		l.stats.Shed++
 		return errCallsFull
 	}
-	t.park()
+	t.park(forDatabase, routine)
+	l.watch.called(routine, l.watch.mark-t.co.wait.since)
 	t.replayed = t.replayed || call.Replayed
 	if call.Err != nil && t.player != nil {
 		switch packets.CodeOf(call.Err) {
@@ -82,7 +87,7 @@ func (t *Turn) settle() error {
 		return nil
 	}
 	p := t.player
-	if err := t.send(&queue.Call{Key: queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.Epoch, Seq: noSeq}}); err != nil {
+	if err := t.send(&queue.Call{Key: queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.Epoch, Seq: noSeq}}, "barrier"); err != nil {
 		return err
 	}
 	p.doubtful = false

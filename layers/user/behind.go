@@ -59,7 +59,7 @@ func (t *Turn) saveBehind() error {
 		// Never a key that was used before: the call may be a newer one by now.
 		p.behind.sent++
 		key := queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.Epoch, Seq: noSeq, Index: firstSaveIndex + p.behind.sent}
-		err := t.send(&queue.Call{Statement: s.statement, Scan: s.scan, Key: key})
+		err := t.send(&queue.Call{Statement: s.statement, Scan: s.scan, Key: key}, s.routine)
 		if transient(err) {
 			return err
 		}

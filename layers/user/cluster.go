@@ -6,6 +6,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
@@ -137,6 +138,7 @@ func (l *Layer) delivered(d queue.Delivery) {
 	switch d.Event {
 	case queue.Opened:
 		c.up, c.beats = true, 0
+		l.stats.Connects++
 		l.introduce(queue.ToAll)
 	case queue.Closed:
 		c.up, c.leader, c.troubleAt = false, nil, l.now
@@ -195,7 +197,9 @@ func (l *Layer) heardCenter(p *peer, e *clusterpb.Envelope) bool {
 	if e.Term == 0 || e.Term < c.term {
 		p.Term = 0
 		l.depose(p)
-		return e.Kind != clusterpb.Envelope_REQUEST
+		// A GSGS request is no order, but what any member may ask, as for an operator.
+		h, _ := packets.ParseHeader(e.Frame)
+		return e.Kind != clusterpb.Envelope_REQUEST || h.Route == packets.GSGS
 	}
 	if c.up && (c.leader != p || e.Term > c.term) {
 		if c.leader != nil && c.leader != p {
@@ -215,8 +219,8 @@ func (l *Layer) mail(to string, e *clusterpb.Envelope) {
 	e.From, e.Incarnation, e.FromCenter, e.Term, e.SentMs = l.cfg.ID, c.incarnation, l.cfg.Center, l.Term(), l.clock()
 	if to == l.cfg.ID {
 		c.own = append(c.own, e)
-	} else if data, err := e.MarshalVT(); err == nil && c.up {
-		l.cfg.Letters.Put(queue.Letter{To: to, Data: data})
+	} else if data, err := e.MarshalVT(); err != nil || !c.up || !l.cfg.Letters.Put(queue.Letter{To: to, Data: data}) {
+		l.stats.Unsent++
 	}
 }
 

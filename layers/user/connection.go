@@ -2,6 +2,7 @@ package user
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -46,21 +47,22 @@ func (l *Layer) arrived(a queue.Arrival) {
 			return
 		}
 		frames = rest
-		l.received(c, h, body)
+		l.received(c, h, body, a.At)
 		l.runReady()
 	}
 }
 
 // received decodes one frame from a client.
-func (l *Layer) received(c *connection, h packets.Header, body []byte) {
+func (l *Layer) received(c *connection, h packets.Header, body []byte, at time.Duration) {
 	l.stats.Packets++
 	handler := l.registry.handler(h.ID)
 	if handler == nil || handler.info.Route != h.Route || h.Route != packets.CLGS {
 		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "no packet from a client has id %d and route %#02x", h.ID, uint8(h.Route)))
 		return
 	}
-	j := job{handler: handler, packet: handler.newPacket(), seq: noSeq, size: int32(len(body)), fromClient: true}
+	j := job{handler: handler, packet: handler.newPacket(), seq: noSeq, arrived: at, size: int32(len(body)), fromClient: true}
 	if err := packets.Decode(j.packet, body); err != nil {
+		l.turnedAway(c, j, packets.BadRequest)
 		l.refuse(c, h.Seq, packets.RefusalOf(err))
 		return
 	}
@@ -81,6 +83,7 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 			l.refuse(c, uint32(j.seq), errMailboxFull)
 		}
 	case h.audience == guests:
+		l.turnedAway(c, j, errLoggedIn.Code)
 		l.refuse(c, uint32(j.seq), errLoggedIn)
 	case j.seq != noSeq:
 		l.request(c, p, j)
@@ -99,6 +102,7 @@ func (l *Layer) admit(c *connection, m *mailbox, j job) bool {
 		return true
 	}
 	l.stats.Shed++
+	l.turnedAway(c, j, packets.Busy)
 	if c.refused++; c.refused > floodMailboxes*max(l.cfg.Mailbox, 256) {
 		l.hangUp(c, closeFlooded)
 	}

@@ -121,6 +121,7 @@ func (l *Layer) show(p *player, b broadcast) {
 			_ = l.hand(p, b.Frame) // one full mailbox is no reason to fail the crowd
 		}
 	case p.conn != nil:
+		p.notePush(b.Frame)
 		l.depart(queue.Departure{Conn: p.conn.id, Frames: b.Frame, Bulk: true})
 	}
 }

@@ -15,6 +15,7 @@ var (
 	errPoolFull          = packets.Errorf(packets.Busy, "too much work is waiting")
 	errClusterBusy       = packets.Errorf(packets.Busy, "too many requests between servers are waiting")
 	errNotLoggedIn       = packets.Errorf(packets.NotLoggedIn, "log in first")
+	errDisabled          = packets.Errorf(packets.Disabled, "an operator has switched this request off")
 	errLoggedIn          = packets.Errorf(packets.BadRequest, "this connection is logged in already")
 	errStaleSeq          = packets.Errorf(packets.StaleSeq, "seq is more than %d behind the highest one", resendWindow)
 	errAnswerLost        = packets.Errorf(packets.OutcomeUnknown, "this request has run before, and its answer is lost")

@@ -117,6 +117,9 @@ func (l *Layer) strike(x *exchange, which func(id string) bool) {
 }
 
 func (l *Layer) beginAttempt(x *exchange) {
+	if x.attempt > 0 {
+		l.stats.Retries++
+	}
 	x.attempt, x.sentAt = x.attempt+1, l.now
 	l.retryAfter(x, retryPause*time.Duration(min(x.attempt, 4)))
 }
@@ -244,7 +247,7 @@ func (t *Turn) exchangeAll(done func(*clusterpb.Envelope, error), exchanges ...*
 		t.layer.exchange(x)
 	}
 	if parked = open > 0; parked {
-		t.park()
+		t.park("the cluster", exchanges[0].to.describe())
 	}
 }
 

@@ -34,6 +34,7 @@ type Config struct {
 	WriteBehind    time.Duration // how long SaveLater may wait
 	RequestTimeout time.Duration // for other members to answer
 	StopTimeout    time.Duration // for every player to be saved
+	Watchdog       time.Duration // how long a handler may block Run before it is logged; 0 is for ever
 
 	Arrivals   *queue.Queue[queue.Arrival]   // from the network layer
 	Outputs    []*queue.Queue[*queue.Output] // to each of its loops
@@ -41,14 +42,17 @@ type Config struct {
 	Letters    *queue.Queue[queue.Letter]    // to it
 	Calls      *queue.Queue[*queue.Call]     // to the database layer
 
-	Rand *rand.Rand
-	Log  zerolog.Logger
+	// Clock only measures: nothing that the layer does depends on it. It is
+	// [queue.Clock], or nil for all times to be 0.
+	Clock func() time.Duration
+	Rand  *rand.Rand
+	Log   zerolog.Logger
 }
 
 // maxTasks bounds the work that other goroutines may queue with Do.
 const maxTasks = 1024
 
-// A Layer is the user layer. Except for [Do], all that takes one must be called
+// A Layer is the user layer. Except for [Do] and [Layer.Pulse], all that takes one must be called
 // before the loop starts, or from a turn.
 type Layer struct {
 	cfg      Config
@@ -61,6 +65,8 @@ type Layer struct {
 	started, now time.Time
 	timers       timers
 	scheduler
+	watch   stopwatch
+	pulse   pulse
 	outputs []output
 	cluster cluster
 
@@ -75,6 +81,9 @@ type Layer struct {
 // New returns a layer whose clock reads now. Register its features, and then
 // call Run, or Step.
 func New(cfg Config, now time.Time) *Layer {
+	if cfg.Clock == nil {
+		cfg.Clock = func() time.Duration { return 0 }
+	}
 	l := &Layer{
 		cfg:         cfg,
 		bell:        queue.NewBell(),
@@ -85,8 +94,11 @@ func New(cfg Config, now time.Time) *Layer {
 		outputs:     make([]output, len(cfg.Outputs)),
 		connections: map[queue.ConnID]*connection{},
 		roll:        newRoll(),
+		watch:       stopwatch{handlers: map[string]*Timing{}, procedures: map[string]*queue.Histogram{}},
 	}
 	l.registry.layer = l
+	l.results.Measure(cfg.Clock)
+	l.tasks.Measure(cfg.Clock)
 	l.results.OnReady(l.bell.Ring)
 	l.tasks.OnReady(l.bell.Ring)
 	cfg.Arrivals.OnReady(l.bell.Ring)
@@ -104,15 +116,18 @@ func (l *Layer) Registry() *Registry { return &l.registry }
 func (l *Layer) ID() string { return l.cfg.ID }
 
 // Step does all the work that is queued or due at now, and returns when the
-// next timer is due. It reads no clock.
+// next timer is due. It reads no clock but Config.Clock.
 func (l *Layer) Step(now time.Time) (next time.Time) {
 	l.now = now
+	l.beginStep()
+	defer l.endStep()
 	for _, call := range l.results.Take() {
 		l.wake(call.Waiter.(*Turn))
 	}
 	l.runReady()
 	for _, delivery := range l.cfg.Deliveries.Take() {
 		l.delivered(delivery)
+		l.ownLap()
 		l.runReady()
 	}
 	for _, arrival := range l.cfg.Arrivals.Take() {
@@ -120,11 +135,14 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 	}
 	for _, task := range l.tasks.Take() {
 		task()
+		l.ownLap()
 		l.runReady()
 	}
 	for l.timers.fireNext(now) {
+		l.ownLap()
 		l.runReady()
 	}
+	l.pulse.blame(nil, nil)
 	l.flushOutputs()
 	return l.timers.next()
 }
@@ -133,6 +151,11 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 // player leave. It fails, naming them, if some are not saved by StopTimeout.
 func (l *Layer) Run(ctx context.Context) error {
 	defer l.Close()
+	if l.cfg.Watchdog > 0 {
+		ended := make(chan struct{})
+		defer close(ended)
+		go l.watchdog(ended)
+	}
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 	var alarmAt time.Time

@@ -113,7 +113,7 @@ func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience tim
 			l.wake(t)
 		}
 	})
-	t.park()
+	t.park("a player to leave", "")
 	l.hangUp(p.conn, why)
 	if p.phase != gone || p.Epoch != epoch {
 		return nil

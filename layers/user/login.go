@@ -143,7 +143,7 @@ func (l *Layer) load(t *Turn, p *player) (err error) {
 		l.wake(t)
 		return nil
 	})})
-	t.park()
+	t.park("its player to load", "")
 	return err
 }
 

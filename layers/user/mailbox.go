@@ -2,6 +2,7 @@ package user
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -14,6 +15,7 @@ type job struct {
 	handler    *handler
 	packet     packets.Packet // nil for a chore
 	seq        int64          // of a client's request, or noSeq
+	arrived    time.Duration  // by Config.Clock; 0 stands for when its turn starts
 	size       int32          // of the packet's body
 	fromClient bool
 }

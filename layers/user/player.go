@@ -1,10 +1,12 @@
 package user
 
 import (
+	"cmp"
 	"container/list"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -30,6 +32,7 @@ const (
 type player struct {
 	Login
 	nameKey string
+	badge   *Login // a copy that never changes, for the watchdog
 	phase   phase
 	why     *packets.Error // it leaves
 	mailbox mailbox
@@ -56,17 +59,19 @@ type player struct {
 	behind   writeBehind
 
 	onGone []func()
+	trace  *queue.Trace // nil unless an operator follows it
 }
 
 // The roll finds the layer's players.
 type roll struct {
 	byID      map[int64]*player
 	byName    map[string]*player
-	all       map[*player]struct{} // also those that were fenced, and still have a turn to finish
-	lingering list.List            // of *player, longest first
-	online    int                  // how many have a connection
-	reserved  int                  // places held for logins in progress
-	held      map[int64]*timer     // places kept for players that are being sent here
+	all       map[*player]struct{}    // also those that were fenced, and still have a turn to finish
+	lingering list.List               // of *player, longest first
+	online    int                     // how many have a connection
+	reserved  int                     // places held for logins in progress
+	held      map[int64]*timer        // places kept for players that are being sent here
+	traces    map[string]*queue.Trace // by name key, also of players who are not here
 	channels  map[string]map[int64]*player
 	moved     recent[identity, time.Time] // when a player was last on its way to its next stay
 	unsaved   []*player                   // left during a stop, with a save that failed for good
@@ -76,12 +81,13 @@ type roll struct {
 func newRoll() roll {
 	return roll{
 		byID: map[int64]*player{}, byName: map[string]*player{}, all: map[*player]struct{}{},
-		held: map[int64]*timer{}, channels: map[string]map[int64]*player{},
+		held: map[int64]*timer{}, channels: map[string]map[int64]*player{}, traces: map[string]*queue.Trace{},
 	}
 }
 
 func (r *roll) add(p *player) {
 	p.nameKey = names.Key(p.Name)
+	p.badge, p.trace = new(p.Login), cmp.Or(p.trace, r.traces[p.nameKey])
 	r.byID[p.Player], r.byName[p.nameKey], r.all[p] = p, p, struct{}{}
 }
 
@@ -113,6 +119,9 @@ func (l *Layer) attach(p *player, c *connection) {
 	l.stopLingering(p)
 	p.conn, c.player = c, p
 	l.roll.online++
+	if p.traced() {
+		l.tap(p)
+	}
 	l.writeFrames(c, p.pushes.kept.frames)
 	l.catchUp(p)
 }

@@ -43,7 +43,7 @@ func Offload[R any](t *Turn, pool *Pool, fn func() (R, error)) (result R, err er
 		}()
 		outcome.result, outcome.err = fn()
 	}()
-	t.park()
+	t.park("offloaded work", "")
 	return outcome.result, outcome.err
 }
 
@@ -53,7 +53,7 @@ func (p *Pool) acquire(t *Turn) bool {
 		p.free--
 	case len(p.waiting) < p.maxWaiting:
 		p.waiting = append(p.waiting, t)
-		t.park()
+		t.park("a place in a pool", "")
 	default:
 		return false
 	}

@@ -32,6 +32,7 @@ func (l *Layer) pushFrame(p *player, frame []byte) {
 }
 
 func (l *Layer) pushed(p *player, frame []byte) {
+	p.notePush(frame)
 	l.writeFrames(p.conn, frame)
 	if p.phase != loading { // until then nothing has been sent, so all must be kept
 		p.pushes.kept.trim(pushBytes)

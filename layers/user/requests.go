@@ -56,6 +56,7 @@ func (l *Layer) request(c *connection, p *player, j job) {
 			return // its answer will go to the connection that the player has then
 		}
 		if p.requests.stale(seq) {
+			l.turnedAway(c, j, packets.StaleSeq)
 			l.refuse(c, seq, errStaleSeq)
 			return
 		}

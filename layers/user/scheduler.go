@@ -21,6 +21,7 @@ type scheduler struct {
 // as much as an uncontended lock, and the Go scheduler has no part in it.
 type coroutine struct {
 	turn   *Turn // nil once the turn has returned
+	wait   wait  // of the turn, while it is parked
 	resume func() (struct{}, bool)
 	yield  func(struct{}) bool
 	stop   func()
@@ -70,11 +71,17 @@ func (t *Turn) mustWait() {
 	}
 }
 
-// park gives control back to the loop until t is woken, exactly once.
-func (t *Turn) park() {
+// park gives control back to the loop until t is woken, exactly once. An
+// operator is told what it waits for, and which one, if there are several.
+func (t *Turn) park(what, which string) {
+	t.yieldLoop()
+	if t.co.wait = (wait{what, which, t.layer.watch.mark}); t.player.traced() {
+		t.player.noteJob("parked", &t.job, t.co.wait.String())
+	}
 	if !t.co.yield(struct{}{}) {
 		panic("user: the layer has closed") // unwinds the handler
 	}
+	t.takeLoop("woken")
 }
 
 // spawn starts a turn of no player.

@@ -2,6 +2,7 @@ package user
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
@@ -14,7 +15,9 @@ type Stats struct {
 	Parked    int // turns that wait
 	Servers   int // game servers that are heard, this one included
 	LinkUp    bool
-	Linked    bool // the link is up, and a game server hears a leading center
+	Linked    bool          // the link is up, and a game server hears a leading center
+	Leader    bool          // a leading center is heard, or is this member
+	RoundTrip time.Duration // to it, smoothed
 	Stopping  bool
 
 	Packets uint64 // from clients
@@ -22,6 +25,10 @@ type Stats struct {
 	Resumes uint64 // connections given to a player that was still here
 	Shed    uint64 // packets and calls refused with BUSY
 	Panics  uint64
+
+	Connects uint64 // times that the link has come up
+	Retries  uint64 // letters sent again
+	Unsent   uint64 // letters dropped, as the link was down or its queue full
 }
 
 // Stats returns the layer's figures.
@@ -35,7 +42,8 @@ func (l *Layer) Stats() Stats {
 	if s.Servers = len(l.servers()); !l.cfg.Center {
 		s.Servers++
 	}
-	s.LinkUp = l.cluster.up
+	s.LinkUp, s.RoundTrip = l.cluster.up, l.cluster.self.Delay
+	s.Leader = l.cluster.leader != nil || l.Term() != 0
 	s.Linked = l.cluster.up && (l.cfg.Center || l.cluster.leader != nil)
 	return s
 }

@@ -71,7 +71,7 @@ func (l *Layer) stopTimers(p *player, f *feature) {
 func Sleep(t *Turn, d time.Duration) {
 	t.mustWait()
 	t.layer.after(max(d, 1), func() { t.layer.wake(t) })
-	t.park()
+	t.park("the end of a sleep", "")
 }
 
 // A timer is a function that the loop calls at a given time.

@@ -74,9 +74,6 @@ func Flag[T bool | float64 | string](t *Turn, name string, fallback T) T {
 	return fallback
 }
 
-// SetFlags replaces what [Flag] reads.
-func (l *Layer) SetFlags(flags map[string]any) { l.flags = flags }
-
 func (t *Turn) mustRun() {
 	if t.layer.current != t {
 		panic("user: a Turn was used outside its handler")
@@ -94,6 +91,7 @@ func (t *Turn) mustPlayer() *player {
 // run is the one place where handlers are called and their outcome is dealt with.
 func (t *Turn) run() {
 	l := t.layer
+	t.takeLoop("started")
 	ack, err := t.call()
 	if l.closed {
 		return
@@ -102,6 +100,7 @@ func (t *Turn) run() {
 	if err != nil {
 		refusal = t.refusal(err)
 	}
+	t.account(refusal)
 	if t.player != nil && (t.replayed || t.doubtful) {
 		l.distrust(t.player, t.touched&l.registry.storedFeatures())
 	}
@@ -130,6 +129,8 @@ func (t *Turn) call() (ack packets.Packet, err error) {
 	}()
 	h := t.job.handler
 	switch {
+	case h.off && !t.repeatsWrite():
+		return nil, errDisabled
 	case t.job.fromClient && t.player == nil && h.audience == players:
 		return nil, errNotLoggedIn
 	case t.player != nil && !h.immediate:

@@ -227,7 +227,7 @@ func TestAStopThatRunsOutOfTimeNamesTheUnsaved(t *testing.T) {
 
 func BenchmarkPipelinedPings(b *testing.B) {
 	const batch = 32
-	w, m := alone(b)
+	w, m := alone(b, func(c *user.Config) { c.Clock = queue.Clock })
 	c := m.login(1)
 	var frames []byte
 	for seq := range uint32(batch) {
@@ -235,7 +235,7 @@ func BenchmarkPipelinedPings(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for i := 0; i < b.N; i += batch {
-		m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames})
+		m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: queue.Clock()})
 		m.Step(w.now)
 		for _, o := range m.cfg.Outputs[0].Take() {
 			o.Release()

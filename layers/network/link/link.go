@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,6 +39,9 @@ type Link struct {
 	log  zerolog.Logger
 	stop chan struct{}
 	done sync.WaitGroup
+
+	subscriptions []*nats.Subscription
+	dropped       atomic.Uint64
 }
 
 // Start returns at once, and connects in the background: members may start in any order.
@@ -51,10 +55,12 @@ func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Que
 	// One channel for all subjects keeps a sender's letters in order.
 	received := make(chan *nats.Msg, inbox)
 	for _, address := range []string{cfg.ID, queue.ToAll} {
-		if _, err := l.nc.ChanSubscribe(subject(address), received); err != nil {
+		subscription, err := l.nc.ChanSubscribe(subject(address), received)
+		if err != nil {
 			l.nc.Close()
 			return nil, fmt.Errorf("subscribing to the cluster link: %w", err)
 		}
+		l.subscriptions = append(l.subscriptions, subscription)
 	}
 	changed.Ring()
 	l.done.Go(func() { l.receive(received, changed, deliveries) })
@@ -102,7 +108,9 @@ func (l *Link) receive(received <-chan *nats.Msg, changed queue.Bell, deliveries
 	for {
 		select {
 		case msg := <-received:
-			deliveries.Put(queue.Delivery{Event: queue.Received, Data: msg.Data})
+			if !deliveries.Put(queue.Delivery{Event: queue.Received, Data: msg.Data}) {
+				l.dropped.Add(1)
+			}
 		case <-changed:
 			connected, count := l.nc.IsConnected(), l.nc.Stats().Reconnects
 			if up && (!connected || count != reconnects) {
@@ -132,9 +140,22 @@ func (l *Link) publish(letters *queue.Queue[queue.Letter]) {
 			stopped = true
 		}
 		for _, letter := range letters.Take() {
-			_ = l.nc.Publish(subject(letter.To), letter.Data) // a letter may be lost
+			if l.nc.Publish(subject(letter.To), letter.Data) != nil {
+				l.dropped.Add(1)
+			}
 		}
 	}
+}
+
+// Dropped returns how many letters the link could not publish, or had no room to receive.
+func (l *Link) Dropped() uint64 {
+	dropped := l.dropped.Load()
+	for _, subscription := range l.subscriptions {
+		if n, err := subscription.Dropped(); err == nil {
+			dropped += uint64(n)
+		}
+	}
+	return dropped
 }
 
 // Stop sends the letters that are queued, and disconnects.

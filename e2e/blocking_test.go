@@ -1,0 +1,39 @@
+package e2e
+
+import (
+	"os"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// block makes the file that the request names, and keeps the loop until it is gone.
+func (*vitals) block(_ *user.Turn, req *blockReq) (*blockAck, error) {
+	err := os.WriteFile(req.Text, nil, 0o600)
+	for exists(req.Text) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	return new(blockAck), err
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}
+
+type (
+	blockReq struct{ pb.CLGS_CHAT_REQ }
+	blockAck struct{ pb.GSCL_CHAT_ACK }
+)
+
+func (*blockReq) NewAck() *blockAck { return new(blockAck) }
+
+func (*blockReq) PacketInfo() packets.Info {
+	return packets.Info{ID: 9060, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_BLOCK_REQ"}
+}
+
+func (*blockAck) PacketInfo() packets.Info {
+	return packets.Info{ID: 9061, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_BLOCK_ACK"}
+}

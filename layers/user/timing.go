@@ -1,0 +1,183 @@
+package user
+
+import (
+	"cmp"
+	"maps"
+	"time"
+	"unicode/utf8"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// maxCodes bounds the codes that are counted apart for one handler.
+const maxCodes = 32
+
+// A Timing is what one handler has done since the layer started.
+type Timing struct {
+	Name     string          // of its packet, or of work that no packet causes
+	Packet   bool            // which of the two
+	Latency  queue.Histogram // of its turns, from arrival to answer
+	OnLoop   time.Duration   // for which it kept every other turn waiting
+	Longest  time.Duration   // the longest stretch of that
+	OK       uint64
+	Refusals map[string]uint64 // by code, also of packets that got no turn
+}
+
+// A stopwatch times the loop. The end of one lap starts the next, so a run of a
+// handler costs one reading of the clock, and includes decoding its packet.
+type stopwatch struct {
+	mark       time.Duration // the latest reading
+	stepAt     time.Duration // the step's first
+	handlers   map[string]*Timing
+	procedures map[string]*queue.Histogram // by routine
+}
+
+// lap returns the time since the last lap, and tells the watchdog that the loop moves.
+func (l *Layer) lap() time.Duration {
+	before := l.watch.mark
+	l.watch.mark = l.cfg.Clock()
+	l.pulse.mark.Store(int64(l.watch.mark))
+	return l.watch.mark - before
+}
+
+// ownLap ends a stretch of the layer's own work, which no handler is to blame for.
+func (l *Layer) ownLap() {
+	l.pulse.blame(nil, nil)
+	l.lap()
+}
+
+func (l *Layer) beginStep() {
+	l.lap()
+	l.watch.stepAt = l.watch.mark
+}
+
+func (l *Layer) endStep() {
+	l.pulse.busy.Add(int64(l.cfg.Clock() - l.watch.stepAt))
+	l.pulse.mark.Store(0)
+}
+
+// timing returns h's figures. Chores are made anew for each run, and share them by name.
+func (l *Layer) timing(h *handler) *Timing {
+	if h.timing == nil {
+		if h.timing = l.watch.handlers[h.info.Name]; h.timing == nil {
+			h.timing = &Timing{Name: h.info.Name, Packet: h.newPacket != nil, Refusals: map[string]uint64{}}
+			l.watch.handlers[h.info.Name] = h.timing
+		}
+	}
+	return h.timing
+}
+
+// takeLoop notes that t starts, or goes on after a wait.
+func (t *Turn) takeLoop(event string) {
+	t.layer.pulse.blame(t.job.handler, t.player)
+	if t.job.arrived == 0 {
+		t.job.arrived = t.layer.watch.mark
+	}
+	t.player.note(event, &t.job, "")
+}
+
+// yieldLoop charges t's handler for the time since takeLoop.
+func (t *Turn) yieldLoop() *Timing {
+	timing, lap := t.layer.timing(t.job.handler), t.layer.lap()
+	timing.OnLoop += lap
+	timing.Longest = max(timing.Longest, lap)
+	return timing
+}
+
+// account notes how t has ended.
+func (t *Turn) account(refusal *packets.Error) {
+	timing, event, outcome := t.yieldLoop(), "answered", "ok"
+	timing.Latency.Add(t.layer.watch.mark - t.job.arrived)
+	if refusal == nil {
+		timing.OK++
+	} else {
+		outcome = refusal.Code
+		timing.refused(outcome)
+	}
+	if t.job.seq == noSeq {
+		event = "ended"
+	}
+	t.player.note(event, &t.job, outcome)
+}
+
+// turnedAway notes that a packet of c's gets no turn.
+func (l *Layer) turnedAway(c *connection, j job, code string) {
+	l.timing(j.handler).refused(code)
+	c.player.note("refused", &j, code)
+}
+
+func (t *Timing) refused(code string) {
+	// A game chooses its codes, and each becomes a label beside "ok".
+	if t.Refusals[code] == 0 && (len(t.Refusals) >= maxCodes || code == "ok" || !utf8.ValidString(code)) {
+		code = "other"
+	}
+	t.Refusals[code]++
+}
+
+func (w *stopwatch) called(routine string, took time.Duration) {
+	if w.procedures[routine] == nil {
+		w.procedures[routine] = new(queue.Histogram)
+	}
+	w.procedures[routine].Add(took)
+}
+
+// Timings returns the figures of each handler that has been used, in no order.
+func (l *Layer) Timings() []Timing {
+	timings := make([]Timing, 0, len(l.watch.handlers))
+	for _, timing := range l.watch.handlers {
+		copied := *timing
+		copied.Refusals = maps.Clone(timing.Refusals)
+		timings = append(timings, copied)
+	}
+	return timings
+}
+
+// Procedures returns how long turns have waited for each routine, by its qualified name.
+func (l *Layer) Procedures() map[string]queue.Histogram {
+	waits := make(map[string]queue.Histogram, len(l.watch.procedures))
+	for routine, histogram := range l.watch.procedures {
+		waits[routine] = *histogram
+	}
+	return waits
+}
+
+// A wait is why a turn is parked. Its two strings exist beforehand, so parking allocates nothing.
+type wait struct {
+	what, which string
+	since       time.Duration
+}
+
+const forDatabase = "the database"
+
+func (w wait) String() string {
+	if w.what == forDatabase {
+		return queue.CallName(w.which) + "_REQ"
+	}
+	return cmp.Or(w.which, w.what)
+}
+
+// A ParkedTurn is a turn that waits.
+type ParkedTurn struct {
+	Turn     string // its packet, or its work
+	Player   string // empty if it has none
+	WaitsFor string
+	Waited   time.Duration
+	Behind   int // turns in the same mailbox
+}
+
+// Parked returns the turns that wait, in no order.
+func (l *Layer) Parked() (parked []ParkedTurn) {
+	for co := range l.active {
+		t := co.turn
+		if t == nil || t == l.current {
+			continue
+		}
+		p := ParkedTurn{Turn: t.job.handler.info.Name, Player: t.Name(), WaitsFor: co.wait.String(), Waited: l.watch.mark - co.wait.since}
+		if t.mailbox != nil {
+			p.Behind = len(t.mailbox.jobs)
+		}
+		parked = append(parked, p)
+	}
+	return parked
+}

@@ -1,0 +1,118 @@
+package user
+
+import (
+	"bytes"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+const (
+	// stallLooks is how many looks in a row must find the loop in one place.
+	// Counting looks, and not time, means that a pause of the process is no stall.
+	stallLooks = 10
+	// maxStackDump bounds the search through all stacks; each parked turn has one.
+	maxStackDump = 64 << 20
+)
+
+// A pulse is what other goroutines can see of the loop, also while it is blocked.
+type pulse struct {
+	mark    atomic.Int64 // the stopwatch's, or 0 between steps
+	handler atomic.Pointer[handler]
+	player  atomic.Pointer[Login]
+
+	busy      atomic.Int64
+	stalls    atomic.Uint64
+	stalledAt atomic.Int64 // the mark of the latest stall
+}
+
+// blame names who has the loop. A load is far cheaper than a store.
+func (p *pulse) blame(h *handler, of *player) {
+	var who *Login
+	if of != nil {
+		who = of.badge
+	}
+	if p.handler.Load() != h {
+		p.handler.Store(h)
+	}
+	if p.player.Load() != who {
+		p.player.Store(who)
+	}
+}
+
+// A Pulse is the state of the loop itself.
+type Pulse struct {
+	Busy    time.Duration // spent in steps that have ended
+	Stalls  uint64        // that the watchdog has logged
+	Stalled bool          // the latest of them still lasts
+	// Results and Tasks are the layer's own queues: from the database layer, and from Do.
+	Results, Tasks queue.Stats
+}
+
+// Pulse does not need the loop, and any goroutine may call it.
+func (l *Layer) Pulse() Pulse {
+	p := &l.pulse
+	mark := p.mark.Load()
+	return Pulse{
+		Busy: time.Duration(p.busy.Load()), Stalls: p.stalls.Load(), Stalled: mark != 0 && mark == p.stalledAt.Load(),
+		Results: l.results.Stats(), Tasks: l.tasks.Stats(),
+	}
+}
+
+// watchdog reports each stall once, until stop is closed.
+func (l *Layer) watchdog(stop <-chan struct{}) {
+	ticker := time.NewTicker(l.cfg.Watchdog / stallLooks)
+	defer ticker.Stop()
+	var last int64
+	for looks := 0; ; {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+		}
+		if mark := l.pulse.mark.Load(); mark == 0 || mark != last {
+			last, looks = mark, 0
+		} else if looks++; looks == stallLooks {
+			l.reportStall(mark)
+		}
+	}
+}
+
+func (l *Layer) reportStall(mark int64) {
+	// The counts come first, as the log may be what blocks.
+	l.pulse.stalledAt.Store(mark)
+	l.pulse.stalls.Add(1)
+	event := l.cfg.Log.Error().Stringer("limit", l.cfg.Watchdog)
+	if h := l.pulse.handler.Load(); h != nil {
+		event = event.Str("turn", h.info.Name)
+	}
+	if p := l.pulse.player.Load(); p != nil {
+		event = event.Int64("player", p.Player).Str("name", p.Name)
+	}
+	event.Bytes("stack", blockingStack()).Msg("the user loop is blocked")
+}
+
+// blockingStack returns the stack of the turn that is not parked, or else the loop's.
+func blockingStack() (found []byte) {
+	for stack := range bytes.SplitSeq(allStacks(), []byte("\n\n")) {
+		calls := func(method string) bool { return bytes.Contains(stack, []byte("layers/user."+method+"(")) }
+		if calls("(*Turn).run") && !calls("(*Turn).park") {
+			return stack
+		}
+		if calls("(*Layer).Step") {
+			found = stack
+		}
+	}
+	return found
+}
+
+func allStacks() []byte {
+	for size := 1 << 20; ; size *= 8 {
+		dump := make([]byte, size)
+		if n := runtime.Stack(dump, true); n < size || size >= maxStackDump {
+			return dump[:n]
+		}
+	}
+}
