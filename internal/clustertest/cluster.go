@@ -105,7 +105,6 @@ func New(t testing.TB, options Options) *Cluster {
 // AddServer lays out one more game server, and does not start it.
 func (c *Cluster) AddServer() *Member {
 	m := c.newMember("server", fmt.Sprintf("server-%d", len(c.Servers)+1))
-	m.Set("console.socket=" + m.socket())
 	m.Set(c.shared...)
 	c.Servers = append(c.Servers, m)
 	return m

@@ -25,6 +25,25 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: BannedPlayers{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: BeginLogin{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -36,37 +55,13 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
-		stub: BlockPlayer{},
+		stub: ClaimSchedule{},
 		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
-			{"p_most", "integer", false},
+			{"p_name", "text", false},
+			{"p_due", "timestamp with time zone", false},
+			{"p_claimant", "text", false},
 		},
-	},
-	{
-		stub: BlockedNames{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-		},
-		Result: "text[]",
-	},
-	{
-		stub: ChannelHistory{},
-		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_channel", "text", false},
-			{"p_before", "bigint", false},
-			{"p_most", "integer", false},
-		},
-		Columns: []columnSpec{
-			{"id", "bigint", false},
-			{"position", "bigint", false},
-			{"sender", "text", false},
-			{"text", "text", false},
-			{"sent_ms", "bigint", false},
-			{"pushed_to", "bigint", false},
-		},
+		Result: "boolean",
 	},
 	{
 		stub: ConfigureConnection{},
@@ -92,14 +87,6 @@ var expectedRoutines = []routineSpec{
 			{"p_issuer", "text", false},
 			{"p_subject", "text", false},
 			{"p_name", "text", false},
-			{"p_name_key", "text", false},
-		},
-		Result: "bigint",
-	},
-	{
-		stub: EndFriendship{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
 			{"p_name_key", "text", false},
 		},
 		Result: "bigint",
@@ -152,13 +139,6 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
-		stub: ForgetWhispers{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_ids", "bigint[]", false},
-		},
-	},
-	{
 		stub: GuardWrites{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -183,38 +163,8 @@ var expectedRoutines = []routineSpec{
 			{"p_center_id", "text", false},
 			{"p_term", "bigint", false},
 			{"p_seconds", "double precision", false},
-			{"p_needed", "boolean", false},
 		},
 		Result: "bigint",
-	},
-	{
-		stub: JoinChannel{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_channel", "text", false},
-			{"p_most", "integer", false},
-		},
-	},
-	{
-		stub: KeepWhisper{},
-		Parameters: []parameterSpec{
-			{"p_sender_id", "bigint", false},
-			{"p_name_key", "text", false},
-			{"p_id", "bigint", false},
-			{"p_text", "text", false},
-			{"p_sent_ms", "bigint", false},
-			{"p_seconds", "double precision", false},
-			{"p_per_receiver", "integer", false},
-			{"p_per_pair", "integer", false},
-		},
-		Result: "bigint",
-	},
-	{
-		stub: LeaveChannel{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_channel", "text", false},
-		},
 	},
 	{
 		stub: LimitTransaction{},
@@ -224,20 +174,44 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: ListCommands{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_limit", "integer", false},
+			{"p_before_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"id", "bigint", false},
+			{"at", "timestamp with time zone", false},
+			{"who", "text", false},
+			{"member", "text", false},
+			{"source", "text", false},
+			{"command", "text", false},
+			{"calls", "text", false},
+			{"outcome", "text", false},
+		},
+	},
+	{
+		stub: ListParties{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_after", "bigint", false},
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: LockPlayer{},
 		Parameters: []parameterSpec{
 			{"player_id", "bigint", false},
 		},
-	},
-	{
-		stub: OfferFriendship{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
-			{"p_accepting", "boolean", false},
-			{"p_most", "integer", false},
-		},
-		Result: "bigint",
 	},
 	{
 		stub: OvertakenLogins{},
@@ -272,6 +246,21 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: PartyDisband{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_party_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: PartyHandOver{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -303,6 +292,14 @@ var expectedRoutines = []routineSpec{
 			{"member_ids", "bigint[]", false},
 			{"member_names", "text[]", false},
 		},
+	},
+	{
+		stub: PartyInvitees{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_party_id", "bigint", false},
+		},
+		Result: "text",
 	},
 	{
 		stub: PartyJoin{},
@@ -384,11 +381,42 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
-		stub: PruneChat{},
+		stub: PlayerNamed{},
+		Set:  true,
 		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+			{"p_name_key", "text", false},
 		},
-		Result: "boolean",
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
+		stub: PlayerRecords{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_ids", "bigint[]", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
 	},
 	{
 		stub: PruneReceipts{},
@@ -399,34 +427,6 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
-		stub: PutBackWhispers{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_login", "bigint", false},
-			{"p_ids", "bigint[]", false},
-			{"p_senders", "bigint[]", false},
-			{"p_texts", "text[]", false},
-			{"p_times", "bigint[]", false},
-			{"p_seconds", "double precision", false},
-			{"p_per_receiver", "integer", false},
-		},
-	},
-	{
-		stub: ReadSocial{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_skip", "bigint[]", false},
-		},
-		Columns: []columnSpec{
-			{"blocked", "bigint[]", false},
-			{"channels", "text[]", false},
-			{"muted_until_ms", "bigint", false},
-			{"mute_reason", "text", false},
-			{"contacts", "lamina.contact[]", false},
-			{"whispers", "lamina.chat_message[]", false},
-		},
-	},
-	{
 		stub: ReceiptSeqs{},
 		Parameters: []parameterSpec{
 			{"player_id", "bigint", false},
@@ -435,15 +435,9 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint[]",
 	},
 	{
-		stub: RecordMessage{},
+		stub: RecordCommands{},
 		Parameters: []parameterSpec{
-			{"p_sender_id", "bigint", false},
-			{"p_channel", "text", false},
-			{"p_id", "bigint", false},
-			{"p_text", "text", false},
-			{"p_sent_ms", "bigint", false},
-			{"p_seconds", "double precision", false},
-			{"p_most", "integer", false},
+			{"p_records", "text", false},
 		},
 	},
 	{
@@ -525,20 +519,32 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: SearchPlayers{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_part", "text", false},
+			{"p_player_id", "bigint", false},
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: SetFlag{},
 		Parameters: []parameterSpec{
 			{"p_name", "text", false},
 			{"p_value", "text", false},
 		},
-	},
-	{
-		stub: SetMute{},
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
-			{"p_until_ms", "bigint", false},
-			{"p_reason", "text", false},
-		},
-		Result: "bigint",
 	},
 	{
 		stub: SetPassword{},
@@ -548,11 +554,12 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
-		stub: SocialNews{},
+		stub: SimilarNames{},
+		Set:  true,
 		Parameters: []parameterSpec{
-			{"p_player_ids", "bigint[]", false},
+			{"p_name_key", "text", false},
 		},
-		Result: "bigint[]",
+		Result: "text",
 	},
 	{
 		stub: StoreReceipts{},
@@ -573,34 +580,6 @@ var expectedRoutines = []routineSpec{
 		},
 		Result: "boolean",
 	},
-	{
-		stub: UnblockPlayer{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
-		},
-	},
 }
 
-var expectedTypes = []typeSpec{
-	{
-		Name: "lamina.chat_message",
-		Fields: []columnSpec{
-			{"id", "bigint", false},
-			{"position", "bigint", false},
-			{"sender", "text", false},
-			{"text", "text", false},
-			{"sent_ms", "bigint", false},
-			{"pushed_to", "bigint", false},
-		},
-	},
-	{
-		Name: "lamina.contact",
-		Fields: []columnSpec{
-			{"id", "bigint", false},
-			{"name", "text", false},
-			{"offered", "boolean", false},
-			{"offers", "boolean", false},
-		},
-	},
-}
+var expectedTypes = []typeSpec{}
