@@ -154,6 +154,11 @@ server-2 network written packet 9001 ;`)
 	ct.Call(ann, heal(1))
 	want(t, "events after the end", events(one, "Ann", fmt.Sprint("e.seq == ", ann.Seq)), "")
 	want(t, "events after the last", one.Eval(t, `local all = players.traced("Ann") print(#players.traced("Ann", all[#all-1].time), players.traced("Ann", all[#all].time))`), "1\tnil")
+	want(t, "a follower has seen them all", one.Eval(t, `local last, n = "", 0
+		for events in function() return players.traced("Ann", last) end do
+			for _, e in ipairs(events) do n, last = n + 1, e.time end
+		end
+		print(n == #players.traced("Ann"))`), "true")
 
 	one.Eval(t, `for i = 1, 16 do players.trace("p" .. i) end`)
 	fails(t, one, `players.trace("p17")`, "16 traces are running")

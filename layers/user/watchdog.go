@@ -84,14 +84,15 @@ func (l *Layer) reportStall(mark int64) {
 	// The counts come first, as the log may be what blocks.
 	l.pulse.stalledAt.Store(mark)
 	l.pulse.stalls.Add(1)
-	event := l.cfg.Log.Error().Stringer("limit", l.cfg.Watchdog)
+	with := l.cfg.Log.With().Stringer("limit", l.cfg.Watchdog)
 	if h := l.pulse.handler.Load(); h != nil {
-		event = event.Str("turn", h.info.Name)
+		with = with.Str("turn", h.info.Name)
 	}
 	if p := l.pulse.player.Load(); p != nil {
-		event = event.Int64("player", p.Player).Str("name", p.Name)
+		with = with.Int64("player", p.Player).Str("name", p.Name)
 	}
-	event.Bytes("stack", blockingStack()).Msg("the user loop is blocked")
+	log := with.Logger()
+	log.Error().Bytes("stack", blockingStack()).Msg("the user loop is blocked")
 }
 
 // blockingStack returns the stack of the turn that is not parked, or else the loop's.
