@@ -126,6 +126,97 @@ func (c BeginLogin) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
+// BlockPlayer calls the function lamina.block_player.
+//
+// Blocks a player, and deletes its whispers that wait.
+//
+// It may fail with [ErrBadRequest], [ErrListFull], [ErrNotFound].
+type BlockPlayer struct {
+	PlayerID int64
+	NameKey  string
+	Most     int32
+}
+
+// Call runs the function on db.
+func (c BlockPlayer) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BlockPlayer) Routine() (name string, readOnly bool) {
+	return "lamina.block_player", false
+}
+
+// SQL returns the call and its arguments.
+func (c BlockPlayer) SQL() (string, []any) {
+	return "SELECT lamina.block_player($1::bigint, $2::text, $3::integer)",
+		[]any{c.PlayerID, c.NameKey, c.Most}
+}
+
+// Scan reads the result of the call.
+func (c BlockPlayer) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// BlockedNames calls the function lamina.blocked_names.
+//
+// Returns the names that a player blocks.
+type BlockedNames struct {
+	PlayerID int64
+}
+
+// Call runs the function on db.
+func (c BlockedNames) Call(ctx context.Context, db DB) ([]string, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BlockedNames) Routine() (name string, readOnly bool) {
+	return "lamina.blocked_names", true
+}
+
+// SQL returns the call and its arguments.
+func (c BlockedNames) SQL() (string, []any) {
+	return "SELECT lamina.blocked_names($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c BlockedNames) Scan(rows Rows) ([]string, error) {
+	return scanOne(c, rows, readValue(arrayOf(textCodec)))
+}
+
+// ChannelHistory calls the function lamina.channel_history.
+//
+// Returns messages before a position, newest first, but for those of blocked players.
+type ChannelHistory struct {
+	PlayerID int64
+	Channel  string
+	Before   int64
+	Most     int32
+}
+
+// Call runs the function on db.
+func (c ChannelHistory) Call(ctx context.Context, db DB) ([]ChatMessage, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ChannelHistory) Routine() (name string, readOnly bool) {
+	return "lamina.channel_history", true
+}
+
+// SQL returns the call and its arguments.
+func (c ChannelHistory) SQL() (string, []any) {
+	return `SELECT id, "position", sender, text, sent_ms, pushed_to FROM lamina.channel_history($1::bigint, $2::text, $3::bigint, $4::integer)`,
+		[]any{c.PlayerID, c.Channel, c.Before, c.Most}
+}
+
+// Scan reads the result of the call.
+func (c ChannelHistory) Scan(rows Rows) ([]ChatMessage, error) {
+	return scanAll(c, rows, readRow[ChatMessage])
+}
+
 // ClaimSchedule calls the function lamina.claim_schedule.
 //
 // Returns whether the claimant is the first to ask for this run of a schedule. One that missed the answer may ask again.
@@ -249,6 +340,37 @@ func (c CreateIdentity) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c CreateIdentity) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// EndFriendship calls the function lamina.end_friendship.
+//
+// Removes a friend, or a request in either direction. Returns the other player.
+//
+// It may fail with [ErrBadRequest], [ErrNotFound].
+type EndFriendship struct {
+	PlayerID int64
+	NameKey  string
+}
+
+// Call runs the function on db.
+func (c EndFriendship) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (EndFriendship) Routine() (name string, readOnly bool) {
+	return "lamina.end_friendship", false
+}
+
+// SQL returns the call and its arguments.
+func (c EndFriendship) SQL() (string, []any) {
+	return "SELECT lamina.end_friendship($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c EndFriendship) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
@@ -384,6 +506,35 @@ func (c FindToken) Scan(rows Rows) ([]Ownership, error) {
 	return scanAll(c, rows, readRow[Ownership])
 }
 
+// ForgetWhispers calls the function lamina.forget_whispers.
+//
+// Deletes whispers that have been delivered.
+type ForgetWhispers struct {
+	PlayerID int64
+	IDs      []int64
+}
+
+// Call runs the function on db.
+func (c ForgetWhispers) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ForgetWhispers) Routine() (name string, readOnly bool) {
+	return "lamina.forget_whispers", false
+}
+
+// SQL returns the call and its arguments.
+func (c ForgetWhispers) SQL() (string, []any) {
+	return "SELECT lamina.forget_whispers($1::bigint, $2::bigint[])",
+		[]any{c.PlayerID, orEmpty(c.IDs)}
+}
+
+// Scan reads the result of the call.
+func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // GuardWrites calls the function lamina.guard_writes.
 //
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
@@ -446,11 +597,12 @@ func (c GuardWrites) Scan(rows Rows) ([]GuardWritesRow, error) {
 
 // HoldLease calls the function lamina.hold_lease.
 //
-// Renews the lease of the given term, or takes one that has expired under a new term. Returns the term, or 0 if another holds it.
+// Renews the lease of the given term, or takes one that has expired under a new term. Returns the term, or 0 if another holds it. A center that no game server needs also gets 0 while one that is needed has been asking.
 type HoldLease struct {
 	CenterID string
 	Term     int64
 	Seconds  float64
+	Needed   bool
 }
 
 // Call runs the function on db.
@@ -465,13 +617,111 @@ func (HoldLease) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c HoldLease) SQL() (string, []any) {
-	return "SELECT lamina.hold_lease($1::text, $2::bigint, $3::double precision)",
-		[]any{c.CenterID, c.Term, c.Seconds}
+	return "SELECT lamina.hold_lease($1::text, $2::bigint, $3::double precision, $4::boolean)",
+		[]any{c.CenterID, c.Term, c.Seconds, c.Needed}
 }
 
 // Scan reads the result of the call.
 func (c HoldLease) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// JoinChannel calls the function lamina.join_channel.
+//
+// Puts a player in a channel, if it is not in it.
+//
+// It may fail with [ErrListFull].
+type JoinChannel struct {
+	PlayerID int64
+	Channel  string
+	Most     int32
+}
+
+// Call runs the function on db.
+func (c JoinChannel) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (JoinChannel) Routine() (name string, readOnly bool) {
+	return "lamina.join_channel", false
+}
+
+// SQL returns the call and its arguments.
+func (c JoinChannel) SQL() (string, []any) {
+	return "SELECT lamina.join_channel($1::bigint, $2::text, $3::integer)",
+		[]any{c.PlayerID, c.Channel, c.Most}
+}
+
+// Scan reads the result of the call.
+func (c JoinChannel) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// KeepWhisper calls the function lamina.keep_whisper.
+//
+// Stores a whisper, unless its receiver blocks the sender, and returns the receiver.
+//
+// It may fail with [ErrInboxFull], [ErrNotFound].
+type KeepWhisper struct {
+	SenderID    int64
+	NameKey     string
+	ID          int64
+	Text        string
+	SentMs      int64
+	Seconds     float64
+	PerReceiver int32
+	PerPair     int32
+}
+
+// Call runs the function on db.
+func (c KeepWhisper) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (KeepWhisper) Routine() (name string, readOnly bool) {
+	return "lamina.keep_whisper", false
+}
+
+// SQL returns the call and its arguments.
+func (c KeepWhisper) SQL() (string, []any) {
+	return "SELECT lamina.keep_whisper($1::bigint, $2::text, $3::bigint, $4::text, $5::bigint, $6::double precision, $7::integer, $8::integer)",
+		[]any{c.SenderID, c.NameKey, c.ID, c.Text, c.SentMs, c.Seconds, c.PerReceiver, c.PerPair}
+}
+
+// Scan reads the result of the call.
+func (c KeepWhisper) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// LeaveChannel calls the function lamina.leave_channel.
+//
+// Takes a player out of a channel, if it is in it.
+type LeaveChannel struct {
+	PlayerID int64
+	Channel  string
+}
+
+// Call runs the function on db.
+func (c LeaveChannel) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (LeaveChannel) Routine() (name string, readOnly bool) {
+	return "lamina.leave_channel", false
+}
+
+// SQL returns the call and its arguments.
+func (c LeaveChannel) SQL() (string, []any) {
+	return "SELECT lamina.leave_channel($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.Channel}
+}
+
+// Scan reads the result of the call.
+func (c LeaveChannel) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }
 
 // LimitTransaction calls the function lamina.limit_transaction.
@@ -612,6 +862,40 @@ func (c LockPlayer) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c LockPlayer) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
+}
+
+// OfferFriendship calls the function lamina.offer_friendship.
+//
+// Asks a player to be a friend, or accepts its request. Returns that player.
+//
+// It may fail with [ErrBadRequest], [ErrInboxFull], [ErrListFull],
+// [ErrNotFound].
+type OfferFriendship struct {
+	PlayerID  int64
+	NameKey   string
+	Accepting bool
+	Most      int32
+}
+
+// Call runs the function on db.
+func (c OfferFriendship) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (OfferFriendship) Routine() (name string, readOnly bool) {
+	return "lamina.offer_friendship", false
+}
+
+// SQL returns the call and its arguments.
+func (c OfferFriendship) SQL() (string, []any) {
+	return "SELECT lamina.offer_friendship($1::bigint, $2::text, $3::boolean, $4::integer)",
+		[]any{c.PlayerID, c.NameKey, c.Accepting, c.Most}
+}
+
+// Scan reads the result of the call.
+func (c OfferFriendship) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
 }
 
 // OvertakenLogins calls the function lamina.overtaken_logins.
@@ -1061,6 +1345,34 @@ func (c PlayerRecords) Scan(rows Rows) ([]PlayerRecord, error) {
 	return scanAll(c, rows, readRow[PlayerRecord])
 }
 
+// PruneChat calls the function lamina.prune_chat.
+//
+// Deletes some expired whispers and history, and returns whether more may be left.
+type PruneChat struct {
+	Most int32
+}
+
+// Call runs the function on db.
+func (c PruneChat) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PruneChat) Routine() (name string, readOnly bool) {
+	return "lamina.prune_chat", false
+}
+
+// SQL returns the call and its arguments.
+func (c PruneChat) SQL() (string, []any) {
+	return "SELECT lamina.prune_chat($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c PruneChat) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
+}
+
 // PruneReceipts calls the function lamina.prune_receipts.
 //
 // Deletes some of the oldest expired receipts, raises pruned_seq to cover them, and returns how many went.
@@ -1088,6 +1400,79 @@ func (c PruneReceipts) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c PruneReceipts) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// PutBackWhispers calls the function lamina.put_back_whispers.
+//
+// Keeps whispers that were pushed to a login while it had no connection. Those that are stored already have sender 0.
+type PutBackWhispers struct {
+	PlayerID    int64
+	Login       int64
+	IDs         []int64
+	Senders     []int64
+	Texts       []string
+	Times       []int64
+	Seconds     float64
+	PerReceiver int32
+}
+
+// Call runs the function on db.
+func (c PutBackWhispers) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PutBackWhispers) Routine() (name string, readOnly bool) {
+	return "lamina.put_back_whispers", false
+}
+
+// SQL returns the call and its arguments.
+func (c PutBackWhispers) SQL() (string, []any) {
+	return "SELECT lamina.put_back_whispers($1::bigint, $2::bigint, $3::bigint[], $4::bigint[], $5::text[], $6::bigint[], $7::double precision, $8::integer)",
+		[]any{
+			c.PlayerID,
+			c.Login,
+			orEmpty(c.IDs),
+			orEmpty(c.Senders),
+			orEmpty(c.Texts),
+			orEmpty(c.Times),
+			c.Seconds,
+			c.PerReceiver,
+		}
+}
+
+// Scan reads the result of the call.
+func (c PutBackWhispers) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// ReadSocial calls the function lamina.read_social.
+//
+// Returns all that chat and friends know of a player, with about 32 KiB of its oldest whispers that are not in skip.
+type ReadSocial struct {
+	PlayerID int64
+	Skip     []int64
+}
+
+// Call runs the function on db.
+func (c ReadSocial) Call(ctx context.Context, db DB) (Social, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ReadSocial) Routine() (name string, readOnly bool) {
+	return "lamina.read_social", true
+}
+
+// SQL returns the call and its arguments.
+func (c ReadSocial) SQL() (string, []any) {
+	return "SELECT blocked, channels, muted_until_ms, mute_reason, contacts::text, whispers::text FROM lamina.read_social($1::bigint, $2::bigint[])",
+		[]any{c.PlayerID, orEmpty(c.Skip)}
+}
+
+// Scan reads the result of the call.
+func (c ReadSocial) Scan(rows Rows) (Social, error) {
+	return scanOne(c, rows, readRow[Social])
 }
 
 // ReceiptSeqs calls the function lamina.receipt_seqs.
@@ -1144,6 +1529,40 @@ func (c RecordCommands) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RecordCommands) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// RecordMessage calls the function lamina.record_message.
+//
+// Adds a message to a channel's history, and drops all but the latest.
+type RecordMessage struct {
+	SenderID int64
+	Channel  string
+	ID       int64
+	Text     string
+	SentMs   int64
+	Seconds  float64
+	Most     int32
+}
+
+// Call runs the function on db.
+func (c RecordMessage) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RecordMessage) Routine() (name string, readOnly bool) {
+	return "lamina.record_message", false
+}
+
+// SQL returns the call and its arguments.
+func (c RecordMessage) SQL() (string, []any) {
+	return "SELECT lamina.record_message($1::bigint, $2::text, $3::bigint, $4::text, $5::bigint, $6::double precision, $7::integer)",
+		[]any{c.SenderID, c.Channel, c.ID, c.Text, c.SentMs, c.Seconds, c.Most}
+}
+
+// Scan reads the result of the call.
+func (c RecordMessage) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
@@ -1440,6 +1859,38 @@ func (c SetFlag) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// SetMute calls the function lamina.set_mute.
+//
+// Mutes a player until a Unix time, or with 0 lifts its mute. Returns the player.
+//
+// It may fail with [ErrNotFound].
+type SetMute struct {
+	NameKey string
+	UntilMs int64
+	Reason  string
+}
+
+// Call runs the function on db.
+func (c SetMute) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SetMute) Routine() (name string, readOnly bool) {
+	return "lamina.set_mute", false
+}
+
+// SQL returns the call and its arguments.
+func (c SetMute) SQL() (string, []any) {
+	return "SELECT lamina.set_mute($1::text, $2::bigint, $3::text)",
+		[]any{c.NameKey, c.UntilMs, c.Reason}
+}
+
+// Scan reads the result of the call.
+func (c SetMute) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // SetPassword calls the function lamina.set_password.
 //
 // Replaces a player's password.
@@ -1495,6 +1946,34 @@ func (c SimilarNames) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c SimilarNames) Scan(rows Rows) ([]string, error) {
 	return scanAll(c, rows, readValue(textCodec))
+}
+
+// SocialNews calls the function lamina.social_news.
+//
+// Returns those of the players for whom somebody else has stored something.
+type SocialNews struct {
+	PlayerIDs []int64
+}
+
+// Call runs the function on db.
+func (c SocialNews) Call(ctx context.Context, db DB) ([]int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SocialNews) Routine() (name string, readOnly bool) {
+	return "lamina.social_news", true
+}
+
+// SQL returns the call and its arguments.
+func (c SocialNews) SQL() (string, []any) {
+	return "SELECT lamina.social_news($1::bigint[])",
+		[]any{orEmpty(c.PlayerIDs)}
+}
+
+// Scan reads the result of the call.
+func (c SocialNews) Scan(rows Rows) ([]int64, error) {
+	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
 }
 
 // StoreReceipts calls the function lamina.store_receipts.
@@ -1567,4 +2046,35 @@ func (c UnbanPlayer) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c UnbanPlayer) Scan(rows Rows) (bool, error) {
 	return scanOne(c, rows, readValue(boolCodec))
+}
+
+// UnblockPlayer calls the function lamina.unblock_player.
+//
+// Lifts a block, if there is one.
+//
+// It may fail with [ErrBadRequest], [ErrNotFound].
+type UnblockPlayer struct {
+	PlayerID int64
+	NameKey  string
+}
+
+// Call runs the function on db.
+func (c UnblockPlayer) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (UnblockPlayer) Routine() (name string, readOnly bool) {
+	return "lamina.unblock_player", false
+}
+
+// SQL returns the call and its arguments.
+func (c UnblockPlayer) SQL() (string, []any) {
+	return "SELECT lamina.unblock_player($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c UnblockPlayer) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }

@@ -55,6 +55,39 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: BlockPlayer{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name_key", "text", false},
+			{"p_most", "integer", false},
+		},
+	},
+	{
+		stub: BlockedNames{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+		},
+		Result: "text[]",
+	},
+	{
+		stub: ChannelHistory{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_channel", "text", false},
+			{"p_before", "bigint", false},
+			{"p_most", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"id", "bigint", false},
+			{"position", "bigint", false},
+			{"sender", "text", false},
+			{"text", "text", false},
+			{"sent_ms", "bigint", false},
+			{"pushed_to", "bigint", false},
+		},
+	},
+	{
 		stub: ClaimSchedule{},
 		Parameters: []parameterSpec{
 			{"p_name", "text", false},
@@ -87,6 +120,14 @@ var expectedRoutines = []routineSpec{
 			{"p_issuer", "text", false},
 			{"p_subject", "text", false},
 			{"p_name", "text", false},
+			{"p_name_key", "text", false},
+		},
+		Result: "bigint",
+	},
+	{
+		stub: EndFriendship{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
 			{"p_name_key", "text", false},
 		},
 		Result: "bigint",
@@ -139,6 +180,13 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: ForgetWhispers{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_ids", "bigint[]", false},
+		},
+	},
+	{
 		stub: GuardWrites{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -163,8 +211,38 @@ var expectedRoutines = []routineSpec{
 			{"p_center_id", "text", false},
 			{"p_term", "bigint", false},
 			{"p_seconds", "double precision", false},
+			{"p_needed", "boolean", false},
 		},
 		Result: "bigint",
+	},
+	{
+		stub: JoinChannel{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_channel", "text", false},
+			{"p_most", "integer", false},
+		},
+	},
+	{
+		stub: KeepWhisper{},
+		Parameters: []parameterSpec{
+			{"p_sender_id", "bigint", false},
+			{"p_name_key", "text", false},
+			{"p_id", "bigint", false},
+			{"p_text", "text", false},
+			{"p_sent_ms", "bigint", false},
+			{"p_seconds", "double precision", false},
+			{"p_per_receiver", "integer", false},
+			{"p_per_pair", "integer", false},
+		},
+		Result: "bigint",
+	},
+	{
+		stub: LeaveChannel{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_channel", "text", false},
+		},
 	},
 	{
 		stub: LimitTransaction{},
@@ -212,6 +290,16 @@ var expectedRoutines = []routineSpec{
 		Parameters: []parameterSpec{
 			{"player_id", "bigint", false},
 		},
+	},
+	{
+		stub: OfferFriendship{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name_key", "text", false},
+			{"p_accepting", "boolean", false},
+			{"p_most", "integer", false},
+		},
+		Result: "bigint",
 	},
 	{
 		stub: OvertakenLogins{},
@@ -419,12 +507,47 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: PruneChat{},
+		Parameters: []parameterSpec{
+			{"p_most", "integer", false},
+		},
+		Result: "boolean",
+	},
+	{
 		stub: PruneReceipts{},
 		Parameters: []parameterSpec{
 			{"keep_ms", "bigint", false},
 			{"most", "bigint", false},
 		},
 		Result: "bigint",
+	},
+	{
+		stub: PutBackWhispers{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_login", "bigint", false},
+			{"p_ids", "bigint[]", false},
+			{"p_senders", "bigint[]", false},
+			{"p_texts", "text[]", false},
+			{"p_times", "bigint[]", false},
+			{"p_seconds", "double precision", false},
+			{"p_per_receiver", "integer", false},
+		},
+	},
+	{
+		stub: ReadSocial{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_skip", "bigint[]", false},
+		},
+		Columns: []columnSpec{
+			{"blocked", "bigint[]", false},
+			{"channels", "text[]", false},
+			{"muted_until_ms", "bigint", false},
+			{"mute_reason", "text", false},
+			{"contacts", "lamina.contact[]", false},
+			{"whispers", "lamina.chat_message[]", false},
+		},
 	},
 	{
 		stub: ReceiptSeqs{},
@@ -438,6 +561,18 @@ var expectedRoutines = []routineSpec{
 		stub: RecordCommands{},
 		Parameters: []parameterSpec{
 			{"p_records", "text", false},
+		},
+	},
+	{
+		stub: RecordMessage{},
+		Parameters: []parameterSpec{
+			{"p_sender_id", "bigint", false},
+			{"p_channel", "text", false},
+			{"p_id", "bigint", false},
+			{"p_text", "text", false},
+			{"p_sent_ms", "bigint", false},
+			{"p_seconds", "double precision", false},
+			{"p_most", "integer", false},
 		},
 	},
 	{
@@ -547,6 +682,15 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: SetMute{},
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+			{"p_until_ms", "bigint", false},
+			{"p_reason", "text", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub: SetPassword{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -560,6 +704,13 @@ var expectedRoutines = []routineSpec{
 			{"p_name_key", "text", false},
 		},
 		Result: "text",
+	},
+	{
+		stub: SocialNews{},
+		Parameters: []parameterSpec{
+			{"p_player_ids", "bigint[]", false},
+		},
+		Result: "bigint[]",
 	},
 	{
 		stub: StoreReceipts{},
@@ -580,6 +731,34 @@ var expectedRoutines = []routineSpec{
 		},
 		Result: "boolean",
 	},
+	{
+		stub: UnblockPlayer{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name_key", "text", false},
+		},
+	},
 }
 
-var expectedTypes = []typeSpec{}
+var expectedTypes = []typeSpec{
+	{
+		Name: "lamina.chat_message",
+		Fields: []columnSpec{
+			{"id", "bigint", false},
+			{"position", "bigint", false},
+			{"sender", "text", false},
+			{"text", "text", false},
+			{"sent_ms", "bigint", false},
+			{"pushed_to", "bigint", false},
+		},
+	},
+	{
+		Name: "lamina.contact",
+		Fields: []columnSpec{
+			{"id", "bigint", false},
+			{"name", "text", false},
+			{"offered", "boolean", false},
+			{"offers", "boolean", false},
+		},
+	},
+}

@@ -6,6 +6,46 @@ import (
 	"time"
 )
 
+// ChatMessage is a row of lamina.chat_message.
+type ChatMessage struct {
+	ID       int64
+	Position int64
+	Sender   string
+	Text     string
+	SentMs   int64
+	PushedTo int64
+}
+
+func (r *ChatMessage) fields() []field {
+	return []field{
+		bind("id", &r.ID, int8Codec),
+		bind("position", &r.Position, int8Codec),
+		bind("sender", &r.Sender, textCodec),
+		bind("text", &r.Text, textCodec),
+		bind("sent_ms", &r.SentMs, int8Codec),
+		bind("pushed_to", &r.PushedTo, int8Codec),
+	}
+}
+
+// Contact is a row of lamina.contact.
+//
+// Another player, who was offered friendship, offers it, or both.
+type Contact struct {
+	ID      int64
+	Name    string
+	Offered bool
+	Offers  bool
+}
+
+func (r *Contact) fields() []field {
+	return []field{
+		bind("id", &r.ID, int8Codec),
+		bind("name", &r.Name, textCodec),
+		bind("offered", &r.Offered, boolCodec),
+		bind("offers", &r.Offers, boolCodec),
+	}
+}
+
 // Ownership is a row of lamina.ownership.
 //
 // Who has a player now. server_id is empty if nobody does.
@@ -79,12 +119,35 @@ func (r *Roster) fields() []field {
 	}
 }
 
+// Social is a row of lamina.social.
+type Social struct {
+	Blocked      []int64
+	Channels     []string
+	MutedUntilMs int64
+	MuteReason   string
+	Contacts     []Contact
+	Whispers     []ChatMessage
+}
+
+func (r *Social) fields() []field {
+	return []field{
+		bind("blocked", &r.Blocked, arrayOf(int8Codec)),
+		bind("channels", &r.Channels, arrayOf(textCodec)),
+		bind("muted_until_ms", &r.MutedUntilMs, int8Codec),
+		bind("mute_reason", &r.MuteReason, textCodec),
+		bind("contacts", &r.Contacts, viaText(arrayOf(compositeOf[Contact]()))),
+		bind("whispers", &r.Whispers, viaText(arrayOf(compositeOf[ChatMessage]()))),
+	}
+}
+
 // The errors that the routines declare. Test for them with errors.Is.
 var (
 	ErrAlreadyInParty = &Error{Code: "ALREADY_IN_PARTY", Message: "already in party"}
 	ErrBadCredentials = &Error{Code: "BAD_CREDENTIALS", Message: "bad credentials"}
 	ErrBadRequest     = &Error{Code: "BAD_REQUEST", Message: "bad request"}
 	ErrBanned         = &Error{Code: "BANNED", Message: "banned"}
+	ErrInboxFull      = &Error{Code: "INBOX_FULL", Message: "inbox full"}
+	ErrListFull       = &Error{Code: "LIST_FULL", Message: "list full"}
 	ErrNameTaken      = &Error{Code: "NAME_TAKEN", Message: "name taken"}
 	ErrNotFound       = &Error{Code: "NOT_FOUND", Message: "not found"}
 	ErrNotInParty     = &Error{Code: "NOT_IN_PARTY", Message: "not in party"}
@@ -99,6 +162,8 @@ var declaredErrors = []*Error{
 	ErrBadCredentials,
 	ErrBadRequest,
 	ErrBanned,
+	ErrInboxFull,
+	ErrListFull,
 	ErrNameTaken,
 	ErrNotFound,
 	ErrNotInParty,
