@@ -51,9 +51,9 @@ LANGUAGE sql STABLE AS $$
     SELECT * FROM lamina.player_records(ARRAY(
         SELECT id FROM lamina.players
         WHERE id = ANY (p_player_id
-            || ARRAY(SELECT id FROM lamina.players WHERE name_key >= p_part ORDER BY name_key LIMIT p_limit)
+            || ARRAY(SELECT id FROM (SELECT id, name_key FROM lamina.players WHERE name_key >= p_part ORDER BY name_key LIMIT p_limit) following
+                     WHERE starts_with(name_key, p_part))
             || ARRAY(SELECT lamina._names_holding(p_part, p_limit)))
-          AND (id = p_player_id OR strpos(name_key, p_part) > 0)
         ORDER BY id <> p_player_id, NOT starts_with(name_key, p_part), name_key
         LIMIT p_limit))
 $$;

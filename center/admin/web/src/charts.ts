@@ -16,7 +16,7 @@ const measures: Measure[] = [
   { key: "players", title: "Players", unit: "", adds: true },
   { key: "requests", title: "Requests per second", unit: "", adds: true },
   { key: "busy", title: "User layer busy", unit: "%", adds: false },
-  { key: "response", title: "Response to the center", unit: " ms", adds: false },
+  { key: "response", title: "Response time", unit: " ms", adds: false },
 ];
 
 const margin = { left: 36, right: 4, top: 8, bottom: 18 };
