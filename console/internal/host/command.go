@@ -16,6 +16,9 @@ const (
 	// long as that took, up to maxRest. So a loop of calls leaves the server time.
 	freeCallTime = 100 * time.Millisecond
 	maxRest      = 50 * time.Millisecond
+	// rowRest is added for each row of a result, which costs the server more than
+	// the call's time shows: it must be sent, and then collected as garbage.
+	rowRest = 20 * time.Microsecond
 )
 
 // Do carries out a command, until it ends or ctx does. What it prints goes to out,
@@ -46,8 +49,9 @@ func (p *Process) Do(ctx context.Context, c interp.Command, out io.Writer, calle
 		case r.Call != "":
 			called(r.Call)
 			began := time.Now()
-			orders <- interp.Order{Answer: p.answer(ctx, r)}
-			pace.rest(time.Since(began))
+			answer := p.answer(ctx, r)
+			orders <- interp.Order{Answer: answer}
+			pace.rest(ctx, time.Since(began), answer)
 		default:
 			if _, err := out.Write(r.Output); err != nil {
 				abort(err)
@@ -116,13 +120,19 @@ func Cause(ctx context.Context) error {
 // A pace slows a command that makes many calls.
 type pace struct{ spent, owed time.Duration }
 
-func (p *pace) rest(took time.Duration) {
+func (p *pace) rest(ctx context.Context, took time.Duration, answer *interp.Answer) {
 	if p.spent += took; p.spent < freeCallTime {
 		return
 	}
+	for _, result := range answer.Values {
+		p.owed += time.Duration(len(result.Items)) * rowRest
+	}
 	// A sleep is too coarse for one short call.
 	if p.owed += min(took, maxRest); p.owed >= time.Millisecond {
-		time.Sleep(p.owed)
+		select {
+		case <-time.After(p.owed):
+		case <-ctx.Done():
+		}
 		p.owed = 0
 	}
 }

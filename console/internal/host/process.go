@@ -70,7 +70,7 @@ func (p *Process) spawn() (*bufio.Reader, error) {
 		cmd.Path, cmd.Err = "/proc/self/exe", nil // a deployment may have replaced the file
 	}
 	// It inherits no secret. The C library's arenas would use up its address space.
-	cmd.Env = []string{interp.Variable + "=1", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"}
+	cmd.Env = []string{interp.Variable + "=1", "GOMAXPROCS=1", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"}
 	cmd.Stderr = &p.lastWords
 	stdin, err := cmd.StdinPipe()
 	if err != nil {

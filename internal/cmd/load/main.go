@@ -30,7 +30,7 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,table" enum:"one,two,hostile,storm,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, the table of memory and CPU."`
+	Parts         []string      `default:"one,two,hostile,storm,runaway,table" enum:"one,two,hostile,storm,runaway,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the table of memory and CPU."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
 	Duration      time.Duration `default:"60s" help:"How long they play in each part but the table."`
@@ -59,6 +59,7 @@ func (c *command) run(ctx context.Context) error {
 		{"two", func() error { return c.holdToTargets(ctx, "two servers", 2) }},
 		{"hostile", func() error { return c.withstand(ctx, loadtest.Hostile(), c.HostileRobots) }},
 		{"storm", func() error { return c.withstand(ctx, loadtest.Storm(), c.Robots) }},
+		{"runaway", func() error { return c.runaway(ctx) }},
 		{"table", func() error { return c.table(ctx) }},
 	}
 	var failures []error
@@ -80,8 +81,13 @@ func (c *command) holdToTargets(ctx context.Context, title string, servers int) 
 		return err
 	}
 	fmt.Println(report.Summary())
-	failures := []error{err}
-	for _, t := range targets(report) {
+	return errors.Join(err, judge(targets(report)))
+}
+
+// judge prints each target's verdict, and fails if one was missed.
+func judge(all []target) error {
+	var failures []error
+	for _, t := range all {
 		verdict := "ok  "
 		if !t.met {
 			verdict = "FAIL"
