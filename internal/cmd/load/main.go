@@ -29,7 +29,7 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,failover,crash,rolling,ramp,table" enum:"one,two,hostile,storm,failover,crash,rolling,ramp,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the table of memory and CPU."`
+	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,table" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the table of memory and CPU."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
 	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile and storm."`
@@ -58,6 +58,7 @@ func (c *command) run(ctx context.Context) error {
 		{"two", func() error { return c.holdToTargets(ctx, "two servers", 2) }},
 		{"hostile", func() error { return c.withstand(ctx, loadtest.Hostile(), c.HostileRobots) }},
 		{"storm", func() error { return c.withstand(ctx, loadtest.Storm(), c.Robots) }},
+		{"runaway", func() error { return c.runaway(ctx) }},
 		{"failover", func() error { return c.failover(ctx) }},
 		{"crash", func() error { return c.crash(ctx) }},
 		{"rolling", func() error { return c.rolling(ctx) }},
