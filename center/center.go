@@ -13,7 +13,12 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/center/admin"
+	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/monitor"
+	"github.com/lamina-mmo/lamina/internal/operator"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -50,6 +55,15 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 
+	op := operator.New(m, layer, s, log)
+	stored := flags.Register(layer)
+	monitor.Export(op.Console, m, layer, stored)
+	cmds := commands.New(m, layer, stored)
+	cmds.Export(op.Console)
+	admin.Serve(m, cmds, op.Console, s)
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	log.Info().Str("listen", listen).Msg("center is running")
-	return m.Run(ctx, nil)
+	return m.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
 }

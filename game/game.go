@@ -30,8 +30,10 @@ func New() server.Game {
 		Migrations: migrations,
 		Page:       page,
 		Stubs:      []db.Stubs{{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}},
+		Console:    exportFunctions,
 		World:      declareWorld,
 		Register: func(r *user.Registry) {
+			registerWelcome(r)
 			registerProfile(r)
 			registerGoods(r)
 			registerShop(r)

@@ -9,7 +9,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/monitor"
+	"github.com/lamina-mmo/lamina/internal/operator"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -17,7 +21,7 @@ import (
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/friends"
-	"github.com/lamina-mmo/lamina/server/internal/flags"
+	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/internal/presence"
@@ -36,6 +40,8 @@ type Game struct {
 	Stubs []db.Stubs
 	// Register adds the game's features.
 	Register func(*user.Registry)
+	// Console, if set, gives operators and their scripts the game's own functions.
+	Console func(Export)
 	// Page, if set, is a web page to play in, with index.html at its top. `lamina dev`
 	// serves it, and beside it the game servers' addresses as servers.json.
 	Page fs.FS
@@ -48,11 +54,17 @@ type Game struct {
 	FilterChat chat.Filter
 }
 
+// An Export makes fn a function in Lua, such as "game.grant". fn takes a *user.Turn
+// and then the parameters that params names, and runs as a turn of no player, so it
+// can wait. Conversions follow from its types, as for [console.Console.Export].
+type Export func(name, params, help string, fn any)
+
 // A server is the parts that the console reaches.
 type server struct {
 	member    *member.Member
 	layer     *user.Layer
-	accounts  *account.Accounts
+	accounts  *accounts.Accounts
+	commands  *commands.Commands
 	flags     *flags.Flags
 	placement *placement.Placement
 }
@@ -94,12 +106,21 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	if err := srv.register(game, s); err != nil {
 		return err
 	}
+	srv.commands = commands.New(m, srv.layer, srv.flags)
+	srv.commands.Serve(stop)
+	op := operator.New(m, srv.layer, s, log)
+	srv.commands.Export(op.Console)
+	monitor.Export(op.Console, m, srv.layer, srv.flags)
+	exportLimits(op.Console, edge, srv.layer, s, log)
+	if game.Console != nil {
+		game.Console(op.ExportTurn)
+	}
 	return m.Run(ctx, func(ctx context.Context) error {
-		if _, err := act(ctx, srv, srv.flags.Load); err != nil {
+		if _, err := user.Do(ctx, srv.layer, func(t *user.Turn) (any, error) { return nil, srv.flags.Load(t) }); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)
 		}
 		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
-		return srv.openConsole(ctx, stop, s.Console, log)
+		return op.Open(ctx, stop)
 	})
 }
 
@@ -107,9 +128,9 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 func (srv *server) register(game Game, s settings.Settings) error {
 	l := srv.layer
 	srv.placement = placement.Register(l, s.Server)
-	srv.accounts = account.Register(l, account.Config{
+	srv.accounts = accounts.Register(l, accounts.Config{
 		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken, Admit: srv.placement.Admit,
-		Throttle: account.Throttle{
+		Throttle: accounts.Throttle{
 			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
 			Exempt: settings.Prefixes(s.Limits.Exempt),
 		},

@@ -62,6 +62,18 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: GrantGold{},
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+			{"p_amount", "bigint", false},
+			{"p_reason", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"gold", "bigint", false},
+		},
+	},
+	{
 		stub: Inventory{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -115,6 +127,24 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"hp", "integer", false},
 			{"gold", "bigint", false},
+			{"x", "integer", false},
+			{"y", "integer", false},
+		},
+	},
+	{
+		stub: RaiseWelcome{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_rate", "double precision", false},
+		},
+		Result: "boolean",
+	},
+	{
+		stub: SavePosition{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_x", "integer", false},
+			{"p_y", "integer", false},
 		},
 	},
 	{
@@ -139,15 +169,6 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"to_id", "bigint", false},
 			{"gold", "bigint", false},
-		},
-	},
-	{
-		stub: TakeLoot{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_loot_id", "bigint", false},
-			{"p_item", "text", false},
-			{"p_count", "bigint", false},
 		},
 	},
 	{

@@ -37,7 +37,7 @@ type Member struct {
 
 func (c *Cluster) newMember(role, id string) *Member {
 	m := &Member{ID: id, Addr: FreeAddr(c.t), Admin: FreeAddr(c.t), cluster: c, args: []string{role}}
-	m.Set(role+".id="+id, role+".listen="+m.Addr, role+".admin="+m.Admin)
+	m.Set(role+".id="+id, role+".listen="+m.Addr, role+".admin="+m.Admin, "console.socket="+m.socket())
 	c.t.Cleanup(m.finish)
 	return m
 }

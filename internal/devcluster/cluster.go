@@ -17,13 +17,15 @@ type Cluster struct {
 	// PID is that of `lamina dev` itself.
 	PID         int    `json:"pid"`
 	DatabaseURL string `json:"database_url"`
+	// AdminToken is every member's admin.token.
+	AdminToken string `json:"admin_token"`
 	// Page is the URL of the game's page, if it has one.
 	Page    string   `json:"page,omitempty"`
 	Centers []Member `json:"centers"`
 	Servers []Member `json:"servers"`
 }
 
-// Member is a center or a game server. Only a game server has Addr, WS and Console.
+// Member is a center or a game server. Only a game server has Addr and WS.
 type Member struct {
 	ID      string `json:"id"`
 	PID     int    `json:"pid"`

@@ -54,6 +54,7 @@ type Member struct {
 	admin    net.Listener
 	database *db.Layer
 	link     *link.Link
+	outputs  []*queue.Queue[*queue.Output]
 	layer    *user.Layer
 	pages    *http.ServeMux
 	figures  []figure
@@ -65,8 +66,8 @@ func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logg
 	m := &Member{
 		Metrics:  prometheus.NewRegistry(),
 		Arrivals: queue.New[queue.Arrival](queueLimit),
-		pages:    http.NewServeMux(),
 		role:     role, settings: s, log: log,
+		pages:      http.NewServeMux(),
 		calls:      queue.New[*queue.Call](s.Database.Queue),
 		letters:    queue.New[queue.Letter](queueLimit),
 		deliveries: queue.New[queue.Delivery](queueLimit),
@@ -109,6 +110,7 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 // loops. Clients reach those at the given addresses.
 func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
 	s := m.settings
+	m.measureQueues(outputs)
 	m.layer = user.New(user.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, LoginTimeout: s.Limits.LoginTimeout,
@@ -117,6 +119,7 @@ func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[q
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
 		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
 		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
+		Watchdog: s.User.Watchdog, Clock: queue.Clock,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Log: m.log,
 	}, time.Now())
 	if !m.role.Center {
@@ -149,7 +152,7 @@ func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) e
 	select {
 	case err := <-stopped:
 		return errors.Join(failure, err)
-	case <-time.After(m.settings.Server.StopTimeout + time.Second):
+	case <-time.After(m.settings.Server.LongestStop()):
 		return errStuck
 	}
 }

@@ -5,6 +5,7 @@ package procs
 
 import (
 	"context"
+	"time"
 )
 
 // AllFlags calls the function lamina.all_flags.
@@ -60,6 +61,34 @@ func (c BanPlayer) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c BanPlayer) Scan(rows Rows) ([]Ownership, error) {
 	return scanAll(c, rows, readRow[Ownership])
+}
+
+// BannedPlayers calls the function lamina.banned_players.
+//
+// Returns those who are banned, in the order in which their bans end.
+type BannedPlayers struct {
+	Limit int32
+}
+
+// Call runs the function on db.
+func (c BannedPlayers) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BannedPlayers) Routine() (name string, readOnly bool) {
+	return "lamina.banned_players", true
+}
+
+// SQL returns the call and its arguments.
+func (c BannedPlayers) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.banned_players($1::integer)",
+		[]any{c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c BannedPlayers) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
 }
 
 // BeginLogin calls the function lamina.begin_login.
@@ -186,6 +215,36 @@ func (c ChannelHistory) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c ChannelHistory) Scan(rows Rows) ([]ChatMessage, error) {
 	return scanAll(c, rows, readRow[ChatMessage])
+}
+
+// ClaimSchedule calls the function lamina.claim_schedule.
+//
+// Returns whether the claimant is the first to ask for this run of a schedule. One that missed the answer may ask again.
+type ClaimSchedule struct {
+	Name     string
+	Due      time.Time
+	Claimant string
+}
+
+// Call runs the function on db.
+func (c ClaimSchedule) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ClaimSchedule) Routine() (name string, readOnly bool) {
+	return "lamina.claim_schedule", false
+}
+
+// SQL returns the call and its arguments.
+func (c ClaimSchedule) SQL() (string, []any) {
+	return "SELECT lamina.claim_schedule($1::text, $2::timestamp with time zone, $3::text)",
+		[]any{c.Name, asText("p_due", c.Due, timestamptzCodec), c.Claimant}
+}
+
+// Scan reads the result of the call.
+func (c ClaimSchedule) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // ConfigureConnection calls the function lamina.configure_connection.
@@ -387,49 +446,6 @@ func (c FindAccount) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c FindAccount) Scan(rows Rows) ([]FindAccountRow, error) {
 	return scanAll(c, rows, readRow[FindAccountRow])
-}
-
-// FindAvatar calls the function lamina.find_avatar.
-//
-// Returns where a player's avatar last stood, if it has been in the world.
-type FindAvatar struct {
-	PlayerID int64
-}
-
-// FindAvatarRow is one row of the result of [FindAvatar].
-type FindAvatarRow struct {
-	Zone string
-	X    float64
-	Y    float64
-}
-
-func (r *FindAvatarRow) fields() []field {
-	return []field{
-		bind("zone", &r.Zone, textCodec),
-		bind("x", &r.X, float8Codec),
-		bind("y", &r.Y, float8Codec),
-	}
-}
-
-// Call runs the function on db.
-func (c FindAvatar) Call(ctx context.Context, db DB) ([]FindAvatarRow, error) {
-	return call(ctx, db, c, c.Scan)
-}
-
-// Routine names the function.
-func (FindAvatar) Routine() (name string, readOnly bool) {
-	return "lamina.find_avatar", true
-}
-
-// SQL returns the call and its arguments.
-func (c FindAvatar) SQL() (string, []any) {
-	return "SELECT zone, x, y FROM lamina.find_avatar($1::bigint)",
-		[]any{c.PlayerID}
-}
-
-// Scan reads the result of the call.
-func (c FindAvatar) Scan(rows Rows) ([]FindAvatarRow, error) {
-	return scanAll(c, rows, readRow[FindAvatarRow])
 }
 
 // FindIdentity calls the function lamina.find_identity.
@@ -737,6 +753,89 @@ func (c LimitTransaction) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// ListCommands calls the function lamina.list_commands.
+//
+// Returns audit records, the last stored first.
+type ListCommands struct {
+	Limit    int32
+	BeforeID int64
+}
+
+// ListCommandsRow is one row of the result of [ListCommands].
+type ListCommandsRow struct {
+	ID      int64
+	At      time.Time
+	Who     string
+	Member  string
+	Source  string
+	Command string
+	Calls   string
+	Outcome string
+}
+
+func (r *ListCommandsRow) fields() []field {
+	return []field{
+		bind("id", &r.ID, int8Codec),
+		bind("at", &r.At, timestamptzCodec),
+		bind("who", &r.Who, textCodec),
+		bind("member", &r.Member, textCodec),
+		bind("source", &r.Source, textCodec),
+		bind("command", &r.Command, textCodec),
+		bind("calls", &r.Calls, textCodec),
+		bind("outcome", &r.Outcome, textCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c ListCommands) Call(ctx context.Context, db DB) ([]ListCommandsRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ListCommands) Routine() (name string, readOnly bool) {
+	return "lamina.list_commands", true
+}
+
+// SQL returns the call and its arguments.
+func (c ListCommands) SQL() (string, []any) {
+	return "SELECT id, at, who, member, source, command, calls, outcome FROM lamina.list_commands($1::integer, $2::bigint)",
+		[]any{c.Limit, c.BeforeID}
+}
+
+// Scan reads the result of the call.
+func (c ListCommands) Scan(rows Rows) ([]ListCommandsRow, error) {
+	return scanAll(c, rows, readRow[ListCommandsRow])
+}
+
+// ListParties calls the function lamina.list_parties.
+//
+// Returns the leaders' rosters of the parties whose id is above after.
+type ListParties struct {
+	After int64
+	Limit int32
+}
+
+// Call runs the function on db.
+func (c ListParties) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ListParties) Routine() (name string, readOnly bool) {
+	return "lamina.list_parties", true
+}
+
+// SQL returns the call and its arguments.
+func (c ListParties) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.list_parties($1::bigint, $2::integer)",
+		[]any{c.After, c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c ListParties) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
 // LockPlayer calls the function lamina.lock_player.
 //
 // Waits for every other transaction that writes for the player, and keeps them out until this one ends.
@@ -917,6 +1016,34 @@ func (c PartyDecline) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
+// PartyDisband calls the function lamina.party_disband.
+//
+// Ends a party, and returns the rosters that have changed: none if there is no such party.
+type PartyDisband struct {
+	PartyID int64
+}
+
+// Call runs the function on db.
+func (c PartyDisband) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyDisband) Routine() (name string, readOnly bool) {
+	return "lamina.party_disband", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyDisband) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_disband($1::bigint)",
+		[]any{c.PartyID}
+}
+
+// Scan reads the result of the call.
+func (c PartyDisband) Scan(rows Rows) ([]Roster, error) {
+	return scanAll(c, rows, readRow[Roster])
+}
+
 // PartyHandOver calls the function lamina.party_hand_over.
 //
 // Makes heir the leader, if leader still leads its party, and returns the rosters that have changed.
@@ -978,6 +1105,34 @@ func (c PartyInvite) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c PartyInvite) Scan(rows Rows) (Roster, error) {
 	return scanOne(c, rows, readRow[Roster])
+}
+
+// PartyInvitees calls the function lamina.party_invitees.
+//
+// Returns the names of those who have an open invitation to a party.
+type PartyInvitees struct {
+	PartyID int64
+}
+
+// Call runs the function on db.
+func (c PartyInvitees) Call(ctx context.Context, db DB) ([]string, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyInvitees) Routine() (name string, readOnly bool) {
+	return "lamina.party_invitees", true
+}
+
+// SQL returns the call and its arguments.
+func (c PartyInvitees) SQL() (string, []any) {
+	return "SELECT lamina.party_invitees($1::bigint)",
+		[]any{c.PartyID}
+}
+
+// Scan reads the result of the call.
+func (c PartyInvitees) Scan(rows Rows) ([]string, error) {
+	return scanAll(c, rows, readValue(textCodec))
 }
 
 // PartyJoin calls the function lamina.party_join.
@@ -1132,6 +1287,62 @@ func (c PartyRosters) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c PartyRosters) Scan(rows Rows) ([]Roster, error) {
 	return scanAll(c, rows, readRow[Roster])
+}
+
+// PlayerNamed calls the function lamina.player_named.
+//
+// Returns the player with this name, if there is one.
+type PlayerNamed struct {
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c PlayerNamed) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PlayerNamed) Routine() (name string, readOnly bool) {
+	return "lamina.player_named", true
+}
+
+// SQL returns the call and its arguments.
+func (c PlayerNamed) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.player_named($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c PlayerNamed) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
+}
+
+// PlayerRecords calls the function lamina.player_records.
+//
+// Returns the players with these ids, in the order given.
+type PlayerRecords struct {
+	IDs []int64
+}
+
+// Call runs the function on db.
+func (c PlayerRecords) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PlayerRecords) Routine() (name string, readOnly bool) {
+	return "lamina.player_records", true
+}
+
+// SQL returns the call and its arguments.
+func (c PlayerRecords) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.player_records($1::bigint[])",
+		[]any{orEmpty(c.IDs)}
+}
+
+// Scan reads the result of the call.
+func (c PlayerRecords) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
 }
 
 // PruneChat calls the function lamina.prune_chat.
@@ -1291,6 +1502,34 @@ func (c ReceiptSeqs) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c ReceiptSeqs) Scan(rows Rows) ([]int64, error) {
 	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+}
+
+// RecordCommands calls the function lamina.record_commands.
+//
+// Stores a JSON array of audit records, and drops some that are over a year old.
+type RecordCommands struct {
+	Records string
+}
+
+// Call runs the function on db.
+func (c RecordCommands) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RecordCommands) Routine() (name string, readOnly bool) {
+	return "lamina.record_commands", false
+}
+
+// SQL returns the call and its arguments.
+func (c RecordCommands) SQL() (string, []any) {
+	return "SELECT lamina.record_commands($1::text)",
+		[]any{c.Records}
+}
+
+// Scan reads the result of the call.
+func (c RecordCommands) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }
 
 // RecordMessage calls the function lamina.record_message.
@@ -1559,35 +1798,34 @@ func (c RotateToken) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
-// SaveAvatar calls the function lamina.save_avatar.
+// SearchPlayers calls the function lamina.search_players.
 //
-// Stores where a player's avatar stands.
-type SaveAvatar struct {
+// Returns the player with this id, then those whose name key starts with part, then those in whose key it occurs.
+type SearchPlayers struct {
+	Part     string
 	PlayerID int64
-	Zone     string
-	X        float64
-	Y        float64
+	Limit    int32
 }
 
 // Call runs the function on db.
-func (c SaveAvatar) Call(ctx context.Context, db DB) (struct{}, error) {
+func (c SearchPlayers) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
 // Routine names the function.
-func (SaveAvatar) Routine() (name string, readOnly bool) {
-	return "lamina.save_avatar", false
+func (SearchPlayers) Routine() (name string, readOnly bool) {
+	return "lamina.search_players", true
 }
 
 // SQL returns the call and its arguments.
-func (c SaveAvatar) SQL() (string, []any) {
-	return "SELECT lamina.save_avatar($1::bigint, $2::text, $3::double precision, $4::double precision)",
-		[]any{c.PlayerID, c.Zone, c.X, c.Y}
+func (c SearchPlayers) SQL() (string, []any) {
+	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.search_players($1::text, $2::bigint, $3::integer)",
+		[]any{c.Part, c.PlayerID, c.Limit}
 }
 
 // Scan reads the result of the call.
-func (c SaveAvatar) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+func (c SearchPlayers) Scan(rows Rows) ([]PlayerRecord, error) {
+	return scanAll(c, rows, readRow[PlayerRecord])
 }
 
 // SetFlag calls the function lamina.set_flag.
@@ -1680,6 +1918,34 @@ func (c SetPassword) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c SetPassword) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
+}
+
+// SimilarNames calls the function lamina.similar_names.
+//
+// Returns some names that begin or end like this one, among which a typo's may be.
+type SimilarNames struct {
+	NameKey string
+}
+
+// Call runs the function on db.
+func (c SimilarNames) Call(ctx context.Context, db DB) ([]string, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SimilarNames) Routine() (name string, readOnly bool) {
+	return "lamina.similar_names", true
+}
+
+// SQL returns the call and its arguments.
+func (c SimilarNames) SQL() (string, []any) {
+	return "SELECT lamina.similar_names($1::text)",
+		[]any{c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c SimilarNames) Scan(rows Rows) ([]string, error) {
+	return scanAll(c, rows, readValue(textCodec))
 }
 
 // SocialNews calls the function lamina.social_news.

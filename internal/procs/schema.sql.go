@@ -25,6 +25,25 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: BannedPlayers{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: BeginLogin{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -67,6 +86,15 @@ var expectedRoutines = []routineSpec{
 			{"sent_ms", "bigint", false},
 			{"pushed_to", "bigint", false},
 		},
+	},
+	{
+		stub: ClaimSchedule{},
+		Parameters: []parameterSpec{
+			{"p_name", "text", false},
+			{"p_due", "timestamp with time zone", false},
+			{"p_claimant", "text", false},
+		},
+		Result: "boolean",
 	},
 	{
 		stub: ConfigureConnection{},
@@ -121,18 +149,6 @@ var expectedRoutines = []routineSpec{
 			{"server_id", "text", false},
 			{"password_hash", "text", false},
 			{"device_hash", "bytea", false},
-		},
-	},
-	{
-		stub: FindAvatar{},
-		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-		},
-		Columns: []columnSpec{
-			{"zone", "text", false},
-			{"x", "double precision", false},
-			{"y", "double precision", false},
 		},
 	},
 	{
@@ -236,6 +252,40 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: ListCommands{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_limit", "integer", false},
+			{"p_before_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"id", "bigint", false},
+			{"at", "timestamp with time zone", false},
+			{"who", "text", false},
+			{"member", "text", false},
+			{"source", "text", false},
+			{"command", "text", false},
+			{"calls", "text", false},
+			{"outcome", "text", false},
+		},
+	},
+	{
+		stub: ListParties{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_after", "bigint", false},
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: LockPlayer{},
 		Parameters: []parameterSpec{
 			{"player_id", "bigint", false},
@@ -284,6 +334,21 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: PartyDisband{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_party_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
+		},
+	},
+	{
 		stub: PartyHandOver{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -315,6 +380,14 @@ var expectedRoutines = []routineSpec{
 			{"member_ids", "bigint[]", false},
 			{"member_names", "text[]", false},
 		},
+	},
+	{
+		stub: PartyInvitees{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_party_id", "bigint", false},
+		},
+		Result: "text",
 	},
 	{
 		stub: PartyJoin{},
@@ -396,6 +469,44 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: PlayerNamed{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
+		stub: PlayerRecords{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_ids", "bigint[]", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
+		},
+	},
+	{
 		stub: PruneChat{},
 		Parameters: []parameterSpec{
 			{"p_most", "integer", false},
@@ -445,6 +556,12 @@ var expectedRoutines = []routineSpec{
 			{"login", "bigint", false},
 		},
 		Result: "bigint[]",
+	},
+	{
+		stub: RecordCommands{},
+		Parameters: []parameterSpec{
+			{"p_records", "text", false},
+		},
 	},
 	{
 		stub: RecordMessage{},
@@ -537,12 +654,24 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
-		stub: SaveAvatar{},
+		stub: SearchPlayers{},
+		Set:  true,
 		Parameters: []parameterSpec{
+			{"p_part", "text", false},
 			{"p_player_id", "bigint", false},
-			{"p_zone", "text", false},
-			{"p_x", "double precision", false},
-			{"p_y", "double precision", false},
+			{"p_limit", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"created", "timestamp with time zone", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"resumable", "boolean", false},
+			{"has_password", "boolean", false},
+			{"has_device_key", "boolean", false},
+			{"banned_until", "text", false},
+			{"ban_reason", "text", false},
 		},
 	},
 	{
@@ -567,6 +696,14 @@ var expectedRoutines = []routineSpec{
 			{"p_player_id", "bigint", false},
 			{"p_password_hash", "text", false},
 		},
+	},
+	{
+		stub: SimilarNames{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+		},
+		Result: "text",
 	},
 	{
 		stub: SocialNews{},

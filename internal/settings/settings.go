@@ -21,29 +21,34 @@ type Settings struct {
 	Party     Party     `key:"party"`
 	World     World     `key:"world"`
 	Console   Console   `key:"console"`
+	Admin     Admin     `key:"admin"`
 	Log       Log       `key:"log"`
 }
 
 // Server is about one game server.
 type Server struct {
-	ID          string        `key:"id" default:"server-1" is:"id" doc:"This server's name, unique in the cluster: letters, digits, - and _."`
-	Listen      string        `key:"listen" default:"127.0.0.1:7000" is:"listener" doc:"Where clients connect over TCP; empty for nowhere."`
-	ListenTLS   string        `key:"listen_tls" is:"listener" doc:"Where clients connect over TLS."`
-	ListenWS    string        `key:"listen_ws" is:"listener" doc:"Where clients connect over WebSocket."`
-	ListenWSS   string        `key:"listen_wss" is:"listener" doc:"Where clients connect over secure WebSocket."`
-	ListenQUIC  string        `key:"listen_quic" is:"listener" doc:"Where clients connect over QUIC, a UDP port."`
-	Public      string        `key:"public" is:"public" doc:"How clients are told to reach server.listen: HOST:PORT, or a URL such as tls://HOST:PORT. Empty is the bound address."`
-	PublicTLS   string        `key:"public_tls" is:"public" doc:"The same for server.listen_tls."`
-	PublicWS    string        `key:"public_ws" is:"public" doc:"The same for server.listen_ws, such as wss://example.com/one behind a balancer that ends TLS."`
-	PublicWSS   string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
-	PublicQUIC  string        `key:"public_quic" is:"public" doc:"The same for server.listen_quic."`
-	Admin       string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
-	Capacity    int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
-	Start       string        `key:"start" default:"active" oneof:"active,passive" doc:"The state to start in. A passive server waits for the center to need it."`
-	MoveTimeout time.Duration `key:"move_timeout" default:"5s" min:"10ms" doc:"How long a redirected client may stay before a drain or a stop closes its connection."`
-	LoginQueue  int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
-	StopTimeout time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save every player."`
+	ID           string        `key:"id" default:"server-1" is:"id" doc:"This server's name, unique in the cluster: letters, digits, - and _."`
+	Listen       string        `key:"listen" default:"127.0.0.1:7000" is:"listener" doc:"Where clients connect over TCP; empty for nowhere."`
+	ListenTLS    string        `key:"listen_tls" is:"listener" doc:"Where clients connect over TLS."`
+	ListenWS     string        `key:"listen_ws" is:"listener" doc:"Where clients connect over WebSocket."`
+	ListenWSS    string        `key:"listen_wss" is:"listener" doc:"Where clients connect over secure WebSocket."`
+	ListenQUIC   string        `key:"listen_quic" is:"listener" doc:"Where clients connect over QUIC, a UDP port."`
+	Public       string        `key:"public" is:"public" doc:"How clients are told to reach server.listen: HOST:PORT, or a URL such as tls://HOST:PORT. Empty is the bound address."`
+	PublicTLS    string        `key:"public_tls" is:"public" doc:"The same for server.listen_tls."`
+	PublicWS     string        `key:"public_ws" is:"public" doc:"The same for server.listen_ws, such as wss://example.com/one behind a balancer that ends TLS."`
+	PublicWSS    string        `key:"public_wss" is:"public" doc:"The same for server.listen_wss."`
+	PublicQUIC   string        `key:"public_quic" is:"public" doc:"The same for server.listen_quic."`
+	Admin        string        `key:"admin" default:"127.0.0.1:7100" is:"address" doc:"Serves /healthz, /readyz and /metrics."`
+	Capacity     int           `key:"capacity" default:"10000" min:"1" doc:"The most players on this server."`
+	Start        string        `key:"start" default:"active" oneof:"active,passive" doc:"The state to start in. A passive server waits for the center to need it."`
+	MoveTimeout  time.Duration `key:"move_timeout" default:"5s" min:"10ms" doc:"How long a redirected client may stay before a drain or a stop closes its connection."`
+	LoginQueue   int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
+	StopTimeout  time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save the players that it has not moved."`
+	DrainTimeout time.Duration `key:"drain_timeout" default:"60s" min:"0s" doc:"How long a stop may first spend on moving players away, as long as they keep moving."`
 }
+
+// LongestStop returns how long after its signal a server may still be running.
+func (s Server) LongestStop() time.Duration { return s.DrainTimeout + s.StopTimeout + time.Second }
 
 // Center is about one center.
 type Center struct {
@@ -102,6 +107,7 @@ type Network struct {
 type User struct {
 	Shards      int           `key:"shards" default:"1" min:"1" max:"1" doc:"The number of user loops."`
 	WriteBehind time.Duration `key:"write_behind" default:"5s" min:"10ms" doc:"How long write-behind state may stay unsaved: what a crash can lose."`
+	Watchdog    time.Duration `key:"watchdog" default:"1s" min:"10ms" doc:"How long a handler may block the user loop before its stack is logged."`
 }
 
 // Limits bound what one client can cost.
@@ -167,8 +173,16 @@ type World struct {
 
 // Console is about the operator's Lua console.
 type Console struct {
-	Socket  string        `key:"socket" doc:"The Unix socket to serve it on; empty for none."`
-	Timeout time.Duration `key:"timeout" default:"5s" min:"10ms" doc:"How long one command may run."`
+	Socket      string        `key:"socket" doc:"The Unix socket to serve it on; empty for none."`
+	Timeout     time.Duration `key:"timeout" default:"5s" min:"10ms" doc:"How long one command, hook or scheduled run may take."`
+	MemoryBytes int           `key:"memory_bytes" default:"268435456" min:"134217728" doc:"The memory that one Lua process may take."`
+	Scripts     string        `key:"scripts" doc:"A folder of .lua files that a game server runs, and reloads when they change; empty for none."`
+}
+
+// Admin is about the admin ports, server.admin and center.admin.
+type Admin struct {
+	Token string   `key:"token" secret:"true" doc:"The bearer token, of 16 characters or more, for pprof, the admin page, and /metrics beyond loopback. Empty turns those off."`
+	Hosts []string `key:"hosts" doc:"Host names under which the admin page is served, besides localhost and IP addresses."`
 }
 
 // Log is about logging.

@@ -49,7 +49,7 @@ func newDispatcher(config Config, calls *queue.Queue[*queue.Call], watcher *watc
 		lastID:    rand.Int64N(1 << 62), // Far from every other process's ids.
 		routines:  make(map[string]*routine),
 		lastWrite: make(map[int64]*job),
-		schedule:  schedule{workers: config.Workers},
+		schedule:  newSchedule(config.Workers),
 	}
 }
 
@@ -128,6 +128,7 @@ func (d *dispatcher) newJob(call *queue.Call, now time.Time) *job {
 		j.routine = newRoutine(name, d.metrics)
 		d.routines[name] = j.routine
 	}
+	j.note("taken", j.routine.req, "")
 	return j
 }
 
@@ -152,7 +153,7 @@ func (d *dispatcher) admit(j *job) {
 func (d *dispatcher) collect(b *batch, now time.Time) {
 	var again []*job
 	for _, j := range b.jobs {
-		j.routine.observe(j.pace, j.timed, now)
+		j.routine.observe(j, now)
 		if j.done {
 			d.finish(j, now)
 		} else {
@@ -228,6 +229,7 @@ func (d *dispatcher) reply(j *job, now time.Time) {
 	j.routine.seconds.Observe(now.Sub(j.taken).Seconds())
 	d.config.Log.Trace().Str("packet", j.routine.ack).Int64("player", call.Key.Player).
 		Str("outcome", outcome).Bool("replayed", call.Replayed).Msg("answered a call")
+	j.note("answered", j.routine.ack, outcome)
 	call.Reply.PutReserved(call)
 }
 

@@ -50,10 +50,21 @@ type job struct {
 	timed bool // the worker is to find out how long it takes
 	pace  pace // what the worker found
 
+	reliable  bool // it is not expected to fail, so it may share a savepoint
+	savepoint int  // the place of the call whose savepoint undoes it
+	undone    bool // the worker found that it failed
+
 	done bool // call holds the answer
 }
 
 func (j *job) inDoubt() bool { return !j.doubted.IsZero() }
+
+// note adds to the call's trace, if it has one.
+func (j *job) note(event, packet, outcome string) {
+	if c := j.call; c.Trace != nil {
+		c.Trace.Note(queue.TraceEvent{Layer: "database", Event: event, Packet: packet, Seq: c.TraceSeq, Outcome: outcome})
+	}
+}
 
 // answer gives the job the outcome that the database reported.
 func (j *job) answer(err error) { j.call.Err, j.done = err, true }

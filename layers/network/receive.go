@@ -29,7 +29,9 @@ func (l *loop) receive(c *conn, data []byte) {
 		data = c.partial
 	}
 	admitted, rest, fault := l.sift(c, data)
-	if len(admitted) > 0 {
+	// What came along with the end of a flood would only be answered to nobody.
+	if len(admitted) > 0 && fault != errFlooding {
+		c.note("read", admitted)
 		l.deliver(c, admitted, false)
 	}
 	switch {
@@ -102,7 +104,7 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
 		return l.refuse(c, h, errBusy)
 	}
-	c.state, c.usage = open, usage{} // the handshakes are forgiven
+	c.state, c.usage = open, l.rates.opening(l.now) // the handshakes are forgiven
 	l.outbox.addPacket(c, &pb.GSCL_HELLO_ACK{
 		Protocol:    packets.Protocol,
 		ServerId:    l.ServerID,
@@ -127,13 +129,13 @@ func (l *loop) checkHello(body []byte) *packets.Error {
 // deliver hands whole frames to the user layer, or refuses each of them.
 func (l *loop) deliver(c *conn, frames []byte, datagram bool) {
 	if l.arrivals.PutCopy(frames, func(kept []byte) queue.Arrival {
-		return queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: kept}
+		return queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: kept, At: l.meter.readAt}
 	}) {
 		return
 	}
 	// A few senders of large frames can use up the queue's bytes. Small frames
 	// then bring their own, which the queue's length bounds.
-	if len(frames) <= smallDelivery && l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: slices.Clone(frames)}) {
+	if len(frames) <= smallDelivery && l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: slices.Clone(frames), At: l.meter.readAt}) {
 		return
 	}
 	for len(frames) > 0 {

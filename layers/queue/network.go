@@ -3,6 +3,7 @@ package queue
 import (
 	"net/netip"
 	"sync"
+	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -47,10 +48,11 @@ const (
 type Arrival struct {
 	Conn      ConnID
 	Event     Event
-	Transport Transport  // Opened
-	Datagram  bool       // Received: the frames came in a datagram, which may hold no request
-	Addr      netip.Addr // Opened: the client's address
-	Frames    []byte     // Received: one or more whole frames that a client may send
+	Transport Transport     // Opened
+	Addr      netip.Addr    // Opened: the client's address
+	Frames    []byte        // Received: one or more whole frames that a client may send
+	At        time.Duration // Received: when they were read, by Clock
+	Datagram  bool          // Received: the frames came in a datagram, which may hold no request
 }
 
 // A Departure is frames for one connection, its end, or first one and then the other.
@@ -70,6 +72,7 @@ type Departure struct {
 type Output struct {
 	Departures []Departure
 	Bytes      []byte // the buffer that unshared frames are cut from
+	Taps       []Tap  // take effect before the departures
 }
 
 var outputs = sync.Pool{New: func() any { return new(Output) }}
@@ -80,7 +83,7 @@ func NewOutput() *Output { return outputs.Get().(*Output) }
 // Release gives o back for reuse. Its frames are no longer valid.
 func (o *Output) Release() {
 	clear(o.Departures)
-	o.Departures, o.Bytes = o.Departures[:0], o.Bytes[:0]
+	o.Departures, o.Bytes, o.Taps = o.Departures[:0], o.Bytes[:0], nil
 	if cap(o.Bytes) <= keepBytes {
 		outputs.Put(o)
 	}

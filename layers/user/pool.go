@@ -45,7 +45,7 @@ func aside[R any](t *Turn, fn func() (R, error)) (result R, err error) {
 		}()
 		outcome.result, outcome.err = fn()
 	}()
-	t.park()
+	t.park("offloaded work", "")
 	return outcome.result, outcome.err
 }
 
@@ -67,7 +67,7 @@ func (p *Pool) acquire(t *Turn) bool {
 		p.free--
 	case len(p.waiting) < p.maxWaiting:
 		p.waiting = append(p.waiting, t)
-		t.park()
+		t.park("a place in a pool", "")
 	default:
 		return false
 	}

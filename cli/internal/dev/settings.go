@@ -66,6 +66,9 @@ func (c *cluster) joinSettings() (err error) {
 	if c.shared.Cluster.Secret == pending {
 		c.shared.Cluster.Secret, err = keptSecret(filepath.Join(c.Dir, "cluster.secret"))
 	}
+	if err == nil && c.shared.Admin.Token == "" {
+		c.shared.Admin.Token, err = keptSecret(filepath.Join(c.Dir, "admin.token"))
+	}
 	return err
 }
 
@@ -95,8 +98,8 @@ func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Member) {
 		}
 	}
 	s.Center.Admin = c.ports.centerAdmin(i)
-	s.Console.Socket = ""
-	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin}
+	s.Console.Socket = filepath.Join(c.consoles, s.Center.ID+".sock")
+	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin, Console: s.Console.Socket}
 }
 
 func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {

@@ -12,8 +12,12 @@ import (
 )
 
 const (
-	// movesPerLook makes a drain move about a thousand players a second.
+	// movesPerLook makes a drain move up to a thousand players a second.
 	movesPerLook = 100
+	// A drain slows down while maxMoving players have been on their way for less than
+	// slowMove. To press on would make handovers time out, and those lose pushes.
+	maxMoving = 100
+	slowMove  = 2 * time.Second
 	// afterword is how long a stopping server stays once its players have moved,
 	// to tell those who look for them to try again.
 	afterword = 500 * time.Millisecond
@@ -36,9 +40,9 @@ func (p *Placement) drain(t *user.Turn) error {
 		return nil
 	}
 	p.dismissStragglers(t)
-	next := map[queue.Transport][]int64{}
+	next, quota := map[queue.Transport][]int64{}, min(movesPerLook, maxMoving-p.moving(t))
 	for _, stay := range p.layer.Players() {
-		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < movesPerLook {
+		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < quota {
 			next[stay.Transport] = append(next[stay.Transport], stay.Player)
 		}
 	}
@@ -52,28 +56,41 @@ func (p *Placement) drain(t *user.Turn) error {
 	return nil
 }
 
+func (p *Placement) moving(t *user.Turn) (n int) {
+	for _, at := range p.sent {
+		if t.Now().Sub(at) < slowMove {
+			n++
+		}
+	}
+	return n
+}
+
 // dismissStragglers closes the clients that have not followed their redirect.
 func (p *Placement) dismissStragglers(t *user.Turn) {
 	for id, at := range p.sent {
 		switch _, here := p.layer.Stay(id); {
 		case !here:
 			delete(p.sent, id)
+			p.movedAt = t.Now()
 		case t.Now().Sub(at) >= p.cfg.MoveTimeout:
+			delete(p.sent, id)
 			p.layer.Dismiss(id, closeDrained)
 		}
 	}
 }
 
-// evacuate begins a stop with a drain. It ends when nobody is left who can move, and
-// in any case leaves half of the stop's time for saving the rest.
+// evacuate begins a stop with a drain. It ends when nobody is left who can move,
+// when nobody has for a while, or when time is up.
 func (p *Placement) evacuate(t *user.Turn) error {
 	p.become(t, false, true)
-	moved := false
-	for end := t.Now().Add(p.cfg.StopTimeout / 2); t.Now().Before(end) && p.canMove(t); moved = true {
-		user.Sleep(t, lookPause)
+	start := t.Now()
+	for p.movedAt = start; p.canMove(t); user.Sleep(t, lookPause) {
+		if t.Now().Sub(start) >= p.cfg.DrainTimeout || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout {
+			return nil
+		}
 	}
-	if moved && p.layer.Stats().Online == 0 {
-		user.Sleep(t, min(afterword, p.cfg.StopTimeout/4))
+	if t.Now().After(start) {
+		user.Sleep(t, afterword)
 	}
 	return nil
 }

@@ -28,10 +28,11 @@ var (
 
 // Placement is the feature on one user layer.
 type Placement struct {
-	layer *user.Layer
-	cfg   settings.Server
-	queue loginQueue
-	sent  map[int64]time.Time // when a drain redirected each player
+	layer   *user.Layer
+	cfg     settings.Server
+	queue   loginQueue
+	sent    map[int64]time.Time // when a drain redirected each player
+	movedAt time.Time           // when the last of them left
 }
 
 // Register adds the feature.
@@ -118,15 +119,6 @@ func (p *Placement) setState(t *user.Turn, state user.State, pinned bool) {
 		t.Log().Info().Str("state", string(state)).Msg("server changes state")
 	}
 	p.layer.SetState(state, pinned)
-}
-
-// Order has any server turn active or drain, on an operator's word. It does not wait.
-func Order(t *user.Turn, server string, active bool) error {
-	if _, err := liveServer(t, server); err != nil {
-		return err
-	}
-	user.Notify(t, user.Server(server), &clusterpb.GSGS_STATE_NOT{Active: active})
-	return nil
 }
 
 func liveServer(t *user.Turn, id string) (user.Member, error) {
