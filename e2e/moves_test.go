@@ -22,8 +22,8 @@ func newMover(t *testing.T, server *ct.Member, name string) mover {
 	t.Helper()
 	m := mover{resumes: make(chan bool, 100)}
 	m.Client = dial(t, server, name, client.Options{OnResume: func(complete bool) { m.resumes <- complete }})
-	want(t, "a step", m.Send(&gamepb.CLGS_MOVE_NOT{X: 3, Y: 4}), nil)
-	want(t, "a look", outcome(client.Call(t.Context(), m.Client, &gamepb.CLGS_POSITION_REQ{})), "")
+	want(t, "a step", m.Send(stepTo(3, 4)), nil)
+	want(t, "a look", outcome(client.Call(t.Context(), m.Client, new(positionReq))), "")
 	return m
 }
 
@@ -31,7 +31,7 @@ func (m mover) arrives(t *testing.T, server *ct.Member, complete bool) {
 	t.Helper()
 	ct.Eventually(t, "the client has moved", func() bool { return len(m.resumes) > 0 })
 	want(t, "complete", <-m.resumes, complete)
-	at, err := client.Call(t.Context(), m.Client, &gamepb.CLGS_POSITION_REQ{})
+	at, err := client.Call(t.Context(), m.Client, new(positionReq))
 	want(t, "server and position", fmt.Sprint(m.ServerID(), " ", at.GetX(), at.GetY(), err), server.ID+" 3 4 <nil>")
 	want(t, "drops", m.Stats().Reconnects, 0)
 }

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -30,7 +29,7 @@ func TestPanic(t *testing.T) {
 	release := hold(t, c, `LOCK game.profiles`)
 	ct.Refused(ann, packets.Internal, crash)
 	waitForCall(t, c, "Lock")
-	ann.Send(&gamepb.CLGS_MOVE_NOT{X: 3, Y: 4})
+	ann.Send(stepTo(3, 4))
 	move(ann, 5, 6)
 	release()
 	want(t, "position", position(ann), [2]int32{5, 6})

@@ -26,13 +26,13 @@ func buy(item string, count int64) *gamepb.CLGS_BUY_REQ {
 
 // move returns once the server has the new position in memory.
 func move(p *ct.Player, x, y int32) {
-	p.Send(&gamepb.CLGS_MOVE_NOT{X: x, Y: y})
+	p.Send(stepTo(x, y))
 	ct.Call(p, &pb.CLGS_PING_REQ{})
 }
 
 func position(p *ct.Player) [2]int32 {
-	at := ct.Call(p, &gamepb.CLGS_POSITION_REQ{})
-	return [2]int32{at.X, at.Y}
+	at := ct.Call(p, new(positionReq))
+	return [2]int32{int32(at.X), int32(at.Y)}
 }
 
 // answer waits for the answer to a request that must succeed.

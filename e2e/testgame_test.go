@@ -9,13 +9,14 @@ import (
 	"github.com/lamina-mmo/lamina/server"
 )
 
-// testGame is the reference game, and a feature that keeps a copy of stored state.
+// testGame is the reference game, and features that keep a copy of stored state.
 func testGame() server.Game {
 	g := game.New()
-	g.FilterChat = filterChat
+	g.FilterChat, g.Migrations = filterChat, withPositions(g.Migrations)
 	reference := g.Register
 	g.Register = func(r *user.Registry) {
 		reference(r)
+		registerPosition(r)
 		f := user.NewFeature(r, loadVitals)
 		user.Handle(f, (*vitals).heal)
 		user.Handle(f, (*vitals).crash)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -120,11 +121,13 @@ func (v *View) flush() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.live && len(v.path) > 0 {
-		v.send()
+		v.sendBy(v.client.Send) // a datagram could be lost, or overtaken by the request
 	}
 }
 
-func (v *View) send() {
+func (v *View) send() { v.sendBy(v.client.SendUnreliable) }
+
+func (v *View) sendBy(send func(packets.Packet) error) {
 	if v.unsent > 0 {
 		v.sentAt = time.Now()
 	}
@@ -132,7 +135,7 @@ func (v *View) send() {
 	p := &v.packet
 	p.View, p.Ack, p.Corrections, p.Path, p.Input = v.zone.View, v.acked, v.corrections, v.path, v.input
 	// A failure is a loss like any other, until the client has ended.
-	if err := v.client.Send(p); err == nil || v.client.Err() == nil {
+	if err := send(p); err == nil || v.client.Err() == nil {
 		v.sendWithin(ackDelay)
 	}
 }
