@@ -297,16 +297,12 @@ type Profile struct {
 type ProfileRow struct {
 	HP   int32
 	Gold int64
-	X    int32
-	Y    int32
 }
 
 func (r *ProfileRow) fields() []field {
 	return []field{
 		bind("hp", &r.HP, int4Codec),
 		bind("gold", &r.Gold, int8Codec),
-		bind("x", &r.X, int4Codec),
-		bind("y", &r.Y, int4Codec),
 	}
 }
 
@@ -322,7 +318,7 @@ func (Profile) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c Profile) SQL() (string, []any) {
-	return "SELECT hp, gold, x, y FROM game.profile($1::bigint)",
+	return "SELECT hp, gold FROM game.profile($1::bigint)",
 		[]any{c.PlayerID}
 }
 
@@ -360,36 +356,6 @@ func (c RaiseWelcome) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c RaiseWelcome) Scan(rows Rows) (bool, error) {
 	return scanOne(c, rows, readValue(boolCodec))
-}
-
-// SavePosition calls the function game.save_position.
-//
-// Stores where a player stands.
-type SavePosition struct {
-	PlayerID int64
-	X        int32
-	Y        int32
-}
-
-// Call runs the function on db.
-func (c SavePosition) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
-}
-
-// Routine names the function.
-func (SavePosition) Routine() (name string, readOnly bool) {
-	return "game.save_position", false
-}
-
-// SQL returns the call and its arguments.
-func (c SavePosition) SQL() (string, []any) {
-	return "SELECT game.save_position($1::bigint, $2::integer, $3::integer)",
-		[]any{c.PlayerID, c.X, c.Y}
-}
-
-// Scan reads the result of the call.
-func (c SavePosition) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
 }
 
 // Sell calls the function game.sell.
@@ -469,6 +435,40 @@ func (c SendGold) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c SendGold) Scan(rows Rows) (SendGoldRow, error) {
 	return scanOne(c, rows, readRow[SendGoldRow])
+}
+
+// TakeLoot calls the function game.take_loot.
+//
+// Gives loot to the first player who takes it.
+//
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
+// [ErrNotFound].
+type TakeLoot struct {
+	PlayerID int64
+	LootID   int64
+	Item     string
+	Count    int64
+}
+
+// Call runs the function on db.
+func (c TakeLoot) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (TakeLoot) Routine() (name string, readOnly bool) {
+	return "game.take_loot", false
+}
+
+// SQL returns the call and its arguments.
+func (c TakeLoot) SQL() (string, []any) {
+	return "SELECT game.take_loot($1::bigint, $2::bigint, $3::text, $4::bigint)",
+		[]any{c.PlayerID, c.LootID, c.Item, c.Count}
+}
+
+// Scan reads the result of the call.
+func (c TakeLoot) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }
 
 // UpdateHP calls the function game.update_hp.

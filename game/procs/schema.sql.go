@@ -127,8 +127,6 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"hp", "integer", false},
 			{"gold", "bigint", false},
-			{"x", "integer", false},
-			{"y", "integer", false},
 		},
 	},
 	{
@@ -138,14 +136,6 @@ var expectedRoutines = []routineSpec{
 			{"p_rate", "double precision", false},
 		},
 		Result: "boolean",
-	},
-	{
-		stub: SavePosition{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_x", "integer", false},
-			{"p_y", "integer", false},
-		},
 	},
 	{
 		stub: Sell{},
@@ -169,6 +159,15 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"to_id", "bigint", false},
 			{"gold", "bigint", false},
+		},
+	},
+	{
+		stub: TakeLoot{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_loot_id", "bigint", false},
+			{"p_item", "text", false},
+			{"p_count", "bigint", false},
 		},
 	},
 	{

@@ -448,6 +448,49 @@ func (c FindAccount) Scan(rows Rows) ([]FindAccountRow, error) {
 	return scanAll(c, rows, readRow[FindAccountRow])
 }
 
+// FindAvatar calls the function lamina.find_avatar.
+//
+// Returns where a player's avatar last stood, if it has been in the world.
+type FindAvatar struct {
+	PlayerID int64
+}
+
+// FindAvatarRow is one row of the result of [FindAvatar].
+type FindAvatarRow struct {
+	Zone string
+	X    float64
+	Y    float64
+}
+
+func (r *FindAvatarRow) fields() []field {
+	return []field{
+		bind("zone", &r.Zone, textCodec),
+		bind("x", &r.X, float8Codec),
+		bind("y", &r.Y, float8Codec),
+	}
+}
+
+// Call runs the function on db.
+func (c FindAvatar) Call(ctx context.Context, db DB) ([]FindAvatarRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (FindAvatar) Routine() (name string, readOnly bool) {
+	return "lamina.find_avatar", true
+}
+
+// SQL returns the call and its arguments.
+func (c FindAvatar) SQL() (string, []any) {
+	return "SELECT zone, x, y FROM lamina.find_avatar($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c FindAvatar) Scan(rows Rows) ([]FindAvatarRow, error) {
+	return scanAll(c, rows, readRow[FindAvatarRow])
+}
+
 // FindIdentity calls the function lamina.find_identity.
 //
 // Returns the account of an outside identity, if it has one.
@@ -1795,6 +1838,37 @@ func (c RotateToken) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RotateToken) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
+// SaveAvatar calls the function lamina.save_avatar.
+//
+// Stores where a player's avatar stands.
+type SaveAvatar struct {
+	PlayerID int64
+	Zone     string
+	X        float64
+	Y        float64
+}
+
+// Call runs the function on db.
+func (c SaveAvatar) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SaveAvatar) Routine() (name string, readOnly bool) {
+	return "lamina.save_avatar", false
+}
+
+// SQL returns the call and its arguments.
+func (c SaveAvatar) SQL() (string, []any) {
+	return "SELECT lamina.save_avatar($1::bigint, $2::text, $3::double precision, $4::double precision)",
+		[]any{c.PlayerID, c.Zone, c.X, c.Y}
+}
+
+// Scan reads the result of the call.
+func (c SaveAvatar) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 

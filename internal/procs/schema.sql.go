@@ -152,6 +152,18 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: FindAvatar{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"zone", "text", false},
+			{"x", "double precision", false},
+			{"y", "double precision", false},
+		},
+	},
+	{
 		stub: FindIdentity{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -651,6 +663,15 @@ var expectedRoutines = []routineSpec{
 			{"p_used_hash", "bytea", false},
 			{"p_new_hash", "bytea", false},
 			{"p_token_seconds", "double precision", false},
+		},
+	},
+	{
+		stub: SaveAvatar{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_zone", "text", false},
+			{"p_x", "double precision", false},
+			{"p_y", "double precision", false},
 		},
 	},
 	{
