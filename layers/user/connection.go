@@ -2,7 +2,6 @@ package user
 
 import (
 	"net/netip"
-	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
