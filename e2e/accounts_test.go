@@ -139,7 +139,7 @@ func tokenIsDead(t *testing.T, c *ct.Cluster, p *ct.Player) {
 
 func TestKickBlocksLogin(t *testing.T) {
 	t.Parallel()
-	c := ct.Start(t, ct.Options{Set: []string{"limits.bytes_per_second=0", "limits.backlog_bytes=67108864"}})
+	c := ct.Start(t, ct.Options{Set: []string{"limits.bytes_per_second=0", "limits.backlog_bytes=67108864", "limits.buffer_bytes=1073741824"}})
 	for i, server := range c.Servers {
 		// The answers are more than a socket's buffers hold, so the goodbye cannot leave.
 		deaf := c.Servers[0].Login(t, "Deaf")

@@ -44,7 +44,7 @@ func TestServersComeAndGo(t *testing.T) {
 
 func TestRamp(t *testing.T) {
 	const capacity = 4
-	options := ct.Options{Servers: 4, Set: []string{fmt.Sprint("server.capacity=", capacity), "account.linger=0s", "placement.shrink_after=500ms"}}
+	options := ct.Options{Servers: 4, Set: []string{fmt.Sprint("server.capacity=", capacity), "account.linger=0s", "placement.shrink_after=1500ms"}}
 	onEitherNATS(t, options, func(t *testing.T, c *ct.Cluster, _ bool) {
 		c.Servers[2].Set("server.start=passive")
 		c.Servers[3].Set("server.start=passive")

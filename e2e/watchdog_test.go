@@ -65,5 +65,6 @@ func TestWatchdog(t *testing.T) {
 	ct.Eventually(t, "the server is ready again", server.Ready)
 	want(t, "stalls", server.Metric("lamina_user_stalls_total"), 1)
 	want(t, "reports", strings.Count(server.Log(), `"message":"`+report+`"`), 1)
-	want(t, "the slowest", server.Eval(t, `local s = server.slowest(1)[1] print(s.name, s.count, s.loop_max_ms >= 2000)`), "CLGS_BLOCK_REQ\t2\ttrue")
+	// The ping that waited behind it may be the slower of the two.
+	contains(t, "the slowest", server.Eval(t, `for _, s in ipairs(server.slowest(2)) do print(s.name, s.count, s.loop_max_ms >= 2000) end`), "CLGS_BLOCK_REQ\t2\ttrue")
 }
