@@ -10,7 +10,7 @@ build:
 
 # exec, so that a signal for make's child reaches the cluster.
 run: build
-	exec bin/lamina dev $(ARGS)
+	exec bin/lamina dev --robots 12 $(ARGS)
 
 test: test-ts
 	go test -race ./...

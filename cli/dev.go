@@ -12,6 +12,7 @@ type devCommand struct {
 	Servers     int      `default:"2" help:"The number of game servers, up to 20."`
 	Passive     int      `help:"How many of the servers, the last ones, start passive."`
 	Centers     int      `default:"1" help:"The number of centers, up to 5. One leads."`
+	Robots      int      `help:"How many robots wander in the world, up to 200."`
 	Port        int      `default:"7000" help:"The first game server's port, from which the others follow. 0 picks free ports."`
 	DatabaseURL string   `placeholder:"URL" help:"Use this database instead of a private PostgreSQL."`
 	Set         []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every member. Repeatable."`
@@ -23,6 +24,7 @@ func (c *devCommand) Run(ctx context.Context, game server.Game) error {
 		Servers:     c.Servers,
 		Passive:     c.Passive,
 		Centers:     c.Centers,
+		Robots:      c.Robots,
 		Port:        c.Port,
 		DatabaseURL: c.DatabaseURL,
 		Sets:        c.Set,

@@ -18,13 +18,13 @@ type loadtestCommand struct {
 	Addr     []string      `required:"" placeholder:"HOST:PORT" help:"The game servers to spread the robots over."`
 	Robots   int           `default:"5000" help:"How many robots play."`
 	Duration time.Duration `default:"30s" help:"How long they play, once all have logged in."`
-	Scenario string        `default:"standard" help:"How they play: standard, hostile (on loopback only) or storm."`
+	Scenario string        `default:"standard" help:"How they play: standard, hostile (on loopback only), storm or world."`
 	Admin    []string      `placeholder:"HOST:PORT" help:"Admin addresses of the members whose memory and CPU use to report."`
 	JSON     string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
 }
 
 func (c *loadtestCommand) Run(ctx context.Context) error {
-	scenario, err := findScenario(c.Scenario, loadtest.Standard(), loadtest.Hostile(), loadtest.Storm())
+	scenario, err := findScenario(c.Scenario, loadtest.Standard(), loadtest.Hostile(), loadtest.Storm(), loadtest.World(loadtest.WorldOptions{}))
 	if err != nil {
 		return err
 	}

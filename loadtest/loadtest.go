@@ -112,6 +112,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	began := time.Now()
 	robots := r.logIn(ctx)
 	report.Connected, report.LoginSeconds = len(robots), time.Since(began).Seconds()
+	r.prepare(ctx, robots)
 
 	if len(robots) > 0 && ctx.Err() == nil {
 		before := r.sample(ctx)
@@ -122,6 +123,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		r.Patience = min(r.Patience, 2*time.Second)
 	}
 	r.settle()
+	r.audit(ctx)
 	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
 	r.trial.fill(report)
 	r.tally.fill(report)

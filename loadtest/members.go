@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
@@ -23,6 +24,7 @@ type sample struct {
 	at                       time.Time
 	cpuSeconds, rss, peakRSS float64
 	closes                   map[string]int64 // connections, by reason
+	families                 map[string]*dto.MetricFamily
 	err                      error
 }
 
@@ -75,7 +77,7 @@ func (s *sample) read(ctx context.Context) error {
 		}
 		*value = cmp.Or(metrics[0].GetCounter().GetValue(), metrics[0].GetGauge().GetValue())
 	}
-	s.closes = make(map[string]int64)
+	s.families, s.closes = families, make(map[string]int64)
 	for _, metric := range families[closesMetric].GetMetric() {
 		for _, label := range metric.GetLabel() {
 			if label.GetName() == "reason" {

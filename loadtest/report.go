@@ -39,6 +39,7 @@ type Report struct {
 	Hostile *HostileReport `json:"hostile,omitempty"`
 	Storm   *StormReport   `json:"storm,omitempty"`
 	Drill   *DrillReport   `json:"drill,omitempty"`
+	World   *WorldReport   `json:"world,omitempty"`
 }
 
 // Latency holds percentiles, in milliseconds.
@@ -139,6 +140,7 @@ func (r *Report) Summary() string {
 			fmt.Fprintf(&text, "%s: closes: %s.\n", m.Admin, listCounts(m.Closes))
 		}
 	}
+	text.WriteString(r.World.summary())
 	if r.Hostile != nil {
 		text.WriteString(r.Hostile.summary())
 	}

@@ -165,7 +165,9 @@ func (t *tally) fill(report *Report) {
 		}
 		report.Operations[name] = operation
 		report.Requests += c.began
-		all.Merge(c.latencies.Histogram)
+		if c.kind != asideKind {
+			all.Merge(c.latencies.Histogram)
+		}
 	}
 	report.Errors, report.Latency, report.SendLag = t.errors, all.summary(), t.lag.summary()
 	report.Failures = append([]Failure{}, t.failures...)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -21,11 +22,12 @@ const (
 
 // A Snapshot sums up one that has been applied.
 type Snapshot struct {
-	Tick      uint32 // the server's
-	Input     uint32 // the last waypoint that it shows, as numbered by [View.Walk]
-	Bytes     int    // of its records
-	Moved     int    // entities in sight already whose position it carried
-	Corrected bool   // the server has refused a move, or has moved the avatar itself
+	Tick       uint32 // the server's
+	Input      uint32 // the last waypoint that it shows, as numbered by [View.Walk]
+	Bytes      int    // of its records
+	FrameBytes int    // of its whole frame
+	Moved      int    // entities in sight already that it put somewhere new
+	Corrected  bool   // the server has refused a move, or has moved the avatar itself
 }
 
 // sight is the entities of a view.
@@ -87,7 +89,9 @@ func (v *View) apply(s *pb.GSCL_SNAPSHOT_NOT) (_ Snapshot, applied bool, err err
 		return Snapshot{}, false, err
 	}
 	corrected := v.reconcile(s)
-	return Snapshot{Tick: s.Tick, Input: s.Input, Bytes: len(s.Records), Moved: v.moved, Corrected: corrected}, true, nil
+	return Snapshot{
+		Tick: s.Tick, Input: s.Input, Bytes: len(s.Records), FrameBytes: packets.HeaderSize + s.SizeVT(), Moved: v.moved, Corrected: corrected,
+	}, true, nil
 }
 
 func (v *View) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
@@ -104,8 +108,8 @@ func (v *View) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 		v.byID[c.ID] = c
 	case mask == snapshot.Position:
 		change = Moved
-		v.moved++
-	case mask&snapshot.Position != 0:
+	}
+	if c.Shifted && op != snapshot.Remove {
 		v.moved++
 	}
 	if v.options.OnChange != nil {

@@ -6,6 +6,8 @@ const maxHandle = 1 << 20
 // A Copy is an entity in a Replica.
 type Copy struct {
 	State
+	// Shifted says that its last record put it somewhere new, and was no mere repeat.
+	Shifted bool
 	// Host is the caller's.
 	Host any
 }
@@ -70,9 +72,11 @@ func (r *Replica) applyRecord(in *reader) bool {
 	case op == Change:
 		mask = Mask(in.uvarint())
 	}
+	x, y := c.X, c.Y
 	if !r.readFields(in, &c.State, mask) {
 		return false
 	}
+	c.Shifted = c.X != x || c.Y != y
 	r.tell(c, op, mask)
 	return true
 }
@@ -89,7 +93,7 @@ func (r *Replica) create(in *reader, handle uint64) bool {
 	}
 	// A create is repeated until it is acknowledged.
 	if c := r.copies[handle]; c != nil && c.ID == s.ID && c.Class == s.Class && c.Stamp == s.Stamp {
-		c.State = s
+		c.State, c.Shifted = s, c.X != s.X || c.Y != s.Y
 		r.tell(c, Change, Variable(s.Class.Variables)-1)
 		return true
 	}

@@ -1,6 +1,7 @@
 // Package dev runs a whole cluster on one machine: PostgreSQL, centers and game
 // servers, each a child process. The goroutine that calls Run starts and stops
-// them; others only relay their logs, report their deaths and serve the game's page.
+// them; others only relay their logs, report their deaths, serve the game's page
+// and walk the robots.
 package dev
 
 import (
@@ -30,6 +31,7 @@ type Options struct {
 	Servers     int
 	Passive     int
 	Centers     int
+	Robots      int
 	Port        int
 	DatabaseURL string
 	Sets        []string
@@ -47,6 +49,8 @@ func (o Options) check() error {
 		return fmt.Errorf("--passive must be from 0 to %d, one less than --servers, not %d", o.Servers-1, o.Passive)
 	case o.Centers < 1 || o.Centers > maxCenters:
 		return fmt.Errorf("--centers must be from 1 to %d, not %d", maxCenters, o.Centers)
+	case o.Robots < 0 || o.Robots > maxRobots:
+		return fmt.Errorf("--robots must be from 0 to %d, not %d", maxRobots, o.Robots)
 	case o.Port < 0 || o.Port > highest:
 		return fmt.Errorf("--port must be from 0 to %d, not %d", highest, o.Port)
 	case o.DatabaseURL != "":
@@ -118,6 +122,9 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	}
 	servers, err := c.startMembers(ctx, "server", c.Servers, c.serverSettings)
 	if err != nil {
+		return err
+	}
+	if err := c.startRobots(ctx, servers); err != nil {
 		return err
 	}
 	return c.publish(devcluster.Cluster{

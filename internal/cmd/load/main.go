@@ -29,10 +29,13 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,table" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the table of memory and CPU."`
+	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,table" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,table" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, the table of memory and CPU."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
-	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile and storm."`
+	WorldRobots   int           `default:"1000" help:"How many walk in the part world."`
+	WorldServers  int           `default:"2" help:"On how many servers they do."`
+	CrowdRobots   int           `default:"400" help:"How many share one zone in the part crowd."`
+	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile, storm, world and crowd."`
 	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the table."`
 }
 
@@ -63,6 +66,8 @@ func (c *command) run(ctx context.Context) error {
 		{"crash", func() error { return c.crash(ctx) }},
 		{"rolling", func() error { return c.rolling(ctx) }},
 		{"ramp", func() error { return c.ramp(ctx) }},
+		{"world", func() error { return c.world(ctx) }},
+		{"crowd", func() error { return c.crowd(ctx) }},
 		{"table", func() error { return c.table(ctx) }},
 	}
 	var failures []error
