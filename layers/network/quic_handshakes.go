@@ -22,9 +22,10 @@ var errTooManyHandshakes = packets.Errorf(packets.Busy, "too many QUIC handshake
 // quicHandshakes bounds the handshakes that quic-go runs before any loop knows of
 // them. quic-go calls crowded and begin from one goroutine.
 type quicHandshakes struct {
-	edge    *edge
-	running atomic.Int64
-	proven  addresses
+	edge     *edge
+	running  atomic.Int64
+	refusing atomic.Bool
+	proven   addresses
 }
 
 // A quicHandshake travels in its connection's context, under handshakeKey.
@@ -52,6 +53,9 @@ func (hs *quicHandshakes) crowded(net.Addr) bool {
 
 // begin takes a place for a handshake, or refuses it.
 func (hs *quicHandshakes) begin(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
+	if hs.refusing.Load() {
+		return nil, errShuttingDown
+	}
 	h := &quicHandshake{began: time.Now(), addr: udpHost(client.RemoteAddr)}
 	if refusal := hs.admit(h, client.AddrVerified); refusal != nil {
 		hs.report(h, refusal)

@@ -75,7 +75,7 @@ func (ln *quicListener) serve(loops []*loop) error {
 		for n := 0; ; n++ {
 			session, err := ln.listener.Accept(context.Background())
 			if err != nil {
-				return // the listener is closed
+				return // the transport is closed
 			}
 			began := ln.handshakes.succeed(session)
 			ln.running.Go(func() { newQUICSocket(ln, loops[n%len(loops)], session).serve(began) })
@@ -85,9 +85,10 @@ func (ln *quicListener) serve(loops []*loop) error {
 }
 
 // stopAccepting refuses new connections. Those that are open still need the port.
+// To close the listener would leave new clients with no answer at all.
 func (ln *quicListener) stopAccepting() {
 	if ln != nil {
-		_ = ln.listener.Close() // never fails
+		ln.handshakes.refusing.Store(true)
 	}
 }
 
