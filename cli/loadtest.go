@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/lamina-mmo/lamina/internal/selfsigned"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -20,6 +21,7 @@ type loadtestCommand struct {
 	Duration time.Duration `default:"30s" help:"How long they play, once all have logged in."`
 	Scenario string        `default:"standard" help:"How they play: standard, hostile (on loopback only) or storm."`
 	Admin    []string      `placeholder:"HOST:PORT" help:"Admin addresses of the members whose memory and CPU use to report."`
+	CA       string        `name:"ca" placeholder:"FILE" help:"Trust the certificates in this PEM file, for tls://, quic:// and wss:// addresses."`
 	JSON     string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
 }
 
@@ -34,6 +36,11 @@ func (c *loadtestCommand) Run(ctx context.Context) error {
 	options := loadtest.Options{
 		Scenario: scenario, Robots: c.Robots, Duration: c.Duration,
 		Addrs: trimEach(c.Addr), Admins: trimEach(c.Admin),
+	}
+	if c.CA != "" {
+		if options.TLS, err = selfsigned.Trust(c.CA); err != nil {
+			return fmt.Errorf("--ca: %w", err)
+		}
 	}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr

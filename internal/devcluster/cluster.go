@@ -17,18 +17,21 @@ type Cluster struct {
 	// PID is that of `lamina dev` itself.
 	PID         int    `json:"pid"`
 	DatabaseURL string `json:"database_url"`
+	// CA is the PEM file that QUIC clients must trust, unless the user chose the certificate.
+	CA string `json:"ca,omitempty"`
 	// Page is the URL of the game's page, if it has one.
 	Page    string   `json:"page,omitempty"`
 	Centers []Member `json:"centers"`
 	Servers []Member `json:"servers"`
 }
 
-// Member is a center or a game server. Only a game server has Addr, WS and Console.
+// Member is a center or a game server. Only a game server has Addr, WS, QUIC and Console.
 type Member struct {
 	ID      string `json:"id"`
 	PID     int    `json:"pid"`
 	Addr    string `json:"addr,omitempty"`
 	WS      string `json:"ws,omitempty"`
+	QUIC    string `json:"quic,omitempty"`
 	Admin   string `json:"admin"`
 	Console string `json:"console,omitempty"`
 	// Command starts the member again, from any folder.

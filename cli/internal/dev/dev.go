@@ -63,6 +63,7 @@ type cluster struct {
 	shared   settings.Settings // What all members have in common.
 	log      zerolog.Logger
 	ports    *ports
+	ca       string // the certificate that dev made, if it did
 	consoles string // The folder of the console sockets.
 	undo     []func() error
 }
@@ -108,6 +109,9 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	if err := c.joinSettings(); err != nil {
 		return err
 	}
+	if err := c.keepCertificate(); err != nil {
+		return err
+	}
 	if err := c.openDatabase(ctx); err != nil {
 		return err
 	}
@@ -122,6 +126,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	}
 	return c.publish(devcluster.Cluster{
 		PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Page: c.servePage(page, servers), Centers: centers, Servers: servers,
+		CA: c.ca,
 	})
 }
 

@@ -2,13 +2,14 @@ package dev
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"strconv"
 	"time"
 )
 
-// Ports are offsets from --port. Game server i has i; the ports after those, from
+// Ports are offsets from --port. Game server i has i, for TCP and QUIC; the ports after those, from
 // 10 at the least, are their WebSocket listeners.
 const (
 	wsOffset    = 10
@@ -24,7 +25,7 @@ type ports struct {
 	base    int
 	servers int
 	centers int
-	held    []net.Listener
+	held    []io.Closer
 }
 
 func (p *ports) address(offset int) string { return fmt.Sprintf("127.0.0.1:%d", p.base+offset) }
@@ -80,6 +81,14 @@ func (p *ports) hold() error {
 			return err
 		}
 		p.held = append(p.held, listener)
+	}
+	for i := range p.servers {
+		socket, err := net.ListenPacket("udp", p.server(i))
+		if err != nil {
+			p.release()
+			return err
+		}
+		p.held = append(p.held, socket)
 	}
 	return nil
 }

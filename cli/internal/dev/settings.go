@@ -18,6 +18,7 @@ var chosenByDev = map[string]string{
 	"server.id":            "--servers",
 	"server.listen":        "--port",
 	"server.listen_ws":     "--port",
+	"server.listen_quic":   "--port",
 	"server.admin":         "--port",
 	"center.id":            "--centers",
 	"center.listen":        "--port",
@@ -104,6 +105,7 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
 	s.Server.ID = fmt.Sprintf("server-%d", i+1)
 	s.Server.Listen = c.ports.server(i)
 	s.Server.ListenWS = c.ports.serverWS(i)
+	s.Server.ListenQUIC = c.ports.server(i)
 	s.Server.ListenTLS = portAbove(s.Server.ListenTLS, i)
 	s.Server.ListenWSS = portAbove(s.Server.ListenWSS, i)
 	if i >= c.Servers-c.Passive {
@@ -113,7 +115,7 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
 	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
 	return s, devcluster.Member{
 		ID: s.Server.ID, Addr: s.Server.Listen, WS: "ws://" + s.Server.ListenWS + "/",
-		Admin: s.Server.Admin, Console: s.Console.Socket,
+		QUIC: "quic://" + s.Server.ListenQUIC, Admin: s.Server.Admin, Console: s.Console.Socket,
 	}
 }
 
