@@ -148,6 +148,8 @@ func testRename(t *testing.T, c *ct.Cluster) {
 	p := both[0]
 	call(p, &pb.CLGS_RENAME_REQ{Name: "New"})
 	must(t, p.Exit(t.Context()))
+	old := p.Zone().View
 	p.enter()
+	want(t, "a late snapshot would pass for one of the new view", p.Zone().View == old, false)
 	both[1].sees(p.id, "renamed", with("name", "New"))
 }

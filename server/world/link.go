@@ -151,7 +151,7 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 	switch {
 	case op == snapshot.Create:
 		// A player who has changed servers has the higher stamp; the other is its ghost.
-		if old := z.entities[c.ID]; old == nil || old.wire.Stamp <= c.Stamp {
+		if old := z.entities[c.ID]; old == nil || old.home == l.server || old.wire.Stamp <= c.Stamp {
 			state := c.State
 			state.Values = slices.Clone(c.Values)
 			c.Host = z.add(state, l.server)

@@ -25,6 +25,8 @@ const gateLag = 0.25
 // A stay is what the world keeps of a player, in it or not.
 type stay struct {
 	place *procs.SaveAvatar // the latest, which may not be stored yet
+
+	entries, views uint32 // how many it has had
 }
 
 var errNotInWorld = packets.Errorf("NOT_IN_WORLD", "enter the world first")
@@ -44,7 +46,7 @@ func (w *World) traveller(t *user.Turn) *traveller {
 	return nil
 }
 
-func (w *World) enter(_ *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
+func (w *World) enter(s *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
 	if tr := w.traveller(t); tr != nil && tr.avatar.Exists() {
 		tr.startView(t)
 		return req.NewAck(), nil
@@ -64,7 +66,9 @@ func (w *World) enter(_ *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.
 		return nil, packets.Errorf(packets.Replaced, "this account has logged in anew")
 	}
 	w.withdraw(w.travellers[t.Player()])
-	tr := &traveller{world: w, player: t.Player(), epoch: epoch}
+	s.entries++
+	// The low bits tell this avatar from the last of its login, should both be here within a tick.
+	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8)}
 	tr.arrive(t, z, at, nil)
 	tr.avatar.dressing = true
 	defer func() { tr.avatar.dressing = false }()
@@ -167,7 +171,7 @@ func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	w := tr.world
 	z.open(t)
 	state := z.state(uint64(tr.player), w.Avatars(), at, tr.player)
-	if state.Stamp = tr.epoch; from != nil {
+	if state.Stamp = tr.stamp; from != nil {
 		state.Values = append([]snapshot.Value(nil), from.wire.Values...)
 	}
 	tr.avatar = z.add(state, w.layer.ID())

@@ -24,10 +24,10 @@ type traveller struct {
 	world   *World
 	player  int64
 	epoch   int64
+	stamp   int64 // of its avatars
 	avatar  *Entity
 	unsaved bool // it has been moved outside its player's turns
 
-	views       uint32 // how many it has had
 	viewID      uint32
 	view        snapshot.View
 	input       uint32 // the last waypoint dealt with
@@ -39,10 +39,10 @@ type traveller struct {
 
 // startView tells the client where it is, and has it see all there anew.
 func (tr *traveller) startView(t *user.Turn) {
-	e := tr.avatar
-	tr.views++
+	e, s := tr.avatar, tr.world.feature.Of(t)
+	s.views++
 	// Short, and yet not that of a view before, here or on the last server.
-	tr.viewID = 1 + uint32(tr.epoch%64)<<7 + tr.views%128
+	tr.viewID = 1 + uint32(tr.epoch%64)<<7 + s.views%128
 	tr.view, tr.input, tr.corrections = snapshot.View{Eye: e.wire}, 0, 0
 	zone := tr.world.describe(&e.zone.Map)
 	zone.View, zone.Avatar, zone.X, zone.Y = tr.viewID, e.ID(), uint32(e.wire.X), uint32(e.wire.Y)
