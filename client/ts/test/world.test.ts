@@ -15,12 +15,12 @@ async function enter(t: TestContext, address: string, name: string) {
   return { client, world: await World.enter(client) };
 }
 
-/** Walks along the road, as fast as the client allows. */
+/** Walks along the road, as fast as the client allows, until the server has the avatar there. */
 function walkTo(world: World, x: number) {
   return until(() => {
     const at = world.position;
     world.walk({ x: at.x + Math.max(-0.25, Math.min(0.25, x - at.x)), y: at.y });
-    return world.position.x === x;
+    return world.entity(world.zone.avatar)?.position.x === x;
   });
 }
 

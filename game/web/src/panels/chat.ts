@@ -23,6 +23,7 @@ export function chatPanel({ client }: Player): HTMLElement {
     if (log.childElementCount > maxLines) log.firstElementChild?.remove();
     if (following) log.scrollTop = log.scrollHeight;
   }
+  new ResizeObserver(() => (log.scrollTop = log.scrollHeight)).observe(log);
   const said = (words: string) => h("bdi", { className: "said" }, words);
 
   const channel = h("select", { name: "channel", ariaLabel: "Channel" });

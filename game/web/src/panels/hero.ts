@@ -22,7 +22,7 @@ export function heroPanel(player: Player): HTMLElement {
   const gold = h("strong", { id: "gold" });
   player.gold.watch((count) => (gold.textContent = amount(count)));
 
-  const to = textInput("to", "Give gold to");
+  const to = textInput("to", "Give gold to", { placeholder: "Player" });
   const count = countInput("amount", "Gold");
   async function give(): Promise<void> {
     const gift = { to: to.value.trim(), amount: countOf(count) };

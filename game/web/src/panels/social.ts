@@ -20,7 +20,7 @@ export function socialPanel(player: Player): HTMLElement {
     add: (name) => client.call(pb.CLGS_BLOCK_REQ, { name }),
     remove: (name) => client.call(pb.CLGS_UNBLOCK_REQ, { name }),
   });
-  return panel("social", "Friends and channels", ...friendList(player), ...channels, ...blocks);
+  return panel("social", "Friends", ...friendList(player), h("h2", {}, "Channels"), ...channels, h("h2", {}, "Blocked"), ...blocks);
 }
 
 function friendList(player: Player): HTMLElement[] {
@@ -31,12 +31,13 @@ function friendList(player: Player): HTMLElement[] {
   function entry({ name, friendship, online }: pb.Friend): HTMLElement {
     const asking = friendship === pb.Friendship.RECEIVED;
     const status = asking ? "asks you" : friendship === pb.Friendship.SENT ? "asked" : online ? "online" : "offline";
+    const removal = asking ? "Decline" : friendship === pb.Friendship.SENT ? "Withdraw" : "Remove";
     return h(
       "li",
       { className: "row" },
       h("span", { className: "grow" }, playerName(name), " ", h("span", { className: "hint" }, status)),
-      asking && button("Befriend", () => client.call(pb.CLGS_FRIEND_ACCEPT_REQ, { name }), "primary"),
-      button("Remove", () => client.call(pb.CLGS_FRIEND_REMOVE_REQ, { name }), "quiet"),
+      asking && button("Accept", () => client.call(pb.CLGS_FRIEND_ACCEPT_REQ, { name }), "primary"),
+      button(removal, () => client.call(pb.CLGS_FRIEND_REMOVE_REQ, { name }), "quiet"),
     );
   }
   function show(changed: pb.Friend[], whole: boolean): void {

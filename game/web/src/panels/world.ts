@@ -28,7 +28,7 @@ export function worldPanel(player: Player): HTMLElement {
     fill(tools);
     try {
       const world = await (entered = World.enter(player.client));
-      fill(tools, h("p", { className: "grow" }, "WASD or click to walk. Click to fight or take."), ...emoteButtons(world));
+      fill(tools, h("p", {}, "WASD or click to walk. Click to fight or take."), ...emoteButtons(world));
       play(player.client, world, canvas, place);
     } catch (error) {
       entered = undefined;

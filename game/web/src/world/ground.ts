@@ -40,6 +40,16 @@ export class Ground {
     pen.fillStyle = this.#theme.beyond;
     pen.fillRect(0, 0, tile.width, tile.height);
     pen.setTransform(this.scale, 0, 0, this.scale, -area.x * this.scale, -area.y * this.scale);
+    pen.save();
+    this.#paintWithin(pen, area);
+    pen.restore();
+    // They stand up from their feet, so those in the south keep further back.
+    const open = { x: 0, y: 0, width: this.zone.width, height: this.zone.height + 1 };
+    scatter(area, 3, (x, y, luck) => luck < 0.6 && !holds(open, { x, y }, 0.3) && around(pen, x, y, () => this.#theme.border(pen, luck / 0.6)));
+    return tile;
+  }
+
+  #paintWithin(pen: Pen, area: Area): void {
     pen.rect(0, 0, this.zone.width, this.zone.height);
     pen.clip();
     pen.fillStyle = this.#theme.ground;
@@ -49,7 +59,6 @@ export class Ground {
     this.#paintRoad(pen, area);
     scatter(area, 2, (x, y, luck) => this.#isPaved(x, y) || around(pen, x, y, () => this.#theme.litter(pen, luck)));
     for (const wall of this.zone.walls) if (holds(wall, centre(area), tileSize)) this.#theme.wall(pen, wall);
-    return tile;
   }
 
   get #middle() {

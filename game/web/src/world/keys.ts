@@ -3,12 +3,13 @@ import type { Point } from "@lamina-mmo/client/world";
 /** By the keys' places, so that they lie together on any layout. */
 const ways = { left: ["KeyA", "ArrowLeft"], right: ["KeyD", "ArrowRight"], up: ["KeyW", "ArrowUp"], down: ["KeyS", "ArrowDown"] };
 
-const isTyping = ({ target }: Event) => target instanceof Element && target.matches("input, select, textarea, .log");
+const isTyping = ({ target }: Event) => target instanceof Element && target.matches("input, select, textarea");
 
-/** Follows the walking keys until signal aborts, and returns a function that says which way they point. */
+/** Follows the walking keys until signal aborts, and returns a function that says which way they point. Escape leaves a field. */
 export function watchKeys(signal: AbortSignal): () => Point {
   const held = new Set<string>();
   const press = (event: KeyboardEvent) => {
+    if (event.key === "Escape" && event.target instanceof HTMLElement) event.target.blur();
     if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || !Object.values(ways).flat().includes(event.code)) return;
     event.preventDefault();
     held.add(event.code);

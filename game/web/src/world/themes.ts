@@ -1,7 +1,7 @@
 // How each zone looks. None of it is in anybody's way but the walls, which the server lists.
 
 import { type Area, noise } from "./geometry.js";
-import { box, oval, type Pen, polygon } from "./pen.js";
+import { around, box, oval, type Pen, polygon } from "./pen.js";
 
 export interface Theme {
   ground: string;
@@ -13,6 +13,8 @@ export interface Theme {
   glow: string;
   /** Draws something small at the origin, or nothing, by a luck from 0 to 1. */
   litter(pen: Pen, luck: number): void;
+  /** Draws one of the things that crowd beyond the zone's edge. */
+  border(pen: Pen, luck: number): void;
   wall(pen: Pen, area: Area): void;
 }
 
@@ -61,17 +63,24 @@ const masonry = (face: string, tops: string[]) => (pen: Pen, area: Area) => {
   });
 };
 
-function thicket(pen: Pen, area: Area): void {
-  box(pen, "#0004", area.x - 0.1, area.y + 0.2, area.width + 0.4, area.height + 0.1, 0.7);
-  cells(area, 1.4, (x, y, width, height, luck) => {
-    const [middle, foot] = [x + width / 2 + (luck - 0.5) * 0.3, y + height];
-    box(pen, "#4a3424", middle - 0.13, foot - 0.5, 0.26, 0.5);
-    ["#1b4632", "#23593c", luck < 0.5 ? "#2e6e47" : "#3a7d4c"].forEach((green, tier) => {
-      const [half, base] = [0.9 - tier * 0.2, foot - 0.3 - tier * 0.5];
-      polygon(pen, green, middle - half, base, middle, base - 1.1, middle + half, base);
-    });
+function pine(pen: Pen, luck: number): void {
+  box(pen, "#4a3424", -0.13, -0.5, 0.26, 0.5);
+  ["#1b4632", "#23593c", luck < 0.5 ? "#2e6e47" : "#3a7d4c"].forEach((green, tier) => {
+    const [half, base] = [0.9 - tier * 0.2, -0.3 - tier * 0.5];
+    polygon(pen, green, -half, base, 0, base - 1.1, half, base);
   });
 }
+
+function thicket(pen: Pen, area: Area): void {
+  box(pen, "#0004", area.x - 0.1, area.y + 0.2, area.width + 0.4, area.height + 0.1, 0.7);
+  cells(area, 1.4, (x, y, width, height, luck) => around(pen, x + width / 2 + (luck - 0.5) * 0.3, y + height, () => pine(pen, luck)));
+}
+
+const mound = (dark: string, light: string) => (pen: Pen, luck: number) => {
+  const size = 0.7 + luck * 0.35;
+  oval(pen, dark, 0, -0.4, size, size * 0.9);
+  oval(pen, light, -0.12, -0.58, size * 0.72, size * 0.6);
+};
 
 const meadow: Theme = {
   ground: "#6aa657",
@@ -85,6 +94,7 @@ const meadow: Theme = {
     else if (luck < 0.21) flower(pen, ["#fff", "#f7b3cf", "#bcd0ff"][Math.floor(luck * 1000) % 3]!);
     else if (luck < 0.22) stone(pen, "#7c857f", "#aab2a8");
   },
+  border: mound("#326b3e", "#43834a"),
   wall: masonry("#666c70", ["#aeb2ad", "#a1a7a4", "#bbbdb4"]),
 };
 
@@ -100,6 +110,7 @@ const forest: Theme = {
     else if (luck < 0.2) mushroom(pen);
     else if (luck < 0.27) oval(pen, "#b0863f88", 0, 0, 0.12, 0.06);
   },
+  border: pine,
   wall: thicket,
 };
 
@@ -115,6 +126,7 @@ const cave: Theme = {
     else if (luck < 0.08) crystal(pen);
     else if (luck < 0.2) oval(pen, "#5b5975", 0, 0, 0.06, 0.04);
   },
+  border: mound("#191826", "#26253a"),
   wall: masonry("#1b1a29", ["#625f7c", "#56546f", "#6c6886"]),
 };
 
