@@ -4,12 +4,14 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/quic-go/quic-go"
 
 	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/client/world"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/internal/lossproxy"
@@ -58,6 +60,8 @@ func TestPlayOverQUIC(t *testing.T) {
 	want(t, "the whisper", <-heard, "hello")
 	want(t, "a request in a datagram", answerToDatagram(ctx, t, active.Addr, trust), packets.BadRequest)
 
+	walkInTheWorld(ctx, t, player)
+
 	// This request runs, but nothing comes back until the client has given the connection up.
 	proxy.LoseIf(func(int) bool { return true })
 	client.Go(player, &gamepb.CLGS_UPDATE_HP_REQ{Delta: -7}, func(*gamepb.GSCL_UPDATE_HP_ACK, error) {})
@@ -68,6 +72,25 @@ func TestPlayOverQUIC(t *testing.T) {
 	check(nil, err)
 	want(t, "the HP after the resume", hp.Hp, 90)
 	want(t, "the resume was complete", <-resumed, true)
+}
+
+// walkInTheWorld takes one step, and waits for the snapshot that shows it.
+func walkInTheWorld(ctx context.Context, t *testing.T, player *client.Client) {
+	var shown atomic.Uint32
+	view, err := world.Enter(ctx, player, world.Options{OnSnapshot: func(s world.Snapshot) { shown.Store(s.Input) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ct.Eventually(t, "the avatar is in sight", func() bool { return len(view.Entities()) > 0 })
+	x, y := view.Position()
+	input, ok := view.Walk(x+0.1, y)
+	if !ok {
+		input, _ = view.Walk(x-0.1, y)
+	}
+	ct.Eventually(t, "a snapshot shows the step", func() bool { return input > 0 && shown.Load() == input })
+	if err := view.Exit(ctx); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // answerToDatagram returns the code with which the server refuses a PING in a datagram.

@@ -253,10 +253,10 @@ func TestQUICBoundsHandshakes(t *testing.T) {
 	proxy := lossproxy.Start(t, r.addr())
 	proxy.LoseIf(func(size int) bool { return size > 500 })
 	ctx, cancel := context.WithCancel(t.Context())
-	stalled := make(chan error)
+	stalled := make(chan struct{})
 	go func() {
-		_, err := goclient.Dial(ctx, "quic://"+proxy.Addr, goclient.Options{TLS: r.id.trusted(), Timeout: patience})
-		stalled <- err
+		_, _ = goclient.Dial(ctx, "quic://"+proxy.Addr, goclient.Options{TLS: r.id.trusted(), Timeout: patience})
+		close(stalled)
 	}()
 	defer func() { cancel(); <-stalled }()
 	eventually(t, "it holds the place", func() bool { return proxy.Lost() > 0 })
