@@ -22,14 +22,19 @@ func TestTwoPlayers(t *testing.T) {
 	p := &table{t: t, browser: bt.Start(t)}
 	p.cluster = startDev(t, "--set", "server.capacity=2", "--set", "limits.connections=20")
 	p.ann, p.bob = p.browser.Open(p.cluster.Page), p.browser.Open(p.cluster.Page)
+	for _, tab := range []*bt.Tab{p.ann, p.bob} { // with no GPU, 60 frames a second would starve the servers
+		tab.Run(`window.requestAnimationFrame = (frame) => setTimeout(() => frame(performance.now()), 200)`)
+	}
 	// A page cannot be told to lose its connection, so Bob's sockets are kept within reach.
 	p.bob.Run(`window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this } }`)
 
 	p.logIn()
+	p.walk()
 	p.chat()
 	p.party()
 	p.shop()
 	p.trade()
+	p.social()
 	p.markup()
 	p.drop()
 	p.partyRules()
@@ -155,6 +160,7 @@ func (p *table) account() {
 	p.ann.Click("header button", "Log out")
 	enter(p.ann, "Annika", "open sesame", "server-1")
 	p.ann.See("#gold", "593")
+	p.ann.See("#friends", "Bob online")
 }
 
 func (p *table) serverDies() {

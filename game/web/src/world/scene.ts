@@ -142,7 +142,7 @@ export class Scene {
     if (entity.class === "loot") return caption(pen, `${count} ${item}`, "#ffe08a", -2, 10);
     healthBar(pen, health / figure.health, entity.class === "avatar" ? "#6fe08f" : "#f27983");
     if (name) caption(pen, String(name), this.#isOwn(actor) ? "#ffe08a" : "#fff", -11);
-    if (wound && nowMs - wound.timeMs < woundMs) caption(pen, `−${wound.size}`, "#ff9aa0", -14 - (nowMs - wound.timeMs) / 40, 14);
+    if (wound && nowMs - wound.timeMs < woundMs) caption(pen, `−${wound.size}`, "#ff9aa0", 26 - (nowMs - wound.timeMs) / 50, 14);
   }
 
   #drawSpeech({ entity, speech }: Actor, nowMs: number): void {
