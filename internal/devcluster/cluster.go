@@ -19,18 +19,21 @@ type Cluster struct {
 	DatabaseURL string `json:"database_url"`
 	// AdminToken is every member's admin.token.
 	AdminToken string `json:"admin_token"`
+	// CA is the PEM file that QUIC clients must trust, unless the user chose the certificate.
+	CA string `json:"ca,omitempty"`
 	// Page is the URL of the game's page, if it has one.
 	Page    string   `json:"page,omitempty"`
 	Centers []Member `json:"centers"`
 	Servers []Member `json:"servers"`
 }
 
-// Member is a center or a game server. Only a game server has Addr and WS.
+// Member is a center or a game server. Only a game server has Addr, WS and QUIC.
 type Member struct {
 	ID      string `json:"id"`
 	PID     int    `json:"pid"`
 	Addr    string `json:"addr,omitempty"`
 	WS      string `json:"ws,omitempty"`
+	QUIC    string `json:"quic,omitempty"`
 	Admin   string `json:"admin"`
 	Console string `json:"console,omitempty"`
 	// Command starts the member again, from any folder.

@@ -67,6 +67,7 @@ type cluster struct {
 	shared   settings.Settings // What all members have in common.
 	log      zerolog.Logger
 	ports    *ports
+	ca       string // the certificate that dev made, if it did
 	consoles string // The folder of the console sockets.
 	undo     []func() error
 }
@@ -112,6 +113,9 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	if err := c.joinSettings(); err != nil {
 		return err
 	}
+	if err := c.keepCertificate(); err != nil {
+		return err
+	}
 	if err := c.openDatabase(ctx); err != nil {
 		return err
 	}
@@ -130,6 +134,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	return c.publish(devcluster.Cluster{
 		PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Page: c.servePage(page, servers), Centers: centers, Servers: servers,
 		AdminToken: c.shared.Admin.Token,
+		CA:         c.ca,
 	})
 }
 
