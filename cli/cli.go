@@ -14,11 +14,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/server"
 )
 
-// commands lists the subcommands. A Run method may ask for a context.Context
-// and for the server.Game.
+// commands lists the subcommands. A Run method may ask for a context.Context,
+// the server.Game and the game's scenarios.
 type commands struct {
 	Dev      devCommand      `cmd:"" help:"Run a whole cluster on this machine."`
 	Server   serverCommand   `cmd:"" help:"Run one game server."`
@@ -36,14 +37,16 @@ type commands struct {
 //
 // SIGINT or SIGTERM asks the subcommand to stop, and a later SIGINT ends the
 // process at once.
-func Main(game server.Game) {
-	if err := run(game, os.Args[1:]); err != nil {
+//
+// scenarios are the game's own, for `loadtest --scenario`.
+func Main(game server.Game, scenarios ...loadtest.Scenario) {
+	if err := run(game, scenarios, os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "lamina:", oneLine(err))
 		os.Exit(1)
 	}
 }
 
-func run(game server.Game, args []string) error {
+func run(game server.Game, scenarios []loadtest.Scenario, args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, func() {
@@ -55,7 +58,7 @@ func run(game server.Game, args []string) error {
 		kong.Description("A server cluster for a persistent online game."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Bind(game))
+		kong.Bind(game, scenarios))
 	if err != nil {
 		return err
 	}

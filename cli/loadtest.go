@@ -1,51 +1,137 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/lamina-mmo/lamina/internal/loadheap"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
 type loadtestCommand struct {
-	Addr     []string      `required:"" placeholder:"HOST:PORT" help:"The game servers to spread the robots over."`
-	Robots   int           `default:"5000" help:"How many robots play."`
-	Duration time.Duration `default:"30s" help:"How long they play, once all have logged in."`
-	Scenario string        `default:"standard" help:"How they play: standard, hostile (on loopback only) or storm."`
-	Admin    []string      `placeholder:"HOST:PORT" help:"Admin addresses of the members whose memory and CPU use to report."`
-	JSON     string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
+	Addr       []string      `required:"" placeholder:"HOST:PORT" help:"The game servers to spread the robots over. A scheme, such as tls:// or wss://, picks the transport."`
+	CA         string        `name:"ca" placeholder:"FILE" help:"Trust the certificates in this PEM file, in place of the system's."`
+	Robots     int           `default:"5000" help:"How many robots play."`
+	Duration   time.Duration `default:"30s" help:"How long they play, once all have logged in and any ramp is over."`
+	Ramp       time.Duration `placeholder:"TIME" help:"First go from no robot playing to all, over this time."`
+	Stages     []string      `placeholder:"TIME:ROBOTS" help:"In place of --robots, --duration and --ramp: reach each number of playing robots over its time, as in 10s:500,1m:500,10s:0."`
+	Scenario   string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, or one of the game's own."`
+	Script     string        `placeholder:"FILE" xor:"play" help:"Play this Lua script."`
+	Threshold  []string      `placeholder:"RULE" help:"Fail unless this holds, such as 'p99<50ms', 'update_hp.p99<100ms' or 'rss<250MB'. May be repeated."`
+	Admin      []string      `placeholder:"HOST:PORT" help:"Admin addresses of the members whose memory and CPU use to report."`
+	AdminToken string        `placeholder:"TOKEN" env:"LAMINA_ADMIN_TOKEN" help:"Their admin.token, which they ask for beyond loopback."`
+	JSON       string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
+	HTML       string        `name:"html" placeholder:"FILE" help:"Also write the report to this file as a page with charts."`
 }
 
-func (c *loadtestCommand) Run(ctx context.Context) error {
-	scenario, err := findScenario(c.Scenario, loadtest.Standard(), loadtest.Hostile(), loadtest.Storm())
-	if err != nil {
+func (c *loadtestCommand) Run(ctx context.Context, line *kong.Context, own []loadtest.Scenario) error {
+	options, err := c.options(line, own)
+	if err = cmp.Or(err, c.checkReportPaths()); err != nil {
 		return err
 	}
-	if err := checkReportPath(c.JSON); err != nil {
-		return err
-	}
-	options := loadtest.Options{
-		Scenario: scenario, Robots: c.Robots, Duration: c.Duration,
-		Addrs: trimEach(c.Addr), Admins: trimEach(c.Admin),
-	}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		options.Progress = os.Stderr
-	}
+	loadheap.Prepare(options.Robots)
 	report, err := loadtest.Run(ctx, options)
 	if err != nil {
 		return err
 	}
-	if err := c.write(report); err != nil {
-		return err
+	return errors.Join(c.write(report), c.writeHTML(report), report.Err())
+}
+
+func (c *loadtestCommand) options(line *kong.Context, own []loadtest.Scenario) (options loadtest.Options, err error) {
+	options = loadtest.Options{
+		Robots: c.Robots, Duration: c.Duration, Thresholds: c.Threshold,
+		Addrs: trimEach(c.Addr), Admins: trimEach(c.Admin), AdminToken: c.AdminToken,
 	}
-	return report.Err()
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Progress = os.Stderr
+	}
+	if options.Scenario, err = c.scenario(own); err != nil {
+		return options, err
+	}
+	if options.TLS, err = trusting(c.CA); err != nil {
+		return options, fmt.Errorf("--ca: %w", err)
+	}
+	err = c.shape(line, &options)
+	return options, err
+}
+
+// scenario prefers the game's own to a built-in one of the same name.
+func (c *loadtestCommand) scenario(own []loadtest.Scenario) (loadtest.Scenario, error) {
+	if c.Script != "" {
+		source, err := os.ReadFile(c.Script)
+		if err != nil {
+			return loadtest.Scenario{}, fmt.Errorf("--script: %w", err)
+		}
+		return loadtest.Script(filepath.Base(c.Script), source)
+	}
+	var names []string
+	for _, scenario := range slices.Concat(own, []loadtest.Scenario{loadtest.Standard(), loadtest.Hostile(), loadtest.Storm()}) {
+		if scenario.Name == cmp.Or(c.Scenario, "standard") {
+			return scenario, nil
+		}
+		names = append(names, scenario.Name)
+	}
+	return loadtest.Scenario{}, fmt.Errorf("unknown scenario %q: choose from %s", c.Scenario, strings.Join(names, ", "))
+}
+
+// shape applies --ramp or --stages.
+func (c *loadtestCommand) shape(line *kong.Context, options *loadtest.Options) error {
+	switch {
+	case c.Ramp < 0 || c.Duration < 0:
+		return errors.New("--ramp and --duration cannot be negative")
+	case len(c.Stages) > 0 && given(line, "robots", "duration", "ramp"):
+		return errors.New("--stages sets the robots and the duration, so leave out --robots, --duration and --ramp")
+	case len(c.Stages) > 0:
+		options.Robots, options.Duration = 0, 0
+	case c.Ramp > 0:
+		options.Stages, options.Duration = []loadtest.Stage{{Duration: c.Ramp, Robots: c.Robots}}, c.Ramp+c.Duration
+	}
+	for _, text := range trimEach(c.Stages) {
+		length, count, _ := strings.Cut(text, ":")
+		duration, lengthErr := time.ParseDuration(length)
+		robots, countErr := strconv.Atoi(count)
+		if lengthErr != nil || countErr != nil || duration < 0 || robots < 0 {
+			return fmt.Errorf("--stages: %q is not a time and a number of robots, such as 30s:1000", text)
+		}
+		options.Stages = append(options.Stages, loadtest.Stage{Duration: duration, Robots: robots})
+		options.Robots, options.Duration = max(options.Robots, robots), options.Duration+duration
+	}
+	return nil
+}
+
+// given reports whether any of the flags is on the command line.
+func given(line *kong.Context, flags ...string) bool {
+	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && slices.Contains(flags, p.Flag.Name) })
+}
+
+func trusting(file string) (*tls.Config, error) {
+	if file == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM", file)
+	}
+	return &tls.Config{RootCAs: roots}, nil
 }
 
 func (c *loadtestCommand) write(report *loadtest.Report) error {
@@ -66,27 +152,34 @@ func (c *loadtestCommand) write(report *loadtest.Report) error {
 	return os.WriteFile(c.JSON, encoded, 0o644)
 }
 
-func findScenario(name string, known ...loadtest.Scenario) (loadtest.Scenario, error) {
-	var names []string
-	for _, scenario := range known {
-		if scenario.Name == name {
-			return scenario, nil
-		}
-		names = append(names, scenario.Name)
+func (c *loadtestCommand) writeHTML(report *loadtest.Report) error {
+	if c.HTML == "" {
+		return nil
 	}
-	return loadtest.Scenario{}, fmt.Errorf("unknown scenario %q: choose from %s", name, strings.Join(names, ", "))
+	var page bytes.Buffer
+	if err := report.WriteHTML(&page); err != nil {
+		return err
+	}
+	return os.WriteFile(c.HTML, page.Bytes(), 0o644)
 }
 
-// checkReportPath finds a mistyped path before the run, not after it.
-func checkReportPath(file string) error {
+// checkReportPaths finds a mistyped path before the run, not after it.
+func (c *loadtestCommand) checkReportPaths() error {
+	if c.HTML == "-" || c.HTML != "" && filepath.Clean(c.HTML) == filepath.Clean(c.JSON) {
+		return errors.New("--html needs a file of its own")
+	}
+	return cmp.Or(checkReportPath("--json", c.JSON), checkReportPath("--html", c.HTML))
+}
+
+func checkReportPath(flag, file string) error {
 	if file == "" {
 		return nil
 	}
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		return fmt.Errorf("--json: %s is a folder", file)
+		return fmt.Errorf("%s: %s is a folder", flag, file)
 	}
 	if _, err := os.Stat(filepath.Dir(file)); err != nil {
-		return fmt.Errorf("--json: %w", err)
+		return fmt.Errorf("%s: %w", flag, err)
 	}
 	return nil
 }

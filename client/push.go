@@ -20,7 +20,17 @@ type handler struct {
 // On sets the handler for one type of push, in place of any earlier one; nil
 // removes it. A push that has no handler is dropped.
 func On[T any, P packets.Pointer[T]](c *Client, handle func(P)) {
-	info := P(nil).PacketInfo()
+	var untyped func(packets.Packet)
+	if handle != nil {
+		untyped = func(push packets.Packet) { handle(push.(P)) }
+	}
+	OnType(c, func() packets.Packet { return P(new(T)) }, untyped)
+}
+
+// OnType is [On] for a type of push that is chosen at run time, as by a script.
+// newPush returns an empty one.
+func OnType(c *Client, newPush func() packets.Packet, handle func(packets.Packet)) {
+	info := newPush().PacketInfo()
 	if info.Kind != packets.NOT || info.Route != packets.GSCL && info.Route != packets.CLCL {
 		panic("client: " + info.Name + " is not a push, so its handler would never run")
 	}
@@ -31,7 +41,7 @@ func On[T any, P packets.Pointer[T]](c *Client, handle func(P)) {
 		return
 	}
 	c.handlers = append(c.handlers, handler{info.ID, func(body []byte) (func(), error) {
-		push := P(new(T))
+		push := newPush()
 		return func() { handle(push) }, packets.Decode(push, body)
 	}})
 }

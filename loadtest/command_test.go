@@ -43,8 +43,14 @@ func TestTheCommandWritesItsReportAndExitsByIt(t *testing.T) {
 func TestTheCommandNamesAMistakeBeforeItRuns(t *testing.T) {
 	for want, args := range map[string][]string{
 		`unknown scenario "standrad": choose from standard`: {"--scenario", "standrad"},
-		"--json: ":               {"--json", filepath.Join(t.TempDir(), "missing", "report.json")},
-		"reading the metrics of": {"--admin", cluster.Addrs()[0]},
+		"--json: ":                   {"--json", filepath.Join(t.TempDir(), "missing", "report.json")},
+		`unknown metric "p98"`:       {"--threshold", "p98<5ms"},
+		`no operation "updatehp"`:    {"--threshold", "updatehp.p99<5ms"},
+		"needs a limit such as 50ms": {"--threshold", "p99<50"},
+		"needs the admin address":    {"--threshold", "rss<250MB"},
+		"leave out --robots":         {"--stages", "1s:4"},
+		"holds no certificate":       {"--ca", "command_test.go"},
+		"reading the metrics of":     {"--admin", cluster.Addrs()[0]},
 	} {
 		output, status := command(t, append(args, "--addr", cluster.Addrs()[0])...)
 		if status != 1 || !strings.Contains(output, want) || strings.Count(output, "\n") != 1 {

@@ -2,6 +2,7 @@ package loadtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -51,6 +52,9 @@ func newSiege(r *run) (trial, error) {
 		if parsed, err := netip.ParseAddrPort(addr); err != nil || !parsed.Addr().IsLoopback() {
 			return nil, fmt.Errorf("the hostile scenario takes only loopback addresses in numbers, such as 127.0.0.1:7000, and not %q", addr)
 		}
+	}
+	if len(r.Stages) > 0 {
+		return nil, errors.New("the hostile scenario compares two phases of the same load, so it takes no ramp or stages")
 	}
 	s := &siege{run: r, quiet: r.Duration / 3, offences: make(map[string]*Offence)}
 	for _, admin := range r.Admins {

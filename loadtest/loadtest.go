@@ -9,6 +9,7 @@ package loadtest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,9 @@ type Scenario struct {
 	// It registers their push handlers, and returns what a robot does in its
 	// turn. All turns run on one goroutine, so they must not wait.
 	Start func(robots []*Robot) (turn func(r *Robot, due time.Time))
+	// Operations, if set, are all the names that requests and pushes may be
+	// counted under, so that a typo in a threshold is found before the run.
+	Operations []string
 
 	// newTrial, if set, is called before any connection is made.
 	newTrial func(*run) (trial, error)
@@ -44,12 +48,22 @@ type Options struct {
 	Robots   int
 	Duration time.Duration // of play, after all have logged in
 
+	// Stages, if any, say how many of the robots play as time goes on. The last
+	// number holds until the end. The others stay logged in, and get pushes.
+	Stages []Stage
+	// Thresholds are further checks, such as "p99<50ms", "update_hp.max<=1s" or "rss<250MB".
+	Thresholds []string
+	// TLS is for encrypted transports. The default trusts the system's roots.
+	TLS *tls.Config
+
 	// Patience is how long to wait for a login, for a logout, and for the last
 	// answers before they count as lost. The default is 15 s.
 	Patience time.Duration
 	// Admins are the admin addresses of the members whose memory and CPU use
 	// are to be reported.
 	Admins []string
+	// AdminToken is their admin.token, which they ask for beyond loopback.
+	AdminToken string
 	// Progress, if set, is a terminal to draw progress on.
 	Progress io.Writer
 }
@@ -75,7 +89,7 @@ func (o Options) validate() error {
 			return fmt.Errorf("the address %q is not of the form HOST:PORT", addr)
 		}
 	}
-	return checkDescriptors(o.Robots)
+	return cmp.Or(o.checkStages(), checkDescriptors(o.Robots))
 }
 
 // A run is the state of one call of Run.
@@ -84,7 +98,7 @@ type run struct {
 	tally    *tally
 	progress *progress
 	trial    trial
-	over     atomic.Bool // the trial has ended play early
+	over     atomic.Bool // nothing more is to be sent; a trial sets it to end play early
 }
 
 // Run logs the robots in with new accounts, plays, and logs them out. An error
@@ -95,9 +109,12 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	rules, err := options.parseRules()
+	if err != nil {
+		return nil, err
+	}
 	r := &run{Options: options, tally: newTally(), trial: calm{}}
 	if newTrial := r.Scenario.newTrial; newTrial != nil {
-		var err error
 		if r.trial, err = newTrial(r); err != nil {
 			return nil, err
 		}
@@ -108,30 +125,51 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	r.progress = newProgress(options.Progress, r.tally)
 	defer r.progress.finish()
 
-	report := &Report{Scenario: r.Scenario.Name, Robots: r.Robots}
-	began := time.Now()
-	robots := r.logIn(ctx)
-	report.Connected, report.LoginSeconds = len(robots), time.Since(began).Seconds()
+	report := r.conduct(ctx)
+	report.Generator.Bottleneck = report.signsOfBottleneck()
+	for _, rule := range rules {
+		report.Thresholds = append(report.Thresholds, rule.judge(report))
+	}
+	return report, nil
+}
 
+// conduct takes the robots from login to logout.
+func (r *run) conduct(ctx context.Context) *Report {
+	report := &Report{
+		Scenario: r.Scenario.Name, Robots: r.Robots, Addrs: r.Addrs,
+		Began: time.Now(), IntervalSeconds: r.Scenario.Interval.Seconds(),
+	}
+	robots := r.logIn(ctx)
+	report.Connected, report.LoginSeconds = len(robots), time.Since(report.Began).Seconds()
+
+	var series *recorder
 	if len(robots) > 0 && ctx.Err() == nil {
-		before := r.sample(ctx)
-		report.Seconds = r.play(ctx, robots).Seconds()
-		report.Members = usage(before, r.sample(ctx))
+		members, own := r.sample(ctx), readEffort()
+		turn := r.Scenario.Start(robots)
+		series = r.record(ctx, len(robots), members)
+		report.Seconds = r.play(ctx, robots, turn).Seconds()
+		series.stop()
+		report.Generator = readEffort().since(own)
+		report.Members = usage(members, r.sample(ctx))
 	}
 	if report.Interrupted = ctx.Err() != nil; report.Interrupted {
 		r.Patience = min(r.Patience, 2*time.Second)
 	}
 	r.settle()
+	r.over.Store(true)
+	if series != nil {
+		series.finish(report)
+	}
 	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
 	r.trial.fill(report)
 	r.tally.fill(report)
-	return report, nil
+	return report
 }
 
 // play gives out every turn that falls within the duration, however late, and
 // returns how long that took.
-func (r *run) play(ctx context.Context, robots []*Robot) time.Duration {
-	turn := r.Scenario.Start(robots)
+func (r *run) play(ctx context.Context, robots []*Robot, turn turnFunc) time.Duration {
+	places := joiningOrder(len(robots))
 	r.progress.begin("playing", r.Duration.Milliseconds())
 	start, count := time.Now(), time.Duration(len(robots))
 	turn = r.trial.begin(ctx, start, robots, turn)
@@ -141,6 +179,9 @@ func (r *run) play(ctx context.Context, robots []*Robot) time.Duration {
 
 	for n := time.Duration(0); ctx.Err() == nil && !r.over.Load(); n++ {
 		offset := min(n/count*r.Scenario.Interval+n%count*r.Scenario.Interval/count, r.Duration)
+		if offset < r.Duration && places[n%count] >= r.playing(offset) {
+			continue
+		}
 		due := start.Add(offset)
 		if wait := time.Until(due); wait > 0 {
 			r.progress.set(offset.Milliseconds())

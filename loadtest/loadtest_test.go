@@ -45,6 +45,10 @@ func TestAStallSkipsNoTurnAndCountsAsLatency(t *testing.T) {
 	if report.Err() != nil || report.Requests != 20 || report.Latency.P50 < 300 || report.SendLag.P50 < 300 {
 		t.Errorf("%s", report.Summary())
 	}
+	// A slow machine may add as much again to the latency.
+	if blamed := strings.Contains(report.Summary(), "were the bottleneck: they sent"); blamed != (2*report.SendLag.P99 >= report.Latency.P99) {
+		t.Errorf("%s", report.Summary())
+	}
 	if !strings.Contains(terminal.String(), "playing") {
 		t.Errorf("the terminal shows %q", terminal.String())
 	}

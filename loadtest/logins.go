@@ -38,7 +38,7 @@ func (r *run) probe(ctx context.Context) error {
 }
 
 func (r *run) clientOptions() client.Options {
-	return client.Options{Version: "loadtest", Timeout: r.Patience}
+	return client.Options{Version: "loadtest", Timeout: r.Patience, TLS: r.TLS}
 }
 
 // newPrefix has 50 random bits, to keep names apart from those of every other run.

@@ -39,16 +39,19 @@ func (r *run) scrape(ctx context.Context, admin string) sample {
 	ctx, cancel := context.WithTimeout(ctx, r.Patience)
 	defer cancel()
 	s := sample{admin: admin, at: time.Now()}
-	if err := s.read(ctx); err != nil {
+	if err := s.read(ctx, r.AdminToken); err != nil {
 		s.err = fmt.Errorf("reading the metrics of %s: %w", admin, err)
 	}
 	return s
 }
 
-func (s *sample) read(ctx context.Context) error {
+func (s *sample) read(ctx context.Context, token string) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.admin+"/metrics", nil)
 	if err != nil {
 		return err
+	}
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	// Like the robots' own connections, this one ignores any HTTP proxy.
 	res, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
@@ -56,6 +59,9 @@ func (s *sample) read(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = res.Body.Close() }()
+	if res.StatusCode == http.StatusUnauthorized {
+		return fmt.Errorf("the answer was %s: give the member's admin.token (--admin-token)", res.Status)
+	}
 	if res.StatusCode != http.StatusOK {
 		return fmt.Errorf("the answer was %s", res.Status)
 	}

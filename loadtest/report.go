@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 )
 
 // A Report is the outcome of a run. It marshals to the load test's JSON.
@@ -18,6 +19,10 @@ type Report struct {
 	LoginSeconds float64 `json:"login_seconds"` // for all of them
 	Seconds      float64 `json:"seconds"`       // of play
 	Interrupted  bool    `json:"interrupted"`
+
+	Began           time.Time `json:"began"`
+	Addrs           []string  `json:"addrs"`
+	IntervalSeconds float64   `json:"interval_seconds"` // between one robot's turns
 
 	Requests   int64 `json:"requests"`   // made during play
 	Errors     int64 `json:"errors"`     // refusals, and wrong or repeated answers and pushes
@@ -34,6 +39,9 @@ type Report struct {
 	Pushes     map[string]Operation `json:"pushes"`
 	Failures   []Failure            `json:"failures"` // the most frequent first
 	Members    []Member             `json:"members,omitempty"`
+	Thresholds []Threshold          `json:"thresholds,omitempty"`
+	Generator  Generator            `json:"generator"`
+	Series     []Point              `json:"series"`
 
 	// Each is set by the scenario of its name.
 	Hostile *HostileReport `json:"hostile,omitempty"`
@@ -76,11 +84,19 @@ type Member struct {
 
 	// Closes counts the connections that ended during play, by the member's reason.
 	Closes map[string]int64 `json:"closes,omitempty"`
+	// Series leaves out the moments at which the member did not answer.
+	Series []Reading `json:"series,omitempty"`
 }
 
 // Err says which checks failed, or returns nil if none did.
 func (r *Report) Err() error {
-	var failed []string
+	if failed := r.failed(); failed != nil {
+		return errors.New("the load test failed: " + strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+func (r *Report) failed() (failed []string) {
 	if r.Interrupted {
 		failed = append(failed, "the run was interrupted")
 	}
@@ -102,10 +118,12 @@ func (r *Report) Err() error {
 	if r.Drill != nil {
 		failed = append(failed, r.Drill.failed()...)
 	}
-	if failed == nil {
-		return nil
+	for _, t := range r.Thresholds {
+		if !t.Met {
+			failed = append(failed, fmt.Sprintf("%s was missed (%s)", t.Rule, t.Measured))
+		}
 	}
-	return errors.New("the load test failed: " + strings.Join(failed, ", "))
+	return failed
 }
 
 // Summary returns the report as text for people.
@@ -129,6 +147,7 @@ func (r *Report) Summary() string {
 	fmt.Fprintf(&text, "\n%d requests, %d errors, %d lost, %d reconnects, %d moves.\n", r.Requests, r.Errors, r.Lost, r.Reconnects, r.Moves)
 	fmt.Fprintf(&text, "Latency: p50 %.1f ms, p99 %.1f ms, max %.1f ms. The robots themselves sent %.1f ms late at p99.\n",
 		r.Latency.P50, r.Latency.P99, r.Latency.Max, r.SendLag.P99)
+	fmt.Fprintf(&text, "The robots: CPU %.1f%% of one core, %d garbage collections.\n", r.Generator.CPUPercent, r.Generator.Collections)
 	for _, m := range r.Members {
 		if m.Error != "" {
 			fmt.Fprintf(&text, "%s: no figures: %s\n", m.Admin, m.Error)
@@ -139,6 +158,25 @@ func (r *Report) Summary() string {
 			fmt.Fprintf(&text, "%s: closes: %s.\n", m.Admin, listCounts(m.Closes))
 		}
 	}
+	text.WriteString(r.trialSummary())
+	for _, f := range r.Failures {
+		fmt.Fprintf(&text, "%d x %s in %s, first: %s\n", f.Count, f.Code, f.Operation, f.Example)
+	}
+	for _, t := range r.Thresholds {
+		outcome := "met"
+		if !t.Met {
+			outcome = "MISSED"
+		}
+		fmt.Fprintf(&text, "Threshold %s: %s, %s.\n", t.Rule, t.Measured, outcome)
+	}
+	if signs := r.Generator.Bottleneck; len(signs) > 0 {
+		fmt.Fprintf(&text, "The robots, not the servers, were the bottleneck: %s.\n", strings.Join(signs, "; "))
+	}
+	return text.String()
+}
+
+func (r *Report) trialSummary() string {
+	var text strings.Builder
 	if r.Hostile != nil {
 		text.WriteString(r.Hostile.summary())
 	}
@@ -147,9 +185,6 @@ func (r *Report) Summary() string {
 	}
 	if r.Drill != nil {
 		text.WriteString(r.Drill.summary())
-	}
-	for _, f := range r.Failures {
-		fmt.Fprintf(&text, "%d x %s in %s, first: %s\n", f.Count, f.Code, f.Operation, f.Example)
 	}
 	return text.String()
 }

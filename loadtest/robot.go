@@ -24,6 +24,10 @@ const (
 	codeClient     = "CLIENT_ERROR"
 )
 
+// ErrExpected is what the check of a [Request] returns for a refusal that is
+// the right answer.
+var ErrExpected = errors.New("the refusal was expected")
+
 // A Robot is one logged-in player. Its methods may be called from any goroutine.
 type Robot struct {
 	Index  int
@@ -50,13 +54,14 @@ type expectation struct {
 }
 
 // Request sends req for r, and counts it under operation. A refusal counts as
-// an error, and no answer as lost.
+// an error, unless check returns [ErrExpected], and no answer as lost.
 //
 // check, unless nil, is called once with the outcome, in the order of r's
 // answers and pushes. An error from it marks an ACK as wrong.
 func Request[A packets.Packet](r *Robot, operation string, due time.Time, req packets.Request[A], check func(A, error) error) {
 	r.tally.began(operation, requestKind)
 	client.Go(r.Client, req, func(ack A, err error) {
+		latency := time.Since(due)
 		var wrong error
 		if check != nil {
 			wrong = check(ack, err)
@@ -65,13 +70,13 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 		case errors.Is(err, client.ErrNoAnswer):
 			r.tally.abandoned()
 			return
-		case r.drill.forgives(operation, due, err):
+		case errors.Is(wrong, ErrExpected), r.drill.forgives(operation, due, err):
 		case err != nil:
 			r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
 		case wrong != nil:
 			r.tally.fail(operation, codeWrong, fmt.Sprintf("%s: %v", r.Name, wrong))
 		}
-		r.tally.ended(operation, due)
+		r.tally.ended(operation, due, latency)
 	})
 }
 
@@ -89,7 +94,7 @@ func (r *Robot) Expect(operation, content string, due time.Time) {
 func (r *Robot) Arrived(operation, content string) bool {
 	due, ok := r.take(operation, content)
 	if ok {
-		r.tally.ended(operation, due)
+		r.tally.ended(operation, due, time.Since(due))
 		r.drill.arrived(operation, due)
 		return true
 	}

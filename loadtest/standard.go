@@ -18,7 +18,13 @@ import (
 //
 // A robot with nobody to whisper to or to form a party with pings instead.
 func Standard() Scenario {
-	return Scenario{Name: "standard", Interval: 500 * time.Millisecond, Start: startStandard}
+	return Scenario{
+		Name: "standard", Interval: 500 * time.Millisecond, Start: startStandard,
+		Operations: []string{
+			"ping", "update_hp", "whisper", "world", "party_invite", "party_join", "party_leave",
+			whisperPush, worldPush, invitePush, rosterPush,
+		},
+	}
 }
 
 type action uint8

@@ -31,6 +31,10 @@ type tally struct {
 	// A request's latency is also kept by whether it was due before divide.
 	divide        time.Time
 	before, after latencies
+
+	// Since the last point of the series.
+	answers, recentLag latencies
+	drained            int64 // errors before it
 }
 
 type counts struct {
@@ -38,16 +42,22 @@ type counts struct {
 	began, ended int64
 	errors       int64
 	latencies    latencies
+	recent       latencies // since the last point of the series
 }
 
 func newTally() *tally {
-	return &tally{operations: make(map[string]*counts), lag: newLatencies(), before: newLatencies(), after: newLatencies()}
+	return &tally{
+		operations: make(map[string]*counts), lag: newLatencies(), before: newLatencies(), after: newLatencies(),
+		answers: newCoarseLatencies(), recentLag: newCoarseLatencies(),
+	}
 }
 
 func (t *tally) turnBegan(due time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lag.record(time.Since(due))
+	lag := time.Since(due)
+	t.lag.record(lag)
+	t.recentLag.record(lag)
 }
 
 func (t *tally) began(operation string, k kind) {
@@ -55,26 +65,28 @@ func (t *tally) began(operation string, k kind) {
 	defer t.mu.Unlock()
 	c := t.operations[operation]
 	if c == nil {
-		c = &counts{kind: k, latencies: newLatencies()}
+		c = &counts{kind: k, latencies: newLatencies(), recent: newCoarseLatencies()}
 		t.operations[operation] = c
 	}
 	c.began++
 	t.awaited++
 }
 
-func (t *tally) ended(operation string, due time.Time) {
-	latency := time.Since(due)
+func (t *tally) ended(operation string, due time.Time, latency time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := t.operations[operation]
 	c.ended++
 	c.latencies.record(latency)
+	c.recent.record(latency)
 	t.awaited--
-	switch {
-	case c.kind != requestKind:
-	case due.Before(t.divide):
+	if c.kind != requestKind {
+		return
+	}
+	t.answers.record(latency)
+	if due.Before(t.divide) {
 		t.before.record(latency)
-	default:
+	} else {
 		t.after.record(latency)
 	}
 }
@@ -178,6 +190,9 @@ type latencies struct{ *hdr.Histogram }
 const longestLatency = time.Hour
 
 func newLatencies() latencies { return latencies{hdr.New(1, longestLatency.Microseconds(), 3)} }
+
+// newCoarseLatencies has two digits, and is quick enough to sum up during play.
+func newCoarseLatencies() latencies { return latencies{hdr.New(1, longestLatency.Microseconds(), 2)} }
 
 func (l latencies) record(d time.Duration) {
 	_ = l.RecordValue(min(max(d, 0), longestLatency).Microseconds()) // fails only out of range

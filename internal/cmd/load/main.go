@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/lamina-mmo/lamina/internal/loadheap"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -160,7 +161,7 @@ func (c *command) table(ctx context.Context) error {
 // play runs the robots against a new cluster, so that a peak is this run's own.
 // A report comes with an error if the robots' checks, or the cluster, failed.
 func (c *command) play(ctx context.Context, scenario loadtest.Scenario, servers, robots int, duration time.Duration) (report *loadtest.Report, err error) {
-	prepareHeap()
+	loadheap.Prepare(c.Robots)
 	options := loadtest.Options{Scenario: scenario, Robots: robots, Duration: duration}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr

@@ -1,0 +1,119 @@
+// Package luapacket finds the packets that are compiled into this program by
+// name, and turns them into Lua tables and back. It holds no shared state.
+package luapacket
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// reference is the reference game's protobuf package. The built-in scenarios
+// bring it into every program, so it yields to a game's packet of the same name.
+const reference = "lamina_reference"
+
+// A Use is what a client can do with a packet.
+type Use string
+
+// The uses, worded for an error message.
+const (
+	Request Use = "a request"
+	Notice  Use = "a NOT that a client sends"
+	Push    Use = "a push"
+)
+
+// A Type is one type of packet.
+type Type struct {
+	// Operation is its name in a report: update_hp for CLGS_UPDATE_HP_REQ, and
+	// chat_push for GSCL_CHAT_NOT.
+	Operation string
+
+	info         packets.Info
+	message, ack protoreflect.MessageType
+}
+
+// New returns an empty packet.
+func (t *Type) New() packets.Packet { return t.message.New().Interface().(packets.Packet) }
+
+// NewAck returns an empty answer to a request.
+func (t *Type) NewAck() packets.Packet { return t.ack.New().Interface().(packets.Packet) }
+
+func (t *Type) has(use Use) bool {
+	switch route := t.info.Route; use {
+	case Request:
+		return t.ack != nil && (route == packets.CLGS || route == packets.CLCL)
+	case Notice:
+		return t.info.Kind == packets.NOT && (route == packets.CLGS || route == packets.CLCL)
+	default:
+		return t.info.Kind == packets.NOT && (route == packets.GSCL || route == packets.CLCL)
+	}
+}
+
+// A Catalog holds the types by name.
+type Catalog map[string]*Type
+
+// NewCatalog reads the protobuf registry.
+func NewCatalog() Catalog {
+	c := Catalog{}
+	protoregistry.GlobalTypes.RangeMessages(func(message protoreflect.MessageType) bool {
+		if p, ok := message.Zero().Interface().(packets.Packet); ok {
+			t := newType(p, message)
+			usable := t.has(Request) || t.has(Notice) || t.has(Push)
+			if usable && (c[t.info.Name] == nil || message.Descriptor().ParentFile().Package() != reference) {
+				c[t.info.Name] = t
+			}
+		}
+		return true
+	})
+	return c
+}
+
+func newType(p packets.Packet, message protoreflect.MessageType) *Type {
+	t := &Type{info: p.PacketInfo(), message: message}
+	name := strings.ToLower(t.info.Name)
+	t.Operation = name[len("clgs_") : len(name)-len("_req")]
+	if t.info.Kind == packets.NOT {
+		t.Operation += "_push"
+	}
+	// No interface has this method, as its result differs with each request.
+	if newAck := reflect.ValueOf(p).MethodByName("NewAck"); newAck.IsValid() {
+		t.ack = newAck.Call(nil)[0].Interface().(protoreflect.ProtoMessage).ProtoReflect().Type()
+	}
+	return t
+}
+
+// Find returns the type of this name, if it has the use.
+func (c Catalog) Find(name string, use Use) (*Type, error) {
+	if t := c[name]; t != nil && t.has(use) {
+		return t, nil
+	}
+	nearest, least := "", len(name)/2
+	for _, known := range slices.Sorted(maps.Keys(c)) {
+		if distance := levenshtein.ComputeDistance(strings.ToUpper(name), known); c[known].has(use) && distance < least {
+			nearest, least = known, distance
+		}
+	}
+	if nearest == "" {
+		return nil, fmt.Errorf("%q is not %s of this game", name, use)
+	}
+	return nil, fmt.Errorf("%q is not %s of this game; did you mean %s?", name, use, nearest)
+}
+
+// Operations lists the names under which requests and pushes may be counted.
+func (c Catalog) Operations() (names []string) {
+	for _, t := range c {
+		if t.has(Request) || t.has(Push) {
+			names = append(names, t.Operation)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
