@@ -37,7 +37,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 func (r *Report) charts() []*chart.Chart {
 	var (
 		latency    = &chart.Chart{Title: "Latency of all requests", Unit: "ms"}
-		throughput = &chart.Chart{Title: "Throughput", Unit: "a second"}
+		throughput = &chart.Chart{Title: "Throughput", Unit: "per second"}
 		failures   = &chart.Chart{Title: "Errors", Unit: "in each step"}
 		playing    = &chart.Chart{Title: "Robots that play"}
 		memory     = &chart.Chart{Title: "Memory", Unit: "RSS, MB"}
@@ -66,8 +66,8 @@ func (r *Report) charts() []*chart.Chart {
 		end = p.Seconds
 	}
 	charts := []*chart.Chart{
-		latency, r.chartOf("Latency by request", r.Operations), throughput, r.chartOf("Latency by push", r.Pushes),
-		playing, failures, memory, cpu,
+		latency, throughput, r.chartOf("Latency by request", r.Operations), r.chartOf("Latency by push", r.Pushes),
+		memory, cpu, failures, playing,
 	}
 	for _, c := range charts {
 		c.Seconds = max(c.Seconds, end)

@@ -139,6 +139,9 @@ func (r *run) conduct(ctx context.Context) *Report {
 		Scenario: r.Scenario.Name, Robots: r.Robots, Addrs: r.Addrs,
 		Began: time.Now(), IntervalSeconds: r.Scenario.Interval.Seconds(),
 	}
+	for _, stage := range r.Stages {
+		report.Stages = append(report.Stages, fmt.Sprintf("%v:%d", stage.Duration, stage.Robots))
+	}
 	robots := r.logIn(ctx)
 	report.Connected, report.LoginSeconds = len(robots), time.Since(report.Began).Seconds()
 

@@ -23,6 +23,7 @@ type Report struct {
 	Began           time.Time `json:"began"`
 	Addrs           []string  `json:"addrs"`
 	IntervalSeconds float64   `json:"interval_seconds"` // between one robot's turns
+	Stages          []string  `json:"stages,omitempty"` // each as TIME:ROBOTS
 
 	Requests   int64 `json:"requests"`   // made during play
 	Errors     int64 `json:"errors"`     // refusals, and wrong or repeated answers and pushes

@@ -26,7 +26,7 @@ const (
 )
 
 // A script is one Lua state that all robots share, each with a table of its
-// own. A state for each would cost more memory than the server spends on a player.
+// own, so that a robot costs little memory and can tell another what to expect.
 type script struct {
 	catalog luapacket.Catalog
 	run     *run
