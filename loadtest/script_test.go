@@ -51,7 +51,7 @@ func TestAScriptsMistakesAreCountedWithTheirLines(t *testing.T) {
 func TestABadScriptIsRefusedBeforeItRuns(t *testing.T) {
 	for source, want := range map[string]string{
 		"\nx = = 1":                     "line:2",
-		"\non('GSCL_CHAT_NTO', print)":  `test.lua:2: "GSCL_CHAT_NTO" is not a push of this game; did you mean GSCL_CHAT_NOT?`,
+		"\non('GSCL_CHATS_NOT', print)": `test.lua:2: "GSCL_CHATS_NOT" is not a push of this game; did you mean GSCL_CHAT_NOT?`,
 		"on('CLGS_PING_REQ', print)":    "is not a push",
 		"":                              "must define the function turn",
 		"turn = print; interval = '1s'": "interval must be a number",
