@@ -47,7 +47,7 @@ func TestCommandsFromAnyMember(t *testing.T) {
 		want(t, "a named server's", column(t, m, `players.list("server-2")`, `r.name`), "Joanna 王小明")
 		want(t, "its figures", m.Eval(t, `print(server.stats("server-2").online)`), "2")
 		want(t, "inspected", m.Eval(t, `local p = players.inspect("anna")
-			print(table.concat({p.state, p.login.server, p.login.address, p.login.transport, p.party.leader, p.features["game.avatar"].y}, " "))`),
+			print(table.concat({p.state, p.login.server, p.login.address, p.login.transport, p.party.leader, p.features["e2e.spot"].y}, " "))`),
 			"online server-1 127.0.0.1 tcp Anna 4")
 	}
 	for code, cause := range map[string]string{
@@ -66,7 +66,7 @@ func TestCommandsFromAnyMember(t *testing.T) {
 		failsWith(t, center, code, cause)
 	}
 	want(t, "a center lists all", column(t, center, `players.list()`, `r.name`), "Anna Joanna 王小明")
-	want(t, "only what features offer", center.Eval(t, `for name in pairs(players.inspect("Anna").features) do print(name) end`), "game.avatar")
+	want(t, "only what features offer", center.Eval(t, `for name in pairs(players.inspect("Anna").features) do print(name) end`), "e2e.spot")
 
 	release := hold(t, c, `LOCK lamina.receipts`)
 	ann.Send(heal(1), heal(1), heal(1))

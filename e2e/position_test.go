@@ -35,6 +35,7 @@ func registerPosition(r *user.Registry) {
 		at, err := user.Await(t, loadPosition{t.Player()})
 		return &at, err
 	})
+	f.OnInspect(func(at *spot) any { return map[string]int32{"x": at.x, "y": at.y} })
 	user.Handle(f, func(at *spot, _ *user.Turn, _ *positionReq) (*positionAck, error) {
 		ack := new(positionAck)
 		ack.X, ack.Y = uint32(at.x), uint32(at.y)
