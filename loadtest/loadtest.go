@@ -59,8 +59,6 @@ type Options struct {
 	// Patience is how long to wait for a login, for a logout, and for the last
 	// answers before they count as lost. The default is 15 s.
 	Patience time.Duration
-	// TLS is for addresses that are encrypted. The default trusts the system's roots.
-	TLS *tls.Config
 	// Admins are the admin addresses of the members whose memory and CPU use
 	// are to be reported.
 	Admins []string

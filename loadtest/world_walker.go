@@ -189,7 +189,7 @@ func attempt[A packets.Packet](w *walker, operation string, due time.Time, req p
 			}
 		}
 		if timed {
-			w.tally.ended(operation, due)
+			w.tally.ended(operation, due, time.Since(due))
 		}
 	})
 }
@@ -225,7 +225,7 @@ func (w *walker) shown(s world.Snapshot) {
 			w.fail(codeWrongView, "it walked to %v, and was shown at %v", p.at, placeOf(avatar))
 		}
 		if p.timed {
-			w.tally.ended(inputOperation, p.due)
+			w.tally.ended(inputOperation, p.due, time.Since(p.due))
 		}
 	}
 	w.unshown = slices.Delete(w.unshown, 0, n)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lamina-mmo/lamina/internal/loadheap"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -44,7 +45,7 @@ func (c *command) crowd(ctx context.Context) error {
 
 func (c *command) walk(ctx context.Context, servers, robots int, zones ...string) (report *loadtest.Report, err error) {
 	fmt.Printf("## %d robots in the world for %v; servers: %d\n\n", robots, c.Duration, servers)
-	prepareHeap()
+	loadheap.Prepare(robots)
 	err = withCluster(ctx, c.Lamina, servers, nil, func(s *stage) (err error) {
 		options := loadtest.Options{
 			Scenario: loadtest.World(loadtest.WorldOptions{Zones: zones, DatabaseURL: s.DatabaseURL}),
