@@ -3,7 +3,7 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: build run test test-ts lint gen gen-check load bench-db
+.PHONY: build run test test-ts lint cross gen gen-check load bench-db
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -21,9 +21,12 @@ test-ts: build $(NODE_MODULES)
 lint: $(GOLANGCI_LINT) $(NODE_MODULES)
 	npm run -s lint --workspaces
 	go vet ./...
+	$(GOLANGCI_LINT) run
+
+# Apart from lint, as it compiles every dependency twice more.
+cross:
 	GOOS=darwin go vet ./cmd/...
 	GOOS=windows go vet ./cmd/...
-	$(GOLANGCI_LINT) run
 
 gen: $(NODE_MODULES)
 	go run ./internal/cmd/gen

@@ -52,8 +52,8 @@ func (p *pushes) addFrame(frame []byte) []byte {
 // there. If not, those that are left are renumbered to follow it.
 func (p *pushes) rewind(seen uint32) (complete bool) {
 	p.kept.dropThrough(seen)
-	first, any := packets.ParseHeader(p.kept.frames)
-	if any && first.Seq == seen+1 || !any && p.last == seen {
+	first, some := packets.ParseHeader(p.kept.frames)
+	if some && first.Seq == seen+1 || !some && p.last == seen {
 		return true
 	}
 	left := p.kept

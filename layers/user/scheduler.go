@@ -130,7 +130,7 @@ func (l *Layer) runNow(t Turn) {
 	l.current = nil
 }
 
-func (s *scheduler) close() {
+func (s *scheduler) abandonTurns() {
 	s.closed = true
 	for co := range s.active {
 		s.current = co.turn

@@ -42,7 +42,7 @@ func (l *Layer) Close() {
 	l.tasks.Close()
 	l.mail(queue.ToAll, &clusterpb.Envelope{Kind: clusterpb.Envelope_GOODBYE})
 	l.flushOutputs()
-	l.scheduler.close()
+	l.abandonTurns()
 }
 
 // saveFailed notes, for the stop's report, that p left with something unsaved.
