@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/lamina-mmo/lamina/internal/snapshot" //nolint:revive,staticcheck // the tests read better in its terms
+	. "github.com/lamina-mmo/lamina/internal/snapshot" //nolint:revive // the tests read better in its terms
 )
 
 const sight = 600

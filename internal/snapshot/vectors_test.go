@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/lamina-mmo/lamina/internal/snapshot" //nolint:revive,staticcheck // the tests read better in its terms
+	. "github.com/lamina-mmo/lamina/internal/snapshot" //nolint:revive // the tests read better in its terms
 )
 
 // vectorsFile is also read by the TypeScript client's tests.
