@@ -95,17 +95,21 @@ func (v *View) apply(s *pb.GSCL_SNAPSHOT_NOT) (_ Snapshot, applied bool, err err
 }
 
 func (v *View) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
-	change := Updated
-	switch known := v.byID[c.ID]; {
+	// A copy has a Host while it is the one in byID, which spares most records a look-up.
+	change, known := Updated, c
+	if c.Host == nil {
+		known = v.byID[c.ID]
+	}
+	switch {
 	case op == snapshot.Remove && known != c:
 		return
 	case op == snapshot.Remove:
 		change = Disappeared
 		delete(v.byID, c.ID)
 	case known == nil:
-		change, v.byID[c.ID] = Appeared, c
+		change, v.byID[c.ID], c.Host = Appeared, c, v
 	case known != c:
-		v.byID[c.ID] = c
+		v.byID[c.ID], c.Host, known.Host = c, v, nil
 	case mask == snapshot.Position:
 		change = Moved
 	}

@@ -146,7 +146,7 @@ func TestWaypointsAreRepeatedUntilConfirmed(t *testing.T) {
 	s.expect(1, 0, 2, 3, 2, 4, 2)
 	s.expect(1, 0, 2, 3, 2, 4, 2)
 
-	s.want("summary", s.show(&pb.GSCL_SNAPSHOT_NOT{Tick: 9, Input: 1}, move(0, 3, 2)), "{9 1 2 1 false}")
+	s.want("summary", s.show(&pb.GSCL_SNAPSHOT_NOT{Tick: 9, Input: 1}, move(0, 3, 2)), "{9 1 2 24 1 false}")
 	s.want("prediction", fmt.Sprint(s.Position()), "4 2")
 	s.expect(2, 0, 2, 4, 2)
 	s.show(&pb.GSCL_SNAPSHOT_NOT{Input: 2}, move(0, 4, 2))

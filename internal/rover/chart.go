@@ -50,12 +50,13 @@ func (a *Atlas) chart(zone *pb.GSCL_ZONE_NOT) *chart {
 // A chart knows the ways around one zone's walls, which lead from corner to corner.
 type chart struct {
 	ground  terrain.Ground
+	step    float64 // of positions
 	corners []Point
 	lengths [][]float64 // of the shortest way between two corners
 }
 
 func newChart(zone *pb.GSCL_ZONE_NOT) *chart {
-	c := &chart{ground: terrain.Ground{Width: zone.Width, Height: zone.Height}}
+	c := &chart{ground: terrain.Ground{Width: zone.Width, Height: zone.Height}, step: zone.Precision}
 	for _, w := range zone.Walls {
 		c.ground.Walls = append(c.ground.Walls, terrain.Rect{X: w.X, Y: w.Y, Width: w.Width, Height: w.Height})
 	}
@@ -121,8 +122,10 @@ func (c *chart) anywhere() Point {
 // around returns a random place off the walls within radius along each axis, or
 // p if it finds none.
 func (c *chart) around(p Point, radius float64) Point {
+	// On a step, or the server might round it into a wall.
+	near := func(v float64) float64 { return math.Round((v+radius*(2*rand.Float64()-1))/c.step) * c.step }
 	for range 100 {
-		if q := (Point{p.X + radius*(2*rand.Float64()-1), p.Y + radius*(2*rand.Float64()-1)}); c.clear(q, q) {
+		if q := (Point{near(p.X), near(p.Y)}); c.clear(q, q) {
 			return q
 		}
 	}

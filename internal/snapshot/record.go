@@ -15,13 +15,14 @@ import (
 	"math/bits"
 )
 
-// A snapshot is a run of records. Numbers are protobuf varints.
+// A snapshot is a run of records, in the order of their handles. Numbers are protobuf varints.
 //
-//	record    handle << 2 | op, and then
+//	record    gap << 2 | op, and then
 //	  0 move    position
 //	  1 change  mask, position if bit 0 is set, values
 //	  2 create  id, class, owner, stamp, and then as change; what is left out is zero
 //	  3 remove  nothing
+//	gap       its handle less that of the record before, if there is one
 //	position  y << xbits | x, little-endian, in the fewest bytes that the zone needs
 //	values    for each set bit i+1 of mask, variable i: a zigzag number, or a length and text
 //
@@ -88,8 +89,9 @@ func (f *Format) positionLayout() (xBits, size int) {
 	return xBits, (xBits + bits.Len32(uint32(f.Height)) + 7) / 8
 }
 
+// appendRecord leaves the gap at 0, for each view to fill in.
 func (f *Format) appendRecord(dst []byte, e *Entity, op Op, mask Mask) []byte {
-	dst = appendHead(dst, e.handle, op)
+	dst = append(dst, byte(op))
 	if op == Create {
 		for _, n := range [...]uint64{e.ID, uint64(e.Class.Index), uint64(e.Owner), uint64(e.Stamp)} {
 			dst = binary.AppendUvarint(dst, n)
@@ -112,8 +114,9 @@ func (f *Format) appendRecord(dst []byte, e *Entity, op Op, mask Mask) []byte {
 	return dst
 }
 
-func appendHead(dst []byte, handle uint32, op Op) []byte {
-	return binary.AppendUvarint(dst, uint64(handle)<<2|uint64(op))
+// appendAfter copies a record that is gap handles on from the one before.
+func appendAfter(dst []byte, gap uint32, record []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(gap)<<2|uint64(record[0])), record[1:]...)
 }
 
 // ErrMalformed is the error of a snapshot that does not fit its format, or the
@@ -123,6 +126,7 @@ var ErrMalformed = errors.New("malformed snapshot")
 // A reader takes a snapshot apart. After a fault it gives zeros.
 type reader struct {
 	rest   []byte
+	handle uint64 // of the last record
 	failed bool
 }
 
@@ -148,9 +152,10 @@ func (r *reader) bytes(n uint64) []byte {
 
 func (r *reader) position(f *Format) (x, y int32) {
 	xBits, size := f.positionLayout()
-	var word [8]byte
-	copy(word[:], r.bytes(uint64(size)))
-	both := binary.LittleEndian.Uint64(word[:])
+	var both uint64
+	for i, b := range r.bytes(uint64(size)) {
+		both |= uint64(b) << (8 * i)
+	}
 	wideX, wideY := both&(1<<xBits-1), both>>xBits
 	if wideX > uint64(f.Width) || wideY > uint64(f.Height) {
 		r.rest, r.failed = nil, true

@@ -53,7 +53,8 @@ func (r *Replica) Apply(seq uint32, records []byte) (applied bool, err error) {
 
 func (r *Replica) applyRecord(in *reader) bool {
 	head := in.uvarint()
-	handle, op := head>>2, Op(head&3)
+	in.handle += head >> 2
+	handle, op := in.handle, Op(head&3)
 	if in.failed || handle > maxHandle {
 		return false
 	}
@@ -104,6 +105,10 @@ func (r *Replica) create(in *reader, handle uint64) bool {
 }
 
 func (r *Replica) readFields(in *reader, s *State, mask Mask) bool {
+	if mask == Position { // by far the most frequent
+		s.X, s.Y = in.position(r.Format)
+		return !in.failed
+	}
 	if mask >= Variable(s.Class.Variables) {
 		return false
 	}

@@ -13,7 +13,7 @@ type View struct {
 	// another server's: all of the local entities, with all their variables.
 	Eye *Entity
 
-	entries []entry
+	entries []entry // in the order of their handles
 	pace
 	needed uint32 // a snapshot from this seq on must get through, even if empty
 }
@@ -31,7 +31,7 @@ type entry struct {
 // A pending record is one that the receiver lacks.
 type pending struct {
 	entry  *entry
-	record []byte // nil for a removal
+	record []byte
 }
 
 // Insist makes snapshots go out until one is acknowledged, even with no records.
@@ -50,28 +50,41 @@ func (v *View) Encode(s *Source, dst []byte, budget int) (_ []byte, seq uint32) 
 	if len(all) == 0 && v.acked >= v.needed {
 		return dst, 0
 	}
-	if size > budget {
-		slices.SortStableFunc(all, func(a, b pending) int { return cmp.Compare(b.entry.urgency, a.entry.urgency) })
+	if size+wideGaps(len(all), len(s.slots)) > budget {
+		all = mostUrgent(all, budget, len(s.slots))
 	}
 	for i := range v.entries {
 		v.entries[i].sent <<= 1
 	}
-	start := len(dst)
+	var last uint32
 	for _, p := range all {
-		before := len(dst)
-		if dst = append(dst, p.record...); p.record == nil {
-			dst = appendHead(dst, p.entry.handle, Remove)
-		}
-		// The eye and one more always go, so that no record is too large to be sent.
-		if len(dst)-start > budget && p.entry != all[0].entry && p.entry != all[1].entry {
-			dst = dst[:before]
-			break
-		}
+		dst, last = appendAfter(dst, p.entry.handle-last, p.record), p.entry.handle
 		p.entry.sent |= 1
 		p.entry.exposed, p.entry.urgency = true, 0
 		s.Sent++
 	}
 	return dst, v.sending(s.tick)
+}
+
+// mostUrgent returns the records that fit the budget, in the order of their handles.
+func mostUrgent(all []pending, budget, handles int) []pending {
+	slices.SortStableFunc(all, func(a, b pending) int { return cmp.Compare(b.entry.urgency, a.entry.urgency) })
+	size := 0
+	for i, p := range all {
+		// The eye and one more always go, so that no record is too large to be sent.
+		if size += len(p.record); size+wideGaps(i+1, handles) > budget && i > 1 {
+			all = all[:i]
+			break
+		}
+	}
+	slices.SortFunc(all, func(a, b pending) int { return cmp.Compare(a.entry.handle, b.entry.handle) })
+	return all
+}
+
+// wideGaps bounds the bytes that the gaps of so many records add to them. A gap
+// takes a further byte from 32, from 4,096 and from 524,288.
+func wideGaps(records, handles int) int {
+	return min(records, handles>>5) + min(records, handles>>12) + min(records, handles>>19)
 }
 
 // takeAcks moves each entry's base up to the newest acknowledged snapshot that held it.
@@ -120,37 +133,49 @@ func (v *View) look(s *Source) {
 	}
 	if v.Eye != nil {
 		s.Near(v.Eye.X, v.Eye.Y, s.grid.sight, see)
+	} else {
+		s.All(func(e *Entity) bool { return !e.Local || see(e) })
+	}
+	v.sortFrom(len(kept))
+}
+
+// sortFrom puts the new entries, which are few in most ticks, in their places.
+func (v *View) sortFrom(first int) {
+	if len(v.entries)-first > 8 {
+		slices.SortFunc(v.entries, func(a, b entry) int { return cmp.Compare(a.handle, b.handle) })
 		return
 	}
-	for e := range s.All {
-		if e.Local {
-			see(e)
-		}
+	for i := first; i < len(v.entries); i++ {
+		e := v.entries[i]
+		at, _ := slices.BinarySearchFunc(v.entries[:i], e.handle, func(a entry, handle uint32) int { return cmp.Compare(a.handle, handle) })
+		copy(v.entries[at+1:], v.entries[at:i])
+		v.entries[at] = e
 	}
 }
 
-// lacking returns the records that the receiver lacks, and about their size.
+// lacking returns the records that the receiver lacks, and their size.
 func (v *View) lacking(s *Source) (all []pending, size int) {
 	all = s.pending[:0]
 	for i := range v.entries {
 		p := pending{entry: &v.entries[i]}
 		if e := p.entry.entity; e == nil {
 			p.entry.urgency += removalWeight
-			size += removalSize
+			p.record = removal
 		} else if p.record = v.record(s, e, p.entry.base); p.record != nil {
 			p.entry.urgency += v.weight(s, e)
-			size += len(p.record)
 		} else {
 			continue
 		}
-		all = append(all, p)
+		all, size = append(all, p), size+len(p.record)
 	}
 	s.pending = all
 	return all, size
 }
 
 // Removals are small, and a ghost is worse than a late move.
-const removalWeight, removalSize = 8, 4
+const removalWeight = 8
+
+var removal = []byte{byte(Remove)}
 
 func (v *View) record(s *Source, e *Entity, base uint32) []byte {
 	visible := ^Mask(0)

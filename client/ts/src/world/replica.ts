@@ -43,14 +43,17 @@ export class Replica {
   /** Takes a snapshot, and returns false for one that a later one has overtaken. After it throws, the replica is of no more use. */
   apply(seq: number, records: Uint8Array): boolean {
     if (seq <= this.seq) return false;
-    for (const reader = new Reader(records); !reader.done; ) this.#applyRecord(reader);
+    const reader = new Reader(records);
+    for (let handle = 0n; !reader.done; ) {
+      const head = reader.varint();
+      handle += head >> 2n;
+      this.#applyRecord(reader, handle, head & 3n);
+    }
     this.seq = seq;
     return true;
   }
 
-  #applyRecord(reader: Reader): void {
-    const head = reader.varint();
-    const [handle, op] = [head >> 2n, head & 3n];
+  #applyRecord(reader: Reader, handle: bigint, op: bigint): void {
     if (handle > maxHandle) throw malformed(`handle ${handle} is too high`);
     if (op === create || op === remove) this.copies.delete(handle);
     if (op === remove) return;
