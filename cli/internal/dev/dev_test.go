@@ -148,6 +148,7 @@ func TestAFailedStartGivesItsCauseOnOneLine(t *testing.T) {
 		"server.listen follows from --port":      {"--set", "server.listen=127.0.0.1:1"},
 		"--centers must be from 1 to 5":          {"--centers", "6"},
 		"--passive must be from 0 to 1":          {"--passive", "2"},
+		"--robots must be from 0 to 200":         {"--robots", "201"},
 		"--servers must be from 1":               {"--servers", "0"},
 		"--port must be from 0":                  {"--port", "65535"},
 		"unknown flag --severs":                  {"--severs", "1"},
