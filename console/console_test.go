@@ -185,9 +185,19 @@ func TestErrorsNameLineFunctionAndParameter(t *testing.T) {
 		`kick("a")`:                              "there is no function kick; did you mean players.kick?",
 		`zzzzzz()`:                               "there is no function zzzzzz; help() lists",
 		`local f = unset f()`:                    "attempt to call a non-function",
+		`players.kick("a", resaon)`:              "test:1: players.kick: there is no variable resaon",
+		"\necho.any(flase) x = 1":                "test:2: echo.any: there is no variable flase",
 		`crash()`:                                "crash: panic: a bug",
 		`help("nothing")`:                        "no function's name starts with",
 		strings.Repeat(" ", console.MaxScript+1): "over the limit of 1 MiB",
+	})
+}
+
+func TestANilThatIsMeantIsPassed(t *testing.T) {
+	wantOutputs(t, dial(t, serve(t, newConsole(patience))), map[string]string{
+		`if not seen then return players.kick("a", nil) end`: "false\n",
+		`local why return players.kick("a", why)`:            "false\n",
+		`players.kick(who or "a", nil)`:                      "false\n",
 	})
 }
 

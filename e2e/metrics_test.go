@@ -98,6 +98,12 @@ func TestMetrics(t *testing.T) {
 		status, _ := get(t, c.Center, "/metrics", token)
 		want(t, "/metrics beyond loopback with token "+token, status, wanted)
 	}
+	status, _ := get(t, c.Center, "/scale", "")
+	want(t, "/scale beyond loopback with no token", status, http.StatusUnauthorized)
+	ct.Eventually(t, "the token opens /scale", func() bool {
+		status, _ := get(t, c.Center, "/scale", operatorToken)
+		return status == http.StatusOK
+	})
 }
 
 func lintMetrics(t *testing.T, scrapes ...string) {

@@ -62,6 +62,26 @@ func childrenOf(parent int) (pids []string) {
 	return pids
 }
 
+func TestTheConsoleWorksThroughAStopsDrain(t *testing.T) {
+	t.Parallel()
+	dir := scriptFolder(t.TempDir())
+	dir.write(t, "hooks.lua", `on("leave", function(e) flags.set("left_" .. e.player, true) end)`)
+	c := ct.Start(t, ct.Options{Set: []string{"console.scripts=" + string(dir), "server.move_timeout=5m", "server.drain_timeout=10m"}})
+	one, two := c.Servers[0], c.Servers[1]
+	ann, slow := one.Login(t, "Ann"), one.Login(t, "Slow")
+
+	one.Interrupt()
+	redirectedTo(t, ann, two)
+	two.Resume(ann)
+	comesToShow(t, two, `flags.get("left_Ann")`, "true")
+	comesToShow(t, two, `audit.list(1000)`, "hooks.lua: on leave of Ann")
+	want(t, "cluster.each", two.Eval(t, `cluster.each("server.stats().id")[1].value`), one.ID)
+
+	redirectedTo(t, slow, two)
+	two.Resume(slow)
+	want(t, "exit status", one.Wait(), 0)
+}
+
 func TestAuditWithTheDatabaseDown(t *testing.T) {
 	t.Parallel()
 	database := pgtest.Private(t)

@@ -25,6 +25,7 @@ func TestACommandOnAllServers(t *testing.T) {
 	want(t, "the output", string(out), "== server-1\nserver-1\n== server-2\nserver-2\n")
 	want(t, "nested", c.Center.Eval(t, `cluster.each("cluster.each('1')")[1].error`), "code:1: cluster.each: it cannot be used inside cluster.each")
 	comesToShow(t, c.Center, `audit.list()`, "cluster.each from center-1")
+	want(t, "a value that JSON lacks", c.Center.Eval(t, `cluster.each("1/0")[1].value`), "+Inf")
 
 	c.Servers[1].Kill()
 	out, err = c.Servers[0].Console("--all", "--json", "-e", "{n = 1}").Output()
@@ -94,6 +95,10 @@ func TestScriptHooks(t *testing.T) {
 		t.Fatal(err)
 	}
 	comesToShow(t, server, `#scripts.list()`, "1")
+
+	dir.write(t, "loop.lua", `flags.set("loop", cluster.each("scripts.reload()")[1].error)`)
+	comesToShow(t, server, `flags.get("loop")`, "a script cannot reload the scripts")
+	want(t, "an operator's reload", c.Center.Eval(t, `cluster.each("#scripts.reload()")[1].value`), "2")
 }
 
 func TestSchedulesWithoutACenter(t *testing.T) {

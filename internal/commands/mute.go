@@ -32,6 +32,9 @@ func (c *Commands) unmute(ctx context.Context, name string) (bool, error) {
 
 func setMute(t *user.Turn, name string, untilMs int64, reason string) error {
 	player, err := user.Await(t, procs.SetMute{NameKey: names.Key(name), UntilMs: untilMs, Reason: reason})
+	if packets.CodeOf(err) == packets.NotFound {
+		return noSuchPlayer(t, name)
+	}
 	if err != nil {
 		return err
 	}

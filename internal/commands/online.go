@@ -80,7 +80,9 @@ func (c *Commands) playersAsked(_ *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (
 	return ack, nil
 }
 
-var transportNames = map[queue.Transport]string{queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss"}
+var transportNames = map[queue.Transport]string{
+	queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss", queue.QUIC: "quic",
+}
 
 func packStay(s user.Stay) *clusterpb.Stay {
 	packed := &clusterpb.Stay{Player: s.Player, Name: s.Name, Connected: s.Connected}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,15 @@ func shutdownOrder(delay time.Duration, reason *string) (*clusterpb.GSGS_SHUTDOW
 	return &clusterpb.GSGS_SHUTDOWN_REQ{DelayMs: delay.Milliseconds(), Reason: why}, err
 }
 
+// checkReason catches an id in the reason's place, which would stop other servers than the one meant.
+func (c *Commands) checkReason(ctx context.Context, reason string) error {
+	plan, err := c.Plan(ctx)
+	if slices.ContainsFunc(plan, func(m Member) bool { return m.ID == reason }) {
+		return packets.Errorf(packets.BadRequest, "the reason %q is a member's id; to stop one server, call server.shutdown(delay, reason, server_id)", reason)
+	}
+	return err
+}
+
 // instruct gives one server the order, and reports whether it was counting down.
 func (c *Commands) instruct(ctx context.Context, server *string, order *clusterpb.GSGS_SHUTDOWN_REQ) (bool, error) {
 	return user.Do(ctx, c.layer, func(t *user.Turn) (bool, error) {
@@ -36,6 +46,9 @@ func (c *Commands) instruct(ctx context.Context, server *string, order *clusterp
 
 func (c *Commands) shutDown(ctx context.Context, delay time.Duration, reason, server *string) (bool, error) {
 	order, err := shutdownOrder(delay, reason)
+	if err == nil && server == nil {
+		err = c.checkReason(ctx, order.Reason)
+	}
 	if err == nil {
 		_, err = c.instruct(ctx, server, order)
 	}
@@ -48,6 +61,9 @@ func (c *Commands) cancelShutdown(ctx context.Context, server *string) (bool, er
 
 func (c *Commands) shutDownAll(ctx context.Context, delay time.Duration, reason *string) ([]string, error) {
 	order, err := shutdownOrder(delay, reason)
+	if err == nil {
+		err = c.checkReason(ctx, order.Reason)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -56,20 +56,20 @@ func (m *Member) guarded(h http.Handler) http.HandlerFunc {
 	}
 }
 
-func (m *Member) metricsPage() http.Handler {
-	page := promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})
+// guardedBeyondLoopback leaves a page open only if the port binds loopback alone.
+func (m *Member) guardedBeyondLoopback(path string, page http.Handler) http.Handler {
 	if m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		return page
 	}
 	if m.settings.Admin.Token == "" {
-		m.log.Warn().Msg("/metrics is off: the admin port binds more than loopback, and admin.token is not set")
+		m.log.Warn().Msg(path + " is off: the admin port binds more than loopback, and admin.token is not set")
 	}
 	return m.guarded(page)
 }
 
 func (m *Member) serveAdmin() {
 	m.registerMetrics()
-	m.Handle("GET /metrics", m.metricsPage())
+	m.Handle("GET /metrics", m.guardedBeyondLoopback("/metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})))
 	m.Handle("GET /healthz", m.check(func(user.Stats) string { return "" }))
 	m.Handle("GET /readyz", m.check(m.notReady))
 	for name, page := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
@@ -82,9 +82,9 @@ func (m *Member) serveAdmin() {
 }
 
 // Page adds a JSON page to the admin port before Run. content runs as a turn, and
-// its error is answered with 503.
+// its error is answered with 503. It is guarded as /metrics is.
 func (m *Member) Page(path string, content func(*user.Turn) (any, error)) {
-	m.pages.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
+	page := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
 		defer cancel()
 		value, err := user.Do(ctx, m.layer, content)
@@ -95,6 +95,7 @@ func (m *Member) Page(path string, content func(*user.Turn) (any, error)) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(value)
 	})
+	m.Handle("GET "+path, m.guardedBeyondLoopback(path, page))
 }
 
 func (m *Member) notReady(s user.Stats) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/operator/scripts"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -44,6 +45,9 @@ func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outco
 	left := time.Until(deadline)
 	request := &clusterpb.GSGS_LUA_REQ{
 		Code: code, Who: strings.ToValidUTF8(who.Who, "?"), Via: o.layer.ID(), TimeoutMs: (left * 7 / 10).Milliseconds(), AsText: asText != nil && *asText,
+	}
+	if who.Source == scripts.Source {
+		request.Via += scripts.Relayed
 	}
 	outcomes := make([]outcome, len(servers))
 	var asking sync.WaitGroup

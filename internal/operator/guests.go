@@ -91,8 +91,8 @@ func (g *guests) serve(ctx context.Context, v visit) *clusterpb.GSGS_LUA_ACK {
 		value, err = session.Value(ctx, "code", v.request.Code, &out)
 	}
 	ack := &clusterpb.GSGS_LUA_ACK{Output: out.text.Bytes()}
-	if ack.Value, _ = json.Marshal(value); len(ack.Value) > maxCarried {
-		ack.Value, err = nil, fmt.Errorf("the value is over the limit of %d KiB", maxCarried>>10)
+	if err == nil {
+		ack.Value, err = carriedValue(value)
 	}
 	if err == nil && out.full {
 		err = errTooMuchOutput
@@ -101,6 +101,17 @@ func (g *guests) serve(ctx context.Context, v visit) *clusterpb.GSGS_LUA_ACK {
 		ack.Error = []byte(err.Error())
 	}
 	return ack
+}
+
+func carriedValue(value any) ([]byte, error) {
+	text, err := json.Marshal(value)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the value has no form in JSON: %w", err)
+	case len(text) > maxCarried:
+		return nil, fmt.Errorf("the value is over the limit of %d KiB", maxCarried>>10)
+	}
+	return text, nil
 }
 
 type carriedOutput struct {

@@ -51,15 +51,19 @@ func New(m *member.Member, l *user.Layer, s settings.Settings, log zerolog.Logge
 func (o *Operator) Open(ctx context.Context, stop func()) error {
 	var running sync.WaitGroup
 	ctx, cancel := context.WithCancel(ctx)
+	// ctx ends when a stop begins, but players stay through the drain that follows.
+	untilClose, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, end)() // a stop does not wait for the scripts' first load
 	o.member.OnClose(func() {
 		cancel()
+		end()
 		running.Wait()
 		o.audit.close()
 	})
-	running.Go(func() { o.audit.run(ctx) })
+	running.Go(func() { o.audit.run(untilClose) })
 	if o.scripts != nil {
-		running.Go(func() { o.guests.run(ctx) })
-		if err := o.scripts.Start(ctx, &running); err != nil {
+		running.Go(func() { o.guests.run(untilClose) })
+		if err := o.scripts.Start(untilClose, &running); err != nil {
 			return err
 		}
 	}

@@ -181,7 +181,7 @@ type Console struct {
 
 // Admin is about the admin ports, server.admin and center.admin.
 type Admin struct {
-	Token string   `key:"token" secret:"true" doc:"The bearer token, of 16 characters or more, for pprof, the admin page, and /metrics beyond loopback. Empty turns those off."`
+	Token string   `key:"token" secret:"true" doc:"The bearer token, of 16 characters or more, for pprof, the admin page, and /metrics and /scale beyond loopback. Empty turns those off."`
 	Hosts []string `key:"hosts" doc:"Host names under which the admin page is served, besides localhost and IP addresses."`
 }
 

@@ -187,7 +187,7 @@ func (l *Layer) Run(ctx context.Context) error {
 }
 
 // Do runs fn as a turn of no player, and waits for its result. It is the one
-// way in for other goroutines.
+// way in for other goroutines. If ctx ends before the turn starts, fn is not run.
 func Do[R any](ctx context.Context, l *Layer, fn func(*Turn) (R, error)) (R, error) {
 	var result, none R
 	done := make(chan error, 1)
@@ -195,6 +195,10 @@ func Do[R any](ctx context.Context, l *Layer, fn func(*Turn) (R, error)) (R, err
 		l.spawn("task", func(t *Turn) error {
 			err := errInternal // stands if fn panics
 			defer func() { done <- err }()
+			if ended := ctx.Err(); ended != nil {
+				err = ended // the caller has given up, and may try again
+				return nil
+			}
 			result, err = fn(t)
 			return nil
 		})

@@ -214,6 +214,12 @@ func TestAStopThatRunsOutOfTimeNamesTheUnsaved(t *testing.T) {
 		m.login(2)
 		ctx, stop := context.WithCancel(t.Context())
 		stopped := make(chan error)
+		late, giveUp := context.WithCancel(ctx)
+		giveUp()
+		_, _ = user.Do(late, m.Layer, func(*user.Turn) (int, error) {
+			t.Error("a task ran after its caller had given up")
+			return 0, nil
+		})
 		go func() { stopped <- m.Run(ctx) }()
 		if online, err := user.Do(ctx, m.Layer, func(*user.Turn) (int, error) { return m.Stats().Online, nil }); online != 2 || err != nil {
 			t.Errorf("online: %d, %v", online, err)

@@ -85,6 +85,22 @@ func (s *session) noteMisses() {
 	watch(s.state.G.Global, "")
 }
 
+// refuseUnknownVariable fails a call that has a misspelt global for an argument. That
+// reads as nil, which to some functions means "for good" or "remove it".
+func (s *session) refuseUnknownVariable(state *lua.LState, function string) {
+	m := s.missed
+	if m.table != s.state.G.Global || m.place != state.Where(1) || m.table.RawGetString(m.key) != lua.LNil {
+		return
+	}
+	for i := range state.GetTop() {
+		// The source tells an argument from a test, as in: if not seen then f(nil) end.
+		if state.Get(i+1) == lua.LNil && identifier.MatchString(m.key) && regexp.MustCompile(`[(,]\s*`+m.key+`\s*[,)]`).Match(s.source) {
+			s.missed = miss{}
+			state.RaiseError("%s: there is no variable %s", function, m.key)
+		}
+	}
+}
+
 // explain names the unknown function or table that an error is about, if any.
 func (s *session) explain(message string) string {
 	m := s.missed

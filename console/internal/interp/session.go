@@ -48,6 +48,7 @@ func (s *session) install(name string) {
 		table, key = s.state.GetGlobal(group).(*lua.LTable), member
 	}
 	table.RawSetString(key, s.state.NewFunction(func(state *lua.LState) int {
+		s.refuseUnknownVariable(state, name)
 		args, err := copyStack(state, parentLimits, s.keep)
 		if err != nil {
 			state.RaiseError("%s: its arguments: %v", name, err)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +22,9 @@ import (
 
 const (
 	// Source marks scripts' commands in the audit log.
-	Source     = "script"
+	Source = "script"
+	// Relayed ends the source of a command that a script has sent with cluster.each.
+	Relayed    = " by a script"
 	watchPause = 500 * time.Millisecond
 )
 
@@ -75,10 +78,10 @@ func (f *Folder) list() []status {
 }
 
 func (f *Folder) reload(ctx context.Context) ([]status, error) {
-	switch {
+	switch source := console.CallerOf(ctx).Source; {
 	case f.dir == "":
 		return nil, errors.New("the setting console.scripts names no folder")
-	case console.CallerOf(ctx).Source == Source:
+	case source == Source || strings.HasSuffix(source, Relayed):
 		return nil, errors.New("a script cannot reload the scripts")
 	}
 	done := make(chan error, 1)
