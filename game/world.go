@@ -114,6 +114,8 @@ func inReach(avatar *world.Entity, class *world.Class, id uint64) (*world.Entity
 		return nil, packets.Errorf(packets.NotFound, "there is no such thing here")
 	case avatar.Distance(e) > armsLength:
 		return nil, packets.Errorf("TOO_FAR", "come within %d units of it", armsLength)
+	case !avatar.Zone().Clear(avatar.Position(), e.Position()):
+		return nil, packets.Errorf("TOO_FAR", "a wall is in the way")
 	default:
 		return e, nil
 	}

@@ -190,9 +190,10 @@ func testPosition(t *testing.T, c *ct.Cluster) {
 	want(t, "after a logout", p.place(), "hall 3 4")
 
 	p.walk(4, 5)
+	want(t, "a write", p.set(p.id, "emote", 0, "yawn"), "")
 	two.Eval(t, fmt.Sprintf("players.move(%q, %q, false)", p.name, one.ID))
 	ct.Eventually(t, "the view has started afresh", func() bool { return p.views.Load() == 2 })
 	want(t, "after a soft move", p.client.ServerID()+" "+p.place(), one.ID+" hall 4 5")
 	p.walk(5, 5)
-	watcher.sees(p.id, "walk on", at(5, 5))
+	want(t, "its emote", watcher.sees(p.id, "walk on", at(5, 5)).Text("emote"), "yawn")
 }

@@ -1,10 +1,8 @@
--- Hit points, position and gifts of gold.
+-- Hit points and gifts of gold.
 
 CREATE TABLE game.profiles (
     player_id bigint PRIMARY KEY REFERENCES lamina.players,
-    hp        int NOT NULL DEFAULT 100 CHECK (hp BETWEEN 0 AND 1000),
-    x         int NOT NULL DEFAULT 0,
-    y         int NOT NULL DEFAULT 0
+    hp        int NOT NULL DEFAULT 100 CHECK (hp BETWEEN 0 AND 1000)
 ) WITH (fillfactor = 70);
 
 CREATE FUNCTION game._welcome() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -16,10 +14,10 @@ END $$;
 
 CREATE TRIGGER welcome AFTER INSERT ON lamina.players FOR EACH ROW EXECUTE FUNCTION game._welcome();
 
-CREATE FUNCTION game.profile(p_player_id bigint, OUT hp int, OUT gold bigint, OUT x int, OUT y int)
+CREATE FUNCTION game.profile(p_player_id bigint, OUT hp int, OUT gold bigint)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    SELECT p.hp, game._count(p_player_id, 'gold'), p.x, p.y INTO STRICT hp, gold, x, y
+    SELECT p.hp, game._count(p_player_id, 'gold') INTO STRICT hp, gold
     FROM game.profiles p WHERE p.player_id = p_player_id;
 END $$;
 
@@ -35,13 +33,6 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION game.update_hp IS 'Changes hit points within 0 to 1000, and returns them.';
-
-CREATE FUNCTION game.save_position(p_player_id bigint, p_x int, p_y int) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    UPDATE game.profiles SET x = p_x, y = p_y WHERE player_id = p_player_id;
-END $$;
-
-COMMENT ON FUNCTION game.save_position IS 'Stores where a player stands.';
 
 CREATE FUNCTION game._other_player(p_player_id bigint, p_name_key text) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 DECLARE

@@ -488,8 +488,10 @@ type Handover struct {
 	// Frames.
 	Answers []byte `protobuf:"bytes,4,opt,name=answers,proto3" json:"answers,omitempty"`
 	// The ids of the messages and broadcasts that it has had.
-	Received      []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`
-	Broadcasts    []uint64 `protobuf:"fixed64,6,rep,packed,name=broadcasts,proto3" json:"broadcasts,omitempty"`
+	Received   []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`
+	Broadcasts []uint64 `protobuf:"fixed64,6,rep,packed,name=broadcasts,proto3" json:"broadcasts,omitempty"`
+	// What features have packed, by name.
+	Luggage       map[string][]byte `protobuf:"bytes,7,rep,name=luggage,proto3" json:"luggage,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -566,6 +568,13 @@ func (x *Handover) GetBroadcasts() []uint64 {
 	return nil
 }
 
+func (x *Handover) GetLuggage() map[string][]byte {
+	if x != nil {
+		return x.Luggage
+	}
+	return nil
+}
+
 var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
@@ -625,7 +634,7 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb3\x02\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x16\n" +
 	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
@@ -635,7 +644,11 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\breceived\x18\x05 \x03(\x06R\breceived\x12\x1e\n" +
 	"\n" +
 	"broadcasts\x18\x06 \x03(\x06R\n" +
-	"broadcastsb\x06proto3"
+	"broadcasts\x12?\n" +
+	"\aluggage\x18\a \x03(\v2%.lamina.cluster.Handover.LuggageEntryR\aluggage\x1a:\n" +
+	"\fLuggageEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01b\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDescOnce sync.Once
@@ -650,7 +663,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_goTypes = []any{
 	(Envelope_Kind)(0), // 0: lamina.cluster.Envelope.Kind
 	(*Envelope)(nil),   // 1: lamina.cluster.Envelope
@@ -658,17 +671,19 @@ var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_goTypes 
 	(*Status)(nil),     // 3: lamina.cluster.Status
 	(*Handover)(nil),   // 4: lamina.cluster.Handover
 	nil,                // 5: lamina.cluster.Status.AddressesEntry
+	nil,                // 6: lamina.cluster.Handover.LuggageEntry
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.Envelope.kind:type_name -> lamina.cluster.Envelope.Kind
 	3, // 1: lamina.cluster.Envelope.status:type_name -> lamina.cluster.Status
 	2, // 2: lamina.cluster.Envelope.origin:type_name -> lamina.cluster.Origin
 	5, // 3: lamina.cluster.Status.addresses:type_name -> lamina.cluster.Status.AddressesEntry
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 4: lamina.cluster.Handover.luggage:type_name -> lamina.cluster.Handover.LuggageEntry
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() }
@@ -682,7 +697,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

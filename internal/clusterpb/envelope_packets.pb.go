@@ -65,5 +65,10 @@ func (m *Handover) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
+	for k := range m.GetLuggage() {
+		if !utf8.ValidString(k) {
+			return false
+		}
+	}
 	return true
 }

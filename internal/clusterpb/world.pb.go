@@ -594,6 +594,67 @@ func (x *GSGS_ENTITY_NOT) GetY() uint32 {
 	return 0
 }
 
+// An avatar's variables, on their way to its player's next server.
+type AvatarLuggage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Schema        uint64                 `protobuf:"fixed64,1,opt,name=schema,proto3" json:"schema,omitempty"`
+	Numbers       []int64                `protobuf:"zigzag64,2,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	Texts         []string               `protobuf:"bytes,3,rep,name=texts,proto3" json:"texts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AvatarLuggage) Reset() {
+	*x = AvatarLuggage{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AvatarLuggage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AvatarLuggage) ProtoMessage() {}
+
+func (x *AvatarLuggage) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AvatarLuggage.ProtoReflect.Descriptor instead.
+func (*AvatarLuggage) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *AvatarLuggage) GetSchema() uint64 {
+	if x != nil {
+		return x.Schema
+	}
+	return 0
+}
+
+func (x *AvatarLuggage) GetNumbers() []int64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+func (x *AvatarLuggage) GetTexts() []string {
+	if x != nil {
+		return x.Texts
+	}
+	return nil
+}
+
 var File_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDesc = "" +
@@ -639,7 +700,11 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDesc =
 	"\x06number\x18\x05 \x01(\x12R\x06number\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\f\n" +
 	"\x01x\x18\a \x01(\rR\x01x\x12\f\n" +
-	"\x01y\x18\b \x01(\rR\x01y:\x05\xc0\xf3\x18\xe3\x06b\x06proto3"
+	"\x01y\x18\b \x01(\rR\x01y:\x05\xc0\xf3\x18\xe3\x06\"W\n" +
+	"\rAvatarLuggage\x12\x16\n" +
+	"\x06schema\x18\x01 \x01(\x06R\x06schema\x12\x18\n" +
+	"\anumbers\x18\x02 \x03(\x12R\anumbers\x12\x14\n" +
+	"\x05texts\x18\x03 \x03(\tR\x05textsb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDescOnce sync.Once
@@ -653,7 +718,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDescGZI
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_goTypes = []any{
 	(*Assignment)(nil),            // 0: lamina.cluster.Assignment
 	(*GSCS_ZONES_REQ)(nil),        // 1: lamina.cluster.GSCS_ZONES_REQ
@@ -664,6 +729,7 @@ var file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_goTypes = [
 	(*GSGS_ZONE_ORDER_REQ)(nil),   // 6: lamina.cluster.GSGS_ZONE_ORDER_REQ
 	(*GSGS_ZONE_ORDER_ACK)(nil),   // 7: lamina.cluster.GSGS_ZONE_ORDER_ACK
 	(*GSGS_ENTITY_NOT)(nil),       // 8: lamina.cluster.GSGS_ENTITY_NOT
+	(*AvatarLuggage)(nil),         // 9: lamina.cluster.AvatarLuggage
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.GSCS_ZONES_REQ.zones:type_name -> lamina.cluster.Assignment
@@ -687,7 +753,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_world_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -176,3 +176,16 @@ func (m *GSGS_ENTITY_NOT) ValidUTF8() bool {
 	}
 	return true
 }
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *AvatarLuggage) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	for _, v := range m.GetTexts() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,6 +1,8 @@
 package user
 
 import (
+	"time"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -58,6 +60,19 @@ func (t *Turn) send(call *queue.Call, routine string) error {
 		}
 	}
 	return call.Err
+}
+
+// Retry calls try, with a pause between, for as long as it asks for another go.
+// Each go makes its writes under the same keys, so that however many there were, a
+// resent request finds its receipts.
+func Retry(t *Turn, pause time.Duration, try func() (again bool)) {
+	counter := &t.writes
+	if t.player != nil && t.job.seq == noSeq {
+		counter = &t.player.writes
+	}
+	for first := *counter; try(); *counter = first {
+		Sleep(t, pause)
+	}
 }
 
 // nextKey returns the key of the turn's next write.

@@ -57,12 +57,30 @@ func (b *broadcasts) ids() []uint64 {
 	return ids
 }
 
+// Pack has the turn's player, which is leaving, take data along if it is moving to
+// another server. It is for state that is not worth storing: a crash loses it.
+func (l *Layer) Pack(t *Turn, name string, data []byte) {
+	p := t.mustPlayer()
+	if p.luggage == nil {
+		p.luggage = map[string][]byte{}
+	}
+	p.luggage[name] = data
+}
+
+// Unpack returns, once, what the turn's player has brought along under a name.
+func (l *Layer) Unpack(t *Turn, name string) (data []byte, brought bool) {
+	p := t.mustPlayer()
+	data, brought = p.luggage[name]
+	delete(p.luggage, name)
+	return data, brought
+}
+
 // handover packs up a player that has gone.
 func (p *player) handover() []byte {
 	data, _ := (&clusterpb.Handover{
 		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames,
 		HighestSeq: p.requests.highest, Answers: p.requests.answers.frames,
-		Received: p.received.ids, Broadcasts: p.lastBroadcasts,
+		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.lastBroadcasts,
 	}).MarshalVT() // proto3 cannot fail
 	return data
 }
@@ -92,6 +110,7 @@ func (l *Layer) restore(p *player, from *Resumption) (complete bool) {
 		p.pushes.last = from.LastPush
 		return false
 	}
+	p.luggage = h.Luggage
 	p.requests.advance(h.HighestSeq)
 	p.requests.answers.frames, p.received.ids = h.Answers, h.Received
 	p.pushes = pushes{last: h.LastPush, kept: frameLog{frames: h.Pushes}}

@@ -48,18 +48,15 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 }
 
 // persist runs one step of a save, for as long as the database is merely away.
-// Each try uses the same write keys, so what has been stored is not stored again.
 func (t *Turn) persist(step func(*Turn) error) {
-	for first := t.player.writes; ; t.player.writes = first {
-		err := t.contain(step)
-		if !transient(err) {
-			if err != nil && packets.CodeOf(err) != packets.Replaced && !t.layer.closed {
-				t.Log().Error().Err(err).Msg("a part of the player was not saved")
-				t.layer.saveFailed(t.player)
-			}
-			return
-		}
-		Sleep(t, savePause)
+	var err error
+	Retry(t, savePause, func() bool {
+		err = t.contain(step)
+		return transient(err)
+	})
+	if err != nil && packets.CodeOf(err) != packets.Replaced && !t.layer.closed {
+		t.Log().Error().Err(err).Msg("a part of the player was not saved")
+		t.layer.saveFailed(t.player)
 	}
 }
 

@@ -72,7 +72,8 @@ func (l *Layer) unpack(frame []byte, kind packets.Kind, whom ...audience) (job, 
 func (l *Layer) openForPlayer(e *clusterpb.Envelope) {
 	who := identity{e.Player, e.Name}
 	switch p := l.roll.find(who); {
-	case p == nil && l.moving(who):
+	// A load may yet fail, and would take what was acknowledged with it.
+	case p == nil && l.moving(who), p != nil && p.phase == loading:
 		l.replyWith(e, clusterpb.Envelope_LATER)
 	case p == nil:
 		l.replyWith(e, clusterpb.Envelope_ABSENT)
@@ -87,15 +88,13 @@ func (l *Layer) openForPlayer(e *clusterpb.Envelope) {
 
 // lookUp answers a request for p outside its mailbox, so that no turn waits for another.
 func (l *Layer) lookUp(p *player, e *clusterpb.Envelope) {
-	switch j, refusal := l.unpack(e.Frame, packets.REQ, players); {
-	case refusal != nil:
+	j, refusal := l.unpack(e.Frame, packets.REQ, players)
+	if refusal != nil {
 		l.reply(e, done(refusal))
-	case p.phase == loading:
-		l.replyWith(e, clusterpb.Envelope_LATER)
-	default:
-		l.cluster.serving++
-		l.runNow(Turn{player: p, asker: e, job: j})
+		return
 	}
+	l.cluster.serving++
+	l.runNow(Turn{player: p, asker: e, job: j})
 }
 
 // deliver gives p the packet in e, if there is one and p has not had it.

@@ -61,6 +61,8 @@ type player struct {
 	doubtful bool  // one of its writes may still be on its way to a commit
 	behind   writeBehind
 
+	luggage map[string][]byte // from its last server, and then for its next
+
 	onGone []func()
 	trace  *queue.Trace // nil unless an operator follows it
 }

@@ -2,6 +2,7 @@ package world
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
@@ -100,16 +101,22 @@ func (z *Zone) resign() {
 }
 
 // ask sends the zone's authority a request. One that finds the zone between
-// servers has not run, and so is tried again for a while.
+// servers is tried again for a while.
 func ask[Ack packets.Packet](t *user.Turn, z *Zone, req packets.Request[Ack]) (ack Ack, err error) {
-	for end := t.Now().Add(handoverTime); ; user.Sleep(t, z.TickTime()) {
-		if err = errNotAuthority; z.assignment.Server != "" {
-			ack, err = user.Ask(t, user.Server(z.assignment.Server), req)
+	end := t.Now().Add(handoverTime)
+	user.Retry(t, z.TickTime(), func() bool {
+		server := z.assignment.Server
+		if err = errNotAuthority; server != "" {
+			ack, err = user.Ask(t, user.Server(server), req)
 		}
-		if refusal := packets.RefusalOf(err); refusal == nil || *refusal != *errNotAuthority && *refusal != *errNoAvatar || t.Now().After(end) {
-			return ack, err
+		refusal := packets.RefusalOf(err)
+		if refusal == nil || refusal.Code != packets.Unavailable || t.Now().After(end) {
+			return false
 		}
-	}
+		active := func(m user.Member) bool { return m.ID == server && m.State == user.Active }
+		return *refusal == *errNotAuthority || *refusal == *errNoAvatar || !slices.ContainsFunc(user.Plan(t), active)
+	})
+	return ack, err
 }
 
 // reserved keeps a place for an avatar. Only the authority counts, so no rush from

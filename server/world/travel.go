@@ -25,6 +25,10 @@ const gateLag = 0.25
 // A stay is what the world keeps of a player, in it or not.
 type stay struct {
 	place *procs.SaveAvatar // the latest, which may not be stored yet
+	// What the authority had decided of its last avatar, and how far that could still
+	// walk. Were they to start afresh, leaving and entering would be a cheat.
+	values []snapshot.Value
+	stride stride
 
 	entries, views uint32 // how many it has had
 }
@@ -47,37 +51,50 @@ func (w *World) traveller(t *user.Turn) *traveller {
 }
 
 func (w *World) enter(s *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
-	if tr := w.traveller(t); tr != nil && tr.avatar.Exists() {
-		tr.startView(t)
-		return req.NewAck(), nil
+	if tr := w.traveller(t); tr == nil || !tr.avatar.Exists() {
+		if err := w.appear(s, t, false); err != nil {
+			return nil, err
+		}
 	}
-	z, at, err := w.findPlace(t)
+	w.traveller(t).startView(t)
+	return req.NewAck(), nil
+}
+
+// appear makes the player's avatar. One that is moving in from another server keeps
+// its place in the zone, and all its variables.
+func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
+	z, at, err := w.findPlace(t, moving)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	dress := func(*Entity) {}
 	if w.dress != nil {
 		if dress, err = w.dress(t); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	epoch := w.layer.Login(t).Epoch
 	if old := w.travellers[t.Player()]; old != nil && old.epoch > epoch {
-		return nil, packets.Errorf(packets.Replaced, "this account has logged in anew")
+		return packets.Errorf(packets.Replaced, "this account has logged in anew")
 	}
 	w.withdraw(w.travellers[t.Player()])
 	s.entries++
 	// The low bits tell this avatar from the last of its login, should both be here within a tick.
-	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8)}
+	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8), stride: s.stride}
 	tr.arrive(t, z, at, nil)
 	tr.avatar.dressing = true
 	defer func() { tr.avatar.dressing = false }()
 	dress(tr.avatar)
-	return req.NewAck(), nil
+	for i, value := range s.values {
+		if moving || w.Avatars().variables[i].Writer == Authority {
+			z.source.Set(tr.avatar.wire, i, value)
+		}
+	}
+	return nil
 }
 
 // findPlace returns where the player last stood, or else the first zone's spawn point.
-func (w *World) findPlace(t *user.Turn) (*Zone, Point, error) {
+func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
 	var found []procs.FindAvatarRow
 	var err error
 	if last := w.feature.Of(t).place; last != nil {
@@ -91,6 +108,9 @@ func (w *World) findPlace(t *user.Turn) (*Zone, Point, error) {
 		if z, at = w.named[found[0].Zone], (Point{found[0].X, found[0].Y}); !z.Clear(at, at) {
 			at = z.Map.Spawn
 		}
+	}
+	if moving {
+		return z, at, nil
 	}
 	if err = reserve(t, z); errors.Is(err, errZoneFull) && z != first {
 		z, at, err = first, first.Map.Spawn, reserve(t, first)
@@ -107,15 +127,19 @@ func reserve(t *user.Turn, z *Zone) error {
 }
 
 func (w *World) exit(s *stay, t *user.Turn, req *pb.CLGS_WORLD_EXIT_REQ) (*pb.GSCL_WORLD_EXIT_ACK, error) {
-	return req.NewAck(), w.leave(s, t)
+	w.vanish(s, t)
+	return req.NewAck(), nil
 }
 
-func (w *World) leave(_ *stay, t *user.Turn) error {
-	if tr := w.traveller(t); tr != nil {
+// vanish takes the player's avatar out of the world, and reports whether it was in.
+func (w *World) vanish(s *stay, t *user.Turn) bool {
+	tr := w.traveller(t)
+	if tr != nil {
 		tr.save(t)
+		s.values, s.stride = tr.avatar.wire.Values, tr.stride
 		w.withdraw(tr)
 	}
-	return nil
+	return tr != nil
 }
 
 // withdraw takes an avatar out of the world. tr may be nil.
@@ -163,6 +187,7 @@ func (w *World) Travel(t *user.Turn, zone string, to Point) error {
 		return errNotInWorld
 	}
 	tr.arrive(t, z, to, tr.avatar)
+	tr.startView(t)
 	return nil
 }
 
@@ -179,6 +204,5 @@ func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 		from.zone.remove(from)
 	}
 	tr.avatar.traveller, z.travellers[tr.player], w.travellers[tr.player] = tr, tr, tr
-	tr.startView(t)
 	tr.save(t)
 }

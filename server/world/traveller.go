@@ -28,12 +28,17 @@ type traveller struct {
 	avatar  *Entity
 	unsaved bool // it has been moved outside its player's turns
 
-	viewID      uint32
+	viewID      uint32 // 0 until its client asks for a view
 	view        snapshot.View
 	input       uint32 // the last waypoint dealt with
 	corrections uint32
 
-	reach   float64 // how far it may walk, as of reachAt
+	stride
+}
+
+// A stride is how far an avatar may walk, as of a time.
+type stride struct {
+	reach   float64
 	reachAt time.Time
 }
 
@@ -50,6 +55,9 @@ func (tr *traveller) startView(t *user.Turn) {
 }
 
 func (tr *traveller) sendSnapshot() {
+	if tr.viewID == 0 {
+		return
+	}
 	w, source := tr.world, tr.avatar.zone.source
 	s := &w.snapshot
 	if w.records, s.Seq = tr.view.Encode(source, w.records[:0], w.cfg.SnapshotBytes); s.Seq == 0 {
@@ -70,7 +78,7 @@ func (tr *traveller) correct() {
 
 func (w *World) input(_ *stay, t *user.Turn, in *pb.CLGS_INPUT_NOT) error {
 	tr := w.traveller(t)
-	if tr == nil || in.View != tr.viewID || !tr.avatar.Exists() {
+	if tr == nil || tr.viewID == 0 || in.View != tr.viewID || !tr.avatar.Exists() {
 		return nil
 	}
 	tr.view.Ack(in.Ack)

@@ -65,7 +65,8 @@ func Register(l *user.Layer, cfg Config) *World {
 	user.Handle(w.feature, w.passGate)
 	user.Handle(w.feature, w.setVariable)
 	user.ReceiveNow(w.feature, w.input)
-	w.feature.OnLeave(w.leave)
+	w.feature.OnLeave(w.moveOut)
+	w.feature.OnEnter(w.moveIn)
 	user.Serve(r, w.reserved)
 	user.Serve(r, w.ordered)
 	user.Listen(r, w.synced)
@@ -82,7 +83,8 @@ func (w *World) Avatars() *Class { return w.classes[0] }
 
 // OnEnter sets how an avatar is made. prepare runs in the player's turn, and may
 // wait; the function that it returns sets any of the new avatar's variables. An
-// avatar keeps them through gates, and is made anew at each login or change of server.
+// avatar keeps them through gates and moves between servers, and is made anew at each
+// login and after a crash.
 func (w *World) OnEnter(prepare func(*user.Turn) (dress func(avatar *Entity), err error)) {
 	w.dress = prepare
 }

@@ -64,9 +64,7 @@ func (z *Zone) open(t *user.Turn) {
 	_, _ = fmt.Fprintln(schema, z.format.Width, z.format.Height, z.Map.Precision)
 	for _, class := range z.world.classes {
 		z.format.Classes = append(z.format.Classes, &class.wire)
-		for _, v := range class.variables {
-			_, _ = fmt.Fprintln(schema, class.wire.Index, class.name, v.name, v.precision)
-		}
+		_, _ = fmt.Fprintln(schema, class.name, class.schema())
 	}
 	z.source, z.schema = snapshot.NewSource(z.format, z.Map.steps(z.Map.Sight)), schema.Sum64()
 	z.entities, z.travellers, z.links, z.avatars = map[uint64]*Entity{}, map[int64]*traveller{}, map[string]*link{}, 0

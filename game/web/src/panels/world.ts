@@ -6,10 +6,10 @@ import { GSCL_SAY_NOT } from "../pb/packets.js";
 import type { Player } from "../player.js";
 import { inWords } from "../words.js";
 import { watchKeys } from "../world/keys.js";
+import { emotes } from "../world/labels.js";
 import { Pilot } from "../world/pilot.js";
 import { Scene } from "../world/scene.js";
 
-const emotes = { Love: "♥", Sing: "♪", Wonder: "?", Alert: "!" };
 const emoteMs = 4000;
 /** A frame that comes later than this, as in a tab that was hidden, does not make up for all of it. */
 const maxFrameSeconds = 0.25;

@@ -44,3 +44,6 @@ function wrap(pen: Pen, text: string): string[] {
   }
   return [...lines, line];
 }
+
+/** The only emotes that are drawn: a client can set any text, past mutes and the chat filter. */
+export const emotes = { Love: "♥", Sing: "♪", Wonder: "?", Alert: "!" };

@@ -2,7 +2,7 @@ import type { Entity, Point, World } from "@lamina-mmo/client/world";
 import { type Figure, figureOf } from "./figures.js";
 import { type Area, centre, clamp, distance, holds } from "./geometry.js";
 import { Ground } from "./ground.js";
-import { bubble, caption, healthBar } from "./labels.js";
+import { bubble, caption, emotes, healthBar } from "./labels.js";
 import { drawGate, drawMap, mapSize } from "./landmarks.js";
 import { around, oval, type Pen, ring } from "./pen.js";
 import type { Pilot } from "./pilot.js";
@@ -148,6 +148,6 @@ export class Scene {
   #drawSpeech({ entity, speech }: Actor, nowMs: number): void {
     const { emote } = entity.variables;
     if (speech && nowMs - speech.timeMs < speechMs) bubble(this.#pen, speech.text, -24);
-    else if (emote) bubble(this.#pen, String(emote), -24, "#ffe08af2");
+    else if (Object.values(emotes).includes(String(emote))) bubble(this.#pen, String(emote), -24, "#ffe08af2");
   }
 }
