@@ -12,8 +12,10 @@ build:
 run: build
 	exec bin/lamina dev --robots 12 $(ARGS)
 
+# One package at a time: several clusters at once would starve one another.
 test: test-ts
-	go test -race ./...
+	go build -race ./...
+	go test -race -p 1 ./...
 
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts

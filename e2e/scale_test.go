@@ -74,6 +74,7 @@ func TestRamp(t *testing.T) {
 		}
 
 		settles(2, 2, 0)
+		before := len(leader.Log()) // a server that was slow to start may have been stood in for
 		for _, step := range []struct{ players, wanted int }{{4, 2}, {5, 3}, {9, 4}, {16, 5}} {
 			rampTo(step.players)
 			settles(step.wanted, min(step.wanted, 4), 0)
@@ -89,7 +90,7 @@ func TestRamp(t *testing.T) {
 		settles(4, 4, 0)
 		rampTo(0)
 		settles(2, 2, 0)
-		want(t, "orders to activate", strings.Count(leader.Log(), `"active":true`), 2)
-		want(t, "orders to drain", strings.Count(leader.Log(), `"active":false`), 2)
+		want(t, "orders to activate", strings.Count(leader.Log()[before:], `"active":true`), 2)
+		want(t, "orders to drain", strings.Count(leader.Log()[before:], `"active":false`), 2)
 	})
 }

@@ -34,7 +34,7 @@ func TestAScriptsMistakesAreCountedWithTheirLines(t *testing.T) {
 		robot:request("CLGS_PROFILE_REQ", nil, function(ack) assert(ack.hp == 7, "HP is " .. ack.hp) end)
 		robot:request("CLGS_BUY_REQ", {item = "nothing", count = 1}, nil, function() return true end)
 		robot:request("CLGS_SELL_REQ", {item = "nothing", count = 1})
-		robot:send("CLGS_MOVE_NOT", {x = 1})
+		robot:send("CLGS_INPUT_NOT", {view = 1})
 		robot:request("CLGS_UPDATE_HP_REQ", {dleta = 1})
 	end
 	interval = 0.05`, "\n", "\r\n"), 50*time.Millisecond)

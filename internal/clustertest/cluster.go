@@ -148,7 +148,7 @@ func Eventually(t testing.TB, what string, done func() bool) {
 
 // Ports lie below the kernel's ephemeral range, where no outgoing connection can
 // take one while its member is dead. One test binary never picks a port twice.
-const lowestPort, portCount = 10000, 22000
+const lowestPort, portCount = 21000, 11000 // above those of lamina dev --port 0
 
 var (
 	firstPort   = rand.Int32N(portCount)

@@ -50,7 +50,7 @@ func portAbove(address string, i int) string {
 func reservePorts(base, servers, centers int) (*ports, error) {
 	// Free ports are sought below the kernel's ephemeral range, where no outgoing
 	// connection can take one while its member is dead.
-	const lowest, highest, attempts = 10000, 32000, 20
+	const lowest, highest, attempts = 10000, 20000, 20
 	var err error
 	for range attempts {
 		p := &ports{base: base, servers: servers, centers: centers}
