@@ -71,7 +71,7 @@ func TestCommandsFromAnyMember(t *testing.T) {
 	want(t, "a center lists all", column(t, center, `players.list()`, `r.name`), "Anna Joanna 王小明")
 	want(t, "only what features offer", center.Eval(t, `for name in pairs(players.inspect("Anna").features) do print(name) end`), "e2e.spot")
 
-	release := hold(t, c, `LOCK lamina.receipts`)
+	release := hold(t, c, `SELECT FROM game.profiles FOR UPDATE`)
 	ann.Send(heal(1), heal(1), heal(1))
 	ct.Eventually(t, "the mailbox shows", func() bool {
 		return center.Eval(t, `local l = players.inspect("Anna").login; print(l.mailbox .. " " .. tostring(l.parked_in))`) == "2 "+heal(1).PacketInfo().Name
