@@ -38,6 +38,7 @@ func New() server.Game {
 			registerGoods(r)
 			registerShop(r)
 			registerTrade(r)
+			registerEcho(r)
 		},
 	}
 }
