@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,9 @@ type loadtestCommand struct {
 	Duration   time.Duration `default:"30s" help:"How long they play, once all have logged in and any ramp is over."`
 	Ramp       time.Duration `placeholder:"TIME" help:"First go from no robot playing to all, over this time."`
 	Stages     []string      `placeholder:"TIME:ROBOTS" help:"In place of --robots, --duration and --ramp: reach each number of playing robots over its time, as in 10s:500,1m:500,10s:0."`
+	Pace       float64       `default:"1" placeholder:"FACTOR" help:"Multiply the time between turns, and between world messages: 4 gives a quarter of the requests."`
+	Source     []string      `placeholder:"IP" help:"Addresses of this machine to connect from, such as 127.0.0.2."`
+	Process    string        `placeholder:"K/N" help:"This is the Kth of N processes with the same flags. They begin to play together, and take turns at world chat."`
 	Scenario   string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, world, or one of the game's own."`
 	Script     string        `placeholder:"FILE" xor:"play" help:"Play this Lua script."`
 	Threshold  []string      `placeholder:"RULE" help:"Fail unless this holds, such as 'p99<50ms', 'update_hp.p99<100ms' or 'rss<250MB'. May be repeated."`
@@ -53,7 +57,7 @@ func (c *loadtestCommand) Run(ctx context.Context, line *kong.Context, own []loa
 
 func (c *loadtestCommand) options(line *kong.Context, own []loadtest.Scenario) (options loadtest.Options, err error) {
 	options = loadtest.Options{
-		Robots: c.Robots, Duration: c.Duration, Thresholds: c.Threshold,
+		Robots: c.Robots, Duration: c.Duration, Pace: c.Pace, Thresholds: c.Threshold,
 		Addrs: trimEach(c.Addr), Admins: trimEach(c.Admin), AdminToken: c.AdminToken,
 	}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
@@ -67,8 +71,30 @@ func (c *loadtestCommand) options(line *kong.Context, own []loadtest.Scenario) (
 			return options, fmt.Errorf("--ca: %w", err)
 		}
 	}
-	err = c.shape(line, &options)
+	err = cmp.Or(c.shape(line, &options), c.share(&options))
 	return options, err
+}
+
+// share applies --source and --process.
+func (c *loadtestCommand) share(options *loadtest.Options) error {
+	for _, text := range trimEach(c.Source) {
+		source, err := netip.ParseAddr(text)
+		if err != nil {
+			return fmt.Errorf("--source: %q is not an IP address without a port, such as 127.0.0.2", text)
+		}
+		options.Sources = append(options.Sources, source)
+	}
+	if c.Process == "" {
+		return nil
+	}
+	k, n, _ := strings.Cut(c.Process, "/")
+	number, numberErr := strconv.Atoi(k)
+	of, ofErr := strconv.Atoi(n)
+	if numberErr != nil || ofErr != nil || of < 1 {
+		return fmt.Errorf("--process: %q is not this process's number and the number of processes, such as 2/4", c.Process)
+	}
+	options.Process = loadtest.Process{Number: number, Of: of}
+	return nil
 }
 
 // scenario prefers the game's own to a built-in one of the same name.
@@ -95,6 +121,8 @@ func (c *loadtestCommand) shape(line *kong.Context, options *loadtest.Options) e
 	switch {
 	case c.Ramp < 0 || c.Duration < 0:
 		return errors.New("--ramp and --duration cannot be negative")
+	case c.Pace == 0:
+		return errors.New("--pace cannot be 0: it multiplies the time between turns")
 	case len(c.Stages) > 0 && given(line, "robots", "duration", "ramp"):
 		return errors.New("--stages sets the robots and the duration, so leave out --robots, --duration and --ramp")
 	case len(c.Stages) > 0:

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -44,6 +45,9 @@ type Options struct {
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
 	// TLS is for tls://, quic:// and wss:// addresses. The default trusts the system's roots.
 	TLS *tls.Config
+	// Source, if set, is the address of this machine to connect from. Dial, if
+	// set, decides that for itself.
+	Source netip.Addr
 	// Timeout is how long the server may take to accept a connection or to
 	// answer a heartbeat. The default is 10 s. A login or a resume may wait for
 	// longer, in a full server's queue, as long as that server is heard from.

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -35,7 +36,7 @@ func (o Options) dialQUIC(ctx context.Context, hostPort string) (net.Conn, error
 		config = &tls.Config{MinVersion: tls.VersionTLS13}
 	}
 	config.NextProtos = []string{quicwire.ALPN}
-	session, err := quic.DialAddr(ctx, hostPort, config, &quic.Config{
+	session, err := o.openSession(ctx, hostPort, config, &quic.Config{
 		HandshakeIdleTimeout: o.Timeout, MaxIdleTimeout: quicIdleTimeout,
 		MaxIncomingStreams: -1, MaxIncomingUniStreams: -1, EnableDatagrams: true,
 	})
@@ -50,6 +51,34 @@ func (o Options) dialQUIC(ctx context.Context, hostPort string) (net.Conn, error
 	conn := &quicConn{Stream: stream, session: session, datagrams: quicwire.NewDatagrams(session)}
 	go conn.datagrams.Run()
 	return conn, nil
+}
+
+func (o Options) openSession(ctx context.Context, hostPort string, trust *tls.Config, config *quic.Config) (*quic.Conn, error) {
+	if !o.Source.IsValid() {
+		return quic.DialAddr(ctx, hostPort, trust, config)
+	}
+	network := "udp6"
+	if o.Source.Unmap().Is4() {
+		network = "udp4"
+	}
+	server, err := net.ResolveUDPAddr(network, hostPort)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := net.ListenUDP(network, net.UDPAddrFromAddrPort(netip.AddrPortFrom(o.Source, 0)))
+	if err != nil {
+		return nil, err
+	}
+	if trust.ServerName == "" {
+		trust.ServerName, _, _ = net.SplitHostPort(hostPort) // it has just been resolved
+	}
+	session, err := quic.Dial(ctx, socket, server, trust, config)
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	context.AfterFunc(session.Context(), func() { _ = socket.Close() })
+	return session, nil
 }
 
 func (c *quicConn) LocalAddr() net.Addr  { return c.session.LocalAddr() }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"net/netip"
 
 	"github.com/lamina-mmo/lamina/internal/address"
 )
@@ -19,7 +20,11 @@ func (o Options) dial(ctx context.Context, addr string) (net.Conn, error) {
 		return o.dialQUIC(ctx, target.HostPort)
 	}
 	// Heartbeats do the work of TCP's keep-alive.
-	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", target.HostPort)
+	dialer := net.Dialer{KeepAlive: -1}
+	if o.Source.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(o.Source, 0))
+	}
+	socket, err := dialer.DialContext(ctx, "tcp", target.HostPort)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ import (
 
 // maxRobots is far beyond what one process has ports or descriptors for.
 const maxRobots = 1_000_000
+
+const minPace, maxPace = 0.01, 1000.0
 
 // A Scenario is a way for robots to play.
 type Scenario struct {
@@ -47,6 +50,14 @@ type Options struct {
 	Addrs    []string // the robots are dealt out over these servers
 	Robots   int
 	Duration time.Duration // of play, after all have logged in
+
+	// Pace multiplies the time between turns, and between world messages: 4 gives
+	// a quarter of the requests. The default is 1.
+	Pace float64
+	// Sources, if any, are addresses of this machine, which the robots are dealt out over.
+	Sources []netip.Addr
+	// Process is this run's place among several that play together.
+	Process Process
 
 	// Stages, if any, say how many of the robots play as time goes on. The last
 	// number holds until the end. The others stay logged in, and get pushes.
@@ -76,6 +87,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("the number of robots must be between 1 and %d, not %d", maxRobots, o.Robots)
 	case o.Duration <= 0:
 		return fmt.Errorf("the duration must be positive, not %v", o.Duration)
+	case !(o.Pace >= minPace && o.Pace <= maxPace):
+		return fmt.Errorf("the pace must be between %v and %v, not %v", minPace, maxPace, o.Pace)
 	case len(o.Addrs) == 0:
 		return errors.New("no server address was given")
 	}
@@ -89,7 +102,11 @@ func (o Options) validate() error {
 			return fmt.Errorf("the address %q is not of the form HOST:PORT", addr)
 		}
 	}
-	return cmp.Or(o.checkStages(), checkDescriptors(o.Robots))
+	return cmp.Or(o.checkStages(), o.Process.check(), checkDescriptors(o.Robots))
+}
+
+func (o Options) paced(pause time.Duration) time.Duration {
+	return max(time.Duration(float64(pause)*o.Pace), 1)
 }
 
 // A run is the state of one call of Run.
@@ -99,6 +116,8 @@ type run struct {
 	progress *progress
 	trial    trial
 	over     atomic.Bool // nothing more is to be sent; a trial sets it to end play early
+
+	otherWorld atomic.Int64 // deliveries of world chat that no robot of this run sent
 }
 
 // Run logs the robots in with new accounts, plays, and logs them out. An error
@@ -106,6 +125,7 @@ type run struct {
 // ends during play, the report covers the time until then.
 func Run(ctx context.Context, options Options) (*Report, error) {
 	options.Patience = cmp.Or(options.Patience, 15*time.Second)
+	options.Pace, options.Process = cmp.Or(options.Pace, 1), cmp.Or(options.Process, alone)
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
@@ -113,6 +133,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Scenario.Interval = options.paced(options.Scenario.Interval)
 	r := &run{Options: options, tally: newTally(), trial: calm{}}
 	if newTrial := r.Scenario.newTrial; newTrial != nil {
 		if r.trial, err = newTrial(r); err != nil {
@@ -148,8 +169,10 @@ func (r *run) conduct(ctx context.Context) *Report {
 
 	var series *recorder
 	if len(robots) > 0 && ctx.Err() == nil {
-		members, own := r.sample(ctx), readEffort()
+		// Handlers come first, as another process may begin to play before this one.
 		turn := r.Scenario.Start(robots)
+		r.gather(ctx, robots)
+		members, own := r.sample(ctx), readEffort()
 		series = r.record(ctx, len(robots), members)
 		report.Seconds = r.play(ctx, robots, turn).Seconds()
 		series.stop()
@@ -160,12 +183,14 @@ func (r *run) conduct(ctx context.Context) *Report {
 		r.Patience = min(r.Patience, 2*time.Second)
 	}
 	r.settle()
+	r.stayForOthers(ctx)
 	r.over.Store(true)
 	if series != nil {
 		series.finish(report)
 	}
 	r.audit(ctx)
 	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
+	report.OtherWorld = r.otherWorld.Load()
 	r.trial.fill(report)
 	r.tally.fill(report)
 	return report

@@ -23,11 +23,16 @@ const crowd = 128
 // line and not thousands of errors.
 func (r *run) probe(ctx context.Context) error {
 	for _, addr := range r.Addrs {
-		c, err := client.Dial(ctx, addr, r.clientOptions())
-		if err != nil {
-			return err
+		for i := range max(len(r.Sources), 1) {
+			options := r.clientOptions(i)
+			c, err := client.Dial(ctx, addr, options)
+			if err != nil && options.Source.IsValid() {
+				return fmt.Errorf("from the source address %v: %w", options.Source, err)
+			} else if err != nil {
+				return err
+			}
+			c.Close()
 		}
-		c.Close()
 	}
 	for _, admin := range r.Admins {
 		if s := r.scrape(ctx, admin); s.err != nil {
@@ -37,8 +42,13 @@ func (r *run) probe(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) clientOptions() client.Options {
-	return client.Options{Version: "loadtest", Timeout: r.Patience, TLS: r.TLS}
+// clientOptions are for a server's nth robot, so that each server sees every source.
+func (r *run) clientOptions(nth int) client.Options {
+	options := client.Options{Version: "loadtest", Timeout: r.Patience, TLS: r.TLS}
+	if len(r.Sources) > 0 {
+		options.Source = r.Sources[nth%len(r.Sources)]
+	}
+	return options
 }
 
 // newPrefix has 50 random bits, to keep names apart from those of every other run.
@@ -53,9 +63,9 @@ func (r *run) logIn(ctx context.Context) []*Robot {
 	prefix := newPrefix()
 	robots := make([]*Robot, r.Robots)
 	r.each(ctx, "login", len(robots), func(ctx context.Context, i int) error {
-		robot := &Robot{Name: prefix + strconv.Itoa(i), Addr: r.Addrs[i%len(r.Addrs)], tally: r.tally}
+		robot := &Robot{Name: prefix + strconv.Itoa(i), Addr: r.Addrs[i%len(r.Addrs)], run: r, tally: r.tally}
 		var err error
-		if robot.Client, err = client.Dial(ctx, robot.Addr, r.trial.equip(robot, r.clientOptions())); err != nil {
+		if robot.Client, err = client.Dial(ctx, robot.Addr, r.trial.equip(robot, r.clientOptions(i/len(r.Addrs)))); err != nil {
 			return err
 		}
 		if _, err := robot.Client.Login(ctx, newLogin(robot.Name)); err != nil {

@@ -30,6 +30,9 @@ type Report struct {
 	Lost       int64 `json:"lost"`       // answers and pushes that never came
 	Reconnects int   `json:"reconnects"` // after a drop
 	Moves      int   `json:"moves"`      // redirects followed in play
+	// OtherWorld counts deliveries of world chat that no robot of this run sent.
+	// They are load on the servers, and are not checked.
+	OtherWorld int64 `json:"other_world"`
 
 	// Latency runs from when a request was due until its answer.
 	Latency Latency `json:"latency_ms"`
@@ -147,6 +150,9 @@ func (r *Report) Summary() string {
 	_ = table.Flush() // a strings.Builder does not fail
 
 	fmt.Fprintf(&text, "\n%d requests, %d errors, %d lost, %d reconnects, %d moves.\n", r.Requests, r.Errors, r.Lost, r.Reconnects, r.Moves)
+	if r.OtherWorld > 0 {
+		fmt.Fprintf(&text, "The robots also got %d deliveries of world chat from outside this process, which were not checked.\n", r.OtherWorld)
+	}
 	fmt.Fprintf(&text, "Latency: p50 %.1f ms, p99 %.1f ms, max %.1f ms. The robots themselves sent %.1f ms late at p99.\n",
 		r.Latency.P50, r.Latency.P99, r.Latency.Max, r.SendLag.P99)
 	fmt.Fprintf(&text, "The robots: CPU %.1f%% of one core, %d garbage collections.\n", r.Generator.CPUPercent, r.Generator.Collections)

@@ -35,6 +35,7 @@ type Robot struct {
 	Addr   string // of the server that it dialled
 	Client *client.Client
 
+	run   *run
 	tally *tally
 	drill *Drill // nil in other scenarios
 

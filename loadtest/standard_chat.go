@@ -21,6 +21,7 @@ const (
 // chat is the whispers and world messages of the standard scenario. Each text
 // is unique, and each receiver expects it exactly once, from its sender.
 type chat struct {
+	run    *run
 	robots []*Robot
 	names  map[string]bool // read-only
 	random *rand.Rand
@@ -30,7 +31,7 @@ type chat struct {
 }
 
 func newChat(robots []*Robot, random *rand.Rand) *chat {
-	c := &chat{robots: robots, names: make(map[string]bool, len(robots)), random: random}
+	c := &chat{run: robots[0].run, robots: robots, names: make(map[string]bool, len(robots)), random: random}
 	for _, r := range robots {
 		c.names[r.Name] = true
 	}
@@ -46,7 +47,8 @@ func (c *chat) receive(r *Robot, push *pb.GSCL_CHAT_NOT) {
 	operation, content := whisperPush, line(push.From, push.Text)
 	if push.Channel == pb.Channel_WORLD {
 		if !c.names[push.From] {
-			return // a player, an operator, or another run's robot
+			c.run.otherWorld.Add(1) // from a player, an operator, or another run's robot
+			return
 		}
 		operation = worldPush
 	} else if push.Channel != pb.Channel_WHISPER {
@@ -68,14 +70,19 @@ func (c *chat) whisper(from *Robot, due time.Time) {
 	say(from, "whisper", due, req, whisperPush, c.robots[i:i+1])
 }
 
-// worldIfDue has the robots take turns at the world message.
+// worldIfDue has the robots take turns at the world message. So do processes:
+// if each sent them all, deliveries would grow with the square of their number.
 func (c *chat) worldIfDue(due time.Time) {
+	pause, process := c.run.paced(worldInterval), c.run.Process
+	if c.nextWorld.IsZero() {
+		c.nextWorld = due.Add(time.Duration(process.Number-1) * pause)
+	}
 	if due.Before(c.nextWorld) {
 		return
 	}
 	from := c.robots[c.worlds%len(c.robots)]
 	c.worlds++
-	c.nextWorld = due.Add(worldInterval)
+	c.nextWorld = due.Add(time.Duration(process.Of) * pause)
 	req := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WORLD, Text: "world " + strconv.Itoa(c.worlds)}
 	say(from, "world", due, req, worldPush, c.robots)
 }

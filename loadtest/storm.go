@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -92,7 +93,11 @@ func (s *storm) equip(r *Robot, options client.Options) client.Options {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wires[r] = w
-	options.Dial = func(ctx context.Context, addr string) (net.Conn, error) { return s.dial(ctx, addr, w) }
+	dialer := &net.Dialer{KeepAlive: -1}
+	if options.Source.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(options.Source, 0))
+	}
+	options.Dial = func(ctx context.Context, addr string) (net.Conn, error) { return s.dial(ctx, dialer, addr, w) }
 	options.OnResume = func(complete bool) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -103,8 +108,7 @@ func (s *storm) equip(r *Robot, options client.Options) client.Options {
 	return options
 }
 
-func (s *storm) dial(ctx context.Context, addr string, w *wire) (net.Conn, error) {
-	dialer := net.Dialer{KeepAlive: -1}
+func (s *storm) dial(ctx context.Context, dialer *net.Dialer, addr string, w *wire) (net.Conn, error) {
 	if s.cut.Load() {
 		// Thousands of resets take a while, and the first robots get no head start.
 		<-s.allReset

@@ -2,6 +2,7 @@ package loadtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -41,8 +42,13 @@ func World(options WorldOptions) Scenario {
 	}
 	return Scenario{
 		Name: "world", Interval: stepTime,
-		Start:    func([]*Robot) turnFunc { return nil }, // the trial gives the turns
-		newTrial: func(r *run) (trial, error) { return &expedition{WorldOptions: options, run: r}, nil },
+		Start: func([]*Robot) turnFunc { return nil }, // the trial gives the turns
+		newTrial: func(r *run) (trial, error) {
+			if r.Pace != 1 || r.Process != alone {
+				return nil, errors.New("the world scenario walks at the game's speed and audits all that it sees, so it takes no pace and no other process")
+			}
+			return &expedition{WorldOptions: options, run: r}, nil
+		},
 	}
 }
 
