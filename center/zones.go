@@ -1,17 +1,19 @@
 package center
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 // offerTime is how long a server's report says which zones it can run.
 const offerTime = 3 * time.Second
 
-// zones gives each zone one server as its authority. Nothing is stored: servers
+// zones gives each zone one shard of a server as its authority. Nothing is stored: servers
 // report the assignments that they know, so a new leader learns them.
 type zones struct {
 	lease    *lease
@@ -36,7 +38,7 @@ func (z *zones) reported(t *user.Turn, req *clusterpb.GSCS_ZONES_REQ) (*clusterp
 			z.assigned[known.Zone] = known
 		}
 	}
-	servers := slices.DeleteFunc(user.Plan(t), func(m user.Member) bool { return m.Center || m.State == user.Dead })
+	servers := liveShards(t)
 	// Until all have reported, a zone may be running where we do not know of it.
 	informed := z.lease.informed(t) || !slices.ContainsFunc(servers, func(m user.Member) bool { return !z.fresh(t, m.ID) })
 	ack := &clusterpb.CSGS_ZONES_ACK{}
@@ -47,6 +49,18 @@ func (z *zones) reported(t *user.Turn, req *clusterpb.GSCS_ZONES_REQ) (*clusterp
 		ack.Zones = append(ack.Zones, z.assigned[known.Zone])
 	}
 	return ack, nil
+}
+
+// liveShards returns each shard of a live game server, as if it were a server.
+func liveShards(t *user.Turn) (shards []user.Member) {
+	for _, m := range user.Plan(t) {
+		if !m.Center && m.State != user.Dead {
+			for _, m.ID = range m.Shards {
+				shards = append(shards, m)
+			}
+		}
+	}
+	return shards
 }
 
 func (z *zones) fresh(t *user.Turn, server string) bool {
@@ -64,11 +78,14 @@ func (z *zones) place(t *user.Turn, zone string, servers []user.Member) {
 	if len(able) == 0 || slices.ContainsFunc(able, func(m user.Member) bool { return m.ID == old.Server }) {
 		return
 	}
-	running := map[string]int{}
+	onServer, onShard := map[string]int{}, map[string]int{}
 	for _, a := range z.assigned {
-		running[a.Server]++
+		onServer[queue.MemberOf(a.Server)]++
+		onShard[a.Server]++
 	}
-	best := slices.MinFunc(able, func(a, b user.Member) int { return running[a.ID] - running[b.ID] })
+	best := slices.MinFunc(able, func(a, b user.Member) int {
+		return cmp.Or(onShard[a.ID]-onShard[b.ID], onServer[queue.MemberOf(a.ID)]-onServer[queue.MemberOf(b.ID)])
+	})
 	// Counting from the clock keeps terms rising should every member forget at once.
 	z.assigned[zone] = &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: max(old.Term+1, t.Now().Unix())}
 	t.Log().Info().Str("zone", zone).Str("server", best.ID).Msg("zone is placed")

@@ -67,10 +67,10 @@ func (l *liveLimits) set(ctx context.Context, name string, value any) (limitRow,
 	if number, ok := value.(float64); ok {
 		text = strconv.FormatFloat(number, 'f', -1, 64) // never 1e+06
 	}
-	return user.Do(ctx, l.layer, func(*user.Turn) (limitRow, error) {
+	return user.Do(ctx, l.layer, func(t *user.Turn) (limitRow, error) {
 		s, err := settings.Change(l.now, "the console", key, text)
 		if err == nil {
-			err = l.apply(s)
+			err = l.apply(t, s)
 		}
 		if err != nil {
 			return limitRow{}, err
@@ -80,7 +80,7 @@ func (l *liveLimits) set(ctx context.Context, name string, value any) (limitRow,
 	})
 }
 
-func (l *liveLimits) apply(s settings.Settings) error {
+func (l *liveLimits) apply(t *user.Turn, s settings.Settings) error {
 	config, err := configureEdge(Game{}, s, l.log)
 	if err != nil {
 		return err
@@ -88,8 +88,8 @@ func (l *liveLimits) apply(s settings.Settings) error {
 	if err := l.edge.SetLimits(config.Limits); err != nil {
 		return err
 	}
-	l.layer.SetLimits(s.Server.Capacity, s.Limits.Mailbox, s.Limits.LoginTimeout)
 	l.now = s
+	user.SetLimits(t, s.Server.Capacity, s.Limits.Mailbox, s.Limits.LoginTimeout)
 	return nil
 }
 

@@ -67,7 +67,7 @@ func beyondLoopback(hostPort string) bool {
 
 func startEdge(config network.Config, m *member.Member) (*network.Layer, error) {
 	config.Metrics = m.Metrics
-	return network.Start(config, m.Arrivals)
+	return network.Start(config, m.Arrivals...)
 }
 
 // publicAddresses returns what a client dials to reach each transport that is served.

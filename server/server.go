@@ -20,13 +20,7 @@ import (
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/chat"
-	"github.com/lamina-mmo/lamina/server/friends"
-	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
-	"github.com/lamina-mmo/lamina/server/internal/placement"
-	"github.com/lamina-mmo/lamina/server/internal/presence"
-	"github.com/lamina-mmo/lamina/server/internal/social"
-	"github.com/lamina-mmo/lamina/server/party"
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
@@ -38,7 +32,8 @@ type Game struct {
 	Migrations fs.FS
 	// Stubs has an entry for each package that sqlgen wrote for the game.
 	Stubs []db.Stubs
-	// Register adds the game's features.
+	// Register adds the game's features. It is called once for each shard, so keep
+	// their state in what it makes, and not in package variables.
 	Register func(*user.Registry)
 	// Console, if set, gives operators and their scripts the game's own functions.
 	Console func(Export)
@@ -59,16 +54,6 @@ type Game struct {
 // can wait. Conversions follow from its types, as for [console.Console.Export].
 type Export func(name, params, help string, fn any)
 
-// A server is the parts that the console reaches.
-type server struct {
-	member    *member.Member
-	layer     *user.Layer
-	accounts  *accounts.Accounts
-	commands  *commands.Commands
-	flags     *flags.Flags
-	placement *placement.Placement
-}
-
 // Run serves until ctx ends, and then saves every player. It fails if it cannot.
 func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger) error {
 	log = log.With().Str("id", s.Server.ID).Logger()
@@ -83,7 +68,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 			return err
 		}
 	}
-	role := member.Role{ID: s.Server.ID, Admin: s.Server.Admin, Stubs: game.Stubs}
+	role := member.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs}
 	if game.Migrations != nil {
 		role.Migrations = []migrations.Set{{Name: "game", Files: game.Migrations}}
 	}
@@ -102,55 +87,25 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	defer stop()
 	defer context.AfterFunc(ctx, edge.StopAccepting)()
 
-	srv := &server{member: m, layer: m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))}
-	if err := srv.register(game, s); err != nil {
+	layer := m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))
+	if err := registerFeatures(m, layer, game, s); err != nil {
 		return err
 	}
-	srv.commands = commands.New(m, srv.layer, srv.flags)
-	srv.commands.Serve(stop)
-	op := operator.New(m, srv.layer, s, log)
-	srv.commands.Export(op.Console)
-	monitor.Export(op.Console, m, srv.layer, srv.flags)
-	exportLimits(op.Console, edge, srv.layer, s, log)
+	stored := flags.Register(layer)
+	cmds := commands.New(m, layer, stored)
+	cmds.Serve(stop)
+	op := operator.New(m, layer, s, log)
+	cmds.Export(op.Console)
+	monitor.Export(op.Console, m, layer, stored)
+	exportLimits(op.Console, edge, layer, s, log)
 	if game.Console != nil {
 		game.Console(op.ExportTurn)
 	}
 	return m.Run(ctx, func(ctx context.Context) error {
-		if _, err := user.Do(ctx, srv.layer, func(t *user.Turn) (any, error) { return nil, srv.flags.Load(t) }); err != nil {
+		if _, err := user.Do(ctx, layer, func(t *user.Turn) (any, error) { return nil, stored.Load(t) }); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)
 		}
 		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
 		return op.Open(ctx, stop)
 	})
-}
-
-// register adds the features, in the order in which they are loaded.
-func (srv *server) register(game Game, s settings.Settings) error {
-	l := srv.layer
-	srv.placement = placement.Register(l, s.Server)
-	srv.accounts = accounts.Register(l, accounts.Config{
-		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken, Admit: srv.placement.Admit,
-		Throttle: accounts.Throttle{
-			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
-			Exempt: settings.Prefixes(s.Limits.Exempt),
-		},
-	})
-	srv.member.Gauge("login_queue_length", "Logins that wait for a place.", srv.placement.Waiting)
-	srv.member.Counter("logins_throttled_total", "Logins refused for too many failures or hashes.", srv.accounts.Throttled)
-	srv.flags = flags.Register(l)
-	presence.Register(l, srv.placement.Waiting)
-	party.Register(l)
-	records := social.New(l, s.Chat)
-	chat.Register(l, records, s, game.FilterChat)
-	friends.Register(l, records)
-	records.Register()
-	if game.Register != nil {
-		game.Register(l.Registry())
-	}
-	if game.World == nil {
-		return nil
-	}
-	w := world.Register(l, world.Config{TickRate: s.World.TickRate, SnapshotBytes: s.World.SnapshotBytes, Metrics: srv.member.Metrics})
-	game.World(w, l.Registry())
-	return w.Check()
 }

@@ -100,7 +100,9 @@ func (Envelope_Kind) EnumDescriptor() ([]byte, []int) {
 type Envelope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  Envelope_Kind          `protobuf:"varint,1,opt,name=kind,proto3,enum=lamina.cluster.Envelope_Kind" json:"kind,omitempty"`
-	From  string                 `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	// A shard, and how many its member has.
+	From   string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	Shards uint32 `protobuf:"varint,22,opt,name=shards,proto3" json:"shards,omitempty"`
 	// Random, and new at each start of the sender.
 	Incarnation uint64 `protobuf:"fixed64,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	FromCenter  bool   `protobuf:"varint,4,opt,name=from_center,json=fromCenter,proto3" json:"from_center,omitempty"`
@@ -180,6 +182,13 @@ func (x *Envelope) GetFrom() string {
 		return x.From
 	}
 	return ""
+}
+
+func (x *Envelope) GetShards() uint32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
 }
 
 func (x *Envelope) GetIncarnation() uint64 {
@@ -579,10 +588,11 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\x8c\x06\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xa4\x06\n" +
 	"\bEnvelope\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x12\n" +
-	"\x04from\x18\x02 \x01(\tR\x04from\x12 \n" +
+	"\x04from\x18\x02 \x01(\tR\x04from\x12\x16\n" +
+	"\x06shards\x18\x16 \x01(\rR\x06shards\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\x12\x1f\n" +
 	"\vfrom_center\x18\x04 \x01(\bR\n" +
 	"fromCenter\x12\x12\n" +

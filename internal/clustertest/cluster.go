@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -42,6 +43,12 @@ func Main(m *testing.M, game server.Game) {
 		return
 	}
 	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
+}
+
+// Shards returns how many shards the game servers have: 1, or what CLUSTERTEST_SHARDS says.
+func Shards() int {
+	shards, _ := strconv.Atoi(os.Getenv("CLUSTERTEST_SHARDS"))
+	return max(1, shards)
 }
 
 // Options adjust a cluster. The zero value gives a center and two game servers.
@@ -91,7 +98,7 @@ func New(t testing.TB, options Options) *Cluster {
 
 	c := &Cluster{t: t, dir: dir, DatabaseURL: options.DatabaseURL}
 	c.addCenters(max(1, options.Centers))
-	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2"}
+	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2", "user.shards=" + fmt.Sprint(Shards())}
 	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), options.Set)
 	for _, m := range c.Centers {
 		m.Set(c.shared...)

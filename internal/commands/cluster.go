@@ -83,7 +83,12 @@ func (c *Commands) serverOr(t *user.Turn, named *string) (string, error) {
 
 // ask is a look-up or an order for one server, whose error names that server.
 func ask[Ack packets.Packet](t *user.Turn, server string, req packets.Request[Ack]) (Ack, error) {
-	ack, err := user.Ask(t, user.Server(server).Within(lookPatience), req)
+	return askShard(t, server, 0, req)
+}
+
+// askShard is ask for the shard that has a player.
+func askShard[Ack packets.Packet](t *user.Turn, server string, player int64, req packets.Request[Ack]) (Ack, error) {
+	ack, err := user.Ask(t, user.ShardOf(server, player).Within(lookPatience), req)
 	if code := packets.CodeOf(err); code == packets.Unavailable || code == packets.OutcomeUnknown {
 		err = packets.Errorf(code, "%s does not answer", server)
 	}

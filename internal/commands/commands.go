@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -47,7 +48,11 @@ func New(m *member.Member, l *user.Layer, f *flags.Flags) *Commands {
 func (c *Commands) Serve(stop func()) {
 	r := c.layer.Registry()
 	user.Serve(r, c.playersAsked)
-	user.Serve(r, c.inspectionAsked)
+	for _, shard := range c.layer.Shards() {
+		user.Serve(shard.Registry(), func(_ *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
+			return inspectOn(shard, req.Player)
+		})
+	}
 	user.Serve(r, c.statsAsked)
 	c.countdown.register(c.layer, stop)
 }

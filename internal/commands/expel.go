@@ -125,7 +125,7 @@ func (c *Commands) move(ctx context.Context, name, server string, hard *bool) (b
 		}
 		where, err := locate(t, name)
 		if err == nil {
-			_, err = user.Ask(t, user.Server(where.Server), &clusterpb.GSGS_MOVE_REQ{Player: where.Player, Server: server, Hard: hard != nil && *hard})
+			_, err = user.Ask(t, user.Server(where.Shard), &clusterpb.GSGS_MOVE_REQ{Player: where.Player, Server: server, Hard: hard != nil && *hard})
 		}
 		return err
 	})

@@ -89,7 +89,7 @@ func (seen *inspection) addStored(t *user.Turn, r procs.PlayerRecord) {
 }
 
 func (seen *inspection) addLive(t *user.Turn, server string) {
-	ack, err := ask(t, server, &clusterpb.GSGS_INSPECT_REQ{Player: seen.ID})
+	ack, err := askShard(t, server, seen.ID, &clusterpb.GSGS_INSPECT_REQ{Player: seen.ID})
 	if err == nil {
 		err = json.Unmarshal(ack.Features, &seen.Features)
 	}
@@ -106,8 +106,8 @@ func (seen *inspection) addLive(t *user.Turn, server string) {
 	}
 }
 
-func (c *Commands) inspectionAsked(_ *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
-	seen, here := c.layer.Inspect(req.Player)
+func inspectOn(shard *user.Layer, player int64) (*clusterpb.GSGS_INSPECT_ACK, error) {
+	seen, here := shard.Inspect(player)
 	if !here {
 		return nil, packets.Errorf(packets.NotFound, "the player is not on this server")
 	}

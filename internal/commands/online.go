@@ -61,16 +61,18 @@ func staysOn(t *user.Turn, server string, only ...int64) (stays []*clusterpb.Sta
 	}
 }
 
-func (c *Commands) playersAsked(_ *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
-	var stays []user.Stay
-	if len(req.Only) == 0 {
-		stays = c.layer.Players()
-	}
-	for _, id := range req.Only {
-		if stay, here := c.layer.Stay(id); here {
-			stays = append(stays, stay)
+func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
+	stays := slices.Concat(user.Gather(t, func(shard *user.Layer) (stays []user.Stay) {
+		if len(req.Only) == 0 {
+			return shard.Players()
 		}
-	}
+		for _, id := range req.Only {
+			if stay, here := shard.Stay(id); here {
+				stays = append(stays, stay)
+			}
+		}
+		return stays
+	})...)
 	stays = slices.DeleteFunc(stays, func(s user.Stay) bool { return s.Player <= req.After })
 	slices.SortFunc(stays, func(a, b user.Stay) int { return cmp.Compare(a.Player, b.Player) })
 	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(stays) > playersPerPage}

@@ -27,5 +27,5 @@ func Request(owner procs.Ownership, why *packets.Error) *clusterpb.GSGS_EVICT_RE
 // Ask parks the turn until the server has let go.
 func Ask(t *user.Turn, server string, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
 	// The margin lets a live owner say that it has run out of patience itself.
-	return user.Ask(t, user.Server(server).Within(Patience+Patience/8), req)
+	return user.Ask(t, user.ShardOf(server, req.Player).Within(Patience+Patience/8), req)
 }

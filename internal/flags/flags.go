@@ -23,7 +23,7 @@ const (
 	maxValueBytes = 16 << 10
 )
 
-// Flags is the flags of one user layer.
+// Flags is the flags of one member. They belong to its first shard.
 type Flags struct {
 	layer           *user.Layer
 	values          map[string]any
@@ -54,7 +54,7 @@ func (f *Flags) Load(t *user.Turn) error {
 		return err
 	}
 	f.values, f.newest = values, mine
-	f.layer.SetFlags(values)
+	user.SetFlags(t, values)
 	return nil
 }
 

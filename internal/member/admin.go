@@ -113,7 +113,7 @@ func (m *Member) notReady(s user.Stats) string {
 // check answers 200 if the loop is turning and fault finds nothing.
 func (m *Member) check(fault func(user.Stats) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		stats, err := askLoop(r.Context(), m.layer, m.layer.Stats)
+		stats, err := askLoop(r.Context(), m.layer, user.TotalStats)
 		why := "the user layer does not answer"
 		if err == nil {
 			why = fault(stats)
@@ -127,11 +127,11 @@ func (m *Member) check(fault func(user.Stats) string) http.HandlerFunc {
 }
 
 // askLoop runs read on the loop. It does not wait for one that is known to be blocked.
-func askLoop[R any](ctx context.Context, l *user.Layer, read func() R) (none R, _ error) {
+func askLoop[R any](ctx context.Context, l *user.Layer, read func(*user.Turn) R) (none R, _ error) {
 	if l.Pulse().Stalled {
 		return none, errors.New("the user loop is blocked")
 	}
 	ctx, cancel := context.WithTimeout(ctx, loopPatience)
 	defer cancel()
-	return user.Do(ctx, l, func(*user.Turn) (R, error) { return read(), nil })
+	return user.Do(ctx, l, func(t *user.Turn) (R, error) { return read(t), nil })
 }

@@ -24,7 +24,7 @@ func (m *Member) startLink(context.Context) (err error) {
 	if cfg.TLS, err = ClusterTLS(s); err != nil {
 		return err
 	}
-	if m.link, err = link.Start(cfg, m.letters, m.deliveries); err == nil {
+	if m.link, err = link.Start(cfg, m.letters, m.deliveries...); err == nil {
 		m.OnClose(m.link.Stop)
 	}
 	return err

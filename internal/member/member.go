@@ -33,6 +33,7 @@ const queueLimit = 1 << 16
 type Role struct {
 	ID         string
 	Center     bool
+	Shards     int    // of its user layer; 0 is 1
 	Admin      string // the admin port's address
 	Migrations []migrations.Set
 	Stubs      []db.Stubs
@@ -42,14 +43,14 @@ type Role struct {
 // A Member is a running process of the cluster.
 type Member struct {
 	Metrics  *prometheus.Registry
-	Arrivals *queue.Queue[queue.Arrival]
+	Arrivals []*queue.Queue[queue.Arrival] // by shard
 
 	role       Role
 	settings   settings.Settings
 	log        zerolog.Logger
 	calls      *queue.Queue[*queue.Call]
 	letters    *queue.Queue[queue.Letter]
-	deliveries *queue.Queue[queue.Delivery]
+	deliveries []*queue.Queue[queue.Delivery]
 
 	admin    net.Listener
 	database *db.Layer
@@ -64,13 +65,15 @@ type Member struct {
 // Start opens the admin port, the database and the link.
 func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Member, error) {
 	m := &Member{
-		Metrics:  prometheus.NewRegistry(),
-		Arrivals: queue.New[queue.Arrival](queueLimit),
-		role:     role, settings: s, log: log,
-		pages:      http.NewServeMux(),
-		calls:      queue.New[*queue.Call](s.Database.Queue),
-		letters:    queue.New[queue.Letter](queueLimit),
-		deliveries: queue.New[queue.Delivery](queueLimit),
+		Metrics: prometheus.NewRegistry(),
+		role:    role, settings: s, log: log,
+		pages:   http.NewServeMux(),
+		calls:   queue.New[*queue.Call](s.Database.Queue),
+		letters: queue.New[queue.Letter](queueLimit),
+	}
+	for range max(1, role.Shards) {
+		m.Arrivals = append(m.Arrivals, queue.New[queue.Arrival](queueLimit))
+		m.deliveries = append(m.deliveries, queue.New[queue.Delivery](queueLimit))
 	}
 	for _, step := range []func(context.Context) error{m.listenAdmin, m.migrate, m.startDatabase, m.startLink} {
 		if err := step(ctx); err != nil {
@@ -107,7 +110,7 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 }
 
 // NewLayer makes the member's user layer, which writes to the given network
-// loops. Clients reach those at the given addresses.
+// loops. Clients reach those at the given addresses. It returns the first shard.
 func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
 	s := m.settings
 	m.measureQueues(outputs)

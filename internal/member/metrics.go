@@ -24,7 +24,7 @@ func counter(name, help string, value func(user.Stats) uint64) figure {
 	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.CounterValue, func(s user.Stats) float64 { return float64(value(s)) }}
 }
 
-// Gauge adds a metric before Run. value is called on the user layer's loop.
+// Gauge adds a metric before Run. value is called on the first shard's loop.
 func (m *Member) Gauge(name, help string, value func() int) {
 	m.figures = append(m.figures, gauge(name, help, func(user.Stats) int { return value() }))
 }
@@ -37,7 +37,7 @@ func (m *Member) Counter(name, help string, value func() uint64) {
 // QueueDepths returns how many items wait in each queue between the layers.
 func (m *Member) QueueDepths() map[string]int {
 	return map[string]int{
-		"arrivals": m.Arrivals.Len(), "database": m.calls.Len(), "letters": m.letters.Len(), "deliveries": m.deliveries.Len(),
+		"arrivals": together(m.Arrivals).Depth, "database": m.calls.Len(), "letters": m.letters.Len(), "deliveries": together(m.deliveries).Depth,
 	}
 }
 
@@ -87,8 +87,8 @@ func (m *Member) collectFromLoop(out chan<- prometheus.Metric, figures []figure)
 		values  []float64
 		timings []user.Timing
 	}
-	read, err := askLoop(context.Background(), m.layer, func() reading {
-		r, stats := reading{timings: m.layer.Timings()}, m.layer.Stats()
+	read, err := askLoop(context.Background(), m.layer, func(t *user.Turn) reading {
+		r, stats := reading{timings: user.Timings(t)}, user.TotalStats(t)
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))
 		}

@@ -11,10 +11,12 @@ import (
 
 func (m *Member) measureQueues(outputs []*queue.Queue[*queue.Output]) {
 	m.outputs = outputs
-	m.Arrivals.Measure(queue.Clock)
 	m.calls.Measure(queue.Clock)
 	m.letters.Measure(queue.Clock)
-	m.deliveries.Measure(queue.Clock)
+	for shard := range m.Arrivals {
+		m.Arrivals[shard].Measure(queue.Clock)
+		m.deliveries[shard].Measure(queue.Clock)
+	}
 	for _, output := range outputs {
 		output.Measure(queue.Clock)
 	}
@@ -24,13 +26,20 @@ func (m *Member) measureQueues(outputs []*queue.Queue[*queue.Output]) {
 func (m *Member) Queues() map[string]queue.Stats {
 	pulse := m.layer.Pulse()
 	queues := map[string]queue.Stats{
-		"arrivals": m.Arrivals.Stats(), "database": m.calls.Stats(), "results": pulse.Results,
-		"letters": m.letters.Stats(), "deliveries": m.deliveries.Stats(), "tasks": pulse.Tasks,
+		"arrivals": together(m.Arrivals), "database": m.calls.Stats(), "results": pulse.Results,
+		"letters": m.letters.Stats(), "deliveries": together(m.deliveries), "tasks": pulse.Tasks,
 	}
 	for loop, output := range m.outputs {
 		queues["output-"+strconv.Itoa(loop)] = output.Stats()
 	}
 	return queues
+}
+
+func together[T any](shards []*queue.Queue[T]) (sum queue.Stats) {
+	for _, q := range shards {
+		sum.Merge(q.Stats())
+	}
+	return sum
 }
 
 // A family makes the series of one metric.
@@ -63,7 +72,7 @@ var (
 	queueRefused = describe("queue_refused_total", "Items that found a queue full.", "queue")
 
 	loopUp      = describe("user_loop_up", "1 if the user loop answered this scrape.")
-	loopBusy    = describe("user_busy_seconds_total", "Time that the user loop has worked.")
+	loopBusy    = describe("user_busy_seconds_total", "Time that the user loop has worked, on average over the shards.")
 	loopStalls  = describe("user_stalls_total", "Times that the user loop was blocked for user.watchdog.")
 	dbWorkers   = describe("db_workers", "Database workers, of which half are for calls that run alone.")
 	linkDropped = describe("link_dropped_letters_total", "Letters that the link could not publish, or had no room to receive.")

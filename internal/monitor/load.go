@@ -56,7 +56,7 @@ type parkedRow struct {
 }
 
 func (m *monitor) parked(ctx context.Context) ([]parkedRow, error) {
-	turns, err := look(ctx, m.layer, m.layer.Parked)
+	turns, err := look(ctx, m.layer, user.Parked)
 	slices.SortFunc(turns, func(a, b user.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
 	rows := make([]parkedRow, min(len(turns), maxParkedRows))
 	for i, t := range turns[:len(rows)] {
@@ -89,14 +89,14 @@ func (m *monitor) slowest(ctx context.Context, count *int) ([]slowRow, error) {
 			return nil, errors.New("the count must be at least 1")
 		}
 	}
-	return look(ctx, m.layer, func() []slowRow {
+	return look(ctx, m.layer, func(turn *user.Turn) []slowRow {
 		var handlers, procedures []slowRow
-		for _, t := range m.layer.Timings() {
+		for _, t := range user.Timings(turn) {
 			row := newSlowRow("handler", t.Name, t.Latency)
 			row.LoopMs, row.LoopMaxMs = ms(t.OnLoop), ms(t.Longest)
 			handlers = append(handlers, row)
 		}
-		for routine, waits := range m.layer.Procedures() {
+		for routine, waits := range user.Procedures(turn) {
 			procedures = append(procedures, newSlowRow("procedure", queue.CallName(routine)+"_REQ", waits))
 		}
 		latency := func(r slowRow) float64 { return r.MeanMs }

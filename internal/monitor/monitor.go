@@ -54,10 +54,10 @@ func logLevel(name *string) (string, error) {
 }
 
 // look reads something that the loop owns.
-func look[R any](ctx context.Context, l *user.Layer, read func() R) (R, error) {
+func look[R any](ctx context.Context, l *user.Layer, read func(*user.Turn) R) (R, error) {
 	if l.Pulse().Stalled {
 		var none R
 		return none, errors.New("the user loop is blocked; the log has its stack")
 	}
-	return user.Do(ctx, l, func(*user.Turn) (R, error) { return read(), nil })
+	return user.Do(ctx, l, func(t *user.Turn) (R, error) { return read(t), nil })
 }

@@ -46,22 +46,22 @@ func (all *traces) start(t *user.Turn, req *clusterpb.GSGS_TRACE_REQ) (*clusterp
 	switch {
 	case req.DurationMs == 0:
 		if tr := all.byName[key]; tr != nil && tr.running {
-			all.end(key, tr, t.Now())
+			tr.end(t, key)
 		}
 	case all.byName[key] == nil && !all.makeRoom():
 		return nil, packets.Errorf(packets.Busy, "%d traces are running already", maxTraces)
 	default:
 		tr := &trace{all.layer.NewTrace(), t.Now().Add(time.Duration(req.DurationMs) * time.Millisecond), true}
 		all.byName[key] = tr
-		ack.Here = all.layer.SetTrace(key, tr.Trace)
+		ack.Here = user.SetTrace(t, key, tr.Trace)
 	}
 	return ack, nil
 }
 
-func (all *traces) end(key string, tr *trace, now time.Time) {
+func (tr *trace) end(t *user.Turn, key string) {
 	tr.End()
-	tr.until, tr.running = now, false
-	all.layer.SetTrace(key, nil)
+	tr.until, tr.running = t.Now(), false
+	user.SetTrace(t, key, nil)
 }
 
 // makeRoom reports whether one more trace fits, if need be in the place of the one that ended first.
@@ -83,7 +83,7 @@ func (all *traces) sweep(t *user.Turn) error {
 	for key, tr := range all.byName {
 		switch over := t.Now().Sub(tr.until); {
 		case over >= 0 && tr.running:
-			all.end(key, tr, t.Now())
+			tr.end(t, key)
 		case over > keepTrace:
 			delete(all.byName, key)
 		}

@@ -105,7 +105,7 @@ type Network struct {
 
 // User is about the user layer.
 type User struct {
-	Shards      int           `key:"shards" default:"1" min:"1" max:"1" doc:"The number of user loops."`
+	Shards      int           `key:"shards" default:"1" min:"1" max:"64" doc:"The number of user loops, over which a game server spreads its players and zones."`
 	WriteBehind time.Duration `key:"write_behind" default:"5s" min:"10ms" doc:"How long write-behind state may stay unsaved: what a crash can lose."`
 	Watchdog    time.Duration `key:"watchdog" default:"1s" min:"10ms" doc:"How long a handler may block the user loop before its stack is logged."`
 }

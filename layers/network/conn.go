@@ -51,6 +51,7 @@ type conn struct {
 	addr      netip.Addr
 	state     state
 	transport queue.Transport
+	shard     uint8         // of the user layer
 	counted   bool          // against its address
 	wrappings *wrappings    // nil for plain TCP
 	deadline  time.Duration // by the loop's clock: for HELLO, the next frame or the end of lingering
@@ -128,7 +129,7 @@ func (l *loop) retire(c *conn, was state, reason string) {
 	}
 	l.metrics.closes.WithLabelValues(reason).Inc()
 	if was == open {
-		l.arrivals.PutReserved(queue.Arrival{Conn: c.id, Event: queue.Closed})
+		l.arrivals[c.shard].PutReserved(queue.Arrival{Conn: c.id, Event: queue.Closed})
 	}
 }
 

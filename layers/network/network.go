@@ -45,7 +45,7 @@ type edge struct {
 	tls        *tls.Config   // nil if no transport needs it
 	processors chan struct{} // for TLS handshakes, which leave half of them to the game
 	addresses  addresses
-	arrivals   *queue.Queue[queue.Arrival]
+	arrivals   []*queue.Queue[queue.Arrival] // by shard
 	metrics    *metrics
 	abuse      zerolog.Logger         // sampled, as clients decide how often it is used
 	changed    atomic.Pointer[Config] // by SetLimits
@@ -53,8 +53,9 @@ type edge struct {
 	served     atomic.Int64           // those among them that were not told goodbye
 }
 
-// Start listens for clients, and puts what they do on arrivals.
-func Start(config Config, arrivals *queue.Queue[queue.Arrival]) (*Layer, error) {
+// Start listens for clients, and puts what they do on arrivals: one queue for each
+// shard of the user layer.
+func Start(config Config, arrivals ...*queue.Queue[queue.Arrival]) (*Layer, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}

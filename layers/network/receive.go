@@ -101,7 +101,7 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 		return l.refuse(c, h, fault)
 	}
 	// Not reserved: connections can come and go without bound while the user layer is behind.
-	if !l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
+	if !l.arrivals[c.shard].Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
 		return l.refuse(c, h, errBusy)
 	}
 	c.state, c.usage = open, l.rates.opening(l.now) // the handshakes are forgiven
@@ -128,20 +128,32 @@ func (l *loop) checkHello(body []byte) *packets.Error {
 
 // deliver hands whole frames to the user layer, or refuses each of them.
 func (l *loop) deliver(c *conn, frames []byte, datagram bool) {
-	if l.arrivals.PutCopy(frames, func(kept []byte) queue.Arrival {
+	if l.arrivals[c.shard].PutCopy(frames, func(kept []byte) queue.Arrival {
 		return queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: kept, At: l.meter.readAt}
 	}) {
 		return
 	}
 	// A few senders of large frames can use up the queue's bytes. Small frames
 	// then bring their own, which the queue's length bounds.
-	if len(frames) <= smallDelivery && l.arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: slices.Clone(frames), At: l.meter.readAt}) {
+	if len(frames) <= smallDelivery && l.arrivals[c.shard].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: slices.Clone(frames), At: l.meter.readAt}) {
 		return
 	}
 	for len(frames) > 0 {
 		h, _, rest, _ := packets.CutFrame(frames)
 		_ = l.refuse(c, h, errBusy)
 		frames = rest
+	}
+}
+
+// pass gives connections to other shards. The new one hears of it first, so it is
+// ready by the time that the old one hands over.
+func (l *loop) pass(passes []queue.Pass) {
+	for _, pass := range passes {
+		if c := l.conns[pass.Conn]; c != nil && c.state == open {
+			l.arrivals[pass.Shard].PutReserved(queue.Arrival{Conn: c.id, Event: queue.Expected, Transport: c.transport, Addr: c.addr})
+			l.arrivals[c.shard].PutReserved(queue.Arrival{Conn: c.id, Event: queue.Passed})
+			c.shard = uint8(pass.Shard)
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ const fuzzFrameBytes = 256
 
 // feed gives a stream to one connection in reads of the given size, with no socket.
 func feed(t *testing.T, stream []byte, size int) (delivered, answered []byte) {
-	e := &edge{arrivals: queue.New[queue.Arrival](len(stream) + 2), abuse: zerolog.Nop()}
+	e := &edge{arrivals: []*queue.Queue[queue.Arrival]{queue.New[queue.Arrival](len(stream) + 2)}, abuse: zerolog.Nop()}
 	e.Limits = Limits{FrameBytes: fuzzFrameBytes, RequestsPerSecond: 2, BytesPerSecond: 200, IdleTimeout: time.Minute}
 	e.Loops = 1
 	e.metrics = newMetrics(&e.served)
@@ -31,7 +31,7 @@ func feed(t *testing.T, stream []byte, size int) (delivered, answered []byte) {
 			t.Fatalf("holds %d bytes", len(c.partial))
 		}
 	}
-	for _, a := range e.arrivals.Take() {
+	for _, a := range e.arrivals[0].Take() {
 		for rest := a.Frames; len(rest) > 0; {
 			h, _, next, whole := packets.CutFrame(rest)
 			if !whole || h.Route>>4 != 1 || h.Flags != 0 || h.ID == helloID || h.Length > fuzzFrameBytes {

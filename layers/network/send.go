@@ -39,6 +39,7 @@ func (l *loop) depart() {
 	outputs := l.outputs.Take()
 	for _, output := range outputs {
 		l.tap(output.Taps)
+		l.pass(output.Passes)
 		for i := range output.Departures {
 			l.route(&output.Departures[i])
 		}

@@ -2,6 +2,8 @@ package queue
 
 import (
 	"net/netip"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +32,10 @@ const (
 	Opened Event = iota + 1
 	Received
 	Closed
+	// A [Pass] gives Passed to the shard that had the connection, as its last event,
+	// and Expected to the one that gets it, as its first.
+	Passed
+	Expected
 )
 
 // A Transport is what carries a connection's frames.
@@ -48,8 +54,8 @@ const (
 type Arrival struct {
 	Conn      ConnID
 	Event     Event
-	Transport Transport     // Opened
-	Addr      netip.Addr    // Opened: the client's address
+	Transport Transport     // Opened, Expected
+	Addr      netip.Addr    // Opened, Expected: the client's address
 	Frames    []byte        // Received: one or more whole frames that a client may send
 	At        time.Duration // Received: when they were read, by Clock
 	Datagram  bool          // Received: the frames came in a datagram, which may hold no request
@@ -73,6 +79,14 @@ type Output struct {
 	Departures []Departure
 	Bytes      []byte // the buffer that unshared frames are cut from
 	Taps       []Tap  // take effect before the departures
+	Passes     []Pass
+}
+
+// A Pass sends what a connection does from now on to another shard of the user layer.
+// Every connection starts on the first.
+type Pass struct {
+	Conn  ConnID
+	Shard int
 }
 
 var outputs = sync.Pool{New: func() any { return new(Output) }}
@@ -83,15 +97,33 @@ func NewOutput() *Output { return outputs.Get().(*Output) }
 // Release gives o back for reuse. Its frames are no longer valid.
 func (o *Output) Release() {
 	clear(o.Departures)
-	o.Departures, o.Bytes, o.Taps = o.Departures[:0], o.Bytes[:0], nil
+	*o = Output{Departures: o.Departures[:0], Bytes: o.Bytes[:0]}
 	if cap(o.Bytes) <= keepBytes {
 		outputs.Put(o)
 	}
 }
 
 // ToAll addresses a letter to every member but its sender. Any other address is
-// the id of one member.
+// the id of one member, for all its shards, or of one shard.
 const ToAll = "@all"
+
+// ShardIDs returns the ids of a member's shards. An only shard has the member's own.
+func ShardIDs(member string, shards int) []string {
+	if shards <= 1 {
+		return []string{member}
+	}
+	ids := make([]string, shards)
+	for i := range ids {
+		ids[i] = member + "/" + strconv.Itoa(i)
+	}
+	return ids
+}
+
+// MemberOf returns the id of the member that a shard belongs to.
+func MemberOf(shard string) string {
+	member, _, _ := strings.Cut(shard, "/")
+	return member
+}
 
 // A Letter goes from the user layer over the cluster link. It may be lost.
 type Letter struct {

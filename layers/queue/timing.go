@@ -35,6 +35,14 @@ func (h *Histogram) Add(d time.Duration) {
 	}
 }
 
+// Merge counts all that other has.
+func (h *Histogram) Merge(other Histogram) {
+	h.Count, h.Sum, h.Max = h.Count+other.Count, h.Sum+other.Sum, max(h.Max, other.Max)
+	for i, n := range other.buckets {
+		h.buckets[i] += n
+	}
+}
+
 // Buckets yields rising bounds, each with the number of durations up to it.
 func (h *Histogram) Buckets(yield func(time.Duration, uint64) bool) {
 	var count uint64
@@ -51,6 +59,12 @@ type Stats struct {
 	Oldest  time.Duration // how long the first of them has
 	Waits   Histogram     // of the first item of each batch that was taken
 	Refused uint64        // items that found no room
+}
+
+// Merge makes s the figures of its own queue and another together.
+func (s *Stats) Merge(other Stats) {
+	s.Depth, s.Oldest, s.Refused = s.Depth+other.Depth, max(s.Oldest, other.Oldest), s.Refused+other.Refused
+	s.Waits.Merge(other.Waits)
 }
 
 // Measure has the queue time its waits, with two readings of clock for each batch.

@@ -11,6 +11,7 @@ type Address struct {
 	reach    reach
 	who      identity // the one player, or the one that a crowd leaves out
 	member   string
+	resident int64 // picks one of the member's shards
 	channel  string
 	sender   int64
 	patience time.Duration
@@ -57,8 +58,14 @@ func Channel(name string) Address {
 	return Address{reach: allServers, channel: name}
 }
 
-// Server addresses one game server, which may be this one.
+// Server addresses one game server or one shard, which may be this one. A one-way
+// packet for a server goes to each of its shards, and a request to the first.
 func Server(id string) Address { return Address{reach: oneServer, member: id} }
+
+// ShardOf addresses the shard of a server on which a player is, or would be.
+func ShardOf(server string, player int64) Address {
+	return Address{reach: oneServer, member: server, resident: player}
+}
 
 // AllServers addresses every game server, this one too.
 func AllServers() Address { return Address{reach: allServers} }

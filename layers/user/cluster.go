@@ -42,7 +42,7 @@ type cluster struct {
 	exchanges    map[uint64]*exchange
 	sending      int // how many of them are one-way
 	lastExchange uint64
-	whereabouts  recent[identity, string] // the server that last had a player
+	whereabouts  recent[identity, string] // the shard that last had a player
 
 	serving    int
 	replies    recent[requestID, *clusterpb.Envelope] // nil while it is being served
@@ -62,10 +62,12 @@ type peer struct {
 
 func (p *peer) alive() bool { return p != nil && p.silence < deadBeats }
 
-func (l *Layer) startCluster() {
+func (l *Layer) startCluster(incarnation uint64) {
 	c := &l.cluster
-	c.incarnation = l.cfg.Rand.Uint64()
+	// The shards share an incarnation, so each numbers its exchanges apart.
+	c.incarnation, c.lastExchange = incarnation, uint64(l.index)<<56
 	c.self = Member{ID: l.cfg.ID, Center: l.cfg.Center, State: Active, Capacity: l.cfg.Capacity, Addresses: l.cfg.Addresses}
+	c.self.Shards = queue.ShardIDs(l.cfg.ID, len(l.shards))
 	c.peers, c.exchanges = map[string]*peer{}, map[uint64]*exchange{}
 	l.repeat(heartbeatPause, l.beat)
 	l.repeat(recentAge, func() {
@@ -98,7 +100,13 @@ func (l *Layer) beat() {
 func (l *Layer) lost(p *peer) {
 	p.silence = max(p.silence, deadBeats)
 	l.depose(p)
-	l.cfg.Log.Info().Str("member", p.ID).Msg("member is gone")
+	l.logNews(p, "member is gone")
+}
+
+func (l *Layer) logNews(p *peer, news string) {
+	if l == l.First() {
+		l.cfg.Log.Info().Str("member", p.ID).Msg(news)
+	}
 }
 
 // depose notes that p does not lead.
@@ -109,17 +117,6 @@ func (l *Layer) depose(p *peer) {
 }
 
 func (l *Layer) recovering() bool { return l.now.Sub(l.cluster.troubleAt) < recoveryTime }
-
-// servers returns the other game servers that are alive.
-func (l *Layer) servers() []string {
-	var ids []string
-	for _, p := range l.cluster.peers {
-		if p.alive() && !p.Center {
-			ids = append(ids, p.ID)
-		}
-	}
-	return ids
-}
 
 // settled reports whether the servers that we hear are all that there are.
 func (c *cluster) settled() bool {
@@ -157,27 +154,35 @@ func (l *Layer) delivered(d queue.Delivery) {
 // heard notes that e's sender is alive, and reports whether e is still of use.
 func (l *Layer) heard(e *clusterpb.Envelope) bool {
 	c := &l.cluster
-	if e.From == l.cfg.ID {
-		if e.Incarnation != c.incarnation && e.Kind == clusterpb.Envelope_HEARTBEAT && c.beats%20 == 1 {
-			l.cfg.Log.Error().Str("id", e.From).Msg("another member has the same id as this one; give each its own")
+	from := queue.MemberOf(e.From)
+	switch {
+	case from != l.cfg.ID:
+	case e.Incarnation == c.incarnation: // another of our shards
+		if e.Status != nil {
+			c.self.update(e.Status)
+		}
+		return true
+	default:
+		if e.Kind == clusterpb.Envelope_HEARTBEAT && c.beats%20 == 1 {
+			l.cfg.Log.Error().Str("id", from).Msg("another member has the same id as this one; give each its own")
 		}
 		return false
 	}
-	p := c.peers[e.From]
+	p := c.peers[from]
 	if p == nil || p.incarnation != e.Incarnation {
 		l.depose(p)
 		p = &peer{
-			Member:      Member{ID: e.From, Center: e.FromCenter, State: Passive},
+			Member:      Member{ID: from, Center: e.FromCenter, State: Passive, Shards: queue.ShardIDs(from, int(e.Shards))},
 			incarnation: e.Incarnation, silence: deadBeats, offset: math.MaxInt64, lastOffset: math.MaxInt64,
 		}
-		c.peers[e.From] = p
+		c.peers[from] = p
 	}
 	if e.Kind == clusterpb.Envelope_GOODBYE {
 		l.lost(p)
 		return false
 	}
 	if !p.alive() {
-		l.cfg.Log.Info().Str("member", p.ID).Msg("member is here")
+		l.logNews(p, "member is here")
 		l.introduce(p.ID)
 	}
 	p.silence = 0
@@ -213,13 +218,20 @@ func (l *Layer) heardCenter(p *peer, e *clusterpb.Envelope) bool {
 	return true
 }
 
-// mail sends e to a member, which may be this one. It may be lost.
+// mail sends e to a shard, which may be this one, or to all of a member's. It may be lost.
 func (l *Layer) mail(to string, e *clusterpb.Envelope) {
 	c := &l.cluster
-	e.From, e.Incarnation, e.FromCenter, e.Term, e.SentMs = l.cfg.ID, c.incarnation, l.cfg.Center, l.Term(), l.clock()
-	if to == l.cfg.ID {
+	e.From, e.Shards, e.Incarnation = l.Shard(), uint32(len(l.shards)), c.incarnation
+	e.FromCenter, e.Term, e.SentMs = l.cfg.Center, l.Term(), l.clock()
+	if to == l.Shard() || to == l.cfg.ID {
 		c.own = append(c.own, e)
-	} else if data, err := e.MarshalVT(); err != nil || !c.up || !l.cfg.Letters.Put(queue.Letter{To: to, Data: data}) {
+	}
+	if to == l.Shard() {
+		return
+	}
+	data, _ := e.MarshalVT() // proto3 cannot fail
+	l.mailSiblings(to, data)
+	if !c.local(to) && (!c.up || !l.cfg.Letters.Put(queue.Letter{To: to, Data: data})) {
 		l.stats.Unsent++
 	}
 }

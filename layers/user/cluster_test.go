@@ -51,7 +51,7 @@ func TestWithTheLinkDownOnlyLocalPlayersAreReached(t *testing.T) {
 	w, _, a, b := cluster(t)
 	one, two := a.login(1), a.login(2)
 	b.login(3)
-	a.cfg.Deliveries.Put(queue.Delivery{Event: queue.Closed})
+	a.cfg.Deliveries[0].Put(queue.Delivery{Event: queue.Closed})
 	w.pass(2 * time.Second)
 	one.say("p3 far", "p2 near")
 	one.expect("2:UNAVAILABLE 3:ok")

@@ -24,18 +24,16 @@ type connection struct {
 	player    *player
 }
 
-func (l *Layer) arrived(a queue.Arrival) {
-	if a.Event == queue.Opened {
-		c := &connection{id: a.Conn, addr: a.Addr, transport: a.Transport}
-		l.connections[c.id] = c
-		l.welcome(c)
+func (l *Layer) arrived(a *queue.Arrival) {
+	if a.Event == queue.Opened || a.Event == queue.Expected {
+		l.welcome(a)
 		return
 	}
 	c := l.connections[a.Conn]
 	if c == nil {
 		return // we have closed it
 	}
-	if a.Event == queue.Closed {
+	if a.Event != queue.Received {
 		l.forget(c)
 		l.runReady()
 		return
@@ -46,7 +44,7 @@ func (l *Layer) arrived(a queue.Arrival) {
 			return
 		}
 		frames = rest
-		l.received(c, h, body, &a)
+		l.received(c, h, body, a)
 		l.runReady()
 	}
 }
@@ -135,8 +133,11 @@ func (l *Layer) hangUp(c *connection, why *packets.Error) {
 func (l *Layer) forget(c *connection) {
 	c.closed = true
 	delete(l.connections, c.id)
-	if c.guest != nil {
-		l.timers.stop(c.guest.deadline)
+	if g := c.guest; g != nil {
+		l.timers.stop(g.deadline)
+		if g.passing {
+			l.wake(&g.mailbox.turn)
+		}
 	}
 	if c.player != nil {
 		l.detach(c.player)

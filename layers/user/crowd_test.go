@@ -152,7 +152,7 @@ func TestOnlyTheLatestTermLeads(t *testing.T) {
 	standby.Lead(2, w.now.Add(time.Hour))
 	old.frozen = true
 	w.settle()
-	old.cfg.Deliveries.Take()
+	old.cfg.Deliveries[0].Take()
 	old.frozen = false
 	c.say("ask")
 	w.pass(5 * time.Second)

@@ -40,7 +40,8 @@ type exchange struct {
 	attempt   uint32
 	sentAt    time.Time
 	searching bool     // this attempt went to every server, for one player
-	silent    []string // the servers that have yet to answer a search or a broadcast
+	silent    []string // the shards that have yet to answer a search or a broadcast
+	left      bool     // an attempt has gone to another member
 	taken     bool
 }
 
@@ -79,17 +80,26 @@ func (l *Layer) tryOne(x *exchange) {
 	switch {
 	case reachable:
 		l.beginAttempt(x)
+		x.left = x.left || l.cluster.up
 		if x.searching = to == queue.ToAll; x.searching {
-			if x.silent = l.servers(); l.searchFailed(x) {
+			if x.silent = slices.DeleteFunc(l.otherShards(), l.outOfReach); l.searchFailed(x) {
 				return
 			}
 		}
 		l.mail(to, l.envelope(x))
-	case x.attempt > 0 || l.recovering() && (x.to.reach != oneServer || !l.cluster.up):
-		// A letter that has left may yet be answered, and a center that has just
-		// gone has a standby. Otherwise there is nothing to wait for.
-		l.retryAfter(x, shortPause)
 	default:
+		l.cutOff(x)
+	}
+}
+
+func (l *Layer) outOfReach(shard string) bool { return !l.cluster.reachable(shard) }
+
+// cutOff deals with an exchange that has nowhere to go. A letter that has left may yet
+// be answered, and a center that has just gone has a standby. Otherwise it fails at once.
+func (l *Layer) cutOff(x *exchange) {
+	if x.left || l.recovering() && (x.to.reach != oneServer || !l.cluster.up) {
+		l.retryAfter(x, shortPause)
+	} else {
 		l.conclude(x, nil, errUnreachable)
 	}
 }
@@ -98,15 +108,15 @@ func (l *Layer) tryOne(x *exchange) {
 func (l *Layer) tryAll(x *exchange) {
 	l.beginAttempt(x)
 	if x.attempt == 1 {
-		x.silent = append(l.servers(), l.cfg.ID)
+		x.silent = append(l.otherShards(), l.Shard())
 		l.mail(queue.ToAll, l.envelope(x))
-		l.mail(l.cfg.ID, l.envelope(x))
+		l.mail(l.Shard(), l.envelope(x))
 		return
 	}
 	for _, id := range x.silent {
 		l.mail(id, l.envelope(x))
 	}
-	l.strike(x, func(id string) bool { return !l.cluster.peers[id].alive() && l.cluster.up })
+	l.strike(x, func(id string) bool { return !l.cluster.alive(id) && l.cluster.up })
 }
 
 // strike stops waiting for some servers' answers to a broadcast.
@@ -151,17 +161,17 @@ func (l *Layer) route(x *exchange) (to string, reachable bool) {
 	case a.reach == leader:
 		return c.leader.ID, true
 	case a.reach == oneServer:
-		return a.member, a.member == l.cfg.ID || c.up && c.peers[a.member].alive()
+		return home(c.shardsAt(a.member), a.resident), c.reachable(a.member)
 	case l.roll.find(a.who) != nil:
-		return l.cfg.ID, true
+		return l.Shard(), true
 	}
-	if server, _ := c.whereabouts.get(x.to.who); c.peers[server].alive() {
-		return server, c.up
+	if shard, _ := c.whereabouts.get(x.to.who); c.reachable(shard) {
+		return shard, true
 	}
-	return queue.ToAll, c.up
+	return queue.ToAll, c.up || len(l.shards) > 1
 }
 
-// searchFailed concludes x if every server has denied having its player.
+// searchFailed ends an attempt, and reports true, if every shard has denied having its player.
 func (l *Layer) searchFailed(x *exchange) bool {
 	if len(x.silent) > 0 {
 		return false
@@ -169,6 +179,10 @@ func (l *Layer) searchFailed(x *exchange) bool {
 	if l.roll.find(x.to.who) != nil || l.moving(x.to.who) {
 		l.retryAfter(x, shortPause)
 		return false
+	}
+	if !l.cluster.up {
+		l.cutOff(x)
+		return true
 	}
 	if !l.cluster.settled() {
 		return false

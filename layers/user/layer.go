@@ -1,7 +1,7 @@
 // Package user is the layer that knows players. It runs game code, one turn at a
 // time, and reaches sockets, the cluster and the database only through queues.
 //
-// One goroutine, the loop, owns everything here. A handler runs as a coroutine
+// One goroutine, the loop, owns everything in a shard. A handler runs as a coroutine
 // of the loop, so only the loop or one handler runs at any instant, and game
 // code needs no locks. A handler that waits, in [Await] for one, is parked
 // while other players' turns go on.
@@ -11,6 +11,7 @@
 package user
 
 import (
+	"container/list"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -36,11 +37,11 @@ type Config struct {
 	StopTimeout    time.Duration // for every player to be saved
 	Watchdog       time.Duration // how long a handler may block Run before it is logged; 0 is for ever
 
-	Arrivals   *queue.Queue[queue.Arrival]   // from the network layer
-	Outputs    []*queue.Queue[*queue.Output] // to each of its loops
-	Deliveries *queue.Queue[queue.Delivery]  // from the cluster link
-	Letters    *queue.Queue[queue.Letter]    // to it
-	Calls      *queue.Queue[*queue.Call]     // to the database layer
+	Arrivals   []*queue.Queue[queue.Arrival]  // from the network layer; there is a shard for each
+	Outputs    []*queue.Queue[*queue.Output]  // to each of its loops
+	Deliveries []*queue.Queue[queue.Delivery] // from the cluster link, by shard
+	Letters    *queue.Queue[queue.Letter]     // to it
+	Calls      *queue.Queue[*queue.Call]      // to the database layer
 
 	// Clock only measures: nothing that the layer does depends on it. It is
 	// [queue.Clock], or nil for all times to be 0.
@@ -52,15 +53,19 @@ type Config struct {
 // maxTasks bounds the work that other goroutines may queue with Do.
 const maxTasks = 1024
 
-// A Layer is the user layer. Except for [Do] and [Layer.Pulse], all that takes one must be called
-// before the loop starts, or from a turn.
+// A Layer is one shard of the user layer. Except for [Do] and [Layer.Pulse], all that
+// takes one must be called before the loops start, or on its own.
 type Layer struct {
 	cfg      Config
 	registry Registry
+	shards   []*Layer
+	index    int // among them
 
-	bell    queue.Bell
-	results *queue.Queue[*queue.Call]
-	tasks   *queue.Queue[func()]
+	bell       queue.Bell
+	arrivals   *queue.Queue[queue.Arrival]
+	deliveries *queue.Queue[queue.Delivery]
+	results    *queue.Queue[*queue.Call]
+	tasks      *queue.Queue[func()]
 
 	started, now time.Time
 	timers       timers
@@ -72,20 +77,36 @@ type Layer struct {
 
 	connections map[queue.ConnID]*connection
 	roll        roll
+	seats       seats
 	flags       map[string]any
 	stats       Stats
 	beforeStop  func(*Turn) error
 	stopping    bool // players are being made to leave
 }
 
-// New returns a layer whose clock reads now. Register its features, and then
-// call Run, or Step.
+// New returns the first shard of a layer whose clock reads now. Register the same
+// features with each shard, and then call Run, or Step on each.
 func New(cfg Config, now time.Time) *Layer {
 	if cfg.Clock == nil {
 		cfg.Clock = func() time.Duration { return 0 }
 	}
+	shards, incarnation := make([]*Layer, len(cfg.Arrivals)), cfg.Rand.Uint64()
+	for i := range shards {
+		shards[i] = newShard(cfg, shards, i, now)
+		shards[i].startCluster(incarnation)
+	}
+	shards[0].seats = seats{taken: make([]int, len(shards)), held: map[int64]*timer{}, lingerers: map[*player]*list.Element{}}
+	return shards[0]
+}
+
+func newShard(cfg Config, shards []*Layer, index int, now time.Time) *Layer {
+	cfg.Rand = rand.New(rand.NewPCG(cfg.Rand.Uint64(), cfg.Rand.Uint64()))
 	l := &Layer{
 		cfg:         cfg,
+		shards:      shards,
+		index:       index,
+		arrivals:    cfg.Arrivals[index],
+		deliveries:  cfg.Deliveries[index],
 		bell:        queue.NewBell(),
 		results:     queue.New[*queue.Call](0), // each call has room reserved
 		tasks:       queue.New[func()](maxTasks),
@@ -101,9 +122,8 @@ func New(cfg Config, now time.Time) *Layer {
 	l.tasks.Measure(cfg.Clock)
 	l.results.OnReady(l.bell.Ring)
 	l.tasks.OnReady(l.bell.Ring)
-	cfg.Arrivals.OnReady(l.bell.Ring)
-	cfg.Deliveries.OnReady(l.bell.Ring)
-	l.startCluster()
+	l.arrivals.OnReady(l.bell.Ring)
+	l.deliveries.OnReady(l.bell.Ring)
 	l.handleHeartbeats()
 	l.repeat(cfg.KeepFrames, l.ageFrames)
 	return l
@@ -125,15 +145,17 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 		l.wake(call.Waiter.(*Turn))
 	}
 	l.runReady()
-	for _, delivery := range l.cfg.Deliveries.Take() {
+	for _, delivery := range l.deliveries.Take() {
 		l.delivered(delivery)
 		l.ownLap()
 		l.runReady()
 	}
-	for _, arrival := range l.cfg.Arrivals.Take() {
-		l.arrived(arrival)
+	// In this order, a guest that another shard hands over is always expected.
+	tasks, arrivals := l.tasks.Take(), l.arrivals.Take()
+	for i := range arrivals {
+		l.arrived(&arrivals[i])
 	}
-	for _, task := range l.tasks.Take() {
+	for _, task := range tasks {
 		task()
 		l.ownLap()
 		l.runReady()
@@ -145,45 +167,6 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 	l.pulse.blame(nil, nil)
 	l.flushOutputs()
 	return l.timers.next()
-}
-
-// Run steps the layer by the real clock until ctx ends, and then has every
-// player leave. It fails, naming them, if some are not saved within StopTimeout.
-func (l *Layer) Run(ctx context.Context) error {
-	defer l.Close()
-	if l.cfg.Watchdog > 0 {
-		ended := make(chan struct{})
-		defer close(ended)
-		go l.watchdog(ended)
-	}
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
-	var alarmAt time.Time
-	var deadline <-chan time.Time
-	stop := ctx.Done()
-	for {
-		next := l.Step(time.Now())
-		if l.Stopped() {
-			return l.unsaved()
-		}
-		if l.stopping && deadline == nil {
-			deadline = time.After(l.cfg.StopTimeout)
-		}
-		if !next.Equal(alarmAt) {
-			alarmAt = next
-			alarm.Reset(time.Until(next))
-		}
-		select {
-		case <-l.bell:
-		case <-alarm.C:
-			alarmAt = time.Time{}
-		case <-stop:
-			stop = nil
-			l.Stop()
-		case <-deadline:
-			return l.unsaved()
-		}
-	}
 }
 
 // Do runs fn as a turn of no player, and waits for its result. It is the one

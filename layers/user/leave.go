@@ -66,6 +66,7 @@ func (l *Layer) remove(p *player) {
 	l.timers.stop(p.behind.timer)
 	p.mailbox.takeAll()
 	l.roll.unlist(p)
+	l.recount()
 	delete(l.roll.all, p)
 	for _, channel := range slices.Clone(p.channels) {
 		l.roll.part(p, channel)
@@ -81,6 +82,7 @@ func (l *Layer) fence(p *player) {
 	l.leave(p, closeReplaced)
 	l.hangUp(p.conn, closeReplaced)
 	l.roll.unlist(p)
+	l.recount()
 }
 
 // Evict has a player leave, if it is here under this epoch or an earlier one,

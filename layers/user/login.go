@@ -2,6 +2,7 @@ package user
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
@@ -11,14 +12,26 @@ type guest struct {
 	mailbox  mailbox
 	deadline *timer
 	overdue  bool
-	reserved bool    // it holds one of roll.reserved
+	reserved bool    // it holds one of seats.reserved
+	passing  bool    // its turn waits for the connection to reach another shard
+	proof    any     // that came with the running request from another shard
 	joining  *player // whose connection it becomes, once the turn's answer is out
 }
 
-func (l *Layer) welcome(c *connection) {
-	g := new(guest)
-	c.guest, g.mailbox.turn.conn = g, c
-	g.deadline = l.after(l.cfg.LoginTimeout, func() {
+// welcome makes a guest of a connection. One that is only expected waits for adopt.
+func (l *Layer) welcome(a *queue.Arrival) {
+	c := &connection{id: a.Conn, addr: a.Addr, transport: a.Transport, guest: new(guest)}
+	l.connections[c.id], c.guest.mailbox.turn.conn = c, c
+	if a.Event == queue.Expected {
+		c.guest.mailbox.busy = true
+	} else {
+		l.awaitLogin(c, l.cfg.LoginTimeout)
+	}
+}
+
+func (l *Layer) awaitLogin(c *connection, patience time.Duration) {
+	g := c.guest
+	g.deadline = l.after(patience, func() {
 		// A login that is under way may finish: the delay is ours.
 		if g.overdue = true; !g.mailbox.busy {
 			l.hangUp(c, closeNoLogin)
@@ -31,6 +44,7 @@ func (l *Layer) welcome(c *connection) {
 func (l *Layer) guestTurnEnded(c *connection) {
 	g := c.guest
 	l.unreserve(g)
+	g.proof = nil
 	p := g.joining
 	if p == nil {
 		if g.overdue {
@@ -116,6 +130,7 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, er
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.
 	l.roll.add(p)
+	l.recount()
 	l.unreserve(g)
 	if err := l.load(t, p); err != nil {
 		return false, err

@@ -24,7 +24,8 @@ const (
 type Member struct {
 	ID     string
 	Center bool
-	Term   int64 // of a center that leads; else 0
+	Term   int64    // of a center that leads; else 0
+	Shards []string // their ids; do not change them
 
 	State State
 	// Pinned says that an operator or a stop has set the state, so the center leaves it alone.
@@ -52,11 +53,13 @@ func Plan(t *Turn) []Member {
 // Self returns this member's entry in the plan.
 func (l *Layer) Self() Member {
 	m := l.cluster.self
-	m.Term, m.Players = l.Term(), l.cfg.Capacity-l.vacancies()
+	if m.Term = l.Term(); l == l.First() { // the others have it from its heartbeat
+		m.Players = l.seats.used()
+	}
 	return m
 }
 
-// SetState changes this server's state, and tells the cluster.
+// SetState has the first shard change this server's state, and tells the cluster.
 func (l *Layer) SetState(state State, pinned bool) {
 	l.cluster.self.State, l.cluster.self.Pinned = state, pinned
 	l.introduce(queue.ToAll)
@@ -83,6 +86,9 @@ func (l *Layer) Term() int64 {
 
 // introduce sends a heartbeat.
 func (l *Layer) introduce(to string) {
+	if l != l.First() {
+		return
+	}
 	m := l.Self()
 	status := &clusterpb.Status{
 		State: string(m.State), Pinned: m.Pinned, Players: int64(m.Players), Capacity: int64(m.Capacity),

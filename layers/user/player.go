@@ -2,7 +2,6 @@ package user
 
 import (
 	"cmp"
-	"container/list"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/names"
@@ -37,9 +36,8 @@ type player struct {
 	why     *packets.Error // it leaves
 	mailbox mailbox
 
-	conn      *connection   // nil while the player lingers
-	linger    *timer        // ends the stay
-	lingering *list.Element // its place in roll.lingering
+	conn   *connection // nil while the player lingers
+	linger *timer      // ends the stay
 
 	connections int  // how many it has had during this stay
 	unbroken    bool // it moved in with every push that its client lacked
@@ -72,10 +70,8 @@ type roll struct {
 	byID      map[int64]*player
 	byName    map[string]*player
 	all       map[*player]struct{}    // also those that were fenced, and still have a turn to finish
-	lingering list.List               // of *player, longest first
+	lingering int                     // how many wait for a resume
 	online    int                     // how many have a connection
-	reserved  int                     // places held for logins in progress
-	held      map[int64]*timer        // places kept for players that are being sent here
 	traces    map[string]*queue.Trace // by name key, also of players who are not here
 	channels  map[string]map[int64]*player
 	moved     recent[identity, time.Time] // when a player was last on its way to its next stay
@@ -86,7 +82,7 @@ type roll struct {
 func newRoll() roll {
 	return roll{
 		byID: map[int64]*player{}, byName: map[string]*player{}, all: map[*player]struct{}{},
-		held: map[int64]*timer{}, channels: map[string]map[int64]*player{}, traces: map[string]*queue.Trace{},
+		channels: map[string]map[int64]*player{}, traces: map[string]*queue.Trace{},
 	}
 }
 
@@ -143,7 +139,8 @@ func (l *Layer) startLingering(p *player) {
 	if p.phase != playing || p.conn != nil || p.linger != nil {
 		return
 	}
-	p.lingering = l.roll.lingering.PushBack(p)
+	l.roll.lingering++
+	l.offerSeat(p)
 	var mine *timer
 	mine = l.after(l.cfg.Linger, func() {
 		// This goes behind the requests that the client sent before it dropped.
@@ -160,7 +157,8 @@ func (l *Layer) startLingering(p *player) {
 func (l *Layer) stopLingering(p *player) {
 	if p.linger != nil {
 		l.timers.stop(p.linger)
-		l.roll.lingering.Remove(p.lingering)
-		p.linger, p.lingering = nil, nil
+		l.roll.lingering--
+		l.keepSeat(p)
+		p.linger = nil
 	}
 }

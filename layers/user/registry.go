@@ -7,7 +7,7 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// A Registry collects features and handlers before the layer starts. A mistake
+// A Registry collects one shard's features and handlers before it starts. A mistake
 // in registering, such as two handlers for one packet, panics.
 type Registry struct {
 	layer    *Layer
@@ -144,7 +144,7 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 	}, packets.NOT, packets.CLGS, packets.GSGS, packets.CSGS)
 }
 
-// Listen makes fn take what is sent to this server, or to all, as a turn of no player.
+// Listen makes fn take what is sent to this shard, its server or all servers, as a turn of no player.
 func Listen[T any, P packets.Pointer[T]](r *Registry, fn func(*Turn, P) error) {
 	add[T, P](r, &handler{
 		audience: members,

@@ -3,8 +3,10 @@ package user_test
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,8 +66,8 @@ func (w *world) add(id string, adjust ...func(*user.Config)) *member {
 		ID: id, Center: strings.HasPrefix(id, "center"), Capacity: 100, Mailbox: 8,
 		LoginTimeout: time.Minute, Linger: 30 * time.Second, KeepFrames: time.Minute,
 		WriteBehind: time.Second, RequestTimeout: 3 * time.Second, StopTimeout: time.Second,
-		Arrivals: queue.New[queue.Arrival](1000), Outputs: []*queue.Queue[*queue.Output]{queue.New[*queue.Output](1000)},
-		Deliveries: queue.New[queue.Delivery](1e5), Letters: queue.New[queue.Letter](1e5), Calls: queue.New[*queue.Call](0),
+		Arrivals: []*queue.Queue[queue.Arrival]{queue.New[queue.Arrival](1000)}, Outputs: []*queue.Queue[*queue.Output]{queue.New[*queue.Output](1000)},
+		Deliveries: []*queue.Queue[queue.Delivery]{queue.New[queue.Delivery](1e5)}, Letters: queue.New[queue.Letter](1e5), Calls: queue.New[*queue.Call](0),
 		Rand: rand.New(rand.NewPCG(1, uint64(len(w.members)))), Log: zerolog.New(&m.log).Level(zerolog.InfoLevel),
 	}
 	for _, fn := range adjust {
@@ -74,7 +76,7 @@ func (w *world) add(id string, adjust ...func(*user.Config)) *member {
 	m.Layer = user.New(m.cfg, w.now)
 	w.t.Cleanup(m.Close)
 	m.register()
-	m.cfg.Deliveries.Put(queue.Delivery{Event: queue.Opened})
+	m.cfg.Deliveries[0].Put(queue.Delivery{Event: queue.Opened})
 	w.members = append(w.members, m)
 	return m
 }
@@ -91,7 +93,7 @@ func (m *member) register() {
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
 		id, _ := strconv.ParseInt(req.Name[1:], 10, 64)
-		if reserved, err := m.Reserve(t, id, true); !reserved {
+		if reserved, err := m.Reserve(t, id, func() bool { return true }); !reserved {
 			return nil, cmp.Or(err, error(packets.Errorf(packets.ServerFull, "")))
 		}
 		m.w.epochs++
@@ -133,7 +135,7 @@ func (w *world) carry(from *member, letter queue.Letter) {
 			copies = w.copies()
 		}
 		for range copies {
-			m.cfg.Deliveries.Put(queue.Delivery{Event: queue.Received, Data: letter.Data})
+			m.cfg.Deliveries[0].Put(queue.Delivery{Event: queue.Received, Data: letter.Data})
 		}
 	}
 }
@@ -190,7 +192,7 @@ func describe(h packets.Header, body []byte) string {
 func (m *member) dial() *conn {
 	c := &conn{m: m, id: queue.NewConnID(0, uint64(len(m.conns)+1))}
 	m.conns[c.id] = c
-	m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Opened})
+	m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Opened})
 	return c
 }
 
@@ -209,7 +211,7 @@ func (c *conn) send(p packets.Packet) {
 }
 
 func (c *conn) sendAs(seq uint32, p packets.Packet) {
-	c.m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: packets.AppendFrame(nil, p, seq)})
+	c.m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: packets.AppendFrame(nil, p, seq)})
 }
 
 func (c *conn) say(texts ...string) {
@@ -218,7 +220,7 @@ func (c *conn) say(texts ...string) {
 	}
 }
 
-func (c *conn) drop() { c.m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Closed}) }
+func (c *conn) drop() { c.m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Closed}) }
 
 func (c *conn) resume(id byte, lastPush uint32) *conn {
 	next := c.m.dial()
@@ -259,4 +261,18 @@ func alone(t tester, adjust ...func(*user.Config)) (*world, *member) {
 	m := w.add("a", adjust...)
 	m.script = counting
 	return w, m
+}
+
+// inTurn runs fn as an operator's turn.
+func inTurn[R any](m *member, fn func(*user.Turn) R) R {
+	done := make(chan R, 1)
+	go func() {
+		result, _ := user.Do(context.Background(), m.Layer, func(t *user.Turn) (R, error) { return fn(t), nil })
+		done <- result
+	}()
+	for len(done) == 0 {
+		m.w.settle()
+		runtime.Gosched()
+	}
+	return <-done
 }

@@ -2,6 +2,7 @@ package user
 
 import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -10,7 +11,7 @@ const maxMessageBytes = 512 << 10
 
 // Send sends a one-way packet, and parks the turn until the servers concerned
 // have it. A GSCL packet is pushed to clients. A GSGS packet goes to each player's
-// handler, if it was registered with [Receive], or once to each server's, if with
+// handler, if it was registered with [Receive], or once to each shard's, if with
 // [Listen]. The turn never waits for a handler.
 //
 // The packet is sent again until it is acknowledged, and arrives once, also if
@@ -28,9 +29,9 @@ func Send(t *Turn, to Address, p packets.Packet) error {
 func SendAll(t *Turn, p packets.Packet, to ...Address) (err error) {
 	// The list may differ when the request is resent, so all share one origin.
 	frame, origin := oneWay(p), t.nextOrigin()
-	exchanges := make([]*exchange, len(to))
-	for i, address := range to {
-		exchanges[i] = message(address, frame, origin)
+	var exchanges []*exchange
+	for _, address := range to {
+		exchanges = t.layer.appendMessages(exchanges, address, frame, origin)
 	}
 	t.exchangeAll(func(_ *clusterpb.Envelope, failure error) {
 		if failure != nil && (len(to) == 1 || packets.CodeOf(failure) != packets.NotFound) {
@@ -43,27 +44,35 @@ func SendAll(t *Turn, p packets.Packet, to ...Address) (err error) {
 // Notify is [Send] without the wait, and so without the outcome. If one has to be
 // sent again, two packets may arrive in either order.
 func Notify(t *Turn, to Address, p packets.Packet) {
-	x := message(to, oneWay(p), t.nextOrigin())
-	x.done = func(*clusterpb.Envelope, error) {}
-	t.layer.exchange(x)
+	for _, x := range t.layer.appendMessages(nil, to, oneWay(p), t.nextOrigin()) {
+		x.done = func(*clusterpb.Envelope, error) {}
+		t.layer.exchange(x)
+	}
 }
 
-// Post sends another server a packet for its handler registered with [Listen], once,
+// Post sends a server or a shard a packet for its handler registered with [Listen], once,
 // and it may be lost. It is for state that is sent again and again in any case.
 func Post(t *Turn, server string, p packets.Packet) {
 	t.mustRun()
 	t.layer.mail(server, &clusterpb.Envelope{Kind: clusterpb.Envelope_POST, Frame: oneWay(p)})
 }
 
-func message(to Address, frame []byte, origin *clusterpb.Origin) *exchange {
-	x := &exchange{to: to, kind: clusterpb.Envelope_BROADCAST, frame: frame, origin: origin}
+// appendMessages adds the exchanges that take a one-way frame to an address.
+func (l *Layer) appendMessages(list []*exchange, to Address, frame []byte, origin *clusterpb.Origin) []*exchange {
 	switch to.reach {
 	case onePlayer:
-		x.kind = clusterpb.Envelope_MESSAGE
+		return append(list, &exchange{to: to, kind: clusterpb.Envelope_MESSAGE, frame: frame, origin: origin})
 	case leader:
 		panic("user: the center takes only requests")
 	}
-	return x
+	shards := l.cluster.shardsAt(to.member) // just "", if it is for all servers
+	if to.resident != 0 {
+		shards = []string{home(shards, to.resident)}
+	}
+	for _, to.member = range shards {
+		list = append(list, &exchange{to: to, kind: clusterpb.Envelope_BROADCAST, frame: frame, origin: origin})
+	}
+	return list
 }
 
 // Whereabouts says where a player is online.
@@ -71,6 +80,7 @@ type Whereabouts struct {
 	Player int64
 	Name   string
 	Server string
+	Shard  string
 }
 
 // Locate finds a player on any server. It fails as [Send] does.
@@ -82,7 +92,7 @@ func Locate(t *Turn, who Address) (Whereabouts, error) {
 	if err != nil {
 		return Whereabouts{}, err
 	}
-	return Whereabouts{Player: reply.Player, Name: reply.Name, Server: reply.From}, nil
+	return Whereabouts{Player: reply.Player, Name: reply.Name, Server: queue.MemberOf(reply.From), Shard: reply.From}, nil
 }
 
 // Ask sends a request and parks the turn until the answer: from a player's handler

@@ -31,15 +31,34 @@ type Stats struct {
 	Unsent   uint64 // letters dropped, as the link was down or its queue full
 }
 
-// Stats returns the layer's figures.
+// TotalStats returns the figures of all this member's shards together.
+func TotalStats(t *Turn) Stats {
+	all := Gather(t, (*Layer).Stats)
+	sum := all[0]
+	for _, s := range all[1:] {
+		sum.Online, sum.Lingering, sum.Guests = sum.Online+s.Online, sum.Lingering+s.Lingering, sum.Guests+s.Guests
+		sum.Parked, sum.Panics, sum.Shed = sum.Parked+s.Parked, sum.Panics+s.Panics, sum.Shed+s.Shed
+		sum.Packets, sum.Logins, sum.Resumes = sum.Packets+s.Packets, sum.Logins+s.Logins, sum.Resumes+s.Resumes
+		sum.Retries, sum.Unsent = sum.Retries+s.Retries, sum.Unsent+s.Unsent
+		sum.Servers, sum.Linked = min(sum.Servers, s.Servers), sum.Linked && s.Linked
+	}
+	return sum
+}
+
+// Stats returns this shard's figures.
 func (l *Layer) Stats() Stats {
 	s := l.stats
-	s.Online, s.Lingering = l.roll.online, l.roll.lingering.Len()
+	s.Online, s.Lingering = l.roll.online, l.roll.lingering
 	s.Guests = len(l.connections) - l.roll.online
 	if s.Parked = l.parked(); l.current != nil {
 		s.Parked--
 	}
-	if s.Servers = len(l.servers()); !l.cfg.Center {
+	for _, p := range l.cluster.peers {
+		if p.alive() && !p.Center {
+			s.Servers++
+		}
+	}
+	if !l.cfg.Center {
 		s.Servers++
 	}
 	s.LinkUp, s.RoundTrip = l.cluster.up, l.cluster.self.Delay

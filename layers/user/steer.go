@@ -10,14 +10,21 @@ import (
 // SwitchPrefix and a packet's name make the flag that, while false, switches it off.
 const SwitchPrefix = "packet."
 
-// SetFlags replaces what [Flag] reads, and which packets are switched off.
-func (l *Layer) SetFlags(flags map[string]any) {
-	l.flags = flags
-	for _, h := range l.registry.handlers {
-		if h.switchable() {
-			h.off = flags[SwitchPrefix+h.info.Name] == false
-		}
+// SetFlags replaces what [Flag] reads on every shard, and which packets are switched
+// off. Nobody may change the map afterwards.
+func SetFlags(t *Turn, flags map[string]any) {
+	for _, l := range t.layer.shards {
+		t.layer.Hand(l, func() {
+			l.flags = flags
+			for _, h := range l.registry.handlers {
+				if h.switchable() {
+					h.off = flags[SwitchPrefix+h.info.Name] == false
+				}
+			}
+		})
 	}
+	// Waiting only now keeps an older map from overtaking a newer one.
+	Gather(t, func(*Layer) any { return nil })
 }
 
 // switchable leaves out the framework's packets between members, without which
@@ -42,10 +49,13 @@ func (t *Turn) repeatsWrite() bool {
 	return t.player != nil && t.job.seq != noSeq && t.player.requests.hasStored(uint32(t.job.seq))
 }
 
-// SetLimits changes three fields of the layer's [Config]. Players and requests
+// SetLimits changes three fields of every shard's [Config]. Players and requests
 // that are over a lowered limit stay.
-func (l *Layer) SetLimits(capacity, mailbox int, loginTimeout time.Duration) {
-	l.cfg.Capacity, l.cfg.Mailbox, l.cfg.LoginTimeout = capacity, mailbox, loginTimeout
-	l.cluster.self.Capacity = capacity
-	l.introduce(queue.ToAll)
+func SetLimits(t *Turn, capacity, mailbox int, loginTimeout time.Duration) {
+	Gather(t, func(l *Layer) any {
+		l.cfg.Capacity, l.cfg.Mailbox, l.cfg.LoginTimeout = capacity, mailbox, loginTimeout
+		l.cluster.self.Capacity = capacity
+		l.introduce(queue.ToAll)
+		return nil
+	})
 }

@@ -37,12 +37,16 @@ func (l *Layer) Stopped() bool {
 	return l.stopping && len(l.roll.all) == 0 && l.cluster.serving == 0 && (l.cluster.sending == 0 || !l.cluster.up)
 }
 
-// Close abandons the turns that are parked, and tells the cluster goodbye.
+// Close abandons every shard's parked turns, and tells the cluster goodbye. No loop may be running.
 func (l *Layer) Close() {
-	l.tasks.Close()
+	for _, shard := range l.shards {
+		shard.tasks.Close()
+	}
 	l.mail(queue.ToAll, &clusterpb.Envelope{Kind: clusterpb.Envelope_GOODBYE})
-	l.flushOutputs()
-	l.abandonTurns()
+	for _, shard := range l.shards {
+		shard.flushOutputs()
+		shard.abandonTurns()
+	}
 }
 
 // saveFailed notes, for the stop's report, that p left with something unsaved.
@@ -55,8 +59,10 @@ func (l *Layer) saveFailed(p *player) {
 // unsaved returns an error that names the players that a stop has not saved.
 func (l *Layer) unsaved() error {
 	var who []string
-	for _, p := range slices.AppendSeq(l.roll.unsaved, maps.Keys(l.roll.all)) {
-		who = append(who, fmt.Sprintf("%s (%d)", p.Name, p.Player))
+	for _, shard := range l.shards {
+		for _, p := range slices.AppendSeq(shard.roll.unsaved, maps.Keys(shard.roll.all)) {
+			who = append(who, fmt.Sprintf("%s (%d)", p.Name, p.Player))
+		}
 	}
 	if len(who) == 0 {
 		return nil

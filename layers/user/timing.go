@@ -3,6 +3,7 @@ package user
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -122,9 +123,22 @@ func (w *stopwatch) called(routine string, took time.Duration) {
 	w.procedures[routine].Add(took)
 }
 
-// Timings returns the figures of each handler that has been used, in no order.
-func (l *Layer) Timings() []Timing {
-	timings := make([]Timing, 0, len(l.watch.handlers))
+// Timings returns the figures of each handler that has been used on any shard, in no order.
+func Timings(t *Turn) []Timing {
+	sums := map[string]Timing{}
+	for _, timing := range slices.Concat(Gather(t, (*Layer).timings)...) {
+		sum := sums[timing.Name]
+		timing.Latency.Merge(sum.Latency)
+		timing.OnLoop, timing.Longest, timing.OK = timing.OnLoop+sum.OnLoop, max(timing.Longest, sum.Longest), timing.OK+sum.OK
+		for code, n := range sum.Refusals {
+			timing.Refusals[code] += n
+		}
+		sums[timing.Name] = timing
+	}
+	return slices.Collect(maps.Values(sums))
+}
+
+func (l *Layer) timings() (timings []Timing) {
 	for _, timing := range l.watch.handlers {
 		copied := *timing
 		copied.Refusals = maps.Clone(timing.Refusals)
@@ -134,7 +148,18 @@ func (l *Layer) Timings() []Timing {
 }
 
 // Procedures returns how long turns have waited for each routine, by its qualified name.
-func (l *Layer) Procedures() map[string]queue.Histogram {
+func Procedures(t *Turn) map[string]queue.Histogram {
+	sums := map[string]queue.Histogram{}
+	for _, shard := range Gather(t, (*Layer).procedures) {
+		for routine, waits := range shard {
+			waits.Merge(sums[routine])
+			sums[routine] = waits
+		}
+	}
+	return sums
+}
+
+func (l *Layer) procedures() map[string]queue.Histogram {
 	waits := make(map[string]queue.Histogram, len(l.watch.procedures))
 	for routine, histogram := range l.watch.procedures {
 		waits[routine] = *histogram
@@ -167,7 +192,9 @@ type ParkedTurn struct {
 }
 
 // Parked returns the turns that wait, in no order.
-func (l *Layer) Parked() (parked []ParkedTurn) {
+func Parked(t *Turn) []ParkedTurn { return slices.Concat(Gather(t, (*Layer).parkedTurns)...) }
+
+func (l *Layer) parkedTurns() (parked []ParkedTurn) {
 	for co := range l.active {
 		t := co.turn
 		if t == nil || t == l.current {

@@ -12,7 +12,7 @@ import (
 )
 
 func timingOf(m *member, name string) user.Timing {
-	for _, timing := range m.Timings() {
+	for _, timing := range inTurn(m, user.Timings) {
 		if timing.Name == name {
 			return timing
 		}
@@ -26,7 +26,7 @@ func arrive(m *member, c *conn, req packets.Packet, n int, at time.Duration) {
 	for i := range n {
 		frames = packets.AppendFrame(frames, req, uint32(i+2))
 	}
-	m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: at})
+	m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: at})
 	m.Step(m.w.now)
 }
 

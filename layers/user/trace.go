@@ -1,13 +1,19 @@
 package user
 
 import (
+	"slices"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 // SetTrace has all three layers note in trace the messages of the player with
 // this [NameKey], whenever it is here, and reports whether it is. nil stops that.
-func (l *Layer) SetTrace(key string, trace *queue.Trace) (here bool) {
+func SetTrace(t *Turn, key string, trace *queue.Trace) (here bool) {
+	return slices.Contains(Gather(t, func(l *Layer) bool { return l.setTrace(key, trace) }), true)
+}
+
+func (l *Layer) setTrace(key string, trace *queue.Trace) (here bool) {
 	old := l.roll.traces[key]
 	if l.roll.traces[key] = trace; trace == nil {
 		delete(l.roll.traces, key)

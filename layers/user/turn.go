@@ -1,6 +1,7 @@
 package user
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
@@ -93,7 +94,7 @@ func (t *Turn) run() {
 	l := t.layer
 	t.takeLoop("started")
 	ack, err := t.call()
-	if l.closed {
+	if l.closed || errors.Is(err, errPassed) {
 		return
 	}
 	var refusal *packets.Error

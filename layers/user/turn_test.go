@@ -241,7 +241,7 @@ func BenchmarkPipelinedPings(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for i := 0; i < b.N; i += batch {
-		m.cfg.Arrivals.Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: queue.Clock()})
+		m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: queue.Clock()})
 		m.Step(w.now)
 		for _, o := range m.cfg.Outputs[0].Take() {
 			o.Release()

@@ -44,21 +44,25 @@ func (p *pulse) blame(h *handler, of *player) {
 
 // A Pulse is the state of the loop itself.
 type Pulse struct {
-	Busy    time.Duration // spent in steps that have ended
+	Busy    time.Duration // spent in steps that have ended, on average over the shards
 	Stalls  uint64        // that the watchdog has logged
 	Stalled bool          // the latest of them still lasts
 	// Results and Tasks are the layer's own queues: from the database layer, and from Do.
 	Results, Tasks queue.Stats
 }
 
-// Pulse does not need the loop, and any goroutine may call it.
-func (l *Layer) Pulse() Pulse {
-	p := &l.pulse
-	mark := p.mark.Load()
-	return Pulse{
-		Busy: time.Duration(p.busy.Load()), Stalls: p.stalls.Load(), Stalled: mark != 0 && mark == p.stalledAt.Load(),
-		Results: l.results.Stats(), Tasks: l.tasks.Stats(),
+// Pulse covers all shards. It does not need their loops, and any goroutine may call it.
+func (l *Layer) Pulse() (all Pulse) {
+	for _, shard := range l.shards {
+		p := &shard.pulse
+		mark := p.mark.Load()
+		all.Busy += time.Duration(p.busy.Load()) / time.Duration(len(l.shards))
+		all.Stalls += p.stalls.Load()
+		all.Stalled = all.Stalled || mark != 0 && mark == p.stalledAt.Load()
+		all.Results.Merge(shard.results.Stats())
+		all.Tasks.Merge(shard.tasks.Stats())
 	}
+	return all
 }
 
 // watchdog reports each stall once, until stop is closed.
@@ -95,18 +99,22 @@ func (l *Layer) reportStall(mark int64) {
 	log.Error().Bytes("stack", blockingStack()).Msg("the user loop is blocked")
 }
 
-// blockingStack returns the stack of the turn that is not parked, or else the loop's.
-func blockingStack() (found []byte) {
+// blockingStack returns the stacks of the turns that are not parked, or else of the
+// loops that are in a step. With one shard there is one of either.
+func blockingStack() []byte {
+	var turns, loops [][]byte
 	for stack := range bytes.SplitSeq(allStacks(), []byte("\n\n")) {
 		calls := func(method string) bool { return bytes.Contains(stack, []byte("layers/user."+method+"(")) }
 		if calls("(*Turn).run") && !calls("(*Turn).park") {
-			return stack
-		}
-		if calls("(*Layer).Step") {
-			found = stack
+			turns = append(turns, stack)
+		} else if calls("(*Layer).Step") {
+			loops = append(loops, stack)
 		}
 	}
-	return found
+	if len(turns) == 0 {
+		turns = loops
+	}
+	return bytes.Join(turns, []byte("\n\n"))
 }
 
 func allStacks() []byte {

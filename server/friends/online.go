@@ -88,7 +88,7 @@ func (o *online) flush(t *user.Turn) {
 func (o *online) send(t *user.Turn, players []int64, asking bool) {
 	o.sent, o.sentAt, o.asked = players, t.Now(), false
 	user.Notify(t, user.AllServers(), &clusterpb.GSGS_ONLINE_NOT{
-		Server: o.layer.ID(), MadeNs: t.Now().UnixNano(), Players: players, Asking: asking,
+		Server: o.layer.Shard(), MadeNs: t.Now().UnixNano(), Players: players, Asking: asking,
 	})
 }
 
@@ -130,7 +130,9 @@ func (o *online) dropSilent(t *user.Turn) {
 	linked := slices.ContainsFunc(plan, func(m user.Member) bool { return m.ID != o.layer.ID() && m.State != user.Dead })
 	for _, m := range plan {
 		if linked && m.State == user.Dead {
-			o.drop(t, m.ID)
+			for _, shard := range m.Shards {
+				o.drop(t, shard)
+			}
 		}
 	}
 	for server, r := range o.reports {

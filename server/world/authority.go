@@ -46,7 +46,7 @@ func (z *Zone) learn(a *clusterpb.Assignment) {
 
 // govern starts, ticks or ends the zone's logic here.
 func (z *Zone) govern(t *user.Turn) error {
-	if z.term == 0 && z.assignment.Server != z.world.layer.ID() {
+	if z.term == 0 && z.assignment.Server != z.world.layer.Shard() {
 		return nil
 	}
 	return z.mailbox.Do(t, func() error {
@@ -59,7 +59,7 @@ func (z *Zone) govern(t *user.Turn) error {
 			if z.tickLogic != nil {
 				return z.tickLogic(t)
 			}
-		case z.assignment.Server == z.world.layer.ID() && t.Now().Sub(z.failedAt) >= restartPause:
+		case z.assignment.Server == z.world.layer.Shard() && t.Now().Sub(z.failedAt) >= restartPause:
 			return z.takeCharge(t)
 		}
 		return nil
@@ -113,7 +113,7 @@ func ask[Ack packets.Packet](t *user.Turn, z *Zone, req packets.Request[Ack]) (a
 		if refusal == nil || refusal.Code != packets.Unavailable || t.Now().After(end) {
 			return false
 		}
-		active := func(m user.Member) bool { return m.ID == server && m.State == user.Active }
+		active := func(m user.Member) bool { return slices.Contains(m.Shards, server) && m.State == user.Active }
 		return *refusal == *errNotAuthority || *refusal == *errNoAvatar || !slices.ContainsFunc(user.Plan(t), active)
 	})
 	return ack, err

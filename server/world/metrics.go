@@ -5,7 +5,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-type metrics struct {
+// Metrics are those of all a server's shards.
+type Metrics struct {
 	tickSeconds                 prometheus.Histogram
 	entities, avatars, leading  prometheus.Gauge
 	snapshots, snapshotBytes    prometheus.Counter
@@ -13,7 +14,8 @@ type metrics struct {
 	refusedWrites, refusedMoves prometheus.Counter
 }
 
-func newMetrics(r prometheus.Registerer) *metrics {
+// NewMetrics adds the metrics to r.
+func NewMetrics(r prometheus.Registerer) *Metrics {
 	with := promauto.With(r)
 	gauge := func(name, help string) prometheus.Gauge {
 		return with.NewGauge(prometheus.GaugeOpts{Name: "lamina_world_" + name, Help: help})
@@ -21,7 +23,7 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Name: "lamina_world_" + name + "_total", Help: help})
 	}
-	return &metrics{
+	return &Metrics{
 		tickSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "lamina_world_tick_seconds", Help: "Time to make one tick's snapshots.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 12),
 		}),

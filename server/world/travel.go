@@ -199,7 +199,7 @@ func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	if state.Stamp = tr.stamp; from != nil {
 		state.Values = append([]snapshot.Value(nil), from.wire.Values...)
 	}
-	tr.avatar = z.add(state, w.layer.ID())
+	tr.avatar = z.add(state, w.layer.Shard())
 	if from != nil {
 		from.zone.remove(from)
 	}

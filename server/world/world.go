@@ -5,7 +5,7 @@
 // has one home, which alone tells the others of it: the player's server for an
 // avatar, and the zone's authority for all else. The authority is one server,
 // picked by the center, that runs the zone's logic and decides what must be
-// decided once.
+// decided once. On a server with several shards, each counts as a server here.
 //
 // All of it runs in the user layer's turns. An *Entity or a *Zone may be kept
 // between turns, but an entity may be gone by then; see [Entity.Exists].
@@ -25,9 +25,9 @@ import (
 
 // Config holds the feature's settings.
 type Config struct {
-	TickRate      int                   // a second
-	SnapshotBytes int                   // of entities, for a client
-	Metrics       prometheus.Registerer // may be nil
+	TickRate      int // a second
+	SnapshotBytes int // of entities, for a client
+	Metrics       *Metrics
 }
 
 // A World is a game's classes and zones on one user layer. Declare them before the
@@ -36,7 +36,8 @@ type World struct {
 	cfg     Config
 	layer   *user.Layer
 	feature *user.Feature[stay]
-	metrics *metrics
+	metrics *Metrics
+	counted struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
 	zones   []*Zone // the first is where new players start
@@ -56,7 +57,7 @@ type World struct {
 func Register(l *user.Layer, cfg Config) *World {
 	r := l.Registry()
 	w := &World{
-		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: newMetrics(cfg.Metrics),
+		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: cfg.Metrics,
 		named: map[string]*Zone{}, orders: map[uint16]order{}, travellers: map[int64]*traveller{},
 	}
 	w.Class("avatar")
@@ -133,8 +134,9 @@ func (w *World) tick(t *user.Turn) error {
 		entities += z.source.Len()
 		z.closeIfIdle(t)
 	}
-	w.metrics.entities.Set(float64(entities))
-	w.metrics.avatars.Set(float64(len(w.travellers)))
+	w.metrics.entities.Add(float64(entities - w.counted.entities))
+	w.metrics.avatars.Add(float64(len(w.travellers) - w.counted.avatars))
+	w.counted.entities, w.counted.avatars = entities, len(w.travellers)
 	return nil
 }
 
@@ -142,7 +144,7 @@ const reportPause = 500 * time.Millisecond
 
 // report tells the center what we know of the zones' authorities, and learns what it knows.
 func (w *World) report(t *user.Turn) error {
-	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.ID()}
+	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.Shard()}
 	for _, z := range w.zones {
 		req.Zones = append(req.Zones, z.assignment)
 	}

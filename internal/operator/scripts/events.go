@@ -22,9 +22,9 @@ type event struct {
 // hooked is the state of the feature that sees players come and go.
 type hooked struct{}
 
-func (f *Folder) listen() {
-	f.layer.OnEvent(f.emit)
-	players := user.NewFeature[hooked](f.layer.Registry(), nil)
+func (f *Folder) listen(shard *user.Layer) {
+	shard.OnEvent(f.emit)
+	players := user.NewFeature[hooked](shard.Registry(), nil)
 	players.OnEnter(func(_ *hooked, t *user.Turn, resumed bool) error {
 		if !resumed {
 			f.emit(t, "login", nil)

@@ -46,7 +46,9 @@ func New(dir string, c *console.Console, l *user.Layer, log zerolog.Logger) *Fol
 	c.Export("scripts.list", "", "Lists this server's scripts, with their hooks, schedules and last errors.", f.list)
 	c.Export("scripts.reload", "", "Loads every script again, and fails if one is broken.", f.reload)
 	if dir != "" {
-		f.listen()
+		for _, shard := range l.Shards() {
+			f.listen(shard)
+		}
 	}
 	return f
 }

@@ -49,12 +49,14 @@ type Link struct {
 	stop   chan struct{}
 	done   sync.WaitGroup
 
+	readers       map[string][]*queue.Queue[queue.Delivery] // by subject
 	subscriptions []*nats.Subscription
 	dropped       atomic.Uint64
 }
 
 // Start returns at once, and connects in the background: members may start in any order.
-func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Queue[queue.Delivery]) (*Link, error) {
+// deliveries has a queue for each shard of the user layer.
+func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries ...*queue.Queue[queue.Delivery]) (*Link, error) {
 	l := &Link{prefix: cfg.Prefix + ".", log: cfg.Log, stop: make(chan struct{})}
 	changed := queue.NewBell()
 	var err error
@@ -67,8 +69,12 @@ func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Que
 	}
 	// One channel for all subjects keeps a sender's letters in order.
 	received := make(chan *nats.Msg, inbox)
-	for _, address := range []string{cfg.ID, queue.ToAll} {
-		subscription, err := l.nc.ChanSubscribe(l.prefix+address, received)
+	l.readers = map[string][]*queue.Queue[queue.Delivery]{l.prefix + cfg.ID: deliveries, l.prefix + queue.ToAll: deliveries}
+	for i, shard := range queue.ShardIDs(cfg.ID, len(deliveries)) {
+		l.readers[l.prefix+shard] = deliveries[i : i+1]
+	}
+	for subject := range l.readers {
+		subscription, err := l.nc.ChanSubscribe(subject, received)
 		if err != nil {
 			l.nc.Close()
 			return nil, fmt.Errorf("subscribing to the cluster link: %w", err)
@@ -76,7 +82,7 @@ func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries *queue.Que
 		l.subscriptions = append(l.subscriptions, subscription)
 	}
 	changed.Ring()
-	l.done.Go(func() { l.receive(received, changed, deliveries) })
+	l.done.Go(func() { l.receive(received, changed) })
 	l.done.Go(func() { l.publish(letters) })
 	return l, nil
 }
@@ -127,31 +133,39 @@ func options(cfg Config, changed queue.Bell) []nats.Option {
 	}
 }
 
-func (l *Link) receive(received <-chan *nats.Msg, changed queue.Bell, deliveries *queue.Queue[queue.Delivery]) {
+func (l *Link) receive(received <-chan *nats.Msg, changed queue.Bell) {
 	var up bool
 	var reconnects uint64
 	for {
 		select {
 		case msg := <-received:
-			if !deliveries.Put(queue.Delivery{Event: queue.Received, Data: msg.Data}) {
-				l.dropped.Add(1)
+			for _, deliveries := range l.readers[msg.Subject] {
+				if !deliveries.Put(queue.Delivery{Event: queue.Received, Data: msg.Data}) {
+					l.dropped.Add(1)
+				}
 			}
 		case <-changed:
 			connected, count := l.nc.IsConnected(), l.nc.Stats().Reconnects
 			if up && (!connected || count != reconnects) {
 				l.log.Warn().Msg("cluster link is down")
-				deliveries.PutReserved(queue.Delivery{Event: queue.Closed})
+				l.report(queue.Closed)
 				up = false
 			}
 			if !up && connected {
 				l.log.Info().Msg("cluster link is up")
-				deliveries.PutReserved(queue.Delivery{Event: queue.Opened})
+				l.report(queue.Opened)
 				up = true
 			}
 			reconnects = count
 		case <-l.stop:
 			return
 		}
+	}
+}
+
+func (l *Link) report(event queue.Event) {
+	for _, deliveries := range l.readers[l.prefix+queue.ToAll] {
+		deliveries.PutReserved(queue.Delivery{Event: event})
 	}
 }
 

@@ -55,7 +55,7 @@ type stay struct {
 }
 
 // Register adds the feature. It must be the first, so that it is the last to leave.
-func Register(l *user.Layer, cfg Config) *Accounts {
+func Register(l *user.Layer, cfg Config) {
 	r := l.Registry()
 	a := &Accounts{
 		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(r, cfg.Throttle),
@@ -72,7 +72,6 @@ func Register(l *user.Layer, cfg Config) *Accounts {
 	r.OnLinked(a.dropOvertaken)
 	r.Every(ownerCheckPause, a.dropOvertaken)
 	r.Every(cfg.ResumeTTL/renewalsPerTTL, a.renewTokens)
-	return a
 }
 
 func (a *Accounts) logout(t *user.Turn, _ *pb.CLGS_LOGOUT_REQ) (*pb.GSCL_LOGOUT_ACK, error) {

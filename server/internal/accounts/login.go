@@ -22,6 +22,12 @@ var (
 type finder func(*user.Turn) (procs.Ownership, error)
 
 func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
+	// The shard that had the guest before has found its account already.
+	if owner, found := a.layer.Proof(t).(procs.Ownership); found {
+		if ack, err := a.begin(t, owner); !errors.Is(err, procs.ErrOwnerChanged) {
+			return ack, err
+		}
+	}
 	prepare := a.bySecret
 	if req.Token != "" {
 		prepare = a.byToken
@@ -31,15 +37,13 @@ func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_A
 		return nil, err
 	}
 	for range maxRaces {
+		var ack *pb.GSCL_LOGIN_ACK
 		owner, err := find(t)
 		if err == nil {
-			var token []byte
-			if token, err = a.begin(t, owner); err == nil {
-				return &pb.GSCL_LOGIN_ACK{PlayerId: owner.PlayerID, Name: owner.Name, ResumeToken: token}, nil
-			}
+			ack, err = a.begin(t, owner)
 		}
 		if !errors.Is(err, procs.ErrOwnerChanged) {
-			return nil, err
+			return ack, err
 		}
 	}
 	return nil, errContested
@@ -92,8 +96,11 @@ func create(t *user.Turn, name string, s *secret) (procs.Ownership, error) {
 	return procs.Ownership{PlayerID: id, Name: name}, err
 }
 
-// begin takes the player from its owner under a new login, and returns its token.
-func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) ([]byte, error) {
+// begin takes the player from its owner under a new login.
+func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) (*pb.GSCL_LOGIN_ACK, error) {
+	if err := a.layer.GoHome(t, owner.PlayerID, owner); err != nil {
+		return nil, err
+	}
 	if _, err := a.takeOver(t, owner, nil); err != nil {
 		return nil, err
 	}
@@ -108,5 +115,5 @@ func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) ([]byte, error) {
 		return nil, err
 	}
 	a.stays[owner.PlayerID] = &stay{epoch: epoch, token: hash}
-	return token, nil
+	return &pb.GSCL_LOGIN_ACK{PlayerId: owner.PlayerID, Name: owner.Name, ResumeToken: token}, nil
 }

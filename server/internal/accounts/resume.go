@@ -38,6 +38,9 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 		return nil, errDeadToken
 	}
 	r := resumption{req, int64(binary.BigEndian.Uint64(req.ResumeToken)), sha256.Sum256(req.ResumeToken)}
+	if err := a.layer.GoHome(t, r.player, nil); err != nil {
+		return nil, err
+	}
 	if s := a.stays[r.player]; s != nil && (r.used == s.token || r.used == s.previous) {
 		if s.revoked {
 			return nil, errDeadToken

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -25,7 +27,8 @@ var errHashing = packets.Errorf(packets.RateLimited, "too many password logins f
 type Throttle struct {
 	PerAccount, PerAddress int
 	Window                 time.Duration
-	Exempt                 []netip.Prefix // addresses that are not throttled as such
+	Exempt                 []netip.Prefix     // addresses that are not throttled as such
+	Refused                prometheus.Counter // of the logins that get RATE_LIMITED
 }
 
 type throttle struct {
@@ -33,12 +36,13 @@ type throttle struct {
 	accounts  tally[int64]
 	addresses tally[netip.Addr]
 	hashing   map[netip.Addr]int
-	refused   uint64
+	refused   prometheus.Counter
 }
 
 func newThrottle(r *user.Registry, cfg Throttle) *throttle {
 	th := &throttle{
 		exempt:    cfg.Exempt,
+		refused:   cfg.Refused,
 		accounts:  newTally[int64](cfg.PerAccount, cfg.Window),
 		addresses: newTally[netip.Addr](cfg.PerAddress, cfg.Window),
 		hashing:   map[netip.Addr]int{},
@@ -78,7 +82,7 @@ func (th *throttle) allow(t *user.Turn, player int64, addr netip.Addr) error {
 	if wait <= 0 {
 		return nil
 	}
-	th.refused++
+	th.refused.Inc()
 	return packets.Errorf(packets.RateLimited, "too many failed logins; try again in %v", wait.Truncate(time.Second)+time.Second)
 }
 
@@ -108,7 +112,7 @@ func (th *throttle) fail(t *user.Turn, player int64, failure error) error {
 func (th *throttle) queueHash(t *user.Turn) (done func(), err error) {
 	addr := th.source(t)
 	if addr.IsValid() && th.hashing[addr] >= maxHashesPerAddress {
-		th.refused++
+		th.refused.Inc()
 		return nil, errHashing
 	}
 	th.hashing[addr]++
@@ -118,9 +122,6 @@ func (th *throttle) queueHash(t *user.Turn) (done func(), err error) {
 		}
 	}, nil
 }
-
-// Throttled returns how many logins have been refused with RATE_LIMITED.
-func (a *Accounts) Throttled() uint64 { return a.throttle.refused }
 
 // A tally is a leaky bucket for each key but the zero one. It keeps only the time
 // at which all of a key's failures will have been forgiven.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// movesPerLook makes a drain move up to a thousand players a second.
+	// movesPerLook makes a drain move up to a thousand players a second from each shard.
 	movesPerLook = 100
 	// A drain slows down while maxMoving players have been on their way for less than
 	// slowMove. To press on would make handovers time out, and those lose pushes.
@@ -28,15 +28,15 @@ var closeDrained = packets.Errorf(packets.ShuttingDown, "this server is closing;
 // drain redirects the next few players of a draining server. Those that no other
 // server has room for stay, and play on.
 func (p *Placement) drain(t *user.Turn) error {
-	self := p.layer.Self()
-	switch {
+	switch self := p.layer.Self(); {
+	case p != p.door:
 	case self.State == user.Passive && self.Players > 0: // one that had a place held came late
 		p.setState(t, user.Draining, self.Pinned)
-	case self.State != user.Draining:
-		return nil
-	case self.Players == 0 && !p.layer.Stats().Stopping:
-		clear(p.sent)
+	case self.State == user.Draining && self.Players == 0 && !p.layer.Stats().Stopping:
 		p.setState(t, user.Passive, self.Pinned)
+	}
+	if p.layer.Self().State != user.Draining {
+		clear(p.sent)
 		return nil
 	}
 	p.dismissStragglers(t)
@@ -82,7 +82,9 @@ func (p *Placement) dismissStragglers(t *user.Turn) {
 // evacuate begins a stop with a drain. It ends when nobody is left who can move,
 // when nobody has for a while, or when time is up.
 func (p *Placement) evacuate(t *user.Turn) error {
-	p.become(t, false, true)
+	if p == p.door {
+		p.become(t, false, true)
+	}
 	start := t.Now()
 	for p.movedAt = start; p.canMove(t); user.Sleep(t, lookPause) {
 		if t.Now().Sub(start) >= p.cfg.DrainTimeout || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout {

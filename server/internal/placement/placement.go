@@ -26,28 +26,34 @@ var (
 	errReplaced   = packets.Errorf(packets.Replaced, "a later login of this account has taken over its place in the queue")
 )
 
-// Placement is the feature on one user layer.
+// Placement is the feature on one shard.
 type Placement struct {
 	layer   *user.Layer
 	cfg     settings.Server
+	door    *Placement // the first shard's, which alone has the queue and decides the state
 	queue   loginQueue
 	sent    map[int64]time.Time // when a drain redirected each player
 	movedAt time.Time           // when the last of them left
 }
 
-// Register adds the feature.
-func Register(l *user.Layer, cfg settings.Server) *Placement {
-	p := &Placement{layer: l, cfg: cfg, queue: loginQueue{limit: cfg.LoginQueue}, sent: map[int64]time.Time{}}
-	l.SetState(user.State(cfg.Start), false)
-	r := l.Registry()
-	user.Serve(r, p.hold)
-	user.Serve(r, p.move)
-	user.Serve(r, p.centerOrders)
-	user.Listen(r, p.operatorOrders)
-	r.Every(lookPause, p.drain)
-	l.BeforeStop(p.evacuate)
-	registerList(l)
-	return p
+// Register adds the feature to each shard, and returns it by shard.
+func Register(first *user.Layer, cfg settings.Server) (all []*Placement) {
+	for _, l := range first.Shards() {
+		p := &Placement{layer: l, cfg: cfg, sent: map[int64]time.Time{}}
+		all = append(all, p)
+		p.door = all[0]
+		user.Serve(l.Registry(), p.move)
+		l.Registry().Every(lookPause, p.drain)
+		l.BeforeStop(p.evacuate)
+		registerList(l)
+	}
+	door, r := all[0], first.Registry()
+	door.queue.limit = cfg.LoginQueue
+	first.SetState(user.State(cfg.Start), false)
+	user.Serve(r, door.hold)
+	user.Serve(r, door.centerOrders)
+	user.Listen(r, door.operatorOrders)
+	return all
 }
 
 // Waiting returns how many logins are in the queue.
@@ -58,35 +64,40 @@ func (p *Placement) active() bool { return p.layer.Self().State == user.Active }
 // Admit parks a guest's turn until it holds a place here for the player. If another
 // server has one sooner, it redirects the guest and fails.
 func (p *Placement) Admit(t *user.Turn, player int64) error {
-	if reserved, err := p.layer.Reserve(t, player, p.active() && p.Waiting() == 0); reserved || err != nil {
+	door := p.door
+	if reserved, err := p.layer.Reserve(t, player, func() bool { return door.active() && door.Waiting() == 0 }); reserved || err != nil {
 		return err
 	}
 	if p.redirectGuest(t, player) {
 		return errRedirected
 	}
-	w := p.queue.join(player)
+	w := user.On(t, door.layer, func() *waiter { return door.queue.join(player) })
 	if w == nil {
 		return errFull
 	}
-	defer p.queue.leave(w)
+	defer p.layer.Hand(door.layer, func() { door.queue.leave(w) })
+
+	itsTurn := func() bool { return door.active() && w.index >= 0 && w.index < door.layer.Vacancies() }
 	var told int
-	for lookedAt := (time.Time{}); w.index >= 0; user.Sleep(t, lookPause) {
-		if reserved, err := p.layer.Reserve(t, player, p.active() && w.index < p.layer.Room()); reserved || err != nil {
+	for lookedAt := (time.Time{}); ; user.Sleep(t, lookPause) {
+		position := user.On(t, door.layer, func() int { return w.index + 1 })
+		if position == 0 {
+			return errReplaced
+		}
+		if reserved, err := p.layer.Reserve(t, player, itsTurn); reserved || err != nil {
 			return err
 		}
 		if t.Now().Sub(lookedAt) < noticePause {
 			continue
 		}
-		lookedAt = t.Now()
-		if position := w.index + 1; position != told {
+		if lookedAt = t.Now(); position != told {
 			p.layer.Tell(t, &pb.GSCL_QUEUE_NOT{Position: uint32(position)})
 			told = position
 		}
-		if w.index < roomElsewhere(t, p.layer.ID()) && p.redirectGuest(t, player) {
+		if position <= roomElsewhere(t, p.layer.ID()) && p.redirectGuest(t, player) {
 			return errRedirected
 		}
 	}
-	return errReplaced
 }
 
 // centerOrders obeys the leader, unless an operator or a stop has said otherwise.
@@ -109,7 +120,6 @@ func (p *Placement) become(t *user.Turn, active, pinned bool) {
 	state := user.Draining
 	if active {
 		state = user.Active
-		clear(p.sent)
 	}
 	p.setState(t, state, pinned)
 }

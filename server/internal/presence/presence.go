@@ -1,4 +1,4 @@
-// Package presence keeps the center told of who is on this server. It runs in
+// Package presence keeps the center told of who is on each shard. It runs in
 // the user layer's turns.
 package presence
 
@@ -16,7 +16,7 @@ const reportPause = time.Second
 func Register(l *user.Layer, waiting func() int) {
 	var known map[int64]struct{} // what the center has acknowledged; nil if unsure
 	l.Registry().Every(reportPause, func(t *user.Turn) error {
-		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.ID(), Fresh: known == nil, Waiting: uint32(waiting())}
+		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.Shard(), Fresh: known == nil, Waiting: uint32(waiting())}
 		stays := l.Players()
 		here := make(map[int64]struct{}, len(stays))
 		for _, stay := range stays {

@@ -1,0 +1,60 @@
+package server
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server/chat"
+	"github.com/lamina-mmo/lamina/server/friends"
+	"github.com/lamina-mmo/lamina/server/internal/accounts"
+	"github.com/lamina-mmo/lamina/server/internal/placement"
+	"github.com/lamina-mmo/lamina/server/internal/presence"
+	"github.com/lamina-mmo/lamina/server/internal/social"
+	"github.com/lamina-mmo/lamina/server/party"
+	"github.com/lamina-mmo/lamina/server/world"
+)
+
+// registerFeatures gives each shard the features, in the order in which they are loaded.
+func registerFeatures(m *member.Member, first *user.Layer, game Game, s settings.Settings) error {
+	places := placement.Register(first, s.Server)
+	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
+	logins := accounts.Config{
+		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken,
+		Throttle: accounts.Throttle{
+			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
+			Exempt: settings.Prefixes(s.Limits.Exempt),
+			Refused: promauto.With(m.Metrics).NewCounter(prometheus.CounterOpts{
+				Name: "lamina_logins_throttled_total", Help: "Logins refused for too many failures or hashes.",
+			}),
+		},
+	}
+	zones := world.Config{TickRate: s.World.TickRate, SnapshotBytes: s.World.SnapshotBytes}
+	if game.World != nil {
+		zones.Metrics = world.NewMetrics(m.Metrics)
+	}
+
+	for i, shard := range first.Shards() {
+		logins.Admit = places[i].Admit
+		accounts.Register(shard, logins)
+		presence.Register(shard, places[i].Waiting)
+		party.Register(shard)
+		records := social.New(shard, s.Chat)
+		chat.Register(shard, records, s, game.FilterChat)
+		friends.Register(shard, records)
+		records.Register()
+		if game.Register != nil {
+			game.Register(shard.Registry())
+		}
+		if game.World != nil {
+			w := world.Register(shard, zones)
+			game.World(w, shard.Registry())
+			if err := w.Check(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
