@@ -3,7 +3,7 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: build run test test-ts lint cross gen gen-check load bench-db
+.PHONY: build run test test-ts lint cross gen gen-check load bench bench-db
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -16,6 +16,7 @@ run: build
 test: test-ts
 	go build -race ./...
 	go test -race -p 1 ./...
+	go test -C loadtest/peers -race ./internal/... ./cmd/bench
 
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
@@ -24,6 +25,8 @@ lint: $(GOLANGCI_LINT) $(NODE_MODULES)
 	npm run -s lint --workspaces
 	go vet ./...
 	$(GOLANGCI_LINT) run
+	go vet -C loadtest/peers ./...
+	cd loadtest/peers && ../../$(GOLANGCI_LINT) run
 
 # Apart from lint, as it compiles every dependency twice more.
 cross:
@@ -41,6 +44,14 @@ gen-check: $(NODE_MODULES)
 
 load: build
 	go run ./internal/cmd/load $(ARGS)
+
+# QUICK=1 runs only the CPU rows, briefly. JSON=FILE saves the figures, and CHART=1
+# redraws the manual's chart. If Pitaya does not build, the rest runs without it.
+bench: build
+	go build -C loadtest/peers -o ../../bin/peers/ ./cmd/...
+	-go build -C loadtest/peers/pitaya -o ../../../bin/peers/ .
+	bin/peers/bench $(if $(filter-out 0,$(QUICK)),--quick) $(if $(JSON),--json '$(JSON)') \
+		$(if $(filter-out 0,$(CHART)),--chart docs/images/bench.svg) $(ARGS)
 
 bench-db:
 	go test ./layers/db -run '^$$' -bench . -benchtime 10s

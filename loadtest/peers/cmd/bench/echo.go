@@ -1,0 +1,129 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/loadtest/peers/internal/driver"
+)
+
+const (
+	// handlerAllocations are an echo's request, its payload and its answer.
+	handlerAllocations = 3
+	// strayAllocations allows for timers and heartbeats, which no request causes.
+	strayAllocations = 0.01
+	// peerRounds is enough for a peer, which has no target to meet.
+	peerRounds = 3
+)
+
+// An echoShape is one of the two loads under which an echo's cost is measured.
+type echoShape struct {
+	name, key    string
+	conns, depth int
+	length       time.Duration
+	mostRatio    float64
+}
+
+func (b *bench) single(ctx context.Context) error {
+	matches, err := b.echo(ctx, echoShape{"cpu", singleKey, b.Players, 1, b.Window, 1.25})
+	if err != nil {
+		return err
+	}
+	r := newRow(memoryKey, fmt.Sprintf("Memory per player, %d under load", b.Players), "bytes of RSS", "")
+	for _, m := range matches {
+		r.add(m.figures(func(t turn) float64 { return t.grownRSS / float64(b.Players) }))
+	}
+	b.judge(r, r.Values[lamina].Median <= 6000, "at most 6 KB")
+	return nil
+}
+
+func (b *bench) pipelined(ctx context.Context) error {
+	_, err := b.echo(ctx, echoShape{"pipelined", pipelinedKey, 100, 32, b.Window / 2, 2.5})
+	return err
+}
+
+// echo reports CPU and allocations. Each contender meets bare gnet in a match of
+// its own, as a process may not have the descriptors for all of them at once.
+func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
+	s, load := setup{shape.conns, driver.Echo, true}, closed(shape.conns, shape.depth)
+	bare, err := b.startPeer(ctx, gnet, s)
+	if err != nil {
+		return nil, err
+	}
+	onlyBare := len(b.cleanups)
+	ours, err := b.startLamina(ctx, b.Lamina, s)
+	if err != nil {
+		return nil, err
+	}
+	m, err := b.play(ctx, b.Rounds, load, shape.length, bare, ours)
+	if err != nil {
+		return nil, err
+	}
+	allocations, err := b.allocationsPerRequest(ours, load, shape.length)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.profile(shape.name, ours, load); err != nil {
+		return nil, err
+	}
+	matches := []match{m}
+	for _, name := range b.peers() {
+		b.cleanUpTo(onlyBare)
+		peer, err := b.startPeer(ctx, name, s)
+		if err != nil {
+			return nil, err
+		}
+		m, err := b.play(ctx, min(b.Rounds, peerRounds), load, min(shape.length, b.Window*2/3), bare, peer)
+		if err != nil {
+			return nil, err
+		}
+		matches = append(matches, m)
+	}
+
+	words := fmt.Sprintf("%d connections, %d in flight", shape.conns, shape.depth)
+	r := newRow(shape.key, "Server CPU per request, "+words, "µs", gnet)
+	for _, m := range matches {
+		r.add(m.figures(turn.cpuMicros))
+	}
+	// A median can leave out garbage collections that come in only some of the turns.
+	r.Details["lamina against gnet, all turns summed"] = m.total(lamina).cpuMicros() / m.total(gnet).cpuMicros()
+	r.Details["lamina requests/s"] = m.total(lamina).PerSecond()
+	r.Details["gnet requests/s"] = m.total(gnet).PerSecond()
+	r.noteBusy(m)
+	b.judge(r, r.Ratios[lamina].Median <= shape.mostRatio, fmt.Sprintf("at most %v times gnet", shape.mostRatio))
+
+	r = newRow("allocations_"+shape.name, "The framework's allocations per request, "+words, "objects", "")
+	r.Values[lamina] = spreadOf(allocations - handlerAllocations)
+	b.judge(r, allocations < handlerAllocations+strayAllocations,
+		fmt.Sprintf("0 (under %v) beyond the handler's own %d", strayAllocations, handlerAllocations))
+	return matches, nil
+}
+
+func (b *bench) allocationsPerRequest(s *server, load load, length time.Duration) (float64, error) {
+	var t turn
+	count, err := s.admin.allocations(func() (err error) {
+		t, err = b.take(s, load, length)
+		return err
+	})
+	return count / float64(t.Served), err
+}
+
+// peers returns those that are wanted and were built.
+func (b *bench) peers() []string {
+	return slices.DeleteFunc(slices.Clone(b.Peers), func(name string) bool {
+		if name != pitaya {
+			return name == "none"
+		}
+		_, err := os.Stat(filepath.Join(b.Programs, pitaya))
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "bench: going on without Pitaya:", err)
+		}
+		return err != nil
+	})
+}
