@@ -43,14 +43,21 @@ func TestTheCommandWritesItsReportAndExitsByIt(t *testing.T) {
 func TestTheCommandNamesAMistakeBeforeItRuns(t *testing.T) {
 	for want, args := range map[string][]string{
 		`unknown scenario "standrad": choose from standard`: {"--scenario", "standrad"},
-		"--json: ":                   {"--json", filepath.Join(t.TempDir(), "missing", "report.json")},
-		`unknown metric "p98"`:       {"--threshold", "p98<5ms"},
-		`no operation "updatehp"`:    {"--threshold", "updatehp.p99<5ms"},
-		"needs a limit such as 50ms": {"--threshold", "p99<50"},
-		"needs the admin address":    {"--threshold", "rss<250MB"},
-		"leave out --robots":         {"--stages", "1s:4"},
-		"holds no certificate":       {"--ca", "command_test.go"},
-		"reading the metrics of":     {"--admin", cluster.Addrs()[0]},
+		"--json: ":                    {"--json", filepath.Join(t.TempDir(), "missing", "report.json")},
+		`unknown metric "p98"`:        {"--threshold", "p98<5ms"},
+		`no operation "updatehp"`:     {"--threshold", "updatehp.p99<5ms"},
+		"needs a limit such as 50ms":  {"--threshold", "p99<50"},
+		"needs the admin address":     {"--threshold", "rss<250MB"},
+		"leave out --robots":          {"--stages", "1s:4"},
+		"not an IP address":           {"--source", "127.0.0.2:80"},
+		"from the source address ::1": {"--source", "::1"},
+		"such as 2/4":                 {"--process", "2"},
+		"no process 3 of 2":           {"--process", "3/2"},
+		"--pace cannot be 0":          {"--pace", "0"},
+		"the pace must be between":    {"--pace", "NaN"},
+		"takes no pace":               {"--pace", "2", "--scenario", "world"},
+		"holds no certificate":        {"--ca", "command_test.go"},
+		"reading the metrics of":      {"--admin", cluster.Addrs()[0]},
 	} {
 		output, status := command(t, append(args, "--addr", cluster.Addrs()[0])...)
 		if status != 1 || !strings.Contains(output, want) || strings.Count(output, "\n") != 1 {

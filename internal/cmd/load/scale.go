@@ -152,7 +152,7 @@ func costOf(s size, emptyRSS float64, reports []*loadtest.Report) (*cost, error)
 		sum.worldGot += own.Count - own.Lost + r.OtherWorld
 		players, messages = players+int64(r.Connected), messages+r.Operations["world"].Count
 	}
-	sum.worldSent = messages * players
+	sum.robots, sum.worldSent = int(players), messages*players
 	if sum.requests == 0 {
 		return nil, errors.New("no robot played")
 	}
