@@ -66,3 +66,6 @@ func AppendFrame(dst []byte, p Packet, seq uint32) []byte {
 	}
 	return dst
 }
+
+// SetSeq changes the seq of the frame that b starts with.
+func SetSeq(b []byte, seq uint32) { binary.BigEndian.PutUint32(b[8:], seq) }

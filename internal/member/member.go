@@ -116,7 +116,7 @@ func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[q
 	m.measureQueues(outputs)
 	m.layer = user.New(user.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
-		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, LoginTimeout: s.Limits.LoginTimeout,
+		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
 		Linger: s.Account.Linger,
 		// A dead connection may go unnoticed for the idle limit before the player lingers.
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,

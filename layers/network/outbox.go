@@ -1,8 +1,6 @@
 package network
 
 import (
-	"encoding/binary"
-
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -58,7 +56,7 @@ func (o *outbox) addPacket(c *conn, p packets.Packet, seq uint32) {
 func (o *outbox) addCopy(c *conn, frame []byte, seq uint32) {
 	start := len(o.encoded)
 	o.encoded = append(o.encoded, frame...)
-	binary.BigEndian.PutUint32(o.encoded[start+packets.HeaderSize-4:], seq)
+	packets.SetSeq(o.encoded[start:], seq)
 	o.add(c, o.encoded[start:])
 }
 

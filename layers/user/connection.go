@@ -91,6 +91,8 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 	case p.phase != playing:
 	case p.runsNow(h):
 		l.runNow(Turn{player: p, job: j})
+	case l.overloaded(&p.mailbox):
+		l.shed(c, j)
 	default:
 		l.admit(c, &p.mailbox, j)
 	}
@@ -102,8 +104,7 @@ func (l *Layer) admit(c *connection, m *mailbox, j job) bool {
 		c.refused = 0
 		return true
 	}
-	l.stats.Shed++
-	l.turnedAway(c, j, packets.Busy)
+	l.shed(c, j)
 	if c.refused++; c.refused > floodMailboxes*max(l.cfg.Mailbox, 256) {
 		l.hangUp(c, closeFlooded)
 	}

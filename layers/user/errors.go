@@ -10,6 +10,7 @@ import (
 var (
 	errInternal    error = packets.Errorf(packets.Internal, "the server failed to handle this request")
 	errTasksFull         = packets.Errorf(packets.Busy, "the user layer is overloaded or has stopped")
+	errOverloaded        = packets.Errorf(packets.Busy, "the server is behind with requests")
 	errMailboxFull       = packets.Errorf(packets.Busy, "too many requests are waiting")
 	errCallsFull         = packets.Errorf(packets.Busy, "the database is overloaded")
 	errPoolFull          = packets.Errorf(packets.Busy, "too much work is waiting")

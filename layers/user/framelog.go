@@ -1,40 +1,59 @@
 package user
 
-import "github.com/lamina-mmo/lamina/packets"
+import (
+	"slices"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
 
 // A frameLog keeps the latest frames sent to a client, so that they can be sent
-// again after a reconnect. It is bounded by size and by age.
+// again after a reconnect. It is bounded by size and by age. Dropped frames leave
+// room at the front of its buffer, so a steady stream allocates nothing.
 type frameLog struct {
-	frames []byte
-	old    int // how many of the bytes were there at the last call of age
+	buffer []byte
+	start  int32 // of the oldest frame
+	end    mark
+	old    mark // at the last call of age
 }
 
-// add appends p, and returns its frame.
-func (f *frameLog) add(p packets.Packet, seq uint32) []byte {
-	start := len(f.frames)
-	f.frames = packets.AppendFrame(f.frames, p, seq)
-	return f.frames[start:]
+// A mark is a place in a frameLog: how many bytes had ever been added. It may wrap around.
+type mark uint32
+
+func (f *frameLog) frames() []byte { return f.buffer[f.start:] }
+
+func (f *frameLog) fits(frame []byte) bool { return len(f.buffer)+len(frame) <= cap(f.buffer) }
+
+// add appends a copy of frame, and returns the copy.
+func (f *frameLog) add(frame []byte) []byte {
+	if !f.fits(frame) {
+		kept, needed := f.frames(), len(f.frames())+len(frame)
+		// Either way an eighth is left free, so that moving the frames is rare.
+		if needed > cap(f.buffer)/8*7 {
+			f.buffer = slices.Grow([]byte(nil), needed+needed/4)
+		}
+		f.buffer, f.start = append(f.buffer[:0], kept...), 0
+	}
+	f.buffer, f.end = append(f.buffer, frame...), f.end+mark(len(frame))
+	return f.buffer[len(f.buffer)-len(frame):]
 }
+
+// since returns how many bytes have been added since m.
+func (f *frameLog) since(m mark) int { return int(f.end - m) }
 
 // dropWhile drops the oldest frame for as long as more says so.
 func (f *frameLog) dropWhile(more func(packets.Header) bool) {
-	for {
-		h, _, rest, ok := packets.CutFrame(f.frames)
-		if !ok {
-			f.frames = nil
-			return
-		}
+	for h, frame := range f.all {
 		if !more(h) {
 			return
 		}
-		f.old = max(0, f.old-(len(f.frames)-len(rest)))
-		f.frames = rest
+		f.start += int32(len(frame))
 	}
+	f.buffer, f.start = nil, 0
 }
 
 func (f *frameLog) trim(limit int) {
-	if len(f.frames) > limit {
-		f.dropWhile(func(packets.Header) bool { return len(f.frames) > limit })
+	if len(f.frames()) > limit {
+		f.dropWhile(func(packets.Header) bool { return len(f.frames()) > limit })
 	}
 }
 
@@ -43,15 +62,17 @@ func (f *frameLog) dropThrough(seq uint32) {
 	f.dropWhile(func(h packets.Header) bool { return h.Seq <= seq })
 }
 
-// age drops what was there when it was last called.
+// age drops what was there when it was last called, and the room of a past burst.
 func (f *frameLog) age() {
-	f.frames = append([]byte(nil), f.frames[f.old:]...)
-	f.old = len(f.frames)
+	f.trim(f.since(f.old))
+	if f.old = f.end; len(f.frames()) < cap(f.buffer)/4 {
+		f.buffer, f.start = slices.Clone(f.frames()), 0
+	}
 }
 
 // all yields each frame, oldest first.
 func (f *frameLog) all(yield func(packets.Header, []byte) bool) {
-	for frames := f.frames; ; {
+	for frames := f.frames(); ; {
 		h, _, rest, ok := packets.CutFrame(frames)
 		if !ok || !yield(h, frames[:len(frames)-len(rest)]) {
 			return
@@ -59,6 +80,8 @@ func (f *frameLog) all(yield func(packets.Header, []byte) bool) {
 		frames = rest
 	}
 }
+
+func logOf(frames []byte) frameLog { return frameLog{buffer: frames, end: mark(len(frames))} }
 
 func (l *Layer) ageFrames() {
 	for _, p := range l.roll.byID {

@@ -78,8 +78,8 @@ func (l *Layer) Unpack(t *Turn, name string) (data []byte, brought bool) {
 // handover packs up a player that has gone.
 func (p *player) handover() []byte {
 	data, _ := (&clusterpb.Handover{
-		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames,
-		HighestSeq: p.requests.highest, Answers: p.requests.answers.frames,
+		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames(),
+		HighestSeq: p.requests.highest, Answers: p.requests.answers.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.lastBroadcasts,
 	}).MarshalVT() // proto3 cannot fail
 	return data
@@ -112,8 +112,8 @@ func (l *Layer) restore(p *player, from *Resumption) (complete bool) {
 	}
 	p.luggage = h.Luggage
 	p.requests.advance(h.HighestSeq)
-	p.requests.answers.frames, p.received.ids = h.Answers, h.Received
-	p.pushes = pushes{last: h.LastPush, kept: frameLog{frames: h.Pushes}}
+	p.requests.answers, p.received.ids = logOf(h.Answers), h.Received
+	p.pushes = pushes{last: h.LastPush, kept: logOf(h.Pushes)}
 	slices.Sort(h.Broadcasts)
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
 	return p.pushes.rewind(from.LastPush)

@@ -29,6 +29,7 @@ type Config struct {
 
 	Capacity       int           // the most players
 	Mailbox        int           // the most requests that wait for one player
+	RequestWait    time.Duration // how long requests may queue before new ones are refused; 0 is for ever
 	LoginTimeout   time.Duration // from HELLO to login
 	Linger         time.Duration // how long a player outlasts its connection
 	KeepFrames     time.Duration // how long answers and pushes are kept for a resume
@@ -43,8 +44,8 @@ type Config struct {
 	Letters    *queue.Queue[queue.Letter]     // to it
 	Calls      *queue.Queue[*queue.Call]      // to the database layer
 
-	// Clock only measures: nothing that the layer does depends on it. It is
-	// [queue.Clock], or nil for all times to be 0.
+	// Clock times the work, for metrics and to tell overload. It is [queue.Clock], or
+	// nil for all work to take no time.
 	Clock func() time.Duration
 	Rand  *rand.Rand
 	Log   zerolog.Logger
@@ -70,10 +71,12 @@ type Layer struct {
 	started, now time.Time
 	timers       timers
 	scheduler
-	watch   stopwatch
-	pulse   pulse
-	outputs []output
-	cluster cluster
+	watch     stopwatch
+	pulse     pulse
+	outputs   []output
+	drafted   []byte
+	flushedAt time.Duration // by Config.Clock
+	cluster   cluster
 
 	connections map[queue.ConnID]*connection
 	roll        roll
@@ -153,7 +156,9 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 	// In this order, a guest that another shard hands over is always expected.
 	tasks, arrivals := l.tasks.Take(), l.arrivals.Take()
 	for i := range arrivals {
-		l.arrived(&arrivals[i])
+		if l.arrived(&arrivals[i]); l.watch.mark-l.flushedAt > flushTime {
+			l.flushOutputs()
+		}
 	}
 	for _, task := range tasks {
 		task()

@@ -29,6 +29,7 @@ type load struct{ jobs, bytes int32 }
 type mailbox struct {
 	turn     Turn // reused by each job
 	busy     bool
+	late     bool // its turn had waited too long when it began
 	jobs     []job
 	client   load
 	messages load
@@ -95,7 +96,7 @@ func (l *Layer) postFirst(m *mailbox, j job) {
 }
 
 func (l *Layer) begin(m *mailbox, j job) {
-	m.busy = true
+	m.busy, m.late = true, false
 	m.turn = Turn{layer: l, mailbox: m, player: m.turn.player, conn: m.turn.conn, job: j}
 	l.wake(&m.turn)
 }
@@ -114,4 +115,5 @@ func (l *Layer) turnEnded(m *mailbox) {
 	m.jobs[0], m.jobs = job{}, m.jobs[1:]
 	m.count(j, -1)
 	l.begin(m, j)
+	m.late = l.late(&j)
 }

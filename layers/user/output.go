@@ -2,13 +2,17 @@ package user
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// flushBytes is the size at which an output leaves before the step has ended.
-const flushBytes = 128 << 10
+// An output leaves before the step has ended once it is this large, or this old.
+const (
+	flushBytes = 128 << 10
+	flushTime  = 5 * time.Millisecond
+)
 
 // An output gathers what a step has for one network loop.
 type output struct {
@@ -36,6 +40,12 @@ func (l *Layer) write(c *connection, p packets.Packet, seq uint32) {
 		o := l.outputFor(c.id)
 		o.extend(c.id, packets.AppendFrame(o.Bytes, p, seq))
 	}
+}
+
+// draft encodes p into a buffer that the next draft reuses.
+func (l *Layer) draft(p packets.Packet, seq uint32) []byte {
+	l.drafted = packets.AppendFrame(l.drafted[:0], p, seq)
+	return l.drafted
 }
 
 // writeFrames sends a copy of frames to c, which may be nil or closed.
@@ -77,6 +87,7 @@ func (l *Layer) depart(d queue.Departure) {
 }
 
 func (l *Layer) flushOutputs() {
+	l.flushedAt = l.watch.mark
 	for loop := range l.outputs {
 		l.flushOutput(loop)
 	}

@@ -124,7 +124,7 @@ func (l *Layer) attach(p *player, c *connection) {
 	if p.traced() {
 		l.tap(p)
 	}
-	l.writeFrames(c, p.pushes.kept.frames)
+	l.writeFrames(c, p.pushes.kept.frames())
 	l.catchUp(p)
 }
 

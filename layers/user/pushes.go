@@ -1,8 +1,6 @@
 package user
 
 import (
-	"encoding/binary"
-
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -21,17 +19,12 @@ func (t *Turn) Push(p packets.Packet) {
 	if info := p.PacketInfo(); info.Route != packets.GSCL || info.Kind != packets.NOT {
 		panic("user: only a GSCL_..._NOT can be pushed, not " + info.Name)
 	}
-	player := t.mustPlayer()
-	player.pushes.last++
-	t.layer.pushed(player, player.pushes.kept.add(p, player.pushes.last))
+	t.layer.pushFrame(t.mustPlayer(), t.layer.draft(p, 0))
 }
 
 // pushFrame is Push for a packet that is encoded already.
 func (l *Layer) pushFrame(p *player, frame []byte) {
-	l.pushed(p, p.pushes.addFrame(frame))
-}
-
-func (l *Layer) pushed(p *player, frame []byte) {
+	frame = p.pushes.addFrame(frame)
 	p.notePush(frame)
 	l.writeFrames(p.conn, frame)
 	if p.phase != loading { // until then nothing has been sent, so all must be kept
@@ -41,18 +34,17 @@ func (l *Layer) pushed(p *player, frame []byte) {
 
 // addFrame keeps a copy of frame under the next number, and returns the copy.
 func (p *pushes) addFrame(frame []byte) []byte {
-	start := len(p.kept.frames)
-	p.kept.frames = append(p.kept.frames, frame...)
 	p.last++
-	binary.BigEndian.PutUint32(p.kept.frames[start+packets.HeaderSize-4:], p.last)
-	return p.kept.frames[start:]
+	frame = p.kept.add(frame)
+	packets.SetSeq(frame, p.last)
+	return frame
 }
 
 // rewind leaves the pushes that follow seen, and reports whether they are all
 // there. If not, those that are left are renumbered to follow it.
 func (p *pushes) rewind(seen uint32) (complete bool) {
 	p.kept.dropThrough(seen)
-	first, some := packets.ParseHeader(p.kept.frames)
+	first, some := packets.ParseHeader(p.kept.frames())
 	if some && first.Seq == seen+1 || !some && p.last == seen {
 		return true
 	}

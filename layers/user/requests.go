@@ -1,12 +1,22 @@
 package user
 
-import "github.com/lamina-mmo/lamina/packets"
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
 
 // resendWindow is how far behind a login's highest seq a resent request may be.
 const resendWindow = 1024
 
-// answerBytes bounds the answers that are kept for one player.
-const answerBytes = 16 << 10
+// A player's latest answers are kept, up to answerBytes. A client that still sends
+// requests after answerTime has had what came before, as its link would have stalled
+// otherwise. Of those, only what lies within the last fewAnswerBytes stays.
+const (
+	answerBytes    = 16 << 10
+	fewAnswerBytes = 768
+	answerTime     = time.Second
+)
 
 // requests is what a player remembers of its client's requests, so that a resent
 // one takes effect once. Its answer is given again from memory while that lasts.
@@ -15,7 +25,10 @@ const answerBytes = 16 << 10
 type requests struct {
 	highest uint32
 	answers frameLog
-	stored  [resendWindow / 64]uint64 // by seq, in a ring: the request has made a write
+	// The client has had the answers before heard. Those before sent had left at sentAt.
+	heard, sent mark
+	sentAt      time.Duration             // by Config.Clock
+	stored      [resendWindow / 64]uint64 // by seq, in a ring: the request has made a write
 }
 
 func (r *requests) stale(seq uint32) bool { return seq <= r.highest && r.highest-seq >= resendWindow }
@@ -67,10 +80,18 @@ func (l *Layer) request(c *connection, p *player, j job) {
 			}
 		}
 	}
-	p.requests.advance(seq)
+	if seq > p.requests.highest {
+		p.requests.advance(seq)
+		p.requests.noteLife(j.arrived)
+	}
 	// While the player leaves, requests go unanswered: the client resends them
 	// wherever it resumes.
-	if p.phase == playing && !l.admit(c, &p.mailbox, j) {
+	switch {
+	case p.phase != playing:
+	case l.overloaded(&p.mailbox) && !p.requests.hasStored(seq):
+		l.shed(c, j)
+		l.answerPlayer(p, seq, answer(nil, errOverloaded), false)
+	case !l.admit(c, &p.mailbox, j):
 		l.answerPlayer(p, seq, answer(nil, errMailboxFull), false)
 	}
 }
@@ -82,6 +103,20 @@ func (l *Layer) answerPlayer(p *player, seq uint32, ack packets.Packet, replayed
 		// would deny what has happened.
 		ack = answer(nil, errAnswerLost)
 	}
-	l.writeFrames(p.conn, p.requests.answers.add(ack, seq))
-	p.requests.answers.trim(answerBytes)
+	l.writeFrames(p.conn, p.requests.keep(l.draft(ack, seq)))
+}
+
+// keep adds an answer, and returns its copy.
+func (r *requests) keep(frame []byte) []byte {
+	if !r.answers.fits(frame) {
+		r.answers.trim(min(answerBytes, max(fewAnswerBytes, r.answers.since(r.heard))))
+	}
+	return r.answers.add(frame)
+}
+
+// noteLife takes a new request as a sign that earlier answers have arrived.
+func (r *requests) noteLife(at time.Duration) {
+	if at-r.sentAt >= answerTime {
+		r.heard, r.sent, r.sentAt = r.sent, r.answers.end, at
+	}
 }

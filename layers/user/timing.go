@@ -50,7 +50,7 @@ func (l *Layer) ownLap() {
 
 func (l *Layer) beginStep() {
 	l.lap()
-	l.watch.stepAt = l.watch.mark
+	l.watch.stepAt, l.flushedAt = l.watch.mark, l.watch.mark
 }
 
 func (l *Layer) endStep() {

@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -229,22 +228,4 @@ func TestAStopThatRunsOutOfTimeNamesTheUnsaved(t *testing.T) {
 			t.Errorf("stopped with %v", err)
 		}
 	})
-}
-
-func BenchmarkPipelinedPings(b *testing.B) {
-	const batch = 32
-	w, m := alone(b, func(c *user.Config) { c.Clock = queue.Clock })
-	c := m.login(1)
-	var frames []byte
-	for seq := range uint32(batch) {
-		frames = packets.AppendFrame(frames, &pb.CLGS_PING_REQ{Payload: make([]byte, 32)}, seq+2)
-	}
-	b.ReportAllocs()
-	for i := 0; i < b.N; i += batch {
-		m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: queue.Clock()})
-		m.Step(w.now)
-		for _, o := range m.cfg.Outputs[0].Take() {
-			o.Release()
-		}
-	}
 }

@@ -1,0 +1,143 @@
+package user_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const pipelined = 32
+
+// pipeline returns a function that has an ordinary handler answer one read's requests.
+// Its only messages are the request and the answer.
+func pipeline(t tester) func() {
+	w, m := alone(t, func(c *user.Config) { c.Clock = queue.Clock })
+	user.Handle(m.feature, func(_ *state, _ *user.Turn, req *pb.CLGS_PARTY_JOIN_REQ) (*pb.GSCL_PARTY_JOIN_ACK, error) {
+		return req.NewAck(), nil
+	})
+	c := m.login(1)
+	frame, frames := packets.AppendFrame(nil, &pb.CLGS_PARTY_JOIN_REQ{PartyId: 1}, 0), []byte(nil)
+	return func() {
+		frames = frames[:0]
+		for range pipelined {
+			c.seq++
+			packets.SetSeq(frame, c.seq)
+			frames = append(frames, frame...)
+		}
+		m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frames, At: queue.Clock()})
+		m.Step(w.now)
+		for _, o := range m.cfg.Outputs[0].Take() {
+			o.Release()
+		}
+	}
+}
+
+func TestARequestAllocatesOnlyItsMessages(t *testing.T) {
+	read := pipeline(t)
+	for range 100 {
+		read()
+	}
+	// The race detector makes pools drop some of what they are given.
+	if each := testing.AllocsPerRun(1000, read) / pipelined; each > 2.1 {
+		t.Errorf("a request makes %.2f allocations", each)
+	}
+}
+
+func BenchmarkPipelinedRequests(b *testing.B) {
+	read := pipeline(b)
+	b.ReportAllocs()
+	for i := 0; i < b.N; i += pipelined {
+		read()
+	}
+}
+
+// timed returns a member whose clock moves only when the test says so.
+func timed(t *testing.T, clock *time.Duration) (*world, *member) {
+	return alone(t, func(c *user.Config) {
+		c.RequestWait, c.Clock = time.Second, func() time.Duration { return *clock }
+	})
+}
+
+func (c *conn) sayAt(at time.Duration, text string) {
+	c.seq++
+	frame := packets.AppendFrame(nil, &pb.CLGS_CHAT_REQ{Text: text}, c.seq)
+	c.m.cfg.Arrivals[0].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Frames: frame, At: at})
+}
+
+func TestALoopThatIsBehindShedsAndRecovers(t *testing.T) {
+	clock := time.Hour
+	_, m := timed(t, &clock)
+	m.script = func(*state, *user.Turn, string) error {
+		clock += 300 * time.Millisecond
+		return nil
+	}
+	c := m.login(1)
+	c.say("a", "b", "c")
+	c.send(&pb.CLGS_PING_REQ{})
+	c.expect("2:ok 3:ok 4:BUSY 5:ok")
+	c.say("d")
+	c.expect("6:ok")
+}
+
+func TestAMailboxShedsWhenBehindAndNotWhenHeldUp(t *testing.T) {
+	clock := time.Hour
+	w, m := timed(t, &clock)
+	m.script = func(_ *state, t *user.Turn, _ string) error {
+		user.Sleep(t, 2*time.Second)
+		return nil
+	}
+	pass := func(d time.Duration) {
+		clock += d
+		w.pass(d)
+	}
+	c := m.login(1)
+	c.sayAt(clock, "")
+	c.sayAt(clock, "")
+	c.expect("")
+	pass(1500 * time.Millisecond)
+	c.sayAt(clock, "")
+	c.expect("")
+	pass(time.Second)
+	c.sayAt(clock, "")
+	c.expect("2:ok 5:BUSY")
+	pass(4 * time.Second)
+	c.sayAt(clock, "")
+	pass(3 * time.Second)
+	c.expect("3:ok 4:ok 6:ok")
+}
+
+func TestAnswersAreKeptUntilTheClientHasHadTimeToHearThem(t *testing.T) {
+	clock, runs := time.Hour, 0
+	_, m := timed(t, &clock)
+	m.script = func(*state, *user.Turn, string) error {
+		runs++
+		return packets.Errorf("NO", "%s", strings.Repeat("x", 100))
+	}
+	c := m.login(1)
+	ranAgain := func(seq uint32) bool {
+		before := runs
+		c.sendAs(seq, &pb.CLGS_CHAT_REQ{})
+		c.take()
+		return runs > before
+	}
+	for range 100 {
+		c.sayAt(clock, "")
+	}
+	c.take()
+	if clock += time.Minute; ranAgain(2) {
+		t.Error("the first answer of a burst was lost while the client was silent")
+	}
+	for range 200 {
+		clock += 500 * time.Millisecond
+		c.sayAt(clock, "")
+		c.take()
+	}
+	if ranAgain(c.seq-5) || !ranAgain(c.seq-190) {
+		t.Error("a client that goes on asking should have its latest answers kept, and not the old ones")
+	}
+}
