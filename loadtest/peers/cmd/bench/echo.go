@@ -79,7 +79,7 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 		if err != nil {
 			return nil, err
 		}
-		m, err := b.play(ctx, min(b.Rounds, peerRounds), load, min(shape.length, b.Window*2/3), bare, peer)
+		m, err := b.play(ctx, min(b.Rounds, peerRounds), load, shape.length/2, bare, peer)
 		if err != nil {
 			return nil, err
 		}
@@ -93,8 +93,11 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 	}
 	// A median can leave out garbage collections that come in only some of the turns.
 	r.Details["lamina against gnet, all turns summed"] = m.total(lamina).cpuMicros() / m.total(gnet).cpuMicros()
-	r.Details["lamina requests/s"] = m.total(lamina).PerSecond()
-	r.Details["gnet requests/s"] = m.total(gnet).PerSecond()
+	for name := range m {
+		total := m.total(name)
+		r.Details[name+" requests/s"] = total.PerSecond()
+		r.Details[name+"'s driver, CPU µs per request"] = total.driverCPU.Seconds() * 1e6 / float64(total.Served)
+	}
 	r.noteBusy(m)
 	b.judge(r, r.Ratios[lamina].Median <= shape.mostRatio, fmt.Sprintf("at most %v times gnet", shape.mostRatio))
 

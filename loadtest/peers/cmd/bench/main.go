@@ -82,6 +82,9 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if b.cores, err = findCores(); err != nil {
 		return err
 	}
+	if err := warnIfBusy(); err != nil {
+		return err
+	}
 	if b.database, err = postgres.Start(ctx, postgres.Options{Fsync: true}); err != nil {
 		return err
 	}

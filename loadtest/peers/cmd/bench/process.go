@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/lamina-mmo/lamina/internal/child"
@@ -62,6 +63,26 @@ func (c *cores) asDriver(drive func() error) error {
 		return fmt.Errorf("pin the driver: %w", err)
 	}
 	return errors.Join(drive(), unix.SchedSetaffinity(0, &c.all))
+}
+
+// warnIfBusy looks at what others take of the machine, before anything is started.
+func warnIfBusy() error {
+	const look = 250 * time.Millisecond
+	machine, err := procfs.NewDefaultFS()
+	if err != nil {
+		return err
+	}
+	before, beforeErr := machine.Stat()
+	time.Sleep(look)
+	after, err := machine.Stat()
+	if err := errors.Join(beforeErr, err); err != nil {
+		return err
+	}
+	spent := func(s procfs.Stat) float64 { return s.CPUTotal.User + s.CPUTotal.Nice + s.CPUTotal.System }
+	if used := (spent(after) - spent(before)) / look.Seconds(); used > 0.5 {
+		fmt.Printf("Warning: other processes are using %.1f cores, which will distort the figures.\n", used)
+	}
+	return nil
 }
 
 // A process is a child that ends with the part that started it.
@@ -112,12 +133,12 @@ func (p *process) explain(err error) error {
 	return fmt.Errorf("%w\nits log ends:\n%s", err, strings.TrimSpace(string(text[max(len(text)-logTail, 0):])))
 }
 
-// cpu reads the process's CPU clock: the nanoseconds that all its threads have
+// cpuOf reads a process's CPU clock: the nanoseconds that all its threads have
 // run, in the kernel too.
-func (p *process) cpu() (time.Duration, error) {
+func cpuOf(pid int) (time.Duration, error) {
 	const schedulerClock = 2 // as clock_getcpuclockid(3) makes the id
 	var spent unix.Timespec
-	if err := unix.ClockGettime(int32(^p.PID()<<3|schedulerClock), &spent); err != nil {
+	if err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &spent); err != nil {
 		return 0, fmt.Errorf("read the CPU clock: %w", err)
 	}
 	return time.Duration(spent.Nano()), nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -22,8 +23,9 @@ func closed(conns, depth int) load {
 // A turn is one load on one server.
 type turn struct {
 	driver.Result
-	cpu      time.Duration
-	grownRSS float64 // since the server was empty
+	cpu       time.Duration
+	driverCPU time.Duration
+	grownRSS  float64 // since the server was empty
 }
 
 func (t turn) cpuMicros() float64 { return t.cpu.Seconds() * 1e6 / float64(t.Served) }
@@ -33,21 +35,23 @@ func (b *bench) take(s *server, load load, length time.Duration) (t turn, err er
 		t.Result, err = load(s.fleet, length)
 		return err
 	}
-	before, beforeErr := s.cpu()
+	before, beforeErr := cpuOf(s.PID())
+	ownBefore, ownBeforeErr := cpuOf(os.Getpid())
 	if s.pinned {
 		err = b.cores.asDriver(drive)
 	} else {
 		err = drive()
 	}
-	after, afterErr := s.cpu()
+	after, afterErr := cpuOf(s.PID())
+	ownAfter, ownAfterErr := cpuOf(os.Getpid())
 	rss, rssErr := s.rss()
 	if err == nil && t.Served == 0 {
 		err = fmt.Errorf("no request was served, and %d got BUSY", t.Busy)
 	}
-	if err := errors.Join(err, beforeErr, afterErr, rssErr); err != nil {
+	if err := errors.Join(err, beforeErr, afterErr, ownBeforeErr, ownAfterErr, rssErr); err != nil {
 		return t, s.explain(fmt.Errorf("%s: %w", s.name, err))
 	}
-	t.cpu, t.grownRSS = after-before, rss-s.emptyRSS
+	t.cpu, t.driverCPU, t.grownRSS = after-before, ownAfter-ownBefore, rss-s.emptyRSS
 	return t, nil
 }
 
@@ -107,6 +111,7 @@ func (m match) total(name string) (sum turn) {
 		sum.Skipped += t.Skipped
 		sum.Elapsed += t.Elapsed
 		sum.cpu += t.cpu
+		sum.driverCPU += t.driverCPU
 	}
 	return sum
 }
