@@ -47,7 +47,7 @@ func TestWatchdog(t *testing.T) {
 	want(t, "stalls after a pause", server.Metric("lamina_user_stalls_total"), 0)
 
 	release, answered = blockLoop(t, ann)
-	bob.Send(&pb.CLGS_PING_REQ{})
+	ann.Send(&pb.CLGS_PING_REQ{})
 	ct.Eventually(t, "the stall is logged", func() bool { return strings.Contains(server.Log(), report) })
 	_, line, _ := strings.Cut(server.Log(), `"limit":"2s"`)
 	contains(t, "the report", line, `"turn":"CLGS_BLOCK_REQ"`, `"name":"Ann"`, "(*vitals).block", "blocking_test.go")

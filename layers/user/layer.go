@@ -84,6 +84,7 @@ type Layer struct {
 	flags       map[string]any
 	stats       Stats
 	beforeStop  func(*Turn) error
+	readyToStop int  // shards, as the first counts them
 	stopping    bool // players are being made to leave
 }
 

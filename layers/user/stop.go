@@ -14,22 +14,31 @@ import (
 // and only then does StopTimeout start.
 func (l *Layer) BeforeStop(fn func(*Turn) error) { l.beforeStop = fn }
 
-// Stop runs the turn given to BeforeStop. Then it refuses further logins, and has
-// every player leave.
+// Stop runs the turn given to BeforeStop. Once every shard's has ended, they refuse
+// further logins, and have every player leave.
 func (l *Layer) Stop() {
 	l.stats.Stopping = true
 	l.spawn("stop", func(t *Turn) error {
-		defer func() {
-			l.stopping = true
-			for p := range l.roll.all {
-				l.leave(p, closeStopping)
-			}
-		}()
+		defer l.Hand(l.First(), l.First().shardIsReady)
 		if l.beforeStop == nil {
 			return nil
 		}
 		return l.beforeStop(t)
 	})
+}
+
+func (l *Layer) shardIsReady() {
+	if l.readyToStop++; l.readyToStop < len(l.shards) {
+		return
+	}
+	for _, shard := range l.shards {
+		l.Hand(shard, func() {
+			shard.stopping = true
+			for p := range shard.roll.all {
+				shard.leave(p, closeStopping)
+			}
+		})
+	}
 }
 
 // Stopped reports whether a Stop has saved every player, and left no member waiting.
