@@ -39,7 +39,7 @@ type command struct {
 	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile, storm, world, crowd and scale."`
 	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the table."`
 	ScaleSizes    []size        `default:"5000x1,15000x1,50000x4" placeholder:"ROBOTSxSERVERS" help:"The runs of the part scale. The others are compared with the first."`
-	ScaleRate     int           `default:"2000" help:"The requests a second that each server gets in them."`
+	ScaleRate     int           `default:"1000" help:"The requests a second that each server gets in them."`
 }
 
 func main() {

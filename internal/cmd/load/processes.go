@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -41,8 +43,11 @@ func (c *command) playInProcesses(ctx context.Context, cluster *stage, robots in
 				args = append(args, "--admin", server.Admin)
 			}
 		}
+		cmd := exec.Command(c.Lamina, args...)
+		// Each takes its share of the cores: spare threads only look for work.
+		cmd.Env = append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(max(runtime.GOMAXPROCS(0)/n, 1)))
 		running.Go(func() {
-			if reports[i], failures[i] = runRobots(ctx, exec.Command(c.Lamina, args...)); failures[i] != nil {
+			if reports[i], failures[i] = runRobots(ctx, cmd); failures[i] != nil {
 				failures[i] = fmt.Errorf("process %d: %w", i+1, failures[i])
 			}
 		})

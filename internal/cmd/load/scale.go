@@ -105,9 +105,13 @@ func (c *command) measure(ctx context.Context, s size) (spent *cost, err error) 
 	duration := max(c.Duration.Round(period), period)
 	fmt.Printf("## %d robots at a pace of %.4g for %v; servers: %d\n\n", s.robots, pace, duration.Round(time.Millisecond), s.servers)
 
-	// A server with no room to spare would send robots elsewhere.
-	capacity := s.robots/s.servers*21/20 + 100
-	err = withCluster(ctx, c.Lamina, s.servers, []string{"--set", "server.capacity=" + strconv.Itoa(capacity)}, func(cluster *stage) error {
+	flags := []string{
+		// A server with no room to spare would send robots elsewhere.
+		"--set", "server.capacity=" + strconv.Itoa(s.robots/s.servers*21/20+100),
+		// A client sends a heartbeat after a sixth of this in silence, and those would add to the rate.
+		"--set", "limits.idle_timeout=" + max(4*period, 45*time.Second).String(),
+	}
+	err = withCluster(ctx, c.Lamina, s.servers, flags, func(cluster *stage) error {
 		empty, err := cluster.serversRSS(ctx)
 		if err != nil {
 			return err
