@@ -15,12 +15,12 @@ import (
 // HeaderSize is the number of bytes before a frame's body.
 const HeaderSize = 12
 
-// A Header is the start of a frame.
+// A Header is the start of a frame, but for its flags. With a fifth field, the
+// compiler would no longer keep it in registers.
 type Header struct {
 	Length uint32
 	ID     uint16
 	Route  Route
-	Flags  uint8
 	Seq    uint32
 }
 
@@ -34,7 +34,6 @@ func ParseHeader(b []byte) (Header, bool) {
 		Length: binary.BigEndian.Uint32(b),
 		ID:     binary.BigEndian.Uint16(b[4:]),
 		Route:  Route(b[6]),
-		Flags:  b[7],
 		Seq:    binary.BigEndian.Uint32(b[8:]),
 	}, true
 }
@@ -66,6 +65,9 @@ func AppendFrame(dst []byte, p Packet, seq uint32) []byte {
 	}
 	return dst
 }
+
+// Flags returns the flags of the frame that b starts with.
+func Flags(b []byte) uint8 { return b[7] }
 
 // SetSeq changes the seq of the frame that b starts with.
 func SetSeq(b []byte, seq uint32) { binary.BigEndian.PutUint32(b[8:], seq) }

@@ -86,6 +86,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(ctx, edge.StopAccepting)()
+	go paceCollections(ctx)
 
 	layer := m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))
 	if err := registerFeatures(m, layer, game, s); err != nil {

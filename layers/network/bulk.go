@@ -1,12 +1,17 @@
 package network
 
-import "time"
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
 
 // A write costs some microseconds, so a message to thousands would hold up every
 // request for tens of milliseconds, and then flood the machine with wake-ups. It
-// goes out in steps, with a pause after each.
+// goes out in steps. While clients are sending, a pause follows each.
 const (
 	bulkPause = time.Millisecond
+	quietTime = 5 * time.Millisecond // after the last read, in which there are still pauses
 	// A step serves bulkStep connections, or as many as reach all in bulkSteps.
 	bulkStep  = 32
 	bulkSteps = 150
@@ -17,8 +22,9 @@ const (
 // the load rises.
 type bulk struct {
 	line   []*conn
-	nextAt time.Time   // of the next step
-	alarm  *time.Timer // wakes the loop for it
+	readAt time.Duration // by queue.Clock: when a client last sent anything
+	nextAt time.Time     // of the next step
+	alarm  *time.Timer   // wakes the loop for it
 }
 
 // held is the bulk frames of one connection.
@@ -66,6 +72,10 @@ func (l *loop) releaseSome() {
 		}
 	}
 	if len(l.bulk.line) == 0 {
+		return
+	}
+	if queue.Clock()-l.bulk.readAt > quietTime {
+		l.wake()
 		return
 	}
 	l.bulk.nextAt = time.Now().Add(bulkPause)

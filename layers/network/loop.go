@@ -188,6 +188,7 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	l.metrics.bytesIn.Add(float64(len(data)))
 	l.followLimits()
 	l.meter.readAt = queue.Clock()
+	l.bulk.readAt = l.meter.readAt
 	l.take(c, data)
 	l.meter.endRead()
 	if l.unanswered += len(data); l.unanswered > maxUnanswered {

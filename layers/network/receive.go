@@ -51,7 +51,7 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 	admitted, rest = data[:0], data
 	for len(rest) >= packets.HeaderSize {
 		h, body, next, whole := packets.CutFrame(rest)
-		if fault = l.checkHeader(c, h); fault != nil || !whole {
+		if fault = l.checkHeader(c, h, packets.Flags(rest)); fault != nil || !whole {
 			break
 		}
 		frame := rest[:len(rest)-len(next)]
@@ -79,14 +79,14 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 }
 
 // checkHeader judges a frame before its body is waited for.
-func (l *loop) checkHeader(c *conn, h packets.Header) *packets.Error {
+func (l *loop) checkHeader(c *conn, h packets.Header, flags uint8) *packets.Error {
 	switch {
 	case int64(h.Length) > int64(l.Limits.FrameBytes):
 		return packets.Errorf(packets.FrameTooLarge, "a body of %d bytes is over the limit of %d", h.Length, l.Limits.FrameBytes)
 	case h.Route != packets.CLGS && h.Route != packets.CLCL:
 		return packets.Errorf(packets.BadRequest, "a client cannot send on route %#02x", uint8(h.Route))
-	case h.Flags != 0:
-		return packets.Errorf(packets.BadRequest, "flags must be 0, not %#02x", h.Flags)
+	case flags != 0:
+		return packets.Errorf(packets.BadRequest, "flags must be 0, not %#02x", flags)
 	case c.state == greeting && (h.ID != helloID || h.Route != packets.CLGS):
 		return l.refuse(c, h, packets.Errorf(packets.BadRequest, "the first frame must be CLGS_HELLO_REQ"))
 	case c.state == open && h.ID == helloID:

@@ -34,7 +34,7 @@ func feed(t *testing.T, stream []byte, size int) (delivered, answered []byte) {
 	for _, a := range e.arrivals[0].Take() {
 		for rest := a.Frames; len(rest) > 0; {
 			h, _, next, whole := packets.CutFrame(rest)
-			if !whole || h.Route>>4 != 1 || h.Flags != 0 || h.ID == helloID || h.Length > fuzzFrameBytes {
+			if !whole || h.Route>>4 != 1 || packets.Flags(rest) != 0 || h.ID == helloID || h.Length > fuzzFrameBytes {
 				t.Fatalf("delivered %x", rest)
 			}
 			rest = next

@@ -240,9 +240,12 @@ func (l *Layer) mail(to string, e *clusterpb.Envelope) {
 // any. They take the same path as others, so local and remote players behave alike.
 func (l *Layer) readOwnLetters() bool {
 	letters := l.cluster.own
+	if len(letters) == 0 {
+		return false
+	}
 	l.cluster.own = nil
 	for _, e := range letters {
 		l.open(e)
 	}
-	return len(letters) > 0
+	return true
 }

@@ -38,15 +38,28 @@ func (l *Layer) arrived(a *queue.Arrival) {
 		l.runReady()
 		return
 	}
-	for frames := a.Frames; !c.closed; {
-		h, body, rest, ok := packets.CutFrame(frames)
-		if !ok {
-			return
-		}
-		frames = rest
-		l.received(c, h, body, a)
-		l.runReady()
+	l.reading = reading{c, a, a.Frames}
+	l.runReady()
+}
+
+// reading is what is left of the read in hand.
+type reading struct {
+	conn    *connection
+	arrival *queue.Arrival
+	frames  []byte
+}
+
+// nextFrame takes one frame of the read in hand, and reports false if there is none.
+func (l *Layer) nextFrame() bool {
+	r := &l.reading
+	h, body, _, ok := packets.CutFrame(r.frames)
+	if !ok || r.conn.closed {
+		r.frames = nil
+		return false
 	}
+	r.frames = r.frames[packets.HeaderSize+len(body):]
+	l.received(r.conn, h, body, r.arrival)
+	return true
 }
 
 // received decodes one frame from a client.

@@ -108,7 +108,7 @@ func (l *Layer) openBroadcast(e *clusterpb.Envelope) *packets.Error {
 
 // listen starts the turn of a handler registered with Listen.
 func (l *Layer) listen(j job) *packets.Error {
-	if l.parked() >= l.cfg.Capacity+maxServing {
+	if l.parked >= l.cfg.Capacity+maxServing {
 		l.stats.Shed++
 		return errClusterBusy
 	}

@@ -79,6 +79,7 @@ type Layer struct {
 	cluster   cluster
 
 	connections map[queue.ConnID]*connection
+	reading     reading
 	roll        roll
 	seats       seats
 	flags       map[string]any

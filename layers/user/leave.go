@@ -22,6 +22,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	}
 	loaded := p.phase == playing
 	p.phase, p.why = leaving, why
+	l.roll.changes++
 	l.stopLingering(p)
 	l.stopTimers(p, nil)
 	for _, j := range p.mailbox.takeAll() {

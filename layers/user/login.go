@@ -143,6 +143,7 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, er
 	}
 	p.phase, g.joining = playing, p
 	l.stats.Logins++
+	l.roll.changes++
 	l.greet(p, from != nil)
 	if t.conn.closed {
 		l.startLingering(p)

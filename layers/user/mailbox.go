@@ -97,7 +97,7 @@ func (l *Layer) postFirst(m *mailbox, j job) {
 
 func (l *Layer) begin(m *mailbox, j job) {
 	m.busy, m.late = true, false
-	m.turn = Turn{layer: l, mailbox: m, player: m.turn.player, conn: m.turn.conn, job: j}
+	m.turn.layer, m.turn.mailbox, m.turn.job, m.turn.progress = l, m, j, progress{}
 	l.wake(&m.turn)
 }
 

@@ -71,6 +71,7 @@ type roll struct {
 	byName    map[string]*player
 	all       map[*player]struct{}    // also those that were fenced, and still have a turn to finish
 	lingering int                     // how many wait for a resume
+	changes   uint64                  // in who is playing
 	online    int                     // how many have a connection
 	traces    map[string]*queue.Trace // by name key, also of players who are not here
 	channels  map[string]map[int64]*player

@@ -15,7 +15,7 @@ const resendWindow = 1024
 const (
 	answerBytes    = 16 << 10
 	fewAnswerBytes = 768
-	answerTime     = time.Second
+	answerTime     = 500 * time.Millisecond
 )
 
 // requests is what a player remembers of its client's requests, so that a resent

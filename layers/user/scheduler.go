@@ -9,16 +9,18 @@ const maxIdleCoroutines = 256
 // made ready, and runs when the loop has control again.
 type scheduler struct {
 	ready   []*Turn
+	next    int // the first of them that has not been taken
 	current *Turn
 	instant Turn // reused by immediate handlers
 
+	parked int // turns that wait
 	idle   []*coroutine
 	active map[*coroutine]struct{} // all that exist, so that Close can end them
 	closed bool
 }
 
-// A coroutine runs one turn after another. Switching to it and back costs about
-// as much as an uncontended lock, and the Go scheduler has no part in it.
+// A coroutine runs one turn after another. It switches back to the loop only when
+// one is parked or no new one is ready, and the Go scheduler has no part in that.
 type coroutine struct {
 	turn   *Turn // nil once the turn has returned
 	wait   wait  // of the turn, while it is parked
@@ -27,7 +29,8 @@ type coroutine struct {
 	stop   func()
 }
 
-func (s *scheduler) coroutine() *coroutine {
+func (l *Layer) coroutine() *coroutine {
+	s := &l.scheduler
 	if n := len(s.idle); n > 0 {
 		co := s.idle[n-1]
 		s.idle = s.idle[:n-1]
@@ -37,8 +40,7 @@ func (s *scheduler) coroutine() *coroutine {
 	co.resume, co.stop = iter.Pull(func(yield func(struct{}) bool) {
 		co.yield = yield
 		for more := true; more; more = yield(struct{}{}) {
-			co.turn.run()
-			co.turn = nil
+			l.runTurns(co)
 		}
 	})
 	if s.active == nil {
@@ -56,9 +58,6 @@ func (s *scheduler) release(co *coroutine) {
 	delete(s.active, co)
 	co.stop()
 }
-
-// parked returns the number of turns that have started and not returned.
-func (s *scheduler) parked() int { return len(s.active) - len(s.idle) }
 
 // wake makes a new or parked turn ready.
 func (s *scheduler) wake(t *Turn) { s.ready = append(s.ready, t) }
@@ -78,7 +77,9 @@ func (t *Turn) park(what, which string) {
 	if t.co.wait = (wait{what, which, t.layer.watch.mark}); t.player.traced() {
 		t.player.noteJob("parked", &t.job, t.co.wait.String())
 	}
-	if !t.co.yield(struct{}{}) {
+	t.layer.parked++
+	resumed := t.co.yield(struct{}{})
+	if t.layer.parked--; !resumed {
 		panic("user: the layer has closed") // unwinds the handler
 	}
 	t.takeLoop("woken")
@@ -89,36 +90,55 @@ func (l *Layer) spawn(name string, fn func(*Turn) error) {
 	l.wake(&Turn{layer: l, job: job{handler: chore(name, nil, fn), seq: noSeq}})
 }
 
-// runReady runs turns until each has returned or is parked.
+// runReady runs turns, and what else is at hand, until each has returned or is parked.
 func (l *Layer) runReady() {
-	for {
-		for i := 0; i < len(l.ready); i++ {
-			t := l.ready[i]
-			l.ready[i] = nil
-			l.resume(t)
+	for t := l.upNext(); t != nil; t = l.upNext() {
+		l.take()
+		if t.co == nil {
+			t.co = l.coroutine()
+			t.co.turn = t
 		}
-		l.ready = l.ready[:0]
-		if !l.readOwnLetters() {
-			return
+		co := t.co
+		l.current = t
+		co.resume()
+		if l.current = nil; co.turn == nil {
+			l.release(co)
 		}
 	}
 }
 
-func (l *Layer) resume(t *Turn) {
-	if t.co == nil {
-		t.co = l.coroutine()
-		t.co.turn = t
+// upNext returns the turn that is to run next, or nil. While none is ready, it
+// opens our letters to ourselves, and then the frames in hand.
+func (l *Layer) upNext() *Turn {
+	for l.next == len(l.ready) {
+		l.ready, l.next = l.ready[:0], 0
+		if !l.readOwnLetters() && !l.nextFrame() {
+			return nil
+		}
 	}
-	l.current = t
-	t.co.resume()
-	l.current = nil
-	if t.co.turn != nil {
-		return // parked
-	}
-	l.release(t.co)
-	t.co = nil
-	if t.mailbox != nil {
-		l.turnEnded(t.mailbox)
+	return l.ready[l.next]
+}
+
+func (s *scheduler) take() {
+	s.ready[s.next] = nil
+	s.next++
+}
+
+// runTurns runs co's turn, and then those that are up next and have not started.
+func (l *Layer) runTurns(co *coroutine) {
+	for t := co.turn; ; {
+		t.run()
+		if co.turn, t.co, l.current = nil, nil, nil; l.closed {
+			return
+		}
+		if t.mailbox != nil {
+			l.turnEnded(t.mailbox)
+		}
+		if t = l.upNext(); t == nil || t.co != nil {
+			return
+		}
+		l.take()
+		co.turn, t.co, l.current = t, co, t
 	}
 }
 

@@ -133,7 +133,7 @@ func TestAnswersAreKeptUntilTheClientHasHadTimeToHearThem(t *testing.T) {
 		t.Error("the first answer of a burst was lost while the client was silent")
 	}
 	for range 200 {
-		clock += 500 * time.Millisecond
+		clock += 300 * time.Millisecond
 		c.sayAt(clock, "")
 		c.take()
 	}

@@ -2,6 +2,7 @@ package user
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -50,9 +51,7 @@ func (l *Layer) Stats() Stats {
 	s := l.stats
 	s.Online, s.Lingering = l.roll.online, l.roll.lingering
 	s.Guests = len(l.connections) - l.roll.online
-	if s.Parked = l.parked(); l.current != nil {
-		s.Parked--
-	}
+	s.Parked = l.parked
 	for _, p := range l.cluster.peers {
 		if p.alive() && !p.Center {
 			s.Servers++
@@ -83,15 +82,19 @@ func (p *player) stay() Stay {
 }
 
 // Players returns the players that are here and not leaving, in no order.
-func (l *Layer) Players() []Stay {
-	stays := make([]Stay, 0, len(l.roll.byID))
+func (l *Layer) Players() []Stay { return slices.Collect(l.Stays) }
+
+// Stays yields what [Layer.Players] returns. The turn must not wait meanwhile.
+func (l *Layer) Stays(yield func(Stay) bool) {
 	for _, p := range l.roll.byID {
-		if p.phase == playing {
-			stays = append(stays, p.stay())
+		if p.phase == playing && !yield(p.stay()) {
+			return
 		}
 	}
-	return stays
 }
+
+// Changes counts the times that a player has joined or left [Layer.Players].
+func (l *Layer) Changes() uint64 { return l.roll.changes }
 
 // Stay returns one of [Layer.Players].
 func (l *Layer) Stay(id int64) (_ Stay, here bool) {

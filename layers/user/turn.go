@@ -27,7 +27,11 @@ type Turn struct {
 	asker   *clusterpb.Envelope // the REQUEST that a member's turn serves
 	job     job
 	co      *coroutine // nil if the turn cannot wait
+	progress
+}
 
+// progress is what a turn has done so far.
+type progress struct {
 	writes, messages int64      // made so far; they number the next one
 	touched          featureSet // whose state the turn has seen
 	replayed         bool       // a write gave the result of an earlier run
@@ -94,7 +98,7 @@ func (t *Turn) run() {
 	l := t.layer
 	t.takeLoop("started")
 	ack, err := t.call()
-	if l.closed || errors.Is(err, errPassed) {
+	if l.closed || err != nil && errors.Is(err, errPassed) {
 		return
 	}
 	var refusal *packets.Error

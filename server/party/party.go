@@ -109,7 +109,7 @@ func (m *member) push(t *user.Turn) {
 // catchUp finds the rosters that have changed without our hearing of it.
 func (p *parties) catchUp(t *user.Turn) error {
 	var ids []int64
-	for _, stay := range p.layer.Players() {
+	for stay := range p.layer.Stays {
 		ids = append(ids, stay.Player)
 	}
 	return rosters.Each(t, ids, func(r procs.Roster) error {

@@ -2,7 +2,6 @@ package accounts
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
@@ -60,12 +59,13 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
-	for group := range slices.Chunk(a.layer.Players(), playersPerCall) {
-		ids, epochs := make([]int64, len(group)), make([]int64, len(group))
-		for i, p := range group {
-			ids[i], epochs[i] = p.Player, p.Epoch
-		}
-		if err := fn(ids, epochs); err != nil {
+	ids, epochs := make([]int64, 0, len(a.stays)), make([]int64, 0, len(a.stays))
+	for stay := range a.layer.Stays {
+		ids, epochs = append(ids, stay.Player), append(epochs, stay.Epoch)
+	}
+	for from := 0; from < len(ids); from += playersPerCall {
+		to := min(from+playersPerCall, len(ids))
+		if err := fn(ids[from:to], epochs[from:to]); err != nil {
 			return err
 		}
 	}

@@ -15,25 +15,36 @@ const reportPause = time.Second
 // Register starts the reports. waiting counts the logins in the queue.
 func Register(l *user.Layer, waiting func() int) {
 	var known map[int64]struct{} // what the center has acknowledged; nil if unsure
+	var changes uint64
 	l.Registry().Every(reportPause, func(t *user.Turn) error {
 		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.Shard(), Fresh: known == nil, Waiting: uint32(waiting())}
-		stays := l.Players()
-		here := make(map[int64]struct{}, len(stays))
-		for _, stay := range stays {
-			here[stay.Player] = struct{}{}
-			if _, told := known[stay.Player]; !told {
-				report.Came = append(report.Came, stay.Player)
-			}
+		if report.Fresh {
+			known = map[int64]struct{}{}
 		}
-		for id := range known {
-			if _, still := here[id]; !still {
-				report.Gone = append(report.Gone, id)
-			}
+		if report.Fresh || l.Changes() != changes {
+			changes = l.Changes()
+			report.Came, report.Gone = update(known, l)
 		}
 		_, err := user.Ask(t, user.Center(), report)
-		if known = here; err != nil {
+		if err != nil {
 			known = nil
 		}
 		return err
 	})
+}
+
+// update makes known the shard's players.
+func update(known map[int64]struct{}, l *user.Layer) (came, gone []int64) {
+	for id := range known {
+		if _, still := l.Stay(id); !still {
+			gone = append(gone, id)
+			delete(known, id)
+		}
+	}
+	for stay := range l.Stays {
+		if _, told := known[stay.Player]; !told {
+			came, known[stay.Player] = append(came, stay.Player), struct{}{}
+		}
+	}
+	return came, gone
 }
