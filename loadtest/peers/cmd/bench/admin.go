@@ -83,6 +83,10 @@ func (b *bench) profile(row string, s *server, load load) error {
 		}
 		return os.WriteFile(filepath.Join(b.Profiles, row+"."+kind+".pprof"), profile, 0o644)
 	}
+	// With this as pprof's -diff_base, the heap profile shows the load without the logins.
+	if err := save("heap-before", "heap?gc=1"); err != nil {
+		return err
+	}
 	var saving errgroup.Group
 	var saved atomic.Bool
 	saving.Go(func() error {

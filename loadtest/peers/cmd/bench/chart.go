@@ -38,7 +38,7 @@ func (p *report) writeChart(path string) error {
 		`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img" font-family="sans-serif" font-size="13" fill="#1f2328">
 <title>Server CPU and memory of Lamina and its peers</title>
 <rect width="100%%" height="100%%" rx="6" fill="#fff"/>
-%[3]s<text x="%[4]d" y="%[5]d" font-size="12" fill="#59636e">Less is better. A bar is the median turn, and its line runs from the least to the most.</text>
+%[3]s<text x="%[4]d" y="%[5]d" font-size="12" fill="#59636e">Less is better. Bars are medians, lines run from the least to the most, and ratios are medians of paired laps.</text>
 </svg>
 `, chartWidth, y+lineHeight, body.String(), margin, y+4), 0o644)
 }

@@ -53,7 +53,7 @@ func (b *bench) commits(ctx context.Context) error {
 		return err
 	}
 	r := newRow("hp_updates_per_second", fmt.Sprintf("Committed HP updates of %d players", hpPlayers), "updates/s", pgbench)
-	figures := m.figures(turn.PerSecond)
+	figures := m.figures(lap.PerSecond)
 	figures[pgbench] = bare
 	r.add(figures)
 	r.Details["lamina CPU µs per update"] = m.total(lamina).cpuMicros()

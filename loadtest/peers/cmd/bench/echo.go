@@ -37,7 +37,7 @@ func (b *bench) single(ctx context.Context) error {
 	}
 	r := newRow(memoryKey, fmt.Sprintf("Memory per player, %d under load", b.Players), "bytes of RSS", "")
 	for _, m := range matches {
-		r.add(m.figures(func(t turn) float64 { return t.grownRSS / float64(b.Players) }))
+		r.add(m.figures(func(t lap) float64 { return t.grownRSS / float64(b.Players) }))
 	}
 	b.judge(r, r.Values[lamina].Median <= 6000, "at most 6 KB")
 	return nil
@@ -89,10 +89,10 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 	words := fmt.Sprintf("%d connections, %d in flight", shape.conns, shape.depth)
 	r := newRow(shape.key, "Server CPU per request, "+words, "µs", gnet)
 	for _, m := range matches {
-		r.add(m.figures(turn.cpuMicros))
+		r.add(m.figures(lap.cpuMicros))
 	}
-	// A median can leave out garbage collections that come in only some of the turns.
-	r.Details["lamina against gnet, all turns summed"] = m.total(lamina).cpuMicros() / m.total(gnet).cpuMicros()
+	// A median can leave out garbage collections that come in only some of the laps.
+	r.Details["lamina against gnet, all laps summed"] = m.total(lamina).cpuMicros() / m.total(gnet).cpuMicros()
 	for name := range m {
 		total := m.total(name)
 		r.Details[name+" requests/s"] = total.PerSecond()
@@ -109,7 +109,7 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 }
 
 func (b *bench) allocationsPerRequest(s *server, load load, length time.Duration) (float64, error) {
-	var t turn
+	var t lap
 	count, err := s.admin.allocations(func() (err error) {
 		t, err = b.take(s, load, length)
 		return err

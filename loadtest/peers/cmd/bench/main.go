@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command bench is `make bench`: it runs Lamina and its peers in turns under one
+// Command bench is `make bench`: it runs Lamina and its peers alternately under one
 // driver, and prints each figure beside its target. The main goroutine drives.
 // A missed target is a result; only a failed measurement exits 1.
 package main
@@ -26,8 +26,8 @@ type flags struct {
 	Rows     []string      `enum:"cpu,allocations,memory,pipelined,latency,hp,broadcast,shards,overload-cpu,overload-hp" help:"What to measure, of ${enum}; all by default. The first three share one run."`
 	Peers    []string      `default:"net,pitaya" enum:"net,pitaya,none" help:"Who runs beside Lamina and bare gnet, of ${enum}."`
 	Quick    bool          `help:"Short runs, and by default only the rows cpu and pipelined."`
-	Rounds   int           `help:"How many turns each server gets: 7, or 3 if quick."`
-	Window   time.Duration `help:"How long a turn is: 1.5s, or 800ms if quick. Rows that settle fast take half."`
+	Rounds   int           `help:"How many laps each server gets: 7, or 3 if quick."`
+	Window   time.Duration `help:"How long a lap is: 1.5s, or 800ms if quick. Rows that settle fast take half."`
 	Players  int           `default:"5000" help:"The connections of the rows that have many."`
 	Set      []string      `sep:"none" placeholder:"KEY=VALUE" help:"A further setting for Lamina's server."`
 	JSON     string        `type:"path" placeholder:"FILE" help:"Write all rows here."`
@@ -89,7 +89,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.database.Stop()) }()
-	fmt.Printf("Medians of %d turns, with the least and the most. Ratios are of turns that ran side by side.\n", b.Rounds)
+	fmt.Printf("Medians of %d laps, with the least and the most. Ratios are of laps that ran side by side.\n", b.Rounds)
 
 	parts := []struct {
 		rows []string

@@ -21,6 +21,7 @@ const (
 	calmAfter  = 4 * time.Second
 
 	overloadPlayers = 1000
+	capacityRounds  = 3
 
 	// settled is how long latency must be normal to count as recovered.
 	settled      = 500 * time.Millisecond
@@ -34,7 +35,7 @@ func (b *bench) overloadCPU(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.overload("cpu", "a CPU-heavy handler", s, closed(heavyPlayers, 1))
+	return b.overload(ctx, "cpu", "a CPU-heavy handler", s, closed(heavyPlayers, 1))
 }
 
 func (b *bench) overloadHP(ctx context.Context) error {
@@ -42,30 +43,28 @@ func (b *bench) overloadHP(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.overload("hp", "HP updates", s, closed(overloadPlayers, 1))
+	return b.overload(ctx, "hp", "HP updates", s, closed(overloadPlayers, 1))
 }
 
-// overload takes the rate that the server reaches under full as its capacity.
-func (b *bench) overload(name, words string, s *server, full load) error {
-	if _, err := b.take(s, full, b.Window/2); err != nil {
-		return err
-	}
-	t, err := b.take(s, full, b.Window)
+// overload takes the best rate that the server reaches under full as its capacity,
+// as a lap that was disturbed would make the surge too mild.
+func (b *bench) overload(ctx context.Context, name, words string, s *server, full load) error {
+	m, err := b.play(ctx, capacityRounds, full, b.Window/2, s)
 	if err != nil {
 		return err
 	}
-	capacity := t.PerSecond()
+	capacity := slices.Max(m.figures(lap.PerSecond)[s.name])
 	offer := func(phases ...driver.Phase) load {
 		return func(f *driver.Fleet, _ time.Duration) (driver.Result, error) { return f.Open(s.pinned, phases...) }
 	}
 
-	var megabytes []float64
+	var megabytes, cores []float64
 	var sampling errgroup.Group
 	sampling.Go(func() (err error) {
-		megabytes, err = sampleRSS(s, calmBefore+surge+calmAfter)
+		megabytes, cores, err = sample(s, calmBefore+surge+calmAfter)
 		return err
 	})
-	t, err = b.take(s, offer(
+	t, err := b.take(s, offer(
 		driver.Phase{PerSecond: capacity / 2, Duration: calmBefore},
 		driver.Phase{PerSecond: capacity * 2, Duration: surge},
 		driver.Phase{PerSecond: capacity / 2, Duration: calmAfter},
@@ -94,7 +93,7 @@ func (b *bench) overload(name, words string, s *server, full load) error {
 	if t.Skipped > 0 {
 		r.Details["not sent, as too many were in flight"] = float64(t.Skipped)
 	}
-	r.Series = map[string][]float64{"RSS MB after each second": megabytes}
+	r.Series = map[string][]float64{"RSS MB after each second": megabytes, "cores used in each second": cores}
 	for from := time.Duration(0); from < drop+calmAfter; from += time.Second {
 		second := t.Slices.Between(from, from+time.Second)
 		for name, figure := range map[string]float64{"goodput": second.Goodput(), "BUSY share": second.BusyShare(), "p99 ms": second.Millis(99)} {
@@ -106,19 +105,26 @@ func (b *bench) overload(name, words string, s *server, full load) error {
 	return b.profile("overload-"+name, s, offer(driver.Phase{PerSecond: capacity * 2, Duration: profileSeconds * time.Second}))
 }
 
-// sampleRSS returns the server's megabytes at the end of each second.
-func sampleRSS(s *server, length time.Duration) (megabytes []float64, err error) {
+// sample returns the server's RSS at the end of each second, and the CPU that it
+// used in it, which shows whether something else took its core.
+func sample(s *server, length time.Duration) (megabytes, cores []float64, err error) {
+	before, err := cpuOf(s.PID())
+	if err != nil {
+		return nil, nil, err
+	}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for range length / time.Second {
 		<-ticker.C
-		rss, err := s.rss()
-		if err != nil {
-			return nil, err
+		rss, rssErr := s.rss()
+		cpu, err := cpuOf(s.PID())
+		if err := errors.Join(rssErr, err); err != nil {
+			return nil, nil, err
 		}
-		megabytes = append(megabytes, rss/1e6)
+		megabytes, cores = append(megabytes, rss/1e6), append(cores, (cpu-before).Seconds())
+		before = cpu
 	}
-	return megabytes, nil
+	return megabytes, cores, nil
 }
 
 // recoveryOf finds the first stretch without BUSY whose p99 is at most twice the

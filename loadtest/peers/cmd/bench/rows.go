@@ -32,8 +32,8 @@ func (b *bench) latency(ctx context.Context) error {
 		return err
 	}
 	r := newRow("p99_ms", fmt.Sprintf("p99 at %d requests/s on %d connections", offeredRate, b.Players), "ms", gnet)
-	r.add(m.figures(func(t turn) float64 { return t.Slices.Millis(99) }))
-	for name, p50 := range m.figures(func(t turn) float64 { return t.Slices.Millis(50) }) {
+	r.add(m.figures(func(t lap) float64 { return t.Slices.Millis(99) }))
+	for name, p50 := range m.figures(func(t lap) float64 { return t.Slices.Millis(50) }) {
 		r.Details[name+" p50"] = spreadOf(p50...).Median
 		r.Details[name+" served/s"] = m.total(name).PerSecond()
 		r.Details[name+" CPU µs per request"] = m.total(name).cpuMicros()
@@ -60,7 +60,7 @@ func (b *bench) broadcast(ctx context.Context) error {
 		return err
 	}
 	r := newRow("cpu_ms_per_broadcast", fmt.Sprintf("Server CPU for one message to %d players", b.Players), "ms", gnet)
-	r.add(m.figures(func(t turn) float64 { return t.cpuMicros() / 1000 }))
+	r.add(m.figures(func(t lap) float64 { return t.cpuMicros() / 1000 }))
 	r.Details["lamina allocations per message"] = allocations
 	for name := range m {
 		r.Details[name+" ms until all have it"] = 1000 / m.total(name).PerSecond()
@@ -87,7 +87,7 @@ func (b *bench) shards(ctx context.Context) error {
 		return err
 	}
 	r := newRow("heavy_requests_per_second", "A CPU-heavy handler", "requests/s", one.name)
-	r.add(m.figures(turn.PerSecond))
+	r.add(m.figures(lap.PerSecond))
 	for name := range m {
 		r.Details["cores used by "+name] = m.total(name).cpu.Seconds() / m.total(name).Elapsed.Seconds()
 	}

@@ -20,17 +20,17 @@ func closed(conns, depth int) load {
 	return func(f *driver.Fleet, d time.Duration) (driver.Result, error) { return f.Closed(conns, depth, d) }
 }
 
-// A turn is one load on one server.
-type turn struct {
+// A lap is one load on one server.
+type lap struct {
 	driver.Result
 	cpu       time.Duration
 	driverCPU time.Duration
 	grownRSS  float64 // since the server was empty
 }
 
-func (t turn) cpuMicros() float64 { return t.cpu.Seconds() * 1e6 / float64(t.Served) }
+func (t lap) cpuMicros() float64 { return t.cpu.Seconds() * 1e6 / float64(t.Served) }
 
-func (b *bench) take(s *server, load load, length time.Duration) (t turn, err error) {
+func (b *bench) take(s *server, load load, length time.Duration) (t lap, err error) {
 	drive := func() (err error) {
 		t.Result, err = load(s.fleet, length)
 		return err
@@ -55,8 +55,8 @@ func (b *bench) take(s *server, load load, length time.Duration) (t turn, err er
 	return t, nil
 }
 
-// alternate calls each of count contenders once in every round. The order turns
-// round each time, so that a machine whose speed drifts favours nobody.
+// alternate calls each of count contenders once in every round. The order is
+// reversed each time, so that a machine whose speed drifts favours nobody.
 func alternate(ctx context.Context, rounds, count int, run func(i int) error) error {
 	for round := range rounds {
 		for i := range count {
@@ -74,10 +74,10 @@ func alternate(ctx context.Context, rounds, count int, run func(i int) error) er
 	return nil
 }
 
-// A match holds each server's turns under its name, in the order of the rounds.
-type match map[string][]turn
+// A match holds each server's laps under its name, in the order of the rounds.
+type match map[string][]lap
 
-// play warms the servers up, and then gives them their turns.
+// play warms the servers up, and then gives them their laps.
 func (b *bench) play(ctx context.Context, rounds int, load load, length time.Duration, servers ...*server) (match, error) {
 	for _, s := range servers {
 		if _, err := b.take(s, load, length/2); err != nil {
@@ -92,19 +92,19 @@ func (b *bench) play(ctx context.Context, rounds int, load load, length time.Dur
 	})
 }
 
-// figures reduces each turn to a number.
-func (m match) figures(of func(turn) float64) map[string][]float64 {
+// figures reduces each lap to a number.
+func (m match) figures(of func(lap) float64) map[string][]float64 {
 	all := map[string][]float64{}
-	for name, turns := range m {
-		for _, t := range turns {
+	for name, laps := range m {
+		for _, t := range laps {
 			all[name] = append(all[name], of(t))
 		}
 	}
 	return all
 }
 
-// total adds up a server's turns.
-func (m match) total(name string) (sum turn) {
+// total adds up a server's laps.
+func (m match) total(name string) (sum lap) {
 	for _, t := range m[name] {
 		sum.Served += t.Served
 		sum.Busy += t.Busy

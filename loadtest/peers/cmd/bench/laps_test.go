@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestARatioIsOfTurnsThatRanSideBySide(t *testing.T) {
+func TestARatioIsOfLapsThatRanSideBySide(t *testing.T) {
 	r := newRow("", "", "", gnet)
 	r.add(map[string][]float64{gnet: {10, 20, 40, 10}, lamina: {30, 20, 80, 40}})
 	r.add(map[string][]float64{gnet: {100}, pitaya: {500}})
@@ -21,7 +21,7 @@ func TestARatioIsOfTurnsThatRanSideBySide(t *testing.T) {
 	}
 }
 
-func TestTheOrderTurnsRoundEachRound(t *testing.T) {
+func TestTheOrderIsReversedEachRound(t *testing.T) {
 	var order []int
 	err := alternate(t.Context(), 3, 2, func(i int) error { order = append(order, i); return nil })
 	if want := []int{0, 1, 1, 0, 0, 1}; err != nil || !slices.Equal(order, want) {
