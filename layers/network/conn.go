@@ -103,6 +103,7 @@ func (l *loop) dismiss(c *conn, reason *packets.Error) {
 	if was > open {
 		return
 	}
+	l.calmUntil = 0
 	code := closedByClient
 	if reason != nil {
 		code = reason.Code

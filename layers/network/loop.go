@@ -1,7 +1,9 @@
 package network
 
 import (
+	"math"
 	"net"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -19,9 +21,10 @@ import (
 const (
 	// outputsPerLoop is how many steps the user layer may be ahead of a loop.
 	outputsPerLoop = 64
-	// maxUnanswered is how much a loop reads before it sends unasked. gnet reads
-	// every ready socket first, and the answers to all those would pile up unseen.
-	maxUnanswered = 1 << 20
+	// maxUnanswered is how many reads a loop makes before it gives way to the user layer, and
+	// sends unasked. gnet would read every ready socket first. The answers to all those would
+	// pile up, and each socket would have left the processor's cache before it is written to.
+	maxUnanswered = 32
 	// maxTick is the coarsest that a loop's clock gets.
 	maxTick = 100 * time.Millisecond
 	// maxClockStep keeps a pause of the whole process from counting as the
@@ -54,13 +57,14 @@ type loop struct {
 	meter      meter
 	conns      map[queue.ConnID]*conn
 	opened     uint64
-	unanswered int // bytes read since the last depart
+	unanswered int // reads since the last depart
 	outbox     outbox
 	bulk       bulk
 	rates      rates
 	websockets websocket.Server
 	now        time.Duration // the loop's clock, which moves at each tick
 	lastTick   time.Time
+	calmUntil  time.Duration // when a connection next needs a look
 	stopping   bool
 	budget     budget
 	lingerers  []*conn // oldest first
@@ -173,7 +177,7 @@ func (l *loop) newConn(s socket, transport queue.Transport) *conn {
 
 // welcome makes a connection the loop's, if only to say goodbye.
 func (l *loop) welcome(c *conn, proxied bool) {
-	l.conns[c.id] = c
+	l.conns[c.id], l.calmUntil = c, 0
 	if refusal := l.admit(c, proxied); refusal != nil {
 		l.expel(c, refusal)
 		l.flush()
@@ -191,7 +195,10 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	l.bulk.readAt = l.meter.readAt
 	l.take(c, data)
 	l.meter.endRead()
-	if l.unanswered += len(data); l.unanswered > maxUnanswered {
+	if l.unanswered++; l.unanswered >= maxUnanswered {
+		if l.arrivals[c.shard].Len() <= maxUnanswered { // else it is busy, and would keep the processor
+			runtime.Gosched()
+		}
 		l.depart()
 	}
 	return gnet.None
@@ -246,10 +253,23 @@ func (l *loop) sweep() {
 	l.now, l.lastTick = l.now+elapsed, now
 	l.lingerers = slices.DeleteFunc(l.lingerers, func(c *conn) bool { return c.state == closed })
 	l.evictStalled(elapsed)
-	for _, c := range l.conns {
-		l.inspect(c)
+	if l.now >= l.calmUntil {
+		l.inspectAll()
 	}
 	l.flush()
+}
+
+// inspectAll also finds out for how long that can be spared: a connection that is
+// open and has no backlog needs no look before its deadline, which only moves later.
+func (l *loop) inspectAll() {
+	l.calmUntil = math.MaxInt64
+	for _, c := range l.conns {
+		if l.inspect(c); c.state == open && c.backlog.bytes == 0 {
+			l.calmUntil = min(l.calmUntil, c.deadline)
+		} else {
+			l.calmUntil = 0
+		}
+	}
 }
 
 // after returns the time at which d will have passed, though the clock may be a tick behind.

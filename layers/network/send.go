@@ -110,8 +110,7 @@ func (l *loop) transmit(c *conn, data []byte) {
 	if _, err := c.socket.Write(data); err != nil {
 		return // gnet has closed the connection
 	}
-	c.backlog.bytes = c.socket.OutboundBuffered()
-	l.recount(c)
+	l.noteBacklog(c, c.socket.OutboundBuffered())
 	l.metrics.writes.Inc()
 	l.metrics.bytesOut.Add(float64(len(data)))
 }
@@ -128,9 +127,15 @@ func (l *loop) measure(c *conn) int {
 	if unsent == 0 || unsent < c.backlog.bytes {
 		c.backlog.movedAt, c.backlog.spared = l.now, 0
 	}
-	c.backlog.bytes = unsent
-	l.recount(c)
+	l.noteBacklog(c, unsent)
 	return unsent
+}
+
+func (l *loop) noteBacklog(c *conn, unsent int) {
+	if c.backlog.bytes = unsent; unsent > 0 {
+		l.calmUntil = 0
+	}
+	l.recount(c)
 }
 
 // clogged reports whether the client has stopped reading while others' backlogs

@@ -104,7 +104,7 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 	case p.phase != playing:
 	case p.runsNow(h):
 		l.runNow(Turn{player: p, job: j})
-	case l.overloaded(&p.mailbox):
+	case l.overloaded(&p.mailbox, &j):
 		l.shed(c, j)
 	default:
 		l.admit(c, &p.mailbox, j)

@@ -11,7 +11,7 @@ type Delivery struct {
 // Delivery returns how far pushes to the turn's player get.
 func (l *Layer) Delivery(t *Turn) Delivery {
 	p := t.mustPlayer()
-	return Delivery{Connected: p.conn != nil && !p.conn.closed, Connections: p.connections, Unbroken: p.unbroken}
+	return Delivery{Connected: p.conn != nil && !p.conn.closed, Connections: int(p.connections), Unbroken: p.unbroken}
 }
 
 // Connected reports whether a player is on this layer and has a connection.

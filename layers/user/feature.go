@@ -14,13 +14,15 @@ type featureSet uint64
 // A feature is a Feature without its type.
 type feature struct {
 	name    string
+	typed   any // the *Feature
 	index   int
+	slot    int  // of its state among a player's; all that are empty share the first
 	stored  bool // it has a load function, so its state can fall behind the database
 	load    func(*Turn) error
 	onEnter func(t *Turn, resumed bool) error
 	onLeave func(*Turn) error
 
-	onInspect func(state any) any
+	onInspect func(*player) any
 }
 
 func (f *feature) bit() featureSet { return 1 << f.index }
@@ -44,24 +46,28 @@ func NewFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
 		index:  len(r.features),
 		stored: load != nil,
 	}}
+	if reflect.TypeFor[S]().Size() > 0 {
+		r.slots++
+		f.slot = r.slots
+	}
 	if load == nil {
 		load = func(*Turn) (*S, error) { return new(S), nil }
 	}
 	f.load = func(t *Turn) error {
 		state, err := load(t)
 		if err == nil {
-			t.player.states[f.index] = state
+			t.player.states[f.slot], t.player.loaded = state, t.player.loaded|f.bit()
 		}
 		return err
 	}
-	r.features = append(r.features, &f.feature)
+	f.typed, r.features = f, append(r.features, &f.feature)
 	return f
 }
 
 // Of returns the state of the turn's player. It lets one feature use another.
 func (f *Feature[S]) Of(t *Turn) *S {
-	state, ok := t.mustPlayer().states[f.index].(*S)
-	if !ok {
+	state := f.stateOf(t.mustPlayer())
+	if state == nil {
 		panic("user: feature " + f.name + " is not loaded yet; add it before the features that use it")
 	}
 	t.touched |= f.bit()
@@ -71,13 +77,12 @@ func (f *Feature[S]) Of(t *Turn) *S {
 // StateIn returns the turn's player's state in the feature whose state is an S. It
 // lets a package offer functions of a turn alone.
 func StateIn[S any](t *Turn) *S {
-	for i, state := range t.mustPlayer().states {
-		if s, ok := state.(*S); ok {
-			t.touched |= 1 << i
-			return s
+	for _, f := range t.layer.registry.features {
+		if typed, ok := f.typed.(*Feature[S]); ok {
+			return typed.Of(t)
 		}
 	}
-	panic("user: no feature with a " + reflect.TypeFor[S]().String() + " is loaded")
+	panic("user: no feature with a " + reflect.TypeFor[S]().String() + " is registered")
 }
 
 // OnEnter sets the turn that brings a client up to date with pushes. It runs
@@ -95,12 +100,17 @@ func (f *Feature[S]) OnLeave(fn func(*S, *Turn) error) {
 
 // StateOf returns a feature's state for any player on this layer, or nil.
 func StateOf[S any](l *Layer, f *Feature[S], player int64) *S {
-	p := l.roll.byID[player]
-	if p == nil {
+	return f.stateOf(l.roll.byID[player])
+}
+
+func (f *Feature[S]) stateOf(p *player) *S {
+	switch {
+	case p == nil || p.loaded&f.bit() == 0:
 		return nil
+	case f.slot == 0:
+		return new(S)
 	}
-	state, _ := p.states[f.index].(*S)
-	return state
+	return p.states[f.slot].(*S)
 }
 
 // refresh loads f's state for the turn's player, unless it is fresh.

@@ -80,7 +80,7 @@ func (p *player) handover() []byte {
 	data, _ := (&clusterpb.Handover{
 		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames(),
 		HighestSeq: p.requests.highest, Answers: p.requests.answers.frames(),
-		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.lastBroadcasts,
+		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
 	}).MarshalVT() // proto3 cannot fail
 	return data
 }

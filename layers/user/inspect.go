@@ -12,7 +12,7 @@ type Inspection struct {
 // a value that encoding/json can write. Without it nothing is shown, since a state
 // may hold secrets. fn must change nothing.
 func (f *Feature[S]) OnInspect(fn func(*S) any) {
-	f.onInspect = func(state any) any { return fn(state.(*S)) }
+	f.onInspect = func(p *player) any { return fn(f.stateOf(p)) }
 }
 
 // Inspect describes one of [Layer.Players].
@@ -27,8 +27,8 @@ func (l *Layer) Inspect(id int64) (_ Inspection, here bool) {
 		seen.Parked = running.info.Name
 	}
 	for _, f := range l.registry.features {
-		if state := p.states[f.index]; f.onInspect != nil && state != nil {
-			seen.Features[f.name] = f.onInspect(state)
+		if f.onInspect != nil && p.loaded&f.bit() != 0 {
+			seen.Features[f.name] = f.onInspect(p)
 		}
 	}
 	return seen, true

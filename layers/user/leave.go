@@ -10,6 +10,13 @@ import (
 // savePause is the wait before a save is tried again.
 const savePause = 250 * time.Millisecond
 
+// An exit is a player's leaving.
+type exit struct {
+	why        *packets.Error
+	broadcasts []uint64 // the ids of those heard here by then
+	onGone     []func()
+}
+
 // Leave ends the stay of the turn's player once this turn has ended, and closes
 // its connection with the given reason.
 func (t *Turn) Leave(why *packets.Error) { t.layer.leave(t.mustPlayer(), why) }
@@ -21,7 +28,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 		return
 	}
 	loaded := p.phase == playing
-	p.phase, p.why = leaving, why
+	p.phase, p.exit = leaving, &exit{why: why}
 	l.roll.changes++
 	l.stopLingering(p)
 	l.stopTimers(p, nil)
@@ -33,9 +40,9 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	l.post(&p.mailbox, job{seq: noSeq, handler: chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
 		l.hangUp(p.conn, why)
-		p.lastBroadcasts = l.cluster.broadcasts.ids() // whatever the reason, an eviction may yet ask for them
+		p.exit.broadcasts = l.cluster.broadcasts.ids() // whatever the reason, an eviction may yet ask for them
 		for _, f := range slices.Backward(l.registry.features) {
-			if f.onLeave != nil && p.states[f.index] != nil {
+			if f.onLeave != nil && p.loaded&f.bit() != 0 {
 				t.persist((*Turn).saveBehind)
 				t.persist(func(t *Turn) error { return t.refresh(f) })
 				if p.stale&f.bit() == 0 {
@@ -72,7 +79,7 @@ func (l *Layer) remove(p *player) {
 	for _, channel := range slices.Clone(p.channels) {
 		l.roll.part(p, channel)
 	}
-	for _, fn := range p.onGone {
+	for _, fn := range p.exit.onGone {
 		fn()
 	}
 }
@@ -106,7 +113,7 @@ func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience tim
 		defer l.noteMove(p)
 	}
 	impatient := l.after(patience, func() { l.wake(t) })
-	p.onGone = append(p.onGone, func() {
+	p.exit.onGone = append(p.exit.onGone, func() {
 		if l.timers.stop(impatient) {
 			l.wake(t)
 		}

@@ -119,7 +119,7 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, er
 		l.fence(old)
 	}
 
-	p := &player{Login: login, states: make([]any, len(l.registry.features)), stale: ^featureSet(0)}
+	p := &player{Login: login, states: make([]any, 1+l.registry.slots), stale: ^featureSet(0)}
 	p.mailbox.turn.player = p
 	if from == nil {
 		p.requests.advance(uint32(t.job.seq))
@@ -136,10 +136,10 @@ func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, er
 		return false, err
 	}
 	if p.phase != loading {
-		if p.why == closeStopping {
+		if p.exit.why == closeStopping {
 			return false, errStopping
 		}
-		return false, p.why
+		return false, p.exit.why
 	}
 	p.phase, g.joining = playing, p
 	l.stats.Logins++

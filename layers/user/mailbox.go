@@ -29,11 +29,12 @@ type load struct{ jobs, bytes int32 }
 type mailbox struct {
 	turn     Turn // reused by each job
 	busy     bool
-	late     bool // its turn had waited too long when it began
 	jobs     []job
 	client   load
 	messages load
-	heldUp   int32 // how many of the jobs have immediate handlers
+	begun    time.Duration // its turn, by Config.Clock
+	pace     time.Duration // the mean time of its turns, while it is behind; else 0
+	heldUp   int32         // how many of the jobs have immediate handlers
 }
 
 func (m *mailbox) loadOf(j job) *load {
@@ -96,7 +97,7 @@ func (l *Layer) postFirst(m *mailbox, j job) {
 }
 
 func (l *Layer) begin(m *mailbox, j job) {
-	m.busy, m.late = true, false
+	m.busy, m.begun = true, l.watch.mark
 	m.turn.layer, m.turn.mailbox, m.turn.job, m.turn.progress = l, m, j, progress{}
 	l.wake(&m.turn)
 }
@@ -104,6 +105,7 @@ func (l *Layer) begin(m *mailbox, j job) {
 // turnEnded starts the mailbox's next job.
 func (l *Layer) turnEnded(m *mailbox) {
 	m.busy, m.turn.job = false, job{}
+	l.notePace(m)
 	if c := m.turn.conn; c != nil {
 		l.guestTurnEnded(c)
 	}
@@ -115,5 +117,4 @@ func (l *Layer) turnEnded(m *mailbox) {
 	m.jobs[0], m.jobs = job{}, m.jobs[1:]
 	m.count(j, -1)
 	l.begin(m, j)
-	m.late = l.late(&j)
 }

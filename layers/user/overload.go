@@ -1,21 +1,32 @@
 package user
 
-import "github.com/lamina-mmo/lamina/packets"
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+)
 
 // overloaded reports whether a client's packet for m should be refused, so that those
 // that are let in do not wait much longer than RequestWait. Limits on a queue's length
 // cannot promise that, as they do not know what its items cost.
 //
-// The loop is behind if its step has lasted half that long: a packet waits for one step
-// to end, and then for its place in the next. A mailbox is behind if its present turn
-// had to wait that long. One that is only held up by a single slow turn is not.
-func (l *Layer) overloaded(m *mailbox) bool {
-	limit := l.cfg.RequestWait
-	return limit > 0 && (l.watch.mark-l.watch.stepAt > limit/2 || m.late && len(m.jobs) > 0)
+// The loop and the mailbox each get half of that time. The loop is behind if the packet has
+// waited so long, and the step is long too: after a mere stall, it catches up at once.
+// A mailbox is behind if, at its pace, it has that much work.
+func (l *Layer) overloaded(m *mailbox, j *job) bool {
+	limit, now := l.cfg.RequestWait/2, l.watch.mark
+	return limit > 0 && (now-l.watch.stepAt > limit/4 && now-j.arrived > limit || m.pace*time.Duration(len(m.jobs)) > limit)
 }
 
-// late reports whether a job that starts now has waited too long.
-func (l *Layer) late(j *job) bool { return j.fromClient && l.watch.mark-j.arrived > l.cfg.RequestWait }
+// notePace follows the end of a turn. A mailbox has a pace only while its queue is old,
+// so that neither a burst nor one slow turn counts.
+func (l *Layer) notePace(m *mailbox) {
+	if now := l.watch.mark; len(m.jobs) == 0 || now-m.jobs[0].arrived < l.cfg.RequestWait/4 {
+		m.pace = 0
+	} else if m.jobs[0].fromClient {
+		m.pace += (now - m.begun - m.pace) / 4
+	}
+}
 
 // shed counts a packet that gets no turn for want of room or time.
 func (l *Layer) shed(c *connection, j job) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/layers/queue"
-	"github.com/lamina-mmo/lamina/packets"
 )
 
 // A Login says which stay of which player this is.
@@ -32,17 +31,19 @@ type player struct {
 	Login
 	nameKey string
 	badge   *Login // a copy that never changes, for the watchdog
-	phase   phase
-	why     *packets.Error // it leaves
+	exit    *exit  // set once it leaves
 	mailbox mailbox
 
 	conn   *connection // nil while the player lingers
 	linger *timer      // ends the stay
 
-	connections int  // how many it has had during this stay
-	unbroken    bool // it moved in with every push that its client lacked
+	phase       phase
+	unbroken    bool  // it moved in with every push that its client lacked
+	doubtful    bool  // one of its writes may still be on its way to a commit
+	connections int32 // how many it has had during this stay
 
-	states []any // by feature
+	states []any // by the features' slots
+	loaded featureSet
 	stale  featureSet
 	timers []*Timer
 
@@ -50,19 +51,16 @@ type player struct {
 	pushes   pushes
 	received receivedIDs
 
-	channels       []string
-	ignored        []int64  // sorted
-	arrival        *arrival // set for a moment after it has moved in
-	lastBroadcasts []uint64 // the ids of those heard here when it left
+	channels []string
+	ignored  []int64  // sorted
+	arrival  *arrival // set for a moment after it has moved in
 
-	writes   int64 // numbers the writes that no request caused
-	doubtful bool  // one of its writes may still be on its way to a commit
-	behind   writeBehind
+	writes int64 // numbers the writes that no request caused
+	behind writeBehind
 
 	luggage map[string][]byte // from its last server, and then for its next
 
-	onGone []func()
-	trace  *queue.Trace // nil unless an operator follows it
+	trace *queue.Trace // nil unless an operator follows it
 }
 
 // The roll finds the layer's players.

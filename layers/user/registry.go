@@ -12,6 +12,7 @@ import (
 type Registry struct {
 	layer    *Layer
 	features []*feature
+	slots    int        // that their states take
 	handlers []*handler // by packet id
 	onLinked []func(*Turn) error
 	onEvent  func(*Turn, string, any)

@@ -14,7 +14,7 @@ const resendWindow = 1024
 // otherwise. Of those, only what lies within the last fewAnswerBytes stays.
 const (
 	answerBytes    = 16 << 10
-	fewAnswerBytes = 768
+	fewAnswerBytes = 512
 	answerTime     = 500 * time.Millisecond
 )
 
@@ -88,7 +88,7 @@ func (l *Layer) request(c *connection, p *player, j job) {
 	// wherever it resumes.
 	switch {
 	case p.phase != playing:
-	case l.overloaded(&p.mailbox) && !p.requests.hasStored(seq):
+	case l.overloaded(&p.mailbox, &j) && !p.requests.hasStored(seq):
 		l.shed(c, j)
 		l.answerPlayer(p, seq, answer(nil, errOverloaded), false)
 	case !l.admit(c, &p.mailbox, j):

@@ -3,7 +3,7 @@ package user
 import "iter"
 
 // maxIdleCoroutines bounds the stacks that are kept after a burst.
-const maxIdleCoroutines = 256
+const maxIdleCoroutines = 128
 
 // The scheduler decides which turn runs. No turn starts inside another: it is
 // made ready, and runs when the loop has control again.

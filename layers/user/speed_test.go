@@ -77,10 +77,12 @@ func TestALoopThatIsBehindShedsAndRecovers(t *testing.T) {
 		return nil
 	}
 	c := m.login(1)
-	c.say("a", "b", "c")
+	for range 3 {
+		c.sayAt(clock, "")
+	}
 	c.send(&pb.CLGS_PING_REQ{})
 	c.expect("2:ok 3:ok 4:BUSY 5:ok")
-	c.say("d")
+	c.sayAt(clock, "")
 	c.expect("6:ok")
 }
 

@@ -26,6 +26,7 @@ const catchUpPause = 30 * time.Second
 type parties struct {
 	layer   *user.Layer
 	feature *user.Feature[member]
+	none    clusterpb.CSGS_ROSTER_NOT // shared by all who have never been in one
 }
 
 // A member is a player's state, in a party or not.
@@ -70,7 +71,7 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 	m := user.StateOf(p.layer, p.feature, t.Player())
 	again := m != nil
 	if !again {
-		m = &member{roster: &clusterpb.CSGS_ROSTER_NOT{}}
+		m = &member{roster: &p.none}
 	}
 	return m, rosters.Each(t, []int64{t.Player()}, func(r procs.Roster) error {
 		if again {

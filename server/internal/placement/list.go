@@ -9,7 +9,11 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-const listPause = 500 * time.Millisecond
+const (
+	listPause = 500 * time.Millisecond
+	// prunePause is how long a player that has gone may stay among the watchers.
+	prunePause = 30 * time.Second
+)
 
 // A list keeps clients told which servers there are, so that they have somewhere
 // to go when theirs dies.
@@ -17,6 +21,7 @@ type list struct {
 	layer    *user.Layer
 	watchers map[int64]int64 // the epoch under which each player asked
 	told     string          // the plan as they know it, but for the load
+	prunedAt time.Time
 }
 
 func registerList(l *user.Layer) {
@@ -45,7 +50,10 @@ func (s *list) tell(t *user.Turn) error {
 	news := outline != s.told && s.layer.Stats().LinkUp
 	if news {
 		s.told = outline
+	} else if t.Now().Sub(s.prunedAt) < prunePause {
+		return nil
 	}
+	s.prunedAt = t.Now()
 	notices := map[queue.Transport]*pb.GSCL_SERVERS_NOT{}
 	for id, epoch := range s.watchers {
 		switch stay, here := s.layer.Stay(id); {

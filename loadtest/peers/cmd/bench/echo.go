@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,8 @@ const (
 	handlerAllocations = 3
 	// strayAllocations allows for timers and heartbeats, which no request causes.
 	strayAllocations = 0.01
+	// allocationTime is the period of the server's largest chore, its check of who owns its players.
+	allocationTime = 5 * time.Second
 	// peerRounds is enough for a peer, which has no target to meet.
 	peerRounds = 3
 )
@@ -65,8 +68,7 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 	if err != nil {
 		return nil, err
 	}
-	allocations, err := b.allocationsPerRequest(ours, load, shape.length)
-	if err != nil {
+	if err := b.echoAllocations(shape, ours, load); err != nil {
 		return nil, err
 	}
 	if err := b.profile(shape.name, ours, load); err != nil {
@@ -86,8 +88,7 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 		matches = append(matches, m)
 	}
 
-	words := fmt.Sprintf("%d connections, %d in flight", shape.conns, shape.depth)
-	r := newRow(shape.key, "Server CPU per request, "+words, "µs", gnet)
+	r := newRow(shape.key, "Server CPU per request, "+shape.String(), "µs", gnet)
 	for _, m := range matches {
 		r.add(m.figures(lap.cpuMicros))
 	}
@@ -101,20 +102,40 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 	r.noteBusy(m)
 	b.judge(r, r.Ratios[lamina].Median <= shape.mostRatio, fmt.Sprintf("at most %v times gnet", shape.mostRatio))
 
-	r = newRow("allocations_"+shape.name, "The framework's allocations per request, "+words, "objects", "")
-	r.Values[lamina] = spreadOf(allocations - handlerAllocations)
-	b.judge(r, allocations < handlerAllocations+strayAllocations,
-		fmt.Sprintf("0 (under %v) beyond the handler's own %d", strayAllocations, handlerAllocations))
 	return matches, nil
 }
 
-func (b *bench) allocationsPerRequest(s *server, load load, length time.Duration) (float64, error) {
+// allocationsPerRequest leaves out what the server allocates in as long without a request.
+func (b *bench) allocationsPerRequest(s *server, load load) (float64, error) {
+	idle, idleErr := s.admin.allocations(func() error {
+		time.Sleep(allocationTime)
+		return nil
+	})
 	var t lap
 	count, err := s.admin.allocations(func() (err error) {
-		t, err = b.take(s, load, length)
+		t, err = b.take(s, load, allocationTime)
 		return err
 	})
-	return count / float64(t.Served), err
+	return (count - idle) / float64(t.Served), errors.Join(idleErr, err)
+}
+
+func (b *bench) echoAllocations(shape echoShape, s *server, load load) error {
+	if b.Quick && !slices.Contains(b.Rows, "allocations") {
+		return nil
+	}
+	allocations, err := b.allocationsPerRequest(s, load)
+	if err != nil {
+		return err
+	}
+	r := newRow("allocations_"+shape.name, "The framework's allocations per request, "+shape.String(), "objects", "")
+	r.Values[lamina] = spreadOf(allocations - handlerAllocations)
+	b.judge(r, allocations < handlerAllocations+strayAllocations,
+		fmt.Sprintf("0 (under %v) beyond the handler's own %d", strayAllocations, handlerAllocations))
+	return nil
+}
+
+func (s echoShape) String() string {
+	return fmt.Sprintf("%d connections, %d in flight", s.conns, s.depth)
 }
 
 // peers returns those that are wanted and were built.

@@ -55,7 +55,7 @@ func (b *bench) broadcast(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	allocations, err := b.allocationsPerRequest(ours, load, b.Window/2)
+	allocations, err := b.allocationsPerRequest(ours, load)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// burst is the most requests that an open load sends between two polls.
+// burst is the most writes that an open load makes between two polls.
 const burst = 32
 
 // Closed keeps depth requests in flight on each of the first conns connections.
@@ -70,14 +70,17 @@ func (f *Fleet) Open(spin bool, phases ...Phase) (Result, error) {
 func (r *run) offer(phase Phase, start time.Duration, spin bool) error {
 	count := int(phase.PerSecond * phase.Duration.Seconds())
 	due := func(n int) time.Duration { return start + phase.Duration*time.Duration(n)/time.Duration(count) }
-	for n := 0; n < count; {
-		for stop := min(n+burst, count); n < stop && due(n) <= r.now; n++ {
-			i := n % len(r.conns)
-			if r.conns[i].inFlight == window {
-				r.Skipped++
-			} else if err := r.send(i, 1, due(n)); err != nil {
+	for n, i := 0, 0; n < count; {
+		// A driver that is a whole round behind catches up with several requests to a write.
+		overdue := int(phase.PerSecond * (r.now - due(n)).Seconds())
+		for writes := 0; writes < burst && n < count && due(n) <= r.now; writes++ {
+			together := min(1+overdue/len(r.conns), count-n)
+			if r.conns[i].inFlight+together > window {
+				r.Skipped += together
+			} else if err := r.send(i, together, due(n)); err != nil {
 				return err
 			}
+			n, i = n+together, (i+1)%len(r.conns)
 		}
 		millis := 1
 		if spin || due(n) <= r.now {
