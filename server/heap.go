@@ -10,12 +10,14 @@ import (
 
 // By default Go lets the heap double between collections. That wastes memory on many
 // quiet players, and time on a few busy ones, as a small heap is then collected dozens
-// of times a second. So the heap gets room for garbageTime's worth of allocations.
+// of times a second. So the heap gets room for garbageTime's worth of allocations, within
+// leastPercent and 100 percent of what is live, and may always grow to smallHeap.
 const (
-	garbageTime = 400 * time.Millisecond
-	// The room is at least this share of the live heap, and at most the larger of all of it and mostRoom.
-	leastPercent = 30
-	mostRoom     = 64 << 20
+	garbageTime  = 250 * time.Millisecond
+	leastPercent = 20
+	smallHeap    = 24 << 20
+	// smoothing keeps a short rush, as of logins, from spreading the players over a large heap.
+	smoothing = 32
 )
 
 // paceCollections follows the rate of allocation until ctx ends, unless GOGC is set.
@@ -24,16 +26,17 @@ func paceCollections(ctx context.Context) {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	ticker := time.NewTicker(garbageTime / 2)
+	ticker := time.NewTicker(garbageTime)
 	defer ticker.Stop()
-	for before, set := uint64(0), 100; ctx.Err() == nil; <-ticker.C {
+	var before, garbage int64
+	for set := int64(100); ctx.Err() == nil; <-ticker.C {
 		metrics.Read(samples)
-		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 1<<20)
-		room := min(2*(allocated-before), max(live, mostRoom))
-		before = allocated
+		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
+		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing
+		percent := max(leastPercent, 100*max(min(garbage, live), smallHeap-live)/live)
 		// Each change stops the world, so small ones are left out.
-		if percent := max(leastPercent, int(100*room/live)); percent > set*5/4 || percent < set*3/4 {
-			debug.SetGCPercent(percent)
+		if percent > set*5/4 || percent < set*7/8 {
+			debug.SetGCPercent(int(percent))
 			set = percent
 		}
 	}

@@ -51,7 +51,7 @@ func NewFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
 		f.slot = r.slots
 	}
 	if load == nil {
-		load = func(*Turn) (*S, error) { return new(S), nil }
+		load = func(*Turn) (*S, error) { return nil, nil } // stateOf makes it, if it is ever needed
 	}
 	f.load = func(t *Turn) error {
 		state, err := load(t)
@@ -110,7 +110,12 @@ func (f *Feature[S]) stateOf(p *player) *S {
 	case f.slot == 0:
 		return new(S)
 	}
-	return p.states[f.slot].(*S)
+	state := p.states[f.slot].(*S)
+	if state == nil {
+		state = new(S)
+		p.states[f.slot] = state
+	}
+	return state
 }
 
 // refresh loads f's state for the turn's player, unless it is fresh.

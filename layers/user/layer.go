@@ -84,6 +84,7 @@ type Layer struct {
 	seats       seats
 	flags       map[string]any
 	stats       Stats
+	strictUntil time.Duration // by Config.Clock, after an overload
 	beforeStop  func(*Turn) error
 	readyToStop int  // shards, as the first counts them
 	stopping    bool // players are being made to leave

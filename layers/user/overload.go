@@ -14,8 +14,23 @@ import (
 // waited so long, and the step is long too: after a mere stall, it catches up at once.
 // A mailbox is behind if, at its pace, it has that much work.
 func (l *Layer) overloaded(m *mailbox, j *job) bool {
-	limit, now := l.cfg.RequestWait/2, l.watch.mark
-	return limit > 0 && (now-l.watch.stepAt > limit/4 && now-j.arrived > limit || m.pace*time.Duration(len(m.jobs)) > limit)
+	limit := l.cfg.RequestWait / 2
+	return limit > 0 && (l.behind(j, limit) || m.pace*time.Duration(len(m.jobs)) > limit)
+}
+
+// behind reports whether j has waited too long for the loop. One that has just been behind
+// is stricter: its queue only adds delay, and takes time to work off once the rush is over.
+func (l *Layer) behind(j *job, limit time.Duration) bool {
+	now := l.watch.mark
+	strictUntil := now + limit
+	if now < l.strictUntil {
+		limit /= 4
+	}
+	if now-l.watch.stepAt <= limit/4 || now-j.arrived <= limit {
+		return false
+	}
+	l.strictUntil = strictUntil
+	return true
 }
 
 // notePace follows the end of a turn. A mailbox has a pace only while its queue is old,
