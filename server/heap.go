@@ -10,12 +10,12 @@ import (
 
 // By default Go lets the heap double between collections. That wastes memory on many
 // quiet players, and time on a few busy ones, as a small heap is then collected dozens
-// of times a second. So the heap gets room for garbageTime's worth of allocations, within
-// leastPercent and 100 percent of what is live, and may always grow to smallHeap.
+// of times a second. So the heap gets room for garbageTime's worth of allocations: at least
+// leastPercent of what is live, and at most all of that or smallHeap. It may always grow to smallHeap.
 const (
 	garbageTime  = 250 * time.Millisecond
 	leastPercent = 20
-	smallHeap    = 24 << 20
+	smallHeap    = 20 << 20
 	// smoothing keeps a short rush, as of logins, from spreading the players over a large heap.
 	smoothing = 32
 )
@@ -33,7 +33,7 @@ func paceCollections(ctx context.Context) {
 		metrics.Read(samples)
 		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
 		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing
-		percent := max(leastPercent, 100*max(min(garbage, live), smallHeap-live)/live)
+		percent := max(leastPercent, 100*max(min(garbage, max(live, smallHeap)), smallHeap-live)/live)
 		// Each change stops the world, so small ones are left out.
 		if percent > set*5/4 || percent < set*7/8 {
 			debug.SetGCPercent(int(percent))

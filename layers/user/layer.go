@@ -14,6 +14,7 @@ import (
 	"container/list"
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -161,6 +162,7 @@ func (l *Layer) Step(now time.Time) (next time.Time) {
 	for i := range arrivals {
 		if l.arrived(&arrivals[i]); l.watch.mark-l.flushedAt > flushTime {
 			l.flushOutputs()
+			runtime.Gosched() // with every core busy, the network loops would wait for theirs
 		}
 	}
 	for _, task := range tasks {

@@ -138,7 +138,7 @@ func (l *Layer) openRequest(e *clusterpb.Envelope) {
 			reply = done(refusal)
 		case c.serving >= maxServing:
 			reply = done(errClusterBusy)
-		case l.stopping && len(l.roll.all) == 0:
+		case l.stopping && len(l.roll.all) == 0 && !c.local(e.From):
 			reply = done(errStopping)
 		default:
 			c.serving++

@@ -61,6 +61,7 @@ func (l *Layer) guestTurnEnded(c *connection) {
 		l.attach(p, c)
 	}
 	for _, j := range g.mailbox.takeAll() {
+		j.arrived = l.watch.mark // its wait for the login is no sign of overload
 		l.dispatch(c, p, j)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // An output leaves before the step has ended once it is this large, or this old.
 const (
 	flushBytes = 128 << 10
-	flushTime  = 5 * time.Millisecond
+	flushTime  = 2 * time.Millisecond
 )
 
 // An output gathers what a step has for one network loop.

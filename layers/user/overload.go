@@ -39,7 +39,7 @@ func (l *Layer) notePace(m *mailbox) {
 	if now := l.watch.mark; len(m.jobs) == 0 || now-m.jobs[0].arrived < l.cfg.RequestWait/4 {
 		m.pace = 0
 	} else if m.jobs[0].fromClient {
-		m.pace += (now - m.begun - m.pace) / 4
+		m.pace += (min(now-m.begun, l.cfg.RequestWait/2) - m.pace) / 4
 	}
 }
 

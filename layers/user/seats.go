@@ -105,13 +105,28 @@ func (l *Layer) vacate() bool {
 	if l.seats.used() < l.cfg.Capacity {
 		return true
 	}
+	return l.evictLingerer()
+}
+
+func (l *Layer) evictLingerer() bool {
 	front := l.seats.lingering.Front()
 	if front == nil {
 		return false
 	}
 	oldest := front.Value.(lingerer)
 	l.seats.withdraw(oldest.player)
-	l.Hand(oldest.shard, func() { oldest.shard.leave(oldest.player, closeDropped) })
+	l.Hand(oldest.shard, func() {
+		if p := oldest.player; p.conn == nil {
+			oldest.shard.leave(p, closeDropped)
+			return
+		}
+		// It has resumed this instant. It stays if another can go in its place.
+		oldest.shard.Hand(l, func() {
+			if !l.evictLingerer() {
+				l.Hand(oldest.shard, func() { oldest.shard.leave(oldest.player, closeDropped) })
+			}
+		})
+	})
 	return true
 }
 

@@ -98,19 +98,20 @@ func TestAMailboxShedsWhenBehindAndNotWhenHeldUp(t *testing.T) {
 		w.pass(d)
 	}
 	c := m.login(1)
-	c.sayAt(clock, "")
-	c.sayAt(clock, "")
+	for range 6 {
+		c.sayAt(clock, "")
+	}
 	c.expect("")
 	pass(1500 * time.Millisecond)
 	c.sayAt(clock, "")
 	c.expect("")
 	pass(time.Second)
 	c.sayAt(clock, "")
-	c.expect("2:ok 5:BUSY")
-	pass(4 * time.Second)
+	c.expect("2:ok 9:BUSY")
+	pass(12 * time.Second)
 	c.sayAt(clock, "")
 	pass(3 * time.Second)
-	c.expect("3:ok 4:ok 6:ok")
+	c.expect("3:ok 4:ok 5:ok 6:ok 7:ok 8:ok 10:ok")
 }
 
 func TestAnswersAreKeptUntilTheClientHasHadTimeToHearThem(t *testing.T) {

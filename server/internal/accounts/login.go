@@ -27,6 +27,8 @@ func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_A
 		if ack, err := a.begin(t, owner); !errors.Is(err, procs.ErrOwnerChanged) {
 			return ack, err
 		}
+	} else if err := a.layer.GoHome(t, 0, nil); err != nil {
+		return nil, err // the first shard checks all secrets, so that its limits hold for the server
 	}
 	prepare := a.bySecret
 	if req.Token != "" {
