@@ -116,9 +116,9 @@ type Client struct {
 	requests    window
 	ackIDs      []uint16 // of every type of request made so far
 	handlers    []handler
-	onResume    func(complete bool)
-	lastPush    uint32 // written only by the reading goroutine
-	overlap     uint32 // pushes up to this may come on both links of a move
+	onResume    []*func(complete bool) // never changed in place
+	lastPush    uint32                 // written only by the reading goroutine
+	overlap     uint32                 // pushes up to this may come on both links of a move
 	stats       Stats
 }
 
@@ -175,6 +175,9 @@ func (c *Client) Close() {
 // Done returns a channel that is closed when the client has ended for good.
 // Callbacks for what arrived before that may still be running.
 func (c *Client) Done() <-chan struct{} { return c.life.Done() }
+
+// Context returns a context that ends with the client, and has [Client.Err] as its cause.
+func (c *Client) Context() context.Context { return c.life }
 
 // Err returns why the client ended, or nil if it has not. If the server gave a
 // reason, such as KICKED, the error is or wraps a [*packets.Error].

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -154,7 +155,8 @@ func (c *Client) continueLogin(a *arrival) {
 		c.stats.Reconnects++
 	}
 	a.link.send(serversFrame)
-	for _, handle := range [...]func(bool){c.onResume, c.options.OnResume} {
+	for _, hook := range append(slices.Clip(c.onResume), &c.options.OnResume) {
+		handle := *hook
 		if handle != nil {
 			c.callbacks.add(func() { handle(a.complete) })
 		}

@@ -46,12 +46,16 @@ func OnType(c *Client, newPush func() packets.Packet, handle func(packets.Packet
 	}})
 }
 
-// OnResume sets a handler that runs just before [Options.OnResume], in place of any
-// earlier one; nil removes it. Package client/world sets it while it has a view.
-func OnResume(c *Client, handle func(complete bool)) {
+// OnResume adds a handler that runs just before [Options.OnResume], and returns a function that removes it.
+func OnResume(c *Client, handle func(complete bool)) (remove func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.onResume = handle
+	c.onResume = append(slices.Clip(c.onResume), &handle)
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.onResume = slices.DeleteFunc(slices.Clone(c.onResume), func(other *func(bool)) bool { return other == &handle })
+	}
 }
 
 // callbacks runs functions in order, on a goroutine that lasts only while some

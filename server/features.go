@@ -14,6 +14,7 @@ import (
 	"github.com/lamina-mmo/lamina/server/internal/presence"
 	"github.com/lamina-mmo/lamina/server/internal/social"
 	"github.com/lamina-mmo/lamina/server/party"
+	"github.com/lamina-mmo/lamina/server/room"
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
@@ -35,6 +36,7 @@ func registerFeatures(m *member.Member, first *user.Layer, game Game, s settings
 	if game.World != nil {
 		zones.Metrics = world.NewMetrics(m.Metrics)
 	}
+	registerRooms := room.Registrar(room.Config{MostRooms: s.Rooms.PerShard, AwayTime: s.Rooms.AwayTime}, m.Metrics)
 
 	for i, shard := range first.Shards() {
 		logins.Admit = places[i].Admit
@@ -54,6 +56,9 @@ func registerFeatures(m *member.Member, first *user.Layer, game Game, s settings
 			if err := w.Check(); err != nil {
 				return err
 			}
+		}
+		if game.Rooms != nil {
+			game.Rooms(registerRooms(shard), shard.Registry())
 		}
 	}
 	return nil

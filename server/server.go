@@ -21,6 +21,7 @@ import (
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
+	"github.com/lamina-mmo/lamina/server/room"
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
@@ -43,6 +44,9 @@ type Game struct {
 	// World, if set, declares the game's classes of entities and its zones. It is
 	// called after Register.
 	World func(*world.World, *user.Registry)
+	// Rooms, if set, declares the game's kinds of room. It is called after World.
+	Rooms func(*room.Rooms, *user.Registry)
+
 	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
 	VerifyToken account.TokenVerifier
 	// FilterChat, if set, may rewrite or refuse what players say.

@@ -39,6 +39,7 @@ type Options struct {
 type View struct {
 	client  *client.Client
 	options Options
+	unhook  func() // from the client's resumes
 
 	mu     sync.Mutex
 	zone   *pb.GSCL_ZONE_NOT
@@ -57,7 +58,7 @@ func Enter(ctx context.Context, c *client.Client, options Options) (*View, error
 	v.timer.Stop()
 	client.On(c, v.started)
 	client.On(c, v.received)
-	client.OnResume(c, func(bool) { v.enterAgain() })
+	v.unhook = client.OnResume(c, func(bool) { v.enterAgain() })
 	if err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{}); err != nil {
 		v.close()
 		return nil, err
@@ -145,7 +146,7 @@ func (v *View) Exit(ctx context.Context) error {
 func (v *View) close() {
 	client.On[pb.GSCL_ZONE_NOT](v.client, nil)
 	client.On[pb.GSCL_SNAPSHOT_NOT](v.client, nil)
-	client.OnResume(v.client, nil)
+	v.unhook()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.live, v.closed = false, true

@@ -20,6 +20,7 @@ type Settings struct {
 	Chat      Chat      `key:"chat"`
 	Party     Party     `key:"party"`
 	World     World     `key:"world"`
+	Rooms     Rooms     `key:"rooms"`
 	Console   Console   `key:"console"`
 	Admin     Admin     `key:"admin"`
 	Log       Log       `key:"log"`
@@ -190,4 +191,10 @@ type Admin struct {
 type Log struct {
 	Level  string `key:"level" default:"info" oneof:"trace,debug,info,warn,error" doc:"The least severe level that is written."`
 	Format string `key:"format" default:"auto" oneof:"auto,text,json" doc:"auto is text on a terminal and JSON otherwise."`
+}
+
+// Rooms is about lockstep matches and hosted maps.
+type Rooms struct {
+	PerShard int           `key:"per_shard" default:"1000" min:"1" max:"1000" doc:"The most rooms that live on one shard."`
+	AwayTime time.Duration `key:"away_time" default:"30s" min:"2s" doc:"How long a member whose client has fallen silent keeps its place."`
 }

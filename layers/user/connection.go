@@ -66,7 +66,7 @@ func (l *Layer) nextFrame() bool {
 func (l *Layer) received(c *connection, h packets.Header, body []byte, a *queue.Arrival) {
 	l.stats.Packets++
 	handler := l.registry.handler(h.ID)
-	if handler == nil || handler.info.Route != h.Route || h.Route != packets.CLGS {
+	if handler == nil || handler.info.Route != h.Route || h.Route != packets.CLGS && h.Route != packets.CLCL {
 		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "no packet from a client has id %d and route %#02x", h.ID, uint8(h.Route)))
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 // A player who moves takes along what only its old server knew: the pushes and
@@ -134,4 +135,10 @@ func (l *Layer) catchUp(p *player) {
 	p.arrival.since = time.Time{}
 	// Until then, a broadcast that it had there may still be on its way here.
 	l.after(max(l.cfg.RequestTimeout, keepBroadcasts), func() { p.arrival = nil })
+}
+
+// Moving reports whether the turn's player, which is leaving, may be about to go on elsewhere.
+func (l *Layer) Moving(t *Turn) bool {
+	code := t.mustPlayer().exit.why.Code
+	return code == packets.Replaced || code == packets.ShuttingDown
 }

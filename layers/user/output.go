@@ -68,14 +68,17 @@ func (o *output) extend(conn queue.ConnID, bytes []byte) {
 
 // Stream sends a player's client a push that may be lost or overtaken: a datagram,
 // if its transport has them. It reports whether the player is connected.
-func (l *Layer) Stream(id int64, p packets.Packet) bool {
+func (l *Layer) Stream(id int64, p packets.Packet) bool { return l.StreamFrame(id, l.draft(p, 0)) }
+
+// StreamFrame is [Layer.Stream] for a packet that is encoded already.
+func (l *Layer) StreamFrame(id int64, frame []byte) bool {
 	to := l.roll.byID[id]
 	if to == nil || to.conn == nil {
 		return false
 	}
 	o := l.outputFor(to.conn.id)
 	start := len(o.Bytes)
-	o.Bytes, o.tailConn = packets.AppendFrame(o.Bytes, p, 0), 0
+	o.Bytes, o.tailConn = append(o.Bytes, frame...), 0
 	o.Departures = append(o.Departures, queue.Departure{Conn: to.conn.id, Frames: slices.Clip(o.Bytes[start:]), Datagram: true})
 	return true
 }

@@ -123,7 +123,7 @@ func answering[Req, Ack packets.Packet](fn func(*Turn, Req) (Ack, error)) func(*
 }
 
 // Receive makes fn take a one-way packet for a player, as a turn in its mailbox:
-// a CLGS packet from its client, or a GSGS or CSGS packet sent with [Send].
+// a CLGS or CLCL packet from its client, or a GSGS or CSGS packet sent with [Send].
 func Receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P) error) {
 	receive(f, fn, false)
 }
@@ -142,7 +142,7 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 		run: func(t *Turn, p packets.Packet) (packets.Packet, error) {
 			return nil, fn(f.Of(t), t, p.(P))
 		},
-	}, packets.NOT, packets.CLGS, packets.GSGS, packets.CSGS)
+	}, packets.NOT, packets.CLGS, packets.CLCL, packets.GSGS, packets.CSGS)
 }
 
 // Listen makes fn take what is sent to this shard, its server or all servers, as a turn of no player.

@@ -80,6 +80,12 @@ func (l *Layer) mailSiblings(to string, data []byte) {
 	}
 }
 
+// IsShard reports whether id is that of a live game server's shard. Check one that a client has given.
+func (l *Layer) IsShard(id string) bool {
+	c := &l.cluster
+	return c.alive(id) && slices.Contains(c.shardsAt(queue.MemberOf(id)), id)
+}
+
 // shardsAt returns the shards that an id stands for: all of a known member's, or else itself.
 func (c *cluster) shardsAt(id string) []string {
 	if id == c.self.ID {

@@ -5,8 +5,9 @@ import * as file2 from "./chat_pb.js";
 import * as file3 from "./connection_pb.js";
 import * as file4 from "./friends_pb.js";
 import * as file6 from "./party_pb.js";
-import * as file7 from "./servers_pb.js";
-import * as file8 from "./world_pb.js";
+import * as file7 from "./room_pb.js";
+import * as file8 from "./servers_pb.js";
+import * as file9 from "./world_pb.js";
 
 export * from "./account_pb.js";
 export * from "./chat_pb.js";
@@ -14,6 +15,7 @@ export * from "./connection_pb.js";
 export * from "./friends_pb.js";
 export * from "./options_pb.js";
 export * from "./party_pb.js";
+export * from "./room_pb.js";
 export * from "./servers_pb.js";
 export * from "./world_pb.js";
 
@@ -522,119 +524,244 @@ export const GSCL_PARTY_PROMOTE_ACK = {
   schema: file6.GSCL_PARTY_PROMOTE_ACKSchema,
 } as const;
 
-export type CLGS_SERVERS_REQ = file7.CLGS_SERVERS_REQ;
+export type CLGS_ROOM_LIST_REQ = file7.CLGS_ROOM_LIST_REQ;
+export const CLGS_ROOM_LIST_REQ = {
+  id: 500,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file7.CLGS_ROOM_LIST_REQSchema,
+  get ack() { return GSCL_ROOM_LIST_ACK; },
+} as const;
+
+export type GSCL_ROOM_LIST_ACK = file7.GSCL_ROOM_LIST_ACK;
+export const GSCL_ROOM_LIST_ACK = {
+  id: 501,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file7.GSCL_ROOM_LIST_ACKSchema,
+} as const;
+
+export type CLGS_ROOM_CREATE_REQ = file7.CLGS_ROOM_CREATE_REQ;
+export const CLGS_ROOM_CREATE_REQ = {
+  id: 502,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file7.CLGS_ROOM_CREATE_REQSchema,
+  get ack() { return GSCL_ROOM_CREATE_ACK; },
+} as const;
+
+export type GSCL_ROOM_CREATE_ACK = file7.GSCL_ROOM_CREATE_ACK;
+export const GSCL_ROOM_CREATE_ACK = {
+  id: 503,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file7.GSCL_ROOM_CREATE_ACKSchema,
+} as const;
+
+export type CLGS_ROOM_JOIN_REQ = file7.CLGS_ROOM_JOIN_REQ;
+export const CLGS_ROOM_JOIN_REQ = {
+  id: 504,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file7.CLGS_ROOM_JOIN_REQSchema,
+  get ack() { return GSCL_ROOM_JOIN_ACK; },
+} as const;
+
+export type GSCL_ROOM_JOIN_ACK = file7.GSCL_ROOM_JOIN_ACK;
+export const GSCL_ROOM_JOIN_ACK = {
+  id: 505,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file7.GSCL_ROOM_JOIN_ACKSchema,
+} as const;
+
+export type CLGS_ROOM_MATCH_REQ = file7.CLGS_ROOM_MATCH_REQ;
+export const CLGS_ROOM_MATCH_REQ = {
+  id: 506,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file7.CLGS_ROOM_MATCH_REQSchema,
+  get ack() { return GSCL_ROOM_MATCH_ACK; },
+} as const;
+
+export type GSCL_ROOM_MATCH_ACK = file7.GSCL_ROOM_MATCH_ACK;
+export const GSCL_ROOM_MATCH_ACK = {
+  id: 507,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file7.GSCL_ROOM_MATCH_ACKSchema,
+} as const;
+
+export type CLGS_ROOM_LEAVE_REQ = file7.CLGS_ROOM_LEAVE_REQ;
+export const CLGS_ROOM_LEAVE_REQ = {
+  id: 508,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file7.CLGS_ROOM_LEAVE_REQSchema,
+  get ack() { return GSCL_ROOM_LEAVE_ACK; },
+} as const;
+
+export type GSCL_ROOM_LEAVE_ACK = file7.GSCL_ROOM_LEAVE_ACK;
+export const GSCL_ROOM_LEAVE_ACK = {
+  id: 509,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file7.GSCL_ROOM_LEAVE_ACKSchema,
+} as const;
+
+export type GSCL_ROOM_NOT = file7.GSCL_ROOM_NOT;
+export const GSCL_ROOM_NOT = {
+  id: 510,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file7.GSCL_ROOM_NOTSchema,
+} as const;
+
+export type GSCL_ROOM_INVITE_NOT = file7.GSCL_ROOM_INVITE_NOT;
+export const GSCL_ROOM_INVITE_NOT = {
+  id: 511,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file7.GSCL_ROOM_INVITE_NOTSchema,
+} as const;
+
+export type GSCL_ROOM_LEFT_NOT = file7.GSCL_ROOM_LEFT_NOT;
+export const GSCL_ROOM_LEFT_NOT = {
+  id: 512,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file7.GSCL_ROOM_LEFT_NOTSchema,
+} as const;
+
+export type GSCL_ROOM_PROBE_NOT = file7.GSCL_ROOM_PROBE_NOT;
+export const GSCL_ROOM_PROBE_NOT = {
+  id: 513,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file7.GSCL_ROOM_PROBE_NOTSchema,
+} as const;
+
+export type CLGS_ROOM_PROBE_NOT = file7.CLGS_ROOM_PROBE_NOT;
+export const CLGS_ROOM_PROBE_NOT = {
+  id: 514,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file7.CLGS_ROOM_PROBE_NOTSchema,
+} as const;
+
+export type CLGS_SERVERS_REQ = file8.CLGS_SERVERS_REQ;
 export const CLGS_SERVERS_REQ = {
   id: 20,
   route: "CLGS",
   kind: "REQ",
-  schema: file7.CLGS_SERVERS_REQSchema,
+  schema: file8.CLGS_SERVERS_REQSchema,
   get ack() { return GSCL_SERVERS_ACK; },
 } as const;
 
-export type GSCL_SERVERS_ACK = file7.GSCL_SERVERS_ACK;
+export type GSCL_SERVERS_ACK = file8.GSCL_SERVERS_ACK;
 export const GSCL_SERVERS_ACK = {
   id: 21,
   route: "GSCL",
   kind: "ACK",
-  schema: file7.GSCL_SERVERS_ACKSchema,
+  schema: file8.GSCL_SERVERS_ACKSchema,
 } as const;
 
-export type GSCL_SERVERS_NOT = file7.GSCL_SERVERS_NOT;
+export type GSCL_SERVERS_NOT = file8.GSCL_SERVERS_NOT;
 export const GSCL_SERVERS_NOT = {
   id: 22,
   route: "GSCL",
   kind: "NOT",
-  schema: file7.GSCL_SERVERS_NOTSchema,
+  schema: file8.GSCL_SERVERS_NOTSchema,
 } as const;
 
-export type CLGS_WORLD_ENTER_REQ = file8.CLGS_WORLD_ENTER_REQ;
+export type CLGS_WORLD_ENTER_REQ = file9.CLGS_WORLD_ENTER_REQ;
 export const CLGS_WORLD_ENTER_REQ = {
   id: 400,
   route: "CLGS",
   kind: "REQ",
-  schema: file8.CLGS_WORLD_ENTER_REQSchema,
+  schema: file9.CLGS_WORLD_ENTER_REQSchema,
   get ack() { return GSCL_WORLD_ENTER_ACK; },
 } as const;
 
-export type GSCL_WORLD_ENTER_ACK = file8.GSCL_WORLD_ENTER_ACK;
+export type GSCL_WORLD_ENTER_ACK = file9.GSCL_WORLD_ENTER_ACK;
 export const GSCL_WORLD_ENTER_ACK = {
   id: 401,
   route: "GSCL",
   kind: "ACK",
-  schema: file8.GSCL_WORLD_ENTER_ACKSchema,
+  schema: file9.GSCL_WORLD_ENTER_ACKSchema,
 } as const;
 
-export type CLGS_WORLD_EXIT_REQ = file8.CLGS_WORLD_EXIT_REQ;
+export type CLGS_WORLD_EXIT_REQ = file9.CLGS_WORLD_EXIT_REQ;
 export const CLGS_WORLD_EXIT_REQ = {
   id: 402,
   route: "CLGS",
   kind: "REQ",
-  schema: file8.CLGS_WORLD_EXIT_REQSchema,
+  schema: file9.CLGS_WORLD_EXIT_REQSchema,
   get ack() { return GSCL_WORLD_EXIT_ACK; },
 } as const;
 
-export type GSCL_WORLD_EXIT_ACK = file8.GSCL_WORLD_EXIT_ACK;
+export type GSCL_WORLD_EXIT_ACK = file9.GSCL_WORLD_EXIT_ACK;
 export const GSCL_WORLD_EXIT_ACK = {
   id: 403,
   route: "GSCL",
   kind: "ACK",
-  schema: file8.GSCL_WORLD_EXIT_ACKSchema,
+  schema: file9.GSCL_WORLD_EXIT_ACKSchema,
 } as const;
 
-export type GSCL_ZONE_NOT = file8.GSCL_ZONE_NOT;
+export type GSCL_ZONE_NOT = file9.GSCL_ZONE_NOT;
 export const GSCL_ZONE_NOT = {
   id: 404,
   route: "GSCL",
   kind: "NOT",
-  schema: file8.GSCL_ZONE_NOTSchema,
+  schema: file9.GSCL_ZONE_NOTSchema,
 } as const;
 
-export type GSCL_SNAPSHOT_NOT = file8.GSCL_SNAPSHOT_NOT;
+export type GSCL_SNAPSHOT_NOT = file9.GSCL_SNAPSHOT_NOT;
 export const GSCL_SNAPSHOT_NOT = {
   id: 405,
   route: "GSCL",
   kind: "NOT",
-  schema: file8.GSCL_SNAPSHOT_NOTSchema,
+  schema: file9.GSCL_SNAPSHOT_NOTSchema,
 } as const;
 
-export type CLGS_INPUT_NOT = file8.CLGS_INPUT_NOT;
+export type CLGS_INPUT_NOT = file9.CLGS_INPUT_NOT;
 export const CLGS_INPUT_NOT = {
   id: 406,
   route: "CLGS",
   kind: "NOT",
-  schema: file8.CLGS_INPUT_NOTSchema,
+  schema: file9.CLGS_INPUT_NOTSchema,
 } as const;
 
-export type CLGS_VARIABLE_REQ = file8.CLGS_VARIABLE_REQ;
+export type CLGS_VARIABLE_REQ = file9.CLGS_VARIABLE_REQ;
 export const CLGS_VARIABLE_REQ = {
   id: 407,
   route: "CLGS",
   kind: "REQ",
-  schema: file8.CLGS_VARIABLE_REQSchema,
+  schema: file9.CLGS_VARIABLE_REQSchema,
   get ack() { return GSCL_VARIABLE_ACK; },
 } as const;
 
-export type GSCL_VARIABLE_ACK = file8.GSCL_VARIABLE_ACK;
+export type GSCL_VARIABLE_ACK = file9.GSCL_VARIABLE_ACK;
 export const GSCL_VARIABLE_ACK = {
   id: 408,
   route: "GSCL",
   kind: "ACK",
-  schema: file8.GSCL_VARIABLE_ACKSchema,
+  schema: file9.GSCL_VARIABLE_ACKSchema,
 } as const;
 
-export type CLGS_GATE_REQ = file8.CLGS_GATE_REQ;
+export type CLGS_GATE_REQ = file9.CLGS_GATE_REQ;
 export const CLGS_GATE_REQ = {
   id: 409,
   route: "CLGS",
   kind: "REQ",
-  schema: file8.CLGS_GATE_REQSchema,
+  schema: file9.CLGS_GATE_REQSchema,
   get ack() { return GSCL_GATE_ACK; },
 } as const;
 
-export type GSCL_GATE_ACK = file8.GSCL_GATE_ACK;
+export type GSCL_GATE_ACK = file9.GSCL_GATE_ACK;
 export const GSCL_GATE_ACK = {
   id: 410,
   route: "GSCL",
   kind: "ACK",
-  schema: file8.GSCL_GATE_ACKSchema,
+  schema: file9.GSCL_GATE_ACKSchema,
 } as const;

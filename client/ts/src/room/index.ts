@@ -1,0 +1,2 @@
+export { Lobby } from "./lobby.js";
+export type { Room } from "./room.js";

@@ -1,0 +1,140 @@
+// Package lobby is what all rooms have in common: finding and entering them, their
+// rosters, and carrying packets between a room and its members on any server.
+//
+// A room lives on one shard, its home, which its id names. What happens in it is up to
+// its [Play]. All of it runs in the user layer's turns.
+package lobby
+
+import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// A Kind is a sort of room that a game declares.
+type Kind struct {
+	Name                 string
+	Mode                 pb.RoomMode
+	Capacity, Spectators int
+	// Tick is the time between calls of [Play.Tick].
+	Tick time.Duration
+	// Open returns the play of a new room. It may not wait.
+	Open func(*user.Turn, *Room) Play
+}
+
+// A Play is what goes on in one room. None of its methods may wait.
+type Play interface {
+	// Joined follows an entry. again says that m was a member already, perhaps on another server.
+	// luggage is what [Lobby.Move] was given.
+	Joined(t *user.Turn, m *Member, again bool, luggage []byte)
+	// Left follows a member's removal.
+	Left(t *user.Turn, m *Member)
+	Tick(t *user.Turn)
+	// Closed follows the last Left.
+	Closed(t *user.Turn)
+}
+
+// Config holds the feature's settings.
+type Config struct {
+	MostRooms int           // on one shard
+	AwayTime  time.Duration // for which a silent member keeps its place
+	Metrics   *Metrics
+}
+
+// A Lobby is the feature on one shard: the rooms that live there, and its players' part in any room.
+type Lobby struct {
+	Layer *user.Layer
+
+	cfg     Config
+	feature *user.Feature[struct{}]
+	kinds   map[string]*kind
+	rooms   map[string]*Room
+	// Kept apart from the feature's state, which a panic would reset.
+	visits map[int64]visit
+
+	routes    map[uint16]route
+	outbox    map[string]*outgoing // by shard
+	directory directory
+}
+
+type kind struct {
+	Kind
+	rooms map[*Room]struct{}
+}
+
+// Register adds the feature.
+func Register(layer *user.Layer, cfg Config) *Lobby {
+	r := layer.Registry()
+	l := &Lobby{
+		Layer: layer, cfg: cfg, feature: user.NewFeature[struct{}](r, nil),
+		kinds: map[string]*kind{}, rooms: map[string]*Room{}, visits: map[int64]visit{},
+		routes: map[uint16]route{}, outbox: map[string]*outgoing{},
+	}
+	l.feature.OnEnter(l.moveIn)
+	l.feature.OnLeave(l.moveOut)
+	user.Handle(l.feature, l.list)
+	user.Handle(l.feature, l.create)
+	user.Handle(l.feature, l.join)
+	user.Handle(l.feature, l.match)
+	user.Handle(l.feature, l.leave)
+	user.Serve(r, l.entered)
+	user.Serve(r, l.left)
+	user.Serve(r, l.asked)
+	user.Listen(r, l.heard)
+	user.Listen(r, l.streamed)
+	Route(l, nil, echoed)
+	r.Every(tendPause, l.tend)
+	r.Every(tendPause, l.report)
+	return l
+}
+
+// Declare adds a kind of room, before the layer starts. A mistake panics.
+func (l *Lobby) Declare(declared Kind) {
+	switch {
+	case declared.Name == "" || len(declared.Name) > maxKindBytes || l.kinds[declared.Name] != nil:
+		panic(fmt.Sprintf("room: a kind needs a name of its own, of at most %d bytes, not %q", maxKindBytes, declared.Name))
+	case declared.Capacity < 1 || declared.Spectators < 0 || declared.Capacity+declared.Spectators > maxMembers:
+		panic(fmt.Sprintf("room: %s must hold at least one player, and at most %d with its spectators", declared.Name, maxMembers))
+	}
+	k := &kind{declared, map[*Room]struct{}{}}
+	l.kinds[k.Name] = k
+	l.Layer.Registry().Every(k.Tick, func(t *user.Turn) error {
+		defer l.Flush(t)
+		for r := range k.rooms {
+			r.guard(t, func() { r.Play.Tick(t) })
+		}
+		return nil
+	})
+}
+
+const (
+	maxKindBytes = 32
+	maxMembers   = 1000
+)
+
+func (l *Lobby) kind(name string) (*kind, error) {
+	if k := l.kinds[name]; k != nil {
+		return k, nil
+	}
+	known := strings.Join(slices.Sorted(maps.Keys(l.kinds)), ", ")
+	return nil, packets.Errorf(packets.NotFound, "there is no kind of room named %.40q; the game has %s", name, known)
+}
+
+// Room returns a room that lives on this shard, or nil.
+func (l *Lobby) Room(id string) *Room { return l.rooms[id] }
+
+// An id is a code that cannot be guessed, and the room's home: "k3f9x2ab7q@server-1".
+func (l *Lobby) newID() string { return strings.ToLower(rand.Text()[:10]) + "@" + l.Layer.Shard() }
+
+// Home returns the shard that a room lives on.
+func Home(room string) string {
+	_, shard, _ := strings.Cut(room, "@")
+	return shard
+}
