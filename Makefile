@@ -16,7 +16,7 @@ run: build
 test: test-ts
 	go build -race ./...
 	go test -race -p 1 ./...
-	CLUSTERTEST_SHARDS=4 go test -race -p 1 ./e2e ./e2e/world
+	CLUSTERTEST_SHARDS=4 go test -race -p 1 ./e2e ./e2e/world ./e2e/rooms
 	go test -C loadtest/peers -race ./internal/... ./cmd/bench
 
 test-ts: build $(NODE_MODULES)

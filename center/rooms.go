@@ -93,12 +93,17 @@ func (d *rooms) list(_ *user.Turn, req *clusterpb.GSCS_ROOM_LIST_REQ) (*clusterp
 	return &clusterpb.CSGS_ROOM_LIST_ACK{Rooms: found[:min(len(found), roomsPerPage)], More: len(found) > roomsPerPage}, nil
 }
 
-// match picks the fullest room that has space. A new one is listed at once, so that
+// match picks the fullest room that has space, on a server that does not drain. A new one is listed at once, so that
 // players who ask together on different servers meet.
 func (d *rooms) match(t *user.Turn, req *clusterpb.GSCS_ROOM_MATCH_REQ) (*clusterpb.CSGS_ROOM_MATCH_ACK, error) {
 	var best *listing
+	active := map[string]bool{}
+	for _, shard := range liveShards(t) {
+		active[shard.ID] = shard.State == user.Active
+	}
 	for id, l := range d.listings {
-		if l.room.Kind == req.Opening.GetKind() && (best == nil || l.taken() > best.taken()) && l.fits(req.Players) && !slices.Contains(req.Avoid, id) {
+		_, home, _ := strings.Cut(id, "@")
+		if active[home] && l.room.Kind == req.Opening.GetKind() && (best == nil || l.taken() > best.taken()) && l.fits(req.Players) && !slices.Contains(req.Avoid, id) {
 			best = l
 		}
 	}
