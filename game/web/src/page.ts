@@ -7,12 +7,14 @@ import { chatPanel } from "./panels/chat.js";
 import { heroPanel } from "./panels/hero.js";
 import { inventoryPanel } from "./panels/inventory.js";
 import { partyPanel } from "./panels/party.js";
+import { roomsPanel } from "./panels/rooms.js";
 import { shopPanel } from "./panels/shop.js";
 import { socialPanel } from "./panels/social.js";
 import { topBar } from "./panels/top-bar.js";
 import { tradePanel } from "./panels/trade.js";
 import { worldPanel } from "./panels/world.js";
 import type { Player } from "./player.js";
+import { roomStage } from "./rooms/stage.js";
 import { inWords } from "./words.js";
 
 /** The ends of a login that need no explaining. */
@@ -30,6 +32,7 @@ function showLogin(why = ""): void {
 
 /** Runs before the login, so that the panels hear the pushes that follow it at once. */
 function prepareGame(player: Player): void {
+  const world = worldPanel(player);
   const game = h(
     "div",
     { id: "game" },
@@ -37,8 +40,8 @@ function prepareGame(player: Player): void {
     h(
       "main",
       {},
-      h("div", { className: "column" }, heroPanel(player), inventoryPanel(player), partyPanel(player), accountPanel(player)),
-      h("div", { className: "column stage" }, worldPanel(player), chatPanel(player)),
+      h("div", { className: "column" }, heroPanel(player), inventoryPanel(player), partyPanel(player), roomsPanel(player), accountPanel(player)),
+      h("div", { className: "column stage" }, world, roomStage(player, world), chatPanel(player)),
       h("div", { className: "column" }, shopPanel(player), tradePanel(player), socialPanel(player)),
     ),
   );

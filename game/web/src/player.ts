@@ -1,4 +1,5 @@
 import type { Client } from "@lamina-mmo/client";
+import { Lobby, type Room } from "@lamina-mmo/client/room";
 import { attempt } from "./notices.js";
 import * as pb from "./pb/packets.js";
 import { Value } from "./value.js";
@@ -9,9 +10,12 @@ export class Player {
   readonly gold = new Value(0n);
   readonly items = new Value<ReadonlyMap<string, bigint>>(new Map());
   readonly wares = new Value<readonly pb.Ware[]>([]);
+  readonly room = new Value<Room | undefined>(undefined);
+  readonly lobby: Lobby;
   readonly #onEnter: (() => unknown)[] = [];
 
   constructor(readonly client: Client) {
+    this.lobby = new Lobby(client);
     client.on(pb.GSCL_INVENTORY_NOT, ({ goods }) => this.#setGoods(goods));
     client.onResume((complete) => complete || this.#enter());
     this.onEnter(async () => this.#setGoods((await client.call(pb.CLGS_INVENTORY_REQ)).goods));
@@ -27,6 +31,11 @@ export class Player {
   /** Runs load after the login, and again whenever pushes were missed, before those that follow. */
   onEnter(load: () => unknown): void {
     this.#onEnter.push(load);
+  }
+
+  /** Brings the page in line with the room that the player is in, if any. */
+  showRoom(): void {
+    if (this.room.get() !== this.lobby.current) this.room.set(this.lobby.current);
   }
 
   #enter(): void {

@@ -69,6 +69,7 @@ function play(client: Client, world: World, canvas: HTMLCanvasElement, place: HT
   requestAnimationFrame(function frame(nowMs) {
     if (client.state.status === "ended") return ended.abort();
     requestAnimationFrame(frame);
+    if (!canvas.offsetParent) return pilot.legs.settle(); // a room has the stage, and the keys
     pilot.advance(keys(), Math.min((nowMs - lastMs) / 1000, maxFrameSeconds));
     scene.draw((lastMs = nowMs));
     if (nowMs - describedMs < describeEveryMs) return;

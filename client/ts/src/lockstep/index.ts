@@ -1,0 +1,1 @@
+export type { Frame, Game, Input } from "./game.js";

@@ -1,0 +1,16 @@
+import type { Room } from "@lamina-mmo/client/room";
+import type { Player } from "../player.js";
+
+/** How the page shows one kind of room. */
+export interface RoomView {
+  /** The kind's name for players. */
+  label: string;
+  /** Whether the lobby offers to watch. */
+  watchable: boolean;
+  /** Starts playing in a room that the player has entered, until ended aborts. The elements take the world's place. */
+  open(room: Room, player: Player, ended: AbortSignal): HTMLElement[];
+}
+
+/** By the kinds that the server declares. The lobby lists no others. */
+export const views = new Map<string, RoomView>([
+]);
