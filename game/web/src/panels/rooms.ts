@@ -91,7 +91,7 @@ function invitation({ lobby }: Player, join: (room: string) => Promise<void>): H
   const list = h("ul");
   lobby.onInvite(({ room, from }) => {
     if (!room) return;
-    const card = h(
+    const card: HTMLElement = h(
       "li",
       { className: "card" },
       h("p", {}, playerName(from), " holds a place for you in ", title(room), "."),
