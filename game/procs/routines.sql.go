@@ -286,6 +286,38 @@ func (c OpenTrades) Scan(rows Rows) ([]TradeSide, error) {
 	return scanAll(c, rows, readRow[TradeSide])
 }
 
+// PayPearl calls the function game.pay_pearl.
+//
+// Pays 5 gold for a pearl: once for each claim, and 12 times a minute for each player.
+//
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
+// [ErrNotFound], [ErrTooManyPearls].
+type PayPearl struct {
+	PlayerID int64
+	Claim    int64
+}
+
+// Call runs the function on db.
+func (c PayPearl) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PayPearl) Routine() (name string, readOnly bool) {
+	return "game.pay_pearl", false
+}
+
+// SQL returns the call and its arguments.
+func (c PayPearl) SQL() (string, []any) {
+	return "SELECT game.pay_pearl($1::bigint, $2::bigint)",
+		[]any{c.PlayerID, c.Claim}
+}
+
+// Scan reads the result of the call.
+func (c PayPearl) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // Profile calls the function game.profile.
 //
 // Returns a player as committed.

@@ -120,6 +120,13 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: PayPearl{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_claim", "bigint", false},
+		},
+	},
+	{
 		stub: Profile{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},

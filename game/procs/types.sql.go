@@ -61,6 +61,7 @@ var (
 	ErrNotEnoughGold  = &Error{Code: "NOT_ENOUGH_GOLD", Message: "not enough gold"}
 	ErrNotEnoughItems = &Error{Code: "NOT_ENOUGH_ITEMS", Message: "not enough items"}
 	ErrNotFound       = &Error{Code: "NOT_FOUND", Message: "not found"}
+	ErrTooManyPearls  = &Error{Code: "TOO_MANY_PEARLS", Message: "too many pearls"}
 	ErrTooManyTrades  = &Error{Code: "TOO_MANY_TRADES", Message: "too many trades"}
 )
 
@@ -69,5 +70,6 @@ var declaredErrors = []*Error{
 	ErrNotEnoughGold,
 	ErrNotEnoughItems,
 	ErrNotFound,
+	ErrTooManyPearls,
 	ErrTooManyTrades,
 }

@@ -4,15 +4,19 @@ import * as file1 from "./account_pb.js";
 import * as file2 from "./chat_pb.js";
 import * as file3 from "./connection_pb.js";
 import * as file4 from "./friends_pb.js";
-import * as file6 from "./party_pb.js";
-import * as file7 from "./room_pb.js";
-import * as file8 from "./servers_pb.js";
-import * as file9 from "./world_pb.js";
+import * as file5 from "./hosted_pb.js";
+import * as file6 from "./lockstep_pb.js";
+import * as file8 from "./party_pb.js";
+import * as file9 from "./room_pb.js";
+import * as file10 from "./servers_pb.js";
+import * as file11 from "./world_pb.js";
 
 export * from "./account_pb.js";
 export * from "./chat_pb.js";
 export * from "./connection_pb.js";
 export * from "./friends_pb.js";
+export * from "./hosted_pb.js";
+export * from "./lockstep_pb.js";
 export * from "./options_pb.js";
 export * from "./party_pb.js";
 export * from "./room_pb.js";
@@ -398,370 +402,624 @@ export const GSCL_FRIENDS_NOT = {
   schema: file4.GSCL_FRIENDS_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_INVITE_REQ = file6.CLGS_PARTY_INVITE_REQ;
+export type CLGS_HOSTED_ENTER_REQ = file5.CLGS_HOSTED_ENTER_REQ;
+export const CLGS_HOSTED_ENTER_REQ = {
+  id: 560,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file5.CLGS_HOSTED_ENTER_REQSchema,
+  get ack() { return GSCL_HOSTED_ENTER_ACK; },
+} as const;
+
+export type GSCL_HOSTED_ENTER_ACK = file5.GSCL_HOSTED_ENTER_ACK;
+export const GSCL_HOSTED_ENTER_ACK = {
+  id: 561,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file5.GSCL_HOSTED_ENTER_ACKSchema,
+} as const;
+
+export type GSCL_HOSTED_TERM_NOT = file5.GSCL_HOSTED_TERM_NOT;
+export const GSCL_HOSTED_TERM_NOT = {
+  id: 562,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file5.GSCL_HOSTED_TERM_NOTSchema,
+} as const;
+
+export type CLCL_HOSTED_UP_NOT = file5.CLCL_HOSTED_UP_NOT;
+export const CLCL_HOSTED_UP_NOT = {
+  id: 563,
+  route: "CLCL",
+  kind: "NOT",
+  schema: file5.CLCL_HOSTED_UP_NOTSchema,
+} as const;
+
+export type CLCL_HOSTED_DOWN_NOT = file5.CLCL_HOSTED_DOWN_NOT;
+export const CLCL_HOSTED_DOWN_NOT = {
+  id: 564,
+  route: "CLCL",
+  kind: "NOT",
+  schema: file5.CLCL_HOSTED_DOWN_NOTSchema,
+} as const;
+
+export type CLGS_HOSTED_GATE_REQ = file5.CLGS_HOSTED_GATE_REQ;
+export const CLGS_HOSTED_GATE_REQ = {
+  id: 565,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file5.CLGS_HOSTED_GATE_REQSchema,
+  get ack() { return GSCL_HOSTED_GATE_ACK; },
+} as const;
+
+export type GSCL_HOSTED_GATE_ACK = file5.GSCL_HOSTED_GATE_ACK;
+export const GSCL_HOSTED_GATE_ACK = {
+  id: 566,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file5.GSCL_HOSTED_GATE_ACKSchema,
+} as const;
+
+export type GSCL_HOSTED_PACKED_NOT = file5.GSCL_HOSTED_PACKED_NOT;
+export const GSCL_HOSTED_PACKED_NOT = {
+  id: 567,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file5.GSCL_HOSTED_PACKED_NOTSchema,
+} as const;
+
+export type CLCL_HOSTED_TICKET_NOT = file5.CLCL_HOSTED_TICKET_NOT;
+export const CLCL_HOSTED_TICKET_NOT = {
+  id: 568,
+  route: "CLCL",
+  kind: "NOT",
+  schema: file5.CLCL_HOSTED_TICKET_NOTSchema,
+} as const;
+
+export type CLGS_VOLUNTEER_REQ = file5.CLGS_VOLUNTEER_REQ;
+export const CLGS_VOLUNTEER_REQ = {
+  id: 570,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file5.CLGS_VOLUNTEER_REQSchema,
+  get ack() { return GSCL_VOLUNTEER_ACK; },
+} as const;
+
+export type GSCL_VOLUNTEER_ACK = file5.GSCL_VOLUNTEER_ACK;
+export const GSCL_VOLUNTEER_ACK = {
+  id: 571,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file5.GSCL_VOLUNTEER_ACKSchema,
+} as const;
+
+export type GSCL_VOLUNTEER_PROBE_NOT = file5.GSCL_VOLUNTEER_PROBE_NOT;
+export const GSCL_VOLUNTEER_PROBE_NOT = {
+  id: 572,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file5.GSCL_VOLUNTEER_PROBE_NOTSchema,
+} as const;
+
+export type CLGS_VOLUNTEER_PROBE_NOT = file5.CLGS_VOLUNTEER_PROBE_NOT;
+export const CLGS_VOLUNTEER_PROBE_NOT = {
+  id: 573,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file5.CLGS_VOLUNTEER_PROBE_NOTSchema,
+} as const;
+
+export type GSCL_HOST_OFFER_NOT = file5.GSCL_HOST_OFFER_NOT;
+export const GSCL_HOST_OFFER_NOT = {
+  id: 574,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file5.GSCL_HOST_OFFER_NOTSchema,
+} as const;
+
+export type CLGS_HOST_TAKE_REQ = file5.CLGS_HOST_TAKE_REQ;
+export const CLGS_HOST_TAKE_REQ = {
+  id: 575,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file5.CLGS_HOST_TAKE_REQSchema,
+  get ack() { return GSCL_HOST_TAKE_ACK; },
+} as const;
+
+export type GSCL_HOST_TAKE_ACK = file5.GSCL_HOST_TAKE_ACK;
+export const GSCL_HOST_TAKE_ACK = {
+  id: 576,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file5.GSCL_HOST_TAKE_ACKSchema,
+} as const;
+
+export type GSCL_HOST_ROSTER_NOT = file5.GSCL_HOST_ROSTER_NOT;
+export const GSCL_HOST_ROSTER_NOT = {
+  id: 577,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file5.GSCL_HOST_ROSTER_NOTSchema,
+} as const;
+
+export type CLGS_HOST_BEAT_NOT = file5.CLGS_HOST_BEAT_NOT;
+export const CLGS_HOST_BEAT_NOT = {
+  id: 578,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file5.CLGS_HOST_BEAT_NOTSchema,
+} as const;
+
+export type GSCL_HOST_LEASE_NOT = file5.GSCL_HOST_LEASE_NOT;
+export const GSCL_HOST_LEASE_NOT = {
+  id: 579,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file5.GSCL_HOST_LEASE_NOTSchema,
+} as const;
+
+export type CLGS_HOST_CLAIM_REQ = file5.CLGS_HOST_CLAIM_REQ;
+export const CLGS_HOST_CLAIM_REQ = {
+  id: 580,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file5.CLGS_HOST_CLAIM_REQSchema,
+  get ack() { return GSCL_HOST_CLAIM_ACK; },
+} as const;
+
+export type GSCL_HOST_CLAIM_ACK = file5.GSCL_HOST_CLAIM_ACK;
+export const GSCL_HOST_CLAIM_ACK = {
+  id: 581,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file5.GSCL_HOST_CLAIM_ACKSchema,
+} as const;
+
+export type CLGS_LOCKSTEP_START_REQ = file6.CLGS_LOCKSTEP_START_REQ;
+export const CLGS_LOCKSTEP_START_REQ = {
+  id: 530,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file6.CLGS_LOCKSTEP_START_REQSchema,
+  get ack() { return GSCL_LOCKSTEP_START_ACK; },
+} as const;
+
+export type GSCL_LOCKSTEP_START_ACK = file6.GSCL_LOCKSTEP_START_ACK;
+export const GSCL_LOCKSTEP_START_ACK = {
+  id: 531,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file6.GSCL_LOCKSTEP_START_ACKSchema,
+} as const;
+
+export type GSCL_LOCKSTEP_OFFER_NOT = file6.GSCL_LOCKSTEP_OFFER_NOT;
+export const GSCL_LOCKSTEP_OFFER_NOT = {
+  id: 532,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file6.GSCL_LOCKSTEP_OFFER_NOTSchema,
+} as const;
+
+export type CLGS_LOCKSTEP_REFUSE_NOT = file6.CLGS_LOCKSTEP_REFUSE_NOT;
+export const CLGS_LOCKSTEP_REFUSE_NOT = {
+  id: 533,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file6.CLGS_LOCKSTEP_REFUSE_NOTSchema,
+} as const;
+
+export type GSCL_LOCKSTEP_FRAMES_NOT = file6.GSCL_LOCKSTEP_FRAMES_NOT;
+export const GSCL_LOCKSTEP_FRAMES_NOT = {
+  id: 534,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file6.GSCL_LOCKSTEP_FRAMES_NOTSchema,
+} as const;
+
+export type CLGS_LOCKSTEP_INPUT_NOT = file6.CLGS_LOCKSTEP_INPUT_NOT;
+export const CLGS_LOCKSTEP_INPUT_NOT = {
+  id: 535,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file6.CLGS_LOCKSTEP_INPUT_NOTSchema,
+} as const;
+
+export type GSCL_LOCKSTEP_WANT_NOT = file6.GSCL_LOCKSTEP_WANT_NOT;
+export const GSCL_LOCKSTEP_WANT_NOT = {
+  id: 536,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file6.GSCL_LOCKSTEP_WANT_NOTSchema,
+} as const;
+
+export type CLGS_LOCKSTEP_CHUNK_NOT = file6.CLGS_LOCKSTEP_CHUNK_NOT;
+export const CLGS_LOCKSTEP_CHUNK_NOT = {
+  id: 537,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file6.CLGS_LOCKSTEP_CHUNK_NOTSchema,
+} as const;
+
+export type CLGS_LOCKSTEP_WANT_NOT = file6.CLGS_LOCKSTEP_WANT_NOT;
+export const CLGS_LOCKSTEP_WANT_NOT = {
+  id: 538,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file6.CLGS_LOCKSTEP_WANT_NOTSchema,
+} as const;
+
+export type GSCL_LOCKSTEP_CHUNK_NOT = file6.GSCL_LOCKSTEP_CHUNK_NOT;
+export const GSCL_LOCKSTEP_CHUNK_NOT = {
+  id: 539,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file6.GSCL_LOCKSTEP_CHUNK_NOTSchema,
+} as const;
+
+export type CLGS_PARTY_INVITE_REQ = file8.CLGS_PARTY_INVITE_REQ;
 export const CLGS_PARTY_INVITE_REQ = {
   id: 200,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_PARTY_INVITE_REQSchema,
+  schema: file8.CLGS_PARTY_INVITE_REQSchema,
   get ack() { return GSCL_PARTY_INVITE_ACK; },
 } as const;
 
-export type GSCL_PARTY_INVITE_ACK = file6.GSCL_PARTY_INVITE_ACK;
+export type GSCL_PARTY_INVITE_ACK = file8.GSCL_PARTY_INVITE_ACK;
 export const GSCL_PARTY_INVITE_ACK = {
   id: 201,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_PARTY_INVITE_ACKSchema,
+  schema: file8.GSCL_PARTY_INVITE_ACKSchema,
 } as const;
 
-export type GSCL_PARTY_INVITE_NOT = file6.GSCL_PARTY_INVITE_NOT;
+export type GSCL_PARTY_INVITE_NOT = file8.GSCL_PARTY_INVITE_NOT;
 export const GSCL_PARTY_INVITE_NOT = {
   id: 202,
   route: "GSCL",
   kind: "NOT",
-  schema: file6.GSCL_PARTY_INVITE_NOTSchema,
+  schema: file8.GSCL_PARTY_INVITE_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_JOIN_REQ = file6.CLGS_PARTY_JOIN_REQ;
+export type CLGS_PARTY_JOIN_REQ = file8.CLGS_PARTY_JOIN_REQ;
 export const CLGS_PARTY_JOIN_REQ = {
   id: 203,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_PARTY_JOIN_REQSchema,
+  schema: file8.CLGS_PARTY_JOIN_REQSchema,
   get ack() { return GSCL_PARTY_JOIN_ACK; },
 } as const;
 
-export type GSCL_PARTY_JOIN_ACK = file6.GSCL_PARTY_JOIN_ACK;
+export type GSCL_PARTY_JOIN_ACK = file8.GSCL_PARTY_JOIN_ACK;
 export const GSCL_PARTY_JOIN_ACK = {
   id: 204,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_PARTY_JOIN_ACKSchema,
+  schema: file8.GSCL_PARTY_JOIN_ACKSchema,
 } as const;
 
-export type CLGS_PARTY_LEAVE_REQ = file6.CLGS_PARTY_LEAVE_REQ;
+export type CLGS_PARTY_LEAVE_REQ = file8.CLGS_PARTY_LEAVE_REQ;
 export const CLGS_PARTY_LEAVE_REQ = {
   id: 205,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_PARTY_LEAVE_REQSchema,
+  schema: file8.CLGS_PARTY_LEAVE_REQSchema,
   get ack() { return GSCL_PARTY_LEAVE_ACK; },
 } as const;
 
-export type GSCL_PARTY_LEAVE_ACK = file6.GSCL_PARTY_LEAVE_ACK;
+export type GSCL_PARTY_LEAVE_ACK = file8.GSCL_PARTY_LEAVE_ACK;
 export const GSCL_PARTY_LEAVE_ACK = {
   id: 206,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_PARTY_LEAVE_ACKSchema,
+  schema: file8.GSCL_PARTY_LEAVE_ACKSchema,
 } as const;
 
-export type GSCL_PARTY_NOT = file6.GSCL_PARTY_NOT;
+export type GSCL_PARTY_NOT = file8.GSCL_PARTY_NOT;
 export const GSCL_PARTY_NOT = {
   id: 207,
   route: "GSCL",
   kind: "NOT",
-  schema: file6.GSCL_PARTY_NOTSchema,
+  schema: file8.GSCL_PARTY_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_DECLINE_REQ = file6.CLGS_PARTY_DECLINE_REQ;
+export type CLGS_PARTY_DECLINE_REQ = file8.CLGS_PARTY_DECLINE_REQ;
 export const CLGS_PARTY_DECLINE_REQ = {
   id: 208,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_PARTY_DECLINE_REQSchema,
+  schema: file8.CLGS_PARTY_DECLINE_REQSchema,
   get ack() { return GSCL_PARTY_DECLINE_ACK; },
 } as const;
 
-export type GSCL_PARTY_DECLINE_ACK = file6.GSCL_PARTY_DECLINE_ACK;
+export type GSCL_PARTY_DECLINE_ACK = file8.GSCL_PARTY_DECLINE_ACK;
 export const GSCL_PARTY_DECLINE_ACK = {
   id: 209,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_PARTY_DECLINE_ACKSchema,
+  schema: file8.GSCL_PARTY_DECLINE_ACKSchema,
 } as const;
 
-export type GSCL_PARTY_DECLINE_NOT = file6.GSCL_PARTY_DECLINE_NOT;
+export type GSCL_PARTY_DECLINE_NOT = file8.GSCL_PARTY_DECLINE_NOT;
 export const GSCL_PARTY_DECLINE_NOT = {
   id: 210,
   route: "GSCL",
   kind: "NOT",
-  schema: file6.GSCL_PARTY_DECLINE_NOTSchema,
+  schema: file8.GSCL_PARTY_DECLINE_NOTSchema,
 } as const;
 
-export type CLGS_PARTY_KICK_REQ = file6.CLGS_PARTY_KICK_REQ;
+export type CLGS_PARTY_KICK_REQ = file8.CLGS_PARTY_KICK_REQ;
 export const CLGS_PARTY_KICK_REQ = {
   id: 211,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_PARTY_KICK_REQSchema,
+  schema: file8.CLGS_PARTY_KICK_REQSchema,
   get ack() { return GSCL_PARTY_KICK_ACK; },
 } as const;
 
-export type GSCL_PARTY_KICK_ACK = file6.GSCL_PARTY_KICK_ACK;
+export type GSCL_PARTY_KICK_ACK = file8.GSCL_PARTY_KICK_ACK;
 export const GSCL_PARTY_KICK_ACK = {
   id: 212,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_PARTY_KICK_ACKSchema,
+  schema: file8.GSCL_PARTY_KICK_ACKSchema,
 } as const;
 
-export type CLGS_PARTY_PROMOTE_REQ = file6.CLGS_PARTY_PROMOTE_REQ;
+export type CLGS_PARTY_PROMOTE_REQ = file8.CLGS_PARTY_PROMOTE_REQ;
 export const CLGS_PARTY_PROMOTE_REQ = {
   id: 213,
   route: "CLGS",
   kind: "REQ",
-  schema: file6.CLGS_PARTY_PROMOTE_REQSchema,
+  schema: file8.CLGS_PARTY_PROMOTE_REQSchema,
   get ack() { return GSCL_PARTY_PROMOTE_ACK; },
 } as const;
 
-export type GSCL_PARTY_PROMOTE_ACK = file6.GSCL_PARTY_PROMOTE_ACK;
+export type GSCL_PARTY_PROMOTE_ACK = file8.GSCL_PARTY_PROMOTE_ACK;
 export const GSCL_PARTY_PROMOTE_ACK = {
   id: 214,
   route: "GSCL",
   kind: "ACK",
-  schema: file6.GSCL_PARTY_PROMOTE_ACKSchema,
+  schema: file8.GSCL_PARTY_PROMOTE_ACKSchema,
 } as const;
 
-export type CLGS_ROOM_LIST_REQ = file7.CLGS_ROOM_LIST_REQ;
+export type CLGS_ROOM_LIST_REQ = file9.CLGS_ROOM_LIST_REQ;
 export const CLGS_ROOM_LIST_REQ = {
   id: 500,
   route: "CLGS",
   kind: "REQ",
-  schema: file7.CLGS_ROOM_LIST_REQSchema,
+  schema: file9.CLGS_ROOM_LIST_REQSchema,
   get ack() { return GSCL_ROOM_LIST_ACK; },
 } as const;
 
-export type GSCL_ROOM_LIST_ACK = file7.GSCL_ROOM_LIST_ACK;
+export type GSCL_ROOM_LIST_ACK = file9.GSCL_ROOM_LIST_ACK;
 export const GSCL_ROOM_LIST_ACK = {
   id: 501,
   route: "GSCL",
   kind: "ACK",
-  schema: file7.GSCL_ROOM_LIST_ACKSchema,
+  schema: file9.GSCL_ROOM_LIST_ACKSchema,
 } as const;
 
-export type CLGS_ROOM_CREATE_REQ = file7.CLGS_ROOM_CREATE_REQ;
+export type CLGS_ROOM_CREATE_REQ = file9.CLGS_ROOM_CREATE_REQ;
 export const CLGS_ROOM_CREATE_REQ = {
   id: 502,
   route: "CLGS",
   kind: "REQ",
-  schema: file7.CLGS_ROOM_CREATE_REQSchema,
+  schema: file9.CLGS_ROOM_CREATE_REQSchema,
   get ack() { return GSCL_ROOM_CREATE_ACK; },
 } as const;
 
-export type GSCL_ROOM_CREATE_ACK = file7.GSCL_ROOM_CREATE_ACK;
+export type GSCL_ROOM_CREATE_ACK = file9.GSCL_ROOM_CREATE_ACK;
 export const GSCL_ROOM_CREATE_ACK = {
   id: 503,
   route: "GSCL",
   kind: "ACK",
-  schema: file7.GSCL_ROOM_CREATE_ACKSchema,
+  schema: file9.GSCL_ROOM_CREATE_ACKSchema,
 } as const;
 
-export type CLGS_ROOM_JOIN_REQ = file7.CLGS_ROOM_JOIN_REQ;
+export type CLGS_ROOM_JOIN_REQ = file9.CLGS_ROOM_JOIN_REQ;
 export const CLGS_ROOM_JOIN_REQ = {
   id: 504,
   route: "CLGS",
   kind: "REQ",
-  schema: file7.CLGS_ROOM_JOIN_REQSchema,
+  schema: file9.CLGS_ROOM_JOIN_REQSchema,
   get ack() { return GSCL_ROOM_JOIN_ACK; },
 } as const;
 
-export type GSCL_ROOM_JOIN_ACK = file7.GSCL_ROOM_JOIN_ACK;
+export type GSCL_ROOM_JOIN_ACK = file9.GSCL_ROOM_JOIN_ACK;
 export const GSCL_ROOM_JOIN_ACK = {
   id: 505,
   route: "GSCL",
   kind: "ACK",
-  schema: file7.GSCL_ROOM_JOIN_ACKSchema,
+  schema: file9.GSCL_ROOM_JOIN_ACKSchema,
 } as const;
 
-export type CLGS_ROOM_MATCH_REQ = file7.CLGS_ROOM_MATCH_REQ;
+export type CLGS_ROOM_MATCH_REQ = file9.CLGS_ROOM_MATCH_REQ;
 export const CLGS_ROOM_MATCH_REQ = {
   id: 506,
   route: "CLGS",
   kind: "REQ",
-  schema: file7.CLGS_ROOM_MATCH_REQSchema,
+  schema: file9.CLGS_ROOM_MATCH_REQSchema,
   get ack() { return GSCL_ROOM_MATCH_ACK; },
 } as const;
 
-export type GSCL_ROOM_MATCH_ACK = file7.GSCL_ROOM_MATCH_ACK;
+export type GSCL_ROOM_MATCH_ACK = file9.GSCL_ROOM_MATCH_ACK;
 export const GSCL_ROOM_MATCH_ACK = {
   id: 507,
   route: "GSCL",
   kind: "ACK",
-  schema: file7.GSCL_ROOM_MATCH_ACKSchema,
+  schema: file9.GSCL_ROOM_MATCH_ACKSchema,
 } as const;
 
-export type CLGS_ROOM_LEAVE_REQ = file7.CLGS_ROOM_LEAVE_REQ;
+export type CLGS_ROOM_LEAVE_REQ = file9.CLGS_ROOM_LEAVE_REQ;
 export const CLGS_ROOM_LEAVE_REQ = {
   id: 508,
   route: "CLGS",
   kind: "REQ",
-  schema: file7.CLGS_ROOM_LEAVE_REQSchema,
+  schema: file9.CLGS_ROOM_LEAVE_REQSchema,
   get ack() { return GSCL_ROOM_LEAVE_ACK; },
 } as const;
 
-export type GSCL_ROOM_LEAVE_ACK = file7.GSCL_ROOM_LEAVE_ACK;
+export type GSCL_ROOM_LEAVE_ACK = file9.GSCL_ROOM_LEAVE_ACK;
 export const GSCL_ROOM_LEAVE_ACK = {
   id: 509,
   route: "GSCL",
   kind: "ACK",
-  schema: file7.GSCL_ROOM_LEAVE_ACKSchema,
+  schema: file9.GSCL_ROOM_LEAVE_ACKSchema,
 } as const;
 
-export type GSCL_ROOM_NOT = file7.GSCL_ROOM_NOT;
+export type GSCL_ROOM_NOT = file9.GSCL_ROOM_NOT;
 export const GSCL_ROOM_NOT = {
   id: 510,
   route: "GSCL",
   kind: "NOT",
-  schema: file7.GSCL_ROOM_NOTSchema,
+  schema: file9.GSCL_ROOM_NOTSchema,
 } as const;
 
-export type GSCL_ROOM_INVITE_NOT = file7.GSCL_ROOM_INVITE_NOT;
+export type GSCL_ROOM_INVITE_NOT = file9.GSCL_ROOM_INVITE_NOT;
 export const GSCL_ROOM_INVITE_NOT = {
   id: 511,
   route: "GSCL",
   kind: "NOT",
-  schema: file7.GSCL_ROOM_INVITE_NOTSchema,
+  schema: file9.GSCL_ROOM_INVITE_NOTSchema,
 } as const;
 
-export type GSCL_ROOM_LEFT_NOT = file7.GSCL_ROOM_LEFT_NOT;
+export type GSCL_ROOM_LEFT_NOT = file9.GSCL_ROOM_LEFT_NOT;
 export const GSCL_ROOM_LEFT_NOT = {
   id: 512,
   route: "GSCL",
   kind: "NOT",
-  schema: file7.GSCL_ROOM_LEFT_NOTSchema,
+  schema: file9.GSCL_ROOM_LEFT_NOTSchema,
 } as const;
 
-export type GSCL_ROOM_PROBE_NOT = file7.GSCL_ROOM_PROBE_NOT;
+export type GSCL_ROOM_PROBE_NOT = file9.GSCL_ROOM_PROBE_NOT;
 export const GSCL_ROOM_PROBE_NOT = {
   id: 513,
   route: "GSCL",
   kind: "NOT",
-  schema: file7.GSCL_ROOM_PROBE_NOTSchema,
+  schema: file9.GSCL_ROOM_PROBE_NOTSchema,
 } as const;
 
-export type CLGS_ROOM_PROBE_NOT = file7.CLGS_ROOM_PROBE_NOT;
+export type CLGS_ROOM_PROBE_NOT = file9.CLGS_ROOM_PROBE_NOT;
 export const CLGS_ROOM_PROBE_NOT = {
   id: 514,
   route: "CLGS",
   kind: "NOT",
-  schema: file7.CLGS_ROOM_PROBE_NOTSchema,
+  schema: file9.CLGS_ROOM_PROBE_NOTSchema,
 } as const;
 
-export type CLGS_SERVERS_REQ = file8.CLGS_SERVERS_REQ;
+export type CLGS_SERVERS_REQ = file10.CLGS_SERVERS_REQ;
 export const CLGS_SERVERS_REQ = {
   id: 20,
   route: "CLGS",
   kind: "REQ",
-  schema: file8.CLGS_SERVERS_REQSchema,
+  schema: file10.CLGS_SERVERS_REQSchema,
   get ack() { return GSCL_SERVERS_ACK; },
 } as const;
 
-export type GSCL_SERVERS_ACK = file8.GSCL_SERVERS_ACK;
+export type GSCL_SERVERS_ACK = file10.GSCL_SERVERS_ACK;
 export const GSCL_SERVERS_ACK = {
   id: 21,
   route: "GSCL",
   kind: "ACK",
-  schema: file8.GSCL_SERVERS_ACKSchema,
+  schema: file10.GSCL_SERVERS_ACKSchema,
 } as const;
 
-export type GSCL_SERVERS_NOT = file8.GSCL_SERVERS_NOT;
+export type GSCL_SERVERS_NOT = file10.GSCL_SERVERS_NOT;
 export const GSCL_SERVERS_NOT = {
   id: 22,
   route: "GSCL",
   kind: "NOT",
-  schema: file8.GSCL_SERVERS_NOTSchema,
+  schema: file10.GSCL_SERVERS_NOTSchema,
 } as const;
 
-export type CLGS_WORLD_ENTER_REQ = file9.CLGS_WORLD_ENTER_REQ;
+export type CLGS_WORLD_ENTER_REQ = file11.CLGS_WORLD_ENTER_REQ;
 export const CLGS_WORLD_ENTER_REQ = {
   id: 400,
   route: "CLGS",
   kind: "REQ",
-  schema: file9.CLGS_WORLD_ENTER_REQSchema,
+  schema: file11.CLGS_WORLD_ENTER_REQSchema,
   get ack() { return GSCL_WORLD_ENTER_ACK; },
 } as const;
 
-export type GSCL_WORLD_ENTER_ACK = file9.GSCL_WORLD_ENTER_ACK;
+export type GSCL_WORLD_ENTER_ACK = file11.GSCL_WORLD_ENTER_ACK;
 export const GSCL_WORLD_ENTER_ACK = {
   id: 401,
   route: "GSCL",
   kind: "ACK",
-  schema: file9.GSCL_WORLD_ENTER_ACKSchema,
+  schema: file11.GSCL_WORLD_ENTER_ACKSchema,
 } as const;
 
-export type CLGS_WORLD_EXIT_REQ = file9.CLGS_WORLD_EXIT_REQ;
+export type CLGS_WORLD_EXIT_REQ = file11.CLGS_WORLD_EXIT_REQ;
 export const CLGS_WORLD_EXIT_REQ = {
   id: 402,
   route: "CLGS",
   kind: "REQ",
-  schema: file9.CLGS_WORLD_EXIT_REQSchema,
+  schema: file11.CLGS_WORLD_EXIT_REQSchema,
   get ack() { return GSCL_WORLD_EXIT_ACK; },
 } as const;
 
-export type GSCL_WORLD_EXIT_ACK = file9.GSCL_WORLD_EXIT_ACK;
+export type GSCL_WORLD_EXIT_ACK = file11.GSCL_WORLD_EXIT_ACK;
 export const GSCL_WORLD_EXIT_ACK = {
   id: 403,
   route: "GSCL",
   kind: "ACK",
-  schema: file9.GSCL_WORLD_EXIT_ACKSchema,
+  schema: file11.GSCL_WORLD_EXIT_ACKSchema,
 } as const;
 
-export type GSCL_ZONE_NOT = file9.GSCL_ZONE_NOT;
+export type GSCL_ZONE_NOT = file11.GSCL_ZONE_NOT;
 export const GSCL_ZONE_NOT = {
   id: 404,
   route: "GSCL",
   kind: "NOT",
-  schema: file9.GSCL_ZONE_NOTSchema,
+  schema: file11.GSCL_ZONE_NOTSchema,
 } as const;
 
-export type GSCL_SNAPSHOT_NOT = file9.GSCL_SNAPSHOT_NOT;
+export type GSCL_SNAPSHOT_NOT = file11.GSCL_SNAPSHOT_NOT;
 export const GSCL_SNAPSHOT_NOT = {
   id: 405,
   route: "GSCL",
   kind: "NOT",
-  schema: file9.GSCL_SNAPSHOT_NOTSchema,
+  schema: file11.GSCL_SNAPSHOT_NOTSchema,
 } as const;
 
-export type CLGS_INPUT_NOT = file9.CLGS_INPUT_NOT;
+export type CLGS_INPUT_NOT = file11.CLGS_INPUT_NOT;
 export const CLGS_INPUT_NOT = {
   id: 406,
   route: "CLGS",
   kind: "NOT",
-  schema: file9.CLGS_INPUT_NOTSchema,
+  schema: file11.CLGS_INPUT_NOTSchema,
 } as const;
 
-export type CLGS_VARIABLE_REQ = file9.CLGS_VARIABLE_REQ;
+export type CLGS_VARIABLE_REQ = file11.CLGS_VARIABLE_REQ;
 export const CLGS_VARIABLE_REQ = {
   id: 407,
   route: "CLGS",
   kind: "REQ",
-  schema: file9.CLGS_VARIABLE_REQSchema,
+  schema: file11.CLGS_VARIABLE_REQSchema,
   get ack() { return GSCL_VARIABLE_ACK; },
 } as const;
 
-export type GSCL_VARIABLE_ACK = file9.GSCL_VARIABLE_ACK;
+export type GSCL_VARIABLE_ACK = file11.GSCL_VARIABLE_ACK;
 export const GSCL_VARIABLE_ACK = {
   id: 408,
   route: "GSCL",
   kind: "ACK",
-  schema: file9.GSCL_VARIABLE_ACKSchema,
+  schema: file11.GSCL_VARIABLE_ACKSchema,
 } as const;
 
-export type CLGS_GATE_REQ = file9.CLGS_GATE_REQ;
+export type CLGS_GATE_REQ = file11.CLGS_GATE_REQ;
 export const CLGS_GATE_REQ = {
   id: 409,
   route: "CLGS",
   kind: "REQ",
-  schema: file9.CLGS_GATE_REQSchema,
+  schema: file11.CLGS_GATE_REQSchema,
   get ack() { return GSCL_GATE_ACK; },
 } as const;
 
-export type GSCL_GATE_ACK = file9.GSCL_GATE_ACK;
+export type GSCL_GATE_ACK = file11.GSCL_GATE_ACK;
 export const GSCL_GATE_ACK = {
   id: 410,
   route: "GSCL",
   kind: "ACK",
-  schema: file9.GSCL_GATE_ACKSchema,
+  schema: file11.GSCL_GATE_ACKSchema,
 } as const;
