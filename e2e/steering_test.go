@@ -109,7 +109,7 @@ func TestPacketSwitches(t *testing.T) {
 
 func TestTrace(t *testing.T) {
 	t.Parallel()
-	c := ct.Start(t, ct.Options{Set: []string{"limits.requests_per_second=0"}})
+	c := ct.Start(t, ct.Options{Set: []string{"limits.requests_per_second=0", "console.timeout=40s"}})
 	one, two := c.Servers[0], c.Servers[1]
 	ann, bob := two.Login(t, "Ann"), two.Login(t, "Bob")
 	events := func(from *ct.Member, name, where string) string {
