@@ -14,6 +14,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server"
+	"github.com/lamina-mmo/lamina/server/room"
 )
 
 //go:embed sql/*.sql
@@ -32,6 +33,9 @@ func New() server.Game {
 		Stubs:      []db.Stubs{{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}},
 		Console:    exportFunctions,
 		World:      declareWorld,
+		Rooms: func(rooms *room.Rooms, _ *user.Registry) {
+			declareArena(rooms)
+		},
 		Register: func(r *user.Registry) {
 			registerWelcome(r)
 			registerProfile(r)

@@ -12,12 +12,14 @@ import (
 
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
+	"github.com/lamina-mmo/lamina/server/room/internal/lockstep"
 )
 
 // Rooms is a game's kinds of room on one shard. Declare them before the layer starts,
 // alike on every server; a mistake in that panics.
 type Rooms struct {
-	lobby *lobby.Lobby
+	lobby    *lobby.Lobby
+	lockstep *lockstep.Server
 }
 
 // Config holds the feature's settings.
@@ -29,8 +31,10 @@ type Config struct {
 // Registrar returns the function that adds the feature to each of a server's shards.
 func Registrar(cfg Config, metrics prometheus.Registerer) func(*user.Layer) *Rooms {
 	shared := lobby.Config{MostRooms: cfg.MostRooms, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(metrics)}
+	matches := lockstep.NewServer(metrics)
 	return func(l *user.Layer) *Rooms {
 		r := &Rooms{lobby: lobby.Register(l, shared)}
+		r.lockstep = matches.Register(r.lobby)
 		return r
 	}
 }

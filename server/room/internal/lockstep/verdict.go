@@ -1,0 +1,97 @@
+package lockstep
+
+import (
+	"slices"
+	"time"
+)
+
+// voteTime is how long a frame waits for the checksums that would make a majority.
+const voteTime = 3 * time.Second
+
+// A Desync is a member whose state has differed from the others'.
+type Desync struct {
+	Player int64
+	// Frame is the first whose checksum differed.
+	Frame            uint32
+	Checksum, Agreed uint32
+}
+
+// report takes a member's checksums, which end with that of the frame last.
+func (m *Match) report(now time.Time, p *member, last uint32, checksums []uint32) {
+	if last <= p.reported || last-p.reported > uint32(len(checksums)) {
+		return
+	}
+	for _, checksum := range checksums[len(checksums)-int(last-p.reported):] {
+		if p.reported++; p.reported > m.judged {
+			p.checksums = append(p.checksums, checksum)
+		} else if !m.check(now, p, p.reported, checksum) {
+			return
+		}
+	}
+}
+
+// check holds a member to a frame's agreed checksum. One who fails must fetch a state anew.
+func (m *Match) check(now time.Time, p *member, frame, checksum uint32) bool {
+	agreed := m.log.at(frame).checksum
+	if checksum != agreed {
+		m.room.Desynced(Desync{Player: p.player, Frame: frame, Checksum: checksum, Agreed: agreed})
+		p.distrust(p.donor) // a snapshot can be forged to fit its checksum
+		p.forget(now)
+		p.desync = frame
+	}
+	return checksum == agreed
+}
+
+// judge settles the checksum of each frame that it can.
+func (m *Match) judge(now time.Time) {
+	for {
+		agreed, settled := m.vote()
+		if !settled {
+			return
+		}
+		m.judged++
+		e := m.log.at(m.judged)
+		if e.checksum = agreed; m.file != nil {
+			m.file.Frame(e.change, agreed)
+		}
+		for _, p := range m.members {
+			if len(p.checksums) > 0 && m.check(now, p, m.judged, p.checksums[0]) {
+				p.checksums = p.checksums[1:]
+			}
+		}
+	}
+}
+
+// vote counts the checksums of the frame after the judged one. Spectators count only if no
+// player has the state, as anybody may watch. A tie goes to whoever has had its state longest.
+func (m *Match) vote() (agreed uint32, settled bool) {
+	players := slices.ContainsFunc(m.members, func(p *member) bool { return p.holding && !p.spectator })
+	type party struct {
+		checksum, eldest uint32
+		votes            int
+	}
+	var parties []party
+	voters, votes := 0, 0
+	for _, p := range m.members {
+		if !p.holding || p.spectator && players {
+			continue
+		}
+		if voters++; len(p.checksums) == 0 {
+			continue
+		}
+		votes++
+		if i := slices.IndexFunc(parties, func(q party) bool { return q.checksum == p.checksums[0] }); i >= 0 {
+			parties[i].votes, parties[i].eldest = parties[i].votes+1, min(parties[i].eldest, p.sync)
+		} else {
+			parties = append(parties, party{p.checksums[0], p.sync, 1})
+		}
+	}
+	var best party
+	for _, q := range parties {
+		if q.votes > best.votes || q.votes == best.votes && q.eldest < best.eldest {
+			best = q
+		}
+	}
+	overdue := m.log.sealed-m.judged > m.frames(voteTime)
+	return best.checksum, votes > 0 && (2*best.votes > voters || votes == voters || overdue)
+}
