@@ -1,8 +1,9 @@
 import type { Client } from "../client.js";
 import { LaminaError, withCode } from "../errors.js";
 import { Listeners } from "../listeners.js";
-import * as pb from "../pb/packets.js";
+import type * as pb from "../pb/packets.js";
 import { Entities, type Entity } from "./entities.js";
+import { type Link, serverLink } from "./link.js";
 import { isClear, type Point } from "./terrain.js";
 import { maxWaypoints, Walker } from "./walker.js";
 
@@ -21,8 +22,8 @@ interface View {
 
 /** One player's stay in the world. It acknowledges snapshots, and enters again after each resume. */
 export class World {
-  readonly #client: Client;
-  readonly #unsubscribe: (() => void)[];
+  readonly #link: Link;
+  readonly #unsubscribe: () => void;
   readonly #zoneListeners = new Listeners<pb.GSCL_ZONE_NOT>();
   readonly #snapshotListeners = new Listeners<void>();
   readonly #correctionListeners = new Listeners<Point>();
@@ -35,10 +36,15 @@ export class World {
   #reenterTimer?: ReturnType<typeof setTimeout>;
 
   /** Puts the avatar of a client that has logged in where it last was. A client has one World at a time. */
-  static async enter(client: Client): Promise<World> {
-    const world = new World(client);
+  static enter(client: Client): Promise<World> {
+    return World.over(serverLink(client));
+  }
+
+  /** @internal */
+  static async over(link: Link): Promise<World> {
+    const world = new World(link);
     try {
-      await client.call(pb.CLGS_WORLD_ENTER_REQ);
+      await link.enter();
       if (!world.#view) throw new LaminaError("PROTOCOL_ERROR", "the server named no zone");
     } catch (error) {
       world.#end();
@@ -47,14 +53,19 @@ export class World {
     return world;
   }
 
-  private constructor(client: Client) {
-    this.#client = client;
-    this.#unsubscribe = [
-      client.on(pb.GSCL_ZONE_NOT, (zone) => this.#startView(zone)),
-      client.on(pb.GSCL_SNAPSHOT_NOT, (snapshot) => this.#receive(snapshot)),
-      client.onResume(() => void this.#reenter()),
-      client.onState(({ status }) => status === "ended" && this.#end()),
-    ];
+  private constructor(link: Link) {
+    this.#link = link;
+    this.#unsubscribe = link.listen({
+      start: (zone) => this.#startView(zone),
+      snapshot: (snapshot) => this.#receive(snapshot),
+      restart: () => this.#reenter(),
+      end: () => this.#end(),
+    });
+  }
+
+  /** Whether this World is of no more use. */
+  get ended(): boolean {
+    return this.#status === "ended";
   }
 
   /** The zone's name, size, speed, walls and gates, and the avatar's id. */
@@ -105,20 +116,20 @@ export class World {
     if (precision !== undefined && (precision === 0) !== (typeof value === "string")) {
       throw new LaminaError("BAD_REQUEST", `${variable} holds ${precision === 0 ? "text" : "a number"}`);
     }
-    await this.#client.call(pb.CLGS_VARIABLE_REQ, { entity, variable, ...(typeof value === "string" ? { text: value } : { number: value }) });
+    await this.#link.set({ entity, variable, ...(typeof value === "string" ? { text: value } : { number: value }) });
   }
 
   /** Goes through a gate that the avatar stands in. If it is refused, the avatar stays. */
   async gate(name: string): Promise<void> {
     this.#sendInput();
-    await this.#client.call(pb.CLGS_GATE_REQ, { gate: name });
+    await this.#link.gate(name);
   }
 
   /** Takes the avatar out of the world. This World is then of no more use. */
   async exit(): Promise<void> {
     this.#sendInput();
     this.#end();
-    await this.#client.call(pb.CLGS_WORLD_EXIT_REQ);
+    await this.#link.exit();
   }
 
   /** Adds a handler for each new view, as after a gate or a resume. Earlier entities no longer change. */
@@ -142,7 +153,7 @@ export class World {
   }
 
   get #linked(): boolean {
-    return this.#status === "live" && this.#client.state.status === "playing";
+    return this.#status === "live" && this.#link.ready;
   }
 
   #startView(zone: pb.GSCL_ZONE_NOT): void {
@@ -178,7 +189,7 @@ export class World {
     const { zone, entities, walker } = this.#view;
     const { corrections, path, input } = walker;
     try {
-      this.#client.send(pb.CLGS_INPUT_NOT, { view: zone.view, ack: entities.seq, corrections, path, input });
+      this.#link.send({ view: zone.view, ack: entities.seq, corrections, path, input });
       this.#view.sent = input;
     } catch (error) {
       // A client that cannot send just now has lost an input, and the next makes up for it.
@@ -189,9 +200,10 @@ export class World {
   }
 
   async #reenter(): Promise<void> {
+    if (this.ended) return;
     clearTimeout(this.#reenterTimer);
     this.#status = "stale";
-    await this.#client.call(pb.CLGS_WORLD_ENTER_REQ).catch((error) => this.#fail(error));
+    await this.#link.enter().catch((error) => this.#fail(error));
   }
 
   #fail(error: unknown): void {
@@ -206,6 +218,6 @@ export class World {
     this.#status = "ended";
     clearTimeout(this.#inputTimer);
     clearTimeout(this.#reenterTimer);
-    for (const unsubscribe of this.#unsubscribe) unsubscribe();
+    this.#unsubscribe();
   }
 }

@@ -1,0 +1,52 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { Client } from "../client.js";
+import * as pb from "../pb/packets.js";
+
+export type Input = MessageInitShape<typeof pb.CLGS_INPUT_NOTSchema>;
+export type Assignment = MessageInitShape<typeof pb.CLGS_VARIABLE_REQSchema>;
+
+/** What a link tells its World. */
+export interface LinkEvents {
+  start(zone: pb.GSCL_ZONE_NOT): void;
+  snapshot(snapshot: pb.GSCL_SNAPSHOT_NOT): void;
+  /** The view is lost. It resolves once an attempt to enter again is over. */
+  restart(): Promise<void>;
+  end(): void;
+}
+
+/** A World's way to whoever runs its zone. */
+export interface Link {
+  /** Whether the avatar can be walked just now. */
+  readonly ready: boolean;
+  /** Returns a function that ends the events. */
+  listen(events: LinkEvents): () => void;
+  /** Opens a view, whose start comes before this resolves. */
+  enter(): Promise<void>;
+  send(input: Input): void;
+  set(assignment: Assignment): Promise<void>;
+  gate(name: string): Promise<void>;
+  exit(): Promise<void>;
+}
+
+/** The link to the persistent world. */
+export function serverLink(client: Client): Link {
+  return {
+    get ready() {
+      return client.state.status === "playing";
+    },
+    listen(events) {
+      const unsubscribe = [
+        client.on(pb.GSCL_ZONE_NOT, events.start),
+        client.on(pb.GSCL_SNAPSHOT_NOT, events.snapshot),
+        client.onResume(() => void events.restart()),
+        client.onState(({ status }) => status === "ended" && events.end()),
+      ];
+      return () => unsubscribe.forEach((stop) => stop());
+    },
+    enter: async () => void (await client.call(pb.CLGS_WORLD_ENTER_REQ)),
+    send: (input) => client.send(pb.CLGS_INPUT_NOT, input),
+    set: async (assignment) => void (await client.call(pb.CLGS_VARIABLE_REQ, assignment)),
+    gate: async (gate) => void (await client.call(pb.CLGS_GATE_REQ, { gate })),
+    exit: async () => void (await client.call(pb.CLGS_WORLD_EXIT_REQ)),
+  };
+}
