@@ -1,5 +1,6 @@
 import type { Room } from "@lamina-mmo/client/room";
 import type { Player } from "../player.js";
+import { mapView } from "./map.js";
 
 /** How the page shows one kind of room. */
 export interface RoomView {
@@ -13,4 +14,6 @@ export interface RoomView {
 
 /** By the kinds that the server declares. The lobby lists no others. */
 export const views = new Map<string, RoomView>([
+  ["isle", mapView("Isle")],
+  ["reef", mapView("Reef")],
 ]);

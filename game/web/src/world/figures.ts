@@ -1,4 +1,4 @@
-// Avatars, monsters and loot, each drawn in units with its feet at the origin, facing right.
+// Avatars, monsters, loot and pearls, each drawn in units with its feet at the origin, facing right.
 
 import type { Entity } from "@lamina-mmo/client/world";
 import { noise } from "./geometry.js";
@@ -94,9 +94,20 @@ const loot: Figure = {
   },
 };
 
+const pearl: Figure = {
+  height: 0.8,
+  health: 0,
+  draw(pen) {
+    oval(pen, "#8a5f9e", 0, -0.42, 0.42, 0.36);
+    oval(pen, "#c9a0d6", 0, -0.1, 0.48, 0.2);
+    oval(pen, "#fffaf2", 0, -0.28, 0.21);
+  },
+};
+
 const monsters: Record<string, Figure> = { slime, wolf, troll };
 
 export function figureOf(entity: Entity): Figure {
   if (entity.class === "monster") return monsters[entity.variables["kind"]!] ?? slime;
+  if (entity.class === "pearl") return pearl;
   return entity.class === "avatar" ? avatar : loot;
 }

@@ -140,7 +140,7 @@ export class Scene {
     const { entity, figure, health, wound } = actor;
     const { name, item, count } = entity.variables;
     if (entity.class === "loot") return caption(pen, `${count} ${item}`, "#ffe08a", -2, 10);
-    healthBar(pen, health / figure.health, entity.class === "avatar" ? "#6fe08f" : "#f27983");
+    if ("health" in entity.variables) healthBar(pen, health / figure.health, entity.class === "avatar" ? "#6fe08f" : "#f27983");
     if (name) caption(pen, String(name), this.#isOwn(actor) ? "#ffe08a" : "#fff", -11);
     if (wound && nowMs - wound.timeMs < woundMs) caption(pen, `−${wound.size}`, "#ff9aa0", 26 - (nowMs - wound.timeMs) / 50, 14);
   }

@@ -130,6 +130,40 @@ const cave: Theme = {
   wall: masonry("#1b1a29", ["#625f7c", "#56546f", "#6c6886"]),
 };
 
-const themes: Record<string, Theme> = { meadow, forest, cave };
+function wave(pen: Pen, luck: number): void {
+  if (luck < 0.35) box(pen, "#ffffff38", -0.4 - luck, 0, 0.8 + luck * 2, 0.09, 0.05);
+}
+
+const isle: Theme = {
+  ground: "#dcc68e",
+  patches: ["#ead8a655", "#c4ab7044"],
+  road: "#c2a672",
+  verge: "#cfb780",
+  beyond: "#2f8fb5",
+  glow: "#ffd9a0",
+  litter(pen, luck) {
+    if (luck < 0.06) tuft(pen, "#7fa653", 0.4);
+    else if (luck < 0.08) stone(pen, "#d79c8c", "#f7ddd0");
+  },
+  border: wave,
+  wall: masonry("#75685a", ["#a99a86", "#9b8d7a", "#b7a893"]),
+};
+
+const reef: Theme = {
+  ground: "#3f9fa6",
+  patches: ["#62bdb855", "#2f869655"],
+  road: "#8cc4b2",
+  verge: "#63b2ac",
+  beyond: "#17506e",
+  glow: "#8ff0ea",
+  litter(pen, luck) {
+    if (luck < 0.08) tuft(pen, luck < 0.04 ? "#f08a8a" : "#256f62", 0.5);
+    else if (luck < 0.1) flower(pen, "#f5a25d");
+  },
+  border: wave,
+  wall: masonry("#8c4660", ["#e58a96", "#d9788c", "#f0a3a0"]),
+};
+
+const themes: Record<string, Theme> = { meadow, forest, cave, isle, reef };
 
 export const themeOf = (zone: string) => themes[zone] ?? meadow;
