@@ -39,6 +39,11 @@ type Scenario struct {
 	// Operations, if set, are all the names that requests and pushes may be
 	// counted under, so that a typo in a threshold is found before the run.
 	Operations []string
+	// Prepare, if set, is called for each robot before Start, many at a time, and is not timed.
+	Prepare func(context.Context, *Robot) error
+	// Audit, if set, is called after play and before the logouts, with the run's patience.
+	// It reports faults by [Robot.Fail], and may return figures for the report.
+	Audit func(context.Context) map[string]float64
 
 	// newTrial, if set, is called before any connection is made.
 	newTrial func(*run) (trial, error)
@@ -166,6 +171,9 @@ func (r *run) conduct(ctx context.Context) *Report {
 	robots := r.logIn(ctx)
 	report.Connected, report.LoginSeconds = len(robots), time.Since(report.Began).Seconds()
 	r.prepare(ctx, robots)
+	if prepare := r.Scenario.Prepare; prepare != nil {
+		r.each(ctx, "prepare", len(robots), func(ctx context.Context, i int) error { return prepare(ctx, robots[i]) })
+	}
 
 	var series *recorder
 	if len(robots) > 0 && ctx.Err() == nil {
@@ -189,6 +197,11 @@ func (r *run) conduct(ctx context.Context) *Report {
 		series.finish(report)
 	}
 	r.audit(ctx)
+	if series != nil && r.Scenario.Audit != nil && ctx.Err() == nil {
+		patient, cancel := context.WithTimeout(ctx, r.Patience)
+		report.Figures = r.Scenario.Audit(patient)
+		cancel()
+	}
 	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
 	report.OtherWorld = r.otherWorld.Load()
 	r.trial.fill(report)

@@ -47,6 +47,8 @@ type Report struct {
 	Generator  Generator            `json:"generator"`
 	Series     []Point              `json:"series"`
 
+	// Figures are what the scenario's Audit has returned.
+	Figures map[string]float64 `json:"figures,omitempty"`
 	// Each is set by the scenario of its name.
 	Hostile *HostileReport `json:"hostile,omitempty"`
 	Storm   *StormReport   `json:"storm,omitempty"`
@@ -186,6 +188,9 @@ func (r *Report) Summary() string {
 func (r *Report) trialSummary() string {
 	var text strings.Builder
 	text.WriteString(r.World.summary())
+	for _, name := range slices.Sorted(maps.Keys(r.Figures)) {
+		fmt.Fprintf(&text, "%s: %.6g\n", name, r.Figures[name])
+	}
 	if r.Hostile != nil {
 		text.WriteString(r.Hostile.summary())
 	}

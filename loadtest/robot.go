@@ -131,6 +131,11 @@ func (r *Robot) Unexpected(operation, content string) {
 	r.tally.fail(operation, codeUnexpected, fmt.Sprintf("%s got %q", r.Name, content))
 }
 
+// Fail counts an error that a scenario's own check has found.
+func (r *Robot) Fail(operation string, err error) {
+	r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
+}
+
 func (r *Robot) take(operation, content string) (due time.Time, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
