@@ -3,6 +3,9 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 NODE_MODULES := node_modules/.package-lock.json
 
+# Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
+ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
+
 .PHONY: build run test test-ts lint cross gen gen-check load bench bench-db
 
 build:
@@ -16,7 +19,7 @@ run: build
 test: test-ts
 	go build -race ./...
 	go test -race -p 1 ./...
-	CLUSTERTEST_SHARDS=4 go test -race -p 1 ./e2e ./e2e/world ./e2e/rooms
+	CLUSTERTEST_SHARDS=4 go test -race -p 1 -skip '$(ALIKE_ON_SHARDS)' ./e2e ./e2e/world ./e2e/rooms
 	go test -C loadtest/peers -race ./internal/... ./cmd/bench
 
 test-ts: build $(NODE_MODULES)

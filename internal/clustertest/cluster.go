@@ -8,6 +8,7 @@
 package clustertest
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -24,6 +25,7 @@ import (
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/internal/socketdir"
+	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server"
 )
 
@@ -36,11 +38,18 @@ const (
 	memberVariable = "CLUSTERTEST_MEMBER"
 )
 
+// migrated is global because TestMain has no other way to reach the tests.
+var migrated pgtest.Template
+
 // Main is the body of a TestMain whose clusters run game.
 func Main(m *testing.M, game server.Game) {
 	if os.Getenv(memberVariable) != "" {
 		cli.Main(game)
 		return
+	}
+	migrated.Prepare = func(url string) error {
+		_, err := migrations.Up(context.Background(), url, migrations.Framework(), migrations.Set{Name: "game", Files: game.Migrations})
+		return err
 	}
 	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
 }
@@ -57,7 +66,7 @@ type Options struct {
 	Centers      int
 	ExternalNATS bool     // run a NATS cluster in the test, in place of the centers' own
 	Set          []string // KEY=VALUE settings for every member
-	DatabaseURL  string   // by default, a new database on the shared PostgreSQL
+	DatabaseURL  string   // by default, a new, migrated database on the shared PostgreSQL
 }
 
 // A Cluster is the members of one test. They are killed when it ends.
@@ -88,7 +97,7 @@ func New(t testing.TB, options Options) *Cluster {
 		options.Servers = 2
 	}
 	if options.DatabaseURL == "" {
-		options.DatabaseURL = pgtest.URL(t)
+		options.DatabaseURL = migrated.URL(t)
 	}
 	dir, err := socketdir.Make(filepath.Join(t.TempDir(), "run"))
 	if err != nil {

@@ -5,11 +5,13 @@ package pgtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
 	"github.com/lamina-mmo/lamina/internal/postgres"
@@ -49,16 +51,50 @@ func (s suite) Run() int {
 // server, which runs with fsync off.
 func URL(t testing.TB) string {
 	t.Helper()
-	server := sharedServer(t)
-	shared.Lock()
-	shared.databases++
-	name := fmt.Sprintf("test_%d", shared.databases)
-	shared.Unlock()
-	url, err := server.CreateDatabase(context.Background(), name)
+	url, err := sharedServer(t).CreateDatabase(context.Background(), newName())
 	if err != nil {
 		t.Fatal(err)
 	}
 	return url
+}
+
+func newName() string {
+	shared.Lock()
+	defer shared.Unlock()
+	shared.databases++
+	return fmt.Sprintf("test_%d", shared.databases)
+}
+
+// A Template makes databases that start alike, far faster than preparing each.
+type Template struct {
+	// Prepare fills the database that the others are copies of. It is called once.
+	Prepare func(url string) error
+
+	once sync.Once
+	name string
+	err  error
+}
+
+// URL returns the connection string of a new copy.
+func (from *Template) URL(t testing.TB) string {
+	t.Helper()
+	ctx, server, name := context.Background(), sharedServer(t), newName()
+	from.once.Do(func() {
+		var url string
+		from.name = newName()
+		if url, from.err = server.CreateDatabase(ctx, from.name); from.err == nil {
+			from.err = from.Prepare(url)
+		}
+	})
+	conn, err := pgx.Connect(ctx, server.URL("postgres"))
+	if err == nil {
+		_, err = conn.Exec(ctx, "CREATE DATABASE "+name+" TEMPLATE "+from.name)
+		err = errors.Join(from.err, err, conn.Close(ctx))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return server.URL(name)
 }
 
 // Bin returns the path of a PostgreSQL program such as pgbench. It skips the
