@@ -11,6 +11,9 @@ import (
 	"github.com/lamina-mmo/lamina/client/lockstep"
 )
 
+// PageObjects is the number of balls that the page starts a match with. A client that plays beside it must pass New the same.
+const PageObjects = 24
+
 // The bits of the one byte of input.
 const (
 	Left byte = 1 << iota

@@ -1,4 +1,5 @@
 import type { Room } from "@lamina-mmo/client/room";
+import { arenaView } from "../arena/view.js";
 import type { Player } from "../player.js";
 import { mapView } from "./map.js";
 
@@ -14,6 +15,7 @@ export interface RoomView {
 
 /** By the kinds that the server declares. The lobby lists no others. */
 export const views = new Map<string, RoomView>([
+  ["arena", arenaView],
   ["isle", mapView("Isle")],
   ["reef", mapView("Reef")],
 ]);
