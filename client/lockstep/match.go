@@ -122,6 +122,9 @@ func (m *Match) View(show func(Game)) {
 	}
 }
 
+// Player returns the id that the player has in frames.
+func (m *Match) Player() int64 { return m.session.rules.Player }
+
 // Status returns how the match stands.
 func (m *Match) Status() Status {
 	m.mu.Lock()

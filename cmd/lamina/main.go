@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
+	"github.com/lamina-mmo/lamina/game/robots"
 )
 
-func main() { cli.Main(game.New()) }
+func main() { cli.Main(game.New(), robots.Lockstep(24)) }

@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/internal/loadheap"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
@@ -30,19 +31,23 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,table" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,table,scale" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, the table of memory and CPU, and (only if named) ten times the robots."`
+	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,table" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,table,scale" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, the bytes of a lockstep match, the table of memory and CPU, and (only if named) ten times the robots."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
 	WorldRobots   int           `default:"1000" help:"How many walk in the part world."`
 	WorldServers  int           `default:"2" help:"On how many servers they do."`
 	CrowdRobots   int           `default:"400" help:"How many share one zone in the part crowd."`
 	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile, storm, world, crowd and scale."`
-	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the table."`
+	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the parts table and lockstep."`
 	ScaleSizes    []size        `default:"5000x1,15000x1,50000x4" placeholder:"ROBOTSxSERVERS" help:"The runs of the part scale. The others are compared with the first."`
 	ScaleRate     int           `default:"1000" help:"The requests a second that each server gets in them."`
 }
 
 func main() {
+	if os.Getenv(tableVariable) != "" {
+		cli.Main(tableGame())
+		return
+	}
 	var c command
 	kong.Parse(&c, kong.Name("load"))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -71,6 +76,7 @@ func (c *command) run(ctx context.Context) error {
 		{"ramp", func() error { return c.ramp(ctx) }},
 		{"world", func() error { return c.world(ctx) }},
 		{"crowd", func() error { return c.crowd(ctx) }},
+		{"lockstep", func() error { return c.lockstep(ctx) }},
 		{"table", func() error { return c.table(ctx) }},
 		{"scale", func() error { return c.scale(ctx) }},
 	}
