@@ -52,6 +52,7 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
 	user.Serve(r, newZones(lease).reported)
 	registerRooms(r)
+	registerVolunteers(r)
 	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
 	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })

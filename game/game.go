@@ -10,6 +10,7 @@ import (
 	"embed"
 	"io/fs"
 
+	"github.com/lamina-mmo/lamina/game/isles"
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -35,6 +36,7 @@ func New() server.Game {
 		World:      declareWorld,
 		Rooms: func(rooms *room.Rooms, _ *user.Registry) {
 			declareArena(rooms)
+			rooms.Hosted(isles.Atlas(), payPearl)
 		},
 		Register: func(r *user.Registry) {
 			registerWelcome(r)

@@ -65,7 +65,8 @@ func (v *View) received(s *pb.GSCL_SNAPSHOT_NOT) {
 	summary, applied, err := v.apply(s)
 	if err != nil {
 		v.report(fmt.Errorf("snapshot %d: %w", s.Seq, err))
-		v.enterAgain()
+		v.pause()
+		v.link.Restart()
 	}
 	if !applied {
 		return

@@ -9,17 +9,11 @@ package world
 import (
 	"context"
 	"sync"
-	"time"
 
-	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/snapshot"
 	"github.com/lamina-mmo/lamina/internal/terrain"
-	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
-
-// retryPause follows a failed attempt to enter again.
-const retryPause = time.Second
 
 // Options hold a view's callbacks. Any may be nil.
 type Options struct {
@@ -37,59 +31,17 @@ type Options struct {
 
 // A View is what one player has of the world.
 type View struct {
-	client  *client.Client
+	link    Link
 	options Options
-	unhook  func() // from the client's resumes
 
-	mu     sync.Mutex
-	zone   *pb.GSCL_ZONE_NOT
-	ground terrain.Ground
-	live   bool // the server has this view too, as far as we know
-	closed bool
+	mu      sync.Mutex
+	zone    *pb.GSCL_ZONE_NOT
+	ground  terrain.Ground
+	live    bool // the server has this view too, as far as we know
+	closed  bool
+	handles int // the most that its snapshots may use; 0 for a server's
 	sight
 	walker
-}
-
-// Enter puts the avatar of a client that has logged in where it last was, and
-// does so again after each resume. A client has one view at a time.
-func Enter(ctx context.Context, c *client.Client, options Options) (*View, error) {
-	v := &View{client: c, options: options}
-	v.timer = time.AfterFunc(time.Hour, v.sendIfDue)
-	v.timer.Stop()
-	client.On(c, v.started)
-	client.On(c, v.received)
-	v.unhook = client.OnResume(c, func(bool) { v.enterAgain() })
-	if err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{}); err != nil {
-		v.close()
-		return nil, err
-	}
-	return v, nil
-}
-
-// await is client.Call, but returns only once the pushes before the answer have been handled.
-func await[A packets.Packet](ctx context.Context, c *client.Client, req packets.Request[A]) error {
-	done := make(chan error, 1)
-	client.Go(c, req, func(_ A, err error) { done <- err })
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (v *View) enterAgain() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.live = false; v.closed {
-		return
-	}
-	client.Go(v.client, &pb.CLGS_WORLD_ENTER_REQ{}, func(_ *pb.GSCL_WORLD_ENTER_ACK, err error) {
-		if err != nil && v.client.Err() == nil {
-			v.report(err)
-			time.AfterFunc(retryPause, v.enterAgain)
-		}
-	})
 }
 
 func (v *View) report(err error) {
@@ -105,7 +57,7 @@ func (v *View) started(zone *pb.GSCL_ZONE_NOT) {
 	for _, wall := range zone.Walls {
 		v.ground.Walls = append(v.ground.Walls, terrain.Rect{X: wall.X, Y: wall.Y, Width: wall.Width, Height: wall.Height})
 	}
-	v.replica = snapshot.Replica{Format: formatOf(zone), Changed: v.copied}
+	v.replica = snapshot.Replica{Format: formatOf(zone), Changed: v.copied, Handles: v.handles}
 	v.byID = map[uint64]*snapshot.Copy{}
 	v.walker = walker{timer: v.timer, x: zone.X, y: zone.Y}
 	v.mu.Unlock()
@@ -125,28 +77,30 @@ func (v *View) Zone() *pb.GSCL_ZONE_NOT {
 // of the new zone. With ZONE_FULL, the avatar stays.
 func (v *View) Gate(ctx context.Context, name string) error {
 	v.flush()
-	return await(ctx, v.client, &pb.CLGS_GATE_REQ{Gate: name})
+	return v.link.Gate(ctx, name)
 }
 
 // Set writes a variable of an entity that the player owns. Of number and text, the
 // one that the variable does not hold must be zero. A snapshot shows the change.
 func (v *View) Set(ctx context.Context, entity uint64, variable string, number float64, text string) error {
-	_, err := client.Call(ctx, v.client, &pb.CLGS_VARIABLE_REQ{Entity: entity, Variable: variable, Number: number, Text: text})
-	return err
+	return v.link.Set(ctx, &pb.CLGS_VARIABLE_REQ{Entity: entity, Variable: variable, Number: number, Text: text})
 }
 
 // Exit takes the avatar out of the world, and ends the view. A view also ends with its client.
 func (v *View) Exit(ctx context.Context) error {
 	v.flush()
 	v.close()
-	_, err := client.Call(ctx, v.client, &pb.CLGS_WORLD_EXIT_REQ{})
-	return err
+	return v.link.Exit(ctx)
+}
+
+// pause stops the view until it is started afresh.
+func (v *View) pause() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.live = false
 }
 
 func (v *View) close() {
-	client.On[pb.GSCL_ZONE_NOT](v.client, nil)
-	client.On[pb.GSCL_SNAPSHOT_NOT](v.client, nil)
-	v.unhook()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.live, v.closed = false, true

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/snapshot"
-	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -121,21 +120,20 @@ func (v *View) flush() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.live && len(v.path) > 0 {
-		v.sendBy(v.client.Send) // a datagram could be lost, or overtaken by the request
+		v.sendBy(true) // a datagram could be lost, or overtaken by the request
 	}
 }
 
-func (v *View) send() { v.sendBy(v.client.SendUnreliable) }
+func (v *View) send() { v.sendBy(false) }
 
-func (v *View) sendBy(send func(packets.Packet) error) {
+func (v *View) sendBy(reliable bool) {
 	if v.unsent > 0 {
 		v.sentAt = time.Now()
 	}
 	v.acked, v.unsent, v.dueAt = v.replica.Seq(), 0, time.Time{}
 	p := &v.packet
 	p.View, p.Ack, p.Corrections, p.Path, p.Input = v.zone.View, v.acked, v.corrections, v.path, v.input
-	// A failure is a loss like any other, until the client has ended.
-	if err := send(p); err == nil || v.client.Err() == nil {
+	if v.link.Send(p, reliable) {
 		v.sendWithin(ackDelay)
 	}
 }

@@ -37,10 +37,11 @@ func Keep(dir string) (certificate, key string, err error) {
 	return certificate, key, nil
 }
 
-func create(certificateFile, keyFile string) error {
+// New returns a certificate and its key, which are kept nowhere.
+func New() (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return err
+		return tls.Certificate{}, err
 	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "Lamina on loopback"},
@@ -51,14 +52,19 @@ func create(certificateFile, keyFile string) error {
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: key}, err
+}
+
+func create(certificateFile, keyFile string) error {
+	pair, err := New()
 	if err != nil {
 		return err
 	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
+	private, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(keyFile, "PRIVATE KEY", private), write(certificateFile, "CERTIFICATE", certificate))
+	return errors.Join(write(keyFile, "PRIVATE KEY", private), write(certificateFile, "CERTIFICATE", pair.Certificate[0]))
 }
 
 func write(file, kind string, der []byte) error {

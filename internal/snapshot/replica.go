@@ -15,6 +15,8 @@ type Copy struct {
 // A Replica is the receiving end of a View.
 type Replica struct {
 	Format *Format
+	// Handles, if set, is the most that the sender may use. It is for one that is not trusted.
+	Handles int
 	// Changed, if set, is told of each record once it has been applied: Create for a
 	// new entity, Remove for one that is gone, and otherwise which fields were sent.
 	// Those may have had the same values already.
@@ -55,7 +57,7 @@ func (r *Replica) applyRecord(in *reader) bool {
 	head := in.uvarint()
 	in.handle += head >> 2
 	handle, op := in.handle, Op(head&3)
-	if in.failed || handle > maxHandle {
+	if in.failed || handle > maxHandle || r.Handles != 0 && handle >= uint64(r.Handles) {
 		return false
 	}
 	if missing := int(handle) + 1 - len(r.copies); missing > 0 {

@@ -1188,7 +1188,9 @@ type CLGS_HOST_BEAT_NOT struct {
 	// A MapCheckpoint: every 2 s, and after a roster that has somebody parked.
 	Checkpoint []byte `protobuf:"bytes,4,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	// The host hands the map on.
-	Last          bool `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	Last bool `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	// There is a checkpoint, though it may be empty.
+	Saves         bool `protobuf:"varint,6,opt,name=saves,proto3" json:"saves,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1254,6 +1256,13 @@ func (x *CLGS_HOST_BEAT_NOT) GetCheckpoint() []byte {
 func (x *CLGS_HOST_BEAT_NOT) GetLast() bool {
 	if x != nil {
 		return x.Last
+	}
+	return false
+}
+
+func (x *CLGS_HOST_BEAT_NOT) GetSaves() bool {
+	if x != nil {
+		return x.Saves
 	}
 	return false
 }
@@ -1670,7 +1679,7 @@ const file_lamina_hosted_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\rR\x04seat\x12\x16\n" +
 	"\x06parked\x18\x04 \x01(\bR\x06parked\x12+\n" +
-	"\aarrival\x18\x05 \x01(\v2\x11.lamina.MapEntityR\aarrival:\x05\xc0\xf3\x18\xc1\x04\"\x8f\x01\n" +
+	"\aarrival\x18\x05 \x01(\v2\x11.lamina.MapEntityR\aarrival:\x05\xc0\xf3\x18\xc1\x04\"\xa5\x01\n" +
 	"\x12CLGS_HOST_BEAT_NOT\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\rR\x04term\x12\x16\n" +
@@ -1678,7 +1687,8 @@ const file_lamina_hosted_proto_rawDesc = "" +
 	"\n" +
 	"checkpoint\x18\x04 \x01(\fR\n" +
 	"checkpoint\x12\x12\n" +
-	"\x04last\x18\x05 \x01(\bR\x04last:\x05\xc0\xf3\x18\xc2\x04\"X\n" +
+	"\x04last\x18\x05 \x01(\bR\x04last\x12\x14\n" +
+	"\x05saves\x18\x06 \x01(\bR\x05saves:\x05\xc0\xf3\x18\xc2\x04\"X\n" +
 	"\x13GSCL_HOST_LEASE_NOT\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\rR\x04term\x12\x12\n" +

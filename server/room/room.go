@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
 	"github.com/lamina-mmo/lamina/server/room/internal/lockstep"
 )
@@ -20,6 +21,7 @@ import (
 type Rooms struct {
 	lobby    *lobby.Lobby
 	lockstep *lockstep.Server
+	hosted   *hosting.Metrics
 }
 
 // Config holds the feature's settings.
@@ -32,8 +34,9 @@ type Config struct {
 func Registrar(cfg Config, metrics prometheus.Registerer) func(*user.Layer) *Rooms {
 	shared := lobby.Config{MostRooms: cfg.MostRooms, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(metrics)}
 	matches := lockstep.NewServer(metrics)
+	hosted := hosting.NewMetrics(metrics)
 	return func(l *user.Layer) *Rooms {
-		r := &Rooms{lobby: lobby.Register(l, shared)}
+		r := &Rooms{lobby: lobby.Register(l, shared), hosted: hosted}
 		r.lockstep = matches.Register(r.lobby)
 		return r
 	}

@@ -43,7 +43,7 @@ func (e *Entity) Zone() *Zone { return e.zone }
 func (e *Entity) Exists() bool { return e.wire.Listed() }
 
 // Position returns where it stands.
-func (e *Entity) Position() Point { return e.zone.Map.point(e.wire.X, e.wire.Y) }
+func (e *Entity) Position() Point { return e.zone.layout.Point(e.wire.X, e.wire.Y) }
 
 // Distance returns how far it is from another entity of its zone.
 func (e *Entity) Distance(other *Entity) float64 {
@@ -54,7 +54,7 @@ func (e *Entity) Distance(other *Entity) float64 {
 // authority may do so, and for an avatar also its player's turns.
 func (e *Entity) MoveTo(p Point) {
 	z := e.zone
-	x, y := z.Map.steps(p.X), z.Map.steps(p.Y)
+	x, y := z.layout.Steps(p.X), z.layout.Steps(p.Y)
 	switch {
 	case !e.Exists():
 	case e.wire.Local:
@@ -69,7 +69,7 @@ func (e *Entity) MoveTo(p Point) {
 func (e *Entity) place(x, y int32) {
 	e.zone.source.Move(e.wire, x, y)
 	if e.traveller != nil {
-		e.traveller.correct()
+		e.traveller.Correct()
 		e.traveller.unsaved = true
 	}
 }
@@ -78,14 +78,14 @@ func (e *Entity) set(v *variable, value snapshot.Value) {
 	switch z := e.zone; {
 	case !e.Exists():
 	case v.Writer == Authority && z.term == 0 && !e.dressing:
-		panic(fmt.Sprintf("world: only the zone's authority can set %s", v.name))
+		panic(fmt.Sprintf("world: only the zone's authority can set %s", v.Name))
 	case v.Writer != Authority && !e.wire.Local:
-		panic(fmt.Sprintf("world: only the entity's home server can set %s", v.name))
+		panic(fmt.Sprintf("world: only the entity's home server can set %s", v.Name))
 	default:
 		// The authority's copy changes at once, so that its next decision builds on this one.
-		z.source.Set(e.wire, v.index, value)
+		z.source.Set(e.wire, v.Index, value)
 		if !e.wire.Local {
-			z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.index), Number: value.Number, Text: value.Text})
+			z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
 		}
 	}
 }
@@ -148,14 +148,14 @@ func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*
 		w.metrics.refusedWrites.Inc()
 		return nil, packets.Errorf("FORBIDDEN", "you own no such entity, or may not write such a variable")
 	}
-	value, err := v.value(req.Number, req.Text)
+	value, err := v.Value(req.Number, req.Text)
 	switch {
 	case err != nil:
 		return nil, err
 	case e.wire.Local:
-		z.source.Set(e.wire, v.index, value)
+		z.source.Set(e.wire, v.Index, value)
 	default:
-		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.index), Number: value.Number, Text: value.Text})
+		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
 	}
 	return req.NewAck(), nil
 }

@@ -1,127 +1,14 @@
 package world
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"slices"
+import "github.com/lamina-mmo/lamina/internal/zonemap"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
-	"github.com/lamina-mmo/lamina/internal/terrain"
-	"github.com/lamina-mmo/lamina/packets/pb"
+type (
+	// A Point is a place in a zone: X and Y. The unit is the game's choice.
+	Point = zonemap.Point
+	// A Rect is an area with sides along the axes: X, Y, Width and Height.
+	Rect = zonemap.Rect
+	// A Gate has a Name and an Area, and leads To a zone and a point of Arrival there.
+	Gate = zonemap.Gate
+	// A Map is the fixed part of a zone. docs/world.md lists its fields.
+	Map = zonemap.Map
 )
-
-const (
-	maxSteps = 1 << 24 // along a zone's side
-	maxWalls = 1024
-)
-
-// A Point is a place in a zone. The unit is the game's choice.
-type Point struct{ X, Y float64 }
-
-// A Rect is an area with sides along the axes.
-type Rect struct{ X, Y, Width, Height float64 }
-
-// A Gate leads to a point in another zone.
-type Gate struct {
-	Name    string // unique in its zone; To by default
-	Area    Rect
-	To      string
-	Arrival Point
-}
-
-// A Map is the fixed part of a zone. Its positions run from 0 to Width and Height.
-type Map struct {
-	Name          string
-	Width, Height float64
-	Spawn         Point  // for an avatar that has no other place
-	Walls         []Rect // up to 1,024
-	Gates         []Gate
-
-	Capacity int     // the most avatars, on all servers together; 5,000 by default
-	Speed    float64 // the fastest that an avatar may move in a second; 5 by default
-	Sight    float64 // how far a client sees; 20 by default
-	// Precision is the step of positions; 1/32 by default. With fewer than 4,096
-	// steps each way a position takes three bytes, and with 65,536 four.
-	Precision float64
-}
-
-// complete fills in the defaults.
-func (m Map) complete() Map {
-	m.Capacity, m.Speed, m.Sight, m.Precision = cmp.Or(m.Capacity, 5000), cmp.Or(m.Speed, 5), cmp.Or(m.Sight, 20), cmp.Or(m.Precision, 1.0/32)
-	m.Gates = slices.Clone(m.Gates)
-	for i := range m.Gates {
-		m.Gates[i].Name = cmp.Or(m.Gates[i].Name, m.Gates[i].To)
-	}
-	return m
-}
-
-func (m *Map) check(zones map[string]*Zone) error {
-	switch {
-	case m.Name == "":
-		return errors.New("it needs a name")
-	case !(min(m.Width, m.Height, m.Speed, m.Sight, m.Precision) > 0) || m.Capacity < 0:
-		return errors.New("its size, capacity, speed, sight and precision must be above zero")
-	case max(m.Width, m.Height, m.Sight)/m.Precision > maxSteps:
-		return fmt.Errorf("its size and sight must be within %d steps of its precision", maxSteps)
-	case len(m.Walls) > maxWalls:
-		return fmt.Errorf("it has %d walls, and can have %d", len(m.Walls), maxWalls)
-	case slices.ContainsFunc(m.Walls, func(r Rect) bool { return !(min(r.Width, r.Height) >= 0) }):
-		return errors.New("a wall has a size below zero")
-	case !zones[m.Name].Clear(m.Spawn, m.Spawn):
-		return errors.New("its spawn point is in a wall or out of bounds")
-	}
-	for i, gate := range m.Gates {
-		switch to := zones[gate.To]; {
-		case to == nil:
-			return fmt.Errorf("gate %q leads to %q, which is no zone", gate.Name, gate.To)
-		case !to.Clear(gate.Arrival, gate.Arrival):
-			return fmt.Errorf("gate %q arrives in a wall or out of bounds", gate.Name)
-		case slices.IndexFunc(m.Gates, func(other Gate) bool { return other.Name == gate.Name }) != i:
-			return fmt.Errorf("it has two gates named %q", gate.Name)
-		}
-	}
-	return nil
-}
-
-func (m *Map) ground() terrain.Ground {
-	g := terrain.Ground{Width: m.Width, Height: m.Height}
-	for _, wall := range m.Walls {
-		g.Walls = append(g.Walls, terrain.Rect(wall))
-	}
-	return g
-}
-
-func (m *Map) steps(length float64) int32 {
-	return int32(min(max(snapshot.Steps(length, m.Precision), 0), maxSteps))
-}
-
-func (m *Map) point(x, y int32) Point {
-	return Point{float64(x) * m.Precision, float64(y) * m.Precision}
-}
-
-func (r Rect) packet() *pb.Rectangle {
-	return &pb.Rectangle{X: r.X, Y: r.Y, Width: r.Width, Height: r.Height}
-}
-
-// describe returns what a client needs to know of a zone.
-func (w *World) describe(m *Map) *pb.GSCL_ZONE_NOT {
-	zone := &pb.GSCL_ZONE_NOT{
-		Zone: m.Name, Width: m.Width, Height: m.Height, Precision: m.Precision, Speed: m.Speed, Sight: m.Sight,
-		TicksPerSecond: uint32(w.cfg.TickRate),
-	}
-	for _, wall := range m.Walls {
-		zone.Walls = append(zone.Walls, wall.packet())
-	}
-	for _, gate := range m.Gates {
-		zone.Gates = append(zone.Gates, &pb.Gate{Name: gate.Name, Area: gate.Area.packet(), To: gate.To})
-	}
-	for _, class := range w.classes {
-		described := &pb.EntityClass{Name: class.name}
-		for _, v := range class.variables {
-			described.Variables = append(described.Variables, &pb.Variable{Name: v.name, Precision: v.precision, Writable: v.Writer == Client})
-		}
-		zone.Classes = append(zone.Classes, described)
-	}
-	return zone
-}

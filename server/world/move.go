@@ -1,9 +1,6 @@
 package world
 
 import (
-	"fmt"
-	"hash/fnv"
-
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -18,7 +15,7 @@ func (w *World) moveOut(s *stay, t *user.Turn) error {
 	if !w.vanish(s, t) {
 		return nil
 	}
-	luggage := &clusterpb.AvatarLuggage{Schema: w.Avatars().schema()}
+	luggage := &clusterpb.AvatarLuggage{Schema: w.Avatars().shape.Schema()}
 	for _, v := range s.values {
 		luggage.Numbers, luggage.Texts = append(luggage.Numbers, v.Number), append(luggage.Texts, v.Text)
 	}
@@ -36,19 +33,10 @@ func (w *World) moveIn(s *stay, t *user.Turn, _ bool) error {
 	if err := luggage.UnmarshalVT(data); err != nil {
 		return err
 	}
-	if luggage.Schema == w.Avatars().schema() { // else the last server ran another release
+	if luggage.Schema == w.Avatars().shape.Schema() { // else the last server ran another release
 		for i, number := range luggage.Numbers {
 			s.values = append(s.values, snapshot.Value{Number: number, Text: luggage.Texts[i]})
 		}
 	}
 	return w.appear(s, t, true)
-}
-
-// schema is equal for two classes whose values mean the same.
-func (c *Class) schema() uint64 {
-	sum := fnv.New64a()
-	for _, v := range c.variables {
-		_, _ = fmt.Fprintln(sum, v.name, v.precision)
-	}
-	return sum.Sum64()
 }

@@ -3,12 +3,11 @@ package world
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/snapshot"
-	"github.com/lamina-mmo/lamina/internal/terrain"
+	"github.com/lamina-mmo/lamina/internal/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -18,17 +17,13 @@ import (
 // server. So whatever crashes, and whenever, there is one avatar; the database
 // says in which zone it comes back.
 
-// gateLag is how far, in seconds of walking, an avatar may be from a gate that its
-// client stands in: the last steps may have been lost.
-const gateLag = 0.25
-
 // A stay is what the world keeps of a player, in it or not.
 type stay struct {
 	place *procs.SaveAvatar // the latest, which may not be stored yet
 	// What the authority had decided of its last avatar, and how far that could still
 	// walk. Were they to start afresh, leaving and entering would be a cheat.
 	values []snapshot.Value
-	stride stride
+	stride zonemap.Stride
 
 	entries, views uint32 // how many it has had
 }
@@ -80,7 +75,7 @@ func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
 	w.withdraw(w.travellers[t.Player()])
 	s.entries++
 	// The low bits tell this avatar from the last of its login, should both be here within a tick.
-	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8), stride: s.stride}
+	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8), Viewer: zonemap.Viewer{Stride: s.stride}}
 	tr.arrive(t, z, at, nil)
 	tr.avatar.dressing = true
 	defer func() { tr.avatar.dressing = false }()
@@ -105,7 +100,7 @@ func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
 	first := w.zones[0]
 	z, at := first, first.Map.Spawn
 	if len(found) > 0 && w.named[found[0].Zone] != nil { // the game's maps may have changed since
-		if z, at = w.named[found[0].Zone], (Point{found[0].X, found[0].Y}); !z.Clear(at, at) {
+		if z, at = w.named[found[0].Zone], (Point{X: found[0].X, Y: found[0].Y}); !z.Clear(at, at) {
 			at = z.Map.Spawn
 		}
 	}
@@ -136,7 +131,7 @@ func (w *World) vanish(s *stay, t *user.Turn) bool {
 	tr := w.traveller(t)
 	if tr != nil {
 		tr.save(t)
-		s.values, s.stride = tr.avatar.wire.Values, tr.stride
+		s.values, s.stride = tr.avatar.wire.Values, tr.Stride
 		w.withdraw(tr)
 	}
 	return tr != nil
@@ -155,12 +150,11 @@ func (w *World) passGate(_ *stay, t *user.Turn, req *pb.CLGS_GATE_REQ) (*pb.GSCL
 	if avatar == nil {
 		return nil, errNotInWorld
 	}
-	m, at := &avatar.zone.Map, avatar.Position()
-	i := slices.IndexFunc(m.Gates, func(g Gate) bool { return g.Name == req.Gate })
-	if i < 0 || !terrain.Rect(m.Gates[i].Area).Holds(at.X, at.Y, gateLag*m.Speed) {
-		return nil, packets.Errorf(packets.NotFound, "you are not in such a gate")
+	gate, err := avatar.zone.layout.GateAt(req.Gate, avatar.Position())
+	if err != nil {
+		return nil, err
 	}
-	return req.NewAck(), w.Travel(t, m.Gates[i].To, m.Gates[i].Arrival)
+	return req.NewAck(), w.Travel(t, gate.To, gate.Arrival)
 }
 
 // Travel takes the turn's player to a point in a zone, as a gate does. The zone

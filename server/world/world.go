@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -40,7 +41,8 @@ type World struct {
 	counted struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
-	zones   []*Zone // the first is where new players start
+	shapes  []*zonemap.Class // of the classes
+	zones   []*Zone          // the first is where new players start
 	named   map[string]*Zone
 	dress   func(*user.Turn) (func(*Entity), error)
 	orders  map[uint16]order
@@ -49,7 +51,7 @@ type World struct {
 	travellers map[int64]*traveller
 	lastEnd    int64 // of a link
 
-	records  []byte // reused by each snapshot
+	records  []byte // reused by each snapshot for another server
 	snapshot pb.GSCL_SNAPSHOT_NOT
 }
 
@@ -97,7 +99,7 @@ func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn)
 	if w.named[m.Name] != nil {
 		panic(fmt.Sprintf("world: there are two zones named %q", m.Name))
 	}
-	z := newZone(w, m.complete(), start)
+	z := newZone(w, zonemap.Lay(m), start)
 	w.zones, w.named[m.Name] = append(w.zones, z), z
 	w.layer.Registry().Every(w.tickTime(), z.govern)
 }
@@ -107,8 +109,14 @@ func (w *World) Check() error {
 	if len(w.zones) == 0 {
 		return errors.New("the game's world has no zone")
 	}
+	find := func(name string) *zonemap.Layout {
+		if z := w.named[name]; z != nil {
+			return z.layout
+		}
+		return nil
+	}
 	for _, z := range w.zones {
-		if err := z.Map.check(w.named); err != nil {
+		if err := z.layout.Check(find); err != nil {
 			return fmt.Errorf("zone %q: %w", z.Map.Name, err)
 		}
 	}

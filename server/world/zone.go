@@ -10,7 +10,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/snapshot"
-	"github.com/lamina-mmo/lamina/internal/terrain"
+	"github.com/lamina-mmo/lamina/internal/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -30,7 +30,7 @@ type Zone struct {
 	Map Map
 
 	world  *World
-	ground terrain.Ground
+	layout *zonemap.Layout
 
 	// These are nil while this server has no part in the zone.
 	source     *snapshot.Source
@@ -48,8 +48,8 @@ type Zone struct {
 	authority
 }
 
-func newZone(w *World, m Map, start func(*Zone, *user.Turn) (func(*user.Turn) error, error)) *Zone {
-	return &Zone{Map: m, world: w, ground: m.ground(), authority: authority{
+func newZone(w *World, m *zonemap.Layout, start func(*Zone, *user.Turn) (func(*user.Turn) error, error)) *Zone {
+	return &Zone{Map: m.Map, world: w, layout: m, authority: authority{
 		start: start, mailbox: user.NewPool(1, maxOrders), assignment: &clusterpb.Assignment{Zone: m.Name},
 	}}
 }
@@ -59,14 +59,13 @@ func (z *Zone) open(t *user.Turn) {
 	if z.usedAt = t.Now(); z.source != nil {
 		return
 	}
-	z.format = &snapshot.Format{Width: z.Map.steps(z.Map.Width), Height: z.Map.steps(z.Map.Height)}
+	z.format = z.layout.Format(z.world.shapes)
 	schema := fnv.New64a()
 	_, _ = fmt.Fprintln(schema, z.format.Width, z.format.Height, z.Map.Precision)
-	for _, class := range z.world.classes {
-		z.format.Classes = append(z.format.Classes, &class.wire)
-		_, _ = fmt.Fprintln(schema, class.name, class.schema())
+	for _, class := range z.world.shapes {
+		_, _ = fmt.Fprintln(schema, class.Name, class.Schema())
 	}
-	z.source, z.schema = snapshot.NewSource(z.format, z.Map.steps(z.Map.Sight)), schema.Sum64()
+	z.source, z.schema = snapshot.NewSource(z.format, z.layout.Steps(z.Map.Sight)), schema.Sum64()
 	z.entities, z.travellers, z.links, z.avatars = map[uint64]*Entity{}, map[int64]*traveller{}, map[string]*link{}, 0
 }
 
@@ -126,8 +125,8 @@ func (z *Zone) Spawn(t *user.Turn, class *Class, at Point, owner int64) (*Entity
 
 func (z *Zone) state(id uint64, class *Class, at Point, owner int64) snapshot.State {
 	return snapshot.State{
-		ID: id, Class: &class.wire, Owner: owner, Values: make([]snapshot.Value, len(class.variables)),
-		X: min(z.Map.steps(at.X), z.format.Width), Y: min(z.Map.steps(at.Y), z.format.Height),
+		ID: id, Class: &class.shape.Wire, Owner: owner, Values: make([]snapshot.Value, len(class.variables)),
+		X: min(z.layout.Steps(at.X), z.format.Width), Y: min(z.layout.Steps(at.Y), z.format.Height),
 	}
 }
 
@@ -146,7 +145,7 @@ func (z *Zone) Entity(id uint64) *Entity { return z.entities[id] }
 func (z *Zone) All(class *Class) iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
 		if z.source != nil {
-			z.source.All(func(e *snapshot.Entity) bool { return e.Class != &class.wire || yield(e.Host.(*Entity)) })
+			z.source.All(func(e *snapshot.Entity) bool { return e.Class != &class.shape.Wire || yield(e.Host.(*Entity)) })
 		}
 	}
 }
@@ -156,9 +155,9 @@ func (z *Zone) Near(class *Class, p Point, radius float64) (found []*Entity) {
 	if z.source == nil {
 		return nil
 	}
-	x, y := z.Map.steps(p.X), z.Map.steps(p.Y)
-	z.source.Near(x, y, z.Map.steps(radius), func(e *snapshot.Entity) bool {
-		if e.Class == &class.wire {
+	x, y := z.layout.Steps(p.X), z.layout.Steps(p.Y)
+	z.source.Near(x, y, z.layout.Steps(radius), func(e *snapshot.Entity) bool {
+		if e.Class == &class.shape.Wire {
 			found = append(found, e.Host.(*Entity))
 		}
 		return true
@@ -168,7 +167,7 @@ func (z *Zone) Near(class *Class, p Point, radius float64) (found []*Entity) {
 }
 
 // Clear reports whether a straight walk stays within the zone and off every wall.
-func (z *Zone) Clear(from, to Point) bool { return z.ground.Clear(from.X, from.Y, to.X, to.Y) }
+func (z *Zone) Clear(from, to Point) bool { return z.layout.Clear(from, to) }
 
 // TickTime returns the time from one tick to the next.
 func (z *Zone) TickTime() time.Duration { return z.world.tickTime() }

@@ -1,0 +1,200 @@
+package hosted
+
+import (
+	"crypto/tls"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/ticket"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	beatPause       = 500 * time.Millisecond
+	checkpointPause = 2 * time.Second
+	// leaseTime is how long a map runs without word from the server.
+	leaseTime = 6 * time.Second
+	// maxSteps wait for a map's goroutine. Any more are lost, as they might have been on the way.
+	maxSteps = 1024
+)
+
+// A term is this client's run of one map.
+type term struct {
+	host   *Host
+	room   string
+	number uint32
+	key    []byte
+	skew   time.Duration // the server's clock less ours
+	steps  chan func()
+	handOn chan struct{}
+	claims atomic.Int32 // that have no answer yet
+
+	mu      sync.Mutex
+	tickets map[int64]admission // the latest of each guest; nil once the term has ended
+
+	// Only its goroutine touches these.
+	driver                     hostmap.Driver
+	wires                      map[int64]*wire // on which guests have asked for their views
+	beatAt, savedAt, renewedAt time.Time
+	over                       bool
+}
+
+type admission struct {
+	*pb.CLCL_HOSTED_TICKET_NOT
+	wire *wire
+}
+
+func newTerm(h *Host, ack *pb.GSCL_HOST_TAKE_ACK) *term {
+	now := time.Now()
+	return &term{
+		host: h, room: ack.Roster.GetRoom(), number: ack.Roster.GetTerm(), key: ack.Key, skew: time.UnixMilli(ack.NowMs).Sub(now),
+		steps: make(chan func(), maxSteps), handOn: make(chan struct{}),
+		tickets: map[int64]admission{}, wires: map[int64]*wire{}, savedAt: now, renewedAt: now,
+	}
+}
+
+func (t *term) post(step func()) {
+	select {
+	case t.steps <- step:
+	default:
+	}
+}
+
+func (t *term) run(ack *pb.GSCL_HOST_TAKE_ACK) (err error) {
+	defer func() {
+		// The map is not this player's own, so its failure must not end the client.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the logic of %s panicked: %v", t.room, cause)
+		}
+		if err != nil {
+			_ = t.host.client.Send(&pb.CLGS_HOST_BEAT_NOT{Room: t.room, Term: t.number, Last: true}) // silence would do too
+		}
+		t.closeWires()
+	}()
+	kind := t.host.atlas.Kind(ack.Kind)
+	from, err := kind.Parse(ack.Checkpoint)
+	if err == nil {
+		t.driver, err = kind.Run(from, ack.Roster, rand.Uint64())
+	}
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", t.room, err)
+	}
+	ticks := time.NewTicker(hostmap.TickTime)
+	defer ticks.Stop()
+	for !t.over && time.Since(t.renewedAt) < leaseTime {
+		select {
+		case step := <-t.steps:
+			step()
+		case <-ticks.C:
+			t.tick()
+		case <-t.handOn:
+			// A claim counts only within its term.
+			for end := time.Now().Add(beatPause); t.claims.Load() > 0 && time.Now().Before(end); {
+				<-ticks.C
+			}
+			t.beat(true, true)
+			return nil
+		case <-t.host.life.Done():
+			return nil
+		}
+	}
+	return nil
+}
+
+func (t *term) tick() {
+	c := t.host.client
+	parcels, claims := t.driver.Tick(time.Now())
+	// What is relayed goes as one packet, so that a full map stays within the server's rate limit.
+	relayed := &pb.CLCL_HOSTED_DOWN_NOT{Room: t.room, Term: t.number}
+	for _, parcel := range parcels {
+		if w := t.wires[parcel.Player]; w != nil {
+			w.send(&pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{parcel}})
+		} else {
+			relayed.Parcels = append(relayed.Parcels, parcel)
+		}
+	}
+	if len(relayed.Parcels) > 0 {
+		_ = c.SendUnreliable(relayed) // a failure is a loss
+	}
+	for _, claim := range claims {
+		claim.Room = t.room
+		t.claims.Add(1)
+		client.Go(c, claim, func(_ *pb.GSCL_HOST_CLAIM_ACK, err error) {
+			t.claims.Add(-1)
+			t.host.report(err)
+		})
+	}
+	if time.Since(t.beatAt) >= beatPause-hostmap.TickTime/2 {
+		t.beat(time.Since(t.savedAt) >= checkpointPause-hostmap.TickTime, false)
+	}
+}
+
+func (t *term) beat(saves, last bool) {
+	beat := &pb.CLGS_HOST_BEAT_NOT{Room: t.room, Term: t.number, Roster: t.driver.Roster(), Saves: saves, Last: last}
+	if t.beatAt = time.Now(); saves {
+		beat.Checkpoint = t.driver.Checkpoint().Bytes()
+	}
+	if t.host.client.Send(beat) == nil && saves {
+		t.savedAt = t.beatAt
+	}
+}
+
+func (t *term) renew(lease *pb.GSCL_HOST_LEASE_NOT) {
+	t.over, t.renewedAt = t.over || lease.Over, time.Now()
+}
+
+func (t *term) seat(roster *pb.GSCL_HOST_ROSTER_NOT) {
+	t.driver.Seat(roster)
+	t.beat(slices.ContainsFunc(roster.Guests, (*pb.GSCL_HOST_ROSTER_NOT_Guest).GetParked), false)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for player, a := range t.tickets {
+		if a.View > roster.Version || slices.ContainsFunc(roster.Guests, func(g *pb.GSCL_HOST_ROSTER_NOT_Guest) bool { return g.Player == player }) {
+			continue
+		}
+		// The ticket is remembered for as long as it could be shown again.
+		if a.wire.close(); t.now().UnixMilli() > a.ExpiresMs {
+			delete(t.tickets, player)
+		}
+	}
+	maps.DeleteFunc(t.wires, func(player int64, _ *wire) bool { return t.tickets[player].wire == nil })
+}
+
+// hear takes a guest's packet, from a wire or else from the server. A view's snapshots go the way that its start came.
+func (t *term) hear(up *pb.CLCL_HOSTED_UP_NOT, from *wire) {
+	if t.driver.Hear(time.Now(), up) {
+		t.wires[up.Player] = from
+	}
+}
+
+func (t *term) now() time.Time { return time.Now().Add(t.skew) }
+
+// admit returns the wire of a connection whose ticket is good and unused, or nil.
+func (t *term) admit(shown *pb.CLCL_HOSTED_TICKET_NOT, conn *tls.Conn) *wire {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := t.tickets[shown.Player]
+	if t.tickets == nil || !ticket.Valid(shown, t.key, t.now()) || shown.View <= before.GetView() {
+		return nil
+	}
+	before.wire.close()
+	w := newWire(conn, &pb.CLCL_HOSTED_DOWN_NOT{})
+	t.tickets[shown.Player] = admission{shown, w}
+	return w
+}
+
+func (t *term) closeWires() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, a := range t.tickets {
+		a.wire.close()
+	}
+	t.tickets = nil
+}

@@ -1,0 +1,134 @@
+package hosted
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	dialTime = time.Second
+	// A wire with nothing to say sends an empty packet each quietTime, and one that hears nothing for deadTime ends.
+	quietTime, deadTime = 500 * time.Millisecond, 2 * time.Second
+	maxFrame            = 2048
+	// maxUnsent frames wait for a slow peer. Any more are lost.
+	maxUnsent = 32
+)
+
+// A wire is one end of a direct connection: the usual frames, over TLS 1.3. Its methods
+// other than send allow for a nil wire.
+type wire struct {
+	conn   *tls.Conn
+	unsent chan []byte
+	ended  chan struct{}
+	once   sync.Once
+}
+
+// newWire starts the goroutine that writes. idle is what it sends when there is nothing else.
+func newWire(conn *tls.Conn, idle packets.Packet) *wire {
+	w := &wire{conn: conn, unsent: make(chan []byte, maxUnsent), ended: make(chan struct{})}
+	go func() {
+		defer w.close()
+		for empty := packets.AppendFrame(nil, idle, 0); ; {
+			frame := empty
+			select {
+			case frame = <-w.unsent:
+			case <-time.After(quietTime):
+			case <-w.ended:
+				return
+			}
+			_ = conn.SetWriteDeadline(time.Now().Add(deadTime)) // if this fails, so does the write
+			if _, err := conn.Write(frame); err != nil {
+				return
+			}
+		}
+	}()
+	return w
+}
+
+func (w *wire) send(p packets.Packet) {
+	select {
+	case w.unsent <- packets.AppendFrame(nil, p, 0):
+	default:
+	}
+}
+
+func (w *wire) done() <-chan struct{} {
+	if w == nil {
+		return nil
+	}
+	return w.ended
+}
+
+func (w *wire) close() {
+	if w != nil {
+		w.once.Do(func() {
+			close(w.ended)
+			_ = w.conn.NetConn().Close() // with no goodbye, which could wait for the peer
+		})
+	}
+}
+
+// readFrame fills p from the next frame, which must be of its type.
+func readFrame(from io.Reader, p packets.Packet) error {
+	head := make([]byte, packets.HeaderSize)
+	if _, err := io.ReadFull(from, head); err != nil {
+		return err
+	}
+	h, _ := packets.ParseHeader(head)
+	if h.ID != p.PacketInfo().ID || h.Length > maxFrame {
+		return fmt.Errorf("expected a %s of at most %d bytes, not packet %d of %d", p.PacketInfo().Name, maxFrame, h.ID, h.Length)
+	}
+	body := make([]byte, h.Length)
+	if _, err := io.ReadFull(from, body); err != nil {
+		return err
+	}
+	return packets.Decode(p, body)
+}
+
+// readAll hands on each packet, until the wire ends or take refuses one.
+func readAll[T any, P packets.Pointer[T]](w *wire, take func(P) bool) {
+	defer w.close()
+	for {
+		p := P(new(T))
+		if w.conn.SetReadDeadline(time.Now().Add(deadTime)) != nil || readFrame(w.conn, p) != nil || !take(p) {
+			return
+		}
+	}
+}
+
+// dial connects to the host that an entry names, and shows the ticket.
+func dial(ctx context.Context, entry *pb.GSCL_HOSTED_ENTER_ACK, receive func(*pb.CLCL_HOSTED_DOWN_NOT)) (*wire, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	defer cancel()
+	dialer := tls.Dialer{Config: &tls.Config{
+		MinVersion:         tls.VersionTLS13,
+		InsecureSkipVerify: true, //nolint:gosec // the server has named the very certificate
+		VerifyConnection: func(s tls.ConnectionState) error {
+			if sum := sha256.Sum256(s.PeerCertificates[0].Raw); !bytes.Equal(sum[:], entry.Certificate) {
+				return errors.New("the certificate is not the host's")
+			}
+			return nil
+		},
+	}}
+	conn, err := dialer.DialContext(ctx, "tcp", entry.Address)
+	if err != nil {
+		return nil, err
+	}
+	w := newWire(conn.(*tls.Conn), &pb.CLCL_HOSTED_UP_NOT{})
+	w.send(entry.Ticket)
+	go readAll(w, func(down *pb.CLCL_HOSTED_DOWN_NOT) bool {
+		receive(down)
+		return true
+	})
+	return w, nil
+}

@@ -1,0 +1,93 @@
+package world
+
+import (
+	"context"
+	"time"
+
+	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// retryPause follows a failed attempt to enter again.
+const retryPause = time.Second
+
+// server is the link to the zones that servers run.
+type server struct {
+	client *client.Client
+	view   *View
+	unhook func() // from the client's resumes
+}
+
+// Enter puts the avatar of a client that has logged in where it last was, and
+// does so again after each resume. A client has one view of the world at a time.
+func Enter(ctx context.Context, c *client.Client, options Options) (*View, error) {
+	s := &server{client: c}
+	s.view = Over(s, 0, options).View
+	client.On(c, s.view.started)
+	client.On(c, s.view.received)
+	s.unhook = client.OnResume(c, func(bool) { s.Restart() })
+	if err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{}); err != nil {
+		s.view.close()
+		s.detach()
+		return nil, err
+	}
+	return s.view, nil
+}
+
+// await is client.Call, but returns only once the pushes before the answer have been handled.
+func await[A packets.Packet](ctx context.Context, c *client.Client, req packets.Request[A]) error {
+	done := make(chan error, 1)
+	client.Go(c, req, func(_ A, err error) { done <- err })
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *server) Restart() {
+	// Locked throughout, so that no entry follows an exit.
+	v := s.view
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.live = false; v.closed {
+		return
+	}
+	client.Go(s.client, &pb.CLGS_WORLD_ENTER_REQ{}, func(_ *pb.GSCL_WORLD_ENTER_ACK, err error) {
+		if err != nil && s.client.Err() == nil {
+			v.report(err)
+			time.AfterFunc(retryPause, s.Restart)
+		}
+	})
+}
+
+func (s *server) Send(in *pb.CLGS_INPUT_NOT, reliable bool) bool {
+	send := s.client.SendUnreliable
+	if reliable {
+		send = s.client.Send
+	}
+	return send(in) == nil || s.client.Err() == nil
+}
+
+func (s *server) Gate(ctx context.Context, name string) error {
+	return await(ctx, s.client, &pb.CLGS_GATE_REQ{Gate: name})
+}
+
+func (s *server) Set(ctx context.Context, req *pb.CLGS_VARIABLE_REQ) error {
+	_, err := client.Call(ctx, s.client, req)
+	return err
+}
+
+func (s *server) Exit(ctx context.Context) error {
+	s.detach()
+	_, err := client.Call(ctx, s.client, &pb.CLGS_WORLD_EXIT_REQ{})
+	return err
+}
+
+func (s *server) detach() {
+	client.On[pb.GSCL_ZONE_NOT](s.client, nil)
+	client.On[pb.GSCL_SNAPSHOT_NOT](s.client, nil)
+	s.unhook()
+}

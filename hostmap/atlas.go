@@ -1,0 +1,136 @@
+// Package hostmap declares maps that a player's client can host, and runs them. A game
+// builds one [Atlas], and gives it both to its servers and to its Go clients.
+//
+// An Atlas may be shared once it is declared. An [Actor] does no I/O and reads no
+// clock, and belongs to whichever goroutine drives it.
+package hostmap
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/zonemap"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	tickRate = 20
+	// TickTime is the time from one tick to the next.
+	TickTime = time.Second / tickRate
+
+	maxGuests = 32
+)
+
+// These are as in a server's zone. A map's name is its kind of room, and its Capacity
+// is 16 by default and 32 at most.
+type (
+	Point    = zonemap.Point    //nolint:revive // see above
+	Rect     = zonemap.Rect     //nolint:revive // see above
+	Gate     = zonemap.Gate     //nolint:revive // see above
+	Map      = zonemap.Map      //nolint:revive // see above
+	Audience = zonemap.Audience //nolint:revive // see above
+)
+
+// Which guests see a variable. The host sees all.
+const (
+	Everyone = zonemap.Everyone
+	Owner    = zonemap.Owner
+	Nobody   = zonemap.Nobody
+)
+
+// Logic is what happens on a map. Any function may be nil, and none may wait.
+type Logic struct {
+	Tick func(now time.Time)
+	// Command takes what a guest has sent, unchecked.
+	Command func(avatar *Entity, command []byte)
+	// Save returns the logic's own part of a checkpoint. Entities are saved without it.
+	Save func() []byte
+}
+
+// A Start begins a map's logic under each host. The entities of the last checkpoint are
+// in place, and saved is its own part, which is empty at first. All of that may come
+// from a host that lies. If it fails, the map starts afresh.
+type Start func(a *Actor, saved []byte) (Logic, error)
+
+// An Atlas is a game's classes, and its hostable maps. A mistake in declaring them panics.
+type Atlas struct {
+	classes []*zonemap.Class
+	kinds   []*Kind
+}
+
+// A Kind is a declared map. Its methods are for the framework.
+type Kind struct {
+	*zonemap.Layout
+	atlas *Atlas
+	start Start
+}
+
+// New returns an atlas whose only class is "avatar". That has the text "name".
+func New() *Atlas {
+	a := new(Atlas)
+	a.Class("avatar").Text("name", Everyone)
+	return a
+}
+
+// Avatars returns the class of players' own entities. Their variables go along through gates.
+func (a *Atlas) Avatars() Class { return Class{a.classes[0]} }
+
+// Class adds a class.
+func (a *Atlas) Class(name string) Class {
+	if slices.ContainsFunc(a.classes, func(c *zonemap.Class) bool { return c.Name == name }) {
+		panic(fmt.Sprintf("hostmap: there are two classes named %q", name))
+	}
+	a.classes = append(a.classes, zonemap.NewClass(name, len(a.classes)))
+	return Class{a.classes[len(a.classes)-1]}
+}
+
+// Map adds a map. start may be nil.
+func (a *Atlas) Map(m Map, start Start) {
+	if m.Capacity = cmp.Or(m.Capacity, maxGuests/2); a.Kind(m.Name) != nil || m.Capacity > maxGuests {
+		panic(fmt.Sprintf("hostmap: %q needs a name of its own, and a capacity of at most %d", m.Name, maxGuests))
+	}
+	a.kinds = append(a.kinds, &Kind{zonemap.Lay(m), a, start})
+}
+
+// Kinds returns the maps, in the order of adding. Do not change the slice.
+func (a *Atlas) Kinds() []*Kind { return a.kinds }
+
+// Kind returns the map with this name, or nil.
+func (a *Atlas) Kind(name string) *Kind {
+	if i := slices.IndexFunc(a.kinds, func(k *Kind) bool { return k.Name == name }); i >= 0 {
+		return a.kinds[i]
+	}
+	return nil
+}
+
+// Check fails if the declarations do not fit together.
+func (a *Atlas) Check() error {
+	find := func(name string) *zonemap.Layout {
+		if k := a.Kind(name); k != nil {
+			return k.Layout
+		}
+		return nil
+	}
+	for _, k := range a.kinds {
+		if err := k.Check(find); err != nil {
+			return fmt.Errorf("map %q: %w", k.Name, err)
+		}
+	}
+	return nil
+}
+
+// Digest is equal for atlases with the same maps and classes. It does not cover their logic.
+func (a *Atlas) Digest() uint64 {
+	sum := fnv.New64a()
+	for _, k := range a.kinds {
+		_, _ = sum.Write(packets.AppendFrame(nil, k.Zone(), 0))
+	}
+	return sum.Sum64()
+}
+
+// Zone returns what a guest needs to know of the map.
+func (k *Kind) Zone() *pb.GSCL_ZONE_NOT { return k.Describe(k.atlas.classes, tickRate) }

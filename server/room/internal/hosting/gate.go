@@ -1,0 +1,60 @@
+package hosting
+
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
+)
+
+// packTime is how long a gate waits for the host to give up an avatar. It outlasts a silent host.
+const packTime = silenceTime + 500*time.Millisecond
+
+// passGate runs on the player's own shard. From its first step the avatar is on no map, and
+// the player's next entry puts it on that of whichever room the shard has for it by then.
+// So there is never a second, whatever fails.
+func (h *Hosting) passGate(_ *struct{}, t *user.Turn, req *pb.CLGS_HOSTED_GATE_REQ) (*pb.GSCL_HOSTED_GATE_ACK, error) {
+	source, peer := h.lobby.Current(t), h.lobby.Peer(t)
+	if source == "" {
+		return nil, errNotOnMap
+	}
+	packed, err := lobby.AskHome(t, source, &clusterpb.GSGS_MAP_DEPART_REQ{Room: source, Player: peer.Player, Epoch: peer.Epoch, Gate: req.Gate})
+	if err != nil {
+		return nil, err
+	}
+	t.Push(&pb.GSCL_HOSTED_PACKED_NOT{})
+	packed.Avatar.Owner = peer.Player // so that the luggage is never empty
+	luggage, err := packed.Avatar.MarshalVT()
+	if err != nil {
+		return nil, err
+	}
+	target, err := h.lobby.Move(t, packed.Kind, luggage)
+	return &pb.GSCL_HOSTED_GATE_ACK{Room: target}, err
+}
+
+// depart parks an avatar, and returns it once a checkpoint shows it parked in the gate.
+func (h *Hosting) depart(t *user.Turn, req *clusterpb.GSGS_MAP_DEPART_REQ) (*clusterpb.GSGS_MAP_DEPART_ACK, error) {
+	p, peer := h.maps[req.Room], &lobby.Peer{Player: req.Player, Epoch: req.Epoch}
+	if p == nil || p.guest(peer) == nil || !p.guest(peer).entered {
+		return nil, errNotOnMap
+	}
+	g := p.guest(peer)
+	g.Parked = true
+	p.changed()
+	for version, end := p.version, t.Now().Add(packTime); p.host != nil && p.saved < version; user.Sleep(t, 10*time.Millisecond) {
+		if t.Now().After(end) {
+			return nil, packets.Errorf(packets.Unavailable, "the host has not given up the avatar")
+		}
+	}
+	if p.guest(peer) != g || !g.Parked {
+		return nil, errNotOnMap
+	}
+	if p.host == nil {
+		p.checkpoint = p.driver.Checkpoint()
+	}
+	kind, avatar, err := p.kind.Pass(g.GSCL_HOST_ROSTER_NOT_Guest, p.checkpoint, req.Gate)
+	return &clusterpb.GSGS_MAP_DEPART_ACK{Kind: kind, Avatar: avatar}, err
+}

@@ -1,0 +1,188 @@
+package hosting
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/ticket"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
+)
+
+// A play is one map, at its room's home. It always has a host: a client, or else the server.
+type play struct {
+	*Hosting
+	room *lobby.Room
+	kind *hostmap.Kind
+
+	// version numbers the rosters. Seats and views take their numbers from it.
+	version uint32
+	guests  map[int64]*guest
+	ticks   int
+
+	term   uint32
+	host   *host          // nil while the server hosts
+	driver hostmap.Driver // while it does
+
+	checkpoint hostmap.Checkpoint
+	saved      uint32 // the version of the roster that the checkpoint was made under
+
+	search
+	claimKeys []uint64 // the latest
+}
+
+// A guest is a member of the room.
+type guest struct {
+	*pb.GSCL_HOST_ROSTER_NOT_Guest
+	member *lobby.Member
+	// It is on the roster only once its own server, which has one room for each player, has
+	// let it enter. So a room that has taken it without that server's knowledge shows no avatar.
+	entered bool
+	// Its claims and its packets to the host, in this second.
+	claims, relayed int
+}
+
+func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *hostmap.Kind) *play {
+	// Short on the wire, and yet unlike the views of a room that a guest has just left.
+	p := &play{Hosting: h, room: r, kind: k, version: t.Rand().Uint32N(8000), guests: map[int64]*guest{}}
+	p.avoid = map[int64]time.Time{}
+	p.runHere(t)
+	h.maps[r.ID] = p
+	return p
+}
+
+func (p *play) Joined(_ *user.Turn, m *lobby.Member, again bool, luggage []byte) {
+	if again && len(luggage) == 0 {
+		return
+	}
+	g := &guest{GSCL_HOST_ROSTER_NOT_Guest: &pb.GSCL_HOST_ROSTER_NOT_Guest{Player: m.Player, Name: m.Name, Seat: p.version + 1}, member: m}
+	if arrival := new(pb.MapEntity); len(luggage) > 0 && arrival.UnmarshalVT(luggage) == nil {
+		g.Arrival = arrival
+	}
+	p.guests[m.Player] = g
+	p.changed()
+}
+
+func (p *play) Left(_ *user.Turn, m *lobby.Member) {
+	delete(p.guests, m.Player)
+	p.changed()
+}
+
+func (p *play) Closed(t *user.Turn) {
+	delete(p.maps, p.room.ID)
+	if p.news = true; p.host != nil {
+		p.dismiss(t, p.host.peer, p.term)
+	}
+}
+
+func (p *play) Tick(t *user.Turn) {
+	if p.ticks++; p.ticks%int(time.Second/hostmap.TickTime) == 0 {
+		for _, g := range p.guests {
+			g.claims, g.relayed = 0, 0
+		}
+	}
+	if p.host != nil {
+		p.watchHost(t)
+		return
+	}
+	parcels, claims := p.driver.Tick(t.Now())
+	p.deliver(t, parcels)
+	for _, claim := range claims {
+		_ = p.claim(t, claim) // a refusal is counted, and the logic cannot use it
+	}
+}
+
+// changed makes a new version of the roster.
+func (p *play) changed() {
+	if p.version++; p.host == nil {
+		p.driver.Seat(p.roster())
+	}
+}
+
+func (p *play) roster() *pb.GSCL_HOST_ROSTER_NOT {
+	roster := &pb.GSCL_HOST_ROSTER_NOT{Room: p.room.ID, Term: p.term, Version: p.version}
+	for _, m := range p.room.Members() {
+		if g := p.guests[m.Player]; g != nil && g.entered {
+			roster.Guests = append(roster.Guests, g.GSCL_HOST_ROSTER_NOT_Guest)
+		}
+	}
+	return roster
+}
+
+// guest returns the guest that a peer is, or nil.
+func (p *play) guest(peer *lobby.Peer) *guest {
+	if p.room.Member(peer) == nil {
+		return nil
+	}
+	return p.guests[peer.Player]
+}
+
+func (p *play) enter(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOSTED_ENTER_REQ) (*pb.GSCL_HOSTED_ENTER_ACK, error) {
+	g := p.guest(from)
+	if g == nil {
+		return nil, errNotOnMap
+	}
+	g.entered, g.Parked = true, false
+	p.changed()
+	ack := &pb.GSCL_HOSTED_ENTER_ACK{Room: p.room.ID, Term: p.term, Host: p.host.player(), Zone: p.kind.Zone()}
+	ack.Zone.View, ack.Zone.Avatar = p.version, uint64(g.Player)
+	if p.host != nil && req.Direct && p.host.Address != "" {
+		ack.Address, ack.Certificate = p.host.Address, p.host.Certificate
+		ack.Ticket = ticket.Seal(&pb.CLCL_HOSTED_TICKET_NOT{Room: p.room.ID, Term: p.term, Player: g.Player, View: p.version}, p.host.key, t.Now())
+	}
+	return ack, nil
+}
+
+const (
+	// maxPath is the most coordinates in an input that a host would read.
+	maxPath = 32
+	// maxRelayed is how many packets a second one guest may send its host.
+	maxRelayed = 100
+)
+
+// up takes a guest's packet to the host, under the name that its server vouches for.
+func (p *play) up(t *user.Turn, from *lobby.Peer, up *pb.CLCL_HOSTED_UP_NOT) {
+	g := p.guest(from)
+	if g == nil || !g.entered || len(up.Command) > hostmap.MaxCommand || len(up.Input.GetPath()) > maxPath {
+		return
+	}
+	// Made anew, so that a guest cannot load the host's link with fields that we do not know.
+	stamped := &pb.CLCL_HOSTED_UP_NOT{Room: p.room.ID, Player: g.Player, Term: up.Term, Start: up.Start, Command: up.Command}
+	if in := up.Input; in != nil {
+		stamped.Input = &pb.CLGS_INPUT_NOT{View: in.View, Ack: in.Ack, Corrections: in.Corrections, Path: in.Path, Input: in.Input}
+	}
+	switch {
+	case up.Term != p.term:
+		p.room.Stream(t, &pb.GSCL_HOSTED_TERM_NOT{Room: p.room.ID, Term: p.term}, g.member)
+	case p.host == nil:
+		p.driver.Hear(t.Now(), stamped)
+	case g.relayed < maxRelayed:
+		g.relayed++
+		p.metrics.relayed.Inc()
+		p.lobby.StreamTo(t, stamped, p.host.peer)
+	}
+}
+
+// maxParcel is twice a full snapshot.
+const maxParcel = 2048
+
+func (p *play) down(t *user.Turn, from *lobby.Peer, down *pb.CLCL_HOSTED_DOWN_NOT) {
+	oversized := func(parcel *pb.CLCL_HOSTED_DOWN_NOT_Parcel) bool { return parcel.SizeVT() > maxParcel }
+	if !p.isHost(from, down.Term) || len(down.Parcels) > p.kind.Capacity || slices.ContainsFunc(down.Parcels, oversized) {
+		p.metrics.refused.Inc()
+		return
+	}
+	p.metrics.relayed.Add(float64(len(down.Parcels)))
+	p.deliver(t, down.Parcels)
+}
+
+func (p *play) deliver(t *user.Turn, parcels []*pb.CLCL_HOSTED_DOWN_NOT_Parcel) {
+	for _, parcel := range parcels {
+		if g := p.guests[parcel.Player]; g != nil && g.entered {
+			parcel.Player = 0
+			p.room.Stream(t, &pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{parcel}}, g.member)
+		}
+	}
+}
