@@ -24,14 +24,16 @@ func TestTwoPlayers(t *testing.T) {
 	p.ann, p.bob = p.browser.Open(p.cluster.Page), p.browser.Open(p.cluster.Page)
 	for _, tab := range []*bt.Tab{p.ann, p.bob} { // with no GPU, 60 frames a second would starve the servers
 		tab.Run(`window.requestAnimationFrame = (frame) => setTimeout(() => frame(performance.now()), 200)`)
+		// A page cannot be told to lose its connection, so its sockets are kept within reach.
+		tab.Run(`window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this } }`)
 	}
-	// A page cannot be told to lose its connection, so Bob's sockets are kept within reach.
-	p.bob.Run(`window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this } }`)
 
 	p.logIn()
+	p.arena()
 	p.walk()
 	p.chat()
 	p.party()
+	p.room()
 	p.shop()
 	p.trade()
 	p.social()
