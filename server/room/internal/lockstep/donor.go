@@ -12,6 +12,8 @@ const (
 	// stallTime is how long a donor may send no new chunk, and uploadTime how long it may take in all.
 	stallTime  = 2 * time.Second
 	uploadTime = 20 * time.Second
+	// patience is how long members who have the state, but do not play, may keep a newcomer waiting.
+	patience = 30 * time.Second
 	// baseTime is the age up to which the base leaves a member time to catch up from the log.
 	baseTime = logTime - 2*pauseTime
 )
@@ -60,7 +62,7 @@ func (m *Match) supplyMember(now time.Time, p *member) {
 		return m.log.sealed-m.base.frame <= m.frames(age) && !p.distrusted[m.base.donor]
 	}
 	if baseServes(nearTime) {
-		m.offer(p, m.base)
+		m.offer(now, p, m.base)
 		return
 	}
 	if m.upload != nil {
@@ -72,8 +74,9 @@ func (m *Match) supplyMember(now time.Time, p *member) {
 		m.upload = &upload{id: m.serial, sync: donor.sync, donor: donor, least: donor.reported, beganAt: now, movedAt: now}
 		m.tendUpload(now)
 	case baseServes(baseTime):
-		m.offer(p, m.base)
-	case slices.ContainsFunc(m.members, func(q *member) bool { return q.sync != 0 }):
+		m.offer(now, p, m.base)
+	case now.Sub(m.judgedAt) > patience && m.dropIdle(now):
+	case slices.ContainsFunc(m.members, func(q *member) bool { return q.holding || q.offer != nil && now.Sub(q.chosenAt) < patience }):
 		// Somebody has the state, and may yet come back or do better.
 		if len(p.distrusted) > 0 {
 			p.distrusted, p.readyAt = nil, now.Add(stallTime)
@@ -83,6 +86,17 @@ func (m *Match) supplyMember(now time.Time, p *member) {
 		m.begin()
 		m.room.Lost()
 	}
+}
+
+// dropIdle gives up the states of those whom a paused match waits for, and reports whether there were any.
+func (m *Match) dropIdle(now time.Time) (dropped bool) {
+	for _, p := range m.members {
+		if p.holding && len(p.checksums) == 0 && now.Sub(p.chosenAt) > patience {
+			p.forget(now)
+			dropped = true
+		}
+	}
+	return dropped
 }
 
 // bestDonor returns the member with the best link among those who are up to date, or nil.
@@ -109,7 +123,7 @@ func (m *Match) tendUpload(now time.Time) {
 		s := &snapshot{frame: u.frame, data: data, donor: u.donor.player}
 		for _, p := range m.members {
 			if p.waiting(now) && !p.distrusted[s.donor] {
-				m.offer(p, s)
+				m.offer(now, p, s)
 			}
 		}
 		m.endUpload(now, Given)

@@ -46,10 +46,11 @@ type Match struct {
 	left    []int64   // players who leave in the next frame
 	serial  uint32    // the last number given to a sync or an upload
 
-	log    log
-	dueAt  time.Time // of the next frame
-	judged uint32    // the last frame that has an agreed checksum
-	file   *matchfile.Writer
+	log      log
+	dueAt    time.Time // of the next frame
+	judged   uint32    // the last frame that has an agreed checksum
+	judgedAt time.Time
+	file     *matchfile.Writer
 
 	base   *snapshot // the newest that a member has accepted
 	upload *upload
@@ -77,7 +78,7 @@ func (m *Match) begin() {
 	m.log, m.judged, m.left = newLog(m.frames(logTime)), 0, nil
 	m.base, m.upload = new(snapshot), nil
 	for _, p := range m.members {
-		p.inMatch = false
+		p.inMatch, p.play, p.offer = false, play{}, nil
 	}
 	if m.rules.Record {
 		m.file = matchfile.NewWriter(m.rules.Kind, m.seed, m.rules.FrameRate)

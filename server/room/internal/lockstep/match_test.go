@@ -263,13 +263,37 @@ func TestAMatchWaitsWhileAllAreAway(t *testing.T) {
 	a := s.players(1)[0]
 	s.run(70 * frameRate)
 	a.frozen = true
+	s.run(120 * frameRate)
+	a.frozen = false
+	s.run(frameRate)
+	a.frozen = true
 	s.run(2 * frameRate)
 	newcomer := s.add(false)
-	s.run(120 * frameRate)
+	s.run(20 * frameRate)
 	a.frozen = false
 	s.until("the newcomer plays", func() bool { return newcomer.Status().Playing })
 	s.equal("restarts", s.restarts, 0)
 	s.equal("states that the first has loaded", a.Status().Loads, 1)
+}
+
+func TestAnIdlePlayerKeepsNobodyOutForGood(t *testing.T) {
+	for spectators, restarts := range []int{1, 0} { // a spectator has the state too
+		s := newSim(t, 13)
+		idle := s.players(1)[0]
+		for range spectators {
+			s.add(true)
+		}
+		s.run(70 * frameRate)
+		idle.frozen = true
+		s.run(2 * frameRate)
+		newcomer := s.add(false)
+		s.until("the newcomer plays", func() bool { return newcomer.Status().Playing })
+		idle.frozen = false
+		s.until("the other is back", func() bool { return idle.Status().Loads == 2 && idle.Status().Playing })
+		s.run(3 * frameRate)
+		s.equal("restarts", s.restarts, restarts)
+		s.equal("desyncs", len(s.desyncs), 0)
+	}
 }
 
 // Whatever one member sends, the majority plays on.

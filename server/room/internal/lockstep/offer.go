@@ -28,6 +28,7 @@ type snapshot struct {
 type fetch struct {
 	offer      *snapshot // while it loads
 	donor      int64     // of its last offer
+	chosenAt   time.Time // when that was made
 	distrusted map[int64]bool
 	desync     uint32
 
@@ -59,10 +60,10 @@ func (p *member) distrust(donor int64) {
 	}
 }
 
-func (m *Match) offer(p *member, s *snapshot) {
+func (m *Match) offer(now time.Time, p *member, s *snapshot) {
 	m.serial++
 	p.play = play{sync: m.serial, reported: s.frame, inputs: map[uint32][]byte{}}
-	p.offer, p.donor, p.offeredAt = s, s.donor, time.Time{}
+	p.offer, p.donor, p.chosenAt, p.offeredAt = s, s.donor, now, time.Time{}
 }
 
 func (m *Match) repeatOffer(now time.Time, p *member) {

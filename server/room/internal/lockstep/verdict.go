@@ -49,7 +49,7 @@ func (m *Match) judge(now time.Time) {
 		if !settled {
 			return
 		}
-		m.judged++
+		m.judged, m.judgedAt = m.judged+1, now
 		e := m.log.at(m.judged)
 		if e.checksum = agreed; m.file != nil {
 			m.file.Frame(e.change, agreed)
