@@ -2,9 +2,11 @@
 package main
 
 import (
+	"time"
+
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
 	"github.com/lamina-mmo/lamina/game/robots"
 )
 
-func main() { cli.Main(game.New(), robots.Lockstep(24)) }
+func main() { cli.Main(game.New(), robots.Lockstep(24), robots.Hosted(10*time.Second)) }

@@ -24,6 +24,8 @@ const confirmPatienceMs = 1000;
 
 /** A World's link to the host of a map, through the server. */
 export class Relay implements Link {
+  /** It bounds what a host can make a guest hold. An honest one has 1,032 entities. */
+  readonly handles = 2048n;
   readonly progress = new Listeners<Progress>();
   readonly ends = new Listeners<LaminaError>();
   readonly #client: Client;

@@ -24,9 +24,13 @@ export class Entities {
   readonly #replica: Replica;
   readonly #clock: Clock;
 
-  constructor(private readonly zone: GSCL_ZONE_NOT) {
+  constructor(
+    private readonly zone: GSCL_ZONE_NOT,
+    handles?: bigint,
+  ) {
     this.#clock = new Clock(zone.ticksPerSecond);
     this.#replica = new Replica({
+      handles,
       width: Math.round(zone.width / zone.precision),
       height: Math.round(zone.height / zone.precision),
       classes: zone.classes.map(({ variables }) => variables.map(({ precision }) => precision === 0)),

@@ -18,6 +18,8 @@ export interface LinkEvents {
 export interface Link {
   /** Whether the avatar can be walked just now. */
   readonly ready: boolean;
+  /** The most handles that snapshots may use, if their sender is not trusted. */
+  readonly handles?: bigint;
   /** Returns a function that ends the events. */
   listen(events: LinkEvents): () => void;
   /** Opens a view, whose start comes before this resolves. */

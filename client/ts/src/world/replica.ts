@@ -9,6 +9,8 @@ export interface Format {
   readonly height: number;
   /** For each variable of each class, whether it holds text. */
   readonly classes: readonly (readonly boolean[])[];
+  /** The highest handle, if not the usual. */
+  readonly handles?: bigint;
 }
 
 /** An entity as the wire has it: positions and numbers are in steps. */
@@ -54,7 +56,7 @@ export class Replica {
   }
 
   #applyRecord(reader: Reader, handle: bigint, op: bigint): void {
-    if (handle > maxHandle) throw malformed(`handle ${handle} is too high`);
+    if (handle > (this.format.handles ?? maxHandle)) throw malformed(`handle ${handle} is too high`);
     if (op === create || op === remove) this.copies.delete(handle);
     if (op === remove) return;
     if (op === create) this.copies.set(handle, this.#readBlank(reader));

@@ -157,7 +157,7 @@ export class World {
   }
 
   #startView(zone: pb.GSCL_ZONE_NOT): void {
-    this.#view = { zone, entities: new Entities(zone), walker: new Walker(zone), sent: 0 };
+    this.#view = { zone, entities: new Entities(zone, this.#link.handles), walker: new Walker(zone), sent: 0 };
     this.#status = "live";
     this.#zoneListeners.emit(zone);
   }

@@ -6,7 +6,7 @@ import { box, oval, type Pen, ring } from "./pen.js";
 import { themeOf } from "./themes.js";
 
 export const mapSize = 84;
-const dots: Record<string, string> = { avatar: "#86a9ff", monster: "#f27983", loot: "#f2c261" };
+const dots: Record<string, string> = { avatar: "#86a9ff", monster: "#f27983", loot: "#f2c261", pearl: "#e9c8f5" };
 
 /** In units. */
 export function drawGate(pen: Pen, area: Area, to: string, nowMs: number): void {

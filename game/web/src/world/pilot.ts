@@ -39,6 +39,7 @@ export class Pilot {
   }
 
   aim(at: Point | Entity | undefined): void {
+    if (at && "id" in at && at.class === "pearl") at = at.position; // walking onto it gathers it
     [this.goal, this.target] = at && "id" in at ? [undefined, at] : [at, undefined];
   }
 

@@ -42,7 +42,7 @@ export class Scene {
     this.#pen = canvas.getContext("2d", { alpha: false })!;
   }
 
-  /** Returns the monster or loot under the pointer, or else the place. */
+  /** Returns the monster, loot or pearl under the pointer, or else the place. */
   pick({ offsetX, offsetY }: MouseEvent): Entity | Point {
     const place = { x: this.#shown.x + offsetX / this.#zoom, y: this.#shown.y + offsetY / this.#zoom };
     const hit = ({ entity, at, figure: { height } }: Actor) =>
@@ -138,10 +138,10 @@ export class Scene {
   #drawLabels(actor: Actor, nowMs: number): void {
     const pen = this.#pen;
     const { entity, figure, health, wound } = actor;
-    const { name, item, count } = entity.variables;
+    const { name, item, count, pearls } = entity.variables;
     if (entity.class === "loot") return caption(pen, `${count} ${item}`, "#ffe08a", -2, 10);
     if ("health" in entity.variables) healthBar(pen, health / figure.health, entity.class === "avatar" ? "#6fe08f" : "#f27983");
-    if (name) caption(pen, String(name), this.#isOwn(actor) ? "#ffe08a" : "#fff", -11);
+    if (name) caption(pen, pearls ? `${name} · ${pearls}` : String(name), this.#isOwn(actor) ? "#ffe08a" : "#fff", -11);
     if (wound && nowMs - wound.timeMs < woundMs) caption(pen, `−${wound.size}`, "#ff9aa0", 26 - (nowMs - wound.timeMs) / 50, 14);
   }
 
