@@ -1,7 +1,6 @@
 package hosting
 
 import (
-	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/hostmap"
@@ -40,8 +39,8 @@ type guest struct {
 	// It is on the roster only once its own server, which has one room for each player, has
 	// let it enter. So a room that has taken it without that server's knowledge shows no avatar.
 	entered bool
-	// Its claims and its packets to the host, in this second.
-	claims, relayed int
+	// In this second: its claims, and the bytes relayed from it and to it.
+	claims, sent, received int
 }
 
 func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *hostmap.Kind) *play {
@@ -80,7 +79,7 @@ func (p *play) Closed(t *user.Turn) {
 func (p *play) Tick(t *user.Turn) {
 	if p.ticks++; p.ticks%int(time.Second/hostmap.TickTime) == 0 {
 		for _, g := range p.guests {
-			g.claims, g.relayed = 0, 0
+			g.claims, g.sent, g.received = 0, 0, 0
 		}
 	}
 	if p.host != nil {
@@ -133,56 +132,4 @@ func (p *play) enter(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOSTED_ENTER_R
 		ack.Ticket = ticket.Seal(&pb.CLCL_HOSTED_TICKET_NOT{Room: p.room.ID, Term: p.term, Player: g.Player, View: p.version}, p.host.key, t.Now())
 	}
 	return ack, nil
-}
-
-const (
-	// maxPath is the most coordinates in an input that a host would read.
-	maxPath = 32
-	// maxRelayed is how many packets a second one guest may send its host.
-	maxRelayed = 100
-)
-
-// up takes a guest's packet to the host, under the name that its server vouches for.
-func (p *play) up(t *user.Turn, from *lobby.Peer, up *pb.CLCL_HOSTED_UP_NOT) {
-	g := p.guest(from)
-	if g == nil || !g.entered || len(up.Command) > hostmap.MaxCommand || len(up.Input.GetPath()) > maxPath {
-		return
-	}
-	// Made anew, so that a guest cannot load the host's link with fields that we do not know.
-	stamped := &pb.CLCL_HOSTED_UP_NOT{Room: p.room.ID, Player: g.Player, Term: up.Term, Start: up.Start, Command: up.Command}
-	if in := up.Input; in != nil {
-		stamped.Input = &pb.CLGS_INPUT_NOT{View: in.View, Ack: in.Ack, Corrections: in.Corrections, Path: in.Path, Input: in.Input}
-	}
-	switch {
-	case up.Term != p.term:
-		p.room.Stream(t, &pb.GSCL_HOSTED_TERM_NOT{Room: p.room.ID, Term: p.term}, g.member)
-	case p.host == nil:
-		p.driver.Hear(t.Now(), stamped)
-	case g.relayed < maxRelayed:
-		g.relayed++
-		p.metrics.relayed.Inc()
-		p.lobby.StreamTo(t, stamped, p.host.peer)
-	}
-}
-
-// maxParcel is twice a full snapshot.
-const maxParcel = 2048
-
-func (p *play) down(t *user.Turn, from *lobby.Peer, down *pb.CLCL_HOSTED_DOWN_NOT) {
-	oversized := func(parcel *pb.CLCL_HOSTED_DOWN_NOT_Parcel) bool { return parcel.SizeVT() > maxParcel }
-	if !p.isHost(from, down.Term) || len(down.Parcels) > p.kind.Capacity || slices.ContainsFunc(down.Parcels, oversized) {
-		p.metrics.refused.Inc()
-		return
-	}
-	p.metrics.relayed.Add(float64(len(down.Parcels)))
-	p.deliver(t, down.Parcels)
-}
-
-func (p *play) deliver(t *user.Turn, parcels []*pb.CLCL_HOSTED_DOWN_NOT_Parcel) {
-	for _, parcel := range parcels {
-		if g := p.guests[parcel.Player]; g != nil && g.entered {
-			parcel.Player = 0
-			p.room.Stream(t, &pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{parcel}}, g.member)
-		}
-	}
 }
