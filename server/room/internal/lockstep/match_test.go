@@ -13,6 +13,7 @@ import (
 )
 
 func TestEightPlayersAgreeFor10000Frames(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 1)
 	s.ballast = 100
 	s.players(8)
@@ -67,6 +68,7 @@ func TestEightPlayersAgreeFor10000Frames(t *testing.T) {
 }
 
 func TestPredictionIsMendedByRollback(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 2)
 	s.loss = 0
 	all := s.players(3)
@@ -95,6 +97,7 @@ func TestPredictionIsMendedByRollback(t *testing.T) {
 }
 
 func TestAClientThatIsAheadSlowsDown(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 3)
 	a := s.players(2)[0]
 	ahead := a.Status().Frame - a.Status().Confirmed
@@ -110,6 +113,7 @@ func TestAClientThatIsAheadSlowsDown(t *testing.T) {
 }
 
 func TestInputsCountOnALinkSlowerThanTheWindow(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 4)
 	all := s.players(2)
 	s.delay, all[0].steady, all[0].input = 600*time.Millisecond, true, []byte("up")
@@ -119,6 +123,7 @@ func TestInputsCountOnALinkSlowerThanTheWindow(t *testing.T) {
 }
 
 func TestAStalledPlayerStallsNobody(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ seconds, loads int }{{10, 1}, {70, 2}} { // within the log, and beyond it
 		s := newSim(t, 5)
 		all := s.players(2)
@@ -141,6 +146,7 @@ func TestAStalledPlayerStallsNobody(t *testing.T) {
 }
 
 func TestAllSeeADisconnectOnTheSameFrame(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 6)
 	all := s.players(3)
 	watcher := s.add(true)
@@ -155,6 +161,7 @@ func TestAllSeeADisconnectOnTheSameFrame(t *testing.T) {
 }
 
 func TestADonorIsReplaced(t *testing.T) {
+	t.Parallel()
 	type chunk = pb.CLGS_LOCKSTEP_CHUNK_NOT
 	for name, c := range map[string]struct {
 		tamper func(*sim, *peer, *chunk)
@@ -190,6 +197,7 @@ func TestADonorIsReplaced(t *testing.T) {
 }
 
 func TestTheLargestSnapshotArrives(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 8)
 	s.ballast = chunks.MaxSnapshot - 4
 	donor := s.add(false)
@@ -202,6 +210,7 @@ func TestTheLargestSnapshotArrives(t *testing.T) {
 }
 
 func TestADesyncIsNamedAndMended(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		players, spectators int
 		wrong               []int
@@ -242,6 +251,7 @@ func TestADesyncIsNamedAndMended(t *testing.T) {
 }
 
 func TestWhenNobodyHasTheState(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ seconds, restarts int }{"the log rebuilds it": {10, 0}, "the match begins anew": {70, 1}} {
 		t.Run(name, func(t *testing.T) {
 			s := newSim(t, 10)
@@ -259,6 +269,7 @@ func TestWhenNobodyHasTheState(t *testing.T) {
 }
 
 func TestAMatchWaitsWhileAllAreAway(t *testing.T) {
+	t.Parallel()
 	s := newSim(t, 11)
 	a := s.players(1)[0]
 	s.run(70 * frameRate)
@@ -277,6 +288,7 @@ func TestAMatchWaitsWhileAllAreAway(t *testing.T) {
 }
 
 func TestAnIdlePlayerKeepsNobodyOutForGood(t *testing.T) {
+	t.Parallel()
 	for spectators, restarts := range []int{1, 0} { // a spectator has the state too
 		s := newSim(t, 13)
 		idle := s.players(1)[0]
