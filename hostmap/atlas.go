@@ -25,17 +25,21 @@ const (
 	maxGuests = 32
 )
 
-// These are as in a server's zone. A map's name is its kind of room, and its Capacity
-// is 16 by default and 32 at most.
 type (
-	Point    = zonemap.Point    //nolint:revive // see above
-	Rect     = zonemap.Rect     //nolint:revive // see above
-	Gate     = zonemap.Gate     //nolint:revive // see above
-	Map      = zonemap.Map      //nolint:revive // see above
-	Audience = zonemap.Audience //nolint:revive // see above
+	// A Map is as in a server's zone. Its name is its kind of room, and its Capacity is 16
+	// by default and 32 at most.
+	Map = zonemap.Map
+	// A Point is a place on a map: X and Y.
+	Point = zonemap.Point
+	// A Rect is an area with sides along the axes: X, Y, Width and Height.
+	Rect = zonemap.Rect
+	// A Gate has a Name and an Area, and leads To a map and a point of Arrival there.
+	Gate = zonemap.Gate
+	// An Audience is which guests see a variable.
+	Audience = zonemap.Audience
 )
 
-// Which guests see a variable. The host sees all.
+// The audiences. The host sees every variable.
 const (
 	Everyone = zonemap.Everyone
 	Owner    = zonemap.Owner
