@@ -51,7 +51,7 @@ func (e effort) since(before effort) Generator {
 
 func (r *Report) signsOfBottleneck() []string {
 	signs, g := []string{}, r.Generator
-	if lag := r.SendLag.P99; lag >= noticeableLag && 2*lag >= r.Latency.P99 {
+	if lag := r.SendLag.P99; lag >= noticeableLag && r.Latency.P99 > 0 && 2*lag >= r.Latency.P99 {
 		signs = append(signs, fmt.Sprintf("they sent %.1f ms late at p99, of a latency of %.1f ms", lag, r.Latency.P99))
 	}
 	if g.CPUPercent > 100*busyCores*float64(g.Cores) {

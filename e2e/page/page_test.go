@@ -41,6 +41,7 @@ func TestTwoPlayers(t *testing.T) {
 	p.drop()
 	p.partyRules()
 	p.account()
+	p.isle()
 	p.serverDies()
 	p.queue()
 }
