@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -39,11 +40,14 @@ func Play(ctx context.Context, r *room.Room, options Options) (*Match, error) {
 	if about := r.Roster().Room; about.Mode != pb.RoomMode_ROOM_MODE_LOCKSTEP {
 		return nil, fmt.Errorf("a room of the kind %s holds no lockstep match", about.Kind)
 	}
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
 	c := r.Lobby().Client()
 	m := &Match{room: r, done: make(chan struct{})}
 	r.OnRejoin(m.askRestart)
 	rules, err := client.Call(ctx, c, &pb.CLGS_LOCKSTEP_START_REQ{})
-	if err != nil {
+	if err = cmp.Or(err, r.Err()); err != nil {
 		return nil, err
 	}
 	// Whatever is lost, also during a resume, is sent again.

@@ -179,12 +179,18 @@ func (s *Session) fetched(p *pb.GSCL_LOCKSTEP_CHUNK_NOT) {
 		return
 	}
 	s.download = nil
-	if game := s.newGame(s.rules.Seed); game.Load(snapshot) == nil && game.Checksum() == s.offer.Checksum {
+	if game := s.newGame(s.rules.Seed); loads(game, snapshot, s.offer.Checksum) {
 		s.begin(game)
 		return
 	}
 	s.status.Refusals++
 	s.send(&pb.CLGS_LOCKSTEP_REFUSE_NOT{Sync: p.Sync})
+}
+
+// loads reports whether another player's bytes give the right state. A panic is a no.
+func loads(game Game, snapshot []byte, checksum uint32) bool {
+	defer func() { _ = recover() }()
+	return game.Load(snapshot) == nil && game.Checksum() == checksum
 }
 
 // begin goes on from the offer, whose state game is in.

@@ -102,9 +102,15 @@ func Enter[Ack interface {
 	GetRoom() *pb.Room
 }](ctx context.Context, l *Lobby, req packets.Request[Ack]) (*Room, error) {
 	before := l.Current()
-	defer before.holdRejoins()()
+	release := before.holdRejoins()
+	defer release()
 	ack, err := client.Call(ctx, l.client, req)
 	if err != nil {
+		// The server may have moved the player all the same.
+		if code := packets.CodeOf(err); before != nil && (code == "" || code == packets.OutcomeUnknown) {
+			release()
+			before.rejoin()
+		}
 		return nil, err
 	}
 	join, _ := any(req).(*pb.CLGS_ROOM_JOIN_REQ)

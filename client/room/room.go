@@ -3,6 +3,7 @@ package room
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -91,7 +92,7 @@ func (r *Room) holdRejoins() (release func()) {
 		return func() {}
 	}
 	r.moving.Add(1)
-	return func() { r.moving.Add(-1) }
+	return sync.OnceFunc(func() { r.moving.Add(-1) })
 }
 
 func (r *Room) rejoin() {

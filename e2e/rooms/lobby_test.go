@@ -132,6 +132,10 @@ func TestLobby(t *testing.T) {
 		want(t, "a stranger for the held place", others[1].tryJoin(t, &pb.CLGS_ROOM_JOIN_REQ{Room: id}), "ROOM_FULL")
 		ct.Eventually(t, "the friend is invited", func() bool { return len(party[1].invites) > 0 })
 		want(t, "the friend", party[1].tryJoin(t, &pb.CLGS_ROOM_JOIN_REQ{Room: (<-party[1].invites).Room.Id}), "")
+
+		abandoned := party[0].open(t, &pb.CLGS_ROOM_CREATE_REQ{Hidden: true, Party: true})
+		must(t, abandoned.Leave(t.Context()))
+		want(t, "a room that has only held places", party[1].tryJoin(t, &pb.CLGS_ROOM_JOIN_REQ{Room: abandoned.ID()}), packets.NotFound)
 	})
 
 	t.Run("a place outlasts a move, and a drop for a while", func(t *testing.T) {

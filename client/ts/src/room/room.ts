@@ -78,6 +78,8 @@ export class Room {
     this.#moving++;
     return entry.catch((error: unknown) => {
       this.#moving--;
+      // The server may have moved the player all the same.
+      if (!this.#ended && (!(error instanceof LaminaError) || error.code === "OUTCOME_UNKNOWN")) void this.#rejoin();
       throw error;
     });
   }

@@ -42,10 +42,16 @@ type Room struct {
 	kind    *kind
 	title   string
 	hidden  bool
-	members []*Member           // in the order of joining
-	held    map[int64]time.Time // until when, by player
+	members []*Member      // in the order of joining
+	held    map[int64]hold // by player
 
 	version, shown uint32 // of its roster
+}
+
+// A hold is a place for a member of a party. It ends when the one who asked for it leaves.
+type hold struct {
+	by    *Member
+	until time.Time
 }
 
 // Members returns those in the room, in the order of joining. Do not change the slice.
@@ -109,7 +115,7 @@ func (l *Lobby) open(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*Room, e
 	case len(l.rooms) >= l.cfg.MostRooms:
 		return nil, packets.Errorf(packets.Busy, "the server has as many rooms as it may")
 	}
-	r := &Room{ID: req.Room, lobby: l, kind: k, title: req.Opening.Title, hidden: req.Hidden, held: map[int64]time.Time{}}
+	r := &Room{ID: req.Room, lobby: l, kind: k, title: req.Opening.Title, hidden: req.Hidden, held: map[int64]hold{}}
 	r.Play = k.Open(t, r)
 	l.rooms[r.ID], k.rooms[r] = r, struct{}{}
 	l.cfg.Metrics.rooms.WithLabelValues(k.Name).Inc()
@@ -138,7 +144,7 @@ func (r *Room) admit(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) error {
 	delete(r.held, m.Player)
 	for _, id := range req.Party {
 		if other := r.find(id); other == nil || other.Spectator {
-			r.held[id] = t.Now().Add(holdTime)
+			r.held[id] = hold{m, t.Now().Add(holdTime)}
 		}
 	}
 	r.changed()
@@ -180,6 +186,7 @@ func (r *Room) Expel(t *user.Turn, m *Member, why *packets.Error) {
 func (r *Room) remove(t *user.Turn, m *Member) {
 	if i := slices.Index(r.members, m); i >= 0 {
 		r.members = slices.Concat(r.members[:i], r.members[i+1:]) // a copy, as the play may be going through them
+		maps.DeleteFunc(r.held, func(_ int64, place hold) bool { return place.by == m })
 		r.lobby.cfg.Metrics.members.WithLabelValues(r.kind.Name).Dec()
 		r.changed()
 		r.guard(t, func() { r.Play.Left(t, m) })
@@ -192,7 +199,7 @@ func (r *Room) changed() {
 }
 
 func (r *Room) closeIfEmpty(t *user.Turn) {
-	if l := r.lobby; len(r.members)+len(r.held) == 0 && l.rooms[r.ID] == r {
+	if l := r.lobby; len(r.members) == 0 && l.rooms[r.ID] == r {
 		delete(l.rooms, r.ID)
 		delete(r.kind.rooms, r)
 		l.cfg.Metrics.rooms.WithLabelValues(r.kind.Name).Dec()
@@ -206,7 +213,7 @@ func (r *Room) guard(t *user.Turn, step func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.Log().Error().Str("room", r.ID).Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a room's handler panicked")
-			for clear(r.held); len(r.members) > 0; {
+			for len(r.members) > 0 {
 				r.Expel(t, r.members[0], packets.Errorf(packets.Internal, "the room has failed"))
 			}
 		}
@@ -218,8 +225,8 @@ func (r *Room) guard(t *user.Turn, step func()) {
 func (l *Lobby) tend(t *user.Turn) error {
 	defer l.Flush(t)
 	for _, r := range l.rooms {
-		for id, until := range r.held {
-			if t.Now().After(until) {
+		for id, place := range r.held {
+			if t.Now().After(place.until) {
 				delete(r.held, id)
 				r.changed()
 			}

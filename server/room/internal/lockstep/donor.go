@@ -14,6 +14,8 @@ const (
 	uploadTime = 20 * time.Second
 	// patience is how long members who have the state, but do not play, may keep a newcomer waiting.
 	patience = 30 * time.Second
+	// giveUpTime is how long a member may go without a state, while others have one that they do not give.
+	giveUpTime = 2*patience + uploadTime
 	// baseTime is the age up to which the base leaves a member time to catch up from the log.
 	baseTime = logTime - 2*pauseTime
 )

@@ -32,6 +32,8 @@ type Room interface {
 	Donated(donor int64, outcome Outcome)
 	// Lost tells that no member had the state any more, so the match has begun anew.
 	Lost()
+	// Stranded tells that no state could be found for a member, which must leave.
+	Stranded(player int64)
 	// Recorded hands over the file of a match that has ended.
 	Recorded(file []byte)
 }
@@ -50,6 +52,7 @@ type Match struct {
 	dueAt    time.Time // of the next frame
 	judged   uint32    // the last frame that has an agreed checksum
 	judgedAt time.Time
+	silentAt time.Time // when a frame last had no checksum, though it was late
 	file     *matchfile.Writer
 
 	base   *snapshot // the newest that a member has accepted
@@ -62,6 +65,7 @@ type member struct {
 	spectator bool
 	inMatch   bool
 	heardAt   time.Time
+	holdingAt time.Time // when it last had the state, or else came
 
 	fetch
 	play
@@ -113,7 +117,7 @@ func (m *Match) member(player int64) *member {
 func (m *Match) Start(now time.Time, player int64, spectator bool, req *pb.CLGS_LOCKSTEP_START_REQ) *pb.GSCL_LOCKSTEP_START_ACK {
 	i, found := m.index(player)
 	if !found {
-		m.members = slices.Insert(m.members, i, &member{player: player, spectator: spectator})
+		m.members = slices.Insert(m.members, i, &member{player: player, spectator: spectator, holdingAt: now})
 	}
 	p := m.members[i]
 	if p.heardAt = now; p.sync != req.Sync {
@@ -171,9 +175,13 @@ func (m *Match) Tick(now time.Time) {
 	m.supply(now)
 	for _, p := range m.members {
 		if p.holding {
+			p.holdingAt = now
 			m.sendFrames(now, p)
 		} else {
 			m.repeatOffer(now, p)
 		}
+	}
+	if i := slices.IndexFunc(m.members, func(p *member) bool { return now.Sub(p.holdingAt) > giveUpTime }); i >= 0 {
+		m.room.Stranded(m.members[i].player)
 	}
 }

@@ -136,6 +136,10 @@ func (r *room) Lost() {
 	r.turn.Log().Info().Str("room", r.lobby.ID).Msg("no member has the state of a match, so it begins anew")
 }
 
+func (r *room) Stranded(player int64) {
+	r.lobby.Expel(r.turn, r.members[player], packets.Errorf("NO_SNAPSHOT", "no member has given the match's state in %v", giveUpTime))
+}
+
 func (r *room) Recorded(file []byte) {
 	log, saves := r.turn.Log().With().Str("room", r.lobby.ID).Logger(), r.kind.Server.saves
 	select {

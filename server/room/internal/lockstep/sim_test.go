@@ -99,6 +99,7 @@ type sim struct {
 	desyncs   []lockstep.Desync
 	donations []donation
 	restarts  int
+	stranded  []int64
 	files     [][]byte
 }
 
@@ -271,4 +272,9 @@ func (p *peer) inputOf(other *peer) (data string, present bool) {
 		}
 	}
 	return "", false
+}
+
+func (s *sim) Stranded(player int64) {
+	s.stranded = append(s.stranded, player)
+	s.match.Leave(player)
 }

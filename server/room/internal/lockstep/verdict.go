@@ -45,7 +45,7 @@ func (m *Match) check(now time.Time, p *member, frame, checksum uint32) bool {
 // judge settles the checksum of each frame that it can.
 func (m *Match) judge(now time.Time) {
 	for {
-		agreed, settled := m.vote()
+		agreed, settled := m.vote(now)
 		if !settled {
 			return
 		}
@@ -64,7 +64,7 @@ func (m *Match) judge(now time.Time) {
 
 // vote counts the checksums of the frame after the judged one. Spectators count only if no
 // player has the state, as anybody may watch. A tie goes to whoever has had its state longest.
-func (m *Match) vote() (agreed uint32, settled bool) {
+func (m *Match) vote(now time.Time) (agreed uint32, settled bool) {
 	players := slices.ContainsFunc(m.members, func(p *member) bool { return p.holding && !p.spectator })
 	type party struct {
 		checksum, eldest uint32
@@ -92,6 +92,10 @@ func (m *Match) vote() (agreed uint32, settled bool) {
 			best = q
 		}
 	}
-	overdue := m.log.sealed-m.judged > m.frames(voteTime)
+	// After an outage of all, the first one back must not decide alone.
+	if votes == 0 && m.log.sealed-m.judged > m.frames(nearTime) {
+		m.silentAt = now
+	}
+	overdue := m.log.sealed-m.judged > m.frames(voteTime) && now.Sub(m.silentAt) > voteTime
 	return best.checksum, votes > 0 && (2*best.votes > voters || votes == voters || overdue)
 }
