@@ -14,7 +14,7 @@ import (
 // A beach is Chromium's player, Ann, on an isle that Isa's Go client hosts and watches.
 type beach struct {
 	ann  *bt.Tab
-	isa *rival
+	isa  *rival
 	view *hosted.Guest
 }
 

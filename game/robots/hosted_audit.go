@@ -19,7 +19,9 @@ const (
 	auditPause = 100 * time.Millisecond
 )
 
-func wrongView(format string, args ...any) error { return packets.Errorf("WRONG_VIEW", format, args...) }
+func wrongView(format string, args ...any) error {
+	return packets.Errorf("WRONG_VIEW", format, args...)
+}
 
 func waypointName(input uint32) string { return strconv.FormatUint(uint64(input), 10) }
 

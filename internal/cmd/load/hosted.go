@@ -30,7 +30,7 @@ func (c *command) hosted(ctx context.Context) error {
 			return err
 		}
 		outages, err := hostOutages(ctx, s)
-		targets = append(outages, bytes)
+		targets = append([]target{bytes}, outages...)
 		return err
 	})
 	if fmt.Println(); err != nil {
