@@ -24,7 +24,7 @@ type Actor struct {
 
 	source  *snapshot.Source
 	spawned map[uint64]*Entity
-	serial  uint32 // of the last that was spawned in this term
+	serial  uint64 // of the last that was spawned
 	guests  map[int64]*guest
 	roster  uint32 // its version
 
@@ -48,10 +48,10 @@ func (a *Actor) Spawn(class Class, at Point, owner int64) (*Entity, error) {
 	if len(a.spawned) >= maxSpawned {
 		return nil, fmt.Errorf("the map has %d entities already", maxSpawned)
 	}
-	// With the term in it, an id is not used again after a return to a checkpoint.
+	// Each term counts on from a random number, so an id is neither foreseen nor used again after a return to a checkpoint.
 	a.serial++
 	e := a.add(snapshot.State{
-		ID: spawnedBit | uint64(a.term)<<32 | uint64(a.serial), Class: &class.shape.Wire, Owner: owner, Values: make([]snapshot.Value, len(class.shape.Variables)),
+		ID: spawnedBit | a.serial, Class: &class.shape.Wire, Owner: owner, Values: make([]snapshot.Value, len(class.shape.Variables)),
 	})
 	e.MoveTo(at)
 	return e, nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/snapshot"
 	"github.com/lamina-mmo/lamina/internal/zonemap"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -124,7 +125,30 @@ func (a *Atlas) Check() error {
 			return fmt.Errorf("map %q: %w", k.Name, err)
 		}
 	}
+	// Whatever its budget, a snapshot has the guest's avatar and one more entity.
+	for _, c := range a.classes {
+		if size := parcelHead + largestRecord(a.classes[0]) + largestRecord(c); size > MaxParcel {
+			return fmt.Errorf("class %q: with an avatar it can take %d bytes of a snapshot, which has %d; declare fewer texts", c.Name, size, MaxParcel)
+		}
+	}
 	return nil
+}
+
+// These are upper bounds, in bytes: of a parcel without its records, of a record without its values, and of a value.
+const parcelHead, recordHead, numberBytes, textBytes = 96, 48, 10, 258
+
+func largestRecord(c *zonemap.Class) int {
+	size := recordHead
+	for _, v := range c.Variables {
+		switch {
+		case (c.Wire.Public|c.Wire.Private)&snapshot.Variable(v.Index) == 0: // no guest sees it
+		case v.Precision == 0:
+			size += textBytes
+		default:
+			size += numberBytes
+		}
+	}
+	return size
 }
 
 // Digest is equal for atlases with the same maps and classes. It does not cover their logic.

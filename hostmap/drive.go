@@ -13,6 +13,8 @@ import (
 
 const (
 	snapshotBytes = 1000
+	// MaxParcel is the most bytes for one guest at one tick. It is for the framework.
+	MaxParcel = 2048
 	// MaxCommand is the most bytes in a guest's command.
 	MaxCommand = 512
 )
@@ -32,7 +34,7 @@ type guest struct {
 // Run starts the map from a checkpoint, under the roster's term.
 func (k *Kind) Run(from Checkpoint, roster *pb.GSCL_HOST_ROSTER_NOT, seed uint64) (d Driver, err error) {
 	a := &Actor{
-		kind: k, term: roster.GetTerm(), random: rand.New(rand.NewPCG(seed, 0)),
+		kind: k, term: roster.GetTerm(), serial: roster.GetSerial(), random: rand.New(rand.NewPCG(seed, 0)),
 		source:  snapshot.NewSource(k.Format(k.atlas.classes), k.Steps(k.Sight)),
 		spawned: map[uint64]*Entity{}, guests: map[int64]*guest{},
 	}

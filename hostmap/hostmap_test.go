@@ -42,7 +42,7 @@ func newYard() *yard {
 }
 
 func roster(term, seat uint32) *pb.GSCL_HOST_ROSTER_NOT {
-	return &pb.GSCL_HOST_ROSTER_NOT{Term: term, Version: seat, Guests: []*pb.GSCL_HOST_ROSTER_NOT_Guest{{Player: 7, Name: "Ann", Seat: seat}}}
+	return &pb.GSCL_HOST_ROSTER_NOT{Term: term, Serial: uint64(term) << 40, Version: seat, Guests: []*pb.GSCL_HOST_ROSTER_NOT_Guest{{Player: 7, Name: "Ann", Seat: seat}}}
 }
 
 func (y *yard) run(t testing.TB, data []byte, r *pb.GSCL_HOST_ROSTER_NOT) hostmap.Driver {
@@ -107,6 +107,38 @@ func TestBadCheckpointsAreRefused(t *testing.T) {
 		data, _ := c.MarshalVT()
 		if _, err := newYard().Parse(data); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error with %q", err, cause)
+		}
+	}
+}
+
+func TestAClassIsRefusedOrFitsAParcel(t *testing.T) {
+	for count := 1; count <= 8; count++ {
+		atlas := hostmap.New()
+		books := atlas.Class("book")
+		var pages []hostmap.Text
+		for i := range count {
+			pages = append(pages, books.Text(string(rune('a'+i)), hostmap.Everyone))
+		}
+		full := strings.Repeat("x", 256)
+		atlas.Map(hostmap.Map{Name: "library", Width: 10, Height: 10}, func(a *hostmap.Actor, _ []byte) (hostmap.Logic, error) {
+			book, err := a.Spawn(books, hostmap.Point{}, 7)
+			for _, page := range pages {
+				page.Set(book, full)
+			}
+			return hostmap.Logic{}, err
+		})
+		if err := atlas.Check(); (err != nil) != (count > 6) {
+			t.Fatalf("with %d texts: %v", count, err)
+		} else if err != nil {
+			continue
+		}
+		r := roster(1, 1)
+		r.Guests[0].Name = full
+		d := (&yard{Kind: atlas.Kind("library")}).run(t, nil, r)
+		d.Hear(time.Time{}, &pb.CLCL_HOSTED_UP_NOT{Term: 1, Player: 7, Start: 1})
+		parcels, _ := d.Tick(time.Time{})
+		if size := parcels[0].SizeVT(); size < (count+1)*len(full) || size > hostmap.MaxParcel {
+			t.Errorf("with %d texts, a parcel has %d bytes", count, size)
 		}
 	}
 }

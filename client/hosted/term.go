@@ -151,8 +151,9 @@ func (t *term) renew(lease *pb.GSCL_HOST_LEASE_NOT) {
 }
 
 func (t *term) seat(roster *pb.GSCL_HOST_ROSTER_NOT) {
+	parks := slices.ContainsFunc(roster.Guests, func(g *pb.GSCL_HOST_ROSTER_NOT_Guest) bool { return g.Parked && g.ParkedAt > t.driver.Roster() })
 	t.driver.Seat(roster)
-	t.beat(slices.ContainsFunc(roster.Guests, (*pb.GSCL_HOST_ROSTER_NOT_Guest).GetParked), false)
+	t.beat(parks, false)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for player, a := range t.tickets {

@@ -46,7 +46,12 @@ func lyingHost(t *testing.T, c *ct.Cluster) {
 	ct.Call(liar, &pb.CLGS_VOLUNTEER_REQ{Atlas: isles.Atlas().Digest(), Capacity: 1})
 	defer ct.Call(liar, &pb.CLGS_VOLUNTEER_REQ{})
 	liar.Send(&pb.CLGS_VOLUNTEER_PROBE_NOT{Nonce: ct.Push[pb.GSCL_VOLUNTEER_PROBE_NOT](liar).Nonce})
-	term := ct.Call(liar, &pb.CLGS_HOST_TAKE_REQ{Room: ct.Push[pb.GSCL_HOST_OFFER_NOT](liar).Room}).Roster.Term
+	taken := ct.Call(liar, &pb.CLGS_HOST_TAKE_REQ{Room: ct.Push[pb.GSCL_HOST_OFFER_NOT](liar).Room})
+	term, sown := taken.Roster.Term, new(pb.MapCheckpoint)
+	must(t, sown.UnmarshalVT(taken.Checkpoint))
+	// The last entity is a pearl of the term before. Random serials fail this once in 2^25 runs.
+	earlier, own := sown.Entities[len(sown.Entities)-1].Serial, taken.Roster.Serial
+	want(t, "one term's ids are far from the next's", min(earlier, own, max(earlier, own)-min(earlier, own)) > 1<<34, true)
 	beat := func() { liar.Send(&pb.CLGS_HOST_BEAT_NOT{Room: id, Term: term}) }
 
 	eve.Send(&pb.CLCL_HOSTED_UP_NOT{Room: id, Term: term, Player: ann.ID, Command: []byte("a stranger's")})
@@ -67,6 +72,19 @@ func lyingHost(t *testing.T, c *ct.Cluster) {
 	ct.Refused(eve, "NOT_HOST", claim(ann.ID, 1, 1))
 	liar.Send(down(2))
 	want(t, "the first snapshot relayed", ct.Push[pb.CLCL_HOSTED_DOWN_NOT](ann).Parcels[0].Snapshot.Seq, 2)
+
+	// An oversized parcel goes alone, and the next loses the fields that the server does not know.
+	mixed, odd := down(3), down(4).Parcels[0]
+	mixed.Parcels[0].Snapshot.Records, odd.Start = make([]byte, 2048), &pb.GSCL_ZONE_NOT{View: 1}
+	clean := (&pb.CLCL_HOSTED_DOWN_NOT_Parcel{Start: odd.Start, Snapshot: odd.Snapshot}).SizeVT()
+	for _, part := range []interface{ UnmarshalVT([]byte) error }{odd, odd.Start, odd.Snapshot} {
+		must(t, part.UnmarshalVT([]byte{0x7b, 0x74}))
+	}
+	mixed.Parcels = append(mixed.Parcels, odd)
+	liar.Send(mixed)
+	got := ct.Push[pb.CLCL_HOSTED_DOWN_NOT](ann).Parcels[0]
+	want(t, "the snapshot after an oversized one", got.Snapshot.Seq, 4)
+	want(t, "its bytes", got.SizeVT(), clean)
 
 	const paid = "SELECT count(*) FROM game.ledger WHERE reason = 'pearl' AND to_id = $1"
 	ct.Refused(liar, packets.NotFound, claim(liar.ID, 1, 1))

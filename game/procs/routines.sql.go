@@ -288,12 +288,13 @@ func (c OpenTrades) Scan(rows Rows) ([]TradeSide, error) {
 
 // PayPearl calls the function game.pay_pearl.
 //
-// Pays 5 gold for a pearl: once for each claim, and 12 times a minute for each player.
+// Pays 5 gold for a pearl: once for each claim, 12 times a minute for each player, and 26 for each room.
 //
 // It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
 // [ErrNotFound], [ErrTooManyPearls].
 type PayPearl struct {
 	PlayerID int64
+	Room     string
 	Claim    int64
 }
 
@@ -309,8 +310,8 @@ func (PayPearl) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c PayPearl) SQL() (string, []any) {
-	return "SELECT game.pay_pearl($1::bigint, $2::bigint)",
-		[]any{c.PlayerID, c.Claim}
+	return "SELECT game.pay_pearl($1::bigint, $2::text, $3::bigint)",
+		[]any{c.PlayerID, c.Room, c.Claim}
 }
 
 // Scan reads the result of the call.

@@ -123,6 +123,7 @@ var expectedRoutines = []routineSpec{
 		stub: PayPearl{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
+			{"p_room", "text", false},
 			{"p_claim", "bigint", false},
 		},
 	},

@@ -3,23 +3,30 @@
 CREATE TABLE game.paid_pearls (
     claim     bigint PRIMARY KEY,
     player_id bigint NOT NULL,
+    room      text NOT NULL,
     paid_at   timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE INDEX ON game.paid_pearls (player_id, paid_at);
+CREATE INDEX ON game.paid_pearls (room, paid_at);
 
-CREATE FUNCTION game.pay_pearl(p_player_id bigint, p_claim bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION game.pay_pearl(p_player_id bigint, p_room text, p_claim bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM game._lock_purses(p_player_id, p_player_id);
     DELETE FROM game.paid_pearls WHERE player_id = p_player_id AND paid_at < now() - interval '1 day';
     IF (SELECT count(*) FROM game.paid_pearls WHERE player_id = p_player_id AND paid_at > now() - interval '1 minute') >= 12 THEN
         RAISE EXCEPTION 'TOO_MANY_PEARLS: at most 12 pearls are paid in a minute';
     END IF;
-    INSERT INTO game.paid_pearls VALUES (p_claim, p_player_id) ON CONFLICT DO NOTHING;
+    -- A map starts with 6 pearls and grows 20 a minute, however many guests it has. Their purses do not order its claims.
+    PERFORM pg_advisory_xact_lock(hashtextextended('pearls ' || p_room, 0));
+    IF (SELECT count(*) FROM game.paid_pearls WHERE room = p_room AND paid_at > now() - interval '1 minute') >= 26 THEN
+        RAISE EXCEPTION 'TOO_MANY_PEARLS: at most 26 pearls of one map are paid in a minute';
+    END IF;
+    INSERT INTO game.paid_pearls VALUES (p_claim, p_player_id, p_room) ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RAISE EXCEPTION 'NOT_FOUND: that pearl has been paid';
     END IF;
     PERFORM game._move(NULL, p_player_id, 'gold', 5, 'pearl');
 END $$;
 
-COMMENT ON FUNCTION game.pay_pearl IS 'Pays 5 gold for a pearl: once for each claim, and 12 times a minute for each player.';
+COMMENT ON FUNCTION game.pay_pearl IS 'Pays 5 gold for a pearl: once for each claim, 12 times a minute for each player, and 26 for each room.';

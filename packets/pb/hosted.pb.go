@@ -33,6 +33,7 @@ const (
 )
 
 // Puts the sender's avatar on its room's map, if it is not there, and opens a new view.
+// A guest can enter 5 times a second, and ask for a gate twice.
 type CLGS_HOSTED_ENTER_REQ struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sender can dial the host, and agrees that the host learns its address.
@@ -1112,11 +1113,13 @@ func (x *MapCheckpoint) GetLogic() []byte {
 
 // Who is on the map. It is repeated until a beat has its version.
 type GSCL_HOST_ROSTER_NOT struct {
-	state         protoimpl.MessageState        `protogen:"open.v1"`
-	Room          string                        `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Term          uint32                        `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
-	Version       uint32                        `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
-	Guests        []*GSCL_HOST_ROSTER_NOT_Guest `protobuf:"bytes,4,rep,name=guests,proto3" json:"guests,omitempty"`
+	state   protoimpl.MessageState        `protogen:"open.v1"`
+	Room    string                        `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Term    uint32                        `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	Version uint32                        `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	Guests  []*GSCL_HOST_ROSTER_NOT_Guest `protobuf:"bytes,4,rep,name=guests,proto3" json:"guests,omitempty"`
+	// The serial numbers of this term's entities count on from here. It is random, and below 2^61.
+	Serial        uint64 `protobuf:"fixed64,5,opt,name=serial,proto3" json:"serial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1179,15 +1182,22 @@ func (x *GSCL_HOST_ROSTER_NOT) GetGuests() []*GSCL_HOST_ROSTER_NOT_Guest {
 	return nil
 }
 
+func (x *GSCL_HOST_ROSTER_NOT) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
 // Twice a second, and at once after a roster. A host that is silent for 1.5 s is replaced.
 type CLGS_HOST_BEAT_NOT struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Room   string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
 	Term   uint32                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
 	Roster uint32                 `protobuf:"varint,3,opt,name=roster,proto3" json:"roster,omitempty"`
-	// A MapCheckpoint: every 2 s, and after a roster that has somebody parked.
+	// A MapCheckpoint: every 2 s, and after a roster that newly parks somebody.
 	Checkpoint []byte `protobuf:"bytes,4,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	// The host hands the map on.
+	// The host hands the map on. With no checkpoint, it has failed to run it.
 	Last bool `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
 	// There is a checkpoint, though it may be empty.
 	Saves         bool `protobuf:"varint,6,opt,name=saves,proto3" json:"saves,omitempty"`
@@ -1520,7 +1530,9 @@ type GSCL_HOST_ROSTER_NOT_Guest struct {
 	// Its avatar is off the map, at a gate. The server waits for a checkpoint.
 	Parked bool `protobuf:"varint,4,opt,name=parked,proto3" json:"parked,omitempty"`
 	// What it has brought through a gate.
-	Arrival       *MapEntity `protobuf:"bytes,5,opt,name=arrival,proto3" json:"arrival,omitempty"`
+	Arrival *MapEntity `protobuf:"bytes,5,opt,name=arrival,proto3" json:"arrival,omitempty"`
+	// The version of the roster that last parked it.
+	ParkedAt      uint32 `protobuf:"varint,6,opt,name=parked_at,json=parkedAt,proto3" json:"parked_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1588,6 +1600,13 @@ func (x *GSCL_HOST_ROSTER_NOT_Guest) GetArrival() *MapEntity {
 		return x.Arrival
 	}
 	return nil
+}
+
+func (x *GSCL_HOST_ROSTER_NOT_Guest) GetParkedAt() uint32 {
+	if x != nil {
+		return x.ParkedAt
+	}
+	return 0
 }
 
 var File_lamina_hosted_proto protoreflect.FileDescriptor
@@ -1668,18 +1687,20 @@ const file_lamina_hosted_proto_rawDesc = "" +
 	"\x05texts\x18\a \x03(\tR\x05texts\"T\n" +
 	"\rMapCheckpoint\x12-\n" +
 	"\bentities\x18\x01 \x03(\v2\x11.lamina.MapEntityR\bentities\x12\x14\n" +
-	"\x05logic\x18\x02 \x01(\fR\x05logic\"\xaa\x02\n" +
+	"\x05logic\x18\x02 \x01(\fR\x05logic\"\xdf\x02\n" +
 	"\x14GSCL_HOST_ROSTER_NOT\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\rR\x04term\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\rR\aversion\x12:\n" +
-	"\x06guests\x18\x04 \x03(\v2\".lamina.GSCL_HOST_ROSTER_NOT.GuestR\x06guests\x1a\x8c\x01\n" +
+	"\x06guests\x18\x04 \x03(\v2\".lamina.GSCL_HOST_ROSTER_NOT.GuestR\x06guests\x12\x16\n" +
+	"\x06serial\x18\x05 \x01(\x06R\x06serial\x1a\xa9\x01\n" +
 	"\x05Guest\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\rR\x04seat\x12\x16\n" +
 	"\x06parked\x18\x04 \x01(\bR\x06parked\x12+\n" +
-	"\aarrival\x18\x05 \x01(\v2\x11.lamina.MapEntityR\aarrival:\x05\xc0\xf3\x18\xc1\x04\"\xa5\x01\n" +
+	"\aarrival\x18\x05 \x01(\v2\x11.lamina.MapEntityR\aarrival\x12\x1b\n" +
+	"\tparked_at\x18\x06 \x01(\rR\bparkedAt:\x05\xc0\xf3\x18\xc1\x04\"\xa5\x01\n" +
 	"\x12CLGS_HOST_BEAT_NOT\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\rR\x04term\x12\x16\n" +

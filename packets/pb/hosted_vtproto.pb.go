@@ -1044,6 +1044,11 @@ func (m *GSCL_HOST_ROSTER_NOT_Guest) MarshalToSizedBufferVT(dAtA []byte) (int, e
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.ParkedAt != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ParkedAt))
+		i--
+		dAtA[i] = 0x30
+	}
 	if m.Arrival != nil {
 		size, err := m.Arrival.MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
@@ -1113,6 +1118,12 @@ func (m *GSCL_HOST_ROSTER_NOT) MarshalToSizedBufferVT(dAtA []byte) (int, error) 
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Serial != 0 {
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.Serial))
+		i--
+		dAtA[i] = 0x29
 	}
 	if len(m.Guests) > 0 {
 		for iNdEx := len(m.Guests) - 1; iNdEx >= 0; iNdEx-- {
@@ -1784,6 +1795,9 @@ func (m *GSCL_HOST_ROSTER_NOT_Guest) SizeVT() (n int) {
 		l = m.Arrival.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
+	if m.ParkedAt != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.ParkedAt))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1809,6 +1823,9 @@ func (m *GSCL_HOST_ROSTER_NOT) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	if m.Serial != 0 {
+		n += 9
 	}
 	n += len(m.unknownFields)
 	return n
@@ -4464,6 +4481,25 @@ func (m *GSCL_HOST_ROSTER_NOT_Guest) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ParkedAt", wireType)
+			}
+			m.ParkedAt = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.ParkedAt |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -4619,6 +4655,16 @@ func (m *GSCL_HOST_ROSTER_NOT) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 5:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Serial", wireType)
+			}
+			m.Serial = 0
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Serial = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

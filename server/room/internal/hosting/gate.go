@@ -42,9 +42,14 @@ func (h *Hosting) depart(t *user.Turn, req *clusterpb.GSGS_MAP_DEPART_REQ) (*clu
 		return nil, errNotOnMap
 	}
 	g := p.guest(peer)
-	g.Parked = true
-	p.changed()
-	for version, end := p.version, t.Now().Add(packTime); p.host != nil && p.saved < version; user.Sleep(t, 10*time.Millisecond) {
+	if g.gates++; g.gates > maxGates {
+		return nil, packets.Errorf(packets.RateLimited, "a guest can ask for %d gates a second", maxGates)
+	}
+	if !g.Parked {
+		g.Parked, g.ParkedAt = true, p.version+1
+		p.changed()
+	}
+	for version, end := g.ParkedAt, t.Now().Add(packTime); p.host != nil && p.saved < version; user.Sleep(t, 10*time.Millisecond) {
 		if t.Now().After(end) {
 			return nil, packets.Errorf(packets.Unavailable, "the host has not given up the avatar")
 		}

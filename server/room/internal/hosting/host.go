@@ -2,6 +2,7 @@ package hosting
 
 import (
 	"crypto/rand"
+	"encoding/binary"
 	"time"
 
 	"github.com/lamina-mmo/lamina/hostmap"
@@ -60,6 +61,10 @@ func (p *play) runHere(t *user.Turn) {
 
 func (p *play) nextTerm(t *user.Turn) {
 	p.term++
+	// Ids are the keys of claims. A host that could foresee a later term's could use them up.
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // it cannot fail
+	p.serial = binary.BigEndian.Uint64(random[:]) >> 3
 	p.offer, p.news = nil, true
 	for _, m := range p.room.Members() {
 		user.Notify(t, user.Player(m.Player), &pb.GSCL_HOSTED_TERM_NOT{Room: p.room.ID, Term: p.term})
@@ -104,8 +109,11 @@ func (p *play) beat(t *user.Turn, from *lobby.Peer, beat *pb.CLGS_HOST_BEAT_NOT)
 		p.checkpoint, p.saved, h.unsaved = checkpoint, min(beat.Roster, p.version), 0
 		p.lobby.StreamTo(t, &pb.GSCL_HOST_LEASE_NOT{Room: p.room.ID, Term: p.term}, h.peer)
 	}
-	if beat.Last {
+	switch {
+	case beat.Last && beat.Saves:
 		p.depose(t, "left")
+	case beat.Last: // its logic has panicked, or has not started
+		p.depose(t, "faulty")
 	}
 }
 

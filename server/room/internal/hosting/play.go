@@ -6,9 +6,13 @@ import (
 	"github.com/lamina-mmo/lamina/hostmap"
 	"github.com/lamina-mmo/lamina/internal/ticket"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
 )
+
+// These are how many a second a guest can ask for. Each entry costs the host a roster, and each gate a checkpoint.
+const maxEntries, maxGates = 5, 2
 
 // A play is one map, at its room's home. It always has a host: a client, or else the server.
 type play struct {
@@ -22,6 +26,7 @@ type play struct {
 	ticks   int
 
 	term   uint32
+	serial uint64         // that the term's entities count on from
 	host   *host          // nil while the server hosts
 	driver hostmap.Driver // while it does
 
@@ -39,8 +44,8 @@ type guest struct {
 	// It is on the roster only once its own server, which has one room for each player, has
 	// let it enter. So a room that has taken it without that server's knowledge shows no avatar.
 	entered bool
-	// In this second: its claims, and the bytes relayed from it and to it.
-	claims, sent, received int
+	// In this second: its entries, gates and claims, and the bytes relayed from it and to it.
+	entries, gates, claims, sent, received int
 }
 
 func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *hostmap.Kind) *play {
@@ -79,7 +84,7 @@ func (p *play) Closed(t *user.Turn) {
 func (p *play) Tick(t *user.Turn) {
 	if p.ticks++; p.ticks%int(time.Second/hostmap.TickTime) == 0 {
 		for _, g := range p.guests {
-			g.claims, g.sent, g.received = 0, 0, 0
+			g.entries, g.gates, g.claims, g.sent, g.received = 0, 0, 0, 0, 0
 		}
 	}
 	if p.host != nil {
@@ -101,7 +106,7 @@ func (p *play) changed() {
 }
 
 func (p *play) roster() *pb.GSCL_HOST_ROSTER_NOT {
-	roster := &pb.GSCL_HOST_ROSTER_NOT{Room: p.room.ID, Term: p.term, Version: p.version}
+	roster := &pb.GSCL_HOST_ROSTER_NOT{Room: p.room.ID, Term: p.term, Version: p.version, Serial: p.serial}
 	for _, m := range p.room.Members() {
 		if g := p.guests[m.Player]; g != nil && g.entered {
 			roster.Guests = append(roster.Guests, g.GSCL_HOST_ROSTER_NOT_Guest)
@@ -122,6 +127,9 @@ func (p *play) enter(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOSTED_ENTER_R
 	g := p.guest(from)
 	if g == nil {
 		return nil, errNotOnMap
+	}
+	if g.entries++; g.entries > maxEntries {
+		return nil, packets.Errorf(packets.RateLimited, "a guest can enter %d times a second", maxEntries)
 	}
 	g.entered, g.Parked = true, false
 	p.changed()

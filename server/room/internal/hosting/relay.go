@@ -1,8 +1,6 @@
 package hosting
 
 import (
-	"slices"
-
 	"github.com/lamina-mmo/lamina/hostmap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -12,8 +10,6 @@ import (
 const (
 	// maxPath is the most coordinates in an input that a host would read.
 	maxPath = 32
-	// maxParcel is twice a full snapshot.
-	maxParcel = 2048
 	// These are the bytes in a second from one guest and to it, so that neither side can flood
 	// the other's link. A packet counts as leastBytes or more.
 	maxSent, maxReceived, leastBytes = 16 << 10, 32 << 10, 160
@@ -43,8 +39,7 @@ func (p *play) up(t *user.Turn, from *lobby.Peer, up *pb.CLCL_HOSTED_UP_NOT) {
 }
 
 func (p *play) down(t *user.Turn, from *lobby.Peer, down *pb.CLCL_HOSTED_DOWN_NOT) {
-	oversized := func(parcel *pb.CLCL_HOSTED_DOWN_NOT_Parcel) bool { return parcel.SizeVT() > maxParcel }
-	if !p.isHost(from, down.Term) || len(down.Parcels) > p.kind.Capacity || slices.ContainsFunc(down.Parcels, oversized) {
+	if !p.isHost(from, down.Term) || len(down.Parcels) > p.kind.Capacity {
 		p.metrics.refused.Inc()
 		return
 	}
@@ -54,10 +49,25 @@ func (p *play) down(t *user.Turn, from *lobby.Peer, down *pb.CLCL_HOSTED_DOWN_NO
 
 func (p *play) deliver(t *user.Turn, parcels []*pb.CLCL_HOSTED_DOWN_NOT_Parcel) {
 	for _, parcel := range parcels {
-		if g := p.guests[parcel.Player]; g != nil && g.entered && g.received < maxReceived {
-			g.received += max(parcel.SizeVT(), leastBytes)
-			parcel.Player = 0
-			p.room.Stream(t, &pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{parcel}}, g.member)
+		switch g, size := p.guests[parcel.Player], parcel.SizeVT(); {
+		case size > hostmap.MaxParcel:
+			p.metrics.refused.Inc()
+		case g != nil && g.entered && g.received < maxReceived:
+			g.received += max(size, leastBytes)
+			p.room.Stream(t, &pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{repack(parcel)}}, g.member)
 		}
 	}
+}
+
+// repack copies what a guest reads of a parcel. A field that we do not know could be one
+// that our decoder skips and a browser's fails on, which would end the guest's session.
+func repack(parcel *pb.CLCL_HOSTED_DOWN_NOT_Parcel) *pb.CLCL_HOSTED_DOWN_NOT_Parcel {
+	known := new(pb.CLCL_HOSTED_DOWN_NOT_Parcel)
+	if s := parcel.Start; s != nil {
+		known.Start = &pb.GSCL_ZONE_NOT{View: s.View, X: s.X, Y: s.Y}
+	}
+	if s := parcel.Snapshot; s != nil {
+		known.Snapshot = &pb.GSCL_SNAPSHOT_NOT{View: s.View, Seq: s.Seq, Tick: s.Tick, Input: s.Input, Corrections: s.Corrections, Records: s.Records}
+	}
+	return known
 }
