@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,6 +112,12 @@ func lyingHost(t *testing.T, c *ct.Cluster) {
 	ct.Refused(liar, "NOT_HOST", claim(ann.ID, key+1, 1))
 	want(t, "the next host", ct.Call(ann, &pb.CLGS_HOSTED_ENTER_REQ{}).Host, 0)
 	want(t, "pearls paid", c.Int(t, paid, ann.ID), 12)
+	// With the rest of the room's ration paid to others, a player who has had none gets none.
+	c.Int(t, "WITH paid AS (INSERT INTO game.paid_pearls SELECT n, -n, $1 FROM generate_series(1, 14) n) SELECT 0", id)
+	conn := c.DB(t)
+	defer func() { _ = conn.Close(t.Context()) }()
+	_, err = conn.Exec(t.Context(), "SELECT game.pay_pearl($1, $2, 0)", eve.ID, id)
+	want(t, "the room's ration is used up", err != nil && strings.Contains(err.Error(), "pearls of one map"), true)
 	want(t, "faults in the economy", c.Int(t, "SELECT count(*) FROM game.audit()"), 0)
 }
 
