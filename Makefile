@@ -44,7 +44,7 @@ gen: $(NODE_MODULES)
 gen-check: $(NODE_MODULES)
 	go run ./internal/cmd/gen --check
 	npm run -s build -w client/ts
-	npm run -s check -w game/web -w center/admin/web
+	npm run -s check -w game/web -w center/internal/admin/web
 
 load: build
 	go run ./internal/cmd/load $(ARGS)

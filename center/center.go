@@ -13,7 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/center/admin"
+	"github.com/lamina-mmo/lamina/center/internal/admin"
 	"github.com/lamina-mmo/lamina/internal/commands"
 	"github.com/lamina-mmo/lamina/internal/flags"
 	"github.com/lamina-mmo/lamina/internal/member"

@@ -3,9 +3,9 @@ package commands
 import (
 	"cmp"
 	"context"
-	"math"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/internal/procs"
@@ -20,7 +20,7 @@ func (c *Commands) mute(ctx context.Context, name string, duration *time.Duratio
 	}
 	return c.act(ctx, func(t *user.Turn) error {
 		if duration == nil {
-			return setMute(t, name, math.MaxInt64, message)
+			return setMute(t, name, assembly.ForGood, message)
 		}
 		return setMute(t, name, t.Now().Add(*duration).UnixMilli(), message)
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -62,7 +63,7 @@ func staysOn(t *user.Turn, server string, only ...int64) (stays []*clusterpb.Sta
 }
 
 func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
-	stays := slices.Concat(user.Gather(t, func(shard *user.Layer) (stays []user.Stay) {
+	stays := slices.Concat(user.Gather(c.layer, t, func(shard *user.Layer) (stays []assembly.Stay) {
 		if len(req.Only) == 0 {
 			return shard.Players()
 		}
@@ -73,8 +74,8 @@ func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (
 		}
 		return stays
 	})...)
-	stays = slices.DeleteFunc(stays, func(s user.Stay) bool { return s.Player <= req.After })
-	slices.SortFunc(stays, func(a, b user.Stay) int { return cmp.Compare(a.Player, b.Player) })
+	stays = slices.DeleteFunc(stays, func(s assembly.Stay) bool { return s.Player <= req.After })
+	slices.SortFunc(stays, func(a, b assembly.Stay) int { return cmp.Compare(a.Player, b.Player) })
 	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(stays) > playersPerPage}
 	for _, stay := range stays[:min(len(stays), playersPerPage)] {
 		ack.Stays = append(ack.Stays, packStay(stay))
@@ -86,7 +87,7 @@ var transportNames = map[queue.Transport]string{
 	queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss", queue.QUIC: "quic",
 }
 
-func packStay(s user.Stay) *clusterpb.Stay {
+func packStay(s assembly.Stay) *clusterpb.Stay {
 	packed := &clusterpb.Stay{Player: s.Player, Name: s.Name, Connected: s.Connected}
 	if s.Connected {
 		packed.Address, packed.Transport = s.Addr.String(), transportNames[s.Transport]

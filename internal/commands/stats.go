@@ -51,7 +51,7 @@ func (c *Commands) statsAsked(t *user.Turn, _ *clusterpb.GSGS_STATS_REQ) (*clust
 }
 
 func (c *Commands) ownStats(t *user.Turn) Stats {
-	s := user.TotalStats(t)
+	s := c.layer.TotalStats(t)
 	return Stats{
 		ID: c.layer.ID(), UptimeSeconds: int(t.Now().Sub(c.started).Seconds()),
 		Online: s.Online, Lingering: s.Lingering, Guests: s.Guests, Servers: s.Servers, Linked: s.Linked,

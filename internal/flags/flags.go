@@ -54,7 +54,7 @@ func (f *Flags) Load(t *user.Turn) error {
 		return err
 	}
 	f.values, f.newest = values, mine
-	user.SetFlags(t, values)
+	f.layer.SetFlags(t, values)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -40,7 +41,7 @@ func (f *Flags) switchableAsked(*user.Turn, *clusterpb.GSGS_SWITCHABLE_REQ) (*cl
 
 // checkSwitch refuses a flag that looks like a packet's switch, and would switch nothing.
 func (f *Flags) checkSwitch(t *user.Turn, flag string, value any) error {
-	name, isSwitch := strings.CutPrefix(flag, user.SwitchPrefix)
+	name, isSwitch := strings.CutPrefix(flag, assembly.SwitchPrefix)
 	if _, stored := f.values[flag]; !isSwitch || stored && value == nil {
 		return nil // a packet that the game no longer has may leave its flag behind
 	}

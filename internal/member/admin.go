@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -70,7 +71,7 @@ func (m *Member) guardedBeyondLoopback(path string, page http.Handler) http.Hand
 func (m *Member) serveAdmin() {
 	m.registerMetrics()
 	m.Handle("GET /metrics", m.guardedBeyondLoopback("/metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})))
-	m.Handle("GET /healthz", m.check(func(user.Stats) string { return "" }))
+	m.Handle("GET /healthz", m.check(func(assembly.Stats) string { return "" }))
 	m.Handle("GET /readyz", m.check(m.notReady))
 	for name, page := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 		// There is no cmdline, which would show a secret given with --set.
@@ -98,7 +99,7 @@ func (m *Member) Page(path string, content func(*user.Turn) (any, error)) {
 	m.Handle("GET "+path, m.guardedBeyondLoopback(path, page))
 }
 
-func (m *Member) notReady(s user.Stats) string {
+func (m *Member) notReady(s assembly.Stats) string {
 	switch {
 	case s.Stopping:
 		return "stopping"
@@ -111,9 +112,9 @@ func (m *Member) notReady(s user.Stats) string {
 }
 
 // check answers 200 if the loop is turning and fault finds nothing.
-func (m *Member) check(fault func(user.Stats) string) http.HandlerFunc {
+func (m *Member) check(fault func(assembly.Stats) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		stats, err := askLoop(r.Context(), m.layer, user.TotalStats)
+		stats, err := askLoop(r.Context(), m.layer, m.layer.TotalStats)
 		why := "the user layer does not answer"
 		if err == nil {
 			why = fault(stats)

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network/link"
@@ -114,7 +115,7 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
 	s := m.settings
 	m.measureQueues(outputs)
-	m.layer = user.New(user.Config{
+	m.layer = user.New(assembly.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
 		Linger: s.Account.Linger,

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -13,25 +14,25 @@ import (
 type figure struct {
 	desc  *prometheus.Desc
 	kind  prometheus.ValueType
-	value func(user.Stats) float64
+	value func(assembly.Stats) float64
 }
 
-func gauge(name, help string, value func(user.Stats) int) figure {
-	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.GaugeValue, func(s user.Stats) float64 { return float64(value(s)) }}
+func gauge(name, help string, value func(assembly.Stats) int) figure {
+	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.GaugeValue, func(s assembly.Stats) float64 { return float64(value(s)) }}
 }
 
-func counter(name, help string, value func(user.Stats) uint64) figure {
-	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.CounterValue, func(s user.Stats) float64 { return float64(value(s)) }}
+func counter(name, help string, value func(assembly.Stats) uint64) figure {
+	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.CounterValue, func(s assembly.Stats) float64 { return float64(value(s)) }}
 }
 
 // Gauge adds a metric before Run. value is called on the first shard's loop.
 func (m *Member) Gauge(name, help string, value func() int) {
-	m.figures = append(m.figures, gauge(name, help, func(user.Stats) int { return value() }))
+	m.figures = append(m.figures, gauge(name, help, func(assembly.Stats) int { return value() }))
 }
 
 // Counter is Gauge for a count that only rises.
 func (m *Member) Counter(name, help string, value func() uint64) {
-	m.figures = append(m.figures, counter(name, help, func(user.Stats) uint64 { return value() }))
+	m.figures = append(m.figures, counter(name, help, func(assembly.Stats) uint64 { return value() }))
 }
 
 // QueueDepths returns how many items wait in each queue between the layers.
@@ -43,24 +44,24 @@ func (m *Member) QueueDepths() map[string]int {
 
 func (m *Member) registerMetrics() {
 	figures := append([]figure{
-		gauge("players_online", "Players with a connection.", func(s user.Stats) int { return s.Online }),
-		gauge("players_lingering", "Players whose connection has dropped.", func(s user.Stats) int { return s.Lingering }),
-		gauge("guests", "Connections that have not logged in.", func(s user.Stats) int { return s.Guests }),
-		gauge("turns_parked", "Turns that wait.", func(s user.Stats) int { return s.Parked }),
-		gauge("servers", "Game servers that this member hears.", func(s user.Stats) int { return s.Servers }),
-		counter("packets_total", "Packets from clients.", func(s user.Stats) uint64 { return s.Packets }),
-		counter("logins_total", "Players loaded, for a LOGIN or a RESUME.", func(s user.Stats) uint64 { return s.Logins }),
-		counter("resumes_total", "Connections given to a player that was still here.", func(s user.Stats) uint64 { return s.Resumes }),
-		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s user.Stats) uint64 { return s.Shed }),
-		counter("panics_total", "Panics in handlers.", func(s user.Stats) uint64 { return s.Panics }),
-		gauge("link_up", "1 while the cluster link is connected.", func(s user.Stats) int { return oneIf(s.LinkUp) }),
-		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s user.Stats) int { return oneIf(s.Leader) }),
-		counter("link_reconnects_total", "Times that the link came up again.", func(s user.Stats) uint64 { return max(s.Connects, 1) - 1 }),
-		counter("link_retries_total", "Letters sent again for want of an answer.", func(s user.Stats) uint64 { return s.Retries }),
-		counter("link_unsent_letters_total", "Letters dropped as the link was down, or its queue full.", func(s user.Stats) uint64 { return s.Unsent }),
+		gauge("players_online", "Players with a connection.", func(s assembly.Stats) int { return s.Online }),
+		gauge("players_lingering", "Players whose connection has dropped.", func(s assembly.Stats) int { return s.Lingering }),
+		gauge("guests", "Connections that have not logged in.", func(s assembly.Stats) int { return s.Guests }),
+		gauge("turns_parked", "Turns that wait.", func(s assembly.Stats) int { return s.Parked }),
+		gauge("servers", "Game servers that this member hears.", func(s assembly.Stats) int { return s.Servers }),
+		counter("packets_total", "Packets from clients.", func(s assembly.Stats) uint64 { return s.Packets }),
+		counter("logins_total", "Players loaded, for a LOGIN or a RESUME.", func(s assembly.Stats) uint64 { return s.Logins }),
+		counter("resumes_total", "Connections given to a player that was still here.", func(s assembly.Stats) uint64 { return s.Resumes }),
+		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s assembly.Stats) uint64 { return s.Shed }),
+		counter("panics_total", "Panics in handlers.", func(s assembly.Stats) uint64 { return s.Panics }),
+		gauge("link_up", "1 while the cluster link is connected.", func(s assembly.Stats) int { return oneIf(s.LinkUp) }),
+		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s assembly.Stats) int { return oneIf(s.Leader) }),
+		counter("link_reconnects_total", "Times that the link came up again.", func(s assembly.Stats) uint64 { return max(s.Connects, 1) - 1 }),
+		counter("link_retries_total", "Letters sent again for want of an answer.", func(s assembly.Stats) uint64 { return s.Retries }),
+		counter("link_unsent_letters_total", "Letters dropped as the link was down, or its queue full.", func(s assembly.Stats) uint64 { return s.Unsent }),
 		{
 			describe("link_round_trip_seconds", "Of a request to the leading center, smoothed.").desc, prometheus.GaugeValue,
-			func(s user.Stats) float64 { return s.RoundTrip.Seconds() },
+			func(s assembly.Stats) float64 { return s.RoundTrip.Seconds() },
 		},
 	}, m.figures...)
 
@@ -85,10 +86,10 @@ func (c unchecked) Collect(out chan<- prometheus.Metric) { c(out) }
 func (m *Member) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 	type reading struct {
 		values  []float64
-		timings []user.Timing
+		timings []assembly.Timing
 	}
 	read, err := askLoop(context.Background(), m.layer, func(t *user.Turn) reading {
-		r, stats := reading{timings: user.Timings(t)}, user.TotalStats(t)
+		r, stats := reading{timings: m.layer.Timings(t)}, m.layer.TotalStats(t)
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))
 		}

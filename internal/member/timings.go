@@ -5,8 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 func (m *Member) measureQueues(outputs []*queue.Queue[*queue.Output]) {
@@ -97,7 +97,7 @@ func (m *Member) collectAside(out chan<- prometheus.Metric) {
 	out <- linkDropped.counter(float64(m.link.Dropped()))
 }
 
-func collectTiming(out chan<- prometheus.Metric, t user.Timing) {
+func collectTiming(out chan<- prometheus.Metric, t assembly.Timing) {
 	out <- handlerBusy.counter(t.OnLoop.Seconds(), t.Name)
 	if !t.Packet {
 		return

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -56,8 +57,8 @@ type parkedRow struct {
 }
 
 func (m *monitor) parked(ctx context.Context) ([]parkedRow, error) {
-	turns, err := look(ctx, m.layer, user.Parked)
-	slices.SortFunc(turns, func(a, b user.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
+	turns, err := look(ctx, m.layer, m.layer.Parked)
+	slices.SortFunc(turns, func(a, b assembly.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
 	rows := make([]parkedRow, min(len(turns), maxParkedRows))
 	for i, t := range turns[:len(rows)] {
 		rows[i] = parkedRow{t.Turn, t.Player, t.WaitsFor, ms(t.Waited), t.Behind}
@@ -91,12 +92,12 @@ func (m *monitor) slowest(ctx context.Context, count *int) ([]slowRow, error) {
 	}
 	return look(ctx, m.layer, func(turn *user.Turn) []slowRow {
 		var handlers, procedures []slowRow
-		for _, t := range user.Timings(turn) {
+		for _, t := range m.layer.Timings(turn) {
 			row := newSlowRow("handler", t.Name, t.Latency)
 			row.LoopMs, row.LoopMaxMs = ms(t.OnLoop), ms(t.Longest)
 			handlers = append(handlers, row)
 		}
-		for routine, waits := range user.Procedures(turn) {
+		for routine, waits := range m.layer.Procedures(turn) {
 			procedures = append(procedures, newSlowRow("procedure", queue.CallName(routine)+"_REQ", waits))
 		}
 		latency := func(r slowRow) float64 { return r.MeanMs }

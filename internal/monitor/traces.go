@@ -46,22 +46,23 @@ func (all *traces) start(t *user.Turn, req *clusterpb.GSGS_TRACE_REQ) (*clusterp
 	switch {
 	case req.DurationMs == 0:
 		if tr := all.byName[key]; tr != nil && tr.running {
-			tr.end(t, key)
+			all.end(t, key)
 		}
 	case all.byName[key] == nil && !all.makeRoom():
 		return nil, packets.Errorf(packets.Busy, "%d traces are running already", maxTraces)
 	default:
 		tr := &trace{all.layer.NewTrace(), t.Now().Add(time.Duration(req.DurationMs) * time.Millisecond), true}
 		all.byName[key] = tr
-		ack.Here = user.SetTrace(t, key, tr.Trace)
+		ack.Here = all.layer.SetTrace(t, key, tr.Trace)
 	}
 	return ack, nil
 }
 
-func (tr *trace) end(t *user.Turn, key string) {
+func (all *traces) end(t *user.Turn, key string) {
+	tr := all.byName[key]
 	tr.End()
 	tr.until, tr.running = t.Now(), false
-	user.SetTrace(t, key, nil)
+	all.layer.SetTrace(t, key, nil)
 }
 
 // makeRoom reports whether one more trace fits, if need be in the place of the one that ended first.
@@ -83,7 +84,7 @@ func (all *traces) sweep(t *user.Turn) error {
 	for key, tr := range all.byName {
 		switch over := t.Now().Sub(tr.until); {
 		case over >= 0 && tr.running:
-			tr.end(t, key)
+			all.end(t, key)
 		case over > keepTrace:
 			delete(all.byName, key)
 		}

@@ -31,7 +31,7 @@ type outcome struct {
 func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outcome, error) {
 	who := console.CallerOf(ctx)
 	switch {
-	case strings.HasPrefix(who.Source, guestSource):
+	case strings.HasPrefix(who.Source, visitSource):
 		return nil, errors.New("it cannot be used inside cluster.each")
 	case len(code) > maxCarried:
 		return nil, fmt.Errorf("the code is over the limit of %d KiB", maxCarried>>10)

@@ -27,7 +27,7 @@ type Operator struct {
 	layer    *user.Layer
 	settings settings.Console
 	audit    *audit
-	guests   *guests
+	visitors *visitors
 	scripts  *scripts.Folder // nil on a center
 }
 
@@ -39,7 +39,7 @@ func New(m *member.Member, l *user.Layer, s settings.Settings, log zerolog.Logge
 	o.Console.Export("cluster.each", "code, as_text", "Runs Lua on every game server, and returns each one's value, output or error.", o.each)
 	o.Console.Export("clock.now", "zone", `Returns the time in UTC, or in a zone such as "Asia/Seoul".`, now)
 	if !l.Self().Center {
-		o.guests = newGuests(o.Console, l)
+		o.visitors = newVisitors(o.Console, l)
 		o.scripts = scripts.New(s.Console.Scripts, o.Console, l, log)
 	}
 	return o
@@ -62,7 +62,7 @@ func (o *Operator) Open(ctx context.Context, stop func()) error {
 	})
 	running.Go(func() { o.audit.run(untilClose) })
 	if o.scripts != nil {
-		running.Go(func() { o.guests.run(untilClose) })
+		running.Go(func() { o.visitors.run(untilClose) })
 		if err := o.scripts.Start(untilClose, &running); err != nil {
 			return err
 		}

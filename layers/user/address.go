@@ -83,7 +83,7 @@ func (a Address) But(player Address) Address {
 	return a
 }
 
-// From names the player who speaks. Those who ignore it (see [Turn.Ignore]) get
+// From names the player who speaks. Those who block it get
 // nothing, and the sender is not told.
 func (a Address) From(player int64) Address {
 	a.sender = player

@@ -50,7 +50,7 @@ func (r *roll) part(p *player, channel string) {
 
 // Ignore sets the players whose packets (see [Address.From]) the turn's player
 // does not get during its stay on this server. There can be 4,096.
-func (t *Turn) Ignore(players []int64) {
+func (l *Layer) Ignore(t *Turn, players []int64) {
 	if len(players) > maxIgnored {
 		panic(fmt.Sprintf("user: a player can ignore at most %d others", maxIgnored))
 	}

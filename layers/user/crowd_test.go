@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -21,7 +22,7 @@ func TestEachAddressReachesItsCrowd(t *testing.T) {
 		case "part":
 			t.Part("guild")
 		case "ignore":
-			t.Ignore([]int64{1})
+			m.Ignore(t, []int64{1})
 		default:
 			return user.Send(t, map[string]user.Address{
 				"everyone": user.Everyone(), "others": user.Everyone().But(user.Player(t.Player())),
@@ -99,7 +100,7 @@ func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
 	user.HandleGuest(b.Registry(), func(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAME_ACK, error) {
 		old, _ := user.Ask(t, user.Server("a"), &clusterpb.GSGS_EVICT_REQ{Player: 1, Epoch: 1})
 		user.Sleep(t, time.Second) // the database's part
-		complete, err := b.Enter(t, user.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &user.Resumption{Handover: old.Handover})
+		complete, err := b.Enter(t, assembly.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &assembly.Resumption{Handover: old.Handover})
 		if !complete {
 			err = packets.Errorf("INCOMPLETE", "")
 		}
@@ -163,7 +164,7 @@ func TestOnlyTheLatestTermLeads(t *testing.T) {
 }
 
 func TestAHeldPlaceIsForOnePlayerAndRunsOut(t *testing.T) {
-	w, m := alone(t, func(c *user.Config) { c.Capacity = 2 })
+	w, m := alone(t, func(c *assembly.Config) { c.Capacity = 2 })
 	if !m.Hold(1, time.Second) || !m.Hold(2, time.Second) || m.Hold(3, time.Second) {
 		t.Fatal("two places did not make two holds")
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -102,7 +103,7 @@ func (a *arrival) had(id uint64) bool {
 
 // restore brings a new player as far as its login had come, and reports whether
 // its client can be given every push.
-func (l *Layer) restore(p *player, from *Resumption) (complete bool) {
+func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 	for _, seq := range from.Stored {
 		p.requests.markStored(uint32(seq))
 	}

@@ -1,12 +1,6 @@
 package user
 
-// An Inspection is what an operator may see of a player on this layer.
-type Inspection struct {
-	Stay
-	Mailbox  int            // turns that have not started
-	Parked   string         // the handler of the turn in progress, if there is one
-	Features map[string]any // what each OnInspect function returns, by the type of its state
-}
+import "github.com/lamina-mmo/lamina/internal/assembly"
 
 // OnInspect sets what the console's players.inspect shows of the feature's state:
 // a value that encoding/json can write. Without it nothing is shown, since a state
@@ -16,13 +10,13 @@ func (f *Feature[S]) OnInspect(fn func(*S) any) {
 }
 
 // Inspect describes one of [Layer.Players].
-func (l *Layer) Inspect(id int64) (_ Inspection, here bool) {
+func (l *Layer) Inspect(id int64) (_ assembly.Inspection, here bool) {
 	stay, here := l.Stay(id)
 	if !here {
-		return Inspection{}, false
+		return assembly.Inspection{}, false
 	}
 	p := l.roll.byID[id]
-	seen := Inspection{Stay: stay, Mailbox: len(p.mailbox.jobs), Features: map[string]any{}}
+	seen := assembly.Inspection{Stay: stay, Mailbox: len(p.mailbox.jobs), Features: map[string]any{}}
 	if running := p.mailbox.turn.job.handler; p.mailbox.busy && running != nil {
 		seen.Parked = running.info.Name
 	}

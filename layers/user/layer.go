@@ -6,8 +6,8 @@
 // code needs no locks. A handler that waits, in [Await] for one, is parked
 // while other players' turns go on.
 //
-// A game is given a [Registry], and its handlers a [Turn]. The [Layer] itself is
-// for the code that assembles a server.
+// A game is given a [Registry], and its handlers a [Turn]. The [Layer] itself, and all that
+// takes one, is for the code that assembles a server: a game cannot get one, and it may change.
 package user
 
 import (
@@ -17,40 +17,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/rs/zerolog"
-
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
-
-// Config is a layer's identity, limits and queues.
-type Config struct {
-	ID        string                     // this member's name in the cluster
-	Center    bool                       // this member is a center, and has no players
-	Addresses map[queue.Transport]string // what clients dial
-
-	Capacity       int           // the most players
-	Mailbox        int           // the most requests that wait for one player
-	RequestWait    time.Duration // how long requests may queue before new ones are refused; 0 is for ever
-	LoginTimeout   time.Duration // from HELLO to login
-	Linger         time.Duration // how long a player outlasts its connection
-	KeepFrames     time.Duration // how long answers and pushes are kept for a resume
-	WriteBehind    time.Duration // how long SaveLater may wait
-	RequestTimeout time.Duration // for other members to answer
-	StopTimeout    time.Duration // for every player to be saved
-	Watchdog       time.Duration // how long a handler may block Run before it is logged; 0 is for ever
-
-	Arrivals   []*queue.Queue[queue.Arrival]  // from the network layer; there is a shard for each
-	Outputs    []*queue.Queue[*queue.Output]  // to each of its loops
-	Deliveries []*queue.Queue[queue.Delivery] // from the cluster link, by shard
-	Letters    *queue.Queue[queue.Letter]     // to it
-	Calls      *queue.Queue[*queue.Call]      // to the database layer
-
-	// Clock times the work, for metrics and to tell overload. It is [queue.Clock], or
-	// nil for all work to take no time.
-	Clock func() time.Duration
-	Rand  *rand.Rand
-	Log   zerolog.Logger
-}
 
 // maxTasks bounds the work that other goroutines may queue with Do.
 const maxTasks = 1024
@@ -58,7 +27,7 @@ const maxTasks = 1024
 // A Layer is one shard of the user layer. Except for [Do] and [Layer.Pulse], all that
 // takes one must be called before the loops start, or on its own.
 type Layer struct {
-	cfg      Config
+	cfg      assembly.Config
 	registry Registry
 	shards   []*Layer
 	index    int // among them
@@ -84,7 +53,7 @@ type Layer struct {
 	roll        roll
 	seats       seats
 	flags       map[string]any
-	stats       Stats
+	stats       assembly.Stats
 	strictUntil time.Duration // by Config.Clock, after an overload
 	beforeStop  func(*Turn) error
 	readyToStop int  // shards, as the first counts them
@@ -93,7 +62,7 @@ type Layer struct {
 
 // New returns the first shard of a layer whose clock reads now. Register the same
 // features with each shard, and then call Run, or Step on each.
-func New(cfg Config, now time.Time) *Layer {
+func New(cfg assembly.Config, now time.Time) *Layer {
 	if cfg.Clock == nil {
 		cfg.Clock = func() time.Duration { return 0 }
 	}
@@ -106,7 +75,7 @@ func New(cfg Config, now time.Time) *Layer {
 	return shards[0]
 }
 
-func newShard(cfg Config, shards []*Layer, index int, now time.Time) *Layer {
+func newShard(cfg assembly.Config, shards []*Layer, index int, now time.Time) *Layer {
 	cfg.Rand = rand.New(rand.NewPCG(cfg.Rand.Uint64(), cfg.Rand.Uint64()))
 	l := &Layer{
 		cfg:         cfg,
@@ -122,7 +91,7 @@ func newShard(cfg Config, shards []*Layer, index int, now time.Time) *Layer {
 		outputs:     make([]output, len(cfg.Outputs)),
 		connections: map[queue.ConnID]*connection{},
 		roll:        newRoll(),
-		watch:       stopwatch{handlers: map[string]*Timing{}, procedures: map[string]*queue.Histogram{}},
+		watch:       stopwatch{handlers: map[string]*assembly.Timing{}, procedures: map[string]*queue.Histogram{}},
 	}
 	l.registry.layer = l
 	l.results.Measure(cfg.Clock)

@@ -95,7 +95,7 @@ func (l *Layer) fence(p *player) {
 
 // Evict has a player leave, if it is here under this epoch or an earlier one,
 // and waits until it is saved. After patience it closes the connection and returns.
-// Its result is for the [Resumption] of a login that goes on elsewhere, or nil.
+// Its result is for the [assembly.Resumption] of a login that goes on elsewhere, or nil.
 func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience time.Duration) (handover []byte) {
 	t.mustWait()
 	p := l.roll.byID[id]

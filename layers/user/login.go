@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
@@ -82,12 +83,15 @@ func (t *Turn) Addr() netip.Addr {
 	return netip.Addr{}
 }
 
-// Transport returns how the turn's client is connected, if it is.
-func (l *Layer) Transport(t *Turn) (_ queue.Transport, connected bool) {
+// Connection returns how the turn's client is connected.
+func (l *Layer) Connection(t *Turn) (is assembly.Connection) {
 	if c := t.connection(); c != nil && !c.closed {
-		return c.transport, true
+		is.Open, is.Transport = true, c.transport
 	}
-	return 0, false
+	if p := t.player; p != nil {
+		is.Count, is.Unbroken = int(p.connections), p.unbroken
+	}
+	return is
 }
 
 func (t *Turn) connection() *connection {
@@ -97,17 +101,10 @@ func (t *Turn) connection() *connection {
 	return t.conn
 }
 
-// A Resumption is how far a login had come on the server before this one.
-type Resumption struct {
-	LastPush uint32
-	Stored   []int64 // the seqs of its latest requests that have receipts
-	Handover []byte  // from that server's Evict, if it answered
-}
-
 // Enter loads a player that the database has given to this server, and makes it
 // the guest's. from is nil for a new login; otherwise Enter reports whether the
 // client can be given every push. The turn must not wait afterwards.
-func (l *Layer) Enter(t *Turn, login Login, from *Resumption) (complete bool, err error) {
+func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) (complete bool, err error) {
 	g := t.mustGuest()
 	if l.stopping {
 		return false, errStopping
@@ -207,4 +204,4 @@ func (l *Layer) Rename(t *Turn, name string) {
 }
 
 // Login returns the stay of the turn's player.
-func (l *Layer) Login(t *Turn) Login { return t.mustPlayer().Login }
+func (l *Layer) Login(t *Turn) assembly.Login { return t.mustPlayer().Login }

@@ -4,17 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
-
-// A Login says which stay of which player this is.
-type Login struct {
-	Player int64
-	Name   string
-	Epoch  int64 // raised each time that a server takes the player
-	First  int64 // the epoch at LOGIN; a resume keeps it
-}
 
 // A phase is a part of a player's stay. They come in this order.
 type phase uint8
@@ -28,10 +21,10 @@ const (
 
 // A player is an account that is live on this layer.
 type player struct {
-	Login
+	assembly.Login
 	nameKey string
-	badge   *Login // a copy that never changes, for the watchdog
-	exit    *exit  // set once it leaves
+	badge   *assembly.Login // a copy that never changes, for the watchdog
+	exit    *exit           // set once it leaves
 	mailbox mailbox
 
 	conn   *connection // nil while the player lingers

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -32,10 +33,10 @@ const (
 type handler struct {
 	info      packets.Info // only Name, for work that no packet causes
 	audience  audience
-	immediate bool     // runs at once, outside the mailbox, and cannot wait
-	off       bool     // an operator has switched its packet off
-	timing    *Timing  // nil until it is first used
-	feature   *feature // whose state it needs, if any
+	immediate bool             // runs at once, outside the mailbox, and cannot wait
+	off       bool             // an operator has switched its packet off
+	timing    *assembly.Timing // nil until it is first used
+	feature   *feature         // whose state it needs, if any
 	newPacket func() packets.Packet
 	run       func(*Turn, packets.Packet) (packets.Packet, error)
 }

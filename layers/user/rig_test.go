@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -45,7 +46,7 @@ type world struct {
 type member struct {
 	*user.Layer
 	w       *world
-	cfg     user.Config
+	cfg     assembly.Config
 	log     bytes.Buffer
 	feature *user.Feature[state]
 	// script is the handler of a chat request. It is given the text.
@@ -60,9 +61,9 @@ type state struct{ count int }
 
 func newWorld(t tester) *world { return &world{t: t, now: time.Unix(1e9, 0)} }
 
-func (w *world) add(id string, adjust ...func(*user.Config)) *member {
+func (w *world) add(id string, adjust ...func(*assembly.Config)) *member {
 	m := &member{w: w, conns: map[queue.ConnID]*conn{}, stays: map[int64]int64{}}
-	m.cfg = user.Config{
+	m.cfg = assembly.Config{
 		ID: id, Center: strings.HasPrefix(id, "center"), Capacity: 100, Mailbox: 8,
 		LoginTimeout: time.Minute, Linger: 30 * time.Second, KeepFrames: time.Minute,
 		WriteBehind: time.Second, RequestTimeout: 3 * time.Second, StopTimeout: time.Second,
@@ -98,7 +99,7 @@ func (m *member) register() {
 		}
 		m.w.epochs++
 		m.stays[id] = m.w.epochs
-		_, err := m.Enter(t, user.Login{Player: id, Name: req.Name, Epoch: m.w.epochs, First: m.w.epochs}, nil)
+		_, err := m.Enter(t, assembly.Login{Player: id, Name: req.Name, Epoch: m.w.epochs, First: m.w.epochs}, nil)
 		return req.NewAck(), err
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
@@ -256,7 +257,7 @@ func counting(s *state, t *user.Turn, text string) error {
 	return nil
 }
 
-func alone(t tester, adjust ...func(*user.Config)) (*world, *member) {
+func alone(t tester, adjust ...func(*assembly.Config)) (*world, *member) {
 	w := newWorld(t)
 	m := w.add("a", adjust...)
 	m.script = counting

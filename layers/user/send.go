@@ -137,6 +137,10 @@ func (t *Turn) nextOrigin() *clusterpb.Origin {
 	return &clusterpb.Origin{Login: int64(c.incarnation), Seq: int64(c.lastExchange)}
 }
 
+// MessageID returns a new id, which looks random. A request that is resent gets
+// the same ids again, on any server.
+func (l *Layer) MessageID(t *Turn) int64 { return int64(messageID(t.nextOrigin())) }
+
 // messageID boils an origin down to 64 bits, alike on every server.
 func messageID(o *clusterpb.Origin) (id uint64) {
 	for _, part := range [...]int64{o.GetPlayer(), o.GetLogin(), o.GetSeq(), o.GetIndex()} {

@@ -62,9 +62,9 @@ func (l *Layer) Hand(shard *Layer, fn func()) {
 }
 
 // Gather is [On] for each shard in turn.
-func Gather[R any](t *Turn, fn func(*Layer) R) []R {
-	results := make([]R, len(t.layer.shards))
-	for i, shard := range t.layer.shards {
+func Gather[R any](l *Layer, t *Turn, fn func(*Layer) R) []R {
+	results := make([]R, len(l.shards))
+	for i, shard := range l.shards {
 		results[i] = On(t, shard, func() R { return fn(shard) })
 	}
 	return results

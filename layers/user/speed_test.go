@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -16,7 +17,7 @@ const pipelined = 32
 // pipeline returns a function that has an ordinary handler answer one read's requests.
 // Its only messages are the request and the answer.
 func pipeline(t tester) func() {
-	w, m := alone(t, func(c *user.Config) { c.Clock = queue.Clock })
+	w, m := alone(t, func(c *assembly.Config) { c.Clock = queue.Clock })
 	user.Handle(m.feature, func(_ *state, _ *user.Turn, req *pb.CLGS_PARTY_JOIN_REQ) (*pb.GSCL_PARTY_JOIN_ACK, error) {
 		return req.NewAck(), nil
 	})
@@ -58,7 +59,7 @@ func BenchmarkPipelinedRequests(b *testing.B) {
 
 // timed returns a member whose clock moves only when the test says so.
 func timed(t *testing.T, clock *time.Duration) (*world, *member) {
-	return alone(t, func(c *user.Config) {
+	return alone(t, func(c *assembly.Config) {
 		c.RequestWait, c.Clock = time.Second, func() time.Duration { return *clock }
 	})
 }

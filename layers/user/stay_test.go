@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -118,7 +119,7 @@ func TestAnOldConnectionCannotRemoveTheNewOne(t *testing.T) {
 }
 
 func TestAFullServerGivesALingeringPlayersPlaceAway(t *testing.T) {
-	_, m := alone(t, func(c *user.Config) { c.Capacity = 1 })
+	_, m := alone(t, func(c *assembly.Config) { c.Capacity = 1 })
 	m.login(1)
 	first := m.login(1) // replacing oneself needs no second place
 	late := m.dial()

@@ -3,28 +3,26 @@ package user
 import (
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// SwitchPrefix and a packet's name make the flag that, while false, switches it off.
-const SwitchPrefix = "packet."
-
 // SetFlags replaces what [Flag] reads on every shard, and which packets are switched
 // off. Nobody may change the map afterwards.
-func SetFlags(t *Turn, flags map[string]any) {
-	for _, l := range t.layer.shards {
-		t.layer.Hand(l, func() {
-			l.flags = flags
-			for _, h := range l.registry.handlers {
+func (l *Layer) SetFlags(t *Turn, flags map[string]any) {
+	for _, shard := range l.shards {
+		l.Hand(shard, func() {
+			shard.flags = flags
+			for _, h := range shard.registry.handlers {
 				if h.switchable() {
-					h.off = flags[SwitchPrefix+h.info.Name] == false
+					h.off = flags[assembly.SwitchPrefix+h.info.Name] == false
 				}
 			}
 		})
 	}
 	// Waiting only now keeps an older map from overtaking a newer one.
-	Gather(t, func(*Layer) any { return nil })
+	Gather(l, t, func(*Layer) any { return nil })
 }
 
 // switchable leaves out the framework's packets between members, without which
@@ -49,13 +47,13 @@ func (t *Turn) repeatsWrite() bool {
 	return t.player != nil && t.job.seq != noSeq && t.player.requests.hasStored(uint32(t.job.seq))
 }
 
-// SetLimits changes three fields of every shard's [Config]. Players and requests
+// SetLimits changes three fields of every shard's [assembly.Config]. Players and requests
 // that are over a lowered limit stay.
-func SetLimits(t *Turn, capacity, mailbox int, loginTimeout time.Duration) {
-	Gather(t, func(l *Layer) any {
-		l.cfg.Capacity, l.cfg.Mailbox, l.cfg.LoginTimeout = capacity, mailbox, loginTimeout
-		l.cluster.self.Capacity = capacity
-		l.introduce(queue.ToAll)
+func (l *Layer) SetLimits(t *Turn, capacity, mailbox int, loginTimeout time.Duration) {
+	Gather(l, t, func(shard *Layer) any {
+		shard.cfg.Capacity, shard.cfg.Mailbox, shard.cfg.LoginTimeout = capacity, mailbox, loginTimeout
+		shard.cluster.self.Capacity = capacity
+		shard.introduce(queue.ToAll)
 		return nil
 	})
 }

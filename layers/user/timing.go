@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -14,23 +15,12 @@ import (
 // maxCodes bounds the codes that are counted apart for one handler.
 const maxCodes = 32
 
-// A Timing is what one handler has done since the layer started.
-type Timing struct {
-	Name     string          // of its packet, or of work that no packet causes
-	Packet   bool            // which of the two
-	Latency  queue.Histogram // of its turns, from arrival to answer
-	OnLoop   time.Duration   // for which it kept every other turn waiting
-	Longest  time.Duration   // the longest stretch of that
-	OK       uint64
-	Refusals map[string]uint64 // by code, also of packets that got no turn
-}
-
 // A stopwatch times the loop. The end of one lap starts the next, so a run of a
 // handler costs one reading of the clock, and includes decoding its packet.
 type stopwatch struct {
 	mark       time.Duration // the latest reading
 	stepAt     time.Duration // the step's first
-	handlers   map[string]*Timing
+	handlers   map[string]*assembly.Timing
 	procedures map[string]*queue.Histogram // by routine
 }
 
@@ -59,10 +49,10 @@ func (l *Layer) endStep() {
 }
 
 // timing returns h's figures. Chores are made anew for each run, and share them by name.
-func (l *Layer) timing(h *handler) *Timing {
+func (l *Layer) timing(h *handler) *assembly.Timing {
 	if h.timing == nil {
 		if h.timing = l.watch.handlers[h.info.Name]; h.timing == nil {
-			h.timing = &Timing{Name: h.info.Name, Packet: h.newPacket != nil, Refusals: map[string]uint64{}}
+			h.timing = &assembly.Timing{Name: h.info.Name, Packet: h.newPacket != nil, Refusals: map[string]uint64{}}
 			l.watch.handlers[h.info.Name] = h.timing
 		}
 	}
@@ -79,7 +69,7 @@ func (t *Turn) takeLoop(event string) {
 }
 
 // yieldLoop charges t's handler for the time since takeLoop.
-func (t *Turn) yieldLoop() *Timing {
+func (t *Turn) yieldLoop() *assembly.Timing {
 	timing, lap := t.layer.timing(t.job.handler), t.layer.lap()
 	timing.OnLoop += lap
 	timing.Longest = max(timing.Longest, lap)
@@ -94,7 +84,7 @@ func (t *Turn) account(refusal *packets.Error) {
 		timing.OK++
 	} else {
 		outcome = refusal.Code
-		timing.refused(outcome)
+		countRefusal(timing, outcome)
 	}
 	if t.job.seq == noSeq {
 		event = "ended"
@@ -104,11 +94,11 @@ func (t *Turn) account(refusal *packets.Error) {
 
 // turnedAway notes that a packet of c's gets no turn.
 func (l *Layer) turnedAway(c *connection, j job, code string) {
-	l.timing(j.handler).refused(code)
+	countRefusal(l.timing(j.handler), code)
 	c.player.note("refused", &j, code)
 }
 
-func (t *Timing) refused(code string) {
+func countRefusal(t *assembly.Timing, code string) {
 	// A game chooses its codes, and each becomes a label beside "ok".
 	if t.Refusals[code] == 0 && (len(t.Refusals) >= maxCodes || code == "ok" || !utf8.ValidString(code)) {
 		code = "other"
@@ -124,9 +114,9 @@ func (w *stopwatch) called(routine string, took time.Duration) {
 }
 
 // Timings returns the figures of each handler that has been used on any shard, in no order.
-func Timings(t *Turn) []Timing {
-	sums := map[string]Timing{}
-	for _, timing := range slices.Concat(Gather(t, (*Layer).timings)...) {
+func (l *Layer) Timings(t *Turn) []assembly.Timing {
+	sums := map[string]assembly.Timing{}
+	for _, timing := range slices.Concat(Gather(l, t, (*Layer).timings)...) {
 		sum := sums[timing.Name]
 		timing.Latency.Merge(sum.Latency)
 		timing.OnLoop, timing.Longest, timing.OK = timing.OnLoop+sum.OnLoop, max(timing.Longest, sum.Longest), timing.OK+sum.OK
@@ -138,7 +128,7 @@ func Timings(t *Turn) []Timing {
 	return slices.Collect(maps.Values(sums))
 }
 
-func (l *Layer) timings() (timings []Timing) {
+func (l *Layer) timings() (timings []assembly.Timing) {
 	for _, timing := range l.watch.handlers {
 		copied := *timing
 		copied.Refusals = maps.Clone(timing.Refusals)
@@ -148,9 +138,9 @@ func (l *Layer) timings() (timings []Timing) {
 }
 
 // Procedures returns how long turns have waited for each routine, by its qualified name.
-func Procedures(t *Turn) map[string]queue.Histogram {
+func (l *Layer) Procedures(t *Turn) map[string]queue.Histogram {
 	sums := map[string]queue.Histogram{}
-	for _, shard := range Gather(t, (*Layer).procedures) {
+	for _, shard := range Gather(l, t, (*Layer).procedures) {
 		for routine, waits := range shard {
 			waits.Merge(sums[routine])
 			sums[routine] = waits
@@ -182,25 +172,18 @@ func (w wait) String() string {
 	return cmp.Or(w.which, w.what)
 }
 
-// A ParkedTurn is a turn that waits.
-type ParkedTurn struct {
-	Turn     string // its packet, or its work
-	Player   string // empty if it has none
-	WaitsFor string
-	Waited   time.Duration
-	Behind   int // turns in the same mailbox
+// Parked returns the turns that wait, in no order.
+func (l *Layer) Parked(t *Turn) []assembly.ParkedTurn {
+	return slices.Concat(Gather(l, t, (*Layer).parkedTurns)...)
 }
 
-// Parked returns the turns that wait, in no order.
-func Parked(t *Turn) []ParkedTurn { return slices.Concat(Gather(t, (*Layer).parkedTurns)...) }
-
-func (l *Layer) parkedTurns() (parked []ParkedTurn) {
+func (l *Layer) parkedTurns() (parked []assembly.ParkedTurn) {
 	for co := range l.active {
 		t := co.turn
 		if t == nil || t == l.current {
 			continue
 		}
-		p := ParkedTurn{Turn: t.job.handler.info.Name, Player: t.Name(), WaitsFor: co.wait.String(), Waited: l.watch.mark - co.wait.since}
+		p := assembly.ParkedTurn{Turn: t.job.handler.info.Name, Player: t.Name(), WaitsFor: co.wait.String(), Waited: l.watch.mark - co.wait.since}
 		if t.mailbox != nil {
 			p.Behind = len(t.mailbox.jobs)
 		}

@@ -9,8 +9,8 @@ import (
 
 // SetTrace has all three layers note in trace the messages of the player with
 // this [NameKey], whenever it is here, and reports whether it is. nil stops that.
-func SetTrace(t *Turn, key string, trace *queue.Trace) (here bool) {
-	return slices.Contains(Gather(t, func(l *Layer) bool { return l.setTrace(key, trace) }), true)
+func (l *Layer) SetTrace(t *Turn, key string, trace *queue.Trace) (here bool) {
+	return slices.Contains(Gather(l, t, func(shard *Layer) bool { return shard.setTrace(key, trace) }), true)
 }
 
 func (l *Layer) setTrace(key string, trace *queue.Trace) (here bool) {

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -102,7 +103,7 @@ func TestAKeptTurnCannotBeUsed(t *testing.T) {
 }
 
 func TestAFullMailboxGivesBusyAndThenCloses(t *testing.T) {
-	_, m := alone(t, func(c *user.Config) { c.Mailbox = 2 })
+	_, m := alone(t, func(c *assembly.Config) { c.Mailbox = 2 })
 	c := m.login(1)
 	c.say("slow", "a", "b", "c")
 	c.expect("5:BUSY")
@@ -117,7 +118,7 @@ func TestAFullMailboxGivesBusyAndThenCloses(t *testing.T) {
 }
 
 func TestTimersRunAsTurnsAndEndWithTheStay(t *testing.T) {
-	w, m := alone(t, func(c *user.Config) { c.Linger = 0 })
+	w, m := alone(t, func(c *assembly.Config) { c.Linger = 0 })
 	fired := 0
 	m.script = func(s *state, t *user.Turn, text string) error {
 		if text == "slow" {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/internal/assembly"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 type pulse struct {
 	mark    atomic.Int64 // the stopwatch's, or 0 between steps
 	handler atomic.Pointer[handler]
-	player  atomic.Pointer[Login]
+	player  atomic.Pointer[assembly.Login]
 
 	busy      atomic.Int64
 	stalls    atomic.Uint64
@@ -30,7 +30,7 @@ type pulse struct {
 
 // blame names who has the loop. A load is far cheaper than a store.
 func (p *pulse) blame(h *handler, of *player) {
-	var who *Login
+	var who *assembly.Login
 	if of != nil {
 		who = of.badge
 	}
@@ -42,17 +42,8 @@ func (p *pulse) blame(h *handler, of *player) {
 	}
 }
 
-// A Pulse is the state of the loop itself.
-type Pulse struct {
-	Busy    time.Duration // spent in steps that have ended, on average over the shards
-	Stalls  uint64        // that the watchdog has logged
-	Stalled bool          // the latest of them still lasts
-	// Results and Tasks are the layer's own queues: from the database layer, and from Do.
-	Results, Tasks queue.Stats
-}
-
 // Pulse covers all shards. It does not need their loops, and any goroutine may call it.
-func (l *Layer) Pulse() (all Pulse) {
+func (l *Layer) Pulse() (all assembly.Pulse) {
 	for _, shard := range l.shards {
 		p := &shard.pulse
 		mark := p.mark.Load()

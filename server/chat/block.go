@@ -9,7 +9,7 @@ import (
 
 const maxBlocks = 1000
 
-func applyBlocks(t *user.Turn, _, record *procs.Social) { t.Ignore(record.Blocked) }
+func (c *chat) applyBlocks(t *user.Turn, _, record *procs.Social) { c.layer.Ignore(t, record.Blocked) }
 
 func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL_BLOCK_ACK, error) {
 	_, err := social.Change(t, c.records, procs.BlockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name), Most: maxBlocks})

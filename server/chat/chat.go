@@ -52,7 +52,7 @@ func Register(l *user.Layer, records *social.Records, s settings.Settings, filte
 	c.inboxes = user.NewFeature(r, c.loadInbox)
 	c.speakers.OnLeave(c.closeInbox)
 	records.Skip = func(t *user.Turn) []int64 { return c.inboxes.Of(t).stored() }
-	records.OnRead(applyBlocks)
+	records.OnRead(c.applyBlocks)
 	records.OnRead(applyChannels)
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)

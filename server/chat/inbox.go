@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -66,12 +67,12 @@ func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT
 	if slices.Contains(c.records.Of(t).Blocked, w.Sender) {
 		return nil // it came during the load, before the layer knew whom to ignore
 	}
-	in, d := c.inboxes.Of(t), c.layer.Delivery(t)
+	in, conn := c.inboxes.Of(t), c.layer.Connection(t)
 	shown := in.show(t, &pb.GSCL_CHAT_NOT{From: w.SenderName, Text: w.Text, Id: w.Id, SentMs: w.SentMs})
-	if shown && !d.Connected {
-		in.open = slices.DeleteFunc(in.open, func(p pushed) bool { return p.live != nil && p.connection <= d.Connections })
+	if shown && !conn.Open {
+		in.open = slices.DeleteFunc(in.open, func(p pushed) bool { return p.live != nil && p.connection <= conn.Count })
 		if len(in.open) < c.cfg.Inbox {
-			in.open = append(in.open, pushed{id: w.Id, live: w, connection: d.Connections + 1})
+			in.open = append(in.open, pushed{id: w.Id, live: w, connection: conn.Count + 1})
 		}
 	}
 	return nil
@@ -83,14 +84,14 @@ func (c *chat) deliverKept(t *user.Turn, _, record *procs.Social) {
 	if len(record.Whispers) == 0 {
 		return
 	}
-	in, d := c.inboxes.Of(t), c.layer.Delivery(t)
-	connection := d.Connections
-	if !d.Connected {
+	in, conn := c.inboxes.Of(t), c.layer.Connection(t)
+	connection := conn.Count
+	if !conn.Open {
 		connection++
 	}
 	for _, w := range record.Whispers {
 		// One that the last server pushed may have come along with the player.
-		if !d.Unbroken || w.PushedTo != c.layer.Login(t).First {
+		if !conn.Unbroken || w.PushedTo != c.layer.Login(t).First {
 			in.show(t, &pb.GSCL_CHAT_NOT{From: w.Sender, Text: w.Text, Id: w.ID, SentMs: w.SentMs, Kept: true})
 		}
 		in.open = append(in.open, pushed{id: w.ID, connection: connection})
@@ -113,7 +114,7 @@ func (c *chat) tidyLater(t *user.Turn, in *inbox) {
 
 // forgetSent deletes the rows of the whispers that have left on a connection.
 func (c *chat) forgetSent(t *user.Turn, in *inbox) error {
-	ids := in.sent(c.layer.Delivery(t))
+	ids := in.sent(c.layer.Connection(t))
 	if len(ids) == 0 {
 		return nil
 	}
@@ -125,9 +126,9 @@ func (c *chat) forgetSent(t *user.Turn, in *inbox) error {
 }
 
 // sent returns the ids of the rows whose pushes have left on a connection.
-func (in *inbox) sent(d user.Delivery) (ids []int64) {
+func (in *inbox) sent(conn assembly.Connection) (ids []int64) {
 	for _, p := range in.open {
-		if p.live == nil && p.connection <= d.Connections {
+		if p.live == nil && p.connection <= conn.Count {
 			ids = append(ids, p.id)
 		}
 	}
@@ -137,8 +138,8 @@ func (in *inbox) sent(d user.Delivery) (ids []int64) {
 // closeInbox stores what no connection has carried. It may run again, and must
 // then make the same writes, so it leaves the inbox as it is.
 func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
-	in, d := c.inboxes.Of(t), c.layer.Delivery(t)
-	if ids := in.sent(d); len(ids) > 0 {
+	in, conn := c.inboxes.Of(t), c.layer.Connection(t)
+	if ids := in.sent(conn); len(ids) > 0 {
 		if _, err := user.Await(t, procs.ForgetWhispers{PlayerID: t.Player(), IDs: ids}); err != nil {
 			return err
 		}
@@ -147,7 +148,7 @@ func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
 		PlayerID: t.Player(), Login: c.layer.Login(t).First, Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.cfg.Inbox),
 	}
 	for _, p := range in.open {
-		if p.connection > d.Connections {
+		if p.connection > conn.Count {
 			back.IDs, back.Senders = append(back.IDs, p.id), append(back.Senders, p.live.GetSender())
 			back.Texts, back.Times = append(back.Texts, p.live.GetText()), append(back.Times, p.live.GetSentMs())
 		}

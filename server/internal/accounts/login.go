@@ -3,6 +3,7 @@ package accounts
 import (
 	"errors"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -113,7 +114,7 @@ func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) (*pb.GSCL_LOGIN_AC
 	if err != nil {
 		return nil, err
 	}
-	if _, err := a.layer.Enter(t, user.Login{Player: owner.PlayerID, Name: owner.Name, Epoch: epoch, First: epoch}, nil); err != nil {
+	if _, err := a.layer.Enter(t, assembly.Login{Player: owner.PlayerID, Name: owner.Name, Epoch: epoch, First: epoch}, nil); err != nil {
 		return nil, err
 	}
 	a.stays[owner.PlayerID] = &stay{epoch: epoch, token: hash}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -105,8 +106,8 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if err != nil {
 		return nil, err
 	}
-	login := user.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
-	complete, err := a.layer.Enter(t, login, &user.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover()})
+	login := assembly.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
+	complete, err := a.layer.Enter(t, login, &assembly.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover()})
 	if err != nil {
 		return nil, err
 	}

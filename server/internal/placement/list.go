@@ -34,7 +34,7 @@ func (s *list) asked(t *user.Turn, _ *pb.CLGS_SERVERS_REQ) (*pb.GSCL_SERVERS_ACK
 	if stay, here := s.layer.Stay(t.Player()); here {
 		s.watchers[stay.Player] = stay.Epoch
 	}
-	transport, _ := s.layer.Transport(t)
+	transport := s.layer.Connection(t).Transport
 	return &pb.GSCL_SERVERS_ACK{Servers: servers(user.Plan(t), transport)}, nil
 }
 

@@ -94,7 +94,7 @@ func (p *Placement) Admit(t *user.Turn, player int64) error {
 			p.layer.Tell(t, &pb.GSCL_QUEUE_NOT{Position: uint32(position)})
 			told = position
 		}
-		if position <= roomElsewhere(t, p.layer.ID()) && p.redirectGuest(t, player) {
+		if position <= vacanciesElsewhere(t, p.layer.ID()) && p.redirectGuest(t, player) {
 			return errRedirected
 		}
 	}

@@ -20,17 +20,17 @@ const (
 	maxChoices = 3
 )
 
-func room(m user.Member) int {
+func vacancies(m user.Member) int {
 	if m.Center || m.State != user.Active {
 		return 0
 	}
 	return max(0, m.Capacity-m.Players)
 }
 
-func roomElsewhere(t *user.Turn, self string) (n int) {
+func vacanciesElsewhere(t *user.Turn, self string) (n int) {
 	for _, m := range user.Plan(t) {
 		if m.ID != self {
-			n += room(m)
+			n += vacancies(m)
 		}
 	}
 	return n
@@ -41,11 +41,11 @@ func roomElsewhere(t *user.Turn, self string) (n int) {
 // picking the emptiest would pile on it.
 func (p *Placement) candidates(t *user.Turn, transport queue.Transport) []user.Member {
 	servers := slices.DeleteFunc(user.Plan(t), func(m user.Member) bool {
-		return m.ID == p.layer.ID() || room(m) == 0 || m.Addresses[transport] == ""
+		return m.ID == p.layer.ID() || vacancies(m) == 0 || m.Addresses[transport] == ""
 	})
 	lots := map[string]float64{}
 	for _, m := range servers {
-		lots[m.ID] = t.Rand().ExpFloat64() / float64(room(m))
+		lots[m.ID] = t.Rand().ExpFloat64() / float64(vacancies(m))
 	}
 	slices.SortFunc(servers, func(a, b user.Member) int { return cmp.Compare(lots[a.ID], lots[b.ID]) })
 	return servers
@@ -95,11 +95,11 @@ func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb
 }
 
 func (p *Placement) redirectGuest(t *user.Turn, player int64) bool {
-	transport, connected := p.layer.Transport(t)
-	if !connected {
+	conn := p.layer.Connection(t)
+	if !conn.Open {
 		return false
 	}
-	addrs := p.findPlaces(t, []int64{player}, transport)[player]
+	addrs := p.findPlaces(t, []int64{player}, conn.Transport)[player]
 	if len(addrs) > 0 {
 		p.layer.Tell(t, &pb.GSCL_REDIRECT_NOT{Addrs: addrs})
 	}

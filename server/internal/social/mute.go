@@ -2,14 +2,12 @@ package social
 
 import (
 	"fmt"
-	"math"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
-
-const forGood = math.MaxInt64
 
 // CheckMute fails with MUTED if the turn's player is.
 func (s *Records) CheckMute(t *user.Turn) error {
@@ -18,7 +16,7 @@ func (s *Records) CheckMute(t *user.Turn) error {
 		return nil
 	}
 	message := "you are muted"
-	if r.MutedUntilMs != forGood {
+	if r.MutedUntilMs != assembly.ForGood {
 		message += " until " + time.UnixMilli(r.MutedUntilMs).UTC().Format(time.RFC3339)
 	}
 	return &packets.Error{Code: "MUTED", Message: fmt.Sprintf("%s: %s", message, r.MuteReason)}

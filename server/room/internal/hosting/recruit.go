@@ -117,7 +117,7 @@ func (h *Hosting) probe(t *user.Turn) {
 func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
 	req := &clusterpb.GSCS_HOSTS_REQ{Shard: t.Shard(), Atlas: h.digest}
 	for player, v := range h.volunteers {
-		if h.lobby.Layer.Connected(player) && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
+		if stay, _ := h.lobby.Layer.Stay(player); stay.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
 			v.CostNs, v.UptimeNs = int64(v.link.Cost()), int64(t.Now().Sub(v.since))
 			req.Volunteers = append(req.Volunteers, v.Volunteer)
 		}

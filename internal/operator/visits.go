@@ -15,16 +15,16 @@ import (
 )
 
 const (
-	guestSource = "cluster.each from "
-	maxGuests   = 4
+	visitSource = "cluster.each from "
+	maxVisits   = 4
 	// A turn cannot wait on a channel, so it looks this often.
-	guestPoll = 10 * time.Millisecond
+	visitPoll = 10 * time.Millisecond
 )
 
 var errTooMuchOutput = fmt.Errorf("stopped at the output limit of %d KiB", maxCarried>>10)
 
-// guests runs the commands that cluster.each sends to this server.
-type guests struct {
+// visitors runs the commands that cluster.each sends to this server.
+type visitors struct {
 	console *console.Console
 	visits  chan visit
 }
@@ -35,13 +35,13 @@ type visit struct {
 	done     chan *clusterpb.GSGS_LUA_ACK
 }
 
-func newGuests(c *console.Console, l *user.Layer) *guests {
-	g := &guests{console: c, visits: make(chan visit, maxGuests)}
+func newVisitors(c *console.Console, l *user.Layer) *visitors {
+	g := &visitors{console: c, visits: make(chan visit, maxVisits)}
 	user.Serve(l.Registry(), g.receive)
 	return g
 }
 
-func (g *guests) receive(t *user.Turn, request *clusterpb.GSGS_LUA_REQ) (*clusterpb.GSGS_LUA_ACK, error) {
+func (g *visitors) receive(t *user.Turn, request *clusterpb.GSGS_LUA_REQ) (*clusterpb.GSGS_LUA_ACK, error) {
 	timeout := time.Duration(request.TimeoutMs) * time.Millisecond
 	v := visit{request, time.Now().Add(timeout), make(chan *clusterpb.GSGS_LUA_ACK, 1)}
 	select {
@@ -49,7 +49,7 @@ func (g *guests) receive(t *user.Turn, request *clusterpb.GSGS_LUA_REQ) (*cluste
 	default:
 		return nil, packets.Errorf(packets.Busy, "the server is running too many such commands")
 	}
-	for giveUp := t.Now().Add(2 * timeout); t.Now().Before(giveUp); user.Sleep(t, guestPoll) {
+	for giveUp := t.Now().Add(2 * timeout); t.Now().Before(giveUp); user.Sleep(t, visitPoll) {
 		if len(v.done) > 0 {
 			return <-v.done, nil
 		}
@@ -58,10 +58,10 @@ func (g *guests) receive(t *user.Turn, request *clusterpb.GSGS_LUA_REQ) (*cluste
 }
 
 // run serves visits until ctx ends.
-func (g *guests) run(ctx context.Context) {
+func (g *visitors) run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for range maxGuests {
+	for range maxVisits {
 		workers.Go(func() {
 			for {
 				select {
@@ -75,11 +75,11 @@ func (g *guests) run(ctx context.Context) {
 	}
 }
 
-func (g *guests) serve(ctx context.Context, v visit) *clusterpb.GSGS_LUA_ACK {
+func (g *visitors) serve(ctx context.Context, v visit) *clusterpb.GSGS_LUA_ACK {
 	ctx, cancel := context.WithDeadlineCause(ctx, v.deadline,
 		fmt.Errorf("timeout: stopped at the time limit of %v", time.Duration(v.request.TimeoutMs)*time.Millisecond))
 	defer cancel()
-	session := g.console.NewSession(console.Caller{Who: v.request.Who, Source: guestSource + v.request.Via})
+	session := g.console.NewSession(console.Caller{Who: v.request.Who, Source: visitSource + v.request.Via})
 	defer session.Close()
 
 	var out carriedOutput

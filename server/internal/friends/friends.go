@@ -148,7 +148,7 @@ func (f *friends) entries(contacts []procs.Contact) []*pb.Friend {
 // request is enough, so that the status is known by the time that it is accepted.
 func (f *friends) connected() (players []int64) {
 	for player := range f.lists {
-		if f.layer.Connected(player) {
+		if stay, _ := f.layer.Stay(player); stay.Connected {
 			players = append(players, player)
 		}
 	}

@@ -1,0 +1,51 @@
+package assembly
+
+import (
+	"math"
+	"net/netip"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
+)
+
+// A Login says which stay of which player this is.
+type Login struct {
+	Player int64
+	Name   string
+	Epoch  int64 // raised each time that a server takes the player
+	First  int64 // the epoch at LOGIN; a resume keeps it
+}
+
+// A Resumption is how far a login had come on the server before this one.
+type Resumption struct {
+	LastPush uint32
+	Stored   []int64 // the seqs of its latest requests that have receipts
+	Handover []byte  // from that server's Evict, if it answered
+}
+
+// A Stay describes a player on this layer.
+type Stay struct {
+	Login
+	Connected bool // false while the player lingers
+	Addr      netip.Addr
+	Transport queue.Transport
+}
+
+// An Inspection is what an operator may see of a player on this layer.
+type Inspection struct {
+	Stay
+	Mailbox  int            // turns that have not started
+	Parked   string         // the handler of the turn in progress, if there is one
+	Features map[string]any // what each OnInspect function returns, by the type of its state
+}
+
+// A Connection is how a turn's client is connected, for a feature that must not lose
+// a push. One that is made without a connection goes out on the next.
+type Connection struct {
+	Open      bool
+	Transport queue.Transport
+	Count     int  // how many the player has had during this stay
+	Unbroken  bool // the stay began with a resume that missed no push
+}
+
+// ForGood is when a mute ends that has no end.
+const ForGood = math.MaxInt64
