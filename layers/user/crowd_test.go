@@ -15,6 +15,7 @@ import (
 
 func TestEachAddressReachesItsCrowd(t *testing.T) {
 	w, _, a, b := cluster(t)
+	on := map[string]*member{"a": a, "b": b}
 	a.script = func(_ *state, t *user.Turn, text string) error {
 		switch text {
 		case "join":
@@ -22,7 +23,7 @@ func TestEachAddressReachesItsCrowd(t *testing.T) {
 		case "part":
 			t.Part("guild")
 		case "ignore":
-			m.Ignore(t, []int64{1})
+			on[t.Shard()].Ignore(t, []int64{1})
 		default:
 			return user.Send(t, map[string]user.Address{
 				"everyone": user.Everyone(), "others": user.Everyone().But(user.Player(t.Player())),
