@@ -127,12 +127,14 @@ func compareWithManual(t *testing.T, scrape string) {
 	typesIn := func(text, pattern string) map[string]string {
 		types := map[string]string{}
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-			types[match[1]] = match[2]
+			for _, name := range regexp.MustCompile(`lamina_\w+`).FindAllString(match[1], -1) {
+				types[name] = match[2]
+			}
 		}
 		return types
 	}
 	served := typesIn(scrape, `(?m)^# TYPE (lamina_\w+) (\w+)`)
-	listed := typesIn(string(manual), "(?m)^\\| `(lamina_\\w+)[^`]*` \\| (\\w+) ")
+	listed := typesIn(string(manual), "(?m)^\\| (`lamina_[^|]*) \\| (\\w+) ")
 	all := maps.Clone(served)
 	maps.Copy(all, listed)
 	for name := range all {

@@ -32,11 +32,6 @@ func registerFeatures(m *member.Member, first *user.Layer, game Game, s settings
 			}),
 		},
 	}
-	zones := world.Config{TickRate: s.World.TickRate, SnapshotBytes: s.World.SnapshotBytes}
-	if game.World != nil {
-		zones.Metrics = world.NewMetrics(m.Metrics)
-	}
-	registerRooms := room.Registrar(room.Config{MostRooms: s.Rooms.PerShard, AwayTime: s.Rooms.AwayTime}, m.Metrics)
 
 	for i, shard := range first.Shards() {
 		logins.Admit = places[i].Admit
@@ -50,16 +45,14 @@ func registerFeatures(m *member.Member, first *user.Layer, game Game, s settings
 		if game.Register != nil {
 			game.Register(shard.Registry())
 		}
-		if game.World != nil {
-			w := world.Register(shard, zones)
-			game.World(w, shard.Registry())
-			if err := w.Check(); err != nil {
-				return err
-			}
+	}
+	if game.World != nil {
+		if err := world.Register(first, s.World, m.Metrics, game.World); err != nil {
+			return err
 		}
-		if game.Rooms != nil {
-			game.Rooms(registerRooms(shard), shard.Registry())
-		}
+	}
+	if game.Rooms != nil {
+		room.Register(first, s.Rooms, m.Metrics, game.Rooms)
 	}
 	return nil
 }

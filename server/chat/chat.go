@@ -44,7 +44,7 @@ type chat struct {
 
 type speaker struct{ lastWorld time.Time }
 
-// Register adds the feature. filter may be nil.
+// Register adds the feature. It is for the code that assembles a server. filter may be nil.
 func Register(l *user.Layer, records *social.Records, s settings.Settings, filter Filter) {
 	r := l.Registry()
 	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, layer: l, records: records}

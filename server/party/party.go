@@ -34,7 +34,7 @@ type member struct {
 	roster *clusterpb.CSGS_ROSTER_NOT // of version 0 if it has never been in one
 }
 
-// Register adds the feature.
+// Register adds the feature. It is for the code that assembles a server.
 func Register(l *user.Layer) {
 	r := l.Registry()
 	p := &parties{layer: l}

@@ -65,7 +65,8 @@ func (r *Rooms) Lockstep(k Lockstep) {
 	case rules.InputBytes < 0 || k.Capacity*(rules.InputBytes+inputOverhead) > maxFrameBytes:
 		panic(fmt.Sprintf("room: the InputBytes of %s may not be negative, and Capacity * (InputBytes + %d) may come to %d", k.Name, inputOverhead, maxFrameBytes))
 	}
-	kind := &lockstep.Kind{Rules: rules, Save: k.Save, Server: r.lockstep}
+	kind := r.lockstep.NewKind(rules)
+	kind.Save = k.Save
 	if k.OnDesync != nil {
 		kind.OnDesync = func(t *user.Turn, room string, d lockstep.Desync) {
 			k.OnDesync(t, Desync{room, d.Player, d.Frame, d.Checksum, d.Agreed})

@@ -6,10 +6,9 @@
 package room
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
@@ -24,21 +23,13 @@ type Rooms struct {
 	hosted   *hosting.Metrics
 }
 
-// Config holds the feature's settings.
-type Config struct {
-	MostRooms int           // on one shard
-	AwayTime  time.Duration // for which a silent member keeps its place
-}
-
-// Registrar returns the function that adds the feature to each of a server's shards.
-func Registrar(cfg Config, metrics prometheus.Registerer) func(*user.Layer) *Rooms {
-	shared := lobby.Config{MostRooms: cfg.MostRooms, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(metrics)}
-	matches := lockstep.NewServer(metrics)
-	hosted := hosting.NewMetrics(metrics)
-	return func(l *user.Layer) *Rooms {
-		r := &Rooms{lobby: lobby.Register(l, shared), hosted: hosted}
-		r.lockstep = matches.Register(r.lobby)
-		return r
+// Register is for the code that assembles a server. It gives each shard the rooms that declare makes.
+func Register(first *user.Layer, cfg settings.Rooms, metrics prometheus.Registerer, declare func(*Rooms, *user.Registry)) {
+	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(metrics)}
+	matches, hosted := lockstep.NewServer(metrics), hosting.NewMetrics(metrics)
+	for _, shard := range first.Shards() {
+		l := lobby.Register(shard, shared)
+		declare(&Rooms{lobby: l, lockstep: matches.Register(l), hosted: hosted}, shard.Registry())
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// Metrics are those of all a server's shards.
-type Metrics struct {
+// metrics are those of all a server's shards.
+type metrics struct {
 	tickSeconds                 prometheus.Histogram
 	entities, avatars, leading  prometheus.Gauge
 	snapshots, snapshotBytes    prometheus.Counter
@@ -14,8 +14,7 @@ type Metrics struct {
 	refusedWrites, refusedMoves prometheus.Counter
 }
 
-// NewMetrics adds the metrics to r.
-func NewMetrics(r prometheus.Registerer) *Metrics {
+func newMetrics(r prometheus.Registerer) *metrics {
 	with := promauto.With(r)
 	gauge := func(name, help string) prometheus.Gauge {
 		return with.NewGauge(prometheus.GaugeOpts{Name: "lamina_world_" + name, Help: help})
@@ -23,7 +22,7 @@ func NewMetrics(r prometheus.Registerer) *Metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Name: "lamina_world_" + name + "_total", Help: help})
 	}
-	return &Metrics{
+	return &metrics{
 		tickSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "lamina_world_tick_seconds", Help: "Time to make one tick's snapshots.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 12),
 		}),

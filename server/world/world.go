@@ -19,25 +19,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/internal/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// Config holds the feature's settings.
-type Config struct {
-	TickRate      int // a second
-	SnapshotBytes int // of entities, for a client
-	Metrics       *Metrics
-}
-
 // A World is a game's classes and zones on one user layer. Declare them before the
 // layer starts, alike on every server; a mistake in that panics.
 type World struct {
-	cfg     Config
+	cfg     settings.World
 	layer   *user.Layer
 	feature *user.Feature[stay]
-	metrics *Metrics
+	metrics *metrics
 	counted struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
@@ -55,11 +49,24 @@ type World struct {
 	snapshot pb.GSCL_SNAPSHOT_NOT
 }
 
-// Register adds the feature.
-func Register(l *user.Layer, cfg Config) *World {
+// Register is for the code that assembles a server. It gives each shard the world that
+// declare makes, and fails if the declarations do not fit together.
+func Register(first *user.Layer, cfg settings.World, to prometheus.Registerer, declare func(*World, *user.Registry)) error {
+	shared := newMetrics(to)
+	for _, shard := range first.Shards() {
+		w := newWorld(shard, cfg, shared)
+		declare(w, shard.Registry())
+		if err := w.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newWorld(l *user.Layer, cfg settings.World, shared *metrics) *World {
 	r := l.Registry()
 	w := &World{
-		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: cfg.Metrics,
+		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: shared,
 		named: map[string]*Zone{}, orders: map[uint16]order{}, travellers: map[int64]*traveller{},
 	}
 	w.Class("avatar")
@@ -104,8 +111,7 @@ func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn)
 	w.layer.Registry().Every(w.tickTime(), z.govern)
 }
 
-// Check fails if the declarations do not fit together. Call it once they are made.
-func (w *World) Check() error {
+func (w *World) check() error {
 	if len(w.zones) == 0 {
 		return errors.New("the game's world has no zone")
 	}

@@ -95,9 +95,14 @@ type Metrics struct {
 // NewMetrics adds the metrics to r.
 func NewMetrics(r prometheus.Registerer) *Metrics {
 	with := promauto.With(r)
-	return &Metrics{
+	m := &Metrics{
 		changes: with.NewCounterVec(prometheus.CounterOpts{Name: "lamina_hosted_changes_total", Help: "Changes of a map's host."}, []string{"cause"}),
 		relayed: with.NewCounter(prometheus.CounterOpts{Name: "lamina_hosted_relayed_total", Help: "Packets relayed between hosts and guests."}),
 		refused: with.NewCounter(prometheus.CounterOpts{Name: "lamina_hosted_refused_total", Help: "Hosts' packets and claims that were not theirs to send."}),
 	}
+	// A series that first appears at 1 hides that increase from a query.
+	for _, cause := range []string{"taken", "left", "silent", "faulty"} {
+		m.changes.WithLabelValues(cause)
+	}
+	return m
 }

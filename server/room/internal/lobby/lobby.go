@@ -105,6 +105,8 @@ func (l *Lobby) Declare(declared Kind) {
 	}
 	k := &kind{declared, map[*Room]struct{}{}}
 	l.kinds[k.Name] = k
+	l.cfg.Metrics.rooms.WithLabelValues(k.Name).Add(0) // so that a query finds 0, and not nothing
+	l.cfg.Metrics.members.WithLabelValues(k.Name).Add(0)
 	l.Layer.Registry().Every(k.Tick, func(t *user.Turn) error {
 		defer l.Flush(t)
 		for r := range k.rooms {

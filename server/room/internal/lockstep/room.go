@@ -71,12 +71,23 @@ type Kind struct {
 	Rules    Rules
 	OnDesync func(t *user.Turn, room string, d Desync)
 	Save     func(room string, file []byte) error
-	Server   *Server
+	server   *Server
+}
+
+// NewKind returns a kind whose counters show from the start, so that a query sees their first increase.
+func (s *Server) NewKind(rules Rules) *Kind {
+	for _, counter := range []*prometheus.CounterVec{s.frames, s.desyncs, s.restarts} {
+		counter.WithLabelValues(rules.Kind)
+	}
+	for _, outcome := range []Outcome{Given, Gone, Stalled, TooLarge, Refused} {
+		s.donations.WithLabelValues(rules.Kind, string(outcome))
+	}
+	return &Kind{Rules: rules, server: s}
 }
 
 // Open returns the play of a new room.
 func (k *Kind) Open(t *user.Turn, in *lobby.Room) lobby.Play {
-	r := &room{kind: k, lobby: in, members: map[int64]*lobby.Member{}, frames: k.Server.frames.WithLabelValues(k.Rules.Kind)}
+	r := &room{kind: k, lobby: in, members: map[int64]*lobby.Member{}, frames: k.server.frames.WithLabelValues(k.Rules.Kind)}
 	r.match = New(k.Rules, t.Rand().Uint64(), r)
 	return r
 }
@@ -116,7 +127,7 @@ func (r *room) Send(player int64, p packets.Packet) { r.lobby.Stream(r.turn, p, 
 func (r *room) Cost(player int64) time.Duration { return r.members[player].Link.Cost() }
 
 func (r *room) Desynced(d Desync) {
-	r.kind.Server.desyncs.WithLabelValues(r.kind.Rules.Kind).Inc()
+	r.kind.server.desyncs.WithLabelValues(r.kind.Rules.Kind).Inc()
 	r.turn.Log().Warn().Str("room", r.lobby.ID).Int64("member", d.Player).Uint32("frame", d.Frame).
 		Uint32("checksum", d.Checksum).Uint32("agreed", d.Agreed).Msg("a member of a match is out of sync")
 	if r.kind.OnDesync != nil {
@@ -125,14 +136,14 @@ func (r *room) Desynced(d Desync) {
 }
 
 func (r *room) Donated(donor int64, outcome Outcome) {
-	r.kind.Server.donations.WithLabelValues(r.kind.Rules.Kind, string(outcome)).Inc()
+	r.kind.server.donations.WithLabelValues(r.kind.Rules.Kind, string(outcome)).Inc()
 	if outcome == TooLarge || outcome == Refused {
 		r.turn.Log().Warn().Str("room", r.lobby.ID).Int64("member", donor).Str("outcome", string(outcome)).Msg("a donor's snapshot was of no use")
 	}
 }
 
 func (r *room) Lost() {
-	r.kind.Server.restarts.WithLabelValues(r.kind.Rules.Kind).Inc()
+	r.kind.server.restarts.WithLabelValues(r.kind.Rules.Kind).Inc()
 	r.turn.Log().Info().Str("room", r.lobby.ID).Msg("no member has the state of a match, so it begins anew")
 }
 
@@ -141,7 +152,7 @@ func (r *room) Stranded(player int64) {
 }
 
 func (r *room) Recorded(file []byte) {
-	log, saves := r.turn.Log().With().Str("room", r.lobby.ID).Logger(), r.kind.Server.saves
+	log, saves := r.turn.Log().With().Str("room", r.lobby.ID).Logger(), r.kind.server.saves
 	select {
 	case saves <- struct{}{}:
 		go func() {
