@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-ts lint cross gen gen-check load bench bench-db
+.PHONY: build run test test-clusters test-packages test-shards test-ts lint cross gen gen-check load bench bench-db
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -15,12 +15,20 @@ build:
 run: build
 	exec bin/lamina dev --robots 12 $(ARGS)
 
-# One package at a time: several clusters at once would starve one another.
-test: test-ts
+# The tests mostly wait, so two parts run at a time. More would starve one another's clusters.
+test: build $(NODE_MODULES)
 	go build -race ./...
-	go test -race -p 1 ./...
-	CLUSTERTEST_SHARDS=4 go test -race -p 1 -skip '$(ALIKE_ON_SHARDS)' ./e2e ./e2e/world ./e2e/rooms
+	$(MAKE) -j2 test-clusters test-packages test-shards test-ts
+
+test-clusters: $(NODE_MODULES)
+	go test -race -p 1 ./e2e/...
+
+test-packages: $(NODE_MODULES)
+	go test -race -p 1 $$(go list ./... | grep -v /e2e)
 	go test -C loadtest/peers -race ./internal/... ./cmd/bench
+
+test-shards:
+	CLUSTERTEST_SHARDS=4 go test -race -p 1 -skip '$(ALIKE_ON_SHARDS)' ./e2e ./e2e/world ./e2e/rooms
 
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
