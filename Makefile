@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts lint cross gen gen-check load bench bench-db
+.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check load bench bench-db
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -33,8 +33,12 @@ test-shards:
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
 
-lint: $(GOLANGCI_LINT) $(NODE_MODULES)
+lint: lint-ts lint-go
+
+lint-ts: $(NODE_MODULES)
 	npm run -s lint --workspaces
+
+lint-go: $(GOLANGCI_LINT)
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	go vet -C loadtest/peers ./...
