@@ -70,9 +70,16 @@ func (tab *Tab) Run(statements string) {
 // Until waits for a JavaScript expression to be truthy.
 func (tab *Tab) Until(condition string) {
 	tab.t.Helper()
-	for deadline := time.Now().Add(patience); !Eval[bool](tab, "Boolean("+condition+")"); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tab.t.Fatalf("gave up waiting for %s\nThe page says:\n%s", condition, Eval[string](tab, "document.body.innerText"))
+	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	defer cancel()
+	for ; ; time.Sleep(20 * time.Millisecond) {
+		// An error may only mean that the tab is between two pages.
+		holds, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+		if holds {
+			return
+		}
+		if ctx.Err() != nil {
+			tab.t.Fatalf("gave up waiting for %s (%v)\nThe page says:\n%s", condition, err, Eval[string](tab, "document.body.innerText"))
 		}
 	}
 }
