@@ -1,30 +1,19 @@
-// Package hostmap declares maps that a player's client can host, and runs them. A game
-// builds one [Atlas], and gives it both to its servers and to its Go clients.
+// Package hostmap declares maps that a player's client can host. A game builds one
+// [Atlas], and gives it both to its servers and to its Go clients.
 //
 // An Atlas may be shared once it is declared. An [Actor] does no I/O and reads no
-// clock, and belongs to whichever goroutine drives it.
+// clock, and belongs to whichever goroutine calls its logic.
 package hostmap
 
 import (
-	"cmp"
-	"fmt"
-	"hash/fnv"
-	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/internal/zonemap"
-	"github.com/lamina-mmo/lamina/packets"
-	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-const (
-	tickRate = 20
-	// TickTime is the time from one tick to the next.
-	TickTime = time.Second / tickRate
-
-	maxGuests = 32
-)
+// TickTime is the time from one tick to the next.
+const TickTime = mapactor.TickTime
 
 type (
 	// A Map is as in a server's zone. Its name is its kind of room, and its Capacity is 16
@@ -47,6 +36,20 @@ const (
 	Nobody   = zonemap.Nobody
 )
 
+// An Atlas is a game's classes, and its hostable maps. A mistake in declaring them panics.
+type Atlas mapactor.Atlas
+
+// New returns an atlas whose only class is "avatar". That has the text "name".
+func New() *Atlas { return (*Atlas)(mapactor.New()) }
+
+func (a *Atlas) own() *mapactor.Atlas { return (*mapactor.Atlas)(a) }
+
+// Avatars returns the class of players' own entities. Their variables go along through gates.
+func (a *Atlas) Avatars() Class { return Class{a.own().Avatars()} }
+
+// Class adds a class.
+func (a *Atlas) Class(name string) Class { return Class{a.own().Class(name)} }
+
 // Logic is what happens on a map. Any function may be nil, and none may wait.
 type Logic struct {
 	Tick func(now time.Time)
@@ -61,104 +64,16 @@ type Logic struct {
 // from a host that lies. If it fails, the map starts afresh.
 type Start func(a *Actor, saved []byte) (Logic, error)
 
-// An Atlas is a game's classes, and its hostable maps. A mistake in declaring them panics.
-type Atlas struct {
-	classes []*zonemap.Class
-	kinds   []*Kind
-}
-
-// A Kind is a declared map. Its methods are for the framework.
-type Kind struct {
-	*zonemap.Layout
-	atlas *Atlas
-	start Start
-}
-
-// New returns an atlas whose only class is "avatar". That has the text "name".
-func New() *Atlas {
-	a := new(Atlas)
-	a.Class("avatar").Text("name", Everyone)
-	return a
-}
-
-// Avatars returns the class of players' own entities. Their variables go along through gates.
-func (a *Atlas) Avatars() Class { return Class{a.classes[0]} }
-
-// Class adds a class.
-func (a *Atlas) Class(name string) Class {
-	if slices.ContainsFunc(a.classes, func(c *zonemap.Class) bool { return c.Name == name }) {
-		panic(fmt.Sprintf("hostmap: there are two classes named %q", name))
-	}
-	a.classes = append(a.classes, zonemap.NewClass(name, len(a.classes)))
-	return Class{a.classes[len(a.classes)-1]}
-}
-
 // Map adds a map. start may be nil.
 func (a *Atlas) Map(m Map, start Start) {
-	if m.Capacity = cmp.Or(m.Capacity, maxGuests/2); a.Kind(m.Name) != nil || m.Capacity > maxGuests {
-		panic(fmt.Sprintf("hostmap: %q needs a name of its own, and a capacity of at most %d", m.Name, maxGuests))
-	}
-	a.kinds = append(a.kinds, &Kind{zonemap.Lay(m), a, start})
-}
-
-// Kinds returns the maps, in the order of adding. Do not change the slice.
-func (a *Atlas) Kinds() []*Kind { return a.kinds }
-
-// Kind returns the map with this name, or nil.
-func (a *Atlas) Kind(name string) *Kind {
-	if i := slices.IndexFunc(a.kinds, func(k *Kind) bool { return k.Name == name }); i >= 0 {
-		return a.kinds[i]
-	}
-	return nil
-}
-
-// Check fails if the declarations do not fit together.
-func (a *Atlas) Check() error {
-	find := func(name string) *zonemap.Layout {
-		if k := a.Kind(name); k != nil {
-			return k.Layout
+	a.own().Map(m, func(actor *mapactor.Actor, saved []byte) (own mapactor.Logic, err error) {
+		if start == nil {
+			return own, nil
 		}
-		return nil
-	}
-	for _, k := range a.kinds {
-		if err := k.Check(find); err != nil {
-			return fmt.Errorf("map %q: %w", k.Name, err)
+		logic, err := start((*Actor)(actor), saved)
+		if own.Tick, own.Save = logic.Tick, logic.Save; logic.Command != nil {
+			own.Command = func(avatar *mapactor.Entity, command []byte) { logic.Command((*Entity)(avatar), command) }
 		}
-	}
-	// Whatever its budget, a snapshot has the guest's avatar and one more entity.
-	for _, c := range a.classes {
-		if size := parcelHead + largestRecord(a.classes[0]) + largestRecord(c); size > MaxParcel {
-			return fmt.Errorf("class %q: with an avatar it can take %d bytes of a snapshot, which has %d; declare fewer texts", c.Name, size, MaxParcel)
-		}
-	}
-	return nil
+		return own, err
+	})
 }
-
-// These are upper bounds, in bytes: of a parcel without its records, of a record without its values, and of a value.
-const parcelHead, recordHead, numberBytes, textBytes = 96, 48, 10, 258
-
-func largestRecord(c *zonemap.Class) int {
-	size := recordHead
-	for _, v := range c.Variables {
-		switch {
-		case (c.Wire.Public|c.Wire.Private)&snapshot.Variable(v.Index) == 0: // no guest sees it
-		case v.Precision == 0:
-			size += textBytes
-		default:
-			size += numberBytes
-		}
-	}
-	return size
-}
-
-// Digest is equal for atlases with the same maps and classes. It does not cover their logic.
-func (a *Atlas) Digest() uint64 {
-	sum := fnv.New64a()
-	for _, k := range a.kinds {
-		_, _ = sum.Write(packets.AppendFrame(nil, k.Zone(), 0))
-	}
-	return sum.Sum64()
-}
-
-// Zone returns what a guest needs to know of the map.
-func (k *Kind) Zone() *pb.GSCL_ZONE_NOT { return k.Describe(k.atlas.classes, tickRate) }

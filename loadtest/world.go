@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/rover"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
 const (

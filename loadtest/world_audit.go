@@ -9,7 +9,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	"github.com/lamina-mmo/lamina/internal/rover"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
 const (

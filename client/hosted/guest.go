@@ -14,7 +14,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/room"
 	"github.com/lamina-mmo/lamina/client/world"
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -133,8 +133,8 @@ func (g *Guest) Err() error { return context.Cause(g.life) }
 
 // Command sends the map's logic up to 512 bytes. They may be lost, as may any of the map's play.
 func (g *Guest) Command(command []byte) error {
-	if len(command) == 0 || len(command) > hostmap.MaxCommand {
-		return fmt.Errorf("a command has from 1 to %d bytes, not %d", hostmap.MaxCommand, len(command))
+	if len(command) == 0 || len(command) > mapactor.MaxCommand {
+		return fmt.Errorf("a command has from 1 to %d bytes, not %d", mapactor.MaxCommand, len(command))
 	}
 	g.send(&pb.CLCL_HOSTED_UP_NOT{Command: command}, true)
 	return g.Err()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -36,7 +37,7 @@ type HostOptions struct {
 // A Host is a client that is willing to run maps, wherever its own avatar is.
 type Host struct {
 	client  *client.Client
-	atlas   *hostmap.Atlas
+	atlas   *mapactor.Atlas
 	options HostOptions
 	offer   *pb.CLGS_VOLUNTEER_REQ
 	door    *door // nil unless Direct
@@ -52,7 +53,8 @@ type Host struct {
 
 // Volunteer offers a client that has logged in as a host, until Stop or the client's end.
 // A client has one Host at a time.
-func Volunteer(ctx context.Context, c *client.Client, atlas *hostmap.Atlas, options HostOptions) (*Host, error) {
+func Volunteer(ctx context.Context, c *client.Client, maps *hostmap.Atlas, options HostOptions) (*Host, error) {
+	atlas := (*mapactor.Atlas)(maps)
 	if options.Capacity = cmp.Or(options.Capacity, 1); options.Capacity < 0 {
 		return nil, errors.New("a host's capacity is above zero")
 	}

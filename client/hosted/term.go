@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/client"
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/internal/ticket"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -40,7 +40,7 @@ type term struct {
 	tickets map[int64]admission // the latest of each guest; nil once the term has ended
 
 	// Only its goroutine touches these.
-	driver                     hostmap.Driver
+	driver                     mapactor.Driver
 	wires                      map[int64]*wire // on which guests have asked for their views
 	beatAt, savedAt, renewedAt time.Time
 	over                       bool
@@ -86,7 +86,7 @@ func (t *term) run(ack *pb.GSCL_HOST_TAKE_ACK) (err error) {
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", t.room, err)
 	}
-	ticks := time.NewTicker(hostmap.TickTime)
+	ticks := time.NewTicker(mapactor.TickTime)
 	defer ticks.Stop()
 	for !t.over && time.Since(t.renewedAt) < leaseTime {
 		select {
@@ -131,8 +131,8 @@ func (t *term) tick() {
 			t.host.report(err)
 		})
 	}
-	if time.Since(t.beatAt) >= beatPause-hostmap.TickTime/2 {
-		t.beat(time.Since(t.savedAt) >= checkpointPause-hostmap.TickTime, false)
+	if time.Since(t.beatAt) >= beatPause-mapactor.TickTime/2 {
+		t.beat(time.Since(t.savedAt) >= checkpointPause-mapactor.TickTime, false)
 	}
 }
 

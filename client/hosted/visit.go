@@ -7,7 +7,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/room"
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -131,7 +131,7 @@ func (v *visit) enter() error {
 // start asks the host for the view. Of its answer only the position is believed: the map
 // and the classes are the server's.
 func (v *visit) start(zone *pb.GSCL_ZONE_NOT) error {
-	again, limit := time.NewTicker(hostmap.TickTime), time.After(startTime)
+	again, limit := time.NewTicker(mapactor.TickTime), time.After(startTime)
 	defer again.Stop()
 	for v.send(&pb.CLCL_HOSTED_UP_NOT{Start: zone.View}, false); !v.outdated(); {
 		select {

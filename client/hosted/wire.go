@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -20,7 +20,7 @@ const (
 	dialTime = time.Second
 	// A wire with nothing to say sends an empty packet each quietTime, and one that hears nothing for deadTime ends.
 	quietTime, deadTime = 500 * time.Millisecond, 2 * time.Second
-	maxFrame            = hostmap.MaxParcel + 8 // with its tag and length
+	maxFrame            = mapactor.MaxParcel + 8 // with its tag and length
 	// maxUnsent frames wait for a slow peer. Any more are lost.
 	maxUnsent = 32
 )

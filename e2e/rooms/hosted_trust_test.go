@@ -12,6 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/client/hosted"
 	"github.com/lamina-mmo/lamina/game/isles"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -39,12 +40,12 @@ func lyingHost(t *testing.T, c *ct.Cluster) {
 	ann, eve, liar := c.Servers[0].Login(t, "Ann"), c.Servers[0].Login(t, "Eve"), c.Servers[1].Login(t, "Liar")
 	ct.Refused(ann, "NOT_ON_MAP", &pb.CLGS_HOSTED_GATE_REQ{Gate: "reef"})
 	ct.Refused(liar, packets.VersionMismatch, &pb.CLGS_VOLUNTEER_REQ{Atlas: 1, Capacity: 1})
-	ct.Refused(liar, packets.BadRequest, &pb.CLGS_VOLUNTEER_REQ{Atlas: isles.Atlas().Digest(), Capacity: 9})
+	ct.Refused(liar, packets.BadRequest, &pb.CLGS_VOLUNTEER_REQ{Atlas: (*mapactor.Atlas)(isles.Atlas()).Digest(), Capacity: 9})
 	id := enterRaw(ann, "").Room
 	defer ct.Call(ann, &pb.CLGS_ROOM_LEAVE_REQ{})
 	ct.Refused(eve, "NOT_HOST", &pb.CLGS_HOST_TAKE_REQ{Room: id})
 
-	ct.Call(liar, &pb.CLGS_VOLUNTEER_REQ{Atlas: isles.Atlas().Digest(), Capacity: 1})
+	ct.Call(liar, &pb.CLGS_VOLUNTEER_REQ{Atlas: (*mapactor.Atlas)(isles.Atlas()).Digest(), Capacity: 1})
 	defer ct.Call(liar, &pb.CLGS_VOLUNTEER_REQ{})
 	liar.Send(&pb.CLGS_VOLUNTEER_PROBE_NOT{Nonce: ct.Push[pb.GSCL_VOLUNTEER_PROBE_NOT](liar).Nonce})
 	taken := ct.Call(liar, &pb.CLGS_HOST_TAKE_REQ{Room: ct.Push[pb.GSCL_HOST_OFFER_NOT](liar).Room})

@@ -11,8 +11,8 @@ import (
 	"github.com/lamina-mmo/lamina/client/room"
 	"github.com/lamina-mmo/lamina/client/world"
 	"github.com/lamina-mmo/lamina/game/isles"
-	"github.com/lamina-mmo/lamina/internal/rover"
 	"github.com/lamina-mmo/lamina/loadtest"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

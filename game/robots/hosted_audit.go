@@ -9,7 +9,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	"github.com/lamina-mmo/lamina/internal/rover"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

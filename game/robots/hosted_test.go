@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lamina-mmo/lamina/client/world"
-	"github.com/lamina-mmo/lamina/internal/rover"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
 func TestTheAuditFindsWrongAvatars(t *testing.T) {

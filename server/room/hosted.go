@@ -2,6 +2,7 @@ package room
 
 import (
 	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 )
@@ -15,5 +16,5 @@ type Claim = hosting.Claim
 // reward decides each claim, in a turn of the player whom it names, and may wait. Nothing
 // else that a host says reaches the database. If it is nil, claims earn nothing.
 func (r *Rooms) Hosted(atlas *hostmap.Atlas, reward func(*user.Turn, Claim) error) {
-	hosting.Register(r.lobby, r.hosted, atlas, reward)
+	hosting.Register(r.lobby, r.hosted, (*mapactor.Atlas)(atlas), reward)
 }

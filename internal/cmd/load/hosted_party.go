@@ -19,7 +19,7 @@ import (
 	"github.com/lamina-mmo/lamina/game/isles"
 	"github.com/lamina-mmo/lamina/internal/child"
 	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/rover"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/lamina-mmo/lamina/hostmap"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -53,7 +53,7 @@ func (p *play) runHere(t *user.Turn) {
 	var err error
 	if p.driver, err = p.kind.Run(p.checkpoint, p.roster(), t.Rand().Uint64()); err != nil {
 		t.Log().Warn().Err(err).Str("room", p.room.ID).Msg("the map starts afresh")
-		if p.driver, err = p.kind.Run(hostmap.Checkpoint{}, p.roster(), t.Rand().Uint64()); err != nil {
+		if p.driver, err = p.kind.Run(mapactor.Checkpoint{}, p.roster(), t.Rand().Uint64()); err != nil {
 			panic(err)
 		}
 	}
@@ -82,7 +82,7 @@ func (p *play) take(t *user.Turn, from *lobby.Peer, _ *pb.CLGS_HOST_TAKE_REQ) (*
 		return nil, packets.Errorf(packets.Unavailable, "the map cannot leave the server: %v", err)
 	}
 	p.host = &host{Volunteer: p.offer, peer: from, key: []byte(rand.Text()), roster: p.version}
-	p.driver, p.checkpoint, p.saved = hostmap.Driver{}, checkpoint, p.version
+	p.driver, p.checkpoint, p.saved = mapactor.Driver{}, checkpoint, p.version
 	p.nextTerm(t)
 	p.metrics.changes.WithLabelValues("taken").Inc()
 	return &pb.GSCL_HOST_TAKE_ACK{Kind: p.kind.Name, Roster: p.roster(), Checkpoint: data, Key: p.host.key, NowMs: t.Now().UnixMilli()}, nil
@@ -119,9 +119,9 @@ func (p *play) beat(t *user.Turn, from *lobby.Peer, beat *pb.CLGS_HOST_BEAT_NOT)
 
 func (p *play) watchHost(t *user.Turn) {
 	h := p.host
-	h.silence += hostmap.TickTime
-	if h.unsaved += hostmap.TickTime; h.roster != p.version {
-		h.unseated += hostmap.TickTime
+	h.silence += mapactor.TickTime
+	if h.unsaved += mapactor.TickTime; h.roster != p.version {
+		h.unseated += mapactor.TickTime
 	}
 	switch {
 	case h.silence > silenceTime:

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -24,7 +24,7 @@ var (
 type Hosting struct {
 	lobby   *lobby.Lobby
 	metrics *Metrics
-	atlas   *hostmap.Atlas
+	atlas   *mapactor.Atlas
 	digest  uint64
 	reward  func(*user.Turn, Claim) error
 
@@ -35,7 +35,7 @@ type Hosting struct {
 }
 
 // Register declares a kind of room for each of an atlas's maps.
-func Register(l *lobby.Lobby, metrics *Metrics, atlas *hostmap.Atlas, reward func(*user.Turn, Claim) error) {
+func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward func(*user.Turn, Claim) error) {
 	if err := atlas.Check(); err != nil {
 		panic("room: " + err.Error())
 	}
@@ -45,7 +45,7 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *hostmap.Atlas, reward fun
 	}
 	for _, k := range atlas.Kinds() {
 		l.Declare(lobby.Kind{
-			Name: k.Name, Mode: pb.RoomMode_ROOM_MODE_HOSTED, Capacity: k.Capacity, Tick: hostmap.TickTime,
+			Name: k.Name, Mode: pb.RoomMode_ROOM_MODE_HOSTED, Capacity: k.Capacity, Tick: mapactor.TickTime,
 			Open: func(t *user.Turn, r *lobby.Room) lobby.Play { return h.open(t, r, k) },
 		})
 	}
@@ -57,7 +57,7 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *hostmap.Atlas, reward fun
 	user.Handle(feature, h.passGate)
 	user.Receive(feature, h.rewarded)
 	user.Serve(r, h.depart)
-	r.Every(hostmap.TickTime, h.recruit)
+	r.Every(mapactor.TickTime, h.recruit)
 
 	lobby.RouteRequest(l, nil, request((*play).enter))
 	lobby.RouteRequest(l, (*pb.CLGS_HOST_TAKE_REQ).GetRoom, request((*play).take))

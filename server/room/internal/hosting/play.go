@@ -3,7 +3,7 @@ package hosting
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/internal/ticket"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -18,7 +18,7 @@ const maxEntries, maxGates = 5, 2
 type play struct {
 	*Hosting
 	room *lobby.Room
-	kind *hostmap.Kind
+	kind *mapactor.Kind
 
 	// version numbers the rosters. Seats and views take their numbers from it.
 	version uint32
@@ -26,11 +26,11 @@ type play struct {
 	ticks   int
 
 	term   uint32
-	serial uint64         // that the term's entities count on from
-	host   *host          // nil while the server hosts
-	driver hostmap.Driver // while it does
+	serial uint64          // that the term's entities count on from
+	host   *host           // nil while the server hosts
+	driver mapactor.Driver // while it does
 
-	checkpoint hostmap.Checkpoint
+	checkpoint mapactor.Checkpoint
 	saved      uint32 // the version of the roster that the checkpoint was made under
 
 	search
@@ -48,7 +48,7 @@ type guest struct {
 	entries, gates, claims, sent, received int
 }
 
-func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *hostmap.Kind) *play {
+func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *mapactor.Kind) *play {
 	// Short on the wire, and yet unlike the views of a room that a guest has just left.
 	p := &play{Hosting: h, room: r, kind: k, version: t.Rand().Uint32N(8000), guests: map[int64]*guest{}}
 	p.avoid = map[int64]time.Time{}
@@ -82,7 +82,7 @@ func (p *play) Closed(t *user.Turn) {
 }
 
 func (p *play) Tick(t *user.Turn) {
-	if p.ticks++; p.ticks%int(time.Second/hostmap.TickTime) == 0 {
+	if p.ticks++; p.ticks%int(time.Second/mapactor.TickTime) == 0 {
 		for _, g := range p.guests {
 			g.entries, g.gates, g.claims, g.sent, g.received = 0, 0, 0, 0, 0
 		}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/hostmap"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -88,7 +88,7 @@ func (h *Hosting) echoed(_ *struct{}, t *user.Turn, echo *pb.CLGS_VOLUNTEER_PROB
 // recruit tells the center of our volunteers, and asks it for hosts for the maps that we run.
 func (h *Hosting) recruit(t *user.Turn) error {
 	h.probe(t)
-	if h.quiet++; !h.news && (h.quiet < int(reportPause/hostmap.TickTime) || len(h.volunteers)+len(h.maps) == 0) {
+	if h.quiet++; !h.news && (h.quiet < int(reportPause/mapactor.TickTime) || len(h.volunteers)+len(h.maps) == 0) {
 		return nil
 	}
 	h.news, h.quiet = false, 0

@@ -1,7 +1,7 @@
 package hosting
 
 import (
-	"github.com/lamina-mmo/lamina/hostmap"
+	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
@@ -18,7 +18,7 @@ const (
 // up takes a guest's packet to the host, under the name that its server vouches for.
 func (p *play) up(t *user.Turn, from *lobby.Peer, up *pb.CLCL_HOSTED_UP_NOT) {
 	g := p.guest(from)
-	if g == nil || !g.entered || len(up.Command) > hostmap.MaxCommand || len(up.Input.GetPath()) > maxPath {
+	if g == nil || !g.entered || len(up.Command) > mapactor.MaxCommand || len(up.Input.GetPath()) > maxPath {
 		return
 	}
 	// Made anew, so that a guest cannot load the host's link with fields that we do not know.
@@ -50,7 +50,7 @@ func (p *play) down(t *user.Turn, from *lobby.Peer, down *pb.CLCL_HOSTED_DOWN_NO
 func (p *play) deliver(t *user.Turn, parcels []*pb.CLCL_HOSTED_DOWN_NOT_Parcel) {
 	for _, parcel := range parcels {
 		switch g, size := p.guests[parcel.Player], parcel.SizeVT(); {
-		case size > hostmap.MaxParcel:
+		case size > mapactor.MaxParcel:
 			p.metrics.refused.Inc()
 		case g != nil && g.entered && g.received < maxReceived:
 			g.received += max(size, leastBytes)
