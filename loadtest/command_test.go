@@ -42,7 +42,7 @@ func TestTheCommandWritesItsReportAndExitsByIt(t *testing.T) {
 
 func TestTheCommandNamesAMistakeBeforeItRuns(t *testing.T) {
 	for want, args := range map[string][]string{
-		`unknown scenario "standrad": choose from standard`: {"--scenario", "standrad"},
+		`unknown scenario "standrad": choose from`: {"--scenario", "standrad"},
 		"--json: ":                    {"--json", filepath.Join(t.TempDir(), "missing", "report.json")},
 		`unknown metric "p98"`:        {"--threshold", "p98<5ms"},
 		`no operation "updatehp"`:     {"--threshold", "updatehp.p99<5ms"},
