@@ -87,8 +87,12 @@ func (d *door) greet(conn *tls.Conn, addr netip.Addr, find func(room string) *te
 	if err == nil {
 		err = readFrame(conn, shown)
 	}
-	d.count(addr, -1)
+	// A guest who is nearer to the server hears of a term before its host does.
 	t := find(shown.Room)
+	for end := time.Now().Add(dialTime); err == nil && (t == nil || t.number < shown.Term) && time.Now().Before(end); t = find(shown.Room) {
+		time.Sleep(dialTime / 50)
+	}
+	d.count(addr, -1)
 	if err != nil || t == nil {
 		return
 	}
