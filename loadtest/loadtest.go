@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/lamina-mmo/lamina/internal/address"
 )
 
@@ -44,6 +46,11 @@ type Scenario struct {
 	// Audit, if set, is called after play and before the logouts, with the run's patience.
 	// It reports faults by [Robot.Fail], and may return figures for the report.
 	Audit func(context.Context) map[string]float64
+	// Invariants, if set, is called by `lamina chaos` once the cluster has recovered and
+	// every request is answered, before the logouts. It holds each [Robot.Record]
+	// against the database, and returns what does not agree. Besides the robots'
+	// accounts, the database has a few that never played.
+	Invariants func(ctx context.Context, db *pgx.Conn, robots []*Robot) error
 
 	// newTrial, if set, is called before any connection is made.
 	newTrial func(*run) (trial, error)

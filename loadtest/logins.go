@@ -68,11 +68,12 @@ func (r *run) logIn(ctx context.Context) []*Robot {
 		if robot.Client, err = client.Dial(ctx, robot.Addr, r.trial.equip(robot, r.clientOptions(i/len(r.Addrs)))); err != nil {
 			return err
 		}
-		if _, err := robot.Client.Login(ctx, newLogin(robot.Name)); err != nil {
+		ack, err := robot.Client.Login(ctx, newLogin(robot.Name))
+		if err != nil {
 			robot.Client.Close()
 			return err
 		}
-		robots[i] = robot
+		robot.Player, robots[i] = ack.PlayerId, robot
 		return nil
 	})
 	robots = slices.DeleteFunc(robots, func(robot *Robot) bool { return robot == nil })

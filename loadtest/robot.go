@@ -32,6 +32,7 @@ var ErrExpected = errors.New("the refusal was expected")
 type Robot struct {
 	Index  int
 	Name   string
+	Player int64  // its account's id
 	Addr   string // of the server that it dialled
 	Client *client.Client
 
@@ -44,6 +45,7 @@ type Robot struct {
 	roster atomic.Pointer[pb.GSCL_PARTY_NOT]
 
 	mu       sync.Mutex
+	record   []Call
 	expected []expectation
 	possible []expectation // may come once: their requests failed without saying that they did not run
 }
