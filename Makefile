@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check load bench bench-db
+.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check load bench bench-db dist check-install
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -71,6 +71,14 @@ bench: build
 
 bench-db:
 	go test ./layers/db -run '^$$' -bench . -benchtime 10s
+
+# VERSION=v1.2.0 names the release, in place of the commit's tag.
+dist:
+	go run ./internal/cmd/dist $(if $(VERSION),--version '$(VERSION)') $(ARGS)
+
+# Not in CI: it compiles everything afresh, and must not run as root.
+check-install:
+	internal/cmd/dist/check-install.sh $(ARGS)
 
 $(NODE_MODULES): package-lock.json
 	npm ci --ignore-scripts

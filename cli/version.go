@@ -8,6 +8,9 @@ import (
 
 const modulePath = "github.com/lamina-mmo/lamina"
 
+// release is set by the linker in the archives of `make dist`.
+var release string
+
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
@@ -18,6 +21,9 @@ func (versionCommand) Run() error {
 // frameworkVersion finds this module in the build, where a game's binary has it
 // as a dependency.
 func frameworkVersion() string {
+	if release != "" {
+		return release
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(build.Deps, &build.Main) {
 			if module.Path == modulePath {

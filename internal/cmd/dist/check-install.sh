@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Installs the last commit in each way that docs/installing.md describes, and uses it in an empty folder.
+# The arguments choose among the routes: archive, go-install, and new, which needs go-install before it.
+# The tag, the git settings and all that is installed stay in a temporary folder.
+set -euo pipefail
+
+if ((EUID == 0)); then
+	echo "run this as an ordinary user: it checks that nothing needs root" >&2
+	exit 1
+fi
+(($#)) || set -- archive go-install new
+
+module=github.com/lamina-mmo/lamina
+repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
+version=v0.0.0-check.$(date +%s) # a new one each time, as Go never fetches a version twice
+work=$(mktemp -d)
+dev=
+
+finish() {
+	[[ -z $dev ]] || { kill "$dev" && wait "$dev"; } || true
+	chmod -R u+w "$work" # Go makes its module cache read-only
+	rm -rf "$work"
+}
+trap finish EXIT
+
+git clone -q "$repository" "$work/origin"
+git -C "$work/origin" tag "$version"
+
+# A module cache of its own keeps the made-up version out of the user's, which still serves what it holds.
+GOPROXY=file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
+export GOPROXY GOMODCACHE=$work/modules GOPRIVATE=$module GOBIN=$work/bin
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$work/origin.insteadOf GIT_CONFIG_VALUE_0=https://$module
+
+# play BINARY runs a cluster in an empty folder, loads it, and stops it.
+play() {
+	cd "$(mktemp -d -p "$work")"
+	"$1" version | grep -F "lamina $version "
+	"$1" dev --port 0 >"$work/dev.log" 2>&1 &
+	dev=$!
+	local deadline=$((SECONDS + 120))
+	until [[ -s .lamina/cluster.json ]]; do
+		if ! kill -0 "$dev" || ((SECONDS > deadline)); then
+			cat "$work/dev.log" >&2
+			exit 1
+		fi
+		sleep 0.2
+	done
+	"$1" loadtest --robots 100 --duration 3s --addr "$(sed -n 's/^ *"addr": "\(.*\)".*/\1/p' .lamina/cluster.json | paste -sd,)"
+	kill "$dev"
+	wait "$dev"
+	dev=
+}
+
+for route; do
+	case $route in
+	archive)
+		name=lamina_${version}_$(go env GOOS)_$(go env GOARCH)
+		make -C "$work/origin" dist ARGS="--targets $(go env GOOS)/$(go env GOARCH) --out $work/dist"
+		cd "$work/dist"
+		sha256sum --check SHA256SUMS
+		tar -xzf "$name.tar.gz"
+		play "$PWD/$name/lamina"
+		;;
+	go-install)
+		cd "$work"
+		go install "$module/cmd/lamina@$version"
+		play "$GOBIN/lamina"
+		;;
+	new)
+		cd "$(mktemp -d -p "$work")"
+		"$GOBIN/lamina" new mygame
+		grep -F "$module $version" mygame/go.mod
+		go -C mygame test ./...
+		;;
+	*)
+		echo "there is no route $route: choose among archive, go-install and new" >&2
+		exit 1
+		;;
+	esac
+	echo "ok: $route"
+done
