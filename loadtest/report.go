@@ -155,8 +155,10 @@ func (r *Report) Summary() string {
 	if r.OtherWorld > 0 {
 		fmt.Fprintf(&text, "The robots also got %d deliveries of world chat from outside this process, which were not checked.\n", r.OtherWorld)
 	}
-	fmt.Fprintf(&text, "Latency: p50 %.1f ms, p99 %.1f ms, max %.1f ms. The robots themselves sent %.1f ms late at p99.\n",
-		r.Latency.P50, r.Latency.P99, r.Latency.Max, r.SendLag.P99)
+	if r.Latency != (Latency{}) { // a scenario may time pushes only
+		fmt.Fprintf(&text, "Latency: p50 %.1f ms, p99 %.1f ms, max %.1f ms. ", r.Latency.P50, r.Latency.P99, r.Latency.Max)
+	}
+	fmt.Fprintf(&text, "The robots themselves sent %.1f ms late at p99.\n", r.SendLag.P99)
 	fmt.Fprintf(&text, "The robots: CPU %.1f%% of one core, %d garbage collections.\n", r.Generator.CPUPercent, r.Generator.Collections)
 	for _, m := range r.Members {
 		if m.Error != "" {
