@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit in each way that docs/installing.md describes, and uses it in an empty folder.
-# The arguments choose among the routes: archive, go-install, and new, which needs go-install before it.
+# The arguments choose among the routes: archive, checkout, go-install, and new, which needs go-install before it.
 # The tag, the git settings and all that is installed stay in a temporary folder.
 set -euo pipefail
 
@@ -8,7 +8,7 @@ if ((EUID == 0)); then
 	echo "run this as an ordinary user: it checks that nothing needs root" >&2
 	exit 1
 fi
-(($#)) || set -- archive go-install new
+(($#)) || set -- archive checkout go-install new
 
 module=github.com/lamina-mmo/lamina
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
@@ -34,7 +34,6 @@ export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$work/origin.insteadOf GIT
 # play BINARY runs a cluster in an empty folder, loads it, and stops it.
 play() {
 	cd "$(mktemp -d -p "$work")"
-	"$1" version | grep -F "lamina $version "
 	"$1" dev --port 0 >"$work/dev.log" 2>&1 &
 	dev=$!
 	local deadline=$((SECONDS + 120))
@@ -45,7 +44,7 @@ play() {
 		fi
 		sleep 0.2
 	done
-	"$1" loadtest --robots 100 --duration 3s --addr "$(sed -n 's/^ *"addr": "\(.*\)".*/\1/p' .lamina/cluster.json | paste -sd,)"
+	"$1" loadtest --robots 100 --duration 3s --addr "$(grep -o '"addr": *"[^"]*' .lamina/cluster.json | cut -d\" -f4 | paste -sd,)"
 	kill "$dev"
 	wait "$dev"
 	dev=
@@ -59,21 +58,29 @@ for route; do
 		cd "$work/dist"
 		sha256sum --check SHA256SUMS
 		tar -xzf "$name.tar.gz"
+		"$name/lamina" version | grep -F "lamina $version "
 		play "$PWD/$name/lamina"
+		;;
+	checkout)
+		cd "$work/origin"
+		GOBIN=$work/checkout go install ./cmd/lamina
+		"$work/checkout/lamina" new ../mygame --module example.com/mygame --lamina .
+		play "$work/checkout/lamina"
 		;;
 	go-install)
 		cd "$work"
 		go install "$module/cmd/lamina@$version"
+		"$GOBIN/lamina" version | grep -F "lamina $version "
 		play "$GOBIN/lamina"
 		;;
 	new)
 		cd "$(mktemp -d -p "$work")"
-		"$GOBIN/lamina" new mygame
+		"$GOBIN/lamina" new mygame --module example.com/mygame
 		grep -F "$module $version" mygame/go.mod
-		go -C mygame test ./...
+		make -C mygame test
 		;;
 	*)
-		echo "there is no route $route: choose among archive, go-install and new" >&2
+		echo "there is no route $route: choose among archive, checkout, go-install and new" >&2
 		exit 1
 		;;
 	esac

@@ -101,7 +101,15 @@ func build(version, target string) (string, []byte, error) {
 	if err != nil {
 		return "", nil, err
 	}
+	others, err := notices(compile.Env)
+	if err != nil {
+		return "", nil, err
+	}
 	folder := fmt.Sprintf("lamina_%s_%s_%s", version, system, processor)
-	archive, err := pack([]entry{{folder + "/" + program, 0o755, binary}, {folder + "/LICENSE", 0o644, licence}})
+	archive, err := pack([]entry{
+		{folder + "/" + program, 0o755, binary},
+		{folder + "/LICENSE", 0o644, licence},
+		{folder + "/NOTICES", 0o644, others},
+	})
 	return folder + suffix, archive, err
 }
