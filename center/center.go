@@ -43,19 +43,7 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	}
 	defer m.Close()
 	layer := m.NewLayer(nil, nil)
-
-	r := layer.Registry()
-	lease := newLease(layer, s.Center.Lease, log)
-	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
-	heirs.presence = newPresence(layer, heirs.watch)
-	r.Every(successionPause, heirs.sweep)
-	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
-	user.Serve(r, newZones(lease).reported)
-	registerRooms(r)
-	registerVolunteers(r)
-	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
-	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
-	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
+	Assemble(m, layer, s, log)
 
 	op := operator.New(m, layer, s, log)
 	stored := flags.Register(layer)
@@ -68,4 +56,20 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	defer stop()
 	log.Info().Str("listen", listen).Msg("center is running")
 	return m.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
+}
+
+// Assemble gives a layer the work of a center. It is for the framework: a game has no member to pass.
+func Assemble(m *member.Member, layer *user.Layer, s settings.Settings, log zerolog.Logger) {
+	r := layer.Registry()
+	lease := newLease(layer, s.Center.Lease, log)
+	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
+	heirs.presence = newPresence(layer, heirs.watch)
+	r.Every(successionPause, heirs.sweep)
+	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
+	user.Serve(r, newZones(lease).reported)
+	registerRooms(r)
+	registerVolunteers(r)
+	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
+	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
+	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 }

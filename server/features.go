@@ -18,8 +18,9 @@ import (
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
-// registerFeatures gives each shard the features, in the order in which they are loaded.
-func registerFeatures(m *member.Member, first *user.Layer, game Game, s settings.Settings) error {
+// Assemble gives each shard the features, in the order in which they are loaded. It is for
+// the framework: a game has no member to pass.
+func Assemble(m *member.Member, first *user.Layer, game Game, s settings.Settings) error {
 	places := placement.Register(first, s.Server)
 	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
 	logins := accounts.Config{

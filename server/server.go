@@ -93,7 +93,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	go paceCollections(ctx)
 
 	layer := m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))
-	if err := registerFeatures(m, layer, game, s); err != nil {
+	if err := Assemble(m, layer, game, s); err != nil {
 		return err
 	}
 	stored := flags.Register(layer)

@@ -38,20 +38,45 @@ const (
 	memberVariable = "CLUSTERTEST_MEMBER"
 )
 
-// migrated is global because TestMain has no other way to reach the tests.
-var migrated pgtest.Template
+// These are global because TestMain has no other way to reach the tests.
+var (
+	migrated pgtest.Template
+	tested   server.Game
+)
 
 // Main is the body of a TestMain whose clusters run game.
 func Main(m *testing.M, game server.Game) {
+	Prepare(game)
+	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
+}
+
+// Prepare is Main without running the tests. In a member's process it does not return.
+func Prepare(game server.Game) {
 	if os.Getenv(memberVariable) != "" {
 		cli.Main(game)
-		return
+		os.Exit(0)
 	}
+	tested = game
 	migrated.Prepare = func(url string) error {
-		_, err := migrations.Up(context.Background(), url, migrations.Framework(), migrations.Set{Name: "game", Files: game.Migrations})
+		_, err := migrations.Up(context.Background(), url, append([]migrations.Set{migrations.Framework()}, gameMigrations()...)...)
 		return err
 	}
-	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
+}
+
+func gameMigrations() []migrations.Set {
+	if tested.Migrations == nil {
+		return nil
+	}
+	return []migrations.Set{{Name: "game", Files: tested.Migrations}}
+}
+
+// newDatabase returns the URL of a new, migrated database.
+func newDatabase(t testing.TB) string {
+	t.Helper()
+	if migrated.Prepare == nil {
+		t.Fatal("no game to test: call gametest.Main(m, game) from TestMain")
+	}
+	return migrated.URL(t)
 }
 
 // Shards returns how many shards the game servers have: 1, or what CLUSTERTEST_SHARDS says.
@@ -71,11 +96,11 @@ type Options struct {
 
 // A Cluster is the members of one test. They are killed when it ends.
 type Cluster struct {
-	Center      *Member // the first of Centers
-	Centers     []*Member
-	NATS        []string // the addresses of the NATS servers, embedded or external
-	Servers     []*Member
-	DatabaseURL string
+	Center  *Member // the first of Centers
+	Centers []*Member
+	NATS    []string // the addresses of the NATS servers, embedded or external
+	Servers []*Member
+	Database
 
 	t      testing.TB
 	dir    string
@@ -97,7 +122,7 @@ func New(t testing.TB, options Options) *Cluster {
 		options.Servers = 2
 	}
 	if options.DatabaseURL == "" {
-		options.DatabaseURL = migrated.URL(t)
+		options.DatabaseURL = newDatabase(t)
 	}
 	dir, err := socketdir.Make(filepath.Join(t.TempDir(), "run"))
 	if err != nil {
@@ -105,7 +130,7 @@ func New(t testing.TB, options Options) *Cluster {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 
-	c := &Cluster{t: t, dir: dir, DatabaseURL: options.DatabaseURL}
+	c := &Cluster{t: t, dir: dir, Database: Database{options.DatabaseURL}}
 	c.addCenters(max(1, options.Centers))
 	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2", "user.shards=" + fmt.Sprint(Shards())}
 	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), options.Set)

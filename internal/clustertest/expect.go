@@ -114,6 +114,8 @@ func (p *Player) take(wanted func(frame) bool) (frame, error) {
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			return f, fmt.Errorf("it did not come within %v", patience)
+		case errors.Is(err, errNeverCame):
+			return f, err
 		case err != nil:
 			return f, p.whyClosed(err)
 		case wanted(f):

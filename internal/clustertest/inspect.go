@@ -68,10 +68,13 @@ func (m *Member) TryEval(code string) (string, error) {
 	return strings.TrimSpace(output.String()), err
 }
 
-// DB returns a new connection to the cluster's database, which ends with the test.
-func (c *Cluster) DB(t testing.TB) *pgx.Conn {
+// A Database is that of a test's cluster.
+type Database struct{ DatabaseURL string }
+
+// DB returns a new connection to the database, which ends with the test.
+func (d Database) DB(t testing.TB) *pgx.Conn {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), c.DatabaseURL)
+	conn, err := pgx.Connect(t.Context(), d.DatabaseURL)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,9 +83,9 @@ func (c *Cluster) DB(t testing.TB) *pgx.Conn {
 }
 
 // Exec runs SQL, which may be several statements if there are no arguments.
-func (c *Cluster) Exec(t testing.TB, sql string, args ...any) {
+func (d Database) Exec(t testing.TB, sql string, args ...any) {
 	t.Helper()
-	conn := c.DB(t)
+	conn := d.DB(t)
 	defer conn.Close(t.Context())
 	if _, err := conn.Exec(t.Context(), sql, args...); err != nil {
 		t.Fatalf("%s: %v", sql, err)
@@ -90,9 +93,9 @@ func (c *Cluster) Exec(t testing.TB, sql string, args ...any) {
 }
 
 // Int returns the result of a query for one number.
-func (c *Cluster) Int(t testing.TB, sql string, args ...any) (n int64) {
+func (d Database) Int(t testing.TB, sql string, args ...any) (n int64) {
 	t.Helper()
-	conn := c.DB(t)
+	conn := d.DB(t)
 	defer conn.Close(t.Context())
 	if err := conn.QueryRow(t.Context(), sql, args...).Scan(&n); err != nil {
 		t.Fatalf("%s: %v", sql, err)

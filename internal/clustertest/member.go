@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"testing"
 
 	"github.com/lamina-mmo/lamina/internal/child"
 )
@@ -118,19 +119,22 @@ func (m *Member) Log() string {
 }
 
 func (m *Member) finish() {
-	t := m.cluster.t
 	m.Kill()
-	log := m.Log()
 	signs := []string{"WARNING: DATA RACE", "panic: ", "fatal error: "}
 	if !m.HandlersMayPanic {
 		signs = append(signs, "handler panicked")
 	}
+	judgeLog(m.cluster.t, m.ID, m.Log(), signs...)
+}
+
+// judgeLog fails the test if the log holds one of the signs, and shows its end if the test has failed.
+func judgeLog(t testing.TB, whose, log string, signs ...string) {
 	for _, sign := range signs {
 		if at := strings.Index(log, sign); at >= 0 {
-			t.Errorf("%s logged:\n%.*s", m.ID, maxShownLog, log[at:])
+			t.Errorf("%s logged:\n%.*s", whose, maxShownLog, log[at:])
 		}
 	}
 	if t.Failed() && log != "" {
-		t.Logf("the log of %s ends:\n%s", m.ID, log[max(0, len(log)-maxShownLog):])
+		t.Logf("the log of %s ends:\n%s", whose, log[max(0, len(log)-maxShownLog):])
 	}
 }

@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"bufio"
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -25,9 +26,16 @@ type Player struct {
 	Complete bool   // what the answer to RESUME said
 
 	t      testing.TB
-	conn   net.Conn
+	conn   connection
 	reader *bufio.Reader
 	unread []frame // have arrived, and were not what was waited for
+}
+
+// A connection is a socket, or a way into a [Local].
+type connection interface {
+	io.ReadWriteCloser
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
 }
 
 // Connect returns a connection that has exchanged HELLO.
@@ -51,7 +59,12 @@ func LoginRequest(name string) *pb.CLGS_LOGIN_REQ {
 // Login connects and logs in, making the account if need be.
 func (m *Member) Login(t testing.TB, name string) *Player {
 	t.Helper()
-	p := m.Connect(t)
+	return m.Connect(t).login(name)
+}
+
+func (p *Player) login(name string) *Player {
+	p.t.Helper()
+	p.Name = name
 	ack := Call(p, LoginRequest(name))
 	p.ID, p.Name, p.Token = ack.PlayerId, ack.Name, ack.ResumeToken
 	return p
@@ -60,7 +73,11 @@ func (m *Member) Login(t testing.TB, name string) *Player {
 // Resume continues old's login on a new connection. It leaves old as it is.
 func (m *Member) Resume(old *Player) *Player {
 	old.t.Helper()
-	p := m.Connect(old.t)
+	return m.Connect(old.t).resume(old)
+}
+
+func (p *Player) resume(old *Player) *Player {
+	p.t.Helper()
 	ack := Call(p, &pb.CLGS_RESUME_REQ{ResumeToken: old.Token, LastPush: old.LastPush})
 	p.ID, p.Name, p.Token, p.Complete = ack.PlayerId, old.Name, ack.ResumeToken, ack.Complete
 	p.Seq, p.LastPush = old.Seq, old.LastPush

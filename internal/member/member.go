@@ -65,6 +65,11 @@ type Member struct {
 
 // Start opens the admin port, the database and the link.
 func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Member, error) {
+	m := newMember(role, s, log)
+	return m.start(ctx, m.listenAdmin, m.migrate, m.startDatabase, m.startLink)
+}
+
+func newMember(role Role, s settings.Settings, log zerolog.Logger) *Member {
 	m := &Member{
 		Metrics: prometheus.NewRegistry(),
 		role:    role, settings: s, log: log,
@@ -76,7 +81,11 @@ func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logg
 		m.Arrivals = append(m.Arrivals, queue.New[queue.Arrival](queueLimit))
 		m.deliveries = append(m.deliveries, queue.New[queue.Delivery](queueLimit))
 	}
-	for _, step := range []func(context.Context) error{m.listenAdmin, m.migrate, m.startDatabase, m.startLink} {
+	return m
+}
+
+func (m *Member) start(ctx context.Context, steps ...func(context.Context) error) (*Member, error) {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			m.Close()
 			return nil, err
@@ -113,9 +122,17 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 // NewLayer makes the member's user layer, which writes to the given network
 // loops. Clients reach those at the given addresses. It returns the first shard.
 func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
-	s := m.settings
 	m.measureQueues(outputs)
-	m.layer = user.New(assembly.Config{
+	m.layer = user.New(m.layerConfig(outputs, addresses), time.Now())
+	if !m.role.Center {
+		m.followLeader()
+	}
+	return m.layer
+}
+
+func (m *Member) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) assembly.Config {
+	s := m.settings
+	return assembly.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
 		Linger: s.Account.Linger,
@@ -125,11 +142,7 @@ func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[q
 		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
 		Watchdog: s.User.Watchdog, Clock: queue.Clock,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Log: m.log,
-	}, time.Now())
-	if !m.role.Center {
-		m.followLeader()
 	}
-	return m.layer
 }
 
 // errStuck ends a stop when game code never gives the loop back.

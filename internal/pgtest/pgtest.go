@@ -29,14 +29,17 @@ var shared struct {
 // Main is the body of a TestMain. It runs the tests, stops the shared server,
 // fails if a goroutine is left, and exits.
 func Main(m *testing.M, opts ...goleak.Option) {
-	shared.inMain = true
 	goleak.VerifyTestMain(suite{m}, opts...)
 }
 
 type suite struct{ m *testing.M }
 
-func (s suite) Run() int {
-	code := s.m.Run()
+func (s suite) Run() int { return Run(s.m) }
+
+// Run runs the tests, stops the shared server, and returns the exit status.
+func Run(m *testing.M) int {
+	shared.inMain = true
+	code := m.Run()
 	if shared.server == nil {
 		return code
 	}

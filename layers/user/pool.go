@@ -45,8 +45,20 @@ func aside[R any](t *Turn, fn func() (R, error)) (result R, err error) {
 		}()
 		outcome.result, outcome.err = fn()
 	}()
-	t.park("offloaded work", "")
+	t.park(forOffload, "")
 	return outcome.result, outcome.err
+}
+
+const forOffload = "offloaded work"
+
+// Offloading reports whether a turn waits for [Offload], so that a fake clock can wait too.
+func (l *Layer) Offloading() bool {
+	for co := range l.active {
+		if co.turn != nil && co.wait.what == forOffload {
+			return true
+		}
+	}
+	return false
 }
 
 // Do runs fn within the turn, once the pool has room, or fails with BUSY. A pool of

@@ -166,7 +166,7 @@ func (r *Registry) Every(period time.Duration, fn func(*Turn) error) {
 	var run func(*Turn) error
 	schedule := func() {
 		due = due.Add(period * (1 + l.now.Sub(due)/period))
-		l.after(due.Sub(l.now), func() { l.spawn("periodic task", run) })
+		l.after(due.Sub(l.now), func() { l.spawn("periodic task", run) }).period = period
 	}
 	run = func(t *Turn) error {
 		defer schedule()

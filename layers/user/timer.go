@@ -76,9 +76,10 @@ func Sleep(t *Turn, d time.Duration) {
 
 // A timer is a function that the loop calls at a given time.
 type timer struct {
-	at    time.Time
-	fn    func()
-	index int // in the heap, or -1
+	at     time.Time
+	fn     func()
+	index  int           // in the heap, or -1
+	period time.Duration // of the task that it repeats, or 0
 }
 
 func (l *Layer) after(d time.Duration, fn func()) *timer {
@@ -92,7 +93,18 @@ func (l *Layer) repeat(pause time.Duration, fn func()) {
 	l.after(pause, func() {
 		fn()
 		l.repeat(pause, fn)
-	})
+	}).period = pause
+}
+
+// NextTimer returns when the next timer is due, or limit if that is sooner. It passes over tasks
+// that repeat in less than stride, so that a fake clock can leap.
+func (l *Layer) NextTimer(stride time.Duration, limit time.Time) time.Time {
+	for _, t := range l.timers {
+		if (t.period == 0 || t.period >= stride) && t.at.Before(limit) {
+			limit = t.at
+		}
+	}
+	return limit
 }
 
 // timers is a heap, soonest first. The layer's own repeats keep it from being empty.
