@@ -21,6 +21,7 @@ import (
 // commands lists the subcommands. A Run method may ask for a context.Context,
 // the server.Game and the game's scenarios.
 type commands struct {
+	New      newCommand      `cmd:"" help:"Write a small working game, in a module of its own."`
 	Dev      devCommand      `cmd:"" help:"Run a whole cluster on this machine."`
 	Server   serverCommand   `cmd:"" help:"Run one game server."`
 	Center   centerCommand   `cmd:"" help:"Run one center."`

@@ -19,6 +19,8 @@ type Generator struct {
 	Check bool
 	// Log is told of each change and warning.
 	Log io.Writer
+	// Quiet leaves changes and warnings out of Log. It is still told of a download.
+	Quiet bool
 
 	scratch scratch
 }
@@ -43,7 +45,7 @@ func (g *Generator) Module(ctx context.Context, dir string) error {
 		case t.kind == stubs:
 			err = g.StubsFromDir(ctx, t.source, t.out, sqlgen.Options{Package: "procs"})
 		case t.kind == typeScript:
-			err = g.typeScript(ctx, t.source)
+			err = g.TypeScript(ctx, t.source)
 		default:
 			err = g.sync(t.out, nil, t.orphans)
 		}
@@ -89,6 +91,12 @@ func (g *Generator) StubsFromDatabase(ctx context.Context, url, out string, opti
 
 func (g *Generator) warn(warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(g.Log, "warning:", warning)
+		g.say("warning:", warning)
+	}
+}
+
+func (g *Generator) say(words ...any) {
+	if !g.Quiet {
+		fmt.Fprintln(g.Log, words...)
 	}
 }

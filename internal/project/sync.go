@@ -37,6 +37,11 @@ func (g *Generator) sync(dir string, files map[string][]byte, suffix string) err
 	if err != nil {
 		return err
 	}
+	return g.settle(dir, changes)
+}
+
+// settle makes the changes or, with Check, reports them.
+func (g *Generator) settle(dir string, changes []change) error {
 	if g.Check && len(changes) > 0 {
 		report := dir + " is stale; run the same command without --check:"
 		for _, c := range changes {
@@ -68,7 +73,7 @@ func compare(dir string, files map[string][]byte, suffix string) ([]change, erro
 		if err != nil {
 			return nil, err
 		}
-		have = bytes.ReplaceAll(have, []byte("\r\n"), []byte("\n")) // as git may check it out
+		have = unixLines(have)
 		delete(missing, entry.Name())
 		switch want, wanted := files[entry.Name()]; {
 		case wanted && len(have) > 0 && !ours.Match(have):
@@ -85,9 +90,12 @@ func compare(dir string, files map[string][]byte, suffix string) ([]change, erro
 	return changes, nil
 }
 
+// unixLines undoes the line ends that git may check a file out with.
+func unixLines(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+
 func (g *Generator) apply(c change) error {
 	if c.content == nil {
-		fmt.Fprintln(g.Log, "removed", c.path)
+		g.say("removed", c.path)
 		return os.Remove(c.path)
 	}
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o755); err != nil {
@@ -96,6 +104,6 @@ func (g *Generator) apply(c change) error {
 	if err := os.WriteFile(c.path, c.content, 0o644); err != nil {
 		return err
 	}
-	fmt.Fprintln(g.Log, "wrote", c.path)
+	g.say("wrote", c.path)
 	return nil
 }

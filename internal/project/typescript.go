@@ -15,20 +15,26 @@ import (
 	"github.com/lamina-mmo/lamina/packets/packetgen"
 )
 
-// typeScript generates what a package.json asks for, as in
+// TypeScript generates what a package.json asks for, as in
 //
-//	"lamina": {"packets": {"../pb": "src/pb"}}
+//	"lamina": {"client": "lamina", "packets": {"../pb": "src/pb"}}
 //
-// Each key is a folder of .proto files, and its value the folder to write.
-func (g *Generator) typeScript(ctx context.Context, manifest string) error {
-	folders, err := wantedPackets(manifest)
+// client is the folder for a copy of the client. Each key of packets is a folder
+// of .proto files, and its value the folder to write.
+func (g *Generator) TypeScript(ctx context.Context, manifest string) error {
+	wanted, err := readManifest(manifest)
 	if err != nil {
 		return fmt.Errorf("%s: %w", manifest, err)
+	}
+	dir, folders := filepath.Dir(manifest), wanted.Packets
+	if wanted.Client != "" {
+		if err := g.client(ctx, dir, filepath.Join(dir, wanted.Client)); err != nil {
+			return fmt.Errorf("%s: lamina.client: %w", manifest, err)
+		}
 	}
 	if len(folders) == 0 {
 		return nil
 	}
-	dir := filepath.Dir(manifest)
 	plugin, err := findPlugin(dir)
 	if err != nil {
 		// Whoever works on the server alone should not need Node.
@@ -47,7 +53,13 @@ func (g *Generator) typeScript(ctx context.Context, manifest string) error {
 	return nil
 }
 
-func wantedPackets(manifest string) (map[string]string, error) {
+// wishes are the "lamina" key of a package.json.
+type wishes struct {
+	Client  string
+	Packets map[string]string
+}
+
+func readManifest(manifest string) (*wishes, error) {
 	raw, err := os.ReadFile(manifest)
 	if err != nil {
 		return nil, err
@@ -56,9 +68,7 @@ func wantedPackets(manifest string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var content struct {
-		Lamina struct{ Packets map[string]string }
-	}
+	var content struct{ Lamina wishes }
 	if err := json.Unmarshal(text, &content); err != nil {
 		return nil, err
 	}
@@ -66,7 +76,7 @@ func wantedPackets(manifest string) (map[string]string, error) {
 	if outs := slices.Sorted(maps.Values(folders)); len(slices.Compact(outs)) < len(folders) {
 		return nil, errors.New("lamina.packets: each folder of .proto files needs an output folder of its own")
 	}
-	return folders, nil
+	return &content.Lamina, nil
 }
 
 // findPlugin returns the command for the protoc-gen-es that Node would find from dir.

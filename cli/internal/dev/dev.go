@@ -34,6 +34,7 @@ type Options struct {
 	Robots      int
 	Port        int
 	DatabaseURL string
+	Config      string
 	Sets        []string
 	Migrations  fs.FS
 	Page        fs.FS
@@ -78,7 +79,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	c := &cluster{Options: options}
-	if c.shared, err = sharedSettings(options.Sets, options.Servers-options.Passive); err != nil {
+	if c.shared, err = sharedSettings(options.Config, options.Sets, options.Servers-options.Passive); err != nil {
 		return err
 	}
 	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(processField, "dev").Logger()

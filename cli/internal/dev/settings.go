@@ -33,9 +33,9 @@ var chosenByDev = map[string]string{
 // before anything starts.
 const pending = "postgres://pending"
 
-// sharedSettings reads the environment and --set. A variable cannot choose the
-// database or the link: one left over from production must not lead dev there.
-func sharedSettings(sets []string, active int) (settings.Settings, error) {
+// sharedSettings reads --config, the environment and --set. Only the last can choose
+// the link, and none the database: what is meant for production must not lead dev there.
+func sharedSettings(config string, sets []string, active int) (settings.Settings, error) {
 	for _, set := range sets {
 		key, _, _ := strings.Cut(set, "=")
 		key = strings.TrimSpace(key)
@@ -44,13 +44,19 @@ func sharedSettings(sets []string, active int) (settings.Settings, error) {
 		}
 	}
 	standIns := []string{"database.url=" + pending, "cluster.secret=" + pending, "cluster.urls=" + pending, "cluster.external=false"}
-	if _, chosen := os.LookupEnv("LAMINA_PLACEMENT_MIN_ACTIVE"); !chosen {
+	given, err := settings.Load(config, os.Environ(), slices.Concat(standIns, sets))
+	if err != nil {
+		return given, err
+	}
+	// dev has two defaults of its own.
+	usual := settings.Default()
+	if _, chosen := os.LookupEnv("LAMINA_PLACEMENT_MIN_ACTIVE"); !chosen && given.Placement.MinActive == usual.Placement.MinActive {
 		standIns = append(standIns, fmt.Sprint("placement.min_active=", active))
 	}
-	if _, chosen := os.LookupEnv("LAMINA_LIMITS_EXEMPT"); !chosen {
+	if _, chosen := os.LookupEnv("LAMINA_LIMITS_EXEMPT"); !chosen && len(given.Limits.Exempt) == 0 {
 		standIns = append(standIns, "limits.exempt=127.0.0.0/8,::1") // Robots all come from one address.
 	}
-	return settings.Load("", os.Environ(), append(standIns, sets...))
+	return settings.Load(config, os.Environ(), append(standIns, sets...))
 }
 
 // joinSettings fills in how members find and trust one another, unless --set did.

@@ -1,0 +1,35 @@
+package project
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+// Framework is Lamina's module path.
+const Framework = "github.com/lamina-mmo/lamina"
+
+// FrameworkSource returns the folder with the source of the Lamina that dir's
+// module requires: a checkout, or a folder of the module cache.
+func FrameworkSource(ctx context.Context, dir string) (string, error) {
+	if _, err := Run(ctx, dir, "go", "mod", "download", Framework); err != nil {
+		return "", err
+	}
+	// A vendor folder has only the Go files, so it is passed over.
+	return Run(ctx, dir, "go", "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", Framework)
+}
+
+// Run runs a tool in dir and returns its output. An error holds all that the tool said.
+func Run(ctx context.Context, dir, tool string, args ...string) (string, error) {
+	var out, complaint bytes.Buffer
+	command := exec.CommandContext(ctx, tool, args...)
+	command.Dir, command.Stdout, command.Stderr = dir, &out, &complaint
+	// A workspace above dir need not list its module.
+	command.Env = append(command.Environ(), "GOWORK=off")
+	if err := command.Run(); err != nil {
+		return "", fmt.Errorf("%s %s: %w\n%s%s", tool, strings.Join(args, " "), err, &out, &complaint)
+	}
+	return strings.TrimSpace(out.String()), nil
+}
