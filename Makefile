@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check load bench bench-db dist check-install
+.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check load chaos bench bench-db dist check-install
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -60,6 +60,9 @@ gen-check: $(NODE_MODULES)
 
 load: build
 	go run ./internal/cmd/load $(ARGS)
+
+chaos: build
+	exec bin/lamina chaos $(ARGS)
 
 # QUICK=1 runs only the CPU rows, briefly. JSON=FILE saves the figures, and CHART=1
 # redraws the manual's chart. If Pitaya does not build, the rest runs without it.

@@ -27,6 +27,7 @@ type commands struct {
 	Center   centerCommand   `cmd:"" help:"Run one center."`
 	Console  consoleCommand  `cmd:"" help:"Run Lua on a live server: a prompt, one chunk or a script."`
 	Loadtest loadtestCommand `cmd:"" help:"Play with robots against running servers, and check every answer."`
+	Chaos    chaosCommand    `cmd:"" help:"Play with robots while a private cluster is broken, and audit the result."`
 	Migrate  migrateCommand  `cmd:"" help:"Apply or list the database migrations."`
 	Gen      genCommand      `cmd:"" help:"Generate the packets and stubs of the project in this folder."`
 	Sqlgen   sqlgenCommand   `cmd:"" help:"Turn PostgreSQL functions and procedures into typed Go calls."`

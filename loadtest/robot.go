@@ -36,9 +36,10 @@ type Robot struct {
 	Addr   string // of the server that it dialled
 	Client *client.Client
 
-	run   *run
-	tally *tally
-	drill *Drill // nil in other scenarios
+	run    *run
+	tally  *tally
+	drill  *Drill  // nil in other scenarios
+	ordeal *ordeal // nil but under chaos
 
 	// What the standard scenario has last been told.
 	hp     atomic.Int32
@@ -57,14 +58,17 @@ type expectation struct {
 }
 
 // Request sends req for r, and counts it under operation. A refusal counts as
-// an error, unless check returns [ErrExpected], and no answer as lost.
+// an error, unless check returns [ErrExpected], and no answer as lost. Under
+// `lamina chaos`, a refusal that a fault accounts for is no error either.
 //
 // check, unless nil, is called once with the outcome, in the order of r's
 // answers and pushes. An error from it marks an ACK as wrong.
 func Request[A packets.Packet](r *Robot, operation string, due time.Time, req packets.Request[A], check func(A, error) error) {
 	r.tally.began(operation, requestKind)
+	sent := r.ordeal.snapshot(req)
 	client.Go(r.Client, req, func(ack A, err error) {
 		latency := time.Since(due)
+		forgiven := r.ordeal.note(r, Call{Operation: operation, Request: sent, Ack: ack, Err: err})
 		var wrong error
 		if check != nil {
 			wrong = check(ack, err)
@@ -73,7 +77,7 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 		case errors.Is(err, client.ErrNoAnswer):
 			r.tally.abandoned()
 			return
-		case errors.Is(wrong, ErrExpected), r.drill.forgives(operation, due, err):
+		case errors.Is(wrong, ErrExpected), forgiven, r.drill.forgives(operation, due, err):
 		case err != nil:
 			r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
 		case wrong != nil:
@@ -110,9 +114,13 @@ func (r *Robot) Arrived(operation, content string) bool {
 // release takes back an expectation whose request has failed with err.
 func (r *Robot) release(operation, content string, err error) {
 	code := packets.CodeOf(err)
+	r.withdraw(operation, content, code == packets.Unavailable || code == packets.OutcomeUnknown)
+}
+
+func (r *Robot) withdraw(operation, content string, mayCome bool) {
 	r.mu.Lock()
 	e, ok := remove(&r.expected, operation, content)
-	if ok && (code == packets.Unavailable || code == packets.OutcomeUnknown) {
+	if ok && mayCome {
 		r.possible = append(r.possible, e)
 	}
 	r.mu.Unlock()
@@ -123,9 +131,7 @@ func (r *Robot) release(operation, content string, err error) {
 
 // Excuse takes back an expectation, for when the request behind it failed.
 func (r *Robot) Excuse(operation, content string) {
-	if _, ok := r.take(operation, content); ok {
-		r.tally.withdrawn(operation)
-	}
+	r.withdraw(operation, content, r.ordeal != nil) // under chaos, the request may have run
 }
 
 // Unexpected counts an error: r got a push that is wrong, repeated or not its own.

@@ -9,4 +9,4 @@ import (
 	"github.com/lamina-mmo/lamina/game/robots"
 )
 
-func main() { cli.Main(game.New(), robots.Lockstep(24), robots.Hosted(10*time.Second)) }
+func main() { cli.Main(game.New(), robots.Lockstep(24), robots.Hosted(10*time.Second), robots.Chaos()) }

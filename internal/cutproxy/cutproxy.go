@@ -1,5 +1,5 @@
-// Package cutproxy is a proxy for tests that stands in front of PostgreSQL and
-// breaks a connection at a chosen COMMIT. It listens on loopback and speaks no
+// Package cutproxy is a proxy for tests and chaos that stands in front of PostgreSQL and
+// breaks a connection at a chosen COMMIT. It listens on this machine and speaks no
 // TLS. Each connection has two goroutines; the methods are safe on any.
 package cutproxy
 
@@ -43,12 +43,17 @@ type Proxy struct {
 }
 
 // Start returns a proxy for the database that a connection string names.
-func Start(database string) (*Proxy, error) {
+func Start(database string) (*Proxy, error) { return start("tcp", "127.0.0.1:0", database) }
+
+// StartAt is Start on a Unix socket. The proxy's URL is then of no use.
+func StartAt(socket, database string) (*Proxy, error) { return start("unix", socket, database) }
+
+func start(network, address, database string) (*Proxy, error) {
 	config, err := pgconn.ParseConfig(database)
 	if err != nil {
 		return nil, fmt.Errorf("cutproxy: %w", err)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen(network, address)
 	if err != nil {
 		return nil, fmt.Errorf("cutproxy: %w", err)
 	}

@@ -2,6 +2,7 @@ package pgtest
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/lamina-mmo/lamina/internal/postgres"
@@ -13,7 +14,6 @@ type Server struct {
 	t      testing.TB
 	server *postgres.Server
 	url    string
-	frozen []int
 }
 
 // Private starts a server with fsync on, which stops when the test ends.
@@ -25,7 +25,6 @@ func Private(t testing.TB) *Server {
 	}
 	s := &Server{t: t, server: server}
 	t.Cleanup(func() {
-		s.Thaw()
 		if err := server.Stop(); err != nil {
 			t.Error(err)
 		}
@@ -42,8 +41,24 @@ func (s *Server) URL() string { return s.url }
 // Restart starts the server again, after a clean stop if it still runs.
 func (s *Server) Restart() {
 	s.t.Helper()
-	s.Thaw()
 	if err := s.server.Restart(context.Background()); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// Kill ends all the server's processes with SIGKILL.
+func (s *Server) Kill() { s.check(s.server.Kill()) }
+
+// Freeze stops all the server's processes with SIGSTOP. Connections stay open.
+func (s *Server) Freeze() { s.check(s.server.Freeze()) }
+
+// Thaw lets a frozen server run again.
+func (s *Server) Thaw() { s.server.Thaw() }
+
+func (s *Server) check(err error) {
+	if errors.Is(err, errors.ErrUnsupported) {
+		s.t.Skip("killing or freezing PostgreSQL needs Linux")
+	} else if err != nil {
 		s.t.Fatal(err)
 	}
 }

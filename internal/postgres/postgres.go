@@ -2,7 +2,7 @@
 // tests. It listens only on a Unix socket in a folder that other users cannot
 // enter, and ends with the process that started it.
 //
-// URL and CreateDatabase are safe on any goroutine. Restart and Stop belong to
+// URL and CreateDatabase are safe on any goroutine. The other methods belong to
 // the goroutine that owns the Server.
 package postgres
 
@@ -50,6 +50,7 @@ type Server struct {
 	sockets string
 	lock    *os.File
 	process *child.Process
+	frozen  []int    // The processes that Freeze has stopped.
 	scratch []string // Folders that Stop removes.
 }
 
@@ -205,6 +206,7 @@ func (s *Server) Stop() error {
 }
 
 func (s *Server) shutDown() error {
+	s.Thaw()
 	if s.process == nil || s.process.Ended() {
 		return nil
 	}

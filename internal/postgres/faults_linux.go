@@ -1,4 +1,4 @@
-package pgtest
+package postgres
 
 import (
 	"syscall"
@@ -8,33 +8,31 @@ import (
 )
 
 // Kill ends all the server's processes with SIGKILL.
-func (s *Server) Kill() {
-	s.t.Helper()
-	s.Freeze() // So that none of them sees another die and tidies up.
+func (s *Server) Kill() error {
+	err := s.Freeze() // So that none of them sees another die and tidies up.
 	s.release(syscall.SIGKILL)
-	<-s.server.Done()
+	<-s.Done()
+	return err
 }
 
 // Freeze stops all the server's processes with SIGSTOP. Connections stay open.
-func (s *Server) Freeze() {
-	s.t.Helper()
-	select {
-	case <-s.server.Done():
-		return
-	default:
+func (s *Server) Freeze() error {
+	if s.process.Ended() {
+		return nil
 	}
 	// Once the parent stands still, the list of its children is final. Each
 	// has a process group of its own, so no one signal reaches them all.
-	s.freeze(s.server.PID())
+	s.freeze(s.PID())
 	all, err := procfs.AllProcs()
 	if err != nil {
-		s.t.Fatal(err)
+		return err
 	}
 	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && stat.PPID == s.server.PID() {
+		if stat, err := process.Stat(); err == nil && stat.PPID == s.PID() {
 			s.freeze(process.PID)
 		}
 	}
+	return nil
 }
 
 // Thaw lets a frozen server run again.

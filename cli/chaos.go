@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/loadtest"
+)
+
+type chaosCommand struct {
+	Seed     *uint64       `placeholder:"N" help:"Picks the configuration and the faults. The default is a random one."`
+	Duration time.Duration `default:"60s" help:"How long faults go on."`
+	Robots   int           `default:"60" help:"How many robots play."`
+	Scenario string        `placeholder:"NAME" help:"How they play. The default is the game's scenario named chaos, or else its first."`
+	Set      []string      `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every member. Repeatable."`
+}
+
+func (c *chaosCommand) Run(ctx context.Context, own []loadtest.Scenario) error {
+	name := c.Scenario
+	if name == "" {
+		if len(own) == 0 {
+			return errors.New("the game has no scenario to play: pass a loadtest.Scenario to cli.Main")
+		}
+		name = own[max(0, slices.IndexFunc(own, func(s loadtest.Scenario) bool { return s.Name == "chaos" }))].Name
+	}
+	scenario, err := (&loadtestCommand{Scenario: name}).scenario(own)
+	if err != nil {
+		return err
+	}
+	return loadtest.Chaos(ctx, loadtest.ChaosOptions{
+		Scenario: scenario, Seed: *cmp.Or(c.Seed, new(rand.Uint64N(1_000_000))),
+		Duration: c.Duration, Robots: c.Robots, Settings: c.Set, Out: os.Stdout,
+	})
+}

@@ -1,0 +1,217 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/wire"
+)
+
+// A kind is a way to break the cluster.
+type kind struct {
+	name string
+	// aim returns the name of what is struck, and the blow, which also undoes
+	// itself. Blows at one name take turns.
+	aim func(*Cluster, fault) (target string, strike blow)
+}
+
+type blow = func(ctx context.Context) error
+
+var (
+	staleOwner        = kind{"freeze with writes queued", onServer((*Cluster).staleOwner)}
+	loseAnswers       = kind{"lose answers and kill", onServer((*Cluster).loseAnswers)}
+	loseCommitReplies = kind{"lose commit replies", aimAtCommits(cutproxy.AfterCommit)}
+
+	kinds = []kind{
+		staleOwner, loseAnswers, loseCommitReplies,
+		{"lose commits", aimAtCommits(cutproxy.BeforeCommit)},
+		{"kill", onServer((*Cluster).kill)},
+		{"freeze", onServer((*Cluster).freeze)},
+		{"stop", onServer((*Cluster).stop)},
+		{"kill", onCenter((*Cluster).kill)},
+		{"freeze", onCenter((*Cluster).freeze)},
+		{"kill", onPostgres((*Cluster).killPostgres)},
+		{"freeze", onPostgres((*Cluster).freezePostgres)},
+		{"cut", onLink(clientLink, cut)}, {"cut", onLink(natsLink, cut)}, {"cut", onLink(databaseLink, cut)},
+		{"delay", onLink(clientLink, delay)}, {"delay", onLink(natsLink, delay)}, {"delay", onLink(databaseLink, delay)},
+	}
+)
+
+// Break works through the schedule, and returns once every fault is undone.
+func (c *Cluster) Break(ctx context.Context) {
+	c.timeline.begin()
+	var blows sync.WaitGroup
+	defer blows.Wait()
+	turns := map[string]*sync.Mutex{}
+	for _, f := range c.plan.faults {
+		if f.at >= c.Duration || !pause(ctx, f.at-c.timeline.now()) {
+			break
+		}
+		target, strike := f.aim(c, f)
+		if turns[target] == nil {
+			turns[target] = new(sync.Mutex)
+		}
+		turn := turns[target]
+		blows.Go(func() {
+			turn.Lock()
+			defer turn.Unlock()
+			if ctx.Err() != nil {
+				return
+			}
+			c.faults.Add(1)
+			c.Note("%s: %s, for %v", target, f.name, f.lasts)
+			switch err := strike(ctx); {
+			case ctx.Err() != nil:
+			case errors.Is(err, errors.ErrUnsupported):
+				c.faults.Add(-1)
+				c.Note("%s: left alone, as this system cannot do that", target)
+			case err != nil:
+				c.fail(fmt.Errorf("%s: %w", target, err))
+			default:
+				c.Note("%s: back", target)
+			}
+		})
+	}
+	pause(ctx, c.Duration-c.timeline.now())
+}
+
+// Faults counts those that were injected.
+func (c *Cluster) Faults() int64 { return c.faults.Load() }
+
+type aim = func(*Cluster, fault) (string, blow)
+
+type memberBlow = func(*Cluster, context.Context, *member, time.Duration) error
+
+func onServer(strike memberBlow) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		m := c.servers[f.server]
+		return m.id, func(ctx context.Context) error { return strike(c, ctx, m, f.lasts) }
+	}
+}
+
+func onCenter(strike memberBlow) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		m := c.centers[f.pick%centers]
+		return m.id, func(ctx context.Context) error { return strike(c, ctx, m, f.lasts) }
+	}
+}
+
+func onPostgres(strike func(*Cluster, context.Context, time.Duration) error) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		return "postgres", func(ctx context.Context) error { return strike(c, ctx, f.lasts) }
+	}
+}
+
+func (*Cluster) kill(ctx context.Context, m *member, lasts time.Duration) error {
+	died := m.checkAlive()
+	m.process.Kill()
+	pause(ctx, lasts)
+	return errors.Join(died, m.revive(ctx))
+}
+
+func (*Cluster) stop(ctx context.Context, m *member, lasts time.Duration) error {
+	err := errors.Join(m.checkAlive(), m.terminate(ctx))
+	pause(ctx, lasts)
+	return errors.Join(err, m.revive(ctx))
+}
+
+func (*Cluster) freeze(ctx context.Context, m *member, lasts time.Duration) error {
+	if err := m.process.Freeze(); err != nil {
+		return err
+	}
+	pause(ctx, lasts)
+	return m.process.Thaw()
+}
+
+// loseAnswers leaves requests that have run, and that their clients resend to another server.
+func (c *Cluster) loseAnswers(ctx context.Context, m *member, lasts time.Duration) error {
+	defer m.clients.Mend()
+	m.clients.Mute()
+	pause(ctx, 700*time.Millisecond)
+	return c.kill(ctx, m, lasts)
+}
+
+func (c *Cluster) killPostgres(ctx context.Context, lasts time.Duration) error {
+	if err := c.postgres.Kill(); err != nil {
+		return err
+	}
+	pause(ctx, lasts)
+	return c.postgres.Restart(ctx)
+}
+
+func (c *Cluster) freezePostgres(ctx context.Context, lasts time.Duration) error {
+	defer c.postgres.Thaw()
+	err := c.postgres.Freeze()
+	if err == nil {
+		pause(ctx, lasts)
+	}
+	return err
+}
+
+// aimAtCommits breaks a server's database connections at one commit after another.
+func aimAtCommits(how cutproxy.Cut) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		m := c.servers[f.server]
+		return m.id + "'s commits", func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, f.lasts)
+			defer cancel()
+			for pause(ctx, 50*time.Millisecond) {
+				select {
+				case <-m.commits.CutOnce(how, ""):
+				case <-ctx.Done():
+				}
+			}
+			return nil
+		}
+	}
+}
+
+// A link picks wires, and names them.
+type link func(*Cluster, fault) (string, []*wire.Wire)
+
+func clientLink(c *Cluster, f fault) (string, []*wire.Wire) {
+	m := c.servers[f.server]
+	return m.id + "'s link to clients", []*wire.Wire{m.clients}
+}
+
+func natsLink(c *Cluster, f fault) (string, []*wire.Wire) {
+	m := c.servers[f.server]
+	return m.id + "'s link to NATS", m.nats
+}
+
+func databaseLink(c *Cluster, f fault) (string, []*wire.Wire) {
+	members := c.members()
+	m := members[f.pick%len(members)]
+	return m.id + "'s link to the database", []*wire.Wire{m.database}
+}
+
+func cut(w *wire.Wire, _ fault) { w.Cut() }
+
+func delay(w *wire.Wire, f fault) { w.Delay(time.Duration(20+f.pick%800) * time.Millisecond) }
+
+func onLink(find link, harm func(*wire.Wire, fault)) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		name, wires := find(c, f)
+		return name, func(ctx context.Context) error {
+			for _, w := range wires {
+				harm(w, f)
+				defer w.Mend()
+			}
+			pause(ctx, f.lasts)
+			return nil
+		}
+	}
+}
+
+// pause reports false if ctx ends before the time is up.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

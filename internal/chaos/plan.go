@@ -1,0 +1,69 @@
+// Package chaos runs a cluster of this binary's own processes, breaks it as a seed
+// says, and audits what the framework promises to every game.
+//
+// A Cluster belongs to one goroutine at a time. Break gives each fault a goroutine,
+// and faults take turns at a member, at PostgreSQL and at a wire.
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+const centers = 2
+
+// A plan is all that a seed decides.
+type plan struct {
+	servers  int
+	settings []string // for every member
+	faults   []fault  // by time
+}
+
+// A fault is one blow, and how long it lasts.
+type fault struct {
+	kind
+	at, lasts time.Duration
+	server    int
+	pick      int // which center, link or delay
+}
+
+func newPlan(seed uint64, duration time.Duration) plan {
+	random := rand.New(rand.NewPCG(seed, 0))
+	either := func(key string, values ...string) string {
+		return fmt.Sprintf("%s=%s", key, values[random.IntN(len(values))])
+	}
+	between := func(least, most time.Duration) time.Duration {
+		return (least + time.Duration(random.Int64N(int64(most-least)))).Round(10 * time.Millisecond)
+	}
+	p := plan{servers: 2 + random.IntN(3), settings: []string{
+		either("user.shards", "1", "2", "4"),
+		either("database.workers", "1", "2", "4"),
+		either("user.write_behind", "500ms", "5s"),
+		either("account.linger", "1s", "5s"),
+		either("limits.idle_timeout", "9s", "45s"),
+	}}
+
+	// Chance alone seldom brings about what epochs and receipts are for, so
+	// every run opens with that.
+	first := random.IntN(p.servers)
+	second := (first + 1) % p.servers
+	p.faults = []fault{
+		{kind: loseCommitReplies, at: 300 * time.Millisecond, lasts: time.Second, server: second},
+		{kind: staleOwner, at: time.Second, lasts: 2500 * time.Millisecond, server: first},
+		{kind: loseAnswers, at: 4 * time.Second, lasts: 500 * time.Millisecond, server: second},
+	}
+	// A deck, so that no kind comes twice before all have come.
+	var deck []int
+	for at := 5 * time.Second; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
+		if len(deck) == 0 {
+			deck = random.Perm(len(kinds))
+		}
+		p.faults = append(p.faults, fault{
+			kind: kinds[deck[0]], at: at, lasts: between(300*time.Millisecond, 5*time.Second),
+			server: random.IntN(p.servers), pick: random.IntN(1 << 16),
+		})
+		deck = deck[1:]
+	}
+	return p
+}

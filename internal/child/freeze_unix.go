@@ -1,0 +1,29 @@
+//go:build unix
+
+package child
+
+import (
+	"errors"
+	"syscall"
+	"time"
+)
+
+// Freeze stops the process with SIGSTOP. Its ports and connections stay open.
+func (p *Process) Freeze() error {
+	if err := p.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	// Its threads run on until one of them has been scheduled to take the signal.
+	for !p.Ended() {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		if pid > 0 || err != nil && !errors.Is(err, syscall.EINTR) {
+			break
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return nil
+}
+
+// Thaw lets a frozen process run again.
+func (p *Process) Thaw() error { return p.cmd.Process.Signal(syscall.SIGCONT) }

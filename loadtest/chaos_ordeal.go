@@ -1,0 +1,201 @@
+package loadtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/internal/chaos"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// chaosTimeout lets a robot give up on a silent server within a fault's time.
+	chaosTimeout = 2 * time.Second
+	// calmTime is how long play must go well before the cluster counts as recovered.
+	calmTime = time.Second
+)
+
+// An ordeal is the trial of a chaos run.
+type ordeal struct {
+	cluster *chaos.Cluster
+	run     *run
+	robots  []*Robot
+	playing sync.WaitGroup
+	err     error
+
+	mu       sync.Mutex
+	taps     map[*Robot]*chaos.Tap
+	refusals map[string]int64 // that faults account for, by code
+	troubled time.Time        // when the last of those came
+	trouble  error
+	missed   int64
+}
+
+func (o *ordeal) join(r *run) (trial, error) {
+	o.run, o.taps, o.refusals = r, map[*Robot]*chaos.Tap{}, map[string]int64{}
+	return o, nil
+}
+
+func (o *ordeal) equip(r *Robot, options client.Options) client.Options {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	r.ordeal, o.taps[r] = o, new(chaos.Tap)
+	options.Dial, options.Timeout = o.taps[r].Dial, chaosTimeout
+	return options
+}
+
+func (*ordeal) prepare(context.Context, []*Robot) {}
+
+func (o *ordeal) begin(ctx context.Context, _ time.Time, robots []*Robot, turn turnFunc) turnFunc {
+	o.robots = robots
+	o.playing.Go(func() {
+		defer o.run.over.Store(true)
+		o.cluster.Break(ctx)
+		if err := o.awaitRecovery(ctx); err != nil {
+			o.err = fmt.Errorf("the cluster did not recover: %w", err)
+			return
+		}
+		o.cluster.Note("the cluster has recovered")
+	})
+	return turn
+}
+
+func (o *ordeal) end() { o.playing.Wait() }
+
+// awaitRecovery waits until the cluster is whole, and every robot has had a turn
+// since a fault last cost a request.
+func (o *ordeal) awaitRecovery(ctx context.Context) error {
+	if err := o.cluster.AwaitWhole(ctx); err != nil {
+		return err
+	}
+	span := calmTime + o.run.Scenario.Interval
+	for deadline := time.Now().Add(chaos.Patience + span); ; {
+		from := time.Now()
+		if !pause(ctx, span) {
+			return ctx.Err()
+		}
+		o.mu.Lock()
+		troubled, trouble := o.troubled, o.trouble
+		o.mu.Unlock()
+		if troubled.Before(from) {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("requests still fail: %w", trouble)
+		}
+	}
+}
+
+// snapshot copies a request, which its sender may reuse.
+func (o *ordeal) snapshot(req packets.Packet) packets.Packet {
+	if message, ok := req.(proto.Message); ok && o != nil {
+		return proto.Clone(message).(packets.Packet)
+	}
+	return req
+}
+
+// note records a call, and reports whether a fault accounts for its refusal.
+func (o *ordeal) note(r *Robot, call Call) (forgiven bool) {
+	if o == nil {
+		return false
+	}
+	call.Outcome, forgiven = judge(call)
+	if call.Err != nil {
+		call.Ack = nil
+	}
+	r.mu.Lock()
+	r.record = append(r.record, call)
+	r.mu.Unlock()
+	if code := packets.CodeOf(call.Err); forgiven {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.refusals[code]++
+		// Those two also come of play itself.
+		if code != packets.NotFound && code != packets.RateLimited {
+			o.troubled, o.trouble = time.Now(), fmt.Errorf("%s: %w", call.Operation, call.Err)
+		}
+	}
+	return forgiven
+}
+
+func judge(call Call) (_ Outcome, forgiven bool) {
+	// Chat and parties pass a request on to a member that may act and then fall
+	// silent, and they refuse a player whose server is dead as offline.
+	builtIn := call.Request.PacketInfo().ID < packets.FirstGameID
+	switch code := packets.CodeOf(call.Err); {
+	case call.Err == nil:
+		return Acknowledged, false
+	case code == packets.OutcomeUnknown, code == packets.StaleSeq, code == packets.Unavailable && builtIn:
+		return Doubtful, true
+	case code == packets.Unavailable, code == packets.Busy, code == packets.RateLimited, code == packets.NotFound && builtIn:
+		return Refused, true
+	case code == "", code == packets.Internal, errors.Is(call.Err, client.ErrNoAnswer):
+		return Doubtful, false
+	}
+	return Refused, false
+}
+
+// excused counts every push that is still expected, since a fault may cost any.
+func (o *ordeal) excused() (n int64) {
+	for _, r := range o.robots {
+		n += int64(len(r.open()))
+	}
+	return n
+}
+
+func (o *ordeal) audit(ctx context.Context) {
+	var (
+		players []chaos.Player
+		ended   []error
+	)
+	for _, r := range o.robots {
+		players = append(players, chaos.Player{ID: r.Player, Name: r.Name, Client: r.Client, Tap: o.taps[r]})
+		if err := r.Client.Err(); err != nil {
+			ended = append(ended, fmt.Errorf("%s lost its login on %s: %w", r.Name, r.Client.ServerID(), err))
+		}
+	}
+	o.err = errors.Join(o.err, errors.Join(ended...), o.cluster.Audit(ctx, players, func(ctx context.Context, db *pgx.Conn) error {
+		if invariants := o.run.Scenario.Invariants; invariants != nil && o.robots != nil {
+			return invariants(ctx, db, o.robots)
+		}
+		return nil
+	}))
+}
+
+func (o *ordeal) fill(*Report) {
+	for _, r := range o.robots {
+		for _, e := range r.open() {
+			r.Excuse(e.operation, e.content)
+			o.missed++
+		}
+	}
+}
+
+// summarize notes what came of each operation.
+func (o *ordeal) summarize() {
+	counts := map[string]map[Outcome]int{}
+	for _, r := range o.robots {
+		for _, call := range r.Record() {
+			if counts[call.Operation] == nil {
+				counts[call.Operation] = map[Outcome]int{}
+			}
+			counts[call.Operation][call.Outcome]++
+		}
+	}
+	for _, operation := range slices.Sorted(maps.Keys(counts)) {
+		c := counts[operation]
+		o.cluster.Note("%-16s %6d acknowledged %6d refused %6d doubtful", operation, c[Acknowledged], c[Refused], c[Doubtful])
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.cluster.Note("allowed refusals: %s; missed pushes: %d", listCounts(o.refusals), o.missed)
+}
