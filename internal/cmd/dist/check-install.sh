@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the last commit in each way that docs/installing.md describes, and uses it in an empty folder.
 # The arguments choose among the routes: archive, checkout, go-install, and new, which needs go-install before it.
-# The tag, the git settings and all that is installed stay in a temporary folder.
+# The tag, the git settings and all that is installed stay in a temporary folder. KEEP names one
+# to use in its place, which is left for a look, or for a later run with further routes.
 set -euo pipefail
 
 if ((EUID == 0)); then
@@ -12,19 +13,22 @@ fi
 
 module=github.com/lamina-mmo/lamina
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
-version=v0.0.0-check.$(date +%s) # a new one each time, as Go never fetches a version twice
-work=$(mktemp -d)
+version=v0.0.0-check
+work=$(realpath "${KEEP:-$(mktemp -d)}")
 dev=
 
 finish() {
 	[[ -z $dev ]] || { kill "$dev" && wait "$dev"; } || true
+	[[ -z ${KEEP:-} ]] || return 0
 	chmod -R u+w "$work" # Go makes its module cache read-only
 	rm -rf "$work"
 }
 trap finish EXIT
 
-git clone -q "$repository" "$work/origin"
-git -C "$work/origin" tag "$version"
+if [[ ! -d $work/origin ]]; then
+	git clone -q "$repository" "$work/origin"
+	git -C "$work/origin" tag "$version"
+fi
 
 # A module cache of its own keeps the made-up version out of the user's, which still serves what it holds.
 GOPROXY=file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
