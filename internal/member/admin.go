@@ -59,7 +59,7 @@ func (m *Member) guarded(h http.Handler) http.HandlerFunc {
 
 // guardedBeyondLoopback leaves a page open only if the port binds loopback alone.
 func (m *Member) guardedBeyondLoopback(path string, page http.Handler) http.Handler {
-	if m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if m.admin == nil || m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() { // a member on a Stage has no port
 		return page
 	}
 	if m.settings.Admin.Token == "" {
