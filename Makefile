@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check load chaos bench bench-db dist check-install
+.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -57,6 +57,10 @@ gen-check: $(NODE_MODULES)
 	go run ./internal/cmd/gen --check
 	npm run -s build -w client/ts
 	npm run -s check -w game/web -w center/internal/admin/web
+
+# Records what the newest release promises; see docs/compatibility.md.
+fixtures:
+	go test ./internal/compat -count 1 -record
 
 load: build
 	go run ./internal/cmd/load $(ARGS)
