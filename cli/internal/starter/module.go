@@ -85,14 +85,11 @@ func gameName(modulePath string) string {
 // writeModule writes go.mod, and starts go.sum from Lamina's, which saves looking up each sum.
 func (o Options) writeModule(ctx context.Context, goMod string) error {
 	file := filepath.Join(o.Dir, "go.mod")
-	if err := os.WriteFile(file, []byte(goMod), 0o644); err != nil {
-		return err
-	}
 	source := o.Checkout
 	if source == "" {
 		fmt.Fprintln(o.Log, "Fetching Lamina", o.Version)
-		// With a version, this needs nothing else of the module graph.
-		answer, err := project.Run(ctx, o.Dir, "go", "mod", "download", "-json", project.Framework+"@"+o.Version)
+		// Outside any module, this fetches nothing else.
+		answer, err := project.Run(ctx, os.TempDir(), "go", "mod", "download", "-json", project.Framework+"@"+o.Version)
 		var fetched struct{ Dir string }
 		if err == nil {
 			err = json.Unmarshal([]byte(answer), &fetched)

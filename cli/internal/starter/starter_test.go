@@ -43,7 +43,7 @@ func TestBadInputLeavesNothingBehind(t *testing.T) {
 		{"mine", good, "other", "", `its module is "example.com/other"`},
 		{"mine", good, "", "(devel)", "development build"},
 		{"mine", good, "", "v0.1.0+dirty", "development build"},
-		// These fail after the first files are written.
+		// These fail after the folder is made.
 		{"a/b/mine", good, "", "v0.0.1-unpublished", "cannot fetch Lamina"},
 		{"empty", good, "", "v0.0.1-unpublished", "cannot fetch Lamina"},
 	} {
