@@ -65,6 +65,7 @@ func Chaos(ctx context.Context, o ChaosOptions) error {
 		cluster.Note("FAILED: %s", strings.TrimSpace(line))
 	}
 	keep = true
+	cluster.SaveMetrics(ctx)
 	return fmt.Errorf("seed %d failed: repeat it with --seed %[1]d --duration %v; the timeline, the logs and the database are in %s", o.Seed, o.Duration, cluster.Dir)
 }
 

@@ -201,7 +201,8 @@ func checkLootPaid(ledger []move, taken []taking) error {
 	return owed.check("the ledger's loot for players", paid)
 }
 
-// checkAvatars waits until every avatar in any robot's sight is the one that its owner steers.
+// checkAvatars waits until every avatar in any robot's sight stands where its owner has it.
+// One that a dead or frozen server left behind stands somewhere else.
 func (t *town) checkAvatars(ctx context.Context) error {
 	for {
 		err := t.strayAvatar()
@@ -217,18 +218,28 @@ func (t *town) checkAvatars(ctx context.Context) error {
 }
 
 func (t *town) strayAvatar() error {
-	own := map[int64]uint64{}
+	type place struct {
+		zone string
+		x, y float64
+	}
+	own := map[int64]place{}
 	for i, r := range t.robots {
 		view := t.folk[i].view.Load()
 		if view == nil {
 			return fmt.Errorf("%s could not enter the world", r.Name)
 		}
-		own[r.Player] = view.Zone().Avatar
+		zone := view.Zone()
+		avatar, found := view.Entity(zone.Avatar)
+		if !found {
+			return fmt.Errorf("%s has no avatar in the %s", r.Name, zone.Zone)
+		}
+		own[r.Player] = place{zone.Zone, avatar.X, avatar.Y}
 	}
 	for i, r := range t.robots {
-		for _, e := range t.folk[i].view.Load().Entities() {
-			if e.Owner != 0 && e.ID != own[e.Owner] {
-				return fmt.Errorf("%s sees a second avatar of player %d", r.Name, e.Owner)
+		view := t.folk[i].view.Load()
+		for _, e := range view.Entities() {
+			if seen := (place{view.Zone().Zone, e.X, e.Y}); e.Owner != 0 && seen != own[e.Owner] {
+				return fmt.Errorf("%s sees an avatar of player %d at %v, whose own is at %v", r.Name, e.Owner, seen, own[e.Owner])
 			}
 		}
 	}

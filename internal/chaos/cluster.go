@@ -222,6 +222,15 @@ func (c *Cluster) Err() error {
 	return errors.Join(errs...)
 }
 
+// SaveMetrics writes those of each member that answers beside its log.
+func (c *Cluster) SaveMetrics(ctx context.Context) {
+	for _, m := range c.members() {
+		if page, err := m.page(ctx, "/metrics"); err == nil {
+			_ = os.WriteFile(filepath.Join(c.Dir, m.id+".metrics"), []byte(page), 0o600) // They are only an aid.
+		}
+	}
+}
+
 func (c *Cluster) atStop(undo func()) { c.undo = append(c.undo, undo) }
 
 // Stop ends all that was started, and removes Dir unless it is to be kept.

@@ -10,13 +10,10 @@ package clustertest
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -185,31 +182,4 @@ func Eventually(t testing.TB, what string, done func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
-}
-
-// Ports lie below the kernel's ephemeral range, where no outgoing connection can
-// take one while its member is dead. One test binary never picks a port twice.
-const lowestPort, portCount = 21000, 11000 // above those of lamina dev --port 0
-
-var (
-	firstPort   = rand.Int32N(portCount)
-	portsPicked atomic.Int32
-)
-
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	for range 100 {
-		addr := fmt.Sprintf("127.0.0.1:%d", lowestPort+(firstPort+portsPicked.Add(1))%portCount)
-		if isFree(addr) {
-			return addr
-		}
-	}
-	t.Fatal("found no free port")
-	return ""
-}
-
-func isFree(addr string) bool {
-	listener, err := net.Listen("tcp", addr)
-	return err == nil && listener.Close() == nil
 }

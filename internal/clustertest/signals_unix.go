@@ -2,10 +2,7 @@
 
 package clustertest
 
-import (
-	"errors"
-	"syscall"
-)
+import "syscall"
 
 // Terminate sends SIGTERM, and returns the exit status.
 func (m *Member) Terminate() int {
@@ -19,14 +16,10 @@ func (m *Member) Interrupt() { m.signal(syscall.SIGTERM) }
 
 // Freeze stops the process with SIGSTOP. Its ports and connections stay open.
 func (m *Member) Freeze() {
-	m.signal(syscall.SIGSTOP)
-	m.frozen = true
-	// Its threads run on until one of them has been scheduled to take the signal.
-	for {
-		if _, err := syscall.Wait4(m.process.PID(), nil, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
-			return
-		}
+	if err := m.process.Freeze(); err != nil {
+		m.cluster.t.Fatalf("freezing %s: %v", m.ID, err)
 	}
+	m.frozen = true
 }
 
 // Thaw lets a frozen process run again.
