@@ -10,6 +10,7 @@ import (
 	"time"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/internal/catalog"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -79,7 +80,7 @@ func flood() func(*socket) {
 			// The updates lead, to be among what is admitted. Each has a new seq, or
 			// it would be answered as a resend, without the database.
 			batch = batch[:0]
-			for range floodUpdates {
+			for i := 0; i < floodUpdates && catalog.HasReference(); i++ {
 				seq++
 				batch = packets.AppendFrame(batch, &gamepb.CLGS_UPDATE_HP_REQ{Delta: 1}, seq)
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/internal/catalog"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -16,7 +17,8 @@ import (
 // sends 2 requests a second: 70% pings, 20% HP updates, 8% whispers and 2% party
 // operations. Besides, one world message a second goes to everybody.
 //
-// A robot with nobody to whisper to or to form a party with pings instead.
+// A robot with nobody to whisper to or to form a party with pings instead. In
+// another game's binary the HP updates are pings too.
 func Standard() Scenario {
 	return Scenario{
 		Name: "standard", Interval: 500 * time.Millisecond, Start: startStandard,
@@ -93,7 +95,7 @@ func (s *standard) turn(r *Robot, due time.Time) {
 	card := p.deck[p.turns%deckSize]
 	p.turns++
 	switch {
-	case card == updateHP:
+	case card == updateHP && catalog.HasReference():
 		// Steps this large meet both limits within a run.
 		changeHP(r, due, s.random.Int32N(maxHP+1)-maxHP/2)
 	case card == whisper && len(s.players) > 1:

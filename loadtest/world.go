@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lamina-mmo/lamina/internal/catalog"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
@@ -44,6 +45,9 @@ func World(options WorldOptions) Scenario {
 		Name: "world", Interval: stepTime,
 		Start: func([]*Robot) turnFunc { return nil }, // the trial gives the turns
 		newTrial: func(r *run) (trial, error) {
+			if !catalog.HasReference() {
+				return nil, errors.New("the world scenario plays the reference game, and this program has another game's packets")
+			}
 			if r.Pace != 1 || r.Process != alone {
 				return nil, errors.New("the world scenario walks at the game's speed and audits all that it sees, so it takes no pace and no other process")
 			}

@@ -5,9 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
-
+	"github.com/lamina-mmo/lamina/internal/catalog"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -117,12 +115,9 @@ func (all *traces) read(_ *user.Turn, req *clusterpb.GSGS_TRACED_REQ) (*clusterp
 // packetNames returns the name of each packet in this program, as frames have only ids.
 func (all *traces) packetNames() map[uint16]string {
 	names := map[uint16]string{}
-	protoregistry.GlobalTypes.RangeMessages(func(message protoreflect.MessageType) bool {
-		if p, ok := message.Zero().Interface().(packets.Packet); ok {
-			names[p.PacketInfo().ID] = p.PacketInfo().Name
-		}
-		return true
-	})
+	for _, p := range catalog.Packets() {
+		names[p.PacketInfo().ID] = p.PacketInfo().Name
+	}
 	for _, info := range all.layer.Switchable() {
 		names[info.ID] = info.Name
 	}

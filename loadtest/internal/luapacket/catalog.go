@@ -11,14 +11,10 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/lamina-mmo/lamina/internal/catalog"
 	"github.com/lamina-mmo/lamina/packets"
 )
-
-// reference is the reference game's protobuf package. The built-in scenarios
-// bring it into every program, so it yields to a game's packet of the same name.
-const reference = "lamina_reference"
 
 // A Use is what a client can do with a packet.
 type Use string
@@ -60,24 +56,19 @@ func (t *Type) has(use Use) bool {
 // A Catalog holds the types by name.
 type Catalog map[string]*Type
 
-// NewCatalog reads the protobuf registry.
+// NewCatalog returns the packets that a client can use.
 func NewCatalog() Catalog {
 	c := Catalog{}
-	protoregistry.GlobalTypes.RangeMessages(func(message protoreflect.MessageType) bool {
-		if p, ok := message.Zero().Interface().(packets.Packet); ok {
-			t := newType(p, message)
-			usable := t.has(Request) || t.has(Notice) || t.has(Push)
-			if usable && (c[t.info.Name] == nil || message.Descriptor().ParentFile().Package() != reference) {
-				c[t.info.Name] = t
-			}
+	for _, p := range catalog.Packets() {
+		if t := newType(p); t.has(Request) || t.has(Notice) || t.has(Push) {
+			c[t.info.Name] = t
 		}
-		return true
-	})
+	}
 	return c
 }
 
-func newType(p packets.Packet, message protoreflect.MessageType) *Type {
-	t := &Type{info: p.PacketInfo(), message: message}
+func newType(p packets.Packet) *Type {
+	t := &Type{info: p.PacketInfo(), message: p.(protoreflect.ProtoMessage).ProtoReflect().Type()}
 	name := strings.ToLower(t.info.Name)
 	t.Operation = name[len("clgs_") : len(name)-len("_req")]
 	if t.info.Kind == packets.NOT {
