@@ -59,7 +59,7 @@ func (c *Cluster) Break(ctx context.Context) {
 		blows.Go(func() {
 			turn.Lock()
 			defer turn.Unlock()
-			if ctx.Err() != nil {
+			if ctx.Err() != nil || c.timeline.now() >= c.Duration {
 				return
 			}
 			c.faults.Add(1)
