@@ -209,6 +209,9 @@ func (r *run) conduct(ctx context.Context) *Report {
 		report.Figures = r.Scenario.Audit(patient)
 		cancel()
 	}
+	for _, robot := range robots {
+		robot.refuseEarly()
+	}
 	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
 	report.OtherWorld = r.otherWorld.Load()
 	r.trial.fill(report)

@@ -49,6 +49,7 @@ type Robot struct {
 	record   []Call
 	expected []expectation
 	possible []expectation // may come once: their requests failed without saying that they did not run
+	early    []expectation // came to Got, at their due time, before any Expect
 }
 
 // An expectation is a push that a robot should get.
@@ -93,8 +94,40 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 func (r *Robot) Expect(operation, content string, due time.Time) {
 	r.tally.began(operation, pushKind)
 	r.mu.Lock()
+	came, early := remove(&r.early, operation, content)
+	if !early {
+		r.expected = append(r.expected, expectation{operation, content, due})
+	}
+	r.mu.Unlock()
+	if early {
+		r.tally.ended(operation, due, came.due.Sub(due))
+	}
+}
+
+// Got is [Robot.Arrived] for a push that may come before its Expect, as when only an
+// answer says who is told. If no Expect follows, the run ends with an error, except
+// under chaos, where that answer may be lost.
+func (r *Robot) Got(operation, content string) {
+	r.mu.Lock()
+	e, expected := remove(&r.expected, operation, content)
+	if !expected {
+		r.early = append(r.early, expectation{operation, content, time.Now()})
+	}
+	r.mu.Unlock()
+	if expected {
+		r.tally.ended(operation, e.due, time.Since(e.due))
+	}
+}
+
+// refuseEarly counts the pushes that Got still keeps as errors.
+func (r *Robot) refuseEarly() {
+	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.expected = append(r.expected, expectation{operation, content, due})
+	for _, e := range r.early {
+		if _, possible := remove(&r.possible, e.operation, e.content); !possible && r.ordeal == nil {
+			r.Unexpected(e.operation, e.content)
+		}
+	}
 }
 
 // Arrived reports whether r expected this push, which it then no longer does.

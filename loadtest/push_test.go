@@ -1,0 +1,28 @@
+package loadtest_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lamina-mmo/lamina/loadtest"
+)
+
+func TestAPushAndItsExpectationMatchInEitherOrder(t *testing.T) {
+	play := func(r *loadtest.Robot, due time.Time) {
+		r.Got("deal", "early")
+		r.Expect("deal", "early", due)
+		r.Expect("deal", "late", due)
+		r.Got("deal", "late")
+		r.Got("deal", "late")
+	}
+	report := run(t, loadtest.Options{
+		Addrs: cluster.Addrs(), Robots: 1, Duration: 10 * time.Millisecond,
+		Scenario: loadtest.Scenario{
+			Name: "deals", Interval: time.Second,
+			Start: func([]*loadtest.Robot) func(*loadtest.Robot, time.Time) { return play },
+		},
+	})
+	if report.Pushes["deal"].Count != 2 || report.Lost != 0 || report.Errors != 1 || report.Failures[0].Code != "UNEXPECTED_PUSH" {
+		t.Errorf("want two deals, and an error for the repeat:\n%s", report.Summary())
+	}
+}
