@@ -5,6 +5,7 @@ package member
 
 import (
 	"context"
+	crand "crypto/rand"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -141,7 +142,7 @@ func (m *Member) layerConfig(outputs []*queue.Queue[*queue.Output], addresses ma
 		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
 		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
 		Watchdog: s.User.Watchdog, Clock: queue.Clock,
-		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), Log: m.log,
+		Rand: secretRand(), Log: m.log,
 	}
 }
 
@@ -182,4 +183,10 @@ func (m *Member) Close() {
 	for _, fn := range slices.Backward(m.closers) {
 		fn()
 	}
+}
+
+func secretRand() *rand.Rand {
+	var seed [32]byte
+	_, _ = crand.Read(seed[:]) // it never fails
+	return rand.New(rand.NewChaCha8(seed))
 }

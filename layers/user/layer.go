@@ -76,7 +76,11 @@ func New(cfg assembly.Config, now time.Time) *Layer {
 }
 
 func newShard(cfg assembly.Config, shards []*Layer, index int, now time.Time) *Layer {
-	cfg.Rand = rand.New(rand.NewPCG(cfg.Rand.Uint64(), cfg.Rand.Uint64()))
+	var seed [32]byte
+	for i := range seed {
+		seed[i] = byte(cfg.Rand.Uint32())
+	}
+	cfg.Rand = rand.New(rand.NewChaCha8(seed))
 	l := &Layer{
 		cfg:         cfg,
 		shards:      shards,

@@ -21,12 +21,16 @@ const maxMessageBytes = 512 << 10
 // A packet for a crowd crosses the cluster once for each server, and is encoded
 // once. Clients that are between connections miss it.
 func Send(t *Turn, to Address, p packets.Packet) error {
-	return SendAll(t, p, to)
+	return t.sendAll(p, "", to)
 }
 
-// SendAll is [Send] to several addresses side by side. If there is more than one,
-// it passes over players who are offline.
-func SendAll(t *Turn, p packets.Packet, to ...Address) (err error) {
+// SendAll is [Send] to several addresses side by side. It passes over players who are offline.
+func SendAll(t *Turn, p packets.Packet, to ...Address) error {
+	return t.sendAll(p, packets.NotFound, to...)
+}
+
+// sendAll returns a failure, unless each has the harmless code.
+func (t *Turn) sendAll(p packets.Packet, harmless string, to ...Address) (err error) {
 	// The list may differ when the request is resent, so all share one origin.
 	frame, origin := oneWay(p), t.nextOrigin()
 	var exchanges []*exchange
@@ -34,7 +38,7 @@ func SendAll(t *Turn, p packets.Packet, to ...Address) (err error) {
 		exchanges = t.layer.appendMessages(exchanges, address, frame, origin)
 	}
 	t.exchangeAll(func(_ *clusterpb.Envelope, failure error) {
-		if failure != nil && (len(to) == 1 || packets.CodeOf(failure) != packets.NotFound) {
+		if failure != nil && (harmless == "" || packets.CodeOf(failure) != harmless) {
 			err = failure
 		}
 	}, exchanges...)

@@ -57,7 +57,8 @@ func (t *Turn) Name() string {
 // Now returns the layer's time. Use it in place of time.Now, so that tests need not sleep.
 func (t *Turn) Now() time.Time { return t.layer.now }
 
-// Rand returns the layer's source of randomness, which a test can seed.
+// Rand returns the layer's source of randomness: ChaCha8, so that players cannot
+// predict it. A server seeds it from the system, and a test with a fixed seed.
 func (t *Turn) Rand() *rand.Rand { return t.layer.cfg.Rand }
 
 // Log returns a logger that names the turn's packet and player.
