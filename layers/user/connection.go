@@ -22,6 +22,11 @@ type connection struct {
 	refused   int // packets in a row that found the mailbox full
 	guest     *guest
 	player    *player
+
+	// A request from an earlier connection may be answered here while its resend
+	// is still on the way. Those are at most a mailbox's worth.
+	asked uint32   // the highest seq that has come on this one
+	early []uint32 // seqs that were answered here before they came
 }
 
 func (l *Layer) arrived(a *queue.Arrival) {

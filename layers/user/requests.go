@@ -1,6 +1,7 @@
 package user
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -64,7 +65,12 @@ func (r *requests) hasStored(seq uint32) bool {
 // request queues a player's request, unless it is one that we know.
 func (l *Layer) request(c *connection, p *player, j job) {
 	seq := uint32(j.seq)
+	c.asked = max(c.asked, seq)
 	if seq <= p.requests.highest {
+		if i := slices.Index(c.early, seq); i >= 0 {
+			c.early = slices.Delete(c.early, i, i+1)
+			return // it has crossed its answer
+		}
 		if p.mailbox.holds(j.seq) {
 			return // its answer will go to the connection that the player has then
 		}
@@ -102,6 +108,9 @@ func (l *Layer) answerPlayer(p *player, seq uint32, ack packets.Packet, replayed
 		// This run did not get as far as the first one's write, so its answer
 		// would deny what has happened.
 		ack = answer(nil, errAnswerLost)
+	}
+	if c := p.conn; c != nil && seq > c.asked {
+		c.early = append(c.early, seq)
 	}
 	l.writeFrames(p.conn, p.requests.keep(l.draft(ack, seq)))
 }

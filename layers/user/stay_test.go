@@ -35,6 +35,19 @@ func TestAResumeReplaysPushesAndRunsNothingTwice(t *testing.T) {
 	c.expect("push3:3 4:ok")
 }
 
+func TestAResendThatCrossesItsAnswerGetsNoSecond(t *testing.T) {
+	w, m := alone(t)
+	c := m.login(1)
+	c.say("slow")
+	c.expect("")
+	c.drop()
+
+	c = c.resume(1, 0)
+	w.pass(5 * time.Second)
+	c.sendAs(2, &pb.CLGS_CHAT_REQ{Text: "slow"})
+	c.expect("complete:true push1:1 2:ok")
+}
+
 func TestASeqBehindTheWindowNeverRuns(t *testing.T) {
 	_, m := alone(t)
 	c := m.login(1)
