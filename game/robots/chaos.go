@@ -78,11 +78,11 @@ func ask[A packets.Packet](r *loadtest.Robot, operation string, due time.Time, r
 	})
 }
 
-// deal makes a request in about one turn of three.
+// deal makes a request in about one turn of six.
 func (t *town) deal(r *loadtest.Robot, due time.Time) {
 	other := t.robots[(r.Index+1+t.random.IntN(max(1, len(t.robots)-1)))%len(t.robots)]
 	count := 1 + t.random.Int64N(3)
-	switch card := t.random.IntN(40); {
+	switch card := t.random.IntN(72); {
 	case card < 2:
 		ask(r, "buy", due, &gamepb.CLGS_BUY_REQ{Item: potion, Count: count}, noGold)
 	case card < 4:
