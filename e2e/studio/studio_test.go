@@ -36,14 +36,7 @@ func TestANewGameFollowsTheTutorial(t *testing.T) {
 	if _, err := exec.LookPath("npm"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("this test needs Node")
 	}
-	self, err := os.Executable()
-	check(t, err)
-	g := game{t, filepath.Join(t.TempDir(), "my game")}
-	write := exec.Command(self, "new", g.dir, "--module", "example.com/mine", "--lamina", "../..")
-	write.Env = append(os.Environ(), commandVariable+"=1")
-	if out, err := write.CombinedOutput(); err != nil || strings.Contains(string(out), "without its web page") {
-		t.Fatalf("new: %v\n%s", err, out)
-	}
+	g := newGame(t)
 	g.run("go", "test", ".")
 	g.run("go", "tool", "lamina", "gen", "--check")
 
@@ -80,10 +73,30 @@ func TestANewGameFollowsTheTutorial(t *testing.T) {
 	tab.See("#status", "come back tomorrow")
 }
 
+func TestAGameWithoutAPageNeedsNoNode(t *testing.T) {
+	g := newGame(t, "--no-page")
+	g.run("go", "vet", ".")
+	if out := g.run("sh", "-c", "gofmt -l *.go; ls; make -n gen build"); strings.Contains(out, "web") || strings.Count(out, "main.go") != 1 {
+		t.Errorf("the page has left traces, or main.go is not formatted:\n%s", out)
+	}
+}
+
 // A game is the folder that `new` wrote.
 type game struct {
 	t   *testing.T
 	dir string
+}
+
+func newGame(t *testing.T, flags ...string) game {
+	self, err := os.Executable()
+	check(t, err)
+	g := game{t, filepath.Join(t.TempDir(), "my game")}
+	write := exec.Command(self, append([]string{"new", g.dir, "--module", "example.com/mine", "--lamina", "../.."}, flags...)...)
+	write.Env = append(os.Environ(), commandVariable+"=1")
+	if out, err := write.CombinedOutput(); err != nil || strings.Contains(string(out), "without its web page") {
+		t.Fatalf("new: %v\n%s", err, out)
+	}
+	return g
 }
 
 func (g game) try(program string, args ...string) (string, error) {

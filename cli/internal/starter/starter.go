@@ -29,6 +29,7 @@ type Options struct {
 	Dir, Module string
 	// The game is built against Checkout if there is one, and else against Version.
 	Checkout, Version string
+	NoPage            bool
 	Log               io.Writer
 }
 
@@ -108,12 +109,15 @@ func claim(dir string) (undo func() error, err error) {
 }
 
 func (o Options) writeTemplates() error {
-	values := map[string]string{"Module": o.Module, "Name": gameName(o.Module)}
+	values := map[string]any{"Module": o.Module, "Name": gameName(o.Module), "Page": !o.NoPage}
 	return fs.WalkDir(templates, "template", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		out := filepath.Join(o.Dir, strings.TrimSuffix(strings.TrimPrefix(path, "template"), ".tmpl"))
+		if o.NoPage && path == "template/web" {
+			return fs.SkipDir
+		}
 		if entry.IsDir() {
 			return os.MkdirAll(out, 0o755)
 		}
@@ -136,6 +140,9 @@ func (o Options) generate(ctx context.Context) error {
 }
 
 func (o Options) buildPage(ctx context.Context) error {
+	if o.NoPage {
+		return nil
+	}
 	if _, err := exec.LookPath("npm"); err != nil {
 		return errors.New("it takes Node 20 or later, and there is no npm on PATH")
 	}
