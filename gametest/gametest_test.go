@@ -33,6 +33,10 @@ func register(r *user.Registry) {
 			answer = hours
 		case "roll":
 			answer = t.Rand().Uint64()
+		case "send":
+			err = user.Send(t, user.Named("Nobody"), &echo.GSCL_SAY_NOT{})
+		case "send all":
+			err = user.SendAll(t, &echo.GSCL_SAY_NOT{}, user.Named("Nobody"))
 		case "sleep":
 			user.Sleep(t, 2*time.Second)
 		case "offload":
@@ -86,6 +90,13 @@ func TestOnlyAWaitForTimeMovesTheClock(t *testing.T) {
 	want(t, "time so far", s.Now().Sub(start), 0)
 	do(ann, "sleep")
 	want(t, "time after a sleep", s.Now().Sub(start), 2*time.Second)
+}
+
+func TestOnlySendMindsAnOfflinePlayer(t *testing.T) {
+	t.Parallel()
+	ann := gametest.NewServer(t).Login("Ann")
+	gametest.Refused(ann, packets.NotFound, &echo.CLGS_ECHO_REQ{Payload: []byte("send")})
+	do(ann, "send all")
 }
 
 func TestServersRollAlike(t *testing.T) {
