@@ -71,6 +71,8 @@ type Operation struct {
 	Errors  int64   `json:"errors"`
 	Lost    int64   `json:"lost"`
 	Latency Latency `json:"latency_ms"`
+	// Refused counts the answers whose check returned [ErrExpected].
+	Refused int64 `json:"refused,omitempty"`
 }
 
 // A Failure is all the errors that have one operation and one code.
@@ -150,6 +152,11 @@ func (r *Report) Summary() string {
 		}
 	}
 	_ = table.Flush() // a strings.Builder does not fail
+	for _, name := range slices.Sorted(maps.Keys(r.Operations)) {
+		if n := r.Operations[name].Refused; n > 0 {
+			fmt.Fprintf(&text, "%s: %d were refused as expected.\n", name, n)
+		}
+	}
 
 	fmt.Fprintf(&text, "\n%d requests, %d errors, %d lost, %d reconnects, %d moves.\n", r.Requests, r.Errors, r.Lost, r.Reconnects, r.Moves)
 	if r.OtherWorld > 0 {

@@ -78,7 +78,9 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 		case errors.Is(err, client.ErrNoAnswer):
 			r.tally.abandoned()
 			return
-		case errors.Is(wrong, ErrExpected), forgiven, r.drill.forgives(operation, due, err):
+		case errors.Is(wrong, ErrExpected):
+			r.tally.refused(operation)
+		case forgiven, r.drill.forgives(operation, due, err):
 		case err != nil:
 			r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
 		case wrong != nil:

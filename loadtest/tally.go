@@ -41,6 +41,7 @@ type counts struct {
 	kind         kind
 	began, ended int64
 	errors       int64
+	refused      int64 // as the scenario expected
 	latencies    latencies
 	recent       latencies // since the last point of the series
 }
@@ -58,6 +59,12 @@ func (t *tally) turnBegan(due time.Time) {
 	lag := time.Since(due)
 	t.lag.record(lag)
 	t.recentLag.record(lag)
+}
+
+func (t *tally) refused(operation string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.operations[operation].refused++
 }
 
 func (t *tally) began(operation string, k kind) {
@@ -169,7 +176,7 @@ func (t *tally) fill(report *Report) {
 	report.Operations, report.Pushes = make(map[string]Operation), make(map[string]Operation)
 	all := newLatencies()
 	for name, c := range t.operations {
-		operation := Operation{Count: c.began, Errors: c.errors, Lost: c.began - c.ended, Latency: c.latencies.summary()}
+		operation := Operation{Count: c.began, Errors: c.errors, Refused: c.refused, Lost: c.began - c.ended, Latency: c.latencies.summary()}
 		report.Lost += operation.Lost
 		if c.kind == pushKind {
 			report.Pushes[name] = operation
