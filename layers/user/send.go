@@ -15,8 +15,8 @@ const maxMessageBytes = 512 << 10
 // [Listen]. The turn never waits for a handler.
 //
 // The packet is sent again until it is acknowledged, and arrives once, also if
-// the client resends the request that caused it. Send fails with NOT_FOUND if its
-// one player is offline, and with UNAVAILABLE if a server does not answer.
+// the client resends the request that caused it, unless a server crashes meanwhile.
+// Send fails with NOT_FOUND if its one player is offline, and with UNAVAILABLE if a server does not answer.
 //
 // A packet for a crowd crosses the cluster once for each server, and is encoded
 // once. Clients that are between connections miss it.
