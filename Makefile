@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
+.PHONY: build run test test-clusters test-packages test-shards test-ts test-chaos lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -18,7 +18,7 @@ run: build
 # The tests mostly wait, so two parts run at a time. More would starve one another's clusters.
 test: build $(NODE_MODULES)
 	go build -race ./...
-	$(MAKE) -j2 test-clusters test-packages test-shards test-ts
+	$(MAKE) -j2 test-clusters test-packages test-shards test-ts test-chaos
 
 test-clusters: $(NODE_MODULES)
 	go test -race -p 1 ./e2e/...
@@ -32,6 +32,9 @@ test-shards:
 
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
+
+test-chaos:
+	go test ./e2e/chaos
 
 lint: lint-ts lint-go
 

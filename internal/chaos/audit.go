@@ -82,10 +82,13 @@ func (c *Cluster) Audit(ctx context.Context, players []Player, game func(context
 	defer db.Close(context.WithoutCancel(ctx))
 	// One that has ended is reported for that, and has neither a server nor a roster.
 	players = slices.DeleteFunc(slices.Clone(players), func(p Player) bool { return p.Client.Err() != nil })
-	err = eventually(ctx, func() error { return errors.Join(c.checkOwners(ctx, db, players), checkRosters(ctx, db, players)) })
+	// Once a stale owner has written, there is no use in waiting for the rest to come right.
+	if err = c.checkFences(ctx, db); err == nil {
+		err = eventually(ctx, func() error { return errors.Join(c.checkOwners(ctx, db, players), checkRosters(ctx, db, players)) })
+	}
 	patient, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	return errors.Join(err, c.checkFences(patient, db), game(patient, db))
+	return errors.Join(err, game(patient, db))
 }
 
 // checkOwners wants each account live on the server that its client and the database name, and on no other.

@@ -152,19 +152,25 @@ func (c *Cluster) freezePostgres(ctx context.Context, lasts time.Duration) error
 	return err
 }
 
+// Not every commit holds a robot's write, so a fault that has hit few goes on a little longer.
+const leastCuts, cutOvertime = 10, 3 * time.Second
+
 // aimAtCommits breaks a server's database connections at one commit after another.
 func aimAtCommits(how cutproxy.Cut) aim {
 	return func(c *Cluster, f fault) (string, blow) {
 		m := c.servers[f.server]
 		return m.id + "'s commits", func(ctx context.Context) error {
-			ctx, cancel := context.WithTimeout(ctx, f.lasts)
+			until, cuts := time.Now().Add(f.lasts), 0
+			ctx, cancel := context.WithTimeout(ctx, f.lasts+cutOvertime)
 			defer cancel()
-			for pause(ctx, 50*time.Millisecond) {
+			for (cuts < leastCuts || time.Now().Before(until)) && pause(ctx, 50*time.Millisecond) {
 				select {
 				case <-m.commits.CutOnce(how, ""):
+					cuts++
 				case <-ctx.Done():
 				}
 			}
+			c.Note("%s's commits: %d were hit", m.id, cuts)
 			return nil
 		}
 	}

@@ -50,8 +50,9 @@ func newPlan(seed uint64, duration time.Duration) plan {
 	second := (first + 1) % p.servers
 	p.faults = []fault{
 		{kind: loseCommitReplies, at: 300 * time.Millisecond, lasts: time.Second, server: second},
-		{kind: staleOwner, at: time.Second, lasts: 2500 * time.Millisecond, server: first},
-		{kind: loseAnswers, at: 4 * time.Second, lasts: 500 * time.Millisecond, server: second},
+		{kind: loseCommitReplies, at: 300 * time.Millisecond, lasts: time.Second, server: first},
+		{kind: staleOwner, at: 2 * time.Second, lasts: 2500 * time.Millisecond, server: first},
+		{kind: loseAnswers, at: 4500 * time.Millisecond, lasts: 500 * time.Millisecond, server: second},
 	}
 	// A deck, so that no kind comes twice before all have come.
 	var deck []int

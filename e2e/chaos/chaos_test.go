@@ -1,0 +1,116 @@
+//go:build !race
+
+// Package chaos_test runs `lamina chaos` as a user does, on the reference game and on
+// copies of it that lack a safeguard. Three clusters at once are too slow under -race.
+package chaos_test
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+
+	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/game"
+	"github.com/lamina-mmo/lamina/game/robots"
+)
+
+// gameVariable tells the test binary to be the lamina command, with the sabotage that it names.
+const gameVariable = "CHAOSTEST_GAME"
+
+// sabotages are migrations.
+var sabotages = map[string]string{
+	"sound": "",
+	"no epoch": `DO $$ BEGIN
+		EXECUTE replace(pg_get_functiondef('lamina.guard_writes'::regproc), 'k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch', 'false');
+	END $$;`,
+	"no receipts": `DO $$ BEGIN
+		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(results);', 'unnest(results) WHERE false;');
+	END $$;`,
+}
+
+func TestMain(m *testing.M) {
+	name := os.Getenv(gameVariable)
+	if name == "" {
+		os.Exit(m.Run())
+	}
+	g := game.New()
+	if sql := sabotages[name]; sql != "" {
+		g.Migrations = withMigration(g.Migrations, sql)
+	}
+	cli.Main(g, robots.Lockstep(2), robots.Chaos())
+}
+
+func withMigration(files fs.FS, sql string) fs.FS {
+	names, _ := fs.Glob(files, "sql/*.sql")
+	all := fstest.MapFS{fmt.Sprintf("sql/%04d_sabotage.sql", len(names)+1): {Data: []byte(sql)}}
+	for _, name := range names {
+		data, _ := fs.ReadFile(files, name) // They are embedded.
+		all[name] = &fstest.MapFile{Data: data}
+	}
+	return all
+}
+
+// run returns the command's output and exit status, and what it left in the temporary folder.
+func run(t *testing.T, name string, args ...string) (output string, status int, left []string) {
+	temp, err := os.MkdirTemp("", "chaos")
+	if err = cmp.Or(err, os.Chmod(temp, 0o711)); err != nil { // PostgreSQL may run as another user.
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(temp) })
+	cmd := exec.Command(os.Args[0], append([]string{"chaos"}, args...)...)
+	cmd.Env = append(os.Environ(), gameVariable+"="+name, "TMPDIR="+temp, "GORACE=atexit_sleep_ms=0")
+	text, _ := cmd.CombinedOutput() // The status tells.
+	left, _ = filepath.Glob(filepath.Join(temp, "*", "*"))
+	return string(text), cmd.ProcessState.ExitCode(), left
+}
+
+func TestChaosPassesASoundGameAndFindsEachSabotage(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("freezing a server needs Unix signals")
+	}
+	// They mostly wait, so they run together even where -parallel is below three.
+	var runs sync.WaitGroup
+	defer runs.Wait()
+	for name, c := range map[string]struct{ duration, want string }{
+		"sound":       {"7s", "seed 3 passed"},
+		"no epoch":    {"3s", "FAILED: a stale owner wrote"},
+		"no receipts": {"5s", "FAILED: a write was repeated"},
+	} {
+		runs.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				output, status, left := run(t, name, "--seed=3", "--robots=20", "--duration="+c.duration)
+				kept := strings.Join(left, " ")
+				switch {
+				case !strings.Contains(output, c.want):
+					t.Errorf("the output lacks %q:\n%s", c.want, output)
+				case name == "sound" && (status != 0 || kept != ""):
+					t.Errorf("it ended with status %d, and left %q", status, kept)
+				case name != "sound" && (status != 1 || !strings.Contains(output, "--seed 3") || !strings.Contains(kept, "server-1.log")):
+					t.Errorf("it ended with status %d, left %q, and said:\n%s", status, kept, output)
+				}
+			})
+		})
+	}
+}
+
+func TestBadInputStartsNothing(t *testing.T) {
+	for flag, want := range map[string]string{
+		"--duration=0s":      "the duration must be between",
+		"--robots=0":         "the number of robots",
+		"--scenario=raid":    `unknown scenario "raid"`,
+		"--scenario=storm":   "cannot be played under chaos",
+		"--set=user.shard=2": "user.shards",
+	} {
+		if output, status, left := run(t, "sound", flag); status != 1 || !strings.Contains(output, want) || left != nil {
+			t.Errorf("%s gave status %d and %q, and left %v; want %q", flag, status, output, left, want)
+		}
+	}
+}
