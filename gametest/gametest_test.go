@@ -136,7 +136,7 @@ func TestMistakesFailTheTest(t *testing.T) {
 	t.Parallel()
 	for complaint, test := range map[string]func(testing.TB){
 		"did not come within 10s": func(t testing.TB) { gametest.Push[echo.GSCL_SAY_NOT](gametest.NewServer(t).Login("Ann")) },
-		"chat.max_length":         func(t testing.TB) { gametest.NewServer(t, "chat.max_lenght=1") },
+		"chat.max_length":         func(t testing.TB) { gametest.NewServer(t, "chat.max_lengt=1") },
 		"on purpose": func(t testing.TB) {
 			_, _ = gametest.Try(gametest.NewServer(t).Login("Ann"), &echo.CLGS_ECHO_REQ{Payload: []byte("panic")})
 		},
