@@ -197,5 +197,5 @@ func (o *ordeal) summarize() {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.cluster.Note("allowed refusals: %s; missed pushes: %d", listCounts(o.refusals), o.missed)
+	o.cluster.Note("refusals that the faults explain: %s; missed pushes: %d", listCounts(o.refusals), o.missed)
 }
