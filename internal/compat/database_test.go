@@ -21,7 +21,7 @@ const password = "the password of a fixture"
 
 func TestDatabase(t *testing.T) {
 	t.Parallel()
-	if *record {
+	if *record && isNew("database.sql") {
 		writeFile(t, newest("database.sql"), dump(t, play(t)))
 		writeFacts(t, newest("database.txt"), readBack(t, restore(t, newest("database.sql"))))
 	}
@@ -78,6 +78,7 @@ func play(t *testing.T) string {
 	}
 	s.Terminate()
 	c.Center.Terminate()
+	c.Exec(t, "UPDATE lamina.avatars SET zone = 'forest'") // not where a new player starts
 	return c.DatabaseURL
 }
 

@@ -47,6 +47,11 @@ func releases() []string {
 
 func newest(name string) string { return filepath.Join(releases()[len(releases())-1], name) }
 
+func isNew(name string) bool {
+	_, err := os.Stat(newest(name))
+	return err != nil
+}
+
 func readFile(path string) string { return string(must(os.ReadFile(path))) }
 
 func writeFile(t *testing.T, path, text string) {
@@ -82,7 +87,8 @@ func checkFile(t *testing.T, path string, facts []string) {
 // check holds the facts against the named fixture of every release.
 func check(t *testing.T, name string, facts []string) {
 	t.Helper()
-	if *record {
+	// Recording only adds, so that it cannot silence a check.
+	if *record && (isNew(name) || len(broken(readFacts(newest(name)), facts)) == 0) {
 		writeFacts(t, newest(name), facts)
 	}
 	for _, release := range releases() {

@@ -44,7 +44,7 @@ func listMigrations(set string, files fs.FS) (facts []string) {
 
 // A replay covers the file's format, the arena's rules and the fixed-point arithmetic under them.
 func TestSavedMatch(t *testing.T) {
-	if *record {
+	if *record && isNew("arena.match") {
 		writeFile(t, newest("arena.match"), readFile("../../client/lockstep/testdata/arena.match"))
 	}
 	for _, release := range releases() {
