@@ -6,7 +6,7 @@ NODE_MODULES := node_modules/.package-lock.json
 # Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
 ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts test-chaos lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
+.PHONY: build run test test-clusters test-packages test-shards test-ts test-outside lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -18,13 +18,13 @@ run: build
 # The tests mostly wait, so two parts run at a time. More would starve one another's clusters.
 test: build $(NODE_MODULES)
 	go build -race ./...
-	$(MAKE) -j2 test-clusters test-packages test-shards test-ts test-chaos
+	$(MAKE) -j2 test-clusters test-packages test-shards test-outside test-ts
 
 test-clusters: $(NODE_MODULES)
-	go test -race -p 1 ./e2e/...
+	go test -race -p 1 $$(go list ./e2e/... | grep -Ev '/(chaos|studio)$$')
 
 test-packages: $(NODE_MODULES)
-	go test -race -p 1 $$(go list ./... | grep -v /e2e)
+	go test -race -p 1 $$(go list ./... | grep -Ev '/e2e|/compat$$')
 	go test -C loadtest/peers -race ./internal/... ./cmd/bench
 
 test-shards:
@@ -33,8 +33,9 @@ test-shards:
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
 
-test-chaos:
-	go test ./e2e/chaos
+# These read the tree through other programs, which Go's cache of results does not see.
+test-outside: $(NODE_MODULES)
+	go test -count 1 -p 1 ./internal/compat ./e2e/studio ./e2e/chaos
 
 lint: lint-ts lint-go
 

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/lamina-mmo/lamina/loadtest"
@@ -32,6 +34,11 @@ func (c *chaosCommand) Run(ctx context.Context, own []loadtest.Scenario) error {
 	if err != nil {
 		return err
 	}
+	// A closed terminal or pipe would otherwise leave the run's folder behind.
+	// Cut sockets raise SIGPIPE too, so that one does not end the run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
 	return loadtest.Chaos(ctx, loadtest.ChaosOptions{
 		Scenario: scenario, Seed: *cmp.Or(c.Seed, new(rand.Uint64N(1_000_000))),
 		Duration: c.Duration, Robots: c.Robots, Settings: c.Set, Out: os.Stdout,

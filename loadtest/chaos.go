@@ -66,7 +66,7 @@ func Chaos(ctx context.Context, o ChaosOptions) error {
 	}
 	keep = true
 	cluster.SaveMetrics(ctx)
-	return fmt.Errorf("seed %d failed: repeat it with --seed %[1]d --duration %v; the timeline, the logs and the database are in %s", o.Seed, o.Duration, cluster.Dir)
+	return fmt.Errorf("seed %d failed: repeat it with --seed %[1]d and the same other flags; the timeline, the logs and the database are in %s", o.Seed, cluster.Dir)
 }
 
 func interrupted(ctx context.Context) error {

@@ -37,7 +37,11 @@ type ordeal struct {
 	refusals map[string]int64 // that faults account for, by code
 	troubled time.Time        // when the last of those came
 	trouble  error
-	missed   int64
+	// When a request last got a refusal that play may also cause, and an answer of the game's.
+	declined, served time.Time
+	decline          error
+	calm             time.Time // when the span began that showed the recovery
+	missed           int64
 }
 
 func (o *ordeal) join(r *run) (trial, error) {
@@ -84,9 +88,17 @@ func (o *ordeal) awaitRecovery(ctx context.Context) error {
 			return ctx.Err()
 		}
 		o.mu.Lock()
-		troubled, trouble := o.troubled, o.trouble
+		var trouble error
+		switch {
+		case o.troubled.After(from):
+			trouble = o.trouble
+		case o.declined.After(from) && o.served.Before(from):
+			trouble = o.decline
+		default:
+			o.calm = from
+		}
 		o.mu.Unlock()
-		if troubled.Before(from) {
+		if trouble == nil {
 			return nil
 		}
 		if time.Now().After(deadline) {
@@ -115,16 +127,20 @@ func (o *ordeal) note(r *Robot, call Call) (forgiven bool) {
 	r.mu.Lock()
 	r.record = append(r.record, call)
 	r.mu.Unlock()
-	if code := packets.CodeOf(call.Err); forgiven {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.refusals[code]++
-		// Those two also come of play itself.
-		if code != packets.NotFound && code != packets.RateLimited {
-			o.troubled, o.trouble = time.Now(), fmt.Errorf("%s: %w", call.Operation, call.Err)
-		}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !forgiven {
+		o.served = time.Now()
+		return false
 	}
-	return forgiven
+	code, refusal := packets.CodeOf(call.Err), fmt.Errorf("%s: %w", call.Operation, call.Err)
+	o.refusals[code]++
+	if code == packets.NotFound || code == packets.RateLimited {
+		o.declined, o.decline = time.Now(), refusal
+	} else {
+		o.troubled, o.trouble = time.Now(), refusal
+	}
+	return true
 }
 
 func judge(call Call) (_ Outcome, forgiven bool) {
@@ -144,10 +160,17 @@ func judge(call Call) (_ Outcome, forgiven bool) {
 	return Refused, false
 }
 
-// excused counts every push that is still expected, since a fault may cost any.
+// missedBy returns the pushes that r still expects, and that a fault may have cost.
+func (o *ordeal) missedBy(r *Robot) []expectation {
+	o.mu.Lock()
+	calm := o.calm
+	o.mu.Unlock()
+	return slices.DeleteFunc(r.open(), func(e expectation) bool { return !calm.IsZero() && e.due.After(calm) })
+}
+
 func (o *ordeal) excused() (n int64) {
 	for _, r := range o.robots {
-		n += int64(len(r.open()))
+		n += int64(len(o.missedBy(r)))
 	}
 	return n
 }
@@ -173,7 +196,7 @@ func (o *ordeal) audit(ctx context.Context) {
 
 func (o *ordeal) fill(*Report) {
 	for _, r := range o.robots {
-		for _, e := range r.open() {
+		for _, e := range o.missedBy(r) {
 			r.Excuse(e.operation, e.content)
 			o.missed++
 		}

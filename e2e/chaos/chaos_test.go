@@ -86,7 +86,12 @@ func TestChaosPassesASoundGameAndFindsEachSabotage(t *testing.T) {
 	} {
 		runs.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				output, status, left := run(t, name, "--seed=3", "--robots=20", "--duration="+c.duration)
+				flags := []string{"--seed=3", "--robots=20", "--duration=" + c.duration}
+				output, status, left := run(t, name, flags...)
+				// A sabotage shows only if a write meets a fault, which a seed does not fix.
+				for tries := 1; name != "sound" && !strings.Contains(output, c.want) && tries < 3; tries++ {
+					output, status, left = run(t, name, flags...)
+				}
 				kept := strings.Join(left, " ")
 				switch {
 				case !strings.Contains(output, c.want):

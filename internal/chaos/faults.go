@@ -36,8 +36,8 @@ var (
 		{"freeze", onCenter((*Cluster).freeze)},
 		{"kill", onPostgres((*Cluster).killPostgres)},
 		{"freeze", onPostgres((*Cluster).freezePostgres)},
-		{"cut", onLink(clientLink, cut)}, {"cut", onLink(natsLink, cut)}, {"cut", onLink(databaseLink, cut)},
-		{"delay", onLink(clientLink, delay)}, {"delay", onLink(natsLink, delay)}, {"delay", onLink(databaseLink, delay)},
+		{"cut from its clients", onLink(clientLink, cut)}, {"cut", onLink(natsLink, cut)}, {"cut", onLink(databaseLink, cut)},
+		{"delay to its clients", onLink(clientLink, delay)}, {"delay", onLink(natsLink, delay)}, {"delay", onLink(databaseLink, delay)},
 	}
 )
 
@@ -59,7 +59,7 @@ func (c *Cluster) Break(ctx context.Context) {
 		blows.Go(func() {
 			turn.Lock()
 			defer turn.Unlock()
-			if ctx.Err() != nil || c.timeline.now() >= c.Duration {
+			if ctx.Err() != nil || f.at >= opening && c.timeline.now() >= c.Duration {
 				return
 			}
 			c.faults.Add(1)
@@ -163,6 +163,7 @@ func aimAtCommits(how cutproxy.Cut) aim {
 			until, cuts := time.Now().Add(f.lasts), 0
 			ctx, cancel := context.WithTimeout(ctx, f.lasts+cutOvertime)
 			defer cancel()
+			defer m.commits.Disarm()
 			for (cuts < leastCuts || time.Now().Before(until)) && pause(ctx, 50*time.Millisecond) {
 				select {
 				case <-m.commits.CutOnce(how, ""):
@@ -179,9 +180,10 @@ func aimAtCommits(how cutproxy.Cut) aim {
 // A link picks wires, and names them.
 type link func(*Cluster, fault) (string, []*wire.Wire)
 
+// clientLink goes by its server's name, to take turns with the server's faults that use the same wire.
 func clientLink(c *Cluster, f fault) (string, []*wire.Wire) {
 	m := c.servers[f.server]
-	return m.id + "'s link to clients", []*wire.Wire{m.clients}
+	return m.id, []*wire.Wire{m.clients}
 }
 
 func natsLink(c *Cluster, f fault) (string, []*wire.Wire) {

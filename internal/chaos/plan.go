@@ -28,6 +28,9 @@ type fault struct {
 	pick      int // which center, link or delay
 }
 
+// opening is the time of the faults that every plan has.
+const opening = 5 * time.Second
+
 func newPlan(seed uint64, duration time.Duration) plan {
 	random := rand.New(rand.NewPCG(seed, 0))
 	either := func(key string, values ...string) string {
@@ -56,7 +59,7 @@ func newPlan(seed uint64, duration time.Duration) plan {
 	}
 	// A deck, so that no kind comes twice before all have come.
 	var deck []int
-	for at := 5 * time.Second; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
+	for at := opening; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
 		if len(deck) == 0 {
 			deck = random.Perm(len(kinds))
 		}

@@ -112,6 +112,10 @@ func (c *Cluster) checkFences(ctx context.Context, db *pgx.Conn) error {
 			return fmt.Errorf("a stale owner wrote: %s woke and renamed %s, who had logged in on %s since", f.from, f.name, f.to)
 		}
 	}
+	if len(c.fenced) == 0 {
+		c.Note("fencing was not tested: no decoy logged in on a second server while its first was frozen")
+		return nil
+	}
 	c.Note("%d writes of stale owners were kept out", len(c.fenced))
 	return nil
 }

@@ -83,6 +83,13 @@ func (p *Proxy) CutOnce(cut Cut, holding string) <-chan struct{} {
 	return t.sprung
 }
 
+// Disarm drops the cuts that have yet to be made.
+func (p *Proxy) Disarm() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.traps = nil
+}
+
 // CutAll closes every open connection.
 func (p *Proxy) CutAll() {
 	p.mu.Lock()
