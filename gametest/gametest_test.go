@@ -99,6 +99,12 @@ func TestOnlySendMindsAnOfflinePlayer(t *testing.T) {
 	do(ann, "send all")
 }
 
+func TestTheExamplesPass(test *testing.T) {
+	t = test
+	ExampleNewServer()
+	ExampleNewCluster()
+}
+
 func TestServersRollAlike(t *testing.T) {
 	t.Parallel()
 	want(t, "a roll", do(gametest.NewServer(t).Login("Ann"), "roll"), do(gametest.NewServer(t).Login("Ann"), "roll"))

@@ -10,7 +10,7 @@ import (
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
-// This needs a server. Given to cli.Main, the scenario also runs as `loadtest --scenario browse`.
+// Given to cli.Main, the scenario also runs as `loadtest --scenario browse`.
 func ExampleRun() {
 	turn := func(r *loadtest.Robot, due time.Time) {
 		loadtest.Request(r, "shop", due, &pb.CLGS_SHOP_REQ{}, func(ack *pb.GSCL_SHOP_ACK, err error) error {
@@ -24,11 +24,13 @@ func ExampleRun() {
 		Name: "browse", Interval: time.Second,
 		Start: func([]*loadtest.Robot) func(*loadtest.Robot, time.Time) { return turn },
 	}
+	addrs := cluster.Addrs() // such as 127.0.0.1:7000, from `lamina dev`
 	report, err := loadtest.Run(context.Background(), loadtest.Options{
-		Scenario: browse, Addrs: []string{"127.0.0.1:7000"}, Robots: 100, Duration: 10 * time.Second,
+		Scenario: browse, Addrs: addrs, Robots: 10, Duration: time.Second,
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(report.Operations)
+	fmt.Println(report.Operations["shop"].Count, "requests,", report.Errors, "errors")
+	// Output: 10 requests, 0 errors
 }
