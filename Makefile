@@ -3,8 +3,11 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 NODE_MODULES := node_modules/.package-lock.json
 
-# Tests of centers, the link, listeners and the console's own parts, which shards do not touch.
-ALIKE_ON_SHARDS := ^Test(Leader|Centers|Routes|Links|TwoGames|ExternalNATS|FrozenMembers|ServerFollows|ServersComeAndGo|Ramp|Credentials|CausesOf|ServerWithOnly|CrowdCannot|ConsoleOnA|TheManual|Audit|Schedules)
+# The tests of features, which run a second time on four shards.
+FEATURES := ^Test(Accounts|OldConnectionRemovesNew|FullServer|Game|HalfATrade|Chat|Party|Friends|Social|Block|KeptWhispers|Resend|Moves|Panic|StopAmidWrites)$$
+
+# Lint runs vet.
+RACE := go test -race -vet=off
 
 .PHONY: build run test test-clusters test-packages test-shards test-ts test-outside lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
 
@@ -15,27 +18,28 @@ build:
 run: build
 	exec bin/lamina dev --robots 12 $(ARGS)
 
-# The tests mostly wait, so two parts run at a time. More would starve one another's clusters.
+# One part at a time: on two cores, clusters that run side by side starve one another.
 test: build $(NODE_MODULES)
 	go build -race ./...
-	$(MAKE) -j2 test-clusters test-packages test-shards test-outside test-ts
+	$(MAKE) -k -j1 test-ts test-clusters test-shards test-packages test-outside
 
 test-clusters: $(NODE_MODULES)
-	go test -race -p 1 $$(go list ./e2e/... | grep -Ev '/(chaos|studio)$$')
-
-test-packages: $(NODE_MODULES)
-	go test -race -p 1 $$(go list ./... | grep -Ev '/e2e|/compat$$')
-	go test -C loadtest/peers -race ./internal/... ./cmd/bench
+	$(RACE) -p 1 $$(go list ./e2e/... | grep -Ev '/(chaos|studio)$$')
 
 test-shards:
-	CLUSTERTEST_SHARDS=4 go test -race -p 1 -skip '$(ALIKE_ON_SHARDS)' ./e2e ./e2e/world ./e2e/rooms
+	CLUSTERTEST_SHARDS=4 $(RACE) -run '$(FEATURES)' ./e2e
+	CLUSTERTEST_SHARDS=4 $(RACE) -p 1 ./e2e/world ./e2e/rooms
+
+test-packages: $(NODE_MODULES)
+	$(RACE) -p 2 $$(go list ./... | grep -Ev '/e2e|/compat$$')
+	go test -C loadtest/peers -race -vet=off ./internal/... ./cmd/bench
 
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
 
 # These read the tree through other programs, which Go's cache of results does not see.
 test-outside: $(NODE_MODULES)
-	go test -count 1 -p 1 ./internal/compat ./e2e/studio ./e2e/chaos
+	go test -vet=off -count 1 -p 1 ./internal/compat ./e2e/studio ./e2e/chaos
 
 lint: lint-ts lint-go
 

@@ -29,7 +29,7 @@ func column(t *testing.T, m *ct.Member, list, expression string) string {
 
 func TestCommandsFromAnyMember(t *testing.T) {
 	t.Parallel()
-	c := ct.Start(t, ct.Options{})
+	c := ct.Start(t, ct.Options{Set: []string{"limits.idle_timeout=5m"}}) // its players are silent for long
 	one, two, center := c.Servers[0], c.Servers[1], c.Center
 	ann, joanna, ming := one.Login(t, "Anna"), two.Login(t, "Joanna"), two.Login(t, "王小明")
 	ct.Call(one.Login(t, "Hannah"), &pb.CLGS_LOGOUT_REQ{})

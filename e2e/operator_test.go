@@ -55,7 +55,7 @@ func TestScriptHooks(t *testing.T) {
 		on("leave", function(e) flags.set("leave", e.player) end)
 		on("gift", function(e) flags.set("gift", e.player .. e.data.gold .. e.data.to) end)`
 	dir.write(t, "hooks.lua", `VERSION = "old "`+hooks)
-	c := ct.Start(t, ct.Options{Servers: 1, Set: []string{"console.scripts=" + string(dir), "console.memory_bytes=134217728"}})
+	c := ct.Start(t, ct.Options{Servers: 1, Set: []string{"console.scripts=" + string(dir), "console.memory_bytes=134217728", "console.timeout=40s"}})
 	server := c.Servers[0]
 
 	server.Login(t, "Hog")

@@ -20,7 +20,7 @@ export const lamina = path.resolve("../../bin/lamina");
 export async function startCluster() {
   if (!fs.existsSync(lamina)) throw new Error(`${lamina} is missing: run make build`);
   const dir = fs.mkdtempSync(path.join(tmpdir(), "lamina-"));
-  const dev = spawn(lamina, ["dev", "--dir", dir, "--port", "0", "--set", "limits.requests_per_second=0"]);
+  const dev = spawn(lamina, ["dev", "--dir", dir, "--port", "0", "--set", "limits.requests_per_second=0", "--set", "limits.request_wait=0s"]);
   const exited = once(dev, "exit");
   process.once("exit", () => dev.kill());
   let output = "";
