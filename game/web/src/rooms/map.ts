@@ -29,7 +29,11 @@ function open(room: Room, player: Player): HTMLElement[] {
       const name = guest.room.members.find(({ player }) => player === guest.host)?.name;
       fill(host, "Hosted by ", guest.host === 0n ? "the server" : h("bdi", {}, name ?? "a player"));
     };
+    // The roster, which has the host's name, may come after the map.
+    let unfollowRoster = guest.room.onRoster(nameHost);
     guest.onProgress(({ cause, done, steps }) => {
+      unfollowRoster();
+      unfollowRoster = guest.room.onRoster(nameHost);
       if (cause === "gate" && done < steps) atGate.set(player, elements);
       else atGate.delete(player);
       Object.assign(bar, { max: steps, value: done });
