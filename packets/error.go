@@ -17,6 +17,7 @@ const (
 	ServerFull     = "SERVER_FULL"
 	Disabled       = "DISABLED"        // an operator has switched the packet off; the request did not run
 	StaleSeq       = "STALE_SEQ"       // resent too late; the request did not run again
+	SeqReused      = "SEQ_REUSED"      // a different request has used this seq; this one did not run
 	OutcomeUnknown = "OUTCOME_UNKNOWN" // a write may or may not have been stored
 	Internal       = "INTERNAL"        // a fault in the server, which its log describes
 )

@@ -5,10 +5,8 @@ package member
 
 import (
 	"context"
-	crand "crypto/rand"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
@@ -18,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network/link"
@@ -120,32 +117,6 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 	return err
 }
 
-// NewLayer makes the member's user layer, which writes to the given network
-// loops. Clients reach those at the given addresses. It returns the first shard.
-func (m *Member) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
-	m.measureQueues(outputs)
-	m.layer = user.New(m.layerConfig(outputs, addresses), time.Now())
-	if !m.role.Center {
-		m.followLeader()
-	}
-	return m.layer
-}
-
-func (m *Member) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) assembly.Config {
-	s := m.settings
-	return assembly.Config{
-		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
-		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
-		Linger: s.Account.Linger,
-		// A dead connection may go unnoticed for the idle limit before the player lingers.
-		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
-		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
-		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
-		Watchdog: s.User.Watchdog, Clock: queue.Clock,
-		Rand: secretRand(), Log: m.log,
-	}
-}
-
 // errStuck ends a stop when game code never gives the loop back.
 var errStuck = errors.New("stopped without saving any more players: a handler is blocking the user layer")
 
@@ -183,10 +154,4 @@ func (m *Member) Close() {
 	for _, fn := range slices.Backward(m.closers) {
 		fn()
 	}
-}
-
-func secretRand() *rand.Rand {
-	var seed [32]byte
-	_, _ = crand.Read(seed[:]) // it never fails
-	return rand.New(rand.NewChaCha8(seed))
 }

@@ -39,7 +39,13 @@ type WriteKey struct {
 	Login  int64 // the epoch at LOGIN; a resume keeps it
 	Seq    int64 // of the request, or NoSeq
 	Index  int64 // among the request's writes
+	// Request is the digest of the client's request, or zero if Seq is NoSeq.
+	// The database refuses a write whose Seq has a receipt with another digest.
+	Request Digest
 }
+
+// A Digest identifies the packet id and the body of a client's request.
+type Digest [16]byte
 
 // A Call goes to the database layer as DB_NAME_REQ, and comes back on Reply as
 // DB_NAME_ACK, exactly once. Only the side that holds it may touch it.
@@ -63,6 +69,7 @@ type Call struct {
 	//	BUSY, UNAVAILABLE  nothing was stored
 	//	REPLACED           Key.Epoch is out of date; nothing was stored
 	//	STALE_SEQ          the receipt was pruned; the call did not run again
+	//	SEQ_REUSED         a different request has a receipt under Key.Seq; the call did not run
 	//	OUTCOME_UNKNOWN    the database went away during the commit
 	Err error
 	// Replayed says that the result is that of an earlier Call with this key,

@@ -1,0 +1,46 @@
+package accounts
+
+import (
+	"bytes"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/eviction"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// takeOver holds a place for the player here, and has its owner let go. If the
+// login is resumed with a token, the result is what that owner hands over, or nil.
+func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership, usedToken []byte) (*clusterpb.GSGS_EVICT_ACK, error) {
+	if err := a.cfg.Admit(t, owner.PlayerID); err != nil || owner.ServerID == "" {
+		return nil, err
+	}
+	req := eviction.Request(owner, closeReplaced)
+	req.UsedToken = usedToken
+	ack, _ := eviction.Ask(t, owner.ServerID, req) // if it cannot be reached, it is fenced
+	return ack, nil
+}
+
+func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
+	epoch := req.Epoch
+	s := a.stays[req.Player]
+	if epoch == eviction.AnyEpoch {
+		if s == nil {
+			return &clusterpb.GSGS_EVICT_ACK{}, nil
+		}
+		epoch = s.epoch
+	}
+	if s != nil && s.epoch <= epoch && req.Revoke {
+		s.revoked = true
+	}
+	// Only a player that comes straight from a live connection, or from a drain, is
+	// told that it has missed nothing. Any other still gets the pushes that are kept.
+	stay, _ := a.layer.Stay(req.Player)
+	dropped := !stay.Connected && a.layer.Self().State == user.Active
+	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, eviction.Patience)
+	if len(req.UsedToken) == 0 || s == nil {
+		return &clusterpb.GSGS_EVICT_ACK{}, nil
+	}
+	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])}, nil
+}
