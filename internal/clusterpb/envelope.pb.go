@@ -37,6 +37,9 @@ const (
 	Envelope_DONE             Envelope_Kind = 8  // the final answer
 	Envelope_LATER            Envelope_Kind = 9  // an answer: the player is moving, or this center does not lead
 	Envelope_POST             Envelope_Kind = 10 // a packet for a server; not answered
+	Envelope_DEBTS            Envelope_Kind = 11 // what a player that has left still owes to its rates; not answered
+	Envelope_RECEIVED         Envelope_Kind = 12 // the asker has a large DONE, which need not be kept any longer
+	Envelope_TWIN             Envelope_Kind = 13 // the sender has heard the receiver use the sender's own id
 )
 
 // Enum value maps for Envelope_Kind.
@@ -53,6 +56,9 @@ var (
 		8:  "DONE",
 		9:  "LATER",
 		10: "POST",
+		11: "DEBTS",
+		12: "RECEIVED",
+		13: "TWIN",
 	}
 	Envelope_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -66,6 +72,9 @@ var (
 		"DONE":             8,
 		"LATER":            9,
 		"POST":             10,
+		"DEBTS":            11,
+		"RECEIVED":         12,
+		"TWIN":             13,
 	}
 )
 
@@ -100,6 +109,8 @@ func (Envelope_Kind) EnumDescriptor() ([]byte, []int) {
 type Envelope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  Envelope_Kind          `protobuf:"varint,1,opt,name=kind,proto3,enum=lamina.cluster.Envelope_Kind" json:"kind,omitempty"`
+	// The version of the messages between nodes. Nodes of different versions cannot share a cluster.
+	Protocol uint32 `protobuf:"varint,23,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	// A shard, and how many its member has.
 	From   string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
 	Shards uint32 `protobuf:"varint,22,opt,name=shards,proto3" json:"shards,omitempty"`
@@ -127,6 +138,10 @@ type Envelope struct {
 	Channel string `protobuf:"bytes,20,opt,name=channel,proto3" json:"channel,omitempty"`
 	// The player who speaks, whom others may ignore.
 	Sender int64 `protobuf:"varint,21,opt,name=sender,proto3" json:"sender,omitempty"`
+	// The packet also goes to other addresses, so one player may be reached twice.
+	Overlapping bool `protobuf:"varint,24,opt,name=overlapping,proto3" json:"overlapping,omitempty"`
+	// In DEBTS: milliseconds until each rate is paid off, by its name.
+	DebtsMs map[string]int64 `protobuf:"bytes,25,rep,name=debts_ms,json=debtsMs,proto3" json:"debts_ms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The packet, as a frame.
 	Frame []byte `protobuf:"bytes,11,opt,name=frame,proto3" json:"frame,omitempty"`
 	// In a MESSAGE, what makes a repeat known. In a REQUEST, the key of its writes.
@@ -135,7 +150,16 @@ type Envelope struct {
 	Code    string `protobuf:"bytes,13,opt,name=code,proto3" json:"code,omitempty"`
 	Message string `protobuf:"bytes,14,opt,name=message,proto3" json:"message,omitempty"`
 	// The REQUEST's writes had been made before.
-	Replayed      bool `protobuf:"varint,16,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	Replayed bool `protobuf:"varint,16,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	// One of its writes is committed, or the database has refused one under a receipt.
+	Stored  bool `protobuf:"varint,26,opt,name=stored,proto3" json:"stored,omitempty"`
+	Refused bool `protobuf:"varint,27,opt,name=refused,proto3" json:"refused,omitempty"`
+	// The database time that it has cost.
+	CostUs int64 `protobuf:"varint,28,opt,name=cost_us,json=costUs,proto3" json:"cost_us,omitempty"`
+	// In a REQUEST: the handler may not write, because the asker has said that it
+	// only reads, or because the asker's earlier writes are not stored yet.
+	ReadOnly      bool `protobuf:"varint,29,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	Unsaved       bool `protobuf:"varint,30,opt,name=unsaved,proto3" json:"unsaved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +199,13 @@ func (x *Envelope) GetKind() Envelope_Kind {
 		return x.Kind
 	}
 	return Envelope_KIND_UNSPECIFIED
+}
+
+func (x *Envelope) GetProtocol() uint32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
 }
 
 func (x *Envelope) GetFrom() string {
@@ -289,6 +320,20 @@ func (x *Envelope) GetSender() int64 {
 	return 0
 }
 
+func (x *Envelope) GetOverlapping() bool {
+	if x != nil {
+		return x.Overlapping
+	}
+	return false
+}
+
+func (x *Envelope) GetDebtsMs() map[string]int64 {
+	if x != nil {
+		return x.DebtsMs
+	}
+	return nil
+}
+
 func (x *Envelope) GetFrame() []byte {
 	if x != nil {
 		return x.Frame
@@ -324,14 +369,51 @@ func (x *Envelope) GetReplayed() bool {
 	return false
 }
 
+func (x *Envelope) GetStored() bool {
+	if x != nil {
+		return x.Stored
+	}
+	return false
+}
+
+func (x *Envelope) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *Envelope) GetCostUs() int64 {
+	if x != nil {
+		return x.CostUs
+	}
+	return 0
+}
+
+func (x *Envelope) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
+func (x *Envelope) GetUnsaved() bool {
+	if x != nil {
+		return x.Unsaved
+	}
+	return false
+}
+
 // An Origin names one effect of one request.
 type Origin struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Player        int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
-	Epoch         int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Login         int64                  `protobuf:"zigzag64,3,opt,name=login,proto3" json:"login,omitempty"`
-	Seq           int64                  `protobuf:"zigzag64,4,opt,name=seq,proto3" json:"seq,omitempty"`
-	Index         int64                  `protobuf:"zigzag64,5,opt,name=index,proto3" json:"index,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Epoch  int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Login  int64                  `protobuf:"zigzag64,3,opt,name=login,proto3" json:"login,omitempty"`
+	Seq    int64                  `protobuf:"zigzag64,4,opt,name=seq,proto3" json:"seq,omitempty"`
+	Index  int64                  `protobuf:"zigzag64,5,opt,name=index,proto3" json:"index,omitempty"`
+	// The digest of the client's request.
+	Request       []byte `protobuf:"bytes,6,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +481,13 @@ func (x *Origin) GetIndex() int64 {
 		return x.Index
 	}
 	return 0
+}
+
+func (x *Origin) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
 }
 
 // A Status is a member's entry in the network plan.
@@ -494,8 +583,14 @@ type Handover struct {
 	// Frames.
 	Pushes     []byte `protobuf:"bytes,2,opt,name=pushes,proto3" json:"pushes,omitempty"`
 	HighestSeq uint32 `protobuf:"varint,3,opt,name=highest_seq,json=highestSeq,proto3" json:"highest_seq,omitempty"`
-	// Frames.
-	Answers []byte `protobuf:"bytes,4,opt,name=answers,proto3" json:"answers,omitempty"`
+	// The kept answers of requests that made no write, and of those that did.
+	Answers      []byte `protobuf:"bytes,4,opt,name=answers,proto3" json:"answers,omitempty"`
+	WriteAnswers []byte `protobuf:"bytes,8,opt,name=write_answers,json=writeAnswers,proto3" json:"write_answers,omitempty"`
+	// Bit sets of the seqs that have been answered, and of those that have made a write.
+	Answered []uint64 `protobuf:"fixed64,9,rep,packed,name=answered,proto3" json:"answered,omitempty"`
+	Stored   []uint64 `protobuf:"fixed64,10,rep,packed,name=stored,proto3" json:"stored,omitempty"`
+	// A channel has had a packet that the client may lack.
+	MissedChannel bool `protobuf:"varint,11,opt,name=missed_channel,json=missedChannel,proto3" json:"missed_channel,omitempty"`
 	// The ids of the messages and broadcasts that it has had.
 	Received   []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`
 	Broadcasts []uint64 `protobuf:"fixed64,6,rep,packed,name=broadcasts,proto3" json:"broadcasts,omitempty"`
@@ -563,6 +658,34 @@ func (x *Handover) GetAnswers() []byte {
 	return nil
 }
 
+func (x *Handover) GetWriteAnswers() []byte {
+	if x != nil {
+		return x.WriteAnswers
+	}
+	return nil
+}
+
+func (x *Handover) GetAnswered() []uint64 {
+	if x != nil {
+		return x.Answered
+	}
+	return nil
+}
+
+func (x *Handover) GetStored() []uint64 {
+	if x != nil {
+		return x.Stored
+	}
+	return nil
+}
+
+func (x *Handover) GetMissedChannel() bool {
+	if x != nil {
+		return x.MissedChannel
+	}
+	return false
+}
+
 func (x *Handover) GetReceived() []uint64 {
 	if x != nil {
 		return x.Received
@@ -588,9 +711,10 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xa4\x06\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\x85\t\n" +
 	"\bEnvelope\x121\n" +
-	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x1a\n" +
+	"\bprotocol\x18\x17 \x01(\rR\bprotocol\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x16\n" +
 	"\x06shards\x18\x16 \x01(\rR\x06shards\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\x12\x1f\n" +
@@ -609,12 +733,22 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\x04name\x18\n" +
 	" \x01(\tR\x04name\x12\x18\n" +
 	"\achannel\x18\x14 \x01(\tR\achannel\x12\x16\n" +
-	"\x06sender\x18\x15 \x01(\x03R\x06sender\x12\x14\n" +
+	"\x06sender\x18\x15 \x01(\x03R\x06sender\x12 \n" +
+	"\voverlapping\x18\x18 \x01(\bR\voverlapping\x12@\n" +
+	"\bdebts_ms\x18\x19 \x03(\v2%.lamina.cluster.Envelope.DebtsMsEntryR\adebtsMs\x12\x14\n" +
 	"\x05frame\x18\v \x01(\fR\x05frame\x12.\n" +
 	"\x06origin\x18\f \x01(\v2\x16.lamina.cluster.OriginR\x06origin\x12\x12\n" +
 	"\x04code\x18\r \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x0e \x01(\tR\amessage\x12\x1a\n" +
-	"\breplayed\x18\x10 \x01(\bR\breplayed\"\x97\x01\n" +
+	"\breplayed\x18\x10 \x01(\bR\breplayed\x12\x16\n" +
+	"\x06stored\x18\x1a \x01(\bR\x06stored\x12\x18\n" +
+	"\arefused\x18\x1b \x01(\bR\arefused\x12\x17\n" +
+	"\acost_us\x18\x1c \x01(\x03R\x06costUs\x12\x1b\n" +
+	"\tread_only\x18\x1d \x01(\bR\breadOnly\x12\x18\n" +
+	"\aunsaved\x18\x1e \x01(\bR\aunsaved\x1a:\n" +
+	"\fDebtsMsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xba\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tHEARTBEAT\x10\x01\x12\v\n" +
@@ -628,13 +762,17 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\x04DONE\x10\b\x12\t\n" +
 	"\x05LATER\x10\t\x12\b\n" +
 	"\x04POST\x10\n" +
-	"\"t\n" +
+	"\x12\t\n" +
+	"\x05DEBTS\x10\v\x12\f\n" +
+	"\bRECEIVED\x10\f\x12\b\n" +
+	"\x04TWIN\x10\r\"\x8e\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
 	"\x05login\x18\x03 \x01(\x12R\x05login\x12\x10\n" +
 	"\x03seq\x18\x04 \x01(\x12R\x03seq\x12\x14\n" +
-	"\x05index\x18\x05 \x01(\x12R\x05index\"\x8a\x02\n" +
+	"\x05index\x18\x05 \x01(\x12R\x05index\x12\x18\n" +
+	"\arequest\x18\x06 \x01(\fR\arequest\"\x8a\x02\n" +
 	"\x06Status\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x16\n" +
 	"\x06pinned\x18\x02 \x01(\bR\x06pinned\x12\x18\n" +
@@ -644,13 +782,18 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb3\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb3\x03\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x16\n" +
 	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
 	"\vhighest_seq\x18\x03 \x01(\rR\n" +
 	"highestSeq\x12\x18\n" +
-	"\aanswers\x18\x04 \x01(\fR\aanswers\x12\x1a\n" +
+	"\aanswers\x18\x04 \x01(\fR\aanswers\x12#\n" +
+	"\rwrite_answers\x18\b \x01(\fR\fwriteAnswers\x12\x1a\n" +
+	"\banswered\x18\t \x03(\x06R\banswered\x12\x16\n" +
+	"\x06stored\x18\n" +
+	" \x03(\x06R\x06stored\x12%\n" +
+	"\x0emissed_channel\x18\v \x01(\bR\rmissedChannel\x12\x1a\n" +
 	"\breceived\x18\x05 \x03(\x06R\breceived\x12\x1e\n" +
 	"\n" +
 	"broadcasts\x18\x06 \x03(\x06R\n" +
@@ -673,27 +816,29 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_goTypes = []any{
 	(Envelope_Kind)(0), // 0: lamina.cluster.Envelope.Kind
 	(*Envelope)(nil),   // 1: lamina.cluster.Envelope
 	(*Origin)(nil),     // 2: lamina.cluster.Origin
 	(*Status)(nil),     // 3: lamina.cluster.Status
 	(*Handover)(nil),   // 4: lamina.cluster.Handover
-	nil,                // 5: lamina.cluster.Status.AddressesEntry
-	nil,                // 6: lamina.cluster.Handover.LuggageEntry
+	nil,                // 5: lamina.cluster.Envelope.DebtsMsEntry
+	nil,                // 6: lamina.cluster.Status.AddressesEntry
+	nil,                // 7: lamina.cluster.Handover.LuggageEntry
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.Envelope.kind:type_name -> lamina.cluster.Envelope.Kind
 	3, // 1: lamina.cluster.Envelope.status:type_name -> lamina.cluster.Status
-	2, // 2: lamina.cluster.Envelope.origin:type_name -> lamina.cluster.Origin
-	5, // 3: lamina.cluster.Status.addresses:type_name -> lamina.cluster.Status.AddressesEntry
-	6, // 4: lamina.cluster.Handover.luggage:type_name -> lamina.cluster.Handover.LuggageEntry
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	5, // 2: lamina.cluster.Envelope.debts_ms:type_name -> lamina.cluster.Envelope.DebtsMsEntry
+	2, // 3: lamina.cluster.Envelope.origin:type_name -> lamina.cluster.Origin
+	6, // 4: lamina.cluster.Status.addresses:type_name -> lamina.cluster.Status.AddressesEntry
+	7, // 5: lamina.cluster.Handover.luggage:type_name -> lamina.cluster.Handover.LuggageEntry
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() }
@@ -707,7 +852,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

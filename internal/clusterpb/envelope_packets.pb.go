@@ -24,6 +24,11 @@ func (m *Envelope) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetChannel()) {
 		return false
 	}
+	for k := range m.GetDebtsMs() {
+		if !utf8.ValidString(k) {
+			return false
+		}
+	}
 	if !m.GetOrigin().ValidUTF8() {
 		return false
 	}

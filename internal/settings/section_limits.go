@@ -14,6 +14,7 @@ type Limits struct {
 	BacklogBytes          int           `key:"backlog_bytes" default:"1048576" min:"4096" doc:"Unsent bytes after which a client that does not read is dropped."`
 	Mailbox               int           `key:"mailbox" default:"256" min:"1" max:"1024" doc:"Requests that may wait for one player; further ones get BUSY."`
 	RequestWait           time.Duration `key:"request_wait" default:"1s" min:"0s" doc:"How long requests may queue for the user loop or in a mailbox before new ones get BUSY. 0s is no limit."`
+	DatabaseTime          time.Duration `key:"database_time" default:"100ms" min:"0s" doc:"How much of PostgreSQL's time one account's requests may take in a second, with bursts of ten seconds' worth. 0s is no limit."`
 	HandshakeTimeout      time.Duration `key:"handshake_timeout" default:"10s" min:"10ms" doc:"From connecting to HELLO, with any PROXY header, TLS handshake and WebSocket upgrade."`
 	LoginTimeout          time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
 	IdleTimeout           time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`

@@ -94,9 +94,10 @@ type Network struct {
 
 // User is about the user layer.
 type User struct {
-	Shards      int           `key:"shards" default:"1" min:"1" max:"64" doc:"The number of user loops, over which a game server spreads its players and zones."`
-	WriteBehind time.Duration `key:"write_behind" default:"5s" min:"10ms" doc:"How long write-behind state may stay unsaved: what a crash can lose."`
-	Watchdog    time.Duration `key:"watchdog" default:"1s" min:"10ms" doc:"How long a handler may block the user loop before its stack is logged."`
+	Shards         int           `key:"shards" default:"1" min:"1" max:"64" doc:"The number of user loops, over which a game server spreads its players and zones."`
+	WriteBehind    time.Duration `key:"write_behind" default:"5s" min:"10ms" doc:"How long write-behind state may stay unsaved: what a crash can lose."`
+	OffloadTimeout time.Duration `key:"offload_timeout" default:"15s" min:"10ms" doc:"How long a turn waits for a function that it has given to user.Offload."`
+	Watchdog       time.Duration `key:"watchdog" default:"1s" min:"10ms" doc:"How long a handler may block the user loop before its stack is logged."`
 }
 
 // World is about zones and their snapshots.

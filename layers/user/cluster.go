@@ -128,7 +128,9 @@ func (c *cluster) settled() bool {
 	return false
 }
 
-func (l *Layer) clock() int64 { return l.now.Sub(l.started).Milliseconds() }
+func (l *Layer) uptime() time.Duration { return l.now.Sub(l.started) }
+
+func (l *Layer) clock() int64 { return l.uptime().Milliseconds() }
 
 func (l *Layer) delivered(d queue.Delivery) {
 	c := &l.cluster

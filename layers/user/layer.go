@@ -52,6 +52,7 @@ type Layer struct {
 	reading     reading
 	roll        roll
 	seats       seats
+	debtors     map[int64]debts // by player, also of those who are not here
 	flags       map[string]any
 	stats       assembly.Stats
 	strictUntil time.Duration // by Config.Clock, after an overload
@@ -95,6 +96,7 @@ func newShard(cfg assembly.Config, shards []*Layer, index int, now time.Time) *L
 		outputs:     make([]output, len(cfg.Outputs)),
 		connections: map[queue.ConnID]*connection{},
 		roll:        newRoll(),
+		debtors:     map[int64]debts{},
 		watch:       stopwatch{handlers: map[string]*assembly.Timing{}, procedures: map[string]*queue.Histogram{}},
 	}
 	l.registry.layer = l
@@ -106,6 +108,7 @@ func newShard(cfg assembly.Config, shards []*Layer, index int, now time.Time) *L
 	l.deliveries.OnReady(l.bell.Ring)
 	l.handleHeartbeats()
 	l.repeat(cfg.KeepFrames, l.ageFrames)
+	l.repeat(recentAge, l.forgetPaidDebts)
 	return l
 }
 

@@ -79,6 +79,7 @@ func (l *Layer) remove(p *player) {
 	for _, channel := range slices.Clone(p.channels) {
 		l.roll.part(p, channel)
 	}
+	l.announceDebts(p.Player)
 	for _, fn := range p.exit.onGone {
 		fn()
 	}

@@ -18,6 +18,8 @@ func (l *Layer) open(e *clusterpb.Envelope) {
 	switch e.Kind {
 	case clusterpb.Envelope_ABSENT, clusterpb.Envelope_LATER, clusterpb.Envelope_TAKEN, clusterpb.Envelope_DONE:
 		l.answered(e)
+	case clusterpb.Envelope_DEBTS:
+		l.heardDebts(e)
 	case clusterpb.Envelope_POST:
 		if j, refusal := l.unpack(e.Frame, packets.NOT, members); refusal == nil {
 			_ = l.listen(j) // it may be lost

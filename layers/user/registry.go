@@ -15,6 +15,7 @@ type Registry struct {
 	features []*feature
 	slots    int        // that their states take
 	handlers []*handler // by packet id
+	rates    []*Rate
 	onLinked []func(*Turn) error
 	onEvent  func(*Turn, string, any)
 }

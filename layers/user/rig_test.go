@@ -57,6 +57,8 @@ type member struct {
 	frozen bool
 }
 
+var errGoodbye = packets.Errorf(packets.Kicked, "goodbye")
+
 type state struct{ count int }
 
 func newWorld(t tester) *world { return &world{t: t, now: time.Unix(1e9, 0)} }
