@@ -18,7 +18,7 @@ const (
 
 	// maxBody bounds a frame from the server, and maxUnsent the bytes that wait
 	// for a server that does not read.
-	maxBody   = 16 << 20
+	maxBody   = packets.MaxBody
 	maxUnsent = 32 << 20
 )
 

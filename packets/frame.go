@@ -15,6 +15,9 @@ import (
 // HeaderSize is the number of bytes before a frame's body.
 const HeaderSize = 12
 
+// MaxBody is the largest body that a client accepts from a server.
+const MaxBody = 16 << 20
+
 // A Header is the start of a frame, but for its flags. With a fifth field, the
 // compiler would no longer keep it in registers.
 type Header struct {
@@ -50,9 +53,20 @@ func CutFrame(b []byte) (h Header, body, rest []byte, ok bool) {
 }
 
 // AppendFrame appends p to dst as one frame. It allocates only to grow dst.
+//
+// A client ends its session at a packet that it cannot decode, so a server never sends
+// one. In a server's packet, bytes of a string that are not UTF-8 become U+FFFD. A
+// server's packet that is nested more than 100 deep, or is over [MaxBody], causes a panic.
 func AppendFrame(dst []byte, p Packet, seq uint32) []byte {
-	info, size := p.PacketInfo(), p.SizeVT()
-	start := len(dst)
+	info := p.PacketInfo()
+	fromServer := !info.Route.fromClient()
+	if fromServer && !p.ValidUTF8() {
+		p = withValidText(p)
+	}
+	start, size := len(dst), p.SizeVT()
+	if fromServer && size > MaxBody {
+		panic("packets: " + info.Name + " is larger than the 16 MiB that a client accepts")
+	}
 	dst = slices.Grow(dst, HeaderSize+size)[:start+HeaderSize+size]
 	frame := dst[start:]
 	binary.BigEndian.PutUint32(frame, uint32(size))
@@ -62,6 +76,11 @@ func AppendFrame(dst []byte, p Packet, seq uint32) []byte {
 	if _, err := p.MarshalToSizedBufferVT(frame[HeaderSize:]); err != nil {
 		// Generated proto3 code has no required field, and so no way to fail.
 		panic("packets: encoding " + info.Name + ": " + err.Error())
+	}
+	if fromServer {
+		if tooDeep := checkDepth(p, frame[HeaderSize:]); tooDeep != nil {
+			panic("packets: " + tooDeep.Message)
+		}
 	}
 	return dst
 }

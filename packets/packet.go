@@ -23,6 +23,8 @@ const (
 	CSGS Route = 0x32
 )
 
+func (r Route) fromClient() bool { return r == CLGS || r == CLCL }
+
 // A Kind says whether a packet expects an answer, is one, or neither.
 type Kind uint8
 
@@ -67,8 +69,11 @@ type Pointer[T any] interface {
 }
 
 // Decode fills the empty packet p from a frame's body, and keeps no reference
-// to body. Its error has the code BAD_REQUEST.
+// to body. It drops fields that p's type does not have. Its error has the code BAD_REQUEST.
 func Decode(p Packet, body []byte) error {
+	if tooDeep := checkDepth(p, body); tooDeep != nil {
+		return tooDeep
+	}
 	if err := p.UnmarshalVT(body); err != nil {
 		return Errorf(BadRequest, "%s is malformed: %v", p.PacketInfo().Name, err)
 	}

@@ -1,6 +1,8 @@
 package packetgen
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -37,6 +39,11 @@ func writePacket(g *protogen.GeneratedFile, message *protogen.Message, p *packet
 	g.P("return ", info, "{ID: ", p.id, ", Route: ", packetsPackage.Ident(p.route),
 		", Kind: ", packetsPackage.Ident(p.kind), `, Name: "`, p.name, `"}`)
 	g.P("}")
+	if holdsRecursiveMessages(message.Desc, nil) {
+		g.P()
+		g.P("// HoldsRecursiveMessages marks a packet whose depth has to be checked.")
+		g.P("func (*", message.GoIdent, ") HoldsRecursiveMessages() {}")
+	}
 	if p.kind == "REQ" {
 		g.P()
 		g.P("// NewAck returns an empty answer to this request.")
@@ -44,6 +51,20 @@ func writePacket(g *protogen.GeneratedFile, message *protogen.Message, p *packet
 		g.P("return new(", p.partner, ")")
 		g.P("}")
 	}
+}
+
+// holdsRecursiveMessages reports whether a type that can hold itself lies within
+// message. outer lists the types on the way to it.
+func holdsRecursiveMessages(message protoreflect.MessageDescriptor, outer []protoreflect.FullName) bool {
+	if slices.Contains(outer, message.FullName()) {
+		return true
+	}
+	for i := range message.Fields().Len() {
+		if inner := message.Fields().Get(i).Message(); inner != nil && holdsRecursiveMessages(inner, append(outer, message.FullName())) {
+			return true
+		}
+	}
+	return false
 }
 
 func writeValidUTF8(g *protogen.GeneratedFile, message *protogen.Message) {

@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 
 	"github.com/bufbuild/protocompile/linker"
 	_ "github.com/planetscale/vtprotobuf/features/marshal" // each feature registers itself
@@ -79,10 +78,6 @@ func write(plugin *protogen.Plugin, found catalog) error {
 	return nil
 }
 
-// vtprotobuf states the version of the running program as its own, which would
-// change the output with every commit.
-var programVersion = regexp.MustCompile(`(?m)^// protoc-gen-go-vtproto version:.*\n`)
-
 func collect(plugin *protogen.Plugin) (map[string][]byte, error) {
 	response := plugin.Response()
 	if response.Error != nil {
@@ -94,7 +89,7 @@ func collect(plugin *protogen.Plugin) (map[string][]byte, error) {
 		if _, taken := code[name]; taken {
 			return nil, fmt.Errorf("two .proto files would both be written to %s: rename one", name)
 		}
-		code[name] = programVersion.ReplaceAll([]byte(file.GetContent()), nil)
+		code[name] = patch([]byte(file.GetContent()), plugin)
 	}
 	return code, nil
 }

@@ -53,3 +53,76 @@ func TestTextIsCheckedEverywhere(t *testing.T) {
 		}
 	}
 }
+
+func body(p packets.Packet) []byte { return packets.AppendFrame(nil, p, 0)[packets.HeaderSize:] }
+
+func TestAServerSendsOnlyValidText(t *testing.T) {
+	sent, got := &GSCL_SHAPES_ACK{Copies: everyPlace("grüß"[:3])}, new(GSCL_SHAPES_ACK)
+	if err := proto.Unmarshal(body(sent), got); err != nil || !proto.Equal(got, &GSCL_SHAPES_ACK{Copies: everyPlace("gr\uFFFD")}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if sent.ValidUTF8() {
+		t.Error("the caller's packet was changed")
+	}
+}
+
+func TestUnknownFieldsAreNotPassedOn(t *testing.T) {
+	// Inside item: field 15 opens a group, which field 14 closes.
+	req := new(CLGS_SHAPES_REQ)
+	if err := req.UnmarshalVT([]byte{7<<3 | 2, 2, 15<<3 | 3, 14<<3 | 4}); err != nil {
+		t.Fatal(err)
+	}
+	if err := proto.Unmarshal(body(&GSCL_SHAPES_ACK{Copies: []*CLGS_SHAPES_REQ{req}}), new(GSCL_SHAPES_ACK)); err != nil {
+		t.Error(err)
+	}
+}
+
+// nested returns a request with so many levels, its own included.
+func nested(levels int) *CLGS_SHAPES_REQ {
+	var item *Item
+	for range levels - 1 {
+		item = &Item{Inside: item}
+	}
+	return &CLGS_SHAPES_REQ{Choice: &CLGS_SHAPES_REQ_Item{Item: item}}
+}
+
+func TestDepthIsLimited(t *testing.T) {
+	for levels, code := range map[int]string{64: "", 65: packets.BadRequest, 5000: packets.BadRequest} {
+		if err := packets.Decode(new(CLGS_SHAPES_REQ), body(nested(levels))); packets.CodeOf(err) != code {
+			t.Errorf("%d levels from a client: %v", levels, err)
+		}
+	}
+	body(&GSCL_SHAPES_ACK{Copies: []*CLGS_SHAPES_REQ{nested(99)}})
+	defer func() {
+		if recover() == nil {
+			t.Error("a server encoded 101 levels")
+		}
+	}()
+	body(&GSCL_SHAPES_ACK{Copies: []*CLGS_SHAPES_REQ{nested(100)}})
+}
+
+func TestAOneofCaseWithANilMessageArrives(t *testing.T) {
+	for _, sent := range []*CLGS_SHAPES_REQ{{Choice: &CLGS_SHAPES_REQ_Item{}}, {Choice: &CLGS_SHAPES_REQ_When{}}} {
+		if want, _ := proto.Marshal(sent); string(body(sent)) != string(want) {
+			t.Errorf("%T is encoded as %x, and by proto.Marshal as %x", sent.Choice, body(sent), want)
+		}
+	}
+}
+
+// FuzzWhatIsAcceptedCanBePassedOn checks that a strict decoder takes whatever a server passes on.
+func FuzzWhatIsAcceptedCanBePassedOn(f *testing.F) {
+	f.Add(body(nested(64)))
+	for _, req := range everyPlace("text") {
+		f.Add(body(req))
+	}
+	f.Fuzz(func(t *testing.T, sent []byte) {
+		req := new(CLGS_SHAPES_REQ)
+		if packets.Decode(req, sent) != nil {
+			return
+		}
+		strict := proto.UnmarshalOptions{RecursionLimit: 100}
+		if err := strict.Unmarshal(body(&GSCL_SHAPES_ACK{Copies: []*CLGS_SHAPES_REQ{req}}), new(GSCL_SHAPES_ACK)); err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,51 @@
+package packets
+
+import (
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// withValidText returns a copy of p in whose strings U+FFFD stands for the bytes
+// that are not UTF-8, such as the rest of a character that was cut in two.
+func withValidText(p Packet) Packet {
+	message, generated := p.(proto.Message)
+	if !generated {
+		panic("packets: " + p.PacketInfo().Name + " holds a string that is not valid UTF-8")
+	}
+	repaired := proto.Clone(message)
+	repairMessage(repaired.ProtoReflect())
+	return repaired.(Packet)
+}
+
+func repairMessage(m protoreflect.Message) {
+	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		switch {
+		case field.IsMap():
+			repaired := m.NewField(field)
+			value.Map().Range(func(key protoreflect.MapKey, element protoreflect.Value) bool {
+				repaired.Map().Set(repairValue(key.Value()).MapKey(), repairValue(element))
+				return true
+			})
+			m.Set(field, repaired)
+		case field.IsList():
+			for i := range value.List().Len() {
+				value.List().Set(i, repairValue(value.List().Get(i)))
+			}
+		default:
+			m.Set(field, repairValue(value))
+		}
+		return true
+	})
+}
+
+func repairValue(value protoreflect.Value) protoreflect.Value {
+	switch v := value.Interface().(type) {
+	case string:
+		return protoreflect.ValueOfString(strings.ToValidUTF8(v, "\uFFFD"))
+	case protoreflect.Message:
+		repairMessage(v)
+	}
+	return value
+}
