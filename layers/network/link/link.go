@@ -43,48 +43,75 @@ type Config struct {
 
 // A Link keeps a connection to NATS for as long as it runs.
 type Link struct {
-	nc     *nats.Conn
-	prefix string
-	log    zerolog.Logger
-	stop   chan struct{}
-	done   sync.WaitGroup
+	cfg     Config
+	prefix  string
+	current atomic.Pointer[connection]
+	stop    chan struct{}
+	done    sync.WaitGroup
 
-	readers       map[string][]*queue.Queue[queue.Delivery] // by subject
+	changed queue.Bell // rung when the connection comes up, goes down or is closed
+	// One channel for all subjects keeps a sender's letters in order.
+	received chan *nats.Msg
+	readers  map[string][]*queue.Queue[queue.Delivery] // by subject
+	dropped  atomic.Uint64
+}
+
+// A connection is one NATS client. It reconnects by itself, until a server sends it an
+// error that it does not know. Then it closes for good, and the link makes another.
+type connection struct {
+	*nats.Conn
 	subscriptions []*nats.Subscription
-	dropped       atomic.Uint64
 }
 
 // Start returns at once, and connects in the background: members may start in any order.
 // deliveries has a queue for each shard of the user layer.
 func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries ...*queue.Queue[queue.Delivery]) (*Link, error) {
-	l := &Link{prefix: cfg.Prefix + ".", log: cfg.Log, stop: make(chan struct{})}
-	changed := queue.NewBell()
-	var err error
-	l.nc, err = nats.Connect(strings.Join(cfg.URLs, ","), append(options(cfg, changed), access(cfg)...)...)
-	if _, malformed := errors.AsType[*url.Error](err); malformed { // its text may hold a password
-		return nil, errors.New("cluster.urls: write nats://HOST:PORT, percent-encoding any punctuation in a password")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cluster link: %w", err)
-	}
-	// One channel for all subjects keeps a sender's letters in order.
-	received := make(chan *nats.Msg, inbox)
+	l := &Link{cfg: cfg, prefix: cfg.Prefix + ".", stop: make(chan struct{}), changed: queue.NewBell(), received: make(chan *nats.Msg, inbox)}
 	l.readers = map[string][]*queue.Queue[queue.Delivery]{l.prefix + cfg.ID: deliveries, l.prefix + queue.ToAll: deliveries}
 	for i, shard := range queue.ShardIDs(cfg.ID, len(deliveries)) {
 		l.readers[l.prefix+shard] = deliveries[i : i+1]
 	}
-	for subject := range l.readers {
-		subscription, err := l.nc.ChanSubscribe(subject, received)
-		if err != nil {
-			l.nc.Close()
-			return nil, fmt.Errorf("subscribing to the cluster link: %w", err)
-		}
-		l.subscriptions = append(l.subscriptions, subscription)
+	if err := l.connect(); err != nil {
+		return nil, err
 	}
-	changed.Ring()
-	l.done.Go(func() { l.receive(received, changed) })
+	l.done.Go(l.receive)
 	l.done.Go(func() { l.publish(letters) })
 	return l, nil
+}
+
+func (l *Link) connect() error {
+	defer l.changed.Ring()
+	nc, err := nats.Connect(strings.Join(l.cfg.URLs, ","), append(options(l.cfg, l.changed), access(l.cfg)...)...)
+	if _, malformed := errors.AsType[*url.Error](err); malformed { // its text may hold a password
+		return errors.New("cluster.urls: write nats://HOST:PORT, percent-encoding any punctuation in a password")
+	}
+	if err != nil {
+		return fmt.Errorf("cluster link: %w", err)
+	}
+	c := &connection{Conn: nc}
+	for subject := range l.readers {
+		subscription, err := nc.ChanSubscribe(subject, l.received)
+		if err != nil {
+			nc.Close()
+			return fmt.Errorf("subscribing to the cluster link: %w", err)
+		}
+		c.subscriptions = append(c.subscriptions, subscription)
+	}
+	l.current.Store(c)
+	return nil
+}
+
+// replace makes a new connection in place of one that has closed for good.
+func (l *Link) replace(closed *connection) {
+	l.cfg.Log.Warn().Err(closed.LastError()).Msg("NATS has closed the cluster link; connecting anew")
+	select {
+	case <-time.After(patience):
+	case <-l.stop:
+		return
+	}
+	if err := l.connect(); err != nil {
+		l.cfg.Log.Warn().Msg(err.Error())
+	}
 }
 
 // access returns the options that get the link past a server's door.
@@ -128,35 +155,41 @@ func options(cfg Config, changed queue.Bell) []nats.Option {
 		nats.ConnectHandler(func(*nats.Conn) { changed.Ring() }),
 		nats.ReconnectHandler(func(*nats.Conn) { changed.Ring() }),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { changed.Ring() }),
+		nats.ClosedHandler(func(*nats.Conn) { changed.Ring() }),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { complain(err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { complain(err) }),
 	}
 }
 
-func (l *Link) receive(received <-chan *nats.Msg, changed queue.Bell) {
+func (l *Link) receive() {
 	var up bool
 	var reconnects uint64
 	for {
 		select {
-		case msg := <-received:
+		case msg := <-l.received:
 			for _, deliveries := range l.readers[msg.Subject] {
 				if !deliveries.Put(queue.Delivery{Event: queue.Received, Data: msg.Data}) {
 					l.dropped.Add(1)
 				}
 			}
-		case <-changed:
-			connected, count := l.nc.IsConnected(), l.nc.Stats().Reconnects
+		case <-l.changed:
+			c := l.current.Load()
+			closed := c.IsClosed() // read first, so that the link is reported down before it is replaced
+			connected, count := c.IsConnected(), c.Stats().Reconnects
 			if up && (!connected || count != reconnects) {
-				l.log.Warn().Msg("cluster link is down")
+				l.cfg.Log.Warn().Msg("cluster link is down")
 				l.report(queue.Closed)
 				up = false
 			}
 			if !up && connected {
-				l.log.Info().Msg("cluster link is up")
+				l.cfg.Log.Info().Msg("cluster link is up")
 				l.report(queue.Opened)
 				up = true
 			}
 			reconnects = count
+			if closed {
+				l.replace(c)
+			}
 		case <-l.stop:
 			return
 		}
@@ -179,7 +212,7 @@ func (l *Link) publish(letters *queue.Queue[queue.Letter]) {
 			stopped = true
 		}
 		for _, letter := range letters.Take() {
-			if l.nc.Publish(l.prefix+letter.To, letter.Data) != nil {
+			if l.current.Load().Publish(l.prefix+letter.To, letter.Data) != nil {
 				l.dropped.Add(1)
 			}
 		}
@@ -189,8 +222,8 @@ func (l *Link) publish(letters *queue.Queue[queue.Letter]) {
 // Move leaves this NATS server for the next, if there is another. It does not wait.
 func (l *Link) Move() {
 	l.done.Go(func() {
-		if l.nc.IsConnected() && len(l.nc.Servers()) > 1 {
-			_ = l.nc.ForceReconnect() // it fails only on a link that has stopped
+		if c := l.current.Load(); c.IsConnected() && len(c.Servers()) > 1 {
+			_ = c.ForceReconnect() // it fails only on a link that has stopped
 		}
 	})
 }
@@ -198,7 +231,7 @@ func (l *Link) Move() {
 // Dropped returns how many letters the link could not publish, or had no room to receive.
 func (l *Link) Dropped() uint64 {
 	dropped := l.dropped.Load()
-	for _, subscription := range l.subscriptions {
+	for _, subscription := range l.current.Load().subscriptions {
 		if n, err := subscription.Dropped(); err == nil {
 			dropped += uint64(n)
 		}
@@ -210,8 +243,9 @@ func (l *Link) Dropped() uint64 {
 func (l *Link) Stop() {
 	close(l.stop)
 	l.done.Wait()
-	if l.nc.IsConnected() {
-		_ = l.nc.FlushTimeout(patience) // nothing more can be done for them
+	c := l.current.Load()
+	if c.IsConnected() {
+		_ = c.FlushTimeout(patience) // nothing more can be done for them
 	}
-	l.nc.Close()
+	c.Close()
 }
