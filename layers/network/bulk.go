@@ -17,6 +17,12 @@ const (
 	bulkSteps = 150
 )
 
+// Bulk frames are what others send to a crowd, so a client has not asked for them and
+// must not be disconnected over them. They wait apart from its backlog, where all
+// connections share their bytes, and move on only as fast as the client reads. If more
+// than Limits.BacklogBytes wait, or more than maxHeld frames, the oldest are dropped.
+const maxHeld = 4096
+
 // bulk is the line of connections whose frames can wait for a later round.
 // Frames that gather meanwhile leave in one write, so the cost of each falls as
 // the load rises.
@@ -37,23 +43,59 @@ type held struct {
 // hold puts frames off until the connection's turn, or until others must follow them.
 func (l *loop) hold(c *conn, frames []byte) {
 	c.held.frames = append(c.held.frames, frames)
-	if c.held.bytes += len(frames); c.held.bytes >= maxWrite {
-		l.outbox.release(c)
-	} else if !c.held.inLine {
+	c.held.bytes += len(frames)
+	l.lineUpBulk(c)
+	for len(c.held.frames) > maxHeld || len(c.held.frames) > 1 && c.held.bytes > l.Limits.BacklogBytes {
+		// A client that reads fast has room, although its turn has not come.
+		if !l.release(c) {
+			c.held.take()
+			l.metrics.broadcastsDropped.Inc()
+		}
+	}
+}
+
+func (l *loop) lineUpBulk(c *conn) {
+	if c.held.bytes > 0 && !c.held.inLine {
 		c.held.inLine = true
 		l.bulk.line = append(l.bulk.line, c)
 	}
 }
 
-// release moves the connection's held frames to its chain.
-func (o *outbox) release(c *conn) {
-	for _, frames := range c.held.frames {
-		o.link(c, frames)
+// take removes the oldest frames.
+func (h *held) take() []byte {
+	frames := h.frames[0]
+	h.frames[0], h.bytes = nil, h.bytes-len(frames)
+	switch {
+	case len(h.frames) > 1:
+		h.frames = h.frames[1:]
+	case cap(h.frames) > 4:
+		h.frames = nil
+	default:
+		h.frames = h.frames[:0] // so that one broadcast after another allocates nothing
 	}
-	clear(c.held.frames)
-	c.held.frames, c.held.bytes = c.held.frames[:0], 0
-	if cap(c.held.frames) > 4 {
-		c.held.frames = nil
+	return frames
+}
+
+// release moves held frames to the connection's chain while it has room for them, and
+// reports whether it had any. All connections together get half of the loop's budget.
+func (l *loop) release(c *conn) bool {
+	room := min(maxWrite, l.Limits.BacklogBytes/2, l.budget.limit/2/len(l.conns))
+	if c.backlog.bytes > 0 {
+		room -= c.socket.OutboundBuffered()
+	}
+	before := c.held.bytes
+	for c.held.bytes > 0 && int(c.chain.bulkBytes) < room {
+		frames := c.held.take()
+		l.outbox.link(c, frames)
+		c.chain.bulkBytes += int32(len(frames))
+	}
+	return c.held.bytes < before
+}
+
+// releaseAll is for the frames that must go ahead of a goodbye.
+func (l *loop) releaseAll(c *conn) {
+	for c.held.bytes > 0 {
+		l.outbox.link(c, c.held.take())
 	}
 }
 
@@ -62,12 +104,13 @@ func (l *loop) releaseSome() {
 	if len(l.bulk.line) == 0 || time.Now().Before(l.bulk.nextAt) {
 		return
 	}
-	for budget := max(bulkStep, len(l.conns)/bulkSteps); budget > 0 && len(l.bulk.line) > 0; {
+	for budget := min(max(bulkStep, len(l.conns)/bulkSteps), len(l.bulk.line)); budget > 0 && len(l.bulk.line) > 0; {
 		c := l.bulk.line[0]
 		l.bulk.line[0], l.bulk.line = nil, l.bulk.line[1:]
 		c.held.inLine = false
-		if c.state == open && c.held.bytes > 0 {
-			l.outbox.release(c)
+		// One whose backlog leaves no room lines up again at the loop's next tick.
+		if c.state == open && c.held.bytes > 0 && (l.release(c) || c.backlog.bytes == 0) {
+			l.lineUpBulk(c)
 			budget--
 		}
 	}

@@ -62,6 +62,9 @@ type conn struct {
 	chain     chain
 	held      held
 	trace     *queue.Trace // nil unless an operator follows its player
+
+	// A request with a seq up to this one may be the resend of one that has run.
+	resendsThrough uint32
 }
 
 // inspect enforces the limits of the connection's state.
@@ -70,6 +73,10 @@ func (l *loop) inspect(c *conn) {
 		if l.measure(c); c.state == closed {
 			return
 		}
+	}
+	if c.held.bytes > 0 && !c.held.inLine {
+		l.lineUpBulk(c)
+		l.wake()
 	}
 	late := l.now >= c.deadline
 	switch {
@@ -109,7 +116,7 @@ func (l *loop) dismiss(c *conn, reason *packets.Error) {
 		code = reason.Code
 		l.outbox.addPacket(c, closeNotice(reason), 0)
 	} else {
-		l.outbox.add(c, nil) // so that the flush visits it
+		l.outbox.link(c, nil) // so that the flush visits it
 	}
 	if c.wrappings != nil {
 		c.wrappings.goodbye = reason
@@ -117,7 +124,7 @@ func (l *loop) dismiss(c *conn, reason *packets.Error) {
 	if s, ok := c.socket.(*quicSocket); ok && reason != nil {
 		s.goodbye = reason.Code
 	}
-	c.state, c.deadline, c.partial = dismissed, l.after(lingerTime), nil
+	c.state, c.deadline, c.partial, c.held = dismissed, l.after(lingerTime), nil, held{}
 	c.usage = usage{} // for what it sends while it lingers
 	l.retire(c, was, code)
 }
@@ -155,6 +162,7 @@ func (l *loop) linger(c *conn) {
 func (l *loop) dismissAll() {
 	l.depart()
 	for _, c := range l.conns {
+		l.releaseAll(c)
 		l.dismiss(c, errShuttingDown)
 	}
 	l.flush()

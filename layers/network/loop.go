@@ -264,7 +264,7 @@ func (l *loop) sweep() {
 func (l *loop) inspectAll() {
 	l.calmUntil = math.MaxInt64
 	for _, c := range l.conns {
-		if l.inspect(c); c.state == open && c.backlog.bytes == 0 {
+		if l.inspect(c); c.state == open && c.backlog.bytes == 0 && c.held.bytes == 0 {
 			l.calmUntil = min(l.calmUntil, c.deadline)
 		} else {
 			l.calmUntil = 0

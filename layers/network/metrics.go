@@ -20,6 +20,7 @@ type metrics struct {
 	handshakeWaits    prometheus.Counter
 	quicRetries       prometheus.Counter
 	datagramsDropped  prometheus.Counter
+	broadcastsDropped prometheus.Counter
 	busy              *prometheus.CounterVec
 	tooFast           prometheus.Counter // one of refusals
 }
@@ -42,6 +43,7 @@ func newMetrics(served *atomic.Int64) *metrics {
 	}
 	m.quicRetries = prometheus.NewCounter(opts("quic_retries_total", "QUIC clients that were asked to prove their address."))
 	m.datagramsDropped = prometheus.NewCounter(opts("dropped_datagrams_total", "Datagrams not sent because their connection was congested."))
+	m.broadcastsDropped = prometheus.NewCounter(opts("dropped_broadcasts_total", "Pushes for a crowd that a client was too far behind to get."))
 	// A series that first appears at 1 hides that increase from a query.
 	for _, reason := range []string{
 		closedByClient, packets.BadRequest, packets.VersionMismatch, packets.FrameTooLarge,
@@ -63,7 +65,7 @@ func (m *metrics) register(registry prometheus.Registerer) error {
 	}
 	for _, collector := range []prometheus.Collector{
 		m.connections, m.closes, m.refusals, m.bytesIn, m.bytesOut, m.writes, m.acceptErrors, m.handshakeWaits, m.busy,
-		m.quicRetries, m.datagramsDropped,
+		m.quicRetries, m.datagramsDropped, m.broadcastsDropped,
 	} {
 		if err := registry.Register(collector); err != nil {
 			return err

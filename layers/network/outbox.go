@@ -19,21 +19,17 @@ type outbox struct {
 
 // A chain is a connection's part of the outbox. Its ends, like link.next, are
 // places in links counted from 1, with 0 for none.
-type chain struct{ first, last int32 }
+type chain struct {
+	first, last int32
+	bulkBytes   int32 // how much of it was held
+}
 
 type link struct {
 	frames []byte
 	next   int32
 }
 
-// add queues frames, which must stay as they are until reset.
-func (o *outbox) add(c *conn, frames []byte) {
-	if c.held.bytes > 0 {
-		o.release(c) // they came first
-	}
-	o.link(c, frames)
-}
-
+// link queues frames, which must stay as they are until reset.
 func (o *outbox) link(c *conn, frames []byte) {
 	o.links = append(o.links, link{frames: frames})
 	place := int32(len(o.links))
@@ -49,7 +45,7 @@ func (o *outbox) link(c *conn, frames []byte) {
 func (o *outbox) addPacket(c *conn, p packets.Packet, seq uint32) {
 	start := len(o.encoded)
 	o.encoded = packets.AppendFrame(o.encoded, p, seq)
-	o.add(c, o.encoded[start:])
+	o.link(c, o.encoded[start:])
 }
 
 // addCopy queues a frame that is encoded already, under another seq.
@@ -57,7 +53,7 @@ func (o *outbox) addCopy(c *conn, frame []byte, seq uint32) {
 	start := len(o.encoded)
 	o.encoded = append(o.encoded, frame...)
 	packets.SetSeq(o.encoded[start:], seq)
-	o.add(c, o.encoded[start:])
+	o.link(c, o.encoded[start:])
 }
 
 // take removes the connection's next write from its chain, which must not be

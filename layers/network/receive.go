@@ -1,6 +1,7 @@
 package network
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -15,10 +16,12 @@ var (
 	helloID  = (*pb.CLGS_HELLO_REQ)(nil).PacketInfo().ID
 	resumeID = (*pb.CLGS_RESUME_REQ)(nil).PacketInfo().ID
 
-	errBusy     = packets.Errorf(packets.Busy, "the server is overloaded")
-	errFlooding = packets.Errorf(packets.RateLimited, "kept sending far too fast")
+	errBusy          = packets.Errorf(packets.Busy, "the server is overloaded")
+	errResendRefused = packets.Errorf(packets.OutcomeUnknown, "the server could not take this resend, and the request may have run before")
+	errFlooding      = packets.Errorf(packets.RateLimited, "kept sending far too fast")
 
-	tooFastFrame = packets.AppendFrame(nil, &pb.GSCL_ERROR_ACK{Code: packets.RateLimited, Message: "sent too fast"}, 0)
+	resendRefusedFrame = packets.AppendFrame(nil, &pb.GSCL_ERROR_ACK{Code: errResendRefused.Code, Message: errResendRefused.Message}, 0)
+	tooFastFrame       = packets.AppendFrame(nil, &pb.GSCL_ERROR_ACK{Code: packets.RateLimited, Message: "sent too fast"}, 0)
 )
 
 // receive takes the next bytes of a connection's stream of frames, and may
@@ -57,6 +60,9 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 		frame := rest[:len(rest)-len(next)]
 		rest = next
 		c.deadline = l.after(l.Limits.IdleTimeout)
+		if h.ID == resumeID {
+			c.resendsThrough = math.MaxUint32 // until the user layer knows how far the login had come
+		}
 		switch {
 		case c.state == greeting:
 			fault = l.greet(c, h, body)
@@ -157,11 +163,30 @@ func (l *loop) pass(passes []queue.Pass) {
 	}
 }
 
+// noteLogins learns which seqs each connection's login had used before.
+func (l *loop) noteLogins(logins []queue.Login) {
+	for _, login := range logins {
+		if c := l.conns[login.Conn]; c != nil {
+			c.resendsThrough = login.HighestSeq
+		}
+	}
+}
+
+// mayHaveRun reports whether a frame could be the resend of a request that has run. A
+// plain refusal would then tell the client, wrongly, that nothing was stored.
+func (c *conn) mayHaveRun(h packets.Header) bool {
+	return h.Seq != 0 && h.Seq <= c.resendsThrough && h.ID != resumeID
+}
+
 // refuse answers a frame that will not be run, and returns the reason.
 func (l *loop) refuse(c *conn, h packets.Header, reason *packets.Error) *packets.Error {
 	l.metrics.refusals.WithLabelValues(reason.Code).Inc()
+	told := reason
+	if reason.Code == packets.Busy && c.mayHaveRun(h) {
+		told = errResendRefused
+	}
 	if awaitsAnswer(h) {
-		l.outbox.addPacket(c, &pb.GSCL_ERROR_ACK{Code: reason.Code, Message: reason.Message}, h.Seq)
+		l.outbox.addPacket(c, &pb.GSCL_ERROR_ACK{Code: told.Code, Message: told.Message}, h.Seq)
 	}
 	return reason
 }
@@ -169,7 +194,10 @@ func (l *loop) refuse(c *conn, h packets.Header, reason *packets.Error) *packets
 // refuseTooFast is refuse with no allocation or look-up: a flood is made of these.
 func (l *loop) refuseTooFast(c *conn, h packets.Header) {
 	l.metrics.tooFast.Inc()
-	if awaitsAnswer(h) {
+	switch {
+	case c.mayHaveRun(h):
+		l.outbox.addCopy(c, resendRefusedFrame, h.Seq)
+	case awaitsAnswer(h):
 		l.outbox.addCopy(c, tooFastFrame, h.Seq)
 	}
 }

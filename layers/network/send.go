@@ -40,6 +40,7 @@ func (l *loop) depart() {
 	for _, output := range outputs {
 		l.tap(output.Taps)
 		l.pass(output.Passes)
+		l.noteLogins(output.Logins)
 		for i := range output.Departures {
 			l.route(&output.Departures[i])
 		}
@@ -63,9 +64,13 @@ func (l *loop) route(d *queue.Departure) {
 	case d.Bulk:
 		l.hold(c, d.Frames)
 	default:
-		l.outbox.add(c, d.Frames)
+		if c.held.bytes > 0 {
+			l.release(c) // they came first, and are overtaken only if the client is behind
+		}
+		l.outbox.link(c, d.Frames)
 	}
 	if d.Close != nil {
+		l.releaseAll(c)
 		l.dismiss(c, d.Close)
 	}
 }

@@ -66,8 +66,8 @@ type Departure struct {
 	Conn   ConnID
 	Frames []byte         // read-only, as many departures may share them
 	Close  *packets.Error // if set, the goodbye
-	// Bulk lets the frames wait behind other connections' answers. They must not
-	// be cut from Output.Bytes, which is reused before then.
+	// Bulk lets the frames wait behind other connections' answers, and be dropped if the
+	// client is far behind. They must not be cut from Output.Bytes, which is reused before then.
 	Bulk bool
 	// Datagram lets the frames be lost or overtaken, if the transport gains by it.
 	Datagram bool
@@ -80,6 +80,14 @@ type Output struct {
 	Bytes      []byte // the buffer that unshared frames are cut from
 	Taps       []Tap  // take effect before the departures
 	Passes     []Pass
+	Logins     []Login
+}
+
+// A Login says that a connection now has a player, whose requests have come up to
+// HighestSeq on earlier connections.
+type Login struct {
+	Conn       ConnID
+	HighestSeq uint32
 }
 
 // A Pass sends what a connection does from now on to another shard of the user layer.
