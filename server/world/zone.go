@@ -106,6 +106,9 @@ func (z *Zone) remove(e *Entity) {
 	}
 	if e.traveller != nil {
 		delete(z.travellers, e.Owner())
+		// Others' views may still hold e. Through its traveller's view it would keep
+		// every avatar that it saw, and those the ones that they saw.
+		e.traveller = nil
 	}
 }
 
