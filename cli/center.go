@@ -15,5 +15,7 @@ func (c *centerCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	ctx, stop := outliveTerminal(ctx)
+	defer stop()
 	return center.Run(ctx, s, logging.New(s.Log, os.Stderr))
 }

@@ -24,6 +24,8 @@ func (c *devCommand) Run(ctx context.Context, game server.Game) error {
 	if c.Robots > 0 && game.World == nil {
 		return errors.New("--robots wander in the world, and this game has none: play its own robots with loadtest")
 	}
+	ctx, stop := outliveTerminal(ctx)
+	defer stop()
 	return dev.Run(ctx, dev.Options{
 		Dir:         c.Dir,
 		Servers:     c.Servers,

@@ -15,5 +15,7 @@ func (c *serverCommand) Run(ctx context.Context, game server.Game) error {
 	if err != nil {
 		return err
 	}
+	ctx, stop := outliveTerminal(ctx)
+	defer stop()
 	return server.Run(ctx, game, s, logging.New(s.Log, os.Stderr))
 }

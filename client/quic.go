@@ -39,6 +39,7 @@ func (o Options) dialQUIC(ctx context.Context, hostPort string) (net.Conn, error
 	session, err := o.openSession(ctx, hostPort, config, &quic.Config{
 		HandshakeIdleTimeout: o.Timeout, MaxIdleTimeout: quicIdleTimeout,
 		MaxIncomingStreams: -1, MaxIncomingUniStreams: -1, EnableDatagrams: true,
+		InitialPacketSize: quicwire.InitialPacketSize,
 	})
 	if err != nil {
 		return nil, err

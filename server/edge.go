@@ -27,6 +27,9 @@ func configureEdge(game Game, s settings.Settings, log zerolog.Logger) (network.
 	if err := checkListeners(s); err != nil {
 		return network.Config{}, err
 	}
+	if err := checkPublicAddresses(s.Server); err != nil {
+		return network.Config{}, err
+	}
 	connections, lingering, err := connectionLimit(s, log)
 	return network.Config{
 		ServerID: s.Server.ID, Game: game.Name, Listen: listen, Loops: s.Network.Loops,
@@ -55,6 +58,22 @@ func checkListeners(s settings.Settings) error {
 		return fmt.Errorf(exposed, "server.listen", server.Listen, "server.listen_tls")
 	case beyondLoopback(server.ListenWS):
 		return fmt.Errorf(exposed, "server.listen_ws", server.ListenWS, "server.listen_wss")
+	}
+	return nil
+}
+
+// checkPublicAddresses refuses a listener on all interfaces that has no public address.
+// Redirects and the list of servers would send clients to an address such as [::].
+func checkPublicAddresses(s settings.Server) error {
+	for _, l := range []struct{ suffix, listen, public string }{
+		{"", s.Listen, s.Public}, {"_tls", s.ListenTLS, s.PublicTLS}, {"_ws", s.ListenWS, s.PublicWS},
+		{"_wss", s.ListenWSS, s.PublicWSS}, {"_quic", s.ListenQUIC, s.PublicQUIC},
+	} {
+		host, port, err := net.SplitHostPort(l.listen)
+		if err == nil && l.public == "" && (host == "" || net.ParseIP(host).IsUnspecified()) {
+			return fmt.Errorf("server.listen%s (%s) binds every interface, so clients cannot be told where to find it: set server.public%[1]s, such as game.example.com:%[3]s",
+				l.suffix, l.listen, port)
+		}
 	}
 	return nil
 }

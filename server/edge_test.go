@@ -29,9 +29,12 @@ func TestListenersThatAreRefused(t *testing.T) {
 		"server.listen_ws=[::]:7010": "server.listen_ws ([::]:7010) is not loopback",
 		"server.listen_wss=:7443":    "network.certificate",
 
-		"server.listen=[::1]:7000":                                    "",
-		"server.listen=:7000 network.allow_plaintext=true":            "",
-		"server.listen_tls=:7443 network.certificate=c network.key=k": "",
+		"server.listen=:7000 network.allow_plaintext=true":                 "set server.public,",
+		"server.listen_quic=[::]:7443 network.certificate=c network.key=k": "set server.public_quic,",
+
+		"server.listen=[::1]:7000": "",
+		"server.listen=:7000 server.public=a:1 network.allow_plaintext=true":                "",
+		"server.listen_tls=:7443 server.public_tls=a:1 network.certificate=c network.key=k": "",
 	} {
 		_, err := configureEdge(Game{}, edgeSettings(t, sets), zerolog.Nop())
 		if (err == nil) != (cause == "") || err != nil && !strings.Contains(err.Error(), cause) {

@@ -23,6 +23,7 @@ func TestForms(t *testing.T) {
 func TestOrigins(t *testing.T) {
 	for _, tc := range []struct{ list, allowed, refused string }{
 		{"", "http://localhost:5173 http://127.0.0.1 https://[::1]:8", "null https://example.com http://localhost.example.com"},
+		{"file://", "file://", "null https://example.com http://localhost"},
 		{"*", "null https://example.com", ""},
 		{"https://Example.com:443/", "https://example.com", "http://example.com https://example.com:8 https://a.example.com http://localhost null"},
 		{"https://*.example.com", "https://a.example.com https://a.b.example.com", "https://example.com https://badexample.com https://a.example.com.test"},

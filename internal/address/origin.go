@@ -12,16 +12,19 @@ import (
 // are the pages that were served from loopback.
 type Origins []origin
 
-// An origin with no host stands for all.
+// The zero origin stands for all.
 type origin struct{ scheme, host, port string }
 
-// ParseOrigins reads a list of *, SCHEME://HOST[:PORT] and SCHEME://*.DOMAIN[:PORT].
+// localFiles is the Origin header of a page that was loaded from disk, as in Electron.
+const localFiles = "file://"
+
+// ParseOrigins reads a list of *, file://, SCHEME://HOST[:PORT] and SCHEME://*.DOMAIN[:PORT].
 // Its error is the rest of a sentence about the list.
 func ParseOrigins(list []string) (origins Origins, err error) {
 	for _, item := range list {
 		o, ok := parseOrigin(item)
 		if item != "*" && (!ok || strings.Contains(strings.TrimPrefix(o.host, "*."), "*")) {
-			return nil, fmt.Errorf("must list origins such as https://example.com, https://*.example.com or *, and %q is none", item)
+			return nil, fmt.Errorf("must list origins such as https://example.com, https://*.example.com, file:// or *, and %q is none", item)
 		}
 		origins = append(origins, o)
 	}
@@ -29,6 +32,9 @@ func ParseOrigins(list []string) (origins Origins, err error) {
 }
 
 func parseOrigin(text string) (origin, bool) {
+	if strings.EqualFold(text, localFiles) {
+		return origin{scheme: "file"}, true
+	}
 	u, err := url.Parse(strings.ToLower(text))
 	if err != nil || u.Scheme == "" || u.Hostname() == "" || u.User != nil || u.RequestURI() != "/" || u.Fragment != "" {
 		return origin{}, false
@@ -40,6 +46,14 @@ func parseOrigin(text string) (origin, bool) {
 	return o, true
 }
 
+// SameHost reports whether an Origin header names the server in the Host header. React
+// Native, and some other libraries that run no web page, fill in Origin in that way.
+func SameHost(originHeader, hostHeader string) bool {
+	page, ok := parseOrigin(originHeader)
+	server, _ := parseOrigin(page.scheme + "://" + hostHeader)
+	return ok && page.host != "" && page == server
+}
+
 // Allow judges the value of an Origin header.
 func (origins Origins) Allow(header string) bool {
 	page, _ := parseOrigin(header)
@@ -49,7 +63,7 @@ func (origins Origins) Allow(header string) bool {
 	}
 	return slices.ContainsFunc(origins, func(o origin) bool {
 		domain, wild := strings.CutPrefix(o.host, "*")
-		return o.host == "" || o == page ||
+		return o == origin{} || o == page ||
 			wild && o.scheme == page.scheme && o.port == page.port && strings.HasSuffix(page.host, domain)
 	})
 }

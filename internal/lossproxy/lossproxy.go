@@ -17,6 +17,7 @@ type Proxy struct {
 	client    atomic.Pointer[net.UDPAddr]
 	lose      atomic.Pointer[func(size int) bool]
 	lost      atomic.Int64
+	largest   atomic.Int64 // 0 for no limit
 }
 
 // Start returns a proxy on loopback that loses nothing yet.
@@ -45,6 +46,18 @@ func Start(t testing.TB, server string) *Proxy {
 // LoseIf chooses the packets to lose on their way to the client. nil is none.
 func (p *Proxy) LoseIf(lose func(size int) bool) { p.lose.Store(&lose) }
 
+// SetMTU makes the proxy lose, in both directions, the packets that would not fit an
+// IPv6 path with this MTU.
+func (p *Proxy) SetMTU(mtu int) {
+	const headers = 40 + 8 // IPv6 and UDP
+	p.largest.Store(int64(mtu - headers))
+}
+
+func (p *Proxy) fits(size int) bool {
+	largest := p.largest.Load()
+	return largest == 0 || int64(size) <= largest
+}
+
 // Lost returns how many packets were lost so far.
 func (p *Proxy) Lost() int { return int(p.lost.Load()) }
 
@@ -55,7 +68,9 @@ func (p *Proxy) toServer() {
 			return
 		}
 		p.client.Store(from)
-		_, _ = p.far.Write(packet[:n])
+		if p.fits(n) {
+			_, _ = p.far.Write(packet[:n])
+		}
 	}
 }
 
@@ -65,7 +80,7 @@ func (p *Proxy) toClient() {
 		if err != nil {
 			return
 		}
-		if lose := p.lose.Load(); lose != nil && *lose != nil && (*lose)(n) {
+		if lose := p.lose.Load(); !p.fits(n) || lose != nil && *lose != nil && (*lose)(n) {
 			p.lost.Add(1)
 			continue
 		}

@@ -12,6 +12,10 @@ import (
 // ALPN names the protocol in the TLS handshake.
 const ALPN = "lamina"
 
+// InitialPacketSize is the size that every path must carry. quic-go would start with
+// 1,280 bytes, which with their IP and UDP headers do not fit a tunnel of that MTU.
+const InitialPacketSize = 1200
+
 const (
 	// maxDatagram is the most bytes of frames in a datagram, on any path.
 	maxDatagram = 1200

@@ -61,6 +61,7 @@ func quicConfig(limits Limits) *quic.Config {
 		MaxIncomingStreams:             1,
 		MaxIncomingUniStreams:          -1,
 		EnableDatagrams:                true,
+		InitialPacketSize:              quicwire.InitialPacketSize,
 	}
 }
 

@@ -288,3 +288,21 @@ func TestQUICStop(t *testing.T) {
 	must(t, err)
 	must(t, socket.Close())
 }
+
+func TestQUICConnectsThroughATunnelWithTheSmallestMTU(t *testing.T) {
+	r := startQUIC(t, nil)
+	tunnel := lossproxy.Start(t, r.addr())
+	tunnel.SetMTU(1280)
+	c, id := r.goClient(tunnel.Addr)
+	heard := make(chan string, 2)
+	goclient.On(c, func(said *pb.GSCL_CHAT_NOT) { heard <- said.Text })
+	long, snapshot := strings.Repeat("x", 20000), strings.Repeat("y", 1100)
+	r.depart(queue.Departure{Conn: id, Frames: push(long)}, queue.Departure{Conn: id, Frames: push(snapshot), Datagram: true})
+	for range 2 {
+		select {
+		case <-heard:
+		case <-time.After(patience):
+			t.Fatal("a push did not come through")
+		}
+	}
+}

@@ -177,6 +177,8 @@ func TestRequestsThatAreNoUpgrade(t *testing.T) {
 		{upgradeRequest + "Cookie: " + strings.Repeat("x", 20_000) + "\r\n", 431, packets.BadRequest},
 		{upgradeRequest + "origin: https://example.org\r\n", 403, packets.OriginRefused},
 		{upgradeRequest + "Origin: https://play.example.com\r\n", 101, ""},
+		{upgradeRequest + "Origin: http://x\r\n", 101, ""}, // the server's own address, as React Native sends it
+		{upgradeRequest + "Origin: http://x:81\r\n", 403, packets.OriginRefused},
 	} {
 		c := r.socket(queue.WebSocket)
 		c.send([]byte(tc.request + "\r\n"))

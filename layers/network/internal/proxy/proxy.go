@@ -88,7 +88,14 @@ func measure(b []byte) (size int, err error) {
 	return size, nil
 }
 
+// nginx names the family of the client's address, and writes its own address as it is.
+// So a line may hold one address of each family, and is read as TCP6 with either.
+func init() { proxyproto.V1AcceptIPv4InTCP6 = true }
+
 func parse(b []byte) (netip.Addr, error) {
+	if rest, ipv4 := bytes.CutPrefix(b, []byte("PROXY TCP4 ")); ipv4 {
+		b = append([]byte("PROXY TCP6 "), rest...)
+	}
 	header, err := proxyproto.Read(bufio.NewReaderSize(bytes.NewReader(b), len(b)))
 	if err != nil {
 		return netip.Addr{}, packets.Errorf(packets.BadProxyHeader, "%.200v", err)

@@ -46,3 +46,14 @@ func FuzzUnwrap(f *testing.F) {
 		}
 	})
 }
+
+func TestALineMayMixAddressFamilies(t *testing.T) {
+	for line, client := range map[string]string{
+		"PROXY TCP6 2001:db8::1 192.0.2.2 1 2\r\n": "2001:db8::1",
+		"PROXY TCP4 192.0.2.1 2001:db8::2 1 2\r\n": "192.0.2.1",
+	} {
+		if got := feed([]byte(line), len(line)); got.client != netip.MustParseAddr(client) {
+			t.Errorf("%q: %+v", line, got)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobwas/ws"
 
+	"github.com/lamina-mmo/lamina/internal/address"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -39,12 +40,28 @@ func (c *Conn) upgrade(data []byte) (rest []byte, err error) {
 }
 
 func (c *Conn) answer(request []byte) error {
-	upgrader := ws.Upgrader{OnHeader: func(key, value []byte) error {
-		if bytes.EqualFold(key, []byte("Origin")) && !c.server.Origins.Allow(string(value)) {
-			return packets.Errorf(packets.OriginRefused, "network.origins does not list %.100q", value)
-		}
-		return nil
-	}}
+	var host string
+	var origins []string
+	upgrader := ws.Upgrader{
+		OnHost: func(value []byte) error {
+			host = string(value)
+			return nil
+		},
+		OnHeader: func(key, value []byte) error {
+			if bytes.EqualFold(key, []byte("Origin")) {
+				origins = append(origins, string(value))
+			}
+			return nil
+		},
+		OnBeforeUpgrade: func() (ws.HandshakeHeader, error) {
+			for _, origin := range origins {
+				if !c.server.Origins.Allow(origin) && !address.SameHost(origin, host) {
+					return nil, packets.Errorf(packets.OriginRefused, "network.origins does not list %.100q", origin)
+				}
+			}
+			return nil, nil
+		},
+	}
 	var response bytes.Buffer
 	_, err := upgrader.Upgrade(struct {
 		io.Reader
