@@ -581,14 +581,16 @@ func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
 // GuardWrites calls the function lamina.guard_writes.
 //
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
-// The verdict is receipt (it has run), locked (only without wait), replaced (an old epoch) or pruned (too old to tell).
+// The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
+// replaced (an old epoch) or pruned (too old to tell).
 type GuardWrites struct {
-	Players []int64
-	Epochs  []int64
-	Logins  []int64
-	Seqs    []int64
-	Indexes []int64
-	Wait    bool
+	Players  []int64
+	Epochs   []int64
+	Logins   []int64
+	Seqs     []int64
+	Indexes  []int64
+	Requests [][]byte
+	Wait     bool
 }
 
 // GuardWritesRow is one row of the result of [GuardWrites].
@@ -622,13 +624,14 @@ func (GuardWrites) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c GuardWrites) SQL() (string, []any) {
-	return "SELECT place, verdict, call_id, routine, result FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::boolean)",
+	return "SELECT place, verdict, call_id, routine, result FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea[], $7::boolean)",
 		[]any{
 			orEmpty(c.Players),
 			orEmpty(c.Epochs),
 			orEmpty(c.Logins),
 			orEmpty(c.Seqs),
 			orEmpty(c.Indexes),
+			asText("requests", c.Requests, arrayOf(byteaCodec)),
 			c.Wait,
 		}
 }
@@ -2058,6 +2061,7 @@ type StoreReceipts struct {
 	Logins   []int64
 	Seqs     []int64
 	Indexes  []int64
+	Requests [][]byte
 	Calls    []int64
 	Routines []string
 	Results  [][]byte
@@ -2075,12 +2079,13 @@ func (StoreReceipts) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c StoreReceipts) SQL() (string, []any) {
-	return "SELECT lamina.store_receipts($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::bytea[])",
+	return "SELECT lamina.store_receipts($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bigint[], $7::text[], $8::bytea[])",
 		[]any{
 			orEmpty(c.Players),
 			orEmpty(c.Logins),
 			orEmpty(c.Seqs),
 			orEmpty(c.Indexes),
+			asText("requests", c.Requests, arrayOf(byteaCodec)),
 			orEmpty(c.Calls),
 			orEmpty(c.Routines),
 			asText("results", c.Results, arrayOf(byteaCodec)),

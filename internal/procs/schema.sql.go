@@ -207,6 +207,7 @@ var expectedRoutines = []routineSpec{
 			{"logins", "bigint[]", false},
 			{"seqs", "bigint[]", false},
 			{"indexes", "bigint[]", false},
+			{"requests", "bytea[]", false},
 			{"wait", "boolean", false},
 		},
 		Columns: []columnSpec{
@@ -740,6 +741,7 @@ var expectedRoutines = []routineSpec{
 			{"logins", "bigint[]", false},
 			{"seqs", "bigint[]", false},
 			{"indexes", "bigint[]", false},
+			{"requests", "bytea[]", false},
 			{"calls", "bigint[]", false},
 			{"routines", "text[]", false},
 			{"results", "bytea[]", false},

@@ -32,6 +32,7 @@ type connection struct {
 	// outdated says that the schema has changed under the prepared statements,
 	// and perhaps under the loaded types.
 	outdated bool
+	trips    window // how long its round trips took; the least is about the network's share
 }
 
 // A step is one statement of a pipeline.
@@ -142,6 +143,7 @@ func (c *connection) unencodable(statement *pgconn.StatementDescription, args []
 func (c *connection) send(ctx context.Context, steps ...*step) (done int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
+	defer func(sent time.Time) { c.trips.add(time.Since(sent)) }(time.Now())
 	pipeline := c.conn.PgConn().StartPipeline(ctx)
 	for _, s := range steps {
 		if s.statement == nil {

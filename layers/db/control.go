@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/lamina-mmo/lamina/internal/procs"
 )
 
@@ -23,6 +25,8 @@ type control struct {
 	// Each place in a batch has a savepoint of its own, because a stub may reject
 	// its result when the calls after it have already run.
 	savepoint, rollbackTo [maxBatch]step
+	// The clock is read before and after a call that is timed.
+	clock [2 * maxBatch]step
 }
 
 func prepareControl(ctx context.Context, conn *connection, config Config) (*control, error) {
@@ -44,6 +48,13 @@ func prepareControl(ctx context.Context, conn *connection, config Config) (*cont
 		if s.statement, err = conn.prepare(ctx, s.sql); err != nil {
 			return nil, err
 		}
+	}
+	clock, err := conn.prepare(ctx, "SELECT pg_catalog.clock_timestamp()")
+	if err != nil {
+		return nil, err
+	}
+	for i := range c.clock {
+		c.clock[i].statement, c.clock[i].args.ResultFormats = clock, []int16{pgx.BinaryFormatCode}
 	}
 	// It is bound again for each batch, when a first use would come too late to prepare it.
 	if err := conn.bind(ctx, &c.receipts, procs.StoreReceipts{}); err != nil {

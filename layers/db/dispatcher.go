@@ -110,7 +110,7 @@ func (d *dispatcher) step(now time.Time) time.Duration {
 func (d *dispatcher) newJob(call *queue.Call, now time.Time) *job {
 	d.open++
 	d.lastID++
-	call.Err, call.Replayed = nil, false
+	call.Err, call.Replayed, call.Cost = nil, false, 0
 	j := &job{call: call, id: d.lastID, kind: barrier, key: call.Key, taken: now}
 	name := "barrier"
 	if call.Statement != nil {
@@ -153,7 +153,7 @@ func (d *dispatcher) admit(j *job) {
 func (d *dispatcher) collect(b *batch, now time.Time) {
 	var again []*job
 	for _, j := range b.jobs {
-		j.routine.observe(j, now)
+		j.routine.observe(j, b.alone, now)
 		if j.done {
 			d.finish(j, now)
 		} else {

@@ -12,8 +12,10 @@ import (
 func guardOf(jobs []*job, wait bool) procs.GuardWrites {
 	column := func() []int64 { return make([]int64, len(jobs)) }
 	g := procs.GuardWrites{Players: column(), Epochs: column(), Logins: column(), Seqs: column(), Indexes: column(), Wait: wait}
+	g.Requests = make([][]byte, len(jobs))
 	for i, j := range jobs {
 		g.Players[i], g.Epochs[i], g.Logins[i], g.Seqs[i], g.Indexes[i] = j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq, j.key.Index
+		g.Requests[i] = j.request()
 		if j.kind == barrier {
 			g.Logins[i] = -1 // No receipt has it, so none can hide that the lock is taken.
 		}
@@ -27,6 +29,7 @@ func receiptsOf(outcomes []outcome) procs.StoreReceipts {
 	r := procs.StoreReceipts{
 		Players: column(), Logins: column(), Seqs: column(), Indexes: column(), Calls: column(),
 		Routines: make([]string, 0, len(outcomes)), Results: make([][]byte, 0, len(outcomes)),
+		Requests: make([][]byte, 0, len(outcomes)),
 	}
 	for _, o := range outcomes {
 		if !o.receipt {
@@ -36,6 +39,7 @@ func receiptsOf(outcomes []outcome) procs.StoreReceipts {
 		r.Logins = append(r.Logins, o.job.key.Login)
 		r.Seqs = append(r.Seqs, o.job.key.Seq)
 		r.Indexes = append(r.Indexes, o.job.key.Index)
+		r.Requests = append(r.Requests, o.job.request())
 		r.Calls = append(r.Calls, o.job.id)
 		r.Routines = append(r.Routines, o.job.routine.name)
 		if o.result == nil {
@@ -79,13 +83,9 @@ func (t *transaction) applyVerdicts() (passed bool, err error) {
 func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 	switch v.Verdict {
 	case "receipt":
-		if v.Routine != j.routine.name {
-			j.answer(fmt.Errorf("%s did not run: write %d of request %d has already run, as a call of %s",
-				j.routine.req, j.key.Index, j.key.Seq, v.Routine))
-			return
-		}
-		j.call.Replayed = v.CallID != j.id
-		j.answer(j.scan(v.Result, t.conn.conn.TypeMap()))
+		t.replay(j, v)
+	case "reused":
+		j.answer(packets.Errorf(packets.SeqReused, "a different request has used the number %d", j.key.Seq))
 	case "locked":
 		j.alone = true
 	case "replaced":
@@ -95,4 +95,19 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 	default:
 		j.giveUp(fmt.Errorf("%s: this server does not know the guard's verdict %q", j.routine.req, v.Verdict))
 	}
+}
+
+// replay answers a job from its receipt. If the receipt is of no use, something
+// was stored all the same, so the answer must not be a plain failure.
+func (t *transaction) replay(j *job, v procs.GuardWritesRow) {
+	j.call.Replayed = v.CallID != j.id
+	var err error
+	if v.Routine != j.routine.name {
+		err = fmt.Errorf("write %d of request %d has already run, as a call of %s", j.key.Index, j.key.Seq, v.Routine)
+	} else if err = j.scan(v.Result, t.conn.conn.TypeMap()); err == nil || packets.RefusalOf(err) != nil {
+		j.answer(err)
+		return
+	}
+	t.config.Log.Warn().Str("packet", j.routine.req).Int64("player", j.call.Key.Player).Err(err).Msg("a receipt does not fit its call")
+	j.answer(packets.Errorf(packets.OutcomeUnknown, "the request has run before, and its outcome cannot be read"))
 }

@@ -47,17 +47,24 @@ type job struct {
 	// job may have been stored.
 	doubted time.Time
 
-	timed bool // the worker is to find out how long it takes
-	pace  pace // what the worker found
-
+	timed     bool // the worker is to find out how long it takes
 	reliable  bool // it is not expected to fail, so it may share a savepoint
 	savepoint int  // the place of the call whose savepoint undoes it
-	undone    bool // the worker found that it failed
+	attempt   attempt
+	blocked   bool // some attempt has run into a lock
 
 	done bool // call holds the answer
 }
 
 func (j *job) inDoubt() bool { return !j.doubted.IsZero() }
+
+// request returns the digest as receipts store it.
+func (j *job) request() []byte {
+	if j.key.Seq < 0 {
+		return []byte{}
+	}
+	return j.key.Request[:]
+}
 
 // note adds to the call's trace, if it has one.
 func (j *job) note(event, packet, outcome string) {

@@ -1,7 +1,9 @@
 package db_test
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -26,8 +28,36 @@ func TestAResendGetsTheFirstOutcome(t *testing.T) {
 	if got := packets.RefusalOf(refused.Err).Message; got != "995 short" {
 		t.Errorf("the replayed refusal says %q", got)
 	}
-	second.do(newCall(key(1, 1), "update_hp", 1, 5)).wantFailure("as a call of public.earn")
+	second.do(newCall(key(1, 1), "update_hp", 1, 5)).wantCode(packets.OutcomeUnknown)
 	d.want("SELECT gold + hp FROM purses WHERE player_id = 1", 6105)
+}
+
+func TestAReceiptBelongsToOneRequest(t *testing.T) {
+	d := newDatabase(t)
+	r := d.start()
+	request := func(body byte, seq, index int64) *call {
+		c := earn(1, seq, int64(body))
+		c.Key.Request[15], c.Key.Index = body, index
+		return r.do(c)
+	}
+	request(1, 7, -5).want(1001)
+	for _, index := range []int64{-5, 0, math.MinInt64, math.MaxInt64} {
+		request(200, 7, index).wantCode(packets.SeqReused)
+	}
+	request(1, 7, -5).want(1001).wantReplayed(true)
+	request(1, 7, 1).want(1002).wantReplayed(false)
+
+	// An earlier release stored no digest, so nobody can tell whose receipt this is.
+	d.exec("UPDATE lamina.receipts SET request = NULL")
+	request(1, 7, 1).wantCode(packets.StaleSeq)
+	request(1, 7, 2).wantCode(packets.StaleSeq)
+	request(1, 8, 1).want(1003)
+}
+
+func TestAReceiptThatCannotBeReadIsNoPlainFailure(t *testing.T) {
+	r := newDatabase(t).start()
+	r.do(earn(1, 1, 5)).want(1005)
+	r.do(scanning(earn(1, 1, 5), func(queue.Rows) error { return errors.New("unreadable") })).wantCode(packets.OutcomeUnknown)
 }
 
 func TestAReplayHasEveryRowAndNull(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -61,6 +62,11 @@ func errorResult(failure *pgconn.PgError) result {
 }
 
 func (r result) oversized() bool { return len(r) > maxResultBytes }
+
+// instant reads a result that is one binary timestamp, as the time since PostgreSQL's epoch.
+func (r result) instant() time.Duration {
+	return time.Duration(binary.BigEndian.Uint64(r[len(r)-8:])) * time.Microsecond
+}
 
 // rows reads a result as a queue.Rows.
 type rows struct {

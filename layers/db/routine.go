@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	quickCall = 5 * time.Millisecond  // a routine this fast is sent without timing it
+	quickCall = 5 * time.Millisecond  // only a routine this fast shares savepoints
 	slowCall  = 25 * time.Millisecond // a routine slower than this should run alone
 	// slowStreak is how many slow calls in a row make a routine slow. One proves
 	// nothing on a busy machine.
@@ -18,28 +18,14 @@ const (
 	// reliableStreak is how many calls in a row must succeed before a routine's
 	// calls share savepoints, which cost about as much as a small write.
 	reliableStreak = 500
+
+	// Reading PostgreSQL's clock costs a good part of a small write. So a routine
+	// that is cheaper than alwaysTimed has only its first calls timed, and then one in timeEvery.
+	alwaysTimed = 500 * time.Microsecond
+	timeEvery   = 32
+	// untriedCall is how long a call is expected to take while its routine's speed is in question.
+	untriedCall = batchBudget / 5
 )
-
-// A pace is what one attempt showed of a routine's speed.
-type pace uint8
-
-const (
-	paceUnknown pace = iota
-	paceQuick
-	paceFair
-	paceSlow
-	paceSuspect // it was one of several in a slow round trip
-)
-
-func paceOf(took time.Duration) pace {
-	switch {
-	case took < quickCall:
-		return paceQuick
-	case took < slowCall:
-		return paceFair
-	}
-	return paceSlow
-}
 
 // A routine is what the layer knows of one stored procedure. Workers read only
 // its names.
@@ -47,10 +33,13 @@ type routine struct {
 	name     string
 	req, ack string // as in DB_UPDATE_HP_REQ
 
-	trusted   bool // it was quick when last timed
+	price     price
+	started   int  // attempts
+	trusted   bool // it has been timed since it was last in a slow round trip
 	streak    int
 	slowUntil time.Time
-	successes int // since a call last had to be undone
+	blocked   bool // a lock, and not its own work, made it slow in its last shared batch
+	successes int  // since a call last had to be undone
 
 	succeeded prometheus.Counter
 	seconds   prometheus.Observer
@@ -65,28 +54,52 @@ func newRoutine(name string, m *metrics) *routine {
 
 func (r *routine) slow(now time.Time) bool { return r.streak >= slowStreak && now.Before(r.slowUntil) }
 
-func (r *routine) reliable() bool { return r.trusted && r.successes >= reliableStreak }
+func (r *routine) reliable() bool {
+	return r.trusted && r.price.usual < quickCall && r.successes >= reliableStreak
+}
 
-// observe learns from one attempt at a job.
-func (r *routine) observe(j *job, now time.Time) {
-	if j.undone {
+// expected returns how much of a batch's time to set aside for one call.
+func (r *routine) expected() time.Duration {
+	if !r.trusted || r.streak > 0 {
+		return max(untriedCall, r.price.usual)
+	}
+	return r.price.usual
+}
+
+// start counts an attempt, and reports whether to time it.
+func (r *routine) start() (timed bool) {
+	r.started++
+	return r.expected() >= alwaysTimed || r.price.timed.count < timeEvery || r.started%timeEvery == 0
+}
+
+// observe learns from one attempt at a job, and adds it to the call's cost.
+func (r *routine) observe(j *job, alone bool, now time.Time) {
+	a := j.attempt
+	if a.undone {
 		r.successes = 0
 	} else if j.done {
 		r.successes++
 	}
-	p := j.pace
-	switch p {
-	case paceUnknown:
+	if j.kind == barrier {
+		r.trusted = true // It has no statement to time.
+	}
+	if !a.ran {
 		return
-	case paceSuspect:
-		r.trusted = false
-	case paceSlow:
+	}
+	locked := a.fault == blocked || a.fault == conflict
+	j.blocked = j.blocked || locked
+	if !alone {
+		r.blocked = locked
+	}
+	j.call.Cost += r.price.charge(a, locked || alone && (j.blocked || r.blocked))
+
+	switch took := max(a.took, a.atMost); {
+	case took >= slowCall, a.fault == tooSlow, a.fault == blocked:
 		r.streak++
 		r.slowUntil = now.Add(slowFor)
-	case paceQuick, paceFair:
-		r.streak = 0
-	}
-	if j.timed {
-		r.trusted = p == paceQuick
+	case took > 0:
+		r.streak, r.trusted = 0, true
+	case a.suspect:
+		r.trusted = false
 	}
 }

@@ -194,11 +194,12 @@ func (s *schedule) delay(l *lane, now time.Time) time.Duration {
 // gather takes a batch from the lane, and sets the calls of slow routines aside.
 func (s *schedule) gather(l *lane, now time.Time) []*job {
 	jobs := make([]*job, 0, min(len(l.jobs), maxBatch))
-	for room := maxBatch; len(l.jobs) > 0 && room > 0; {
+	for room, budget := maxBatch, batchBudget; len(l.jobs) > 0 && room > 0 && budget > 0; {
 		if j := pop(&l.jobs); j.routine.slow(now) {
 			s.slow = append(s.slow, j)
 		} else {
 			jobs = append(jobs, j)
+			budget -= j.routine.expected()
 			if room--; !j.routine.reliable() {
 				room--
 			}
@@ -211,8 +212,7 @@ func (s *schedule) assign(b *batch) *batch {
 	top := len(s.idle) - 1
 	b.worker, s.idle = s.idle[top], s.idle[:top]
 	for _, j := range b.jobs {
-		j.timed, j.pace = b.alone || !j.routine.trusted, paceUnknown
-		j.reliable, j.undone = j.routine.reliable(), false
+		j.timed, j.reliable, j.attempt = j.routine.start() || b.alone, j.routine.reliable(), attempt{}
 	}
 	return b
 }

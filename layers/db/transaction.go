@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,8 +9,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// batchBudget is how long a shared transaction goes on starting round trips.
-// The calls that it has not reached by then go into another.
+// batchBudget is how long the calls of a shared transaction may be expected to
+// take, and how long it goes on starting round trips. The calls that it has not
+// reached by then go into another.
 const batchBudget = 50 * time.Millisecond
 
 // A transaction is one attempt at a batch. It usually takes two round trips:
@@ -29,6 +31,7 @@ type transaction struct {
 	jobs     []*job  // those that could be encoded; the step of jobs[i] is calls[i]
 	guarded  []*job  // the writes and barriers
 	steps    []*step // for the next round trip
+	began    *step   // the first reading of the clock in the last round trip
 	next     int     // the first of jobs that has yet to run
 	outcomes []outcome
 }
@@ -87,7 +90,7 @@ func (t *transaction) runCalls() error {
 	}
 	start := time.Now()
 	for first := true; t.next < len(t.jobs) && (first || t.batch.alone || time.Since(start) < batchBudget); first = false {
-		trip := t.plan(first)
+		trip := t.plan()
 		sent := time.Now()
 		done, err := t.conn.send(t.ctx, t.steps...)
 		took := time.Since(sent)
@@ -126,34 +129,41 @@ func (t *transaction) begin() error {
 }
 
 // A span is the steps of one call within a round trip, without its savepoint.
-type span struct{ from, to int }
+type span struct {
+	from, to      int
+	before, after *step // readings of the clock, if the call is timed
+}
 
-// plan adds calls to the next round trip: one that is to be timed, or else all
-// up to such a one. PostgreSQL holds results back until the round trip ends, so
-// there is no other way to time a call.
-func (t *transaction) plan(first bool) []span {
+// plan adds the calls that have yet to run to the next round trip. They are timed
+// by PostgreSQL's own clock, which the distance to the database does not affect.
+func (t *transaction) plan() []span {
 	trip := make([]span, 0, len(t.jobs)-t.next)
 	savepoint := -1
+	t.began = nil
 	for i := t.next; i < len(t.jobs); i++ {
 		j := t.jobs[i]
-		if j.timed && (first || len(trip) > 0) {
-			return trip
-		}
 		if j.kind == barrier {
-			trip = append(trip, span{len(t.steps), len(t.steps)})
+			trip = append(trip, span{from: len(t.steps), to: len(t.steps)})
 			continue
 		}
 		if savepoint < 0 || !j.reliable {
 			savepoint, t.steps = i, append(t.steps, &t.control.savepoint[i])
 		}
+		var s span
+		if j.timed {
+			s.before, s.after = &t.control.clock[2*i], &t.control.clock[2*i+1]
+			t.began, t.steps = cmp.Or(t.began, s.before), append(t.steps, s.before)
+		}
+		s.from = len(t.steps)
 		j.savepoint, t.steps = savepoint, append(t.steps, &t.calls[i])
-		from := len(t.steps) - 1
 		if t.batch.alone { // So that a deferred constraint's error is the call's own.
 			t.steps = append(t.steps, &t.control.checkDeferred)
 		}
-		if trip = append(trip, span{from, len(t.steps)}); j.timed {
-			return trip
+		if j.timed {
+			t.steps = append(t.steps, s.after)
 		}
+		s.to = len(t.steps)
+		trip = append(trip, s)
 	}
 	// Reads need no receipt and nothing undone, so the commit can go along.
 	if len(t.guarded) == 0 {
@@ -172,16 +182,16 @@ func (t *transaction) review(trip []span, done int, err error, took time.Duratio
 		}
 		i, j := t.next, t.jobs[t.next]
 		t.next++
-		j.pace = paceIn(j, took)
 		if j.kind == barrier {
 			t.outcomes = append(t.outcomes, outcome{job: j})
 			continue
 		}
+		j.attempt = t.measure(s, done, took)
 		result, failure := t.calls[i].result, error(nil)
 		if done < s.to {
 			result, failure = errorResult(serverError(err)), err
 		}
-		if j.undone = t.judge(j, result, failure); j.undone && t.conn.inTransaction() {
+		if j.attempt.undone = t.judge(j, result, failure); j.attempt.undone && t.conn.inTransaction() {
 			t.undo(i)
 			return nil
 		}
@@ -200,14 +210,19 @@ func (t *transaction) undo(i int) {
 	}
 }
 
-func paceIn(j *job, took time.Duration) pace {
+// measure returns what a round trip, of whose steps the first done succeeded, shows of one call's speed.
+func (t *transaction) measure(s span, done int, took time.Duration) attempt {
+	a := attempt{ran: true}
 	switch {
-	case j.timed:
-		return paceOf(took)
-	case took > 2*batchBudget:
-		return paceSuspect
+	case s.before == nil:
+		a.suspect = took-t.conn.trips.least() > 2*batchBudget
+	case done >= s.to:
+		a.took = max(time.Microsecond, s.after.result.instant()-s.before.result.instant())
+	default:
+		earlier := s.before.result.instant() - t.began.result.instant()
+		a.atMost = max(time.Microsecond, took-t.conn.trips.least()-earlier)
 	}
-	return paceFair
+	return a
 }
 
 // judge scans a call's result, and reports whether the call has to be undone.
@@ -215,6 +230,7 @@ func (t *transaction) judge(j *job, result result, failure error) (undo bool) {
 	err := j.scan(result, t.conn.conn.TypeMap())
 	stands := err == nil || packets.RefusalOf(err) != nil
 	if !stands && faultOf(failure) != noFault {
+		j.attempt.fault = faultOf(failure)
 		t.fail(t.batch, j, failure)
 		t.next = len(t.jobs) // The others have waited long enough.
 		return true
@@ -270,7 +286,6 @@ func (t *transaction) abort(err error) {
 		case j.done:
 		case t.batch.alone && !t.conn.broken():
 			t.fail(t.batch, j, err)
-			j.pace = paceUnknown // Its routine is not the cause.
 		default:
 			j.retry()
 		}

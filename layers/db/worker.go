@@ -115,9 +115,6 @@ func (w *worker) failToConnect(b *batch, err error) {
 // in this attempt.
 func (w *worker) fail(b *batch, j *job, err error) {
 	fault := faultOf(err)
-	if fault == tooSlow || fault == blocked {
-		j.pace = paceSlow
-	}
 	switch {
 	case fault == noFault:
 		j.giveUp(fmt.Errorf("%s: %w", j.routine.req, err))

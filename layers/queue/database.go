@@ -1,6 +1,9 @@
 package queue
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Rows is the result of a stored procedure, as a stub reads it. It is an alias
 // so that stubs match it without importing Lamina.
@@ -68,13 +71,19 @@ type Call struct {
 	//
 	//	BUSY, UNAVAILABLE  nothing was stored
 	//	REPLACED           Key.Epoch is out of date; nothing was stored
-	//	STALE_SEQ          the receipt was pruned; the call did not run again
+	//	STALE_SEQ          the receipt was pruned, or has no digest; the call did not run again
 	//	SEQ_REUSED         a different request has a receipt under Key.Seq; the call did not run
-	//	OUTCOME_UNKNOWN    the database went away during the commit
+	//	OUTCOME_UNKNOWN    the commit was not confirmed, or the key has a receipt that cannot be used
+	//
+	// Nil means that the call has committed. Any error but the last three means
+	// that this call stored nothing, apart from the receipt of a refusal.
 	Err error
 	// Replayed says that the result is that of an earlier Call with this key,
 	// so later writes may have outdated it.
 	Replayed bool
+	// Cost estimates how long PostgreSQL spent executing the call, over all its
+	// attempts. It leaves out queues, the network, the commit and long waits for locks.
+	Cost time.Duration
 }
 
 // CallName returns what goes before _REQ and _ACK in the names of a routine's
