@@ -65,15 +65,20 @@ func (c *Client) beat(l *link) (alive bool) {
 	case time.Since(beat.asked) >= c.options.Timeout:
 		return false
 	}
-	// During a move, the server must keep the pushes that RESUME has asked for.
-	if l == c.link && !c.held && beat.reported != c.lastPush {
-		beat.reported = c.lastPush
-		l.send(packets.AppendFrame(nil, &pb.CLGS_PUSHES_SEEN_NOT{LastPush: c.lastPush}, unnumbered))
-	}
+	c.reportPushes(l)
 	if !heard || !l.spoke.Load() {
 		l.send(pingFrame)
 	}
 	l.spoke.Store(false)
 	beat.timer.Reset(beat.interval / 2)
 	return true
+}
+
+// reportPushes tells the server which pushes have come. It is called with c.mu held.
+func (c *Client) reportPushes(l *link) {
+	// During a move, the server must keep the pushes that RESUME has asked for.
+	if l != nil && l == c.link && !c.held && l.heartbeat.reported != c.lastPush {
+		l.heartbeat.reported = c.lastPush
+		l.send(packets.AppendFrame(nil, &pb.CLGS_PUSHES_SEEN_NOT{LastPush: c.lastPush}, unnumbered))
+	}
 }

@@ -15,6 +15,7 @@ var (
 	queueID    = (*pb.GSCL_QUEUE_NOT)(nil).PacketInfo().ID
 	listAckID  = (*pb.GSCL_SERVERS_ACK)(nil).PacketInfo().ID
 	listID     = (*pb.GSCL_SERVERS_NOT)(nil).PacketInfo().ID
+	chatID     = (*pb.GSCL_CHAT_NOT)(nil).PacketInfo().ID
 	pingAckID  = (*pb.GSCL_PING_ACK)(nil).PacketInfo().ID
 )
 
@@ -130,7 +131,9 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 			}
 			return nil
 		}
-		c.lastPush = h.Seq
+		if c.lastPush = h.Seq; h.ID == chatID && isWhisper(body) {
+			c.reportPushes(c.link) // or the server would store it, and show it again at the next login
+		}
 	}
 	i := slices.IndexFunc(c.handlers, func(known handler) bool { return known.id == h.ID })
 	if i < 0 {
@@ -144,6 +147,11 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 		return fault(fmt.Sprintf("more than %d callbacks wait: a handler is blocked or too slow", maxCallbacks))
 	}
 	return nil
+}
+
+func isWhisper(body []byte) bool {
+	var said pb.GSCL_CHAT_NOT
+	return said.UnmarshalVT(body) == nil && said.Channel == pb.Channel_WHISPER
 }
 
 // A fault is a failure that another connection would not mend.

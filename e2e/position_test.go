@@ -43,7 +43,7 @@ func registerPosition(r *user.Registry) {
 	})
 	user.ReceiveNow(f, func(at *spot, t *user.Turn, to *stepNot) error {
 		*at = spot{int32(to.X), int32(to.Y)}
-		user.SaveLater(t, savePosition{t.Player(), *at})
+		user.SaveLatest(t, t.Player(), savePosition{t.Player(), *at})
 		return nil
 	})
 }

@@ -89,7 +89,7 @@ func (l *liveLimits) apply(t *user.Turn, s settings.Settings) error {
 		return err
 	}
 	l.now = s
-	l.layer.SetLimits(t, s.Server.Capacity, s.Limits.Mailbox, s.Limits.LoginTimeout)
+	l.layer.SetLimits(t, s.Server.Capacity, s.Limits.Mailbox, s.Limits.BytesPerSecond, s.Limits.LoginTimeout)
 	return nil
 }
 

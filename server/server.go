@@ -14,6 +14,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/member"
 	"github.com/lamina-mmo/lamina/internal/monitor"
 	"github.com/lamina-mmo/lamina/internal/operator"
+	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -110,7 +111,18 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 		if _, err := user.Do(ctx, layer, func(t *user.Turn) (any, error) { return nil, stored.Load(t) }); err != nil {
 			return fmt.Errorf("reading the feature flags: %w", err)
 		}
+		if _, err := user.Do(ctx, layer, func(t *user.Turn) (any, error) { return nil, loadRandomKey(t, layer) }); err != nil {
+			return fmt.Errorf("reading the key for random numbers: %w", err)
+		}
 		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
 		return op.Open(ctx, stop)
 	})
+}
+
+func loadRandomKey(t *user.Turn, layer *user.Layer) error {
+	key, err := user.Await(t, procs.ReadRandomKey{})
+	if err == nil {
+		layer.SetRandomKey(t, key)
+	}
+	return err
 }

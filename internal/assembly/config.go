@@ -21,6 +21,9 @@ type Config struct {
 	Capacity       int           // the most players
 	Mailbox        int           // the most requests that wait for one player
 	RequestWait    time.Duration // how long requests may queue before new ones are refused; 0 is for ever
+	DatabaseTime   time.Duration // of PostgreSQL's, that one account may take in a second; 0 is no limit
+	BytesPerSecond int           // that a client may send, from which the limit on its answers follows; 0 is no limit
+	OffloadTimeout time.Duration // for a function given to Offload; 0 is for ever
 	LoginTimeout   time.Duration // from HELLO to login
 	Linger         time.Duration // how long a player outlasts its connection
 	KeepFrames     time.Duration // how long answers and pushes are kept for a resume

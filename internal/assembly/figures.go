@@ -19,11 +19,12 @@ type Stats struct {
 	RoundTrip time.Duration // to it, smoothed
 	Stopping  bool
 
-	Packets uint64 // from clients
-	Logins  uint64 // players loaded, for a LOGIN or a RESUME
-	Resumes uint64 // connections given to a player that was still here
-	Shed    uint64 // packets and calls refused with BUSY
-	Panics  uint64
+	Packets   uint64 // from clients
+	Logins    uint64 // players loaded, for a LOGIN or a RESUME
+	Resumes   uint64 // connections given to a player that was still here
+	Shed      uint64 // packets and calls refused with BUSY
+	Panics    uint64
+	LostSaves uint64 // parts of players that could not be saved
 
 	Connects uint64 // times that the link has come up
 	Retries  uint64 // letters sent again

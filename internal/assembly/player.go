@@ -38,14 +38,22 @@ type Inspection struct {
 	Features map[string]any // what each OnInspect function returns, by the type of its state
 }
 
-// A Connection is how a turn's client is connected, for a feature that must not lose
-// a push. One that is made without a connection goes out on the next.
+// A Connection is how a turn's client is connected.
 type Connection struct {
 	Open      bool
 	Transport queue.Transport
-	Count     int  // how many the player has had during this stay
-	Unbroken  bool // the stay began with a resume that missed no push
+	Unbroken  bool // the stay began with a resume that missed no numbered push
 }
+
+// A PushState is what has become of a push that a feature watches.
+type PushState uint8
+
+// The states of a push. Only the first is not final.
+const (
+	PushPending PushState = iota // the client may not have it yet
+	PushSeen                     // the client has it
+	PushLost                     // it was dropped before the client resumed
+)
 
 // ForGood is when a mute ends that has no end.
 const ForGood = math.MaxInt64

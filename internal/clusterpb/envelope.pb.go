@@ -117,6 +117,8 @@ type Envelope struct {
 	// Random, and new at each start of the sender.
 	Incarnation uint64 `protobuf:"fixed64,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	FromCenter  bool   `protobuf:"varint,4,opt,name=from_center,json=fromCenter,proto3" json:"from_center,omitempty"`
+	// In a HEARTBEAT or a TWIN: when the sender started, in Unix milliseconds.
+	StartedMs int64 `protobuf:"varint,31,opt,name=started_ms,json=startedMs,proto3" json:"started_ms,omitempty"`
 	// Under which the sender leads, or 0.
 	Term int64 `protobuf:"varint,17,opt,name=term,proto3" json:"term,omitempty"`
 	// In a HEARTBEAT.
@@ -234,6 +236,13 @@ func (x *Envelope) GetFromCenter() bool {
 		return x.FromCenter
 	}
 	return false
+}
+
+func (x *Envelope) GetStartedMs() int64 {
+	if x != nil {
+		return x.StartedMs
+	}
+	return 0
 }
 
 func (x *Envelope) GetTerm() int64 {
@@ -586,7 +595,7 @@ type Handover struct {
 	// The kept answers of requests that made no write, and of those that did.
 	Answers      []byte `protobuf:"bytes,4,opt,name=answers,proto3" json:"answers,omitempty"`
 	WriteAnswers []byte `protobuf:"bytes,8,opt,name=write_answers,json=writeAnswers,proto3" json:"write_answers,omitempty"`
-	// Bit sets of the seqs that have been answered, and of those that have made a write.
+	// Bit sets of the seqs that have been answered, and of those that an earlier server has stored writes for.
 	Answered []uint64 `protobuf:"fixed64,9,rep,packed,name=answered,proto3" json:"answered,omitempty"`
 	Stored   []uint64 `protobuf:"fixed64,10,rep,packed,name=stored,proto3" json:"stored,omitempty"`
 	// A channel has had a packet that the client may lack.
@@ -711,7 +720,7 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\x85\t\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xa4\t\n" +
 	"\bEnvelope\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x1a\n" +
 	"\bprotocol\x18\x17 \x01(\rR\bprotocol\x12\x12\n" +
@@ -719,7 +728,9 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\x06shards\x18\x16 \x01(\rR\x06shards\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\x12\x1f\n" +
 	"\vfrom_center\x18\x04 \x01(\bR\n" +
-	"fromCenter\x12\x12\n" +
+	"fromCenter\x12\x1d\n" +
+	"\n" +
+	"started_ms\x18\x1f \x01(\x03R\tstartedMs\x12\x12\n" +
 	"\x04term\x18\x11 \x01(\x03R\x04term\x12.\n" +
 	"\x06status\x18\x12 \x01(\v2\x16.lamina.cluster.StatusR\x06status\x12\x17\n" +
 	"\asent_ms\x18\x05 \x01(\x03R\x06sentMs\x12\x15\n" +

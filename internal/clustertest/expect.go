@@ -80,7 +80,11 @@ func PushWhere[T any, P packets.Pointer[T]](p *Player, fits func(P) bool) P {
 		if err != nil {
 			p.t.Fatalf("%s: waiting for %s, having passed over %v: %v", p.Name, push.PacketInfo().Name, passed, err)
 		}
-		if p.LastPush = max(p.LastPush, f.Seq); fits(push) {
+		p.LastPush = max(p.LastPush, f.Seq)
+		if said, ok := any(push).(*pb.GSCL_CHAT_NOT); ok && said.Channel == pb.Channel_WHISPER {
+			p.Send(&pb.CLGS_PUSHES_SEEN_NOT{LastPush: p.LastPush}) // as the client libraries do
+		}
+		if fits(push) {
 			return push
 		}
 		passed = append(passed, push)

@@ -26,6 +26,7 @@ func (m *Member) layerConfig(outputs []*queue.Queue[*queue.Output], addresses ma
 	return assembly.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
+		DatabaseTime: s.Limits.DatabaseTime, BytesPerSecond: s.Limits.BytesPerSecond, OffloadTimeout: s.User.OffloadTimeout,
 		Linger: s.Account.Linger,
 		// A dead connection may go unnoticed for the idle limit before the player lingers.
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,

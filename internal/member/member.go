@@ -126,7 +126,10 @@ func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) e
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	stopped := make(chan error, 1)
-	go func() { stopped <- m.layer.Run(ctx) }()
+	go func() {
+		stopped <- m.layer.Run(ctx)
+		stop() // the layer may have stopped by itself
+	}()
 
 	var failure error
 	if prepare != nil {

@@ -54,6 +54,7 @@ func (m *Member) registerMetrics() {
 		counter("resumes_total", "Connections given to a player that was still here.", func(s assembly.Stats) uint64 { return s.Resumes }),
 		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s assembly.Stats) uint64 { return s.Shed }),
 		counter("panics_total", "Panics in handlers.", func(s assembly.Stats) uint64 { return s.Panics }),
+		counter("lost_saves_total", "Deferred writes and OnLeave saves that could not be stored.", func(s assembly.Stats) uint64 { return s.LostSaves }),
 		gauge("link_up", "1 while the cluster link is connected.", func(s assembly.Stats) int { return oneIf(s.LinkUp) }),
 		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s assembly.Stats) int { return oneIf(s.Leader) }),
 		counter("link_reconnects_total", "Times that the link came up again.", func(s assembly.Stats) uint64 { return max(s.Connects, 1) - 1 }),

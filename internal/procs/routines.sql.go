@@ -1492,6 +1492,31 @@ func (c PutBackWhispers) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// ReadRandomKey calls the function lamina.read_random_key.
+//
+// Returns the secret from which requests draw their random numbers.
+type ReadRandomKey struct{}
+
+// Call runs the function on db.
+func (c ReadRandomKey) Call(ctx context.Context, db DB) ([]byte, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ReadRandomKey) Routine() (name string, readOnly bool) {
+	return "lamina.read_random_key", true
+}
+
+// SQL returns the call and its arguments.
+func (c ReadRandomKey) SQL() (string, []any) {
+	return "SELECT lamina.read_random_key()", nil
+}
+
+// Scan reads the result of the call.
+func (c ReadRandomKey) Scan(rows Rows) ([]byte, error) {
+	return scanOne(c, rows, readValue(byteaCodec))
+}
+
 // ReadSocial calls the function lamina.read_social.
 //
 // Returns all that chat and friends know of a player, with about 32 KiB of its oldest whispers that are not in skip.

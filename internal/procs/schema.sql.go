@@ -548,6 +548,10 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub:   ReadRandomKey{},
+		Result: "bytea",
+	},
+	{
 		stub: ReadSocial{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -122,7 +123,7 @@ func (d *dispatcher) newJob(call *queue.Call, now time.Time) *job {
 		}
 	}
 	if j.key.Player == 0 {
-		j.key = queue.WriteKey{Player: -j.id, Seq: queue.NoSeq}
+		j.key = queue.WriteKey{Player: -cmp.Or(j.key.Login, j.id), Seq: queue.NoSeq, Index: j.key.Index}
 	}
 	if j.routine = d.routines[name]; j.routine == nil {
 		j.routine = newRoutine(name, d.metrics)

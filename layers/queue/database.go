@@ -35,7 +35,8 @@ const NoSeq = -1
 
 // A WriteKey says whose write a call is, and which one. The database refuses it
 // if Epoch is no longer the player's, and runs it at most once for each
-// (Player, Login, Seq, Index). The zero key belongs to no player.
+// (Player, Login, Seq, Index). A write of no player has Player 0. If it may be
+// tried again, its Login is a positive number that no other turn has; if not, it may have the zero key.
 type WriteKey struct {
 	Player int64
 	Epoch  int64 // raised each time that a server takes the player

@@ -15,6 +15,8 @@ type Address struct {
 	channel  string
 	sender   int64
 	patience time.Duration
+	longest  time.Duration // see UpTo
+	readOnly bool
 }
 
 type reach uint8
@@ -93,6 +95,20 @@ func (a Address) From(player int64) Address {
 // Within gives a time limit in place of cluster.request_timeout.
 func (a Address) Within(d time.Duration) Address {
 	a.patience = d
+	return a
+}
+
+// UpTo lets a server that has taken a request work on it for up to d, for as long as
+// it never falls silent for the time given to [Address.Within].
+func (a Address) UpTo(d time.Duration) Address {
+	a.longest = d
+	return a
+}
+
+// ReadOnly says that a request stores nothing. Its handler cannot write, so if it goes
+// unanswered, [Ask] fails with UNAVAILABLE and never with OUTCOME_UNKNOWN.
+func (a Address) ReadOnly() Address {
+	a.readOnly = true
 	return a
 }
 

@@ -1,23 +1,22 @@
 package user
 
 import (
-	"time"
-
 	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user/internal/deepcopy"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 // Await calls a stored procedure, and parks the turn until the call has
 // committed or failed. Other players go on meanwhile; this player's next turn
-// does not.
+// does not. The arguments are copied, so others may change them during the wait.
 //
-// A write belongs to the turn's player. The database refuses it if the player
-// has moved to another server, and runs it once however often the client resends
-// the request. For that, a handler must make the same writes in the same order
-// each time that it runs; so decide in the procedure, not from memory.
+// A write belongs to the turn's player, and comes after the calls that the player has
+// given to [SaveLater]. The database refuses it if the player has moved to another
+// server, and runs it once however often the client resends the request. If the turn
+// fails after a write, the client is told OUTCOME_UNKNOWN in place of the error.
 func Await[R any](t *Turn, stub queue.Stub[R]) (R, error) {
 	var result R
-	err := t.await(stub, func(rows queue.Rows) (err error) {
+	err := t.await(deepcopy.Of[queue.Statement](stub), func(rows queue.Rows) (err error) {
 		result, err = stub.Scan(rows)
 		return err
 	})
@@ -32,12 +31,23 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 	t.mustWait()
 	call := &queue.Call{Statement: s, Scan: scan}
 	routine, readOnly := s.Routine()
-	if !readOnly {
-		call.Key = t.nextKey()
+	if readOnly {
+		return t.send(call, routine)
 	}
-	return t.send(call, routine)
+	var place int64
+	call.Key, place = t.nextKey()
+	if err := t.mayWrite(); err != nil {
+		return err
+	}
+	if err := t.saveAhead(); err != nil {
+		return err
+	}
+	err := t.send(call, routine)
+	t.noteWrite(place, outcomeOfCall(call))
+	return err
 }
 
+// send parks the turn until the database layer has answered.
 func (t *Turn) send(call *queue.Call, routine string) error {
 	l := t.layer
 	call.Reply, call.Waiter = l.results, t
@@ -46,53 +56,26 @@ func (t *Turn) send(call *queue.Call, routine string) error {
 	}
 	if !l.cfg.Calls.Put(call) {
 		l.stats.Shed++
-		return errCallsFull
+		call.Err = errCallsFull
+		return call.Err
 	}
 	t.park(forDatabase, routine)
 	l.watch.called(routine, l.watch.mark-t.co.wait.since)
-	t.replayed = t.replayed || call.Replayed
-	if call.Err != nil && t.player != nil {
-		switch packets.CodeOf(call.Err) {
-		case packets.Replaced:
-			l.leave(t.player, closeReplaced)
-		case packets.OutcomeUnknown:
-			t.doubtful, t.player.doubtful = true, true
-		}
-	}
+	t.spend(call.Cost)
+	t.heed(call.Err)
 	return call.Err
 }
 
-// Retry calls try, with a pause between, for as long as it asks for another go.
-// Each go makes its writes under the same keys, so that however many there were, a
-// resent request finds its receipts.
-func Retry(t *Turn, pause time.Duration, try func() (again bool)) {
-	counter := &t.writes
-	if t.player != nil && t.job.seq == noSeq {
-		counter = &t.player.writes
+// heed acts on the errors of a write, made here or on another server, that concern the whole player.
+func (t *Turn) heed(err error) {
+	if err == nil || t.player == nil {
+		return
 	}
-	for first := *counter; try(); *counter = first {
-		Sleep(t, pause)
-	}
-}
-
-// nextKey returns the key of the turn's next write.
-func (t *Turn) nextKey() queue.WriteKey {
-	p := t.player
-	switch {
-	case t.asker.GetOrigin().GetPlayer() != 0:
-		o := t.asker.Origin
-		t.writes++
-		// Each Ask owns a block of indexes that the asking turn's own cannot reach.
-		return queue.WriteKey{Player: o.Player, Epoch: o.Epoch, Login: o.Login, Seq: o.Seq, Index: -(o.Index<<20 + t.writes)}
-	case p == nil:
-		return queue.WriteKey{}
-	case t.job.seq == noSeq:
-		p.writes++
-		// The count starts anew on each server, so the epoch stands for the login.
-		return queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.Epoch, Seq: noSeq, Index: p.writes}
-	default:
-		t.writes++
-		return queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.First, Seq: t.job.seq, Index: t.writes}
+	switch packets.CodeOf(err) {
+	case packets.Replaced:
+		t.layer.leave(t.player, closeReplaced)
+	case packets.OutcomeUnknown:
+		t.player.doubtful = true
 	}
 }
 

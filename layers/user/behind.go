@@ -4,73 +4,190 @@ import (
 	"slices"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user/internal/deepcopy"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// writeBehind holds a player's latest unsaved call of each routine.
+// One player can have so many calls, and so many bytes of arguments, that are not saved
+// yet. At a quarter of either they are saved at once, so only an outage reaches the limit.
+const (
+	maxSaves     = 8192
+	maxSaveBytes = 4 << 20
+)
+
+// writeBehind holds the calls that a player has put off, in the order made.
 type writeBehind struct {
-	saves []*save
-	sent  int64  // numbers the calls made
-	timer *timer // set from the first SaveLater until its turn has run
+	saves  []*save
+	bytes  int
+	timer  *timer // until the next save is due
+	posted bool   // the turn that saves is in the mailbox, or runs
+	failed bool   // the last such turn found the database away
 }
 
+// A save is one call that has been put off.
 type save struct {
 	routine   string
 	statement queue.Statement
 	scan      func(queue.Rows) error
+	bytes     int
+	key       queue.WriteKey
+
+	subject  any  // if not nil, a later save of the same routine and subject replaces it
+	separate bool // the player's other writes need not wait for it
+	resent   bool // an earlier run of its request may have stored it
 }
 
-// SaveLater is for state that changes too often to commit each time, such as a
-// position. It never waits. The call is made within the user.write_behind
-// setting, and before the player leaves; a later one of the same routine replaces
-// it. A crash loses what has not been saved, so never use it for things of value.
+// SaveLater is for state that changes too often to commit each time. It never waits. The
+// call is made, with the arguments as they are now, within the user.write_behind setting,
+// before the player's next other write, and before the player leaves. Every call is made,
+// in order; use [SaveLatest] where only the last one matters.
+//
+// A crash loses what has not been saved, so never use it for things of value. If the
+// database is away for so long that 8,192 calls or 4 MiB wait, the turn ends here with UNAVAILABLE.
 func SaveLater[R any](t *Turn, stub queue.Stub[R]) {
-	p := t.mustPlayer()
-	routine, _ := stub.Routine()
-	p.behind.saves = slices.DeleteFunc(p.behind.saves, func(s *save) bool { return s.routine == routine })
-	p.behind.saves = append(p.behind.saves, &save{routine, stub, func(rows queue.Rows) error {
+	s := newSave(t, stub)
+	if t.forRequest() { // so that a resend of the request does not make the call twice
+		t.saves++
+		s.key, s.resent = t.cause(), t.repeatsWrite()
+		s.key.Index = childIndex(-1, t.saves)
+	}
+	t.putOff(s)
+}
+
+// SaveLatest is [SaveLater] for a call that overwrites one thing, such as a position. It
+// replaces the player's unsaved call that has the same routine and the same key. The key
+// says which thing that is, such as an item's id; pass the player's id if there is only one.
+func SaveLatest[K comparable, R any](t *Turn, key K, stub queue.Stub[R]) {
+	s := newSave(t, stub)
+	s.subject = key
+	t.putOff(s)
+}
+
+// SaveSeparately is [SaveLatest] for a row of the framework's that no other write touches,
+// so that the player's other writes need not wait for it.
+func SaveSeparately[R any](_ *Layer, t *Turn, stub queue.Stub[R]) {
+	s := newSave(t, stub)
+	s.subject, s.separate = struct{}{}, true
+	t.putOff(s)
+}
+
+func newSave[R any](t *Turn, stub queue.Stub[R]) *save {
+	s := &save{key: ownKey(t.mustPlayer(), t.layer.nextNumber()), scan: func(rows queue.Rows) error {
 		_, err := stub.Scan(rows)
 		return err
-	}})
-	t.layer.scheduleSave(p)
+	}}
+	s.routine, _ = stub.Routine()
+	s.statement, s.bytes = deepcopy.WithSize[queue.Statement](stub)
+	return s
+}
+
+func (t *Turn) putOff(s *save) {
+	b := &t.player.behind
+	if s.subject != nil {
+		if i := slices.IndexFunc(b.saves, func(old *save) bool { return old.subject == s.subject && old.routine == s.routine }); i >= 0 {
+			b.remove(b.saves[i])
+		}
+	}
+	if !s.separate && (len(b.saves) >= maxSaves || b.bytes >= maxSaveBytes) {
+		panic(abort{errTooMuchUnsaved})
+	}
+	b.saves, b.bytes = append(b.saves, s), b.bytes+s.bytes
+	t.job.handler.usesDatabase = t.job.handler.usesDatabase || s.subject == nil
+	t.layer.scheduleSave(t.player)
+}
+
+func (b *writeBehind) remove(s *save) {
+	if i := slices.Index(b.saves, s); i >= 0 {
+		b.saves, b.bytes = slices.Delete(b.saves, i, i+1), b.bytes-s.bytes
+	}
+	if len(b.saves) == 0 && cap(b.saves) > 4 {
+		b.saves = nil
+	}
 }
 
 func (l *Layer) scheduleSave(p *player) {
-	if p.behind.timer != nil || len(p.behind.saves) == 0 || p.phase > playing {
-		return
+	switch b := &p.behind; {
+	case b.posted || len(b.saves) == 0 || p.phase > playing:
+	case !b.failed && (len(b.saves) >= maxSaves/4 || b.bytes >= maxSaveBytes/4):
+		l.postSave(p)
+	case b.timer == nil:
+		b.timer = l.after(l.cfg.WriteBehind, func() { l.postSave(p) })
 	}
-	p.behind.timer = l.after(l.cfg.WriteBehind, func() {
-		if p.phase > playing {
-			return
-		}
-		l.postFirst(&p.mailbox, job{seq: noSeq, handler: chore("write-behind", nil, func(t *Turn) error {
-			p.behind.timer = nil
-			defer l.scheduleSave(p)
-			return t.saveBehind()
-		})})
-	})
 }
 
-// saveBehind makes the calls that SaveLater has put off. Those that may yet
-// succeed are kept.
-func (t *Turn) saveBehind() error {
+func (l *Layer) postSave(p *player) {
+	b := &p.behind
+	l.timers.stop(b.timer)
+	if p.phase > playing {
+		return
+	}
+	b.timer, b.posted = nil, true
+	h := chore("write-behind", nil, func(t *Turn) error {
+		err := t.contain((*Turn).saveBehind)
+		b.posted, b.failed = false, err != nil
+		l.scheduleSave(p)
+		return err
+	})
+	h.savesBehind = true
+	l.postFirst(&p.mailbox, job{seq: noSeq, handler: h})
+}
+
+// saveBehind makes all the calls that have been put off.
+func (t *Turn) saveBehind() error { return t.saveEach(slices.Clone(t.player.behind.saves)) }
+
+// saveAhead makes the calls that must not be overtaken by the write that the turn is
+// about to make. If it fails, that write must not be made.
+func (t *Turn) saveAhead() error {
+	if t.player == nil {
+		return nil
+	}
+	var ahead []*save
+	for _, s := range t.player.behind.saves {
+		if !s.separate {
+			ahead = append(ahead, s)
+		}
+	}
+	err := t.saveEach(ahead)
+	if packets.CodeOf(err) == packets.OutcomeUnknown {
+		return errUnsavedAhead // the doubt is about an earlier call, and not about this write
+	}
+	return err
+}
+
+// saveEach stops at the first call that may yet succeed, which is kept with those behind it.
+func (t *Turn) saveEach(saves []*save) error {
 	p := t.player
-	for _, s := range slices.Clone(p.behind.saves) {
-		// Never a key that was used before: the call may be a newer one by now.
-		p.behind.sent++
-		key := queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.Epoch, Seq: noSeq, Index: firstSaveIndex + p.behind.sent}
-		err := t.send(&queue.Call{Statement: s.statement, Scan: s.scan, Key: key}, s.routine)
+	for i, s := range saves {
+		err := t.save(s)
 		if transient(err) {
 			return err
 		}
-		p.behind.saves = slices.DeleteFunc(p.behind.saves, func(other *save) bool { return other == s })
-		if err != nil && packets.CodeOf(err) != packets.Replaced {
-			t.Log().Error().Err(err).Str("routine", s.routine).Msg("write-behind state was not saved")
-			t.layer.saveFailed(p)
+		p.behind.remove(s)
+		if packets.CodeOf(err) == packets.Replaced {
+			for _, doomed := range saves[i+1:] {
+				p.behind.remove(doomed)
+			}
+			t.lostSave(s.routine, err)
+			return nil
+		}
+		if err != nil {
+			t.lostSave(s.routine, err)
 		}
 	}
 	return nil
 }
 
-// firstSaveIndex keeps write-behind keys apart from the player's other writes.
-const firstSaveIndex = 1 << 40
+func (t *Turn) save(s *save) error {
+	call := &queue.Call{Statement: s.statement, Scan: s.scan, Key: s.key}
+	err := t.send(call, s.routine)
+	if packets.CodeOf(err) == packets.StaleSeq && !s.resent {
+		// It has waited so long that the receipts of its request are gone, but it has never run.
+		s.key = ownKey(t.player, t.layer.nextNumber())
+		return t.save(s)
+	}
+	if s.resent && s.key.Seq == t.job.seq {
+		o := outcomeOfCall(call)
+		t.replayed, t.reused = t.replayed || o.replayed, t.reused || o.reused
+	}
+	return err
+}

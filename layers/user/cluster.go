@@ -30,12 +30,13 @@ type cluster struct {
 	self        Member
 	leadUntil   time.Time
 
-	up        bool
-	beats     int // since the link came up
-	troubleAt time.Time
-	peers     map[string]*peer
-	term      int64 // the highest that any center has claimed
-	leader    *peer // nil unless it is alive, and holds that term
+	up            bool
+	beats         int // since the link came up
+	nextComplaint int // the beat from which a member that we cannot work with is logged again
+	troubleAt     time.Time
+	peers         map[string]*peer
+	term          int64 // the highest that any center has claimed
+	leader        *peer // nil unless it is alive, and holds that term
 
 	own []*clusterpb.Envelope // letters to ourselves, not yet read
 
@@ -45,7 +46,7 @@ type cluster struct {
 	whereabouts  recent[identity, string] // the shard that last had a player
 
 	serving    int
-	replies    recent[requestID, *clusterpb.Envelope] // nil while it is being served
+	served     servedRequests
 	broadcasts broadcasts
 }
 
@@ -69,11 +70,12 @@ func (l *Layer) startCluster(incarnation uint64) {
 	c.self = Member{ID: l.cfg.ID, Center: l.cfg.Center, State: Active, Capacity: l.cfg.Capacity, Addresses: l.cfg.Addresses}
 	c.self.Shards = queue.ShardIDs(l.cfg.ID, len(l.shards))
 	c.peers, c.exchanges = map[string]*peer{}, map[uint64]*exchange{}
+	c.served.byID = map[requestID]*servedRequest{}
 	l.repeat(heartbeatPause, l.beat)
+	l.repeat(forgetServedEvery, l.forgetServed)
 	l.repeat(recentAge, func() {
 		c.whereabouts.age()
 		c.broadcasts.seen.age()
-		c.replies.age()
 		l.roll.evicted.age()
 		l.roll.moved.age()
 	})
@@ -136,7 +138,7 @@ func (l *Layer) delivered(d queue.Delivery) {
 	c := &l.cluster
 	switch d.Event {
 	case queue.Opened:
-		c.up, c.beats = true, 0
+		c.up, c.beats, c.nextComplaint = true, 0, 0
 		l.stats.Connects++
 		l.introduce(queue.ToAll)
 	case queue.Closed:
@@ -158,6 +160,9 @@ func (l *Layer) heard(e *clusterpb.Envelope) bool {
 	c := &l.cluster
 	from := queue.MemberOf(e.From)
 	switch {
+	case e.Protocol != clusterProtocol:
+		l.heardOtherRelease(e)
+		return false
 	case from != l.cfg.ID:
 	case e.Incarnation == c.incarnation: // another of our shards
 		if e.Status != nil {
@@ -165,9 +170,7 @@ func (l *Layer) heard(e *clusterpb.Envelope) bool {
 		}
 		return true
 	default:
-		if e.Kind == clusterpb.Envelope_HEARTBEAT && c.beats%20 == 1 {
-			l.cfg.Log.Error().Str("id", from).Msg("another member has the same id as this one; give each its own")
-		}
+		l.heardTwin(e)
 		return false
 	}
 	p := c.peers[from]
@@ -220,22 +223,39 @@ func (l *Layer) heardCenter(p *peer, e *clusterpb.Envelope) bool {
 	return true
 }
 
-// mail sends e to a shard, which may be this one, or to all of a member's. It may be lost.
-func (l *Layer) mail(to string, e *clusterpb.Envelope) {
+// mail sends e to a shard, which may be this one, or to all of a member's. It may be lost
+// on its way, and mail reports false if it has not even left.
+func (l *Layer) mail(to string, e *clusterpb.Envelope) (left bool) {
 	c := &l.cluster
-	e.From, e.Shards, e.Incarnation = l.Shard(), uint32(len(l.shards)), c.incarnation
-	e.FromCenter, e.Term, e.SentMs = l.cfg.Center, l.Term(), l.clock()
+	if to != queue.ToAll && !c.knows(to) { // NATS closes a link that names a subject that it cannot take
+		l.stats.Unsent++
+		return false
+	}
+	l.sign(e)
 	if to == l.Shard() || to == l.cfg.ID {
 		c.own = append(c.own, e)
 	}
 	if to == l.Shard() {
-		return
+		return true
 	}
 	data, _ := e.MarshalVT() // proto3 cannot fail
 	l.mailSiblings(to, data)
-	if !c.local(to) && (!c.up || !l.cfg.Letters.Put(queue.Letter{To: to, Data: data})) {
+	return c.local(to) || l.publish(to, data)
+}
+
+// sign fills in who sends e.
+func (l *Layer) sign(e *clusterpb.Envelope) {
+	e.Protocol, e.From, e.Shards, e.Incarnation = clusterProtocol, l.Shard(), uint32(len(l.shards)), l.cluster.incarnation
+	e.FromCenter, e.Term, e.SentMs = l.cfg.Center, l.Term(), l.clock()
+}
+
+// publish hands an encoded letter to the link, and reports whether that took it.
+func (l *Layer) publish(to string, data []byte) bool {
+	if !l.cluster.up || l.conflict != nil || !l.cfg.Letters.Put(queue.Letter{To: to, Data: data}) {
 		l.stats.Unsent++
+		return false
 	}
+	return true
 }
 
 // readOwnLetters opens the letters to ourselves, and reports whether there were

@@ -12,6 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 // whispering sends "NAME TEXT" to that player, or with "*" to all.
@@ -128,17 +129,72 @@ func TestASilentCenterIsToldFromOneThatTookTheRequest(t *testing.T) {
 		_, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{})
 		return err
 	}
-	c := a.login(1)
-	c.say("taken")
+	first, second := a.login(1), a.login(2)
+	first.say("taken")
 	w.settle()
 	center.frozen = true
-	c.say("never sent")
 	w.pass(20 * time.Second)
-	c.expect("2:OUTCOME_UNKNOWN 3:UNAVAILABLE")
+	second.say("never sent")
+	first.expect("2:OUTCOME_UNKNOWN")
+	second.expect("2:UNAVAILABLE")
 
 	center.frozen = false
 	w.pass(time.Second)
-	c.say("recovered")
+	second.say("recovered")
 	w.pass(2 * time.Second)
-	c.expect("4:ok")
+	second.expect("3:ok")
+}
+
+func TestARequestThatMayHaveRunIsNoPlainRefusal(t *testing.T) {
+	w, _, a, b := cluster(t)
+	user.Serve(b.Registry(), func(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb.GSGS_HOLD_ACK, error) {
+		return req.NewAck(), nil
+	})
+	a.script = func(_ *state, t *user.Turn, text string) error {
+		to := user.Server("b")
+		if text == "read" {
+			to = to.ReadOnly()
+		}
+		_, err := user.Ask(t, to, &clusterpb.GSGS_HOLD_REQ{})
+		return err
+	}
+	writer, reader := a.login(1), a.login(2)
+	b.frozen = true // to the asker, that looks as if it had run the request and died
+	writer.say("write")
+	reader.say("read")
+	w.pass(5 * time.Second)
+	writer.expect("2:OUTCOME_UNKNOWN")
+	reader.expect("2:UNAVAILABLE")
+}
+
+func TestANewLeadersRefusalDoesNotDenyWhatTheOldOneMayHaveDone(t *testing.T) {
+	w, old, a, _ := cluster(t)
+	standby := w.add("center-2")
+	user.Serve(standby.Registry(), func(*user.Turn, *clusterpb.GSCS_PARTY_REQ) (*clusterpb.CSGS_PARTY_ACK, error) {
+		return nil, packets.Errorf("NO", "")
+	})
+	a.script = func(_ *state, t *user.Turn, _ string) error {
+		_, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{})
+		return err
+	}
+	first, second := a.login(1), a.login(2)
+	old.frozen = true
+	first.say("goes to both")
+	w.pass(time.Second)
+	standby.Lead(2, w.now.Add(time.Hour))
+	w.pass(time.Second)
+	second.say("goes to the new leader alone")
+	first.expect("2:OUTCOME_UNKNOWN")
+	second.expect("2:NO")
+}
+
+func TestAMemberStopsBesideAnOlderOneOfAnotherRelease(t *testing.T) {
+	w := newWorld(t)
+	w.now = time.Now()
+	m := w.add("a")
+	heartbeat, _ := (&clusterpb.Envelope{Kind: clusterpb.Envelope_HEARTBEAT, From: "b", SentMs: 60000}).MarshalVT()
+	m.cfg.Deliveries[0].Put(queue.Delivery{Event: queue.Received, Data: heartbeat})
+	if err := m.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "b runs another release") {
+		t.Errorf("stopped with %v", err)
+	}
 }

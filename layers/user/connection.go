@@ -15,13 +15,14 @@ const floodMailboxes = 16
 // A connection is the layer's note of one socket. It is a guest's until it has
 // logged in, and then a player's.
 type connection struct {
-	id        queue.ConnID
-	addr      netip.Addr
-	transport queue.Transport
-	closed    bool
-	refused   int // packets in a row that found the mailbox full
-	guest     *guest
-	player    *player
+	id         queue.ConnID
+	addr       netip.Addr
+	transport  queue.Transport
+	closed     bool
+	redirected bool // its client has been told to go to another server
+	refused    int  // packets in a row that found the mailbox full
+	guest      *guest
+	player     *player
 
 	// A request from an earlier connection may be answered here while its resend
 	// is still on the way. Those are at most a mailbox's worth.
@@ -43,6 +44,9 @@ func (l *Layer) arrived(a *queue.Arrival) {
 		l.runReady()
 		return
 	}
+	if c.player != nil {
+		c.player.pushes.heard(l.uptime())
+	}
 	l.reading = reading{c, a, a.Frames}
 	l.runReady()
 }
@@ -62,14 +66,16 @@ func (l *Layer) nextFrame() bool {
 		r.frames = nil
 		return false
 	}
-	r.frames = r.frames[packets.HeaderSize+len(body):]
-	l.received(r.conn, h, body, r.arrival)
+	frame := r.frames[:packets.HeaderSize+len(body)]
+	r.frames = r.frames[len(frame):]
+	l.received(r.conn, h, frame, r.arrival)
 	return true
 }
 
 // received decodes one frame from a client.
-func (l *Layer) received(c *connection, h packets.Header, body []byte, a *queue.Arrival) {
+func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue.Arrival) {
 	l.stats.Packets++
+	body := frame[packets.HeaderSize:]
 	handler := l.registry.handler(h.ID)
 	if handler == nil || handler.info.Route != h.Route || h.Route != packets.CLGS && h.Route != packets.CLCL {
 		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "no packet from a client has id %d and route %#02x", h.ID, uint8(h.Route)))
@@ -86,7 +92,9 @@ func (l *Layer) received(c *connection, h packets.Header, body []byte, a *queue.
 		return
 	}
 	if handler.info.Kind == packets.REQ {
-		j.seq = int64(h.Seq)
+		if j.seq = int64(h.Seq); handler.audience == players {
+			j.digest = digestOf(frame)
+		}
 	}
 	l.dispatch(c, c.player, j)
 }
@@ -99,7 +107,7 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 	case p == nil:
 		// It may stand behind a login, so it is judged when its time comes.
 		if !l.admit(c, &c.guest.mailbox, j) && j.seq != noSeq {
-			l.refuse(c, uint32(j.seq), errMailboxFull)
+			l.refuse(c, uint32(j.seq), c.guest.mailboxFull())
 		}
 	case h.audience == guests:
 		l.turnedAway(c, j, errLoggedIn.Code)
@@ -130,15 +138,11 @@ func (l *Layer) admit(c *connection, m *mailbox, j job) bool {
 }
 
 func (l *Layer) refuse(c *connection, seq uint32, why *packets.Error) {
-	l.write(c, answer(nil, why), seq)
+	l.write(c, errorAck(why), seq)
 }
 
-// answer returns the packet that tells a client how its request went.
-func answer(ack packets.Packet, refusal *packets.Error) packets.Packet {
-	if refusal != nil {
-		return &pb.GSCL_ERROR_ACK{Code: refusal.Code, Message: refusal.Message}
-	}
-	return ack
+func errorAck(refusal *packets.Error) *pb.GSCL_ERROR_ACK {
+	return &pb.GSCL_ERROR_ACK{Code: refusal.Code, Message: refusal.Message}
 }
 
 // hangUp says goodbye to c, which may be nil or closed.
@@ -175,7 +179,7 @@ func (l *Layer) handleHeartbeats() {
 		immediate: true,
 		run: func(t *Turn, p packets.Packet) (packets.Packet, error) {
 			if t.player != nil {
-				t.player.pushes.kept.dropThrough(p.(*pb.CLGS_PUSHES_SEEN_NOT).LastPush)
+				t.player.pushes.acknowledge(p.(*pb.CLGS_PUSHES_SEEN_NOT).LastPush)
 			}
 			return nil, nil
 		},

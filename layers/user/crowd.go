@@ -2,6 +2,7 @@ package user
 
 import (
 	"fmt"
+	"hash/fnv"
 	"slices"
 	"time"
 
@@ -70,7 +71,7 @@ type broadcasts struct {
 
 type broadcast struct {
 	*clusterpb.Envelope
-	id uint64
+	id uint64 // of the message together with its crowd
 	at time.Time
 }
 
@@ -81,19 +82,19 @@ func (b *broadcasts) trim(now time.Time) {
 }
 
 func (l *Layer) openBroadcast(e *clusterpb.Envelope) *packets.Error {
-	all, b := &l.cluster.broadcasts, broadcast{e, messageID(e.Origin), l.now}
-	if _, repeat := all.seen.get(b.id); repeat {
-		return nil
-	}
-	all.seen.put(b.id, struct{}{})
+	all, b := &l.cluster.broadcasts, broadcast{e, crowdID(e), l.now}
 	if !forClient(e.Frame) {
 		switch j, refusal := l.unpack(e.Frame, packets.NOT, members, players); {
 		case refusal != nil:
 			return refusal
 		case j.handler.audience == members:
-			return l.listen(j)
+			return l.listenOnce(messageID(e.Origin), j)
 		}
 	}
+	if _, repeat := all.seen.get(b.id); repeat {
+		return nil
+	}
+	all.seen.put(b.id, struct{}{})
 	all.latest = append(all.latest, b)
 	all.trim(l.now)
 	crowd := l.roll.byID
@@ -104,6 +105,26 @@ func (l *Layer) openBroadcast(e *clusterpb.Envelope) *packets.Error {
 		l.show(p, b)
 	}
 	return nil
+}
+
+// crowdID tells apart the crowds that one SendAll sends its packet to.
+func crowdID(e *clusterpb.Envelope) uint64 {
+	crowd := fnv.New64a()
+	_, _ = crowd.Write([]byte(e.Channel + "\x00" + e.Name)) // it never fails
+	return mix(int64(messageID(e.Origin)), int64(crowd.Sum64()), e.Player)
+}
+
+// listenOnce is listen for a message that may be a repeat. One that is refused may come again.
+func (l *Layer) listenOnce(id uint64, j job) *packets.Error {
+	seen := &l.cluster.broadcasts.seen
+	if _, repeat := seen.get(id); repeat {
+		return nil
+	}
+	refusal := l.listen(j)
+	if refusal == nil {
+		seen.put(id, struct{}{})
+	}
+	return refusal
 }
 
 // listen starts the turn of a handler registered with Listen.
@@ -119,14 +140,35 @@ func (l *Layer) listen(j job) *packets.Error {
 // show gives a broadcast to one of its crowd. A push goes out unnumbered, and
 // shares its bytes with all the others.
 func (l *Layer) show(p *player, b broadcast) {
-	switch {
-	case p.phase == loading || p.arrival.had(b.id) || p.ignores(b.Sender) || (identity{b.Player, b.Name}).is(p):
-	case !forClient(b.Frame):
-		if p.phase == playing {
-			_ = l.hand(p, b.Frame) // one full mailbox is no reason to fail the crowd
+	if p.phase == loading || p.arrival.had(b.id) || p.ignores(b.Sender) || (identity{b.Player, b.Name}).is(p) {
+		return
+	}
+	push := forClient(b.Frame)
+	if push && b.Channel != "" {
+		p.noteChannel(l.uptime())
+	}
+	if push && p.conn == nil || !push && p.phase != playing {
+		return
+	}
+	if b.Overlapping {
+		if p.received.has(messageID(b.Origin)) {
+			return
 		}
-	case p.conn != nil:
-		p.notePush(b.Frame)
-		l.depart(queue.Departure{Conn: p.conn.id, Frames: b.Frame, Bulk: true})
+		p.received.add(messageID(b.Origin))
+	}
+	if !push {
+		_ = l.hand(p, b.Frame) // one full mailbox is no reason to fail the crowd
+		return
+	}
+	p.notePush(b.Frame)
+	l.depart(queue.Departure{Conn: p.conn.id, Frames: b.Frame, Bulk: true})
+}
+
+// noteChannel remembers that a channel has a push for p. Such a push is not kept, so a
+// resume after it may not be complete.
+func (p *player) noteChannel(now time.Duration) {
+	p.pushes.channelAt = max(now, 1)
+	if p.exit != nil && p.conn == nil && p.exit.missedChannelAt == 0 {
+		p.exit.missedChannelAt = p.pushes.channelAt
 	}
 }

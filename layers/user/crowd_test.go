@@ -176,3 +176,50 @@ func TestAHeldPlaceIsForOnePlayerAndRunsOut(t *testing.T) {
 	w.pass(time.Second)
 	m.login(3)
 }
+
+func TestSendAllReachesEachCrowdAndEachPlayerOnce(t *testing.T) {
+	_, _, a, b := cluster(t)
+	a.script = func(_ *state, t *user.Turn, text string) error {
+		if text == "send" {
+			return user.SendAll(t, said("hi"), user.Channel("red"), user.Channel("blue"))
+		}
+		t.Join(text)
+		return nil
+	}
+	b.script = a.script
+	sender, red, blue, both := a.login(1), b.login(2), b.login(3), b.login(4)
+	red.say("red")
+	blue.say("blue")
+	both.say("red", "blue")
+	a.w.settle()
+	sender.say("send")
+	red.expect("2:ok push0:hi")
+	blue.expect("2:ok push0:hi")
+	both.expect("2:ok 3:ok push0:hi")
+}
+
+func TestABroadcastThatAServerRefusesIsReported(t *testing.T) {
+	_, _, a, _ := cluster(t)
+	user.Listen(a.Registry(), func(*user.Turn, *clusterpb.GSGS_FLAGS_NOT) error { return nil }) // b has no handler
+	a.script = func(_ *state, t *user.Turn, _ string) error {
+		return user.Send(t, user.AllServers(), &clusterpb.GSGS_FLAGS_NOT{})
+	}
+	c := a.login(1)
+	c.say("send")
+	c.expect("2:UNAVAILABLE")
+}
+
+func TestNoLetterLeavesForAnIDThatNoServerHas(t *testing.T) {
+	w, _, a, _ := cluster(t)
+	a.script = func(_ *state, t *user.Turn, id string) error {
+		user.Post(t, id, &clusterpb.GSGS_FLAGS_NOT{})
+		return user.Send(t, user.Server(id), &clusterpb.GSGS_FLAGS_NOT{})
+	}
+	c := a.login(1)
+	c.say(strings.Repeat("x", 5000), "b/"+strings.Repeat("x", 5000))
+	a.Step(w.now)
+	if letters := a.cfg.Letters.Take(); len(letters) != 0 {
+		t.Errorf("a letter left for %.20s", letters[0].To)
+	}
+	c.expect("2:UNAVAILABLE 3:UNAVAILABLE")
+}

@@ -33,6 +33,8 @@ type exchange struct {
 	kind     clusterpb.Envelope_Kind
 	frame    []byte
 	origin   *clusterpb.Origin
+	unsaved  bool // the asker has writes that must come before the request's, and are not stored
+	overlaps bool // the same packet goes to other addresses too
 	done     func(*clusterpb.Envelope, error)
 	deadline time.Time
 	retry    *timer
@@ -42,7 +44,11 @@ type exchange struct {
 	searching bool     // this attempt went to every server, for one player
 	silent    []string // the shards that have yet to answer a search or a broadcast
 	left      bool     // an attempt has gone to another member
-	taken     bool
+	refusal   error    // of a shard that has refused a broadcast
+
+	takenAt time.Time // when a member first said that it runs the request
+	// The members, by their incarnations, that have been sent a request and may have run it.
+	suspects []uint64
 }
 
 // exchange starts x. Its done function is called once, maybe before this returns.
@@ -64,8 +70,6 @@ func (l *Layer) exchange(x *exchange) {
 
 func (l *Layer) try(x *exchange) {
 	switch {
-	case x.taken && !l.now.Before(x.deadline):
-		l.conclude(x, nil, errUnanswered)
 	case !l.now.Before(x.deadline):
 		l.conclude(x, nil, errUnreachable)
 	case x.to.reach == allServers:
@@ -86,7 +90,9 @@ func (l *Layer) tryOne(x *exchange) {
 				return
 			}
 		}
-		l.mail(to, l.envelope(x))
+		if l.mail(to, l.envelope(x)) {
+			l.suspect(x, to)
+		}
 	default:
 		l.cutOff(x)
 	}
@@ -122,7 +128,7 @@ func (l *Layer) tryAll(x *exchange) {
 // strike stops waiting for some servers' answers to a broadcast.
 func (l *Layer) strike(x *exchange, which func(id string) bool) {
 	if x.silent = slices.DeleteFunc(x.silent, which); len(x.silent) == 0 {
-		l.conclude(x, nil, nil)
+		l.conclude(x, nil, x.refusal)
 	}
 }
 
@@ -148,7 +154,7 @@ func (l *Layer) envelope(x *exchange) *clusterpb.Envelope {
 	return &clusterpb.Envelope{
 		Kind: x.kind, Exchange: x.id, Attempt: x.attempt, TtlMs: max(1, x.deadline.Sub(l.now).Milliseconds()),
 		ForPlayer: x.to.reach == onePlayer, Player: x.to.who.id, Name: x.to.who.nameKey, Channel: x.to.channel, Sender: x.to.sender,
-		Frame: x.frame, Origin: x.origin,
+		Frame: x.frame, Origin: x.origin, Overlapping: x.overlaps, ReadOnly: x.to.readOnly, Unsaved: x.unsaved,
 	}
 }
 
@@ -197,9 +203,13 @@ func (l *Layer) answered(e *clusterpb.Envelope) {
 	if x == nil || e.ToIncarnation != l.cluster.incarnation {
 		return
 	}
+	x.acquit(e)
 	from := func(id string) bool { return id == e.From }
 	switch {
 	case x.to.reach == allServers:
+		if e.Code != "" && slices.ContainsFunc(x.silent, from) {
+			x.refusal = &packets.Error{Code: e.Code, Message: e.Message}
+		}
 		l.strike(x, from)
 	case e.Kind == clusterpb.Envelope_DONE:
 		l.finish(x, e)
@@ -221,15 +231,24 @@ func (l *Layer) noteTaken(x *exchange) {
 	if x.to.reach == leader && x.attempt == 1 {
 		l.cluster.self.Delay += (l.now.Sub(x.sentAt) - l.cluster.self.Delay) / 8
 	}
-	if !x.taken && x.to.patience == 0 {
+	first := x.takenAt.IsZero()
+	if first {
+		x.takenAt = l.now
+	}
+	switch {
+	case x.to.longest > 0:
+		x.deadline = l.now.Add(min(cmp.Or(x.to.patience, l.cfg.RequestTimeout), x.takenAt.Add(x.to.longest).Sub(l.now)))
+	case first && x.to.patience == 0:
 		x.deadline = l.now.Add(takenTimeouts * l.cfg.RequestTimeout)
 	}
-	x.taken = true
 }
 
 func (l *Layer) finish(x *exchange, e *clusterpb.Envelope) {
 	if x.searching {
 		l.cluster.whereabouts.put(x.to.who, e.From)
+	}
+	if x.kind == clusterpb.Envelope_REQUEST && x.to.reach != onePlayer && len(e.Frame) > smallFrame {
+		l.mail(e.From, &clusterpb.Envelope{Kind: clusterpb.Envelope_RECEIVED, Exchange: x.id})
 	}
 	if e.Code != "" {
 		l.conclude(x, e, &packets.Error{Code: e.Code, Message: e.Message})

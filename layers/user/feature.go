@@ -134,10 +134,13 @@ func (t *Turn) refresh(f *feature) error {
 		}
 	}
 	t.layer.stopTimers(p, f)
-	// A load is no part of the request that it may precede, so it has keys of its own.
-	seq := t.job.seq
-	t.job.seq = noSeq
-	defer func() { t.job.seq = seq }()
+	// A load is no part of the request that it may precede, so it has keys and effects of its own.
+	request := t.progress
+	t.progress = progress{loading: true}
+	defer func() {
+		request.touched |= t.touched
+		t.progress = request
+	}()
 	if err := t.contain(f.load); err != nil {
 		return fmt.Errorf("loading %s: %w", f.name, err)
 	}

@@ -21,20 +21,20 @@ type mark uint32
 
 func (f *frameLog) frames() []byte { return f.buffer[f.start:] }
 
-func (f *frameLog) fits(frame []byte) bool { return len(f.buffer)+len(frame) <= cap(f.buffer) }
+func (f *frameLog) fits(size int) bool { return len(f.buffer)+size <= cap(f.buffer) }
 
-// add appends a copy of frame, and returns the copy.
-func (f *frameLog) add(frame []byte) []byte {
-	if !f.fits(frame) {
-		kept, needed := f.frames(), len(f.frames())+len(frame)
+// extend adds room for a frame of this size, and returns it for the caller to fill.
+func (f *frameLog) extend(size int) []byte {
+	if !f.fits(size) {
+		kept, needed := f.frames(), len(f.frames())+size
 		// Either way an eighth is left free, so that moving the frames is rare.
 		if needed > cap(f.buffer)/8*7 {
 			f.buffer = slices.Grow([]byte(nil), needed+needed/4)
 		}
 		f.buffer, f.start = append(f.buffer[:0], kept...), 0
 	}
-	f.buffer, f.end = append(f.buffer, frame...), f.end+mark(len(frame))
-	return f.buffer[len(f.buffer)-len(frame):]
+	f.buffer, f.end = f.buffer[:len(f.buffer)+size], f.end+mark(size)
+	return f.buffer[len(f.buffer)-size:]
 }
 
 // since returns how many bytes have been added since m.
@@ -85,7 +85,8 @@ func logOf(frames []byte) frameLog { return frameLog{buffer: frames, end: mark(l
 
 func (l *Layer) ageFrames() {
 	for _, p := range l.roll.byID {
-		p.requests.answers.age()
+		p.requests.answers.reads.age()
+		p.requests.answers.writes.age()
 		p.pushes.kept.age()
 		p.received.age()
 	}

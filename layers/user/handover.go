@@ -18,6 +18,8 @@ const (
 	moveTime = 3 * time.Second
 	// maxReceived bounds the ids of messages that are kept for one player.
 	maxReceived = 1024
+	// maxHandedOverAnswers bounds each of the two logs of answers that a player takes along.
+	maxHandedOverAnswers = 256 << 10
 )
 
 // receivedIDs is the messages that a player has had lately, so that it gets none twice.
@@ -78,10 +80,16 @@ func (l *Layer) Unpack(t *Turn, name string) (data []byte, brought bool) {
 }
 
 // handover packs up a player that has gone.
-func (p *player) handover() []byte {
+func (l *Layer) handover(p *player) []byte {
+	r := &p.requests
+	// The latest answer is kept whatever its size, and might not fit a message between servers.
+	r.answers.reads.trim(maxHandedOverAnswers)
+	r.answers.writes.trim(maxHandedOverAnswers)
+	// The next server catches up on broadcasts only as far back as a move usually takes.
+	missed := p.exit.missedChannelAt
 	data, _ := (&clusterpb.Handover{
-		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames(),
-		HighestSeq: p.requests.highest, Answers: p.requests.answers.frames(),
+		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames(), MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel,
+		HighestSeq: r.highest, Answered: r.answered[:], Stored: r.stored[:], Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
 	}).MarshalVT() // proto3 cannot fail
 	return data
@@ -104,21 +112,28 @@ func (a *arrival) had(id uint64) bool {
 // restore brings a new player as far as its login had come, and reports whether
 // its client can be given every push.
 func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
-	for _, seq := range from.Stored {
-		p.requests.markStored(uint32(seq))
-	}
 	var h clusterpb.Handover
-	if len(from.Handover) == 0 || h.UnmarshalVT(from.Handover) != nil {
-		p.pushes.last = from.LastPush
+	handedOver := len(from.Handover) > 0 && h.UnmarshalVT(from.Handover) == nil
+	r := &p.requests
+	if handedOver {
+		r.highest = h.HighestSeq
+		copy(r.answered[:], h.Answered)
+		copy(r.stored[:], h.Stored)
+		r.answers.reads.frameLog, r.answers.writes.frameLog = logOf(h.Answers), logOf(h.WriteAnswers)
+	}
+	for _, seq := range from.Stored {
+		r.mark(&r.stored, uint32(seq))
+	}
+	if !handedOver {
+		p.pushes.last, p.pushes.seen = from.LastPush, from.LastPush
 		return false
 	}
-	p.luggage = h.Luggage
-	p.requests.advance(h.HighestSeq)
-	p.requests.answers, p.received.ids = logOf(h.Answers), h.Received
+	p.luggage, p.received.ids = h.Luggage, h.Received
 	p.pushes = pushes{last: h.LastPush, kept: logOf(h.Pushes)}
 	slices.Sort(h.Broadcasts)
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
-	return p.pushes.rewind(from.LastPush)
+	p.unbroken = p.pushes.rewind(from.LastPush)
+	return p.unbroken && !h.MissedChannel
 }
 
 // catchUp shows a player that has just moved in the broadcasts that it missed.

@@ -53,12 +53,17 @@ type Layer struct {
 	roll        roll
 	seats       seats
 	debtors     map[int64]debts // by player, also of those who are not here
+	costs       costs
+	lastNumber  int64 // see nextNumber
+	randomKey   []byte
 	flags       map[string]any
 	stats       assembly.Stats
 	strictUntil time.Duration // by Config.Clock, after an overload
 	beforeStop  func(*Turn) error
-	readyToStop int  // shards, as the first counts them
-	stopping    bool // players are being made to leave
+	readyToStop int    // shards, as the first counts them
+	stopping    bool   // players are being made to leave
+	conflict    error  // why this member cannot stay in the cluster
+	cancel      func() // ends Run
 }
 
 // New returns the first shard of a layer whose clock reads now. Register the same
@@ -100,6 +105,8 @@ func newShard(cfg assembly.Config, shards []*Layer, index int, now time.Time) *L
 		watch:       stopwatch{handlers: map[string]*assembly.Timing{}, procedures: map[string]*queue.Histogram{}},
 	}
 	l.registry.layer = l
+	l.lastNumber = cfg.Rand.Int64N(1 << 62) // far from every other shard's
+	l.limitCosts()
 	l.results.Measure(cfg.Clock)
 	l.tasks.Measure(cfg.Clock)
 	l.results.OnReady(l.bell.Ring)

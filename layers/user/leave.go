@@ -15,6 +15,9 @@ type exit struct {
 	why        *packets.Error
 	broadcasts []uint64 // the ids of those heard here by then
 	onGone     []func()
+
+	mayLackChannel  bool          // a channel's packet may have been lost with its last connection
+	missedChannelAt time.Duration // when a channel first had a packet for it after that, or 0
 }
 
 // Leave ends the stay of the turn's player once this turn has ended, and closes
@@ -39,34 +42,50 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	}
 	l.post(&p.mailbox, job{seq: noSeq, handler: chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
+		// A client that has been redirected reads its old connection to the end.
+		p.exit.mayLackChannel = (p.conn == nil || !p.conn.redirected) && p.pushes.mayLackChannel()
+		if why.Code == packets.LoggedOut && p.conn != nil {
+			p.pushes.acknowledge(p.pushes.last) // it waits for the answer, which comes behind them
+		}
 		l.hangUp(p.conn, why)
 		p.exit.broadcasts = l.cluster.broadcasts.ids() // whatever the reason, an eviction may yet ask for them
 		for _, f := range slices.Backward(l.registry.features) {
 			if f.onLeave != nil && p.loaded&f.bit() != 0 {
-				t.persist((*Turn).saveBehind)
-				t.persist(func(t *Turn) error { return t.refresh(f) })
+				t.persist("", (*Turn).saveBehind)
+				t.persist(f.name, func(t *Turn) error { return t.refresh(f) })
 				if p.stale&f.bit() == 0 {
-					t.persist(f.onLeave)
+					t.persist(f.name, f.onLeave)
 				}
 			}
 		}
-		t.persist((*Turn).saveBehind)
+		t.persist("", (*Turn).saveBehind)
 		return nil
 	})})
 }
 
 // persist runs one step of a save, for as long as the database is merely away.
-func (t *Turn) persist(step func(*Turn) error) {
+func (t *Turn) persist(feature string, step func(*Turn) error) {
 	var err error
 	Retry(t, savePause, func() bool {
 		err = t.contain(step)
 		return transient(err)
 	})
-	if err != nil && packets.CodeOf(err) != packets.Replaced && !t.layer.closed {
-		t.Log().Error().Err(err).Msg("a part of the player was not saved")
-		t.layer.saveFailed(t.player)
+	if err != nil && !t.layer.closed {
+		t.lostSave(feature, err)
 	}
 }
+
+// lostSave reports a part of the turn's player, by its feature or its routine, that will never be stored.
+func (t *Turn) lostSave(part string, err error) {
+	l := t.layer
+	t.Log().Error().Err(err).Str("part", part).Msg("a part of the player was not saved")
+	if l.stats.LostSaves++; l.stats.Stopping {
+		l.roll.unsaved = append(l.roll.unsaved, t.player)
+	}
+}
+
+// SaveTimeout returns how long a player may take to be saved, when another server is waiting for it.
+func (l *Layer) SaveTimeout() time.Duration { return l.cfg.StopTimeout }
 
 func (l *Layer) remove(p *player) {
 	p.phase = gone
@@ -124,5 +143,5 @@ func (l *Layer) Evict(t *Turn, id, epoch int64, why *packets.Error, patience tim
 	if p.phase != gone || p.Epoch != epoch {
 		return nil
 	}
-	return p.handover()
+	return l.handover(p)
 }

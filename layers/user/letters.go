@@ -7,17 +7,13 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// maxServing bounds the turns that run for other members.
-const maxServing = 1 << 14
-
-// A requestID is the same for each attempt at one exchange.
-type requestID struct{ incarnation, exchange uint64 }
-
 // open acts on a letter from a member, which may be this one.
 func (l *Layer) open(e *clusterpb.Envelope) {
 	switch e.Kind {
 	case clusterpb.Envelope_ABSENT, clusterpb.Envelope_LATER, clusterpb.Envelope_TAKEN, clusterpb.Envelope_DONE:
 		l.answered(e)
+	case clusterpb.Envelope_RECEIVED:
+		l.cluster.served.dropAnswer(requestID{e.Incarnation, e.Exchange})
 	case clusterpb.Envelope_DEBTS:
 		l.heardDebts(e)
 	case clusterpb.Envelope_POST:
@@ -105,6 +101,10 @@ func (l *Layer) deliver(p *player, e *clusterpb.Envelope) *packets.Error {
 	if len(e.Frame) == 0 || p.ignores(e.Sender) || p.received.has(id) {
 		return nil
 	}
+	if !l.admitSpoken(p, e) {
+		l.stats.Shed++
+		return errFlooded
+	}
 	if forClient(e.Frame) {
 		l.pushFrame(p, e.Frame)
 	} else if refusal := l.hand(p, e.Frame); refusal != nil {
@@ -116,7 +116,11 @@ func (l *Layer) deliver(p *player, e *clusterpb.Envelope) *packets.Error {
 
 // hand gives a frame to p's handler, as a packet of its own.
 func (l *Layer) hand(p *player, frame []byte) *packets.Error {
-	switch j, refusal := l.unpack(frame, packets.NOT, players); {
+	j, refusal := l.unpack(frame, packets.NOT, players)
+	if refusal == nil && j.handler.screen != nil {
+		refusal = packets.RefusalOf(j.handler.screen(p.Player))
+	}
+	switch {
 	case refusal != nil:
 		return refusal
 	case p.runsNow(j.handler):
@@ -126,43 +130,4 @@ func (l *Layer) hand(p *player, frame []byte) *packets.Error {
 		return errMailboxFull
 	}
 	return nil
-}
-
-func (l *Layer) openRequest(e *clusterpb.Envelope) {
-	c := &l.cluster
-	id := requestID{e.Incarnation, e.Exchange}
-	reply, repeat := c.replies.get(id)
-	if !repeat {
-		switch j, refusal := l.unpack(e.Frame, packets.REQ, members); {
-		case l.cfg.Center && l.Term() == 0:
-			reply = &clusterpb.Envelope{Kind: clusterpb.Envelope_LATER} // and then to whoever leads
-		case refusal != nil:
-			reply = done(refusal)
-		case c.serving >= maxServing:
-			reply = done(errClusterBusy)
-		case l.stopping && len(l.roll.all) == 0 && !c.local(e.From):
-			reply = done(errStopping)
-		default:
-			c.serving++
-			c.replies.put(id, nil)
-			l.wake(&Turn{layer: l, asker: e, job: j})
-		}
-	}
-	if reply == nil {
-		reply = &clusterpb.Envelope{Kind: clusterpb.Envelope_TAKEN}
-	}
-	l.reply(e, reply)
-}
-
-// served answers the request that t has handled.
-func (l *Layer) served(t *Turn, ack packets.Packet, refusal *packets.Error) {
-	reply := done(refusal)
-	if reply.Replayed = t.replayed; refusal == nil {
-		reply.Frame = packets.AppendFrame(nil, ack, 0)
-	}
-	l.cluster.serving--
-	if t.player == nil { // a look-up changes nothing, so it may run again
-		l.cluster.replies.put(requestID{t.asker.Incarnation, t.asker.Exchange}, reply)
-	}
-	l.reply(t.asker, reply)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // A guest is the state of a connection that has not logged in.
@@ -17,6 +19,15 @@ type guest struct {
 	passing  bool    // its turn waits for the connection to reach another shard
 	proof    any     // that came with the running request from another shard
 	joining  *player // whose connection it becomes, once the turn's answer is out
+}
+
+// mailboxFull returns the refusal of a request that the guest's mailbox has no room for.
+// Behind a RESUME it may be a resend, and nothing is known yet of its first run.
+func (g *guest) mailboxFull() *packets.Error {
+	if _, resuming := g.mailbox.turn.job.packet.(*pb.CLGS_RESUME_REQ); resuming {
+		return errResendRefused
+	}
+	return errMailboxFull
 }
 
 // welcome makes a guest of a connection. One that is only expected waits for adopt.
@@ -88,9 +99,7 @@ func (l *Layer) Connection(t *Turn) (is assembly.Connection) {
 	if c := t.connection(); c != nil && !c.closed {
 		is.Open, is.Transport = true, c.transport
 	}
-	if p := t.player; p != nil {
-		is.Count, is.Unbroken = int(p.connections), p.unbroken
-	}
+	is.Unbroken = t.player != nil && t.player.unbroken
 	return is
 }
 
@@ -123,7 +132,6 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 		p.requests.advance(uint32(t.job.seq))
 	} else {
 		complete = l.restore(p, from)
-		p.unbroken = complete
 	}
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.
@@ -176,7 +184,9 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool)
 	}
 	g.joining = p
 	l.stats.Resumes++
+	missed = missed || p.pushes.mayLackChannel()
 	if complete = p.pushes.rewind(lastPush) && !missed; !complete {
+		p.pushes.channelAt = 0 // the client has been told
 		l.greet(p, true)
 	}
 	return complete, nil

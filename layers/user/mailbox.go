@@ -4,11 +4,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// mailboxBytes bounds the packets that wait in a mailbox, from either source.
+// mailboxBytes bounds the packets that wait in a mailbox, from each source.
 const mailboxBytes = 1 << 20
+
+// messageLead is how much more time other players' messages may take than the client's own
+// packets, while the mailbox stays busy. Past it, the client's packets go first.
+const messageLead = 100 * time.Millisecond
 
 // A job is a turn that has not started.
 type job struct {
@@ -18,28 +23,40 @@ type job struct {
 	arrived    time.Duration  // by Config.Clock; 0 stands for when its turn starts
 	size       int32          // of the packet's body
 	fromClient bool
+
+	// Only for a player's request:
+	repeatsWrite bool // it has stored something on a server that has crashed since
+	digest       queue.Digest
 }
+
+// isMessage reports whether another turn has sent the job.
+func (j *job) isMessage() bool { return j.packet != nil && !j.fromClient }
 
 // A load is what waits in a mailbox from one source.
 type load struct{ jobs, bytes int32 }
 
-// A mailbox runs the jobs of one player, or one guest, one at a time. The
-// client's packets and other players' messages are limited apart, so that
-// neither crowds out the other. Chores are bounded by what causes them.
+// A mailbox runs the jobs of one player, or one guest, one at a time. The client's
+// packets, the game's messages and the framework's messages are limited apart, so that
+// none crowds out another. Chores are bounded by what causes them.
 type mailbox struct {
 	turn     Turn // reused by each job
 	busy     bool
 	jobs     []job
 	client   load
-	messages load
+	messages load          // the game's
+	notices  load          // the framework's messages
+	lead     time.Duration // of messages over the client's packets; see messageLead
 	begun    time.Duration // its turn, by Config.Clock
 	pace     time.Duration // the mean time of its turns, while it is behind; else 0
 	heldUp   int32         // how many of the jobs have immediate handlers
 }
 
 func (m *mailbox) loadOf(j job) *load {
-	if j.fromClient {
+	switch {
+	case j.fromClient:
 		return &m.client
+	case j.handler.info.ID < packets.FirstGameID:
+		return &m.notices
 	}
 	return &m.messages
 }
@@ -61,15 +78,21 @@ func (p *player) runsNow(h *handler) bool {
 	return h.immediate && p.phase == playing && p.stale&h.feature.bit() == 0 && p.mailbox.heldUp == 0
 }
 
-// holds reports whether the request seq is waiting or running.
-func (m *mailbox) holds(seq int64) bool {
-	return m.busy && m.turn.job.seq == seq || slices.ContainsFunc(m.jobs, func(j job) bool { return j.seq == seq })
+// find returns the request seq if it is waiting or running, or else nil.
+func (m *mailbox) find(seq int64) *job {
+	if m.busy && m.turn.job.seq == seq {
+		return &m.turn.job
+	}
+	if i := slices.IndexFunc(m.jobs, func(j job) bool { return j.seq == seq }); i >= 0 {
+		return &m.jobs[i]
+	}
+	return nil
 }
 
 // takeAll empties the mailbox, and returns what waited.
 func (m *mailbox) takeAll() []job {
 	jobs := m.jobs
-	m.jobs, m.client, m.messages, m.heldUp = nil, load{}, load{}, 0
+	m.jobs, m.client, m.messages, m.notices, m.heldUp = nil, load{}, load{}, load{}, 0
 	return jobs
 }
 
@@ -98,23 +121,39 @@ func (l *Layer) postFirst(m *mailbox, j job) {
 
 func (l *Layer) begin(m *mailbox, j job) {
 	m.busy, m.begun = true, l.watch.mark
-	m.turn.layer, m.turn.mailbox, m.turn.job, m.turn.progress = l, m, j, progress{}
+	m.turn.layer, m.turn.mailbox, m.turn.job = l, m, j
 	l.wake(&m.turn)
 }
 
 // turnEnded starts the mailbox's next job.
 func (l *Layer) turnEnded(m *mailbox) {
-	m.busy, m.turn.job = false, job{}
-	l.notePace(m)
+	took := l.watch.mark - m.begun
+	if m.turn.job.fromClient {
+		m.lead = max(0, m.lead-took)
+		l.notePace(m, took)
+	} else if m.turn.job.isMessage() {
+		m.lead = min(m.lead+took, 2*messageLead)
+	}
+	m.busy, m.turn.job, m.turn.progress = false, job{}, progress{}
 	if c := m.turn.conn; c != nil {
 		l.guestTurnEnded(c)
 	}
 	if len(m.jobs) == 0 {
-		m.jobs = nil // a burst's worth of room is not kept for every player
+		m.jobs, m.lead = nil, 0 // a burst's worth of room is not kept for every player
 		return
 	}
-	j := m.jobs[0]
+	l.begin(m, m.takeNext())
+}
+
+// takeNext removes the oldest job, or passes over the messages that have had their share.
+func (m *mailbox) takeNext() job {
+	i := 0
+	for m.lead > messageLead && m.client.jobs > 0 && m.jobs[i].isMessage() {
+		i++
+	}
+	j := m.jobs[i]
+	copy(m.jobs[1:], m.jobs[:i])
 	m.jobs[0], m.jobs = job{}, m.jobs[1:]
 	m.count(j, -1)
-	l.begin(m, j)
+	return j
 }

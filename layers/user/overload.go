@@ -1,6 +1,7 @@
 package user
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -12,10 +13,10 @@ import (
 //
 // The loop and the mailbox each get half of that time. The loop is behind if the packet has
 // waited so long, and the step is long too: after a mere stall, it catches up at once.
-// A mailbox is behind if, at its pace, it has that much work.
+// A mailbox is behind if, at its pace, the client's own packets in it are that much work.
 func (l *Layer) overloaded(m *mailbox, j *job) bool {
 	limit := l.cfg.RequestWait / 2
-	return limit > 0 && (l.behind(j, limit) || m.pace*time.Duration(len(m.jobs)) > limit)
+	return limit > 0 && (l.behind(j, limit) || m.pace*time.Duration(m.client.jobs) > limit)
 }
 
 // behind reports whether j has waited too long for the loop. One that has just been behind
@@ -33,13 +34,14 @@ func (l *Layer) behind(j *job, limit time.Duration) bool {
 	return true
 }
 
-// notePace follows the end of a turn. A mailbox has a pace only while its queue is old,
-// so that neither a burst nor one slow turn counts.
-func (l *Layer) notePace(m *mailbox) {
-	if now := l.watch.mark; len(m.jobs) == 0 || now-m.jobs[0].arrived < l.cfg.RequestWait/4 {
+// notePace follows the end of a client's turn. A mailbox has a pace only while the client's
+// packets in it are old, so that neither a burst nor one slow turn counts.
+func (l *Layer) notePace(m *mailbox, took time.Duration) {
+	oldest := slices.IndexFunc(m.jobs, func(j job) bool { return j.fromClient })
+	if oldest < 0 || l.watch.mark-m.jobs[oldest].arrived < l.cfg.RequestWait/4 {
 		m.pace = 0
-	} else if m.jobs[0].fromClient {
-		m.pace += (min(now-m.begun, l.cfg.RequestWait/2) - m.pace) / 4
+	} else {
+		m.pace += (min(took, l.cfg.RequestWait/2) - m.pace) / 4
 	}
 }
 

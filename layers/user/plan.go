@@ -97,7 +97,7 @@ func (l *Layer) introduce(to string) {
 	for transport, address := range m.Addresses {
 		status.Addresses[uint32(transport)] = address
 	}
-	l.mail(to, &clusterpb.Envelope{Kind: clusterpb.Envelope_HEARTBEAT, Status: status})
+	l.mail(to, &clusterpb.Envelope{Kind: clusterpb.Envelope_HEARTBEAT, Status: status, StartedMs: l.started.UnixMilli()})
 }
 
 func (m *Member) update(s *clusterpb.Status) {

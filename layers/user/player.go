@@ -30,10 +30,9 @@ type player struct {
 	conn   *connection // nil while the player lingers
 	linger *timer      // ends the stay
 
-	phase       phase
-	unbroken    bool  // it moved in with every push that its client lacked
-	doubtful    bool  // one of its writes may still be on its way to a commit
-	connections int32 // how many it has had during this stay
+	phase    phase
+	unbroken bool // it moved in with every push that its client lacked
+	doubtful bool // one of its writes may still be on its way to a commit
 
 	states []any // by the features' slots
 	loaded featureSet
@@ -48,7 +47,6 @@ type player struct {
 	ignored  []int64  // sorted
 	arrival  *arrival // set for a moment after it has moved in
 
-	writes int64 // numbers the writes that no request caused
 	behind writeBehind
 
 	luggage map[string][]byte // from its last server, and then for its next
@@ -111,11 +109,13 @@ func (l *Layer) attach(p *player, c *connection) {
 	l.hangUp(p.conn, closeReplaced)
 	l.stopLingering(p)
 	p.conn, c.player = c, p
-	p.connections++
+	p.pushes.connected(l.uptime())
 	l.roll.online++
 	if p.traced() {
 		l.tap(p)
 	}
+	o := l.outputFor(c.id)
+	o.Logins = append(o.Logins, queue.Login{Conn: c.id, HighestSeq: p.requests.highest})
 	l.writeFrames(c, p.pushes.kept.frames())
 	l.catchUp(p)
 }

@@ -1,16 +1,27 @@
 package user
 
 import (
+	"context"
 	"fmt"
 	"runtime/debug"
 )
+
+// maxAbandoned bounds the functions of one pool that still run after their turns have given up on them.
+const maxAbandoned = 1024
 
 // A Pool bounds work that would stall the loop, such as hashing a password or
 // calling a web service.
 type Pool struct {
 	free       int
 	maxWaiting int
-	waiting    []*Turn
+	waiting    []*waiter
+	abandoned  int
+}
+
+// A waiter is a turn that is parked until the pool admits it or turns it away.
+type waiter struct {
+	turn     *Turn
+	admitted bool
 }
 
 // NewPool returns a pool that runs so many functions at once, and lets so many
@@ -19,34 +30,64 @@ func NewPool(workers, waiting int) *Pool { return &Pool{free: workers, maxWaitin
 
 // Offload runs fn on a goroutine of its own and parks the turn until it returns,
 // or fails with BUSY. fn must touch neither the turn nor any feature's state.
+//
+// After the user.offload_timeout setting, Offload fails with an error that is
+// [context.DeadlineExceeded], and fn's result is dropped whenever it comes. The turns
+// that wait for the same pool then get BUSY, as what fn depends on is probably stuck.
 func Offload[R any](t *Turn, pool *Pool, fn func() (R, error)) (result R, err error) {
+	var finished R // fn's goroutine owns it until it has ended
 	err = pool.Do(t, func() error {
-		result, err = aside(t, fn)
+		ended, err := pool.aside(t, func() (err error) {
+			finished, err = fn()
+			return err
+		})
+		if ended {
+			result = finished
+		}
 		return err
 	})
 	return result, err
 }
 
-func aside[R any](t *Turn, fn func() (R, error)) (result R, err error) {
+// aside parks t until fn has ended on its own goroutine, or until time is up.
+func (p *Pool) aside(t *Turn, fn func() error) (ended bool, err error) {
 	l := t.layer
-	if t.conn != nil && t.conn.closed {
-		return result, errGone // nobody is left to use the result
+	switch {
+	case t.conn != nil && t.conn.closed:
+		return false, errGone // nobody is left to use the result
+	case p.abandoned >= maxAbandoned:
+		return false, errPoolFull
 	}
-	var outcome struct {
-		result R
-		err    error
+	var deadline *timer
+	overdue := false
+	if l.cfg.OffloadTimeout > 0 {
+		deadline = l.after(l.cfg.OffloadTimeout, func() {
+			overdue = true
+			p.abandoned++
+			p.turnAway(l)
+			l.wake(t)
+		})
 	}
+	var failure error
 	go func() {
-		defer l.tasks.PutReserved(func() { l.wake(t) })
+		defer l.tasks.PutReserved(func() {
+			if l.timers.stop(deadline); overdue {
+				p.abandoned--
+			} else {
+				l.wake(t)
+			}
+		})
 		defer func() {
 			if cause := recover(); cause != nil {
-				outcome.err = fmt.Errorf("offloaded work panicked: %v\n%s", cause, debug.Stack())
+				failure = fmt.Errorf("offloaded work panicked: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		outcome.result, outcome.err = fn()
+		failure = fn()
 	}()
-	t.park(forOffload, "")
-	return outcome.result, outcome.err
+	if t.park(forOffload, ""); overdue {
+		return false, fmt.Errorf("offloaded work did not end within user.offload_timeout (%v): %w", l.cfg.OffloadTimeout, context.DeadlineExceeded)
+	}
+	return true, failure
 }
 
 const forOffload = "offloaded work"
@@ -78,8 +119,10 @@ func (p *Pool) acquire(t *Turn) bool {
 	case p.free > 0:
 		p.free--
 	case len(p.waiting) < p.maxWaiting:
-		p.waiting = append(p.waiting, t)
+		w := &waiter{turn: t}
+		p.waiting = append(p.waiting, w)
 		t.park("a place in a pool", "")
+		return w.admitted
 	default:
 		return false
 	}
@@ -91,6 +134,15 @@ func (p *Pool) release(l *Layer) {
 		p.free++
 		return
 	}
-	l.wake(p.waiting[0])
+	p.waiting[0].admitted = true
+	l.wake(p.waiting[0].turn)
 	p.waiting[0], p.waiting = nil, p.waiting[1:]
+}
+
+// turnAway fails every turn that waits.
+func (p *Pool) turnAway(l *Layer) {
+	for _, w := range p.waiting {
+		l.wake(w.turn)
+	}
+	p.waiting = nil
 }

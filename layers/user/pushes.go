@@ -1,16 +1,86 @@
 package user
 
 import (
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// pushBytes bounds the pushes that are kept for one player.
-const pushBytes = 128 << 10
+const (
+	// pushBytes bounds the pushes that are kept for one player.
+	pushBytes = 128 << 10
+	// A client need not acknowledge pushes. One that is still sending on the same connection
+	// after assumeSeenAfter has had them, as it would have given up on a silent link by then.
+	assumeSeenAfter = 45 * time.Second
+	// assumeChannelSeenAfter is the same for a channel's packets, which are never
+	// acknowledged. A doubt about them only makes a resume incomplete.
+	assumeChannelSeenAfter = 5 * time.Second
+)
 
 // pushes numbers what a player's client is told unasked, and keeps the latest.
+// Its times count from the start of the layer.
 type pushes struct {
-	last uint32
-	kept frameLog
+	last, seen uint32
+	kept       frameLog
+	watched    []*WatchedPush // those that are pending, oldest first
+
+	heardAt   time.Duration // when the client last sent anything
+	channelAt time.Duration // when a channel last had a packet for it, or 0
+}
+
+// A WatchedPush tells a feature that must not lose a push what has become of it.
+type WatchedPush struct {
+	State  assembly.PushState
+	seq    uint32
+	sentAt time.Duration
+}
+
+// WatchPush follows the latest push to the turn's player.
+func (l *Layer) WatchPush(t *Turn) *WatchedPush {
+	p := &t.mustPlayer().pushes
+	w := &WatchedPush{seq: p.last, sentAt: l.uptime()}
+	p.watched = append(p.watched, w)
+	p.settle(assembly.PushSeen, func(w *WatchedPush) bool { return w.seq <= p.seen })
+	return w
+}
+
+// settle gives a final state to the oldest watched pushes, for as long as which says so.
+func (p *pushes) settle(state assembly.PushState, which func(*WatchedPush) bool) {
+	n := 0
+	for ; n < len(p.watched) && which(p.watched[n]); n++ {
+		p.watched[n].State = state
+	}
+	if p.watched = slices.Delete(p.watched, 0, n); len(p.watched) == 0 {
+		p.watched = nil
+	}
+}
+
+// acknowledge notes that the client has the pushes up to seq.
+func (p *pushes) acknowledge(seq uint32) {
+	p.seen = min(seq, p.last)
+	p.kept.dropThrough(seq)
+	p.settle(assembly.PushSeen, func(w *WatchedPush) bool { return w.seq <= seq })
+}
+
+// heard notes that the client has sent something on its present connection.
+func (p *pushes) heard(now time.Duration) {
+	if p.heardAt = now; p.watched != nil {
+		p.settle(assembly.PushSeen, func(w *WatchedPush) bool { return now-w.sentAt >= assumeSeenAfter })
+	}
+}
+
+// connected notes that the kept pushes are about to leave on a new connection.
+func (p *pushes) connected(now time.Duration) {
+	for _, w := range p.watched {
+		w.sentAt = now
+	}
+}
+
+// mayLackChannel reports whether a channel's packet may have gone to a connection that was already dead.
+func (p *pushes) mayLackChannel() bool {
+	return p.channelAt != 0 && p.heardAt-p.channelAt < assumeChannelSeenAfter
 }
 
 // Push sends a GSCL notification to the turn's own client. If the connection has
@@ -35,21 +105,29 @@ func (l *Layer) pushFrame(p *player, frame []byte) {
 // addFrame keeps a copy of frame under the next number, and returns the copy.
 func (p *pushes) addFrame(frame []byte) []byte {
 	p.last++
-	frame = p.kept.add(frame)
-	packets.SetSeq(frame, p.last)
-	return frame
+	kept := p.kept.extend(len(frame))
+	copy(kept, frame)
+	packets.SetSeq(kept, p.last)
+	return kept
 }
 
 // rewind leaves the pushes that follow seen, and reports whether they are all
 // there. If not, those that are left are renumbered to follow it.
 func (p *pushes) rewind(seen uint32) (complete bool) {
-	p.kept.dropThrough(seen)
-	first, some := packets.ParseHeader(p.kept.frames())
-	if some && first.Seq == seen+1 || !some && p.last == seen {
+	p.acknowledge(seen)
+	first := p.last + 1
+	if h, some := packets.ParseHeader(p.kept.frames()); some {
+		first = h.Seq
+	}
+	if first == seen+1 {
 		return true
 	}
+	p.settle(assembly.PushLost, func(w *WatchedPush) bool { return w.seq < first })
+	for _, w := range p.watched {
+		w.seq -= first - (seen + 1)
+	}
 	left := p.kept
-	*p = pushes{last: seen}
+	p.last, p.seen, p.kept = seen, seen, frameLog{}
 	for _, frame := range left.all {
 		p.addFrame(frame)
 	}

@@ -15,6 +15,8 @@ import (
 // full, it forgets an account that is not on this shard.
 const maxDebtors = 1 << 18
 
+const maxRateWait = time.Second
+
 // A Rate limits how often one account may do something. The count follows the
 // account: it goes on after a new login, and on another server. It starts afresh
 // only if the player's server crashes.
@@ -70,11 +72,15 @@ func (r *Rate) Take(t *Turn, n int) error {
 	return nil
 }
 
-// check fails if the player has used more than the burst. It is for work whose
-// cost is known only afterwards.
-func (r *Rate) check(player int64) *packets.Error {
-	if wait := r.owed(player) - r.burst; wait > 0 {
+// await parks the turn until its player has used no more than the burst, or fails if that
+// would take longer than maxRateWait. It is for work whose cost is known only afterwards.
+func (r *Rate) await(t *Turn) *packets.Error {
+	switch wait := r.owed(t.player.Player) - r.burst; {
+	case wait <= 0 || t.repeatsWrite():
+	case wait > maxRateWait:
 		return r.refusal(wait)
+	default:
+		Sleep(t, wait)
 	}
 	return nil
 }

@@ -40,6 +40,12 @@ type handler struct {
 	feature   *feature         // whose state it needs, if any
 	newPacket func() packets.Packet
 	run       func(*Turn, packets.Packet) (packets.Packet, error)
+	// screen, if set, may refuse a message before its sender is told that it has arrived.
+	screen func(player int64) error
+
+	// What the handler has been seen to cost; see costs.go.
+	usesDatabase, answersMuch bool
+	savesBehind               bool // its database time counts as that of the player's client
 }
 
 // chore makes a handler for work that no packet causes.
@@ -145,6 +151,12 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 			return nil, fn(f.Of(t), t, p.(P))
 		},
 	}, packets.NOT, packets.CLGS, packets.CLCL, packets.GSGS, packets.CSGS)
+}
+
+// Screen lets fn refuse a P that is sent to a player, so that [Send] fails with its error.
+// P must have a handler registered with [Receive] or [ReceiveNow].
+func Screen[T any, P packets.Pointer[T]](l *Layer, fn func(player int64) error) {
+	l.registry.handler(P(nil).PacketInfo().ID).screen = fn
 }
 
 // Listen makes fn take what is sent to this shard, its server or all servers, as a turn of no player.

@@ -1,35 +1,39 @@
 package user
 
 import (
+	"crypto/sha256"
 	"slices"
-	"time"
 
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 // resendWindow is how far behind a login's highest seq a resent request may be.
 const resendWindow = 1024
 
-// A player's latest answers are kept, up to answerBytes. A client that still sends
-// requests after answerTime has had what came before, as its link would have stalled
-// otherwise. Of those, only what lies within the last fewAnswerBytes stays.
-const (
-	answerBytes    = 16 << 10
-	fewAnswerBytes = 512
-	answerTime     = 500 * time.Millisecond
-)
-
-// requests is what a player remembers of its client's requests, so that a resent
-// one takes effect once. Its answer is given again from memory while that lasts.
-// After that, and on another server, the handler runs again, and the database
-// answers its writes from their receipts.
+// requests is what a player remembers of its client's requests, so that each takes effect
+// once. A request that has been answered never runs again: its answer is given again from
+// memory while that lasts, and a move takes that memory along. After a crash the memory
+// is gone. Then the handler runs again, and the database answers its writes from their receipts.
 type requests struct {
-	highest uint32
-	answers frameLog
-	// The client has had the answers before heard. Those before sent had left at sentAt.
-	heard, sent mark
-	sentAt      time.Duration             // by Config.Clock
-	stored      [resendWindow / 64]uint64 // by seq, in a ring: the request has made a write
+	highest  uint32
+	answered seqSet
+	stored   seqSet // those that have receipts from a server that did not hand its memory over
+	answers  answers
+}
+
+// A seqSet has one bit for each seq in the window, in a ring.
+type seqSet [resendWindow / 64]uint64
+
+func (s *seqSet) has(seq uint32) bool { return s[seq%resendWindow/64]&(1<<(seq%64)) != 0 }
+func (s *seqSet) add(seq uint32)      { s[seq%resendWindow/64] |= 1 << (seq % 64) }
+func (s *seqSet) remove(seq uint32)   { s[seq%resendWindow/64] &^= 1 << (seq % 64) }
+
+// digestOf identifies a request by its whole frame. A client must not be able to find two
+// bodies with one digest, as the second would be credited with the first one's receipts.
+func digestOf(frame []byte) queue.Digest {
+	sum := sha256.Sum256(frame)
+	return queue.Digest(sum[:len(queue.Digest{})])
 }
 
 func (r *requests) stale(seq uint32) bool { return seq <= r.highest && r.highest-seq >= resendWindow }
@@ -40,92 +44,91 @@ func (r *requests) advance(seq uint32) {
 		return
 	}
 	for n := range min(seq-r.highest, resendWindow) {
-		word, bit := r.slot(seq - n)
-		*word &^= bit
+		r.answered.remove(seq - n)
+		r.stored.remove(seq - n)
 	}
 	r.highest = seq
 }
 
-func (r *requests) slot(seq uint32) (word *uint64, bit uint64) {
-	return &r.stored[seq%resendWindow/64], 1 << (seq % 64)
-}
-
-func (r *requests) markStored(seq uint32) {
-	r.advance(seq)
-	if word, bit := r.slot(seq); !r.stale(seq) {
-		*word |= bit
+// mark adds seq to one of the sets, unless it is behind the window.
+func (r *requests) mark(set *seqSet, seq uint32) {
+	if r.advance(seq); !r.stale(seq) {
+		set.add(seq)
 	}
 }
 
-func (r *requests) hasStored(seq uint32) bool {
-	word, bit := r.slot(seq)
-	return !r.stale(seq) && *word&bit != 0
-}
+// mayHaveStored reports whether a request that has not been answered here has made a write.
+func (r *requests) mayHaveStored(seq uint32) bool { return !r.stale(seq) && r.stored.has(seq) }
 
 // request queues a player's request, unless it is one that we know.
 func (l *Layer) request(c *connection, p *player, j job) {
-	seq := uint32(j.seq)
+	seq, r := uint32(j.seq), &p.requests
 	c.asked = max(c.asked, seq)
-	if seq <= p.requests.highest {
-		if i := slices.Index(c.early, seq); i >= 0 {
-			c.early = slices.Delete(c.early, i, i+1)
-			return // it has crossed its answer
-		}
-		if p.mailbox.holds(j.seq) {
-			return // its answer will go to the connection that the player has then
-		}
-		if p.requests.stale(seq) {
-			l.turnedAway(c, j, packets.StaleSeq)
-			l.refuse(c, seq, errStaleSeq)
-			return
-		}
-		for h, frame := range p.requests.answers.all {
-			if h.Seq == seq {
-				l.writeFrames(c, frame)
-				return
-			}
-		}
-	}
-	if seq > p.requests.highest {
-		p.requests.advance(seq)
-		p.requests.noteLife(j.arrived)
+	if seq > r.highest {
+		r.advance(seq)
+		r.answers.noteLife(j.arrived)
+	} else if l.answerRepeat(c, p, j) {
+		return
 	}
 	// While the player leaves, requests go unanswered: the client resends them
 	// wherever it resumes.
-	switch {
-	case p.phase != playing:
-	case l.overloaded(&p.mailbox, &j) && !p.requests.hasStored(seq):
-		l.shed(c, j)
-		l.answerPlayer(p, seq, answer(nil, errOverloaded), false)
-	case !l.admit(c, &p.mailbox, j):
-		l.answerPlayer(p, seq, answer(nil, errMailboxFull), false)
+	if p.phase != playing {
+		return
 	}
+	j.repeatsWrite = r.mayHaveStored(seq)
+	var refusal *packets.Error
+	switch {
+	case !j.repeatsWrite && l.overloaded(&p.mailbox, &j):
+		l.shed(c, j)
+		refusal = errOverloaded
+	case l.admit(c, &p.mailbox, j):
+		return
+	case j.repeatsWrite:
+		refusal = errResendRefused
+	default:
+		refusal = errMailboxFull
+	}
+	l.answerPlayer(p, &j, l.draft(errorAck(refusal), seq), false)
+}
+
+// answerRepeat deals with a request whose seq has been used, and reports false if it has not.
+func (l *Layer) answerRepeat(c *connection, p *player, j job) bool {
+	seq, r := uint32(j.seq), &p.requests
+	refusal := errSeqReused
+	first := p.mailbox.find(j.seq)
+	switch kept, same := r.answers.find(seq, j.digest); {
+	case first != nil && first.digest == j.digest:
+		return true // its answer will go to the connection that the player has then
+	case first != nil || kept != nil && !same:
+	case slices.Contains(c.early, seq):
+		c.early = slices.DeleteFunc(c.early, func(early uint32) bool { return early == seq })
+		return true // it has crossed its answer
+	case r.stale(seq):
+		refusal = errStaleSeq
+	case kept != nil:
+		l.writeFrames(c, kept)
+		return true
+	case r.answered.has(seq):
+		refusal = errAnswerGone
+	default:
+		return false
+	}
+	l.turnedAway(c, j, refusal.Code)
+	l.refuse(c, seq, refusal)
+	return true
 }
 
 // answerPlayer sends and keeps the answer to a request.
-func (l *Layer) answerPlayer(p *player, seq uint32, ack packets.Packet, replayed bool) {
-	if !replayed && p.requests.hasStored(seq) {
-		// This run did not get as far as the first one's write, so its answer
-		// would deny what has happened.
-		ack = answer(nil, errAnswerLost)
-	}
+func (l *Layer) answerPlayer(p *player, j *job, frame []byte, wrote bool) {
+	seq, r := uint32(j.seq), &p.requests
 	if c := p.conn; c != nil && seq > c.asked {
 		c.early = append(c.early, seq)
 	}
-	l.writeFrames(p.conn, p.requests.keep(l.draft(ack, seq)))
+	r.mark(&r.answered, seq)
+	r.answers.keep(frame, j.digest, wrote)
+	l.writeFrames(p.conn, frame)
 }
 
-// keep adds an answer, and returns its copy.
-func (r *requests) keep(frame []byte) []byte {
-	if !r.answers.fits(frame) {
-		r.answers.trim(min(answerBytes, max(fewAnswerBytes, r.answers.since(r.heard))))
-	}
-	return r.answers.add(frame)
-}
-
-// noteLife takes a new request as a sign that earlier answers have arrived.
-func (r *requests) noteLife(at time.Duration) {
-	if at-r.sentAt >= answerTime {
-		r.heard, r.sent, r.sentAt = r.sent, r.answers.end, at
-	}
-}
+// repeatsWrite reports whether t is for a resent request that has stored something
+// on another server. That is owed its first outcome, whatever limits hold now.
+func (t *Turn) repeatsWrite() bool { return t.job.repeatsWrite && !t.loading }

@@ -2,14 +2,18 @@ package user
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
 
 // Run steps every shard by the real clock until ctx ends, and then has every
 // player leave. It fails, naming them, if some are not saved within StopTimeout.
+// It also stops, and fails, if this member cannot share the cluster with one that was there first.
 func (l *Layer) Run(ctx context.Context) error {
 	defer l.Close()
+	ctx, l.cancel = context.WithCancel(ctx)
+	defer l.cancel()
 	// A shard that has saved its players goes on, as the others may still need it.
 	var saving, running sync.WaitGroup
 	end := make(chan struct{})
@@ -23,7 +27,7 @@ func (l *Layer) Run(ctx context.Context) error {
 	saving.Wait()
 	close(end)
 	running.Wait()
-	return l.unsaved()
+	return errors.Join(l.conflict, l.unsaved())
 }
 
 func (l *Layer) loop(stop <-chan struct{}, saved func(), end <-chan struct{}) {

@@ -104,7 +104,15 @@ func (c *cluster) alive(shard string) bool {
 
 func (c *cluster) local(shard string) bool { return queue.MemberOf(shard) == c.self.ID }
 
-func (c *cluster) reachable(shard string) bool { return c.local(shard) || c.up && c.alive(shard) }
+// knows reports whether id is that of a member that has been heard, or of one of its shards.
+func (c *cluster) knows(id string) bool {
+	member := queue.MemberOf(id)
+	return (c.local(id) || c.peers[member] != nil) && (id == member || slices.Contains(c.shardsAt(member), id))
+}
+
+func (c *cluster) reachable(shard string) bool {
+	return c.knows(shard) && (c.local(shard) || c.up && c.alive(shard))
+}
 
 // otherShards returns the shards of every live game server, but for this one.
 func (l *Layer) otherShards() []string {

@@ -1,11 +1,13 @@
 package user_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -116,32 +118,58 @@ func TestAMailboxShedsWhenBehindAndNotWhenHeldUp(t *testing.T) {
 }
 
 func TestAnswersAreKeptUntilTheClientHasHadTimeToHearThem(t *testing.T) {
-	clock, runs := time.Hour, 0
+	clock := time.Hour
 	_, m := timed(t, &clock)
-	m.script = func(*state, *user.Turn, string) error {
-		runs++
-		return packets.Errorf("NO", "%s", strings.Repeat("x", 100))
-	}
+	m.script = func(*state, *user.Turn, string) error { return packets.Errorf("NO", "%s", strings.Repeat("x", 100)) }
 	c := m.login(1)
-	ranAgain := func(seq uint32) bool {
-		before := runs
+	resend := func(seq uint32, want string) {
+		t.Helper()
 		c.sendAs(seq, &pb.CLGS_CHAT_REQ{})
-		c.take()
-		return runs > before
+		c.expect(fmt.Sprint(seq, ":", want))
 	}
 	for range 100 {
 		c.sayAt(clock, "")
 	}
 	c.take()
-	if clock += time.Minute; ranAgain(2) {
-		t.Error("the first answer of a burst was lost while the client was silent")
-	}
+	clock += time.Minute
+	resend(2, "NO") // the first of a burst, after which the client was silent
 	for range 200 {
 		clock += 300 * time.Millisecond
 		c.sayAt(clock, "")
 		c.take()
 	}
-	if ranAgain(c.seq-5) || !ranAgain(c.seq-190) {
-		t.Error("a client that goes on asking should have its latest answers kept, and not the old ones")
+	resend(c.seq-5, "NO")
+	resend(c.seq-190, "STALE_SEQ")
+}
+
+func TestOtherPlayersMessagesDoNotCrowdOutTheClientsRequests(t *testing.T) {
+	clock := time.Hour
+	w, m := alone(t, func(c *assembly.Config) {
+		c.Mailbox, c.RequestWait, c.Clock = 256, time.Second, func() time.Duration { return clock }
+	})
+	const step = 10 * time.Millisecond
+	user.Receive(m.feature, func(_ *state, t *user.Turn, _ *clusterpb.GSGS_SOCIAL_NOT) error {
+		user.Sleep(t, step)
+		return nil
+	})
+	m.script = func(_ *state, t *user.Turn, text string) error {
+		if text == "own" {
+			user.Sleep(t, step)
+			return nil
+		}
+		for range 6 {
+			user.Notify(t, user.Player(1), &clusterpb.GSGS_SOCIAL_NOT{})
+		}
+		return nil
+	}
+	victim, flooder := m.login(1), m.login(2)
+	for round := range 50 { // the messages come six times as fast as the victim can take them
+		victim.sayAt(clock, "own")
+		for range 15 {
+			flooder.sayAt(clock, "flood")
+			clock += step
+			w.pass(step)
+		}
+		victim.expect(fmt.Sprint(round+2, ":ok"))
 	}
 }

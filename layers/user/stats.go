@@ -14,7 +14,7 @@ func (l *Layer) TotalStats(t *Turn) assembly.Stats {
 		sum.Online, sum.Lingering, sum.Guests = sum.Online+s.Online, sum.Lingering+s.Lingering, sum.Guests+s.Guests
 		sum.Parked, sum.Panics, sum.Shed = sum.Parked+s.Parked, sum.Panics+s.Panics, sum.Shed+s.Shed
 		sum.Packets, sum.Logins, sum.Resumes = sum.Packets+s.Packets, sum.Logins+s.Logins, sum.Resumes+s.Resumes
-		sum.Retries, sum.Unsent = sum.Retries+s.Retries, sum.Unsent+s.Unsent
+		sum.Retries, sum.Unsent, sum.LostSaves = sum.Retries+s.Retries, sum.Unsent+s.Unsent, sum.LostSaves+s.LostSaves
 		sum.Servers, sum.Linked = min(sum.Servers, s.Servers), sum.Linked && s.Linked
 	}
 	return sum

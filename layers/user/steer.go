@@ -41,17 +41,12 @@ func (l *Layer) Switchable() (infos []packets.Info) {
 	return infos
 }
 
-// repeatsWrite reports whether t is for a resent request that has stored
-// something. That is owed its first outcome, even if its packet is now off.
-func (t *Turn) repeatsWrite() bool {
-	return t.player != nil && t.job.seq != noSeq && t.player.requests.hasStored(uint32(t.job.seq))
-}
-
-// SetLimits changes three fields of every shard's [assembly.Config]. Players and requests
+// SetLimits changes four fields of every shard's [assembly.Config]. Players and requests
 // that are over a lowered limit stay.
-func (l *Layer) SetLimits(t *Turn, capacity, mailbox int, loginTimeout time.Duration) {
+func (l *Layer) SetLimits(t *Turn, capacity, mailbox, bytesPerSecond int, loginTimeout time.Duration) {
 	Gather(l, t, func(shard *Layer) any {
 		shard.cfg.Capacity, shard.cfg.Mailbox, shard.cfg.LoginTimeout = capacity, mailbox, loginTimeout
+		shard.limitAnswers(bytesPerSecond)
 		shard.cluster.self.Capacity = capacity
 		shard.introduce(queue.ToAll)
 		return nil

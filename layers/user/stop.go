@@ -58,13 +58,6 @@ func (l *Layer) Close() {
 	}
 }
 
-// saveFailed notes, for the stop's report, that p left with something unsaved.
-func (l *Layer) saveFailed(p *player) {
-	if l.stats.Stopping {
-		l.roll.unsaved = append(l.roll.unsaved, p)
-	}
-}
-
 // unsaved returns an error that names the players that a stop has not saved.
 func (l *Layer) unsaved() error {
 	var who []string

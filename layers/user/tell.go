@@ -3,6 +3,7 @@ package user
 import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // Tell sends the turn's connection a push that has no number and is not kept.
@@ -18,6 +19,9 @@ func (l *Layer) TellPlayer(id int64, p packets.Packet) bool {
 	to := l.roll.find(identity{id: id})
 	if to == nil || to.conn == nil {
 		return false
+	}
+	if _, redirect := p.(*pb.GSCL_REDIRECT_NOT); redirect {
+		to.conn.redirected = true
 	}
 	// It may be one of thousands, so it yields to answers.
 	l.depart(queue.Departure{Conn: to.conn.id, Frames: packets.AppendFrame(nil, p, 0), Bulk: true})

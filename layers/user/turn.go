@@ -16,6 +16,9 @@ import (
 
 const noSeq = queue.NoSeq
 
+// maxRefusalBytes is where the message of a refusal is cut off.
+const maxRefusalBytes = 16 << 10
+
 // A Turn is one run of a handler. A player's turns run one after another, also
 // across waits. A Turn is valid only inside its handler: do not keep it, or hand
 // it to a goroutine.
@@ -24,7 +27,8 @@ type Turn struct {
 	mailbox *mailbox            // nil if the turn stands outside any
 	player  *player             // nil in a guest's or a member's turn
 	conn    *connection         // a guest's, or where an immediate request came from
-	asker   *clusterpb.Envelope // the REQUEST that a member's turn serves
+	asker   *clusterpb.Envelope // the REQUEST of another turn that this one answers
+	served  *servedRequest      // the note on that request, if it was for this shard and not for a player
 	job     job
 	co      *coroutine // nil if the turn cannot wait
 	progress
@@ -32,11 +36,16 @@ type Turn struct {
 
 // progress is what a turn has done so far.
 type progress struct {
-	writes, messages int64      // made so far; they number the next one
-	touched          featureSet // whose state the turn has seen
-	replayed         bool       // a write gave the result of an earlier run
-	doubtful         bool       // a write's outcome is unknown
+	number                  int64      // sets its keys apart if no request does; 0 until it is needed
+	writes, saves, messages int64      // made so far; they number the next one
+	touched                 featureSet // whose state the turn has seen
+	random                  *rand.Rand // nil until it is needed
+	loading                 bool       // it is loading a feature, ahead of its own work
+	effects
 }
+
+// An abort is a panic with which the layer refuses a turn, from a function that returns no error.
+type abort struct{ refusal *packets.Error }
 
 // Player returns the id of the turn's player, or 0 if it has none.
 func (t *Turn) Player() int64 {
@@ -56,10 +65,6 @@ func (t *Turn) Name() string {
 
 // Now returns the layer's time. Use it in place of time.Now, so that tests need not sleep.
 func (t *Turn) Now() time.Time { return t.layer.now }
-
-// Rand returns the layer's source of randomness: ChaCha8, so that players cannot
-// predict it. A server seeds it from the system, and a test with a fixed seed.
-func (t *Turn) Rand() *rand.Rand { return t.layer.cfg.Rand }
 
 // Log returns a logger that names the turn's packet and player.
 func (t *Turn) Log() *zerolog.Logger {
@@ -98,7 +103,7 @@ func (t *Turn) mustPlayer() *player {
 func (t *Turn) run() {
 	l := t.layer
 	t.takeLoop("started")
-	ack, err := t.call()
+	frame, err := t.call()
 	if l.closed || err != nil && errors.Is(err, errPassed) {
 		return
 	}
@@ -106,26 +111,35 @@ func (t *Turn) run() {
 	if err != nil {
 		refusal = t.refusal(err)
 	}
+	refusal = t.truthful(refusal)
 	t.account(refusal)
-	if t.player != nil && (t.replayed || t.doubtful) {
+	// In each of these cases the handler may not have brought its memory into line with the database.
+	if t.player != nil && (t.replayed || t.unknown || t.stored && refusal != nil) {
 		l.distrust(t.player, t.touched&l.registry.storedFeatures())
 	}
 	switch {
 	case t.asker != nil:
-		l.served(t, ack, refusal)
+		l.answerAsker(t, frame, refusal)
+		return
 	case t.job.seq == noSeq:
+		return
+	case refusal != nil:
+		frame = l.draft(errorAck(refusal), uint32(t.job.seq))
+	}
+	switch {
 	case t.conn != nil:
-		l.write(t.conn, answer(ack, refusal), uint32(t.job.seq))
+		l.writeFrames(t.conn, frame)
+	case t.reused: // the seq belongs to the other request, which may yet be resent
+		l.writeFrames(t.player.conn, frame)
 	default:
-		l.answerPlayer(t.player, uint32(t.job.seq), answer(ack, refusal), t.replayed)
-		if t.writes > 0 {
-			t.player.requests.markStored(uint32(t.job.seq))
-		}
+		l.chargeAnswer(t, frame)
+		l.answerPlayer(t.player, &t.job, frame, t.writes > 0)
 	}
 }
 
-// call runs the handler. A panic costs the turn, and the player's state in memory.
-func (t *Turn) call() (ack packets.Packet, err error) {
+// call runs the handler, and returns its answer, if it has one, as [Layer.draft] does.
+// A panic costs the turn, and the player's state in memory.
+func (t *Turn) call() (frame []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			if err = t.panicked(cause); t.player != nil {
@@ -133,18 +147,34 @@ func (t *Turn) call() (ack packets.Packet, err error) {
 			}
 		}
 	}()
+	if err := t.prepare(); err != nil {
+		return nil, err
+	}
+	ack, err := t.job.handler.run(t, t.job.packet)
+	if t.saves > 0 && t.repeatsWrite() {
+		_ = t.saveAhead() // only the database can tell whether these are the first run's writes
+	}
+	if err != nil || ack == nil {
+		return nil, err
+	}
+	return t.layer.draft(ack, uint32(max(t.job.seq, 0))), nil
+}
+
+// prepare loads the state that the handler needs, or returns why the handler must not run.
+func (t *Turn) prepare() error {
 	h := t.job.handler
 	switch {
 	case h.off && !t.repeatsWrite():
-		return nil, errDisabled
+		return errDisabled
 	case t.job.fromClient && t.player == nil && h.audience == players:
-		return nil, errNotLoggedIn
-	case t.player != nil && !h.immediate:
-		if err := t.refresh(h.feature); err != nil {
-			return nil, err
-		}
+		return errNotLoggedIn
+	case t.player == nil || h.immediate:
+		return nil
 	}
-	return h.run(t, t.job.packet)
+	if refusal := t.awaitBudget(); refusal != nil {
+		return refusal
+	}
+	return t.refresh(h.feature)
 }
 
 // contain runs one step of a turn, so that a panic costs only that step.
@@ -158,6 +188,9 @@ func (t *Turn) contain(step func(*Turn) error) (err error) {
 }
 
 func (t *Turn) panicked(cause any) error {
+	if aborted, ok := cause.(abort); ok {
+		return aborted.refusal
+	}
 	if !t.layer.closed {
 		t.layer.stats.Panics++
 		t.Log().Error().Str("panic", fmt.Sprint(cause)).Str("stack", string(debug.Stack())).Msg("handler panicked")
@@ -171,6 +204,9 @@ func (t *Turn) refusal(err error) *packets.Error {
 	if refusal == nil {
 		t.Log().Error().Err(err).Msg("handler failed")
 		return packets.RefusalOf(errInternal)
+	}
+	if len(refusal.Message) > maxRefusalBytes {
+		refusal.Message = refusal.Message[:maxRefusalBytes]
 	}
 	if zerolog.GlobalLevel() <= zerolog.DebugLevel {
 		t.Log().Debug().Str("code", refusal.Code).Msg(refusal.Message)

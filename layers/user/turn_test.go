@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -229,4 +230,34 @@ func TestAStopThatRunsOutOfTimeNamesTheUnsaved(t *testing.T) {
 			t.Errorf("stopped with %v", err)
 		}
 	})
+}
+
+func TestOffloadedWorkThatNeverEndsHoldsUpNobodyForLong(t *testing.T) {
+	w, m := alone(t, func(c *assembly.Config) { c.OffloadTimeout = 15 * time.Second })
+	pool, never := user.NewPool(1, 1), make(chan struct{})
+	defer close(never)
+	m.script = func(_ *state, t *user.Turn, text string) error {
+		_, err := user.Offload(t, pool, func() (int, error) {
+			if text == "stuck" {
+				<-never
+			}
+			return 0, nil
+		})
+		if errors.Is(err, context.DeadlineExceeded) {
+			return packets.Errorf("TOO_LONG", "")
+		}
+		return err
+	}
+	stuck, behind := m.login(1), m.login(2)
+	stuck.say("stuck")
+	behind.say("waits for the pool")
+	w.pass(16 * time.Second)
+	stuck.expect("2:TOO_LONG")
+	behind.expect("2:BUSY")
+
+	behind.say("the pool has its place back")
+	for w.settle(); m.Offloading(); w.settle() {
+		runtime.Gosched()
+	}
+	behind.expect("3:ok")
 }

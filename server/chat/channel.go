@@ -82,6 +82,9 @@ func (c *chat) listChannels(_ *speaker, t *user.Turn, _ *pb.CLGS_CHANNEL_LIST_RE
 // it in the history. If the database is away, the message goes out all the same.
 func (c *chat) tellChannel(t *user.Turn, name string, said *pb.GSCL_CHAT_NOT) (*pb.GSCL_CHAT_ACK, error) {
 	key, err := c.joined(t, name)
+	if err == nil {
+		err = c.crowdText.Take(t, len(said.Text))
+	}
 	if err != nil {
 		return nil, err
 	}

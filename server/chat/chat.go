@@ -6,11 +6,9 @@
 package chat
 
 import (
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -23,6 +21,9 @@ import (
 const (
 	prunePause = 5 * time.Minute
 	pruneBatch = 1000
+	// crowdBytes is how much text for a crowd a player may send for each message that its
+	// rate allows. Every listener gets those bytes, so long messages must be fewer.
+	crowdBytes = 256
 )
 
 // A Filter sees each message before anybody else does, in the sender's turn. It
@@ -38,16 +39,24 @@ type chat struct {
 	records  *social.Records
 	// speakers has no load function, so its handlers never wait for the database
 	// to start, not even after a panic.
-	speakers *user.Feature[speaker]
-	inboxes  *user.Feature[inbox]
+	speakers  *user.Feature[speaker]
+	inboxes   *user.Feature[inbox]
+	crowdText *user.Rate // in bytes
+	worldChat *user.Rate // the slow mode
 }
 
-type speaker struct{ lastWorld time.Time }
+type speaker struct{}
 
 // Register adds the feature. It is for the code that assembles a server. filter may be nil.
 func Register(l *user.Layer, records *social.Records, s settings.Settings, filter Filter) {
 	r := l.Registry()
 	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, layer: l, records: records}
+	c.crowdText = user.NewRate(r, "text for world chat and channels", float64(crowdBytes*s.Chat.PerSecond), crowdBytes*s.Chat.Burst)
+	perSecond := 0.0
+	if s.Chat.WorldPause > 0 {
+		perSecond = 1 / s.Chat.WorldPause.Seconds()
+	}
+	c.worldChat = user.NewRate(r, "messages in world chat", perSecond, 1)
 	c.speakers = user.NewFeature[speaker](r, nil)
 	c.inboxes = user.NewFeature(r, c.loadInbox)
 	c.speakers.OnLeave(c.closeInbox)
@@ -56,6 +65,7 @@ func Register(l *user.Layer, records *social.Records, s settings.Settings, filte
 	records.OnRead(applyChannels)
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)
+	user.Screen[clusterpb.GSGS_WHISPER_NOT](l, c.hasRoom)
 	user.Handle(c.speakers, c.say)
 	user.Handle(c.speakers, c.join)
 	user.Handle(c.speakers, c.leave)
@@ -67,7 +77,7 @@ func Register(l *user.Layer, records *social.Records, s settings.Settings, filte
 	r.Every(prunePause, prune)
 }
 
-func (c *chat) say(s *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
+func (c *chat) say(_ *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
 	text, err := c.admit(t, req)
 	if err != nil {
 		return nil, err
@@ -75,7 +85,7 @@ func (c *chat) say(s *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CH
 	said := &pb.GSCL_CHAT_NOT{Channel: req.Channel, From: t.Name(), Text: text}
 	switch req.Channel {
 	case pb.Channel_WORLD:
-		return req.NewAck(), c.tellWorld(s, t, said)
+		return req.NewAck(), c.tellWorld(t, said)
 	case pb.Channel_WHISPER:
 		return c.whisper(t, req.To, text)
 	case pb.Channel_PARTY:
@@ -113,11 +123,13 @@ func (c *chat) admit(t *user.Turn, req *pb.CLGS_CHAT_REQ) (string, error) {
 	return text, check(text, c.cfg.MaxLength)
 }
 
-func (c *chat) tellWorld(s *speaker, t *user.Turn, said *pb.GSCL_CHAT_NOT) error {
-	if t.Now().Sub(s.lastWorld) < c.cfg.WorldPause {
-		return packets.Errorf(packets.RateLimited, "world chat takes one message of yours every %v", c.cfg.WorldPause)
+func (c *chat) tellWorld(t *user.Turn, said *pb.GSCL_CHAT_NOT) error {
+	if err := c.worldChat.Take(t, 1); err != nil {
+		return err
 	}
-	s.lastWorld = t.Now()
+	if err := c.crowdText.Take(t, len(said.Text)); err != nil {
+		return err
+	}
 	user.Notify(t, user.Everyone().From(t.Player()), said)
 	return nil
 }
@@ -137,24 +149,9 @@ const maxAnnouncement = 16000
 // Announce tells every player in the cluster something, in the world channel and
 // under no name.
 func Announce(t *user.Turn, text string) error {
-	if err := check(text, maxAnnouncement); err != nil {
+	if err := checkForm(text, maxAnnouncement); err != nil {
 		return err
 	}
 	user.Notify(t, user.Everyone(), &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WORLD, Text: text})
-	return nil
-}
-
-func check(text string, maxLength int) error {
-	control := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
-	switch n := utf8.RuneCountInString(text); {
-	case strings.TrimSpace(text) == "":
-		return packets.Errorf(packets.BadRequest, "the message is empty")
-	case n > maxLength:
-		return packets.Errorf(packets.BadRequest, "a message has at most %d characters, not %d", maxLength, n)
-	case !utf8.ValidString(text):
-		return packets.Errorf(packets.BadRequest, "the message is not valid UTF-8")
-	case strings.ContainsFunc(text, control):
-		return packets.Errorf(packets.BadRequest, "the message holds a control character")
-	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -8,45 +9,71 @@ import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
+// A whisper is kept until its receiver's client has acknowledged the push. A live one
+// starts in memory, and is stored if the acknowledgement is late or the player leaves.
+
 const (
-	// forgetPause is how long a whisper's row outlasts its push, which a server
-	// that dies may not have sent yet.
-	forgetPause = time.Second
+	// tidyPause is how often an inbox with pending whispers looks at them.
+	tidyPause = time.Second
 	// maxRecent bounds the ids that an inbox remembers.
 	maxRecent = 128
+	// One player can have so many pending whispers, and so many bytes of them.
+	maxPending      = 4096
+	maxPendingBytes = 4 << 20
+
+	// carriedName is the name under which a moving player takes along the ids of its pending whispers.
+	carriedName = "whispers"
 )
 
-// An inbox follows a player's whispers until they have left on a connection.
+var errTooManyPending = packets.Errorf("INBOX_FULL", "too many whispers wait for this player's client")
+
+// An inbox follows a player's whispers until its client has them.
 type inbox struct {
-	chat   *chat // by which Admit finds it from a turn
-	open   []pushed
-	recent []int64 // ids, so that a resend is not shown both live and from the database
-	timer  *user.Timer
+	chat    *chat // by which Admit finds it from a turn
+	pending []*pendingWhisper
+	recent  []int64 // ids, so that a resend is not shown both live and from the database
+	carried []int64 // ids of stored whispers whose pushes the player has brought from its last server
+	more    bool    // the last read found whispers, and a read returns only so many
+	timer   *user.Timer
 }
 
-// A pushed is a whisper that has a row to delete, or may yet need one.
-type pushed struct {
-	id         int64
-	live       *clusterpb.GSGS_WHISPER_NOT // nil if it has a row
-	connection int                         // the one of this stay that carries it
+// A pendingWhisper was pushed to the client and is not yet acknowledged, or still has a row to delete.
+type pendingWhisper struct {
+	said   *pb.GSCL_CHAT_NOT
+	sender int64 // 0 once it is known to have a row
+	push   *user.WatchedPush
+	since  time.Time
+	hasRow bool // or may have, after a write whose outcome is unknown
 }
+
+func (w *pendingWhisper) seen() bool { return w.push.State == assembly.PushSeen }
 
 // loadInbox keeps what there is, as none of it is a copy of the database.
 func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
 	if in := user.StateOf(c.layer, c.inboxes, t.Player()); in != nil {
+		in.timer.Stop() // a panic may have stopped it already
+		in.timer = nil
+		c.tidyLater(t, in)
 		return in, nil
 	}
-	return &inbox{chat: c}, nil
+	in := &inbox{chat: c}
+	if ids, _ := c.layer.Unpack(t, carriedName); c.layer.Connection(t).Unbroken {
+		for id := range slices.Chunk(ids, 8) {
+			in.carried = append(in.carried, int64(binary.BigEndian.Uint64(id)))
+		}
+	}
+	return in, nil
 }
 
 // stored returns the ids of the rows that have been pushed and not yet deleted.
 func (in *inbox) stored() (ids []int64) {
-	for _, p := range in.open {
-		if p.live == nil {
-			ids = append(ids, p.id)
+	for _, w := range in.pending {
+		if w.hasRow {
+			ids = append(ids, w.said.Id)
 		}
 	}
 	return ids
@@ -58,22 +85,40 @@ func (in *inbox) show(t *user.Turn, said *pb.GSCL_CHAT_NOT) (shown bool) {
 		return false
 	}
 	in.recent = append(in.recent[max(0, len(in.recent)+1-maxRecent):], said.Id)
-	said.Channel = pb.Channel_WHISPER
 	t.Push(said)
 	return true
+}
+
+// follow keeps a whisper until the client has acknowledged the player's latest push.
+func (c *chat) follow(t *user.Turn, in *inbox, w *pendingWhisper) {
+	w.push, w.since = c.layer.WatchPush(t), t.Now()
+	in.pending = append(in.pending, w)
+	c.tidyLater(t, in)
+}
+
+// hasRoom refuses a live whisper that could not be kept, before its sender is told that it has arrived.
+func (c *chat) hasRoom(player int64) error {
+	count, bytes := 0, 0
+	if in := user.StateOf(c.layer, c.inboxes, player); in != nil {
+		for _, w := range in.pending {
+			if !w.seen() {
+				count, bytes = count+1, bytes+len(w.said.Text)
+			}
+		}
+	}
+	if count >= maxPending || bytes >= maxPendingBytes {
+		return errTooManyPending
+	}
+	return nil
 }
 
 func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT) error {
 	if slices.Contains(c.records.Of(t).Blocked, w.Sender) {
 		return nil // it came during the load, before the layer knew whom to ignore
 	}
-	in, conn := c.inboxes.Of(t), c.layer.Connection(t)
-	shown := in.show(t, &pb.GSCL_CHAT_NOT{From: w.SenderName, Text: w.Text, Id: w.Id, SentMs: w.SentMs})
-	if shown && !conn.Open {
-		in.open = slices.DeleteFunc(in.open, func(p pushed) bool { return p.live != nil && p.connection <= conn.Count })
-		if len(in.open) < c.cfg.Inbox {
-			in.open = append(in.open, pushed{id: w.Id, live: w, connection: conn.Count + 1})
-		}
+	said := &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, From: w.SenderName, Text: w.Text, Id: w.Id, SentMs: w.SentMs}
+	if in := c.inboxes.Of(t); in.show(t, said) {
+		c.follow(t, in, &pendingWhisper{said: said, sender: w.Sender})
 	}
 	return nil
 }
@@ -81,81 +126,107 @@ func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT
 // deliverKept pushes the whispers that a read has found. At login that is during
 // the load, so they come before any live one.
 func (c *chat) deliverKept(t *user.Turn, _, record *procs.Social) {
-	if len(record.Whispers) == 0 {
-		return
-	}
-	in, conn := c.inboxes.Of(t), c.layer.Connection(t)
-	connection := conn.Count
-	if !conn.Open {
-		connection++
+	in := c.inboxes.Of(t)
+	if in.more = len(record.Whispers) > 0; !in.more {
+		in.carried = nil
 	}
 	for _, w := range record.Whispers {
-		// One that the last server pushed may have come along with the player.
-		if !conn.Unbroken || w.PushedTo != c.layer.Login(t).First {
-			in.show(t, &pb.GSCL_CHAT_NOT{From: w.Sender, Text: w.Text, Id: w.ID, SentMs: w.SentMs, Kept: true})
+		said := &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, From: w.Sender, Text: w.Text, Id: w.ID, SentMs: w.SentMs, Kept: true}
+		if !slices.Contains(in.carried, w.ID) {
+			in.show(t, said)
 		}
-		in.open = append(in.open, pushed{id: w.ID, connection: connection})
+		c.follow(t, in, &pendingWhisper{said: said, hasRow: true})
 	}
-	c.tidyLater(t, in)
 }
 
 func (c *chat) tidyLater(t *user.Turn, in *inbox) {
-	in.timer.Stop()
-	in.timer = c.speakers.After(t, forgetPause, func(_ *speaker, t *user.Turn) error {
-		err := c.forgetSent(t, in)
-		if len(in.stored()) > 0 {
-			c.tidyLater(t, in)
-		} else {
-			c.records.Refresh(t) // a read holds only so many
+	if in.timer != nil || len(in.pending) == 0 && !in.more {
+		return
+	}
+	in.timer = c.speakers.After(t, tidyPause, func(_ *speaker, t *user.Turn) error {
+		in.timer = nil
+		defer c.tidyLater(t, in)
+		c.pushLostAgain(t, in)
+		seen, err := c.forgetSeen(t, in)
+		if err != nil {
+			return err
+		}
+		if in.pending = slices.DeleteFunc(in.pending, func(w *pendingWhisper) bool { return slices.Contains(seen, w) }); len(in.pending) == 0 {
+			in.pending = nil
+		}
+		if in.more && c.layer.Connection(t).Open && c.hasRoom(t.Player()) == nil {
+			c.records.Refresh(t)
+		}
+		late, err := c.storeUnseen(t, in, t.Now().Add(-tidyPause))
+		if err == nil {
+			for _, w := range late {
+				w.sender = 0
+			}
 		}
 		return err
 	})
 }
 
-// forgetSent deletes the rows of the whispers that have left on a connection.
-func (c *chat) forgetSent(t *user.Turn, in *inbox) error {
-	ids := in.sent(c.layer.Connection(t))
-	if len(ids) == 0 {
-		return nil
-	}
-	_, err := user.Await(t, procs.ForgetWhispers{PlayerID: t.Player(), IDs: ids})
-	if err == nil {
-		in.open = slices.DeleteFunc(in.open, func(p pushed) bool { return slices.Contains(ids, p.id) })
-	}
-	return err
-}
-
-// sent returns the ids of the rows whose pushes have left on a connection.
-func (in *inbox) sent(conn assembly.Connection) (ids []int64) {
-	for _, p := range in.open {
-		if p.live == nil && p.connection <= conn.Count {
-			ids = append(ids, p.id)
+// pushLostAgain repeats the whispers whose pushes were dropped before the client resumed.
+func (c *chat) pushLostAgain(t *user.Turn, in *inbox) {
+	for _, w := range in.pending {
+		if w.push.State == assembly.PushLost {
+			t.Push(w.said)
+			w.push = c.layer.WatchPush(t)
 		}
 	}
-	return ids
 }
 
-// closeInbox stores what no connection has carried. It may run again, and must
-// then make the same writes, so it leaves the inbox as it is.
+// forgetSeen deletes the rows of the whispers that the client has, and returns those whispers.
+func (c *chat) forgetSeen(t *user.Turn, in *inbox) (seen []*pendingWhisper, err error) {
+	forget := procs.ForgetWhispers{PlayerID: t.Player()}
+	for _, w := range in.pending {
+		if w.seen() {
+			seen = append(seen, w)
+		}
+		if w.seen() && w.hasRow {
+			forget.IDs = append(forget.IDs, w.said.Id)
+		}
+	}
+	if len(forget.IDs) > 0 {
+		_, err = user.Await(t, forget)
+	}
+	return seen, err
+}
+
+// storeUnseen stores the live whispers that have been pending since the given time or longer, and returns them.
+func (c *chat) storeUnseen(t *user.Turn, in *inbox, since time.Time) (late []*pendingWhisper, err error) {
+	// Their senders have been told that they arrived, so they may exceed chat.inbox.
+	back := procs.PutBackWhispers{PlayerID: t.Player(), Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.cfg.Inbox + maxPending)}
+	for _, w := range in.pending {
+		if w.sender != 0 && !w.seen() && !w.since.After(since) && !slices.Contains(c.records.Of(t).Blocked, w.sender) {
+			late, w.hasRow = append(late, w), true
+			back.IDs, back.Senders = append(back.IDs, w.said.Id), append(back.Senders, w.sender)
+			back.Texts, back.Times = append(back.Texts, w.said.Text), append(back.Times, w.said.SentMs)
+		}
+	}
+	if len(late) > 0 {
+		_, err = user.Await(t, back)
+	}
+	return late, err
+}
+
+// closeInbox stores what the client has not acknowledged. It may run again, and then makes the same writes.
 func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
-	in, conn := c.inboxes.Of(t), c.layer.Connection(t)
-	if ids := in.sent(conn); len(ids) > 0 {
-		if _, err := user.Await(t, procs.ForgetWhispers{PlayerID: t.Player(), IDs: ids}); err != nil {
-			return err
+	in := c.inboxes.Of(t)
+	c.pushLostAgain(t, in)
+	var carried []byte
+	for _, w := range in.pending {
+		if !w.seen() {
+			carried = binary.BigEndian.AppendUint64(carried, uint64(w.said.Id))
 		}
 	}
-	back := procs.PutBackWhispers{
-		PlayerID: t.Player(), Login: c.layer.Login(t).First, Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.cfg.Inbox),
+	if len(carried) > 0 {
+		c.layer.Pack(t, carriedName, carried)
 	}
-	for _, p := range in.open {
-		if p.connection > conn.Count {
-			back.IDs, back.Senders = append(back.IDs, p.id), append(back.Senders, p.live.GetSender())
-			back.Texts, back.Times = append(back.Texts, p.live.GetText()), append(back.Times, p.live.GetSentMs())
-		}
+	if _, err := c.forgetSeen(t, in); err != nil {
+		return err
 	}
-	if len(back.IDs) == 0 {
-		return nil
-	}
-	_, err := user.Await(t, back)
+	_, err := c.storeUnseen(t, in, t.Now())
 	return err
 }

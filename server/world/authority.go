@@ -102,12 +102,12 @@ func (z *Zone) resign() {
 
 // ask sends the zone's authority a request. One that finds the zone between
 // servers is tried again for a while.
-func ask[Ack packets.Packet](t *user.Turn, z *Zone, req packets.Request[Ack]) (ack Ack, err error) {
+func ask[Ack packets.Packet](t *user.Turn, z *Zone, at func(server string) user.Address, req packets.Request[Ack]) (ack Ack, err error) {
 	end := t.Now().Add(handoverTime)
 	user.Retry(t, z.TickTime(), func() bool {
 		server := z.assignment.Server
 		if err = errNotAuthority; server != "" {
-			ack, err = user.Ask(t, user.Server(server), req)
+			ack, err = user.Ask(t, at(server), req)
 		}
 		refusal := packets.RefusalOf(err)
 		if refusal == nil || refusal.Code != packets.Unavailable || t.Now().After(end) {
@@ -164,7 +164,7 @@ func (w *World) forward(t *user.Turn, req, ack packets.Packet) error {
 	if avatar == nil {
 		return errNotInWorld
 	}
-	reply, err := ask(t, avatar.zone, &clusterpb.GSGS_ZONE_ORDER_REQ{Zone: avatar.zone.Map.Name, Player: t.Player(), Frame: packets.AppendFrame(nil, req, 0)})
+	reply, err := ask(t, avatar.zone, user.Server, &clusterpb.GSGS_ZONE_ORDER_REQ{Zone: avatar.zone.Map.Name, Player: t.Player(), Frame: packets.AppendFrame(nil, req, 0)})
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
-	"github.com/lamina-mmo/lamina/packets"
-	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // position stands for the position among the indexes of variables.
@@ -129,33 +127,4 @@ func (w *World) entityChanged(_ *user.Turn, c *clusterpb.GSGS_ENTITY_NOT) error 
 		z.source.Set(e.wire, int(c.Variable), snapshot.Value{Number: c.Number, Text: c.Text})
 	}
 	return nil
-}
-
-// setVariable is a client's write.
-func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_VARIABLE_ACK, error) {
-	tr := w.traveller(t)
-	if tr == nil {
-		return nil, errNotInWorld
-	}
-	z := tr.avatar.zone
-	e := z.entities[req.Entity]
-	var v *variable
-	if e != nil {
-		v = e.class.variable(req.Variable)
-	}
-	// One answer for all, so that it tells nothing of what the client cannot see.
-	if v == nil || v.Writer != Client || e.Owner() != t.Player() {
-		w.metrics.refusedWrites.Inc()
-		return nil, packets.Errorf("FORBIDDEN", "you own no such entity, or may not write such a variable")
-	}
-	value, err := v.Value(req.Number, req.Text)
-	switch {
-	case err != nil:
-		return nil, err
-	case e.wire.Local:
-		z.source.Set(e.wire, v.Index, value)
-	default:
-		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
-	}
-	return req.NewAck(), nil
 }

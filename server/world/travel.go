@@ -117,7 +117,8 @@ func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
 }
 
 func reserve(t *user.Turn, z *Zone) error {
-	_, err := ask(t, z, &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: z.Map.Name, Player: t.Player()})
+	at := func(server string) user.Address { return user.Server(server).ReadOnly() }
+	_, err := ask(t, z, at, &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: z.Map.Name, Player: t.Player()})
 	return err
 }
 

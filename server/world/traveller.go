@@ -60,5 +60,5 @@ func (tr *traveller) save(t *user.Turn) {
 	at := tr.avatar.Position()
 	place := procs.SaveAvatar{PlayerID: tr.player, Zone: tr.avatar.zone.Map.Name, X: at.X, Y: at.Y}
 	tr.unsaved, tr.world.feature.Of(t).place = false, &place
-	user.SaveLater(t, place)
+	user.SaveSeparately(tr.world.layer, t, place)
 }

@@ -162,7 +162,7 @@ func (w *World) report(t *user.Turn) error {
 	for _, z := range w.zones {
 		req.Zones = append(req.Zones, z.assignment)
 	}
-	ack, err := user.Ask(t, user.Center().Within(2*reportPause), req)
+	ack, err := user.Ask(t, user.Center().Within(2*reportPause).ReadOnly(), req)
 	for _, assignment := range ack.GetZones() {
 		if z := w.named[assignment.Zone]; z != nil {
 			z.learn(assignment)

@@ -115,7 +115,7 @@ func (z *Zone) remove(e *Entity) {
 // Spawn makes an entity that belongs to the given player, or with 0 to none. Only
 // the zone's authority may, and its entities end when the zone is started elsewhere.
 // A zone can have 50,000.
-func (z *Zone) Spawn(t *user.Turn, class *Class, at Point, owner int64) (*Entity, error) {
+func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity, error) {
 	switch {
 	case z.term == 0 || class == z.world.Avatars():
 		panic("world: only the zone's authority can spawn, and no avatars")
@@ -123,7 +123,7 @@ func (z *Zone) Spawn(t *user.Turn, class *Class, at Point, owner int64) (*Entity
 		return nil, packets.Errorf(packets.Busy, "the zone has too many entities")
 	}
 	// 62 random bits need no coordination, and the bit above keeps them apart from players' ids.
-	return z.add(z.state(1<<62|t.Rand().Uint64()>>2, class, at, owner), z.world.layer.Shard()), nil
+	return z.add(z.state(1<<62|z.world.layer.Rand().Uint64()>>2, class, at, owner), z.world.layer.Shard()), nil
 }
 
 func (z *Zone) state(id uint64, class *Class, at Point, owner int64) snapshot.State {

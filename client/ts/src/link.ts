@@ -149,10 +149,14 @@ export class Link {
   }
 
   #beat(ping: boolean): void {
+    this.#reportPushes();
+    if (ping) this.send(encode(pb.CLGS_PING_REQ));
+  }
+
+  #reportPushes(): void {
     const lastPush = (this.#attached ? this.owner.pushesSeen() : undefined) ?? this.#reportedPush;
     if (lastPush !== this.#reportedPush) this.send(encode(pb.CLGS_PUSHES_SEEN_NOT, { lastPush }));
     this.#reportedPush = lastPush;
-    if (ping) this.send(encode(pb.CLGS_PING_REQ));
   }
 
   #read(bytes: Uint8Array): void {
@@ -196,6 +200,8 @@ export class Link {
       // The answer to a heartbeat, or the refusal of a NOT.
     } else {
       this.owner.receive(frame);
+      // The server keeps a whisper until it hears of this, and would show it again at the next login.
+      if (frame.id === pb.GSCL_CHAT_NOT.id && decode(pb.GSCL_CHAT_NOT, frame).channel === pb.Channel.WHISPER) this.#reportPushes();
     }
   }
 }

@@ -96,7 +96,10 @@ func (a *Accounts) release(t *user.Turn) error {
 	_, err := user.Await(t, procs.ReleaseLogin{
 		PlayerID: login.Player, Revoke: s != nil && s.revoked, TokenSeconds: a.tokenSeconds(),
 	})
-	if mine() != nil && (err == nil || packets.CodeOf(err) == packets.Replaced) {
+	if packets.CodeOf(err) == packets.Replaced {
+		err = nil // another server has the account, so there is nothing to release
+	}
+	if mine() != nil && err == nil {
 		delete(a.stays, login.Player)
 	}
 	return err

@@ -38,7 +38,11 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	// told that it has missed nothing. Any other still gets the pushes that are kept.
 	stay, _ := a.layer.Stay(req.Player)
 	dropped := !stay.Connected && a.layer.Self().State == user.Active
-	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, eviction.Patience)
+	patience := eviction.Patience
+	if req.Code == packets.Replaced { // our answer lets the other server raise the epoch, which ends the save
+		patience = a.layer.SaveTimeout()
+	}
+	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}

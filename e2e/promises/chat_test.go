@@ -1,0 +1,110 @@
+package promises
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+func whisper(to, text string) *pb.CLGS_CHAT_REQ {
+	return &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WHISPER, To: to, Text: text}
+}
+
+func heard(p *ct.Player) string { return ct.Push[pb.GSCL_CHAT_NOT](p).Text }
+
+// A player that reads nothing stands for a link that has gone silent.
+func TestAWhisperIsKeptUntilItsClientHasAcknowledgedIt(t *testing.T) {
+	s, ann := local(t)
+	for _, wait := range []time.Duration{0, 10 * time.Second} {
+		s.Login("Bob")
+		ct.Call(ann, whisper("Bob", "into the silence"))
+		s.Advance(wait)
+		want(t, "after a fresh login", heard(s.Login("Bob")), "into the silence")
+
+		bob := s.Login("Bob")
+		ct.Call(ann, whisper("Bob", "next"))
+		want(t, "after the acknowledgement", heard(bob), "next")
+	}
+	s.Advance(3 * time.Second)
+	want(t, "rows", s.Int(t, `SELECT count(*) FROM lamina.whispers`), 0)
+}
+
+func TestAWhisperThatIsNotAcknowledgedSoonIsStored(t *testing.T) {
+	s, ann := local(t)
+	s.Login("Bob")
+	ct.Call(ann, whisper("Bob", "outlives a crash"))
+	s.Advance(2 * time.Second)
+	want(t, "rows", s.Int(t, `SELECT count(*) FROM lamina.whispers`), 1)
+}
+
+func TestWhispersThatDoNotFitTheResumeBufferComeAllTheSame(t *testing.T) {
+	s, ann := local(t)
+	bob := s.Login("Bob")
+	bob.Drop()
+	const whispers = 150 // of 1,000 bytes, and 128 KiB of pushes are kept
+	for i := range whispers {
+		ct.Call(ann, whisper("Bob", fmt.Sprintf("%-1000d", i)))
+	}
+	bob = s.Resume(bob)
+	texts := map[string]bool{}
+	for range whispers {
+		texts[heard(bob)] = true
+	}
+	want(t, "different whispers", len(texts), whispers)
+}
+
+func TestAResumeThatMayHaveMissedChannelLinesIsNotComplete(t *testing.T) {
+	s, ann := local(t)
+	bob := s.Login("Bob")
+	for _, p := range []*ct.Player{ann, bob} {
+		ct.Call(p, &pb.CLGS_CHANNEL_JOIN_REQ{Name: "guild"})
+	}
+	line := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "guild", Text: "raid at eight"}
+	ct.Call(ann, line)
+	bob = s.Resume(bob)
+	want(t, "complete after a line into a silent link", bob.Complete, false)
+	bob = s.Resume(bob)
+	want(t, "complete with no further line", bob.Complete, true)
+
+	ct.Call(ann, line)
+	s.Advance(10 * time.Second)
+	ct.Call(bob, &pb.CLGS_PING_REQ{})
+	want(t, "complete after a line that the link has outlived", s.Resume(bob).Complete, true)
+}
+
+func TestChatThatDrawsNothingOrTakesOverTheWindowIsRefused(t *testing.T) {
+	_, ann := local(t)
+	for _, text := range []string{
+		"\u200b\u200d\ufeff", "\u3164", "\u2800 \u2800", "\ufe0f\u0301", "\U000E0041",
+		"a" + strings.Repeat("\n", 300) + "b", "a" + strings.Repeat("\u2028", 300), "a" + strings.Repeat("\u0301\u200d", 100),
+	} {
+		ct.Refused(ann, packets.BadRequest, whisper("Ann", text))
+	}
+	for _, text := range []string{"👨\u200d👩\u200d👧", "❤\ufe0f", "नमस्ते", "two\r\nlines", "می\u200cخواهم", "."} {
+		ct.Call(ann, whisper("Ann", text))
+		want(t, "heard", heard(ann), text)
+	}
+}
+
+func TestMutesAndTheFilterHoldForTextInAnAvatarsVariable(t *testing.T) {
+	s, ann := local(t)
+	emote := func(text string) *pb.CLGS_VARIABLE_REQ {
+		return &pb.CLGS_VARIABLE_REQ{Entity: uint64(ann.ID), Variable: "emote", Text: text}
+	}
+	bob := s.Login("Bob")
+	ct.Call(ann, &pb.CLGS_WORLD_ENTER_REQ{})
+	ct.Call(ann, emote("darn it"))
+	ct.Call(bob, &pb.CLGS_WORLD_ENTER_REQ{})
+	ct.PushWhere(bob, func(s *pb.GSCL_SNAPSHOT_NOT) bool { return strings.Contains(string(s.Records), "**** it") })
+
+	s.Exec(t, `SELECT lamina.set_mute('ann', 99999999999999, 'spam')`)
+	ann = s.Login("Ann")
+	ct.Call(ann, &pb.CLGS_WORLD_ENTER_REQ{})
+	ct.Refused(ann, "MUTED", emote("buy gold"))
+	ct.Call(ann, emote(""))
+}

@@ -1,0 +1,50 @@
+package world
+
+import (
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/chat"
+)
+
+// setVariable is a client's write.
+func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_VARIABLE_ACK, error) {
+	e, v, err := w.writable(t, req)
+	if err != nil {
+		return nil, err
+	}
+	value, err := v.Value(req.Number, req.Text)
+	if err == nil && value.Text != "" && v.Rule.Audience == Everyone {
+		// Other players read it, so it is chat. The filter may wait, and e may be gone by then.
+		if req.Text, err = chat.Admit(t, req.Text); err == nil {
+			value, err = v.Value(0, req.Text)
+		}
+	}
+	switch z := e.zone; {
+	case err != nil:
+		return nil, err
+	case !e.Exists():
+	case e.wire.Local:
+		z.source.Set(e.wire, v.Index, value)
+	default:
+		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
+	}
+	return req.NewAck(), nil
+}
+
+// writable returns the variable that a client has named, if it may write it.
+func (w *World) writable(t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*Entity, *variable, error) {
+	tr := w.traveller(t)
+	if tr == nil {
+		return nil, nil, errNotInWorld
+	}
+	if e := tr.avatar.zone.entities[req.Entity]; e != nil && e.Owner() == t.Player() {
+		if v := e.class.variable(req.Variable); v != nil && v.Writer == Client {
+			return e, v, nil
+		}
+	}
+	// One answer for all, so that it tells nothing of what the client cannot see.
+	w.metrics.refusedWrites.Inc()
+	return nil, nil, packets.Errorf("FORBIDDEN", "you own no such entity, or may not write such a variable")
+}
