@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lamina-mmo/lamina/game/robots"
@@ -94,13 +92,8 @@ func (c *command) measureTraffic(ctx context.Context, s *stage, scenario loadtes
 // clientBytes returns all that the first server has sent to clients, and had from them.
 func (s *stage) clientBytes(ctx context.Context) (sum traffic, err error) {
 	metrics := page(ctx, s.Servers[0], "/metrics")
-	read := func(name string) (float64, error) {
-		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
-		value, _, _ := strings.Cut(rest, "\n")
-		return strconv.ParseFloat(value, 64)
-	}
-	if sum.down, err = read("lamina_network_sent_bytes_total"); err == nil {
-		sum.up, err = read("lamina_network_received_bytes_total")
+	if sum.down, err = metric(metrics, "lamina_network_sent_bytes_total"); err == nil {
+		sum.up, err = metric(metrics, "lamina_network_received_bytes_total")
 	}
 	return sum, err
 }

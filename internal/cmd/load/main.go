@@ -31,7 +31,7 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,hosted,table" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,hosted,table,scale" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, the bytes of a lockstep match, a hosted map, the table of memory and CPU, and (only if named) ten times the robots."`
+	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,hosted,table,soak" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,hosted,table,soak,scale" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, the bytes of a lockstep match, a hosted map, the table of memory and CPU, a soak, and (only if named) ten times the robots."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
 	WorldRobots   int           `default:"1000" help:"How many walk in the part world."`
@@ -39,6 +39,8 @@ type command struct {
 	CrowdRobots   int           `default:"400" help:"How many share one zone in the part crowd."`
 	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile, storm, world, crowd and scale."`
 	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the parts table, lockstep and hosted."`
+	SoakPlayers   int           `default:"500" help:"How many players churn in the part soak."`
+	SoakDuration  time.Duration `default:"20m" help:"For how long they do. Below 13m, the receipts are still filling up when the judging begins."`
 	ScaleSizes    []size        `default:"5000x1,15000x1,50000x4" placeholder:"ROBOTSxSERVERS" help:"The runs of the part scale. The others are compared with the first."`
 	ScaleRate     int           `default:"1000" help:"The requests a second that each server gets in them."`
 }
@@ -83,6 +85,7 @@ func (c *command) run(ctx context.Context) error {
 		{"lockstep", func() error { return c.lockstep(ctx) }},
 		{"hosted", func() error { return c.hosted(ctx) }},
 		{"table", func() error { return c.table(ctx) }},
+		{"soak", func() error { return c.soak(ctx) }},
 		{"scale", func() error { return c.scale(ctx) }},
 	}
 	var failures []error

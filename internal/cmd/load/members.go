@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -116,6 +117,13 @@ func page(ctx context.Context, m devcluster.Member, path string) string {
 		return ""
 	}
 	return string(body)
+}
+
+// metric returns the value of a series without labels, from a page of metrics.
+func metric(metrics, name string) (float64, error) {
+	_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strconv.ParseFloat(value, 64)
 }
 
 func until(ctx context.Context, what string, done func() bool) error {
