@@ -15,6 +15,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/chaos"
 	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 const (
@@ -63,6 +64,11 @@ func (o *ordeal) begin(ctx context.Context, _ time.Time, robots []*Robot, turn t
 	o.robots = robots
 	o.playing.Go(func() {
 		defer o.run.over.Store(true)
+		var rogues sync.WaitGroup
+		recovered := make(chan struct{})
+		rogues.Go(func() { o.cluster.Misbehave(ctx, recovered) })
+		defer rogues.Wait()
+		defer close(recovered)
 		o.cluster.Break(ctx)
 		if err := o.awaitRecovery(ctx); err != nil {
 			o.err = fmt.Errorf("the cluster did not recover: %w", err)
@@ -144,13 +150,14 @@ func (o *ordeal) note(r *Robot, call Call) (forgiven bool) {
 }
 
 func judge(call Call) (_ Outcome, forgiven bool) {
-	// Chat and parties pass a request on to a member that may act and then fall
-	// silent, and they refuse a player whose server is dead as offline.
+	// Chat and parties refuse a player whose server is dead as offline. Chat stores nothing
+	// for a player who is online, and its message may arrive although the sender gave up.
+	_, chat := call.Request.(*pb.CLGS_CHAT_REQ)
 	builtIn := call.Request.PacketInfo().ID < packets.FirstGameID
 	switch code := packets.CodeOf(call.Err); {
 	case call.Err == nil:
 		return Acknowledged, false
-	case code == packets.OutcomeUnknown, code == packets.StaleSeq, code == packets.Unavailable && builtIn:
+	case code == packets.OutcomeUnknown, code == packets.StaleSeq, code == packets.Unavailable && chat:
 		return Doubtful, true
 	case code == packets.Unavailable, code == packets.Busy, code == packets.RateLimited, code == packets.NotFound && builtIn:
 		return Refused, true

@@ -100,7 +100,8 @@ func TestMutesAndTheFilterHoldForTextInAnAvatarsVariable(t *testing.T) {
 	ct.Call(ann, &pb.CLGS_WORLD_ENTER_REQ{})
 	ct.Call(ann, emote("darn it"))
 	ct.Call(bob, &pb.CLGS_WORLD_ENTER_REQ{})
-	ct.PushWhere(bob, func(s *pb.GSCL_SNAPSHOT_NOT) bool { return strings.Contains(string(s.Records), "**** it") })
+	seen := ct.PushWhere(bob, func(s *pb.GSCL_SNAPSHOT_NOT) bool { return strings.Contains(string(s.Records), "Ann") })
+	want(t, "others see the filtered text", strings.Contains(string(seen.Records), "**** it"), true)
 
 	s.Exec(t, `SELECT lamina.set_mute('ann', 99999999999999, 'spam')`)
 	ann = s.Login("Ann")

@@ -185,17 +185,17 @@ func TestAZoneThatDiesAfterItsCommitIsNoPlainRefusal(t *testing.T) {
 		ct.Eventually(t, "the zone runs", func() bool { return result(ct.Try(p, inZone("count"))) == "1" })
 		players = append(players, p)
 	}
-	authority, p := c.Servers[0], players[1]
+	authority, other, p := c.Servers[0], c.Servers[1], players[1]
 	if result(ct.Try(p, inZone("where"))) != authority.ID {
-		authority, p = c.Servers[1], players[0]
+		authority, other, p = other, authority, players[0]
 	}
 
-	links[authority].Delay(500 * time.Millisecond) // so that nothing of its answer has left when it dies
+	links[other].Mute() // so nothing that the authority says before it dies arrives
 	req := inZone("write loot")
 	seq := p.Send(req)
 	ct.Eventually(t, "the write is committed", func() bool { return c.Int(t, `SELECT count(*) FROM game.journal`) == 1 })
-	links[authority].Cut()
 	authority.Kill()
+	links[other].Mend()
 	if got := result(ct.Answer(p, seq, req)); got != packets.OutcomeUnknown && got != "loot" {
 		t.Errorf("the write is stored, and the answer is %s", got)
 	}
