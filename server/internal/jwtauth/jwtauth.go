@@ -3,17 +3,17 @@
 package jwtauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/rs/zerolog"
 
@@ -35,6 +35,9 @@ var (
 	asymmetric = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
 )
 
+// googleIssuers are the two spellings that Google uses for itself.
+var googleIssuers = []string{"https://accounts.google.com", "accounts.google.com"}
+
 type claims struct {
 	jwt.RegisteredClaims
 	PreferredUsername string `json:"preferred_username"`
@@ -47,21 +50,42 @@ func New(ctx context.Context, s settings.JWT, log zerolog.Logger) (account.Token
 	if keys == nil {
 		return nil, err
 	}
-	options := []jwt.ParserOption{jwt.WithValidMethods(methods), jwt.WithExpirationRequired(), jwt.WithLeeway(leeway), jwt.WithIssuer(s.Issuer)}
+	options := []jwt.ParserOption{jwt.WithValidMethods(methods), jwt.WithExpirationRequired(), jwt.WithLeeway(leeway)}
 	if s.Audience != "" {
-		options = append(options, jwt.WithAudience(s.Audience))
+		options = append(options, jwt.WithAudience(audiences(s.Audience)...))
 	}
 	parser := jwt.NewParser(options...)
 	return func(_ context.Context, token string) (account.Identity, error) {
 		var c claims
-		if _, err := parser.ParseWithClaims(token, &c, keys); err != nil {
+		if _, err := parser.ParseWithClaims(token, &c, keys); errors.Is(err, errSignerDown) {
+			return account.Identity{}, errSignerDown
+		} else if err != nil {
 			return account.Identity{}, packets.Errorf(packets.BadCredentials, "%.200v", err)
 		}
-		if c.Subject == "" {
+		switch {
+		case s.Issuer != "" && !sameIssuer(s.Issuer, c.Issuer):
+			return account.Identity{}, packets.Errorf(packets.BadCredentials, "the token's issuer is %.200q, and not this game's", c.Issuer)
+		case c.Subject == "":
 			return account.Identity{}, packets.Errorf(packets.BadCredentials, "the token has no sub claim")
 		}
-		return account.Identity{Issuer: c.Issuer, Subject: c.Subject, Name: c.PreferredUsername}, nil
+		// Accounts are stored under the setting's spelling of the issuer.
+		return account.Identity{Issuer: cmp.Or(s.Issuer, c.Issuer), Subject: c.Subject, Name: c.PreferredUsername}, nil
 	}, nil
+}
+
+func sameIssuer(a, b string) bool {
+	return a == b || slices.Contains(googleIssuers, a) && slices.Contains(googleIssuers, b)
+}
+
+// audiences splits a list, and also keeps it whole, as a single audience may hold a comma.
+func audiences(setting string) []string {
+	list := []string{setting}
+	for audience := range strings.SplitSeq(setting, ",") {
+		if audience = strings.TrimSpace(audience); audience != "" {
+			list = append(list, audience)
+		}
+	}
+	return list
 }
 
 func loadKeys(ctx context.Context, s settings.JWT, log zerolog.Logger) (jwt.Keyfunc, []string, error) {
@@ -94,6 +118,14 @@ func readPublicKey(path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	key, err := parsePEM(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return key, nil
+}
+
+func parsePEM(text []byte) (any, error) {
 	switch block, _ := pem.Decode(text); {
 	case block == nil:
 	case block.Type == "PUBLIC KEY":
@@ -107,33 +139,5 @@ func readPublicKey(path string) (any, error) {
 		}
 		return certificate.PublicKey, nil
 	}
-	return nil, fmt.Errorf("%s does not start with a PEM public key or certificate", path)
-}
-
-// follow fetches published keys: hourly, and at most every five minutes for an
-// unknown key id. A signer that is down does not keep the server from starting.
-func follow(ctx context.Context, s settings.JWT, log zerolog.Logger) (jwt.Keyfunc, error) {
-	if s.Issuer == "" || s.Audience == "" {
-		return nil, errors.New("jwt.jwks_url needs jwt.issuer and jwt.audience, or tokens made for another app would pass")
-	}
-	if u, err := url.Parse(s.JWKSURL); err != nil || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
-		return nil, errors.New("jwt.jwks_url must start with https://")
-	}
-	keys, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{s.JWKSURL}, keyfunc.Override{
-		HTTPTimeout: 5 * time.Second,
-		// It also bounds the fetch. Tokens with made-up key ids fail at once, not in a queue.
-		RateLimitWaitMax: 5 * time.Second,
-		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
-			return func(_ context.Context, err error) { log.Warn().Err(err).Msg("cannot fetch jwt.jwks_url") }
-		},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("jwt.jwks_url: %w", err)
-	}
-	return keys.Keyfunc, nil
-}
-
-func isLoopback(host string) bool {
-	addr, _ := netip.ParseAddr(host)
-	return host == "localhost" || addr.IsLoopback()
+	return nil, errors.New("it does not start with a PEM public key or certificate")
 }

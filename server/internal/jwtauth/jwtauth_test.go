@@ -2,8 +2,10 @@ package jwtauth_test
 
 import (
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"maps"
@@ -12,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -92,5 +95,91 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		if _, err := jwtauth.New(t.Context(), s, zerolog.Nop()); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("want an error about %q, got %v", cause, err)
 		}
+	}
+}
+
+// publish returns settings for a signer that serves what page returns, or fails if that is "".
+func publish(t *testing.T, page func() string) settings.JWT {
+	signer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		text := page()
+		if text == "" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(w, text)
+	}))
+	t.Cleanup(signer.Close)
+	return settings.JWT{JWKSURL: signer.URL, Issuer: "studio", Audience: "game"}
+}
+
+func newVerifier(t *testing.T, s settings.JWT) account.TokenVerifier {
+	t.Helper()
+	verify, err := jwtauth.New(t.Context(), s, zerolog.Nop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return verify
+}
+
+func TestKeysAsSignersPublishThem(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	der, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	certificates, _ := json.Marshal(map[string]string{"one": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))})
+	jwk := func(id, more string) string {
+		return fmt.Sprintf(`{"kty": "OKP", "crv": "Ed25519", "kid": %q, "x": %q%s}`, id, base64.RawURLEncoding.EncodeToString(public), more)
+	}
+	hexThumbprint := fmt.Sprintf(`, "x5c": [%q], "x5t": "%040X"`, base64.StdEncoding.EncodeToString(der), 7)
+	for form, page := range map[string]string{
+		"a map of certificates":       string(certificates),
+		"a hex x5t on the key":        `{"keys": [` + jwk("one", hexThumbprint) + `]}`,
+		"a hex x5t on another key":    `{"keys": [` + jwk("two", hexThumbprint) + "," + jwk("one", "") + `]}`,
+		"other keys that are damaged": `{"keys": [{"kty": "RSA", "n": "?"}, {"kty": 7}, {"kty": "oct", "kid": "one", "k": "AA"}, ` + jwk("one", "") + `]}`,
+	} {
+		verify := newVerifier(t, publish(t, func() string { return page }))
+		if _, err := verify(t.Context(), sign(t, jwt.SigningMethodEdDSA, private, nil)); err != nil {
+			t.Errorf("with %s: %v", form, err)
+		}
+	}
+	for _, page := range []string{"<html>", `{"keys": []}`, `{"jwks_uri": "elsewhere"}`} {
+		_, err := jwtauth.New(t.Context(), publish(t, func() string { return page }), zerolog.Nop())
+		if err == nil || !strings.Contains(err.Error(), "jwt.jwks_url") {
+			t.Errorf("starting with the page %s gave %v", page, err)
+		}
+	}
+}
+
+func TestASignerThatIsDownAtStartIsTriedAgainSoon(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	var page atomic.Value
+	page.Store("")
+	verify := newVerifier(t, publish(t, func() string { return page.Load().(string) }))
+	token := sign(t, jwt.SigningMethodEdDSA, private, nil)
+	_, err := verify(t.Context(), token)
+	if packets.CodeOf(err) != packets.Unavailable {
+		t.Fatalf("with the signer down, a token gave %v", err)
+	}
+	page.Store(fmt.Sprintf(`{"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": "one", "x": %q}]}`, base64.RawURLEncoding.EncodeToString(public)))
+	for end := time.Now().Add(20 * time.Second); packets.CodeOf(err) == packets.Unavailable && time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		_, err = verify(t.Context(), token)
+	}
+	if err != nil {
+		t.Errorf("with the signer back, a token gave %v", err)
+	}
+}
+
+func TestTwoAudiencesAndBothOfGooglesIssuersAreOneAccount(t *testing.T) {
+	secret := strings.Repeat("s", 32)
+	verify := newVerifier(t, settings.JWT{Secret: secret, Issuer: "https://accounts.google.com", Audience: "com.example.app, com.example.web"})
+	for issuer, audience := range map[string]string{"https://accounts.google.com": "com.example.app", "accounts.google.com": "com.example.web"} {
+		who, err := verify(t.Context(), sign(t, jwt.SigningMethodHS256, []byte(secret), jwt.MapClaims{"iss": issuer, "aud": audience}))
+		if err != nil || who.Issuer != "https://accounts.google.com" {
+			t.Errorf("a token of %s for %s gave %v, %v", issuer, audience, who, err)
+		}
+	}
+	_, err := verify(t.Context(), sign(t, jwt.SigningMethodHS256, []byte(secret), jwt.MapClaims{"iss": "accounts.google.com", "aud": "com.example"}))
+	if packets.CodeOf(err) != packets.BadCredentials {
+		t.Errorf("a token for another audience gave %v", err)
 	}
 }
