@@ -45,6 +45,7 @@ func New() server.Game {
 			registerShop(r)
 			registerTrade(r)
 			registerEcho(r)
+			registerUpkeep(r)
 		},
 	}
 }

@@ -6,15 +6,22 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
+// Offers and confirmations reach another player, so each account can make only so many.
+const tradeStepsPerSecond, tradeStepBurst = 5, 100
+
+// trades is the feature on one shard.
+type trades struct{ steps *user.Rate }
+
 // A trader needs no state: trades are rows, so its partner may be on any server,
 // and either server may die at any step.
 type trader struct{}
 
 func registerTrade(r *user.Registry) {
 	f := user.NewFeature[trader](r, nil)
+	all := trades{user.NewRate(r, "trade offers and confirmations", tradeStepsPerSecond, tradeStepBurst)}
 	f.OnEnter((*trader).showOpen)
-	user.Handle(f, (*trader).offer)
-	user.Handle(f, (*trader).confirm)
+	user.Handle(f, all.offer)
+	user.Handle(f, all.confirm)
 	user.Handle(f, (*trader).cancel)
 }
 
@@ -26,8 +33,15 @@ func (*trader) showOpen(t *user.Turn, _ bool) error {
 	return err
 }
 
-func (*trader) offer(t *user.Turn, req *pb.CLGS_TRADE_OFFER_REQ) (*pb.GSCL_TRADE_OFFER_ACK, error) {
+func (all trades) admit(t *user.Turn) error {
 	if err := checkTrading(t); err != nil {
+		return err
+	}
+	return all.steps.Take(t, 1)
+}
+
+func (all trades) offer(_ *trader, t *user.Turn, req *pb.CLGS_TRADE_OFFER_REQ) (*pb.GSCL_TRADE_OFFER_ACK, error) {
+	if err := all.admit(t); err != nil {
 		return nil, err
 	}
 	sides, err := user.Await(t, procs.OfferTrade{
@@ -40,8 +54,8 @@ func (*trader) offer(t *user.Turn, req *pb.CLGS_TRADE_OFFER_REQ) (*pb.GSCL_TRADE
 	return &pb.GSCL_TRADE_OFFER_ACK{TradeId: sides[0].TradeID}, nil
 }
 
-func (*trader) confirm(t *user.Turn, req *pb.CLGS_TRADE_CONFIRM_REQ) (*pb.GSCL_TRADE_CONFIRM_ACK, error) {
-	if err := checkTrading(t); err != nil {
+func (all trades) confirm(_ *trader, t *user.Turn, req *pb.CLGS_TRADE_CONFIRM_REQ) (*pb.GSCL_TRADE_CONFIRM_ACK, error) {
+	if err := all.admit(t); err != nil {
 		return nil, err
 	}
 	sides, err := user.Await(t, procs.ConfirmTrade{PlayerID: t.Player(), TradeID: req.TradeId})
@@ -65,9 +79,14 @@ func (*trader) cancel(t *user.Turn, req *pb.CLGS_TRADE_CANCEL_REQ) (*pb.GSCL_TRA
 	return &pb.GSCL_TRADE_CANCEL_ACK{}, err
 }
 
+// tellBoth pushes each player its side. One who blocks the turn's player hears only of a trade that is done.
 func tellBoth(t *user.Turn, sides []procs.TradeSide, state pb.TradeState) {
 	for _, side := range sides {
-		user.Notify(t, user.Player(side.PlayerID), tradePacket(side, state))
+		to := user.Player(side.PlayerID)
+		if state != pb.TradeState_DONE {
+			to = to.From(t.Player())
+		}
+		user.Notify(t, to, tradePacket(side, state))
 	}
 }
 

@@ -260,7 +260,7 @@ func (c OfferTrade) Scan(rows Rows) ([]TradeSide, error) {
 
 // OpenTrades calls the function game.open_trades.
 //
-// Returns a player's side of its open trades: the oldest 100.
+// Returns a player's side of its open trades: the oldest 100, but for offers from players whom it blocks.
 type OpenTrades struct {
 	PlayerID int64
 }
@@ -358,6 +358,34 @@ func (c Profile) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c Profile) Scan(rows Rows) (ProfileRow, error) {
 	return scanOne(c, rows, readRow[ProfileRow])
+}
+
+// Prune calls the function game.prune.
+//
+// Deletes some expired trades and old records of pearls, and returns whether more may be left.
+type Prune struct {
+	Most int32
+}
+
+// Call runs the function on db.
+func (c Prune) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (Prune) Routine() (name string, readOnly bool) {
+	return "game.prune", false
+}
+
+// SQL returns the call and its arguments.
+func (c Prune) SQL() (string, []any) {
+	return "SELECT game.prune($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c Prune) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // RaiseWelcome calls the function game.raise_welcome.
@@ -468,6 +496,34 @@ func (c SendGold) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c SendGold) Scan(rows Rows) (SendGoldRow, error) {
 	return scanOne(c, rows, readRow[SendGoldRow])
+}
+
+// SumLedger calls the function game.sum_ledger.
+//
+// Takes one step in adding the ledger's new entries to its totals, and returns whether the next step can follow at once.
+type SumLedger struct {
+	Most int32
+}
+
+// Call runs the function on db.
+func (c SumLedger) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SumLedger) Routine() (name string, readOnly bool) {
+	return "game.sum_ledger", false
+}
+
+// SQL returns the call and its arguments.
+func (c SumLedger) SQL() (string, []any) {
+	return "SELECT game.sum_ledger($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c SumLedger) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // TakeLoot calls the function game.take_loot.

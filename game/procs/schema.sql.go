@@ -138,6 +138,13 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: Prune{},
+		Parameters: []parameterSpec{
+			{"p_most", "integer", false},
+		},
+		Result: "boolean",
+	},
+	{
 		stub: RaiseWelcome{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -168,6 +175,13 @@ var expectedRoutines = []routineSpec{
 			{"to_id", "bigint", false},
 			{"gold", "bigint", false},
 		},
+	},
+	{
+		stub: SumLedger{},
+		Parameters: []parameterSpec{
+			{"p_most", "integer", false},
+		},
+		Result: "boolean",
 	},
 	{
 		stub: TakeLoot{},

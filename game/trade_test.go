@@ -1,0 +1,90 @@
+package game_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/gametest"
+	"github.com/lamina-mmo/lamina/packets"
+	lamina "github.com/lamina-mmo/lamina/packets/pb"
+)
+
+func offerTo(name string) *pb.CLGS_TRADE_OFFER_REQ {
+	return &pb.CLGS_TRADE_OFFER_REQ{To: name, Give: &pb.Goods{Gold: 1}}
+}
+
+func TestOffersDoNotReachAPlayerWhoBlocksTheirMaker(t *testing.T) {
+	t.Parallel()
+	s := gametest.NewServer(t)
+	ann, bob, eve := s.Login("Ann"), s.Login("Bob"), s.Login("Eve")
+	gametest.Call(ann, &lamina.CLGS_BLOCK_REQ{Name: "Eve"})
+	gametest.Call(eve, &pb.CLGS_TRADE_CONFIRM_REQ{TradeId: gametest.Call(eve, offerTo("Ann")).TradeId})
+	gametest.Call(eve, &pb.CLGS_TRADE_CANCEL_REQ{TradeId: gametest.Call(eve, offerTo("Ann")).TradeId})
+	gametest.Call(bob, offerTo("Ann"))
+	for _, p := range []*gametest.Player{ann, s.Login("Ann")} {
+		if first := gametest.Push[pb.GSCL_TRADE_NOT](p); first.Partner != "Bob" {
+			t.Errorf("Ann was first shown {%v}", first)
+		}
+	}
+}
+
+func TestOffersAreLimitedAcrossLogins(t *testing.T) {
+	t.Parallel()
+	s := gametest.NewServer(t, "limits.database_time=0s")
+	eve := s.Login("Eve")
+	s.Login("Ann")
+	for range 100 {
+		gametest.Call(eve, &pb.CLGS_TRADE_CANCEL_REQ{TradeId: gametest.Call(eve, offerTo("Ann")).TradeId})
+	}
+	gametest.Refused(s.Login("Eve"), packets.RateLimited, offerTo("Ann"))
+}
+
+func TestExpiredTradesArePruned(t *testing.T) {
+	t.Parallel()
+	s := gametest.NewServer(t)
+	ann, bob := s.Login("Ann"), s.Login("Bob")
+	gametest.Call(ann, offerTo("Bob"))
+	s.Exec(`INSERT INTO game.trades (maker_id, taker_id, maker_gives, taker_gives, expires)
+		SELECT $1, $2, '{}', '{}', now() FROM generate_series(1, 2500)`, bob.ID, ann.ID)
+	s.Advance(time.Minute)
+	if n := s.Int(`SELECT count(*) FROM game.trades`); n != 1 {
+		t.Errorf("%d trades are left, want only the open one", n)
+	}
+}
+
+func TestAnAuditReadsOnlyTheLatestEntries(t *testing.T) {
+	t.Parallel()
+	s := gametest.NewServer(t)
+	ann, bob := s.Login("Ann"), s.Login("Bob")
+	expect := func(unsummed, faults int64) {
+		t.Helper()
+		if n := s.Int(`SELECT count(*) FROM game.ledger, game.ledger_mark WHERE id > summed`); n != unsummed {
+			t.Errorf("%d entries are not in the totals, want %d", n, unsummed)
+		}
+		if n := s.Int(`SELECT count(*) FROM game.audit()`); n != faults {
+			t.Errorf("the audit finds %d faults, want %d", n, faults)
+		}
+	}
+	s.Exec(`INSERT INTO game.ledger (from_id, to_id, item, count, reason)
+		SELECT pair[1 + i % 2], pair[2 - i % 2], 'gold', 1, 'gift' FROM generate_series(1, 25000) i, (SELECT ARRAY[$1, $2]::bigint[]) p (pair)`, ann.ID, bob.ID)
+	s.Advance(10 * time.Second)
+	expect(0, 0)
+
+	// An entry that commits after a later one is not passed over.
+	slow := s.DB()
+	if _, err := slow.Exec(t.Context(), `BEGIN; SELECT game._move(NULL, min(id), 'potion', 1, 'slow') FROM lamina.players`); err != nil {
+		t.Fatal(err)
+	}
+	gametest.Call(ann, &pb.CLGS_SEND_GOLD_REQ{To: "Bob", Amount: 30})
+	s.Advance(20 * time.Second)
+	expect(1, 0)
+	if _, err := slow.Exec(t.Context(), `COMMIT`); err != nil {
+		t.Fatal(err)
+	}
+	s.Advance(10 * time.Second)
+	expect(0, 0)
+
+	s.Exec(`UPDATE game.holdings SET count = count + 1 WHERE player_id = $1`, bob.ID)
+	expect(0, 1)
+}
