@@ -65,7 +65,7 @@ func Assemble(m *member.Member, layer *user.Layer, s settings.Settings, log zero
 	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
 	heirs.presence = newPresence(layer, heirs.watch)
 	r.Every(successionPause, heirs.sweep)
-	user.Serve(r, (&parties{cfg: s.Party, succession: heirs}).change)
+	(&parties{cfg: s.Party, succession: heirs}).register(r)
 	user.Serve(r, newZones(lease).reported)
 	registerRooms(r)
 	registerVolunteers(r)

@@ -1,15 +1,21 @@
 package center
 
 import (
+	"time"
+
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/rosters"
 	"github.com/lamina-mmo/lamina/internal/settings"
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const (
+	invitationPrunePause = time.Minute
+	invitationPruneBatch = 1000
 )
 
 // parties changes parties on players' behalf. The rules are in the procedures,
@@ -19,50 +25,70 @@ type parties struct {
 	succession *succession
 }
 
-func (p *parties) change(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (*clusterpb.CSGS_PARTY_ACK, error) {
-	var err error
+func (p *parties) register(r *user.Registry) {
+	user.Serve(r, p.serve)
+	r.Every(invitationPrunePause, p.pruneInvitations)
+}
+
+func (p *parties) serve(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (*clusterpb.CSGS_PARTY_ACK, error) {
+	change, err := p.change(t, req)
+	if err != nil {
+		return nil, err
+	}
+	rosters.Announce(t, change)
+	ack := req.NewAck()
+	for _, roster := range change.Rosters {
+		p.succession.led(t, roster.LeaderID)
+		if roster.PlayerID == req.Player {
+			ack.Roster = rosters.Packet(roster)
+		}
+	}
+	return ack, nil
+}
+
+func (p *parties) change(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (change procs.PartyChange, err error) {
 	switch other := names.Key(req.OtherName); req.Action {
 	case clusterpb.GSCS_PARTY_REQ_INVITE:
-		err = p.invite(t, req)
+		return p.invite(t, req)
+	case clusterpb.GSCS_PARTY_REQ_WITHDRAW:
+		return user.Await(t, procs.PartyWithdraw{PlayerID: req.Player, NameKey: other})
 	case clusterpb.GSCS_PARTY_REQ_DECLINE:
-		err = decline(t, req)
+		return change, decline(t, req)
 	case clusterpb.GSCS_PARTY_REQ_JOIN:
-		err = p.apply(t, procs.PartyJoin{PlayerID: req.Player, PartyID: req.PartyId, MaxSize: int32(p.cfg.MaxSize)})
+		return user.Await(t, procs.PartyJoin{PlayerID: req.Player, PartyID: req.PartyId, MaxSize: int32(p.cfg.MaxSize)})
 	case clusterpb.GSCS_PARTY_REQ_LEAVE:
-		err = p.apply(t, procs.PartyLeave{PlayerID: req.Player})
+		return user.Await(t, procs.PartyLeave{PlayerID: req.Player})
 	case clusterpb.GSCS_PARTY_REQ_KICK:
-		err = p.apply(t, procs.PartyKick{PlayerID: req.Player, NameKey: other})
+		return user.Await(t, procs.PartyKick{PlayerID: req.Player, NameKey: other})
 	case clusterpb.GSCS_PARTY_REQ_PROMOTE:
-		err = p.apply(t, procs.PartyPromote{PlayerID: req.Player, NameKey: other})
+		change.Rosters, err = user.Await(t, procs.PartyPromote{PlayerID: req.Player, NameKey: other})
+		return change, err
 	default:
-		err = packets.Errorf(packets.Unavailable, "this center does not know party action %d", req.Action)
+		return change, packets.Errorf(packets.Unavailable, "this center does not know party action %d", req.Action)
 	}
-	return req.NewAck(), err
 }
 
-// apply makes a call that returns rosters, and sends each to its player.
-func (p *parties) apply(t *user.Turn, call queue.Stub[[]procs.Roster]) error {
-	changed, err := user.Await(t, call)
-	for _, roster := range changed {
-		rosters.Send(t, roster)
-		p.succession.led(t, roster.LeaderID)
-	}
-	return err
-}
-
-func (p *parties) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) error {
+func (p *parties) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (procs.PartyChange, error) {
 	invitee, err := user.Locate(t, user.Named(req.OtherName))
 	if err != nil {
-		return err
+		return procs.PartyChange{}, err
 	}
 	roster, err := user.Await(t, procs.PartyInvite{
 		PlayerID: req.Player, InviteeID: invitee.Player, MaxSize: int32(p.cfg.MaxSize), Seconds: p.cfg.InviteTTL.Seconds(),
 	})
 	if err != nil {
-		return err
+		return procs.PartyChange{}, err
 	}
-	rosters.Send(t, roster) // it is news only if the party is new
-	return user.Send(t, user.Player(invitee.Player).From(req.Player), &pb.GSCL_PARTY_INVITE_NOT{PartyId: roster.PartyID, From: req.PlayerName})
+	// The invitation is stored, so an invitee who has left meanwhile is shown it at its next login.
+	user.Notify(t, user.Player(invitee.Player).From(req.Player), &pb.GSCL_PARTY_INVITE_NOT{PartyId: roster.PartyID, From: req.PlayerName})
+	return procs.PartyChange{Rosters: []procs.Roster{roster}}, nil // the roster is news only if the party is new
+}
+
+func (p *parties) pruneInvitations(t *user.Turn) (err error) {
+	for more := p.succession.lease.informed(t); more; {
+		more, err = user.Await(t, procs.PruneInvitations{Most: invitationPruneBatch})
+	}
+	return err
 }
 
 func decline(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) error {

@@ -38,6 +38,7 @@ func registerRooms(r *user.Registry) {
 	user.Serve(r, d.reported)
 	user.Serve(r, d.list)
 	user.Serve(r, d.match)
+	user.Serve(r, d.vacated)
 	r.Every(claimTime/4, d.sweep)
 }
 
@@ -60,6 +61,24 @@ func (d *rooms) reported(t *user.Turn, req *clusterpb.GSCS_ROOMS_REQ) (*clusterp
 		if !open[shown.Room.Id] {
 			delete(d.listings, shown.Room.Id)
 		}
+	}
+	return req.NewAck(), nil
+}
+
+// vacated frees places ahead of the next report. A player who leaves before any report has
+// shown it would otherwise keep its claim, and the room would seem fuller than it is.
+func (d *rooms) vacated(_ *user.Turn, req *clusterpb.GSCS_ROOM_VACATED_REQ) (*clusterpb.CSGS_ROOM_VACATED_ACK, error) {
+	l := d.listings[req.Room]
+	if l == nil {
+		return req.NewAck(), nil
+	}
+	l.players = slices.DeleteFunc(l.players, func(player int64) bool { return slices.Contains(req.Players, player) })
+	for _, player := range req.Players {
+		delete(l.claims, player)
+	}
+	// Those who were sent to a room that no report has shown will open it again.
+	if req.Closed && (l.reported || len(l.claims) == 0) {
+		delete(d.listings, req.Room)
 	}
 	return req.NewAck(), nil
 }
@@ -102,6 +121,9 @@ func (d *rooms) match(t *user.Turn, req *clusterpb.GSCS_ROOM_MATCH_REQ) (*cluste
 		active[shard.ID] = shard.State == user.Active
 	}
 	for id, l := range d.listings {
+		if len(req.Players) > 0 {
+			delete(l.claims, req.Players[0]) // the asker has given up any place that it was sent to before
+		}
 		_, home, _ := strings.Cut(id, "@")
 		if active[home] && l.room.Kind == req.Opening.GetKind() && (best == nil || l.taken() > best.taken()) && l.fits(req.Players) && !slices.Contains(req.Avoid, id) {
 			best = l

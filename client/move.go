@@ -135,8 +135,9 @@ func (k *credentials) note(r *request) {
 		k.name = req.Name
 	case *pb.GSCL_SET_PASSWORD_ACK:
 		var req pb.CLGS_SET_PASSWORD_REQ
-		if _ = req.UnmarshalVT(body); k.password != "" {
-			k.password = req.Password
+		_ = req.UnmarshalVT(body)
+		if k.token == "" && req.OldPassword != "" { // a change of password ends the device key
+			k.password, k.deviceKey = req.Password, ""
 		}
 	}
 }

@@ -19,11 +19,11 @@ func TestAccounts(t *testing.T) {
 	run := sharing(t)
 
 	run("password", func(t *testing.T) {
-		made := ct.Call(one.Connect(t), &pb.CLGS_LOGIN_REQ{Name: "Pat", Password: "caf\u00e9", Create: true})
+		made := ct.Call(one.Connect(t), &pb.CLGS_LOGIN_REQ{Name: "Pat", Password: "the caf\u00e9", Create: true})
 		p := two.Connect(t)
-		ct.Refused(p, packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: "Pat", Password: "cafe", Create: true})
+		ct.Refused(p, packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: "Pat", Password: "the cafe", Create: true})
 		ct.Refused(p, packets.BadCredentials, ct.LoginRequest("Pat"))
-		want(t, "player", ct.Call(p, &pb.CLGS_LOGIN_REQ{Name: "Pat", Password: "cafe\u0301"}).PlayerId, made.PlayerId)
+		want(t, "player", ct.Call(p, &pb.CLGS_LOGIN_REQ{Name: "Pat", Password: "the cafe\u0301"}).PlayerId, made.PlayerId)
 		want(t, "argon2id hashes", c.Int(t, `SELECT count(*) FROM lamina.players WHERE name = 'Pat' AND password_hash LIKE '$argon2id$%'`), 1)
 	})
 

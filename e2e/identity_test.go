@@ -33,15 +33,30 @@ func TestIdentity(t *testing.T) {
 
 	run("a guest adds a password and changes it", func(t *testing.T) {
 		guest := a.Login(t, "Guest")
-		ct.Call(guest, &pb.CLGS_SET_PASSWORD_REQ{Password: "first"})
-		ct.Refused(guest, packets.BadCredentials, &pb.CLGS_SET_PASSWORD_REQ{Password: "stolen"})
-		ct.Refused(guest, packets.BadCredentials, &pb.CLGS_SET_PASSWORD_REQ{Password: "stolen", OldPassword: "guess"})
-		ct.Call(guest, &pb.CLGS_SET_PASSWORD_REQ{Password: "second", OldPassword: "first"})
+		ct.Call(guest, &pb.CLGS_SET_PASSWORD_REQ{Password: "first password"})
+		ct.Refused(guest, packets.BadCredentials, &pb.CLGS_SET_PASSWORD_REQ{Password: "stolen password"})
+		ct.Refused(guest, packets.BadCredentials, &pb.CLGS_SET_PASSWORD_REQ{Password: "stolen password", OldPassword: "guess password"})
+		ct.Call(guest, &pb.CLGS_SET_PASSWORD_REQ{Password: "second password", OldPassword: "first password"})
 
 		p := b.Connect(t)
-		ct.Refused(p, packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: "guest", Password: "first"})
-		want(t, "by password", ct.Call(p, &pb.CLGS_LOGIN_REQ{Name: "guest", Password: "second"}).PlayerId, guest.ID)
-		want(t, "by device key", a.Login(t, "guest").ID, guest.ID)
+		ct.Refused(p, packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: "guest", Password: "first password"})
+		want(t, "by password", ct.Call(p, &pb.CLGS_LOGIN_REQ{Name: "guest", Password: "second password"}).PlayerId, guest.ID)
+		ct.Refused(a.Connect(t), packets.BadCredentials, ct.LoginRequest("guest"))
+	})
+
+	run("an operator revokes keys and tokens, and resets a password", func(t *testing.T) {
+		p := a.Login(t, "Robbed")
+		old := &pb.CLGS_LOGIN_REQ{Name: "Robbed", Password: "the old password"}
+		ct.Call(p, &pb.CLGS_SET_PASSWORD_REQ{Password: old.Password})
+		b.Eval(t, `players.revoke("robbed")`)
+		p.Closed(packets.Kicked)
+		ct.Refused(a.Connect(t), packets.BadCredentials, &pb.CLGS_RESUME_REQ{ResumeToken: p.Token})
+		ct.Refused(a.Connect(t), packets.BadCredentials, ct.LoginRequest("Robbed"))
+		ct.Call(a.Connect(t), old)
+
+		password := strings.Trim(c.Center.Eval(t, `players.reset_password("robbed")`), `"`)
+		ct.Refused(a.Connect(t), packets.BadCredentials, old)
+		want(t, "the account", ct.Call(a.Connect(t), &pb.CLGS_LOGIN_REQ{Name: "Robbed", Password: password}).PlayerId, p.ID)
 	})
 
 	run("a new name holds everywhere at once", func(t *testing.T) {
@@ -74,12 +89,12 @@ func TestIdentity(t *testing.T) {
 	})
 
 	run("guesses at an account are throttled on every server", func(t *testing.T) {
-		ct.Call(a.Login(t, "Target"), &pb.CLGS_SET_PASSWORD_REQ{Password: "right"})
+		ct.Call(a.Login(t, "Target"), &pb.CLGS_SET_PASSWORD_REQ{Password: "right password"})
 		guesser := a.Connect(t)
 		for range 3 {
 			ct.Refused(guesser, packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: "Target", Password: "wrong"})
 		}
-		ct.Refused(guesser, packets.RateLimited, &pb.CLGS_LOGIN_REQ{Name: "Target", Password: "right"})
+		ct.Refused(guesser, packets.RateLimited, &pb.CLGS_LOGIN_REQ{Name: "Target", Password: "right password"})
 		reaches(t, a.Login(t, "Courier"), b.Login(t, "Recipient")) // follows the word of the failures
 		ct.Refused(b.Connect(t), packets.RateLimited, &pb.CLGS_LOGIN_REQ{Name: "Target", Password: "wrong"})
 		b.Login(t, "Target") // the device key's holder is not locked out
@@ -109,7 +124,7 @@ func TestFailuresFromOneAddressAreThrottledAndForgiven(t *testing.T) {
 	t.Parallel()
 	server := ct.Start(t, ct.Options{Servers: 1, Set: []string{"limits.exempt=", "limits.address_failures=2", "limits.failure_window=4s"}}).Servers[0]
 	p := server.Connect(t)
-	guess := func() string { return outcome(ct.Try(p, &pb.CLGS_LOGIN_REQ{Name: "Nobody", Password: "guess"})) }
+	guess := func() string { return outcome(ct.Try(p, &pb.CLGS_LOGIN_REQ{Name: "Nobody", Password: "guess password"})) }
 	want(t, "the first guess", guess(), packets.BadCredentials)
 	ct.Eventually(t, "guesses are refused", func() bool { return guess() == packets.RateLimited })
 	ct.Eventually(t, "one is forgiven", func() bool { return guess() == packets.BadCredentials })
@@ -137,4 +152,20 @@ func TestAFullServerKeepsALoginQueue(t *testing.T) {
 	want(t, "admitted", answer(t, first, first.Seq, ct.LoginRequest("First")).Name, "First")
 	want(t, "the position after one got in", ct.Push[pb.GSCL_QUEUE_NOT](third).Position, 1)
 	want(t, "online", server.Eval(t, "server.stats().online"), "1")
+}
+
+func TestNewAccountsAndLoginsAreCountedOnEveryServer(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{Set: []string{"limits.address_accounts=1", "limits.account_logins=1"}})
+	a, b := c.Servers[0], c.Servers[1]
+	a.Login(t, "Ann")
+	a.Login(t, "Ann")
+	// Until word of them arrives, the other server refuses these for their own faults, and counts nothing.
+	p := b.Connect(t)
+	for what, req := range map[string]*pb.CLGS_LOGIN_REQ{"the account": ct.LoginRequest("\u0391nn"), "the login": {Name: "Ann", Password: "it has none"}} {
+		ct.Eventually(t, what+" to be counted", func() bool {
+			_, err := ct.Try(p, req)
+			return packets.CodeOf(err) == packets.RateLimited && !strings.Contains(err.Error(), "failed logins")
+		})
+	}
 }

@@ -23,22 +23,19 @@ import (
 func Assemble(m *member.Member, first *user.Layer, game Game, s settings.Settings) error {
 	places := placement.Register(first, s.Server)
 	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
+	m.AtExit(places[0].CutShort)
 	logins := accounts.Config{
-		Hashes: s.Limits.Hashes, ResumeTTL: s.Account.ResumeTTL, VerifyToken: game.VerifyToken,
-		Throttle: accounts.Throttle{
-			PerAccount: s.Limits.AccountFailures, PerAddress: s.Limits.AddressFailures, Window: s.Limits.FailureWindow,
-			Exempt: settings.Prefixes(s.Limits.Exempt),
-			Refused: promauto.With(m.Metrics).NewCounter(prometheus.CounterOpts{
-				Name: "lamina_logins_throttled_total", Help: "Logins refused for too many failures or hashes.",
-			}),
-		},
+		Account: s.Account, Limits: s.Limits, VerifyToken: game.VerifyToken,
+		Throttled: promauto.With(m.Metrics).NewCounter(prometheus.CounterOpts{
+			Name: "lamina_logins_throttled_total", Help: "Logins refused for too many failures, hashes, logins or new accounts.",
+		}),
 	}
 
 	for i, shard := range first.Shards() {
 		logins.Admit = places[i].Admit
 		accounts.Register(shard, logins)
 		presence.Register(shard, places[i].Waiting)
-		party.Register(shard)
+		party.Register(shard, s.Party)
 		records := social.New(shard, s.Chat)
 		chat.Register(shard, records, s, game.FilterChat)
 		friends.Register(shard, records)
@@ -53,7 +50,7 @@ func Assemble(m *member.Member, first *user.Layer, game Game, s settings.Setting
 		}
 	}
 	if game.Rooms != nil {
-		room.Register(first, s.Rooms, m.Metrics, game.Rooms)
+		room.Register(m, first, places, s.Rooms, game.Rooms)
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ const (
 	GSCS_PARTY_REQ_LEAVE              GSCS_PARTY_REQ_Action = 4
 	GSCS_PARTY_REQ_KICK               GSCS_PARTY_REQ_Action = 5
 	GSCS_PARTY_REQ_PROMOTE            GSCS_PARTY_REQ_Action = 6
+	GSCS_PARTY_REQ_WITHDRAW           GSCS_PARTY_REQ_Action = 7
 )
 
 // Enum value maps for GSCS_PARTY_REQ_Action.
@@ -46,6 +47,7 @@ var (
 		4: "LEAVE",
 		5: "KICK",
 		6: "PROMOTE",
+		7: "WITHDRAW",
 	}
 	GSCS_PARTY_REQ_Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
@@ -55,6 +57,7 @@ var (
 		"LEAVE":              4,
 		"KICK":               5,
 		"PROMOTE":            6,
+		"WITHDRAW":           7,
 	}
 )
 
@@ -82,7 +85,7 @@ func (x GSCS_PARTY_REQ_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use GSCS_PARTY_REQ_Action.Descriptor instead.
 func (GSCS_PARTY_REQ_Action) EnumDescriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{13, 0}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Asks a server to let go of a player. The answer comes once the player is saved.
@@ -232,8 +235,10 @@ func (x *GSGS_EVICT_ACK) GetIncomplete() bool {
 type GSGS_LOGIN_FAILED_NOT struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 0 if there is no such account.
-	Player        int64  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
-	Address       []byte `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Player  int64  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Address []byte `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// The account has logged in from this address before.
+	Usual         bool `protobuf:"varint,3,opt,name=usual,proto3" json:"usual,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -282,6 +287,66 @@ func (x *GSGS_LOGIN_FAILED_NOT) GetAddress() []byte {
 	return nil
 }
 
+func (x *GSGS_LOGIN_FAILED_NOT) GetUsual() bool {
+	if x != nil {
+		return x.Usual
+	}
+	return false
+}
+
+// Lets the other shards count what logins have used on one, since its last message.
+type GSGS_LOGIN_COSTS_NOT struct {
+	state         protoimpl.MessageState       `protogen:"open.v1"`
+	Shard         string                       `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"`
+	Costs         []*GSGS_LOGIN_COSTS_NOT_Cost `protobuf:"bytes,2,rep,name=costs,proto3" json:"costs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT) Reset() {
+	*x = GSGS_LOGIN_COSTS_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_LOGIN_COSTS_NOT) ProtoMessage() {}
+
+func (x *GSGS_LOGIN_COSTS_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_LOGIN_COSTS_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_LOGIN_COSTS_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT) GetShard() string {
+	if x != nil {
+		return x.Shard
+	}
+	return ""
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT) GetCosts() []*GSGS_LOGIN_COSTS_NOT_Cost {
+	if x != nil {
+		return x.Costs
+	}
+	return nil
+}
+
 // Says that the stored flags have changed.
 type GSGS_FLAGS_NOT struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -291,7 +356,7 @@ type GSGS_FLAGS_NOT struct {
 
 func (x *GSGS_FLAGS_NOT) Reset() {
 	*x = GSGS_FLAGS_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +368,7 @@ func (x *GSGS_FLAGS_NOT) String() string {
 func (*GSGS_FLAGS_NOT) ProtoMessage() {}
 
 func (x *GSGS_FLAGS_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[3]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +381,7 @@ func (x *GSGS_FLAGS_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_FLAGS_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_FLAGS_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{3}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{4}
 }
 
 // Tells the center who has come and gone since the last one. NOT_FOUND asks for
@@ -336,7 +401,7 @@ type GSCS_PRESENCE_REQ struct {
 
 func (x *GSCS_PRESENCE_REQ) Reset() {
 	*x = GSCS_PRESENCE_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +413,7 @@ func (x *GSCS_PRESENCE_REQ) String() string {
 func (*GSCS_PRESENCE_REQ) ProtoMessage() {}
 
 func (x *GSCS_PRESENCE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +426,7 @@ func (x *GSCS_PRESENCE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_PRESENCE_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_PRESENCE_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{4}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GSCS_PRESENCE_REQ) GetServer() string {
@@ -407,7 +472,7 @@ type CSGS_PRESENCE_ACK struct {
 
 func (x *CSGS_PRESENCE_ACK) Reset() {
 	*x = CSGS_PRESENCE_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +484,7 @@ func (x *CSGS_PRESENCE_ACK) String() string {
 func (*CSGS_PRESENCE_ACK) ProtoMessage() {}
 
 func (x *CSGS_PRESENCE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +497,7 @@ func (x *CSGS_PRESENCE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_PRESENCE_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_PRESENCE_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{5}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6}
 }
 
 // Asks a server to keep places for players that are being sent to it.
@@ -447,7 +512,7 @@ type GSGS_HOLD_REQ struct {
 
 func (x *GSGS_HOLD_REQ) Reset() {
 	*x = GSGS_HOLD_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +524,7 @@ func (x *GSGS_HOLD_REQ) String() string {
 func (*GSGS_HOLD_REQ) ProtoMessage() {}
 
 func (x *GSGS_HOLD_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +537,7 @@ func (x *GSGS_HOLD_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_HOLD_REQ.ProtoReflect.Descriptor instead.
 func (*GSGS_HOLD_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{6}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GSGS_HOLD_REQ) GetPlayers() []int64 {
@@ -499,7 +564,7 @@ type GSGS_HOLD_ACK struct {
 
 func (x *GSGS_HOLD_ACK) Reset() {
 	*x = GSGS_HOLD_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -511,7 +576,7 @@ func (x *GSGS_HOLD_ACK) String() string {
 func (*GSGS_HOLD_ACK) ProtoMessage() {}
 
 func (x *GSGS_HOLD_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -524,7 +589,7 @@ func (x *GSGS_HOLD_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_HOLD_ACK.ProtoReflect.Descriptor instead.
 func (*GSGS_HOLD_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{7}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GSGS_HOLD_ACK) GetHeld() uint32 {
@@ -544,7 +609,7 @@ type CSGS_STATE_REQ struct {
 
 func (x *CSGS_STATE_REQ) Reset() {
 	*x = CSGS_STATE_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +621,7 @@ func (x *CSGS_STATE_REQ) String() string {
 func (*CSGS_STATE_REQ) ProtoMessage() {}
 
 func (x *CSGS_STATE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +634,7 @@ func (x *CSGS_STATE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_STATE_REQ.ProtoReflect.Descriptor instead.
 func (*CSGS_STATE_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{8}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CSGS_STATE_REQ) GetActive() bool {
@@ -587,7 +652,7 @@ type GSCS_STATE_ACK struct {
 
 func (x *GSCS_STATE_ACK) Reset() {
 	*x = GSCS_STATE_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +664,7 @@ func (x *GSCS_STATE_ACK) String() string {
 func (*GSCS_STATE_ACK) ProtoMessage() {}
 
 func (x *GSCS_STATE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +677,7 @@ func (x *GSCS_STATE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_STATE_ACK.ProtoReflect.Descriptor instead.
 func (*GSCS_STATE_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{9}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{10}
 }
 
 // An operator's order, which the center may not undo.
@@ -625,7 +690,7 @@ type GSGS_STATE_NOT struct {
 
 func (x *GSGS_STATE_NOT) Reset() {
 	*x = GSGS_STATE_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +702,7 @@ func (x *GSGS_STATE_NOT) String() string {
 func (*GSGS_STATE_NOT) ProtoMessage() {}
 
 func (x *GSGS_STATE_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +715,7 @@ func (x *GSGS_STATE_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_STATE_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_STATE_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{10}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GSGS_STATE_NOT) GetActive() bool {
@@ -672,7 +737,7 @@ type GSGS_MOVE_REQ struct {
 
 func (x *GSGS_MOVE_REQ) Reset() {
 	*x = GSGS_MOVE_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +749,7 @@ func (x *GSGS_MOVE_REQ) String() string {
 func (*GSGS_MOVE_REQ) ProtoMessage() {}
 
 func (x *GSGS_MOVE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +762,7 @@ func (x *GSGS_MOVE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_MOVE_REQ.ProtoReflect.Descriptor instead.
 func (*GSGS_MOVE_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{11}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GSGS_MOVE_REQ) GetPlayer() int64 {
@@ -729,7 +794,7 @@ type GSGS_MOVE_ACK struct {
 
 func (x *GSGS_MOVE_ACK) Reset() {
 	*x = GSGS_MOVE_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +806,7 @@ func (x *GSGS_MOVE_ACK) String() string {
 func (*GSGS_MOVE_ACK) ProtoMessage() {}
 
 func (x *GSGS_MOVE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +819,7 @@ func (x *GSGS_MOVE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_MOVE_ACK.ProtoReflect.Descriptor instead.
 func (*GSGS_MOVE_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{12}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{13}
 }
 
 // Changes a party on behalf of a player.
@@ -765,7 +830,7 @@ type GSCS_PARTY_REQ struct {
 	PlayerName string                 `protobuf:"bytes,3,opt,name=player_name,json=playerName,proto3" json:"player_name,omitempty"`
 	// For JOIN and DECLINE.
 	PartyId int64 `protobuf:"varint,4,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
-	// For INVITE, KICK and PROMOTE.
+	// For INVITE, WITHDRAW, KICK and PROMOTE.
 	OtherName     string `protobuf:"bytes,5,opt,name=other_name,json=otherName,proto3" json:"other_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -773,7 +838,7 @@ type GSCS_PARTY_REQ struct {
 
 func (x *GSCS_PARTY_REQ) Reset() {
 	*x = GSCS_PARTY_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +850,7 @@ func (x *GSCS_PARTY_REQ) String() string {
 func (*GSCS_PARTY_REQ) ProtoMessage() {}
 
 func (x *GSCS_PARTY_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +863,7 @@ func (x *GSCS_PARTY_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_PARTY_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_PARTY_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{13}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GSCS_PARTY_REQ) GetAction() GSCS_PARTY_REQ_Action {
@@ -837,14 +902,16 @@ func (x *GSCS_PARTY_REQ) GetOtherName() string {
 }
 
 type CSGS_PARTY_ACK struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The asking player's, if it has changed, so that its next request finds it.
+	Roster        *CSGS_ROSTER_NOT `protobuf:"bytes,1,opt,name=roster,proto3" json:"roster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CSGS_PARTY_ACK) Reset() {
 	*x = CSGS_PARTY_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +923,7 @@ func (x *CSGS_PARTY_ACK) String() string {
 func (*CSGS_PARTY_ACK) ProtoMessage() {}
 
 func (x *CSGS_PARTY_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +936,14 @@ func (x *CSGS_PARTY_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_PARTY_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_PARTY_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{14}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *CSGS_PARTY_ACK) GetRoster() *CSGS_ROSTER_NOT {
+	if x != nil {
+		return x.Roster
+	}
+	return nil
 }
 
 // One player's view of its party. Of two, the higher version is the newer.
@@ -887,7 +961,7 @@ type CSGS_ROSTER_NOT struct {
 
 func (x *CSGS_ROSTER_NOT) Reset() {
 	*x = CSGS_ROSTER_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +973,7 @@ func (x *CSGS_ROSTER_NOT) String() string {
 func (*CSGS_ROSTER_NOT) ProtoMessage() {}
 
 func (x *CSGS_ROSTER_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +986,7 @@ func (x *CSGS_ROSTER_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROSTER_NOT.ProtoReflect.Descriptor instead.
 func (*CSGS_ROSTER_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{15}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CSGS_ROSTER_NOT) GetVersion() int64 {
@@ -950,6 +1024,84 @@ func (x *CSGS_ROSTER_NOT) GetNames() []string {
 	return nil
 }
 
+type GSGS_LOGIN_COSTS_NOT_Cost struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Player  int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Address []byte                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// Against the player.
+	Logins uint32 `protobuf:"varint,3,opt,name=logins,proto3" json:"logins,omitempty"`
+	// Against the address.
+	Accounts      uint32 `protobuf:"varint,4,opt,name=accounts,proto3" json:"accounts,omitempty"`
+	Hashes        uint32 `protobuf:"varint,5,opt,name=hashes,proto3" json:"hashes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) Reset() {
+	*x = GSGS_LOGIN_COSTS_NOT_Cost{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_LOGIN_COSTS_NOT_Cost) ProtoMessage() {}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_LOGIN_COSTS_NOT_Cost.ProtoReflect.Descriptor instead.
+func (*GSGS_LOGIN_COSTS_NOT_Cost) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDescGZIP(), []int{3, 0}
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetPlayer() int64 {
+	if x != nil {
+		return x.Player
+	}
+	return 0
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetLogins() uint32 {
+	if x != nil {
+		return x.Logins
+	}
+	return 0
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetAccounts() uint32 {
+	if x != nil {
+		return x.Accounts
+	}
+	return 0
+}
+
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetHashes() uint32 {
+	if x != nil {
+		return x.Hashes
+	}
+	return 0
+}
+
 var File_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc = "" +
@@ -967,10 +1119,20 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\bhandover\x18\x01 \x01(\fR\bhandover\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x02 \x01(\bR\n" +
-	"incomplete\"P\n" +
+	"incomplete\"f\n" +
 	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\fR\aaddress:\x05\xc0\xf3\x18\x87\a\"\x17\n" +
+	"\aaddress\x18\x02 \x01(\fR\aaddress\x12\x14\n" +
+	"\x05usual\x18\x03 \x01(\bR\x05usual:\x05\xc0\xf3\x18\x87\a\"\xfb\x01\n" +
+	"\x14GSGS_LOGIN_COSTS_NOT\x12\x14\n" +
+	"\x05shard\x18\x01 \x01(\tR\x05shard\x12?\n" +
+	"\x05costs\x18\x02 \x03(\v2).lamina.cluster.GSGS_LOGIN_COSTS_NOT.CostR\x05costs\x1a\x84\x01\n" +
+	"\x04Cost\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\fR\aaddress\x12\x16\n" +
+	"\x06logins\x18\x03 \x01(\rR\x06logins\x12\x1a\n" +
+	"\baccounts\x18\x04 \x01(\rR\baccounts\x12\x16\n" +
+	"\x06hashes\x18\x05 \x01(\rR\x06hashes:\x05\xc0\xf3\x18\x9c\a\"\x17\n" +
 	"\x0eGSGS_FLAGS_NOT:\x05\xc0\xf3\x18\x86\a\"\x8a\x01\n" +
 	"\x11GSCS_PRESENCE_REQ\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x14\n" +
@@ -993,7 +1155,7 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x16\n" +
 	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
 	"\x04hard\x18\x03 \x01(\bR\x04hard:\x05\xc0\xf3\x18\x95\a\"\x0f\n" +
-	"\rGSGS_MOVE_ACK\"\xb0\x02\n" +
+	"\rGSGS_MOVE_ACK\"\xbe\x02\n" +
 	"\x0eGSCS_PARTY_REQ\x12=\n" +
 	"\x06action\x18\x01 \x01(\x0e2%.lamina.cluster.GSCS_PARTY_REQ.ActionR\x06action\x12\x16\n" +
 	"\x06player\x18\x02 \x01(\x03R\x06player\x12\x1f\n" +
@@ -1001,7 +1163,7 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"playerName\x12\x19\n" +
 	"\bparty_id\x18\x04 \x01(\x03R\apartyId\x12\x1d\n" +
 	"\n" +
-	"other_name\x18\x05 \x01(\tR\totherName\"e\n" +
+	"other_name\x18\x05 \x01(\tR\totherName\"s\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\n" +
 	"\n" +
@@ -1010,8 +1172,10 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\aDECLINE\x10\x03\x12\t\n" +
 	"\x05LEAVE\x10\x04\x12\b\n" +
 	"\x04KICK\x10\x05\x12\v\n" +
-	"\aPROMOTE\x10\x06:\x05\xc0\xf3\x18\x98\a\"\x10\n" +
-	"\x0eCSGS_PARTY_ACK\"\x95\x01\n" +
+	"\aPROMOTE\x10\x06\x12\f\n" +
+	"\bWITHDRAW\x10\a:\x05\xc0\xf3\x18\x98\a\"I\n" +
+	"\x0eCSGS_PARTY_ACK\x127\n" +
+	"\x06roster\x18\x01 \x01(\v2\x1f.lamina.cluster.CSGS_ROSTER_NOTR\x06roster\"\x95\x01\n" +
 	"\x0fCSGS_ROSTER_NOT\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x19\n" +
 	"\bparty_id\x18\x02 \x01(\x03R\apartyId\x12\x16\n" +
@@ -1032,33 +1196,37 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_goTypes = []any{
-	(GSCS_PARTY_REQ_Action)(0),    // 0: lamina.cluster.GSCS_PARTY_REQ.Action
-	(*GSGS_EVICT_REQ)(nil),        // 1: lamina.cluster.GSGS_EVICT_REQ
-	(*GSGS_EVICT_ACK)(nil),        // 2: lamina.cluster.GSGS_EVICT_ACK
-	(*GSGS_LOGIN_FAILED_NOT)(nil), // 3: lamina.cluster.GSGS_LOGIN_FAILED_NOT
-	(*GSGS_FLAGS_NOT)(nil),        // 4: lamina.cluster.GSGS_FLAGS_NOT
-	(*GSCS_PRESENCE_REQ)(nil),     // 5: lamina.cluster.GSCS_PRESENCE_REQ
-	(*CSGS_PRESENCE_ACK)(nil),     // 6: lamina.cluster.CSGS_PRESENCE_ACK
-	(*GSGS_HOLD_REQ)(nil),         // 7: lamina.cluster.GSGS_HOLD_REQ
-	(*GSGS_HOLD_ACK)(nil),         // 8: lamina.cluster.GSGS_HOLD_ACK
-	(*CSGS_STATE_REQ)(nil),        // 9: lamina.cluster.CSGS_STATE_REQ
-	(*GSCS_STATE_ACK)(nil),        // 10: lamina.cluster.GSCS_STATE_ACK
-	(*GSGS_STATE_NOT)(nil),        // 11: lamina.cluster.GSGS_STATE_NOT
-	(*GSGS_MOVE_REQ)(nil),         // 12: lamina.cluster.GSGS_MOVE_REQ
-	(*GSGS_MOVE_ACK)(nil),         // 13: lamina.cluster.GSGS_MOVE_ACK
-	(*GSCS_PARTY_REQ)(nil),        // 14: lamina.cluster.GSCS_PARTY_REQ
-	(*CSGS_PARTY_ACK)(nil),        // 15: lamina.cluster.CSGS_PARTY_ACK
-	(*CSGS_ROSTER_NOT)(nil),       // 16: lamina.cluster.CSGS_ROSTER_NOT
+	(GSCS_PARTY_REQ_Action)(0),        // 0: lamina.cluster.GSCS_PARTY_REQ.Action
+	(*GSGS_EVICT_REQ)(nil),            // 1: lamina.cluster.GSGS_EVICT_REQ
+	(*GSGS_EVICT_ACK)(nil),            // 2: lamina.cluster.GSGS_EVICT_ACK
+	(*GSGS_LOGIN_FAILED_NOT)(nil),     // 3: lamina.cluster.GSGS_LOGIN_FAILED_NOT
+	(*GSGS_LOGIN_COSTS_NOT)(nil),      // 4: lamina.cluster.GSGS_LOGIN_COSTS_NOT
+	(*GSGS_FLAGS_NOT)(nil),            // 5: lamina.cluster.GSGS_FLAGS_NOT
+	(*GSCS_PRESENCE_REQ)(nil),         // 6: lamina.cluster.GSCS_PRESENCE_REQ
+	(*CSGS_PRESENCE_ACK)(nil),         // 7: lamina.cluster.CSGS_PRESENCE_ACK
+	(*GSGS_HOLD_REQ)(nil),             // 8: lamina.cluster.GSGS_HOLD_REQ
+	(*GSGS_HOLD_ACK)(nil),             // 9: lamina.cluster.GSGS_HOLD_ACK
+	(*CSGS_STATE_REQ)(nil),            // 10: lamina.cluster.CSGS_STATE_REQ
+	(*GSCS_STATE_ACK)(nil),            // 11: lamina.cluster.GSCS_STATE_ACK
+	(*GSGS_STATE_NOT)(nil),            // 12: lamina.cluster.GSGS_STATE_NOT
+	(*GSGS_MOVE_REQ)(nil),             // 13: lamina.cluster.GSGS_MOVE_REQ
+	(*GSGS_MOVE_ACK)(nil),             // 14: lamina.cluster.GSGS_MOVE_ACK
+	(*GSCS_PARTY_REQ)(nil),            // 15: lamina.cluster.GSCS_PARTY_REQ
+	(*CSGS_PARTY_ACK)(nil),            // 16: lamina.cluster.CSGS_PARTY_ACK
+	(*CSGS_ROSTER_NOT)(nil),           // 17: lamina.cluster.CSGS_ROSTER_NOT
+	(*GSGS_LOGIN_COSTS_NOT_Cost)(nil), // 18: lamina.cluster.GSGS_LOGIN_COSTS_NOT.Cost
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_depIdxs = []int32{
-	0, // 0: lamina.cluster.GSCS_PARTY_REQ.action:type_name -> lamina.cluster.GSCS_PARTY_REQ.Action
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	18, // 0: lamina.cluster.GSGS_LOGIN_COSTS_NOT.costs:type_name -> lamina.cluster.GSGS_LOGIN_COSTS_NOT.Cost
+	0,  // 1: lamina.cluster.GSCS_PARTY_REQ.action:type_name -> lamina.cluster.GSCS_PARTY_REQ.Action
+	17, // 2: lamina.cluster.CSGS_PARTY_ACK.roster:type_name -> lamina.cluster.CSGS_ROSTER_NOT
+	3,  // [3:3] is the sub-list for method output_type
+	3,  // [3:3] is the sub-list for method input_type
+	3,  // [3:3] is the sub-list for extension type_name
+	3,  // [3:3] is the sub-list for extension extendee
+	0,  // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_init() }
@@ -1072,7 +1240,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -59,6 +59,35 @@ func (m *GSGS_LOGIN_FAILED_NOT) ValidUTF8() bool {
 }
 
 // PacketInfo describes the packet's type.
+func (*GSGS_LOGIN_COSTS_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 924, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_LOGIN_COSTS_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_LOGIN_COSTS_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetShard()) {
+		return false
+	}
+	for _, v := range m.GetCosts() {
+		if !v.ValidUTF8() {
+			return false
+		}
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_LOGIN_COSTS_NOT_Cost) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
 func (*GSGS_FLAGS_NOT) PacketInfo() packets.Info {
 	return packets.Info{ID: 902, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_FLAGS_NOT"}
 }
@@ -247,6 +276,9 @@ func (*CSGS_PARTY_ACK) PacketInfo() packets.Info {
 func (m *CSGS_PARTY_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
+	}
+	if !m.GetRoster().ValidUTF8() {
+		return false
 	}
 	return true
 }

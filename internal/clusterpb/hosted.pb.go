@@ -363,7 +363,7 @@ func (x *GSGS_MAP_DEPART_ACK) GetAvatar() *pb.MapEntity {
 	return nil
 }
 
-// For the player that a host has claimed a reward for.
+// A claim, for the player that it names. The server sends it so while it hosts the map itself.
 type GSGS_MAP_CLAIM_NOT struct {
 	state         protoimpl.MessageState  `protogen:"open.v1"`
 	Kind          string                  `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -424,6 +424,96 @@ func (x *GSGS_MAP_CLAIM_NOT) GetClaim() *pb.CLGS_HOST_CLAIM_REQ {
 	return nil
 }
 
+// The same for a client's claim, which is answered once the player's server has taken it.
+type GSGS_MAP_OFFER_CLAIM_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         *GSGS_MAP_CLAIM_NOT    `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_MAP_OFFER_CLAIM_REQ) Reset() {
+	*x = GSGS_MAP_OFFER_CLAIM_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_MAP_OFFER_CLAIM_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_MAP_OFFER_CLAIM_REQ) ProtoMessage() {}
+
+func (x *GSGS_MAP_OFFER_CLAIM_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_MAP_OFFER_CLAIM_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_MAP_OFFER_CLAIM_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GSGS_MAP_OFFER_CLAIM_REQ) GetClaim() *GSGS_MAP_CLAIM_NOT {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+type GSGS_MAP_OFFER_CLAIM_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If the claim was not taken, the reason.
+	Refusal       string `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_MAP_OFFER_CLAIM_ACK) Reset() {
+	*x = GSGS_MAP_OFFER_CLAIM_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_MAP_OFFER_CLAIM_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_MAP_OFFER_CLAIM_ACK) ProtoMessage() {}
+
+func (x *GSGS_MAP_OFFER_CLAIM_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_MAP_OFFER_CLAIM_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_MAP_OFFER_CLAIM_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GSGS_MAP_OFFER_CLAIM_ACK) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
+}
+
 type GSCS_HOSTS_REQ_Wish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
@@ -434,7 +524,7 @@ type GSCS_HOSTS_REQ_Wish struct {
 
 func (x *GSCS_HOSTS_REQ_Wish) Reset() {
 	*x = GSCS_HOSTS_REQ_Wish{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +536,7 @@ func (x *GSCS_HOSTS_REQ_Wish) String() string {
 func (*GSCS_HOSTS_REQ_Wish) ProtoMessage() {}
 
 func (x *GSCS_HOSTS_REQ_Wish) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +576,7 @@ type CSGS_HOSTS_ACK_Pick struct {
 
 func (x *CSGS_HOSTS_ACK_Pick) Reset() {
 	*x = CSGS_HOSTS_ACK_Pick{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +588,7 @@ func (x *CSGS_HOSTS_ACK_Pick) String() string {
 func (*CSGS_HOSTS_ACK_Pick) ProtoMessage() {}
 
 func (x *CSGS_HOSTS_ACK_Pick) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +658,11 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDesc 
 	"\x12GSGS_MAP_CLAIM_NOT\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\x03R\x04host\x121\n" +
-	"\x05claim\x18\x03 \x01(\v2\x1b.lamina.CLGS_HOST_CLAIM_REQR\x05claim:\x05\xc0\xf3\x18\xf8\x06b\x06proto3"
+	"\x05claim\x18\x03 \x01(\v2\x1b.lamina.CLGS_HOST_CLAIM_REQR\x05claim:\x05\xc0\xf3\x18\xf8\x06\"[\n" +
+	"\x18GSGS_MAP_OFFER_CLAIM_REQ\x128\n" +
+	"\x05claim\x18\x01 \x01(\v2\".lamina.cluster.GSGS_MAP_CLAIM_NOTR\x05claim:\x05\xc0\xf3\x18\xfc\x06\"4\n" +
+	"\x18GSGS_MAP_OFFER_CLAIM_ACK\x12\x18\n" +
+	"\arefusal\x18\x01 \x01(\tR\arefusalb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDescOnce sync.Once
@@ -582,31 +676,34 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDescGZ
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_goTypes = []any{
-	(*Volunteer)(nil),              // 0: lamina.cluster.Volunteer
-	(*GSCS_HOSTS_REQ)(nil),         // 1: lamina.cluster.GSCS_HOSTS_REQ
-	(*CSGS_HOSTS_ACK)(nil),         // 2: lamina.cluster.CSGS_HOSTS_ACK
-	(*GSGS_MAP_DEPART_REQ)(nil),    // 3: lamina.cluster.GSGS_MAP_DEPART_REQ
-	(*GSGS_MAP_DEPART_ACK)(nil),    // 4: lamina.cluster.GSGS_MAP_DEPART_ACK
-	(*GSGS_MAP_CLAIM_NOT)(nil),     // 5: lamina.cluster.GSGS_MAP_CLAIM_NOT
-	(*GSCS_HOSTS_REQ_Wish)(nil),    // 6: lamina.cluster.GSCS_HOSTS_REQ.Wish
-	(*CSGS_HOSTS_ACK_Pick)(nil),    // 7: lamina.cluster.CSGS_HOSTS_ACK.Pick
-	(*pb.MapEntity)(nil),           // 8: lamina.MapEntity
-	(*pb.CLGS_HOST_CLAIM_REQ)(nil), // 9: lamina.CLGS_HOST_CLAIM_REQ
+	(*Volunteer)(nil),                // 0: lamina.cluster.Volunteer
+	(*GSCS_HOSTS_REQ)(nil),           // 1: lamina.cluster.GSCS_HOSTS_REQ
+	(*CSGS_HOSTS_ACK)(nil),           // 2: lamina.cluster.CSGS_HOSTS_ACK
+	(*GSGS_MAP_DEPART_REQ)(nil),      // 3: lamina.cluster.GSGS_MAP_DEPART_REQ
+	(*GSGS_MAP_DEPART_ACK)(nil),      // 4: lamina.cluster.GSGS_MAP_DEPART_ACK
+	(*GSGS_MAP_CLAIM_NOT)(nil),       // 5: lamina.cluster.GSGS_MAP_CLAIM_NOT
+	(*GSGS_MAP_OFFER_CLAIM_REQ)(nil), // 6: lamina.cluster.GSGS_MAP_OFFER_CLAIM_REQ
+	(*GSGS_MAP_OFFER_CLAIM_ACK)(nil), // 7: lamina.cluster.GSGS_MAP_OFFER_CLAIM_ACK
+	(*GSCS_HOSTS_REQ_Wish)(nil),      // 8: lamina.cluster.GSCS_HOSTS_REQ.Wish
+	(*CSGS_HOSTS_ACK_Pick)(nil),      // 9: lamina.cluster.CSGS_HOSTS_ACK.Pick
+	(*pb.MapEntity)(nil),             // 10: lamina.MapEntity
+	(*pb.CLGS_HOST_CLAIM_REQ)(nil),   // 11: lamina.CLGS_HOST_CLAIM_REQ
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_depIdxs = []int32{
-	0, // 0: lamina.cluster.GSCS_HOSTS_REQ.volunteers:type_name -> lamina.cluster.Volunteer
-	6, // 1: lamina.cluster.GSCS_HOSTS_REQ.wishes:type_name -> lamina.cluster.GSCS_HOSTS_REQ.Wish
-	7, // 2: lamina.cluster.CSGS_HOSTS_ACK.picks:type_name -> lamina.cluster.CSGS_HOSTS_ACK.Pick
-	8, // 3: lamina.cluster.GSGS_MAP_DEPART_ACK.avatar:type_name -> lamina.MapEntity
-	9, // 4: lamina.cluster.GSGS_MAP_CLAIM_NOT.claim:type_name -> lamina.CLGS_HOST_CLAIM_REQ
-	0, // 5: lamina.cluster.CSGS_HOSTS_ACK.Pick.volunteer:type_name -> lamina.cluster.Volunteer
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	0,  // 0: lamina.cluster.GSCS_HOSTS_REQ.volunteers:type_name -> lamina.cluster.Volunteer
+	8,  // 1: lamina.cluster.GSCS_HOSTS_REQ.wishes:type_name -> lamina.cluster.GSCS_HOSTS_REQ.Wish
+	9,  // 2: lamina.cluster.CSGS_HOSTS_ACK.picks:type_name -> lamina.cluster.CSGS_HOSTS_ACK.Pick
+	10, // 3: lamina.cluster.GSGS_MAP_DEPART_ACK.avatar:type_name -> lamina.MapEntity
+	11, // 4: lamina.cluster.GSGS_MAP_CLAIM_NOT.claim:type_name -> lamina.CLGS_HOST_CLAIM_REQ
+	5,  // 5: lamina.cluster.GSGS_MAP_OFFER_CLAIM_REQ.claim:type_name -> lamina.cluster.GSGS_MAP_CLAIM_NOT
+	0,  // 6: lamina.cluster.CSGS_HOSTS_ACK.Pick.volunteer:type_name -> lamina.cluster.Volunteer
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_init() }
@@ -620,7 +717,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_hosted_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -154,3 +154,40 @@ func (m *GSGS_MAP_CLAIM_NOT) ValidUTF8() bool {
 	}
 	return true
 }
+
+// PacketInfo describes the packet's type.
+func (*GSGS_MAP_OFFER_CLAIM_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 892, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_MAP_OFFER_CLAIM_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_MAP_OFFER_CLAIM_REQ) NewAck() *GSGS_MAP_OFFER_CLAIM_ACK {
+	return new(GSGS_MAP_OFFER_CLAIM_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_MAP_OFFER_CLAIM_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetClaim().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_MAP_OFFER_CLAIM_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 893, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_MAP_OFFER_CLAIM_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_MAP_OFFER_CLAIM_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetRefusal()) {
+		return false
+	}
+	return true
+}

@@ -26,10 +26,12 @@ const (
 
 // A player, as a room reaches it.
 type Peer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Player        int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
-	Epoch         int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Shard         string                 `protobuf:"bytes,3,opt,name=shard,proto3" json:"shard,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Epoch  int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Shard  string                 `protobuf:"bytes,3,opt,name=shard,proto3" json:"shard,omitempty"`
+	// Only in a one-way packet, so that the room learns of a new name.
+	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -81,6 +83,13 @@ func (x *Peer) GetEpoch() int64 {
 func (x *Peer) GetShard() string {
 	if x != nil {
 		return x.Shard
+	}
+	return ""
+}
+
+func (x *Peer) GetName() string {
+	if x != nil {
+		return x.Name
 	}
 	return ""
 }
@@ -849,6 +858,103 @@ func (x *CSGS_ROOM_MATCH_ACK) GetFresh() bool {
 	return false
 }
 
+// Tells the center at once that places in a room have become free.
+type GSCS_ROOM_VACATED_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Players       []int64                `protobuf:"varint,2,rep,packed,name=players,proto3" json:"players,omitempty"`
+	Closed        bool                   `protobuf:"varint,3,opt,name=closed,proto3" json:"closed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCS_ROOM_VACATED_REQ) Reset() {
+	*x = GSCS_ROOM_VACATED_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCS_ROOM_VACATED_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCS_ROOM_VACATED_REQ) ProtoMessage() {}
+
+func (x *GSCS_ROOM_VACATED_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCS_ROOM_VACATED_REQ.ProtoReflect.Descriptor instead.
+func (*GSCS_ROOM_VACATED_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GSCS_ROOM_VACATED_REQ) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *GSCS_ROOM_VACATED_REQ) GetPlayers() []int64 {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
+func (x *GSCS_ROOM_VACATED_REQ) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+type CSGS_ROOM_VACATED_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CSGS_ROOM_VACATED_ACK) Reset() {
+	*x = CSGS_ROOM_VACATED_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CSGS_ROOM_VACATED_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CSGS_ROOM_VACATED_ACK) ProtoMessage() {}
+
+func (x *CSGS_ROOM_VACATED_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CSGS_ROOM_VACATED_ACK.ProtoReflect.Descriptor instead.
+func (*CSGS_ROOM_VACATED_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDescGZIP(), []int{16}
+}
+
 type GSGS_ROOM_OUT_NOT_Item struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Players []int64                `protobuf:"varint,1,rep,packed,name=players,proto3" json:"players,omitempty"`
@@ -861,7 +967,7 @@ type GSGS_ROOM_OUT_NOT_Item struct {
 
 func (x *GSGS_ROOM_OUT_NOT_Item) Reset() {
 	*x = GSGS_ROOM_OUT_NOT_Item{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +979,7 @@ func (x *GSGS_ROOM_OUT_NOT_Item) String() string {
 func (*GSGS_ROOM_OUT_NOT_Item) ProtoMessage() {}
 
 func (x *GSGS_ROOM_OUT_NOT_Item) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1027,7 @@ type GSCS_ROOMS_REQ_Listing struct {
 
 func (x *GSCS_ROOMS_REQ_Listing) Reset() {
 	*x = GSCS_ROOMS_REQ_Listing{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[16]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1039,7 @@ func (x *GSCS_ROOMS_REQ_Listing) String() string {
 func (*GSCS_ROOMS_REQ_Listing) ProtoMessage() {}
 
 func (x *GSCS_ROOMS_REQ_Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[16]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,11 +1073,12 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto protoreflect
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDesc = "" +
 	"\n" +
-	":github.com/lamina-mmo/lamina/internal/clusterpb/room.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1a\x11lamina/room.proto\"J\n" +
+	":github.com/lamina-mmo/lamina/internal/clusterpb/room.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1a\x11lamina/room.proto\"^\n" +
 	"\x04Peer\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
-	"\x05shard\x18\x03 \x01(\tR\x05shard\"\xfa\x01\n" +
+	"\x05shard\x18\x03 \x01(\tR\x05shard\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\"\xfa\x01\n" +
 	"\x13GSGS_ROOM_ENTER_REQ\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12(\n" +
 	"\x04peer\x18\x02 \x01(\v2\x14.lamina.cluster.PeerR\x04peer\x12\x12\n" +
@@ -1023,7 +1130,12 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDesc = 
 	"\x05avoid\x18\x03 \x03(\tR\x05avoid:\x05\xc0\xf3\x18\xf2\x06\"?\n" +
 	"\x13CSGS_ROOM_MATCH_ACK\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
-	"\x05fresh\x18\x02 \x01(\bR\x05freshb\x06proto3"
+	"\x05fresh\x18\x02 \x01(\bR\x05fresh\"d\n" +
+	"\x15GSCS_ROOM_VACATED_REQ\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x18\n" +
+	"\aplayers\x18\x02 \x03(\x03R\aplayers\x12\x16\n" +
+	"\x06closed\x18\x03 \x01(\bR\x06closed:\x05\xc0\xf3\x18\xfa\x06\"\x17\n" +
+	"\x15CSGS_ROOM_VACATED_ACKb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDescOnce sync.Once
@@ -1037,7 +1149,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDescGZIP
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_goTypes = []any{
 	(*Peer)(nil),                   // 0: lamina.cluster.Peer
 	(*GSGS_ROOM_ENTER_REQ)(nil),    // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ
@@ -1054,22 +1166,24 @@ var file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_goTypes = []
 	(*CSGS_ROOM_LIST_ACK)(nil),     // 12: lamina.cluster.CSGS_ROOM_LIST_ACK
 	(*GSCS_ROOM_MATCH_REQ)(nil),    // 13: lamina.cluster.GSCS_ROOM_MATCH_REQ
 	(*CSGS_ROOM_MATCH_ACK)(nil),    // 14: lamina.cluster.CSGS_ROOM_MATCH_ACK
-	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 15: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	(*GSCS_ROOMS_REQ_Listing)(nil), // 16: lamina.cluster.GSCS_ROOMS_REQ.Listing
-	(*pb.Room)(nil),                // 17: lamina.Room
+	(*GSCS_ROOM_VACATED_REQ)(nil),  // 15: lamina.cluster.GSCS_ROOM_VACATED_REQ
+	(*CSGS_ROOM_VACATED_ACK)(nil),  // 16: lamina.cluster.CSGS_ROOM_VACATED_ACK
+	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 17: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	(*GSCS_ROOMS_REQ_Listing)(nil), // 18: lamina.cluster.GSCS_ROOMS_REQ.Listing
+	(*pb.Room)(nil),                // 19: lamina.Room
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_depIdxs = []int32{
 	0,  // 0: lamina.cluster.GSGS_ROOM_ENTER_REQ.peer:type_name -> lamina.cluster.Peer
-	17, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
-	17, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
+	19, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
+	19, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
 	0,  // 3: lamina.cluster.GSGS_ROOM_LEAVE_REQ.peer:type_name -> lamina.cluster.Peer
 	0,  // 4: lamina.cluster.GSGS_ROOM_ASK_REQ.peer:type_name -> lamina.cluster.Peer
 	0,  // 5: lamina.cluster.GSGS_ROOM_IN_NOT.peer:type_name -> lamina.cluster.Peer
-	15, // 6: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	16, // 7: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
-	17, // 8: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
-	17, // 9: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
-	17, // 10: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
+	17, // 6: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	18, // 7: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
+	19, // 8: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
+	19, // 9: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
+	19, // 10: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
 	11, // [11:11] is the sub-list for method output_type
 	11, // [11:11] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name
@@ -1088,7 +1202,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_room_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

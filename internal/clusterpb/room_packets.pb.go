@@ -16,6 +16,9 @@ func (m *Peer) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetShard()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
 	return true
 }
 
@@ -317,6 +320,40 @@ func (m *CSGS_ROOM_MATCH_ACK) ValidUTF8() bool {
 	}
 	if !utf8.ValidString(m.GetRoom()) {
 		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCS_ROOM_VACATED_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 890, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_ROOM_VACATED_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSCS_ROOM_VACATED_REQ) NewAck() *CSGS_ROOM_VACATED_ACK {
+	return new(CSGS_ROOM_VACATED_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCS_ROOM_VACATED_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetRoom()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CSGS_ROOM_VACATED_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 891, Route: packets.CSGS, Kind: packets.ACK, Name: "CSGS_ROOM_VACATED_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CSGS_ROOM_VACATED_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
 	}
 	return true
 }

@@ -130,7 +130,7 @@ func New(t testing.TB, options Options) *Cluster {
 	c := &Cluster{t: t, dir: dir, Database: Database{options.DatabaseURL}}
 	c.addCenters(max(1, options.Centers))
 	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2", "user.shards=" + fmt.Sprint(Shards())}
-	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), options.Set)
+	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), manyLogins, options.Set)
 	for _, m := range c.Centers {
 		m.Set(c.shared...)
 	}
@@ -183,3 +183,6 @@ func Eventually(t testing.TB, what string, done func() bool) {
 		}
 	}
 }
+
+// manyLogins lets a test make any number of accounts and logins from its one address, unless it sets these itself.
+var manyLogins = []string{"limits.address_accounts=0", "limits.address_hashes=0", "limits.account_logins=0"}

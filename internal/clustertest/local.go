@@ -56,7 +56,7 @@ func StartLocal(t testing.TB, options Options) *Local {
 	}
 	// The lease is so long that no leap of the clock deposes the center.
 	fixed := []string{"cluster.secret=" + Secret, "database.url=" + options.DatabaseURL, "database.workers=1", "center.lease=200000h"}
-	s, err := settings.Load("", nil, slices.Concat(options.Set, fixed))
+	s, err := settings.Load("", nil, slices.Concat(manyLogins, options.Set, fixed))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,10 +167,13 @@ func (l *Local) SetFlag(name string, value any) {
 }
 
 // Connect returns a connection that has not logged in.
-func (l *Local) Connect() *Player {
+func (l *Local) Connect() *Player { return l.ConnectFrom(netip.IPv6Loopback()) }
+
+// ConnectFrom is Connect for a client that seems to be at the given address.
+func (l *Local) ConnectFrom(addr netip.Addr) *Player {
 	p := &pipe{local: l, id: queue.NewConnID(0, uint64(len(l.pipes)+1))}
 	l.pipes[p.id] = p
-	l.arrivals.PutReserved(queue.Arrival{Conn: p.id, Event: queue.Opened, Addr: netip.IPv6Loopback()})
+	l.arrivals.PutReserved(queue.Arrival{Conn: p.id, Event: queue.Opened, Addr: addr})
 	return &Player{t: l.t, conn: p, reader: bufio.NewReader(p)}
 }
 

@@ -66,6 +66,8 @@ func (c *Commands) Export(to *console.Console) {
 	to.Export("players.ban", "name, duration, reason", `Kicks a player, and refuses its logins for a time such as "90m"; nil is for good.`, c.ban)
 	to.Export("players.unban", "name", "Lifts a ban, and returns whether there was one.", c.unban)
 	to.Export("players.bans", "", "Lists up to 1,000 bans, those that end soonest first.", c.bans)
+	to.Export("players.revoke", "name", "Ends a player's device key and resume tokens, and disconnects it.", c.revoke)
+	to.Export("players.reset_password", "name", "Is players.revoke, and also replaces the password. Returns the new one.", c.resetPassword)
 	to.Export("players.mute", "name, duration, reason", `Refuses a player's chat for a time such as "90m"; nil is for good.`, c.mute)
 	to.Export("players.unmute", "name", "Lifts a mute.", c.unmute)
 	to.Export("players.move", "name, server_id, hard", "Sends a player to another server. If hard is true, it logs in afresh there.", c.move)

@@ -69,13 +69,11 @@ func (c *Commands) inspectParty(ctx context.Context, id int64) (*partyInspection
 
 func (c *Commands) disband(ctx context.Context, id int64) (bool, error) {
 	return c.act(ctx, func(t *user.Turn) error {
-		changed, err := user.Await(t, procs.PartyDisband{PartyID: id})
-		if err == nil && len(changed) == 0 {
+		change, err := user.Await(t, procs.PartyDisband{PartyID: id})
+		if err == nil && len(change.Rosters) == 0 {
 			return noSuchParty(id)
 		}
-		for _, roster := range changed {
-			rosters.Send(t, roster)
-		}
+		rosters.Announce(t, change)
 		return err
 	})
 }

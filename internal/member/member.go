@@ -59,6 +59,7 @@ type Member struct {
 	pages    *http.ServeMux
 	figures  []figure
 	closers  []func()
+	atExit   []func() error
 }
 
 // Start opens the admin port, the database and the link.
@@ -143,11 +144,18 @@ func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) e
 	m.log.Info().Msg("stopping")
 	select {
 	case err := <-stopped:
-		return errors.Join(failure, err)
+		failures := []error{failure, err}
+		for _, fn := range m.atExit {
+			failures = append(failures, fn())
+		}
+		return errors.Join(failures...)
 	case <-time.After(m.settings.Server.LongestStop()):
 		return errStuck
 	}
 }
+
+// AtExit has Run call fn once the user layer has stopped. An error sets the exit status.
+func (m *Member) AtExit(fn func() error) { m.atExit = append(m.atExit, fn) }
 
 // OnClose adds to what Close does.
 func (m *Member) OnClose(fn func()) { m.closers = append(m.closers, fn) }

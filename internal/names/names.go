@@ -46,7 +46,13 @@ func Key(name string) string {
 	if len(name) > maxBytes {
 		return ""
 	}
-	visible := strings.Map(func(r rune) rune {
+	// Folding alone swaps the two cases of Cherokee, so lower the result.
+	return norm.NFKC.String(strings.ToLower(cases.Fold().String(norm.NFKD.String(visible(name)))))
+}
+
+// visible drops the characters that draw nothing.
+func visible(name string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			return -1
 		}
@@ -55,6 +61,4 @@ func Key(name string) string {
 		}
 		return r
 	}, name)
-	// Folding alone swaps the two cases of Cherokee, so lower the result.
-	return norm.NFKC.String(strings.ToLower(cases.Fold().String(norm.NFKD.String(visible))))
 }

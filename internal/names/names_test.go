@@ -3,6 +3,7 @@ package names_test
 import (
 	"strings"
 	"testing"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -48,4 +49,43 @@ func FuzzKey(f *testing.F) {
 			t.Errorf("%q cannot be found by the name that it was made with", name)
 		}
 	})
+}
+
+func lookAlike(a, b string) bool {
+	return names.Shape(a) == names.Shape(b) || names.KeyShape(a) == names.KeyShape(b)
+}
+
+func TestShapesJoinNamesThatLookAlike(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"Robin", "R\u03bfbin"}, {"ROBIN", "r\u043ebin"}, {"BOB", "\u0412\u041e\u0412"}, {"Bill", "BiII"}, {"Oscar", "0scar"}, {"Ｂｏｂ", "Bo\ufe0fb"},
+		{"Işık", "IŞIK"}, {"İrem", "irem"}, {"Νίκος", "ΝΙΚΟΣ"},
+	} {
+		if !lookAlike(pair[0], pair[1]) {
+			t.Errorf("%+q are told apart", pair)
+		}
+	}
+}
+
+func TestShapesKeepOrdinaryNamesApart(t *testing.T) {
+	list := []string{
+		"Robot1", "Robot10", "Robot11", "RobotL", "Roboto", "Robot0", "Ian", "Lan", "Amie", "Arnie", "Tom", "Torn",
+		"zoe", "zoë", "Вера", "Bepo", "각가", "가까", "راهول", "مريم",
+	}
+	for i, a := range list {
+		for _, b := range list[:i] {
+			if lookAlike(a, b) {
+				t.Errorf("%q and %q count as alike", a, b)
+			}
+		}
+	}
+}
+
+func TestEveryLetterLooksLikeItsOtherCases(t *testing.T) {
+	for r := range rune(unicode.MaxRune) {
+		for _, other := range []rune{unicode.ToUpper(r), unicode.ToLower(r), unicode.ToTitle(r)} {
+			if other != r && unicode.IsLetter(r) && !lookAlike("x"+string(r), "x"+string(other)) {
+				t.Errorf("%U and %U are told apart", r, other)
+			}
+		}
+	}
 }

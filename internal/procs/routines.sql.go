@@ -128,7 +128,7 @@ func (c BeginLogin) Scan(rows Rows) (int64, error) {
 
 // BlockPlayer calls the function lamina.block_player.
 //
-// Blocks a player, and deletes its whispers that wait.
+// Blocks a player. It deletes that player's whispers that wait, and ends friendship, requests and invitations between the two.
 //
 // It may fail with [ErrBadRequest], [ErrListFull], [ErrNotFound].
 type BlockPlayer struct {
@@ -137,8 +137,23 @@ type BlockPlayer struct {
 	Most     int32
 }
 
+// BlockPlayerRow is the result of [BlockPlayer].
+type BlockPlayerRow struct {
+	Blocked    int64
+	WasContact bool
+	Withdrawn  []Invitation
+}
+
+func (r *BlockPlayerRow) fields() []field {
+	return []field{
+		bind("blocked", &r.Blocked, int8Codec),
+		bind("was_contact", &r.WasContact, boolCodec),
+		bind("withdrawn", &r.Withdrawn, viaText(arrayOf(compositeOf[Invitation]()))),
+	}
+}
+
 // Call runs the function on db.
-func (c BlockPlayer) Call(ctx context.Context, db DB) (struct{}, error) {
+func (c BlockPlayer) Call(ctx context.Context, db DB) (BlockPlayerRow, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -149,13 +164,13 @@ func (BlockPlayer) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c BlockPlayer) SQL() (string, []any) {
-	return "SELECT lamina.block_player($1::bigint, $2::text, $3::integer)",
+	return "SELECT blocked, was_contact, withdrawn::text FROM lamina.block_player($1::bigint, $2::text, $3::integer)",
 		[]any{c.PlayerID, c.NameKey, c.Most}
 }
 
 // Scan reads the result of the call.
-func (c BlockPlayer) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+func (c BlockPlayer) Scan(rows Rows) (BlockPlayerRow, error) {
+	return scanOne(c, rows, readRow[BlockPlayerRow])
 }
 
 // BlockedNames calls the function lamina.blocked_names.
@@ -277,20 +292,50 @@ func (c ConfigureConnection) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// ContactIDs calls the function lamina.contact_ids.
+//
+// Returns the players on whose friend lists this one stands.
+type ContactIDs struct {
+	PlayerID int64
+}
+
+// Call runs the function on db.
+func (c ContactIDs) Call(ctx context.Context, db DB) ([]int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (ContactIDs) Routine() (name string, readOnly bool) {
+	return "lamina.contact_ids", true
+}
+
+// SQL returns the call and its arguments.
+func (c ContactIDs) SQL() (string, []any) {
+	return "SELECT lamina.contact_ids($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c ContactIDs) Scan(rows Rows) ([]int64, error) {
+	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+}
+
 // CreateAccount calls the function lamina.create_account.
 //
-// Makes an account, and returns its id.
+// Makes an account. Without the shapes it is an import, whose name may look like another.
 //
-// It may fail with [ErrNameTaken].
+// It may fail with [ErrNamesUnshaped], [ErrNameTaken], [ErrNotFound].
 type CreateAccount struct {
 	Name         string
 	NameKey      string
 	PasswordHash string
 	DeviceHash   []byte
+	NameShape    *string // nil for the default
+	KeyShape     *string // nil for the default
 }
 
 // Call runs the function on db.
-func (c CreateAccount) Call(ctx context.Context, db DB) (int64, error) {
+func (c CreateAccount) Call(ctx context.Context, db DB) (Account, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -301,29 +346,46 @@ func (CreateAccount) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c CreateAccount) SQL() (string, []any) {
-	return "SELECT lamina.create_account($1::text, $2::text, $3::text, $4::bytea)",
-		[]any{c.Name, c.NameKey, c.PasswordHash, orEmpty(c.DeviceHash)}
+	var args argumentList
+	args.add("p_name", "?::text", c.Name)
+	args.add("p_name_key", "?::text", c.NameKey)
+	args.add("p_password_hash", "?::text", c.PasswordHash)
+	args.add("p_device_hash", "?::bytea", orEmpty(c.DeviceHash))
+	if c.NameShape != nil {
+		args.add("p_name_shape", "?::text", *c.NameShape)
+	} else {
+		args.skip()
+	}
+	if c.KeyShape != nil {
+		args.add("p_key_shape", "?::text", *c.KeyShape)
+	} else {
+		args.skip()
+	}
+	return args.between("SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.create_account(", ")")
 }
 
 // Scan reads the result of the call.
-func (c CreateAccount) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+func (c CreateAccount) Scan(rows Rows) (Account, error) {
+	return scanOne(c, rows, readRow[Account])
 }
 
 // CreateIdentity calls the function lamina.create_identity.
 //
-// Makes an account for an outside identity, and returns its id.
+// Makes an account for an outside identity.
 //
-// It may fail with [ErrNameTaken], [ErrOwnerChanged].
+// It may fail with [ErrNamesUnshaped], [ErrNameTaken], [ErrNotFound],
+// [ErrOwnerChanged].
 type CreateIdentity struct {
-	Issuer  string
-	Subject string
-	Name    string
-	NameKey string
+	Issuer    string
+	Subject   string
+	Name      string
+	NameKey   string
+	NameShape string
+	KeyShape  string
 }
 
 // Call runs the function on db.
-func (c CreateIdentity) Call(ctx context.Context, db DB) (int64, error) {
+func (c CreateIdentity) Call(ctx context.Context, db DB) (Account, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -334,18 +396,48 @@ func (CreateIdentity) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c CreateIdentity) SQL() (string, []any) {
-	return "SELECT lamina.create_identity($1::text, $2::text, $3::text, $4::text)",
-		[]any{c.Issuer, c.Subject, c.Name, c.NameKey}
+	return "SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.create_identity($1::text, $2::text, $3::text, $4::text, $5::text, $6::text)",
+		[]any{c.Issuer, c.Subject, c.Name, c.NameKey, c.NameShape, c.KeyShape}
 }
 
 // Scan reads the result of the call.
-func (c CreateIdentity) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+func (c CreateIdentity) Scan(rows Rows) (Account, error) {
+	return scanOne(c, rows, readRow[Account])
+}
+
+// DiscardAccount calls the function lamina.discard_account.
+//
+// Undoes the making of an account whose first login the game has refused, unless a later login has taken it.
+// If rows of the game refer to it, its id stays, with no name and no way in.
+type DiscardAccount struct {
+	PlayerID int64
+	Epoch    int64
+}
+
+// Call runs the function on db.
+func (c DiscardAccount) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (DiscardAccount) Routine() (name string, readOnly bool) {
+	return "lamina.discard_account", false
+}
+
+// SQL returns the call and its arguments.
+func (c DiscardAccount) SQL() (string, []any) {
+	return "SELECT lamina.discard_account($1::bigint, $2::bigint)",
+		[]any{c.PlayerID, c.Epoch}
+}
+
+// Scan reads the result of the call.
+func (c DiscardAccount) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
 }
 
 // EndFriendship calls the function lamina.end_friendship.
 //
-// Removes a friend, or a request in either direction. Returns the other player.
+// Removes a friend, or a request in either direction. Returns the other player, or 0 if there was nothing to remove.
 //
 // It may fail with [ErrBadRequest], [ErrNotFound].
 type EndFriendship struct {
@@ -401,34 +493,13 @@ func (c EndStalledConnections) Scan(rows Rows) (int64, error) {
 
 // FindAccount calls the function lamina.find_account.
 //
-// Returns the account with this name, if there is one. What it lacks is empty.
+// Returns the account with this name, if there is one.
 type FindAccount struct {
 	NameKey string
 }
 
-// FindAccountRow is one row of the result of [FindAccount].
-type FindAccountRow struct {
-	PlayerID     int64
-	Name         string
-	Epoch        int64
-	ServerID     string
-	PasswordHash string
-	DeviceHash   []byte
-}
-
-func (r *FindAccountRow) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("name", &r.Name, textCodec),
-		bind("epoch", &r.Epoch, int8Codec),
-		bind("server_id", &r.ServerID, textCodec),
-		bind("password_hash", &r.PasswordHash, textCodec),
-		bind("device_hash", &r.DeviceHash, byteaCodec),
-	}
-}
-
 // Call runs the function on db.
-func (c FindAccount) Call(ctx context.Context, db DB) ([]FindAccountRow, error) {
+func (c FindAccount) Call(ctx context.Context, db DB) ([]Account, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -439,13 +510,13 @@ func (FindAccount) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c FindAccount) SQL() (string, []any) {
-	return "SELECT player_id, name, epoch, server_id, password_hash, device_hash FROM lamina.find_account($1::text)",
+	return "SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.find_account($1::text)",
 		[]any{c.NameKey}
 }
 
 // Scan reads the result of the call.
-func (c FindAccount) Scan(rows Rows) ([]FindAccountRow, error) {
-	return scanAll(c, rows, readRow[FindAccountRow])
+func (c FindAccount) Scan(rows Rows) ([]Account, error) {
+	return scanAll(c, rows, readRow[Account])
 }
 
 // FindAvatar calls the function lamina.find_avatar.
@@ -500,7 +571,7 @@ type FindIdentity struct {
 }
 
 // Call runs the function on db.
-func (c FindIdentity) Call(ctx context.Context, db DB) ([]Ownership, error) {
+func (c FindIdentity) Call(ctx context.Context, db DB) ([]Account, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -511,13 +582,13 @@ func (FindIdentity) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c FindIdentity) SQL() (string, []any) {
-	return "SELECT player_id, name, epoch, server_id FROM lamina.find_identity($1::text, $2::text)",
+	return "SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.find_identity($1::text, $2::text)",
 		[]any{c.Issuer, c.Subject}
 }
 
 // Scan reads the result of the call.
-func (c FindIdentity) Scan(rows Rows) ([]Ownership, error) {
-	return scanAll(c, rows, readRow[Ownership])
+func (c FindIdentity) Scan(rows Rows) ([]Account, error) {
+	return scanAll(c, rows, readRow[Account])
 }
 
 // FindToken calls the function lamina.find_token.
@@ -910,12 +981,41 @@ func (c LockPlayer) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// NoteAddress calls the function lamina.note_address.
+//
+// Makes an address the newest of the 8 usual ones of an account.
+type NoteAddress struct {
+	PlayerID int64
+	Address  []byte
+}
+
+// Call runs the function on db.
+func (c NoteAddress) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (NoteAddress) Routine() (name string, readOnly bool) {
+	return "lamina.note_address", false
+}
+
+// SQL returns the call and its arguments.
+func (c NoteAddress) SQL() (string, []any) {
+	return "SELECT lamina.note_address($1::bigint, $2::bytea)",
+		[]any{c.PlayerID, orEmpty(c.Address)}
+}
+
+// Scan reads the result of the call.
+func (c NoteAddress) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // OfferFriendship calls the function lamina.offer_friendship.
 //
 // Asks a player to be a friend, or accepts its request. Returns that player.
 //
-// It may fail with [ErrBadRequest], [ErrInboxFull], [ErrListFull],
-// [ErrNotFound].
+// It may fail with [ErrBadRequest], [ErrForbidden], [ErrInboxFull],
+// [ErrListFull], [ErrNotFound].
 type OfferFriendship struct {
 	PlayerID  int64
 	NameKey   string
@@ -992,26 +1092,15 @@ func (c OvertakenLogins) Scan(rows Rows) ([]OvertakenLoginsRow, error) {
 
 // OwnAccount calls the function lamina.own_account.
 //
-// Returns what a player may change of its account. password_hash is empty if there is none.
+// Returns the account with this id.
+//
+// It may fail with [ErrNotFound].
 type OwnAccount struct {
 	PlayerID int64
 }
 
-// OwnAccountRow is the result of [OwnAccount].
-type OwnAccountRow struct {
-	Name         string
-	PasswordHash string
-}
-
-func (r *OwnAccountRow) fields() []field {
-	return []field{
-		bind("name", &r.Name, textCodec),
-		bind("password_hash", &r.PasswordHash, textCodec),
-	}
-}
-
 // Call runs the function on db.
-func (c OwnAccount) Call(ctx context.Context, db DB) (OwnAccountRow, error) {
+func (c OwnAccount) Call(ctx context.Context, db DB) (Account, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -1022,13 +1111,13 @@ func (OwnAccount) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c OwnAccount) SQL() (string, []any) {
-	return "SELECT name, password_hash FROM lamina.own_account($1::bigint)",
+	return "SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.own_account($1::bigint)",
 		[]any{c.PlayerID}
 }
 
 // Scan reads the result of the call.
-func (c OwnAccount) Scan(rows Rows) (OwnAccountRow, error) {
-	return scanOne(c, rows, readRow[OwnAccountRow])
+func (c OwnAccount) Scan(rows Rows) (Account, error) {
+	return scanOne(c, rows, readRow[Account])
 }
 
 // PartyDecline calls the function lamina.party_decline.
@@ -1064,13 +1153,13 @@ func (c PartyDecline) Scan(rows Rows) (int64, error) {
 
 // PartyDisband calls the function lamina.party_disband.
 //
-// Ends a party, and returns the rosters that have changed: none if there is no such party.
+// Ends a party. No roster changes if there is no such party.
 type PartyDisband struct {
 	PartyID int64
 }
 
 // Call runs the function on db.
-func (c PartyDisband) Call(ctx context.Context, db DB) ([]Roster, error) {
+func (c PartyDisband) Call(ctx context.Context, db DB) (PartyChange, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -1081,13 +1170,13 @@ func (PartyDisband) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c PartyDisband) SQL() (string, []any) {
-	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_disband($1::bigint)",
+	return "SELECT rosters::text, withdrawn::text FROM lamina.party_disband($1::bigint)",
 		[]any{c.PartyID}
 }
 
 // Scan reads the result of the call.
-func (c PartyDisband) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+func (c PartyDisband) Scan(rows Rows) (PartyChange, error) {
+	return scanOne(c, rows, readRow[PartyChange])
 }
 
 // PartyHandOver calls the function lamina.party_hand_over.
@@ -1119,9 +1208,51 @@ func (c PartyHandOver) Scan(rows Rows) ([]Roster, error) {
 	return scanAll(c, rows, readRow[Roster])
 }
 
+// PartyInvitations calls the function lamina.party_invitations.
+//
+// Returns the newest open invitations of a player, oldest first.
+type PartyInvitations struct {
+	PlayerID int64
+	Most     int32
+}
+
+// PartyInvitationsRow is one row of the result of [PartyInvitations].
+type PartyInvitationsRow struct {
+	PartyID int64
+	Inviter string
+}
+
+func (r *PartyInvitationsRow) fields() []field {
+	return []field{
+		bind("party_id", &r.PartyID, int8Codec),
+		bind("inviter", &r.Inviter, textCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c PartyInvitations) Call(ctx context.Context, db DB) ([]PartyInvitationsRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyInvitations) Routine() (name string, readOnly bool) {
+	return "lamina.party_invitations", true
+}
+
+// SQL returns the call and its arguments.
+func (c PartyInvitations) SQL() (string, []any) {
+	return "SELECT party_id, inviter FROM lamina.party_invitations($1::bigint, $2::integer)",
+		[]any{c.PlayerID, c.Most}
+}
+
+// Scan reads the result of the call.
+func (c PartyInvitations) Scan(rows Rows) ([]PartyInvitationsRow, error) {
+	return scanAll(c, rows, readRow[PartyInvitationsRow])
+}
+
 // PartyInvite calls the function lamina.party_invite.
 //
-// Records an invitation, and returns the inviter's roster. It makes the inviter a party if it has none.
+// Records an invitation, unless the invitee blocks the inviter, and returns the inviter's roster. It makes the inviter a party if it has none.
 //
 // It may fail with [ErrAlreadyInParty], [ErrBadRequest], [ErrPartyFull],
 // [ErrRateLimited].
@@ -1183,9 +1314,10 @@ func (c PartyInvitees) Scan(rows Rows) ([]string, error) {
 
 // PartyJoin calls the function lamina.party_join.
 //
-// Accepts an invitation, and returns the rosters that have changed.
+// Accepts an invitation. A player who is alone in a party leaves that one.
 //
-// It may fail with [ErrAlreadyInParty], [ErrNotFound], [ErrPartyFull].
+// It may fail with [ErrAlreadyInParty], [ErrNotFound], [ErrNotInParty],
+// [ErrPartyFull].
 type PartyJoin struct {
 	PlayerID int64
 	PartyID  int64
@@ -1193,7 +1325,7 @@ type PartyJoin struct {
 }
 
 // Call runs the function on db.
-func (c PartyJoin) Call(ctx context.Context, db DB) ([]Roster, error) {
+func (c PartyJoin) Call(ctx context.Context, db DB) (PartyChange, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -1204,18 +1336,18 @@ func (PartyJoin) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c PartyJoin) SQL() (string, []any) {
-	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_join($1::bigint, $2::bigint, $3::integer)",
+	return "SELECT rosters::text, withdrawn::text FROM lamina.party_join($1::bigint, $2::bigint, $3::integer)",
 		[]any{c.PlayerID, c.PartyID, c.MaxSize}
 }
 
 // Scan reads the result of the call.
-func (c PartyJoin) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+func (c PartyJoin) Scan(rows Rows) (PartyChange, error) {
+	return scanOne(c, rows, readRow[PartyChange])
 }
 
 // PartyKick calls the function lamina.party_kick.
 //
-// Removes a member, and returns the rosters that have changed.
+// Removes a member, and withdraws the invitations that it has sent.
 //
 // It may fail with [ErrBadRequest], [ErrNotFound], [ErrNotInParty],
 // [ErrNotLeader].
@@ -1225,7 +1357,7 @@ type PartyKick struct {
 }
 
 // Call runs the function on db.
-func (c PartyKick) Call(ctx context.Context, db DB) ([]Roster, error) {
+func (c PartyKick) Call(ctx context.Context, db DB) (PartyChange, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -1236,18 +1368,18 @@ func (PartyKick) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c PartyKick) SQL() (string, []any) {
-	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_kick($1::bigint, $2::text)",
+	return "SELECT rosters::text, withdrawn::text FROM lamina.party_kick($1::bigint, $2::text)",
 		[]any{c.PlayerID, c.NameKey}
 }
 
 // Scan reads the result of the call.
-func (c PartyKick) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+func (c PartyKick) Scan(rows Rows) (PartyChange, error) {
+	return scanOne(c, rows, readRow[PartyChange])
 }
 
 // PartyLeave calls the function lamina.party_leave.
 //
-// Leaves a party, and returns the rosters that have changed. The member of longest standing succeeds a leader.
+// Leaves a party, and withdraws the invitations that the player has sent. The member of longest standing succeeds a leader.
 //
 // It may fail with [ErrNotInParty].
 type PartyLeave struct {
@@ -1255,7 +1387,7 @@ type PartyLeave struct {
 }
 
 // Call runs the function on db.
-func (c PartyLeave) Call(ctx context.Context, db DB) ([]Roster, error) {
+func (c PartyLeave) Call(ctx context.Context, db DB) (PartyChange, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -1266,13 +1398,13 @@ func (PartyLeave) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c PartyLeave) SQL() (string, []any) {
-	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_leave($1::bigint)",
+	return "SELECT rosters::text, withdrawn::text FROM lamina.party_leave($1::bigint)",
 		[]any{c.PlayerID}
 }
 
 // Scan reads the result of the call.
-func (c PartyLeave) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+func (c PartyLeave) Scan(rows Rows) (PartyChange, error) {
+	return scanOne(c, rows, readRow[PartyChange])
 }
 
 // PartyPromote calls the function lamina.party_promote.
@@ -1333,6 +1465,79 @@ func (c PartyRosters) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c PartyRosters) Scan(rows Rows) ([]Roster, error) {
 	return scanAll(c, rows, readRow[Roster])
+}
+
+// PartyStanding calls the function lamina.party_standing.
+//
+// Returns a player's roster, if it has ever been in a party, and whether it has an open invitation.
+type PartyStanding struct {
+	PlayerID int64
+}
+
+// PartyStandingRow is the result of [PartyStanding].
+type PartyStandingRow struct {
+	Rosters []Roster
+	Invited bool
+}
+
+func (r *PartyStandingRow) fields() []field {
+	return []field{
+		bind("rosters", &r.Rosters, viaText(arrayOf(compositeOf[Roster]()))),
+		bind("invited", &r.Invited, boolCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c PartyStanding) Call(ctx context.Context, db DB) (PartyStandingRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyStanding) Routine() (name string, readOnly bool) {
+	return "lamina.party_standing", true
+}
+
+// SQL returns the call and its arguments.
+func (c PartyStanding) SQL() (string, []any) {
+	return "SELECT rosters::text, invited FROM lamina.party_standing($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c PartyStanding) Scan(rows Rows) (PartyStandingRow, error) {
+	return scanOne(c, rows, readRow[PartyStandingRow])
+}
+
+// PartyWithdraw calls the function lamina.party_withdraw.
+//
+// Withdraws the invitation of the player with this name, if it has one.
+//
+// It may fail with [ErrBadRequest], [ErrNotFound], [ErrNotInParty],
+// [ErrNotLeader].
+type PartyWithdraw struct {
+	PlayerID int64
+	NameKey  string
+}
+
+// Call runs the function on db.
+func (c PartyWithdraw) Call(ctx context.Context, db DB) (PartyChange, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PartyWithdraw) Routine() (name string, readOnly bool) {
+	return "lamina.party_withdraw", false
+}
+
+// SQL returns the call and its arguments.
+func (c PartyWithdraw) SQL() (string, []any) {
+	return "SELECT rosters::text, withdrawn::text FROM lamina.party_withdraw($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.NameKey}
+}
+
+// Scan reads the result of the call.
+func (c PartyWithdraw) Scan(rows Rows) (PartyChange, error) {
+	return scanOne(c, rows, readRow[PartyChange])
 }
 
 // PlayerNamed calls the function lamina.player_named.
@@ -1416,6 +1621,62 @@ func (c PruneChat) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PruneChat) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
+}
+
+// PruneHeldNames calls the function lamina.prune_held_names.
+//
+// Deletes some holds that have expired, and returns whether more may be left.
+type PruneHeldNames struct {
+	Most int32
+}
+
+// Call runs the function on db.
+func (c PruneHeldNames) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PruneHeldNames) Routine() (name string, readOnly bool) {
+	return "lamina.prune_held_names", false
+}
+
+// SQL returns the call and its arguments.
+func (c PruneHeldNames) SQL() (string, []any) {
+	return "SELECT lamina.prune_held_names($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c PruneHeldNames) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
+}
+
+// PruneInvitations calls the function lamina.prune_invitations.
+//
+// Deletes some invitations that have expired, and returns whether more may be left.
+type PruneInvitations struct {
+	Most int32
+}
+
+// Call runs the function on db.
+func (c PruneInvitations) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (PruneInvitations) Routine() (name string, readOnly bool) {
+	return "lamina.prune_invitations", false
+}
+
+// SQL returns the call and its arguments.
+func (c PruneInvitations) SQL() (string, []any) {
+	return "SELECT lamina.prune_invitations($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c PruneInvitations) Scan(rows Rows) (bool, error) {
 	return scanOne(c, rows, readValue(boolCodec))
 }
 
@@ -1669,17 +1930,33 @@ func (c ReleaseLogin) Scan(rows Rows) (struct{}, error) {
 
 // RenamePlayer calls the function lamina.rename_player.
 //
-// Changes a name, and returns the rosters that show it.
+// Changes a name and holds the old one. Returns the rosters that show it, and the players whose friend lists do.
 //
-// It may fail with [ErrNameTaken].
+// It may fail with [ErrNamesUnshaped], [ErrNameTaken].
 type RenamePlayer struct {
-	PlayerID int64
-	Name     string
-	NameKey  string
+	PlayerID    int64
+	Name        string
+	NameKey     string
+	NameShape   string
+	KeyShape    string
+	HoldSeconds float64
+}
+
+// RenamePlayerRow is the result of [RenamePlayer].
+type RenamePlayerRow struct {
+	Rosters    []Roster
+	ContactIDs []int64
+}
+
+func (r *RenamePlayerRow) fields() []field {
+	return []field{
+		bind("rosters", &r.Rosters, viaText(arrayOf(compositeOf[Roster]()))),
+		bind("contact_ids", &r.ContactIDs, arrayOf(int8Codec)),
+	}
 }
 
 // Call runs the function on db.
-func (c RenamePlayer) Call(ctx context.Context, db DB) ([]Roster, error) {
+func (c RenamePlayer) Call(ctx context.Context, db DB) (RenamePlayerRow, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -1690,13 +1967,13 @@ func (RenamePlayer) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c RenamePlayer) SQL() (string, []any) {
-	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.rename_player($1::bigint, $2::text, $3::text)",
-		[]any{c.PlayerID, c.Name, c.NameKey}
+	return "SELECT rosters::text, contact_ids FROM lamina.rename_player($1::bigint, $2::text, $3::text, $4::text, $5::text, $6::double precision)",
+		[]any{c.PlayerID, c.Name, c.NameKey, c.NameShape, c.KeyShape, c.HoldSeconds}
 }
 
 // Scan reads the result of the call.
-func (c RenamePlayer) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+func (c RenamePlayer) Scan(rows Rows) (RenamePlayerRow, error) {
+	return scanOne(c, rows, readRow[RenamePlayerRow])
 }
 
 // RenewTokens calls the function lamina.renew_tokens.
@@ -1805,6 +2082,35 @@ func (c ResumeLogin) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c ResumeLogin) Scan(rows Rows) (ResumeLoginRow, error) {
 	return scanOne(c, rows, readRow[ResumeLoginRow])
+}
+
+// RevokeSecrets calls the function lamina.revoke_secrets.
+//
+// Ends the device key and the resume tokens of the player with this name, if there is one. A password_hash that is not empty replaces its password.
+type RevokeSecrets struct {
+	NameKey      string
+	PasswordHash string
+}
+
+// Call runs the function on db.
+func (c RevokeSecrets) Call(ctx context.Context, db DB) ([]Ownership, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RevokeSecrets) Routine() (name string, readOnly bool) {
+	return "lamina.revoke_secrets", false
+}
+
+// SQL returns the call and its arguments.
+func (c RevokeSecrets) SQL() (string, []any) {
+	return "SELECT player_id, name, epoch, server_id FROM lamina.revoke_secrets($1::text, $2::text)",
+		[]any{c.NameKey, c.PasswordHash}
+}
+
+// Scan reads the result of the call.
+func (c RevokeSecrets) Scan(rows Rows) ([]Ownership, error) {
+	return scanAll(c, rows, readRow[Ownership])
 }
 
 // RevokeTokens calls the function lamina.revoke_tokens.
@@ -1995,10 +2301,12 @@ func (c SetMute) Scan(rows Rows) (int64, error) {
 
 // SetPassword calls the function lamina.set_password.
 //
-// Replaces a player's password.
+// Sets a player's password. If it had one, its device key ends, and so does every resume token but the given one.
 type SetPassword struct {
 	PlayerID     int64
 	PasswordHash string
+	Address      []byte
+	TokenHash    []byte
 }
 
 // Call runs the function on db.
@@ -2013,8 +2321,8 @@ func (SetPassword) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c SetPassword) SQL() (string, []any) {
-	return "SELECT lamina.set_password($1::bigint, $2::text)",
-		[]any{c.PlayerID, c.PasswordHash}
+	return "SELECT lamina.set_password($1::bigint, $2::text, $3::bytea, $4::bytea)",
+		[]any{c.PlayerID, c.PasswordHash, orEmpty(c.Address), orEmpty(c.TokenHash)}
 }
 
 // Scan reads the result of the call.
@@ -2122,6 +2430,36 @@ func (c StoreReceipts) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// StoreShapes calls the function lamina.store_shapes.
+//
+// Stores the shapes of names that have none, and returns how many. It passes over rows that are locked.
+type StoreShapes struct {
+	PlayerIDs  []int64
+	NameShapes []string
+	KeyShapes  []string
+}
+
+// Call runs the function on db.
+func (c StoreShapes) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (StoreShapes) Routine() (name string, readOnly bool) {
+	return "lamina.store_shapes", false
+}
+
+// SQL returns the call and its arguments.
+func (c StoreShapes) SQL() (string, []any) {
+	return "SELECT lamina.store_shapes($1::bigint[], $2::text[], $3::text[])",
+		[]any{orEmpty(c.PlayerIDs), orEmpty(c.NameShapes), orEmpty(c.KeyShapes)}
+}
+
+// Scan reads the result of the call.
+func (c StoreShapes) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // UnbanPlayer calls the function lamina.unban_player.
 //
 // Lifts a ban, and reports whether there was one.
@@ -2181,4 +2519,45 @@ func (c UnblockPlayer) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c UnblockPlayer) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
+}
+
+// UnshapedNames calls the function lamina.unshaped_names.
+//
+// Returns some of the players whose names have no shapes yet.
+type UnshapedNames struct {
+	Most int32
+}
+
+// UnshapedNamesRow is one row of the result of [UnshapedNames].
+type UnshapedNamesRow struct {
+	PlayerID int64
+	Name     string
+}
+
+func (r *UnshapedNamesRow) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("name", &r.Name, textCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c UnshapedNames) Call(ctx context.Context, db DB) ([]UnshapedNamesRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (UnshapedNames) Routine() (name string, readOnly bool) {
+	return "lamina.unshaped_names", true
+}
+
+// SQL returns the call and its arguments.
+func (c UnshapedNames) SQL() (string, []any) {
+	return "SELECT player_id, name FROM lamina.unshaped_names($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c UnshapedNames) Scan(rows Rows) ([]UnshapedNamesRow, error) {
+	return scanAll(c, rows, readRow[UnshapedNamesRow])
 }

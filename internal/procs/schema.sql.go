@@ -61,6 +61,11 @@ var expectedRoutines = []routineSpec{
 			{"p_name_key", "text", false},
 			{"p_most", "integer", false},
 		},
+		Columns: []columnSpec{
+			{"blocked", "bigint", false},
+			{"was_contact", "boolean", false},
+			{"withdrawn", "lamina.invitation[]", false},
+		},
 	},
 	{
 		stub: BlockedNames{},
@@ -105,14 +110,33 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: ContactIDs{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+		},
+		Result: "bigint[]",
+	},
+	{
 		stub: CreateAccount{},
 		Parameters: []parameterSpec{
 			{"p_name", "text", false},
 			{"p_name_key", "text", false},
 			{"p_password_hash", "text", false},
 			{"p_device_hash", "bytea", false},
+			{"p_name_shape", "text", true},
+			{"p_key_shape", "text", true},
 		},
-		Result: "bigint",
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"password_hash", "text", false},
+			{"device_hash", "bytea", false},
+			{"usual_addresses", "bytea[]", false},
+			{"has_identity", "boolean", false},
+			{"unplayed", "boolean", false},
+		},
 	},
 	{
 		stub: CreateIdentity{},
@@ -121,8 +145,27 @@ var expectedRoutines = []routineSpec{
 			{"p_subject", "text", false},
 			{"p_name", "text", false},
 			{"p_name_key", "text", false},
+			{"p_name_shape", "text", false},
+			{"p_key_shape", "text", false},
 		},
-		Result: "bigint",
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
+			{"password_hash", "text", false},
+			{"device_hash", "bytea", false},
+			{"usual_addresses", "bytea[]", false},
+			{"has_identity", "boolean", false},
+			{"unplayed", "boolean", false},
+		},
+	},
+	{
+		stub: DiscardAccount{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_epoch", "bigint", false},
+		},
 	},
 	{
 		stub: EndFriendship{},
@@ -149,6 +192,9 @@ var expectedRoutines = []routineSpec{
 			{"server_id", "text", false},
 			{"password_hash", "text", false},
 			{"device_hash", "bytea", false},
+			{"usual_addresses", "bytea[]", false},
+			{"has_identity", "boolean", false},
+			{"unplayed", "boolean", false},
 		},
 	},
 	{
@@ -175,6 +221,11 @@ var expectedRoutines = []routineSpec{
 			{"name", "text", false},
 			{"epoch", "bigint", false},
 			{"server_id", "text", false},
+			{"password_hash", "text", false},
+			{"device_hash", "bytea", false},
+			{"usual_addresses", "bytea[]", false},
+			{"has_identity", "boolean", false},
+			{"unplayed", "boolean", false},
 		},
 	},
 	{
@@ -305,6 +356,13 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: NoteAddress{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_address", "bytea", false},
+		},
+	},
+	{
 		stub: OfferFriendship{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -334,8 +392,15 @@ var expectedRoutines = []routineSpec{
 			{"p_player_id", "bigint", false},
 		},
 		Columns: []columnSpec{
+			{"player_id", "bigint", false},
 			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
 			{"password_hash", "text", false},
+			{"device_hash", "bytea", false},
+			{"usual_addresses", "bytea[]", false},
+			{"has_identity", "boolean", false},
+			{"unplayed", "boolean", false},
 		},
 	},
 	{
@@ -348,17 +413,12 @@ var expectedRoutines = []routineSpec{
 	},
 	{
 		stub: PartyDisband{},
-		Set:  true,
 		Parameters: []parameterSpec{
 			{"p_party_id", "bigint", false},
 		},
 		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+			{"rosters", "lamina.roster[]", false},
+			{"withdrawn", "lamina.invitation[]", false},
 		},
 	},
 	{
@@ -375,6 +435,18 @@ var expectedRoutines = []routineSpec{
 			{"leader_id", "bigint", false},
 			{"member_ids", "bigint[]", false},
 			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyInvitations{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_most", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"party_id", "bigint", false},
+			{"inviter", "text", false},
 		},
 	},
 	{
@@ -404,50 +476,35 @@ var expectedRoutines = []routineSpec{
 	},
 	{
 		stub: PartyJoin{},
-		Set:  true,
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
 			{"p_party_id", "bigint", false},
 			{"p_max_size", "integer", false},
 		},
 		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+			{"rosters", "lamina.roster[]", false},
+			{"withdrawn", "lamina.invitation[]", false},
 		},
 	},
 	{
 		stub: PartyKick{},
-		Set:  true,
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
 			{"p_name_key", "text", false},
 		},
 		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+			{"rosters", "lamina.roster[]", false},
+			{"withdrawn", "lamina.invitation[]", false},
 		},
 	},
 	{
 		stub: PartyLeave{},
-		Set:  true,
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
 		},
 		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+			{"rosters", "lamina.roster[]", false},
+			{"withdrawn", "lamina.invitation[]", false},
 		},
 	},
 	{
@@ -479,6 +536,27 @@ var expectedRoutines = []routineSpec{
 			{"leader_id", "bigint", false},
 			{"member_ids", "bigint[]", false},
 			{"member_names", "text[]", false},
+		},
+	},
+	{
+		stub: PartyStanding{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"rosters", "lamina.roster[]", false},
+			{"invited", "boolean", false},
+		},
+	},
+	{
+		stub: PartyWithdraw{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_name_key", "text", false},
+		},
+		Columns: []columnSpec{
+			{"rosters", "lamina.roster[]", false},
+			{"withdrawn", "lamina.invitation[]", false},
 		},
 	},
 	{
@@ -521,6 +599,20 @@ var expectedRoutines = []routineSpec{
 	},
 	{
 		stub: PruneChat{},
+		Parameters: []parameterSpec{
+			{"p_most", "integer", false},
+		},
+		Result: "boolean",
+	},
+	{
+		stub: PruneHeldNames{},
+		Parameters: []parameterSpec{
+			{"p_most", "integer", false},
+		},
+		Result: "boolean",
+	},
+	{
+		stub: PruneInvitations{},
 		Parameters: []parameterSpec{
 			{"p_most", "integer", false},
 		},
@@ -602,19 +694,17 @@ var expectedRoutines = []routineSpec{
 	},
 	{
 		stub: RenamePlayer{},
-		Set:  true,
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
 			{"p_name", "text", false},
 			{"p_name_key", "text", false},
+			{"p_name_shape", "text", false},
+			{"p_key_shape", "text", false},
+			{"p_hold_seconds", "double precision", false},
 		},
 		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+			{"rosters", "lamina.roster[]", false},
+			{"contact_ids", "bigint[]", false},
 		},
 	},
 	{
@@ -645,6 +735,20 @@ var expectedRoutines = []routineSpec{
 			{"epoch", "bigint", false},
 			{"login", "bigint", false},
 			{"stored_seqs", "bigint[]", false},
+		},
+	},
+	{
+		stub: RevokeSecrets{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_name_key", "text", false},
+			{"p_password_hash", "text", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
+			{"epoch", "bigint", false},
+			{"server_id", "text", false},
 		},
 	},
 	{
@@ -721,6 +825,8 @@ var expectedRoutines = []routineSpec{
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
 			{"p_password_hash", "text", false},
+			{"p_address", "bytea", false},
+			{"p_token_hash", "bytea", false},
 		},
 	},
 	{
@@ -752,6 +858,15 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: StoreShapes{},
+		Parameters: []parameterSpec{
+			{"p_player_ids", "bigint[]", false},
+			{"p_name_shapes", "text[]", false},
+			{"p_key_shapes", "text[]", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub: UnbanPlayer{},
 		Parameters: []parameterSpec{
 			{"p_name_key", "text", false},
@@ -763,6 +878,17 @@ var expectedRoutines = []routineSpec{
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
 			{"p_name_key", "text", false},
+		},
+	},
+	{
+		stub: UnshapedNames{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_most", "integer", false},
+		},
+		Columns: []columnSpec{
+			{"player_id", "bigint", false},
+			{"name", "text", false},
 		},
 	},
 }
@@ -786,6 +912,24 @@ var expectedTypes = []typeSpec{
 			{"name", "text", false},
 			{"offered", "boolean", false},
 			{"offers", "boolean", false},
+		},
+	},
+	{
+		Name: "lamina.invitation",
+		Fields: []columnSpec{
+			{"party_id", "bigint", false},
+			{"player_id", "bigint", false},
+		},
+	},
+	{
+		Name: "lamina.roster",
+		Fields: []columnSpec{
+			{"player_id", "bigint", false},
+			{"version", "bigint", false},
+			{"party_id", "bigint", false},
+			{"leader_id", "bigint", false},
+			{"member_ids", "bigint[]", false},
+			{"member_names", "text[]", false},
 		},
 	},
 }

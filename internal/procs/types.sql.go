@@ -6,6 +6,35 @@ import (
 	"time"
 )
 
+// Account is a row of lamina.account.
+//
+// What a login needs to know. What the account lacks is empty. unplayed says that a login has just made it, and none has entered it.
+type Account struct {
+	PlayerID       int64
+	Name           string
+	Epoch          int64
+	ServerID       string
+	PasswordHash   string
+	DeviceHash     []byte
+	UsualAddresses [][]byte
+	HasIdentity    bool
+	Unplayed       bool
+}
+
+func (r *Account) fields() []field {
+	return []field{
+		bind("player_id", &r.PlayerID, int8Codec),
+		bind("name", &r.Name, textCodec),
+		bind("epoch", &r.Epoch, int8Codec),
+		bind("server_id", &r.ServerID, textCodec),
+		bind("password_hash", &r.PasswordHash, textCodec),
+		bind("device_hash", &r.DeviceHash, byteaCodec),
+		bind("usual_addresses", &r.UsualAddresses, arrayOf(byteaCodec)),
+		bind("has_identity", &r.HasIdentity, boolCodec),
+		bind("unplayed", &r.Unplayed, boolCodec),
+	}
+}
+
 // ChatMessage is a row of lamina.chat_message.
 type ChatMessage struct {
 	ID       int64
@@ -46,6 +75,19 @@ func (r *Contact) fields() []field {
 	}
 }
 
+// Invitation is a row of lamina.invitation.
+type Invitation struct {
+	PartyID  int64
+	PlayerID int64
+}
+
+func (r *Invitation) fields() []field {
+	return []field{
+		bind("party_id", &r.PartyID, int8Codec),
+		bind("player_id", &r.PlayerID, int8Codec),
+	}
+}
+
 // Ownership is a row of lamina.ownership.
 //
 // Who has a player now. server_id is empty if nobody does.
@@ -62,6 +104,21 @@ func (r *Ownership) fields() []field {
 		bind("name", &r.Name, textCodec),
 		bind("epoch", &r.Epoch, int8Codec),
 		bind("server_id", &r.ServerID, textCodec),
+	}
+}
+
+// PartyChange is a row of lamina.party_change.
+//
+// The rosters that have changed, and the open invitations that have ended.
+type PartyChange struct {
+	Rosters   []Roster
+	Withdrawn []Invitation
+}
+
+func (r *PartyChange) fields() []field {
+	return []field{
+		bind("rosters", &r.Rosters, viaText(arrayOf(compositeOf[Roster]()))),
+		bind("withdrawn", &r.Withdrawn, viaText(arrayOf(compositeOf[Invitation]()))),
 	}
 }
 
@@ -146,8 +203,10 @@ var (
 	ErrBadCredentials = &Error{Code: "BAD_CREDENTIALS", Message: "bad credentials"}
 	ErrBadRequest     = &Error{Code: "BAD_REQUEST", Message: "bad request"}
 	ErrBanned         = &Error{Code: "BANNED", Message: "banned"}
+	ErrForbidden      = &Error{Code: "FORBIDDEN", Message: "forbidden"}
 	ErrInboxFull      = &Error{Code: "INBOX_FULL", Message: "inbox full"}
 	ErrListFull       = &Error{Code: "LIST_FULL", Message: "list full"}
+	ErrNamesUnshaped  = &Error{Code: "NAMES_UNSHAPED", Message: "names unshaped"}
 	ErrNameTaken      = &Error{Code: "NAME_TAKEN", Message: "name taken"}
 	ErrNotFound       = &Error{Code: "NOT_FOUND", Message: "not found"}
 	ErrNotInParty     = &Error{Code: "NOT_IN_PARTY", Message: "not in party"}
@@ -162,8 +221,10 @@ var declaredErrors = []*Error{
 	ErrBadCredentials,
 	ErrBadRequest,
 	ErrBanned,
+	ErrForbidden,
 	ErrInboxFull,
 	ErrListFull,
+	ErrNamesUnshaped,
 	ErrNameTaken,
 	ErrNotFound,
 	ErrNotInParty,

@@ -1,5 +1,5 @@
-// Package rosters carries party rosters from the database to players. The center
-// and the game servers both do so, in their user layers' turns.
+// Package rosters carries party rosters and the ends of invitations from the database to
+// players. The center and the game servers both do so, in their user layers' turns.
 package rosters
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // playersPerCall keeps one call from holding up others.
@@ -20,6 +21,21 @@ func Packet(r procs.Roster) *clusterpb.CSGS_ROSTER_NOT {
 
 // Send gives r to its player, if that is online.
 func Send(t *user.Turn, r procs.Roster) { user.Notify(t, user.Player(r.PlayerID), Packet(r)) }
+
+// Announce tells the players concerned of a change to a party.
+func Announce(t *user.Turn, change procs.PartyChange) {
+	for _, roster := range change.Rosters {
+		Send(t, roster)
+	}
+	Withdraw(t, change.Withdrawn)
+}
+
+// Withdraw tells the players who had these invitations that they have ended.
+func Withdraw(t *user.Turn, invitations []procs.Invitation) {
+	for _, i := range invitations {
+		user.Notify(t, user.Player(i.PlayerID), &pb.GSCL_PARTY_WITHDRAWN_NOT{PartyId: i.PartyID})
+	}
+}
 
 // Each reads the rosters of those of the players who have one.
 func Each(t *user.Turn, players []int64, fn func(procs.Roster) error) error {

@@ -5,7 +5,7 @@ import "time"
 // Limits bound what one client can cost.
 type Limits struct {
 	Connections           int           `key:"connections" default:"0" min:"0" doc:"The most connections in all; 0 is server.capacity plus a quarter, and at least 1,000 more."`
-	ConnectionsPerAddress int           `key:"connections_per_address" default:"256" min:"0" doc:"The most connections from one IPv4 address or IPv6 /64; 0 is no limit."`
+	ConnectionsPerAddress int           `key:"connections_per_address" default:"1000" min:"0" doc:"The most connections from one IPv4 address or IPv6 /64; 0 is no limit."`
 	TLSHandshakes         int           `key:"tls_handshakes" default:"512" min:"1" doc:"TLS handshakes in progress at once; further ones wait."`
 	BufferBytes           int           `key:"buffer_bytes" default:"67108864" min:"1048576" doc:"Incomplete frames and unsent bytes of all connections together; past it, those that hold most are dropped."`
 	RequestsPerSecond     int           `key:"requests_per_second" default:"500" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
@@ -19,8 +19,11 @@ type Limits struct {
 	LoginTimeout          time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
 	IdleTimeout           time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`
 	Exempt                []string      `key:"exempt" is:"prefixes" doc:"Addresses and CIDR ranges that no per-address limit applies to. lamina dev sets loopback."`
-	AccountFailures       int           `key:"account_failures" default:"10" min:"1" doc:"Failed logins that one account is allowed in failure_window."`
-	AddressFailures       int           `key:"address_failures" default:"50" min:"1" doc:"Failed logins that one address is allowed in failure_window."`
+	AccountFailures       int           `key:"account_failures" default:"10" min:"1" doc:"Wrong passwords that one address may try on one account in failure_window. Addresses that are new to the account may try five times as many together."`
+	AddressFailures       int           `key:"address_failures" default:"500" min:"1" doc:"Failed logins that one address is allowed in failure_window."`
 	FailureWindow         time.Duration `key:"failure_window" default:"5m" min:"100ms" doc:"The time over which failed logins are forgiven, evenly."`
+	AddressAccounts       int           `key:"address_accounts" default:"500" min:"0" doc:"Accounts that one address may make in an hour; 0 is no limit."`
+	AddressHashes         int           `key:"address_hashes" default:"1000" min:"0" doc:"Passwords that one address may have checked or set in five minutes; 0 is no limit."`
+	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, of which one with a password counts as four; 0 is no limit."`
 	Hashes                int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
 }

@@ -14,9 +14,11 @@ type Chat struct {
 	KeepFor        time.Duration `key:"keep_for" default:"720h" min:"10ms" doc:"How long whispers and history are kept."`
 }
 
-// Party is about parties. The center reads these.
+// Party is about parties. The center applies these, but for the rate, which game servers do.
 type Party struct {
 	MaxSize     int           `key:"max_size" default:"8" min:"2" max:"200" doc:"The most members in a party."`
 	InviteTTL   time.Duration `key:"invite_ttl" default:"60s" min:"10ms" doc:"How long an invitation can be accepted."`
 	LeaderGrace time.Duration `key:"leader_grace" default:"30s" min:"10ms" doc:"How long a leader may be offline before a member who is online takes over."`
+
+	InvitesPerSecond int `key:"invites_per_second" default:"3" min:"0" doc:"Invitations that an account may send in a second, over time, with bursts of 60 or max_size; 0 is no limit."`
 }

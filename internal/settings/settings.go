@@ -45,7 +45,7 @@ type Server struct {
 	MoveTimeout  time.Duration `key:"move_timeout" default:"5s" min:"10ms" doc:"How long a redirected client may stay before a drain or a stop closes its connection."`
 	LoginQueue   int           `key:"login_queue" default:"1000" min:"0" doc:"Logins that may wait for a place on a full server; further ones get SERVER_FULL."`
 	StopTimeout  time.Duration `key:"stop_timeout" default:"20s" min:"100ms" doc:"How long a stop may take to save the players that it has not moved."`
-	DrainTimeout time.Duration `key:"drain_timeout" default:"60s" min:"0s" doc:"How long a stop may first spend on moving players away, as long as they keep moving."`
+	DrainTimeout time.Duration `key:"drain_timeout" default:"60s" min:"0s" doc:"How long a stop may first spend on moving players away, as long as they keep moving, and on letting rooms finish."`
 }
 
 // LongestStop returns how long after its signal a server may still be running.
@@ -130,4 +130,6 @@ type Log struct {
 type Rooms struct {
 	PerShard int           `key:"per_shard" default:"1000" min:"1" max:"1000" doc:"The most rooms that live on one shard."`
 	AwayTime time.Duration `key:"away_time" default:"30s" min:"2s" doc:"How long a member whose client has fallen silent keeps its place."`
+
+	DrainTimeout time.Duration `key:"drain_timeout" default:"15m" min:"0s" doc:"How long a drain waits for the server's rooms to finish. A stop waits for no longer than server.drain_timeout. With 0s they are ended at once, which then is no failure. lamina dev sets 0s."`
 }

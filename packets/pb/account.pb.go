@@ -31,7 +31,8 @@ type CLGS_LOGIN_REQ struct {
 	Password string                 `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
 	// A random secret of 32 characters or more, kept by the client.
 	DeviceKey string `protobuf:"bytes,3,opt,name=device_key,json=deviceKey,proto3" json:"device_key,omitempty"`
-	// Make the account if the name is free.
+	// Make the account if the name is free. If an account has the name and the secret
+	// does not open it, the answer is BAD_CREDENTIALS, and says that the name is taken.
 	Create bool `protobuf:"varint,4,opt,name=create,proto3" json:"create,omitempty"`
 	// From the studio's own or a platform's sign-in. It finds the account by
 	// itself; name is needed only to create one.
@@ -399,7 +400,8 @@ func (x *GSCL_QUEUE_NOT) GetPosition() uint32 {
 	return 0
 }
 
-// Gives the account a password, or a new one. A device key goes on working.
+// Gives the account a password, or changes it. A device key goes on working beside a
+// first password. A change ends the device key, and every resume token but the latest.
 type CLGS_SET_PASSWORD_REQ struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Password string                 `protobuf:"bytes,1,opt,name=password,proto3" json:"password,omitempty"`
@@ -489,7 +491,8 @@ func (*GSCL_SET_PASSWORD_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_account_proto_rawDescGZIP(), []int{8}
 }
 
-// Changes the name that the player goes by, and logs in with.
+// Changes the name that the player goes by, and logs in with. The old name is held
+// for the player for account.name_hold.
 type CLGS_RENAME_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`

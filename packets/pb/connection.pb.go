@@ -396,7 +396,8 @@ func (x *GSCL_REDIRECT_NOT) GetFresh() bool {
 	return false
 }
 
-// Optional: lets the server forget the pushes up to this number.
+// Acknowledges the pushes up to this number, so that the server can forget them. Send it
+// at once after a whisper, which would otherwise come again at the next login.
 type CLGS_PUSHES_SEEN_NOT struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	LastPush      uint32                 `protobuf:"varint,1,opt,name=last_push,json=lastPush,proto3" json:"last_push,omitempty"`

@@ -1338,7 +1338,8 @@ func (x *GSCL_HOST_LEASE_NOT) GetOver() bool {
 	return false
 }
 
-// Says that a guest has earned something. The answer does not tell what the game has decided.
+// Says that a guest has earned something. The answer means that the guest's server has taken
+// the claim, and does not tell what the game decides.
 type CLGS_HOST_CLAIM_REQ struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Room   string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`

@@ -23,7 +23,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Invites a player who is online. Creates the party if the sender has none.
+// Invites a player who is online, and in no party with others. Creates the party if
+// the sender has none.
 type CLGS_PARTY_INVITE_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -104,6 +105,8 @@ func (*GSCL_PARTY_INVITE_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_party_proto_rawDescGZIP(), []int{1}
 }
 
+// An invitation. Those that are open come again after a login, a move, and a resume
+// that has missed pushes.
 type GSCL_PARTY_INVITE_NOT struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PartyId       int64                  `protobuf:"varint,1,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
@@ -156,7 +159,7 @@ func (x *GSCL_PARTY_INVITE_NOT) GetFrom() string {
 	return ""
 }
 
-// Accepts an invitation.
+// Accepts an invitation. A player who is alone in a party leaves that one.
 type CLGS_PARTY_JOIN_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PartyId       int64                  `protobuf:"varint,1,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
@@ -659,6 +662,133 @@ func (*GSCL_PARTY_PROMOTE_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_party_proto_rawDescGZIP(), []int{14}
 }
 
+// Withdraws a player's invitation, if it has one. For its sender, and for the leader.
+type CLGS_PARTY_WITHDRAW_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_PARTY_WITHDRAW_REQ) Reset() {
+	*x = CLGS_PARTY_WITHDRAW_REQ{}
+	mi := &file_lamina_party_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_PARTY_WITHDRAW_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_PARTY_WITHDRAW_REQ) ProtoMessage() {}
+
+func (x *CLGS_PARTY_WITHDRAW_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_party_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_PARTY_WITHDRAW_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_PARTY_WITHDRAW_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_party_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *CLGS_PARTY_WITHDRAW_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GSCL_PARTY_WITHDRAW_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_PARTY_WITHDRAW_ACK) Reset() {
+	*x = GSCL_PARTY_WITHDRAW_ACK{}
+	mi := &file_lamina_party_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_PARTY_WITHDRAW_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_PARTY_WITHDRAW_ACK) ProtoMessage() {}
+
+func (x *GSCL_PARTY_WITHDRAW_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_party_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_PARTY_WITHDRAW_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_PARTY_WITHDRAW_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_party_proto_rawDescGZIP(), []int{16}
+}
+
+// An invitation can no longer be accepted: it was withdrawn, its sender has left the
+// party, or one of the two players has blocked the other.
+type GSCL_PARTY_WITHDRAWN_NOT struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PartyId       int64                  `protobuf:"varint,1,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_PARTY_WITHDRAWN_NOT) Reset() {
+	*x = GSCL_PARTY_WITHDRAWN_NOT{}
+	mi := &file_lamina_party_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_PARTY_WITHDRAWN_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_PARTY_WITHDRAWN_NOT) ProtoMessage() {}
+
+func (x *GSCL_PARTY_WITHDRAWN_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_party_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_PARTY_WITHDRAWN_NOT.ProtoReflect.Descriptor instead.
+func (*GSCL_PARTY_WITHDRAWN_NOT) Descriptor() ([]byte, []int) {
+	return file_lamina_party_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GSCL_PARTY_WITHDRAWN_NOT) GetPartyId() int64 {
+	if x != nil {
+		return x.PartyId
+	}
+	return 0
+}
+
 var File_lamina_party_proto protoreflect.FileDescriptor
 
 const file_lamina_party_proto_rawDesc = "" +
@@ -689,7 +819,12 @@ const file_lamina_party_proto_rawDesc = "" +
 	"\x13GSCL_PARTY_KICK_ACK\"3\n" +
 	"\x16CLGS_PARTY_PROMOTE_REQ\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name:\x05\xc0\xf3\x18\xd5\x01\"\x18\n" +
-	"\x16GSCL_PARTY_PROMOTE_ACKb\x06proto3"
+	"\x16GSCL_PARTY_PROMOTE_ACK\"4\n" +
+	"\x17CLGS_PARTY_WITHDRAW_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name:\x05\xc0\xf3\x18\xd7\x01\"\x19\n" +
+	"\x17GSCL_PARTY_WITHDRAW_ACK\"<\n" +
+	"\x18GSCL_PARTY_WITHDRAWN_NOT\x12\x19\n" +
+	"\bparty_id\x18\x01 \x01(\x03R\apartyId:\x05\xc0\xf3\x18\xd9\x01b\x06proto3"
 
 var (
 	file_lamina_party_proto_rawDescOnce sync.Once
@@ -703,23 +838,26 @@ func file_lamina_party_proto_rawDescGZIP() []byte {
 	return file_lamina_party_proto_rawDescData
 }
 
-var file_lamina_party_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_lamina_party_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_lamina_party_proto_goTypes = []any{
-	(*CLGS_PARTY_INVITE_REQ)(nil),  // 0: lamina.CLGS_PARTY_INVITE_REQ
-	(*GSCL_PARTY_INVITE_ACK)(nil),  // 1: lamina.GSCL_PARTY_INVITE_ACK
-	(*GSCL_PARTY_INVITE_NOT)(nil),  // 2: lamina.GSCL_PARTY_INVITE_NOT
-	(*CLGS_PARTY_JOIN_REQ)(nil),    // 3: lamina.CLGS_PARTY_JOIN_REQ
-	(*GSCL_PARTY_JOIN_ACK)(nil),    // 4: lamina.GSCL_PARTY_JOIN_ACK
-	(*CLGS_PARTY_LEAVE_REQ)(nil),   // 5: lamina.CLGS_PARTY_LEAVE_REQ
-	(*GSCL_PARTY_LEAVE_ACK)(nil),   // 6: lamina.GSCL_PARTY_LEAVE_ACK
-	(*GSCL_PARTY_NOT)(nil),         // 7: lamina.GSCL_PARTY_NOT
-	(*CLGS_PARTY_DECLINE_REQ)(nil), // 8: lamina.CLGS_PARTY_DECLINE_REQ
-	(*GSCL_PARTY_DECLINE_ACK)(nil), // 9: lamina.GSCL_PARTY_DECLINE_ACK
-	(*GSCL_PARTY_DECLINE_NOT)(nil), // 10: lamina.GSCL_PARTY_DECLINE_NOT
-	(*CLGS_PARTY_KICK_REQ)(nil),    // 11: lamina.CLGS_PARTY_KICK_REQ
-	(*GSCL_PARTY_KICK_ACK)(nil),    // 12: lamina.GSCL_PARTY_KICK_ACK
-	(*CLGS_PARTY_PROMOTE_REQ)(nil), // 13: lamina.CLGS_PARTY_PROMOTE_REQ
-	(*GSCL_PARTY_PROMOTE_ACK)(nil), // 14: lamina.GSCL_PARTY_PROMOTE_ACK
+	(*CLGS_PARTY_INVITE_REQ)(nil),    // 0: lamina.CLGS_PARTY_INVITE_REQ
+	(*GSCL_PARTY_INVITE_ACK)(nil),    // 1: lamina.GSCL_PARTY_INVITE_ACK
+	(*GSCL_PARTY_INVITE_NOT)(nil),    // 2: lamina.GSCL_PARTY_INVITE_NOT
+	(*CLGS_PARTY_JOIN_REQ)(nil),      // 3: lamina.CLGS_PARTY_JOIN_REQ
+	(*GSCL_PARTY_JOIN_ACK)(nil),      // 4: lamina.GSCL_PARTY_JOIN_ACK
+	(*CLGS_PARTY_LEAVE_REQ)(nil),     // 5: lamina.CLGS_PARTY_LEAVE_REQ
+	(*GSCL_PARTY_LEAVE_ACK)(nil),     // 6: lamina.GSCL_PARTY_LEAVE_ACK
+	(*GSCL_PARTY_NOT)(nil),           // 7: lamina.GSCL_PARTY_NOT
+	(*CLGS_PARTY_DECLINE_REQ)(nil),   // 8: lamina.CLGS_PARTY_DECLINE_REQ
+	(*GSCL_PARTY_DECLINE_ACK)(nil),   // 9: lamina.GSCL_PARTY_DECLINE_ACK
+	(*GSCL_PARTY_DECLINE_NOT)(nil),   // 10: lamina.GSCL_PARTY_DECLINE_NOT
+	(*CLGS_PARTY_KICK_REQ)(nil),      // 11: lamina.CLGS_PARTY_KICK_REQ
+	(*GSCL_PARTY_KICK_ACK)(nil),      // 12: lamina.GSCL_PARTY_KICK_ACK
+	(*CLGS_PARTY_PROMOTE_REQ)(nil),   // 13: lamina.CLGS_PARTY_PROMOTE_REQ
+	(*GSCL_PARTY_PROMOTE_ACK)(nil),   // 14: lamina.GSCL_PARTY_PROMOTE_ACK
+	(*CLGS_PARTY_WITHDRAW_REQ)(nil),  // 15: lamina.CLGS_PARTY_WITHDRAW_REQ
+	(*GSCL_PARTY_WITHDRAW_ACK)(nil),  // 16: lamina.GSCL_PARTY_WITHDRAW_ACK
+	(*GSCL_PARTY_WITHDRAWN_NOT)(nil), // 17: lamina.GSCL_PARTY_WITHDRAWN_NOT
 }
 var file_lamina_party_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -741,7 +879,7 @@ func file_lamina_party_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lamina_party_proto_rawDesc), len(file_lamina_party_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -255,3 +255,50 @@ func (m *GSCL_PARTY_PROMOTE_ACK) ValidUTF8() bool {
 	}
 	return true
 }
+
+// PacketInfo describes the packet's type.
+func (*CLGS_PARTY_WITHDRAW_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 215, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_PARTY_WITHDRAW_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_PARTY_WITHDRAW_REQ) NewAck() *GSCL_PARTY_WITHDRAW_ACK {
+	return new(GSCL_PARTY_WITHDRAW_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_PARTY_WITHDRAW_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_PARTY_WITHDRAW_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 216, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_PARTY_WITHDRAW_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_PARTY_WITHDRAW_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_PARTY_WITHDRAWN_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 217, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_PARTY_WITHDRAWN_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_PARTY_WITHDRAWN_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server/internal/social"
@@ -12,7 +13,11 @@ const maxBlocks = 1000
 func (c *chat) applyBlocks(t *user.Turn, _, record *procs.Social) { c.layer.Ignore(t, record.Blocked) }
 
 func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL_BLOCK_ACK, error) {
-	_, err := social.Change(t, c.records, procs.BlockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name), Most: maxBlocks})
+	ended, err := social.Change(t, c.records, procs.BlockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name), Most: maxBlocks})
+	if ended.WasContact {
+		social.Nudge(t, ended.Blocked)
+	}
+	rosters.Withdraw(t, ended.Withdrawn)
 	return req.NewAck(), err
 }
 

@@ -14,34 +14,46 @@ import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/rosters"
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// catchUpPause is the longest that a roster stays wrong on a link that is up.
-const catchUpPause = 30 * time.Second
+const (
+	// catchUpPause is the longest that a roster stays wrong on a link that is up.
+	catchUpPause = 30 * time.Second
+	// invitationBurst is how many invitations a player may send at once, unless a party is larger.
+	invitationBurst = 60
+	// maxShown is how many open invitations a player is shown when it enters.
+	maxShown = 32
+)
 
 // parties is the feature on one user layer.
 type parties struct {
 	layer   *user.Layer
 	feature *user.Feature[member]
 	none    clusterpb.CSGS_ROSTER_NOT // shared by all who have never been in one
+
+	invitations *user.Rate
 }
 
 // A member is a player's state, in a party or not.
 type member struct {
 	roster *clusterpb.CSGS_ROSTER_NOT // of version 0 if it has never been in one
+	// uninvited says that the load at login found no invitation, which saves enter a read.
+	uninvited bool
 }
 
 // Register adds the feature. It is for the code that assembles a server.
-func Register(l *user.Layer) {
+func Register(l *user.Layer, cfg settings.Party) {
 	r := l.Registry()
-	p := &parties{layer: l}
+	p := &parties{layer: l, invitations: user.NewRate(r, "party invitations", float64(cfg.InvitesPerSecond), max(invitationBurst, cfg.MaxSize))}
 	p.feature = user.NewFeature(r, p.load)
 	p.feature.OnEnter((*member).enter)
 	user.ReceiveNow(p.feature, (*member).changed)
-	user.Handle(p.feature, (*member).invite)
+	user.Handle(p.feature, p.invite)
+	user.Handle(p.feature, (*member).withdraw)
 	user.Handle(p.feature, (*member).join)
 	user.Handle(p.feature, (*member).decline)
 	user.Handle(p.feature, (*member).leave)
@@ -68,19 +80,19 @@ func Send(t *user.Turn, p packets.Packet) error {
 }
 
 func (p *parties) load(t *user.Turn) (*member, error) {
-	m := user.StateOf(p.layer, p.feature, t.Player())
-	again := m != nil
-	if !again {
-		m = &member{roster: &p.none}
+	standing, err := user.Await(t, procs.PartyStanding{PlayerID: t.Player()})
+	if err != nil {
+		return nil, err
 	}
-	return m, rosters.Each(t, []int64{t.Player()}, func(r procs.Roster) error {
-		if again {
-			// We may be ahead of the center's message, which will then be no news.
-			return m.changed(t, rosters.Packet(r))
-		}
-		m.roster = rosters.Packet(r)
-		return nil
-	})
+	roster := &p.none
+	if len(standing.Rosters) > 0 {
+		roster = rosters.Packet(standing.Rosters[0])
+	}
+	if m := user.StateOf(p.layer, p.feature, t.Player()); m != nil {
+		// We may be ahead of the center's message, which will then be no news.
+		return m, m.changed(t, roster)
+	}
+	return &member{roster: roster, uninvited: !standing.Invited}, nil
 }
 
 func (m *member) enter(t *user.Turn, resumed bool) error {
@@ -88,7 +100,15 @@ func (m *member) enter(t *user.Turn, resumed bool) error {
 	if m.roster.PartyId != 0 || resumed && m.roster.Version > 0 {
 		m.push(t)
 	}
-	return nil
+	if m.uninvited {
+		m.uninvited = false
+		return nil
+	}
+	open, err := user.Await(t, procs.PartyInvitations{PlayerID: t.Player(), Most: maxShown})
+	for _, invitation := range open {
+		t.Push(&pb.GSCL_PARTY_INVITE_NOT{PartyId: invitation.PartyID, From: invitation.Inviter})
+	}
+	return err
 }
 
 func (m *member) changed(t *user.Turn, roster *clusterpb.CSGS_ROSTER_NOT) error {

@@ -13,8 +13,9 @@ type Claim = hosting.Claim
 
 // Hosted declares a kind of room for each of an atlas's maps. Call it once at most.
 //
-// reward decides each claim, in a turn of the player whom it names, and may wait. Nothing
-// else that a host says reaches the database. If it is nil, claims earn nothing.
+// reward decides each claim, in a turn of the player whom it names, and may wait. If it
+// fails with UNAVAILABLE, BUSY or OUTCOME_UNKNOWN it runs again, and its writes take effect
+// once. Nothing else that a host says reaches the database. If it is nil, claims earn nothing.
 func (r *Rooms) Hosted(atlas *hostmap.Atlas, reward func(*user.Turn, Claim) error) {
 	hosting.Register(r.lobby, r.hosted, (*mapactor.Atlas)(atlas), reward)
 }

@@ -33,7 +33,7 @@ type Lockstep struct {
 	// OnDesync, if set, is told of each member whose state has differed. It may not wait.
 	OnDesync func(*user.Turn, Desync)
 	// Save, if set, is given each match that has ended, as a file that client/lockstep
-	// replays. It runs on a goroutine of its own, and an error is logged.
+	// replays. It runs on a goroutine of its own, and an error or a panic is logged.
 	Save func(room string, file []byte) error
 }
 

@@ -6,10 +6,10 @@
 package room
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
-
+	"github.com/lamina-mmo/lamina/internal/member"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
 	"github.com/lamina-mmo/lamina/server/room/internal/lockstep"
@@ -24,11 +24,13 @@ type Rooms struct {
 }
 
 // Register is for the code that assembles a server. It gives each shard the rooms that declare makes.
-func Register(first *user.Layer, cfg settings.Rooms, metrics prometheus.Registerer, declare func(*Rooms, *user.Registry)) {
-	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(metrics)}
-	matches, hosted := lockstep.NewServer(metrics), hosting.NewMetrics(metrics)
-	for _, shard := range first.Shards() {
+func Register(m *member.Member, first *user.Layer, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
+	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(m.Metrics)}
+	matches, hosted := lockstep.NewServer(m.Metrics), hosting.NewMetrics(m.Metrics)
+	m.AtExit(matches.FinishSaves)
+	for i, shard := range first.Shards() {
 		l := lobby.Register(shard, shared)
+		places[i].WaitFor(l, cfg.DrainTimeout)
 		declare(&Rooms{lobby: l, lockstep: matches.Register(l), hosted: hosted}, shard.Registry())
 	}
 }

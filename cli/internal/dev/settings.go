@@ -48,13 +48,16 @@ func sharedSettings(config string, sets []string, active int) (settings.Settings
 	if err != nil {
 		return given, err
 	}
-	// dev has two defaults of its own.
+	// dev has three defaults of its own.
 	usual := settings.Default()
 	if _, chosen := os.LookupEnv("LAMINA_PLACEMENT_MIN_ACTIVE"); !chosen && given.Placement.MinActive == usual.Placement.MinActive {
 		standIns = append(standIns, fmt.Sprint("placement.min_active=", active))
 	}
 	if _, chosen := os.LookupEnv("LAMINA_LIMITS_EXEMPT"); !chosen && len(given.Limits.Exempt) == 0 {
 		standIns = append(standIns, "limits.exempt=127.0.0.0/8,::1") // Robots all come from one address.
+	}
+	if _, chosen := os.LookupEnv("LAMINA_ROOMS_DRAIN_TIMEOUT"); !chosen && given.Rooms.DrainTimeout == usual.Rooms.DrainTimeout {
+		standIns = append(standIns, "rooms.drain_timeout=0s") // Ctrl-C should not wait for a match.
 	}
 	return settings.Load(config, os.Environ(), append(standIns, sets...))
 }

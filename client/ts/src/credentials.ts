@@ -14,8 +14,10 @@ export class Credentials {
       this.login = { name, password, deviceKey, token };
     } else if (id === pb.CLGS_RENAME_REQ.id) {
       this.login.name = fromBinary(pb.CLGS_RENAME_REQSchema, body).name;
-    } else if (id === pb.CLGS_SET_PASSWORD_REQ.id && this.login.password) {
-      this.login.password = fromBinary(pb.CLGS_SET_PASSWORD_REQSchema, body).password;
+    } else if (id === pb.CLGS_SET_PASSWORD_REQ.id && !this.login.token) {
+      const { password, oldPassword } = fromBinary(pb.CLGS_SET_PASSWORD_REQSchema, body);
+      // A change of password ends the device key.
+      if (oldPassword) this.login = { ...this.login, password, deviceKey: "" };
     }
   }
 }

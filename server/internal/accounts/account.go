@@ -11,8 +11,11 @@ package accounts
 import (
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/lamina-mmo/lamina/internal/names"
 	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -24,9 +27,10 @@ const maxWaitingHashes = 1024
 
 // Config holds the feature's settings.
 type Config struct {
-	Hashes    int           // password hashes computed at once
-	ResumeTTL time.Duration // how long a resume token outlives its player's stay
-	Throttle  Throttle
+	settings.Account
+	Limits settings.Limits
+	// Throttled counts the logins that get RATE_LIMITED.
+	Throttled prometheus.Counter
 	// VerifyToken, if set, lets players log in with a token.
 	VerifyToken account.TokenVerifier
 	// Admit holds a place on this server for a guest who has proved who it is.
@@ -40,6 +44,8 @@ type Accounts struct {
 	hashes    *user.Pool
 	verifiers *user.Pool
 	throttle  *throttle
+
+	passwordChanges, renames *user.Rate
 	// Kept apart from the feature's state, which a panic would reset.
 	stays map[int64]*stay
 }
@@ -58,8 +64,10 @@ type stay struct {
 func Register(l *user.Layer, cfg Config) {
 	r := l.Registry()
 	a := &Accounts{
-		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(r, cfg.Throttle),
-		hashes: user.NewPool(cfg.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
+		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(l, cfg.Limits, cfg.Throttled),
+		hashes: user.NewPool(cfg.Limits.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
+		passwordChanges: user.NewRate(r, "changes of password", 1/time.Minute.Seconds(), 10),
+		renames:         user.NewRate(r, "renames", 1/time.Minute.Seconds(), 30), // a player may try many names before one is free
 	}
 	f := user.NewFeature(r, a.load)
 	f.OnLeave((*Accounts).release)
@@ -72,6 +80,9 @@ func Register(l *user.Layer, cfg Config) {
 	r.OnLinked(a.dropOvertaken)
 	r.Every(ownerCheckPause, a.dropOvertaken)
 	r.Every(cfg.ResumeTTL/renewalsPerTTL, a.renewTokens)
+	if l == l.First() {
+		tendNames(r)
+	}
 }
 
 func (a *Accounts) logout(t *user.Turn, _ *pb.CLGS_LOGOUT_REQ) (*pb.GSCL_LOGOUT_ACK, error) {

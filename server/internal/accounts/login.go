@@ -1,7 +1,9 @@
 package accounts
 
 import (
+	"bytes"
 	"errors"
+	"time"
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/names"
@@ -14,18 +16,22 @@ import (
 // maxRaces is how often a login starts over because another came first.
 const maxRaces = 8
 
+// longWait is how long a login may wait for a place before its account is read again.
+const longWait = time.Second
+
 var (
 	errBadCredentials = packets.Errorf(packets.BadCredentials, "the name or the secret is wrong")
+	errNameTaken      = packets.Errorf(packets.BadCredentials, "that name is taken; if the account is yours, the secret is wrong")
 	errContested      = packets.Errorf(packets.Busy, "too many logins to this account at once")
 )
 
 // A finder finds or makes the account that a guest has a right to.
-type finder func(*user.Turn) (procs.Ownership, error)
+type finder func(*user.Turn) (procs.Account, error)
 
 func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
 	// The shard that had the guest before has found its account already.
-	if owner, found := a.layer.Proof(t).(procs.Ownership); found {
-		if ack, err := a.begin(t, owner); !errors.Is(err, procs.ErrOwnerChanged) {
+	if account, found := a.layer.Proof(t).(procs.Account); found {
+		if ack, err := a.begin(t, account); !errors.Is(err, procs.ErrOwnerChanged) {
 			return ack, err
 		}
 	} else if err := a.layer.GoHome(t, 0, nil); err != nil {
@@ -41,9 +47,9 @@ func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_A
 	}
 	for range maxRaces {
 		var ack *pb.GSCL_LOGIN_ACK
-		owner, err := find(t)
+		account, err := find(t)
 		if err == nil {
-			ack, err = a.begin(t, owner)
+			ack, err = a.begin(t, account)
 		}
 		if !errors.Is(err, procs.ErrOwnerChanged) {
 			return ack, err
@@ -59,64 +65,155 @@ func (a *Accounts) bySecret(_ *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error
 		return nil, err
 	}
 	s, err := a.newSecret(req.Password, req.DeviceKey)
-	return func(t *user.Turn) (procs.Ownership, error) {
-		found, err := user.Await(t, procs.FindAccount{NameKey: names.Key(name)})
+	return func(t *user.Turn) (account procs.Account, err error) {
+		lookUp := procs.FindAccount{NameKey: names.Key(name)}
+		found, err := user.Await(t, lookUp)
+		if err == nil && len(found) == 0 && req.Create {
+			if account, err = a.create(t, name, s); !errors.Is(err, procs.ErrNameTaken) {
+				return account, err
+			}
+			// Unless the name is held or looks like another, a login has just made the account.
+			if found, _ = user.Await(t, lookUp); len(found) > 0 {
+				err = nil
+			}
+		}
 		switch {
 		case err != nil:
-			return procs.Ownership{}, err
-		case len(found) > 0:
-			row := found[0]
-			owner := procs.Ownership{PlayerID: row.PlayerID, Name: row.Name, Epoch: row.Epoch, ServerID: row.ServerID}
-			return owner, a.check(t, row.PlayerID, s, row.PasswordHash, row.DeviceHash)
-		case !req.Create:
-			return procs.Ownership{}, a.throttle.fail(t, 0, errBadCredentials)
+			return account, err
+		case len(found) == 0:
+			return account, a.throttle.fail(t, errBadCredentials)
 		}
-		return create(t, name, s)
+		err = a.open(t, &found[0], s)
+		if req.Create && errors.Is(err, errBadCredentials) {
+			err = errNameTaken
+		}
+		return found[0], err
 	}, err
 }
 
-// check fails unless the secret opens the player's account.
-func (a *Accounts) check(t *user.Turn, player int64, s *secret, passwordHash string, deviceHash []byte) error {
-	if s.password != "" {
-		return a.throttle.guess(t, player, func() error { return s.check(t, passwordHash, deviceHash) })
+// open fails unless the secret may log in to the account.
+func (a *Accounts) open(t *user.Turn, account *procs.Account, s *secret) error {
+	if s.password == "" {
+		// A key cannot be guessed. So the right one always gets in, and a wrong one costs the account nothing.
+		if err := s.check(t, "", account.DeviceHash); err != nil {
+			return a.throttle.fail(t, err)
+		}
+		return a.throttle.countLogin(t, account.PlayerID, 1)
 	}
-	// The right key always gets in, so that nobody can lock its holder out.
-	if err := s.check(t, passwordHash, deviceHash); err != nil {
-		return a.throttle.fail(t, player, err)
+	if err := a.throttle.allowLogin(t, account.PlayerID); err != nil {
+		return err
 	}
-	return nil
+	if err := a.checkPassword(t, account, s); err != nil {
+		return err
+	}
+	if err := a.checkTokenOnly(account); err != nil {
+		return err
+	}
+	noteAddress(t, account)
+	return a.throttle.countLogin(t, account.PlayerID, passwordLoginCost)
 }
 
-func create(t *user.Turn, name string, s *secret) (procs.Ownership, error) {
-	passwordHash, deviceHash, err := s.hash(t)
-	if err != nil {
-		return procs.Ownership{}, err
+func (a *Accounts) checkPassword(t *user.Turn, account *procs.Account, s *secret) error {
+	return a.throttle.guess(t, account, func() error { return s.check(t, account.PasswordHash, nil) })
+}
+
+// noteAddress stores that the account's password was shown from the turn's address.
+func noteAddress(t *user.Turn, account *procs.Account) {
+	digest := addressDigest(t, account.PlayerID)
+	if len(account.UsualAddresses) == 0 || !bytes.Equal(account.UsualAddresses[0], digest) {
+		_, _ = user.Await(t, procs.NoteAddress{PlayerID: account.PlayerID, Address: digest}) // the next login tries again
 	}
-	id, err := user.Await(t, procs.CreateAccount{Name: name, NameKey: names.Key(name), PasswordHash: passwordHash, DeviceHash: deviceHash})
-	if errors.Is(err, procs.ErrNameTaken) {
-		err = procs.ErrOwnerChanged // it was free a moment ago, so log in to what there is now
+}
+
+func (a *Accounts) create(t *user.Turn, name string, s *secret) (procs.Account, error) {
+	if err := s.checkLength(); err != nil {
+		return procs.Account{}, err
 	}
-	return procs.Ownership{PlayerID: id, Name: name}, err
+	account, err := a.signUp(t, func() (procs.Account, error) {
+		passwordHash, deviceHash, err := s.hash(t)
+		if err != nil {
+			return procs.Account{}, err
+		}
+		return user.Await(t, procs.CreateAccount{
+			Name: name, NameKey: names.Key(name), NameShape: new(names.Shape(name)), KeyShape: new(names.KeyShape(name)),
+			PasswordHash: passwordHash, DeviceHash: deviceHash,
+		})
+	})
+	if err == nil && s.password != "" {
+		noteAddress(t, &account)
+	}
+	return account, err
+}
+
+// signUp runs a function that makes an account, within the limit of the turn's address.
+func (a *Accounts) signUp(t *user.Turn, create func() (procs.Account, error)) (account procs.Account, err error) {
+	err = a.throttle.signUp(t, func() error {
+		if account, err = create(); errors.Is(err, procs.ErrNamesUnshaped) {
+			// A few imported names are quickly dealt with. After an upgrade, tendNames has the many.
+			if more, failure := shapeNames(t); failure == nil && !more {
+				account, err = create()
+			}
+		}
+		return explainUnshaped(err)
+	})
+	return account, err
 }
 
 // begin takes the player from its owner under a new login.
-func (a *Accounts) begin(t *user.Turn, owner procs.Ownership) (*pb.GSCL_LOGIN_ACK, error) {
-	if err := a.layer.GoHome(t, owner.PlayerID, owner); err != nil {
+func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_ACK, error) {
+	id, since := account.PlayerID, t.Now()
+	if err := a.layer.GoHome(t, id, account); err != nil {
 		return nil, err
 	}
+	owner := procs.Ownership{PlayerID: id, Name: account.Name, Epoch: account.Epoch, ServerID: account.ServerID}
 	if _, err := a.takeOver(t, owner, nil); err != nil {
 		return nil, err
 	}
-	token, hash := newToken(owner.PlayerID)
+	if account.ServerID != "" || t.Now().Sub(since) >= longWait {
+		if err := refresh(t, &account); err != nil {
+			return nil, err
+		}
+	}
+	token, hash := newToken(id)
 	epoch, err := user.Await(t, procs.BeginLogin{
-		PlayerID: owner.PlayerID, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
+		PlayerID: id, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := a.layer.Enter(t, assembly.Login{Player: owner.PlayerID, Name: owner.Name, Epoch: epoch, First: epoch}, nil); err != nil {
+	if _, err := a.layer.Enter(t, assembly.Login{Player: id, Name: account.Name, Epoch: epoch, First: epoch}, nil); err != nil {
+		if account.Unplayed {
+			discard(t, id, epoch, err)
+		}
 		return nil, err
 	}
-	a.stays[owner.PlayerID] = &stay{epoch: epoch, token: hash}
-	return &pb.GSCL_LOGIN_ACK{PlayerId: owner.PlayerID, Name: owner.Name, ResumeToken: token}, nil
+	a.stays[id] = &stay{epoch: epoch, token: hash}
+	return &pb.GSCL_LOGIN_ACK{PlayerId: id, Name: account.Name, ResumeToken: token}, nil
+}
+
+// refresh reads what the last owner or an operator may have changed while a login waited.
+// If that is a secret, the login has to start over.
+func refresh(t *user.Turn, account *procs.Account) error {
+	now, err := user.Await(t, procs.OwnAccount{PlayerID: account.PlayerID})
+	switch {
+	case errors.Is(err, procs.ErrNotFound):
+		return procs.ErrOwnerChanged
+	case err != nil:
+		return err
+	case now.PasswordHash != account.PasswordHash || !bytes.Equal(now.DeviceHash, account.DeviceHash):
+		return procs.ErrOwnerChanged
+	}
+	account.Name = now.Name
+	return nil
+}
+
+// discard undoes the making of an account whose first login has failed, if the game refused it.
+func discard(t *user.Turn, player, epoch int64, why error) {
+	switch packets.CodeOf(why) {
+	case packets.Busy, packets.Unavailable, packets.OutcomeUnknown, packets.Replaced:
+		return // the client tries again
+	}
+	if _, err := user.Await(t, procs.DiscardAccount{PlayerID: player, Epoch: epoch}); err != nil {
+		t.Log().Warn().Err(err).Int64("player", player).Msg("a new account that the game refused was not removed")
+	}
 }

@@ -1,18 +1,13 @@
 package accounts
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/base64"
-	"errors"
-	"fmt"
-	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/crypto/argon2"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/lamina-mmo/lamina/internal/passwords"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -44,6 +39,15 @@ func (a *Accounts) newSecret(password, deviceKey string) (*secret, error) {
 	return &secret{accounts: a, password: norm.NFC.String(password), deviceKey: deviceKey}, nil
 }
 
+// checkLength refuses a password that is too short to be set.
+func (s *secret) checkLength() error {
+	least := s.accounts.cfg.MinPassword
+	if n := utf8.RuneCountInString(s.password); s.password != "" && n < least {
+		return packets.Errorf(packets.BadRequest, "a password has at least %d characters, not %d", least, n)
+	}
+	return nil
+}
+
 // deviceHash is cheap: a long random key cannot be guessed however fast one tries.
 func (s *secret) deviceHash() []byte {
 	sum := sha256.Sum256([]byte(s.deviceKey))
@@ -55,7 +59,7 @@ func (s *secret) hash(t *user.Turn) (passwordHash string, deviceHash []byte, err
 	if s.password == "" {
 		return "", s.deviceHash(), nil
 	}
-	passwordHash, err = offload(t, s, func() (string, error) { return hashPassword(s.password), nil })
+	passwordHash, err = offload(t, s, func() (string, error) { return passwords.Hash(s.password), nil })
 	s.opens = passwordHash
 	return passwordHash, nil, err
 }
@@ -70,7 +74,7 @@ func (s *secret) check(t *user.Turn, passwordHash string, deviceHash []byte) (er
 	case passwordHash == s.opens:
 		fits = true
 	default:
-		if fits, err = offload(t, s, func() (bool, error) { return passwordFits(s.password, passwordHash) }); err != nil {
+		if fits, err = offload(t, s, func() (bool, error) { return passwords.Fits(s.password, passwordHash) }); err != nil {
 			return err
 		}
 	}
@@ -89,38 +93,4 @@ func offload[R any](t *user.Turn, s *secret, fn func() (R, error)) (result R, er
 	}
 	defer done()
 	return user.Offload(t, s.accounts.hashes, fn)
-}
-
-// A hash is stored in the PHC string format, with its cost, so that the cost can
-// be raised and hashes can be imported.
-const (
-	hashPrefix    = "$argon2id$v=19$m=%d,t=%d,p=%d$"
-	hashMemoryKiB = 19 << 10
-	hashPasses    = 2
-	hashBytes     = 32
-	saltBytes     = 16
-)
-
-var phcBase64 = base64.RawStdEncoding
-
-func hashPassword(password string) string {
-	salt := make([]byte, saltBytes)
-	rand.Read(salt)
-	key := argon2.IDKey([]byte(password), salt, hashPasses, hashMemoryKiB, 1, hashBytes)
-	return fmt.Sprintf(hashPrefix, hashMemoryKiB, hashPasses, 1) + phcBase64.EncodeToString(salt) + "$" + phcBase64.EncodeToString(key)
-}
-
-func passwordFits(password, stored string) (bool, error) {
-	var memory, passes uint32
-	var lanes uint8
-	var rest string
-	_, err := fmt.Sscanf(stored, hashPrefix+"%s", &memory, &passes, &lanes, &rest)
-	saltText, keyText, _ := strings.Cut(rest, "$")
-	salt, saltErr := phcBase64.DecodeString(saltText)
-	want, keyErr := phcBase64.DecodeString(keyText)
-	if err != nil || saltErr != nil || keyErr != nil || len(want) < saltBytes || passes == 0 || lanes == 0 || memory > 1<<20 {
-		return false, errors.New("the account's stored password hash is not argon2id in the PHC format, of at most 1 GiB")
-	}
-	got := argon2.IDKey([]byte(password), salt, passes, memory, lanes, uint32(len(want)))
-	return subtle.ConstantTimeCompare(got, want) == 1, nil
 }

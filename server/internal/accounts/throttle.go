@@ -1,6 +1,9 @@
 package accounts
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"net/netip"
 	"slices"
@@ -9,163 +12,240 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
-	// maxSuspects bounds each table of failures. A full one forgets one at random.
-	maxSuspects = 1 << 17
-	// maxHashesPerAddress keeps one address from filling the queue for hashes.
-	maxHashesPerAddress = 32
+	// maxHashesPerAddress lets a few classrooms log in at once, and keeps one address from filling the queue for hashes.
+	maxHashesPerAddress = 128
+	// strangerShares is how many addresses' allowances all those have together that are new to an account.
+	strangerShares = 5
+	// passwordLoginCost is how many logins one with a password counts as.
+	passwordLoginCost = 4
+
+	signUpWindow = time.Hour
+	hashWindow   = 5 * time.Minute
+	loginWindow  = time.Minute
+
+	// Other shards hear of a failure at once, and of other costs in batches.
+	sharePause   = 250 * time.Millisecond
+	costsPerPart = 4096
 )
 
 var errHashing = packets.Errorf(packets.RateLimited, "too many password logins from this address at once")
 
-// Throttle says how many failed logins are allowed in the whole cluster. They are
-// forgiven evenly over the window.
-type Throttle struct {
-	PerAccount, PerAddress int
-	Window                 time.Duration
-	Exempt                 []netip.Prefix     // addresses that are not throttled as such
-	Refused                prometheus.Counter // of the logins that get RATE_LIMITED
-}
+type cost = clusterpb.GSGS_LOGIN_COSTS_NOT_Cost
 
+// A throttle limits what logins may cost. Every shard of the cluster hears what the others
+// have counted, so an allowance is the cluster's.
+//
+// A wrong password counts against its address at that account. Unless the account has used
+// the address before, it also counts against the address, and against all the account's
+// strangers together. So a guesser locks out only its own address, and many lock out no usual one.
 type throttle struct {
-	exempt    []netip.Prefix
-	accounts  tally[int64]
-	addresses tally[netip.Addr]
-	hashing   map[netip.Addr]int
-	refused   prometheus.Counter
+	exempt  []netip.Prefix
+	refused prometheus.Counter
+
+	guesses          tally[guesser]
+	strangers        tally[int64]
+	failures         tally[netip.Addr]
+	logins           tally[int64]
+	signUps, hashes  tally[netip.Addr]
+	hashesInProgress map[netip.Addr]int
+	unshared         []*cost
 }
 
-func newThrottle(r *user.Registry, cfg Throttle) *throttle {
+// A guesser is one address at one account.
+type guesser struct {
+	player int64
+	site   netip.Addr
+}
+
+func newThrottle(l *user.Layer, cfg settings.Limits, refused prometheus.Counter) *throttle {
 	th := &throttle{
-		exempt:    cfg.Exempt,
-		refused:   cfg.Refused,
-		accounts:  newTally[int64](cfg.PerAccount, cfg.Window),
-		addresses: newTally[netip.Addr](cfg.PerAddress, cfg.Window),
-		hashing:   map[netip.Addr]int{},
+		exempt:           settings.Prefixes(cfg.Exempt),
+		refused:          refused,
+		guesses:          newTally[guesser](cfg.AccountFailures, cfg.FailureWindow),
+		strangers:        newTally[int64](cfg.AccountFailures*strangerShares, cfg.FailureWindow),
+		failures:         newTally[netip.Addr](cfg.AddressFailures, cfg.FailureWindow),
+		logins:           newTally[int64](cfg.AccountLogins, loginWindow),
+		signUps:          newTally[netip.Addr](cfg.AddressAccounts, signUpWindow),
+		hashes:           newTally[netip.Addr](cfg.AddressHashes, hashWindow),
+		hashesInProgress: map[netip.Addr]int{},
 	}
+	r := l.Registry()
 	user.Listen(r, func(t *user.Turn, failure *clusterpb.GSGS_LOGIN_FAILED_NOT) error {
-		addr, _ := netip.AddrFromSlice(failure.Address)
-		th.charge(t, failure.Player, addr, 1)
+		th.countFailure(t, failure, 1)
 		return nil
 	})
-	r.Every(time.Minute, func(t *user.Turn) error {
-		th.accounts.sweep(t.Now())
-		th.addresses.sweep(t.Now())
-		return nil
-	})
+	user.Listen(r, th.shared)
+	r.Every(sharePause, th.share)
+	r.Every(time.Minute, th.sweep)
 	return th
 }
 
-// source returns what the turn's failures count against, or the zero address.
-func (th *throttle) source(t *user.Turn) netip.Addr {
-	addr := t.Addr()
-	if slices.ContainsFunc(th.exempt, func(p netip.Prefix) bool { return p.Contains(addr) }) {
-		return netip.Addr{}
+func (th *throttle) sweep(t *user.Turn) error {
+	for _, sweep := range []func(time.Time){th.guesses.sweep, th.strangers.sweep, th.failures.sweep, th.logins.sweep, th.signUps.sweep, th.hashes.sweep} {
+		sweep(t.Now())
 	}
-	if addr.Is6() { // one subscriber has a whole /64
+	return nil
+}
+
+// site returns the subscriber that an address belongs to. With IPv6, one has a whole /64.
+func site(addr netip.Addr) netip.Addr {
+	if addr.Is6() {
 		return netip.PrefixFrom(addr, 64).Masked().Addr()
 	}
 	return addr
 }
 
-func (th *throttle) charge(t *user.Turn, player int64, addr netip.Addr, n int) {
-	th.accounts.add(player, t.Now(), n)
-	th.addresses.add(addr, t.Now(), n)
+// limited returns the site that an address counts as, or the zero address if it is exempt.
+func (th *throttle) limited(addr netip.Addr) netip.Addr {
+	if slices.ContainsFunc(th.exempt, func(p netip.Prefix) bool { return p.Contains(addr) }) {
+		return netip.Addr{}
+	}
+	return site(addr)
 }
 
-func (th *throttle) allow(t *user.Turn, player int64, addr netip.Addr) error {
-	wait := max(th.accounts.wait(player, t.Now()), th.addresses.wait(addr, t.Now()))
+// addressDigest is how an account remembers the turn's address.
+func addressDigest(t *user.Turn, player int64) []byte {
+	sum := sha256.Sum256(binary.BigEndian.AppendUint64(site(t.Addr()).AsSlice(), uint64(player)))
+	return sum[:8]
+}
+
+// refuse returns nil if there is nothing to wait for.
+func (th *throttle) refuse(wait time.Duration, what string) error {
 	if wait <= 0 {
 		return nil
 	}
 	th.refused.Inc()
-	return packets.Errorf(packets.RateLimited, "too many failed logins; try again in %v", wait.Truncate(time.Second)+time.Second)
+	return packets.Errorf(packets.RateLimited, "too many %s; try again in %v", what, wait.Truncate(time.Second)+time.Second)
 }
 
-// guess runs a check of credentials, unless too many have failed. player is 0 if
-// no account is known. While it runs it counts as a failure, so that guesses
-// made side by side gain nothing.
-func (th *throttle) guess(t *user.Turn, player int64, check func() error) error {
-	addr := th.source(t)
-	if err := th.allow(t, player, addr); err != nil {
+// guess runs a check of credentials, unless too many have failed. account is nil unless the
+// check is of its password. While it runs it counts as a failure, so that guesses made side by side gain nothing.
+func (th *throttle) guess(t *user.Turn, account *procs.Account, check func() error) error {
+	addr, now := t.Addr(), t.Now()
+	failure := &clusterpb.GSGS_LOGIN_FAILED_NOT{Address: addr.AsSlice()}
+	if account != nil {
+		digest := addressDigest(t, account.PlayerID)
+		failure.Player = account.PlayerID
+		failure.Usual = slices.ContainsFunc(account.UsualAddresses, func(usual []byte) bool { return bytes.Equal(usual, digest) })
+	}
+	wait := th.guesses.wait(guesser{failure.Player, site(addr)}, now)
+	if !failure.Usual {
+		wait = max(wait, th.strangers.wait(failure.Player, now), th.failures.wait(th.limited(addr), now))
+	}
+	if err := th.refuse(wait, "failed logins"); err != nil {
 		return err
 	}
-	th.charge(t, player, addr, 1)
+	th.countFailure(t, failure, 1)
 	err := check()
-	th.charge(t, player, addr, -1)
-	if errors.Is(err, errBadCredentials) && (player != 0 || addr.IsValid()) {
-		user.Notify(t, user.AllServers(), &clusterpb.GSGS_LOGIN_FAILED_NOT{Player: player, Address: addr.AsSlice()})
+	th.countFailure(t, failure, -1)
+	failed := errors.Is(err, errBadCredentials) || errors.Is(err, procs.ErrNameTaken)
+	if failed && (account != nil || th.limited(addr).IsValid()) {
+		user.Notify(t, user.AllServers(), failure)
 	}
 	return err
 }
 
-// fail counts a failure that is known already, and returns what to answer.
-func (th *throttle) fail(t *user.Turn, player int64, failure error) error {
-	return th.guess(t, player, func() error { return failure })
+func (th *throttle) countFailure(t *user.Turn, failure *clusterpb.GSGS_LOGIN_FAILED_NOT, n int) {
+	addr, _ := netip.AddrFromSlice(failure.Address)
+	if failure.Player != 0 {
+		th.guesses.add(guesser{failure.Player, site(addr)}, t.Now(), n)
+	}
+	if !failure.Usual {
+		th.strangers.add(failure.Player, t.Now(), n)
+		th.failures.add(th.limited(addr), t.Now(), n)
+	}
 }
 
-// queueHash counts one hash against the turn's address, until done is called.
+// fail counts a failure that is known already against the turn's address, and returns what to answer.
+func (th *throttle) fail(t *user.Turn, failure error) error {
+	return th.guess(t, nil, func() error { return failure })
+}
+
+// allowLogin fails if the account has logged in too often.
+func (th *throttle) allowLogin(t *user.Turn, player int64) error {
+	return th.refuse(th.logins.wait(player, t.Now()), "logins to this account")
+}
+
+// countLogin is allowLogin, and then counts n. Only a guest who has proved who it is may be counted.
+func (th *throttle) countLogin(t *user.Turn, player int64, n uint32) error {
+	err := th.allowLogin(t, player)
+	if err == nil && th.logins.each > 0 {
+		th.spend(t, &cost{Player: player, Logins: n})
+	}
+	return err
+}
+
+// signUp runs a function that makes an account, unless the turn's address has made too many.
+// While it runs it counts as one. A name that is refused counts as a failed login.
+func (th *throttle) signUp(t *user.Turn, create func() error) error {
+	addr := th.limited(t.Addr())
+	if err := th.refuse(th.signUps.wait(addr, t.Now()), "new accounts from this address"); err != nil {
+		return err
+	}
+	th.signUps.add(addr, t.Now(), 1)
+	err := th.guess(t, nil, create)
+	th.signUps.add(addr, t.Now(), -1)
+	if err == nil && addr.IsValid() && th.signUps.each > 0 {
+		th.spend(t, &cost{Address: addr.AsSlice(), Accounts: 1})
+	}
+	return err
+}
+
+// queueHash counts one hash against the turn's address. Call done when it has been computed.
 func (th *throttle) queueHash(t *user.Turn) (done func(), err error) {
-	addr := th.source(t)
-	if addr.IsValid() && th.hashing[addr] >= maxHashesPerAddress {
+	addr := th.limited(t.Addr())
+	if !addr.IsValid() {
+		return func() {}, nil
+	}
+	if th.hashesInProgress[addr] >= maxHashesPerAddress {
 		th.refused.Inc()
 		return nil, errHashing
 	}
-	th.hashing[addr]++
+	if err := th.refuse(th.hashes.wait(addr, t.Now()), "passwords from this address"); err != nil {
+		return nil, err
+	}
+	th.spend(t, &cost{Address: addr.AsSlice(), Hashes: 1})
+	th.hashesInProgress[addr]++
 	return func() {
-		if th.hashing[addr]--; th.hashing[addr] == 0 {
-			delete(th.hashing, addr)
+		if th.hashesInProgress[addr]--; th.hashesInProgress[addr] == 0 {
+			delete(th.hashesInProgress, addr)
 		}
 	}, nil
 }
 
-// A tally is a leaky bucket for each key but the zero one. It keeps only the time
-// at which all of a key's failures will have been forgiven.
-type tally[K comparable] struct {
-	each, window time.Duration
-	cleanAt      map[K]time.Time
+// spend counts a cost here at once, and on the other shards with the next batch.
+func (th *throttle) spend(t *user.Turn, c *cost) {
+	th.count(t, c)
+	th.unshared = append(th.unshared, c)
 }
 
-func newTally[K comparable](allowed int, window time.Duration) tally[K] {
-	return tally[K]{each: window / time.Duration(allowed), window: window, cleanAt: map[K]time.Time{}}
+func (th *throttle) count(t *user.Turn, c *cost) {
+	addr, _ := netip.AddrFromSlice(c.Address)
+	th.logins.add(c.Player, t.Now(), int(c.Logins))
+	th.signUps.add(addr, t.Now(), int(c.Accounts))
+	th.hashes.add(addr, t.Now(), int(c.Hashes))
 }
 
-// wait returns how long it is until key may fail again.
-func (y tally[K]) wait(key K, now time.Time) time.Duration {
-	at, known := y.cleanAt[key]
-	if !known {
-		return 0
+func (th *throttle) share(t *user.Turn) error {
+	for part := range slices.Chunk(th.unshared, costsPerPart) {
+		user.Notify(t, user.AllServers(), &clusterpb.GSGS_LOGIN_COSTS_NOT{Shard: t.Shard(), Costs: part})
 	}
-	return at.Sub(now) + y.each - y.window
+	th.unshared = nil
+	return nil
 }
 
-func (y tally[K]) add(key K, now time.Time, n int) {
-	var nobody K
-	if key == nobody {
-		return
-	}
-	debt := max(0, y.cleanAt[key].Sub(now)) + time.Duration(n)*y.each
-	delete(y.cleanAt, key)
-	if debt <= 0 {
-		return
-	}
-	if len(y.cleanAt) >= maxSuspects {
-		for other := range y.cleanAt {
-			delete(y.cleanAt, other)
-			break
+func (th *throttle) shared(t *user.Turn, batch *clusterpb.GSGS_LOGIN_COSTS_NOT) error {
+	if batch.Shard != t.Shard() {
+		for _, c := range batch.Costs {
+			th.count(t, c)
 		}
 	}
-	y.cleanAt[key] = now.Add(debt)
-}
-
-func (y tally[K]) sweep(now time.Time) {
-	for key, at := range y.cleanAt {
-		if !at.After(now) {
-			delete(y.cleanAt, key)
-		}
-	}
+	return nil
 }

@@ -34,11 +34,11 @@ func (a *Accounts) byToken(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error)
 		return nil, packets.Errorf(packets.BadRequest, "a token has at most %d bytes", maxTokenBytes)
 	}
 	var who account.Identity
-	err := a.throttle.guess(t, 0, func() (err error) {
+	err := a.throttle.guess(t, nil, func() (err error) {
 		who, err = user.Offload(t, a.verifiers, func() (account.Identity, error) { return a.verify(req.Token) })
 		return err
 	})
-	return func(t *user.Turn) (procs.Ownership, error) { return findIdentity(t, who, req) }, err
+	return func(t *user.Turn) (procs.Account, error) { return a.findIdentity(t, who, req) }, err
 }
 
 func (a *Accounts) verify(token string) (account.Identity, error) {
@@ -54,20 +54,31 @@ func (a *Accounts) verify(token string) (account.Identity, error) {
 	return who, err
 }
 
-func findIdentity(t *user.Turn, who account.Identity, req *pb.CLGS_LOGIN_REQ) (procs.Ownership, error) {
+func (a *Accounts) findIdentity(t *user.Turn, who account.Identity, req *pb.CLGS_LOGIN_REQ) (procs.Account, error) {
 	found, err := user.Await(t, procs.FindIdentity{Issuer: who.Issuer, Subject: who.Subject})
 	switch {
 	case err != nil:
-		return procs.Ownership{}, err
+		return procs.Account{}, err
 	case len(found) > 0:
-		return found[0], nil
+		return found[0], a.throttle.countLogin(t, found[0].PlayerID, 1)
 	case !req.Create:
-		return procs.Ownership{}, packets.Errorf(packets.NotFound, "this token has no account yet; log in with create and a name")
+		return procs.Account{}, packets.Errorf(packets.NotFound, "this token has no account yet; log in with create and a name")
 	}
 	name, err := names.Clean(cmp.Or(req.Name, who.Name))
 	if err != nil {
-		return procs.Ownership{}, err
+		return procs.Account{}, err
 	}
-	id, err := user.Await(t, procs.CreateIdentity{Issuer: who.Issuer, Subject: who.Subject, Name: name, NameKey: names.Key(name)})
-	return procs.Ownership{PlayerID: id, Name: name}, err
+	return a.signUp(t, func() (procs.Account, error) {
+		return user.Await(t, procs.CreateIdentity{
+			Issuer: who.Issuer, Subject: who.Subject, Name: name, NameKey: names.Key(name), NameShape: names.Shape(name), KeyShape: names.KeyShape(name),
+		})
+	})
+}
+
+// checkTokenOnly refuses a password for an account that belongs to the studio's sign-in.
+func (a *Accounts) checkTokenOnly(account *procs.Account) error {
+	if account.HasIdentity && a.cfg.VerifyToken != nil && !a.cfg.TokenPasswords {
+		return packets.Errorf("FORBIDDEN", "this account signs in with a token, and cannot use a password")
+	}
+	return nil
 }

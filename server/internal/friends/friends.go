@@ -5,8 +5,6 @@
 package friends
 
 import (
-	"slices"
-
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -60,20 +58,18 @@ func (f *friends) remove(_ *struct{}, t *user.Turn, req *pb.CLGS_FRIEND_REMOVE_R
 	return req.NewAck(), f.change(t, procs.EndFriendship{PlayerID: t.Player(), NameKey: user.NameKey(req.Name)})
 }
 
-// change makes a write that returns the other player, and has both read their lists again.
+// change makes a write, and has both players read their lists again. The write returns
+// the other player, or 0 if nothing has changed for it.
 func (f *friends) change(t *user.Turn, write queue.Stub[int64]) error {
-	before := f.records.Of(t).Contacts
 	other, err := social.Change(t, f.records, write)
-	// Removing a stranger again and again must not keep it reading.
-	_, removing := write.(procs.EndFriendship)
-	if err == nil && (!removing || slices.ContainsFunc(before, func(c procs.Contact) bool { return c.ID == other })) {
+	if other != 0 {
 		social.Nudge(t, other)
 	}
 	return err
 }
 
 func (f *friends) list(_ *struct{}, t *user.Turn, _ *pb.CLGS_FRIEND_LIST_REQ) (*pb.GSCL_FRIEND_LIST_ACK, error) {
-	f.records.Refresh(t) // names may have changed
+	f.records.Refresh(t) // word of a change may have been lost
 	return &pb.GSCL_FRIEND_LIST_ACK{Friends: f.entries(f.records.Of(t).Contacts)}, nil
 }
 

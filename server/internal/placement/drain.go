@@ -28,13 +28,10 @@ var closeDrained = packets.Errorf(packets.ShuttingDown, "this server is closing;
 // drain redirects the next few players of a draining server. Those that no other
 // server has room for stay, and play on.
 func (p *Placement) drain(t *user.Turn) error {
-	switch self := p.layer.Self(); {
-	case p != p.door:
-	case self.State == user.Passive && self.Players > 0: // one that had a place held came late
-		p.setState(t, user.Draining, self.Pinned)
-	case self.State == user.Draining && self.Players == 0 && !p.layer.Stats().Stopping:
-		p.setState(t, user.Passive, self.Pinned)
+	if p == p.door {
+		p.settleState(t)
 	}
+	p.limitRooms(t)
 	if p.layer.Self().State != user.Draining {
 		clear(p.sent)
 		return nil
@@ -54,6 +51,20 @@ func (p *Placement) drain(t *user.Turn) error {
 		}
 	}
 	return nil
+}
+
+// settleState keeps the state true to its meaning: a passive server has no players and no rooms.
+func (p *Placement) settleState(t *user.Turn) {
+	if p.active() {
+		return
+	}
+	rooms := p.countRooms(t)
+	switch self := p.layer.Self(); {
+	case self.State == user.Passive && self.Players+rooms > 0: // one that had a place held came late
+		p.setState(t, user.Draining, self.Pinned)
+	case self.State == user.Draining && self.Players+rooms == 0 && !p.layer.Stats().Stopping:
+		p.setState(t, user.Passive, self.Pinned)
+	}
 }
 
 func (p *Placement) moving(t *user.Turn) (n int) {
@@ -79,22 +90,27 @@ func (p *Placement) dismissStragglers(t *user.Turn) {
 	}
 }
 
-// evacuate begins a stop with a drain. It ends when nobody is left who can move,
-// when nobody has for a while, or when time is up.
+// evacuate begins a stop with a drain, of at most server.drain_timeout.
 func (p *Placement) evacuate(t *user.Turn) error {
 	if p == p.door {
 		p.become(t, false, true)
 	}
 	start := t.Now()
+	p.awaitMoves(t, start)
+	p.awaitRooms(t, start)
+	return nil
+}
+
+// awaitMoves returns when nobody is left who can move, when nobody has for a while, or when time is up.
+func (p *Placement) awaitMoves(t *user.Turn, start time.Time) {
 	for p.movedAt = start; p.canMove(t); user.Sleep(t, lookPause) {
 		if t.Now().Sub(start) >= p.cfg.DrainTimeout || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout {
-			return nil
+			return
 		}
 	}
 	if t.Now().After(start) {
 		user.Sleep(t, afterword)
 	}
-	return nil
 }
 
 func (p *Placement) canMove(t *user.Turn) bool {

@@ -18,6 +18,8 @@ import (
 const (
 	lookPause   = 100 * time.Millisecond
 	noticePause = time.Second
+	// keepPlace is how long a place in the queue waits for a client whose connection has dropped.
+	keepPlace = time.Minute
 )
 
 var (
@@ -30,10 +32,12 @@ var (
 type Placement struct {
 	layer   *user.Layer
 	cfg     settings.Server
-	door    *Placement // the first shard's, which alone has the queue and decides the state
+	door    *Placement   // the first shard's, which alone has the queue and decides the state
+	shards  []*Placement // on the first shard
 	queue   loginQueue
 	sent    map[int64]time.Time // when a drain redirected each player
 	movedAt time.Time           // when the last of them left
+	rooms   hostedRooms
 }
 
 // Register adds the feature to each shard, and returns it by shard.
@@ -42,6 +46,7 @@ func Register(first *user.Layer, cfg settings.Server) (all []*Placement) {
 		p := &Placement{layer: l, cfg: cfg, sent: map[int64]time.Time{}}
 		all = append(all, p)
 		p.door = all[0]
+		p.door.shards = all
 		user.Serve(l.Registry(), p.move)
 		l.Registry().Every(lookPause, p.drain)
 		l.BeforeStop(p.evacuate)
@@ -57,7 +62,7 @@ func Register(first *user.Layer, cfg settings.Server) (all []*Placement) {
 }
 
 // Waiting returns how many logins are in the queue.
-func (p *Placement) Waiting() int { return len(p.queue.waiting) }
+func (p *Placement) Waiting() int { return p.queue.present }
 
 func (p *Placement) active() bool { return p.layer.Self().State == user.Active }
 
@@ -71,16 +76,24 @@ func (p *Placement) Admit(t *user.Turn, player int64) error {
 	if p.redirectGuest(t, player) {
 		return errRedirected
 	}
-	w := user.On(t, door.layer, func() *waiter { return door.queue.join(player) })
+	now := t.Now()
+	w := user.On(t, door.layer, func() *waiter { return door.queue.join(player, now) })
 	if w == nil {
 		return errFull
 	}
-	defer p.layer.Hand(door.layer, func() { door.queue.leave(w) })
+	defer func() {
+		// The place is kept for a client whose connection has dropped, and for no other.
+		keepUntil := time.Time{}
+		if !p.layer.Connection(t).Open {
+			keepUntil = t.Now().Add(keepPlace)
+		}
+		p.layer.Hand(door.layer, func() { door.queue.leave(w, keepUntil) })
+	}()
 
-	itsTurn := func() bool { return door.active() && w.index >= 0 && w.index < door.layer.Vacancies() }
+	itsTurn := func() bool { return door.active() && w.position > 0 && w.position <= door.layer.Vacancies() }
 	var told int
 	for lookedAt := (time.Time{}); ; user.Sleep(t, lookPause) {
-		position := user.On(t, door.layer, func() int { return w.index + 1 })
+		position := user.On(t, door.layer, func() int { return w.position })
 		if position == 0 {
 			return errReplaced
 		}

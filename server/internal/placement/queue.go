@@ -1,40 +1,73 @@
 package placement
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // A loginQueue is the logins that wait for a place, first come first served. Only
 // guests who have proved who they are get in, once for each account.
+//
+// A waiter whose connection has dropped keeps its place for a while. Meanwhile it
+// holds up nobody, and positions do not count it.
 type loginQueue struct {
 	limit   int
 	waiting []*waiter
+	present int
 }
 
 type waiter struct {
-	player int64
-	index  int // in waiting, or -1
+	player    int64
+	position  int       // from 1; 0 if it is absent, or no longer in the queue
+	keepUntil time.Time // zero unless it is absent
 }
 
-// join returns nil if the queue is full.
-func (q *loginQueue) join(player int64) *waiter {
-	w := &waiter{player: player, index: slices.IndexFunc(q.waiting, func(w *waiter) bool { return w.player == player })}
-	switch {
-	case w.index >= 0:
-		q.waiting[w.index].index = -1
-		q.waiting[w.index] = w
-	case len(q.waiting) < q.limit:
-		w.index = len(q.waiting)
-		q.waiting = append(q.waiting, w)
-	default:
+func (w *waiter) absent() bool { return !w.keepUntil.IsZero() }
+
+// join returns nil if the queue is full. A player that has a place in it takes that over.
+func (q *loginQueue) join(player int64, now time.Time) *waiter {
+	q.waiting = slices.DeleteFunc(q.waiting, func(w *waiter) bool { return w.absent() && now.After(w.keepUntil) })
+	w := &waiter{player: player}
+	switch i := slices.IndexFunc(q.waiting, func(w *waiter) bool { return w.player == player }); {
+	case i >= 0:
+		q.waiting[i].position, q.waiting[i] = 0, w
+	case q.present >= q.limit:
 		return nil
+	default:
+		// As many may be absent as present. Beyond that, the last of the absent loses its place.
+		if len(q.waiting) >= 2*q.limit {
+			q.dropLastAbsent()
+		}
+		q.waiting = append(q.waiting, w)
 	}
+	q.renumber()
 	return w
 }
 
-func (q *loginQueue) leave(w *waiter) {
-	if w.index >= 0 {
-		q.waiting = slices.Delete(q.waiting, w.index, w.index+1)
-		for _, behind := range q.waiting[w.index:] {
-			behind.index--
+func (q *loginQueue) dropLastAbsent() {
+	for i, w := range slices.Backward(q.waiting) {
+		if w.absent() {
+			q.waiting = slices.Delete(q.waiting, i, i+1)
+			return
+		}
+	}
+}
+
+// leave ends a wait. Unless keepUntil is zero, the place is kept until then.
+func (q *loginQueue) leave(w *waiter, keepUntil time.Time) {
+	w.position, w.keepUntil = 0, keepUntil
+	if !w.absent() {
+		q.waiting = slices.DeleteFunc(q.waiting, func(other *waiter) bool { return other == w })
+	}
+	q.renumber()
+}
+
+func (q *loginQueue) renumber() {
+	q.present = 0
+	for _, w := range q.waiting {
+		if !w.absent() {
+			q.present++
+			w.position = q.present
 		}
 	}
 }

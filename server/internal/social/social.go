@@ -11,14 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
-	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
@@ -35,7 +32,7 @@ type Records struct {
 	Skip func(*user.Turn) []int64
 
 	layer    *user.Layer
-	cfg      settings.Chat
+	messages *user.Rate
 	stored   *user.Feature[record]
 	handlers *user.Feature[struct{}]
 	readers  []Reader
@@ -45,13 +42,14 @@ type Records struct {
 type Reader func(t *user.Turn, before, after *procs.Social)
 
 type record struct {
-	social  *procs.Social
-	retry   *user.Timer
-	limiter *rate.Limiter // made at first use
+	social *procs.Social
+	retry  *user.Timer
 }
 
 // New returns a feature that has yet to be registered.
-func New(l *user.Layer, cfg settings.Chat) *Records { return &Records{layer: l, cfg: cfg} }
+func New(l *user.Layer, cfg settings.Chat) *Records {
+	return &Records{layer: l, messages: user.NewRate(l.Registry(), "messages", float64(cfg.PerSecond), cfg.Burst)}
+}
 
 // OnRead adds a reader.
 func (s *Records) OnRead(fn Reader) { s.readers = append(s.readers, fn) }
@@ -123,19 +121,7 @@ func Nudge(t *user.Turn, player int64) {
 
 // Pace counts something that the turn's player sends to others, and refuses it
 // if there has been too much.
-func (s *Records) Pace(t *user.Turn) error {
-	if s.cfg.PerSecond == 0 {
-		return nil
-	}
-	r := s.stored.Of(t)
-	if r.limiter == nil {
-		r.limiter = rate.NewLimiter(rate.Limit(s.cfg.PerSecond), s.cfg.Burst)
-	}
-	if !r.limiter.AllowN(t.Now(), 1) {
-		return packets.Errorf(packets.RateLimited, "a player can send %d messages a second, and %d at once", s.cfg.PerSecond, s.cfg.Burst)
-	}
-	return nil
-}
+func (s *Records) Pace(t *user.Turn) error { return s.messages.Take(t, 1) }
 
 // catchUp nudges the players whose nudges may have been lost.
 func (s *Records) catchUp(t *user.Turn) error {

@@ -41,7 +41,8 @@ export type CLGS_LOGIN_REQ = Message<"lamina.CLGS_LOGIN_REQ"> & {
   deviceKey: string;
 
   /**
-   * Make the account if the name is free.
+   * Make the account if the name is free. If an account has the name and the secret
+   * does not open it, the answer is BAD_CREDENTIALS, and says that the name is taken.
    *
    * @generated from field: bool create = 4;
    */
@@ -195,7 +196,8 @@ export const GSCL_QUEUE_NOTSchema: GenMessage<GSCL_QUEUE_NOT> = /*@__PURE__*/
   messageDesc(file_lamina_account, 6);
 
 /**
- * Gives the account a password, or a new one. A device key goes on working.
+ * Gives the account a password, or changes it. A device key goes on working beside a
+ * first password. A change ends the device key, and every resume token but the latest.
  *
  * @generated from message lamina.CLGS_SET_PASSWORD_REQ
  */
@@ -234,7 +236,8 @@ export const GSCL_SET_PASSWORD_ACKSchema: GenMessage<GSCL_SET_PASSWORD_ACK> = /*
   messageDesc(file_lamina_account, 8);
 
 /**
- * Changes the name that the player goes by, and logs in with.
+ * Changes the name that the player goes by, and logs in with. The old name is held
+ * for the player for account.name_hold.
  *
  * @generated from message lamina.CLGS_RENAME_REQ
  */

@@ -188,7 +188,8 @@ export const GSCL_REDIRECT_NOTSchema: GenMessage<GSCL_REDIRECT_NOT> = /*@__PURE_
   messageDesc(file_lamina_connection, 6);
 
 /**
- * Optional: lets the server forget the pushes up to this number.
+ * Acknowledges the pushes up to this number, so that the server can forget them. Send it
+ * at once after a whisper, which would otherwise come again at the next login.
  *
  * @generated from message lamina.CLGS_PUSHES_SEEN_NOT
  */

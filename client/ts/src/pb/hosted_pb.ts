@@ -765,7 +765,8 @@ export const GSCL_HOST_LEASE_NOTSchema: GenMessage<GSCL_HOST_LEASE_NOT> = /*@__P
   messageDesc(file_lamina_hosted, 20);
 
 /**
- * Says that a guest has earned something. The answer does not tell what the game has decided.
+ * Says that a guest has earned something. The answer means that the guest's server has taken
+ * the claim, and does not tell what the game decides.
  *
  * @generated from message lamina.CLGS_HOST_CLAIM_REQ
  */

@@ -782,6 +782,31 @@ export const GSCL_PARTY_PROMOTE_ACK = {
   schema: file8.GSCL_PARTY_PROMOTE_ACKSchema,
 } as const;
 
+export type CLGS_PARTY_WITHDRAW_REQ = file8.CLGS_PARTY_WITHDRAW_REQ;
+export const CLGS_PARTY_WITHDRAW_REQ = {
+  id: 215,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file8.CLGS_PARTY_WITHDRAW_REQSchema,
+  get ack() { return GSCL_PARTY_WITHDRAW_ACK; },
+} as const;
+
+export type GSCL_PARTY_WITHDRAW_ACK = file8.GSCL_PARTY_WITHDRAW_ACK;
+export const GSCL_PARTY_WITHDRAW_ACK = {
+  id: 216,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file8.GSCL_PARTY_WITHDRAW_ACKSchema,
+} as const;
+
+export type GSCL_PARTY_WITHDRAWN_NOT = file8.GSCL_PARTY_WITHDRAWN_NOT;
+export const GSCL_PARTY_WITHDRAWN_NOT = {
+  id: 217,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file8.GSCL_PARTY_WITHDRAWN_NOTSchema,
+} as const;
+
 export type CLGS_ROOM_LIST_REQ = file9.CLGS_ROOM_LIST_REQ;
 export const CLGS_ROOM_LIST_REQ = {
   id: 500,

@@ -14,10 +14,11 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file lamina/party.proto.
  */
 export const file_lamina_party: GenFile = /*@__PURE__*/
-  fileDesc("ChJsYW1pbmEvcGFydHkucHJvdG8SBmxhbWluYSIsChVDTEdTX1BBUlRZX0lOVklURV9SRVESDAoEbmFtZRgBIAEoCToFwPMYyAEiFwoVR1NDTF9QQVJUWV9JTlZJVEVfQUNLIj4KFUdTQ0xfUEFSVFlfSU5WSVRFX05PVBIQCghwYXJ0eV9pZBgBIAEoAxIMCgRmcm9tGAIgASgJOgXA8xjKASIuChNDTEdTX1BBUlRZX0pPSU5fUkVREhAKCHBhcnR5X2lkGAEgASgDOgXA8xjLASIVChNHU0NMX1BBUlRZX0pPSU5fQUNLIh0KFENMR1NfUEFSVFlfTEVBVkVfUkVROgXA8xjNASIWChRHU0NMX1BBUlRZX0xFQVZFX0FDSyJKCg5HU0NMX1BBUlRZX05PVBIQCghwYXJ0eV9pZBgBIAEoAxIOCgZsZWFkZXIYAiABKAkSDwoHbWVtYmVycxgDIAMoCToFwPMYzwEiMQoWQ0xHU19QQVJUWV9ERUNMSU5FX1JFURIQCghwYXJ0eV9pZBgBIAEoAzoFwPMY0AEiGAoWR1NDTF9QQVJUWV9ERUNMSU5FX0FDSyItChZHU0NMX1BBUlRZX0RFQ0xJTkVfTk9UEgwKBG5hbWUYASABKAk6BcDzGNIBIioKE0NMR1NfUEFSVFlfS0lDS19SRVESDAoEbmFtZRgBIAEoCToFwPMY0wEiFQoTR1NDTF9QQVJUWV9LSUNLX0FDSyItChZDTEdTX1BBUlRZX1BST01PVEVfUkVREgwKBG5hbWUYASABKAk6BcDzGNUBIhgKFkdTQ0xfUEFSVFlfUFJPTU9URV9BQ0tiBnByb3RvMw", [file_lamina_options]);
+  fileDesc("ChJsYW1pbmEvcGFydHkucHJvdG8SBmxhbWluYSIsChVDTEdTX1BBUlRZX0lOVklURV9SRVESDAoEbmFtZRgBIAEoCToFwPMYyAEiFwoVR1NDTF9QQVJUWV9JTlZJVEVfQUNLIj4KFUdTQ0xfUEFSVFlfSU5WSVRFX05PVBIQCghwYXJ0eV9pZBgBIAEoAxIMCgRmcm9tGAIgASgJOgXA8xjKASIuChNDTEdTX1BBUlRZX0pPSU5fUkVREhAKCHBhcnR5X2lkGAEgASgDOgXA8xjLASIVChNHU0NMX1BBUlRZX0pPSU5fQUNLIh0KFENMR1NfUEFSVFlfTEVBVkVfUkVROgXA8xjNASIWChRHU0NMX1BBUlRZX0xFQVZFX0FDSyJKCg5HU0NMX1BBUlRZX05PVBIQCghwYXJ0eV9pZBgBIAEoAxIOCgZsZWFkZXIYAiABKAkSDwoHbWVtYmVycxgDIAMoCToFwPMYzwEiMQoWQ0xHU19QQVJUWV9ERUNMSU5FX1JFURIQCghwYXJ0eV9pZBgBIAEoAzoFwPMY0AEiGAoWR1NDTF9QQVJUWV9ERUNMSU5FX0FDSyItChZHU0NMX1BBUlRZX0RFQ0xJTkVfTk9UEgwKBG5hbWUYASABKAk6BcDzGNIBIioKE0NMR1NfUEFSVFlfS0lDS19SRVESDAoEbmFtZRgBIAEoCToFwPMY0wEiFQoTR1NDTF9QQVJUWV9LSUNLX0FDSyItChZDTEdTX1BBUlRZX1BST01PVEVfUkVREgwKBG5hbWUYASABKAk6BcDzGNUBIhgKFkdTQ0xfUEFSVFlfUFJPTU9URV9BQ0siLgoXQ0xHU19QQVJUWV9XSVRIRFJBV19SRVESDAoEbmFtZRgBIAEoCToFwPMY1wEiGQoXR1NDTF9QQVJUWV9XSVRIRFJBV19BQ0siMwoYR1NDTF9QQVJUWV9XSVRIRFJBV05fTk9UEhAKCHBhcnR5X2lkGAEgASgDOgXA8xjZAWIGcHJvdG8z", [file_lamina_options]);
 
 /**
- * Invites a player who is online. Creates the party if the sender has none.
+ * Invites a player who is online, and in no party with others. Creates the party if
+ * the sender has none.
  *
  * @generated from message lamina.CLGS_PARTY_INVITE_REQ
  */
@@ -49,6 +50,9 @@ export const GSCL_PARTY_INVITE_ACKSchema: GenMessage<GSCL_PARTY_INVITE_ACK> = /*
   messageDesc(file_lamina_party, 1);
 
 /**
+ * An invitation. Those that are open come again after a login, a move, and a resume
+ * that has missed pushes.
+ *
  * @generated from message lamina.GSCL_PARTY_INVITE_NOT
  */
 export type GSCL_PARTY_INVITE_NOT = Message<"lamina.GSCL_PARTY_INVITE_NOT"> & {
@@ -71,7 +75,7 @@ export const GSCL_PARTY_INVITE_NOTSchema: GenMessage<GSCL_PARTY_INVITE_NOT> = /*
   messageDesc(file_lamina_party, 2);
 
 /**
- * Accepts an invitation.
+ * Accepts an invitation. A player who is alone in a party leaves that one.
  *
  * @generated from message lamina.CLGS_PARTY_JOIN_REQ
  */
@@ -272,4 +276,56 @@ export type GSCL_PARTY_PROMOTE_ACK = Message<"lamina.GSCL_PARTY_PROMOTE_ACK"> & 
  */
 export const GSCL_PARTY_PROMOTE_ACKSchema: GenMessage<GSCL_PARTY_PROMOTE_ACK> = /*@__PURE__*/
   messageDesc(file_lamina_party, 14);
+
+/**
+ * Withdraws a player's invitation, if it has one. For its sender, and for the leader.
+ *
+ * @generated from message lamina.CLGS_PARTY_WITHDRAW_REQ
+ */
+export type CLGS_PARTY_WITHDRAW_REQ = Message<"lamina.CLGS_PARTY_WITHDRAW_REQ"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message lamina.CLGS_PARTY_WITHDRAW_REQ.
+ * Use `create(CLGS_PARTY_WITHDRAW_REQSchema)` to create a new message.
+ */
+export const CLGS_PARTY_WITHDRAW_REQSchema: GenMessage<CLGS_PARTY_WITHDRAW_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_party, 15);
+
+/**
+ * @generated from message lamina.GSCL_PARTY_WITHDRAW_ACK
+ */
+export type GSCL_PARTY_WITHDRAW_ACK = Message<"lamina.GSCL_PARTY_WITHDRAW_ACK"> & {
+};
+
+/**
+ * Describes the message lamina.GSCL_PARTY_WITHDRAW_ACK.
+ * Use `create(GSCL_PARTY_WITHDRAW_ACKSchema)` to create a new message.
+ */
+export const GSCL_PARTY_WITHDRAW_ACKSchema: GenMessage<GSCL_PARTY_WITHDRAW_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_party, 16);
+
+/**
+ * An invitation can no longer be accepted: it was withdrawn, its sender has left the
+ * party, or one of the two players has blocked the other.
+ *
+ * @generated from message lamina.GSCL_PARTY_WITHDRAWN_NOT
+ */
+export type GSCL_PARTY_WITHDRAWN_NOT = Message<"lamina.GSCL_PARTY_WITHDRAWN_NOT"> & {
+  /**
+   * @generated from field: int64 party_id = 1;
+   */
+  partyId: bigint;
+};
+
+/**
+ * Describes the message lamina.GSCL_PARTY_WITHDRAWN_NOT.
+ * Use `create(GSCL_PARTY_WITHDRAWN_NOTSchema)` to create a new message.
+ */
+export const GSCL_PARTY_WITHDRAWN_NOTSchema: GenMessage<GSCL_PARTY_WITHDRAWN_NOT> = /*@__PURE__*/
+  messageDesc(file_lamina_party, 17);
 

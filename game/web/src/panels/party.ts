@@ -32,6 +32,7 @@ function invitations({ client }: Player): HTMLElement {
     list.append(card);
     if (list.childElementCount > maxInvitations) list.firstElementChild?.remove();
   });
+  client.on(pb.GSCL_PARTY_WITHDRAWN_NOT, ({ partyId }) => list.children.namedItem(`invitation-${partyId}`)?.remove());
   return list;
 }
 

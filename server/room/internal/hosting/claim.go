@@ -1,8 +1,6 @@
 package hosting
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
@@ -33,18 +31,60 @@ type Claim struct {
 	Amount int64
 }
 
+// A usedKey is the key of a claim that counts. unsure says that its player's server may never have got it.
+type usedKey struct {
+	key    uint64
+	unsure bool
+}
+
+var errClaimUnknown = packets.Errorf(packets.OutcomeUnknown, "the player's server has not answered, so the claim may or may not be paid")
+
+// claimed answers a client's claim once the player's server has taken it. After a plain refusal its key is free again.
 func (p *play) claimed(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOST_CLAIM_REQ) (*pb.GSCL_HOST_CLAIM_ACK, error) {
 	if !p.isHost(from, req.Term) {
 		p.metrics.refused.Inc()
 		return nil, errNotHost
 	}
-	return req.NewAck(), p.claim(t, req)
+	if used := p.used(req.Key); used != nil {
+		if used.unsure {
+			return nil, errClaimUnknown
+		}
+		return req.NewAck(), nil
+	}
+	word, err := p.admitClaim(req)
+	if err != nil {
+		return nil, err
+	}
+	used := p.use(req.Key)
+	used.unsure = true
+	ack, err := user.Ask(t, user.Player(req.Player), &clusterpb.GSGS_MAP_OFFER_CLAIM_REQ{Claim: word})
+	switch {
+	case err == nil && ack.Refusal == "":
+		used.unsure = false
+		return req.NewAck(), nil
+	case err == nil:
+		err = packets.Errorf(packets.Unavailable, "%s", ack.Refusal)
+	case packets.CodeOf(err) != packets.NotFound:
+		return nil, errClaimUnknown
+	}
+	p.usedKeys = slices.DeleteFunc(p.usedKeys, func(other *usedKey) bool { return other == used })
+	return nil, err
 }
 
-func (p *play) claim(t *user.Turn, req *pb.CLGS_HOST_CLAIM_REQ) (err error) {
+// claim passes on a claim of the map while the server runs it. A refusal is counted, and the logic cannot use it.
+func (p *play) claim(t *user.Turn, req *pb.CLGS_HOST_CLAIM_REQ) {
+	if p.used(req.Key) != nil {
+		return
+	}
+	if word, err := p.admitClaim(req); err == nil {
+		p.use(req.Key)
+		user.Notify(t, user.Player(req.Player), word)
+	}
+}
+
+// admitClaim checks a claim, counts it against its guest, and returns what to tell that guest's server.
+func (p *play) admitClaim(req *pb.CLGS_HOST_CLAIM_REQ) (_ *clusterpb.GSGS_MAP_CLAIM_NOT, err error) {
 	switch g := p.guests[req.Player]; {
-	case slices.Contains(p.claimKeys, req.Key):
-		return nil
 	case g == nil || !g.entered:
 		err = packets.Errorf(packets.NotFound, "that player is not on the map")
 	case len(req.Reward) > maxRewardBytes:
@@ -53,23 +93,22 @@ func (p *play) claim(t *user.Turn, req *pb.CLGS_HOST_CLAIM_REQ) (err error) {
 		err = packets.Errorf(packets.RateLimited, "a player can be named in %d claims a second", maxClaims)
 	default:
 		g.claims++
-		p.claimKeys = append(p.claimKeys[max(len(p.claimKeys)+1-keptKeys, 0):], req.Key)
 		checked := &pb.CLGS_HOST_CLAIM_REQ{Room: p.room.ID, Key: req.Key, Reward: req.Reward, Amount: req.Amount}
-		user.Notify(t, user.Player(g.Player), &clusterpb.GSGS_MAP_CLAIM_NOT{Kind: p.kind.Name, Host: p.host.player(), Claim: checked})
-		return nil
+		return &clusterpb.GSGS_MAP_CLAIM_NOT{Kind: p.kind.Name, Host: p.host.player(), Claim: checked}, nil
 	}
 	p.metrics.refused.Inc()
-	return err
+	return nil, err
 }
 
-// rewarded is a turn of the player whom a claim names, so that the game's writes are that player's.
-func (h *Hosting) rewarded(_ *struct{}, t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT) error {
-	if h.reward == nil {
-		return nil
+func (p *play) used(key uint64) *usedKey {
+	if i := slices.IndexFunc(p.usedKeys, func(used *usedKey) bool { return used.key == key }); i >= 0 {
+		return p.usedKeys[i]
 	}
-	c := word.Claim
-	sum := sha256.Sum256(binary.BigEndian.AppendUint64([]byte(c.GetRoom()), c.GetKey()))
-	return h.reward(t, Claim{
-		ID: int64(binary.BigEndian.Uint64(sum[:])), Room: c.GetRoom(), Kind: word.Kind, Host: word.Host, Reward: c.GetReward(), Amount: c.GetAmount(),
-	})
+	return nil
+}
+
+func (p *play) use(key uint64) *usedKey {
+	used := &usedKey{key: key}
+	p.usedKeys = append(p.usedKeys[max(len(p.usedKeys)+1-keptKeys, 0):], used)
+	return used
 }

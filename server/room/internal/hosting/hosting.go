@@ -26,7 +26,6 @@ type Hosting struct {
 	metrics *Metrics
 	atlas   *mapactor.Atlas
 	digest  uint64
-	reward  func(*user.Turn, Claim) error
 
 	maps       map[string]*play // by room
 	volunteers map[int64]*volunteer
@@ -40,7 +39,7 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward fu
 		panic("room: " + err.Error())
 	}
 	h := &Hosting{
-		lobby: l, metrics: metrics, atlas: atlas, digest: atlas.Digest(), reward: reward,
+		lobby: l, metrics: metrics, atlas: atlas, digest: atlas.Digest(),
 		maps: map[string]*play{}, volunteers: map[int64]*volunteer{},
 	}
 	for _, k := range atlas.Kinds() {
@@ -55,7 +54,7 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward fu
 	user.Handle(feature, h.volunteer)
 	user.ReceiveNow(feature, h.echoed)
 	user.Handle(feature, h.passGate)
-	user.Receive(feature, h.rewarded)
+	registerRewards(l.Layer, reward)
 	user.Serve(r, h.depart)
 	r.Every(mapactor.TickTime, h.recruit)
 

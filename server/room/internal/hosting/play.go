@@ -34,7 +34,7 @@ type play struct {
 	saved      uint32 // the version of the roster that the checkpoint was made under
 
 	search
-	claimKeys []uint64 // the latest
+	usedKeys []*usedKey // of the latest claims
 }
 
 // A guest is a member of the room.
@@ -94,7 +94,7 @@ func (p *play) Tick(t *user.Turn) {
 	parcels, claims := p.driver.Tick(t.Now())
 	p.deliver(t, parcels)
 	for _, claim := range claims {
-		_ = p.claim(t, claim) // a refusal is counted, and the logic cannot use it
+		p.claim(t, claim)
 	}
 }
 

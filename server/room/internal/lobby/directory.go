@@ -1,14 +1,19 @@
 package lobby
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// repeatPause is how often the center is told of rooms that have not changed.
-const repeatPause = time.Second
+const (
+	// repeatPause is how often the center is told of rooms that have not changed.
+	repeatPause = time.Second
+	// vacatePatience is the longest that a slow center holds up a player who leaves a room.
+	vacatePatience = 250 * time.Millisecond
+)
 
 // directory is what the center has been told of this shard's rooms.
 type directory struct {
@@ -30,4 +35,16 @@ func (l *Lobby) report(t *user.Turn) error {
 	}
 	_, err := user.Ask(t, user.Center().Within(repeatPause/2), req)
 	return err
+}
+
+// reportVacated tells the center which of the players no longer have a place. It waits for
+// the answer, so that a match which follows the leaving finds the places free.
+func (r *Room) reportVacated(t *user.Turn, players []int64) {
+	if r.hidden || !slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.Term != 0 }) {
+		return
+	}
+	left := r.players()
+	gone := slices.DeleteFunc(players, func(id int64) bool { return slices.Contains(left, id) })
+	news := &clusterpb.GSCS_ROOM_VACATED_REQ{Room: r.ID, Players: gone, Closed: len(r.members) == 0}
+	_, _ = user.Ask(t, user.Center().Within(vacatePatience), news) // the next report makes up for it
 }

@@ -80,7 +80,13 @@ func (r *Room) probe(t *user.Turn, m *Member) {
 }
 
 func echoed(t *user.Turn, r *Room, from *Peer, echo *pb.CLGS_ROOM_PROBE_NOT) {
-	if m := r.Member(from); m != nil {
-		m.Link.Echo(t, echo.Nonce)
+	m := r.Member(from)
+	if m == nil {
+		return
+	}
+	m.Link.Echo(t, echo.Nonce)
+	if m.Name != from.Name {
+		m.Name = from.Name
+		r.changed()
 	}
 }

@@ -62,6 +62,7 @@ type Lobby struct {
 	routes    map[uint16]route
 	outbox    map[string]*outgoing // by shard
 	directory directory
+	closed    bool // the server is about to stop, so no room opens
 }
 
 type kind struct {
@@ -107,6 +108,7 @@ func (l *Lobby) Declare(declared Kind) {
 	l.kinds[k.Name] = k
 	l.cfg.Metrics.rooms.WithLabelValues(k.Name).Add(0) // so that a query finds 0, and not nothing
 	l.cfg.Metrics.members.WithLabelValues(k.Name).Add(0)
+	l.cfg.Metrics.cutShort.WithLabelValues(k.Name).Add(0)
 	l.Layer.Registry().Every(k.Tick, func(t *user.Turn) error {
 		defer l.Flush(t)
 		for r := range k.rooms {

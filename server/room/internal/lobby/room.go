@@ -112,6 +112,8 @@ func (l *Lobby) open(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*Room, e
 	switch {
 	case k == nil:
 		return nil, errNoRoom
+	case l.closed:
+		return nil, packets.Errorf(packets.Unavailable, "the server is stopping")
 	case len(l.rooms) >= l.cfg.MostRooms:
 		return nil, packets.Errorf(packets.Busy, "the server has as many rooms as it may")
 	}
@@ -167,13 +169,15 @@ func (r *Room) checkSpace(req *clusterpb.GSGS_ROOM_ENTER_REQ, again bool) error 
 }
 
 func (l *Lobby) left(t *user.Turn, req *clusterpb.GSGS_ROOM_LEAVE_REQ) (*clusterpb.GSGS_ROOM_LEAVE_ACK, error) {
-	defer l.Flush(t)
-	if r := l.rooms[req.Room]; r != nil {
-		if m := r.Member(req.Peer); m != nil {
-			r.remove(t, m)
-			r.closeIfEmpty(t)
-		}
+	r := l.rooms[req.Room]
+	if r == nil || r.Member(req.Peer) == nil {
+		return req.NewAck(), nil
 	}
+	before := r.players()
+	r.remove(t, r.Member(req.Peer))
+	r.closeIfEmpty(t)
+	l.Flush(t)
+	r.reportVacated(t, before)
 	return req.NewAck(), nil
 }
 

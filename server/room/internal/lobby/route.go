@@ -28,7 +28,9 @@ func Route[T any, P packets.Pointer[T]](l *Lobby, roomOf func(P) string, fn func
 	}
 	user.ReceiveNow(l.feature, func(_ *struct{}, t *user.Turn, p P) error {
 		if room := target(l, t, roomOf, p); l.Layer.IsShard(Home(room)) {
-			user.Post(t, Home(room), &clusterpb.GSGS_ROOM_IN_NOT{Room: room, Peer: l.Peer(t), Frame: packets.AppendFrame(nil, p, 0)})
+			from := l.Peer(t)
+			from.Name = t.Name()
+			user.Post(t, Home(room), &clusterpb.GSGS_ROOM_IN_NOT{Room: room, Peer: from, Frame: packets.AppendFrame(nil, p, 0)})
 		}
 		return nil
 	})

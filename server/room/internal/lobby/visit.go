@@ -109,23 +109,29 @@ func (l *Lobby) Move(t *user.Turn, kind string, luggage []byte) (*pb.Room, error
 	return l.seek(t, entry)
 }
 
-func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (room *pb.Room, err error) {
+// seek enters the room that the center picks. If one after another refuses, it opens a new one.
+func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Room, error) {
 	wish := &clusterpb.GSCS_ROOM_MATCH_REQ{Players: append([]int64{t.Player()}, entry.Party...), Opening: entry.Opening}
 	for range maxTries {
-		var found *clusterpb.CSGS_ROOM_MATCH_ACK
-		if found, err = user.Ask(t, user.Center(), wish); err != nil {
+		found, err := user.Ask(t, user.Center(), wish)
+		if err != nil {
 			return nil, err
 		}
 		if entry.Room, entry.Opening = found.Room, nil; found.Fresh {
 			entry.Opening = wish.Opening
 		}
 		// A home that has fallen silent may have taken the player, so no other is tried.
-		if room, err = l.enter(t, entry); err == nil || found.Room == wish.Opening.Id || packets.CodeOf(err) == packets.OutcomeUnknown {
+		if room, err := l.enter(t, entry); err == nil || packets.CodeOf(err) == packets.OutcomeUnknown {
+			return room, err
+		}
+		if found.Room == wish.Opening.Id {
 			break
 		}
 		wish.Avoid = append(wish.Avoid, found.Room)
 	}
-	return room, err
+	// The id is new, as others may have been sent to the one that the center knows, and have filled it.
+	entry.Room, entry.Opening = l.newID(), wish.Opening
+	return l.enter(t, entry)
 }
 
 // entry returns a request to enter, for a party's members who are online too.

@@ -12,9 +12,6 @@ import (
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
 )
 
-// mostSaves is how many matches a server may be saving at once.
-const mostSaves = 256
-
 // A Server is what the matches on all of a server's shards share.
 type Server struct {
 	frames, desyncs, donations, restarts *prometheus.CounterVec
@@ -149,19 +146,4 @@ func (r *room) Lost() {
 
 func (r *room) Stranded(player int64) {
 	r.lobby.Expel(r.turn, r.members[player], packets.Errorf("NO_SNAPSHOT", "no member has given the match's state in %v", giveUpTime))
-}
-
-func (r *room) Recorded(file []byte) {
-	log, saves := r.turn.Log().With().Str("room", r.lobby.ID).Logger(), r.kind.server.saves
-	select {
-	case saves <- struct{}{}:
-		go func() {
-			defer func() { <-saves }()
-			if err := r.kind.Save(r.lobby.ID, file); err != nil {
-				log.Error().Err(err).Msg("a match was not saved")
-			}
-		}()
-	default:
-		log.Error().Int("saving", mostSaves).Msg("a match was not saved, as too many others are being saved")
-	}
 }

@@ -1,0 +1,146 @@
+package hosting
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// maxUnpaid is how many claims may wait for one player.
+	maxUnpaid = 256
+	// keptIDs covers all the claims that a player can get while one of them may be sent again.
+	keptIDs     = 128
+	rewardPause = time.Second
+)
+
+// rewards has the game decide the claims that name this shard's players. Each is decided in a
+// turn of its player, so that the game's writes are that player's.
+//
+// A host's answer cannot wait for that turn, as the host may be that very player. So a claim
+// that has been taken is kept until the game has decided it, and is part of its player's save.
+type rewards struct {
+	layer   *user.Layer
+	feature *user.Feature[struct{}]
+	decide  func(*user.Turn, Claim) error
+	// Kept apart from the feature's state, which a panic would reset.
+	earners map[session]*earner
+}
+
+type session struct{ player, epoch int64 }
+
+// An earner is a player that a claim has named.
+type earner struct {
+	unpaid  []Claim
+	recent  []int64 // the ids of the latest claims
+	stalled bool    // the last try found the database away
+	timer   *user.Timer
+}
+
+func registerRewards(l *user.Layer, decide func(*user.Turn, Claim) error) {
+	r := &rewards{layer: l, feature: user.NewFeature[struct{}](l.Registry(), nil), decide: decide, earners: map[session]*earner{}}
+	user.Answer(r.feature, r.offered)
+	user.ReceiveNow(r.feature, r.told)
+	r.feature.OnLeave(r.payAll)
+}
+
+func (r *rewards) session(t *user.Turn) session { return session{t.Player(), r.layer.Login(t).Epoch} }
+
+// offered takes a claim of a client's, unless it could not be paid now.
+func (r *rewards) offered(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_MAP_OFFER_CLAIM_REQ) (*clusterpb.GSGS_MAP_OFFER_CLAIM_ACK, error) {
+	return &clusterpb.GSGS_MAP_OFFER_CLAIM_ACK{Refusal: r.take(t, req.Claim, false)}, nil
+}
+
+// told takes a claim of a map that the server runs. Nobody could be told of a refusal, so it waits for the database.
+func (r *rewards) told(_ *struct{}, t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT) error {
+	if refusal := r.take(t, word, true); refusal != "" {
+		t.Log().Warn().Str("room", word.Claim.GetRoom()).Msg("a claim was dropped, as " + refusal)
+	}
+	return nil
+}
+
+// take returns why it has not taken a claim, or "".
+func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient bool) (refusal string) {
+	if r.decide == nil {
+		return ""
+	}
+	e := r.earners[r.session(t)]
+	if e == nil {
+		e = new(earner)
+		r.earners[r.session(t)] = e
+	}
+	c := word.GetClaim()
+	sum := sha256.Sum256(binary.BigEndian.AppendUint64([]byte(c.GetRoom()), c.GetKey()))
+	id := int64(binary.BigEndian.Uint64(sum[:]))
+	r.payAfter(t, e, 0)
+	switch {
+	case slices.Contains(e.recent, id):
+		return ""
+	case e.stalled && !patient:
+		return "the database is out of reach"
+	case len(e.unpaid) >= maxUnpaid:
+		return "too many rewards wait for this player"
+	}
+	e.recent = append(e.recent[max(len(e.recent)+1-keptIDs, 0):], id)
+	e.unpaid = append(e.unpaid, Claim{ID: id, Room: c.GetRoom(), Kind: word.GetKind(), Host: word.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount()})
+	return ""
+}
+
+func (r *rewards) payAfter(t *user.Turn, e *earner, pause time.Duration) {
+	e.timer.Stop()
+	e.timer = r.feature.After(t, pause, func(_ *struct{}, t *user.Turn) error { return r.payNext(t, e) })
+}
+
+// payNext has the game decide the oldest claim. While the database is away it tries again in a
+// later turn, so that the player plays on. If a write may be stored, only this turn can try again safely.
+func (r *rewards) payNext(t *user.Turn, e *earner) (err error) {
+	if len(e.unpaid) == 0 {
+		return nil
+	}
+	claim := e.unpaid[0]
+	e.unpaid = e.unpaid[1:] // first, so that a claim which makes the game panic is not tried for ever
+	user.Retry(t, rewardPause, func() bool {
+		err = r.decide(t, claim)
+		e.stalled = transient(err)
+		return e.stalled && r.layer.MayHaveStored(t)
+	})
+	if e.stalled {
+		e.unpaid = slices.Insert(e.unpaid, 0, claim)
+		r.payAfter(t, e, rewardPause)
+		return nil
+	}
+	r.payAfter(t, e, 0)
+	return err
+}
+
+// payAll is part of the player's last turn. It runs again while the database is away, and must
+// then make the same writes, so it leaves the list as it is.
+func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
+	e := r.earners[r.session(t)]
+	if e == nil {
+		return nil
+	}
+	delete(r.earners, r.session(t))
+	for _, claim := range e.unpaid {
+		switch err := r.decide(t, claim); {
+		case transient(err):
+			r.earners[r.session(t)] = e
+			return err
+		case packets.CodeOf(err) == packets.Replaced:
+			return err
+		case err != nil && packets.RefusalOf(err) == nil:
+			t.Log().Error().Err(err).Str("room", claim.Room).Msg("a reward has failed")
+		}
+	}
+	return nil
+}
+
+func transient(err error) bool {
+	code := packets.CodeOf(err)
+	return code == packets.Busy || code == packets.Unavailable || code == packets.OutcomeUnknown
+}

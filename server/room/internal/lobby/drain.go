@@ -1,0 +1,26 @@
+package lobby
+
+import (
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+var errCutShort = packets.Errorf(packets.ShuttingDown, "the room's server is closing")
+
+// Count returns how many rooms live on this shard.
+func (l *Lobby) Count() int { return len(l.rooms) }
+
+// EndAll puts the members out of every room on this shard, and closes it. If the server
+// is stopping, no room opens afterwards.
+func (l *Lobby) EndAll(t *user.Turn, stopping bool) {
+	defer l.Flush(t)
+	l.closed = l.closed || stopping
+	for _, r := range l.rooms {
+		t.Log().Warn().Str("room", r.ID).Str("kind", r.kind.Name).Int("members", len(r.members)).Msg("a room was cut short, as its server drains")
+		l.cfg.Metrics.cutShort.WithLabelValues(r.kind.Name).Inc()
+		for len(r.members) > 0 {
+			r.Expel(t, r.members[0], errCutShort)
+		}
+		r.closeIfEmpty(t)
+	}
+}
