@@ -67,8 +67,8 @@ func TestAnAuditReadsOnlyTheLatestEntries(t *testing.T) {
 		}
 	}
 	s.Exec(`INSERT INTO game.ledger (from_id, to_id, item, count, reason)
-		SELECT pair[1 + i % 2], pair[2 - i % 2], 'gold', 1, 'gift' FROM generate_series(1, 25000) i, (SELECT ARRAY[$1, $2]::bigint[]) p (pair)`, ann.ID, bob.ID)
-	s.Advance(10 * time.Second)
+		SELECT pair[1 + i % 2], pair[2 - i % 2], 'gold', 1, 'gift' FROM generate_series(1, 60000) i, (SELECT ARRAY[$1, $2]::bigint[]) p (pair)`, ann.ID, bob.ID)
+	s.Advance(30 * time.Second)
 	expect(0, 0)
 
 	// An entry that commits after a later one is not passed over.
@@ -77,12 +77,12 @@ func TestAnAuditReadsOnlyTheLatestEntries(t *testing.T) {
 		t.Fatal(err)
 	}
 	gametest.Call(ann, &pb.CLGS_SEND_GOLD_REQ{To: "Bob", Amount: 30})
-	s.Advance(20 * time.Second)
+	s.Advance(30 * time.Second)
 	expect(1, 0)
 	if _, err := slow.Exec(t.Context(), `COMMIT`); err != nil {
 		t.Fatal(err)
 	}
-	s.Advance(10 * time.Second)
+	s.Advance(30 * time.Second)
 	expect(0, 0)
 
 	s.Exec(`UPDATE game.holdings SET count = count + 1 WHERE player_id = $1`, bob.ID)

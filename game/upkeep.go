@@ -12,7 +12,7 @@ import (
 // an audit reads only the latest entries. Servers that do so at once skip each other's rows.
 func registerUpkeep(r *user.Registry) {
 	r.Every(time.Minute, untilDone(procs.Prune{Most: 1000}))
-	r.Every(10*time.Second, untilDone(procs.SumLedger{Most: 10_000}))
+	r.Every(30*time.Second, untilDone(procs.SumLedger{Most: 50_000}))
 }
 
 // untilDone returns a task that makes a call for as long as it says that there is more to do.

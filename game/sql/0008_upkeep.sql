@@ -68,14 +68,13 @@ CREATE TABLE game.ledger_mark (
 
 INSERT INTO game.ledger_mark DEFAULT VALUES;
 
--- Entries are grouped as they are first, which leaves few rows to split into their two sides.
+-- Returns what each holding has received, and apart from that what it has given, as a negative
+-- number. Two plain scans are several times quicker than one that splits each entry.
 CREATE FUNCTION game._ledger_sums(p_after bigint, p_through bigint) RETURNS TABLE (player_id bigint, item text, count numeric)
 LANGUAGE sql STABLE AS $$
-    SELECT side.player_id, l.item, sum(side.change)
-    FROM (SELECT from_id, to_id, item, sum(count) AS count FROM game.ledger WHERE id > p_after AND id <= p_through GROUP BY 1, 2, 3) l,
-         LATERAL (VALUES (l.to_id, l.count), (l.from_id, -l.count)) side (player_id, change)
-    WHERE side.player_id IS NOT NULL
-    GROUP BY 1, 2
+    SELECT to_id, item, sum(count) FROM game.ledger WHERE id > p_after AND id <= p_through AND to_id IS NOT NULL GROUP BY 1, 2
+    UNION ALL
+    SELECT from_id, item, -sum(count) FROM game.ledger WHERE id > p_after AND id <= p_through AND from_id IS NOT NULL GROUP BY 1, 2
 $$;
 
 -- A transaction takes this lock before it draws an entry's id, and keeps it until it ends.
@@ -102,7 +101,8 @@ BEGIN
         RETURN false;
     END IF;
     through := least(mark.goal, mark.summed + p_most);
-    INSERT INTO game.ledger_totals AS t SELECT * FROM game._ledger_sums(mark.summed, through)
+    INSERT INTO game.ledger_totals AS t
+    SELECT s.player_id, s.item, sum(s.count) FROM game._ledger_sums(mark.summed, through) s GROUP BY 1, 2
     ON CONFLICT (player_id, item) DO UPDATE SET count = t.count + excluded.count;
     UPDATE game.ledger_mark SET summed = through, writers = '{}';
     RETURN through < mark.goal;

@@ -107,6 +107,9 @@ func (r *rogue) logIn(ctx context.Context, login *pb.CLGS_LOGIN_REQ) (*rawConn, 
 		return nil, err
 	}
 	ack, err := call(c, login)
+	for packets.CodeOf(err) == packets.RateLimited && pause(ctx, roguePause) { // it has reached limits.account_logins
+		ack, err = call(c, login)
+	}
 	c.token = ack.ResumeToken
 	return c, err
 }
