@@ -85,7 +85,7 @@ func TestLivePortDeadPeer(t *testing.T) {
 	want(t, "hp", ct.Call(bob, heal(1)).Hp, 101)
 	reaches(t, bob, ann)
 	want(t, "a call to the center", outcome(ct.Answer(ann, ann.Seq, leave)), packets.OutcomeUnknown)
-	want(t, "a whisper to the other server", outcome(ct.Answer(cat, cat.Seq, call)), packets.Unavailable)
+	want(t, "a whisper to the other server", outcome(ct.Answer(cat, cat.Seq, call)), packets.OutcomeUnknown)
 	moved := two.Login(t, "Bob")
 	want(t, "hp on the other server", ct.Call(moved, heal(1)).Hp, 102)
 

@@ -150,14 +150,15 @@ func (o *ordeal) note(r *Robot, call Call) (forgiven bool) {
 }
 
 func judge(call Call) (_ Outcome, forgiven bool) {
-	// Chat and parties refuse a player whose server is dead as offline. Chat stores nothing
-	// for a player who is online, and its message may arrive although the sender gave up.
-	_, chat := call.Request.(*pb.CLGS_CHAT_REQ)
+	// Chat and parties refuse a player whose server is dead as offline. Party chat stores
+	// nothing, and may have reached some of the members when it fails.
+	said, _ := call.Request.(*pb.CLGS_CHAT_REQ)
+	partyChat := said.GetChannel() == pb.Channel_PARTY
 	builtIn := call.Request.PacketInfo().ID < packets.FirstGameID
 	switch code := packets.CodeOf(call.Err); {
 	case call.Err == nil:
 		return Acknowledged, false
-	case code == packets.OutcomeUnknown, code == packets.StaleSeq, code == packets.Unavailable && chat:
+	case code == packets.OutcomeUnknown, code == packets.StaleSeq, code == packets.Unavailable && partyChat:
 		return Doubtful, true
 	case code == packets.Unavailable, code == packets.Busy, code == packets.RateLimited, code == packets.NotFound && builtIn:
 		return Refused, true

@@ -43,13 +43,14 @@ func TestAWhisperThatIsNotAcknowledgedSoonIsStored(t *testing.T) {
 }
 
 func TestWhispersThatDoNotFitTheResumeBufferComeAllTheSame(t *testing.T) {
-	s, ann := local(t)
+	s, ann := local(t, "chat.inbox_per_sender=150")
 	bob := s.Login("Bob")
 	bob.Drop()
 	const whispers = 150 // of 1,000 bytes, and 128 KiB of pushes are kept
 	for i := range whispers {
 		ct.Call(ann, whisper("Bob", fmt.Sprintf("%-1000d", i)))
 	}
+	ct.Refused(ann, "INBOX_FULL", whisper("Bob", "one too many"))
 	bob = s.Resume(bob)
 	texts := map[string]bool{}
 	for range whispers {

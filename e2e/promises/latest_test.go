@@ -36,7 +36,7 @@ func TestSaveLatestReplacesOnlyTheCallWithItsKey(t *testing.T) {
 
 func TestTooManyDeferredWritesAreRefusedAndNoneIsLost(t *testing.T) {
 	s, ann := local(t)
-	want(t, "the answer", run(ann, "flood 9000"), packets.Unavailable)
+	want(t, "the answer", run(ann, "flood 9000"), packets.OutcomeUnknown)
 	want(t, "writes, before user.write_behind has passed", s.Int(t, `SELECT count(*) FROM game.journal`), 8192)
 }
 

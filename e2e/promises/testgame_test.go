@@ -137,6 +137,9 @@ func init() {
 			a.count++
 			return a.print(strconv.Itoa(a.count), nil)
 		},
+		"record": func(a *actor, t *user.Turn, _ []string, _ string) error {
+			return a.print(user.Await(t, note{[]string{"count", strconv.Itoa(a.count)}}))
+		},
 		"pad": func(a *actor, _ *user.Turn, words []string, _ string) error {
 			return a.print(strings.Repeat("x", number(words[0])), nil)
 		},

@@ -34,6 +34,8 @@ func TestADifferentRequestUnderAUsedSeqIsRefused(t *testing.T) {
 	s.Advance(time.Minute) // the server forgets the player, so only the receipts are left
 	ann = s.Resume(ann)
 	want(t, "from the receipts", resend(ann, seq, "write pay 1000000000; write prize"), "SEQ_REUSED")
+	want(t, "one that would write nothing", resend(ann, seq, "count"), "SEQ_REUSED")
+	want(t, "the count, as none of those has run", run(ann, "count"), "1")
 	want(t, "the request itself, from the receipts", resend(ann, seq, "write pay 1"), "pay 1")
 	want(t, "stored", journal(t, s.Database), "pay 1")
 }
@@ -77,6 +79,7 @@ func TestAPlainRefusalMeansThatNothingWasStored(t *testing.T) {
 		"ask server-1: write refused": "REFUSED",
 
 		"write x; fail":               packets.OutcomeUnknown,
+		"later x; write refused":      packets.OutcomeUnknown,
 		"write x; write refused":      packets.OutcomeUnknown,
 		"ask server-1: write x; fail": packets.OutcomeUnknown,
 		"ask server-1; fail: write x": packets.OutcomeUnknown,
@@ -95,7 +98,8 @@ func TestRetryMakesEachWriteOnce(t *testing.T) {
 	run(ann, "tell server-1: twice: ask server-1: write asked")
 	s.Advance(time.Second)
 	run(ann, "twice: write first; write ?")
-	want(t, "stored", journal(t, s.Database), "player, nobody, asked, first, accepted")
+	want(t, "a different write in the place of a stored one", run(ann, "twice: write was ?"), packets.OutcomeUnknown)
+	want(t, "stored", journal(t, s.Database), "player, nobody, asked, first, accepted, was refused")
 }
 
 func TestWritesAtAnyNumberOfHopsHaveTheirOwnKeys(t *testing.T) {
@@ -143,12 +147,7 @@ func TestALiveOwnerGetsTimeToSave(t *testing.T) {
 func TestNoWriteOvertakesADeferredOneThatTheDatabaseHasMissed(t *testing.T) {
 	t.Parallel()
 	c := ct.New(t, ct.Options{Servers: 2})
-	proxy, err := cutproxy.Start(c.DatabaseURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(proxy.Close)
-	c.Servers[0].Set("database.url=" + proxy.URL())
+	proxy := behindProxy(t, c, c.Servers[0])
 	c.Start()
 	ann := c.Servers[0].Login(t, "Ann")
 
@@ -162,6 +161,35 @@ func TestNoWriteOvertakesADeferredOneThatTheDatabaseHasMissed(t *testing.T) {
 	c.WaitReady()
 	ct.Eventually(t, "writes work again", func() bool { return run(ann, "ask server-2: write second") == "second" })
 	want(t, "stored", journal(t, c.Database), "first, second")
+}
+
+func TestAnOutageDoesNotMakeOnLeaveRunAgain(t *testing.T) {
+	t.Parallel()
+	c := ct.New(t, ct.Options{Servers: 1, Set: []string{"account.linger=0s"}})
+	proxy := behindProxy(t, c, c.Servers[0])
+	c.Start()
+	ann := c.Servers[0].Login(t, "Ann")
+	run(ann, "leave: count; write first; write second; record")
+
+	cut := proxy.CutOnce(cutproxy.AfterCommitForGood, "second")
+	ann.Drop()
+	<-cut
+	ct.Eventually(t, "the write has ended in doubt", func() bool {
+		return c.Servers[0].Metric(`lamina_db_calls_total{outcome="OUTCOME_UNKNOWN",packet="DB_NOTE_ACK"}`) > 0
+	})
+	proxy.SetDown(false)
+	ct.Eventually(t, "the player has left", func() bool { return c.Int(t, `SELECT count(server_id) FROM lamina.logins`) == 0 })
+	want(t, "stored", journal(t, c.Database), "first, second, count 1")
+}
+
+func behindProxy(t *testing.T, c *ct.Cluster, m *ct.Member) *cutproxy.Proxy {
+	proxy, err := cutproxy.Start(c.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(proxy.Close)
+	m.Set("database.url=" + proxy.URL())
+	return proxy
 }
 
 func TestAZoneThatDiesAfterItsCommitIsNoPlainRefusal(t *testing.T) {

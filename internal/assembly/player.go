@@ -20,6 +20,8 @@ type Resumption struct {
 	LastPush uint32
 	Stored   []int64 // the seqs of its latest requests that have receipts
 	Handover []byte  // from that server's Evict, if it answered
+	// Digests has those requests' digests, by seq. It is needed only without a handover.
+	Digests map[uint32][]byte
 }
 
 // A Stay describes a player on this layer.

@@ -595,9 +595,10 @@ type Handover struct {
 	// The kept answers of requests that made no write, and of those that did.
 	Answers      []byte `protobuf:"bytes,4,opt,name=answers,proto3" json:"answers,omitempty"`
 	WriteAnswers []byte `protobuf:"bytes,8,opt,name=write_answers,json=writeAnswers,proto3" json:"write_answers,omitempty"`
-	// Bit sets of the seqs that have been answered, and of those that an earlier server has stored writes for.
+	// A bit set of the seqs that have been answered.
 	Answered []uint64 `protobuf:"fixed64,9,rep,packed,name=answered,proto3" json:"answered,omitempty"`
-	Stored   []uint64 `protobuf:"fixed64,10,rep,packed,name=stored,proto3" json:"stored,omitempty"`
+	// The digests of the requests that have receipts from an earlier stay, by seq.
+	Stored map[uint32][]byte `protobuf:"bytes,10,rep,name=stored,proto3" json:"stored,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A channel has had a packet that the client may lack.
 	MissedChannel bool `protobuf:"varint,11,opt,name=missed_channel,json=missedChannel,proto3" json:"missed_channel,omitempty"`
 	// The ids of the messages and broadcasts that it has had.
@@ -681,7 +682,7 @@ func (x *Handover) GetAnswered() []uint64 {
 	return nil
 }
 
-func (x *Handover) GetStored() []uint64 {
+func (x *Handover) GetStored() map[uint32][]byte {
 	if x != nil {
 		return x.Stored
 	}
@@ -793,7 +794,7 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb3\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x94\x04\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x16\n" +
 	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
@@ -801,15 +802,18 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"highestSeq\x12\x18\n" +
 	"\aanswers\x18\x04 \x01(\fR\aanswers\x12#\n" +
 	"\rwrite_answers\x18\b \x01(\fR\fwriteAnswers\x12\x1a\n" +
-	"\banswered\x18\t \x03(\x06R\banswered\x12\x16\n" +
+	"\banswered\x18\t \x03(\x06R\banswered\x12<\n" +
 	"\x06stored\x18\n" +
-	" \x03(\x06R\x06stored\x12%\n" +
+	" \x03(\v2$.lamina.cluster.Handover.StoredEntryR\x06stored\x12%\n" +
 	"\x0emissed_channel\x18\v \x01(\bR\rmissedChannel\x12\x1a\n" +
 	"\breceived\x18\x05 \x03(\x06R\breceived\x12\x1e\n" +
 	"\n" +
 	"broadcasts\x18\x06 \x03(\x06R\n" +
 	"broadcasts\x12?\n" +
-	"\aluggage\x18\a \x03(\v2%.lamina.cluster.Handover.LuggageEntryR\aluggage\x1a:\n" +
+	"\aluggage\x18\a \x03(\v2%.lamina.cluster.Handover.LuggageEntryR\aluggage\x1a9\n" +
+	"\vStoredEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
 	"\fLuggageEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01b\x06proto3"
@@ -827,7 +831,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc
 }
 
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_goTypes = []any{
 	(Envelope_Kind)(0), // 0: lamina.cluster.Envelope.Kind
 	(*Envelope)(nil),   // 1: lamina.cluster.Envelope
@@ -836,7 +840,8 @@ var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_goTypes 
 	(*Handover)(nil),   // 4: lamina.cluster.Handover
 	nil,                // 5: lamina.cluster.Envelope.DebtsMsEntry
 	nil,                // 6: lamina.cluster.Status.AddressesEntry
-	nil,                // 7: lamina.cluster.Handover.LuggageEntry
+	nil,                // 7: lamina.cluster.Handover.StoredEntry
+	nil,                // 8: lamina.cluster.Handover.LuggageEntry
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.Envelope.kind:type_name -> lamina.cluster.Envelope.Kind
@@ -844,12 +849,13 @@ var file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_depIdxs 
 	5, // 2: lamina.cluster.Envelope.debts_ms:type_name -> lamina.cluster.Envelope.DebtsMsEntry
 	2, // 3: lamina.cluster.Envelope.origin:type_name -> lamina.cluster.Origin
 	6, // 4: lamina.cluster.Status.addresses:type_name -> lamina.cluster.Status.AddressesEntry
-	7, // 5: lamina.cluster.Handover.luggage:type_name -> lamina.cluster.Handover.LuggageEntry
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	7, // 5: lamina.cluster.Handover.stored:type_name -> lamina.cluster.Handover.StoredEntry
+	8, // 6: lamina.cluster.Handover.luggage:type_name -> lamina.cluster.Handover.LuggageEntry
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() }
@@ -863,7 +869,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_init() 
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -2460,6 +2460,49 @@ func (c StoreShapes) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
+// StoredRequests calls the function lamina.stored_requests.
+//
+// Returns the digests of a login's requests that have a receipt, from a seq on. A receipt of an earlier release has none.
+type StoredRequests struct {
+	PlayerID int64
+	Login    int64
+	FromSeq  int64
+}
+
+// StoredRequestsRow is one row of the result of [StoredRequests].
+type StoredRequestsRow struct {
+	Seq     int64
+	Request []byte
+}
+
+func (r *StoredRequestsRow) fields() []field {
+	return []field{
+		bind("seq", &r.Seq, int8Codec),
+		bind("request", &r.Request, byteaCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c StoredRequests) Call(ctx context.Context, db DB) ([]StoredRequestsRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (StoredRequests) Routine() (name string, readOnly bool) {
+	return "lamina.stored_requests", true
+}
+
+// SQL returns the call and its arguments.
+func (c StoredRequests) SQL() (string, []any) {
+	return "SELECT seq, request FROM lamina.stored_requests($1::bigint, $2::bigint, $3::bigint)",
+		[]any{c.PlayerID, c.Login, c.FromSeq}
+}
+
+// Scan reads the result of the call.
+func (c StoredRequests) Scan(rows Rows) ([]StoredRequestsRow, error) {
+	return scanAll(c, rows, readRow[StoredRequestsRow])
+}
+
 // UnbanPlayer calls the function lamina.unban_player.
 //
 // Lifts a ban, and reports whether there was one.

@@ -867,6 +867,19 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: StoredRequests{},
+		Set:  true,
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_login", "bigint", false},
+			{"p_from_seq", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"seq", "bigint", false},
+			{"request", "bytea", false},
+		},
+	},
+	{
 		stub: UnbanPlayer{},
 		Parameters: []parameterSpec{
 			{"p_name_key", "text", false},

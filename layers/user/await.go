@@ -1,6 +1,11 @@
 package user
 
 import (
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user/internal/deepcopy"
 	"github.com/lamina-mmo/lamina/packets"
@@ -39,16 +44,61 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 	if err := t.mayWrite(); err != nil {
 		return err
 	}
+	if earlier, made := t.made[place]; made && !reflect.DeepEqual(earlier, s) {
+		// It would get the earlier write's result, and be lost without a sign.
+		return fmt.Errorf("%s did not run: an earlier try of Retry made a different write in its place", routine)
+	}
 	if err := t.saveAhead(); err != nil {
 		return err
 	}
 	err := t.send(call, routine)
-	t.noteWrite(place, outcomeOfCall(call))
+	o := outcomeOfCall(call)
+	if t.noteWrite(place, o); t.retrying && (o.stored || o.unknown) {
+		if t.made == nil {
+			t.made = map[int64]queue.Statement{}
+		}
+		t.made[place] = s
+	}
 	return err
 }
 
-// send parks the turn until the database layer has answered.
+// send parks the turn until the database layer has answered. In a player's last turn it
+// waits out an outage, so that OnLeave need not run again and make the very same writes.
 func (t *Turn) send(call *queue.Call, routine string) error {
+	var tries tries
+	for ; ; Sleep(t, savePause) {
+		err := t.sendOnce(call, routine)
+		if !t.job.handler.lastTurn || !transient(err) {
+			return err
+		}
+		if err := tries.giveUp(call); err != nil {
+			return err
+		}
+	}
+}
+
+// tries follows a call that is made again and again, because it must not be lost.
+type tries struct{ slow int }
+
+// A call that has kept PostgreSQL busy for slowTry, and has then failed, maxSlowTries times is given up.
+const (
+	slowTry      = time.Second
+	maxSlowTries = 12
+)
+
+// giveUp takes a try that has failed with a transient error. It returns an error that is
+// not transient if the fault lies with the call, and so would outlast any outage.
+func (r *tries) giveUp(call *queue.Call) error {
+	if call.Cost >= slowTry {
+		r.slow++
+	}
+	if r.slow >= maxSlowTries || call.Replayed && packets.CodeOf(call.Err) == packets.OutcomeUnknown {
+		return errors.New("the call cannot succeed: " + call.Err.Error())
+	}
+	return nil
+}
+
+func (t *Turn) sendOnce(call *queue.Call, routine string) error {
 	l := t.layer
 	call.Reply, call.Waiter = l.results, t
 	if t.player.traced() {
@@ -56,7 +106,7 @@ func (t *Turn) send(call *queue.Call, routine string) error {
 	}
 	if !l.cfg.Calls.Put(call) {
 		l.stats.Shed++
-		call.Err = errCallsFull
+		call.Err, call.Cost, call.Replayed = errCallsFull, 0, false
 		return call.Err
 	}
 	t.park(forDatabase, routine)

@@ -1,6 +1,7 @@
 package user
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -35,12 +36,14 @@ type save struct {
 	subject  any  // if not nil, a later save of the same routine and subject replaces it
 	separate bool // the player's other writes need not wait for it
 	resent   bool // an earlier run of its request may have stored it
+	doubtful bool // an earlier try may have
+	tries    tries
 }
 
 // SaveLater is for state that changes too often to commit each time. It never waits. The
 // call is made, with the arguments as they are now, within the user.write_behind setting,
 // before the player's next other write, and before the player leaves. Every call is made,
-// in order; use [SaveLatest] where only the last one matters.
+// in order, even if the turn then fails; use [SaveLatest] where only the last one matters.
 //
 // A crash loses what has not been saved, so never use it for things of value. If the
 // database is away for so long that 8,192 calls or 4 MiB wait, the turn ends here with UNAVAILABLE.
@@ -83,14 +86,15 @@ func newSave[R any](t *Turn, stub queue.Stub[R]) *save {
 
 func (t *Turn) putOff(s *save) {
 	b := &t.player.behind
+	if !s.separate && (len(b.saves) >= maxSaves || b.bytes >= maxSaveBytes) {
+		panic(abort{errTooMuchUnsaved})
+	}
 	if s.subject != nil {
 		if i := slices.IndexFunc(b.saves, func(old *save) bool { return old.subject == s.subject && old.routine == s.routine }); i >= 0 {
 			b.remove(b.saves[i])
 		}
 	}
-	if !s.separate && (len(b.saves) >= maxSaves || b.bytes >= maxSaveBytes) {
-		panic(abort{errTooMuchUnsaved})
-	}
+	t.deferred = t.deferred || !s.separate
 	b.saves, b.bytes = append(b.saves, s), b.bytes+s.bytes
 	t.job.handler.usesDatabase = t.job.handler.usesDatabase || s.subject == nil
 	t.layer.scheduleSave(t.player)
@@ -180,7 +184,7 @@ func (t *Turn) saveEach(saves []*save) error {
 func (t *Turn) save(s *save) error {
 	call := &queue.Call{Statement: s.statement, Scan: s.scan, Key: s.key}
 	err := t.send(call, s.routine)
-	if packets.CodeOf(err) == packets.StaleSeq && !s.resent {
+	if packets.CodeOf(err) == packets.StaleSeq && !s.resent && !s.doubtful {
 		// It has waited so long that the receipts of its request are gone, but it has never run.
 		s.key = ownKey(t.player, t.layer.nextNumber())
 		return t.save(s)
@@ -188,6 +192,10 @@ func (t *Turn) save(s *save) error {
 	if s.resent && s.key.Seq == t.job.seq {
 		o := outcomeOfCall(call)
 		t.replayed, t.reused = t.replayed || o.replayed, t.reused || o.reused
+	}
+	if transient(err) {
+		s.doubtful = s.doubtful || packets.CodeOf(err) == packets.OutcomeUnknown
+		return cmp.Or(s.tries.giveUp(call), err)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package user_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -82,8 +83,8 @@ func TestMessagesAndRequestsTakeEffectOnceOverALossyLink(t *testing.T) {
 			return req.NewAck(), nil
 		})
 		a.script = func(s *state, t *user.Turn, text string) error {
-			s.count++
-			if _, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{PartyId: int64(s.count)}); err != nil {
+			n, _ := strconv.ParseInt(strings.TrimPrefix(text, "p2 "), 10, 64)
+			if _, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{PartyId: n}); err != nil {
 				return err
 			}
 			return whispering(s, t, text)
@@ -105,6 +106,9 @@ func TestMessagesAndRequestsTakeEffectOnceOverALossyLink(t *testing.T) {
 			heard := two.take()
 			if len(answer) != 1 || len(heard) > 1 || served[int64(n)] > 1 {
 				t.Fatalf("message %d: answers %q, arrivals %q, served %d times", n, answer, heard, served[int64(n)])
+			}
+			if strings.HasSuffix(answer[0], packets.OutcomeUnknown) {
+				one = a.login(1) // the player is to be loaded again, which would need a database
 			}
 			if strings.HasSuffix(answer[0], ":ok") {
 				acknowledged++

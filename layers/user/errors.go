@@ -29,6 +29,7 @@ var (
 	errAskerGaveUp          = packets.Errorf(packets.Unavailable, "the server that asked has given up waiting")
 	errFlooded              = packets.Errorf(packets.Busy, "the player is getting more messages than it can take")
 	errUnreachable          = packets.Errorf(packets.Unavailable, "the rest of the cluster is out of reach")
+	errUnconfirmed          = packets.Errorf(packets.Unavailable, "another server has not answered")
 	errOffline              = packets.Errorf(packets.NotFound, "no such player is online")
 	errLeaving              = packets.Errorf(packets.Unavailable, "the player is leaving this server")
 	errGone                 = packets.Errorf(packets.Unavailable, "the connection has closed")

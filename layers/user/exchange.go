@@ -70,6 +70,8 @@ func (l *Layer) exchange(x *exchange) {
 
 func (l *Layer) try(x *exchange) {
 	switch {
+	case !l.now.Before(x.deadline) && x.left:
+		l.conclude(x, nil, errUnconfirmed)
 	case !l.now.Before(x.deadline):
 		l.conclude(x, nil, errUnreachable)
 	case x.to.reach == allServers:

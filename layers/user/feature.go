@@ -92,8 +92,8 @@ func (f *Feature[S]) OnEnter(fn func(state *S, t *Turn, resumed bool) error) {
 }
 
 // OnLeave sets the feature's part of a player's last turn. Features leave in the
-// reverse order of adding. While the database is away fn is run again and again;
-// the writes that it has made are not repeated.
+// reverse order of adding. While the database is away, its calls of [Await] wait for it. If
+// fn fails with BUSY, UNAVAILABLE or OUTCOME_UNKNOWN all the same, it is run again as by [Retry].
 func (f *Feature[S]) OnLeave(fn func(*S, *Turn) error) {
 	f.onLeave = func(t *Turn) error { return fn(f.Of(t), t) }
 }

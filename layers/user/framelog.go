@@ -85,8 +85,7 @@ func logOf(frames []byte) frameLog { return frameLog{buffer: frames, end: mark(l
 
 func (l *Layer) ageFrames() {
 	for _, p := range l.roll.byID {
-		p.requests.answers.reads.age()
-		p.requests.answers.writes.age()
+		p.requests.age()
 		p.pushes.kept.age()
 		p.received.age()
 	}

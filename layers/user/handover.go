@@ -89,7 +89,7 @@ func (l *Layer) handover(p *player) []byte {
 	missed := p.exit.missedChannelAt
 	data, _ := (&clusterpb.Handover{
 		LastPush: p.pushes.last, Pushes: p.pushes.kept.frames(), MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel,
-		HighestSeq: r.highest, Answered: r.answered[:], Stored: r.stored[:], Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
+		HighestSeq: r.highest, Answered: r.answered[:], Stored: r.stored, Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
 	}).MarshalVT() // proto3 cannot fail
 	return data
@@ -115,14 +115,16 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 	var h clusterpb.Handover
 	handedOver := len(from.Handover) > 0 && h.UnmarshalVT(from.Handover) == nil
 	r := &p.requests
-	if handedOver {
-		r.highest = h.HighestSeq
+	if r.stored = from.Digests; handedOver {
+		r.highest, r.stored = h.HighestSeq, h.Stored
 		copy(r.answered[:], h.Answered)
-		copy(r.stored[:], h.Stored)
 		r.answers.reads.frameLog, r.answers.writes.frameLog = logOf(h.Answers), logOf(h.WriteAnswers)
 	}
 	for _, seq := range from.Stored {
-		r.mark(&r.stored, uint32(seq))
+		// Without its digest, a resend could not be told from a different request, so it does not run.
+		if r.advance(uint32(seq)); r.stored[uint32(seq)] == nil {
+			r.markAnswered(uint32(seq))
+		}
 	}
 	if !handedOver {
 		p.pushes.last, p.pushes.seen = from.LastPush, from.LastPush

@@ -40,7 +40,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 			l.post(&p.mailbox, j)
 		}
 	}
-	l.post(&p.mailbox, job{seq: noSeq, handler: chore("leave", nil, func(t *Turn) error {
+	last := chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
 		// A client that has been redirected reads its old connection to the end.
 		p.exit.mayLackChannel = (p.conn == nil || !p.conn.redirected) && p.pushes.mayLackChannel()
@@ -60,10 +60,12 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 		}
 		t.persist("", (*Turn).saveBehind)
 		return nil
-	})})
+	})
+	last.lastTurn = true
+	l.post(&p.mailbox, job{seq: noSeq, handler: last})
 }
 
-// persist runs one step of a save, for as long as the database is merely away.
+// persist runs one step of a save, for as long as something that it needs is merely away.
 func (t *Turn) persist(feature string, step func(*Turn) error) {
 	var err error
 	Retry(t, savePause, func() bool {

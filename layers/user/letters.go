@@ -118,7 +118,7 @@ func (l *Layer) deliver(p *player, e *clusterpb.Envelope) *packets.Error {
 func (l *Layer) hand(p *player, frame []byte) *packets.Error {
 	j, refusal := l.unpack(frame, packets.NOT, players)
 	if refusal == nil && j.handler.screen != nil {
-		refusal = packets.RefusalOf(j.handler.screen(p.Player))
+		refusal = packets.RefusalOf(j.handler.screen(p.Player, j.packet))
 	}
 	switch {
 	case refusal != nil:

@@ -25,7 +25,7 @@ type job struct {
 	fromClient bool
 
 	// Only for a player's request:
-	repeatsWrite bool // it has stored something on a server that has crashed since
+	repeatsWrite bool // it has stored something in an earlier stay
 	digest       queue.Digest
 }
 

@@ -21,6 +21,9 @@ type outcome struct {
 type effects struct {
 	outcome                    // each field is set if it is for any of the writes
 	troubles map[int64]trouble // by the write's place
+	deferred bool              // it has put off a write, which is made even if the turn fails
+	// The writes within Retry that are or may be stored, by their places.
+	made map[int64]queue.Statement
 }
 
 // A trouble is what [Retry] needs to know of a write that has not succeeded.
@@ -30,18 +33,17 @@ type trouble struct {
 }
 
 func outcomeOfCall(call *queue.Call) outcome {
-	if call.Err == nil || call.Replayed {
-		return outcome{stored: call.Err == nil, refused: call.Err != nil, replayed: call.Replayed}
-	}
-	switch packets.CodeOf(call.Err) {
-	case packets.OutcomeUnknown, packets.StaleSeq:
+	switch code := packets.CodeOf(call.Err); {
+	case call.Err == nil:
+		return outcome{stored: true, replayed: call.Replayed}
+	case code == packets.OutcomeUnknown || code == packets.StaleSeq:
 		return outcome{unknown: true}
-	case packets.SeqReused:
+	case code == packets.SeqReused:
 		return outcome{reused: true}
-	case "", packets.Busy, packets.Unavailable, packets.Replaced:
+	case !call.Replayed && (code == "" || code == packets.Busy || code == packets.Unavailable || code == packets.Replaced):
 		return outcome{}
 	}
-	return outcome{refused: true}
+	return outcome{refused: true, replayed: call.Replayed}
 }
 
 // noteWrite adds the outcome of the write at a place.
@@ -95,11 +97,11 @@ func (t *Turn) truthful(refusal *packets.Error) *packets.Error {
 		return errAnswerLost
 	case refusal == nil || admitsWrites(refusal) || !t.answers():
 		return refusal
-	case t.stored:
+	case t.stored || t.deferred:
 		if !transient(refusal) {
 			t.Log().Warn().Str("code", refusal.Code).Msg("the handler failed after a write, so the answer is OUTCOME_UNKNOWN")
 		}
-		return packets.Errorf(packets.OutcomeUnknown, "the request stored a write, and then failed with %v", refusal)
+		return packets.Errorf(packets.OutcomeUnknown, "the request made a write, and then failed with %v", refusal)
 	case t.inDoubt():
 		return packets.Errorf(packets.OutcomeUnknown, "the request may have stored a write, and then failed with %v", refusal)
 	}

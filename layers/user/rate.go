@@ -64,8 +64,7 @@ func (r *Rate) cost(units int) time.Duration { return time.Duration(r.price * fl
 // counts none and fails with RATE_LIMITED. More units than the burst count as the burst.
 func (r *Rate) Take(t *Turn, n int) error {
 	player := t.mustPlayer().Player
-	// A resent request that has stored something is owed its first outcome.
-	if wait := r.owed(player) + min(r.cost(n), r.burst) - r.burst; wait > 0 && !t.repeatsWrite() {
+	if wait := r.owed(player) + min(r.cost(n), r.burst) - r.burst; wait > 0 {
 		return r.refusal(wait)
 	}
 	r.charge(player, n)
@@ -76,7 +75,7 @@ func (r *Rate) Take(t *Turn, n int) error {
 // would take longer than maxRateWait. It is for work whose cost is known only afterwards.
 func (r *Rate) await(t *Turn) *packets.Error {
 	switch wait := r.owed(t.player.Player) - r.burst; {
-	case wait <= 0 || t.repeatsWrite():
+	case wait <= 0:
 	case wait > maxRateWait:
 		return r.refusal(wait)
 	default:

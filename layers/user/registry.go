@@ -41,10 +41,11 @@ type handler struct {
 	newPacket func() packets.Packet
 	run       func(*Turn, packets.Packet) (packets.Packet, error)
 	// screen, if set, may refuse a message before its sender is told that it has arrived.
-	screen func(player int64) error
+	screen func(player int64, p packets.Packet) error
 
 	// What the handler has been seen to cost; see costs.go.
 	usesDatabase, answersMuch bool
+	lastTurn                  bool // it saves a player that leaves
 	savesBehind               bool // its database time counts as that of the player's client
 }
 
@@ -155,8 +156,8 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 
 // Screen lets fn refuse a P that is sent to a player, so that [Send] fails with its error.
 // P must have a handler registered with [Receive] or [ReceiveNow].
-func Screen[T any, P packets.Pointer[T]](l *Layer, fn func(player int64) error) {
-	l.registry.handler(P(nil).PacketInfo().ID).screen = fn
+func Screen[T any, P packets.Pointer[T]](l *Layer, fn func(player int64, p P) error) {
+	l.registry.handler(P(nil).PacketInfo().ID).screen = func(player int64, p packets.Packet) error { return fn(player, p.(P)) }
 }
 
 // Listen makes fn take what is sent to this shard, its server or all servers, as a turn of no player.

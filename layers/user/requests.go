@@ -12,14 +12,18 @@ import (
 const resendWindow = 1024
 
 // requests is what a player remembers of its client's requests, so that each takes effect
-// once. A request that has been answered never runs again: its answer is given again from
-// memory while that lasts, and a move takes that memory along. After a crash the memory
-// is gone. Then the handler runs again, and the database answers its writes from their receipts.
+// once. A request that has been answered does not run again: its answer is given again from
+// memory while that lasts, and a move takes that memory along. It is gone after a crash, or
+// once the player has lingered and left. Then the handler runs again, and the database answers
+// its writes from their receipts.
 type requests struct {
 	highest  uint32
 	answered seqSet
-	stored   seqSet // those that have receipts from a server that did not hand its memory over
 	answers  answers
+	// The digests of the requests that have receipts from a stay whose memory is gone, by seq.
+	// A client resends at once, so they are dropped at the second call of age.
+	stored map[uint32][]byte
+	aged   bool
 }
 
 // A seqSet has one bit for each seq in the window, in a ring.
@@ -45,20 +49,28 @@ func (r *requests) advance(seq uint32) {
 	}
 	for n := range min(seq-r.highest, resendWindow) {
 		r.answered.remove(seq - n)
-		r.stored.remove(seq - n)
 	}
 	r.highest = seq
 }
 
-// mark adds seq to one of the sets, unless it is behind the window.
-func (r *requests) mark(set *seqSet, seq uint32) {
+func (r *requests) markAnswered(seq uint32) {
 	if r.advance(seq); !r.stale(seq) {
-		set.add(seq)
+		r.answered.add(seq)
 	}
 }
 
-// mayHaveStored reports whether a request that has not been answered here has made a write.
-func (r *requests) mayHaveStored(seq uint32) bool { return !r.stale(seq) && r.stored.has(seq) }
+// age drops what a resend no longer needs.
+func (r *requests) age() {
+	r.answers.reads.age()
+	r.answers.writes.age()
+	if r.aged {
+		for seq := range r.stored {
+			r.markAnswered(seq)
+		}
+		r.stored = nil
+	}
+	r.aged = true
+}
 
 // request queues a player's request, unless it is one that we know.
 func (l *Layer) request(c *connection, p *player, j job) {
@@ -75,7 +87,7 @@ func (l *Layer) request(c *connection, p *player, j job) {
 	if p.phase != playing {
 		return
 	}
-	j.repeatsWrite = r.mayHaveStored(seq)
+	j.repeatsWrite = r.stored[seq] != nil
 	var refusal *packets.Error
 	switch {
 	case !j.repeatsWrite && l.overloaded(&p.mailbox, &j):
@@ -110,6 +122,7 @@ func (l *Layer) answerRepeat(c *connection, p *player, j job) bool {
 		return true
 	case r.answered.has(seq):
 		refusal = errAnswerGone
+	case r.stored[seq] != nil && string(r.stored[seq]) != string(j.digest[:]):
 	default:
 		return false
 	}
@@ -124,11 +137,11 @@ func (l *Layer) answerPlayer(p *player, j *job, frame []byte, wrote bool) {
 	if c := p.conn; c != nil && seq > c.asked {
 		c.early = append(c.early, seq)
 	}
-	r.mark(&r.answered, seq)
+	r.markAnswered(seq)
 	r.answers.keep(frame, j.digest, wrote)
 	l.writeFrames(p.conn, frame)
 }
 
-// repeatsWrite reports whether t is for a resent request that has stored something
-// on another server. That is owed its first outcome, whatever limits hold now.
+// repeatsWrite reports whether t is for a resent request that has stored something in an
+// earlier stay. That is owed its first outcome, even if its packet is now switched off.
 func (t *Turn) repeatsWrite() bool { return t.job.repeatsWrite && !t.loading }

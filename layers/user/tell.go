@@ -22,6 +22,8 @@ func (l *Layer) TellPlayer(id int64, p packets.Packet) bool {
 	}
 	if _, redirect := p.(*pb.GSCL_REDIRECT_NOT); redirect {
 		to.conn.redirected = true
+		l.write(to.conn, p, 0) // a bulk frame could be dropped
+		return true
 	}
 	// It may be one of thousands, so it yields to answers.
 	l.depart(queue.Departure{Conn: to.conn.id, Frames: packets.AppendFrame(nil, p, 0), Bulk: true})

@@ -40,6 +40,7 @@ type progress struct {
 	writes, saves, messages int64      // made so far; they number the next one
 	touched                 featureSet // whose state the turn has seen
 	random                  *rand.Rand // nil until it is needed
+	retrying                bool       // it is within Retry
 	loading                 bool       // it is loading a feature, ahead of its own work
 	effects
 }
@@ -114,7 +115,7 @@ func (t *Turn) run() {
 	refusal = t.truthful(refusal)
 	t.account(refusal)
 	// In each of these cases the handler may not have brought its memory into line with the database.
-	if t.player != nil && (t.replayed || t.unknown || t.stored && refusal != nil) {
+	if t.player != nil && (t.replayed || t.unknown || t.reused || t.stored && refusal != nil) {
 		l.distrust(t.player, t.touched&l.registry.storedFeatures())
 	}
 	switch {
@@ -129,8 +130,6 @@ func (t *Turn) run() {
 	switch {
 	case t.conn != nil:
 		l.writeFrames(t.conn, frame)
-	case t.reused: // the seq belongs to the other request, which may yet be resent
-		l.writeFrames(t.player.conn, frame)
 	default:
 		l.chargeAnswer(t, frame)
 		l.answerPlayer(t.player, &t.job, frame, t.writes > 0)

@@ -8,7 +8,6 @@ package chat
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -65,7 +64,7 @@ func Register(l *user.Layer, records *social.Records, s settings.Settings, filte
 	records.OnRead(applyChannels)
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)
-	user.Screen[clusterpb.GSGS_WHISPER_NOT](l, c.hasRoom)
+	user.Screen(l, c.screen)
 	user.Handle(c.speakers, c.say)
 	user.Handle(c.speakers, c.join)
 	user.Handle(c.speakers, c.leave)

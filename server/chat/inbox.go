@@ -29,7 +29,7 @@ const (
 	carriedName = "whispers"
 )
 
-var errTooManyPending = packets.Errorf("INBOX_FULL", "too many whispers wait for this player's client")
+var errTooManyPending = packets.Errorf("INBOX_FULL", "too many whispers wait for this player already")
 
 // An inbox follows a player's whispers until its client has them.
 type inbox struct {
@@ -44,10 +44,11 @@ type inbox struct {
 // A pendingWhisper was pushed to the client and is not yet acknowledged, or still has a row to delete.
 type pendingWhisper struct {
 	said   *pb.GSCL_CHAT_NOT
-	sender int64 // 0 once it is known to have a row
+	sender int64 // 0 if it was read from the database
 	push   *user.WatchedPush
 	since  time.Time
 	hasRow bool // or may have, after a write whose outcome is unknown
+	stored bool // it is known to have one
 }
 
 func (w *pendingWhisper) seen() bool { return w.push.State == assembly.PushSeen }
@@ -96,20 +97,35 @@ func (c *chat) follow(t *user.Turn, in *inbox, w *pendingWhisper) {
 	c.tidyLater(t, in)
 }
 
-// hasRoom refuses a live whisper that could not be kept, before its sender is told that it has arrived.
-func (c *chat) hasRoom(player int64) error {
-	count, bytes := 0, 0
-	if in := user.StateOf(c.layer, c.inboxes, player); in != nil {
-		for _, w := range in.pending {
-			if !w.seen() {
-				count, bytes = count+1, bytes+len(w.said.Text)
-			}
-		}
+// screen refuses a live whisper that could not be kept, before its sender is told that it has
+// arrived. For a player whose connection has dropped, the limits are those for one who is offline.
+func (c *chat) screen(player int64, next *clusterpb.GSGS_WHISPER_NOT) error {
+	in := user.StateOf(c.layer, c.inboxes, player)
+	if in == nil {
+		return nil
+	}
+	count, bytes, fromSender := in.unseen(next.Sender)
+	if stay, _ := c.layer.Stay(player); !stay.Connected && (count >= c.cfg.Inbox || fromSender >= c.cfg.InboxPerSender) {
+		return errTooManyPending
 	}
 	if count >= maxPending || bytes >= maxPendingBytes {
 		return errTooManyPending
 	}
 	return nil
+}
+
+// unseen counts the whispers that the client has not acknowledged, their bytes, and the live ones of one sender.
+func (in *inbox) unseen(sender int64) (count, bytes, fromSender int) {
+	for _, w := range in.pending {
+		if w.seen() {
+			continue
+		}
+		count, bytes = count+1, bytes+len(w.said.Text)
+		if w.sender == sender {
+			fromSender++
+		}
+	}
+	return count, bytes, fromSender
 }
 
 func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT) error {
@@ -135,7 +151,7 @@ func (c *chat) deliverKept(t *user.Turn, _, record *procs.Social) {
 		if !slices.Contains(in.carried, w.ID) {
 			in.show(t, said)
 		}
-		c.follow(t, in, &pendingWhisper{said: said, hasRow: true})
+		c.follow(t, in, &pendingWhisper{said: said, hasRow: true, stored: true})
 	}
 }
 
@@ -154,13 +170,13 @@ func (c *chat) tidyLater(t *user.Turn, in *inbox) {
 		if in.pending = slices.DeleteFunc(in.pending, func(w *pendingWhisper) bool { return slices.Contains(seen, w) }); len(in.pending) == 0 {
 			in.pending = nil
 		}
-		if in.more && c.layer.Connection(t).Open && c.hasRoom(t.Player()) == nil {
+		if count, bytes, _ := in.unseen(0); in.more && c.layer.Connection(t).Open && count < maxPending && bytes < maxPendingBytes {
 			c.records.Refresh(t)
 		}
 		late, err := c.storeUnseen(t, in, t.Now().Add(-tidyPause))
 		if err == nil {
 			for _, w := range late {
-				w.sender = 0
+				w.stored = true
 			}
 		}
 		return err
@@ -199,7 +215,7 @@ func (c *chat) storeUnseen(t *user.Turn, in *inbox, since time.Time) (late []*pe
 	// Their senders have been told that they arrived, so they may exceed chat.inbox.
 	back := procs.PutBackWhispers{PlayerID: t.Player(), Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.cfg.Inbox + maxPending)}
 	for _, w := range in.pending {
-		if w.sender != 0 && !w.seen() && !w.since.After(since) && !slices.Contains(c.records.Of(t).Blocked, w.sender) {
+		if !w.stored && !w.seen() && !w.since.After(since) && !slices.Contains(c.records.Of(t).Blocked, w.sender) {
 			late, w.hasRow = append(late, w), true
 			back.IDs, back.Senders = append(back.IDs, w.said.Id), append(back.Senders, w.sender)
 			back.Texts, back.Times = append(back.Texts, w.said.Text), append(back.Times, w.said.SentMs)

@@ -24,6 +24,9 @@ func (c *chat) whisper(t *user.Turn, to, text string) (*pb.GSCL_CHAT_ACK, error)
 		Id: c.layer.MessageID(t), Sender: t.Player(), SenderName: t.Name(), Text: text, SentMs: t.Now().UnixMilli(),
 	}
 	err := user.Send(t, user.Named(to).From(t.Player()).Within(c.patience), w)
+	if c.layer.MayHaveArrived(err) { // and then its receiver's server may have stored it
+		return nil, packets.Errorf(packets.OutcomeUnknown, "the receiver's server has not said whether it has the whisper")
+	}
 	if packets.CodeOf(err) != packets.NotFound {
 		return &pb.GSCL_CHAT_ACK{Id: w.Id}, err
 	}

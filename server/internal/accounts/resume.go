@@ -107,11 +107,29 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, err
 	}
 	login := assembly.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
-	complete, err := a.layer.Enter(t, login, &assembly.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover()})
+	from := &assembly.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover()}
+	if len(from.Handover) == 0 && len(from.Stored) > 0 {
+		if from.Digests, err = storedDigests(t, login, from.Stored[0]); err != nil {
+			return nil, err
+		}
+	}
+	complete, err := a.layer.Enter(t, login, from)
 	if err != nil {
 		return nil, err
 	}
 	complete = complete && !old.GetIncomplete()
 	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: !complete}
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
+}
+
+// storedDigests reads which requests a login's receipts belong to.
+func storedDigests(t *user.Turn, login assembly.Login, fromSeq int64) (map[uint32][]byte, error) {
+	rows, err := user.Await(t, procs.StoredRequests{PlayerID: login.Player, Login: login.First, FromSeq: fromSeq})
+	digests := make(map[uint32][]byte, len(rows))
+	for _, row := range rows {
+		if len(row.Request) > 0 {
+			digests[uint32(row.Seq)] = row.Request
+		}
+	}
+	return digests, err
 }

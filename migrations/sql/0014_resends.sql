@@ -1,3 +1,15 @@
+-- What a server needs to run a request again that a crashed server has run before.
+
+CREATE FUNCTION lamina.stored_requests(p_player_id bigint, p_login bigint, p_from_seq bigint)
+RETURNS TABLE (seq bigint, request bytea) LANGUAGE sql STABLE AS $$
+    SELECT DISTINCT ON (r.seq) r.seq, coalesce(r.request, '') FROM lamina.receipts r
+    WHERE r.player_id = p_player_id AND r.login = p_login AND r.seq >= p_from_seq
+    ORDER BY r.seq
+$$;
+
+COMMENT ON FUNCTION lamina.stored_requests IS
+'Returns the digests of a login''s requests that have a receipt, from a seq on. A receipt of an earlier release has none.';
+
 -- The secret from which a request's random numbers are made. Every server has the same
 -- one, so a request that is resent after a crash draws the numbers of its first run.
 
