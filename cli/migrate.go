@@ -23,7 +23,7 @@ func (c *migrateCommand) Run(ctx context.Context, game server.Game) error {
 		all, err := migrations.Status(ctx, c.DatabaseURL, sets...)
 		return errors.Join(printMigrations(all), err)
 	}
-	applied, err := migrations.Up(ctx, c.DatabaseURL, sets...)
+	applied, err := migrations.UpNotifying(ctx, c.DatabaseURL, func(message string) { fmt.Fprintln(os.Stderr, message) }, sets...)
 	if len(applied) == 0 && err == nil {
 		fmt.Println("The database is up to date.")
 	}

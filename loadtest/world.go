@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lamina-mmo/lamina/internal/catalog"
+	"github.com/lamina-mmo/lamina/internal/pgdial"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
@@ -134,7 +135,7 @@ func (e *expedition) walkOut(ctx context.Context) {
 // placeAll has the robots enter as players who return to a random place. The first
 // in each zone goes ahead, to learn where its walls are.
 func (e *expedition) placeAll(ctx context.Context) error {
-	conn, err := pgx.Connect(ctx, e.DatabaseURL)
+	conn, err := pgdial.ConnectWritable(ctx, e.DatabaseURL)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +17,8 @@ import (
 
 // apply runs a file and records it. After an error the caller closes the
 // connection, which rolls back.
-func apply(ctx context.Context, conn *pgx.Conn, f file) (time.Time, error) {
+func apply(ctx context.Context, locks *lockWaiter, f file) (time.Time, error) {
+	conn := locks.conn
 	statements, err := withoutMeta(f.script.Statements)
 	if err != nil {
 		return time.Time{}, err
@@ -24,10 +26,11 @@ func apply(ctx context.Context, conn *pgx.Conn, f file) (time.Time, error) {
 	if !f.script.NoTransaction {
 		statements = inTransaction(f.Name, statements)
 	}
-	for _, statement := range statements {
-		if err := statement.Run(ctx, conn.PgConn()); err != nil {
-			return time.Time{}, withAdvice(err)
-		}
+	if err := setSearchPath(ctx, conn); err != nil {
+		return time.Time{}, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	if err := runAll(ctx, locks, statements); err != nil {
+		return time.Time{}, withAdvice(err)
 	}
 	at, err := record(ctx, conn, f)
 	if err == nil && conn.PgConn().TxStatus() != 'I' {
@@ -37,6 +40,53 @@ func apply(ctx context.Context, conn *pgx.Conn, f file) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return at, nil
+}
+
+// setSearchPath keeps a game's objects out of the framework's schema, once that has the function for it.
+func setSearchPath(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, `DO $$ BEGIN
+		IF to_regproc('lamina.set_search_path') IS NOT NULL THEN PERFORM lamina.set_search_path(); END IF;
+	END $$`)
+	return err
+}
+
+var (
+	// Such a statement blocks no player while it waits, and leaves an invalid index if it gives up.
+	concurrent = regexp.MustCompile(`(?is)^(create|drop|reindex|alter)\b.*\bconcurrently\b`)
+	// The output of pg_dump, for one, turns the lock timeout off.
+	liftsLimit = regexp.MustCompile(`(?i)lock_timeout|\breset\s+all\b`)
+)
+
+// runAll runs statements in order. A transaction that cannot get a lock soon is
+// rolled back, and later runs again from its first statement.
+func runAll(ctx context.Context, locks *lockWaiter, statements []sqlscript.Statement) error {
+	if err := locks.limit(ctx, lockTimeout); err != nil {
+		return err
+	}
+	for next, begun := 0, 0; next < len(statements); {
+		s, outside := statements[next], locks.conn.PgConn().TxStatus() == 'I'
+		if outside {
+			begun = next
+		}
+		patient := outside && concurrent.MatchString(s.Text)
+		if patient {
+			if err := locks.limit(ctx, 0); err != nil {
+				return err
+			}
+		}
+		err := locks.watch(ctx, func() error { return s.Run(ctx, locks.conn.PgConn()) })
+		next++
+		switch {
+		case isLockFailure(err) && !patient:
+			next, err = begun, locks.giveWay(ctx, fmt.Sprintf("%s:%d", s.File, s.Line))
+		case err == nil && (patient || liftsLimit.MatchString(s.Text)):
+			err = locks.limit(ctx, lockTimeout)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // inTransaction returns statements that leave a transaction open, so that the

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lamina-mmo/lamina/internal/pgdial"
 	"github.com/lamina-mmo/lamina/internal/sqlscript"
 )
 
@@ -30,13 +31,23 @@ type Migration struct {
 // Up applies the pending migrations of each set in turn, and returns those that
 // it applied, also when a later one fails. It applies nothing if the database's
 // history contradicts any set. While another process migrates, it waits for as
-// long as ctx allows.
+// long as ctx allows. So it does for a table that is locked, such as by a backup,
+// and other queries of that table go on meanwhile.
 func Up(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
-	conn, err := sqlscript.Connect(ctx, url)
+	return UpNotifying(ctx, url, func(string) {}, sets...)
+}
+
+// UpNotifying is [Up], and calls notify every few seconds with a sentence about
+// who holds the lock that a migration waits for.
+func UpNotifying(ctx context.Context, url string, notify func(message string), sets ...Set) ([]Migration, error) {
+	conn, err := sqlscript.ConnectWritable(ctx, url)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close(ctx) // which also releases the lock
+	if err := pgdial.Check(ctx, conn); err != nil {
+		return nil, err
+	}
 
 	// The usual start has nothing to do, and needs no lock and no right to create.
 	if p, err := makePlan(ctx, conn, sets); err != nil || len(p.pending) == 0 {
@@ -52,9 +63,11 @@ func Up(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 	if err := createHistory(ctx, conn); err != nil {
 		return nil, fmt.Errorf("create lamina.migrations: %w", err)
 	}
+	locks := &lockWaiter{conn: conn, notify: notify}
+	defer locks.close(ctx)
 	var applied []Migration
 	for _, f := range p.pending {
-		if f.AppliedAt, err = apply(ctx, conn, f); err != nil {
+		if f.AppliedAt, err = apply(ctx, locks, f); err != nil {
 			return applied, fmt.Errorf("%s migrations: %w", f.Set, err)
 		}
 		applied = append(applied, f.Migration)
@@ -70,6 +83,9 @@ func Status(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 		return nil, err
 	}
 	defer conn.Close(ctx)
+	if err := pgdial.Check(ctx, conn); err != nil {
+		return nil, err
+	}
 	p, err := makePlan(ctx, conn, sets)
 	return p.all, err
 }

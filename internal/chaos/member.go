@@ -55,8 +55,7 @@ func (m *member) start() error {
 	return err
 }
 
-// revive starts the member until it is ready, as a supervisor would: one that
-// starts while the database is away gives up.
+// revive starts the member until it is ready, as a supervisor would.
 func (m *member) revive(ctx context.Context) error {
 	return eventually(ctx, func() error {
 		if m.process.Ended() {

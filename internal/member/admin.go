@@ -26,8 +26,17 @@ func (m *Member) listenAdmin(ctx context.Context) (err error) {
 	if m.admin, err = new(net.ListenConfig).Listen(ctx, "tcp", m.role.Admin); err != nil {
 		return fmt.Errorf("admin port: %w", err)
 	}
-	m.OnClose(func() { _ = m.admin.Close() })
+	server := &http.Server{
+		Handler: m.starting.serve(m.pages, m.startingMetrics()), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute,
+	}
+	go func() { _ = server.Serve(m.admin) }() // it ends when the server is closed
+	m.closeAdmin = func() { _, _ = server.Close(), m.admin.Close() }
+	m.OnClose(m.closeAdmin)
 	return nil
+}
+
+func (m *Member) onLoopback() bool {
+	return m.admin == nil || m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() // a member on a Stage has no port
 }
 
 // Handle adds a page to the admin port, under a pattern of [http.ServeMux]. It is
@@ -59,7 +68,7 @@ func (m *Member) guarded(h http.Handler) http.HandlerFunc {
 
 // guardedBeyondLoopback leaves a page open only if the port binds loopback alone.
 func (m *Member) guardedBeyondLoopback(path string, page http.Handler) http.Handler {
-	if m.admin == nil || m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() { // a member on a Stage has no port
+	if m.onLoopback() {
 		return page
 	}
 	if m.settings.Admin.Token == "" {
@@ -77,9 +86,8 @@ func (m *Member) serveAdmin() {
 		// There is no cmdline, which would show a secret given with --set.
 		m.Handle("GET /debug/pprof/"+name, m.guarded(page))
 	}
-	server := &http.Server{Handler: m.pages, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
-	go func() { _ = server.Serve(m.admin) }() // it ends when the server is closed
-	m.OnClose(func() { _ = server.Close() })
+	close(m.starting.over)
+	m.OnClose(m.closeAdmin) // before the parts that its pages use
 }
 
 // Page adds a JSON page to the admin port before Run. content runs as a turn, and
@@ -100,11 +108,11 @@ func (m *Member) Page(path string, content func(*user.Turn) (any, error)) {
 }
 
 func (m *Member) notReady(s assembly.Stats) string {
-	switch {
+	switch trouble := m.database.Trouble(); {
 	case s.Stopping:
 		return "stopping"
-	case !m.database.Available():
-		return "the database is out of reach"
+	case trouble != "":
+		return trouble
 	case !s.Linked:
 		return "no leading center is in reach"
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network/link"
@@ -51,6 +52,7 @@ type Member struct {
 	letters    *queue.Queue[queue.Letter]
 	deliveries []*queue.Queue[queue.Delivery]
 
+	starting *starting
 	admin    net.Listener
 	database *db.Layer
 	link     *link.Link
@@ -60,21 +62,24 @@ type Member struct {
 	figures  []figure
 	closers  []func()
 	atExit   []func() error
+
+	closeAdmin func()
 }
 
-// Start opens the admin port, the database and the link.
+// Start opens the admin port, the database and the link. It waits for a database that is away.
 func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Member, error) {
 	m := newMember(role, s, log)
-	return m.start(ctx, m.listenAdmin, m.migrate, m.startDatabase, m.startLink)
+	return m.start(ctx, m.listenAdmin, m.awaitDatabase, m.startLink)
 }
 
 func newMember(role Role, s settings.Settings, log zerolog.Logger) *Member {
 	m := &Member{
 		Metrics: prometheus.NewRegistry(),
 		role:    role, settings: s, log: log,
-		pages:   http.NewServeMux(),
-		calls:   queue.New[*queue.Call](s.Database.Queue),
-		letters: queue.New[queue.Letter](queueLimit),
+		starting: newStarting(),
+		pages:    http.NewServeMux(),
+		calls:    queue.New[*queue.Call](s.Database.Queue),
+		letters:  queue.New[queue.Letter](queueLimit),
 	}
 	for range max(1, role.Shards) {
 		m.Arrivals = append(m.Arrivals, queue.New[queue.Arrival](queueLimit))
@@ -98,7 +103,10 @@ func (m *Member) migrate(ctx context.Context) error {
 		return nil
 	}
 	sets := append([]migrations.Set{migrations.Framework()}, m.role.Migrations...)
-	applied, err := migrations.Up(ctx, m.settings.Database.URL, sets...)
+	applied, err := migrations.UpNotifying(ctx, m.settings.Database.URL, func(message string) {
+		m.starting.waitFor("a migration waits for a lock")
+		m.log.Warn().Msg(message)
+	}, sets...)
 	if len(applied) > 0 {
 		m.log.Info().Int("count", len(applied)).Msg("applied migrations")
 	}
@@ -107,10 +115,16 @@ func (m *Member) migrate(ctx context.Context) error {
 
 func (m *Member) startDatabase(ctx context.Context) (err error) {
 	s := m.settings.Database
+	var reserved []string
+	if m.role.Center {
+		// A center must be able to lead when the database has no connections left.
+		name, _ := procs.HoldLease{}.Routine()
+		reserved = append(reserved, name)
+	}
 	m.database, err = db.Start(ctx, db.Config{
 		URL: s.URL, Name: "lamina " + m.role.ID, Workers: s.Workers,
 		StatementTimeout: s.StatementTimeout, LockTimeout: s.LockTimeout, IdleTransactionTimeout: s.IdleTransactionTimeout,
-		KeepReceipts: s.KeepReceipts, Stubs: m.role.Stubs, Log: m.log, Metrics: m.Metrics,
+		KeepReceipts: s.KeepReceipts, Stubs: m.role.Stubs, Reserved: reserved, Log: m.log, Metrics: m.Metrics,
 	}, m.calls)
 	if err == nil {
 		m.OnClose(m.database.Stop)

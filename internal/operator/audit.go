@@ -13,11 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/operator/scripts"
+	"github.com/lamina-mmo/lamina/internal/pgdial"
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -137,7 +137,7 @@ func (a *audit) storeByLayer(ctx context.Context, call procs.RecordCommands) err
 
 // storeDirectly is for when the layer has stopped.
 func (a *audit) storeDirectly(ctx context.Context, call procs.RecordCommands) error {
-	conn, err := pgx.Connect(ctx, a.databaseURL)
+	conn, err := pgdial.ConnectWritable(ctx, a.databaseURL)
 	if err != nil {
 		return errors.New("cannot reach the database")
 	}

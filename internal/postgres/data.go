@@ -21,7 +21,9 @@ const dirMode = 0o711
 // lockTimeout gives a server whose parent was just killed the time to end.
 const lockTimeout = 10 * time.Second
 
-func (s *Server) dataDir() string  { return filepath.Join(s.options.Dir, "data") }
+// DataDir returns the folder with the server's data.
+func (s *Server) DataDir() string { return filepath.Join(s.options.Dir, "data") }
+
 func (s *Server) logFile() string  { return filepath.Join(s.options.Dir, "postgres.log") }
 func (s *Server) lockFile() string { return filepath.Join(s.options.Dir, "lock") }
 
@@ -81,7 +83,7 @@ func dataVersion(dir string) (int, error) {
 // initData builds the data folder under another name, so that an interrupted
 // initdb never leaves half of one.
 func (s *Server) initData(ctx context.Context) error {
-	draft := s.dataDir() + ".new"
+	draft := s.DataDir() + ".new"
 	if err := os.RemoveAll(draft); err != nil {
 		return err
 	}
@@ -95,6 +97,14 @@ func (s *Server) initData(ctx context.Context) error {
 	if !s.options.Fsync {
 		cmd.Args = append(cmd.Args, "--no-sync")
 	}
+	if err := s.runTool(ctx, "initdb", cmd); err != nil {
+		return err
+	}
+	return os.Rename(draft, s.DataDir())
+}
+
+// runTool runs a program that fills the data folder.
+func (s *Server) runTool(ctx context.Context, name string, cmd *command) error {
 	cmd.inherit(s.lock)
 	process, err := cmd.start(s.logFile())
 	if err != nil {
@@ -107,9 +117,9 @@ func (s *Server) initData(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if err := process.Wait(); err != nil {
-		return fmt.Errorf("initdb failed (%w): %s", err, lastComplaint(s.logFile()))
+		return fmt.Errorf("%s failed (%w): %s", name, err, lastComplaint(s.logFile()))
 	}
-	return os.Rename(draft, s.dataDir())
+	return nil
 }
 
 // recordPID notes in the lock file which server was started under the lock.
@@ -125,7 +135,7 @@ func (s *Server) recordPID() error {
 func (s *Server) removeStalePID() error {
 	recorded := make([]byte, 20)
 	n, _ := s.lock.ReadAt(recorded, 0) // A new lock file is empty.
-	path := filepath.Join(s.dataDir(), "postmaster.pid")
+	path := filepath.Join(s.DataDir(), "postmaster.pid")
 	if text, err := os.ReadFile(path); err == nil {
 		pid, _, _ := strings.Cut(string(text), "\n")
 		if pid != "" && pid != strings.TrimSpace(string(recorded[:n])) {

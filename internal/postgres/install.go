@@ -59,7 +59,7 @@ func (i install) suits(major int) bool {
 func (s *Server) findInstall(ctx context.Context, major int) (install, error) {
 	need := fmt.Sprintf("PostgreSQL %d or later is needed", oldestMajor)
 	if major != 0 {
-		need = fmt.Sprintf("the data in %s needs PostgreSQL %d", s.dataDir(), major)
+		need = fmt.Sprintf("the data in %s needs PostgreSQL %d", s.DataDir(), major)
 	}
 	if dir := os.Getenv(binVariable); dir != "" {
 		found, err := probe(s.account, dir)

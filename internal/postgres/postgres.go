@@ -50,16 +50,19 @@ type Server struct {
 	sockets string
 	lock    *os.File
 	process *child.Process
+	primary *Server  // if this one is a standby
 	frozen  []int    // The processes that Freeze has stopped.
 	scratch []string // Folders that Stop removes.
 }
 
 // Start returns once the server accepts connections. ctx bounds only the start.
-func Start(ctx context.Context, options Options) (*Server, error) {
+func Start(ctx context.Context, options Options) (*Server, error) { return startBehind(ctx, options, nil) }
+
+func startBehind(ctx context.Context, options Options, primary *Server) (*Server, error) {
 	if options.Notify == nil {
 		options.Notify = func(string) {}
 	}
-	s := &Server{options: options}
+	s := &Server{options: options, primary: primary}
 	err := s.prepare(ctx)
 	if err == nil {
 		err = s.launch(ctx)
@@ -76,11 +79,11 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	if err := s.claimDir(ctx); err != nil {
 		return err
 	}
-	major, err := dataVersion(s.dataDir())
+	major, err := dataVersion(s.DataDir())
 	if err != nil {
 		return err
 	}
-	if s.account, err = chooseAccount(s.dataDir()); err != nil {
+	if s.account, err = chooseAccount(s.DataDir()); err != nil {
 		return err
 	}
 	if s.install, err = s.findInstall(ctx, major); err != nil {
@@ -90,7 +93,10 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	s.scratch = append(s.scratch, s.sockets)
-	if major == 0 {
+	switch {
+	case s.primary != nil:
+		return s.copyData(ctx, s.primary)
+	case major == 0:
 		return s.initData(ctx)
 	}
 	return nil
@@ -102,11 +108,12 @@ func (s *Server) launch(ctx context.Context) error {
 	}
 	cmd := s.account.command(s.Bin("postgres"))
 	defer cmd.close()
-	cmd.Args = append(cmd.Args, "-D", cmd.lend(s.dataDir()), "-k", cmd.lend(s.sockets), "-p", port,
+	cmd.Args = append(cmd.Args, "-D", cmd.lend(s.DataDir()), "-k", cmd.lend(s.sockets), "-p", port,
 		"-c", "listen_addresses=",
 		"-c", "unix_socket_permissions=0700",
 		"-c", "max_connections=200",
 		"-c", fmt.Sprintf("fsync=%t", s.options.Fsync))
+	s.streamFromPrimary(cmd)
 	cmd.inherit(s.lock)
 	process, err := cmd.start(s.logFile())
 	if err != nil {
@@ -181,15 +188,20 @@ func (s *Server) Wait() error {
 
 // Restart stops the server if it still runs, and starts it again at the same URL.
 func (s *Server) Restart(ctx context.Context) error {
+	if err := s.Halt(ctx); err != nil {
+		return err
+	}
+	return s.launch(ctx)
+}
+
+// Halt shuts the server down if it still runs, and keeps its data for a Restart.
+func (s *Server) Halt(ctx context.Context) error {
 	if err := s.shutDown(); err != nil {
 		return err
 	}
 	// Taking the lock afresh waits for the last process of the old server.
 	_ = s.lock.Close()
-	if err := s.takeLock(ctx); err != nil {
-		return err
-	}
-	return s.launch(ctx)
+	return s.takeLock(ctx)
 }
 
 // Stop shuts the server down and removes what was temporary.

@@ -88,7 +88,7 @@ func TestDataIsKeptInAwkwardFolders(t *testing.T) {
 					t.Errorf("psql: %s, %v", out, err)
 				}
 			}
-			for _, closed := range []string{private, server.sockets, server.dataDir()} {
+			for _, closed := range []string{private, server.sockets, server.DataDir()} {
 				if mode := must(os.Stat(closed))(t).Mode().Perm(); mode != 0o700 {
 					t.Errorf("%s has mode %v", closed, mode)
 				}

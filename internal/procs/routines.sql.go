@@ -33,6 +33,31 @@ func (c AllFlags) Scan(rows Rows) (string, error) {
 	return scanOne(c, rows, readValue(textCodec))
 }
 
+// AwaitReplication calls the function lamina.await_replication.
+//
+// Makes this transaction write WAL, so that its commit returns only when a synchronous standby has all that the transaction saw.
+type AwaitReplication struct{}
+
+// Call runs the function on db.
+func (c AwaitReplication) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (AwaitReplication) Routine() (name string, readOnly bool) {
+	return "lamina.await_replication", false
+}
+
+// SQL returns the call and its arguments.
+func (c AwaitReplication) SQL() (string, []any) {
+	return "SELECT lamina.await_replication()", nil
+}
+
+// Scan reads the result of the call.
+func (c AwaitReplication) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // BanPlayer calls the function lamina.ban_player.
 //
 // Keeps the player with this name out, for good if seconds is 0, and kills its tokens.
@@ -265,14 +290,28 @@ func (c ClaimSchedule) Scan(rows Rows) (bool, error) {
 // ConfigureConnection calls the function lamina.configure_connection.
 //
 // Sets the timeouts of a connection of the database layer, and makes its commits durable.
+// server differs after each restart or failover. synchronous says whether commits wait for a standby.
 type ConfigureConnection struct {
 	StatementMs int64
 	LockMs      int64
 	IdleMs      int64
 }
 
+// ConfigureConnectionRow is the result of [ConfigureConnection].
+type ConfigureConnectionRow struct {
+	Server      string
+	Synchronous bool
+}
+
+func (r *ConfigureConnectionRow) fields() []field {
+	return []field{
+		bind("server", &r.Server, textCodec),
+		bind("synchronous", &r.Synchronous, boolCodec),
+	}
+}
+
 // Call runs the function on db.
-func (c ConfigureConnection) Call(ctx context.Context, db DB) (struct{}, error) {
+func (c ConfigureConnection) Call(ctx context.Context, db DB) (ConfigureConnectionRow, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -283,13 +322,13 @@ func (ConfigureConnection) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c ConfigureConnection) SQL() (string, []any) {
-	return "SELECT lamina.configure_connection($1::bigint, $2::bigint, $3::bigint)",
+	return "SELECT server, synchronous FROM lamina.configure_connection($1::bigint, $2::bigint, $3::bigint)",
 		[]any{c.StatementMs, c.LockMs, c.IdleMs}
 }
 
 // Scan reads the result of the call.
-func (c ConfigureConnection) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+func (c ConfigureConnection) Scan(rows Rows) (ConfigureConnectionRow, error) {
+	return scanOne(c, rows, readRow[ConfigureConnectionRow])
 }
 
 // ContactIDs calls the function lamina.contact_ids.
@@ -653,24 +692,26 @@ func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
 //
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
 // The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-// replaced (an old epoch) or pruned (too old to tell).
+// void (a session of a lost history), replaced (an old epoch) or pruned (too old to tell).
 type GuardWrites struct {
-	Players  []int64
-	Epochs   []int64
-	Logins   []int64
-	Seqs     []int64
-	Indexes  []int64
-	Requests [][]byte
-	Wait     bool
+	Players    []int64
+	Epochs     []int64
+	Logins     []int64
+	Seqs       []int64
+	Indexes    []int64
+	Requests   [][]byte
+	Wait       bool
+	KnownFloor int64
 }
 
 // GuardWritesRow is one row of the result of [GuardWrites].
 type GuardWritesRow struct {
-	Place   int64
-	Verdict string
-	CallID  int64
-	Routine string
-	Result  []byte
+	Place    int64
+	Verdict  string
+	CallID   int64
+	Routine  string
+	Result   []byte
+	StoredAt time.Time
 }
 
 func (r *GuardWritesRow) fields() []field {
@@ -680,6 +721,7 @@ func (r *GuardWritesRow) fields() []field {
 		bind("call_id", &r.CallID, int8Codec),
 		bind("routine", &r.Routine, textCodec),
 		bind("result", &r.Result, byteaCodec),
+		bind("stored_at", &r.StoredAt, timestamptzCodec),
 	}
 }
 
@@ -695,7 +737,7 @@ func (GuardWrites) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c GuardWrites) SQL() (string, []any) {
-	return "SELECT place, verdict, call_id, routine, result FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea[], $7::boolean)",
+	return "SELECT place, verdict, call_id, routine, result, stored_at FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea[], $7::boolean, $8::bigint)",
 		[]any{
 			orEmpty(c.Players),
 			orEmpty(c.Epochs),
@@ -704,12 +746,38 @@ func (c GuardWrites) SQL() (string, []any) {
 			orEmpty(c.Indexes),
 			asText("requests", c.Requests, arrayOf(byteaCodec)),
 			c.Wait,
+			c.KnownFloor,
 		}
 }
 
 // Scan reads the result of the call.
 func (c GuardWrites) Scan(rows Rows) ([]GuardWritesRow, error) {
 	return scanAll(c, rows, readRow[GuardWritesRow])
+}
+
+// HasSpace calls the function lamina.has_space.
+//
+// Reports whether a table can grow.
+type HasSpace struct{}
+
+// Call runs the function on db.
+func (c HasSpace) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (HasSpace) Routine() (name string, readOnly bool) {
+	return "lamina.has_space", false
+}
+
+// SQL returns the call and its arguments.
+func (c HasSpace) SQL() (string, []any) {
+	return "SELECT lamina.has_space()", nil
+}
+
+// Scan reads the result of the call.
+func (c HasSpace) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // HoldLease calls the function lamina.hold_lease.
@@ -741,6 +809,34 @@ func (c HoldLease) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c HoldLease) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
+}
+
+// IsFormerPrimary calls the function lamina.is_former_primary.
+//
+// Reports whether this server is one that a failover has left behind.
+type IsFormerPrimary struct {
+	KnownTimeline int64
+}
+
+// Call runs the function on db.
+func (c IsFormerPrimary) Call(ctx context.Context, db DB) (bool, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (IsFormerPrimary) Routine() (name string, readOnly bool) {
+	return "lamina.is_former_primary", false
+}
+
+// SQL returns the call and its arguments.
+func (c IsFormerPrimary) SQL() (string, []any) {
+	return "SELECT lamina.is_former_primary($1::bigint)",
+		[]any{c.KnownTimeline}
+}
+
+// Scan reads the result of the call.
+func (c IsFormerPrimary) Scan(rows Rows) (bool, error) {
+	return scanOne(c, rows, readValue(boolCodec))
 }
 
 // JoinChannel calls the function lamina.join_channel.
@@ -1046,7 +1142,7 @@ func (c OfferFriendship) Scan(rows Rows) (int64, error) {
 
 // OvertakenLogins calls the function lamina.overtaken_logins.
 //
-// Returns those of a server's players that it no longer owns, or that are banned.
+// Returns those of a server's players that it no longer owns, whose sessions are void, or that are banned.
 type OvertakenLogins struct {
 	PlayerIDs []int64
 	Epochs    []int64
@@ -1056,6 +1152,7 @@ type OvertakenLogins struct {
 type OvertakenLoginsRow struct {
 	PlayerID  int64
 	Epoch     int64
+	Voided    bool
 	Banned    bool
 	BanReason string
 }
@@ -1064,6 +1161,7 @@ func (r *OvertakenLoginsRow) fields() []field {
 	return []field{
 		bind("player_id", &r.PlayerID, int8Codec),
 		bind("epoch", &r.Epoch, int8Codec),
+		bind("voided", &r.Voided, boolCodec),
 		bind("banned", &r.Banned, boolCodec),
 		bind("ban_reason", &r.BanReason, textCodec),
 	}
@@ -1081,7 +1179,7 @@ func (OvertakenLogins) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c OvertakenLogins) SQL() (string, []any) {
-	return "SELECT player_id, epoch, banned, ban_reason FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
+	return "SELECT player_id, epoch, voided, banned, ban_reason FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
 		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs)}
 }
 
@@ -2175,6 +2273,73 @@ func (c RotateToken) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// RoutineSources calls the function lamina.routine_sources.
+//
+// Lists the routines that a call might reach. An implicit one also runs unnamed: for a trigger, default, constraint, policy or view.
+type RoutineSources struct{}
+
+// RoutineSourcesRow is one row of the result of [RoutineSources].
+type RoutineSourcesRow struct {
+	Name     string
+	Language string
+	Source   string
+	Implicit bool
+}
+
+func (r *RoutineSourcesRow) fields() []field {
+	return []field{
+		bind("name", &r.Name, textCodec),
+		bind("language", &r.Language, textCodec),
+		bind("source", &r.Source, textCodec),
+		bind("implicit", &r.Implicit, boolCodec),
+	}
+}
+
+// Call runs the function on db.
+func (c RoutineSources) Call(ctx context.Context, db DB) ([]RoutineSourcesRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RoutineSources) Routine() (name string, readOnly bool) {
+	return "lamina.routine_sources", true
+}
+
+// SQL returns the call and its arguments.
+func (c RoutineSources) SQL() (string, []any) {
+	return "SELECT name, language, source, implicit FROM lamina.routine_sources()", nil
+}
+
+// Scan reads the result of the call.
+func (c RoutineSources) Scan(rows Rows) ([]RoutineSourcesRow, error) {
+	return scanAll(c, rows, readRow[RoutineSourcesRow])
+}
+
+// RoutinesVersion calls the function lamina.routines_version.
+//
+// Returns a number that changes when routine_sources may have.
+type RoutinesVersion struct{}
+
+// Call runs the function on db.
+func (c RoutinesVersion) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RoutinesVersion) Routine() (name string, readOnly bool) {
+	return "lamina.routines_version", true
+}
+
+// SQL returns the call and its arguments.
+func (c RoutinesVersion) SQL() (string, []any) {
+	return "SELECT lamina.routines_version()", nil
+}
+
+// Scan reads the result of the call.
+func (c RoutinesVersion) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // SaveAvatar calls the function lamina.save_avatar.
 //
 // Stores where a player's avatar stands.
@@ -2330,6 +2495,31 @@ func (c SetPassword) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// SetSearchPath calls the function lamina.set_search_path.
+//
+// Makes unqualified names mean the same under the role lamina as under any other.
+type SetSearchPath struct{}
+
+// Call runs the function on db.
+func (c SetSearchPath) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (SetSearchPath) Routine() (name string, readOnly bool) {
+	return "lamina.set_search_path", false
+}
+
+// SQL returns the call and its arguments.
+func (c SetSearchPath) SQL() (string, []any) {
+	return "SELECT lamina.set_search_path()", nil
+}
+
+// Scan reads the result of the call.
+func (c SetSearchPath) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // SimilarNames calls the function lamina.similar_names.
 //
 // Returns some names that begin or end like this one, among which a typo's may be.
@@ -2388,7 +2578,7 @@ func (c SocialNews) Scan(rows Rows) ([]int64, error) {
 
 // StoreReceipts calls the function lamina.store_receipts.
 //
-// Stores the outcomes of the writes in this transaction.
+// Stores the outcomes of the writes in this transaction, and returns their stored_at.
 type StoreReceipts struct {
 	Players  []int64
 	Logins   []int64
@@ -2401,7 +2591,7 @@ type StoreReceipts struct {
 }
 
 // Call runs the function on db.
-func (c StoreReceipts) Call(ctx context.Context, db DB) (struct{}, error) {
+func (c StoreReceipts) Call(ctx context.Context, db DB) (time.Time, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -2426,8 +2616,8 @@ func (c StoreReceipts) SQL() (string, []any) {
 }
 
 // Scan reads the result of the call.
-func (c StoreReceipts) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+func (c StoreReceipts) Scan(rows Rows) (time.Time, error) {
+	return scanOne(c, rows, readValue(timestamptzCodec))
 }
 
 // StoreShapes calls the function lamina.store_shapes.
@@ -2603,4 +2793,75 @@ func (c UnshapedNames) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c UnshapedNames) Scan(rows Rows) ([]UnshapedNamesRow, error) {
 	return scanAll(c, rows, readRow[UnshapedNamesRow])
+}
+
+// Witness calls the function lamina.witness.
+//
+// Compares the database with what a process remembers: its last call of this function, and some receipts that it has stored since.
+// If the database has gone back in time, voids every session, and says why in voided. admitted is false while that is undecided.
+// The call writes, so its return also shows that commits work and are replicated.
+type Witness struct {
+	ID         int64
+	Floor      int64
+	SeenAt     time.Time
+	LastPlayer int64
+	Players    []int64
+	Logins     []int64
+	Seqs       []int64
+	Indexes    []int64
+	Calls      []int64
+	Stored     []time.Time
+}
+
+// WitnessRow is the result of [Witness].
+type WitnessRow struct {
+	Admitted   bool
+	Voided     string
+	EpochFloor int64
+	Timeline   int64
+	SeenAt     time.Time
+	LastPlayer int64
+}
+
+func (r *WitnessRow) fields() []field {
+	return []field{
+		bind("admitted", &r.Admitted, boolCodec),
+		bind("voided", &r.Voided, textCodec),
+		bind("epoch_floor", &r.EpochFloor, int8Codec),
+		bind("timeline", &r.Timeline, int8Codec),
+		bind("seen_at", &r.SeenAt, timestamptzCodec),
+		bind("last_player", &r.LastPlayer, int8Codec),
+	}
+}
+
+// Call runs the function on db.
+func (c Witness) Call(ctx context.Context, db DB) (WitnessRow, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (Witness) Routine() (name string, readOnly bool) {
+	return "lamina.witness", false
+}
+
+// SQL returns the call and its arguments.
+func (c Witness) SQL() (string, []any) {
+	return "SELECT admitted, voided, epoch_floor, timeline, seen_at, last_player FROM lamina.witness($1::bigint, $2::bigint, $3::timestamp with time zone, $4::bigint, $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::timestamp with time zone[])",
+		[]any{
+			c.ID,
+			c.Floor,
+			asText("p_seen_at", c.SeenAt, timestamptzCodec),
+			c.LastPlayer,
+			orEmpty(c.Players),
+			orEmpty(c.Logins),
+			orEmpty(c.Seqs),
+			orEmpty(c.Indexes),
+			orEmpty(c.Calls),
+			asText("p_stored", c.Stored, arrayOf(timestamptzCodec)),
+		}
+}
+
+// Scan reads the result of the call.
+func (c Witness) Scan(rows Rows) (WitnessRow, error) {
+	return scanOne(c, rows, readRow[WitnessRow])
 }

@@ -10,6 +10,9 @@ var expectedRoutines = []routineSpec{
 		Result: "text",
 	},
 	{
+		stub: AwaitReplication{},
+	},
+	{
 		stub: BanPlayer{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -107,6 +110,10 @@ var expectedRoutines = []routineSpec{
 			{"statement_ms", "bigint", false},
 			{"lock_ms", "bigint", false},
 			{"idle_ms", "bigint", false},
+		},
+		Columns: []columnSpec{
+			{"server", "text", false},
+			{"synchronous", "boolean", false},
 		},
 	},
 	{
@@ -260,6 +267,7 @@ var expectedRoutines = []routineSpec{
 			{"indexes", "bigint[]", false},
 			{"requests", "bytea[]", false},
 			{"wait", "boolean", false},
+			{"known_floor", "bigint", false},
 		},
 		Columns: []columnSpec{
 			{"place", "bigint", false},
@@ -267,7 +275,12 @@ var expectedRoutines = []routineSpec{
 			{"call_id", "bigint", false},
 			{"routine", "text", false},
 			{"result", "bytea", false},
+			{"stored_at", "timestamp with time zone", false},
 		},
+	},
+	{
+		stub:   HasSpace{},
+		Result: "boolean",
 	},
 	{
 		stub: HoldLease{},
@@ -278,6 +291,13 @@ var expectedRoutines = []routineSpec{
 			{"p_needed", "boolean", false},
 		},
 		Result: "bigint",
+	},
+	{
+		stub: IsFormerPrimary{},
+		Parameters: []parameterSpec{
+			{"known_timeline", "bigint", false},
+		},
+		Result: "boolean",
 	},
 	{
 		stub: JoinChannel{},
@@ -382,6 +402,7 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"player_id", "bigint", false},
 			{"epoch", "bigint", false},
+			{"voided", "boolean", false},
 			{"banned", "boolean", false},
 			{"ban_reason", "text", false},
 		},
@@ -775,6 +796,20 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: RoutineSources{},
+		Set:  true,
+		Columns: []columnSpec{
+			{"name", "text", false},
+			{"language", "text", false},
+			{"source", "text", false},
+			{"implicit", "boolean", false},
+		},
+	},
+	{
+		stub:   RoutinesVersion{},
+		Result: "bigint",
+	},
+	{
 		stub: SaveAvatar{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},
@@ -830,6 +865,9 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: SetSearchPath{},
+	},
+	{
 		stub: SimilarNames{},
 		Set:  true,
 		Parameters: []parameterSpec{
@@ -856,6 +894,7 @@ var expectedRoutines = []routineSpec{
 			{"routines", "text[]", false},
 			{"results", "bytea[]", false},
 		},
+		Result: "timestamp with time zone",
 	},
 	{
 		stub: StoreShapes{},
@@ -902,6 +941,29 @@ var expectedRoutines = []routineSpec{
 		Columns: []columnSpec{
 			{"player_id", "bigint", false},
 			{"name", "text", false},
+		},
+	},
+	{
+		stub: Witness{},
+		Parameters: []parameterSpec{
+			{"p_id", "bigint", false},
+			{"p_floor", "bigint", false},
+			{"p_seen_at", "timestamp with time zone", false},
+			{"p_last_player", "bigint", false},
+			{"p_players", "bigint[]", false},
+			{"p_logins", "bigint[]", false},
+			{"p_seqs", "bigint[]", false},
+			{"p_indexes", "bigint[]", false},
+			{"p_calls", "bigint[]", false},
+			{"p_stored", "timestamp with time zone[]", false},
+		},
+		Columns: []columnSpec{
+			{"admitted", "boolean", false},
+			{"voided", "text", false},
+			{"epoch_floor", "bigint", false},
+			{"timeline", "bigint", false},
+			{"seen_at", "timestamp with time zone", false},
+			{"last_player", "bigint", false},
 		},
 	},
 }

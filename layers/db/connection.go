@@ -27,6 +27,8 @@ const (
 // A connection sends pipelines of prepared statements for one worker.
 type connection struct {
 	conn     *pgx.Conn
+	uptime   *uptime // in which it was opened; it is of no use in another
+	settings procs.ConfigureConnection
 	patience time.Duration // for one round trip
 	prepared map[string]*pgconn.StatementDescription
 	// outdated says that the schema has changed under the prepared statements,
@@ -43,32 +45,38 @@ type step struct {
 	result    result // of the last run, if it returns rows
 }
 
-func connect(ctx context.Context, dialer *dialer, config Config) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
+// errMoved says that a new connection led to a server that the watcher has yet to check.
+var errMoved = errors.New("the database has restarted or moved")
+
+// connect opens a connection to the server that up is about.
+func connect(up *uptime, dialer *dialer, config Config) (*connection, error) {
+	ctx, cancel := context.WithTimeout(up, setUpTimeout)
 	defer cancel()
-	conn, err := dialer.dial(ctx)
+	conn, err := pgx.ConnectConfig(ctx, up.host)
 	if err != nil {
 		return nil, err
 	}
-	if err = dialer.registerTypes(ctx, conn); err == nil {
-		err = configure(ctx, conn, config.StatementTimeout, config.LockTimeout, config.IdleTransactionTimeout)
+	settings := connectionSettings(config.StatementTimeout, config.LockTimeout, config.IdleTransactionTimeout)
+	found, err := settings.Call(ctx, conn)
+	if err == nil && found.Server != up.server {
+		err = errMoved
+	}
+	if err == nil {
+		err = dialer.registerTypes(ctx, conn)
 	}
 	if err != nil {
 		hangUp(conn)
 		return nil, err
 	}
 	return &connection{
-		conn:     conn,
+		conn: conn, uptime: up, settings: settings,
 		patience: config.StatementTimeout + roundTripGrace,
 		prepared: make(map[string]*pgconn.StatementDescription),
 	}, nil
 }
 
-func configure(ctx context.Context, conn *pgx.Conn, statement, lock, idle time.Duration) error {
-	_, err := procs.ConfigureConnection{
-		StatementMs: statement.Milliseconds(), LockMs: lock.Milliseconds(), IdleMs: idle.Milliseconds(),
-	}.Call(ctx, conn)
-	return err
+func connectionSettings(statement, lock, idle time.Duration) procs.ConfigureConnection {
+	return procs.ConfigureConnection{StatementMs: statement.Milliseconds(), LockMs: lock.Milliseconds(), IdleMs: idle.Milliseconds()}
 }
 
 func (c *connection) broken() bool { return c.conn.IsClosed() }
@@ -97,6 +105,27 @@ func (c *connection) prepare(ctx context.Context, sql string) (*pgconn.Statement
 	}
 	c.prepared[sql] = statement
 	return statement, nil
+}
+
+// prepareAll prepares statements that are new to the connection, in one round trip.
+func (c *connection) prepareAll(ctx context.Context, sqls []string) error {
+	ctx, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
+	pipeline := c.conn.PgConn().StartPipeline(ctx)
+	name := func(i int) string { return "lamina_" + strconv.Itoa(i) }
+	for i, sql := range sqls {
+		pipeline.SendPrepare(name(len(c.prepared)+i), sql, nil)
+	}
+	err := pipeline.Sync()
+	for i := 0; err == nil && i < len(sqls); i++ {
+		var next any
+		next, err = pipeline.GetResults()
+		if statement, ok := next.(*pgconn.StatementDescription); ok {
+			statement.Name, statement.SQL = name(len(c.prepared)), sqls[i]
+			c.prepared[sqls[i]] = statement
+		}
+	}
+	return errors.Join(err, pipeline.Close())
 }
 
 // bind makes s the call of a stub.
@@ -159,6 +188,10 @@ func (c *connection) send(ctx context.Context, steps ...*step) (done int, err er
 		}
 	}
 	err = errors.Join(err, pipeline.Close())
+	if unreplicated(c.conn) { // The commit is always the last step, and this one does not count.
+		hangUp(c.conn)
+		return min(done, len(steps)-1), errUnreplicated
+	}
 	if err != nil && (serverError(err) == nil || c.broken()) {
 		hangUp(c.conn)
 	}

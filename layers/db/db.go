@@ -6,8 +6,8 @@
 //
 //   - the dispatcher owns every call that waits, and decides what runs when;
 //   - each worker owns one connection, and the batch that it was handed;
-//   - the watcher owns one connection, judges whether the database is up, and
-//     prunes receipts.
+//   - the watcher owns one connection, finds the primary, judges whether it is up
+//     and whether it has gone back in time, and prunes receipts.
 package db
 
 import (
@@ -28,7 +28,7 @@ import (
 // maxTimeout keeps a timeout within what PostgreSQL accepts.
 const maxTimeout = 24 * time.Hour
 
-// Config is what a Layer needs. Only Name, Stubs, Log and Metrics may be left out.
+// Config is what a Layer needs. Only Name, Stubs, Reserved, Log and Metrics may be left out.
 type Config struct {
 	URL  string // the connection string
 	Name string // the connections' application_name
@@ -40,8 +40,11 @@ type Config struct {
 	IdleTransactionTimeout time.Duration // how long a frozen process keeps its locks
 	KeepReceipts           time.Duration // how long a resend gets the first outcome
 	Stubs                  []Stubs       // the game's; the layer adds the framework's
-	Log                    zerolog.Logger
-	Metrics                prometheus.Registerer
+	// Reserved names routines, such as lamina.hold_lease, whose calls get a further
+	// connection, which is opened at the start and serves nothing else.
+	Reserved []string
+	Log      zerolog.Logger
+	Metrics  prometheus.Registerer
 }
 
 // Stubs holds the two package-level functions of a package that sqlgen wrote.
@@ -75,7 +78,7 @@ type Layer struct {
 }
 
 // Start connects, checks every stub against the database, and begins to serve
-// calls. ctx bounds only the start.
+// calls. ctx bounds only the start. It fails if the database is out of reach.
 func Start(ctx context.Context, config Config, calls *queue.Queue[*queue.Call]) (*Layer, error) {
 	life, end := context.WithCancel(context.Background())
 	layer, err := start(ctx, life, end, config, calls)
@@ -98,17 +101,28 @@ func start(ctx, life context.Context, end func(), config Config, calls *queue.Qu
 		return nil, err
 	}
 	metrics := newMetrics(calls)
+	watcher := newWatcher(life, config, dialer, metrics)
+	if err := watcher.start(ctx); err != nil {
+		return nil, err
+	}
 	if err := metrics.register(config.Metrics); err != nil {
 		return nil, err
 	}
 
-	watcher := newWatcher(life, config, dialer, metrics)
 	dispatcher := newDispatcher(config, calls, watcher, metrics)
+	// An outage fails thousands of calls for one reason.
+	config.Log = config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute})
 	var running sync.WaitGroup
-	for range 2 * config.Workers {
-		w := newWorker(config, dialer, dispatcher.finished)
-		dispatcher.idle = append(dispatcher.idle, w)
+	hire := func(reserved bool) *worker {
+		w := newWorker(config, watcher, dispatcher.finished, reserved)
 		running.Go(func() { w.run(metrics) })
+		return w
+	}
+	for range 2 * config.Workers {
+		dispatcher.idle = append(dispatcher.idle, hire(false))
+	}
+	if len(config.Reserved) > 0 {
+		dispatcher.reserve = hire(true)
 	}
 	running.Go(watcher.run)
 	running.Go(func() { dispatcher.run(life) })
@@ -120,8 +134,16 @@ func start(ctx, life context.Context, end func(), config Config, calls *queue.Qu
 	})}, nil
 }
 
-// Available reports whether the database answered when it was last asked.
-func (l *Layer) Available() bool { return l.watcher.uptime().Err() == nil }
+// Available reports whether the database could take writes when it was last asked.
+func (l *Layer) Available() bool { return l.Trouble() == "" }
+
+// Trouble says in a few words why the database cannot take writes, or is empty if it can.
+func (l *Layer) Trouble() string {
+	if l.watcher.life.Err() != nil {
+		return outOfReach
+	}
+	return l.watcher.health.trouble()
+}
 
 // Stop closes the queue and the connections, without waiting for the database.
 // Calls that are left get UNAVAILABLE, or OUTCOME_UNKNOWN if their commit was sent.

@@ -5,17 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lamina-mmo/lamina/internal/pgdial"
 	"github.com/lamina-mmo/lamina/internal/procs"
 )
 
-const (
-	connectTimeout = 5 * time.Second  // unless the connection string has its own
-	setUpTimeout   = 30 * time.Second // for connecting, loading types and checking stubs
-)
+// setUpTimeout is for connecting, loading types and checking stubs.
+const setUpTimeout = 30 * time.Second
+
+// errUnreplicated stands for a commit that returned without its standby's word.
+var errUnreplicated = errors.New("the commit's wait for the synchronous standby was cancelled")
 
 // A dialer opens the layer's connections. It is read-only, so all may share it.
 type dialer struct {
@@ -26,17 +30,20 @@ type dialer struct {
 // newDialer returns a dialer whose sockets all close when life ends. Left to
 // itself, pgx would spend 15 s on saying goodbye to a frozen database.
 func newDialer(life context.Context, config Config) (*dialer, error) {
-	parsed, err := pgx.ParseConfig(config.URL)
+	parsed, err := pgdial.Parse(config.URL)
 	if err != nil {
-		// pgx quotes the string, and cannot find the password in a malformed one.
-		return nil, errors.New("the connection string is not valid, or names a file that cannot be read; " +
-			"it should look like postgres://user:password@host:5432/name")
+		return nil, err
 	}
 	if config.Name != "" {
 		parsed.RuntimeParams["application_name"] = config.Name
 	}
-	if parsed.ConnectTimeout == 0 {
-		parsed.ConnectTimeout = connectTimeout
+	parsed.ValidateConnect = pgdial.Writable
+	// A cancel request ends a commit's wait for the standby, and the commit then
+	// reports success with only this warning.
+	parsed.OnNotice = func(conn *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.Routine == "SyncRepWaitForLSN" {
+			conn.CustomData()[unreplicatedKey] = true
+		}
 	}
 	dial := parsed.DialFunc
 	parsed.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -53,6 +60,11 @@ func newDialer(life context.Context, config Config) (*dialer, error) {
 	return &dialer{config: parsed, stubs: append([]Stubs{framework}, config.Stubs...)}, nil
 }
 
+const unreplicatedKey = "lamina: unreplicated"
+
+// unreplicated reports whether a commit on conn has returned without its standby's word.
+func unreplicated(conn *pgx.Conn) bool { return conn.PgConn().CustomData()[unreplicatedKey] != nil }
+
 // A socket is closed by its user or by the end of the layer, whichever is first.
 type socket struct {
 	net.Conn
@@ -64,19 +76,39 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
-func (d *dialer) dial(ctx context.Context) (*pgx.Conn, error) {
-	return pgx.ConnectConfig(ctx, d.config)
+// findPrimary connects to the host that takes writes. Among several hosts, one
+// that is on an earlier timeline than the given one is a former primary which has
+// come back, and is passed over. A lone host can only have been restored.
+func (d *dialer) findPrimary(ctx context.Context, timeline int64) (*pgx.Conn, error) {
+	config := d.config.Copy()
+	if len(pgdial.Hosts(config)) > 1 && timeline > 1 {
+		config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+			if err := pgdial.Writable(ctx, conn); err != nil {
+				return err
+			}
+			sql, _ := procs.IsFormerPrimary{}.SQL()
+			result := conn.ExecParams(ctx, sql, [][]byte{strconv.AppendInt(nil, timeline, 10)}, nil, nil, nil).Read()
+			if result.Err == nil && string(result.Rows[0][0]) == "t" {
+				return errors.New("it is a former primary, which a failover has left behind")
+			}
+			return result.Err
+		}
+	}
+	return pgdial.Connect(ctx, config)
 }
 
 // verify reports whether the database can be reached, and has what the stubs call.
 func (d *dialer) verify(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
 	defer cancel()
-	conn, err := d.dial(ctx)
+	conn, err := d.findPrimary(ctx, 0)
 	if err != nil {
 		return err
 	}
 	defer hangUp(conn)
+	if err := pgdial.Check(ctx, conn); err != nil {
+		return err
+	}
 	var mismatches []error
 	for _, stubs := range d.stubs {
 		if stubs.Verify != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -46,7 +47,7 @@ type dispatcher struct {
 func newDispatcher(config Config, calls *queue.Queue[*queue.Call], watcher *watcher, m *metrics) *dispatcher {
 	return &dispatcher{
 		config: config, calls: calls, watcher: watcher, metrics: m,
-		finished:  make(chan *batch, 2*config.Workers),
+		finished:  make(chan *batch, 2*config.Workers+1),
 		lastID:    rand.Int64N(1 << 62), // Far from every other process's ids.
 		routines:  make(map[string]*routine),
 		lastWrite: make(map[int64]*job),
@@ -100,7 +101,9 @@ func (d *dispatcher) step(now time.Time) time.Duration {
 			return wait
 		}
 		if b.uptime = uptime; b.alone {
-			d.metrics.alone.Inc()
+			if !b.worker.reserved {
+				d.metrics.alone.Inc()
+			}
 		} else {
 			d.metrics.batchSize.Observe(float64(len(b.jobs)))
 		}
@@ -127,8 +130,14 @@ func (d *dispatcher) newJob(call *queue.Call, now time.Time) *job {
 	}
 	if j.routine = d.routines[name]; j.routine == nil {
 		j.routine = newRoutine(name, d.metrics)
+		j.routine.reserved = slices.Contains(d.config.Reserved, name)
 		d.routines[name] = j.routine
 	}
+	if j.kind != barrier && d.watcher.isolated.Load().has(j.routine.bare) {
+		j.isolated, j.alone = true, true
+	}
+	j.reserved = j.routine.reserved
+	d.laneOf(j).arrivals.count(now)
 	j.note("taken", j.routine.req, "")
 	return j
 }
@@ -237,11 +246,14 @@ func (d *dispatcher) reply(j *job, now time.Time) {
 // stop answers every call that is left. The workers' sockets are closing, so
 // their batches come back at once.
 func (d *dispatcher) stop() {
-	for len(d.idle) < 2*d.workers {
+	for len(d.idle) < 2*d.workers || d.reserveInFlight {
 		d.collect(<-d.finished, time.Now())
 	}
 	for _, w := range d.idle {
 		close(w.batches)
+	}
+	if d.reserve != nil {
+		close(d.reserve.batches)
 	}
 	now := time.Now()
 	abandon := func(j *job) bool {

@@ -9,9 +9,9 @@ import (
 )
 
 // guardOf returns the call that locks the jobs' players and checks their keys.
-func guardOf(jobs []*job, wait bool) procs.GuardWrites {
+func guardOf(jobs []*job, wait bool, floor int64) procs.GuardWrites {
 	column := func() []int64 { return make([]int64, len(jobs)) }
-	g := procs.GuardWrites{Players: column(), Epochs: column(), Logins: column(), Seqs: column(), Indexes: column(), Wait: wait}
+	g := procs.GuardWrites{Players: column(), Epochs: column(), Logins: column(), Seqs: column(), Indexes: column(), Wait: wait, KnownFloor: floor}
 	g.Requests = make([][]byte, len(jobs))
 	for i, j := range jobs {
 		g.Players[i], g.Epochs[i], g.Logins[i], g.Seqs[i], g.Indexes[i] = j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq, j.key.Index
@@ -66,7 +66,7 @@ func (t *transaction) applyVerdicts() (passed bool, err error) {
 		if j.kind == barrier && v.Verdict != "locked" {
 			continue
 		}
-		held[v.Place-1] = true
+		held[v.Place-1], j.attempt.ran = true, true
 		t.applyVerdict(j, v)
 	}
 	passed = true
@@ -74,7 +74,7 @@ func (t *transaction) applyVerdicts() (passed bool, err error) {
 		if held[i] {
 			passed = false
 		} else {
-			j.doubted = time.Time{} // It has the lock and no receipt.
+			j.doubted, j.screened = time.Time{}, true // It has the lock and no receipt.
 		}
 	}
 	return passed, nil
@@ -90,6 +90,8 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 		j.alone = true
 	case "replaced":
 		j.answer(packets.Errorf(packets.Replaced, "the player has logged in elsewhere"))
+	case "void":
+		j.answer(packets.Errorf(packets.Replaced, "the database was restored to an earlier state; log in again"))
 	case "pruned":
 		j.giveUp(packets.Errorf(packets.StaleSeq, "request %d is too old to be sent again", j.key.Seq))
 	default:
@@ -97,7 +99,7 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 	}
 }
 
-// replay answers a job from its receipt. If the receipt is of no use, something
+// replay takes a job's outcome from its receipt. If the receipt is of no use, something
 // was stored all the same, so the answer must not be a plain failure.
 func (t *transaction) replay(j *job, v procs.GuardWritesRow) {
 	j.call.Replayed = v.CallID != j.id
@@ -105,9 +107,23 @@ func (t *transaction) replay(j *job, v procs.GuardWritesRow) {
 	if v.Routine != j.routine.name {
 		err = fmt.Errorf("write %d of request %d has already run, as a call of %s", j.key.Index, j.key.Seq, v.Routine)
 	} else if err = j.scan(v.Result, t.conn.conn.TypeMap()); err == nil || packets.RefusalOf(err) != nil {
-		j.answer(err)
+		if !j.inDoubt() {
+			j.doubted = time.Now()
+		}
+		t.outcomes = append(t.outcomes, outcome{job: j, err: err, replayed: &mark{j.key, v.CallID, v.StoredAt}})
 		return
 	}
 	t.config.Log.Warn().Str("packet", j.routine.req).Int64("player", j.call.Key.Player).Err(err).Msg("a receipt does not fit its call")
 	j.answer(packets.Errorf(packets.OutcomeUnknown, "the request has run before, and its outcome cannot be read"))
+}
+
+// confirmReplays answers the jobs that have receipts. A receipt can be visible here and
+// yet missing on the synchronous standby, if its commit's wait was cut short. So it
+// counts only once a later commit that wrote WAL has returned.
+func (t *transaction) confirmReplays() error {
+	if len(t.outcomes) == 0 {
+		return nil
+	}
+	t.steps = append(t.steps[:0], &t.control.rollback, &t.control.begin)
+	return t.commit()
 }

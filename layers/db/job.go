@@ -42,9 +42,13 @@ type job struct {
 	next    *job // the same player's next write, which waits for this one
 
 	alone    bool // it may not share a commit
+	isolated bool // it may change its session, which is therefore reset after it
+	reserved bool // it goes to the reserved connection
+	// screened says that it has passed the guard, in a batch that another call spoiled.
+	screened bool
 	attempts int
-	// doubted is when the reply to its commit was lost. It is zero unless the
-	// job may have been stored.
+	// doubted is when its commit went unconfirmed, or its receipt was found but not
+	// yet known to be replicated. It is zero unless the job may have been stored.
 	doubted time.Time
 
 	timed     bool // the worker is to find out how long it takes
@@ -114,7 +118,7 @@ func (j *job) scan(r result, types *pgtype.Map) (err error) {
 }
 
 func errUnavailable() error {
-	return packets.Errorf(packets.Unavailable, "the database is out of reach")
+	return packets.Errorf(packets.Unavailable, outOfReach)
 }
 
 // A fault is a kind of failure that is not the procedure's answer.
@@ -126,7 +130,9 @@ const (
 	blocked         // a lock timeout
 	conflict        // a deadlock or a serialization failure
 	outdated        // a prepared statement's result type has changed
-	exhausted       // PostgreSQL cannot write, or has run out of something
+	exhausted       // PostgreSQL has run out of something
+	readOnly        // a write in a read-only transaction
+	rewound         // the guard has found that the database went back in time
 )
 
 func faultOf(err error) fault {
@@ -143,11 +149,23 @@ func faultOf(err error) fault {
 		return conflict
 	case code == "0A000" && failure.Routine == "RevalidateCachedQuery":
 		return outdated
-	case code == "25006", strings.HasPrefix(code, "53"), strings.HasPrefix(code, "58"):
+	case code == "25006":
+		return readOnly
+	case code == "LM001":
+		return rewound
+	case strings.HasPrefix(code, "53"), strings.HasPrefix(code, "58"):
 		return exhausted
 	}
 	return noFault
 }
+
+// hasState reports whether PostgreSQL sent err, with the given SQLSTATE.
+func hasState(err error, state string) bool {
+	failure := serverError(err)
+	return failure != nil && failure.Code == state
+}
+
+const diskFull, tooManyConnections = "53100", "53300"
 
 // serverError returns the error that PostgreSQL sent, if err is one.
 func serverError(err error) *pgconn.PgError {

@@ -44,7 +44,7 @@ func newMetrics(calls *queue.Queue[*queue.Call]) *metrics {
 		pruned:  counter("lamina_db_pruned_receipts_total", "Receipts that this process deleted."),
 		busy:    counter("lamina_db_busy_seconds_total", "Time that workers have spent on batches, summed over them."),
 		open:    prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_open_calls", Help: "Calls taken and not yet answered."}),
-		up:      prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database answers."}),
+		up:      prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database takes writes."}),
 		queued: prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "lamina_db_queued_calls", Help: "Calls not yet taken."},
 			func() float64 { return float64(calls.Len()) }),
 	}

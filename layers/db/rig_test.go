@@ -17,6 +17,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/cutproxy"
 	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/wire"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/migrations"
@@ -123,6 +124,22 @@ func (d database) proxy() *cutproxy.Proxy {
 	return proxy
 }
 
+// wire returns a network to the database, and the connection string that leads through it.
+func (d database) wire() (*wire.Wire, string) {
+	d.t.Helper()
+	config, err := pgconn.ParseConfig(d.url)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	_, socket := pgconn.NetworkAddress(config.Host, config.Port)
+	w, err := wire.Start("127.0.0.1:0", socket)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	d.t.Cleanup(w.Close)
+	return w, fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, w.Addr, config.Database)
+}
+
 func through(proxy *cutproxy.Proxy) func(*db.Config) {
 	return func(c *db.Config) { c.URL = proxy.URL() }
 }
@@ -205,10 +222,12 @@ func (b *logBuffer) Write(p []byte) (int, error) {
 	return b.text.Write(p)
 }
 
-func (b *logBuffer) has(text string) bool {
+func (b *logBuffer) has(text string) bool { return b.count(text) > 0 }
+
+func (b *logBuffer) count(text string) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return strings.Contains(b.text.String(), text)
+	return strings.Count(b.text.String(), text)
 }
 
 // A stub calls a function of the test game.
@@ -224,7 +243,7 @@ func newStub(name string, args ...any) stub {
 		marks[i] = fmt.Sprint("$", i+1)
 	}
 	return stub{
-		name: "public." + name, args: args, readOnly: name == "gold" || name == "commits_are_durable",
+		name: "public." + name, args: args, readOnly: name == "gold" || name == "sly_gold" || name == "commits_are_durable",
 		query: fmt.Sprintf("SELECT * FROM %s(%s)", name, strings.Join(marks, ", ")),
 	}
 }

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,7 +32,9 @@ const (
 // its names.
 type routine struct {
 	name     string
+	bare     string // without its schema, and in lower case
 	req, ack string // as in DB_UPDATE_HP_REQ
+	reserved bool   // see Config.Reserved
 
 	price     price
 	started   int  // attempts
@@ -47,6 +50,7 @@ type routine struct {
 
 func newRoutine(name string, m *metrics) *routine {
 	r := &routine{name: name, req: queue.CallName(name) + "_REQ", ack: queue.CallName(name) + "_ACK"}
+	r.bare = strings.ToLower(strings.Trim(name[strings.LastIndexByte(name, '.')+1:], `"`))
 	r.succeeded = m.calls.WithLabelValues(r.ack, "ok")
 	r.seconds = m.seconds.WithLabelValues(r.req)
 	return r

@@ -1,7 +1,6 @@
 package db
 
 import (
-	"context"
 	"math"
 	"slices"
 	"time"
@@ -13,9 +12,13 @@ const (
 	// tracks cheaply.
 	maxBatch = 96
 
-	// While calls keep coming, a batch that is not full starts no sooner than
-	// gatherFor after the one before in its lane, or overtakeAfter if that is still
-	// in flight. Writes of no player, which are mostly logins, can wait for longer.
+	// A transaction costs as much CPU as ten small writes. Below busyRate calls a second
+	// there is enough of it, and little company to wait for, so calls start at once.
+	busyRate   = 750
+	rateWindow = 250 * time.Millisecond
+	// Above it, a batch that is not full starts no sooner than gatherFor after the one
+	// before in its lane, or overtakeAfter if that is still in flight. Writes of no
+	// player, which are mostly logins, can wait for longer.
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
@@ -33,7 +36,8 @@ type batch struct {
 	alone  bool  // one job, with the full timeouts
 	lane   *lane // unless it is alone
 	worker *worker
-	uptime context.Context
+	began  time.Time
+	uptime *uptime
 
 	// The worker's findings.
 	contended   bool
@@ -48,19 +52,25 @@ type lane struct {
 	inFlight  int
 	lastStart time.Time
 	streaming bool // its last batch had company
+	arrivals  rate
+	durations window // of its batches
 }
 
-// spacing returns how long after the lane's last batch the next may start.
-func (l *lane) spacing() time.Duration {
-	switch {
-	case len(l.jobs) >= maxBatch, len(l.jobs) >= maxBatch/2 && !l.jobs[0].routine.reliable():
-		return 0
-	case l.inFlight > 0:
-		return max(overtakeAfter, l.gatherFor)
-	case l.streaming:
-		return l.gatherFor
+// A rate is a moving average of events a second.
+type rate struct {
+	perSecond float64
+	at        time.Time
+}
+
+func (r *rate) value(now time.Time) float64 {
+	return r.perSecond * math.Exp(-now.Sub(r.at).Seconds()/rateWindow.Seconds())
+}
+
+func (r *rate) count(now time.Time) {
+	if !now.Equal(r.at) {
+		r.perSecond, r.at = r.value(now), now
 	}
-	return 0
+	r.perSecond += 1 / rateWindow.Seconds()
 }
 
 // A schedule holds the jobs that are free to run, and decides which run next.
@@ -71,29 +81,46 @@ type schedule struct {
 
 	// Writes of no player do not share a commit with those of players. A login is
 	// one, and the player's lock would not keep it apart from a write in its own
-	// transaction.
-	owned, unowned lane
-	slow           []*job // to run alone
+	// transaction. Reads share read-only transactions.
+	owned, unowned, reads lane
+	slow                  []*job // to run alone
+
+	reserve         *worker // nil without Config.Reserved
+	reserved        []*job
+	reserveInFlight bool
 
 	sharedInFlight, aloneInFlight int
-	lastStart                     time.Time // of a shared batch
+	lastStart                     time.Time // of a shared batch of writes
 	contendedUntil                time.Time
 }
 
 func newSchedule(workers int) schedule {
-	return schedule{workers: workers, owned: lane{gatherFor: gatherFor}, unowned: lane{gatherFor: gatherUnownedFor}}
+	return schedule{
+		workers: workers,
+		owned:   lane{gatherFor: gatherFor}, unowned: lane{gatherFor: gatherUnownedFor}, reads: lane{gatherFor: gatherFor},
+	}
 }
 
-func (s *schedule) ready() int { return len(s.owned.jobs) + len(s.unowned.jobs) }
+func (s *schedule) ready() int { return len(s.owned.jobs) + len(s.unowned.jobs) + len(s.reads.jobs) }
+
+func (s *schedule) laneOf(j *job) *lane {
+	switch {
+	case j.kind == read:
+		return &s.reads
+	case j.kind == write && j.key.Player < 0:
+		return &s.unowned
+	}
+	return &s.owned
+}
 
 func (s *schedule) lineOf(j *job) *[]*job {
 	switch {
+	case j.reserved:
+		return &s.reserved
 	case j.alone:
 		return &s.slow
-	case j.kind == write && j.key.Player < 0:
-		return &s.unowned.jobs
 	}
-	return &s.owned.jobs
+	return &s.laneOf(j).jobs
 }
 
 func (s *schedule) add(j *job) {
@@ -118,7 +145,8 @@ func (s *schedule) putBack(jobs []*job) {
 
 // remove takes out and returns the jobs that match.
 func (s *schedule) remove(match func(*job) bool) []*job {
-	return slices.Concat(extract(&s.owned.jobs, match), extract(&s.unowned.jobs, match), extract(&s.slow, match))
+	return slices.Concat(extract(&s.owned.jobs, match), extract(&s.unowned.jobs, match), extract(&s.reads.jobs, match),
+		extract(&s.slow, match), extract(&s.reserved, match))
 }
 
 func extract(line *[]*job, match func(*job) bool) (matched []*job) {
@@ -145,6 +173,9 @@ func (s *schedule) reconsider(now time.Time) {
 
 // nextBatch returns a batch that should start now, or else how long to wait.
 func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
+	if b := s.nextReserved(now); b != nil {
+		return b, 0
+	}
 	wait := sweepEvery
 	if len(s.idle) == 0 || now.Before(s.idle[len(s.idle)-1].restUntil) {
 		return nil, wait
@@ -158,8 +189,10 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 		if jobs := s.gather(l, now); len(jobs) > 0 {
 			s.sharedInFlight++
 			l.inFlight++
-			s.lastStart, l.lastStart = now, now
-			return s.assign(&batch{jobs: jobs, lane: l}), 0
+			if l.lastStart = now; l != &s.reads {
+				s.lastStart = now
+			}
+			return s.assign(&batch{jobs: jobs, lane: l, began: now}), 0
 		}
 	}
 	// Slow calls may borrow half of the shared batches' connections.
@@ -170,31 +203,70 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 	return nil, wait
 }
 
-// nextLane returns the lane that is due first, and in how long. Of two that are
-// due, it is the one that has waited longest. One of them must have jobs.
-func (s *schedule) nextLane(now time.Time) (*lane, time.Duration) {
-	owned, unowned := s.delay(&s.owned, now), s.delay(&s.unowned, now)
-	if unowned < owned || unowned == owned && s.unowned.jobs[0].id < s.owned.jobs[0].id {
-		return &s.unowned, unowned
+// nextReserved returns a batch for the reserved connection, if it has work and is free.
+// While it cannot connect, its jobs go the usual way.
+func (s *schedule) nextReserved(now time.Time) *batch {
+	for len(s.reserved) > 0 && !s.reserveInFlight {
+		j := pop(&s.reserved)
+		if now.Before(s.reserve.restUntil) {
+			j.reserved = false
+			s.add(j)
+			continue
+		}
+		s.reserveInFlight = true
+		return arm(&batch{jobs: []*job{j}, alone: true, worker: s.reserve})
 	}
-	return &s.owned, owned
+	return nil
+}
+
+// nextLane returns the lane that is due first, and in how long. Of those that are
+// due, it is the one that has waited longest. One of them must have jobs.
+func (s *schedule) nextLane(now time.Time) (next *lane, soonest time.Duration) {
+	for _, l := range []*lane{&s.owned, &s.unowned, &s.reads} {
+		if len(l.jobs) == 0 {
+			continue
+		}
+		if delay := s.delay(l, now); next == nil || delay < soonest || delay == soonest && l.jobs[0].id < next.jobs[0].id {
+			next, soonest = l, delay
+		}
+	}
+	return next, soonest
 }
 
 // delay returns how long it is until the lane's next batch may start.
 func (s *schedule) delay(l *lane, now time.Time) time.Duration {
-	switch {
-	case len(l.jobs) == 0:
-		return math.MaxInt64
-	case s.sharedInFlight > 0 && now.Before(s.contendedUntil):
-		return max(0, s.lastStart.Add(stuckAfter).Sub(now))
+	if l != &s.reads && s.owned.inFlight+s.unowned.inFlight > 0 && now.Before(s.contendedUntil) {
+		return max(0, s.lastStart.Add(max(stuckAfter, 2*l.durations.least())).Sub(now))
 	}
-	return max(0, l.lastStart.Add(l.spacing()).Sub(now))
+	return max(0, l.lastStart.Add(s.spacing(l, now)).Sub(now))
+}
+
+// spacing returns how long after the lane's last batch the next may start.
+func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
+	if len(l.jobs) >= maxBatch || len(l.jobs) >= maxBatch/2 && !l.jobs[0].routine.reliable() {
+		return 0
+	}
+	if l.inFlight > 0 {
+		// With a distant database, this keeps the workers from all leaving at once.
+		spacing = l.durations.least() / time.Duration(s.workers)
+	}
+	switch busy := max(l.arrivals.value(now), s.owned.arrivals.value(now)) > busyRate; {
+	case busy && l.inFlight > 0:
+		return max(spacing, overtakeAfter, l.gatherFor)
+	case busy && l.streaming:
+		return l.gatherFor
+	}
+	return spacing
 }
 
 // gather takes a batch from the lane, and sets the calls of slow routines aside.
 func (s *schedule) gather(l *lane, now time.Time) []*job {
 	jobs := make([]*job, 0, min(len(l.jobs), maxBatch))
 	for room, budget := maxBatch, batchBudget; len(l.jobs) > 0 && room > 0 && budget > 0; {
+		// Newcomers could spoil the batch again, and so for ever.
+		if len(jobs) > 0 && jobs[0].screened && !l.jobs[0].screened {
+			break
+		}
 		if j := pop(&l.jobs); j.routine.slow(now) {
 			s.slow = append(s.slow, j)
 		} else {
@@ -211,6 +283,11 @@ func (s *schedule) gather(l *lane, now time.Time) []*job {
 func (s *schedule) assign(b *batch) *batch {
 	top := len(s.idle) - 1
 	b.worker, s.idle = s.idle[top], s.idle[:top]
+	return arm(b)
+}
+
+// arm readies a batch's jobs for an attempt.
+func arm(b *batch) *batch {
 	for _, j := range b.jobs {
 		j.timed, j.reliable, j.attempt = j.routine.start() || b.alone, j.routine.reliable(), attempt{}
 	}
@@ -219,18 +296,25 @@ func (s *schedule) assign(b *batch) *batch {
 
 // release notes that a batch has ended.
 func (s *schedule) release(b *batch, now time.Time) {
+	if b.unconnected {
+		b.worker.restUntil = now.Add(restFor)
+	}
+	if b.worker.reserved {
+		s.reserveInFlight = false
+		return
+	}
 	if b.alone {
 		s.aloneInFlight--
 	} else {
 		s.sharedInFlight--
 		b.lane.inFlight--
+		b.lane.durations.add(now.Sub(b.began))
 		b.lane.streaming = len(b.jobs) > 1 || len(b.lane.jobs) > 0
 	}
 	if b.contended {
 		s.contendedUntil = now.Add(contendedFor)
 	}
 	if b.unconnected {
-		b.worker.restUntil = now.Add(restFor)
 		s.idle = slices.Insert(s.idle, 0, b.worker)
 	} else {
 		s.idle = append(s.idle, b.worker)

@@ -26,6 +26,12 @@ func TestLoginsDoNotSetThePaceOfPlayers(t *testing.T) {
 			t.Fatalf("after %v, %d calls started, want %d", after, got, want)
 		}
 	}
+	// Under a light load, nothing waits for company.
+	for range 2 {
+		add(1, 2)
+		run(0, 2)
+	}
+	s.owned.streaming, s.owned.arrivals = false, rate{2 * busyRate, start}
 	add(-1, -2)
 	run(0, 2)
 	add(-3, 1, 2)

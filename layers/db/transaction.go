@@ -3,9 +3,11 @@ package db
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -22,7 +24,7 @@ const batchBudget = 50 * time.Millisecond
 // A call that fails ends its round trip, and the next one starts by rolling
 // back to its savepoint. Calls that are not expected to fail share the savepoint
 // before them; if one does, all since that savepoint go into another batch. No call is answered before the commit, since even a
-// read or a refusal may rest on what a neighbour wrote.
+// refusal may rest on what a neighbour wrote. Reads have batches of their own.
 type transaction struct {
 	*worker
 	batch *batch
@@ -38,10 +40,11 @@ type transaction struct {
 
 // An outcome becomes a job's answer if the transaction commits.
 type outcome struct {
-	job     *job
-	err     error
-	receipt bool
-	result  result
+	job      *job
+	err      error
+	receipt  bool
+	result   result
+	replayed *mark // the receipt, if it is an earlier one
 }
 
 func (t *transaction) run() {
@@ -54,6 +57,10 @@ func (t *transaction) run() {
 	}
 	if !t.conn.broken() && t.conn.inTransaction() {
 		_, _ = t.conn.send(t.ctx, &t.control.rollback) // If it fails, the connection is replaced.
+	}
+	if t.jobs[0].isolated && !t.conn.broken() {
+		_, err := t.conn.send(t.ctx, t.control.cleanUp...)
+		t.conn.outdated = t.conn.outdated || err != nil
 	}
 	for i := range t.jobs {
 		t.calls[i].result = nil
@@ -98,8 +105,10 @@ func (t *transaction) runCalls() error {
 			return err
 		}
 		if first && len(t.guarded) > 0 && done > guardStep {
-			if passed, err := t.applyVerdicts(); !passed {
+			if passed, err := t.applyVerdicts(); err != nil {
 				return err
+			} else if !passed {
+				return t.confirmReplays()
 			}
 		}
 		t.steps = t.steps[:0]
@@ -116,8 +125,10 @@ const guardStep = 1
 func (t *transaction) begin() error {
 	t.steps = append(make([]*step, 0, 2*len(t.jobs)+4), &t.control.begin)
 	t.outcomes = make([]outcome, 0, len(t.jobs))
-	if len(t.guarded) > 0 {
-		if err := t.conn.bind(t.ctx, &t.control.guard, guardOf(t.guarded, t.batch.alone)); err != nil {
+	if len(t.guarded) == 0 {
+		t.steps[0] = &t.control.beginReads
+	} else {
+		if err := t.conn.bind(t.ctx, &t.control.guard, guardOf(t.guarded, t.batch.alone, t.batch.uptime.floor)); err != nil {
 			return err
 		}
 		t.steps = append(t.steps, &t.control.guard)
@@ -164,6 +175,9 @@ func (t *transaction) plan() []span {
 		}
 		s.to = len(t.steps)
 		trip = append(trip, s)
+		if j.isolated {
+			t.steps = append(t.steps, t.control.reset...)
+		}
 	}
 	// Reads need no receipt and nothing undone, so the commit can go along.
 	if len(t.guarded) == 0 {
@@ -229,6 +243,9 @@ func (t *transaction) measure(s span, done int, took time.Duration) attempt {
 func (t *transaction) judge(j *job, result result, failure error) (undo bool) {
 	err := j.scan(result, t.conn.conn.TypeMap())
 	stands := err == nil || packets.RefusalOf(err) != nil
+	if j.kind == read && faultOf(failure) == readOnly {
+		err, failure = fmt.Errorf("%s is declared STABLE or IMMUTABLE, but it writes: %w", j.routine.name, failure), nil
+	}
 	if !stands && faultOf(failure) != noFault {
 		j.attempt.fault = faultOf(failure)
 		t.fail(t.batch, j, failure)
@@ -240,12 +257,21 @@ func (t *transaction) judge(j *job, result result, failure error) (undo bool) {
 }
 
 func (t *transaction) commit() error {
-	receipts := slices.ContainsFunc(t.outcomes, func(o outcome) bool { return o.receipt })
-	if receipts {
+	last := -1 // of the outcomes that get a receipt
+	relies := false
+	for i, o := range t.outcomes {
+		if o.receipt {
+			last = i
+		}
+		relies = relies || o.replayed != nil || o.job.kind == barrier
+	}
+	if last >= 0 {
 		if err := t.conn.bind(t.ctx, &t.control.receipts, receiptsOf(t.outcomes)); err != nil {
 			return err
 		}
 		t.steps = append(t.steps, &t.control.receipts)
+	} else if relies { // on earlier commits, which the standby may lack
+		t.steps = append(t.steps, &t.control.replicate)
 	}
 	if t.conn.inTransaction() {
 		if err := t.ctx.Err(); err != nil {
@@ -257,10 +283,33 @@ func (t *transaction) commit() error {
 			return err
 		}
 	}
+	if !t.remember(last) {
+		hangUp(t.conn.conn)
+		t.commitFailed(true)
+		return t.ctx.Err()
+	}
 	for _, o := range t.outcomes {
 		o.job.answer(o.err)
 	}
 	return nil
+}
+
+// remember tells the watcher of the receipts that are about to be acknowledged. One
+// of the new ones, the outcome at last, stands for them all. It reports false if the
+// watcher may already have moved on to another server.
+func (t *transaction) remember(last int) bool {
+	var marks []mark
+	if last >= 0 {
+		j := t.outcomes[last].job
+		storedAt, _ := procs.StoreReceipts{}.Scan(t.control.receipts.result.rows(t.conn.conn.TypeMap())) // It is never NULL.
+		marks = append(marks, mark{j.key, j.id, storedAt})
+	}
+	for _, o := range t.outcomes {
+		if o.replayed != nil {
+			marks = append(marks, *o.replayed)
+		}
+	}
+	return len(marks) == 0 || t.watcher.witness.remember(t.batch.uptime, marks)
 }
 
 func (t *transaction) commitFailed(atCommit bool) {
@@ -284,6 +333,8 @@ func (t *transaction) abort(err error) {
 	for _, j := range t.batch.jobs {
 		switch {
 		case j.done:
+		case faultOf(err) == readOnly, faultOf(err) == rewound:
+			t.fail(t.batch, j, err)
 		case t.batch.alone && !t.conn.broken():
 			t.fail(t.batch, j, err)
 		default:

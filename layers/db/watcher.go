@@ -2,10 +2,13 @@ package db
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/procs"
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -17,59 +20,85 @@ const (
 	// The database is down when a probe, and then a new connection, each fail
 	// or take longer than probeTimeout.
 	probeTimeout = 1500 * time.Millisecond
-	// choreTimeout is shorter, so that a slow chore ends with an answer.
-	choreTimeout = time.Second
-
-	pruneEvery = 10 * time.Second
-	pruneChunk = 1000
+	// While it is down, nothing waits for the verdict, so a slower answer will do.
+	returnTimeout = 5 * time.Second
 )
 
-// A watcher is the one judge of whether the database is up. Its probes are
-// chores: it ends frozen servers' connections, and prunes receipts.
+// An uptime is a span during which one server, with one history, takes our writes.
+// It ends when the database goes down, moves, or goes back in time.
+type uptime struct {
+	context.Context
+	end    context.CancelFunc
+	host   *pgx.ConnConfig
+	server string // differs after each restart or failover
+	floor  int64  // sessions with a lower epoch are void
+}
+
+// A watcher is the one judge of whether the database is up. Its probe is a write,
+// since a standby, or a primary that waits for its standby, still answers reads.
+// Workers connect only to the server that it has checked.
 type watcher struct {
-	life    context.Context
-	config  Config
-	dialer  *dialer
-	metrics *metrics
+	life     context.Context
+	config   Config
+	dialer   *dialer
+	metrics  *metrics
+	choreLog zerolog.Logger
 
 	suspect queue.Bell // rung to have it probe now
-	changed queue.Bell // rung when the database goes or returns
+	changed queue.Bell // rung when an uptime ends or begins
 
-	current   atomic.Pointer[context.Context]
-	endUptime context.CancelFunc
+	current  atomic.Pointer[uptime]
+	isolated atomic.Pointer[routineSet]
+	witness  *witness
+	health   *health
+
 	conn      *pgx.Conn
+	found     procs.ConfigureConnectionRow // about conn's server
+	routines  int64                        // the version that isolated is of
 	nextPrune time.Time
 }
 
 func newWatcher(life context.Context, config Config, dialer *dialer, m *metrics) *watcher {
-	w := &watcher{life: life, config: config, dialer: dialer, metrics: m, suspect: queue.NewBell(), changed: queue.NewBell()}
-	w.beginUptime()
+	w := &watcher{
+		life: life, config: config, dialer: dialer, metrics: m,
+		choreLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
+		suspect:  queue.NewBell(), changed: queue.NewBell(),
+		witness: newWitness(), health: &health{log: config.Log, up: m.up},
+	}
+	none := new(uptime)
+	none.Context, none.end = context.WithCancel(life)
+	none.end()
+	w.current.Store(none)
 	return w
 }
 
-// uptime returns a context that has ended if the database is down, and ends
-// when it goes down. Any goroutine may call it.
-func (w *watcher) uptime() context.Context { return *w.current.Load() }
+// uptime returns the latest uptime, which has ended if the database is down.
+// Any goroutine may call it.
+func (w *watcher) uptime() *uptime { return w.current.Load() }
 
-func (w *watcher) beginUptime() {
-	ctx, cancel := context.WithCancel(w.life)
-	w.endUptime = cancel
-	w.current.Store(&ctx)
-	w.metrics.up.Set(1)
+// start begins the first uptime.
+func (w *watcher) start(ctx context.Context) error {
+	err := w.probe(ctx)
+	if errors.Is(err, errUndecided) {
+		w.config.Log.Info().Msg(errUndecided.Error())
+	}
+	for errors.Is(err, errUndecided) { // It is decided within seconds.
+		time.Sleep(reconnectEvery)
+		err = w.probe(ctx)
+	}
+	if err == nil {
+		w.health.report("", nil)
+	}
+	return err
 }
 
 func (w *watcher) run() {
 	defer w.disconnect()
 	for w.life.Err() == nil {
-		err := w.probe()
-		if err != nil { // One broken connection is not an outage.
-			err = w.probe()
-		}
-		w.judge(err)
 		pause := probeEvery
-		if err != nil {
+		if !w.judge() {
 			pause = reconnectEvery
-		} else if w.prune() {
+		} else if w.doChores() {
 			pause = 0
 		}
 		select {
@@ -80,54 +109,100 @@ func (w *watcher) run() {
 	}
 }
 
-func (w *watcher) judge(err error) {
-	switch up := w.uptime().Err() == nil; {
-	case w.life.Err() != nil:
-	case up && err != nil:
-		w.config.Log.Error().Err(oneLine{err}).Msg("the database is out of reach")
+// judge probes the database, and reports whether the watcher has a sound connection.
+func (w *watcher) judge() bool {
+	err := w.probe(w.life)
+	if err != nil && w.uptime().Err() == nil { // One broken connection is not an outage.
+		err = w.probe(w.life)
+	}
+	if w.life.Err() != nil {
+		return false
+	}
+	if err == nil {
+		w.health.report(w.shortage(), nil)
+		return true
+	}
+	w.health.report(TroubleOf(err), err)
+	// A database with no connection to spare may well serve those that the workers have.
+	if !hasState(err, tooManyConnections) {
 		w.endUptime()
-		w.metrics.up.Set(0)
-		w.changed.Ring()
-	case !up && err == nil:
-		w.config.Log.Info().Msg("the database is back")
-		w.beginUptime()
-		w.changed.Ring()
 	}
+	return false
 }
 
-// probe returns an error if the database does not answer.
-func (w *watcher) probe() error {
-	if w.conn == nil {
-		return w.connect()
-	}
-	ctx, cancel := context.WithTimeout(w.life, probeTimeout)
-	defer cancel()
-	ended, err := procs.EndStalledConnections{}.Call(ctx, w.conn)
-	if ended > 0 {
-		w.config.Log.Warn().Int64("connections", ended).Msg("ended the database connections of a frozen process")
-	}
-	return w.checkChore("ending stalled connections", err)
+func (w *watcher) endUptime() {
+	w.uptime().end()
+	w.changed.Ring()
 }
 
-func (w *watcher) connect() error {
+// patiently runs one step of a probe within its time.
+func (w *watcher) patiently(ctx context.Context, step func(context.Context) error) error {
 	timeout := probeTimeout
 	if w.uptime().Err() != nil {
-		timeout = setUpTimeout // Nothing waits for the verdict, so a slow connection will do.
+		timeout = max(returnTimeout, w.dialer.config.ConnectTimeout)
 	}
-	ctx, cancel := context.WithTimeout(w.life, timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	conn, err := w.dialer.dial(ctx)
-	if failure := serverError(err); failure != nil && failure.Code == "53300" {
-		return nil // It is up but full, and the workers may well have their connections.
+	return step(ctx)
+}
+
+// probe returns an error unless the database has confirmed a commit. If no uptime
+// is running for that server and its history, it begins one.
+func (w *watcher) probe(ctx context.Context) (err error) {
+	if w.conn == nil {
+		err = w.connect(ctx)
+	}
+	if err == nil {
+		err = w.patiently(ctx, w.testify)
+	}
+	if err != nil && !errors.Is(err, errUndecided) {
+		w.disconnect()
+	}
+	return err
+}
+
+func (w *watcher) connect(ctx context.Context) error {
+	err := w.patiently(ctx, func(ctx context.Context) (err error) {
+		w.conn, err = w.dialer.findPrimary(ctx, w.witness.timeline)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return w.patiently(ctx, func(ctx context.Context) (err error) {
+		w.found, err = connectionSettings(choreTimeout, choreTimeout, w.config.IdleTransactionTimeout).Call(ctx, w.conn)
+		return err
+	})
+}
+
+func (w *watcher) testify(ctx context.Context) error {
+	up := w.uptime()
+	moved := w.found.Server != up.server
+	if moved {
+		w.endUptime() // From here on, no worker acknowledges what the old server commits.
+	}
+	voided, err := w.witness.testify(ctx, w.conn, moved)
+	if w.found.Synchronous && errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %w", errNoStandby, err)
 	}
 	if err != nil {
 		return err
 	}
-	w.conn = conn
-	if err = configure(ctx, conn, choreTimeout, choreTimeout, w.config.IdleTransactionTimeout); err != nil {
-		w.disconnect()
+	if voided != "" {
+		w.config.Log.Error().Str("evidence", voided).Msg("the database has gone back in time, so every earlier session and resume token is void")
 	}
-	return err
+	if up.Err() == nil && up.floor == w.witness.floor {
+		return nil
+	}
+	up.end()
+	if err := w.findIsolated(ctx); err != nil {
+		return err
+	}
+	next := &uptime{host: w.conn.Config(), server: w.found.Server, floor: w.witness.floor}
+	next.Context, next.end = context.WithCancel(w.life)
+	w.current.Store(next)
+	w.changed.Ring()
+	return nil
 }
 
 func (w *watcher) disconnect() {
@@ -135,36 +210,4 @@ func (w *watcher) disconnect() {
 		hangUp(w.conn)
 		w.conn = nil
 	}
-}
-
-// prune deletes one chunk of receipts if it is time to, and reports whether more are due.
-func (w *watcher) prune() (more bool) {
-	if w.conn == nil || time.Now().Before(w.nextPrune) {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(w.life, probeTimeout)
-	defer cancel()
-	pruned, err := procs.PruneReceipts{KeepMs: w.config.KeepReceipts.Milliseconds(), Most: pruneChunk}.Call(ctx, w.conn)
-	if w.checkChore("pruning receipts", err) != nil {
-		return true
-	}
-	w.metrics.pruned.Add(float64(pruned))
-	if more = pruned > pruneChunk/2; !more { // A chunk comes short where a player's row is locked.
-		w.nextPrune = time.Now().Add(min(pruneEvery, w.config.KeepReceipts/4))
-	}
-	return more
-}
-
-// checkChore returns err if it cost the connection. Any other error is an
-// answer, and is only logged.
-func (w *watcher) checkChore(chore string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if serverError(err) == nil || w.conn.IsClosed() {
-		w.disconnect()
-		return err
-	}
-	w.config.Log.Warn().Err(err).Msg(chore + " failed")
-	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -21,11 +19,11 @@ const (
 // A worker runs one batch at a time on its connection, which it opens when it
 // first needs it.
 type worker struct {
-	config     Config
-	dialer     *dialer
-	batches    chan *batch
-	finished   chan<- *batch
-	connectLog zerolog.Logger
+	config   Config
+	watcher  *watcher
+	reserved bool // it serves Config.Reserved, and connects at once
+	batches  chan *batch
+	finished chan<- *batch
 
 	conn    *connection
 	control *control
@@ -34,15 +32,15 @@ type worker struct {
 	restUntil time.Time // the dispatcher's note
 }
 
-func newWorker(config Config, dialer *dialer, finished chan<- *batch) *worker {
-	return &worker{
-		config: config, dialer: dialer, batches: make(chan *batch, 1), finished: finished,
-		connectLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
-	}
+func newWorker(config Config, watcher *watcher, finished chan<- *batch, reserved bool) *worker {
+	return &worker{config: config, watcher: watcher, reserved: reserved, batches: make(chan *batch, 1), finished: finished}
 }
 
 func (w *worker) run(m *metrics) {
 	defer w.disconnect()
+	if w.reserved {
+		_ = w.connect(w.watcher.uptime()) // Its first batch tries again.
+	}
 	for b := range w.batches {
 		start := time.Now()
 		w.serve(b)
@@ -78,23 +76,31 @@ func backOff(ctx context.Context, attempts int) {
 	}
 }
 
-func (w *worker) connect(ctx context.Context) (err error) {
-	if w.conn != nil {
+func (w *worker) connect(up *uptime) (err error) {
+	if w.conn != nil && w.conn.uptime == up {
 		return nil
 	}
-	if w.conn, err = connect(ctx, w.dialer, w.config); err != nil {
+	w.disconnect()
+	if w.conn, err = connect(up, w.watcher.dialer, w.config); err != nil {
 		return err
 	}
-	if w.control, err = prepareControl(ctx, w.conn, w.config); err != nil {
+	if !w.reserved {
+		w.watcher.health.connections.Add(1)
+	}
+	if w.control, err = prepareControl(up, w.conn, w.config); err != nil {
 		w.disconnect()
 	}
 	return err
 }
 
 func (w *worker) disconnect() {
-	if w.conn != nil {
-		hangUp(w.conn.conn)
-		w.conn, w.control = nil, nil
+	if w.conn == nil {
+		return
+	}
+	hangUp(w.conn.conn)
+	w.conn, w.control = nil, nil
+	if !w.reserved {
+		w.watcher.health.connections.Add(-1)
 	}
 }
 
@@ -103,11 +109,19 @@ func (w *worker) failToConnect(b *batch, err error) {
 	if b.uptime.Err() != nil {
 		return
 	}
-	w.connectLog.Warn().Err(oneLine{err}).Msg("a database worker cannot connect")
+	if hasState(err, tooManyConnections) {
+		w.watcher.health.refused.Store(true)
+	}
+	w.config.Log.Warn().Err(oneLine{err}).Msg("a database worker cannot connect")
 	for _, j := range b.jobs {
-		if !j.inDoubt() && time.Since(j.taken) > connectWait {
-			j.giveUp(errUnavailable())
-		}
+		awaitConnection(j)
+	}
+}
+
+// awaitConnection leaves a job to run on another connection, unless it has waited long enough.
+func awaitConnection(j *job) {
+	if !j.inDoubt() && time.Since(j.taken) > connectWait {
+		j.giveUp(errUnavailable())
 	}
 }
 
@@ -115,12 +129,18 @@ func (w *worker) failToConnect(b *batch, err error) {
 // in this attempt.
 func (w *worker) fail(b *batch, j *job, err error) {
 	fault := faultOf(err)
+	if hasState(err, diskFull) {
+		w.watcher.health.noteFull()
+	}
 	switch {
 	case fault == noFault:
 		j.giveUp(fmt.Errorf("%s: %w", j.routine.req, err))
 	case fault == outdated:
 		w.conn.outdated = true
 		j.retry()
+	case fault == readOnly, fault == rewound: // The watcher finds the new primary, or the new history.
+		w.conn.outdated, b.unconnected = true, true
+		awaitConnection(j)
 	case !b.alone:
 		j.alone = true
 		b.contended = b.contended || fault == blocked || fault == conflict

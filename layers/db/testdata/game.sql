@@ -91,3 +91,15 @@ CREATE FUNCTION transaction_id() RETURNS bigint LANGUAGE sql AS $$ SELECT txid_c
 CREATE FUNCTION samples(size int) RETURNS TABLE (n int, word text, numbers bigint[]) LANGUAGE sql AS $$
     VALUES (1, repeat('x', size), ARRAY[nextval('tries')]), (2, '', '{}'), (3, NULL, NULL)
 $$;
+
+CREATE FUNCTION add_player(name text) RETURNS void LANGUAGE sql AS $$
+    WITH player AS (INSERT INTO lamina.players (name, name_key) VALUES (name, name) RETURNING id),
+         login AS (INSERT INTO lamina.logins (player_id, epoch, login) SELECT id, 1, 1 FROM player)
+    INSERT INTO purses SELECT id FROM player
+$$;
+
+CREATE FUNCTION sly_gold(player bigint) RETURNS bigint LANGUAGE sql STABLE AS $$ SELECT earn(player, 1) $$;
+
+CREATE FUNCTION earn_nothing(player bigint) RETURNS bigint LANGUAGE sql AS $$
+    SELECT earn(player, 1); SELECT NULL::bigint
+$$;

@@ -17,7 +17,10 @@ const (
 	playersPerCall = 500
 )
 
-var closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
+var (
+	closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
+	closeVoided   = packets.Errorf(packets.Replaced, "the database was restored to an earlier state; log in again")
+)
 
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
@@ -34,13 +37,17 @@ func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 	return nil
 }
 
-// dropOvertaken closes the players that were taken or banned while we were out of reach.
+// dropOvertaken closes the players that were taken or banned while we were out of reach,
+// and those whose sessions are void because the database has gone back in time.
 func (a *Accounts) dropOvertaken(t *user.Turn) error {
 	return a.eachGroup(func(ids, epochs []int64) error {
 		rows, err := user.Await(t, procs.OvertakenLogins{PlayerIDs: ids, Epochs: epochs})
 		for _, row := range rows {
 			why := closeReplaced
-			if row.Banned {
+			switch {
+			case row.Voided:
+				why = closeVoided
+			case row.Banned:
 				why = &packets.Error{Code: packets.Banned, Message: row.BanReason}
 			}
 			a.layer.Evict(t, row.PlayerID, row.Epoch, why, 0)

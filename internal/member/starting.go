@@ -1,0 +1,112 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/lamina-mmo/lamina/internal/pgdial"
+	"github.com/lamina-mmo/lamina/layers/db"
+)
+
+const (
+	// retryStartEvery is how often a member that is starting tries its database.
+	retryStartEvery = 250 * time.Millisecond
+	remindEvery     = 30 * time.Second
+)
+
+// starting is what the admin port says until the member runs.
+type starting struct {
+	why     atomic.Pointer[string]
+	waiting chan struct{} // closed when there is first something to wait for
+	noted   sync.Once
+	over    chan struct{} // closed when the member runs
+}
+
+func newStarting() *starting {
+	s := &starting{waiting: make(chan struct{}), over: make(chan struct{})}
+	s.why.Store(new("starting"))
+	return s
+}
+
+func (s *starting) waitFor(what string) {
+	s.why.Store(new("starting: " + what))
+	s.noted.Do(func() { close(s.waiting) })
+}
+
+// serve answers for pages while the member starts. A start that waits for nothing is
+// soon over, so a request is held until then.
+func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var impatient <-chan time.Time
+		if r.URL.Path == "/readyz" {
+			impatient = time.After(time.Second)
+		}
+		select {
+		case <-s.over:
+		case <-s.waiting:
+		case <-impatient:
+		case <-r.Context().Done():
+		}
+		select {
+		case <-s.over:
+			pages.ServeHTTP(w, r)
+			return
+		default:
+		}
+		switch r.URL.Path {
+		case "/healthz":
+			_, _ = fmt.Fprintln(w, "ok")
+		case "/metrics":
+			metrics.ServeHTTP(w, r)
+		default:
+			http.Error(w, *s.why.Load(), http.StatusServiceUnavailable)
+		}
+	}
+}
+
+// startingMetrics is /metrics for a member that has no database layer yet.
+func (m *Member) startingMetrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database takes writes."}))
+	page := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	if m.onLoopback() {
+		return page
+	}
+	return m.guarded(page)
+}
+
+// awaitDatabase migrates and starts the database layer. It waits for a database that
+// is away, since machines and containers start in any order.
+func (m *Member) awaitDatabase(ctx context.Context) error {
+	for told := (time.Time{}); ; {
+		err := m.migrate(ctx)
+		if err == nil {
+			err = m.startDatabase(ctx)
+		}
+		if err == nil {
+			m.starting.why.Store(new("starting"))
+			return nil
+		}
+		if ctx.Err() != nil || !pgdial.Passing(err) {
+			return err
+		}
+		// The cause names hosts and roles, and /readyz is open to all.
+		m.starting.waitFor(db.TroubleOf(err))
+		if time.Since(told) > remindEvery {
+			m.log.Warn().Err(err).Msg("waiting for the database")
+			told = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("stopped while waiting for the database: %w", err)
+		case <-time.After(retryStartEvery):
+		}
+	}
+}
