@@ -19,6 +19,7 @@ type chaosCommand struct {
 	Duration time.Duration `default:"60s" help:"How long faults go on."`
 	Robots   int           `default:"60" help:"How many robots play."`
 	Scenario string        `placeholder:"NAME" help:"How they play. The default is the game's scenario named chaos, or else its first."`
+	Replica  bool          `help:"Run PostgreSQL with a synchronous standby, and add standby outages, failovers and switchovers to the faults."`
 	Set      []string      `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every member. Repeatable."`
 }
 
@@ -41,6 +42,6 @@ func (c *chaosCommand) Run(ctx context.Context, own []loadtest.Scenario) error {
 	defer stop()
 	return loadtest.Chaos(ctx, loadtest.ChaosOptions{
 		Scenario: scenario, Seed: *cmp.Or(c.Seed, new(rand.Uint64N(1_000_000))),
-		Duration: c.Duration, Robots: c.Robots, Settings: c.Set, Out: os.Stdout,
+		Duration: c.Duration, Robots: c.Robots, Replica: c.Replica, Settings: c.Set, Out: os.Stdout,
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -112,12 +113,11 @@ func TestCausesOfAFailedStart(t *testing.T) {
 		}
 	})
 
-	t.Run("unreachable database", func(t *testing.T) {
-		addr := ct.FreeAddr(t)
-		c := ct.New(t, ct.Options{DatabaseURL: "postgres://lamina:hunter2@" + addr + "/lamina"})
+	t.Run("missing database", func(t *testing.T) {
+		c := ct.New(t, ct.Options{DatabaseURL: pgtest.URL(t) + "&dbname=absent&password=hunter2"})
 		c.Servers[1].Set("database.migrate=false")
 		for _, m := range append(c.Servers, c.Center) {
-			failsToStart(t, m, "database", addr, "refused")
+			failsToStart(t, m, `database "absent" does not exist`)
 			want(t, "the log holds the password", strings.Contains(m.Log(), "hunter2"), false)
 		}
 	})

@@ -20,6 +20,7 @@ type ChaosOptions struct {
 	Seed     uint64        // picks the configuration and the faults
 	Duration time.Duration // during which faults begin
 	Robots   int
+	Replica  bool      // gives PostgreSQL a synchronous standby, and adds its faults
 	Settings []string  // KEY=VALUE, for every member
 	Out      io.Writer // if set, gets the timeline and the findings
 }
@@ -41,7 +42,7 @@ func Chaos(ctx context.Context, o ChaosOptions) error {
 	case trial.validate() != nil:
 		return trial.validate()
 	}
-	cluster, err := chaos.Start(ctx, chaos.Options{Seed: o.Seed, Duration: o.Duration, Settings: o.Settings, Out: o.Out})
+	cluster, err := chaos.Start(ctx, chaos.Options{Seed: o.Seed, Duration: o.Duration, Replica: o.Replica, Settings: o.Settings, Out: o.Out})
 	if err != nil {
 		return cmp.Or(interrupted(ctx), err)
 	}

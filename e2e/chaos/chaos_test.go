@@ -34,6 +34,11 @@ var sabotages = map[string]string{
 	"no receipts": `DO $$ BEGIN
 		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(results);', 'unnest(results) WHERE false;');
 	END $$;`,
+	// A receipt is trusted at once, and probes do not notice that the standby is away.
+	"no standby": `CREATE OR REPLACE FUNCTION lamina.await_replication() RETURNS void LANGUAGE sql AS '';
+	DO $$ BEGIN
+		EXECUTE replace(pg_get_functiondef('lamina.witness'::regproc), 'admitted := ', 'SET LOCAL synchronous_commit = local; admitted := ');
+	END $$;`,
 }
 
 func TestMain(m *testing.M) {
@@ -102,6 +107,26 @@ func TestChaosPassesASoundGameAndFindsEachSabotage(t *testing.T) {
 					t.Errorf("it ended with status %d, left %q, and said:\n%s", status, kept, output)
 				}
 			})
+		})
+	}
+}
+
+func TestChaosWithAReplicaFindsAWriteThatTheStandbyLacks(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("killing PostgreSQL needs Linux")
+	}
+	flags := []string{"--replica", "--seed=3", "--robots=20", "--duration=5s"}
+	var runs sync.WaitGroup
+	defer runs.Wait()
+	for name, want := range map[string]string{"sound": "seed 3 passed", "no standby": "FAILED: a write was lost"} {
+		runs.Go(func() {
+			output, _, _ := run(t, name, flags...)
+			for tries := 1; name != "sound" && !strings.Contains(output, want) && tries < 3; tries++ {
+				output, _, _ = run(t, name, flags...)
+			}
+			if !strings.Contains(output, want) || !strings.Contains(output, "fail over") {
+				t.Errorf("the output of %q lacks %q:\n%s", name, want, output)
+			}
 		})
 	}
 }

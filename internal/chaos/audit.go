@@ -75,7 +75,7 @@ func (c *Cluster) checkWhole(ctx context.Context) error {
 
 // Audit checks the framework's promises, and then the game's, while the players stand still.
 func (c *Cluster) Audit(ctx context.Context, players []Player, game func(context.Context, *pgx.Conn) error) error {
-	db, err := pgx.Connect(ctx, c.postgres.URL(database))
+	db, err := pgx.Connect(ctx, c.primary.URL(database))
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,19 +15,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/cutproxy"
 	"github.com/lamina-mmo/lamina/internal/postgres"
 	"github.com/lamina-mmo/lamina/internal/settings"
-	"github.com/lamina-mmo/lamina/internal/socketdir"
 	"github.com/lamina-mmo/lamina/internal/wire"
 )
-
-const database = "lamina"
 
 // Options describe a run.
 type Options struct {
 	Seed     uint64
 	Duration time.Duration
+	Replica  bool      // PostgreSQL has a synchronous standby
 	Settings []string  // KEY=VALUE, over what the seed picks
 	Out      io.Writer // gets the timeline
 }
@@ -41,7 +37,8 @@ type Cluster struct {
 
 	plan             plan
 	timeline         timeline
-	postgres         *postgres.Server
+	hosts            []*postgres.Server // in the order of the members' URLs
+	primary, standby *postgres.Server   // only the fault whose turn it is changes them
 	sockets          string
 	centers, servers []*member
 	undo             []func()
@@ -54,7 +51,7 @@ type Cluster struct {
 
 // Start returns a cluster that is ready. If it fails, nothing is left.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	c := &Cluster{Options: options, plan: newPlan(options.Seed, options.Duration)}
+	c := &Cluster{Options: options, plan: newPlan(options.Seed, options.Duration, options.Replica)}
 	// A mistyped setting is found before anything starts.
 	if _, err := c.load("database.url=postgres://pending", "cluster.secret="+rand.Text()); err != nil {
 		return nil, err
@@ -78,6 +75,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	c.timeline.out = io.MultiWriter(file, c.Out)
 	c.Note("seed %d: %d centers, %d servers, %s", c.Seed, centers, c.plan.servers, strings.Join(slices.Concat(c.plan.settings, c.Settings), " "))
 
+	c.Note("each way takes %v between a server and NATS, and %v to the database", c.plan.toNATS, c.plan.toDatabase)
 	if err := c.startPostgres(ctx); err != nil {
 		return err
 	}
@@ -91,22 +89,6 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		c.atStop(func() { m.process.Kill() })
 	}
 	return c.AwaitWhole(ctx)
-}
-
-func (c *Cluster) startPostgres(ctx context.Context) (err error) {
-	c.postgres, err = postgres.Start(ctx, postgres.Options{
-		Dir: filepath.Join(c.Dir, "postgres"), Fsync: true, Notify: func(message string) { c.Note("%s", message) },
-	})
-	if err != nil {
-		return err
-	}
-	c.atStop(func() { _ = c.postgres.Stop() }) // It is killed if it does not stop.
-	if c.sockets, err = socketdir.Make(filepath.Join(c.Dir, "run")); err != nil {
-		return err
-	}
-	c.atStop(func() { _ = os.RemoveAll(c.sockets) })
-	_, err = c.postgres.CreateDatabase(ctx, database)
-	return err
 }
 
 // layOut gives each member its addresses, its wires and its file of settings.
@@ -140,6 +122,7 @@ func (c *Cluster) layOut() (err error) {
 			if err != nil {
 				return err
 			}
+			w.SetDistance(c.plan.toNATS)
 			m.nats, wired = append(m.nats, w), append(wired, w.Addr)
 		}
 		if err == nil {
@@ -175,18 +158,6 @@ func (c *Cluster) load(layout ...string) (settings.Settings, error) {
 		"server.move_timeout=2s", "server.drain_timeout=3s", "server.stop_timeout=3s",
 	}
 	return settings.Load("", nil, slices.Concat(usual, c.plan.settings, c.Settings, layout))
-}
-
-// wireDatabase uses sockets in a private folder, as the database asks for no password.
-func (c *Cluster) wireDatabase(m *member) (databaseURL string, err error) {
-	port := slices.Index(c.members(), m) + 1
-	behind := filepath.Join(c.sockets, fmt.Sprint("commits.", port))
-	if m.commits, err = cutproxy.StartAt(behind, c.postgres.URL(database)); err != nil {
-		return "", err
-	}
-	c.atStop(m.commits.Close)
-	m.database, err = c.startWire(filepath.Join(c.sockets, fmt.Sprint(".s.PGSQL.", port)), behind)
-	return fmt.Sprintf("postgres://postgres@/%s?host=%s&port=%d&sslmode=disable", database, url.QueryEscape(c.sockets), port), err
 }
 
 func (c *Cluster) startWire(addr, target string) (*wire.Wire, error) {

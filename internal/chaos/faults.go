@@ -39,6 +39,15 @@ var (
 		{"cut from its clients", onLink(clientLink, cut)}, {"cut", onLink(natsLink, cut)}, {"cut", onLink(databaseLink, cut)},
 		{"delay to its clients", onLink(clientLink, delay)}, {"delay", onLink(natsLink, delay)}, {"delay", onLink(databaseLink, delay)},
 	}
+
+	failOverBehind = kind{"stop the standby, cancel the commits' waits and fail over", onPostgres((*Cluster).failOverBehind)}
+
+	replicaKinds = []kind{
+		failOverBehind,
+		{"stop the standby", onPostgres((*Cluster).stopStandby)},
+		{"fail over", onPostgres((*Cluster).failOver)},
+		{"switch over", onPostgres((*Cluster).switchOver)},
+	}
 )
 
 // Break works through the schedule, and returns once every fault is undone.
@@ -135,23 +144,6 @@ func (c *Cluster) loseAnswers(ctx context.Context, m *member, lasts time.Duratio
 	return c.kill(ctx, m, lasts)
 }
 
-func (c *Cluster) killPostgres(ctx context.Context, lasts time.Duration) error {
-	if err := c.postgres.Kill(); err != nil {
-		return err
-	}
-	pause(ctx, lasts)
-	return c.postgres.Restart(ctx)
-}
-
-func (c *Cluster) freezePostgres(ctx context.Context, lasts time.Duration) error {
-	defer c.postgres.Thaw()
-	err := c.postgres.Freeze()
-	if err == nil {
-		pause(ctx, lasts)
-	}
-	return err
-}
-
 // Not every commit holds a robot's write, so a fault that has hit few goes on a little longer.
 const leastCuts, cutOvertime = 10, 3 * time.Second
 
@@ -163,18 +155,30 @@ func aimAtCommits(how cutproxy.Cut) aim {
 			until, cuts := time.Now().Add(f.lasts), 0
 			ctx, cancel := context.WithTimeout(ctx, f.lasts+cutOvertime)
 			defer cancel()
-			defer m.commits.Disarm()
 			for (cuts < leastCuts || time.Now().Before(until)) && pause(ctx, 50*time.Millisecond) {
-				select {
-				case <-m.commits.CutOnce(how, ""):
+				if cutNextCommit(ctx, m, how) {
 					cuts++
-				case <-ctx.Done():
 				}
 			}
 			c.Note("%s's commits: %d were hit", m.id, cuts)
 			return nil
 		}
 	}
+}
+
+// cutNextCommit waits for the member's next commit on either host, and reports whether one came.
+func cutNextCommit(ctx context.Context, m *member, how cutproxy.Cut) bool {
+	var sprung [2]<-chan struct{}
+	for i, proxy := range m.commits {
+		sprung[i] = proxy.CutOnce(how, "")
+		defer proxy.Disarm()
+	}
+	select {
+	case <-sprung[0]:
+	case <-sprung[1]:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 // A link picks wires, and names them.
@@ -194,7 +198,7 @@ func natsLink(c *Cluster, f fault) (string, []*wire.Wire) {
 func databaseLink(c *Cluster, f fault) (string, []*wire.Wire) {
 	members := c.members()
 	m := members[f.pick%len(members)]
-	return m.id + "'s link to the database", []*wire.Wire{m.database}
+	return m.id + "'s link to the database", m.database
 }
 
 func cut(w *wire.Wire, _ fault) { w.Cut() }

@@ -28,10 +28,10 @@ type member struct {
 	config, log string // files
 	process     *child.Process
 
-	database *wire.Wire
-	commits  *cutproxy.Proxy // behind that wire
-	clients  *wire.Wire      // a game server's, as are the next
-	nats     []*wire.Wire    // one for each center
+	database []*wire.Wire      // one for each host
+	commits  []*cutproxy.Proxy // behind those wires
+	clients  *wire.Wire        // a game server's, as are the next
+	nats     []*wire.Wire      // one for each center
 }
 
 func (m *member) start() error {

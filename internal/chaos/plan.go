@@ -7,7 +7,9 @@ package chaos
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -18,6 +20,8 @@ type plan struct {
 	servers  int
 	settings []string // for every member
 	faults   []fault  // by time
+	// How long bytes take each way, throughout the run.
+	toNATS, toDatabase time.Duration
 }
 
 // A fault is one blow, and how long it lasts.
@@ -31,7 +35,7 @@ type fault struct {
 // opening is the time of the faults that every plan has.
 const opening = 5 * time.Second
 
-func newPlan(seed uint64, duration time.Duration) plan {
+func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 	random := rand.New(rand.NewPCG(seed, 0))
 	either := func(key string, values ...string) string {
 		return fmt.Sprintf("%s=%s", key, values[random.IntN(len(values))])
@@ -47,6 +51,13 @@ func newPlan(seed uint64, duration time.Duration) plan {
 		either("limits.idle_timeout", "9s", "45s"),
 	}}
 
+	// These have a stream of their own, so that they leave a seed's schedule as it is.
+	distances := rand.New(rand.NewPCG(seed, math.MaxUint64))
+	millis := func(values ...time.Duration) time.Duration {
+		return values[distances.IntN(len(values))] * time.Millisecond
+	}
+	p.toNATS, p.toDatabase = millis(0, 1, 5, 20, 40), millis(0, 1, 4, 8, 15)
+
 	// Chance alone seldom brings about what epochs and receipts are for, so
 	// every run opens with that.
 	first := random.IntN(p.servers)
@@ -57,14 +68,19 @@ func newPlan(seed uint64, duration time.Duration) plan {
 		{kind: staleOwner, at: 2 * time.Second, lasts: 2500 * time.Millisecond, server: first},
 		{kind: loseAnswers, at: 4500 * time.Millisecond, lasts: 500 * time.Millisecond, server: second},
 	}
+	all := kinds
+	if replica {
+		all = slices.Concat(kinds, replicaKinds)
+		p.faults = append(p.faults, fault{kind: failOverBehind, at: opening - 100*time.Millisecond, lasts: 2 * time.Second})
+	}
 	// A deck, so that no kind comes twice before all have come.
 	var deck []int
 	for at := opening; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
 		if len(deck) == 0 {
-			deck = random.Perm(len(kinds))
+			deck = random.Perm(len(all))
 		}
 		p.faults = append(p.faults, fault{
-			kind: kinds[deck[0]], at: at, lasts: between(300*time.Millisecond, 5*time.Second),
+			kind: all[deck[0]], at: at, lasts: between(300*time.Millisecond, 5*time.Second),
 			server: random.IntN(p.servers), pick: random.IntN(1 << 16),
 		})
 		deck = deck[1:]

@@ -31,17 +31,31 @@ func (m *Member) Metric(series string) float64 {
 
 // Page returns an admin page, or "" unless its status is 200.
 func (m *Member) Page(path string) string {
+	if status, body := m.get(path); status == http.StatusOK {
+		return body
+	}
+	return ""
+}
+
+// Readiness returns what /readyz says: ok, or why not.
+func (m *Member) Readiness() string {
+	_, body := m.get("/readyz")
+	return strings.TrimSpace(body)
+}
+
+// get returns the status 0 if there is no answer.
+func (m *Member) get(path string) (status int, text string) {
 	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 	response, err := client.Get("http://" + m.Admin + path)
 	if err != nil {
-		return ""
+		return 0, ""
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
-		return ""
+	if err != nil {
+		return 0, ""
 	}
-	return string(body)
+	return response.StatusCode, string(body)
 }
 
 // Eval runs Lua on a game server's console, and returns its trimmed output.

@@ -25,7 +25,7 @@ type Wire struct {
 	end      context.CancelFunc
 
 	cut, muted, stranded atomic.Bool
-	delay                atomic.Int64
+	delay, distance      atomic.Int64
 
 	mu   sync.Mutex
 	open map[net.Conn]net.Conn // far ends by near ends
@@ -69,6 +69,9 @@ func (w *Wire) Mute() { w.muted.Store(true) }
 
 // Delay holds bytes back for so long, in each direction.
 func (w *Wire) Delay(d time.Duration) { w.delay.Store(int64(d)) }
+
+// SetDistance adds a delay in each direction that Mend does not undo.
+func (w *Wire) SetDistance(d time.Duration) { w.distance.Store(int64(d)) }
 
 // Strand hangs up on the near ends, also on new ones. The far ends are told only by Mend.
 func (w *Wire) Strand() {
@@ -155,7 +158,7 @@ func (w *Wire) carry(from, to net.Conn, losing func() bool) {
 		case broken:
 			return
 		default:
-			underWay <- parcel{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(w.delay.Load()))}
+			underWay <- parcel{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(w.delay.Load() + w.distance.Load()))}
 		}
 	}
 }

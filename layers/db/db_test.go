@@ -83,3 +83,13 @@ func TestMetricsNameCallsAsPackets(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolerWorksInSessionModeAndIsOtherwiseRefused(t *testing.T) {
+	d := newDatabase(t)
+	d.start(func(c *db.Config) { c.URL = pgtest.Pooler(t, d.url, "session") }).do(earn(1, 1, 5)).want(1005)
+	config := d.config()
+	config.URL = pgtest.Pooler(t, d.url, "transaction")
+	if _, err := db.Start(t.Context(), config, queue.New[*queue.Call](1)); err == nil || !strings.Contains(err.Error(), "PgBouncer") {
+		t.Errorf("got %v", err)
+	}
+}

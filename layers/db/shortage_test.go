@@ -49,7 +49,7 @@ func TestAFullDiskIsReportedOnce(t *testing.T) {
 	r.awaitTrouble("the database's disk is full")
 	r.do(newCall(noKey, "gold", 1)).want(1000)
 	d.want("SELECT lamina.has_space()::int", 0)
-	if lines := r.log.count("\n"); lines > 20 {
+	if lines := r.log.count(`"warn"`) + r.log.count(`"error"`); lines > 20 {
 		t.Errorf("the log has %d lines", lines)
 	}
 

@@ -126,11 +126,17 @@ BEGIN
             h.vouched := false;
             h.deadline := clock_timestamp() + interval '10 seconds';
         END IF;
-        IF NOT lost AND p_id = ANY (h.awaited) THEN
-            h.vouched := true;
+        IF NOT lost AND EXISTS (
+            SELECT FROM lamina.witnesses w WHERE w.id = p_id AND w.synchronous
+            AND w.seen_at > (SELECT max(v.seen_at) FROM lamina.witnesses v) - interval '30 seconds'
+            AND (NOT h.vouched OR p_id = ANY (h.awaited))
+        ) THEN
             -- A synchronous standby has all that was acknowledged to anybody, so one word is enough.
-            h.awaited := CASE WHEN (SELECT w.synchronous FROM lamina.witnesses w WHERE w.id = p_id)
-                              THEN '{}' ELSE array_remove(h.awaited, p_id) END;
+            h.vouched := true;
+            h.awaited := '{}';
+        ELSIF NOT lost AND p_id = ANY (h.awaited) THEN
+            h.vouched := true;
+            h.awaited := array_remove(h.awaited, p_id);
         END IF;
 
         IF lamina._is_copy() THEN

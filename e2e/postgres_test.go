@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+func TestMembersWaitForTheirDatabase(t *testing.T) {
+	t.Parallel()
+	database := pgtest.Disposable(t)
+	database.Halt()
+	c := ct.New(t, ct.Options{Servers: 1, DatabaseURL: database.URL() + "&pool_max_conns=5&password=hunter2"})
+	for _, m := range []*ct.Member{c.Center, c.Servers[0]} {
+		m.Start()
+		waitForLog(t, m, "waiting for the database")
+		want(t, "/readyz", m.Readiness(), "starting: the database is out of reach")
+		want(t, "/healthz", m.Page("/healthz"), "ok\n")
+		want(t, "lamina_db_up", m.Metric("lamina_db_up"), 0)
+		want(t, "the log holds the password", strings.Contains(m.Log(), "hunter2"), false)
+	}
+	database.Restart()
+	c.WaitReady()
+	want(t, "hp", ct.Call(c.Servers[0].Login(t, "Ann"), heal(1)).Hp, 101)
+}
+
+func TestALossyFailoverEndsEverySession(t *testing.T) {
+	t.Parallel()
+	primary := pgtest.Disposable(t)
+	standby := primary.Standby()
+	c := ct.Start(t, ct.Options{DatabaseURL: pgtest.Hosts(t, primary.URL(), standby.URL())})
+	one, two := c.Servers[0], c.Servers[1]
+	ann, idle := one.Login(t, "Ann"), one.Login(t, "Idle")
+	ct.Eventually(t, "the standby has both logins", func() bool {
+		replica := ct.Database{DatabaseURL: standby.URL()}
+		return replica.Int(t, "SELECT count(to_regclass('lamina.logins'))") == 1 &&
+			replica.Int(t, "SELECT count(token_hash) FROM lamina.logins") == 2
+	})
+	standby.Halt()
+	lost := one.Login(t, "Lost")
+	ct.Call(ann, heal(5))
+
+	primary.Kill()
+	ct.Eventually(t, "no server is ready", func() bool { return !one.Ready() && !two.Ready() })
+	standby.Restart()
+	standby.Promote()
+	c.WaitReady()
+
+	stranger := two.Login(t, "Stranger")
+	want(t, "the stranger has the lost account's id", stranger.ID == lost.ID, false)
+	for _, p := range []*ct.Player{ann, idle, lost} {
+		ct.Refused(two.Connect(t), packets.BadCredentials, &pb.CLGS_RESUME_REQ{ResumeToken: p.Token})
+		p.Closed(packets.Replaced)
+	}
+	ann = one.Login(t, "Ann")
+	want(t, "hp", ct.Call(ann, heal(1)).Hp, 101)
+	want(t, "hp after a resume", ct.Call(two.Resume(ann), heal(1)).Hp, 102)
+}
