@@ -34,10 +34,11 @@ var sabotages = map[string]string{
 	"no receipts": `DO $$ BEGIN
 		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(results);', 'unnest(results) WHERE false;');
 	END $$;`,
-	// A receipt is trusted at once, and probes do not notice that the standby is away.
+	// A receipt is trusted at once, and probes notice neither that the standby is away nor the loss.
 	"no standby": `CREATE OR REPLACE FUNCTION lamina.await_replication() RETURNS void LANGUAGE sql AS '';
 	DO $$ BEGIN
 		EXECUTE replace(pg_get_functiondef('lamina.witness'::regproc), 'admitted := ', 'SET LOCAL synchronous_commit = local; admitted := ');
+		EXECUTE replace(pg_get_functiondef('lamina.witness'::regproc), 'boolean := returning_witness', 'boolean := false');
 	END $$;`,
 }
 
@@ -115,7 +116,7 @@ func TestChaosWithAReplicaFindsAWriteThatTheStandbyLacks(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("killing PostgreSQL needs Linux")
 	}
-	flags := []string{"--replica", "--seed=3", "--robots=20", "--duration=5s"}
+	flags := []string{"--replica", "--seed=3", "--robots=20", "--duration=3s"}
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	for name, want := range map[string]string{"sound": "seed 3 passed", "no standby": "FAILED: a write was lost"} {

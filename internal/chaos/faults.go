@@ -68,7 +68,7 @@ func (c *Cluster) Break(ctx context.Context) {
 		blows.Go(func() {
 			turn.Lock()
 			defer turn.Unlock()
-			if ctx.Err() != nil || f.at >= opening && c.timeline.now() >= c.Duration {
+			if ctx.Err() != nil || f.at >= c.plan.opening && c.timeline.now() >= c.Duration {
 				return
 			}
 			c.faults.Add(1)

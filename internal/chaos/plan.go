@@ -18,8 +18,9 @@ const centers = 2
 // A plan is all that a seed decides.
 type plan struct {
 	servers  int
-	settings []string // for every member
-	faults   []fault  // by time
+	settings []string      // for every member
+	faults   []fault       // by time
+	opening  time.Duration // the time of the faults that every plan has
 	// How long bytes take each way, throughout the run.
 	toNATS, toDatabase time.Duration
 }
@@ -32,9 +33,6 @@ type fault struct {
 	pick      int // which center, link or delay
 }
 
-// opening is the time of the faults that every plan has.
-const opening = 5 * time.Second
-
 func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 	random := rand.New(rand.NewPCG(seed, 0))
 	either := func(key string, values ...string) string {
@@ -43,7 +41,7 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 	between := func(least, most time.Duration) time.Duration {
 		return (least + time.Duration(random.Int64N(int64(most-least)))).Round(10 * time.Millisecond)
 	}
-	p := plan{servers: 2 + random.IntN(3), settings: []string{
+	p := plan{opening: 5 * time.Second, servers: 2 + random.IntN(3), settings: []string{
 		either("user.shards", "1", "2", "4"),
 		either("database.workers", "1", "2", "4"),
 		either("user.write_behind", "500ms", "5s"),
@@ -71,11 +69,17 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 	all := kinds
 	if replica {
 		all = slices.Concat(kinds, replicaKinds)
-		p.faults = append(p.faults, fault{kind: failOverBehind, at: opening - 100*time.Millisecond, lasts: 2 * time.Second})
+		// This one needs servers that are writing, so it comes before all the others.
+		const shift = 4 * time.Second
+		for i := range p.faults {
+			p.faults[i].at += shift
+		}
+		p.opening += shift
+		p.faults = slices.Insert(p.faults, 0, fault{kind: failOverBehind, at: 300 * time.Millisecond, lasts: 1500 * time.Millisecond})
 	}
 	// A deck, so that no kind comes twice before all have come.
 	var deck []int
-	for at := opening; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
+	for at := p.opening; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
 		if len(deck) == 0 {
 			deck = random.Perm(len(all))
 		}

@@ -44,6 +44,18 @@ func BenchmarkHotTransfers(b *testing.B) {
 	d.want("SELECT sum(gold - 1e9)::bigint FROM purses", 0)
 }
 
+// BenchmarkDistantWriters has 200 players write to a database that is 12 ms away in each direction.
+func BenchmarkDistantWriters(b *testing.B) {
+	d := setUp(b, pgtest.Private(b).URL(), benchPlayers)
+	link, url := d.wire()
+	link.Delay(12 * time.Millisecond)
+	query := newStub("update_hp", 0, 0)
+	drive(b, database{b, url}, 200, func(player, seq int64) stub {
+		query.args = []any{player, int32(seq%2*2 - 1)}
+		return query
+	})
+}
+
 // drive keeps one call of each player in flight, and reports calls per second.
 func drive(b *testing.B, d database, players int64, next func(player, seq int64) stub) float64 {
 	calls, replies, bell := queue.New[*queue.Call](benchPlayers), queue.New[*queue.Call](benchPlayers), queue.NewBell()
@@ -62,6 +74,7 @@ func drive(b *testing.B, d database, players int64, next func(player, seq int64)
 		send(&queue.Call{Key: key(player+1, 0), Scan: new(call).scan, Reply: replies})
 	}
 	var answered []*queue.Call
+	var cost time.Duration
 	for b.Loop() {
 		for len(answered) == 0 {
 			<-bell
@@ -70,11 +83,13 @@ func drive(b *testing.B, d database, players int64, next func(player, seq int64)
 		if c := answered[0]; c.Err != nil || c.Replayed {
 			b.Fatalf("a call gave %v, replayed: %v", c.Err, c.Replayed)
 		}
+		cost += answered[0].Cost
 		send(answered[0])
 		answered = answered[1:]
 	}
 	rate := float64(b.N) / b.Elapsed().Seconds()
 	b.ReportMetric(rate, "calls/s")
+	b.ReportMetric(float64(cost.Microseconds())/float64(b.N), "cost-µs/call")
 	return rate
 }
 

@@ -34,21 +34,7 @@ func (b *bench) commits(ctx context.Context) error {
 		return err
 	}
 	load := closed(hpPlayers, 1)
-	if _, err := b.take(ours, load, b.Window/2); err != nil {
-		return err
-	}
-	length := max(b.Window.Truncate(time.Second), time.Second) // pgbench takes whole seconds
-	m, bare := match{}, []float64{}
-	err = alternate(ctx, b.Rounds, 2, func(i int) error {
-		if i == 0 {
-			rate, err := b.pgbench(ctx, url, length)
-			bare = append(bare, rate)
-			return err
-		}
-		t, err := b.take(ours, load, b.Window)
-		m[lamina] = append(m[lamina], t)
-		return err
-	})
+	m, bare, err := b.besidePgbench(ctx, ours, load, url, 4, fmt.Sprintf(hpScript, hpPlayers))
 	if err != nil {
 		return err
 	}
@@ -62,10 +48,30 @@ func (b *bench) commits(ctx context.Context) error {
 	return b.profile("hp", ours, load)
 }
 
+// besidePgbench alternates laps of a load with runs of a script in pgbench, whose rates it returns.
+func (b *bench) besidePgbench(ctx context.Context, ours *server, load load, url string, clients int, script string) (m match, bare []float64, err error) {
+	if _, err := b.take(ours, load, b.Window/2); err != nil {
+		return nil, nil, err
+	}
+	m = match{}
+	err = alternate(ctx, b.Rounds, 2, func(i int) error {
+		if i == 0 {
+			rate, err := b.pgbench(ctx, url, clients, script)
+			bare = append(bare, rate)
+			return err
+		}
+		t, err := b.take(ours, load, b.Window)
+		m[lamina] = append(m[lamina], t)
+		return err
+	})
+	return m, bare, err
+}
+
 // bareDatabase gives pgbench players of its own, so that the driver can check
 // every HP that Lamina reports.
 func (b *bench) bareDatabase(ctx context.Context) (url string, err error) {
-	if url, err = b.database.CreateDatabase(ctx, pgbench); err != nil {
+	b.started++
+	if url, err = b.database.CreateDatabase(ctx, fmt.Sprint(pgbench, b.started)); err != nil {
 		return "", err
 	}
 	if _, err := output(exec.CommandContext(ctx, b.Lamina, "migrate", "up", "--database-url", url)); err != nil {
@@ -75,11 +81,12 @@ func (b *bench) bareDatabase(ctx context.Context) (url string, err error) {
 	return url, err
 }
 
-// pgbench returns the commits a second of four clients with prepared statements.
-func (b *bench) pgbench(ctx context.Context, url string, length time.Duration) (rate float64, err error) {
+// pgbench returns the commits a second of some clients with prepared statements.
+func (b *bench) pgbench(ctx context.Context, url string, clients int, script string) (rate float64, err error) {
+	length := max(b.Window.Truncate(time.Second), time.Second) // pgbench takes whole seconds
 	cmd := exec.CommandContext(ctx, b.database.Bin(pgbench),
-		"-n", "-c4", "-j2", "-Mprepared", fmt.Sprint("-T", length.Seconds()), "-f-", url)
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(hpScript, hpPlayers))
+		"-n", fmt.Sprint("-c", clients), fmt.Sprint("-j", min(clients, 2)), "-Mprepared", fmt.Sprint("-T", length.Seconds()), "-f-", url)
+	cmd.Stdin = strings.NewReader(script)
 	text, err := output(cmd)
 	if err != nil {
 		return 0, err

@@ -23,7 +23,7 @@ import (
 type flags struct {
 	Lamina   string        `default:"bin/lamina" type:"existingfile" help:"The server to measure."`
 	Programs string        `default:"bin/peers" type:"existingdir" help:"The folder with the programs echo, heavy and pitaya."`
-	Rows     []string      `enum:"cpu,allocations,memory,pipelined,latency,hp,broadcast,shards,overload-cpu,overload-hp" help:"What to measure, of ${enum}; all by default. The first three share one run."`
+	Rows     []string      `enum:"cpu,allocations,memory,pipelined,latency,hp,transfers,broadcast,shards,overload-cpu,overload-hp" help:"What to measure, of ${enum}; all by default. The first three share one run."`
 	Peers    []string      `default:"net,pitaya" enum:"net,pitaya,none" help:"Who runs beside Lamina and bare gnet, of ${enum}."`
 	Quick    bool          `help:"Short runs, and by default only the rows cpu and pipelined."`
 	Rounds   int           `help:"How many laps each server gets: 7, or 3 if quick."`
@@ -99,6 +99,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 		{[]string{"pipelined"}, b.pipelined},
 		{[]string{"latency"}, b.latency},
 		{[]string{"hp"}, b.commits},
+		{[]string{"transfers"}, b.transfers},
 		{[]string{"broadcast"}, b.broadcast},
 		{[]string{"shards"}, b.shards},
 		{[]string{"overload-cpu"}, b.overloadCPU},

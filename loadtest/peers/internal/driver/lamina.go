@@ -27,6 +27,7 @@ var (
 	saidID  = new(pb.GSCL_CHAT_NOT).PacketInfo().ID
 	echoID  = new(game.CLGS_ECHO_REQ).PacketInfo().ID
 	hpID    = new(game.CLGS_UPDATE_HP_REQ).PacketInfo().ID
+	goldID  = new(game.CLGS_SEND_GOLD_REQ).PacketInfo().ID
 
 	// busyHead starts the body of every refusal whose code is BUSY.
 	busyHead, _ = (&pb.GSCL_ERROR_ACK{Code: packets.Busy}).MarshalVT()
@@ -43,13 +44,22 @@ func Chat(io.ReadWriter, int) (Codec, error) { return chat{}, nil }
 // HP raises and lowers a new player's hit points by one, and follows their value.
 func HP(io.ReadWriter, int) (Codec, error) { return &hp{value: firstHP}, nil }
 
+// Gold has each of so many new players give one gold to the next.
+func Gold(players int) Protocol {
+	return func(_ io.ReadWriter, n int) (Codec, error) {
+		return gold{&game.CLGS_SEND_GOLD_REQ{To: nameOf((n + 1) % players), Amount: 1}}, nil
+	}
+}
+
+func nameOf(n int) string { return fmt.Sprint("bench", n) }
+
 // LoggedIn makes each connection a new player, before it speaks then.
 func LoggedIn(then Protocol) Protocol {
 	return func(conn io.ReadWriter, n int) (Codec, error) {
 		if err := call(conn, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol}); err != nil {
 			return nil, err
 		}
-		if err := call(conn, &pb.CLGS_LOGIN_REQ{Name: fmt.Sprint("bench", n), DeviceKey: deviceKey, Create: true}); err != nil {
+		if err := call(conn, &pb.CLGS_LOGIN_REQ{Name: nameOf(n), DeviceKey: deviceKey, Create: true}); err != nil {
 			return nil, err
 		}
 		return then(conn, n)
@@ -178,4 +188,19 @@ func (p *hp) Cut(b []byte) (Reply, int, error) {
 		return Reply{}, 0, fmt.Errorf("request %d left %d HP, not %d", h.Seq, p.ack.Hp, p.value)
 	}
 	return Reply{Served, h.Seq}, len(b) - len(rest), nil
+}
+
+type gold struct{ req *game.CLGS_SEND_GOLD_REQ }
+
+func (g gold) Append(dst []byte, seq uint32) []byte { return packets.AppendFrame(dst, g.req, seq) }
+
+func (gold) Cut(b []byte) (Reply, int, error) {
+	switch h, body, rest, ok := packets.CutFrame(b); {
+	case !ok:
+		return Reply{}, 0, nil
+	case h.ID != goldID+1:
+		return cutOther(h, body)
+	default:
+		return Reply{Served, h.Seq}, len(b) - len(rest), nil
+	}
 }

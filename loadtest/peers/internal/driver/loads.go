@@ -67,6 +67,26 @@ func (f *Fleet) Open(spin bool, phases ...Phase) (Result, error) {
 	return r.finish()
 }
 
+// Paced sends a light load on schedule, and times each request from when it left. So it
+// needs no core to itself, and its own lateness of up to a millisecond does not count.
+func (f *Fleet) Paced(perSecond int, duration time.Duration) (Result, error) {
+	r := &run{Fleet: f, Result: Result{Slices: newSlices(duration)}, began: time.Now()}
+	for n := 0; r.now < duration; {
+		var err error
+		if r.now < time.Second*time.Duration(n)/time.Duration(perSecond) {
+			err = r.poll(1)
+		} else {
+			err = r.send(n%len(f.conns), 1, r.now)
+			n++
+			r.tick()
+		}
+		if err != nil {
+			return Result{}, err
+		}
+	}
+	return r.finish()
+}
+
 func (r *run) offer(phase Phase, start time.Duration, spin bool) error {
 	count := int(phase.PerSecond * phase.Duration.Seconds())
 	due := func(n int) time.Duration { return start + phase.Duration*time.Duration(n)/time.Duration(count) }
