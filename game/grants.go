@@ -4,6 +4,7 @@ import (
 	"github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server"
 )
 
@@ -12,7 +13,19 @@ func exportFunctions(export server.Export) {
 	export("game.grant", "name, gold, reason", "Gives a player gold through the ledger, and returns what it then has.", grant)
 }
 
-func audit(t *user.Turn) ([]procs.AuditRow, error) { return user.Await(t, procs.Audit{}) }
+// maxUnsummed is how many entries an audit can read well within the time limit of a call. So many
+// wait only after an upgrade or an import, until the upkeep has added them to the totals.
+const maxUnsummed = 2_000_000
+
+func audit(t *user.Turn) ([]procs.AuditRow, error) {
+	switch n, err := user.Await(t, procs.UnsummedEntries{}); {
+	case err != nil:
+		return nil, err
+	case n > maxUnsummed:
+		return nil, packets.Errorf(packets.Unavailable, "%d entries of the ledger are still being added to its totals; try again in a minute", n)
+	}
+	return user.Await(t, procs.Audit{})
+}
 
 func grant(t *user.Turn, name string, gold int64, reason string) (int64, error) {
 	row, err := user.Await(t, procs.GrantGold{NameKey: user.NameKey(name), Amount: gold, Reason: reason})

@@ -59,7 +59,7 @@ func TestAnAuditReadsOnlyTheLatestEntries(t *testing.T) {
 	ann, bob := s.Login("Ann"), s.Login("Bob")
 	expect := func(unsummed, faults int64) {
 		t.Helper()
-		if n := s.Int(`SELECT count(*) FROM game.ledger, game.ledger_mark WHERE id > summed`); n != unsummed {
+		if n := s.Int(`SELECT game.unsummed_entries()`); n != unsummed {
 			t.Errorf("%d entries are not in the totals, want %d", n, unsummed)
 		}
 		if n := s.Int(`SELECT count(*) FROM game.audit()`); n != faults {
@@ -78,7 +78,7 @@ func TestAnAuditReadsOnlyTheLatestEntries(t *testing.T) {
 	}
 	gametest.Call(ann, &pb.CLGS_SEND_GOLD_REQ{To: "Bob", Amount: 30})
 	s.Advance(30 * time.Second)
-	expect(1, 0)
+	expect(2, 0)
 	if _, err := slow.Exec(t.Context(), `COMMIT`); err != nil {
 		t.Fatal(err)
 	}

@@ -560,6 +560,31 @@ func (c TakeLoot) Scan(rows Rows) (struct{}, error) {
 	return scanNothing(rows)
 }
 
+// UnsummedEntries calls the function game.unsummed_entries.
+//
+// Returns about how many entries an audit would have to read.
+type UnsummedEntries struct{}
+
+// Call runs the function on db.
+func (c UnsummedEntries) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (UnsummedEntries) Routine() (name string, readOnly bool) {
+	return "game.unsummed_entries", true
+}
+
+// SQL returns the call and its arguments.
+func (c UnsummedEntries) SQL() (string, []any) {
+	return "SELECT game.unsummed_entries()", nil
+}
+
+// Scan reads the result of the call.
+func (c UnsummedEntries) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // UpdateHP calls the function game.update_hp.
 //
 // Changes hit points within 0 to 1000, and returns them.

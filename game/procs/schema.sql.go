@@ -193,6 +193,10 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub:   UnsummedEntries{},
+		Result: "bigint",
+	},
+	{
 		stub: UpdateHP{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},

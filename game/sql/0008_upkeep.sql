@@ -69,7 +69,7 @@ CREATE TABLE game.ledger_mark (
 INSERT INTO game.ledger_mark DEFAULT VALUES;
 
 -- Returns what each holding has received, and apart from that what it has given, as a negative
--- number. Two plain scans are several times quicker than one that splits each entry.
+-- number.
 CREATE FUNCTION game._ledger_sums(p_after bigint, p_through bigint) RETURNS TABLE (player_id bigint, item text, count numeric)
 LANGUAGE sql STABLE AS $$
     SELECT to_id, item, sum(count) FROM game.ledger WHERE id > p_after AND id <= p_through AND to_id IS NOT NULL GROUP BY 1, 2
@@ -85,7 +85,8 @@ CREATE FUNCTION game._ledger_writers() RETURNS text[] LANGUAGE sql AS $$
           AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
 $$;
 
-CREATE FUNCTION game.sum_ledger(p_most int) RETURNS boolean LANGUAGE plpgsql SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+CREATE FUNCTION game.sum_ledger(p_most int) RETURNS boolean
+LANGUAGE plpgsql SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
 DECLARE
     mark    game.ledger_mark;
     through bigint;
@@ -111,8 +112,14 @@ END $$;
 COMMENT ON FUNCTION game.sum_ledger IS
 'Takes one step in adding the ledger''s new entries to its totals, and returns whether the next step can follow at once.';
 
+CREATE FUNCTION game.unsummed_entries() RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT max(id) FROM game.ledger), 0) - summed FROM game.ledger_mark
+$$;
+
+COMMENT ON FUNCTION game.unsummed_entries IS 'Returns about how many entries an audit would have to read.';
+
 CREATE OR REPLACE FUNCTION game.audit() RETURNS TABLE (player_id bigint, item text, held bigint, recorded bigint)
-LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
 DECLARE
     summed bigint := (SELECT m.summed FROM game.ledger_mark m);
 BEGIN
