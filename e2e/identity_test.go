@@ -124,7 +124,9 @@ func TestFailuresFromOneAddressAreThrottledAndForgiven(t *testing.T) {
 	t.Parallel()
 	server := ct.Start(t, ct.Options{Servers: 1, Set: []string{"limits.exempt=", "limits.address_failures=2", "limits.failure_window=4s"}}).Servers[0]
 	p := server.Connect(t)
-	guess := func() string { return outcome(ct.Try(p, &pb.CLGS_LOGIN_REQ{Name: "Nobody", Password: "guess password"})) }
+	guess := func() string {
+		return outcome(ct.Try(p, &pb.CLGS_LOGIN_REQ{Name: "Nobody", Password: "guess password"}))
+	}
 	want(t, "the first guess", guess(), packets.BadCredentials)
 	ct.Eventually(t, "guesses are refused", func() bool { return guess() == packets.RateLimited })
 	ct.Eventually(t, "one is forgiven", func() bool { return guess() == packets.BadCredentials })

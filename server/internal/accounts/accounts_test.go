@@ -11,6 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/gametest"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/internal/passwords"
+	"github.com/lamina-mmo/lamina/internal/settings"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -36,9 +37,9 @@ func TestMain(m *testing.M) {
 	})
 }
 
-func start(t *testing.T, settings ...string) *ct.Local {
+func start(t *testing.T, set ...string) *ct.Local {
 	t.Parallel()
-	return ct.StartLocal(t, ct.Options{Set: settings})
+	return ct.StartLocal(t, ct.Options{Set: set})
 }
 
 // from connects from the nth of some addresses that are set aside for documentation.
@@ -193,6 +194,15 @@ func TestAnAddressMakesOnlySoManyAccounts(t *testing.T) {
 	}
 	s.Advance(20 * time.Minute)
 	ct.Call(from(s, 1), ct.LoginRequest("Late"))
+}
+
+func TestTheDefaultsLeaveRoomForASchool(t *testing.T) {
+	s := start(t, fmt.Sprint("limits.address_accounts=", settings.Default().Limits.AddressAccounts))
+	for i := range 300 {
+		name := fmt.Sprint("Pupil", i)
+		ct.Refused(from(s, 1), packets.BadCredentials, &pb.CLGS_LOGIN_REQ{Name: name, Password: "each slips once"})
+		ct.Call(from(s, 1), ct.LoginRequest(name))
+	}
 }
 
 func TestPasswordsAreChangedOnlySoOften(t *testing.T) {

@@ -169,7 +169,8 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 	if _, err := a.takeOver(t, owner, nil); err != nil {
 		return nil, err
 	}
-	if account.ServerID != "" || t.Now().Sub(since) >= longWait {
+	// The login may have waited for the last owner, for the hash of a password, or for a place.
+	if account.ServerID != "" || account.PasswordHash != "" || t.Now().Sub(since) >= longWait {
 		if err := refresh(t, &account); err != nil {
 			return nil, err
 		}
