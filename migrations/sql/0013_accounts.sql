@@ -109,7 +109,7 @@ COMMENT ON TYPE lamina.account IS
 CREATE FUNCTION lamina._account(p_player_id bigint) RETURNS SETOF lamina.account LANGUAGE sql STABLE AS $$
     SELECT p.id, p.name, l.epoch, coalesce(l.server_id, ''), coalesce(p.password_hash, ''), coalesce(p.device_hash, ''),
            p.usual_addresses, (SELECT true FROM lamina.identities i WHERE i.player_id = p.id LIMIT 1) IS NOT NULL,
-           p.signed_up AND l.epoch = 0 AND p.created_at > now() - interval '1 day'
+           p.signed_up AND l.login = 0 AND p.created_at > now() - interval '1 day'
     FROM lamina.players p JOIN lamina.logins l ON l.player_id = p.id
     WHERE p.id = p_player_id
 $$;

@@ -133,6 +133,7 @@ func TestANewAccountThatTheGameRefusesLeavesNothing(t *testing.T) {
 	old := s.Login("Old")
 	ct.Call(old, &pb.CLGS_LOGOUT_REQ{})
 	s.Exec(t, `SELECT lamina.create_account('Imported', 'imported', '', sha256($1::text::bytea))`, ct.DeviceKey)
+	s.Exec(t, `ALTER TABLE lamina.logins ALTER epoch SET DEFAULT 1000`) // as after a failover
 	s.SetFlag("closed", true)
 	for _, name := range []string{"Old", "Imported", "Ann"} {
 		ct.Refused(s.Connect(), "CLOSED", ct.LoginRequest(name))
