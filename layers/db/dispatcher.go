@@ -163,7 +163,7 @@ func (d *dispatcher) admit(j *job) {
 func (d *dispatcher) collect(b *batch, now time.Time) {
 	var again []*job
 	for _, j := range b.jobs {
-		j.routine.observe(j, b.alone, now)
+		j.routine.observe(j, b, now)
 		if j.done {
 			d.finish(j, now)
 		} else {

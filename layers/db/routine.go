@@ -41,7 +41,7 @@ type routine struct {
 	trusted   bool // it has been timed since it was last in a slow round trip
 	streak    int
 	slowUntil time.Time
-	blocked   bool // a lock, and not its own work, made it slow in its last shared batch
+	blocked   bool // a lock, and not its own work, was the cause when it was last slow in a shared batch
 	successes int  // since a call last had to be undone
 
 	succeeded prometheus.Counter
@@ -77,7 +77,7 @@ func (r *routine) start() (timed bool) {
 }
 
 // observe learns from one attempt at a job, and adds it to the call's cost.
-func (r *routine) observe(j *job, alone bool, now time.Time) {
+func (r *routine) observe(j *job, b *batch, now time.Time) {
 	a := j.attempt
 	if a.undone {
 		r.successes = 0
@@ -92,16 +92,23 @@ func (r *routine) observe(j *job, alone bool, now time.Time) {
 	}
 	locked := a.fault == blocked || a.fault == conflict
 	j.blocked = j.blocked || locked
-	if !alone {
+	took := max(a.took, a.atMost)
+	slow := took >= slowCall || a.fault == tooSlow || a.fault == blocked
+	if locked && !b.alone && !b.serial {
+		// Most likely it met another batch, and from now on they take turns. If its routine
+		// counted as slow for that, calls of hot rows would all run alone, and deadlock.
+		slow = false
+	}
+	if slow && !b.alone {
 		r.blocked = locked
 	}
-	j.call.Cost += r.price.charge(a, locked || alone && (j.blocked || r.blocked))
+	j.call.Cost += r.price.charge(a, locked || b.alone && (j.blocked || r.blocked))
 
-	switch took := max(a.took, a.atMost); {
-	case took >= slowCall, a.fault == tooSlow, a.fault == blocked:
+	switch {
+	case slow:
 		r.streak++
 		r.slowUntil = now.Add(slowFor)
-	case took > 0:
+	case took > 0 && !locked:
 		r.streak, r.trusted = 0, true
 	case a.suspect:
 		r.trusted = false

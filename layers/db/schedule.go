@@ -37,6 +37,7 @@ type batch struct {
 	lane   *lane // unless it is alone
 	worker *worker
 	began  time.Time
+	serial bool // it began while batches were taking turns
 	uptime *uptime
 
 	// The worker's findings.
@@ -192,7 +193,7 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 			if l.lastStart = now; l != &s.reads {
 				s.lastStart = now
 			}
-			return s.assign(&batch{jobs: jobs, lane: l, began: now}), 0
+			return s.assign(&batch{jobs: jobs, lane: l, began: now, serial: now.Before(s.contendedUntil)}), 0
 		}
 	}
 	// Slow calls may borrow half of the shared batches' connections.
