@@ -88,7 +88,19 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		}
 		c.atStop(func() { m.process.Kill() })
 	}
-	return c.AwaitWhole(ctx)
+	if err := c.AwaitWhole(ctx); err != nil {
+		return err
+	}
+	// Only now, as the migrations take a round trip for each statement.
+	for _, m := range c.members() {
+		for _, w := range m.database {
+			w.SetDistance(c.plan.toDatabase)
+		}
+		for _, w := range m.nats {
+			w.SetDistance(c.plan.toNATS)
+		}
+	}
+	return nil
 }
 
 // layOut gives each member its addresses, its wires and its file of settings.
@@ -122,7 +134,6 @@ func (c *Cluster) layOut() (err error) {
 			if err != nil {
 				return err
 			}
-			w.SetDistance(c.plan.toNATS)
 			m.nats, wired = append(m.nats, w), append(wired, w.Addr)
 		}
 		if err == nil {

@@ -65,7 +65,6 @@ func (c *Cluster) wireDatabase(m *member) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		w.SetDistance(c.plan.toDatabase)
 		m.commits, m.database = append(m.commits, commits), append(m.database, w)
 		folders, ports = append(folders, c.sockets), append(ports, port)
 	}
