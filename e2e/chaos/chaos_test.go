@@ -32,7 +32,7 @@ var sabotages = map[string]string{
 		EXECUTE replace(pg_get_functiondef('lamina.guard_writes'::regproc), 'k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch', 'false');
 	END $$;`,
 	"no receipts": `DO $$ BEGIN
-		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(results);', 'unnest(results) WHERE false;');
+		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(lengths));', 'unnest(lengths)) WHERE false;');
 	END $$;`,
 	// A receipt is trusted at once, and probes notice neither that the standby is away nor the loss.
 	"no standby": `CREATE OR REPLACE FUNCTION lamina.await_replication() RETURNS void LANGUAGE sql AS '';

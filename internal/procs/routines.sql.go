@@ -691,6 +691,7 @@ func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
 // GuardWrites calls the function lamina.guard_writes.
 //
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
+// requests holds their digests of 16 bytes, end to end.
 // The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
 // void (a session of a lost history), replaced (an old epoch) or pruned (too old to tell).
 type GuardWrites struct {
@@ -699,7 +700,7 @@ type GuardWrites struct {
 	Logins     []int64
 	Seqs       []int64
 	Indexes    []int64
-	Requests   [][]byte
+	Requests   []byte
 	Wait       bool
 	KnownFloor int64
 }
@@ -737,14 +738,14 @@ func (GuardWrites) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c GuardWrites) SQL() (string, []any) {
-	return "SELECT place, verdict, call_id, routine, result, stored_at FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea[], $7::boolean, $8::bigint)",
+	return "SELECT place, verdict, call_id, routine, result, stored_at FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea, $7::boolean, $8::bigint)",
 		[]any{
 			orEmpty(c.Players),
 			orEmpty(c.Epochs),
 			orEmpty(c.Logins),
 			orEmpty(c.Seqs),
 			orEmpty(c.Indexes),
-			asText("requests", c.Requests, arrayOf(byteaCodec)),
+			orEmpty(c.Requests),
 			c.Wait,
 			c.KnownFloor,
 		}
@@ -2579,15 +2580,18 @@ func (c SocialNews) Scan(rows Rows) ([]int64, error) {
 // StoreReceipts calls the function lamina.store_receipts.
 //
 // Stores the outcomes of the writes in this transaction, and returns their stored_at.
+// requests and results hold their values end to end, which is far cheaper to send than an array.
 type StoreReceipts struct {
 	Players  []int64
 	Logins   []int64
 	Seqs     []int64
 	Indexes  []int64
-	Requests [][]byte
+	Requests []byte
 	Calls    []int64
 	Routines []string
-	Results  [][]byte
+	Results  []byte
+	Starts   []int32
+	Lengths  []int32
 }
 
 // Call runs the function on db.
@@ -2602,16 +2606,18 @@ func (StoreReceipts) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c StoreReceipts) SQL() (string, []any) {
-	return "SELECT lamina.store_receipts($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bigint[], $7::text[], $8::bytea[])",
+	return "SELECT lamina.store_receipts($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea, $6::bigint[], $7::text[], $8::bytea, $9::integer[], $10::integer[])",
 		[]any{
 			orEmpty(c.Players),
 			orEmpty(c.Logins),
 			orEmpty(c.Seqs),
 			orEmpty(c.Indexes),
-			asText("requests", c.Requests, arrayOf(byteaCodec)),
+			orEmpty(c.Requests),
 			orEmpty(c.Calls),
 			orEmpty(c.Routines),
-			asText("results", c.Results, arrayOf(byteaCodec)),
+			orEmpty(c.Results),
+			orEmpty(c.Starts),
+			orEmpty(c.Lengths),
 		}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -12,10 +13,10 @@ import (
 func guardOf(jobs []*job, wait bool, floor int64) procs.GuardWrites {
 	column := func() []int64 { return make([]int64, len(jobs)) }
 	g := procs.GuardWrites{Players: column(), Epochs: column(), Logins: column(), Seqs: column(), Indexes: column(), Wait: wait, KnownFloor: floor}
-	g.Requests = make([][]byte, len(jobs))
+	g.Requests = make([]byte, 0, len(jobs)*len(queue.Digest{}))
 	for i, j := range jobs {
 		g.Players[i], g.Epochs[i], g.Logins[i], g.Seqs[i], g.Indexes[i] = j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq, j.key.Index
-		g.Requests[i] = j.request()
+		g.Requests = append(g.Requests, j.key.Request[:]...)
 		if j.kind == barrier {
 			g.Logins[i] = -1 // No receipt has it, so none can hide that the lock is taken.
 		}
@@ -28,8 +29,8 @@ func receiptsOf(outcomes []outcome) procs.StoreReceipts {
 	column := func() []int64 { return make([]int64, 0, len(outcomes)) }
 	r := procs.StoreReceipts{
 		Players: column(), Logins: column(), Seqs: column(), Indexes: column(), Calls: column(),
-		Routines: make([]string, 0, len(outcomes)), Results: make([][]byte, 0, len(outcomes)),
-		Requests: make([][]byte, 0, len(outcomes)),
+		Routines: make([]string, 0, len(outcomes)), Requests: make([]byte, 0, len(outcomes)*len(queue.Digest{})),
+		Starts: make([]int32, 0, len(outcomes)), Lengths: make([]int32, 0, len(outcomes)),
 	}
 	for _, o := range outcomes {
 		if !o.receipt {
@@ -39,13 +40,11 @@ func receiptsOf(outcomes []outcome) procs.StoreReceipts {
 		r.Logins = append(r.Logins, o.job.key.Login)
 		r.Seqs = append(r.Seqs, o.job.key.Seq)
 		r.Indexes = append(r.Indexes, o.job.key.Index)
-		r.Requests = append(r.Requests, o.job.request())
+		r.Requests = append(r.Requests, o.job.key.Request[:]...)
 		r.Calls = append(r.Calls, o.job.id)
 		r.Routines = append(r.Routines, o.job.routine.name)
-		if o.result == nil {
-			o.result = result{} // Not NULL.
-		}
-		r.Results = append(r.Results, o.result)
+		r.Starts, r.Lengths = append(r.Starts, int32(len(r.Results)+1)), append(r.Lengths, int32(len(o.result)))
+		r.Results = append(r.Results, o.result...)
 	}
 	return r
 }
@@ -74,7 +73,8 @@ func (t *transaction) applyVerdicts() (passed bool, err error) {
 		if held[i] {
 			passed = false
 		} else {
-			j.doubted, j.screened = time.Time{}, true // It has the lock and no receipt.
+			// It has the lock and no receipt, whatever an earlier attempt found before a failover.
+			j.doubted, j.call.Replayed, j.screened = time.Time{}, false, true
 		}
 	}
 	return passed, nil

@@ -62,14 +62,6 @@ type job struct {
 
 func (j *job) inDoubt() bool { return !j.doubted.IsZero() }
 
-// request returns the digest as receipts store it.
-func (j *job) request() []byte {
-	if j.key.Seq < 0 {
-		return []byte{}
-	}
-	return j.key.Request[:]
-}
-
 // note adds to the call's trace, if it has one.
 func (j *job) note(event, packet, outcome string) {
 	if c := j.call; c.Trace != nil {

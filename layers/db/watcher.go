@@ -139,7 +139,7 @@ func (w *watcher) endUptime() {
 func (w *watcher) patiently(ctx context.Context, step func(context.Context) error) error {
 	timeout := probeTimeout
 	if w.uptime().Err() != nil {
-		timeout = max(returnTimeout, w.dialer.config.ConnectTimeout)
+		timeout = returnTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -340,7 +340,7 @@ COMMENT ON FUNCTION lamina.routine_sources IS
 
 -- Receipts: each belongs to one request's body.
 
--- The digest of the client's request. It is empty if no request caused the
+-- The digest of the client's request. It is all zeros if no request caused the
 -- write, and NULL in receipts that were stored before there were digests.
 ALTER TABLE lamina.receipts ADD COLUMN request bytea;
 
@@ -349,7 +349,7 @@ DROP FUNCTION lamina.guard_writes, lamina.store_receipts;
 -- The settings and the LIMITs fix one plan, of index look-ups. A plan chosen
 -- while the tables were small would otherwise go on scanning them.
 CREATE FUNCTION lamina.guard_writes(
-    players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea[], wait boolean,
+    players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea, wait boolean,
     known_floor bigint)
 RETURNS TABLE (place bigint, verdict text, call_id bigint, routine text, result bytea, stored_at timestamptz)
 LANGUAGE plpgsql
@@ -375,18 +375,19 @@ BEGIN
     RETURN QUERY
     SELECT k.place,
            CASE WHEN used.found AND used.request IS NULL THEN 'pruned'
-                WHEN used.request <> k.request THEN 'reused'
+                WHEN used.other THEN 'reused'
                 WHEN r.call_id IS NOT NULL THEN 'receipt'
                 WHEN k.player = ANY (locked) THEN 'locked'
                 WHEN k.epoch < known_floor THEN 'void'
                 WHEN l.epoch IS DISTINCT FROM k.epoch THEN 'replaced'
                 ELSE 'pruned' END,
            coalesce(r.call_id, 0), coalesce(r.routine, ''), coalesce(r.result, ''), coalesce(r.stored_at, now())
-    FROM ROWS FROM (unnest(players), unnest(epochs), unnest(logins), unnest(seqs), unnest(indexes), unnest(requests))
-         WITH ORDINALITY k (player, epoch, login, seq, write_index, request, place)
+    FROM ROWS FROM (unnest(players), unnest(epochs), unnest(logins), unnest(seqs), unnest(indexes))
+         WITH ORDINALITY k (player, epoch, login, seq, write_index, place)
     -- This guard gives all receipts of a seq the same digest, so any one of them will do.
     LEFT JOIN LATERAL (
-        SELECT true AS found, r.request FROM lamina.receipts r
+        SELECT true AS found, r.request, r.request <> substring(requests FROM 16 * k.place::int - 15 FOR 16) AS other
+        FROM lamina.receipts r
         WHERE k.seq >= 0 AND (r.player_id, r.login, r.seq) = (k.player, k.login, k.seq) LIMIT 1
     ) used ON true
     LEFT JOIN LATERAL (
@@ -396,7 +397,7 @@ BEGIN
     ) r ON true
     LEFT JOIN LATERAL (SELECT * FROM lamina.logins l WHERE l.player_id = k.player LIMIT 1) l ON true
     WHERE r.call_id IS NOT NULL
-       OR used.found AND used.request IS DISTINCT FROM k.request
+       OR used.found AND used.other IS NOT false
        OR k.player = ANY (locked)
        OR k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch
        OR k.player > 0 AND k.epoch < known_floor
@@ -405,22 +406,25 @@ END $$;
 
 COMMENT ON FUNCTION lamina.guard_writes IS
 'Takes the lock of each write''s player, and lists the writes that must not run, by their place from 1.
+requests holds their digests of 16 bytes, end to end.
 The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
 void (a session of a lost history), replaced (an old epoch) or pruned (too old to tell).';
 
 CREATE FUNCTION lamina.store_receipts(
-    players bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea[],
-    calls bigint[], routines text[], results bytea[])
+    players bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea,
+    calls bigint[], routines text[], results bytea, starts integer[], lengths integer[])
 RETURNS timestamptz LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     INSERT INTO lamina.receipts (player_id, login, seq, write_index, request, call_id, routine, result)
-    SELECT unnest(players), unnest(logins), unnest(seqs), unnest(indexes), unnest(requests),
-           unnest(calls), unnest(routines), unnest(results);
+    SELECT unnest(players), unnest(logins), unnest(seqs), unnest(indexes),
+           substring(requests FROM generate_series(1, length(requests), 16) FOR 16),
+           unnest(calls), unnest(routines), substring(results FROM unnest(starts) FOR unnest(lengths));
     RETURN now();
 END $$;
 
 COMMENT ON FUNCTION lamina.store_receipts IS
-'Stores the outcomes of the writes in this transaction, and returns their stored_at.';
+'Stores the outcomes of the writes in this transaction, and returns their stored_at.
+requests and results hold their values end to end, which is far cheaper to send than an array.';
 
 CREATE FUNCTION lamina.await_replication() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
