@@ -56,7 +56,9 @@ type Server struct {
 }
 
 // Start returns once the server accepts connections. ctx bounds only the start.
-func Start(ctx context.Context, options Options) (*Server, error) { return startBehind(ctx, options, nil) }
+func Start(ctx context.Context, options Options) (*Server, error) {
+	return startBehind(ctx, options, nil)
+}
 
 func startBehind(ctx context.Context, options Options, primary *Server) (*Server, error) {
 	if options.Notify == nil {

@@ -152,6 +152,7 @@ func TestALossyFailoverVoidsEverySession(t *testing.T) {
 	r.settled(func() *call { return earn(2, 2, 5) }).wantCode(packets.Replaced)
 	p.promoted.want(liveTokens, 0)
 	p.promoted.want("SELECT count(*) FROM lamina.overtaken_logins('{2}', '{1}') WHERE voided", 1)
+	p.promoted.want("SELECT lamina.hold_lease('second', 0, 3600, true)", 0) // The lost history may have a leader.
 	epoch := r.logIn(1, 1)
 	r.do(earnUnder(lostEpoch, 1, 1)).wantCode(packets.Replaced)
 	r.do(earnUnder(epoch, 1, 1)).want(1001)

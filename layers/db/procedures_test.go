@@ -12,17 +12,25 @@ import (
 func TestAWriteWhoseResultIsNullStoresNothing(t *testing.T) {
 	d := newDatabase(t)
 	r := d.start()
-	for seq := range int64(3) {
-		// The Scan of any generated stub whose result is an int64.
-		c := scanning(newCall(key(1, seq), "earn_nothing", 1), func(rows queue.Rows) error {
-			_, err := procs.BeginLogin{}.Scan(rows)
-			return err
-		})
-		if r.send(earn(2, seq, 1), c, earn(3, seq, 1)); !errors.Is(c.wait().Err, procs.ErrNull) {
-			t.Errorf("got %v", c.Err)
+	// By the last round, the routine's calls share savepoints.
+	for seq, players := range []int64{1, 3, 200, 200, 200, 200, 200} {
+		var calls []*call
+		for player := int64(1); player <= players; player++ {
+			null := player == (players+1)/2 && (seq < 2 || seq == 6)
+			// The Scan of any generated stub whose result is an int64.
+			calls = append(calls, scanning(newCall(key(player, int64(seq)), "earn_or_null", player, null), func(rows queue.Rows) error {
+				_, err := procs.BeginLogin{}.Scan(rows)
+				return err
+			}))
+		}
+		r.send(calls...)
+		for _, c := range calls {
+			if c.wait().Err != nil && !errors.Is(c.Err, procs.ErrNull) {
+				t.Errorf("got %v", c.Err)
+			}
 		}
 	}
-	d.want("SELECT gold(1)", 1000)
+	d.want("SELECT sum(gold - 1000) FROM purses", 1004-3)
 }
 
 func TestAStableFunctionCannotWrite(t *testing.T) {

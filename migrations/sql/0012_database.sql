@@ -13,6 +13,7 @@
 CREATE TABLE lamina.history (
     only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     epoch_floor  bigint NOT NULL DEFAULT 0,
+    voided_at    timestamptz NOT NULL DEFAULT '-infinity',
     -- Where and by which transaction this row was written, or NULL before the first
     -- process has connected. A dump carries the values to a row that they do not fit.
     database_oid oid,
@@ -149,13 +150,14 @@ BEGIN
         IF voided <> '' THEN
             h.epoch_floor := greatest(greatest(h.epoch_floor, p_floor) + least_step,
                                       (extract(epoch FROM clock_timestamp()) * 1000000)::bigint);
+            h.voided_at := clock_timestamp();
             PERFORM lamina._skip_player_ids(p_last_player);
         END IF;
         IF voided <> '' OR h.vouched AND h.awaited = '{}' THEN
             SELECT '{}', true, NULL INTO h.awaited, h.vouched, h.deadline;
         END IF;
         UPDATE lamina.history t
-        SET epoch_floor = h.epoch_floor, timeline = witness.timeline,
+        SET epoch_floor = h.epoch_floor, voided_at = h.voided_at, timeline = witness.timeline,
             awaited = h.awaited, vouched = h.vouched, deadline = h.deadline,
             database_oid = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database()),
             table_oid = t.tableoid, written_by = pg_current_xact_id()::xid;
@@ -248,6 +250,28 @@ $$;
 
 COMMENT ON FUNCTION lamina.overtaken_logins IS
 'Returns those of a server''s players that it no longer owns, whose sessions are void, or that are banned.';
+
+CREATE OR REPLACE FUNCTION lamina.hold_lease(p_center_id text, p_term bigint, p_seconds float8, p_needed boolean)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    length CONSTANT interval := make_interval(secs => p_seconds);
+    lease lamina.leadership;
+BEGIN
+    SELECT * INTO STRICT lease FROM lamina.leadership FOR UPDATE;
+    IF NOT p_needed AND lease.rival_id <> p_center_id AND lease.rival_until > clock_timestamp() THEN
+        RETURN 0;
+    ELSIF (SELECT h.voided_at FROM lamina.history h) + length > clock_timestamp() THEN
+        RETURN 0; -- A lease that the lost history gave out may still be running.
+    ELSIF lease.expires <= clock_timestamp() THEN
+        -- Counting from the clock keeps terms rising after a restore from backup.
+        lease.term := greatest(lease.term + 1, extract(epoch FROM clock_timestamp())::bigint);
+    ELSIF lease.term <> p_term OR lease.center_id <> p_center_id THEN
+        UPDATE lamina.leadership SET rival_id = p_center_id, rival_until = clock_timestamp() + length WHERE p_needed;
+        RETURN 0;
+    END IF;
+    UPDATE lamina.leadership SET center_id = p_center_id, term = lease.term, expires = clock_timestamp() + length;
+    RETURN lease.term;
+END $$;
 
 -- Connections.
 

@@ -100,6 +100,6 @@ $$;
 
 CREATE FUNCTION sly_gold(player bigint) RETURNS bigint LANGUAGE sql STABLE AS $$ SELECT earn(player, 1) $$;
 
-CREATE FUNCTION earn_nothing(player bigint) RETURNS bigint LANGUAGE sql AS $$
-    SELECT earn(player, 1); SELECT NULL::bigint
+CREATE FUNCTION earn_or_null(player bigint, nothing boolean) RETURNS bigint LANGUAGE sql AS $$
+    SELECT earn(player, 1); SELECT CASE WHEN NOT nothing THEN 1::bigint END
 $$;
