@@ -43,7 +43,7 @@ func (t *Turn) ask(x *exchange) (reply *clusterpb.Envelope, err error) {
 	if o.unknown && packets.CodeOf(err) != packets.StaleSeq && reply.GetCode() != packets.OutcomeUnknown {
 		err = errUnanswered
 	}
-	t.noteWrite(place, o)
+	t.noteWrite(place, o, nil)
 	t.heed(err)
 	return reply, err
 }

@@ -44,7 +44,7 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 	if err := t.mayWrite(); err != nil {
 		return err
 	}
-	if earlier, made := t.made[place]; made && !reflect.DeepEqual(earlier, s) {
+	if earlier := t.noteAt(place).made; earlier != nil && !reflect.DeepEqual(earlier, s) {
 		// It would get the earlier write's result, and be lost without a sign.
 		return fmt.Errorf("%s did not run: an earlier try of Retry made a different write in its place", routine)
 	}
@@ -52,13 +52,10 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 		return err
 	}
 	err := t.send(call, routine)
-	o := outcomeOfCall(call)
-	if t.noteWrite(place, o); t.retrying && (o.stored || o.unknown) {
-		if t.made == nil {
-			t.made = map[int64]queue.Statement{}
-		}
-		t.made[place] = s
+	if !t.retrying {
+		s = nil
 	}
+	t.noteWrite(place, outcomeOfCall(call), s)
 	return err
 }
 

@@ -57,7 +57,7 @@ func (t *Turn) nextKey() (key queue.WriteKey, place int64) {
 	key = t.cause()
 	key.Index = childIndex(key.Index, t.writes)
 	// A refusal has a receipt too, so another try at the same place needs another key.
-	if refusals := t.troubles[t.writes].refusals; refusals > 0 {
+	if refusals := t.noteAt(t.writes).refusals; refusals > 0 {
 		key.Index = childIndex(key.Index, -refusals)
 	}
 	return key, t.writes

@@ -1,6 +1,8 @@
 package user
 
 import (
+	"slices"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -19,17 +21,33 @@ type outcome struct {
 
 // effects is what a turn's writes have come to so far.
 type effects struct {
-	outcome                    // each field is set if it is for any of the writes
-	troubles map[int64]trouble // by the write's place
-	deferred bool              // it has put off a write, which is made even if the turn fails
-	// The writes within Retry that are or may be stored, by their places.
-	made map[int64]queue.Statement
+	outcome       // each field is set if it is for any of the writes
+	deferred bool // it has put off a write, which is made even if the turn fails
+	// Notes on the writes that have failed, or were made within Retry, by their places from 1.
+	// It is nil in most turns. It is a pointer so that a Turn stays comparable.
+	notes *[]note
 }
 
-// A trouble is what [Retry] needs to know of a write that has not succeeded.
-type trouble struct {
+// A note is what [Retry] needs to know of the earlier tries at one write.
+type note struct {
 	refusals int64
-	unknown  bool // and no later try has found out
+	unknown  bool            // and no later try has found out
+	made     queue.Statement // the call that is or may be stored
+}
+
+func (e *effects) noteAt(place int64) note {
+	if e.notes == nil || place > int64(len(*e.notes)) {
+		return note{}
+	}
+	return (*e.notes)[place-1]
+}
+
+func (e *effects) setNote(place int64, n note) {
+	if e.notes == nil {
+		e.notes = new([]note)
+	}
+	*e.notes = append(*e.notes, make([]note, max(0, place-int64(len(*e.notes))))...)
+	(*e.notes)[place-1] = n
 }
 
 func outcomeOfCall(call *queue.Call) outcome {
@@ -46,34 +64,29 @@ func outcomeOfCall(call *queue.Call) outcome {
 	return outcome{refused: true, replayed: call.Replayed}
 }
 
-// noteWrite adds the outcome of the write at a place.
-func (e *effects) noteWrite(place int64, o outcome) {
+// noteWrite adds the outcome of the write at a place. made is its call, if Retry may make it again.
+func (e *effects) noteWrite(place int64, o outcome, made queue.Statement) {
 	e.outcome = outcome{
 		stored: e.stored || o.stored, refused: e.refused || o.refused, unknown: e.unknown || o.unknown,
 		replayed: e.replayed || o.replayed, reused: e.reused || o.reused,
 	}
-	before := e.troubles[place]
-	after := trouble{refusals: before.refusals, unknown: o.unknown || before.unknown && !o.stored && !o.refused}
-	if o.refused && !o.stored && !o.unknown {
-		after.refusals++
-	}
-	if after == before {
+	n := e.noteAt(place)
+	switch {
+	case o.unknown:
+		n.unknown, n.made = true, made
+	case o.stored && (made != nil || n.unknown):
+		n.unknown, n.made = false, made
+	case o.refused && !o.stored:
+		n = note{refusals: n.refusals + 1}
+	default:
 		return
 	}
-	if e.troubles == nil {
-		e.troubles = map[int64]trouble{}
-	}
-	e.troubles[place] = after
+	e.setNote(place, n)
 }
 
 // inDoubt reports whether the outcome of one of the writes is still unknown.
 func (e *effects) inDoubt() bool {
-	for _, trouble := range e.troubles {
-		if trouble.unknown {
-			return true
-		}
-	}
-	return false
+	return e.notes != nil && slices.ContainsFunc(*e.notes, func(n note) bool { return n.unknown })
 }
 
 // mayWrite fails if the turn must make no further write.

@@ -80,6 +80,8 @@ func (r *roll) add(p *player) {
 	p.nameKey = names.Key(p.Name)
 	p.badge, p.trace = new(p.Login), cmp.Or(p.trace, r.traces[p.nameKey])
 	r.byID[p.Player], r.byName[p.nameKey], r.all[p] = p, p, struct{}{}
+	r.moved.delete(identity{id: p.Player}) // it has arrived
+	r.moved.delete(identity{nameKey: p.nameKey})
 }
 
 // unlist makes p impossible to find. A newer stay of the same account is left alone.
