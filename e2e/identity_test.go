@@ -160,14 +160,14 @@ func TestNewAccountsAndLoginsAreCountedOnEveryServer(t *testing.T) {
 	t.Parallel()
 	c := ct.Start(t, ct.Options{Set: []string{"limits.address_accounts=1", "limits.account_logins=1"}})
 	a, b := c.Servers[0], c.Servers[1]
+	c.Exec(t, `SELECT lamina.create_account('Ann', 'ann', '', sha256($1::text::bytea))`, ct.LoginRequest("Ann").DeviceKey)
 	a.Login(t, "Ann")
-	a.Login(t, "Ann")
-	// Until word of them arrives, the other server refuses these for their own faults, and counts nothing.
+	a.Login(t, "Bob") // the other server hears of this after the login
+	// Until word of it arrives, that server refuses this name as a look-alike, and counts nothing.
 	p := b.Connect(t)
-	for what, req := range map[string]*pb.CLGS_LOGIN_REQ{"the account": ct.LoginRequest("\u0391nn"), "the login": {Name: "Ann", Password: "it has none"}} {
-		ct.Eventually(t, what+" to be counted", func() bool {
-			_, err := ct.Try(p, req)
-			return packets.CodeOf(err) == packets.RateLimited && !strings.Contains(err.Error(), "failed logins")
-		})
-	}
+	ct.Eventually(t, "the account to be counted", func() bool {
+		_, err := ct.Try(p, ct.LoginRequest("\u0391nn"))
+		return packets.CodeOf(err) == packets.RateLimited && !strings.Contains(err.Error(), "failed logins")
+	})
+	ct.Refused(p, packets.RateLimited, ct.LoginRequest("Ann"))
 }

@@ -51,6 +51,7 @@ func TestKeptWhispers(t *testing.T) {
 				t.Errorf("whisper %d: %v", i, got)
 			}
 		}
+		ct.Call(bob, &pb.CLGS_PING_REQ{}) // so the server has seen its acknowledgements
 		bob = one.Login(t, "Bob")
 		want(t, "kept while online", ct.Call(ann, whisper("Bob", "new")).Kept, false)
 		hears(t, bob, pb.Channel_WHISPER, "Ann", "new")

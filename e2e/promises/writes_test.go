@@ -97,9 +97,10 @@ func TestRetryMakesEachWriteOnce(t *testing.T) {
 	s.Advance(time.Second)
 	run(ann, "tell server-1: twice: ask server-1: write asked")
 	s.Advance(time.Second)
+	run(ann, "twice: later put off; later put off")
 	run(ann, "twice: write first; write ?")
 	want(t, "a different write in the place of a stored one", run(ann, "twice: write was ?"), packets.OutcomeUnknown)
-	want(t, "stored", journal(t, s.Database), "player, nobody, asked, first, accepted, was refused")
+	want(t, "stored", journal(t, s.Database), "player, nobody, asked, put off, put off, first, accepted, was refused")
 }
 
 func TestWritesAtAnyNumberOfHopsHaveTheirOwnKeys(t *testing.T) {

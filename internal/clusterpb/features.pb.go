@@ -1029,7 +1029,8 @@ type GSGS_LOGIN_COSTS_NOT_Cost struct {
 	Player  int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
 	Address []byte                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
 	// Against the player.
-	Logins uint32 `protobuf:"varint,3,opt,name=logins,proto3" json:"logins,omitempty"`
+	Logins   uint32 `protobuf:"varint,3,opt,name=logins,proto3" json:"logins,omitempty"`
+	Password bool   `protobuf:"varint,6,opt,name=password,proto3" json:"password,omitempty"`
 	// Against the address.
 	Accounts      uint32 `protobuf:"varint,4,opt,name=accounts,proto3" json:"accounts,omitempty"`
 	Hashes        uint32 `protobuf:"varint,5,opt,name=hashes,proto3" json:"hashes,omitempty"`
@@ -1088,6 +1089,13 @@ func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetLogins() uint32 {
 	return 0
 }
 
+func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetPassword() bool {
+	if x != nil {
+		return x.Password
+	}
+	return false
+}
+
 func (x *GSGS_LOGIN_COSTS_NOT_Cost) GetAccounts() uint32 {
 	if x != nil {
 		return x.Accounts
@@ -1123,14 +1131,15 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\fR\aaddress\x12\x14\n" +
-	"\x05usual\x18\x03 \x01(\bR\x05usual:\x05\xc0\xf3\x18\x87\a\"\xfb\x01\n" +
+	"\x05usual\x18\x03 \x01(\bR\x05usual:\x05\xc0\xf3\x18\x87\a\"\x97\x02\n" +
 	"\x14GSGS_LOGIN_COSTS_NOT\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\tR\x05shard\x12?\n" +
-	"\x05costs\x18\x02 \x03(\v2).lamina.cluster.GSGS_LOGIN_COSTS_NOT.CostR\x05costs\x1a\x84\x01\n" +
+	"\x05costs\x18\x02 \x03(\v2).lamina.cluster.GSGS_LOGIN_COSTS_NOT.CostR\x05costs\x1a\xa0\x01\n" +
 	"\x04Cost\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\fR\aaddress\x12\x16\n" +
 	"\x06logins\x18\x03 \x01(\rR\x06logins\x12\x1a\n" +
+	"\bpassword\x18\x06 \x01(\bR\bpassword\x12\x1a\n" +
 	"\baccounts\x18\x04 \x01(\rR\baccounts\x12\x16\n" +
 	"\x06hashes\x18\x05 \x01(\rR\x06hashes:\x05\xc0\xf3\x18\x9c\a\"\x17\n" +
 	"\x0eGSGS_FLAGS_NOT:\x05\xc0\xf3\x18\x86\a\"\x8a\x01\n" +

@@ -226,6 +226,16 @@ func (m *GSGS_LOGIN_COSTS_NOT_Cost) MarshalToSizedBufferVT(dAtA []byte) (int, er
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Password {
+		i--
+		if m.Password {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x30
+	}
 	if m.Hashes != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Hashes))
 		i--
@@ -1053,6 +1063,9 @@ func (m *GSGS_LOGIN_COSTS_NOT_Cost) SizeVT() (n int) {
 	if m.Hashes != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Hashes))
 	}
+	if m.Password {
+		n += 2
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1875,6 +1888,26 @@ func (m *GSGS_LOGIN_COSTS_NOT_Cost) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Password", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Password = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -151,6 +151,50 @@ func (c BeginLogin) Scan(rows Rows) (int64, error) {
 	return scanOne(c, rows, readValue(int8Codec))
 }
 
+// BeginLoginChecked calls the function lamina.begin_login_checked.
+//
+// Calls begin_login, unless the secrets against which the login was checked have been changed or revoked since.
+//
+// It may fail with [ErrBanned], [ErrOwnerChanged].
+type BeginLoginChecked struct {
+	PlayerID         int64
+	SeenEpoch        int64
+	ServerID         string
+	TokenHash        []byte
+	TokenSeconds     float64
+	SeenPasswordHash string
+	SeenDeviceHash   []byte
+}
+
+// Call runs the function on db.
+func (c BeginLoginChecked) Call(ctx context.Context, db DB) (int64, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (BeginLoginChecked) Routine() (name string, readOnly bool) {
+	return "lamina.begin_login_checked", false
+}
+
+// SQL returns the call and its arguments.
+func (c BeginLoginChecked) SQL() (string, []any) {
+	return "SELECT lamina.begin_login_checked($1::bigint, $2::bigint, $3::text, $4::bytea, $5::double precision, $6::text, $7::bytea)",
+		[]any{
+			c.PlayerID,
+			c.SeenEpoch,
+			c.ServerID,
+			orEmpty(c.TokenHash),
+			c.TokenSeconds,
+			c.SeenPasswordHash,
+			orEmpty(c.SeenDeviceHash),
+		}
+}
+
+// Scan reads the result of the call.
+func (c BeginLoginChecked) Scan(rows Rows) (int64, error) {
+	return scanOne(c, rows, readValue(int8Codec))
+}
+
 // BlockPlayer calls the function lamina.block_player.
 //
 // Blocks a player. It deletes that player's whispers that wait, and ends friendship, requests and invitations between the two.
@@ -446,7 +490,7 @@ func (c CreateIdentity) Scan(rows Rows) (Account, error) {
 
 // DiscardAccount calls the function lamina.discard_account.
 //
-// Undoes the making of an account whose first login the game has refused, unless a later login has taken it.
+// Undoes the making of an account whose first login the game has refused, unless a later login has taken it or it is banned.
 // If rows of the game refer to it, its id stays, with no name and no way in.
 type DiscardAccount struct {
 	PlayerID int64

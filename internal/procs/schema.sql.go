@@ -58,6 +58,19 @@ var expectedRoutines = []routineSpec{
 		Result: "bigint",
 	},
 	{
+		stub: BeginLoginChecked{},
+		Parameters: []parameterSpec{
+			{"p_player_id", "bigint", false},
+			{"p_seen_epoch", "bigint", false},
+			{"p_server_id", "text", false},
+			{"p_token_hash", "bytea", false},
+			{"p_token_seconds", "double precision", false},
+			{"p_seen_password_hash", "text", false},
+			{"p_seen_device_hash", "bytea", false},
+		},
+		Result: "bigint",
+	},
+	{
 		stub: BlockPlayer{},
 		Parameters: []parameterSpec{
 			{"p_player_id", "bigint", false},

@@ -24,6 +24,6 @@ type Limits struct {
 	FailureWindow         time.Duration `key:"failure_window" default:"5m" min:"100ms" doc:"The time over which failed logins are forgiven, evenly."`
 	AddressAccounts       int           `key:"address_accounts" default:"500" min:"0" doc:"Accounts that one address may make in an hour; 0 is no limit."`
 	AddressHashes         int           `key:"address_hashes" default:"1000" min:"0" doc:"Passwords that one address may have checked or set in five minutes; 0 is no limit."`
-	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, of which one with a password counts as four; 0 is no limit."`
+	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, with the resumes that load it. Logins with a password are counted apart, each as four; 0 is no limit."`
 	Hashes                int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
 }

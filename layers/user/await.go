@@ -52,7 +52,7 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 		return err
 	}
 	err := t.send(call, routine)
-	if !t.retrying {
+	if t.retry == nil {
 		s = nil
 	}
 	t.noteWrite(place, outcomeOfCall(call), s)
@@ -65,7 +65,13 @@ func (t *Turn) send(call *queue.Call, routine string) error {
 	var tries tries
 	for ; ; Sleep(t, savePause) {
 		err := t.sendOnce(call, routine)
-		if !t.job.handler.lastTurn || !transient(err) {
+		if !transient(err) {
+			return err
+		}
+		if !t.job.handler.lastTurn {
+			if r := t.retry; r != nil {
+				r.stalled = r.tries.giveUp(call) == nil
+			}
 			return err
 		}
 		if err := tries.giveUp(call); err != nil {

@@ -49,6 +49,9 @@ type save struct {
 // database is away for so long that 8,192 calls or 4 MiB wait, the turn ends here with UNAVAILABLE.
 func SaveLater[R any](t *Turn, stub queue.Stub[R]) {
 	s := newSave(t, stub)
+	if t.retry != nil && t.retry.repeats(s.statement) {
+		return
+	}
 	if t.forRequest() { // so that a resend of the request does not make the call twice
 		t.saves++
 		s.key, s.resent = t.cause(), t.repeatsWrite()

@@ -93,7 +93,7 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 	}
 	if handler.info.Kind == packets.REQ {
 		if j.seq = int64(h.Seq); handler.audience == players {
-			j.digest = digestOf(frame)
+			j.digest = digestOf(j.packet, frame)
 		}
 	}
 	l.dispatch(c, c.player, j)

@@ -1,8 +1,6 @@
 package user
 
 import (
-	"time"
-
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
@@ -103,18 +101,4 @@ func (l *Layer) MessageID(t *Turn) int64 { return int64(messageID(t.nextOrigin()
 
 func messageID(o *clusterpb.Origin) uint64 {
 	return mix(o.GetPlayer(), o.GetLogin(), o.GetSeq(), o.GetIndex())
-}
-
-// Retry calls try, with a pause between, for as long as it returns true. In any turn,
-// a write that an earlier try has stored is not made again: it returns its first result.
-// A write that failed, or that its procedure refused, runs again.
-//
-// Writes are matched by their order within a try. One that differs from the write that an
-// earlier try has stored in its place fails, so work out the arguments before the first try.
-func Retry(t *Turn, pause time.Duration, try func() (again bool)) {
-	defer func(before bool) { t.retrying = before }(t.retrying)
-	t.retrying = true
-	for first := t.writes; try(); t.writes = first {
-		Sleep(t, pause)
-	}
 }

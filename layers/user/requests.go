@@ -6,6 +6,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // resendWindow is how far behind a login's highest seq a resent request may be.
@@ -35,7 +36,11 @@ func (s *seqSet) remove(seq uint32)   { s[seq%resendWindow/64] &^= 1 << (seq % 6
 
 // digestOf identifies a request by its whole frame. A client must not be able to find two
 // bodies with one digest, as the second would be credited with the first one's receipts.
-func digestOf(frame []byte) queue.Digest {
+func digestOf(request packets.Packet, frame []byte) queue.Digest {
+	if _, secret := request.(*pb.CLGS_SET_PASSWORD_REQ); secret {
+		// Receipts store the digest, and a password could be guessed from it at great speed.
+		frame = []byte(request.PacketInfo().Name)
+	}
 	sum := sha256.Sum256(frame)
 	return queue.Digest(sum[:len(queue.Digest{})])
 }

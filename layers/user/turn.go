@@ -40,7 +40,7 @@ type progress struct {
 	writes, saves, messages int64      // made so far; they number the next one
 	touched                 featureSet // whose state the turn has seen
 	random                  *rand.Rand // nil until it is needed
-	retrying                bool       // it is within Retry
+	retry                   *retry     // set within Retry
 	loading                 bool       // it is loading a feature, ahead of its own work
 	effects
 }

@@ -23,9 +23,9 @@ CREATE INDEX identities_player ON lamina.identities (player_id);
 CREATE TABLE lamina.held_names (
     player_id  bigint REFERENCES lamina.players ON DELETE CASCADE,
     name_shape text COLLATE "C",
-    key_shape  text COLLATE "C" NOT NULL,
+    key_shape  text COLLATE "C",
     expires    timestamptz NOT NULL,
-    PRIMARY KEY (player_id, name_shape)
+    PRIMARY KEY (player_id, name_shape, key_shape)
 );
 
 CREATE INDEX ON lamina.held_names (name_shape);
@@ -184,13 +184,32 @@ END $$;
 
 COMMENT ON FUNCTION lamina.create_identity IS 'Makes an account for an outside identity.';
 
+CREATE FUNCTION lamina.begin_login_checked(
+    p_player_id bigint, p_seen_epoch bigint, p_server_id text, p_token_hash bytea, p_token_seconds float8,
+    p_seen_password_hash text, p_seen_device_hash bytea)
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM lamina.lock_player(p_player_id);
+    IF NOT EXISTS (
+        SELECT FROM lamina.players
+        WHERE id = p_player_id AND coalesce(password_hash, '') = p_seen_password_hash
+          AND coalesce(device_hash, '') = coalesce(p_seen_device_hash, '')
+    ) THEN
+        RAISE EXCEPTION 'OWNER_CHANGED: the secrets of the account have changed';
+    END IF;
+    RETURN lamina.begin_login(p_player_id, p_seen_epoch, p_server_id, p_token_hash, p_token_seconds);
+END $$;
+
+COMMENT ON FUNCTION lamina.begin_login_checked IS
+'Calls begin_login, unless the secrets against which the login was checked have been changed or revoked since.';
+
 CREATE FUNCTION lamina.discard_account(p_player_id bigint, p_epoch bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     -- No name has such a key or shape, as it has both a space and a capital letter.
     label text := 'Discarded ' || p_player_id;
 BEGIN
     PERFORM lamina.lock_player(p_player_id);
-    IF NOT EXISTS (SELECT FROM lamina.logins WHERE player_id = p_player_id AND epoch = p_epoch) THEN
+    IF NOT EXISTS (SELECT FROM lamina.logins WHERE player_id = p_player_id AND epoch = p_epoch AND banned_until IS NULL) THEN
         RETURN;
     END IF;
     BEGIN
@@ -208,7 +227,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.discard_account IS
-'Undoes the making of an account whose first login the game has refused, unless a later login has taken it.
+'Undoes the making of an account whose first login the game has refused, unless a later login has taken it or it is banned.
 If rows of the game refer to it, its id stays, with no name and no way in.';
 
 CREATE FUNCTION lamina.note_address(p_player_id bigint, p_address bytea) RETURNS void LANGUAGE sql AS $$
@@ -233,6 +252,7 @@ COMMENT ON FUNCTION lamina.set_password IS
 
 CREATE FUNCTION lamina.revoke_secrets(p_name_key text, p_password_hash text) RETURNS SETOF lamina.ownership LANGUAGE plpgsql AS $$
 BEGIN
+    PERFORM lamina.lock_player(id) FROM lamina.players WHERE name_key = p_name_key;
     UPDATE lamina.players
     SET device_hash = NULL, password_hash = coalesce(nullif(p_password_hash, ''), password_hash), usual_addresses = '{}'
     WHERE name_key = p_name_key;
@@ -259,8 +279,8 @@ BEGIN
     PERFORM lamina._claim_name(p_player_id, p_name_key, p_name_shape, p_key_shape);
     INSERT INTO lamina.held_names
     SELECT id, name_shape, key_shape, now() + make_interval(secs => p_hold_seconds) FROM lamina.players WHERE id = p_player_id
-    ON CONFLICT (player_id, name_shape) DO UPDATE SET expires = excluded.expires;
-    DELETE FROM lamina.held_names WHERE player_id = p_player_id AND name_shape = p_name_shape;
+    ON CONFLICT (player_id, name_shape, key_shape) DO UPDATE SET expires = excluded.expires;
+    DELETE FROM lamina.held_names WHERE (player_id, name_shape, key_shape) = (p_player_id, p_name_shape, p_key_shape);
     -- A player holds at most 8 names, so that nobody can hoard them.
     DELETE FROM lamina.held_names WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM lamina.held_names WHERE player_id = p_player_id ORDER BY expires DESC OFFSET 8));
@@ -335,8 +355,10 @@ BEGIN
         END IF;
     END IF;
     IF NOT lamina._blocks(p_invitee_id, p_player_id) THEN
-        INSERT INTO lamina.party_invites VALUES (party.id, p_invitee_id, p_player_id, now() + make_interval(secs => p_seconds))
-        ON CONFLICT (party_id, player_id) DO UPDATE SET inviter_id = excluded.inviter_id, expires = excluded.expires;
+        -- Only the leader takes over the open invitation of another member, as its sender can withdraw it.
+        INSERT INTO lamina.party_invites AS i VALUES (party.id, p_invitee_id, p_player_id, now() + make_interval(secs => p_seconds))
+        ON CONFLICT (party_id, player_id) DO UPDATE SET expires = excluded.expires,
+            inviter_id = CASE WHEN i.expires > now() AND party.leader_id <> p_player_id THEN i.inviter_id ELSE p_player_id END;
     END IF;
     RETURN (SELECT r FROM lamina.party_rosters(ARRAY[p_player_id]) r);
 END $$;

@@ -96,6 +96,31 @@ func TestNamesThatLookAlikeAreRefused(t *testing.T) {
 	}
 	ct.Refused(robin, "NAME_TAKEN", &pb.CLGS_RENAME_REQ{Name: "\u039fld7"})
 	ct.Call(robin, &pb.CLGS_RENAME_REQ{Name: "R\u03bfbin"})
+
+	// The new name looks like the old one, but not once both are in lower case.
+	ct.Call(s.Login("Olive"), &pb.CLGS_RENAME_REQ{Name: "0live"})
+	ct.Refused(s.Connect(), "NAME_TAKEN", ct.LoginRequest("olive"))
+}
+
+func TestAReceiptTellsNothingOfAPassword(t *testing.T) {
+	s := start(t)
+	ct.Call(s.Login("Ann"), &pb.CLGS_SET_PASSWORD_REQ{Password: "one password"})
+	ct.Call(s.Login("Bob"), &pb.CLGS_SET_PASSWORD_REQ{Password: "quite another password"})
+	if n := s.Int(t, `SELECT count(DISTINCT request) FROM lamina.receipts WHERE seq > 0 AND player_id > 0`); n != 1 {
+		t.Errorf("two passwords have left %d different digests", n)
+	}
+}
+
+func TestALoginDoesNotBeginWithASecretThatWasRevokedMeanwhile(t *testing.T) {
+	s := start(t)
+	ct.Call(s.Login("Ann"), &pb.CLGS_LOGOUT_REQ{})
+	// The key goes while the login takes the player, which is after it has been checked.
+	s.Exec(t, `ALTER FUNCTION lamina.lock_player RENAME TO lock_player_itself;
+		CREATE FUNCTION lamina.lock_player(bigint) RETURNS void LANGUAGE sql AS
+		'UPDATE lamina.players SET device_hash = NULL; SELECT lamina.lock_player_itself($1)'`)
+	if _, err := ct.Try(s.Connect(), ct.LoginRequest("Ann")); err == nil {
+		t.Error("the login has succeeded")
+	}
 }
 
 func TestATakenNameAndAShortPasswordAreNamed(t *testing.T) {
@@ -225,7 +250,9 @@ func TestLoginsAreLimitedByAccountAndByAddress(t *testing.T) {
 	}
 	ct.Refused(from(s, 1), packets.RateLimited, ct.LoginRequest("Ann"))
 	s.Advance(15 * time.Second)
-	s.Login("Ann")
+	ann := s.Login("Ann")
+	ct.Call(ann, &pb.CLGS_SET_PASSWORD_REQ{Password: "a long password"})
+	ct.Call(from(s, 3), byPassword("Ann", "a long password")) // although the key's allowance is used up
 
 	bob := byPassword("Bob", "a long password")
 	ct.Call(from(s, 1), bob)

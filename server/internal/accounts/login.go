@@ -3,7 +3,6 @@ package accounts
 import (
 	"bytes"
 	"errors"
-	"time"
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/names"
@@ -15,9 +14,6 @@ import (
 
 // maxRaces is how often a login starts over because another came first.
 const maxRaces = 8
-
-// longWait is how long a login may wait for a place before its account is read again.
-const longWait = time.Second
 
 var (
 	errBadCredentials = packets.Errorf(packets.BadCredentials, "the name or the secret is wrong")
@@ -98,9 +94,10 @@ func (a *Accounts) open(t *user.Turn, account *procs.Account, s *secret) error {
 		if err := s.check(t, "", account.DeviceHash); err != nil {
 			return a.throttle.fail(t, err)
 		}
-		return a.throttle.countLogin(t, account.PlayerID, 1)
+		return a.throttle.countLogin(t, entrance{player: account.PlayerID})
 	}
-	if err := a.throttle.allowLogin(t, account.PlayerID); err != nil {
+	byPassword := entrance{player: account.PlayerID, password: true}
+	if err := a.throttle.allowLogin(t, byPassword); err != nil {
 		return err
 	}
 	if err := a.checkPassword(t, account, s); err != nil {
@@ -110,7 +107,7 @@ func (a *Accounts) open(t *user.Turn, account *procs.Account, s *secret) error {
 		return err
 	}
 	noteAddress(t, account)
-	return a.throttle.countLogin(t, account.PlayerID, passwordLoginCost)
+	return a.throttle.countLogin(t, byPassword)
 }
 
 func (a *Accounts) checkPassword(t *user.Turn, account *procs.Account, s *secret) error {
@@ -161,7 +158,7 @@ func (a *Accounts) signUp(t *user.Turn, create func() (procs.Account, error)) (a
 
 // begin takes the player from its owner under a new login.
 func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_ACK, error) {
-	id, since := account.PlayerID, t.Now()
+	id := account.PlayerID
 	if err := a.layer.GoHome(t, id, account); err != nil {
 		return nil, err
 	}
@@ -169,15 +166,19 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 	if _, err := a.takeOver(t, owner, nil); err != nil {
 		return nil, err
 	}
-	// The login may have waited for the last owner, for the hash of a password, or for a place.
-	if account.ServerID != "" || account.PasswordHash != "" || t.Now().Sub(since) >= longWait {
-		if err := refresh(t, &account); err != nil {
+	if account.ServerID != "" { // the player may have changed its name there meanwhile
+		now, err := user.Await(t, procs.OwnAccount{PlayerID: id})
+		if errors.Is(err, procs.ErrNotFound) {
+			return nil, procs.ErrOwnerChanged
+		} else if err != nil {
 			return nil, err
 		}
+		account.Name = now.Name
 	}
 	token, hash := newToken(id)
-	epoch, err := user.Await(t, procs.BeginLogin{
+	epoch, err := user.Await(t, procs.BeginLoginChecked{
 		PlayerID: id, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
+		SeenPasswordHash: account.PasswordHash, SeenDeviceHash: account.DeviceHash,
 	})
 	if err != nil {
 		return nil, err
@@ -192,27 +193,11 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 	return &pb.GSCL_LOGIN_ACK{PlayerId: id, Name: account.Name, ResumeToken: token}, nil
 }
 
-// refresh reads what the last owner or an operator may have changed while a login waited.
-// If that is a secret, the login has to start over.
-func refresh(t *user.Turn, account *procs.Account) error {
-	now, err := user.Await(t, procs.OwnAccount{PlayerID: account.PlayerID})
-	switch {
-	case errors.Is(err, procs.ErrNotFound):
-		return procs.ErrOwnerChanged
-	case err != nil:
-		return err
-	case now.PasswordHash != account.PasswordHash || !bytes.Equal(now.DeviceHash, account.DeviceHash):
-		return procs.ErrOwnerChanged
-	}
-	account.Name = now.Name
-	return nil
-}
-
 // discard undoes the making of an account whose first login has failed, if the game refused it.
 func discard(t *user.Turn, player, epoch int64, why error) {
 	switch packets.CodeOf(why) {
-	case packets.Busy, packets.Unavailable, packets.OutcomeUnknown, packets.Replaced:
-		return // the client tries again
+	case "", packets.Internal, packets.Busy, packets.Unavailable, packets.OutcomeUnknown, packets.Replaced, packets.Kicked:
+		return // this is no decision of the game's, so the client may try again
 	}
 	if _, err := user.Await(t, procs.DiscardAccount{PlayerID: player, Epoch: epoch}); err != nil {
 		t.Log().Warn().Err(err).Int64("player", player).Msg("a new account that the game refused was not removed")

@@ -94,6 +94,9 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if len(found) == 0 {
 		return nil, errDeadToken
 	}
+	if err := a.throttle.countLogin(t, entrance{player: r.player}); err != nil {
+		return nil, err
+	}
 	owner := found[0]
 	old, err := a.takeOver(t, owner, r.used[:])
 	if err != nil {

@@ -52,7 +52,7 @@ type throttle struct {
 	guesses          tally[guesser]
 	strangers        tally[int64]
 	failures         tally[netip.Addr]
-	logins           tally[int64]
+	logins           tally[entrance]
 	signUps, hashes  tally[netip.Addr]
 	hashesInProgress map[netip.Addr]int
 	unshared         []*cost
@@ -64,6 +64,13 @@ type guesser struct {
 	site   netip.Addr
 }
 
+// An entrance is one way into an account. The password has an allowance of its own,
+// so that the thief of a device key cannot keep the owner from coming in to end that key.
+type entrance struct {
+	player   int64
+	password bool
+}
+
 func newThrottle(l *user.Layer, cfg settings.Limits, refused prometheus.Counter) *throttle {
 	th := &throttle{
 		exempt:           settings.Prefixes(cfg.Exempt),
@@ -71,7 +78,7 @@ func newThrottle(l *user.Layer, cfg settings.Limits, refused prometheus.Counter)
 		guesses:          newTally[guesser](cfg.AccountFailures, cfg.FailureWindow),
 		strangers:        newTally[int64](cfg.AccountFailures*strangerShares, cfg.FailureWindow),
 		failures:         newTally[netip.Addr](cfg.AddressFailures, cfg.FailureWindow),
-		logins:           newTally[int64](cfg.AccountLogins, loginWindow),
+		logins:           newTally[entrance](cfg.AccountLogins, loginWindow),
 		signUps:          newTally[netip.Addr](cfg.AddressAccounts, signUpWindow),
 		hashes:           newTally[netip.Addr](cfg.AddressHashes, hashWindow),
 		hashesInProgress: map[netip.Addr]int{},
@@ -169,15 +176,19 @@ func (th *throttle) fail(t *user.Turn, failure error) error {
 }
 
 // allowLogin fails if the account has logged in too often.
-func (th *throttle) allowLogin(t *user.Turn, player int64) error {
-	return th.refuse(th.logins.wait(player, t.Now()), "logins to this account")
+func (th *throttle) allowLogin(t *user.Turn, by entrance) error {
+	return th.refuse(th.logins.wait(by, t.Now()), "logins to this account")
 }
 
-// countLogin is allowLogin, and then counts n. Only a guest who has proved who it is may be counted.
-func (th *throttle) countLogin(t *user.Turn, player int64, n uint32) error {
-	err := th.allowLogin(t, player)
+// countLogin is allowLogin, and then counts the login. Only a guest who has proved who it is may be counted.
+func (th *throttle) countLogin(t *user.Turn, by entrance) error {
+	err := th.allowLogin(t, by)
 	if err == nil && th.logins.each > 0 {
-		th.spend(t, &cost{Player: player, Logins: n})
+		c := &cost{Player: by.player, Password: by.password, Logins: 1}
+		if by.password {
+			c.Logins = passwordLoginCost
+		}
+		th.spend(t, c)
 	}
 	return err
 }
@@ -228,7 +239,7 @@ func (th *throttle) spend(t *user.Turn, c *cost) {
 
 func (th *throttle) count(t *user.Turn, c *cost) {
 	addr, _ := netip.AddrFromSlice(c.Address)
-	th.logins.add(c.Player, t.Now(), int(c.Logins))
+	th.logins.add(entrance{c.Player, c.Password}, t.Now(), int(c.Logins))
 	th.signUps.add(addr, t.Now(), int(c.Accounts))
 	th.hashes.add(addr, t.Now(), int(c.Hashes))
 }

@@ -60,7 +60,7 @@ func (a *Accounts) findIdentity(t *user.Turn, who account.Identity, req *pb.CLGS
 	case err != nil:
 		return procs.Account{}, err
 	case len(found) > 0:
-		return found[0], a.throttle.countLogin(t, found[0].PlayerID, 1)
+		return found[0], a.throttle.countLogin(t, entrance{player: found[0].PlayerID})
 	case !req.Create:
 		return procs.Account{}, packets.Errorf(packets.NotFound, "this token has no account yet; log in with create and a name")
 	}

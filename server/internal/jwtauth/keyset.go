@@ -12,6 +12,9 @@ import (
 
 var errNoKeys = errors.New("it serves no key to check signatures with: want a JSON Web Key Set, or a JSON map from key ids to PEM certificates")
 
+// errEmptySet is an errNoKeys that the signer means, where any other may be a fault of its server.
+var errEmptySet = fmt.Errorf("its set is empty, so %w", errNoKeys)
+
 // A key is one of a signer's public keys. Without an alg, it serves for any of its kind.
 type key struct {
 	id, alg string
@@ -42,6 +45,9 @@ func parseKeys(body []byte, log zerolog.Logger) (keys []key, err error) {
 		}
 	}
 	if json.Unmarshal(body, &set) == nil && set.Keys != nil {
+		if len(set.Keys) == 0 {
+			return nil, errEmptySet
+		}
 		for _, text := range set.Keys {
 			add(parseJWK(text))
 		}

@@ -26,7 +26,8 @@ const (
 	retryPause  = time.Second
 
 	fetchTimeout = 5 * time.Second
-	// fetchPatience is how long a login waits for a fetch, so that made-up key ids cannot hold up other logins.
+	// Only so many logins wait for a fetch, and only so long, so that made-up key ids cannot hold up other logins.
+	maxWaiting    = 16
 	fetchPatience = time.Second
 	maxKeysBytes  = 1 << 20
 )
@@ -38,6 +39,7 @@ type published struct {
 	url      string
 	log      zerolog.Logger
 	fetching singleflight.Group
+	waiting  atomic.Int32
 	latest   atomic.Pointer[fetched]
 }
 
@@ -90,6 +92,10 @@ func (p *published) keepFresh(ctx context.Context) {
 func (p *published) keysFor(ctx context.Context, token *jwt.Token) (any, error) {
 	f := p.latest.Load()
 	if age := time.Since(f.at); len(matching(f.keys, token)) == 0 && (age >= lookupPause || f.err != nil && age >= retryPause) {
+		defer p.waiting.Add(-1)
+		if p.waiting.Add(1) > maxWaiting {
+			return nil, errSignerDown
+		}
 		select {
 		case <-p.refresh(ctx):
 			f = p.latest.Load()
@@ -113,6 +119,8 @@ func (p *published) refresh(ctx context.Context) <-chan singleflight.Result {
 		before := p.latest.Load()
 		keys, err := p.fetch(ctx)
 		switch {
+		case errors.Is(err, errEmptySet):
+			p.log.Warn().Msg("the signer has withdrawn all keys at jwt.jwks_url")
 		case err != nil:
 			if keys = before.keys; before.err == nil {
 				p.log.Warn().Err(err).Msg("cannot fetch jwt.jwks_url; trying again")

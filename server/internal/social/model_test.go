@@ -139,7 +139,7 @@ func (m *model) invite(p *person, name string) string {
 		case len(p.party.members) >= partySize:
 			return "PARTY_FULL"
 		}
-		if !other.blocks[p] {
+		if !other.blocks[p] && (p.party.invited[other] == nil || p.party.leader == p) {
 			p.party.invited[other] = p
 		}
 		return ""

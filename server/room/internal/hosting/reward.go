@@ -36,10 +36,16 @@ type session struct{ player, epoch int64 }
 
 // An earner is a player that a claim has named.
 type earner struct {
-	unpaid  []Claim
+	unpaid  []*debt
 	recent  []int64 // the ids of the latest claims
 	stalled bool    // the last try found the database away
 	timer   *user.Timer
+}
+
+// A debt is a claim that the game has yet to decide.
+type debt struct {
+	claim  Claim
+	errand user.Errand
 }
 
 func registerRewards(l *user.Layer, decide func(*user.Turn, Claim) error) {
@@ -87,7 +93,9 @@ func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient
 		return "too many rewards wait for this player"
 	}
 	e.recent = append(e.recent[max(len(e.recent)+1-keptIDs, 0):], id)
-	e.unpaid = append(e.unpaid, Claim{ID: id, Room: c.GetRoom(), Kind: word.GetKind(), Host: word.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount()})
+	e.unpaid = append(e.unpaid, &debt{claim: Claim{
+		ID: id, Room: c.GetRoom(), Kind: word.GetKind(), Host: word.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount(),
+	}})
 	return ""
 }
 
@@ -97,47 +105,43 @@ func (r *rewards) payAfter(t *user.Turn, e *earner, pause time.Duration) {
 }
 
 // payNext has the game decide the oldest claim. While the database is away it tries again in a
-// later turn, so that the player plays on. If a write may be stored, only this turn can try again safely.
-func (r *rewards) payNext(t *user.Turn, e *earner) (err error) {
+// later turn, so that the player plays on.
+func (r *rewards) payNext(t *user.Turn, e *earner) error {
 	if len(e.unpaid) == 0 {
 		return nil
 	}
-	claim := e.unpaid[0]
+	d := e.unpaid[0]
 	e.unpaid = e.unpaid[1:] // first, so that a claim which makes the game panic is not tried for ever
-	user.Retry(t, rewardPause, func() bool {
-		err = r.decide(t, claim)
-		e.stalled = transient(err)
-		return e.stalled && r.layer.MayHaveStored(t)
-	})
-	if e.stalled {
-		e.unpaid = slices.Insert(e.unpaid, 0, claim)
+	if e.stalled = r.pay(t, d); e.stalled {
+		e.unpaid = slices.Insert(e.unpaid, 0, d)
 		r.payAfter(t, e, rewardPause)
-		return nil
+	} else {
+		r.payAfter(t, e, 0)
 	}
-	r.payAfter(t, e, 0)
-	return err
+	return nil
 }
 
-// payAll is part of the player's last turn. It runs again while the database is away, and must
-// then make the same writes, so it leaves the list as it is.
+// payAll is part of the player's last turn, whose calls wait for the database by themselves.
 func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
-	e := r.earners[r.session(t)]
-	if e == nil {
-		return nil
-	}
-	delete(r.earners, r.session(t))
-	for _, claim := range e.unpaid {
-		switch err := r.decide(t, claim); {
-		case transient(err):
-			r.earners[r.session(t)] = e
-			return err
-		case packets.CodeOf(err) == packets.Replaced:
-			return err
-		case err != nil && packets.RefusalOf(err) == nil:
-			t.Log().Error().Err(err).Str("room", claim.Room).Msg("a reward has failed")
+	if e := r.earners[r.session(t)]; e != nil {
+		delete(r.earners, r.session(t))
+		for _, d := range e.unpaid {
+			r.pay(t, d)
 		}
 	}
 	return nil
+}
+
+// pay runs the game's function once, and reports whether that has failed for want of the database.
+func (r *rewards) pay(t *user.Turn, d *debt) (stalled bool) {
+	var err error
+	if r.layer.Try(t, &d.errand, func() { err = r.decide(t, d.claim) }) && transient(err) {
+		return true
+	}
+	if transient(err) || err != nil && packets.RefusalOf(err) == nil {
+		t.Log().Error().Err(err).Str("room", d.claim.Room).Msg("a reward has failed")
+	}
+	return false
 }
 
 func transient(err error) bool {
