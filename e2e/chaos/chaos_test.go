@@ -1,7 +1,7 @@
 //go:build !race
 
 // Package chaos_test runs `lamina chaos` as a user does, on the reference game and on
-// copies of it that lack a safeguard. Three clusters at once are too slow under -race.
+// copies of it that lack a safeguard. Several clusters at once are too slow under -race.
 package chaos_test
 
 import (
@@ -33,6 +33,12 @@ var sabotages = map[string]string{
 	END $$;`,
 	"no receipts": `DO $$ BEGIN
 		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(lengths));', 'unnest(lengths)) WHERE false;');
+	END $$;`,
+	// A receipt belongs to whichever request has its seq.
+	"no digest": `CREATE OR REPLACE FUNCTION lamina.receipt_seqs(player_id bigint, login bigint) RETURNS bigint[]
+		LANGUAGE sql STABLE AS 'SELECT ARRAY[]::bigint[]';
+	DO $$ BEGIN
+		EXECUTE replace(pg_get_functiondef('lamina.guard_writes'::regproc), 'r.request <> ', 'false AND r.request <> ');
 	END $$;`,
 	// A receipt is trusted at once, and probes notice neither that the standby is away nor the loss.
 	"no standby": `CREATE OR REPLACE FUNCTION lamina.await_replication() RETURNS void LANGUAGE sql AS '';
@@ -82,12 +88,13 @@ func TestChaosPassesASoundGameAndFindsEachSabotage(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("freezing a server needs Unix signals")
 	}
-	// They mostly wait, so they run together even where -parallel is below three.
+	// They mostly wait, so they run together even where -parallel is lower.
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	for name, c := range map[string]struct{ duration, want string }{
 		"sound":       {"7s", "seed 3 passed"},
 		"no epoch":    {"3s", "FAILED: a stale owner wrote"},
+		"no digest":   {"1s", "FAILED: a reused number was accepted"},
 		"no receipts": {"5s", "FAILED: a write was repeated"},
 	} {
 		runs.Go(func() {
