@@ -53,6 +53,8 @@ func setSearchPath(ctx context.Context, conn *pgx.Conn) error {
 var (
 	// Such a statement blocks no player while it waits, and leaves an invalid index if it gives up.
 	concurrent = regexp.MustCompile(`(?is)^(create|drop|reindex|alter)\b.*\bconcurrently\b`)
+	// Outside a transaction, such a statement may commit part of its work, which must not be done again.
+	mayCommit = regexp.MustCompile(`(?i)^(do|call)\b`)
 	// The output of pg_dump, for one, turns the lock timeout off.
 	liftsLimit = regexp.MustCompile(`(?i)lock_timeout|\breset\s+all\b`)
 )
@@ -63,12 +65,14 @@ func runAll(ctx context.Context, locks *lockWaiter, statements []sqlscript.State
 	if err := locks.limit(ctx, lockTimeout); err != nil {
 		return err
 	}
+	chained := false // the open transaction was begun by AND CHAIN, so no statement would begin it again
 	for next, begun := 0, 0; next < len(statements); {
 		s, outside := statements[next], locks.conn.PgConn().TxStatus() == 'I'
 		if outside {
 			begun = next
 		}
-		patient := outside && concurrent.MatchString(s.Text)
+		chained = !outside && (chained || next > 0 && statements[next-1].Ends())
+		patient := chained || outside && (concurrent.MatchString(s.Text) || mayCommit.MatchString(s.Text))
 		if patient {
 			if err := locks.limit(ctx, 0); err != nil {
 				return err

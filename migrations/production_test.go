@@ -2,6 +2,7 @@ package migrations_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -59,6 +60,27 @@ func TestAMigrationGivesWayWhileABackupHoldsItsTable(t *testing.T) {
 				t.Errorf("it ended with %v, and the tables %s", err, tables(t, url))
 			}
 		})
+	}
+}
+
+func TestABackfillThatCommitsInBatchesIsNotRunAgain(t *testing.T) {
+	url := pgtest.URL(t)
+	first := "CREATE TABLE a AS SELECT generate_series(1, 2) AS id, 1 AS gold"
+	applies(t, url, game("1_a.sql", first), "1_a.sql")
+	holder := session(t, url, "BEGIN; SELECT FROM a WHERE id = 2 FOR UPDATE")
+	released := make(chan error, 1)
+	go func() { // It holds the second row for longer than a migration usually waits.
+		_, err := holder.Exec(t.Context(), `DO $$ BEGIN
+			WHILE (SELECT gold FROM a WHERE id = 1) = 1 LOOP PERFORM pg_sleep(0.01); END LOOP;
+			PERFORM pg_sleep(0.5);
+		END $$; COMMIT`)
+		released <- err
+	}()
+	applies(t, url, game("1_a.sql", first, "2_b.sql", `-- lamina:no-transaction
+		DO $$ BEGIN FOR i IN 1..2 LOOP UPDATE a SET gold = gold * 100 WHERE id = i; COMMIT; END LOOP; END $$`), "2_b.sql")
+	var gold int
+	if err := errors.Join(<-released, holder.QueryRow(t.Context(), "SELECT sum(gold) FROM a").Scan(&gold)); err != nil || gold != 200 {
+		t.Errorf("the gold is %d, want 200: %v", gold, err)
 	}
 }
 

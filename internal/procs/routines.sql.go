@@ -2227,6 +2227,34 @@ func (c ResumeLogin) Scan(rows Rows) (ResumeLoginRow, error) {
 	return scanOne(c, rows, readRow[ResumeLoginRow])
 }
 
+// RetireWitness calls the function lamina.retire_witness.
+//
+// Forgets a process that has made its last write. A standby that has this deletion also has all of those writes.
+type RetireWitness struct {
+	ID int64
+}
+
+// Call runs the function on db.
+func (c RetireWitness) Call(ctx context.Context, db DB) (struct{}, error) {
+	return call(ctx, db, c, c.Scan)
+}
+
+// Routine names the function.
+func (RetireWitness) Routine() (name string, readOnly bool) {
+	return "lamina.retire_witness", false
+}
+
+// SQL returns the call and its arguments.
+func (c RetireWitness) SQL() (string, []any) {
+	return "SELECT lamina.retire_witness($1::bigint)",
+		[]any{c.ID}
+}
+
+// Scan reads the result of the call.
+func (c RetireWitness) Scan(rows Rows) (struct{}, error) {
+	return scanNothing(rows)
+}
+
 // RevokeSecrets calls the function lamina.revoke_secrets.
 //
 // Ends the device key and the resume tokens of the player with this name, if there is one. A password_hash that is not empty replaces its password.

@@ -772,6 +772,12 @@ var expectedRoutines = []routineSpec{
 		},
 	},
 	{
+		stub: RetireWitness{},
+		Parameters: []parameterSpec{
+			{"p_id", "bigint", false},
+		},
+	},
+	{
 		stub: RevokeSecrets{},
 		Set:  true,
 		Parameters: []parameterSpec{

@@ -26,10 +26,11 @@ func connect(ctx context.Context, url string, writable bool) (*pgx.Conn, error) 
 		return nil, err
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	dial := pgdial.Connect
 	if writable {
-		config.ValidateConnect = pgdial.Writable
+		dial = pgdial.ConnectPrimary
 	}
-	conn, err := pgdial.Connect(ctx, config)
+	conn, err := dial(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the database: %w", err)
 	}

@@ -127,9 +127,14 @@ func start(ctx, life context.Context, end func(), config Config, calls *queue.Qu
 	running.Go(watcher.run)
 	running.Go(func() { dispatcher.run(life) })
 	return &Layer{watcher: watcher, stop: sync.OnceFunc(func() {
+		up := watcher.uptime()
+		wasUp := up.Err() == nil
 		calls.Close()
 		end()
 		running.Wait()
+		if wasUp {
+			watcher.witness.retire(up.host)
+		}
 		metrics.unregister(config.Metrics)
 	})}, nil
 }
@@ -145,7 +150,7 @@ func (l *Layer) Trouble() string {
 	return l.watcher.health.trouble()
 }
 
-// Stop closes the queue and the connections, without waiting for the database.
+// Stop closes the queue and the connections. It waits for the database for half a second at most.
 // Calls that are left get UNAVAILABLE, or OUTCOME_UNKNOWN if their commit was sent.
 func (l *Layer) Stop() { l.stop() }
 

@@ -21,6 +21,8 @@ const setUpTimeout = 30 * time.Second
 // errUnreplicated stands for a commit that returned without its standby's word.
 var errUnreplicated = errors.New("the commit's wait for the synchronous standby was cancelled")
 
+var errFormerPrimary = errors.New("the only database that takes writes is a former primary, which a failover has left behind")
+
 // A dialer opens the layer's connections. It is read-only, so all may share it.
 type dialer struct {
 	config *pgx.ConnConfig
@@ -45,8 +47,14 @@ func newDialer(life context.Context, config Config) (*dialer, error) {
 			conn.CustomData()[unreplicatedKey] = true
 		}
 	}
-	dial := parsed.DialFunc
-	parsed.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+	parsed.DialFunc = dialWithin(life, parsed.DialFunc)
+	framework := Stubs{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}
+	return &dialer{config: parsed, stubs: append([]Stubs{framework}, config.Stubs...)}, nil
+}
+
+// dialWithin returns a dial function whose sockets all close when life ends.
+func dialWithin(life context.Context, dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(life, cancel)()
@@ -56,8 +64,6 @@ func newDialer(life context.Context, config Config) (*dialer, error) {
 		}
 		return &socket{Conn: conn, release: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 	}
-	framework := Stubs{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}
-	return &dialer{config: parsed, stubs: append([]Stubs{framework}, config.Stubs...)}, nil
 }
 
 const unreplicatedKey = "lamina: unreplicated"
@@ -76,10 +82,13 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
-// findPrimary connects to the host that takes writes. Among several hosts, one
-// that is on an earlier timeline than the given one is a former primary which has
-// come back, and is passed over. A lone host can only have been restored.
+// findPrimary connects to the host that takes writes. Among several hosts, one that is on an
+// earlier timeline than the given one is a former primary which has come back, and is passed over.
+// If it is alone, or all the others are standbys, it can only have been restored or upgraded.
 func (d *dialer) findPrimary(ctx context.Context, timeline int64) (*pgx.Conn, error) {
+	if timeline == 0 {
+		return pgdial.ConnectPrimary(ctx, d.config)
+	}
 	config := d.config.Copy()
 	if len(pgdial.Hosts(config)) > 1 && timeline > 1 {
 		config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
@@ -89,12 +98,16 @@ func (d *dialer) findPrimary(ctx context.Context, timeline int64) (*pgx.Conn, er
 			sql, _ := procs.IsFormerPrimary{}.SQL()
 			result := conn.ExecParams(ctx, sql, [][]byte{strconv.AppendInt(nil, timeline, 10)}, nil, nil, nil).Read()
 			if result.Err == nil && string(result.Rows[0][0]) == "t" {
-				return errors.New("it is a former primary, which a failover has left behind")
+				return errFormerPrimary
 			}
 			return result.Err
 		}
 	}
-	return pgdial.Connect(ctx, config)
+	conn, err := pgdial.Connect(ctx, config)
+	if errors.Is(err, errFormerPrimary) && pgdial.OthersAreStandbys(ctx, d.config) {
+		return pgdial.Connect(ctx, d.config)
+	}
+	return conn, err
 }
 
 // verify reports whether the database can be reached, and has what the stubs call.

@@ -2,6 +2,7 @@ package db_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -169,6 +170,8 @@ func TestALossyFailoverVoidsEverySession(t *testing.T) {
 	p.standby.Restart()
 	r.settled(func() *call { return earnUnder(epoch, 1, 2) }).want(1002)
 	p.promoted.want("SELECT gold(1)", 1002)
+	p.promoted.start(p.both).do(earnUnder(epoch, 1, 3)).want(1003) // Nor is a process misled that starts now.
+	p.promoted.want("SELECT gold(1)", 1003)
 }
 
 // The database has the layer's last probe, and lacks only a write after it.
@@ -205,6 +208,7 @@ func TestASwitchoverKeepsSessions(t *testing.T) {
 	for i, r := range rigs {
 		r.do(earn(int64(i+1), 1, 5)).want(1005)
 	}
+	p.old.start(p.both).Stop() // Nobody waits for the word of a process that has stopped cleanly.
 	// The old primary stays up, and keeps its connections.
 	p.primary.Set("default_transaction_read_only", "on")
 	for _, r := range rigs {
@@ -218,6 +222,21 @@ func TestASwitchoverKeepsSessions(t *testing.T) {
 	}
 	p.promoted.want(liveTokens, 5)
 	p.promoted.want("SELECT count(*) FROM lamina.history WHERE deadline IS NULL", 1)
+}
+
+func TestAPrimaryOnAnEarlierTimelineIsUsedOnceTheOthersAreStandbys(t *testing.T) {
+	p := newPair(t, false)
+	p.catchUp()
+	p.standby.Promote()
+	r := p.promoted.start(p.both)
+	r.do(earn(1, 1, 5)).want(1005)
+	p.standby.Kill()
+	r.awaitTrouble("the only database that takes writes is a former primary, which a failover has left behind")
+	if err := os.WriteFile(p.standby.DataDir()+"/standby.signal", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p.standby.Restart()
+	r.settled(func() *call { return earn(1, 2, 5) }).wantCode(packets.Replaced)
 }
 
 func TestARestoreFromADumpVoidsEverySession(t *testing.T) {

@@ -66,6 +66,8 @@ func TroubleOf(err error) string {
 	switch {
 	case errors.Is(err, errUndecided):
 		return errUndecided.Error()
+	case errors.Is(err, errFormerPrimary):
+		return errFormerPrimary.Error()
 	case errors.Is(err, errNoStandby), errors.Is(err, errUnreplicated):
 		return errNoStandby.Error()
 	case errors.Is(err, pgdial.ErrReadOnly), faultOf(err) == readOnly:

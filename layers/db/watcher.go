@@ -89,6 +89,10 @@ func (w *watcher) start(ctx context.Context) error {
 	if err == nil {
 		w.health.report("", nil)
 	}
+	const queryCancelled = "57014"
+	if hasState(err, queryCancelled) || errors.Is(err, errUnreplicated) {
+		return errors.Join(err, context.DeadlineExceeded) // so the caller waits, as for any database that is slow to answer
+	}
 	return err
 }
 

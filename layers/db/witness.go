@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ import (
 
 // maxMarks bounds the marks that gather while the watcher has no connection.
 const maxMarks = 4096
+
+const retireTimeout = 400 * time.Millisecond
 
 var errUndecided = errors.New("the database was promoted or recovered, and waits to hear whether that lost any commits")
 
@@ -89,4 +92,19 @@ func (w *witness) testify(ctx context.Context, conn *pgx.Conn, moved bool) (void
 	defer w.mu.Unlock()
 	w.keep(w.added - covered)
 	return row.Voided, nil
+}
+
+// retire tells the database that no further write will come from this process, so that a
+// failover need not wait for its word. If that fails, the process counts as one that has crashed.
+func (w *witness) retire(host *pgx.ConnConfig) {
+	ctx, cancel := context.WithTimeout(context.Background(), retireTimeout)
+	defer cancel()
+	ending, closeSockets := context.WithCancel(context.Background())
+	defer closeSockets()
+	host = host.Copy()
+	host.DialFunc = dialWithin(ending, new(net.Dialer).DialContext) // the layer's own has ended
+	if conn, err := pgx.ConnectConfig(ctx, host); err == nil {
+		_, _ = procs.RetireWitness{ID: w.id}.Call(ctx, conn)
+		hangUp(conn)
+	}
 }

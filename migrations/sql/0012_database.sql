@@ -166,15 +166,21 @@ BEGIN
     admitted := h.vouched;
     epoch_floor := h.epoch_floor;
     seen_at := greatest(clock_timestamp(), p_seen_at + interval '1 microsecond');
-    last_player := (SELECT coalesce(max(p.id), 0) FROM lamina.players p);
+    BEGIN
+        LOCK lamina.players IN ACCESS SHARE MODE NOWAIT;
+        last_player := (SELECT coalesce(max(p.id), 0) FROM lamina.players p);
+    EXCEPTION WHEN lock_not_available THEN
+        last_player := p_last_player; -- One locked table is no outage.
+    END;
     IF NOT returning_witness THEN
         DELETE FROM lamina.witnesses w WHERE w.seen_at < now() - interval '25 hours';
     END IF;
     IF admitted THEN
-        INSERT INTO lamina.witnesses
+        INSERT INTO lamina.witnesses AS w
         VALUES (p_id, witness.seen_at, witness.timeline, current_setting('synchronous_standby_names') <> '')
         ON CONFLICT (id) DO UPDATE
-        SET seen_at = excluded.seen_at, timeline = excluded.timeline, synchronous = excluded.synchronous;
+        -- A call that its process has given up may arrive after a later one.
+        SET seen_at = greatest(w.seen_at, excluded.seen_at), timeline = excluded.timeline, synchronous = excluded.synchronous;
     END IF;
 END $$;
 
@@ -182,6 +188,13 @@ COMMENT ON FUNCTION lamina.witness IS
 'Compares the database with what a process remembers: its last call of this function, and some receipts that it has stored since.
 If the database has gone back in time, voids every session, and says why in voided. admitted is false while that is undecided.
 The call writes, so its return also shows that commits work and are replicated.';
+
+CREATE FUNCTION lamina.retire_witness(p_id bigint) RETURNS void LANGUAGE sql AS $$
+    DELETE FROM lamina.witnesses WHERE id = p_id
+$$;
+
+COMMENT ON FUNCTION lamina.retire_witness IS
+'Forgets a process that has made its last write. A standby that has this deletion also has all of those writes.';
 
 -- Logins: no session or token outlives the floor.
 
@@ -309,6 +322,7 @@ BEGIN
             -- Set even if it is on, so that a reload cannot turn it off.
             set_config('synchronous_commit',
                        CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false),
+            set_config('default_transaction_isolation', 'read committed', false),
             -- A commit that stops waiting for its standby says so only in a warning.
             set_config('client_min_messages', 'warning', false),
             -- The second key tells end_stalled_connections how long to wait.
