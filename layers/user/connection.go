@@ -20,6 +20,7 @@ type connection struct {
 	transport  queue.Transport
 	closed     bool
 	redirected bool // its client has been told to go to another server
+	tentative  bool // see [Layer.AttachTentatively]
 	refused    int  // packets in a row that found the mailbox full
 	guest      *guest
 	player     *player
@@ -148,7 +149,7 @@ func errorAck(refusal *packets.Error) *pb.GSCL_ERROR_ACK {
 // hangUp says goodbye to c, which may be nil or closed.
 func (l *Layer) hangUp(c *connection, why *packets.Error) {
 	if c != nil && !c.closed {
-		l.depart(queue.Departure{Conn: c.id, Close: why})
+		l.depart(queue.Departure{Conn: c.id, Close: c.soften(why)})
 		l.forget(c)
 	}
 }

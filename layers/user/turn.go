@@ -112,7 +112,7 @@ func (t *Turn) run() {
 	if err != nil {
 		refusal = t.refusal(err)
 	}
-	refusal = t.truthful(refusal)
+	refusal = t.truthful(t.connection().soften(refusal))
 	t.account(refusal)
 	// In each of these cases the handler may not have brought its memory into line with the database.
 	if t.player != nil && (t.replayed || t.unknown || t.reused || t.stored && refusal != nil) {

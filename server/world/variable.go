@@ -15,7 +15,7 @@ func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*
 		return nil, err
 	}
 	value, err := v.Value(req.Number, req.Text)
-	if err == nil && value.Text != "" && v.Rule.Audience == Everyone {
+	if err == nil && value.Text != "" && v.Audience == Everyone {
 		// Other players read it, so it is chat. The filter may wait, and e may be gone by then.
 		if req.Text, err = chat.Admit(t, req.Text); err == nil {
 			value, err = v.Value(0, req.Text)

@@ -231,6 +231,24 @@ func TestTheDefaultsLeaveRoomForASchool(t *testing.T) {
 	}
 }
 
+func TestAResumeWithoutTheDatabaseDoesNotCostALoginThatHasMovedUnseen(t *testing.T) {
+	s := start(t, "database.lock_timeout=10ms")
+	ann := s.Login("Ann")
+	ann.Drop()
+	// Another server has taken the resume, but neither its answer nor its eviction has arrived.
+	s.Exec(t, `SELECT lamina.resume_login(player_id, epoch, 'elsewhere', token_hash, 'unseen', 3600) FROM lamina.logins`)
+	locker := s.DB(t)
+	_, err := locker.Exec(t.Context(), `BEGIN; SELECT FROM lamina.logins FOR UPDATE`) // so the database cannot say
+	ann = s.Resume(ann)
+	if _, ended := locker.Exec(t.Context(), `ROLLBACK`); err != nil || ended != nil {
+		t.Fatal(err, ended)
+	}
+	join := &pb.CLGS_CHANNEL_JOIN_REQ{Name: "still-here"}
+	ct.Refused(ann, packets.Unavailable, join)
+	ann.Closed(packets.Unavailable)
+	ct.Call(s.Resume(ann), join)
+}
+
 func TestPasswordsAreChangedOnlySoOften(t *testing.T) {
 	s := start(t)
 	change := &pb.CLGS_SET_PASSWORD_REQ{Password: "always the same", OldPassword: "always the same"}

@@ -42,7 +42,12 @@ func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 func (a *Accounts) dropOvertaken(t *user.Turn) error {
 	return a.eachGroup(func(ids, epochs []int64) error {
 		rows, err := user.Await(t, procs.OvertakenLogins{PlayerIDs: ids, Epochs: epochs})
+		if err != nil {
+			return err
+		}
+		overtaken := map[int64]bool{}
 		for _, row := range rows {
+			overtaken[row.PlayerID] = true
 			why := closeReplaced
 			switch {
 			case row.Voided:
@@ -52,7 +57,12 @@ func (a *Accounts) dropOvertaken(t *user.Turn) error {
 			}
 			a.layer.Evict(t, row.PlayerID, row.Epoch, why, 0)
 		}
-		return err
+		for _, id := range ids {
+			if !overtaken[id] {
+				a.layer.Confirm(id)
+			}
+		}
+		return nil
 	})
 }
 

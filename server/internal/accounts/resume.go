@@ -18,7 +18,10 @@ const tokenBytes = 32
 
 type tokenHash = [sha256.Size]byte
 
-var errDeadToken = packets.Errorf(packets.BadCredentials, "the resume token is not valid; log in again")
+var (
+	errDeadToken = packets.Errorf(packets.BadCredentials, "the resume token is not valid; log in again")
+	errHungUp    = packets.Errorf(packets.Unavailable, "the connection has closed")
+)
 
 func newToken(player int64) ([]byte, tokenHash) {
 	token := make([]byte, tokenBytes)
@@ -81,6 +84,9 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 	if err != nil {
 		return nil, err
 	}
+	if hash == r.used {
+		a.layer.AttachTentatively(t)
+	}
 	s.missedPushes = !complete
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
@@ -101,6 +107,9 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	old, err := a.takeOver(t, owner, r.used[:])
 	if err != nil {
 		return nil, err
+	}
+	if !a.layer.Connection(t).Open {
+		return nil, errHungUp // its client may have resumed elsewhere by now, and must not be put out
 	}
 	token, hash := newToken(r.player)
 	row, err := user.Await(t, procs.ResumeLogin{
