@@ -136,7 +136,11 @@ func (l *Layer) postSave(p *player) {
 		return err
 	})
 	h.savesBehind = true
-	l.postFirst(&p.mailbox, job{seq: noSeq, handler: h})
+	if slices.ContainsFunc(b.saves, func(s *save) bool { return !s.separate }) {
+		l.postFirst(&p.mailbox, job{seq: noSeq, handler: h})
+	} else { // The framework's own rows can wait for the requests of a player who is behind.
+		l.post(&p.mailbox, job{seq: noSeq, handler: h})
+	}
 }
 
 // saveBehind makes all the calls that have been put off.

@@ -130,6 +130,9 @@ func (t *Turn) run() {
 	switch {
 	case t.conn != nil:
 		l.writeFrames(t.conn, frame)
+	case refusal != nil && refusal.Code == packets.Replaced && t.player.phase > playing:
+		// This holds only for this stay. If the login goes on elsewhere, a resend is to run there.
+		l.writeFrames(t.player.conn, frame)
 	default:
 		l.chargeAnswer(t, frame)
 		l.answerPlayer(t.player, &t.job, frame, t.writes > 0)
