@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -43,6 +44,11 @@ type step struct {
 	statement *pgconn.StatementDescription // or else this
 	args      pgx.ExtendedQueryBuilder
 	result    result // of the last run, if it returns rows
+
+	// A step that resumes is run even if one before it has failed. A shielded step is followed by
+	// one that resumes and undoes it. So its error does not end the pipeline, and is kept in failure.
+	resumes, shielded bool
+	failure           error
 }
 
 // errMoved says that a new connection led to a server that the watcher has yet to check.
@@ -168,22 +174,39 @@ func (c *connection) unencodable(statement *pgconn.StatementDescription, args []
 }
 
 // send runs steps in one round trip, and returns how many succeeded. PostgreSQL
-// skips those after the first that fails.
+// skips those after the first that fails, unless that is shielded.
 func (c *connection) send(ctx context.Context, steps ...*step) (done int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	defer func(sent time.Time) { c.trips.add(time.Since(sent)) }(time.Now())
 	pipeline := c.conn.PgConn().StartPipeline(ctx)
+	resumes := slices.ContainsFunc(steps, func(s *step) bool { return s.resumes })
 	for _, s := range steps {
-		if s.statement == nil {
+		if s.failure = nil; s.resumes {
+			pipeline.SendPipelineSync()
+		}
+		switch {
+		case s.statement == nil:
 			pipeline.SendQueryParams(s.sql, nil, nil, nil, nil)
-		} else {
+		case resumes: // Once PostgreSQL has skipped a SendQueryStatement, pgx pairs later results with the wrong statements.
+			pipeline.SendQueryPrepared(s.statement.Name, s.args.ParamValues, s.args.ParamFormats, s.args.ResultFormats)
+		default:
 			pipeline.SendQueryStatement(s.statement, s.args.ParamValues, s.args.ParamFormats, s.args.ResultFormats)
 		}
 	}
 	err = pipeline.Sync()
-	for err == nil && done < len(steps) {
-		if err = receive(pipeline, steps[done]); err == nil {
+	for skipped := false; err == nil && done < len(steps); {
+		s := steps[done]
+		if s.resumes {
+			_, err = pipeline.GetResults() // the answer to the sync
+			skipped = false
+		}
+		if err == nil && !skipped {
+			if err = receive(pipeline, s); s.shielded && serverError(err) != nil && !c.broken() {
+				s.failure, skipped, err = err, true, nil
+			}
+		}
+		if err == nil {
 			done++
 		}
 	}

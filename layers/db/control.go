@@ -28,6 +28,8 @@ type control struct {
 	// Each place in a batch has a savepoint of its own, because a stub may reject
 	// its result when the calls after it have already run.
 	savepoint, rollbackTo [maxBatch]step
+	// These follow a shielded call; see [transaction.shield].
+	resumeAt, release [maxBatch]step
 	// The clock is read before and after a call that is timed.
 	clock [2 * maxBatch]step
 	// reset undoes all that an isolated call may have done to the session. It
@@ -54,6 +56,8 @@ func prepareControl(ctx context.Context, conn *connection, config Config) (*cont
 	for i := range maxBatch {
 		c.savepoint[i].sql = "SAVEPOINT s" + strconv.Itoa(i)
 		c.rollbackTo[i].sql = "ROLLBACK TO s" + strconv.Itoa(i)
+		c.resumeAt[i] = step{sql: c.rollbackTo[i].sql, resumes: true}
+		c.release[i].sql = "RELEASE s" + strconv.Itoa(i)
 		frequent = append(frequent, &c.savepoint[i])
 	}
 	const clock = "SELECT pg_catalog.clock_timestamp()"

@@ -44,9 +44,10 @@ func (w *window) typical() time.Duration {
 
 // An attempt is what a worker found out by running a job once.
 type attempt struct {
-	ran    bool // PostgreSQL began to execute it
-	undone bool // it failed, or its result was rejected
-	fault  fault
+	ran     bool // PostgreSQL began to execute it
+	undone  bool // it failed, or its result was rejected
+	refused bool // its procedure refused it
+	fault   fault
 	// took is by PostgreSQL's clock, and is 0 unless the call was timed. A call that
 	// raises an error keeps the clock from being read, so it has only atMost.
 	took, atMost time.Duration

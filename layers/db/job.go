@@ -53,6 +53,7 @@ type job struct {
 
 	timed     bool // the worker is to find out how long it takes
 	reliable  bool // it is not expected to fail, so it may share a savepoint
+	refusing  bool // its routine has lately refused a call
 	savepoint int  // the place of the call whose savepoint undoes it
 	attempt   attempt
 	blocked   bool // some attempt has run into a lock

@@ -19,6 +19,8 @@ const (
 	// reliableStreak is how many calls in a row must succeed before a routine's
 	// calls share savepoints, which cost about as much as a small write.
 	reliableStreak = 500
+	// refusingFor is how many calls after a refusal are expected to be refused as well.
+	refusingFor = 16
 
 	// Reading PostgreSQL's clock costs a good part of a small write. So a routine
 	// that is cheaper than alwaysTimed has only its first calls timed, and then one in timeEvery.
@@ -43,6 +45,7 @@ type routine struct {
 	slowUntil time.Time
 	blocked   bool // a lock, and not its own work, was the cause when it was last slow in a shared batch
 	successes int  // since a call last had to be undone
+	refusing  int  // for how many more calls it counts as one that refuses
 
 	succeeded prometheus.Counter
 	seconds   prometheus.Observer
@@ -83,6 +86,11 @@ func (r *routine) observe(j *job, b *batch, now time.Time) {
 		r.successes = 0
 	} else if j.done {
 		r.successes++
+	}
+	if a.refused {
+		r.refusing = refusingFor
+	} else if a.ran {
+		r.refusing = max(0, r.refusing-1)
 	}
 	if j.kind == barrier {
 		r.trusted = true // It has no statement to time.

@@ -181,8 +181,7 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 	if len(s.idle) == 0 || now.Before(s.idle[len(s.idle)-1].restUntil) {
 		return nil, wait
 	}
-	for s.ready() > 0 && s.sharedInFlight < s.workers {
-		l, delay := s.nextLane(now)
+	for l, delay := s.nextLane(now); l != nil; l, delay = s.nextLane(now) {
 		if delay > 0 {
 			wait = delay
 			break
@@ -221,10 +220,10 @@ func (s *schedule) nextReserved(now time.Time) *batch {
 }
 
 // nextLane returns the lane that is due first, and in how long. Of those that are
-// due, it is the one that has waited longest. One of them must have jobs.
+// due, it is the one that has waited longest. It is nil if no lane has both jobs and room.
 func (s *schedule) nextLane(now time.Time) (next *lane, soonest time.Duration) {
 	for _, l := range []*lane{&s.owned, &s.unowned, &s.reads} {
-		if len(l.jobs) == 0 {
+		if len(l.jobs) == 0 || !s.hasRoom(l) {
 			continue
 		}
 		if delay := s.delay(l, now); next == nil || delay < soonest || delay == soonest && l.jobs[0].id < next.jobs[0].id {
@@ -232,6 +231,12 @@ func (s *schedule) nextLane(now time.Time) (next *lane, soonest time.Duration) {
 		}
 	}
 	return next, soonest
+}
+
+// hasRoom reports whether the lane may have another batch in flight. The first batch of reads
+// does not count: it takes no locks, and one round trip where a batch of writes takes several.
+func (s *schedule) hasRoom(l *lane) bool {
+	return l == &s.reads && l.inFlight == 0 || s.sharedInFlight-min(s.reads.inFlight, 1) < s.workers
 }
 
 // delay returns how long it is until the lane's next batch may start.
@@ -291,6 +296,7 @@ func (s *schedule) assign(b *batch) *batch {
 func arm(b *batch) *batch {
 	for _, j := range b.jobs {
 		j.timed, j.reliable, j.attempt = j.routine.start() || b.alone, j.routine.reliable(), attempt{}
+		j.refusing = j.routine.refusing > 0
 	}
 	return b
 }

@@ -157,3 +157,43 @@ func TestADistantDatabaseBatchesAndCostsAsANearOne(t *testing.T) {
 		t.Errorf("the blocked call cost %v", blocked.Cost)
 	}
 }
+
+func TestRefusalsCostADistantDatabaseNoRoundTrips(t *testing.T) {
+	t.Parallel()
+	d := setUp(t, pgtest.URL(t), 24)
+	d.exec(`CREATE FUNCTION earn_or_refuse(player bigint, refuse boolean) RETURNS bigint LANGUAGE sql AS
+		'SELECT earn(player, 1); SELECT earn(player, -5000) WHERE refuse; SELECT txid_current()'`)
+	link, url := d.wire()
+	link.Delay(15 * time.Millisecond)
+	r := d.start(func(c *db.Config) { c.URL, c.Workers = url, 1 })
+	var seq, earned int64
+	// round has every other player refused, and returns in how many commits the rest were stored.
+	round := func(meanwhile func()) int {
+		seq++
+		var calls []*call
+		for player := int64(1); player <= 24; player++ {
+			calls = append(calls, newCall(key(player, seq), "earn_or_refuse", player, player%2 == 1))
+		}
+		r.send(calls...)
+		meanwhile()
+		commits := map[int64]bool{}
+		for i, c := range calls {
+			if refused := c.wait().Err != nil; refused != (i%2 == 0) {
+				t.Fatalf("call %d gave %v", i, c.Err)
+			} else if !refused {
+				commits[c.value] = true
+				earned++
+			}
+		}
+		return len(commits)
+	}
+	eventually(t, "twelve refusals to fit in two batches", func() bool { return round(func() {}) <= 2 })
+
+	// A call that waits for a lock in vain is undone in the same way, and runs again.
+	unlock := d.hold("SELECT FROM purses WHERE player_id = 4 FOR UPDATE")
+	round(func() {
+		d.waitFor(fmt.Sprint("SELECT count(*) FROM lamina.receipts WHERE seq = ", seq), 23)
+		unlock()
+	})
+	d.want("SELECT sum(gold - 1000) FROM purses", earned)
+}

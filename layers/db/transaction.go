@@ -12,9 +12,16 @@ import (
 )
 
 // batchBudget is how long the calls of a shared transaction may be expected to
-// take, and how long it goes on starting round trips. The calls that it has not
-// reached by then go into another.
+// take. It goes on starting round trips for that long, and the network's share of
+// two more. The calls that it has not reached by then go into another.
 const batchBudget = 50 * time.Millisecond
+
+// With a database that is farther than distant, a round trip for each refusal would cost more than all the calls.
+// So up to maxShielded calls in a trip are undone within it. The limit is there as each may also wait for a lock in vain.
+const (
+	distant     = 2 * time.Millisecond
+	maxShielded = 12
+)
 
 // A transaction is one attempt at a batch. It usually takes two round trips:
 //
@@ -95,8 +102,8 @@ func (t *transaction) runCalls() error {
 	if err := t.begin(); err != nil {
 		return err
 	}
-	start := time.Now()
-	for first := true; t.next < len(t.jobs) && (first || t.batch.alone || time.Since(start) < batchBudget); first = false {
+	end := time.Now().Add(batchBudget + 2*t.conn.trips.least())
+	for first := true; t.next < len(t.jobs) && (first || t.batch.alone || time.Now().Before(end)); first = false {
 		trip := t.plan()
 		sent := time.Now()
 		done, err := t.conn.send(t.ctx, t.steps...)
@@ -149,7 +156,10 @@ type span struct {
 // by PostgreSQL's own clock, which the distance to the database does not affect.
 func (t *transaction) plan() []span {
 	trip := make([]span, 0, len(t.jobs)-t.next)
-	savepoint := -1
+	savepoint, shields := -1, 0
+	if len(t.guarded) > 0 && !t.batch.alone && t.conn.trips.least() > distant {
+		shields = maxShielded
+	}
 	t.began = nil
 	for i := t.next; i < len(t.jobs); i++ {
 		j := t.jobs[i]
@@ -175,6 +185,10 @@ func (t *transaction) plan() []span {
 		}
 		s.to = len(t.steps)
 		trip = append(trip, s)
+		if t.calls[i].shielded = shields > 0 && j.refusing && savepoint == i && i < len(t.jobs)-1; t.calls[i].shielded {
+			t.shield(i)
+			savepoint, shields = -1, shields-1
+		}
 		if j.isolated {
 			t.steps = append(t.steps, t.control.reset...)
 		}
@@ -184,6 +198,12 @@ func (t *transaction) plan() []span {
 		t.steps = append(t.steps, &t.control.commit)
 	}
 	return trip
+}
+
+// shield adds steps that undo the call at place i if it fails, and otherwise change nothing. The first is
+// skipped after a failure. If it runs, its savepoint hides the call's own, which has the same name.
+func (t *transaction) shield(i int) {
+	t.steps = append(t.steps, &t.control.savepoint[i], &t.control.resumeAt[i], &t.control.release[i])
 }
 
 // review goes through the calls of a round trip, of whose steps the first done
@@ -198,6 +218,12 @@ func (t *transaction) review(trip []span, done int, err error, took time.Duratio
 		t.next++
 		if j.kind == barrier {
 			t.outcomes = append(t.outcomes, outcome{job: j})
+			continue
+		}
+		if failure := t.calls[i].failure; failure != nil { // It has been undone already, and the calls after it stand.
+			j.attempt = t.measure(s, s.from, took)
+			j.attempt.undone = t.judge(j, errorResult(serverError(failure)), failure)
+			t.next = i + 1
 			continue
 		}
 		j.attempt = t.measure(s, done, took)
@@ -253,6 +279,7 @@ func (t *transaction) judge(j *job, result result, failure error) (undo bool) {
 		return true
 	}
 	t.outcomes = append(t.outcomes, outcome{job: j, err: err, receipt: stands && j.kind == write, result: result})
+	j.attempt.refused = err != nil && stands
 	return err != nil
 }
 
