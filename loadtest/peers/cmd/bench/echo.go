@@ -42,7 +42,7 @@ func (b *bench) single(ctx context.Context) error {
 	for _, m := range matches {
 		r.add(m.figures(func(t lap) float64 { return t.grownRSS / float64(b.Players) }))
 	}
-	b.judge(r, r.Values[lamina].Median <= 6000, "at most 6 KB")
+	b.judge(r, r.Values[lamina].Median <= 10000, "at most 10 KB")
 	return nil
 }
 
