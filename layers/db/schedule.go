@@ -234,8 +234,12 @@ func (s *schedule) nextLane(now time.Time) (next *lane, soonest time.Duration) {
 }
 
 // hasRoom reports whether the lane may have another batch in flight. The first batch of reads
-// does not count: it takes no locks, and one round trip where a batch of writes takes several.
+// does not count, as it takes no locks and only one round trip. But it borrows its connection
+// from the calls that run alone, so it has to leave them the last one if they have none.
 func (s *schedule) hasRoom(l *lane) bool {
+	if len(s.slow) > 0 && s.aloneInFlight == 0 && len(s.idle) == 1 {
+		return false
+	}
 	return l == &s.reads && l.inFlight == 0 || s.sharedInFlight-min(s.reads.inFlight, 1) < s.workers
 }
 

@@ -42,3 +42,16 @@ func TestLoginsDoNotSetThePaceOfPlayers(t *testing.T) {
 	run(gatherUnownedFor-1, 0)
 	run(gatherUnownedFor, 1)
 }
+
+func TestBatchesLeaveAConnectionToCallsThatRunAlone(t *testing.T) {
+	s, now := newSchedule(1), time.Now()
+	s.idle = []*worker{{}, {}}
+	s.add(&job{kind: write, key: queue.WriteKey{Player: 1}, routine: &routine{}})
+	s.add(&job{kind: read, routine: &routine{}})
+	s.add(&job{kind: write, key: queue.WriteKey{Player: 2}, routine: &routine{}, alone: true})
+	first, _ := s.nextBatch(now)
+	second, _ := s.nextBatch(now)
+	if first == nil || second == nil || !second.alone {
+		t.Fatalf("the two connections went to %+v and %+v", first, second)
+	}
+}

@@ -16,8 +16,9 @@ import (
 // two more. The calls that it has not reached by then go into another.
 const batchBudget = 50 * time.Millisecond
 
-// With a database that is farther than distant, a round trip for each refusal would cost more than all the calls.
-// So up to maxShielded calls in a trip are undone within it. The limit is there as each may also wait for a lock in vain.
+// If a round trip takes longer than distant, one more for each refusal would cost more than all
+// the calls. So up to maxShielded calls are undone within the trip if they fail. There is a limit
+// because each of them may also wait for a lock until its timeout.
 const (
 	distant     = 2 * time.Millisecond
 	maxShielded = 12
@@ -30,8 +31,9 @@ const (
 //
 // A call that fails ends its round trip, and the next one starts by rolling
 // back to its savepoint. Calls that are not expected to fail share the savepoint
-// before them; if one does, all since that savepoint go into another batch. No call is answered before the commit, since even a
-// refusal may rest on what a neighbour wrote. Reads have batches of their own.
+// before them; if one does, all since that savepoint go into another batch. No call
+// is answered before the commit, since even a refusal may rest on what a neighbour
+// wrote. Reads have batches of their own.
 type transaction struct {
 	*worker
 	batch *batch
@@ -210,7 +212,7 @@ func (t *transaction) shield(i int) {
 // succeeded and the next met err. It stops at the first call that has to be
 // undone; the calls after that one are undone with it, and run again.
 func (t *transaction) review(trip []span, done int, err error, took time.Duration) error {
-	for _, s := range trip {
+	for n, s := range trip {
 		if done < s.from {
 			return err
 		}
@@ -221,7 +223,7 @@ func (t *transaction) review(trip []span, done int, err error, took time.Duratio
 			continue
 		}
 		if failure := t.calls[i].failure; failure != nil { // It has been undone already, and the calls after it stand.
-			j.attempt = t.measure(s, s.from, took)
+			j.attempt = measureShielded(s, trip[n+1:], done)
 			j.attempt.undone = t.judge(j, errorResult(serverError(failure)), failure)
 			t.next = i + 1
 			continue
@@ -261,6 +263,16 @@ func (t *transaction) measure(s span, done int, took time.Duration) attempt {
 	default:
 		earlier := s.before.result.instant() - t.began.result.instant()
 		a.atMost = max(time.Microsecond, took-t.conn.trips.least()-earlier)
+	}
+	return a
+}
+
+// measureShielded is measure for a call that has failed without ending its round trip. The trip's
+// time includes the later calls, so the call can be timed only if the next one has read the clock.
+func measureShielded(s span, later []span, done int) attempt {
+	a := attempt{ran: true}
+	if s.before != nil && len(later) > 0 && later[0].before != nil && done >= later[0].from {
+		a.atMost = max(time.Microsecond, later[0].before.result.instant()-s.before.result.instant())
 	}
 	return a
 }
