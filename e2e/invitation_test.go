@@ -48,6 +48,15 @@ func TestInvitationsOverASlowLink(t *testing.T) {
 		want(t, "the inviter", ct.Push[pb.GSCL_PARTY_INVITE_NOT](far.Login(t, "Bob")).From, "Ann")
 	})
 
+	run("a move that misses no push does not repeat an invitation", func(t *testing.T) {
+		eve, fay := near.Login(t, "Eve"), near.Login(t, "Fay")
+		invite(eve, fay)
+		fay = far.Resume(fay)
+		want(t, "complete", fay.Complete, true)
+		ct.Call(fay, &pb.CLGS_FRIEND_LIST_REQ{}) // It runs after the features have greeted the player.
+		want(t, "repeats", len(ct.Pushed[pb.GSCL_PARTY_INVITE_NOT](fay)), 0)
+	})
+
 	run("two who accept each other at once end in one party", func(t *testing.T) {
 		cat, dan := near.Login(t, "Cat"), near.Login(t, "Dan")
 		joinCat, joinDan := &pb.CLGS_PARTY_JOIN_REQ{PartyId: invite(cat, dan)}, &pb.CLGS_PARTY_JOIN_REQ{PartyId: invite(dan, cat)}

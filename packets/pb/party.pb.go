@@ -105,8 +105,8 @@ func (*GSCL_PARTY_INVITE_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_party_proto_rawDescGZIP(), []int{1}
 }
 
-// An invitation. Those that are open come again after a login, a move, and a resume
-// that has missed pushes.
+// An invitation. Those that are open come again after a login, and after a resume that
+// has missed pushes.
 type GSCL_PARTY_INVITE_NOT struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PartyId       int64                  `protobuf:"varint,1,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`

@@ -41,8 +41,9 @@ type parties struct {
 // A member is a player's state, in a party or not.
 type member struct {
 	roster *clusterpb.CSGS_ROSTER_NOT // of version 0 if it has never been in one
-	// uninvited says that the load at login found no invitation, which saves enter a read.
-	uninvited bool
+	// informed says that the first call of enter has no invitation to show. Either the load
+	// has found none, or the player has moved here without missing a push.
+	informed bool
 }
 
 // Register adds the feature. It is for the code that assembles a server.
@@ -92,7 +93,7 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 		// We may be ahead of the center's message, which will then be no news.
 		return m, m.changed(t, roster)
 	}
-	return &member{roster: roster, uninvited: !standing.Invited}, nil
+	return &member{roster: roster, informed: !standing.Invited || p.layer.Connection(t).Unbroken}, nil
 }
 
 func (m *member) enter(t *user.Turn, resumed bool) error {
@@ -100,8 +101,8 @@ func (m *member) enter(t *user.Turn, resumed bool) error {
 	if m.roster.PartyId != 0 || resumed && m.roster.Version > 0 {
 		m.push(t)
 	}
-	if m.uninvited {
-		m.uninvited = false
+	if m.informed {
+		m.informed = false
 		return nil
 	}
 	open, err := user.Await(t, procs.PartyInvitations{PlayerID: t.Player(), Most: maxShown})

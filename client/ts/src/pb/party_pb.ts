@@ -50,8 +50,8 @@ export const GSCL_PARTY_INVITE_ACKSchema: GenMessage<GSCL_PARTY_INVITE_ACK> = /*
   messageDesc(file_lamina_party, 1);
 
 /**
- * An invitation. Those that are open come again after a login, a move, and a resume
- * that has missed pushes.
+ * An invitation. Those that are open come again after a login, and after a resume that
+ * has missed pushes.
  *
  * @generated from message lamina.GSCL_PARTY_INVITE_NOT
  */
