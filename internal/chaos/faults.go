@@ -53,6 +53,16 @@ var (
 // Break works through the schedule, and returns once every fault is undone.
 func (c *Cluster) Break(ctx context.Context) {
 	c.timeline.begin()
+	c.strikeAll(ctx)
+	// Other faults may have kept every decoy from logging in, and now none is in their way.
+	for try := 0; try < lateFenceTries && len(c.fenced) == 0 && ctx.Err() == nil; try++ {
+		f := fault{kind: staleOwner, lasts: time.Second, server: try % len(c.servers)}
+		target, strike := f.aim(c, f)
+		c.strike(ctx, f, target, strike)
+	}
+}
+
+func (c *Cluster) strikeAll(ctx context.Context) {
 	var blows sync.WaitGroup
 	defer blows.Wait()
 	turns := map[string]*sync.Mutex{}
@@ -68,24 +78,28 @@ func (c *Cluster) Break(ctx context.Context) {
 		blows.Go(func() {
 			turn.Lock()
 			defer turn.Unlock()
-			if ctx.Err() != nil || f.at >= c.plan.opening && c.timeline.now() >= c.Duration {
-				return
-			}
-			c.faults.Add(1)
-			c.Note("%s: %s, for %v", target, f.name, f.lasts)
-			switch err := strike(ctx); {
-			case ctx.Err() != nil:
-			case errors.Is(err, errors.ErrUnsupported):
-				c.faults.Add(-1)
-				c.Note("%s: left alone, as this system cannot do that", target)
-			case err != nil:
-				c.fail(fmt.Errorf("%s: %w", target, err))
-			default:
-				c.Note("%s: back", target)
+			if ctx.Err() == nil && (f.at < c.plan.opening || c.timeline.now() < c.Duration) {
+				c.strike(ctx, f, target, strike)
 			}
 		})
 	}
 	pause(ctx, c.Duration-c.timeline.now())
+}
+
+// strike injects one fault, and returns when it is undone.
+func (c *Cluster) strike(ctx context.Context, f fault, target string, strike blow) {
+	c.faults.Add(1)
+	c.Note("%s: %s, for %v", target, f.name, f.lasts)
+	switch err := strike(ctx); {
+	case ctx.Err() != nil:
+	case errors.Is(err, errors.ErrUnsupported):
+		c.faults.Add(-1)
+		c.Note("%s: left alone, as this system cannot do that", target)
+	case err != nil:
+		c.fail(fmt.Errorf("%s: %w", target, err))
+	default:
+		c.Note("%s: back", target)
+	}
 }
 
 // Faults counts those that were injected.

@@ -20,6 +20,8 @@ const (
 	decoys = 6
 	// decoyPatience bounds each of a decoy's steps. Other faults may be in its way.
 	decoyPatience = 8 * time.Second
+	// lateFenceTries is how often decoys try again after the last fault, if none has got through by then.
+	lateFenceTries = 3
 )
 
 // A decoy is an account that asks a frozen server to rename it, and then logs in
