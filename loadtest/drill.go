@@ -31,6 +31,13 @@ type Drill struct {
 	mu      sync.Mutex
 	outages []*Outage
 	away    map[*Robot]absence // the robots that were told that they had missed pushes
+	had     map[delivery]bool  // the whispers and invitations that have come
+}
+
+// A delivery is one push that a robot has had.
+type delivery struct {
+	to                 *Robot
+	operation, content string
 }
 
 // An absence ends with a resume that was not complete.
@@ -42,7 +49,7 @@ type absence struct {
 // NewDrill returns a drill whose script starts with play, on a goroutine of its
 // own. Play ends when it returns, and it must return before the duration is over.
 func NewDrill(name string, script func(context.Context, *Drill) error) *Drill {
-	return &Drill{name: name, script: script, done: make(chan struct{}), away: map[*Robot]absence{}}
+	return &Drill{name: name, script: script, done: make(chan struct{}), away: map[*Robot]absence{}, had: map[delivery]bool{}}
 }
 
 // Scenario returns what to run.
@@ -62,7 +69,7 @@ func (d *Drill) Outage(name string, ofServer bool, limit time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.outages = append(d.outages, &Outage{
-		Name: name, LimitSeconds: limit.Seconds(), Refused: map[string]int64{}, Missed: map[string]int64{},
+		Name: name, LimitSeconds: limit.Seconds(), Refused: map[string]int64{}, Missed: map[string]int64{}, Repeated: map[string]int64{},
 		ofServer: ofServer, began: time.Now(),
 	})
 }
@@ -119,7 +126,10 @@ func (d *Drill) forgives(operation string, due time.Time, err error) bool {
 	}
 	// Only a player who is online can be invited, and a dead server's are not.
 	code := packets.CodeOf(err)
-	if offline := o.ofServer && operation == "party_invite" && code == packets.NotFound; code != packets.Unavailable && !offline {
+	offline := o.ofServer && operation == "party_invite" && code == packets.NotFound
+	// A member that dies cannot say what became of the requests that were passed on to it.
+	passedOn := code == packets.OutcomeUnknown && operation != "update_hp"
+	if code != packets.Unavailable && !offline && !passedOn {
 		return false
 	}
 	o.Refused[operation+" "+code]++
@@ -127,6 +137,30 @@ func (d *Drill) forgives(operation string, due time.Time, err error) bool {
 		o.chatFailed(due)
 	}
 	return true
+}
+
+// forgivesRepeat reports whether the loss of a server accounts for a push that has come before, and counts it if so.
+func (d *Drill) forgivesRepeat(push delivery) bool {
+	if d == nil {
+		return false
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	o := d.latest(time.Now())
+	if !d.had[push] || o == nil || !o.ofServer || time.Since(o.began).Seconds() > o.LimitSeconds {
+		return false
+	}
+	o.Repeated[push.operation]++
+	return true
+}
+
+// note remembers a push that may come again.
+func (d *Drill) note(push delivery) {
+	if d != nil && (push.operation == whisperPush || push.operation == invitePush) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.had[push] = true
+	}
 }
 
 // arrived notes how long chat stayed slow.

@@ -33,6 +33,8 @@ type Outage struct {
 	// These are by operation, and are not in the report's Errors and Lost.
 	Refused map[string]int64 `json:"refused"` // and by code, within the limit
 	Missed  map[string]int64 `json:"missed"`  // pushes before an incomplete resume; world chat within the limit
+	// Repeated counts the whispers and invitations that came a second time after the loss of a server.
+	Repeated map[string]int64 `json:"repeated"`
 
 	ofServer bool
 	began    time.Time
@@ -63,6 +65,7 @@ func (d *DrillReport) summary() string {
 		fmt.Fprintf(&text, "\n%s: chat was back after %.2f s. %d robots resumed elsewhere, within %.2f s.\n", o.Name, o.ChatSeconds, o.Resumed, o.ResumeSeconds)
 		fmt.Fprintf(&text, "  Refused meanwhile, and not counted as errors: %s.\n", listCounts(o.Refused))
 		fmt.Fprintf(&text, "  Missed as the protocol allows, and not counted as lost: %s.\n", listCounts(o.Missed))
+		fmt.Fprintf(&text, "  Repeated as the protocol allows, and not counted as errors: %s.\n", listCounts(o.Repeated))
 	}
 	fmt.Fprintf(&text, "%d parties at the end, %d of them split.\n", d.Parties, d.SplitParties)
 	return text.String()

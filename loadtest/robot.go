@@ -138,12 +138,17 @@ func (r *Robot) Arrived(operation, content string) bool {
 	if ok {
 		r.tally.ended(operation, due, time.Since(due))
 		r.drill.arrived(operation, due)
-		return true
+	} else {
+		r.mu.Lock()
+		_, ok = remove(&r.possible, operation, content)
+		r.mu.Unlock()
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_, ok = remove(&r.possible, operation, content)
-	return ok
+	push := delivery{r, operation, content}
+	if !ok {
+		return r.drill.forgivesRepeat(push)
+	}
+	r.drill.note(push)
+	return true
 }
 
 // release takes back an expectation whose request has failed with err.
