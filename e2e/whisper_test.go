@@ -83,7 +83,7 @@ func TestKeptWhispers(t *testing.T) {
 		c.Exec(t, `UPDATE lamina.whispers SET expires = now() WHERE receiver_id = $1`, late.ID)
 		reaches(t, caller, two.Login(t, "Late"))
 		c.Exec(t, `SELECT lamina.prune_chat(100)`)
-		want(t, "rows", whispersFor(t, c, late), 0)
+		want(t, "rows", c.Int(t, `SELECT count(*) FROM lamina.whispers WHERE text = 'stale'`), 0)
 	})
 
 	run("reach a player who logs in while they are stored", func(t *testing.T) {

@@ -34,12 +34,38 @@ func TestAWhisperIsKeptUntilItsClientHasAcknowledgedIt(t *testing.T) {
 	want(t, "rows", s.Int(t, `SELECT count(*) FROM lamina.whispers`), 0)
 }
 
-func TestAWhisperThatIsNotAcknowledgedSoonIsStored(t *testing.T) {
+func TestAWhisperIsAnsweredOnlyOnceItsReceiverOrTheDatabaseHasIt(t *testing.T) {
 	s, ann := local(t)
-	s.Login("Bob")
-	ct.Call(ann, whisper("Bob", "outlives a crash"))
-	s.Advance(2 * time.Second)
-	want(t, "rows", s.Int(t, `SELECT count(*) FROM lamina.whispers`), 1)
+	rows := func() int64 { return s.Int(t, `SELECT count(*) FROM lamina.whispers`) }
+	bob := s.Login("Bob")
+	first := whisper("Bob", "acknowledged at once")
+	seq := ann.Send(first)
+	want(t, "the text", heard(bob), "acknowledged at once")
+	if _, err := ct.Answer(ann, seq, first); err != nil {
+		t.Fatal(err)
+	}
+	want(t, "rows for a client that acknowledges", rows(), 0)
+
+	ct.Call(ann, whisper("Bob", "acknowledged late"))
+	want(t, "rows for a silent client", rows(), 1)
+	want(t, "the text", heard(bob), "acknowledged late")
+	s.Advance(3 * time.Second)
+	want(t, "rows after the acknowledgement", rows(), 0)
+	want(t, "repeats", len(ct.Pushed[pb.GSCL_CHAT_NOT](bob)), 0)
+}
+
+func TestAnAcknowledgedWhisperOutlivesACrashOfItsReceiversServer(t *testing.T) {
+	t.Parallel()
+	c := ct.New(t, ct.Options{})
+	c.Start()
+	doomed, other := c.Servers[0], c.Servers[1]
+	doomed.Login(t, "Bob")
+	ct.Call(doomed.Login(t, "Ann"), whisper("Bob", "from the same server"))
+	ct.Call(other.Login(t, "Cat"), whisper("Bob", "from another server"))
+	doomed.Kill()
+	bob := other.Login(t, "Bob")
+	want(t, "the first", heard(bob), "from the same server")
+	want(t, "the second", heard(bob), "from another server")
 }
 
 func TestWhispersThatDoNotFitTheResumeBufferComeAllTheSame(t *testing.T) {

@@ -160,8 +160,12 @@ type Envelope struct {
 	CostUs int64 `protobuf:"varint,28,opt,name=cost_us,json=costUs,proto3" json:"cost_us,omitempty"`
 	// In a REQUEST: the handler may not write, because the asker has said that it
 	// only reads, or because the asker's earlier writes are not stored yet.
-	ReadOnly      bool `protobuf:"varint,29,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
-	Unsaved       bool `protobuf:"varint,30,opt,name=unsaved,proto3" json:"unsaved,omitempty"`
+	ReadOnly bool `protobuf:"varint,29,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	Unsaved  bool `protobuf:"varint,30,opt,name=unsaved,proto3" json:"unsaved,omitempty"`
+	// In a MESSAGE for a player: answer only when its client has acknowledged the watched pushes.
+	AwaitSeen bool `protobuf:"varint,32,opt,name=await_seen,json=awaitSeen,proto3" json:"await_seen,omitempty"`
+	// In the DONE for such a message: the client has not done so in time.
+	Unseen        bool `protobuf:"varint,33,opt,name=unseen,proto3" json:"unseen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -409,6 +413,20 @@ func (x *Envelope) GetReadOnly() bool {
 func (x *Envelope) GetUnsaved() bool {
 	if x != nil {
 		return x.Unsaved
+	}
+	return false
+}
+
+func (x *Envelope) GetAwaitSeen() bool {
+	if x != nil {
+		return x.AwaitSeen
+	}
+	return false
+}
+
+func (x *Envelope) GetUnseen() bool {
+	if x != nil {
+		return x.Unseen
 	}
 	return false
 }
@@ -721,7 +739,7 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xa4\t\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xdb\t\n" +
 	"\bEnvelope\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x1a\n" +
 	"\bprotocol\x18\x17 \x01(\rR\bprotocol\x12\x12\n" +
@@ -757,7 +775,10 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\arefused\x18\x1b \x01(\bR\arefused\x12\x17\n" +
 	"\acost_us\x18\x1c \x01(\x03R\x06costUs\x12\x1b\n" +
 	"\tread_only\x18\x1d \x01(\bR\breadOnly\x12\x18\n" +
-	"\aunsaved\x18\x1e \x01(\bR\aunsaved\x1a:\n" +
+	"\aunsaved\x18\x1e \x01(\bR\aunsaved\x12\x1d\n" +
+	"\n" +
+	"await_seen\x18  \x01(\bR\tawaitSeen\x12\x16\n" +
+	"\x06unseen\x18! \x01(\bR\x06unseen\x1a:\n" +
 	"\fDebtsMsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xba\x01\n" +

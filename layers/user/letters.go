@@ -78,9 +78,14 @@ func (l *Layer) openForPlayer(e *clusterpb.Envelope) {
 	case e.Kind == clusterpb.Envelope_REQUEST:
 		l.lookUp(p, e)
 	default:
+		lastPush := p.pushes.last
 		reply := done(l.deliver(p, e))
 		reply.Player, reply.Name = p.Player, p.Name
-		l.reply(e, reply)
+		if e.AwaitSeen && reply.Code == "" {
+			l.replyWhenSeen(p, lastPush, e, reply)
+		} else {
+			l.reply(e, reply)
+		}
 	}
 }
 

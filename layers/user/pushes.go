@@ -1,7 +1,6 @@
 package user
 
 import (
-	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
@@ -25,36 +24,10 @@ type pushes struct {
 	last, seen uint32
 	kept       frameLog
 	watched    []*WatchedPush // those that are pending, oldest first
+	slow       bool           // the last watched push was not acknowledged within seenPatience
 
 	heardAt   time.Duration // when the client last sent anything
 	channelAt time.Duration // when a channel last had a packet for it, or 0
-}
-
-// A WatchedPush tells a feature that must not lose a push what has become of it.
-type WatchedPush struct {
-	State  assembly.PushState
-	seq    uint32
-	sentAt time.Duration
-}
-
-// WatchPush follows the latest push to the turn's player.
-func (l *Layer) WatchPush(t *Turn) *WatchedPush {
-	p := &t.mustPlayer().pushes
-	w := &WatchedPush{seq: p.last, sentAt: l.uptime()}
-	p.watched = append(p.watched, w)
-	p.settle(assembly.PushSeen, func(w *WatchedPush) bool { return w.seq <= p.seen })
-	return w
-}
-
-// settle gives a final state to the oldest watched pushes, for as long as which says so.
-func (p *pushes) settle(state assembly.PushState, which func(*WatchedPush) bool) {
-	n := 0
-	for ; n < len(p.watched) && which(p.watched[n]); n++ {
-		p.watched[n].State = state
-	}
-	if p.watched = slices.Delete(p.watched, 0, n); len(p.watched) == 0 {
-		p.watched = nil
-	}
 }
 
 // acknowledge notes that the client has the pushes up to seq.

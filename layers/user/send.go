@@ -45,12 +45,6 @@ func (t *Turn) sendAll(p packets.Packet, skipOffline bool, to ...Address) (err e
 	return err
 }
 
-// MayHaveArrived reports whether err is that of a [Send] whose packet left this server, and was not answered.
-func (l *Layer) MayHaveArrived(err error) bool {
-	refusal := packets.RefusalOf(err)
-	return refusal != nil && *refusal == *errUnconfirmed
-}
-
 // Notify is [Send] without the wait, and so without the outcome. If one has to be
 // sent again, two packets may arrive in either order.
 func Notify(t *Turn, to Address, p packets.Packet) {

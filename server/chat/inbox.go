@@ -13,8 +13,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// A whisper is kept until its receiver's client has acknowledged the push. A live one
-// starts in memory, and is stored if the acknowledgement is late or the player leaves.
+// A whisper is kept until its receiver's client has acknowledged the push. A live one starts
+// in memory. If the acknowledgement does not come at once, the sender's server stores the
+// whisper. If that has failed, the inbox stores it a second later, or when the player leaves.
 
 const (
 	// tidyPause is how often an inbox with pending whispers looks at them.
@@ -25,7 +26,7 @@ const (
 	maxPending      = 4096
 	maxPendingBytes = 4 << 20
 
-	// carriedName is the name under which a moving player takes along the ids of its pending whispers.
+	// carriedName is the name under which a moving player takes along the ids of its latest whispers.
 	carriedName = "whispers"
 )
 
@@ -36,7 +37,7 @@ type inbox struct {
 	chat    *chat // by which Admit finds it from a turn
 	pending []*pendingWhisper
 	recent  []int64 // ids, so that a resend is not shown both live and from the database
-	carried []int64 // ids of stored whispers whose pushes the player has brought from its last server
+	carried []int64 // ids of whispers that the player's last server has pushed
 	more    bool    // the last read found whispers, and a read returns only so many
 	timer   *user.Timer
 }
@@ -143,16 +144,19 @@ func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT
 // the load, so they come before any live one.
 func (c *chat) deliverKept(t *user.Turn, _, record *procs.Social) {
 	in := c.inboxes.Of(t)
-	if in.more = len(record.Whispers) > 0; !in.more {
-		in.carried = nil
-	}
+	in.more = len(record.Whispers) > 0
 	for _, w := range record.Whispers {
+		if i := slices.IndexFunc(in.pending, func(live *pendingWhisper) bool { return live.said.Id == w.ID }); i >= 0 {
+			in.pending[i].hasRow, in.pending[i].stored = true, true
+			continue
+		}
 		said := &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, From: w.Sender, Text: w.Text, Id: w.ID, SentMs: w.SentMs, Kept: true}
 		if !slices.Contains(in.carried, w.ID) {
 			in.show(t, said)
 		}
 		c.follow(t, in, &pendingWhisper{said: said, hasRow: true, stored: true})
 	}
+	c.tidyLater(t, in)
 }
 
 func (c *chat) tidyLater(t *user.Turn, in *inbox) {
@@ -213,7 +217,7 @@ func (c *chat) forgetSeen(t *user.Turn, in *inbox) (seen []*pendingWhisper, err 
 // storeUnseen stores the live whispers that have been pending since the given time or longer, and returns them.
 func (c *chat) storeUnseen(t *user.Turn, in *inbox, since time.Time) (late []*pendingWhisper, err error) {
 	// Their senders have been told that they arrived, so they may exceed chat.inbox.
-	back := procs.PutBackWhispers{PlayerID: t.Player(), Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.cfg.Inbox + maxPending)}
+	back := procs.PutBackWhispers{PlayerID: t.Player(), Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.mostStored())}
 	for _, w := range in.pending {
 		if !w.stored && !w.seen() && !w.since.After(since) && !slices.Contains(c.records.Of(t).Blocked, w.sender) {
 			late, w.hasRow = append(late, w), true
@@ -231,9 +235,13 @@ func (c *chat) storeUnseen(t *user.Turn, in *inbox, since time.Time) (late []*pe
 func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
 	in := c.inboxes.Of(t)
 	c.pushLostAgain(t, in)
+	// A recent whisper goes along even if the client has it, as its sender may have stored it meanwhile.
 	var carried []byte
+	for _, id := range in.recent {
+		carried = binary.BigEndian.AppendUint64(carried, uint64(id))
+	}
 	for _, w := range in.pending {
-		if !w.seen() {
+		if !w.seen() && !slices.Contains(in.recent, w.said.Id) {
 			carried = binary.BigEndian.AppendUint64(carried, uint64(w.said.Id))
 		}
 	}
