@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -17,9 +16,7 @@ const (
 	heardReadBytes  = 1 << 10
 	heardWriteBytes = 8 << 10
 
-	// tagSize is how much of its request's digest is kept with an answer. It only has to
-	// catch a client's mistake: if the tags match, the client gets an old answer, and nothing runs.
-	tagSize = 4
+	tagSize = 4 // of the tag of its request, which is kept with each answer
 )
 
 // answers holds a player's latest answers, for requests that are resent.
@@ -35,8 +32,8 @@ type answerLog struct {
 	heard, sent mark
 }
 
-// keep adds the answer to the request with this digest.
-func (a *answers) keep(frame []byte, request queue.Digest, wrote bool) {
+// keep adds the answer to the request with this tag.
+func (a *answers) keep(frame []byte, tag uint32, wrote bool) {
 	log, heardBytes := &a.reads, heardReadBytes
 	if wrote {
 		log, heardBytes = &a.writes, heardWriteBytes
@@ -45,19 +42,19 @@ func (a *answers) keep(frame []byte, request queue.Digest, wrote bool) {
 		log.trim(min(unheardBytes, max(heardBytes, log.since(log.heard))))
 	}
 	kept := log.extend(len(frame) + tagSize)
-	copy(kept[copy(kept, frame):], request[:])
+	binary.BigEndian.PutUint32(kept[copy(kept, frame):], tag)
 	setLength(kept)
 }
 
-// find returns the answer that is kept under seq, or nil, and whether it is for the request with this digest.
-func (a *answers) find(seq uint32, request queue.Digest) (frame []byte, same bool) {
+// find returns the answer that is kept under seq, or nil, and whether it is for the request with this tag.
+func (a *answers) find(seq uint32, tag uint32) (frame []byte, same bool) {
 	for _, log := range [...]*answerLog{&a.reads, &a.writes} {
 		for h, kept := range log.all {
 			if h.Seq == seq {
 				end := len(kept) - tagSize
 				frame = append(frame, kept[:end]...)
 				setLength(frame)
-				return frame, string(kept[end:]) == string(request[:tagSize])
+				return frame, binary.BigEndian.Uint32(kept[end:]) == tag
 			}
 		}
 	}

@@ -139,7 +139,7 @@ func (l *Layer) postSave(p *player) {
 	if slices.ContainsFunc(b.saves, func(s *save) bool { return !s.separate }) {
 		l.postFirst(&p.mailbox, job{seq: noSeq, handler: h})
 	} else { // The framework's own rows can wait for the requests of a player who is behind.
-		l.post(&p.mailbox, job{seq: noSeq, handler: h})
+		l.post(&p.mailbox, &job{seq: noSeq, handler: h})
 	}
 }
 

@@ -48,7 +48,7 @@ func (l *Layer) arrived(a *queue.Arrival) {
 	if c.player != nil {
 		c.player.pushes.heard(l.uptime())
 	}
-	l.reading = reading{c, a, a.Frames}
+	l.reading = reading{conn: c, arrival: a, frames: a.Frames}
 	l.runReady()
 }
 
@@ -57,6 +57,7 @@ type reading struct {
 	conn    *connection
 	arrival *queue.Arrival
 	frames  []byte
+	request []byte // the frame of the latest request; see digest.go
 }
 
 // nextFrame takes one frame of the read in hand, and reports false if there is none.
@@ -86,7 +87,7 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 		l.refuse(c, h.Seq, packets.Errorf(packets.BadRequest, "%s is a request, which cannot go in a datagram", handler.info.Name))
 		return
 	}
-	j := job{handler: handler, packet: handler.newPacket(), seq: noSeq, arrived: a.At, size: int32(len(body)), fromClient: true}
+	j := &job{handler: handler, packet: handler.newPacket(), seq: noSeq, arrived: a.At, size: int32(len(body)), fromClient: true}
 	if err := packets.Decode(j.packet, body); err != nil {
 		l.turnedAway(c, j, packets.BadRequest)
 		l.refuse(c, h.Seq, packets.RefusalOf(err))
@@ -94,17 +95,17 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 	}
 	if handler.info.Kind == packets.REQ {
 		if j.seq = int64(h.Seq); handler.audience == players {
-			j.digest = digestOf(j.packet, frame)
+			l.identify(j, frame, c.player)
 		}
 	}
 	l.dispatch(c, c.player, j)
 }
 
 // dispatch runs or queues a packet from c, whose player is p, if it has one.
-func (l *Layer) dispatch(c *connection, p *player, j job) {
+func (l *Layer) dispatch(c *connection, p *player, j *job) {
 	switch h := j.handler; {
 	case h.audience == anyone:
-		l.runNow(Turn{player: p, conn: c, job: j})
+		l.runNow(Turn{player: p, conn: c, job: *j})
 	case p == nil:
 		// It may stand behind a login, so it is judged when its time comes.
 		if !l.admit(c, &c.guest.mailbox, j) && j.seq != noSeq {
@@ -117,8 +118,8 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 		l.request(c, p, j)
 	case p.phase != playing:
 	case p.runsNow(h):
-		l.runNow(Turn{player: p, job: j})
-	case l.overloaded(&p.mailbox, &j):
+		l.runNow(Turn{player: p, job: *j})
+	case l.overloaded(&p.mailbox, j):
 		l.shed(c, j)
 	default:
 		l.admit(c, &p.mailbox, j)
@@ -126,7 +127,7 @@ func (l *Layer) dispatch(c *connection, p *player, j job) {
 }
 
 // admit posts a client's packet, and closes a client that ignores a full mailbox.
-func (l *Layer) admit(c *connection, m *mailbox, j job) bool {
+func (l *Layer) admit(c *connection, m *mailbox, j *job) bool {
 	if l.post(m, j) {
 		c.refused = 0
 		return true

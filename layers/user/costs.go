@@ -16,7 +16,7 @@ const (
 )
 
 // costs are the limits on what an account makes the server and the database do. A limit
-// on the number of requests cannot tell a cheap one from a dear one.
+// on the number of requests cannot tell a cheap one from an expensive one.
 type costs struct {
 	database *Rate // in microseconds of PostgreSQL's time
 	answers  *Rate // in bytes

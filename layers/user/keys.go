@@ -22,6 +22,7 @@ func (t *Turn) cause() queue.WriteKey {
 		return key
 	}
 	if p := t.player; t.forRequest() {
+		t.layer.digest(&t.job)
 		return queue.WriteKey{Player: p.Player, Epoch: p.Epoch, Login: p.First, Seq: t.job.seq, Request: t.job.digest}
 	}
 	if t.number == 0 {

@@ -37,7 +37,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	l.stopTimers(p, nil)
 	for _, j := range p.mailbox.takeAll() {
 		if loaded && j.packet != nil && !j.fromClient {
-			l.post(&p.mailbox, j)
+			l.post(&p.mailbox, &j)
 		}
 	}
 	last := chore("leave", nil, func(t *Turn) error {
@@ -62,7 +62,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 		return nil
 	})
 	last.lastTurn = true
-	l.post(&p.mailbox, job{seq: noSeq, handler: last})
+	l.post(&p.mailbox, &job{seq: noSeq, handler: last})
 }
 
 // persist runs one step of a save, for as long as something that it needs is merely away.

@@ -130,7 +130,7 @@ func (l *Layer) hand(p *player, frame []byte) *packets.Error {
 		return refusal
 	case p.runsNow(j.handler):
 		l.runNow(Turn{player: p, job: j})
-	case !l.post(&p.mailbox, j):
+	case !l.post(&p.mailbox, &j):
 		l.stats.Shed++
 		return errMailboxFull
 	}

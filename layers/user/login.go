@@ -74,7 +74,7 @@ func (l *Layer) guestTurnEnded(c *connection) {
 	}
 	for _, j := range g.mailbox.takeAll() {
 		j.arrived = l.watch.mark // its wait for the login is no sign of overload
-		l.dispatch(c, p, j)
+		l.dispatch(c, p, &j)
 	}
 }
 
@@ -159,7 +159,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 
 // load runs p's first turn, and parks t until it has ended.
 func (l *Layer) load(t *Turn, p *player) (err error) {
-	l.post(&p.mailbox, job{seq: noSeq, handler: chore("load", nil, func(first *Turn) error {
+	l.post(&p.mailbox, &job{seq: noSeq, handler: chore("load", nil, func(first *Turn) error {
 		if err = first.refreshAll(); err != nil {
 			l.leave(p, closeDropped)
 		}
@@ -196,7 +196,7 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool)
 func (l *Layer) greet(p *player, resumed bool) {
 	for _, f := range l.registry.features {
 		if f.onEnter != nil {
-			l.post(&p.mailbox, job{seq: noSeq, handler: chore("enter "+f.name, f, func(t *Turn) error {
+			l.post(&p.mailbox, &job{seq: noSeq, handler: chore("enter "+f.name, f, func(t *Turn) error {
 				return f.onEnter(t, resumed)
 			})})
 		}

@@ -26,6 +26,8 @@ type job struct {
 
 	// Only for a player's request:
 	repeatsWrite bool // it has stored something in an earlier stay
+	undigested   bool // digest is not set yet; see digest.go
+	tag          uint32
 	digest       queue.Digest
 }
 
@@ -51,7 +53,7 @@ type mailbox struct {
 	heldUp   int32         // how many of the jobs have immediate handlers
 }
 
-func (m *mailbox) loadOf(j job) *load {
+func (m *mailbox) loadOf(j *job) *load {
 	switch {
 	case j.fromClient:
 		return &m.client
@@ -61,7 +63,7 @@ func (m *mailbox) loadOf(j job) *load {
 	return &m.messages
 }
 
-func (m *mailbox) count(j job, n int32) {
+func (m *mailbox) count(j *job, n int32) {
 	if j.packet != nil {
 		load := m.loadOf(j)
 		load.jobs += n
@@ -97,7 +99,7 @@ func (m *mailbox) takeAll() []job {
 }
 
 // post adds j, and reports false if there is no room for it.
-func (l *Layer) post(m *mailbox, j job) bool {
+func (l *Layer) post(m *mailbox, j *job) bool {
 	if !m.busy {
 		l.begin(m, j)
 		return true
@@ -106,22 +108,22 @@ func (l *Layer) post(m *mailbox, j job) bool {
 		return false
 	}
 	m.count(j, 1)
-	m.jobs = append(m.jobs, j)
+	m.jobs = append(m.jobs, *j)
 	return true
 }
 
 // postFirst adds a chore ahead of all that waits.
 func (l *Layer) postFirst(m *mailbox, j job) {
 	if !m.busy {
-		l.begin(m, j)
+		l.begin(m, &j)
 		return
 	}
 	m.jobs = slices.Insert(m.jobs, 0, j)
 }
 
-func (l *Layer) begin(m *mailbox, j job) {
+func (l *Layer) begin(m *mailbox, j *job) {
 	m.busy, m.begun = true, l.watch.mark
-	m.turn.layer, m.turn.mailbox, m.turn.job = l, m, j
+	m.turn.layer, m.turn.mailbox, m.turn.job = l, m, *j
 	l.wake(&m.turn)
 }
 
@@ -142,7 +144,8 @@ func (l *Layer) turnEnded(m *mailbox) {
 		m.jobs, m.lead = nil, 0 // a burst's worth of room is not kept for every player
 		return
 	}
-	l.begin(m, m.takeNext())
+	next := m.takeNext()
+	l.begin(m, &next)
 }
 
 // takeNext removes the oldest job, or passes over the messages that have had their share.
@@ -154,6 +157,6 @@ func (m *mailbox) takeNext() job {
 	j := m.jobs[i]
 	copy(m.jobs[1:], m.jobs[:i])
 	m.jobs[0], m.jobs = job{}, m.jobs[1:]
-	m.count(j, -1)
+	m.count(&j, -1)
 	return j
 }

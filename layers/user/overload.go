@@ -46,7 +46,7 @@ func (l *Layer) notePace(m *mailbox, took time.Duration) {
 }
 
 // shed counts a packet that gets no turn for want of room or time.
-func (l *Layer) shed(c *connection, j job) {
+func (l *Layer) shed(c *connection, j *job) {
 	l.stats.Shed++
 	l.turnedAway(c, j, packets.Busy)
 }

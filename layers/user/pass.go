@@ -52,6 +52,6 @@ func (l *Layer) adopt(id queue.ConnID, jobs []job, proof any, loginBy time.Time)
 	g.mailbox.busy, g.proof = false, proof
 	for _, j := range jobs {
 		j.handler = l.registry.handler(j.handler.info.ID)
-		l.dispatch(c, nil, j)
+		l.dispatch(c, nil, &j)
 	}
 }

@@ -138,7 +138,7 @@ func (l *Layer) startLingering(p *player) {
 	var mine *timer
 	mine = l.after(l.cfg.Linger, func() {
 		// This goes behind the requests that the client sent before it dropped.
-		l.post(&p.mailbox, job{seq: noSeq, handler: chore("end of lingering", nil, func(*Turn) error {
+		l.post(&p.mailbox, &job{seq: noSeq, handler: chore("end of lingering", nil, func(*Turn) error {
 			if p.linger == mine {
 				l.leave(p, closeDropped)
 			}

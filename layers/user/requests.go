@@ -1,12 +1,9 @@
 package user
 
 import (
-	"crypto/sha256"
 	"slices"
 
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
-	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // resendWindow is how far behind a login's highest seq a resent request may be.
@@ -33,17 +30,6 @@ type seqSet [resendWindow / 64]uint64
 func (s *seqSet) has(seq uint32) bool { return s[seq%resendWindow/64]&(1<<(seq%64)) != 0 }
 func (s *seqSet) add(seq uint32)      { s[seq%resendWindow/64] |= 1 << (seq % 64) }
 func (s *seqSet) remove(seq uint32)   { s[seq%resendWindow/64] &^= 1 << (seq % 64) }
-
-// digestOf identifies a request by its whole frame. A client must not be able to find two
-// bodies with one digest, as the second would be credited with the first one's receipts.
-func digestOf(request packets.Packet, frame []byte) queue.Digest {
-	if _, secret := request.(*pb.CLGS_SET_PASSWORD_REQ); secret {
-		// Receipts store the digest, and a password could be guessed from it at great speed.
-		frame = []byte(request.PacketInfo().Name)
-	}
-	sum := sha256.Sum256(frame)
-	return queue.Digest(sum[:len(queue.Digest{})])
-}
 
 func (r *requests) stale(seq uint32) bool { return seq <= r.highest && r.highest-seq >= resendWindow }
 
@@ -78,7 +64,7 @@ func (r *requests) age() {
 }
 
 // request queues a player's request, unless it is one that we know.
-func (l *Layer) request(c *connection, p *player, j job) {
+func (l *Layer) request(c *connection, p *player, j *job) {
 	seq, r := uint32(j.seq), &p.requests
 	c.asked = max(c.asked, seq)
 	if seq > r.highest {
@@ -95,7 +81,7 @@ func (l *Layer) request(c *connection, p *player, j job) {
 	j.repeatsWrite = r.stored[seq] != nil
 	var refusal *packets.Error
 	switch {
-	case !j.repeatsWrite && l.overloaded(&p.mailbox, &j):
+	case !j.repeatsWrite && l.overloaded(&p.mailbox, j):
 		l.shed(c, j)
 		refusal = errOverloaded
 	case l.admit(c, &p.mailbox, j):
@@ -105,15 +91,15 @@ func (l *Layer) request(c *connection, p *player, j job) {
 	default:
 		refusal = errMailboxFull
 	}
-	l.answerPlayer(p, &j, l.draft(errorAck(refusal), seq), false)
+	l.answerPlayer(p, j, l.draft(errorAck(refusal), seq), false)
 }
 
 // answerRepeat deals with a request whose seq has been used, and reports false if it has not.
-func (l *Layer) answerRepeat(c *connection, p *player, j job) bool {
+func (l *Layer) answerRepeat(c *connection, p *player, j *job) bool {
 	seq, r := uint32(j.seq), &p.requests
 	refusal := errSeqReused
 	first := p.mailbox.find(j.seq)
-	switch kept, same := r.answers.find(seq, j.digest); {
+	switch kept, same := r.answers.find(seq, j.tag); {
 	case first != nil && first.digest == j.digest:
 		return true // its answer will go to the connection that the player has then
 	case first != nil || kept != nil && !same:
@@ -143,7 +129,7 @@ func (l *Layer) answerPlayer(p *player, j *job, frame []byte, wrote bool) {
 		c.early = append(c.early, seq)
 	}
 	r.markAnswered(seq)
-	r.answers.keep(frame, j.digest, wrote)
+	r.answers.keep(frame, j.tag, wrote)
 	l.writeFrames(p.conn, frame)
 }
 

@@ -73,6 +73,7 @@ func (t *Turn) mustWait() {
 // park gives control back to the loop until t is woken, exactly once. An
 // operator is told what it waits for, and which one, if there are several.
 func (t *Turn) park(what, which string) {
+	t.layer.digest(&t.job)
 	t.yieldLoop()
 	if t.co.wait = (wait{what, which, t.layer.watch.mark}); t.player.traced() {
 		t.player.noteJob("parked", &t.job, t.co.wait.String())

@@ -33,7 +33,7 @@ func (f *Feature[S]) After(t *Turn, d time.Duration, fn func(*S, *Turn) error) *
 		if p.phase > playing {
 			return
 		}
-		l.post(&p.mailbox, job{seq: noSeq, handler: chore("timer of "+f.name, &f.feature, func(t *Turn) error {
+		l.post(&p.mailbox, &job{seq: noSeq, handler: chore("timer of "+f.name, &f.feature, func(t *Turn) error {
 			if !timer.Stop() {
 				return nil // stopped while it waited in the mailbox
 			}

@@ -93,9 +93,9 @@ func (t *Turn) account(refusal *packets.Error) {
 }
 
 // turnedAway notes that a packet of c's gets no turn.
-func (l *Layer) turnedAway(c *connection, j job, code string) {
+func (l *Layer) turnedAway(c *connection, j *job, code string) {
 	countRefusal(l.timing(j.handler), code)
-	c.player.note("refused", &j, code)
+	c.player.note("refused", j, code)
 }
 
 func countRefusal(t *assembly.Timing, code string) {
