@@ -260,7 +260,7 @@ func (c OfferTrade) Scan(rows Rows) ([]TradeSide, error) {
 
 // OpenTrades calls the function game.open_trades.
 //
-// Returns a player's side of its open trades: the oldest 100, but for offers from players whom it blocks.
+// Returns a player's side of its open trades: the oldest 100. It leaves out offers from players whom this one blocks.
 type OpenTrades struct {
 	PlayerID int64
 }

@@ -14,7 +14,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION game.open_trades IS
-'Returns a player''s side of its open trades: the oldest 100, but for offers from players whom it blocks.';
+'Returns a player''s side of its open trades: the oldest 100. It leaves out offers from players whom this one blocks.';
 
 CREATE FUNCTION game.prune(p_most int) RETURNS boolean LANGUAGE sql AS $$
     WITH trades AS (
@@ -36,7 +36,8 @@ BEGIN
     IF (SELECT count(*) FROM game.paid_pearls WHERE player_id = p_player_id AND paid_at > now() - interval '1 minute') >= 12 THEN
         RAISE EXCEPTION 'TOO_MANY_PEARLS: at most 12 pearls are paid in a minute';
     END IF;
-    -- A map starts with 6 pearls and grows 20 a minute, however many guests it has. Their purses do not order its claims.
+    -- A map starts with 6 pearls and grows 20 a minute, however many guests it has.
+    -- Claims for different guests lock different purses, so the map needs a lock of its own.
     PERFORM pg_advisory_xact_lock(hashtext('pearls'), hashtext(p_room));
     IF (SELECT count(*) FROM game.paid_pearls WHERE room = p_room AND paid_at > now() - interval '1 minute') >= 26 THEN
         RAISE EXCEPTION 'TOO_MANY_PEARLS: at most 26 pearls of one map are paid in a minute';

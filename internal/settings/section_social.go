@@ -14,7 +14,7 @@ type Chat struct {
 	KeepFor        time.Duration `key:"keep_for" default:"720h" min:"10ms" doc:"How long whispers and history are kept."`
 }
 
-// Party is about parties. The center applies these, but for the rate, which game servers do.
+// Party is about parties. Game servers apply the rate of invitations, and the center applies the rest.
 type Party struct {
 	MaxSize     int           `key:"max_size" default:"8" min:"2" max:"200" doc:"The most members in a party."`
 	InviteTTL   time.Duration `key:"invite_ttl" default:"60s" min:"10ms" doc:"How long an invitation can be accepted."`

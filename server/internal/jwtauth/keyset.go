@@ -12,7 +12,7 @@ import (
 
 var errNoKeys = errors.New("it serves no key to check signatures with: want a JSON Web Key Set, or a JSON map from key ids to PEM certificates")
 
-// errEmptySet is an errNoKeys that the signer means, where any other may be a fault of its server.
+// errEmptySet says that the signer has withdrawn its keys on purpose. Any other answer without keys may be a fault of its server.
 var errEmptySet = fmt.Errorf("its set is empty, so %w", errNoKeys)
 
 // A key is one of a signer's public keys. Without an alg, it serves for any of its kind.
