@@ -175,7 +175,7 @@ func (r *rogue) fallSilent(ctx context.Context) error {
 	if _, err := call(c, &pb.CLGS_LOGOUT_REQ{}); err != nil {
 		return err
 	}
-	// While faults go on, its server may have died with the whisper in memory.
+	// While faults go on, the database may have been away when the whisper came, and its server may then have died.
 	if r.calm && !slices.Contains(c.whispers, text) {
 		return violation{fmt.Errorf("an acknowledged whisper was lost: %s logged in afresh after its link had gone silent, and did not get it", r.login.Name)}
 	}
