@@ -150,8 +150,12 @@ func (p *table) partyRules() {
 	p.bob.Type("#party input", "Ann\r")
 	p.ann.Click("#party button", "Decline")
 	p.bob.See("#notices", "Ann declined")
+	p.bob.Type("#party input", "Ann\r")
+	p.ann.See("#party .card", "invites you")
+	screenshot(p.ann, "invited")
 	p.bob.Click("#roster button", "Leave")
 	p.bob.See("#roster", "no party")
+	p.ann.SeeNo("#party .card", "")
 }
 
 func (p *table) account() {
