@@ -3,7 +3,6 @@ package network_test
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"net"
 	"strings"
@@ -249,18 +248,44 @@ func TestQUICBoundsHandshakes(t *testing.T) {
 		t.Error("the clients were not asked to prove their addresses")
 	}
 
-	// This client hears the Retry, which is small, and nothing of the handshake.
+	r.stallHandshake(t)
+	r.expectRefusal()
+}
+
+func TestQUICLeavesHalfOfTheHandshakesToOtherAddresses(t *testing.T) {
+	// With so few places every client has to prove its address, so each handshake is counted against one.
+	r := startQUIC(t, func(l *network.Limits) { l.TLSHandshakes, l.ConnectionsPerAddress = 2, 100 })
+	r.stallHandshake(t)
+	r.expectRefusal()
+	if got := r.counter("closes_total", packets.TooManyConnections); got == 0 {
+		t.Error("no refusal was counted against the address")
+	}
+
+	socket, err := net.ListenPacket("udp", "127.0.0.2:0")
+	if err != nil {
+		t.Skip("this system has only one loopback address:", err)
+	}
+	defer socket.Close()
+	trust := r.id.trusted()
+	trust.NextProtos = []string{"lamina"}
+	session, err := quic.Dial(t.Context(), socket, r.Addr(queue.QUIC), trust, &quic.Config{HandshakeIdleTimeout: patience})
+	must(t, err)
+	must(t, session.CloseWithError(0, ""))
+}
+
+// stallHandshake holds a place until the test ends. Its client hears the Retry, which is
+// small, and nothing of the handshake.
+func (r quicRig) stallHandshake(t *testing.T) {
+	t.Helper()
 	proxy := lossproxy.Start(t, r.addr())
 	proxy.LoseIf(func(size int) bool { return size > 500 })
-	ctx, cancel := context.WithCancel(t.Context())
 	stalled := make(chan struct{})
 	go func() {
-		_, _ = goclient.Dial(ctx, "quic://"+proxy.Addr, goclient.Options{TLS: r.id.trusted(), Timeout: patience})
+		_, _ = goclient.Dial(t.Context(), "quic://"+proxy.Addr, goclient.Options{TLS: r.id.trusted(), Timeout: patience})
 		close(stalled)
 	}()
-	defer func() { cancel(); <-stalled }()
+	t.Cleanup(func() { <-stalled })
 	eventually(t, "it holds the place", func() bool { return proxy.Lost() > 0 })
-	r.expectRefusal()
 }
 
 func (r quicRig) expectRefusal() {

@@ -280,6 +280,29 @@ func TestLoginsAreLimitedByAccountAndByAddress(t *testing.T) {
 	ct.Refused(from(s, 1), packets.RateLimited, byPassword("Dan", "a long password"))
 }
 
+func TestOnlyAResumeThatLoadsTheAccountCountsAsALogin(t *testing.T) {
+	s := start(t, "limits.account_logins=2", "account.linger=1s")
+	ann := s.Login("Ann")
+	for range 5 { // The player is still on the server, so these load nothing.
+		ann = s.Resume(ann)
+	}
+	leave := func() {
+		ann.Drop()
+		s.Advance(2 * time.Second)
+	}
+	for range 2 {
+		leave()
+		ann = s.Resume(ann)
+	}
+	leave()
+	ct.Refused(s.Connect(), packets.RateLimited, &pb.CLGS_RESUME_REQ{ResumeToken: ann.Token})
+	ct.Refused(s.Connect(), packets.RateLimited, ct.LoginRequest("Ann"))
+
+	// The refusal has not used up the token.
+	s.Advance(30 * time.Second)
+	s.Resume(ann)
+}
+
 func TestAPlaceInTheLoginQueueOutlastsADrop(t *testing.T) {
 	s := start(t, "server.capacity=1")
 	queue := func(name string, want uint32) *ct.Player {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -101,6 +102,7 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 // publish returns settings for a signer that serves what page returns, or fails if that is "".
 func publish(t *testing.T, page func() string) settings.JWT {
 	signer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Connection", "close") // An idle connection would keep synctest's clock from moving.
 		text := page()
 		if text == "" {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -109,6 +111,10 @@ func publish(t *testing.T, page func() string) settings.JWT {
 	}))
 	t.Cleanup(signer.Close)
 	return settings.JWT{JWKSURL: signer.URL, Issuer: "studio", Audience: "game"}
+}
+
+func keySet(public ed25519.PublicKey) string {
+	return fmt.Sprintf(`{"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": "one", "x": %q}]}`, base64.RawURLEncoding.EncodeToString(public))
 }
 
 func newVerifier(t *testing.T, s settings.JWT) account.TokenVerifier {
@@ -160,13 +166,77 @@ func TestASignerThatIsDownAtStartIsTriedAgainSoon(t *testing.T) {
 	if packets.CodeOf(err) != packets.Unavailable {
 		t.Fatalf("with the signer down, a token gave %v", err)
 	}
-	page.Store(fmt.Sprintf(`{"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": "one", "x": %q}]}`, base64.RawURLEncoding.EncodeToString(public)))
+	page.Store(keySet(public))
 	for end := time.Now().Add(20 * time.Second); packets.CodeOf(err) == packets.Unavailable && time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
 		_, err = verify(t.Context(), token)
 	}
 	if err != nil {
 		t.Errorf("with the signer back, a token gave %v", err)
 	}
+}
+
+func TestOnlySoManyLoginsWaitForASlowSigner(t *testing.T) {
+	const waiting, surplus = 16, 8
+	public, private, _ := ed25519.GenerateKey(nil)
+	var fetches atomic.Int32
+	release := make(chan struct{})
+	signer := publish(t, func() string {
+		if fetches.Add(1) == 1 {
+			return ""
+		}
+		select {
+		case <-release:
+		case <-time.After(20 * time.Second): // If every login waits, nothing releases the signer.
+		}
+		return keySet(public)
+	})
+	// The fake clock stands still during a fetch, so no login gives up because it has waited too long.
+	synctest.Test(t, func(t *testing.T) {
+		verify, token := newVerifier(t, signer), sign(t, jwt.SigningMethodEdDSA, private, nil)
+		time.Sleep(2 * time.Second) // A fetch that has failed is not repeated at once.
+		outcomes := make(chan error, waiting+surplus)
+		for range waiting + surplus {
+			go func() {
+				_, err := verify(t.Context(), token)
+				outcomes <- err
+			}()
+		}
+		for range surplus {
+			if err := <-outcomes; packets.CodeOf(err) != packets.Unavailable {
+				t.Errorf("a login that should not have waited gave %v", err)
+			}
+		}
+		close(release)
+		for range waiting {
+			if err := <-outcomes; err != nil {
+				t.Errorf("a login that should have waited gave %v", err)
+			}
+		}
+	})
+	if n := fetches.Load() - 1; n != 1 {
+		t.Errorf("the logins caused %d fetches, want 1", n)
+	}
+}
+
+func TestAnEmptySetWithdrawsAllKeysButAFaultOfTheSignerDoesNot(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	var page atomic.Value
+	page.Store(keySet(public))
+	signer := publish(t, func() string { return page.Load().(string) })
+	synctest.Test(t, func(t *testing.T) {
+		verify := newVerifier(t, signer)
+		for _, step := range []struct {
+			page     string
+			accepted bool
+		}{{"", true}, {"<html>", true}, {`{"keys": []}`, false}, {"", false}, {keySet(public), true}} {
+			page.Store(step.page)
+			time.Sleep(61 * time.Minute) // The keys are fetched every hour.
+			synctest.Wait()
+			if _, err := verify(t.Context(), sign(t, jwt.SigningMethodEdDSA, private, nil)); (err == nil) != step.accepted {
+				t.Errorf("after the page %q, a token gave %v", step.page, err)
+			}
+		}
+	})
 }
 
 func TestTwoAudiencesAndBothOfGooglesIssuersAreOneAccount(t *testing.T) {
