@@ -93,8 +93,8 @@ func TestPlayersCanLookEachOtherUpAtOnce(t *testing.T) {
 	two.expect("push1:10 2:ok")
 }
 
-func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
-	w, _, a, b := cluster(t)
+// allowMove makes a RENAME on b stand for a resume that takes player 1 over from a.
+func allowMove(a, b *member) {
 	user.Serve(a.Registry(), func(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
 		return &clusterpb.GSGS_EVICT_ACK{Handover: a.Evict(t, req.Player, req.Epoch, packets.Errorf(packets.Replaced, ""), time.Second)}, nil
 	})
@@ -107,6 +107,11 @@ func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
 		}
 		return req.NewAck(), err
 	})
+}
+
+func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
+	w, _, a, b := cluster(t)
+	allowMove(a, b)
 	mover, friend := a.login(1), b.login(2)
 	friend.say("* before", "p1 unread")
 	mover.say("p2 once")
@@ -121,6 +126,29 @@ func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
 	w.pass(2 * time.Second)
 	moved.expect("0:ok push1:unread push0:between 2:ok push2:waits")
 	friend.expect("4:ok push0:between 5:ok")
+}
+
+func TestAResendRunsAfterAMoveUnlessItsRefusalStillHolds(t *testing.T) {
+	for code, want := range map[string]string{
+		packets.Replaced: "0:ok push1:1 2:ok",
+		"TOO_POOR":       "0:ok 2:TOO_POOR",
+	} {
+		w, _, a, b := cluster(t)
+		allowMove(a, b)
+		a.script = func(_ *state, t *user.Turn, _ string) error {
+			user.Sleep(t, 500*time.Millisecond) // The player begins to leave meanwhile.
+			return packets.Errorf(code, "")
+		}
+		b.script = counting
+		a.login(1).say("buy")
+		w.settle()
+
+		moved := b.dial()
+		moved.sendAs(0, &pb.CLGS_RENAME_REQ{})
+		moved.sendAs(2, &pb.CLGS_CHAT_REQ{Text: "buy"})
+		w.pass(2 * time.Second)
+		moved.expect(want)
+	}
 }
 
 func TestOnlyTheLatestTermLeads(t *testing.T) {
