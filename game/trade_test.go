@@ -1,6 +1,7 @@
 package game_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -69,6 +70,16 @@ func TestAnAuditReadsOnlyTheLatestEntries(t *testing.T) {
 	s.Exec(`INSERT INTO game.ledger (from_id, to_id, item, count, reason)
 		SELECT pair[1 + i % 2], pair[2 - i % 2], 'gold', 1, 'gift' FROM generate_series(1, 60000) i, (SELECT ARRAY[$1, $2]::bigint[]) p (pair)`, ann.ID, bob.ID)
 	s.Advance(30 * time.Second)
+	// PostgreSQL counts the rows that a transaction reads, which is steadier than its time.
+	var read int64
+	auditor := s.DB()
+	_, err := auditor.Exec(t.Context(), `BEGIN; SELECT FROM game.audit()`)
+	if err == nil {
+		err = auditor.QueryRow(t.Context(), `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = 'game.ledger'::regclass`).Scan(&read)
+	}
+	if err := errors.Join(err, auditor.Close(t.Context())); err != nil || read > 100 {
+		t.Errorf("the audit has read %d of the ledger's entries: %v", read, err)
+	}
 	expect(0, 0)
 
 	// An entry that commits after a later one is not passed over.

@@ -229,3 +229,19 @@ func TestAZoneThatDiesAfterItsCommitIsNoPlainRefusal(t *testing.T) {
 		t.Errorf("the write is stored, and the answer is %s", got)
 	}
 }
+
+func TestAnAskWhoseServerDiesAfterItsCommitReloadsTheFeature(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	ann := c.Servers[0].Login(t, "Ann")
+	run(ann, "count")
+	want(t, "a refusal", run(ann, "ask server-2: fail"), "FAILED")
+	want(t, "the count, which a refusal leaves in memory", run(ann, "count"), "2")
+
+	req := script("ask server-2: write loot; sleep 60000")
+	seq := ann.Send(req)
+	ct.Eventually(t, "the write is committed", func() bool { return c.Int(t, `SELECT count(*) FROM game.journal`) == 1 })
+	c.Servers[1].Kill()
+	want(t, "the answer", result(ct.Answer(ann, seq, req)), packets.OutcomeUnknown)
+	want(t, "the count, once the feature is loaded again", run(ann, "count"), "1")
+}

@@ -61,6 +61,26 @@ func TestAMatchFindsARoomWhenAllThatAreListedRefuse(t *testing.T) {
 	}
 }
 
+func TestAMatchFindsARoomWhenAllThatAreListedHaveJustClosed(t *testing.T) {
+	t.Parallel()
+	s := ct.StartLocal(t, ct.Options{})
+	var hosts []*ct.Player
+	for i := range 6 {
+		p := s.Login(fmt.Sprint("Host", i))
+		ct.Call(p, &pb.CLGS_ROOM_CREATE_REQ{Kind: "arena"})
+		hosts = append(hosts, p)
+	}
+	late := s.Login("Late")
+	s.Advance(time.Second)
+	// The center has had a report of the rooms, and gets no other while the clock stands still.
+	for _, host := range hosts {
+		ct.Call(host, &pb.CLGS_ROOM_LEAVE_REQ{})
+	}
+	if room := ct.Call(late, match).Room; room.Players != 1 {
+		t.Errorf("the match gave {%v}", room)
+	}
+}
+
 func TestARosterShowsANewName(t *testing.T) {
 	t.Parallel()
 	ann := ct.StartLocal(t, ct.Options{}).Login("Ann")
