@@ -4,6 +4,7 @@ import (
 	"os"
 	"time"
 
+	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -30,10 +31,5 @@ type (
 
 func (*blockReq) NewAck() *blockAck { return new(blockAck) }
 
-func (*blockReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9060, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_BLOCK_REQ"}
-}
-
-func (*blockAck) PacketInfo() packets.Info {
-	return packets.Info{ID: 9061, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_BLOCK_ACK"}
-}
+func (*blockReq) PacketInfo() packets.Info { return ct.Info(9060, "CLGS_BLOCK_REQ") }
+func (*blockAck) PacketInfo() packets.Info { return ct.Info(9061, "GSCL_BLOCK_ACK") }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"testing/fstest"
 
+	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -94,14 +95,6 @@ func stepTo(x, y int32) *stepNot {
 
 func (*positionReq) NewAck() *positionAck { return new(positionAck) }
 
-func (*stepNot) PacketInfo() packets.Info {
-	return packets.Info{ID: 9010, Route: packets.CLGS, Kind: packets.NOT, Name: "CLGS_STEP_NOT"}
-}
-
-func (*positionReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9011, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_POSITION_REQ"}
-}
-
-func (*positionAck) PacketInfo() packets.Info {
-	return packets.Info{ID: 9012, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_POSITION_ACK"}
-}
+func (*stepNot) PacketInfo() packets.Info     { return ct.Info(9010, "CLGS_STEP_NOT") }
+func (*positionReq) PacketInfo() packets.Info { return ct.Info(9011, "CLGS_POSITION_REQ") }
+func (*positionAck) PacketInfo() packets.Info { return ct.Info(9012, "GSCL_POSITION_ACK") }

@@ -4,6 +4,7 @@ import (
 	"github.com/lamina-mmo/lamina/game"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/game/procs"
+	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server"
@@ -68,18 +69,7 @@ func heal(delta int32) *healReq {
 func (*healReq) NewAck() *healAck   { return new(healAck) }
 func (*crashReq) NewAck() *crashAck { return new(crashAck) }
 
-func (*healReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9000, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_HEAL_REQ"}
-}
-
-func (*healAck) PacketInfo() packets.Info {
-	return packets.Info{ID: 9001, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_HEAL_ACK"}
-}
-
-func (*crashReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9002, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_CRASH_REQ"}
-}
-
-func (*crashAck) PacketInfo() packets.Info {
-	return packets.Info{ID: 9003, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_CRASH_ACK"}
-}
+func (*healReq) PacketInfo() packets.Info  { return ct.Info(9000, "CLGS_HEAL_REQ") }
+func (*healAck) PacketInfo() packets.Info  { return ct.Info(9001, "GSCL_HEAL_ACK") }
+func (*crashReq) PacketInfo() packets.Info { return ct.Info(9002, "CLGS_CRASH_REQ") }
+func (*crashAck) PacketInfo() packets.Info { return ct.Info(9003, "GSCL_CRASH_ACK") }

@@ -223,25 +223,11 @@ func (*scriptReq) NewAck() *scriptAck { return new(scriptAck) }
 func (*zoneReq) NewAck() *scriptAck   { return new(scriptAck) }
 func (*askedReq) NewAck() *scriptAck  { return new(scriptAck) }
 
-func (*scriptReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9000, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_SCRIPT_REQ"}
-}
-
-func (*scriptAck) PacketInfo() packets.Info {
-	return packets.Info{ID: 9001, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_SCRIPT_ACK"}
-}
-
-func (*zoneReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9002, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_ZONE_SCRIPT_REQ"}
-}
-
-func (*askedReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9004, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ASKED_REQ"}
-}
-
-func (*toldNot) PacketInfo() packets.Info {
-	return packets.Info{ID: 9006, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_TOLD_NOT"}
-}
+func (*scriptReq) PacketInfo() packets.Info { return ct.Info(9000, "CLGS_SCRIPT_REQ") }
+func (*scriptAck) PacketInfo() packets.Info { return ct.Info(9001, "GSCL_SCRIPT_ACK") }
+func (*zoneReq) PacketInfo() packets.Info   { return ct.Info(9002, "CLGS_ZONE_SCRIPT_REQ") }
+func (*askedReq) PacketInfo() packets.Info  { return ct.Info(9004, "GSGS_ASKED_REQ") }
+func (*toldNot) PacketInfo() packets.Info   { return ct.Info(9006, "GSGS_TOLD_NOT") }
 
 func script(text string) *scriptReq {
 	req := new(scriptReq)

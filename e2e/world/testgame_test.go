@@ -114,14 +114,6 @@ type (
 func (*travelReq) NewAck() *doneAck { return new(doneAck) }
 func (*crateReq) NewAck() *doneAck  { return new(doneAck) }
 
-func (*travelReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9000, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_TRAVEL_REQ"}
-}
-
-func (*crateReq) PacketInfo() packets.Info {
-	return packets.Info{ID: 9001, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_CRATE_REQ"}
-}
-
-func (*doneAck) PacketInfo() packets.Info {
-	return packets.Info{ID: 9002, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_DONE_ACK"}
-}
+func (*travelReq) PacketInfo() packets.Info { return ct.Info(9000, "CLGS_TRAVEL_REQ") }
+func (*crateReq) PacketInfo() packets.Info  { return ct.Info(9001, "CLGS_CRATE_REQ") }
+func (*doneAck) PacketInfo() packets.Info   { return ct.Info(9002, "GSCL_DONE_ACK") }
