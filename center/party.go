@@ -16,6 +16,8 @@ import (
 const (
 	invitationPrunePause = time.Minute
 	invitationPruneBatch = 1000
+	// invitationPatience outlasts a slow move, after which open invitations are not shown again.
+	invitationPatience = 15 * time.Second
 )
 
 // parties changes parties on players' behalf. The rules are in the procedures,
@@ -80,7 +82,7 @@ func (p *parties) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (procs.Par
 		return procs.PartyChange{}, err
 	}
 	// The invitation is stored, so an invitee who has left meanwhile is shown it at its next login.
-	user.Notify(t, user.Player(invitee.Player).From(req.Player), &pb.GSCL_PARTY_INVITE_NOT{PartyId: roster.PartyID, From: req.PlayerName})
+	user.Notify(t, user.Player(invitee.Player).From(req.Player).Within(invitationPatience), &pb.GSCL_PARTY_INVITE_NOT{PartyId: roster.PartyID, From: req.PlayerName})
 	return procs.PartyChange{Rosters: []procs.Roster{roster}}, nil // the roster is news only if the party is new
 }
 

@@ -3,6 +3,7 @@ package loadtest
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -128,7 +129,7 @@ func (d *Drill) forgives(operation string, due time.Time, err error) bool {
 	code := packets.CodeOf(err)
 	offline := o.ofServer && operation == "party_invite" && code == packets.NotFound
 	// A member that dies cannot say what became of the requests that were passed on to it.
-	passedOn := code == packets.OutcomeUnknown && operation != "update_hp"
+	passedOn := code == packets.OutcomeUnknown && (operation == "whisper" || strings.HasPrefix(operation, "party_"))
 	if code != packets.Unavailable && !offline && !passedOn {
 		return false
 	}

@@ -136,3 +136,16 @@ func TestMutesAndTheFilterHoldForTextInAnAvatarsVariable(t *testing.T) {
 	ct.Refused(ann, "MUTED", emote("buy gold"))
 	ct.Call(ann, emote(""))
 }
+
+func TestEachWhisperOfABurstIsStoredForASilentClient(t *testing.T) {
+	s, ann := local(t)
+	s.Login("Bob")
+	var burst []packets.Packet
+	for i := range 30 {
+		burst = append(burst, whisper("Bob", fmt.Sprint(i)))
+	}
+	if _, err := ct.Answer(ann, ann.Send(burst...), whisper("Bob", "")); err != nil {
+		t.Fatal(err)
+	}
+	want(t, "rows", s.Int(t, `SELECT count(*) FROM lamina.whispers`), 30)
+}

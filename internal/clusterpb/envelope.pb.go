@@ -162,9 +162,11 @@ type Envelope struct {
 	// only reads, or because the asker's earlier writes are not stored yet.
 	ReadOnly bool `protobuf:"varint,29,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	Unsaved  bool `protobuf:"varint,30,opt,name=unsaved,proto3" json:"unsaved,omitempty"`
-	// In a MESSAGE for a player: answer only when its client has acknowledged the watched pushes.
-	AwaitSeen bool `protobuf:"varint,32,opt,name=await_seen,json=awaitSeen,proto3" json:"await_seen,omitempty"`
-	// In the DONE for such a message: the client has not done so in time.
+	// In a MESSAGE for a player: the answer is to say whether its client has acknowledged
+	// the push that the message causes. A hurried sender does not wait for that.
+	Watched bool `protobuf:"varint,32,opt,name=watched,proto3" json:"watched,omitempty"`
+	Hurried bool `protobuf:"varint,34,opt,name=hurried,proto3" json:"hurried,omitempty"`
+	// In the DONE for such a message: the client has not acknowledged the push.
 	Unseen        bool `protobuf:"varint,33,opt,name=unseen,proto3" json:"unseen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -417,9 +419,16 @@ func (x *Envelope) GetUnsaved() bool {
 	return false
 }
 
-func (x *Envelope) GetAwaitSeen() bool {
+func (x *Envelope) GetWatched() bool {
 	if x != nil {
-		return x.AwaitSeen
+		return x.Watched
+	}
+	return false
+}
+
+func (x *Envelope) GetHurried() bool {
+	if x != nil {
+		return x.Hurried
 	}
 	return false
 }
@@ -739,7 +748,7 @@ var File_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto protoref
 
 const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDesc = "" +
 	"\n" +
-	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xdb\t\n" +
+	">github.com/lamina-mmo/lamina/internal/clusterpb/envelope.proto\x12\x0elamina.cluster\"\xf0\t\n" +
 	"\bEnvelope\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.lamina.cluster.Envelope.KindR\x04kind\x12\x1a\n" +
 	"\bprotocol\x18\x17 \x01(\rR\bprotocol\x12\x12\n" +
@@ -775,9 +784,9 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\arefused\x18\x1b \x01(\bR\arefused\x12\x17\n" +
 	"\acost_us\x18\x1c \x01(\x03R\x06costUs\x12\x1b\n" +
 	"\tread_only\x18\x1d \x01(\bR\breadOnly\x12\x18\n" +
-	"\aunsaved\x18\x1e \x01(\bR\aunsaved\x12\x1d\n" +
-	"\n" +
-	"await_seen\x18  \x01(\bR\tawaitSeen\x12\x16\n" +
+	"\aunsaved\x18\x1e \x01(\bR\aunsaved\x12\x18\n" +
+	"\awatched\x18  \x01(\bR\awatched\x12\x18\n" +
+	"\ahurried\x18\" \x01(\bR\ahurried\x12\x16\n" +
 	"\x06unseen\x18! \x01(\bR\x06unseen\x1a:\n" +
 	"\fDebtsMsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -48,6 +48,18 @@ func (m *Envelope) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Hurried {
+		i--
+		if m.Hurried {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x2
+		i--
+		dAtA[i] = 0x90
+	}
 	if m.Unseen {
 		i--
 		if m.Unseen {
@@ -60,9 +72,9 @@ func (m *Envelope) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x88
 	}
-	if m.AwaitSeen {
+	if m.Watched {
 		i--
-		if m.AwaitSeen {
+		if m.Watched {
 			dAtA[i] = 1
 		} else {
 			dAtA[i] = 0
@@ -734,10 +746,13 @@ func (m *Envelope) SizeVT() (n int) {
 	if m.StartedMs != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.StartedMs))
 	}
-	if m.AwaitSeen {
+	if m.Watched {
 		n += 3
 	}
 	if m.Unseen {
+		n += 3
+	}
+	if m.Hurried {
 		n += 3
 	}
 	n += len(m.unknownFields)
@@ -1683,7 +1698,7 @@ func (m *Envelope) UnmarshalVT(dAtA []byte) error {
 			}
 		case 32:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field AwaitSeen", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Watched", wireType)
 			}
 			var v int
 			for shift := uint(0); ; shift += 7 {
@@ -1700,7 +1715,7 @@ func (m *Envelope) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
-			m.AwaitSeen = bool(v != 0)
+			m.Watched = bool(v != 0)
 		case 33:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Unseen", wireType)
@@ -1721,6 +1736,26 @@ func (m *Envelope) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Unseen = bool(v != 0)
+		case 34:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Hurried", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Hurried = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -182,15 +182,15 @@ func (t *transaction) plan() []span {
 		if t.batch.alone { // So that a deferred constraint's error is the call's own.
 			t.steps = append(t.steps, &t.control.checkDeferred)
 		}
+		if t.calls[i].shielded = shields > 0 && j.refusing && savepoint == i && i < len(t.jobs)-1; t.calls[i].shielded {
+			t.shield(i)
+			savepoint, shields = -1, shields-1
+		}
 		if j.timed {
 			t.steps = append(t.steps, s.after)
 		}
 		s.to = len(t.steps)
 		trip = append(trip, s)
-		if t.calls[i].shielded = shields > 0 && j.refusing && savepoint == i && i < len(t.jobs)-1; t.calls[i].shielded {
-			t.shield(i)
-			savepoint, shields = -1, shields-1
-		}
 		if j.isolated {
 			t.steps = append(t.steps, t.control.reset...)
 		}
@@ -212,7 +212,7 @@ func (t *transaction) shield(i int) {
 // succeeded and the next met err. It stops at the first call that has to be
 // undone; the calls after that one are undone with it, and run again.
 func (t *transaction) review(trip []span, done int, err error, took time.Duration) error {
-	for n, s := range trip {
+	for _, s := range trip {
 		if done < s.from {
 			return err
 		}
@@ -222,13 +222,12 @@ func (t *transaction) review(trip []span, done int, err error, took time.Duratio
 			t.outcomes = append(t.outcomes, outcome{job: j})
 			continue
 		}
+		j.attempt = t.measure(s, done, took)
 		if failure := t.calls[i].failure; failure != nil { // It has been undone already, and the calls after it stand.
-			j.attempt = measureShielded(s, trip[n+1:], done)
 			j.attempt.undone = t.judge(j, errorResult(serverError(failure)), failure)
 			t.next = i + 1
 			continue
 		}
-		j.attempt = t.measure(s, done, took)
 		result, failure := t.calls[i].result, error(nil)
 		if done < s.to {
 			result, failure = errorResult(serverError(err)), err
@@ -263,16 +262,6 @@ func (t *transaction) measure(s span, done int, took time.Duration) attempt {
 	default:
 		earlier := s.before.result.instant() - t.began.result.instant()
 		a.atMost = max(time.Microsecond, took-t.conn.trips.least()-earlier)
-	}
-	return a
-}
-
-// measureShielded is measure for a call that has failed without ending its round trip. The trip's
-// time includes the later calls, so the call can be timed only if the next one has read the clock.
-func measureShielded(s span, later []span, done int) attempt {
-	a := attempt{ran: true}
-	if s.before != nil && len(later) > 0 && later[0].before != nil && done >= later[0].from {
-		a.atMost = max(time.Microsecond, later[0].before.result.instant()-s.before.result.instant())
 	}
 	return a
 }

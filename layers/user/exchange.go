@@ -36,6 +36,7 @@ type exchange struct {
 	unsaved  bool // the asker has writes that must come before the request's, and are not stored
 	overlaps bool // the same packet goes to other addresses too
 	watched  bool // the answer waits for the player's client; see [Layer.SendWatched]
+	hurried  bool // it is watched, but its sender cannot wait
 	done     func(*clusterpb.Envelope, error)
 	deadline time.Time
 	retry    *timer
@@ -158,7 +159,7 @@ func (l *Layer) envelope(x *exchange) *clusterpb.Envelope {
 		Kind: x.kind, Exchange: x.id, Attempt: x.attempt, TtlMs: max(1, x.deadline.Sub(l.now).Milliseconds()),
 		ForPlayer: x.to.reach == onePlayer, Player: x.to.who.id, Name: x.to.who.nameKey, Channel: x.to.channel, Sender: x.to.sender,
 		Frame: x.frame, Origin: x.origin, Overlapping: x.overlaps, ReadOnly: x.to.readOnly, Unsaved: x.unsaved,
-		AwaitSeen: x.watched,
+		Watched: x.watched, Hurried: x.hurried,
 	}
 }
 

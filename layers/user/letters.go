@@ -81,7 +81,7 @@ func (l *Layer) openForPlayer(e *clusterpb.Envelope) {
 		lastPush := p.pushes.last
 		reply := done(l.deliver(p, e))
 		reply.Player, reply.Name = p.Player, p.Name
-		if e.AwaitSeen && reply.Code == "" {
+		if e.Watched && reply.Code == "" {
 			l.replyWhenSeen(p, lastPush, e, reply)
 		} else {
 			l.reply(e, reply)

@@ -17,7 +17,10 @@ var errNoWord = packets.Errorf(packets.OutcomeUnknown, "the receiver's server ha
 
 // A WatchedPush tells a feature that must not lose a push what has become of it.
 type WatchedPush struct {
-	State   assembly.PushState
+	State assembly.PushState
+	// Reported says that the caller of SendWatched was told that the client has not acknowledged it.
+	Reported bool
+
 	seq     uint32
 	sentAt  time.Duration
 	settled func() // if set, it is called when State becomes final
@@ -48,11 +51,15 @@ func (p *pushes) settle(state assembly.PushState, which func(*WatchedPush) bool)
 
 // SendWatched is [Send] to one player, of a packet whose handler makes a push and gives it to
 // [Layer.WatchPush]. It reports whether the player's client has acknowledged that push. It waits
-// for that only briefly, and not at all for a client that is away or was slow last time.
+// for that only briefly. It does not wait for a client that is away or was slow last time, nor
+// while the sender's own client has further packets waiting.
 //
 // If the packet has left this server and no answer comes, it fails with OUTCOME_UNKNOWN.
 func (l *Layer) SendWatched(t *Turn, to Address, p packets.Packet) (seen bool, err error) {
-	reply, err := t.exchange(&exchange{to: to, kind: clusterpb.Envelope_MESSAGE, frame: oneWay(p), origin: t.nextOrigin(), watched: true})
+	reply, err := t.exchange(&exchange{
+		to: to, kind: clusterpb.Envelope_MESSAGE, frame: oneWay(p), origin: t.nextOrigin(),
+		watched: true, hurried: t.mustPlayer().mailbox.client.jobs > 0,
+	})
 	if refusal := packets.RefusalOf(err); refusal != nil && *refusal == *errUnconfirmed {
 		return false, errNoWord
 	}
@@ -62,31 +69,31 @@ func (l *Layer) SendWatched(t *Turn, to Address, p packets.Packet) (seen bool, e
 // replyWhenSeen answers a message of [Layer.SendWatched] that p has been given. lastPush is the
 // number of p's latest push before that.
 func (l *Layer) replyWhenSeen(p *player, lastPush uint32, message, reply *clusterpb.Envelope) {
-	var deadline *timer
-	answered := false
-	answer := func(seen bool) {
-		if !answered {
-			answered, reply.Unseen = true, !seen
-			l.timers.stop(deadline)
-			l.reply(message, reply)
-		}
-	}
 	i := slices.IndexFunc(p.pushes.watched, func(w *WatchedPush) bool { return w.seq > lastPush })
 	if i < 0 { // The message is a repeat, its sender is ignored, or its handler has yet to run.
-		answer(false)
+		reply.Unseen = true
+		l.reply(message, reply)
 		return
 	}
 	w := p.pushes.watched[i]
+	answer := func() {
+		w.Reported = w.State != assembly.PushSeen
+		reply.Unseen = w.Reported
+		l.reply(message, reply)
+	}
+	var deadline *timer
 	w.settled = func() {
 		p.pushes.slow = l.uptime()-w.sentAt > seenPatience
-		answer(w.State == assembly.PushSeen)
+		if l.timers.stop(deadline); !w.Reported {
+			answer()
+		}
 	}
-	if p.conn == nil || p.pushes.slow {
-		answer(false)
+	if p.conn == nil || p.pushes.slow || message.Hurried {
+		answer()
 		return
 	}
 	deadline = l.after(seenPatience, func() {
 		p.pushes.slow = true
-		answer(false)
+		answer()
 	})
 }

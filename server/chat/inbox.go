@@ -192,6 +192,7 @@ func (c *chat) pushLostAgain(t *user.Turn, in *inbox) {
 	for _, w := range in.pending {
 		if w.push.State == assembly.PushLost {
 			t.Push(w.said)
+			w.hasRow = w.hasRow || w.push.Reported
 			w.push = c.layer.WatchPush(t)
 		}
 	}
@@ -204,7 +205,7 @@ func (c *chat) forgetSeen(t *user.Turn, in *inbox) (seen []*pendingWhisper, err 
 		if w.seen() {
 			seen = append(seen, w)
 		}
-		if w.seen() && w.hasRow {
+		if w.seen() && (w.hasRow || w.push.Reported) { // Its sender stores one that was reported as not seen.
 			forget.IDs = append(forget.IDs, w.said.Id)
 		}
 	}

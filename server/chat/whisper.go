@@ -17,6 +17,7 @@ const whisperPatience = 5500 * time.Millisecond
 
 // whisper sends text to a player. It answers only when the player's client has the whisper or
 // the database has, so that a crash of either server cannot lose one that was acknowledged.
+// The exception is while the database is away.
 func (c *chat) whisper(t *user.Turn, to, text string) (*pb.GSCL_CHAT_ACK, error) {
 	if to == "" {
 		return nil, packets.Errorf(packets.BadRequest, "a whisper needs the name of a player")
@@ -30,11 +31,24 @@ func (c *chat) whisper(t *user.Turn, to, text string) (*pb.GSCL_CHAT_ACK, error)
 	case err != nil:
 		return nil, err
 	case !seen:
-		// The receiver's server has applied the limits already. It also holds the whisper until
-		// it can store it, so whispers go on if this write fails because the database is away.
-		_ = c.store(t, to, w, c.mostStored(), c.mostStored())
+		if err := c.storePushed(t, to, w); err != nil {
+			return nil, err
+		}
 	}
 	return &pb.GSCL_CHAT_ACK{Id: w.Id}, nil
+}
+
+// storePushed stores a whisper that was pushed to its receiver, and has not been acknowledged.
+func (c *chat) storePushed(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT) error {
+	// The receiver's server has applied the limits already.
+	switch err := c.store(t, to, w, c.mostStored(), c.mostStored()); {
+	case err == nil, packets.CodeOf(err) == packets.Replaced:
+		return err
+	case packets.CodeOf(err) == packets.Unavailable, packets.CodeOf(err) == packets.OutcomeUnknown:
+		return nil // Whispers go on without the database. The receiver's server holds this one until it can store it.
+	default:
+		return packets.Errorf(packets.OutcomeUnknown, "the whisper was sent, but its receiver has not acknowledged it, and it could not be stored")
+	}
 }
 
 // store keeps a whisper in the database, and has its receiver's server look for it.
@@ -44,7 +58,7 @@ func (c *chat) store(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT, per
 		Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(perReceiver), PerPair: int32(perSender),
 	})
 	if err == nil {
-		social.Nudge(t, receiver)
+		social.NudgeUnlessBlocked(t, receiver)
 	}
 	return err
 }
