@@ -117,7 +117,7 @@ CREATE FUNCTION game.unsummed_entries() RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT coalesce((SELECT max(id) FROM game.ledger), 0) - summed FROM game.ledger_mark
 $$;
 
-COMMENT ON FUNCTION game.unsummed_entries IS 'Returns about how many entries an audit would have to read.';
+COMMENT ON FUNCTION game.unsummed_entries IS 'Returns roughly how many entries an audit would have to read.';
 
 CREATE OR REPLACE FUNCTION game.audit() RETURNS TABLE (player_id bigint, item text, held bigint, recorded bigint)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$

@@ -18,5 +18,5 @@ type JWT struct {
 	KeyFile  string `key:"key_file" doc:"A file with the signer's RSA, ECDSA or Ed25519 public key, in PEM."`
 	JWKSURL  string `key:"jwks_url" doc:"Where the signer publishes its keys; https unless on loopback."`
 	Issuer   string `key:"issuer" doc:"The iss that a token must have. Required with jwks_url."`
-	Audience string `key:"audience" doc:"The aud that a token must have, or several separated by commas, of which it must have one. Required with jwks_url."`
+	Audience string `key:"audience" doc:"The aud that a token must have, or a comma-separated list of accepted values. Required with jwks_url."`
 }

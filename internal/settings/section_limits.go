@@ -19,11 +19,11 @@ type Limits struct {
 	LoginTimeout          time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
 	IdleTimeout           time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`
 	Exempt                []string      `key:"exempt" is:"prefixes" doc:"Addresses and CIDR ranges that no per-address limit applies to. lamina dev sets loopback."`
-	AccountFailures       int           `key:"account_failures" default:"10" min:"1" doc:"Wrong passwords that one address may try on one account in failure_window. Addresses that are new to the account may try five times as many together."`
+	AccountFailures       int           `key:"account_failures" default:"10" min:"1" doc:"Wrong passwords that one address may try on one account in failure_window. All the addresses that are new to the account share a limit of five times as many."`
 	AddressFailures       int           `key:"address_failures" default:"500" min:"1" doc:"Failed logins that one address is allowed in failure_window."`
 	FailureWindow         time.Duration `key:"failure_window" default:"5m" min:"100ms" doc:"The time over which failed logins are forgiven, evenly."`
 	AddressAccounts       int           `key:"address_accounts" default:"500" min:"0" doc:"Accounts that one address may make in an hour; 0 is no limit."`
-	AddressHashes         int           `key:"address_hashes" default:"1000" min:"0" doc:"Passwords that one address may have checked or set in five minutes; 0 is no limit."`
-	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, with the resumes that load it. Logins with a password are counted apart, each as four; 0 is no limit."`
+	AddressHashes         int           `key:"address_hashes" default:"1000" min:"0" doc:"How many password checks and changes one address may cause in five minutes; 0 is no limit."`
+	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, including resumes that load the player. Password logins have a separate count, in which each counts as four; 0 is no limit."`
 	Hashes                int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
 }

@@ -131,5 +131,5 @@ type Rooms struct {
 	PerShard int           `key:"per_shard" default:"1000" min:"1" max:"1000" doc:"The most rooms that live on one shard."`
 	AwayTime time.Duration `key:"away_time" default:"30s" min:"2s" doc:"How long a member whose client has fallen silent keeps its place."`
 
-	DrainTimeout time.Duration `key:"drain_timeout" default:"15m" min:"0s" doc:"How long a drain waits for the server's rooms to finish. A stop waits for no longer than server.drain_timeout. With 0s they are ended at once, which then is no failure. lamina dev sets 0s."`
+	DrainTimeout time.Duration `key:"drain_timeout" default:"15m" min:"0s" doc:"How long a drain waits for the server's rooms to finish. A stop waits for no longer than server.drain_timeout. With 0s, rooms are ended at once, and that does not count as a failure. lamina dev sets 0s."`
 }

@@ -22,8 +22,8 @@ CREATE TABLE lamina.history (
     -- PostgreSQL begins a new timeline at each promotion or recovery to a point in
     -- time. Only the processes that were running can tell whether that lost anything.
     timeline     bigint,
-    awaited      bigint[] NOT NULL DEFAULT '{}', -- those whose word is still needed
-    vouched      boolean NOT NULL DEFAULT true,  -- whether any of them has missed nothing
+    awaited      bigint[] NOT NULL DEFAULT '{}', -- the processes that have yet to confirm that nothing was lost
+    vouched      boolean NOT NULL DEFAULT true,  -- whether any process has confirmed that
     deadline     timestamptz
 );
 
@@ -142,7 +142,7 @@ BEGIN
 
         IF lamina._is_copy() THEN
             voided := 'it was restored from a dump, or copied';
-        ELSIF lost AND h.epoch_floor <= p_floor THEN -- or else another process has seen to it
+        ELSIF lost AND h.epoch_floor <= p_floor THEN -- otherwise another process has already raised the floor
             voided := 'it has lost commits that it had confirmed';
         ELSIF clock_timestamp() > h.deadline AND (NOT h.vouched OR h.awaited <> '{}') THEN
             voided := 'it was promoted or recovered, and not all who wrote to it could confirm that nothing was lost';
@@ -170,7 +170,7 @@ BEGIN
         LOCK lamina.players IN ACCESS SHARE MODE NOWAIT;
         last_player := (SELECT coalesce(max(p.id), 0) FROM lamina.players p);
     EXCEPTION WHEN lock_not_available THEN
-        last_player := p_last_player; -- One locked table is no outage.
+        last_player := p_last_player; -- One locked table does not count as an outage.
     END;
     IF NOT returning_witness THEN
         DELETE FROM lamina.witnesses w WHERE w.seen_at < now() - interval '25 hours';
@@ -358,7 +358,7 @@ BEGIN
          + (SELECT count(*) FROM pg_trigger) + (SELECT count(*) FROM lamina.migrations);
 END $$;
 
-COMMENT ON FUNCTION lamina.routines_version IS 'Returns a number that changes when routine_sources may have.';
+COMMENT ON FUNCTION lamina.routines_version IS 'Returns a number that changes whenever the result of routine_sources may have changed.';
 
 CREATE FUNCTION lamina.routine_sources() RETURNS TABLE (name text, language text, source text, implicit boolean)
 LANGUAGE sql STABLE AS $$
@@ -374,7 +374,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 COMMENT ON FUNCTION lamina.routine_sources IS
-'Lists the routines that a call might reach. An implicit one also runs unnamed: for a trigger, default, constraint, policy or view.';
+'Lists the routines that a call might reach. A routine is implicit if a trigger, default, constraint, policy or view can run it.';
 
 -- Receipts: each belongs to one request's body.
 

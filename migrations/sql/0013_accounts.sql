@@ -104,7 +104,7 @@ CREATE TYPE lamina.account AS (
     usual_addresses bytea[], has_identity boolean, unplayed boolean);
 
 COMMENT ON TYPE lamina.account IS
-'What a login needs to know. What the account lacks is empty. unplayed says that a login has just made it, and none has entered it.';
+'What a login needs to know. Values that the account lacks are empty. unplayed means that a login has just created the account, and no login has entered it yet.';
 
 CREATE FUNCTION lamina._account(p_player_id bigint) RETURNS SETOF lamina.account LANGUAGE sql STABLE AS $$
     SELECT p.id, p.name, l.epoch, coalesce(l.server_id, ''), coalesce(p.password_hash, ''), coalesce(p.device_hash, ''),
@@ -227,7 +227,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.discard_account IS
-'Undoes the making of an account whose first login the game has refused, unless a later login has taken it or it is banned.
+'Removes a new account whose first login the game has refused, unless a later login has taken it or it is banned.
 If rows of the game refer to it, its id stays, with no name and no way in.';
 
 CREATE FUNCTION lamina.note_address(p_player_id bigint, p_address bytea) RETURNS void LANGUAGE sql AS $$
@@ -248,7 +248,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.set_password IS
-'Sets a player''s password. If it had one, its device key ends, and so does every resume token but the given one.';
+'Sets a player''s password. If it already had one, this also revokes its device key and every resume token except the given one.';
 
 CREATE FUNCTION lamina.revoke_secrets(p_name_key text, p_password_hash text) RETURNS SETOF lamina.ownership LANGUAGE plpgsql AS $$
 BEGIN
@@ -267,7 +267,7 @@ CREATE FUNCTION lamina.contact_ids(p_player_id bigint) RETURNS bigint[] LANGUAGE
                  UNION SELECT player_id FROM lamina.friend_offers WHERE other_id = p_player_id)
 $$;
 
-COMMENT ON FUNCTION lamina.contact_ids IS 'Returns the players on whose friend lists this one stands.';
+COMMENT ON FUNCTION lamina.contact_ids IS 'Returns the players who have this player on their friend lists.';
 
 CREATE FUNCTION lamina.rename_player(
     p_player_id bigint, p_name text, p_name_key text, p_name_shape text, p_key_shape text, p_hold_seconds float8,
@@ -293,7 +293,7 @@ EXCEPTION WHEN unique_violation THEN
 END $$;
 
 COMMENT ON FUNCTION lamina.rename_player IS
-'Changes a name and holds the old one. Returns the rosters that show it, and the players whose friend lists do.';
+'Changes a name and holds the old one. Returns the rosters that show the name, and the players whose friend lists show it.';
 
 -- Parties. An invitation lasts only while its sender is in the party.
 
@@ -364,7 +364,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.party_invite IS
-'Records an invitation, unless the invitee blocks the inviter, and returns the inviter''s roster. It makes the inviter a party if it has none.';
+'Records an invitation, unless the invitee blocks the inviter, and returns the inviter''s roster. It creates a party for the inviter if it has none.';
 
 CREATE FUNCTION lamina.party_withdraw(p_player_id bigint, p_name_key text) RETURNS lamina.party_change LANGUAGE plpgsql AS $$
 DECLARE
