@@ -76,7 +76,7 @@ func (d *rooms) vacated(_ *user.Turn, req *clusterpb.GSCS_ROOM_VACATED_REQ) (*cl
 	for _, player := range req.Players {
 		delete(l.claims, player)
 	}
-	// Those who were sent to a room that no report has shown will open it again.
+	// If no report has shown the room yet, the players who were sent to it will open it again.
 	if req.Closed && (l.reported || len(l.claims) == 0) {
 		delete(d.listings, req.Room)
 	}

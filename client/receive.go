@@ -132,7 +132,7 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 			return nil
 		}
 		if c.lastPush = h.Seq; h.ID == chatID && isWhisper(body) {
-			c.reportPushes(c.link) // or the server would store it, and show it again at the next login
+			c.reportPushes(c.link) // otherwise the server would store the whisper, and show it again at the next login
 		}
 	}
 	i := slices.IndexFunc(c.handlers, func(known handler) bool { return known.id == h.ID })

@@ -13,8 +13,9 @@ func exportFunctions(export server.Export) {
 	export("game.grant", "name, gold, reason", "Gives a player gold through the ledger, and returns what it then has.", grant)
 }
 
-// maxUnsummed is how many entries an audit can read well within the time limit of a call. So many
-// wait only after an upgrade or an import, until the upkeep has added them to the totals.
+// maxUnsummed is how many ledger entries an audit can read well within the time limit of a call. More
+// than this are unsummed only after an upgrade or an import, until the upkeep task has added them to
+// the totals.
 const maxUnsummed = 2_000_000
 
 func audit(t *user.Turn) ([]procs.AuditRow, error) {

@@ -79,7 +79,8 @@ func (*trader) cancel(t *user.Turn, req *pb.CLGS_TRADE_CANCEL_REQ) (*pb.GSCL_TRA
 	return &pb.GSCL_TRADE_CANCEL_ACK{}, err
 }
 
-// tellBoth pushes each player its side. One who blocks the turn's player hears only of a trade that is done.
+// tellBoth pushes each player its side of the trade. A player who blocks the turn's player is told
+// only when the trade is done.
 func tellBoth(t *user.Turn, sides []procs.TradeSide, state pb.TradeState) {
 	for _, side := range sides {
 		to := user.Player(side.PlayerID)

@@ -15,7 +15,7 @@ func registerUpkeep(r *user.Registry) {
 	r.Every(30*time.Second, untilDone(procs.SumLedger{Most: 50_000}))
 }
 
-// untilDone returns a task that makes a call for as long as it says that there is more to do.
+// untilDone returns a task that repeats a call for as long as the call reports that there is more to do.
 func untilDone(step queue.Stub[bool]) func(*user.Turn) error {
 	return func(t *user.Turn) error {
 		for {

@@ -127,7 +127,7 @@ func (d *Drill) forgives(operation string, due time.Time, err error) bool {
 	// Only a player who is online can be invited, and a dead server's are not.
 	code := packets.CodeOf(err)
 	offline := o.ofServer && operation == "party_invite" && code == packets.NotFound
-	// A member that dies cannot say what became of the requests that were passed on to it.
+	// A member that dies cannot report what happened to the requests that were passed on to it.
 	passedOn := code == packets.OutcomeUnknown && operation != "update_hp"
 	if code != packets.Unavailable && !offline && !passedOn {
 		return false

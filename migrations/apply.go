@@ -42,7 +42,8 @@ func apply(ctx context.Context, locks *lockWaiter, f file) (time.Time, error) {
 	return at, nil
 }
 
-// setSearchPath keeps a game's objects out of the framework's schema, once that has the function for it.
+// setSearchPath keeps a game's objects out of the framework's schema. It does nothing until a
+// migration has created lamina.set_search_path.
 func setSearchPath(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, `DO $$ BEGIN
 		IF to_regproc('lamina.set_search_path') IS NOT NULL THEN PERFORM lamina.set_search_path(); END IF;
@@ -55,7 +56,7 @@ var (
 	concurrent = regexp.MustCompile(`(?is)^(create|drop|reindex|alter)\b.*\bconcurrently\b`)
 	// Outside a transaction, such a statement may commit part of its work, which must not be done again.
 	mayCommit = regexp.MustCompile(`(?i)^(do|call)\b`)
-	// The output of pg_dump, for one, turns the lock timeout off.
+	// A file may turn the lock timeout off, as the output of pg_dump does.
 	liftsLimit = regexp.MustCompile(`(?i)lock_timeout|\breset\s+all\b`)
 )
 

@@ -15,7 +15,7 @@ import (
 // behind it. So a migration waits only briefly, rolls back, and tries again later.
 const (
 	lockTimeout = 200 * time.Millisecond
-	// Autovacuum gives way, but only to one who has waited for deadlock_timeout, which is usually 1 s.
+	// Autovacuum gives up its lock only after another statement has waited for deadlock_timeout, usually 1 s.
 	autovacuumTimeout = 1500 * time.Millisecond
 
 	leastPause = 500 * time.Millisecond
@@ -45,7 +45,7 @@ type lockWaiter struct {
 	conn     *pgx.Conn
 	notify   func(string)
 	lookout  *pgx.Conn // opened after the first timeout
-	backend  int32     // conn's
+	backend  int32     // the process id of conn's backend
 	blockers []blocker // of the latest statement
 }
 
@@ -78,7 +78,7 @@ func (w *lockWaiter) watch(ctx context.Context, run func() error) error {
 			       coalesce(a.usename, ''), a.application_name, coalesce(l.relation::regclass::text, 'a row')
 			FROM pg_locks l, pg_stat_activity a
 			WHERE l.pid = $1 AND NOT l.granted AND a.pid = ANY (pg_blocking_pids($1))`, w.backend)
-		if found, _ := pgx.CollectRows(rows, pgx.RowToStructByPos[blocker]); len(found) > 0 { // They are only an aid.
+		if found, _ := pgx.CollectRows(rows, pgx.RowToStructByPos[blocker]); len(found) > 0 { // Errors are ignored, as the blockers are only for the operator's information.
 			w.blockers = found
 		}
 	}

@@ -28,11 +28,10 @@ type Migration struct {
 	Newer bool
 }
 
-// Up applies the pending migrations of each set in turn, and returns those that
-// it applied, also when a later one fails. It applies nothing if the database's
-// history contradicts any set. While another process migrates, it waits for as
-// long as ctx allows. So it does for a table that is locked, such as by a backup,
-// and other queries of that table go on meanwhile.
+// Up applies the pending migrations of each set in turn, and returns those that it applied, even when
+// a later one fails. It applies nothing if the database's history contradicts any set. While another
+// process migrates, it waits for as long as ctx allows. It also waits for a table that is locked, for
+// example by a backup, and lets other queries of that table run meanwhile.
 func Up(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 	return UpNotifying(ctx, url, func(string) {}, sets...)
 }

@@ -5,8 +5,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Protobuf libraries refuse messages that are nested more than 100 deep. A client may
-// send less than that, so that a server can put what it got inside a packet of its own.
+// Protobuf libraries refuse messages that are nested more than 100 deep. A client's limit is lower, so
+// that a server can put a client's message inside a packet of its own.
 const (
 	maxDepth           = 100
 	maxDepthFromClient = 64

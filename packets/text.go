@@ -7,8 +7,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// withValidText returns a copy of p in whose strings U+FFFD stands for the bytes
-// that are not UTF-8, such as the rest of a character that was cut in two.
+// withValidText returns a copy of p in which U+FFFD replaces the bytes of strings that are not UTF-8,
+// such as the rest of a character that was cut in two.
 func withValidText(p Packet) Packet {
 	message, generated := p.(proto.Message)
 	if !generated {

@@ -58,8 +58,8 @@ CREATE TABLE game.ledger_totals (
     PRIMARY KEY (player_id, item)
 ) WITH (fillfactor = 70);
 
--- Entries do not commit in the order of their ids. So those up to goal are summed only after
--- the transactions have ended that were writing to the ledger when the goal was set.
+-- Entries do not commit in the order of their ids. So the entries up to goal are summed only after
+-- every transaction that was writing to the ledger when the goal was set has ended.
 CREATE TABLE game.ledger_mark (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     summed   bigint NOT NULL DEFAULT 0,
@@ -69,8 +69,7 @@ CREATE TABLE game.ledger_mark (
 
 INSERT INTO game.ledger_mark DEFAULT VALUES;
 
--- Returns what each holding has received, and apart from that what it has given, as a negative
--- number.
+-- Returns what each holding has received and, separately, what it has given, as a negative number.
 CREATE FUNCTION game._ledger_sums(p_after bigint, p_through bigint) RETURNS TABLE (player_id bigint, item text, count numeric)
 LANGUAGE sql STABLE AS $$
     SELECT to_id, item, sum(count) FROM game.ledger WHERE id > p_after AND id <= p_through AND to_id IS NOT NULL GROUP BY 1, 2

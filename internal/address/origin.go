@@ -12,7 +12,7 @@ import (
 // are the pages that were served from loopback.
 type Origins []origin
 
-// The zero origin stands for all.
+// The zero origin matches every origin.
 type origin struct{ scheme, host, port string }
 
 // localFiles is the Origin header of a page that was loaded from disk, as in Electron.

@@ -21,9 +21,9 @@ type Config struct {
 	Capacity       int           // the most players
 	Mailbox        int           // the most requests that wait for one player
 	RequestWait    time.Duration // how long requests may queue before new ones are refused; 0 is for ever
-	DatabaseTime   time.Duration // of PostgreSQL's, that one account may take in a second; 0 is no limit
-	BytesPerSecond int           // that a client may send, from which the limit on its answers follows; 0 is no limit
-	OffloadTimeout time.Duration // for a function given to Offload; 0 is for ever
+	DatabaseTime   time.Duration // how much of PostgreSQL's time one account may use in a second; 0 is no limit
+	BytesPerSecond int           // how much a client may send, which also sets the limit on its answers; 0 is no limit
+	OffloadTimeout time.Duration // how long a function given to Offload may run; 0 is no limit
 	LoginTimeout   time.Duration // from HELLO to login
 	Linger         time.Duration // how long a player outlasts its connection
 	KeepFrames     time.Duration // how long answers and pushes are kept for a resume

@@ -44,13 +44,13 @@ type Inspection struct {
 type Connection struct {
 	Open      bool
 	Transport queue.Transport
-	Unbroken  bool // the stay began with a resume that missed no numbered push
+	Unbroken  bool // the session began with a resume that missed no numbered push
 }
 
 // A PushState is what has become of a push that a feature watches.
 type PushState uint8
 
-// The states of a push. Only the first is not final.
+// The states of a push. All are final except PushPending.
 const (
 	PushPending PushState = iota // the client may not have it yet
 	PushSeen                     // the client has it

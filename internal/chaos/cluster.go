@@ -91,7 +91,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.AwaitWhole(ctx); err != nil {
 		return err
 	}
-	// Only now, as the migrations take a round trip for each statement.
+	// The delay is added only now, because the migrations take a round trip for each statement.
 	for _, m := range c.members() {
 		for _, w := range m.database {
 			w.SetDistance(c.plan.toDatabase)

@@ -49,8 +49,8 @@ func (c *Cluster) startPostgres(ctx context.Context) (err error) {
 	return err
 }
 
-// wireDatabase gives a member a way of its own to each host, and returns the URL that lists
-// them. It uses sockets in a private folder, as the database asks for no password.
+// wireDatabase gives a member its own proxy to each host, and returns the URL that lists them. It uses
+// sockets in a private folder, because the database asks for no password.
 func (c *Cluster) wireDatabase(m *member) (string, error) {
 	var folders, ports []string
 	for i, host := range c.hosts {
@@ -97,8 +97,8 @@ func (c *Cluster) stopStandby(ctx context.Context, lasts time.Duration) error {
 	return c.standby.Restart(ctx)
 }
 
-// failOverBehind leaves commits that only the primary has, and then loses the primary.
-// None of them may have been acknowledged.
+// failOverBehind creates commits that only the primary has, and then kills the primary. The servers
+// must not have acknowledged any of those commits.
 func (c *Cluster) failOverBehind(ctx context.Context, lasts time.Duration) error {
 	if err := c.standby.Halt(ctx); err != nil {
 		return err

@@ -30,7 +30,7 @@ type member struct {
 
 	database []*wire.Wire      // one for each host
 	commits  []*cutproxy.Proxy // behind those wires
-	clients  *wire.Wire        // a game server's, as are the next
+	clients  *wire.Wire        // only a game server has this and nats
 	nats     []*wire.Wire      // one for each center
 }
 

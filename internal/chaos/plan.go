@@ -49,7 +49,7 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 		either("limits.idle_timeout", "9s", "45s"),
 	}}
 
-	// These have a stream of their own, so that they leave a seed's schedule as it is.
+	// The delays use a separate random stream, so that they do not change a seed's schedule.
 	distances := rand.New(rand.NewPCG(seed, math.MaxUint64))
 	millis := func(values ...time.Duration) time.Duration {
 		return values[distances.IntN(len(values))] * time.Millisecond

@@ -11,8 +11,8 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// A rawConn is a connection in bare frames, for doing what the client library never would.
-// It sends no heartbeat and no acknowledgement, and reads only when it is told to.
+// A rawConn is a connection that sends raw frames, for doing what the client library never would. It
+// sends no heartbeat and no acknowledgement, and reads only when it is told to.
 type rawConn struct {
 	net.Conn
 	reader   *bufio.Reader

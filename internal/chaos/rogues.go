@@ -36,8 +36,8 @@ type rogue struct {
 	calm       bool // the cluster has recovered, so no fault excuses anything
 }
 
-// A habit is one way to misbehave. play does one round of it, and returns a violation if a
-// promise was broken. Any other error says that the round did not get to its end.
+// A habit is one way to misbehave. play does one round of it, and returns a violation if a guarantee
+// was broken. Any other error means that the round did not finish.
 type habit struct {
 	name string
 	play func(*rogue, context.Context) error
@@ -52,7 +52,7 @@ var habits = []habit{
 
 type violation struct{ error }
 
-// Misbehave has the rogues play until recovered is closed, and then each finish one round in peace.
+// Misbehave runs the rogues until recovered is closed. Each then finishes one more round, with no faults.
 func (c *Cluster) Misbehave(ctx context.Context, recovered <-chan struct{}) {
 	s, _ := c.load("database.url=postgres://unused", "cluster.secret="+rand.Text()) // Start has loaded them before
 	account := func() *pb.CLGS_LOGIN_REQ {
@@ -124,8 +124,8 @@ func (r *rogue) resume(ctx context.Context, old *rawConn) (*rawConn, error) {
 	return c, err
 }
 
-// reuseSeq makes a write, and then claims to make another under the same seq: on the same
-// connection, after a move, and once only the receipt remembers the first.
+// reuseSeq makes a write, and then sends a different one under the same seq. It does so on the same
+// connection, after a move, and when only the receipt is left of the first write.
 func (r *rogue) reuseSeq(ctx context.Context) error {
 	c, err := r.logIn(ctx, r.login)
 	if err != nil {

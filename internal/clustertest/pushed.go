@@ -7,8 +7,8 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// Pushed takes the pushes of type T that the server has sent so far, and waits for no more.
-// On a [Local] those are all that it can send without the clock moving.
+// Pushed takes the pushes of type T that the server has sent so far, without waiting for more. On a
+// [Local], the server sends no more until the clock moves.
 func Pushed[T any, P packets.Pointer[T]](p *Player) (pushes []P) {
 	p.t.Helper()
 	Call(p, &pb.CLGS_PING_REQ{})

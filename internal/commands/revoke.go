@@ -17,7 +17,7 @@ func (c *Commands) revoke(ctx context.Context, name string) (bool, error) {
 	return c.revokeSecrets(ctx, name, "")
 }
 
-// resetPassword draws the password itself, as the audit log keeps what an operator types.
+// resetPassword generates the password itself, because the audit log records what an operator types.
 func (c *Commands) resetPassword(ctx context.Context, name string) (string, error) {
 	password := rand.Text()
 	if _, err := c.revokeSecrets(ctx, name, passwords.Hash(password)); err != nil {

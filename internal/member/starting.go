@@ -24,7 +24,7 @@ const (
 // starting is what the admin port says until the member runs.
 type starting struct {
 	why     atomic.Pointer[string]
-	waiting chan struct{} // closed when there is first something to wait for
+	waiting chan struct{} // closed when the member first has to wait for something
 	noted   sync.Once
 	over    chan struct{} // closed when the member runs
 }
@@ -40,8 +40,9 @@ func (s *starting) waitFor(what string) {
 	s.noted.Do(func() { close(s.waiting) })
 }
 
-// serve answers for pages while the member starts. A start that waits for nothing is
-// soon over, so a request is held until then.
+// serve answers HTTP requests while the member starts. A start that has nothing to wait for ends
+// quickly, so a request is held until the member either runs or begins to wait. /readyz is held for a
+// second at most.
 func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var impatient <-chan time.Time
@@ -97,7 +98,7 @@ func (m *Member) awaitDatabase(ctx context.Context) error {
 		if ctx.Err() != nil || !pgdial.Passing(err) {
 			return err
 		}
-		// The cause names hosts and roles, and /readyz is open to all.
+		// The error itself names hosts and roles, so it must not appear on /readyz, which needs no token.
 		m.starting.waitFor(db.TroubleOf(err))
 		if time.Since(told) > remindEvery {
 			m.log.Warn().Err(err).Msg("waiting for the database")

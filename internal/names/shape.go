@@ -9,17 +9,18 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Two names look alike if they have the same Shape or the same KeyShape. One would not do:
-// BOB and the Cyrillic ВОВ look alike only in capitals, and Ian and Lan only if one of them
-// loses its capital. Both are stored, so a change here has to clear the stored ones.
+// Two names look alike if they have the same Shape or the same KeyShape. Both are needed. BOB and the
+// Cyrillic ВОВ look alike only in capitals, so case matters. But Ian and Lan must stay distinct,
+// although Ian looks like lan, so the two shapes cannot be merged. Both are stored, so a change here
+// has to clear the stored ones.
 
 // Shape returns what a name looks like as it is written: its skeleton by Unicode's UTS 39.
 func Shape(name string) string {
 	return skeleton(norm.NFKC.String(visible(name)), false)
 }
 
-// KeyShape returns what a name looks like without regard to case. It leaves ASCII as it
-// is, as Player1 and PlayerL look alike in no spelling that either has chosen.
+// KeyShape returns what a name looks like without regard to case. It leaves ASCII unchanged, because
+// names such as Player1 and PlayerL do not look alike as their owners write them.
 func KeyShape(name string) string {
 	var shape []rune
 	var base rune
@@ -35,8 +36,9 @@ func KeyShape(name string) string {
 	return skeleton(norm.NFC.String(string(shape)), true)
 }
 
-// skeleton departs from UTS 39 where that joins common names that any reader tells apart.
-// It takes m for rn, as in Amie and Arnie, and the last consonant of a Korean syllable for the first of the next.
+// skeleton departs from UTS 39 where the standard confuses common names that any reader can tell
+// apart. UTS 39 treats m as rn, as in Amie and Arnie, and treats the last consonant of a Korean
+// syllable as the first of the next.
 func skeleton(text string, keepASCII bool) string {
 	var shape strings.Builder
 	for _, r := range text {

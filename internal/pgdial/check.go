@@ -17,7 +17,7 @@ const poolerPatience = 2 * time.Second
 var errPooler = errors.New("the database URL leads to a pooler, such as PgBouncer, in transaction or statement mode. " +
 	"Lamina keeps locks, settings and prepared statements on its connections: connect directly, or set pool_mode = session")
 
-// Check refuses a database that Lamina cannot use rightly, and says why.
+// Check returns an error that gives the reason if Lamina cannot work correctly with the database.
 func Check(ctx context.Context, conn *pgx.Conn) error {
 	// SQL_ASCII converts nothing, so it stores UTF-8 as it comes.
 	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
@@ -26,14 +26,14 @@ func Check(ctx context.Context, conn *pgx.Conn) error {
 	return checkPooler(ctx, conn)
 }
 
-// checkPooler finds a pooler that does not give each client a backend of its own.
-// While a second client has a transaction open, such a pooler has either given it
-// our backend, or sooner or later gives us another.
+// checkPooler detects a pooler that does not give each client its own backend. It opens a transaction
+// on a second connection. Such a pooler then either gives our backend to that connection, or sooner or
+// later gives us a different backend.
 func checkPooler(ctx context.Context, conn *pgx.Conn) error {
 	const backend = "SELECT pg_catalog.pg_backend_pid()"
 	ours, err := Value(ctx, conn.PgConn(), backend)
 	if err != nil || ours == strconv.FormatUint(uint64(conn.PgConn().PID()), 10) {
-		return err // A pooler announces a process id of its own making.
+		return err // A pooler announces a made-up process id.
 	}
 	patient, cancel := context.WithTimeout(ctx, poolerPatience)
 	defer cancel()

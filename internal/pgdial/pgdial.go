@@ -23,7 +23,7 @@ const (
 	headStart = 250 * time.Millisecond
 )
 
-// ErrReadOnly is wrapped by the error for a host that [Writable] has turned down.
+// ErrReadOnly is wrapped by the error for a host that [Writable] has rejected.
 var ErrReadOnly = errors.New("the database is read-only")
 
 // Parse reads a connection string. It accepts and ignores the pool_ options of pgxpool.
@@ -33,7 +33,7 @@ func Parse(url string) (*pgx.ConnConfig, error) {
 	}
 	pool, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		// The cause quotes the string, and cannot always find the password to hide it.
+		// pgx's error quotes the connection string and does not always hide the password, so it is left out.
 		return nil, errors.New("the database URL is not valid: it is malformed, or names a file that cannot be read; " +
 			"it should look like postgres://user:password@host:5432/database")
 	}
@@ -45,7 +45,7 @@ func Parse(url string) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
-// Writable is a [pgconn.ValidateConnectFunc] that passes over standbys and read-only databases.
+// Writable is a [pgconn.ValidateConnectFunc] that rejects standbys and read-only databases.
 func Writable(ctx context.Context, conn *pgconn.PgConn) error {
 	readOnly, err := Value(ctx, conn, "SHOW transaction_read_only")
 	if err == nil && readOnly == "on" {
@@ -137,9 +137,9 @@ func ConnectWritable(ctx context.Context, url string) (*pgx.Conn, error) {
 	return Connect(ctx, config)
 }
 
-// Passing reports whether err may go away with no change to the settings or the
-// schema: the database is away, starting, read-only or out of something. A wrong
-// password or a database that does not exist is not passing.
+// Passing reports whether err is temporary, so that it may go away with no change to the settings or
+// the schema. That is so if the database is unreachable, starting, read-only or out of a resource. A
+// wrong password or a missing database is not temporary.
 func Passing(err error) bool {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		const readOnly, lockTimeout = "25006", "55P03"

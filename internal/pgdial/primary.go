@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// surveyTimeout is how long the other hosts have to say what they are.
+// surveyTimeout is how long the other hosts get to report their role and timeline.
 const surveyTimeout = time.Second
 
 // ConnectPrimary connects to the host that takes writes. If several do, one is a former primary
@@ -48,7 +48,7 @@ func timeline(ctx context.Context, conn *pgconn.PgConn) int64 {
 	return n
 }
 
-// OthersAreStandbys reports whether all of the hosts but one answer, and are in recovery.
+// OthersAreStandbys reports whether all of the hosts except one answer and are in recovery.
 func OthersAreStandbys(ctx context.Context, config *pgx.ConnConfig) bool {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()

@@ -17,8 +17,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/wire"
 )
 
-// Pooler starts PgBouncer in the given pool_mode before a database, and returns the connection
-// string that leads through it. Without the program it skips the test, unless CI=true.
+// Pooler starts PgBouncer in front of a database, in the given pool_mode, and returns the connection
+// string that leads through it. If PgBouncer is not installed it skips the test, unless CI=true.
 func Pooler(t testing.TB, url, mode string) string {
 	t.Helper()
 	check := func(err error) {

@@ -1,5 +1,5 @@
-// Package rosters carries party rosters and the ends of invitations from the database to
-// players. The center and the game servers both do so, in their user layers' turns.
+// Package rosters sends players their party rosters from the database, and tells them of invitations
+// that have ended. The center and the game servers both use it, in their user layers' turns.
 package rosters
 
 import (

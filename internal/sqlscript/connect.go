@@ -15,7 +15,7 @@ func Connect(ctx context.Context, url string) (*pgx.Conn, error) {
 	return connect(ctx, url, false)
 }
 
-// ConnectWritable is Connect, and passes over the hosts that take no writes.
+// ConnectWritable is like Connect, but skips the hosts that take no writes.
 func ConnectWritable(ctx context.Context, url string) (*pgx.Conn, error) {
 	return connect(ctx, url, true)
 }

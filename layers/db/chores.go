@@ -28,8 +28,8 @@ func (w *watcher) doChores() (more bool) {
 	return w.conn == nil || w.nextPrune.IsZero()
 }
 
-// chore drops the connection if do has cost it, and leaves the verdict to the next
-// probe. Any other error is an answer, and is only logged.
+// chore runs do. If that breaks the connection, chore drops it, and the next probe decides whether the
+// database is down. Any other error shows that the database is answering, and is only logged.
 func (w *watcher) chore(name string, do func(context.Context) error) {
 	if w.conn == nil {
 		return
@@ -55,7 +55,7 @@ func (w *watcher) endStalled(ctx context.Context) error {
 func (w *watcher) prune(ctx context.Context) error {
 	pruned, err := procs.PruneReceipts{KeepMs: w.config.KeepReceipts.Milliseconds(), Most: pruneChunk}.Call(ctx, w.conn)
 	w.metrics.pruned.Add(float64(pruned))
-	if pruned > pruneChunk/2 { // A chunk comes short where a player's row is locked.
+	if pruned > pruneChunk/2 { // A chunk is smaller if some players' rows are locked.
 		w.nextPrune = time.Time{}
 	}
 	return err

@@ -28,14 +28,14 @@ const (
 // A connection sends pipelines of prepared statements for one worker.
 type connection struct {
 	conn     *pgx.Conn
-	uptime   *uptime // in which it was opened; it is of no use in another
+	uptime   *uptime // the uptime in which it was opened; it cannot be used in another
 	settings procs.ConfigureConnection
 	patience time.Duration // for one round trip
 	prepared map[string]*pgconn.StatementDescription
 	// outdated says that the schema has changed under the prepared statements,
 	// and perhaps under the loaded types.
 	outdated bool
-	trips    window // how long its round trips took; the least is about the network's share
+	trips    window // how long its round trips took; the shortest is roughly the network's delay
 }
 
 // A step is one statement of a pipeline.
@@ -45,8 +45,9 @@ type step struct {
 	args      pgx.ExtendedQueryBuilder
 	result    result // of the last run, if it returns rows
 
-	// A step that resumes is run even if one before it has failed. A shielded step is followed by
-	// one that resumes and undoes it. So its error does not end the pipeline, and is kept in failure.
+	// A step with resumes set runs even if an earlier step has failed. A shielded step is followed by a
+	// resuming step that undoes it if it fails. So its error does not end the pipeline, and is kept in
+	// failure.
 	resumes, shielded bool
 	failure           error
 }
@@ -54,7 +55,7 @@ type step struct {
 // errMoved says that a new connection led to a server that the watcher has yet to check.
 var errMoved = errors.New("the database has restarted or moved")
 
-// connect opens a connection to the server that up is about.
+// connect opens a connection to the server of the given uptime.
 func connect(up *uptime, dialer *dialer, config Config) (*connection, error) {
 	ctx, cancel := context.WithTimeout(up, setUpTimeout)
 	defer cancel()
@@ -211,7 +212,7 @@ func (c *connection) send(ctx context.Context, steps ...*step) (done int, err er
 		}
 	}
 	err = errors.Join(err, pipeline.Close())
-	if unreplicated(c.conn) { // The commit is always the last step, and this one does not count.
+	if unreplicated(c.conn) { // The commit is always the last step, and an unreplicated one has not succeeded.
 		hangUp(c.conn)
 		return min(done, len(steps)-1), errUnreplicated
 	}

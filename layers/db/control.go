@@ -12,9 +12,9 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// The timeouts within a shared transaction, which bound how long one call can
-// hold up the others. A call that exceeds them runs again, alone. Another batch
-// keeps its locks for a round trip or two, so the time of two is added.
+// The timeouts within a shared transaction, which bound how long one call can hold up the others. A
+// call that exceeds them runs again, alone. Another batch keeps its locks for a round trip or two, so
+// the time of two round trips is added to each timeout.
 const (
 	sharedStatementTimeout = 100 * time.Millisecond
 	sharedLockTimeout      = 20 * time.Millisecond
@@ -32,8 +32,8 @@ type control struct {
 	resumeAt, release [maxBatch]step
 	// The clock is read before and after a call that is timed.
 	clock [2 * maxBatch]step
-	// reset undoes all that an isolated call may have done to the session. It
-	// works within a transaction, and cleanUp does the rest after it.
+	// reset and cleanUp undo all that an isolated call may have done to the session. reset runs within the
+	// transaction, and cleanUp does the rest after it.
 	reset, cleanUp []*step
 }
 
@@ -42,7 +42,7 @@ func prepareControl(ctx context.Context, conn *connection, config Config) (*cont
 	c := &control{
 		// The guard must see what was committed while it waited, whatever the database's default is.
 		begin: step{sql: "BEGIN ISOLATION LEVEL READ COMMITTED"},
-		// PostgreSQL lets a STABLE function write through another, which would pass the guard by.
+		// PostgreSQL lets a STABLE function write through another function, which would bypass the guard.
 		beginReads:    step{sql: "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"},
 		commit:        step{sql: "COMMIT"},
 		rollback:      step{sql: "ROLLBACK"},

@@ -8,7 +8,7 @@ import (
 // A window holds the latest measurements of one kind.
 type window struct {
 	samples [32]time.Duration
-	count   int // of all that were ever added
+	count   int // how many samples were ever added
 }
 
 func (w *window) add(sample time.Duration) {
@@ -48,10 +48,10 @@ type attempt struct {
 	undone  bool // it failed, or its result was rejected
 	refused bool // its procedure refused it
 	fault   fault
-	// took is by PostgreSQL's clock, and is 0 unless the call was timed. A call that
-	// raises an error keeps the clock from being read, so it has only atMost.
+	// took is measured by PostgreSQL's clock, and is 0 unless the call was timed. If a call raises an
+	// error, the clock is not read after it, so only the upper bound atMost is known.
 	took, atMost time.Duration
-	suspect      bool // it was one of several in a slow round trip
+	suspect      bool // it was one of several calls in a slow round trip
 }
 
 // A price estimates how long PostgreSQL takes to execute one call of a routine.
@@ -63,8 +63,8 @@ type price struct {
 // unknownPrice is charged for a routine of which no call has been timed yet.
 const unknownPrice = 50 * time.Microsecond
 
-// charge learns from an attempt, and returns what the attempt cost. mayHaveWaited
-// says that its time may include a long wait for a lock, and so means nothing.
+// charge updates the estimate from an attempt, and returns what the attempt cost. mayHaveWaited says
+// that the attempt's time may include a long wait for a lock, so that time is ignored.
 func (p *price) charge(a attempt, mayHaveWaited bool) time.Duration {
 	switch {
 	case mayHaveWaited:
@@ -76,7 +76,7 @@ func (p *price) charge(a attempt, mayHaveWaited bool) time.Duration {
 	case a.fault == tooSlow:
 		return a.atMost
 	case a.atMost > 0:
-		// These include this process's own waits for a CPU, so only the least is of use.
+		// These upper bounds include this process's own waits for a CPU, so only the smallest is useful.
 		if p.raised.add(a.atMost); p.raised.count >= slowStreak {
 			return max(p.usual, p.raised.least())
 		}

@@ -18,7 +18,7 @@ import (
 // setUpTimeout is for connecting, loading types and checking stubs.
 const setUpTimeout = 30 * time.Second
 
-// errUnreplicated stands for a commit that returned without its standby's word.
+// errUnreplicated is the error for a commit that returned without the standby's confirmation.
 var errUnreplicated = errors.New("the commit's wait for the synchronous standby was cancelled")
 
 var errFormerPrimary = errors.New("the only database that takes writes is a former primary, which a failover has left behind")
@@ -68,7 +68,7 @@ func dialWithin(life context.Context, dial pgconn.DialFunc) pgconn.DialFunc {
 
 const unreplicatedKey = "lamina: unreplicated"
 
-// unreplicated reports whether a commit on conn has returned without its standby's word.
+// unreplicated reports whether a commit on conn has returned without the standby's confirmation.
 func unreplicated(conn *pgx.Conn) bool { return conn.PgConn().CustomData()[unreplicatedKey] != nil }
 
 // A socket is closed by its user or by the end of the layer, whichever is first.
@@ -82,9 +82,10 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
-// findPrimary connects to the host that takes writes. Among several hosts, one that is on an
-// earlier timeline than the given one is a former primary which has come back, and is passed over.
-// If it is alone, or all the others are standbys, it can only have been restored or upgraded.
+// findPrimary connects to the host that takes writes. Among several hosts, it skips one whose timeline
+// is earlier than the given one, because that is a former primary which has come back. But it accepts
+// such a host if it is the only one, or if all the others are standbys, because the database must then
+// have been restored or upgraded.
 func (d *dialer) findPrimary(ctx context.Context, timeline int64) (*pgx.Conn, error) {
 	if timeline == 0 {
 		return pgdial.ConnectPrimary(ctx, d.config)

@@ -73,7 +73,7 @@ func (t *transaction) applyVerdicts() (passed bool, err error) {
 		if held[i] {
 			passed = false
 		} else {
-			// It has the lock and no receipt, whatever an earlier attempt found before a failover.
+			// The job holds its lock and has no receipt. That overrides what an attempt before a failover found.
 			j.doubted, j.call.Replayed, j.screened = time.Time{}, false, true
 		}
 	}
@@ -99,8 +99,8 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 	}
 }
 
-// replay takes a job's outcome from its receipt. If the receipt is of no use, something
-// was stored all the same, so the answer must not be a plain failure.
+// replay takes a job's outcome from its receipt. Even a receipt that cannot be used shows that
+// something was stored, so the answer must then not be a plain failure.
 func (t *transaction) replay(j *job, v procs.GuardWritesRow) {
 	j.call.Replayed = v.CallID != j.id
 	var err error

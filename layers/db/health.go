@@ -19,22 +19,22 @@ const (
 	noSpace       = "the database's disk is full"
 	noConnections = "the database has no connections left"
 
-	// fullFor is how long after a call has found the disk full it counts as full
-	// in any case. The game's tables may be on another disk than the probe's.
+	// fullFor is the least time for which the disk counts as full after a call has found it full. The
+	// probe alone cannot tell, because the game's tables may be on another disk.
 	fullFor = 3 * time.Second
 )
 
 var errNoStandby = errors.New("the database confirms no commits, as it waits for its synchronous standby")
 
-// health is what /readyz, lamina_db_up and the log say of the database. Workers
-// give evidence, and only the watcher reports.
+// health is what /readyz, lamina_db_up and the log say about the database. Workers record the failures
+// that they meet, and only the watcher reports.
 type health struct {
 	log     zerolog.Logger
 	up      prometheus.Gauge
 	verdict atomic.Pointer[string]
 
 	connections atomic.Int64              // that the workers hold, without the reserved one
-	refused     atomic.Bool               // a worker was told that there are no more
+	refused     atomic.Bool               // PostgreSQL has refused a worker because it has no connections left
 	full        atomic.Pointer[time.Time] // when a call last found the disk full
 }
 
@@ -61,7 +61,7 @@ func (h *health) report(trouble string, cause error) {
 	}
 }
 
-// TroubleOf words an error of connecting to the database as [Layer.Trouble] would.
+// TroubleOf describes a connection error in the same words as [Layer.Trouble].
 func TroubleOf(err error) string {
 	switch {
 	case errors.Is(err, errUndecided):
@@ -80,8 +80,8 @@ func TroubleOf(err error) string {
 	return outOfReach
 }
 
-// shortage follows up what the workers have met, which a probe alone would not show.
-// Calls are still tried meanwhile, as some may succeed.
+// shortage checks whether the workers have run out of disk space or connections, which a probe alone
+// would not show. Calls are still tried meanwhile, as some may succeed.
 func (w *watcher) shortage() string {
 	h := w.health
 	if since := h.full.Load(); since != nil {

@@ -7,17 +7,17 @@ import (
 	"github.com/lamina-mmo/lamina/internal/procs"
 )
 
-// Settings, temporary tables and session locks outlive a call, and so would reach its
-// neighbours in the batch and the connection's later calls. Resetting the session after
-// every call would cost a good part of a small write. So the routines' source decides
-// which calls need it. A wrong guess in that direction only costs speed.
+// Settings, temporary tables and session locks outlive a call, and so would affect the other calls in
+// its batch and the connection's later calls. Resetting the session after every call would add much to
+// the cost of a small write. So the layer reads the routines' source to decide which calls need a
+// reset. A needless reset only costs speed.
 var (
-	// Strings are matched so that a -- within one starts no comment. They are kept, as they may be executed.
+	// Strings are matched so that a -- inside one is not taken for a comment. They are kept, as they may be executed.
 	stringOrComment = regexp.MustCompile(`(?s)[eE]'(?:[^'\\]|\\.)*'|'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/`)
 	changesSession  = regexp.MustCompile(`(^|[;'$]|\b(begin|then|else|loop)\b)\s*(set|reset|listen|prepare|discard|load)\s+[\w"'%]` +
 		`|\b(set_config|pg_temp|pg_(try_)?advisory_(un)?lock(_shared|_all)?)\b` +
 		`|\b(create|replace|into)\s+((global|local)\s+)?temp(orary)?\s+[\w"'%]+\s*[\w"'%(|]|\bwith\s+hold\b|\bupdate\s+(pg_catalog\.)?pg_settings\b`)
-	// A variable named temp is no temporary table.
+	// This matches INTO a variable named temp, which is not a temporary table.
 	intoVariable = regexp.MustCompile(`\binto\s+temp\s+from\b`)
 	identifier   = regexp.MustCompile(`"[^"]+"|[\pL\pN_]+`)
 )

@@ -44,7 +44,7 @@ type job struct {
 	alone    bool // it may not share a commit
 	isolated bool // it may change its session, which is therefore reset after it
 	reserved bool // it goes to the reserved connection
-	// screened says that it has passed the guard, in a batch that another call spoiled.
+	// screened says that the job has passed the guard once, in a batch that failed because of another call.
 	screened bool
 	attempts int
 	// doubted is when its commit went unconfirmed, or its receipt was found but not

@@ -19,11 +19,11 @@ const (
 	// reliableStreak is how many calls in a row must succeed before a routine's
 	// calls share savepoints, which cost about as much as a small write.
 	reliableStreak = 500
-	// refusingFor is how many calls after a refusal are expected to be refused as well.
+	// refusingFor is for how many calls after a refusal a routine is expected to refuse again.
 	refusingFor = 16
 
-	// Reading PostgreSQL's clock costs a good part of a small write. So a routine
-	// that is cheaper than alwaysTimed has only its first calls timed, and then one in timeEvery.
+	// Reading PostgreSQL's clock adds much to the cost of a small write. So a routine that is faster than
+	// alwaysTimed has only its first calls timed, and then one in timeEvery.
 	alwaysTimed = 500 * time.Microsecond
 	timeEvery   = 32
 	// untriedCall is how long a call is expected to take while its routine's speed is in question.
@@ -103,8 +103,8 @@ func (r *routine) observe(j *job, b *batch, now time.Time) {
 	took := max(a.took, a.atMost)
 	slow := took >= slowCall || a.fault == tooSlow || a.fault == blocked
 	if locked && !b.alone && !b.serial {
-		// Most likely it met another batch, and from now on they take turns. If its routine
-		// counted as slow for that, calls of hot rows would all run alone, and deadlock.
+		// The call most likely waited for another batch's lock, and batches take turns from now on. If that
+		// made its routine count as slow, all calls that use hot rows would run alone, and deadlock.
 		slow = false
 	}
 	if slow && !b.alone {

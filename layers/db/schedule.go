@@ -12,13 +12,13 @@ const (
 	// tracks cheaply.
 	maxBatch = 96
 
-	// A transaction costs as much CPU as ten small writes. Below busyRate calls a second
-	// there is enough of it, and little company to wait for, so calls start at once.
+	// A transaction costs as much CPU as ten small writes. Below busyRate calls a second there is CPU to
+	// spare, and few calls could share a commit anyway, so calls start at once.
 	busyRate   = 750
 	rateWindow = 250 * time.Millisecond
-	// Above it, a batch that is not full starts no sooner than gatherFor after the one
-	// before in its lane, or overtakeAfter if that is still in flight. Writes of no
-	// player, which are mostly logins, can wait for longer.
+	// Above that rate, a batch that is not full starts at least gatherFor after the previous one in its
+	// lane, or overtakeAfter if the previous one is still in flight. Writes that belong to no player,
+	// which are mostly logins, can wait longer.
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
@@ -80,9 +80,9 @@ type schedule struct {
 	workers int
 	idle    []*worker // the last used is on top, so that the others need not connect
 
-	// Writes of no player do not share a commit with those of players. A login is
-	// one, and the player's lock would not keep it apart from a write in its own
-	// transaction. Reads share read-only transactions.
+	// Writes that belong to no player do not share a commit with players' writes. A login is such a write,
+	// and the player's lock could not keep it apart from that player's write in the same transaction.
+	// Reads share read-only transactions.
 	owned, unowned, reads lane
 	slow                  []*job // to run alone
 
@@ -219,8 +219,8 @@ func (s *schedule) nextReserved(now time.Time) *batch {
 	return nil
 }
 
-// nextLane returns the lane that is due first, and in how long. Of those that are
-// due, it is the one that has waited longest. It is nil if no lane has both jobs and room.
+// nextLane returns the lane that is due first, and how long it is until then. If several are due, it
+// picks the one that has waited longest. It returns nil if no lane has both jobs and room.
 func (s *schedule) nextLane(now time.Time) (next *lane, soonest time.Duration) {
 	for _, l := range []*lane{&s.owned, &s.unowned, &s.reads} {
 		if len(l.jobs) == 0 || !s.hasRoom(l) {
@@ -233,9 +233,9 @@ func (s *schedule) nextLane(now time.Time) (next *lane, soonest time.Duration) {
 	return next, soonest
 }
 
-// hasRoom reports whether the lane may have another batch in flight. The first batch of reads
-// does not count, as it takes no locks and only one round trip. But it borrows its connection
-// from the calls that run alone, so it has to leave them the last one if they have none.
+// hasRoom reports whether the lane may have another batch in flight. The first batch of reads does not
+// count against the limit, as it takes no locks and only one round trip. But it borrows a connection
+// from the calls that run alone, so it must not take the last one if they have none.
 func (s *schedule) hasRoom(l *lane) bool {
 	if len(s.slow) > 0 && s.aloneInFlight == 0 && len(s.idle) == 1 {
 		return false
@@ -273,7 +273,7 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 func (s *schedule) gather(l *lane, now time.Time) []*job {
 	jobs := make([]*job, 0, min(len(l.jobs), maxBatch))
 	for room, budget := maxBatch, batchBudget; len(l.jobs) > 0 && room > 0 && budget > 0; {
-		// Newcomers could spoil the batch again, and so for ever.
+		// A batch of screened jobs admits no new ones, because new jobs could make it fail again and again.
 		if len(jobs) > 0 && jobs[0].screened && !l.jobs[0].screened {
 			break
 		}

@@ -11,14 +11,15 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// batchBudget is how long the calls of a shared transaction may be expected to
-// take. It goes on starting round trips for that long, and the network's share of
-// two more. The calls that it has not reached by then go into another.
+// batchBudget is how long the calls of a shared transaction may be expected to take. The transaction
+// starts new round trips for that long, plus the network delay of two round trips. The calls that it
+// has not reached by then go into another batch.
 const batchBudget = 50 * time.Millisecond
 
-// If a round trip takes longer than distant, one more for each refusal would cost more than all
-// the calls. So up to maxShielded calls are undone within the trip if they fail. There is a limit
-// because each of them may also wait for a lock until its timeout.
+// If a round trip takes longer than distant, an extra trip for each refusal would cost more than all
+// the calls together. So up to maxShielded calls are shielded: if they fail, they are undone within
+// the same trip. The number is limited because each of them may also wait for a lock until its
+// timeout.
 const (
 	distant     = 2 * time.Millisecond
 	maxShielded = 12
@@ -202,8 +203,9 @@ func (t *transaction) plan() []span {
 	return trip
 }
 
-// shield adds steps that undo the call at place i if it fails, and otherwise change nothing. The first is
-// skipped after a failure. If it runs, its savepoint hides the call's own, which has the same name.
+// shield adds steps that undo the call at place i if it fails, and otherwise change nothing. The first
+// step is skipped if the call has failed. If it runs, it sets a savepoint that hides the call's own
+// savepoint, which has the same name.
 func (t *transaction) shield(i int) {
 	t.steps = append(t.steps, &t.control.savepoint[i], &t.control.resumeAt[i], &t.control.release[i])
 }
@@ -252,7 +254,7 @@ func (t *transaction) undo(i int) {
 	}
 }
 
-// measure returns what a round trip, of whose steps the first done succeeded, shows of one call's speed.
+// measure returns what a round trip shows about one call's speed. done is how many of its steps succeeded.
 func (t *transaction) measure(s span, done int, took time.Duration) attempt {
 	a := attempt{ran: true}
 	switch {
@@ -296,7 +298,7 @@ func (t *transaction) judge(j *job, result result, failure error) (undo bool) {
 }
 
 func (t *transaction) commit() error {
-	last := -1 // of the outcomes that get a receipt
+	last := -1 // the index of the last outcome that gets a receipt
 	relies := false
 	for i, o := range t.outcomes {
 		if o.receipt {
@@ -333,9 +335,9 @@ func (t *transaction) commit() error {
 	return nil
 }
 
-// remember tells the watcher of the receipts that are about to be acknowledged. One
-// of the new ones, the outcome at last, stands for them all. It reports false if the
-// watcher may already have moved on to another server.
+// remember tells the watcher about the receipts that are about to be acknowledged. The new receipts
+// commit together, so the one at index last represents them all. It reports false if the watcher may
+// already have moved on to another server.
 func (t *transaction) remember(last int) bool {
 	var marks []mark
 	if last >= 0 {

@@ -20,7 +20,7 @@ const (
 	// The database is down when a probe, and then a new connection, each fail
 	// or take longer than probeTimeout.
 	probeTimeout = 1500 * time.Millisecond
-	// While it is down, nothing waits for the verdict, so a slower answer will do.
+	// While the database is down, no call waits for the probe, so the probe may take longer.
 	returnTimeout = 5 * time.Second
 )
 
@@ -54,7 +54,7 @@ type watcher struct {
 
 	conn      *pgx.Conn
 	found     procs.ConfigureConnectionRow // about conn's server
-	routines  int64                        // the version that isolated is of
+	routines  int64                        // the version of the routines from which isolated was computed
 	nextPrune time.Time
 }
 
@@ -127,7 +127,7 @@ func (w *watcher) judge() bool {
 		return true
 	}
 	w.health.report(TroubleOf(err), err)
-	// A database with no connection to spare may well serve those that the workers have.
+	// A database that refuses new connections may still serve the ones that the workers have open.
 	if !hasState(err, tooManyConnections) {
 		w.endUptime()
 	}
@@ -139,7 +139,7 @@ func (w *watcher) endUptime() {
 	w.changed.Ring()
 }
 
-// patiently runs one step of a probe within its time.
+// patiently runs one step of a probe under the probe's timeout.
 func (w *watcher) patiently(ctx context.Context, step func(context.Context) error) error {
 	timeout := probeTimeout
 	if w.uptime().Err() != nil {

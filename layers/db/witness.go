@@ -22,18 +22,18 @@ const retireTimeout = 400 * time.Millisecond
 
 var errUndecided = errors.New("the database was promoted or recovered, and waits to hear whether that lost any commits")
 
-// A mark is a receipt that a caller was told of.
+// A mark records a receipt whose outcome has been given to a caller.
 type mark struct {
 	key      queue.WriteKey
 	call     int64
 	storedAt time.Time
 }
 
-// A witness remembers enough of what the database has confirmed to notice if any
-// of it goes missing. WAL is replayed in order, so a database that has our last
-// probe has every commit before it, and only those since need a mark each.
+// A witness remembers enough of what the database has confirmed to notice if any of it goes missing.
+// WAL is replayed in order, so a database that has our last probe also has every earlier commit. Only
+// the commits since that probe need a mark each.
 type witness struct {
-	// The watcher's own, from the last probe.
+	// These come from the last probe, and only the watcher uses them.
 	id, floor, timeline, lastPlayer int64
 	seenAt                          time.Time
 
@@ -60,9 +60,9 @@ func (w *witness) remember(up *uptime, marks []mark) bool {
 
 func (w *witness) keep(latest int) { w.marks = w.marks[max(0, len(w.marks)-latest):] }
 
-// testify has the database compare itself with our memory. Only a server that has
-// moved or restarted can have lost the latest commits alone, and so needs the marks.
-// If the database voids all sessions, the result is its reason.
+// testify has the database compare itself with what the witness remembers. The marks are needed only
+// for a server that has moved or restarted, because no other can have lost just the latest commits. If
+// the database voids all sessions, testify returns the reason.
 func (w *witness) testify(ctx context.Context, conn *pgx.Conn, moved bool) (voided string, err error) {
 	var marks []mark
 	w.mu.Lock()
@@ -94,15 +94,15 @@ func (w *witness) testify(ctx context.Context, conn *pgx.Conn, moved bool) (void
 	return row.Voided, nil
 }
 
-// retire tells the database that no further write will come from this process, so that a
-// failover need not wait for its word. If that fails, the process counts as one that has crashed.
+// retire tells the database that no further write will come from this process, so that a failover need
+// not wait for its confirmation. If that fails, the process counts as one that has crashed.
 func (w *witness) retire(host *pgx.ConnConfig) {
 	ctx, cancel := context.WithTimeout(context.Background(), retireTimeout)
 	defer cancel()
 	ending, closeSockets := context.WithCancel(context.Background())
 	defer closeSockets()
 	host = host.Copy()
-	host.DialFunc = dialWithin(ending, new(net.Dialer).DialContext) // the layer's own has ended
+	host.DialFunc = dialWithin(ending, new(net.Dialer).DialContext) // the layer's own context has ended
 	if conn, err := pgx.ConnectConfig(ctx, host); err == nil {
 		_, _ = procs.RetireWitness{ID: w.id}.Call(ctx, conn)
 		hangUp(conn)

@@ -17,10 +17,10 @@ const (
 	bulkSteps = 150
 )
 
-// Bulk frames are what others send to a crowd, so a client has not asked for them and
-// must not be disconnected over them. They wait apart from its backlog, where all
-// connections share their bytes, and move on only as fast as the client reads. If more
-// than Limits.BacklogBytes wait, or more than maxHeld frames, the oldest are dropped.
+// Bulk frames are broadcasts. A client has not asked for them, so it must not be disconnected because
+// of them. They wait outside its backlog, without a copy for each connection, and move on only as fast
+// as the client reads. If more than Limits.BacklogBytes wait, or more than maxHeld frames, the oldest
+// are dropped.
 const maxHeld = 4096
 
 // bulk is the line of connections whose frames can wait for a later round.
@@ -46,7 +46,7 @@ func (l *loop) hold(c *conn, frames []byte) {
 	c.held.bytes += len(frames)
 	l.lineUpBulk(c)
 	for len(c.held.frames) > maxHeld || len(c.held.frames) > 1 && c.held.bytes > l.Limits.BacklogBytes {
-		// A client that reads fast has room, although its turn has not come.
+		// A client that reads fast may have room already, so try to release frames before dropping any.
 		if !l.release(c) {
 			c.held.take()
 			l.metrics.broadcastsDropped.Inc()
@@ -92,7 +92,7 @@ func (l *loop) release(c *conn) bool {
 	return c.held.bytes < before
 }
 
-// releaseAll is for the frames that must go ahead of a goodbye.
+// releaseAll releases every held frame, so that they all leave before the connection's goodbye.
 func (l *loop) releaseAll(c *conn) {
 	for c.held.bytes > 0 {
 		l.outbox.link(c, c.held.take())
@@ -108,7 +108,7 @@ func (l *loop) releaseSome() {
 		c := l.bulk.line[0]
 		l.bulk.line[0], l.bulk.line = nil, l.bulk.line[1:]
 		c.held.inLine = false
-		// One whose backlog leaves no room lines up again at the loop's next tick.
+		// A connection whose backlog has no room is queued again at the loop's next tick.
 		if c.state == open && c.held.bytes > 0 && (l.release(c) || c.backlog.bytes == 0) {
 			l.lineUpBulk(c)
 			budget--

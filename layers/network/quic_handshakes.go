@@ -75,7 +75,7 @@ func (hs *quicHandshakes) admit(h *quicHandshake, proven bool) *packets.Error {
 	}
 	// To count an unproven address would let anybody lock its owner out.
 	if proven && limits.ConnectionsPerAddress > 0 && !listed(limits.Exempt, h.addr) {
-		// However many connections an address may have, it leaves half of the places to others.
+		// One address may use at most half of the handshake places, whatever its limit on connections.
 		most := min(limits.ConnectionsPerAddress, max(1, limits.TLSHandshakes/2))
 		if h.counted = hs.proven.enter(h.addr, most); !h.counted {
 			return errTooManyConnections

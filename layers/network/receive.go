@@ -61,7 +61,7 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 		rest = next
 		c.deadline = l.after(l.Limits.IdleTimeout)
 		if h.ID == resumeID {
-			c.resendsThrough = math.MaxUint32 // until the user layer knows how far the login had come
+			c.resendsThrough = math.MaxUint32 // until the user layer reports the login's highest seq
 		}
 		switch {
 		case c.state == greeting:

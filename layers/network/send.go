@@ -65,7 +65,7 @@ func (l *loop) route(d *queue.Departure) {
 		l.hold(c, d.Frames)
 	default:
 		if c.held.bytes > 0 {
-			l.release(c) // they came first, and are overtaken only if the client is behind
+			l.release(c) // held broadcasts came first, and are overtaken only if the client is behind
 		}
 		l.outbox.link(c, d.Frames)
 	}

@@ -83,8 +83,8 @@ type Output struct {
 	Logins     []Login
 }
 
-// A Login says that a connection now has a player, whose requests have come up to
-// HighestSeq on earlier connections.
+// A Login says that a connection now has a player. HighestSeq is the highest seq that the player has
+// used on earlier connections.
 type Login struct {
 	Conn       ConnID
 	HighestSeq uint32

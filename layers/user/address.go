@@ -98,8 +98,8 @@ func (a Address) Within(d time.Duration) Address {
 	return a
 }
 
-// UpTo lets a server that has taken a request work on it for up to d, for as long as
-// it never falls silent for the time given to [Address.Within].
+// UpTo lets a server that has accepted a request work on it for up to d. The request still fails if
+// that server is silent for the time given to [Address.Within].
 func (a Address) UpTo(d time.Duration) Address {
 	a.longest = d
 	return a

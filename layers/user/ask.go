@@ -9,12 +9,13 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// Ask sends a request and parks the turn until the answer: from a player's handler
-// registered with [Answer], or from a member's registered with [Serve]. The writes of a
-// Serve handler count as the asking turn's own.
+// Ask sends a request and parks the turn until the answer comes. A player answers with a handler
+// registered with [Answer], and a member with one registered with [Serve]. The writes of a Serve
+// handler count as the asking turn's own.
 //
-// Ask fails with NOT_FOUND if the player is offline, and with UNAVAILABLE if nobody has
-// stored anything for the request. If a member may have, it fails with OUTCOME_UNKNOWN.
+// Ask fails with NOT_FOUND if the player is offline. If no answer comes, it fails with UNAVAILABLE
+// when nothing was stored for the request, and with OUTCOME_UNKNOWN when a member may have stored
+// something.
 func Ask[Ack packets.Packet](t *Turn, to Address, req packets.Request[Ack]) (ack Ack, err error) {
 	if to.reach == allServers {
 		panic("user: Ask needs the address of one player or one member")
@@ -59,8 +60,8 @@ func (x *exchange) outcome(reply *clusterpb.Envelope, err error) outcome {
 	case code == packets.OutcomeUnknown || code == packets.StaleSeq:
 		o.unknown = true
 	case !o.refused:
-		// Without a receipt, one member's refusal says nothing of what another has done,
-		// such as a leader that died before its answer left.
+		// Without a receipt, one member's refusal does not show that no other member ran the request. For
+		// example, an earlier leader may have run it and died before it could answer.
 		o.unknown = len(x.suspects) > 0 && !x.unsaved
 	}
 	return o
@@ -80,8 +81,8 @@ func (l *Layer) suspect(x *exchange, shard string) {
 	}
 }
 
-// acquit takes a member off the suspects once it has said what became of the request:
-// with a final answer, or by declining the latest attempt.
+// acquit removes a member from the suspects once it has reported what happened to the request, either
+// with a final answer or by declining the latest attempt.
 func (x *exchange) acquit(e *clusterpb.Envelope) {
 	if e.Kind == clusterpb.Envelope_DONE || e.Kind == clusterpb.Envelope_LATER && e.Attempt == x.attempt {
 		x.suspects = slices.DeleteFunc(x.suspects, func(suspect uint64) bool { return suspect == e.Incarnation })

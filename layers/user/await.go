@@ -45,7 +45,7 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 		return err
 	}
 	if earlier := t.noteAt(place).made; earlier != nil && !reflect.DeepEqual(earlier, s) {
-		// It would get the earlier write's result, and be lost without a sign.
+		// This write would get the earlier write's result, and be lost silently.
 		return fmt.Errorf("%s did not run: an earlier try of Retry made a different write in its place", routine)
 	}
 	if err := t.saveAhead(); err != nil {
@@ -59,8 +59,8 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 	return err
 }
 
-// send parks the turn until the database layer has answered. In a player's last turn it
-// waits out an outage, so that OnLeave need not run again and make the very same writes.
+// send parks the turn until the database layer has answered. In a player's last turn it waits for an
+// outage to end, so that OnLeave does not have to run again and repeat exactly the same writes.
 func (t *Turn) send(call *queue.Call, routine string) error {
 	var tries tries
 	for ; ; Sleep(t, savePause) {
@@ -80,17 +80,17 @@ func (t *Turn) send(call *queue.Call, routine string) error {
 	}
 }
 
-// tries follows a call that is made again and again, because it must not be lost.
+// tries tracks a call that is retried because it must not be lost.
 type tries struct{ slow int }
 
-// A call that has kept PostgreSQL busy for slowTry, and has then failed, maxSlowTries times is given up.
+// A call is given up after maxSlowTries tries that each kept PostgreSQL busy for slowTry and then failed.
 const (
 	slowTry      = time.Second
 	maxSlowTries = 12
 )
 
-// giveUp takes a try that has failed with a transient error. It returns an error that is
-// not transient if the fault lies with the call, and so would outlast any outage.
+// giveUp is called after a try has failed with a transient error. It returns a permanent error if the
+// call itself is at fault, because waiting for an outage to end would then not help.
 func (r *tries) giveUp(call *queue.Call) error {
 	if call.Cost >= slowTry {
 		r.slow++
@@ -119,7 +119,7 @@ func (t *Turn) sendOnce(call *queue.Call, routine string) error {
 	return call.Err
 }
 
-// heed acts on the errors of a write, made here or on another server, that concern the whole player.
+// heed handles the errors of a write that affect the whole player. The write may have run on another server.
 func (t *Turn) heed(err error) {
 	if err == nil || t.player == nil {
 		return

@@ -9,14 +9,14 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// One player can have so many calls, and so many bytes of arguments, that are not saved
-// yet. At a quarter of either they are saved at once, so only an outage reaches the limit.
+// These limit one player's unsaved calls, and the bytes of their arguments. The calls are saved at
+// once when they reach a quarter of either limit, so only an outage reaches the limit itself.
 const (
 	maxSaves     = 8192
 	maxSaveBytes = 4 << 20
 )
 
-// writeBehind holds the calls that a player has put off, in the order made.
+// writeBehind holds a player's deferred calls, in the order made.
 type writeBehind struct {
 	saves  []*save
 	bytes  int
@@ -25,7 +25,7 @@ type writeBehind struct {
 	failed bool   // the last such turn found the database away
 }
 
-// A save is one call that has been put off.
+// A save is one deferred call.
 type save struct {
 	routine   string
 	statement queue.Statement
@@ -36,7 +36,7 @@ type save struct {
 	subject  any  // if not nil, a later save of the same routine and subject replaces it
 	separate bool // the player's other writes need not wait for it
 	resent   bool // an earlier run of its request may have stored it
-	doubtful bool // an earlier try may have
+	doubtful bool // an earlier try may have stored it
 	tries    tries
 }
 
@@ -69,8 +69,8 @@ func SaveLatest[K comparable, R any](t *Turn, key K, stub queue.Stub[R]) {
 	t.putOff(s)
 }
 
-// SaveSeparately is [SaveLatest] for a row of the framework's that no other write touches,
-// so that the player's other writes need not wait for it.
+// SaveSeparately is [SaveLatest] for a framework row that no other write touches, so the player's
+// other writes need not wait for it.
 func SaveSeparately[R any](_ *Layer, t *Turn, stub queue.Stub[R]) {
 	s := newSave(t, stub)
 	s.subject, s.separate = struct{}{}, true
@@ -143,11 +143,11 @@ func (l *Layer) postSave(p *player) {
 	}
 }
 
-// saveBehind makes all the calls that have been put off.
+// saveBehind makes all the deferred calls.
 func (t *Turn) saveBehind() error { return t.saveEach(slices.Clone(t.player.behind.saves)) }
 
-// saveAhead makes the calls that must not be overtaken by the write that the turn is
-// about to make. If it fails, that write must not be made.
+// saveAhead makes the deferred calls that must come before the write that the turn is about to make.
+// If it fails, that write must not be made.
 func (t *Turn) saveAhead() error {
 	if t.player == nil {
 		return nil
@@ -165,7 +165,8 @@ func (t *Turn) saveAhead() error {
 	return err
 }
 
-// saveEach stops at the first call that may yet succeed, which is kept with those behind it.
+// saveEach makes the calls in order. It stops at the first that fails but may succeed later, and keeps
+// that call and the ones after it.
 func (t *Turn) saveEach(saves []*save) error {
 	p := t.player
 	for i, s := range saves {
@@ -192,7 +193,7 @@ func (t *Turn) save(s *save) error {
 	call := &queue.Call{Statement: s.statement, Scan: s.scan, Key: s.key}
 	err := t.send(call, s.routine)
 	if packets.CodeOf(err) == packets.StaleSeq && !s.resent && !s.doubtful {
-		// It has waited so long that the receipts of its request are gone, but it has never run.
+		// The call has never run, but it has waited so long that its request's receipts are pruned. So it needs a new key.
 		s.key = ownKey(t.player, t.layer.nextNumber())
 		return t.save(s)
 	}

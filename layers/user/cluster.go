@@ -32,7 +32,7 @@ type cluster struct {
 
 	up            bool
 	beats         int // since the link came up
-	nextComplaint int // the beat from which a member that we cannot work with is logged again
+	nextComplaint int // the beat at which an incompatible member may be logged again
 	troubleAt     time.Time
 	peers         map[string]*peer
 	term          int64 // the highest that any center has claimed
@@ -223,11 +223,11 @@ func (l *Layer) heardCenter(p *peer, e *clusterpb.Envelope) bool {
 	return true
 }
 
-// mail sends e to a shard, which may be this one, or to all of a member's. It may be lost
-// on its way, and mail reports false if it has not even left.
+// mail sends e to one shard, which may be this one, or to all the shards of a member. It reports false
+// if e could not be sent. Even a message that was sent may be lost on its way.
 func (l *Layer) mail(to string, e *clusterpb.Envelope) (left bool) {
 	c := &l.cluster
-	if to != queue.ToAll && !c.knows(to) { // NATS closes a link that names a subject that it cannot take
+	if to != queue.ToAll && !c.knows(to) { // NATS closes a connection that uses an invalid subject
 		l.stats.Unsent++
 		return false
 	}
@@ -249,7 +249,7 @@ func (l *Layer) sign(e *clusterpb.Envelope) {
 	e.FromCenter, e.Term, e.SentMs = l.cfg.Center, l.Term(), l.clock()
 }
 
-// publish hands an encoded letter to the link, and reports whether that took it.
+// publish hands an encoded message to the link, and reports whether the link accepted it.
 func (l *Layer) publish(to string, data []byte) bool {
 	if !l.cluster.up || l.conflict != nil || !l.cfg.Letters.Put(queue.Letter{To: to, Data: data}) {
 		l.stats.Unsent++

@@ -14,8 +14,8 @@ import (
 // clusterProtocol is raised whenever a release of Lamina cannot work beside the one before.
 const clusterProtocol = 2
 
-// closeStarts is how far apart two starts must be for the members' uptimes to tell their
-// order, whatever the link's delay. Closer starts are ordered by the wall clock.
+// closeStarts is how far apart two members must have started for their uptimes to show which was
+// first, despite the link's delay. Closer starts are ordered by the wall clock.
 const closeStarts = 5 * time.Second
 
 // startedLater reports whether this member started after e's sender.
@@ -33,8 +33,8 @@ func (l *Layer) heardOtherRelease(e *clusterpb.Envelope) {
 	}
 }
 
-// heardTwin deals with a letter from another process that has this member's id. The letter
-// may be a late one from this member's previous run, so only an answer to us is proof.
+// heardTwin handles a message from another process that has this member's id. It may be a late message
+// from this member's previous run, so only an answer to us proves that the other is alive.
 func (l *Layer) heardTwin(e *clusterpb.Envelope) {
 	switch {
 	case l != l.First():
@@ -48,8 +48,8 @@ func (l *Layer) heardTwin(e *clusterpb.Envelope) {
 	}
 }
 
-// yield stops this member if it started after e's sender. It falls silent at once, because
-// the others would take its heartbeats and its goodbye for those of a member with the same id.
+// yield stops this member if it started after e's sender. The member stops sending at once, because
+// the others could not tell its heartbeats and its goodbye from those of a member with the same id.
 func (l *Layer) yield(e *clusterpb.Envelope, conflict error) {
 	switch {
 	case l != l.First() || l.conflict != nil:

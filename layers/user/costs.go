@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// A frame up to smallFrame is paid for by the limit on the number of requests.
+	// A frame of up to smallFrame bytes is cheap enough for the limit on the number of requests to cover it.
 	smallFrame = 512
-	// What other players say to one player may come at this rate, and so much at once.
+	// These are the rate and the burst of the bytes that other players may send to one player.
 	spokenBytesPerSecond = 256 << 10
 	spokenBurst          = 1 << 20
 )
@@ -57,8 +57,8 @@ func (l *Layer) chargeAnswer(t *Turn, frame []byte) {
 	}
 }
 
-// awaitBudget holds a client's packet back, before its handler runs, while the account has used
-// up something that this handler has been seen to need. It refuses one that would wait for long.
+// awaitBudget delays a client's packet while the account has used up a budget that the packet's
+// handler is known to need. It refuses a packet that would have to wait long.
 func (t *Turn) awaitBudget() *packets.Error {
 	h, c := t.job.handler, &t.layer.costs
 	var refusal *packets.Error

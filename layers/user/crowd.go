@@ -71,7 +71,7 @@ type broadcasts struct {
 
 type broadcast struct {
 	*clusterpb.Envelope
-	id uint64 // of the message together with its crowd
+	id uint64 // identifies the message together with its broadcast address
 	at time.Time
 }
 
@@ -107,14 +107,14 @@ func (l *Layer) openBroadcast(e *clusterpb.Envelope) *packets.Error {
 	return nil
 }
 
-// crowdID tells apart the crowds that one SendAll sends its packet to.
+// crowdID tells apart the broadcast addresses that one SendAll sends its packet to.
 func crowdID(e *clusterpb.Envelope) uint64 {
 	crowd := fnv.New64a()
 	_, _ = crowd.Write([]byte(e.Channel + "\x00" + e.Name)) // it never fails
 	return mix(int64(messageID(e.Origin)), int64(crowd.Sum64()), e.Player)
 }
 
-// listenOnce is listen for a message that may be a repeat. One that is refused may come again.
+// listenOnce is listen for a message that may be a repeat. A message that is refused may be sent again.
 func (l *Layer) listenOnce(id uint64, j job) *packets.Error {
 	seen := &l.cluster.broadcasts.seen
 	if _, repeat := seen.get(id); repeat {
@@ -157,7 +157,7 @@ func (l *Layer) show(p *player, b broadcast) {
 		p.received.add(messageID(b.Origin))
 	}
 	if !push {
-		_ = l.hand(p, b.Frame) // one full mailbox is no reason to fail the crowd
+		_ = l.hand(p, b.Frame) // one full mailbox must not fail the whole broadcast
 		return
 	}
 	p.notePush(b.Frame)

@@ -134,7 +134,7 @@ func (t *Turn) refresh(f *feature) error {
 		}
 	}
 	t.layer.stopTimers(p, f)
-	// A load is no part of the request that it may precede, so it has keys and effects of its own.
+	// A load is not part of the request that may follow it, so it has its own keys and effects.
 	request := t.progress
 	t.progress = progress{loading: true}
 	defer func() {

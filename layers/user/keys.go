@@ -14,7 +14,7 @@ import (
 //
 // So a second run for the same cause, on any server, finds the receipts of the first.
 
-// cause returns the key from which those of the turn's writes are made.
+// cause returns the base key from which the keys of the turn's writes are derived.
 func (t *Turn) cause() queue.WriteKey {
 	if o := t.asker.GetOrigin(); o != nil {
 		key := queue.WriteKey{Player: o.Player, Epoch: o.Epoch, Login: o.Login, Seq: o.Seq, Index: o.Index}
@@ -55,16 +55,16 @@ func (t *Turn) nextKey() (key queue.WriteKey, place int64) {
 	t.writes++
 	key = t.cause()
 	key.Index = childIndex(key.Index, t.writes)
-	// A refusal has a receipt too, so another try at the same place needs another key.
+	// A refusal has a receipt too, so a retry of a refused write needs a new key.
 	if refusals := t.noteAt(t.writes).refusals; refusals > 0 {
 		key.Index = childIndex(key.Index, -refusals)
 	}
 	return key, t.writes
 }
 
-// childIndex returns the index of the nth effect of the cause that has the index parent.
-// A client's request has the index 0, and numbers its effects from 1. All deeper indexes
-// are hashes, and negative, so any number of hops stay apart.
+// childIndex returns the index of the nth effect of the cause whose index is parent. A client's
+// request has the index 0, and numbers its effects from 1. All deeper indexes are negative hashes, so
+// they stay distinct over any number of hops.
 func childIndex(parent, n int64) int64 {
 	if parent == 0 {
 		return n
@@ -72,7 +72,7 @@ func childIndex(parent, n int64) int64 {
 	return int64(mix(parent, n) | 1<<63)
 }
 
-// mix boils numbers down to 64 bits, alike on every server, by the steps of SplitMix64.
+// mix hashes numbers to 64 bits with the steps of SplitMix64. The result is the same on every server.
 func mix(parts ...int64) (hash uint64) {
 	for _, part := range parts {
 		hash += uint64(part) + 0x9e3779b97f4a7c15

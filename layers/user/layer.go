@@ -52,7 +52,7 @@ type Layer struct {
 	reading     reading
 	roll        roll
 	seats       seats
-	debtors     map[int64]debts // by player, also of those who are not here
+	debtors     map[int64]debts // by player, including players who are not on this shard
 	costs       costs
 	lastNumber  int64 // see nextNumber
 	randomKey   []byte
@@ -60,7 +60,7 @@ type Layer struct {
 	stats       assembly.Stats
 	strictUntil time.Duration // by Config.Clock, after an overload
 	beforeStop  func(*Turn) error
-	readyToStop int    // shards, as the first counts them
+	readyToStop int    // how many shards are ready; only the first shard counts them
 	stopping    bool   // players are being made to leave
 	conflict    error  // why this member cannot stay in the cluster
 	cancel      func() // ends Run

@@ -45,7 +45,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 		// A client that has been redirected reads its old connection to the end.
 		p.exit.mayLackChannel = (p.conn == nil || !p.conn.redirected) && p.pushes.mayLackChannel()
 		if why.Code == packets.LoggedOut && p.conn != nil {
-			p.pushes.acknowledge(p.pushes.last) // it waits for the answer, which comes behind them
+			p.pushes.acknowledge(p.pushes.last) // the client waits for the answer, which comes after these pushes
 		}
 		l.hangUp(p.conn, why)
 		p.exit.broadcasts = l.cluster.broadcasts.ids() // whatever the reason, an eviction may yet ask for them
@@ -65,7 +65,7 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	l.post(&p.mailbox, &job{seq: noSeq, handler: last})
 }
 
-// persist runs one step of a save, for as long as something that it needs is merely away.
+// persist runs one step of a save, and retries it for as long as something that it needs is unavailable.
 func (t *Turn) persist(feature string, step func(*Turn) error) {
 	var err error
 	Retry(t, savePause, func() bool {
@@ -77,7 +77,7 @@ func (t *Turn) persist(feature string, step func(*Turn) error) {
 	}
 }
 
-// lostSave reports a part of the turn's player, by its feature or its routine, that will never be stored.
+// lostSave reports that a part of the turn's player will never be stored. part names a feature or a routine.
 func (t *Turn) lostSave(part string, err error) {
 	l := t.layer
 	t.Log().Error().Err(err).Str("part", part).Msg("a part of the player was not saved")

@@ -21,8 +21,8 @@ type guest struct {
 	joining  *player // whose connection it becomes, once the turn's answer is out
 }
 
-// mailboxFull returns the refusal of a request that the guest's mailbox has no room for.
-// Behind a RESUME it may be a resend, and nothing is known yet of its first run.
+// mailboxFull returns the refusal for a request that does not fit in the guest's mailbox. A request
+// that follows a RESUME may be a resend, and the outcome of its first run is not known yet.
 func (g *guest) mailboxFull() *packets.Error {
 	if _, resuming := g.mailbox.turn.job.packet.(*pb.CLGS_RESUME_REQ); resuming {
 		return errResendRefused

@@ -19,10 +19,10 @@ type outcome struct {
 	reused   bool // a different request has a receipt under the same seq
 }
 
-// effects is what a turn's writes have come to so far.
+// effects sums up the outcomes of a turn's writes so far.
 type effects struct {
-	outcome       // each field is set if it is for any of the writes
-	deferred bool // it has put off a write, which is made even if the turn fails
+	outcome       // each field is set if it is set for any of the writes
+	deferred bool // the turn has deferred a write, which is made even if the turn fails
 	// Notes on the writes that have failed, or were made within Retry, by their places from 1.
 	// It is nil in most turns. It is a pointer so that a Turn stays comparable.
 	notes *[]note
@@ -31,7 +31,7 @@ type effects struct {
 // A note is what [Retry] needs to know of the earlier tries at one write.
 type note struct {
 	refusals int64
-	unknown  bool            // and no later try has found out
+	unknown  bool            // a try ended with an unknown outcome, and no later try has resolved it
 	made     queue.Statement // the call that is or may be stored
 }
 
@@ -100,7 +100,7 @@ func (t *Turn) mayWrite() error {
 	return nil
 }
 
-// truthful returns the refusal to answer with, or nil, given the one that the handler has returned.
+// truthful turns the handler's refusal into one that is true about what was stored. Either may be nil.
 func (t *Turn) truthful(refusal *packets.Error) *packets.Error {
 	switch {
 	case t.reused:
@@ -126,9 +126,9 @@ func admitsWrites(refusal *packets.Error) bool {
 	return refusal.Code == packets.OutcomeUnknown || refusal.Code == packets.StaleSeq
 }
 
-// answers reports whether somebody takes the turn's refusal to mean that nothing was
-// stored. LOGIN and RESUME are left out: their writes only pass an account between
-// servers, and a client has to see their codes to know where to go next.
+// answers reports whether the turn has a caller who would take its refusal to mean that nothing was
+// stored. LOGIN and RESUME do not count: their writes only pass an account between servers, and a
+// client has to see their codes to know where to go next.
 func (t *Turn) answers() bool {
 	entering := t.conn != nil && t.job.handler.info.ID < packets.FirstGameID
 	return t.asker != nil || t.job.seq != noSeq && !entering

@@ -31,7 +31,7 @@ type player struct {
 	linger *timer      // ends the stay
 
 	phase    phase
-	unbroken bool // it moved in with every push that its client lacked
+	unbroken bool // it moved here with every push that its client had not yet received
 	doubtful bool // one of its writes may still be on its way to a commit
 
 	states []any // by the features' slots

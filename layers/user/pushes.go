@@ -10,16 +10,16 @@ import (
 const (
 	// pushBytes bounds the pushes that are kept for one player.
 	pushBytes = 128 << 10
-	// A client need not acknowledge pushes. One that is still sending on the same connection
-	// after assumeSeenAfter has had them, as it would have given up on a silent link by then.
+	// A client need not acknowledge pushes. If it is still sending on the same connection assumeSeenAfter
+	// after a push, it has received that push, because it would have closed a silent connection by then.
 	assumeSeenAfter = 45 * time.Second
-	// assumeChannelSeenAfter is the same for a channel's packets, which are never
-	// acknowledged. A doubt about them only makes a resume incomplete.
+	// assumeChannelSeenAfter is the same for a channel's packets, which are never acknowledged. If they
+	// may have been missed, the only effect is that a resume is incomplete.
 	assumeChannelSeenAfter = 5 * time.Second
 )
 
-// pushes numbers what a player's client is told unasked, and keeps the latest.
-// Its times count from the start of the layer.
+// pushes numbers the packets that are pushed to a player's client, and keeps the latest. Its times
+// count from the start of the layer.
 type pushes struct {
 	last, seen uint32
 	kept       frameLog

@@ -22,7 +22,7 @@ func (t *Turn) Rand() *rand.Rand {
 	return t.random
 }
 
-// Rand returns a source whose numbers never repeat for a resent request, as ids must not.
+// Rand returns a source for ids. Unlike [Turn.Rand], it does not repeat its numbers for a resent request.
 func (l *Layer) Rand() *rand.Rand { return l.cfg.Rand }
 
 // SetRandomKey gives every shard the secret, shared by the cluster, from which [Turn.Rand] is seeded.

@@ -23,9 +23,9 @@ const maxRateWait = time.Second
 type Rate struct {
 	layer *Layer
 	name  string
-	slot  int // among an account's debts
-	// A rate is kept in time. One unit takes so many nanoseconds to pay off, and an
-	// account may be in debt for as long as burst.
+	slot  int // its index in an account's debts
+	// Usage is kept as a debt of time. Each unit adds price nanoseconds to the debt, which shrinks as time
+	// passes. An account may owe up to burst.
 	price float64
 	burst time.Duration
 }
@@ -60,8 +60,8 @@ func (r *Rate) set(perSecond float64, burst int) {
 
 func (r *Rate) cost(units int) time.Duration { return time.Duration(r.price * float64(units)) }
 
-// Take counts n units against the turn's player. If the player has too few left, it
-// counts none and fails with RATE_LIMITED. More units than the burst count as the burst.
+// Take counts n units against the turn's player. If the player has too few left, it counts none and
+// fails with RATE_LIMITED. If n is larger than the burst, only the burst is counted.
 func (r *Rate) Take(t *Turn, n int) error {
 	player := t.mustPlayer().Player
 	if wait := r.owed(player) + min(r.cost(n), r.burst) - r.burst; wait > 0 {
@@ -97,7 +97,7 @@ func (r *Rate) owed(player int64) time.Duration {
 	return 0
 }
 
-// charge counts units against the player, whatever it has left.
+// charge counts units against the player, even if that exceeds its limit.
 func (r *Rate) charge(player int64, units int) {
 	if cost := min(r.cost(units), r.burst); cost > 0 {
 		r.setOwed(player, r.owed(player)+cost)

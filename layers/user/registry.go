@@ -43,10 +43,10 @@ type handler struct {
 	// screen, if set, may refuse a message before its sender is told that it has arrived.
 	screen func(player int64, p packets.Packet) error
 
-	// What the handler has been seen to cost; see costs.go.
+	// These record which budgets the handler has used so far; see costs.go.
 	usesDatabase, answersMuch bool
 	lastTurn                  bool // it saves a player that leaves
-	savesBehind               bool // its database time counts as that of the player's client
+	savesBehind               bool // its database time is charged like that of the client's requests
 }
 
 // chore makes a handler for work that no packet causes.

@@ -9,17 +9,17 @@ import (
 // resendWindow is how far behind a login's highest seq a resent request may be.
 const resendWindow = 1024
 
-// requests is what a player remembers of its client's requests, so that each takes effect
-// once. A request that has been answered does not run again: its answer is given again from
-// memory while that lasts, and a move takes that memory along. It is gone after a crash, or
-// once the player has lingered and left. Then the handler runs again, and the database answers
-// its writes from their receipts.
+// requests is what a player remembers of its client's requests, so that each takes effect once. A
+// request that has been answered does not run again. A resend gets the same answer for as long as that
+// is kept, and this memory moves with the player to another server. It is gone after a crash, or once
+// the player has lingered and left. Then the handler runs again, and the database answers its writes
+// from their receipts.
 type requests struct {
 	highest  uint32
 	answered seqSet
 	answers  answers
-	// The digests of the requests that have receipts from a stay whose memory is gone, by seq.
-	// A client resends at once, so they are dropped at the second call of age.
+	// The digests, by seq, of the requests that have receipts from an earlier session whose memory is
+	// gone. A client resends at once, so they are dropped at the second call of age.
 	stored map[uint32][]byte
 	aged   bool
 }
@@ -94,7 +94,7 @@ func (l *Layer) request(c *connection, p *player, j *job) {
 	l.answerPlayer(p, j, l.draft(errorAck(refusal), seq), false)
 }
 
-// answerRepeat deals with a request whose seq has been used, and reports false if it has not.
+// answerRepeat handles a request whose seq has been used. It reports false if the seq is new.
 func (l *Layer) answerRepeat(c *connection, p *player, j *job) bool {
 	seq, r := uint32(j.seq), &p.requests
 	refusal := errSeqReused
@@ -105,7 +105,7 @@ func (l *Layer) answerRepeat(c *connection, p *player, j *job) bool {
 	case first != nil || kept != nil && !same:
 	case slices.Contains(c.early, seq):
 		c.early = slices.DeleteFunc(c.early, func(early uint32) bool { return early == seq })
-		return true // it has crossed its answer
+		return true // the answer is already on its way to the client
 	case r.stale(seq):
 		refusal = errStaleSeq
 	case kept != nil:
@@ -133,6 +133,6 @@ func (l *Layer) answerPlayer(p *player, j *job, frame []byte, wrote bool) {
 	l.writeFrames(p.conn, frame)
 }
 
-// repeatsWrite reports whether t is for a resent request that has stored something in an
-// earlier stay. That is owed its first outcome, even if its packet is now switched off.
+// repeatsWrite reports whether t is for a resent request that has stored something in an earlier
+// session. Such a request must get its first outcome, even if its packet is now switched off.
 func (t *Turn) repeatsWrite() bool { return t.job.repeatsWrite && !t.loading }

@@ -8,13 +8,12 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// Retry calls try, with a pause between, for as long as it returns true. In any turn,
-// a write that an earlier try has stored is not made again: it returns its first result.
-// A write that failed, or that its procedure refused, runs again. A call that an earlier
-// try has given to [SaveLater] is made once.
+// Retry calls try until it returns false, with a pause between the tries. In any turn, a write that an
+// earlier try has stored is not made again: it returns its first result. A write that failed, or that
+// its procedure refused, runs again. A call that an earlier try has given to [SaveLater] is made once.
 //
-// Writes are matched by their order within a try. One that differs from the write that an
-// earlier try has stored in its place fails, so work out the arguments before the first try.
+// Writes are matched by their order within a try. A write fails if an earlier try has stored a
+// different write at the same position, so work out the arguments before the first try.
 func Retry(t *Turn, pause time.Duration, try func() (again bool)) {
 	if t.retry == nil {
 		t.retry = new(retry)
@@ -27,7 +26,8 @@ func Retry(t *Turn, pause time.Duration, try func() (again bool)) {
 
 // A retry is what the tries at one piece of work share, besides the turn's notes.
 type retry struct {
-	// The calls that the tries have put off. The present try has come to the first repeated of them.
+	// putOff holds the calls that the tries have deferred. repeated is how many of them the current try
+	// has deferred so far.
 	putOff   []queue.Statement
 	repeated int
 
@@ -35,7 +35,7 @@ type retry struct {
 	stalled bool // the present try has found the database away
 }
 
-// repeats notes a call that the present try puts off, and reports whether an earlier try has done so.
+// repeats records a call that the current try defers, and reports whether an earlier try has deferred it too.
 func (r *retry) repeats(s queue.Statement) bool {
 	i := slices.IndexFunc(r.putOff[r.repeated:], func(earlier queue.Statement) bool { return reflect.DeepEqual(earlier, s) })
 	if i >= 0 {
@@ -46,8 +46,8 @@ func (r *retry) repeats(s queue.Statement) bool {
 	return i >= 0
 }
 
-// An Errand is work of one player's that is tried in one turn after another, so that the player
-// plays on between the tries. Its writes take effect once, as those within [Retry] do.
+// An Errand is work for one player that is retried in separate turns, so that the player can play
+// between the tries. Its writes take effect once, as they do within [Retry].
 type Errand struct {
 	retry
 	number, messages int64

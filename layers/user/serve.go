@@ -17,7 +17,7 @@ const (
 	// holds on one server too, so that a game does not meet it first in production.
 	maxAnswerBytes = 1000 << 10
 
-	// A shard remembers so many requests, and so many bytes of their answers.
+	// These limit how many requests a shard remembers, and the bytes of their answers.
 	maxServedRequests = 1 << 20
 	maxServedBytes    = 32 << 20
 	forgetServedEvery = 2 * time.Second
@@ -37,7 +37,7 @@ type servedRequests struct {
 
 type servedRequest struct {
 	deadline time.Duration // when the asker gives up, from the start of the layer
-	cost     time.Duration // of the database's time
+	cost     time.Duration // the database time that it has used
 	finished bool
 	answer   []byte // an encoded DONE; nil while the request runs, and once it is dropped
 }
@@ -121,7 +121,7 @@ func (l *Layer) answerAsker(t *Turn, frame []byte, refusal *packets.Error) {
 
 func (l *Layer) finishServing(s *servedRequest, request, reply *clusterpb.Envelope) {
 	all := &l.cluster.served
-	// The asker may have extended its deadline in an attempt that never came.
+	// The asker may have extended its deadline in an attempt that did not arrive here.
 	s.finished, s.deadline = true, max(s.deadline, l.uptime()+takenTimeouts*l.cfg.RequestTimeout)
 	if len(reply.Frame) <= smallFrame || all.bytes < maxServedBytes {
 		s.answer, _ = reply.MarshalVT() // proto3 cannot fail
@@ -130,7 +130,7 @@ func (l *Layer) finishServing(s *servedRequest, request, reply *clusterpb.Envelo
 	l.reply(request, reply)
 }
 
-// dropAnswer frees an answer that the asker has.
+// dropAnswer frees an answer that the asker has received.
 func (all *servedRequests) dropAnswer(id requestID) {
 	if s := all.byID[id]; s != nil {
 		all.bytes, s.answer = all.bytes-len(s.answer), nil

@@ -4,9 +4,10 @@ import "github.com/lamina-mmo/lamina/packets"
 
 var errOvertaken = packets.Errorf(packets.Unavailable, "another server has taken the player meanwhile; resume again")
 
-// AttachTentatively notes that the turn's guest resumes without the database's word that this
-// server still owns the player. An earlier try of the same client's, whose answer was lost, may have
-// taken it elsewhere. So until [Layer.Confirm], the connection is told to resume again in place of REPLACED.
+// AttachTentatively notes that the turn's guest is resuming although the database has not confirmed
+// that this server still owns the player. The same client may have resumed on another server in an
+// earlier attempt whose answer was lost. So until [Layer.Confirm], the client is told to resume again
+// where it would otherwise get REPLACED.
 func (l *Layer) AttachTentatively(t *Turn) { t.conn.tentative = true }
 
 // Confirm notes that the database names this server as the owner of a player.
@@ -16,7 +17,7 @@ func (l *Layer) Confirm(player int64) {
 	}
 }
 
-// soften returns what c's client is told in place of why. Both may be nil.
+// soften returns the close reason to give c's client in place of why. Both c and why may be nil.
 func (c *connection) soften(why *packets.Error) *packets.Error {
 	if c != nil && c.tentative && why != nil && why.Code == packets.Replaced {
 		return errOvertaken

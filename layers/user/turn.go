@@ -36,7 +36,7 @@ type Turn struct {
 
 // progress is what a turn has done so far.
 type progress struct {
-	number                  int64      // sets its keys apart if no request does; 0 until it is needed
+	number                  int64      // makes its keys unique if no request caused it; 0 until it is needed
 	writes, saves, messages int64      // made so far; they number the next one
 	touched                 featureSet // whose state the turn has seen
 	random                  *rand.Rand // nil until it is needed
@@ -114,7 +114,7 @@ func (t *Turn) run() {
 	}
 	refusal = t.truthful(t.connection().soften(refusal))
 	t.account(refusal)
-	// In each of these cases the handler may not have brought its memory into line with the database.
+	// In each of these cases the handler's state in memory may no longer match the database.
 	if t.player != nil && (t.replayed || t.unknown || t.reused || t.stored && refusal != nil) {
 		l.distrust(t.player, t.touched&l.registry.storedFeatures())
 	}
@@ -131,7 +131,7 @@ func (t *Turn) run() {
 	case t.conn != nil:
 		l.writeFrames(t.conn, frame)
 	case refusal != nil && refusal.Code == packets.Replaced && t.player.phase > playing:
-		// This holds only for this stay. If the login goes on elsewhere, a resend is to run there.
+		// This answer is valid only for this session. If the login continues on another server, a resend must run there.
 		l.writeFrames(t.player.conn, frame)
 	default:
 		l.chargeAnswer(t, frame)
@@ -139,8 +139,8 @@ func (t *Turn) run() {
 	}
 }
 
-// call runs the handler, and returns its answer, if it has one, as [Layer.draft] does.
-// A panic costs the turn, and the player's state in memory.
+// call runs the handler, and returns its answer, if it has one, as [Layer.draft] does. A panic fails
+// the turn, and discards the player's state in memory.
 func (t *Turn) call() (frame []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

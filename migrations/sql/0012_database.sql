@@ -14,8 +14,9 @@ CREATE TABLE lamina.history (
     only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     epoch_floor  bigint NOT NULL DEFAULT 0,
     voided_at    timestamptz NOT NULL DEFAULT '-infinity',
-    -- Where and by which transaction this row was written, or NULL before the first
-    -- process has connected. A dump carries the values to a row that they do not fit.
+    -- These identify the database, the table and the transaction that wrote this row. They are NULL until
+    -- the first process has connected. After a dump is restored they no longer match, which reveals the
+    -- restore.
     database_oid oid,
     table_oid    oid,
     written_by   xid,
@@ -37,8 +38,8 @@ CREATE TABLE lamina.witnesses (
     synchronous boolean NOT NULL -- whether commits waited for a standby
 ) WITH (fillfactor = 20);
 
--- How far pruning has come. Each step adds a row and deletes the one before, so the
--- index leads straight to the live row, however many dead ones a backup keeps.
+-- Records how far pruning has come. Each step adds a row and deletes the previous one, so the index
+-- leads straight to the live row, however many dead rows a backup's snapshot keeps.
 CREATE TABLE lamina.pruning (
     numbered_only boolean NOT NULL,
     written_by    xid8 NOT NULL,
@@ -108,7 +109,7 @@ CREATE FUNCTION lamina.witness(
     OUT seen_at timestamptz, OUT last_player bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
-    -- No player logs in so often that its epoch outruns the clock's microseconds.
+    -- Epochs rise more slowly than the clock's microseconds, so a floor taken from the clock is above them all.
     least_step CONSTANT bigint := 1000000;
     returning_witness CONSTANT boolean := p_seen_at > '-infinity';
     h lamina.history;
@@ -132,7 +133,7 @@ BEGIN
             AND w.seen_at > (SELECT max(v.seen_at) FROM lamina.witnesses v) - interval '30 seconds'
             AND (NOT h.vouched OR p_id = ANY (h.awaited))
         ) THEN
-            -- A synchronous standby has all that was acknowledged to anybody, so one word is enough.
+            -- A synchronous standby has every acknowledged commit, so one process's confirmation is enough.
             h.vouched := true;
             h.awaited := '{}';
         ELSIF NOT lost AND p_id = ANY (h.awaited) THEN
@@ -196,9 +197,10 @@ $$;
 COMMENT ON FUNCTION lamina.retire_witness IS
 'Forgets a process that has made its last write. A standby that has this deletion also has all of those writes.';
 
--- Logins: no session or token outlives the floor.
+-- Logins: a session or token whose epoch is below epoch_floor is void.
 
--- A login that read an account of the lost history cannot then take a new account with the same id.
+-- This keeps a login that read an account before the database went back in time from taking over a new
+-- account with the same id.
 ALTER TABLE lamina.logins ALTER epoch SET DEFAULT lamina._epoch_floor();
 
 CREATE FUNCTION lamina._lock_class(player_id bigint) RETURNS integer
@@ -288,10 +290,10 @@ END $$;
 
 -- Connections.
 
--- Under the role lamina, the usual search path "$user", public begins with the
--- framework's schema. A game's unqualified objects would land there, and its table
--- public.players would be hidden. The schema stays on the path, at the end, only
--- where a game was migrated before this file and so may have objects in it.
+-- Under the role lamina, the usual search path ("$user", public) begins with the framework's schema. A
+-- game's unqualified objects would be created there, and its table public.players would be hidden. So
+-- the schema is removed from the path. If a game was migrated before this file, it may have objects in
+-- that schema, so the schema moves to the end instead.
 CREATE FUNCTION lamina.set_search_path() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     path text[] := ARRAY(SELECT quote_ident(s) FROM unnest(current_schemas(false)) s WHERE s <> 'lamina');
@@ -336,7 +338,7 @@ COMMENT ON FUNCTION lamina.configure_connection IS
 'Sets the timeouts of a connection of the database layer, and makes its commits durable.
 server differs after each restart or failover. synchronous says whether commits wait for a standby.';
 
--- It never has a live row, so vacuum keeps it at no pages.
+-- This table never has a live row, so vacuum shrinks it to no pages.
 CREATE TABLE lamina.space_probe (filler text);
 ALTER TABLE lamina.space_probe ALTER filler SET STORAGE PLAIN;
 
@@ -384,8 +386,8 @@ ALTER TABLE lamina.receipts ADD COLUMN request bytea;
 
 DROP FUNCTION lamina.guard_writes, lamina.store_receipts;
 
--- The settings and the LIMITs fix one plan, of index look-ups. A plan chosen
--- while the tables were small would otherwise go on scanning them.
+-- The settings and the LIMITs force a plan that uses index look-ups. Otherwise a plan that was chosen
+-- while the tables were small would go on scanning them.
 CREATE FUNCTION lamina.guard_writes(
     players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea, wait boolean,
     known_floor bigint)
@@ -408,8 +410,8 @@ BEGIN
         locked := ARRAY(SELECT p FROM unnest(players) p
                         WHERE NOT pg_try_advisory_xact_lock(lamina._lock_class(p), lamina._lock_key(p)));
     END IF;
-    -- One statement, after the locks: its snapshot holds all that their last
-    -- holders committed, and either a receipt or the floor that replaced it.
+    -- This is one statement, run after the locks are taken. So its snapshot has all that the locks' last
+    -- holders committed, and shows either a receipt or the pruned_seq that replaced it.
     RETURN QUERY
     SELECT k.place,
            CASE WHEN used.found AND used.request IS NULL THEN 'pruned'
@@ -476,9 +478,9 @@ END $$;
 COMMENT ON FUNCTION lamina.await_replication IS
 'Makes this transaction write WAL, so that its commit returns only when a synchronous standby has all that the transaction saw.';
 
--- While a backup holds its snapshot, deleted receipts stay in the index, and a scan
--- from the oldest would pass them all again. So a step then resumes where the last
--- one ended. At other times it starts from the oldest, and so misses none.
+-- While a backup holds its snapshot, deleted receipts stay in the index, and a scan from the oldest
+-- would read them all again. So during a backup, each step resumes where the last one ended. At other
+-- times a step starts from the oldest receipt, and so misses none.
 CREATE FUNCTION lamina._prune_receipts(p_numbered_only boolean, p_before timestamptz, p_most bigint) RETURNS bigint
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
@@ -520,7 +522,7 @@ BEGIN
         SELECT e.address, e.player_id IN (SELECT f.player_id FROM floors f EXCEPT SELECT f.player_id FROM free f) AS busy
         FROM expired e
     ), postponed AS (
-        -- These move ahead of the scan, which would otherwise leave them behind.
+        -- Receipts that could not be deleted get a later stored_at, so that a later step finds them again.
         UPDATE lamina.receipts r SET stored_at = p_before WHERE r.ctid = ANY (ARRAY(SELECT j.address FROM judged j WHERE j.busy))
     ), deleted AS (
         DELETE FROM lamina.receipts r WHERE r.ctid = ANY (ARRAY(SELECT j.address FROM judged j WHERE NOT j.busy)) RETURNING 1
@@ -537,8 +539,8 @@ END $$;
 CREATE OR REPLACE FUNCTION lamina.prune_receipts(keep_ms bigint, most bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     keep CONSTANT interval := keep_ms * interval '1 millisecond';
-    -- No floor stands in for a receipt without a seq, so it has to outlast every
-    -- attempt to settle its commit.
+    -- pruned_seq does not cover a receipt without a seq, so that receipt must be kept for as long as a
+    -- process may still try to find out whether its write committed.
     keep_unnumbered CONSTANT interval := greatest(keep, interval '5 minutes');
     pruned bigint;
 BEGIN

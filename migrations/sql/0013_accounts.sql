@@ -11,7 +11,7 @@ ALTER TABLE lamina.players
     ADD COLUMN key_shape  text COLLATE "C",
     -- Digests of the latest addresses from which the account has shown its password, newest first.
     ADD COLUMN usual_addresses bytea[] NOT NULL DEFAULT '{}',
-    -- A login made the account, and no import.
+    -- True if a login created the account, and false if it was imported.
     ADD COLUMN signed_up boolean NOT NULL DEFAULT false;
 
 CREATE INDEX players_name_shape ON lamina.players (name_shape) WHERE name_shape IS NOT NULL;
@@ -63,8 +63,8 @@ $$;
 
 COMMENT ON FUNCTION lamina.prune_held_names IS 'Deletes some holds that have expired, and returns whether more may be left.';
 
--- Fails unless the player, or with 0 a new one, may take a name. Until the transaction
--- ends, nobody else can take one like it. The settings fix one plan, of index look-ups.
+-- Fails unless the player may take a name. A player id of 0 means a new player. Until the transaction
+-- ends, nobody else can take a name like it. The settings force a plan that uses index look-ups.
 CREATE FUNCTION lamina._claim_name(p_player_id bigint, p_name_key text, p_name_shape text, p_key_shape text) RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
@@ -79,7 +79,7 @@ BEGIN
         THEN 'that name is taken'
         WHEN EXISTS (SELECT FROM lamina.players WHERE key_shape IS NULL)
         THEN 'unknown'
-        -- A player keeps the shapes that it has, also if an older name shares them.
+        -- A player may keep the shapes of its current name, even if an older name has the same shapes.
         WHEN EXISTS (SELECT FROM lamina.players WHERE name_shape = p_name_shape HAVING bool_and(id <> p_player_id))
           OR EXISTS (SELECT FROM lamina.players WHERE key_shape = p_key_shape HAVING bool_and(id <> p_player_id))
         THEN 'that name is taken: it looks too much like the name of another player'
@@ -312,7 +312,7 @@ COMMENT ON TYPE lamina.party_change IS 'The rosters that have changed, and the o
 
 DROP FUNCTION lamina.party_join, lamina.party_leave, lamina.party_kick, lamina.party_disband;
 
--- Deletes a party's invitations, and returns those that were open. A NULL stands for any player.
+-- Deletes a party's invitations, and returns those that were open. A NULL argument matches any player.
 CREATE FUNCTION lamina._withdraw(p_party_id bigint, p_inviter_id bigint, p_invitee_id bigint) RETURNS lamina.invitation[]
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -326,7 +326,7 @@ BEGIN
     RETURN withdrawn;
 END $$;
 
--- A player who is alone in its party is as free as one in none.
+-- A player who is alone in its party is treated like a player with no party.
 CREATE FUNCTION lamina._has_company(p_player_id bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     party bigint := (SELECT party_id FROM lamina.party_members WHERE player_id = p_player_id);
@@ -355,7 +355,7 @@ BEGIN
         END IF;
     END IF;
     IF NOT lamina._blocks(p_invitee_id, p_player_id) THEN
-        -- Only the leader takes over the open invitation of another member, as its sender can withdraw it.
+        -- An invitation's sender can withdraw it, so only the leader may take over another member's open invitation.
         INSERT INTO lamina.party_invites AS i VALUES (party.id, p_invitee_id, p_player_id, now() + make_interval(secs => p_seconds))
         ON CONFLICT (party_id, player_id) DO UPDATE SET expires = excluded.expires,
             inviter_id = CASE WHEN i.expires > now() AND party.leader_id <> p_player_id THEN i.inviter_id ELSE p_player_id END;
@@ -484,7 +484,8 @@ $$;
 
 COMMENT ON FUNCTION lamina.prune_invitations IS 'Deletes some invitations that have expired, and returns whether more may be left.';
 
--- Blocks. A friendship that is stored beside a block stays, but a request to a blocked player goes.
+-- Blocks. Existing friendships are kept even if one player blocks the other, but existing friend
+-- requests to a blocked player are deleted.
 
 DELETE FROM lamina.friend_offers o USING lamina.blocks b
 WHERE (b.player_id, b.blocked_id) = (o.player_id, o.other_id)

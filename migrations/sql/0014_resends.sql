@@ -1,4 +1,4 @@
--- What a server needs to run a request again that a crashed server has run before.
+-- What a server needs to rerun a request that another server ran before it crashed.
 
 CREATE FUNCTION lamina.stored_requests(p_player_id bigint, p_login bigint, p_from_seq bigint)
 RETURNS TABLE (seq bigint, request bytea) LANGUAGE sql STABLE AS $$

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// catchUpPause is the longest that a roster stays wrong on a link that is up.
+	// catchUpPause is the longest time for which a roster can stay out of date while the cluster link is up.
 	catchUpPause = 30 * time.Second
 	// invitationBurst is how many invitations a player may send at once, unless a party is larger.
 	invitationBurst = 60
@@ -90,7 +90,7 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 		roster = rosters.Packet(standing.Rosters[0])
 	}
 	if m := user.StateOf(p.layer, p.feature, t.Player()); m != nil {
-		// We may be ahead of the center's message, which will then be no news.
+		// This may come before the center's message, which then changes nothing.
 		return m, m.changed(t, roster)
 	}
 	return &member{roster: roster, informed: !standing.Invited || p.layer.Connection(t).Unbroken}, nil

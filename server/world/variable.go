@@ -8,7 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/server/chat"
 )
 
-// setVariable is a client's write.
+// setVariable handles a client's write to a variable.
 func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_VARIABLE_ACK, error) {
 	e, v, err := w.writable(t, req)
 	if err != nil {
@@ -44,7 +44,7 @@ func (w *World) writable(t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*Entity, *var
 			return e, v, nil
 		}
 	}
-	// One answer for all, so that it tells nothing of what the client cannot see.
+	// Every case gets the same error, so that the client learns nothing about entities that it cannot see.
 	w.metrics.refusedWrites.Inc()
 	return nil, nil, packets.Errorf("FORBIDDEN", "you own no such entity, or may not write such a variable")
 }

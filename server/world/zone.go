@@ -106,8 +106,8 @@ func (z *Zone) remove(e *Entity) {
 	}
 	if e.traveller != nil {
 		delete(z.travellers, e.Owner())
-		// Others' views may still hold e. Through its traveller's view it would keep
-		// every avatar that it saw, and those the ones that they saw.
+		// Other players' views may still refer to e. Unless its traveller is cleared, e would keep every
+		// avatar that it saw in memory, and each of those would keep the avatars that they saw.
 		e.traveller = nil
 	}
 }

@@ -22,7 +22,7 @@ const (
 	// slowest are the receipts of writes that no request caused, which are kept for 5 minutes.
 	warmSamples = 48
 
-	// A series is level if its later median is within this factor, and its slack, of the earlier one.
+	// A series is level if its later median is at most maxSoakGrowth times the earlier one, plus its slack.
 	maxSoakGrowth  = 1.1
 	heapSlack      = 1 << 20
 	goroutineSlack = 20

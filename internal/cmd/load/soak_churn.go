@@ -23,7 +23,7 @@ const (
 	activitiesPerSession = 4
 	activityTime         = 4 * time.Second
 	walkStep             = 200 * time.Millisecond
-	// maxFailedShare allows for activities that meet another player's in the middle of a change.
+	// maxFailedShare allows for the activities that fail because another player changes something at the same time.
 	maxFailedShare = 0.01
 )
 
@@ -111,7 +111,7 @@ func (c *churn) count(ctx context.Context, what string, err error) {
 	}
 }
 
-// targets say that the soak has really done each thing.
+// targets returns the checks that the soak has really done each activity.
 func (c *churn) targets() (all []target) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

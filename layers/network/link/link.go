@@ -50,7 +50,7 @@ type Link struct {
 	done    sync.WaitGroup
 
 	changed queue.Bell // rung when the connection comes up, goes down or is closed
-	// One channel for all subjects keeps a sender's letters in order.
+	// One channel for all subjects keeps a sender's messages in order.
 	received chan *nats.Msg
 	readers  map[string][]*queue.Queue[queue.Delivery] // by subject
 	dropped  atomic.Uint64

@@ -68,7 +68,7 @@ func (a *Accounts) bySecret(_ *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error
 			if account, err = a.create(t, name, s); !errors.Is(err, procs.ErrNameTaken) {
 				return account, err
 			}
-			// Unless the name is held or looks like another, a login has just made the account.
+			// Either the name is held or looks like another, or another login has just created the account.
 			if found, _ = user.Await(t, lookUp); len(found) > 0 {
 				err = nil
 			}
@@ -90,7 +90,8 @@ func (a *Accounts) bySecret(_ *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error
 // open fails unless the secret may log in to the account.
 func (a *Accounts) open(t *user.Turn, account *procs.Account, s *secret) error {
 	if s.password == "" {
-		// A key cannot be guessed. So the right one always gets in, and a wrong one costs the account nothing.
+		// A device key cannot be guessed. So the right one is never throttled, and a wrong one does not count
+		// against the account.
 		if err := s.check(t, "", account.DeviceHash); err != nil {
 			return a.throttle.fail(t, err)
 		}
@@ -114,7 +115,7 @@ func (a *Accounts) checkPassword(t *user.Turn, account *procs.Account, s *secret
 	return a.throttle.guess(t, account, func() error { return s.check(t, account.PasswordHash, nil) })
 }
 
-// noteAddress stores that the account's password was shown from the turn's address.
+// noteAddress records that the turn's address has given the account's correct password.
 func noteAddress(t *user.Turn, account *procs.Account) {
 	digest := addressDigest(t, account.PlayerID)
 	if len(account.UsualAddresses) == 0 || !bytes.Equal(account.UsualAddresses[0], digest) {
@@ -146,7 +147,8 @@ func (a *Accounts) create(t *user.Turn, name string, s *secret) (procs.Account, 
 func (a *Accounts) signUp(t *user.Turn, create func() (procs.Account, error)) (account procs.Account, err error) {
 	err = a.throttle.signUp(t, func() error {
 		if account, err = create(); errors.Is(err, procs.ErrNamesUnshaped) {
-			// A few imported names are quickly dealt with. After an upgrade, tendNames has the many.
+			// If only a few imported names lack shapes, index them now. After an upgrade there are many, and
+			// tendNames indexes them in the background.
 			if more, failure := shapeNames(t); failure == nil && !more {
 				account, err = create()
 			}
@@ -193,11 +195,11 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 	return &pb.GSCL_LOGIN_ACK{PlayerId: id, Name: account.Name, ResumeToken: token}, nil
 }
 
-// discard undoes the making of an account whose first login has failed, if the game refused it.
+// discard removes a new account if its first login has failed because the game refused it.
 func discard(t *user.Turn, player, epoch int64, why error) {
 	switch packets.CodeOf(why) {
 	case "", packets.Internal, packets.Busy, packets.Unavailable, packets.OutcomeUnknown, packets.Replaced, packets.Kicked:
-		return // this is no decision of the game's, so the client may try again
+		return // the game did not refuse it, so the client may try again
 	}
 	if _, err := user.Await(t, procs.DiscardAccount{PlayerID: player, Epoch: epoch}); err != nil {
 		t.Log().Warn().Err(err).Int64("player", player).Msg("a new account that the game refused was not removed")

@@ -106,7 +106,7 @@ func shapeNames(t *user.Turn) (more bool, err error) {
 	return len(rows) == namesPerCall && stored > 0, err
 }
 
-// explainUnshaped words the refusal of a name that cannot yet be compared with all others.
+// explainUnshaped rewords the error for a name that cannot be checked yet, because some stored names have no shapes.
 func explainUnshaped(err error) error {
 	if errors.Is(err, procs.ErrNamesUnshaped) {
 		return packets.Errorf(packets.Unavailable, "the stored names are being indexed, and no new one can be taken meanwhile; try again shortly")

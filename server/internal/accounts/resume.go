@@ -109,7 +109,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, err
 	}
 	if !a.layer.Connection(t).Open {
-		return nil, errHungUp // its client may have resumed elsewhere by now, and must not be put out
+		return nil, errHungUp // its client may have resumed elsewhere by now, and must not be disconnected there
 	}
 	token, hash := newToken(r.player)
 	row, err := user.Await(t, procs.ResumeLogin{

@@ -10,8 +10,8 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// takeOver holds a place for the player here, and has its owner let go. If the
-// login is resumed with a token, the result is what that owner hands over, or nil.
+// takeOver reserves a place for the player here, and asks its current server to release it. If the
+// login is resumed with a token, the result is the state that the other server hands over, or nil.
 func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership, usedToken []byte) (*clusterpb.GSGS_EVICT_ACK, error) {
 	if err := a.cfg.Admit(t, owner.PlayerID); err != nil || owner.ServerID == "" {
 		return nil, err
@@ -34,8 +34,8 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if s != nil && s.epoch <= epoch && req.Revoke {
 		s.revoked = true
 	}
-	// Only a player that comes straight from a live connection, or from a drain, is
-	// told that it has missed nothing. Any other still gets the pushes that are kept.
+	// A client is told that it has missed nothing only if its player comes straight from a live
+	// connection, or from a drain. Any other client still gets the pushes that are kept.
 	stay, _ := a.layer.Stay(req.Player)
 	dropped := !stay.Connected && a.layer.Self().State == user.Active
 	patience := eviction.Patience

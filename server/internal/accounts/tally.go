@@ -5,14 +5,14 @@ import "time"
 // maxTallied bounds each tally. A full one forgets a key at random.
 const maxTallied = 1 << 17
 
-// A tally is a leaky bucket for each key but the zero one. It keeps only the time
-// at which all that a key has done will have been forgiven.
+// A tally is a leaky bucket for each key, except that the zero key is never limited. For each key it
+// stores only the time at which the bucket will be empty.
 type tally[K comparable] struct {
 	each, window time.Duration
 	cleanAt      map[K]time.Time
 }
 
-// newTally allows each key so many in a window. With 0 it allows any number.
+// newTally returns a tally that allows each key the given number of events in a window. 0 is no limit.
 func newTally[K comparable](allowed int, window time.Duration) tally[K] {
 	y := tally[K]{window: window, cleanAt: map[K]time.Time{}}
 	if allowed > 0 {

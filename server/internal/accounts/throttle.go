@@ -21,9 +21,9 @@ import (
 const (
 	// maxHashesPerAddress lets a few classrooms log in at once, and keeps one address from filling the queue for hashes.
 	maxHashesPerAddress = 128
-	// strangerShares is how many addresses' allowances all those have together that are new to an account.
+	// All the addresses that are new to an account share strangerShares times one address's allowance.
 	strangerShares = 5
-	// passwordLoginCost is how many logins one with a password counts as.
+	// A login with a password counts as passwordLoginCost logins.
 	passwordLoginCost = 4
 
 	signUpWindow = time.Hour
@@ -39,12 +39,13 @@ var errHashing = packets.Errorf(packets.RateLimited, "too many password logins f
 
 type cost = clusterpb.GSGS_LOGIN_COSTS_NOT_Cost
 
-// A throttle limits what logins may cost. Every shard of the cluster hears what the others
-// have counted, so an allowance is the cluster's.
+// A throttle limits what logins may cost. Every shard of the cluster hears what the others have
+// counted, so each allowance applies to the whole cluster.
 //
-// A wrong password counts against its address at that account. Unless the account has used
-// the address before, it also counts against the address, and against all the account's
-// strangers together. So a guesser locks out only its own address, and many lock out no usual one.
+// A wrong password always counts against the pair of address and account. If the address is new to the
+// account, it also counts against the address as a whole, and against an allowance that all the
+// account's new addresses share. So one attacker locks out only its own address, and even many
+// attackers cannot lock out an address that the account has used before.
 type throttle struct {
 	exempt  []netip.Prefix
 	refused prometheus.Counter
@@ -64,8 +65,8 @@ type guesser struct {
 	site   netip.Addr
 }
 
-// An entrance is one way into an account. The password has an allowance of its own,
-// so that the thief of a device key cannot keep the owner from coming in to end that key.
+// An entrance is one way to log in to an account. Password logins have their own allowance, so that
+// someone who has stolen the device key cannot keep the owner from logging in to revoke it.
 type entrance struct {
 	player   int64
 	password bool
@@ -101,7 +102,7 @@ func (th *throttle) sweep(t *user.Turn) error {
 	return nil
 }
 
-// site returns the subscriber that an address belongs to. With IPv6, one has a whole /64.
+// site returns the address that identifies a subscriber. With IPv6, a subscriber has a whole /64.
 func site(addr netip.Addr) netip.Addr {
 	if addr.Is6() {
 		return netip.PrefixFrom(addr, 64).Masked().Addr()
@@ -123,7 +124,7 @@ func addressDigest(t *user.Turn, player int64) []byte {
 	return sum[:8]
 }
 
-// refuse returns nil if there is nothing to wait for.
+// refuse returns a RATE_LIMITED error that says how long to wait, or nil if wait is not positive.
 func (th *throttle) refuse(wait time.Duration, what string) error {
 	if wait <= 0 {
 		return nil
@@ -132,8 +133,9 @@ func (th *throttle) refuse(wait time.Duration, what string) error {
 	return packets.Errorf(packets.RateLimited, "too many %s; try again in %v", what, wait.Truncate(time.Second)+time.Second)
 }
 
-// guess runs a check of credentials, unless too many have failed. account is nil unless the
-// check is of its password. While it runs it counts as a failure, so that guesses made side by side gain nothing.
+// guess runs a check of credentials, unless too many have failed. account is nil unless its password
+// is being checked. The check counts as a failure while it runs, so that parallel guesses cannot
+// exceed the limit.
 func (th *throttle) guess(t *user.Turn, account *procs.Account, check func() error) error {
 	addr, now := t.Addr(), t.Now()
 	failure := &clusterpb.GSGS_LOGIN_FAILED_NOT{Address: addr.AsSlice()}
@@ -170,7 +172,7 @@ func (th *throttle) countFailure(t *user.Turn, failure *clusterpb.GSGS_LOGIN_FAI
 	}
 }
 
-// fail counts a failure that is known already against the turn's address, and returns what to answer.
+// fail counts an already known failure against the turn's address, and returns the error to answer with.
 func (th *throttle) fail(t *user.Turn, failure error) error {
 	return th.guess(t, nil, func() error { return failure })
 }
@@ -193,8 +195,8 @@ func (th *throttle) countLogin(t *user.Turn, by entrance) error {
 	return err
 }
 
-// signUp runs a function that makes an account, unless the turn's address has made too many.
-// While it runs it counts as one. A name that is refused counts as a failed login.
+// signUp runs a function that creates an account, unless the turn's address has created too many. The
+// call counts as one new account while it runs. A name that is refused counts as a failed login.
 func (th *throttle) signUp(t *user.Turn, create func() error) error {
 	addr := th.limited(t.Addr())
 	if err := th.refuse(th.signUps.wait(addr, t.Now()), "new accounts from this address"); err != nil {

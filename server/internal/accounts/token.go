@@ -75,7 +75,7 @@ func (a *Accounts) findIdentity(t *user.Turn, who account.Identity, req *pb.CLGS
 	})
 }
 
-// checkTokenOnly refuses a password for an account that belongs to the studio's sign-in.
+// checkTokenOnly refuses a password for an account that signs in with a token, unless account.token_passwords is set.
 func (a *Accounts) checkTokenOnly(account *procs.Account) error {
 	if account.HasIdentity && a.cfg.VerifyToken != nil && !a.cfg.TokenPasswords {
 		return packets.Errorf("FORBIDDEN", "this account signs in with a token, and cannot use a password")

@@ -69,7 +69,7 @@ func (f *friends) change(t *user.Turn, write queue.Stub[int64]) error {
 }
 
 func (f *friends) list(_ *struct{}, t *user.Turn, _ *pb.CLGS_FRIEND_LIST_REQ) (*pb.GSCL_FRIEND_LIST_ACK, error) {
-	f.records.Refresh(t) // word of a change may have been lost
+	f.records.Refresh(t) // the notification of a change may have been lost
 	return &pb.GSCL_FRIEND_LIST_ACK{Friends: f.entries(f.records.Of(t).Contacts)}, nil
 }
 

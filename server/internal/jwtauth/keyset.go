@@ -15,7 +15,7 @@ var errNoKeys = errors.New("it serves no key to check signatures with: want a JS
 // errEmptySet says that the signer has withdrawn its keys on purpose. Any other answer without keys may be a fault of its server.
 var errEmptySet = fmt.Errorf("its set is empty, so %w", errNoKeys)
 
-// A key is one of a signer's public keys. Without an alg, it serves for any of its kind.
+// A key is one of a signer's public keys. If it has no alg, it can be used with any algorithm for its key type.
 type key struct {
 	id, alg string
 	public  any
@@ -32,8 +32,8 @@ func matching(keys []key, token *jwt.Token) (found []jwt.VerificationKey) {
 	return found
 }
 
-// parseKeys reads a JSON Web Key Set, or a map of certificates such as Firebase publishes.
-// A key that cannot be read is logged, and costs only the tokens that it has signed.
+// parseKeys reads a JSON Web Key Set, or a map of certificates such as Firebase publishes. A key that
+// cannot be read is logged and skipped, so only the tokens signed with it fail.
 func parseKeys(body []byte, log zerolog.Logger) (keys []key, err error) {
 	var set struct{ Keys []json.RawMessage }
 	var certificates map[string]string

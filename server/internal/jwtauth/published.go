@@ -21,12 +21,14 @@ import (
 
 const (
 	refreshPause = time.Hour
-	// A token with an unknown key id causes a fetch, if the last one succeeded lookupPause ago, or failed retryPause ago.
+	// A token with an unknown key id causes a fetch, but no sooner than lookupPause after a fetch that
+	// succeeded, or retryPause after one that failed.
 	lookupPause = 30 * time.Second
 	retryPause  = time.Second
 
 	fetchTimeout = 5 * time.Second
-	// Only so many logins wait for a fetch, and only so long, so that made-up key ids cannot hold up other logins.
+	// These limit how many logins wait for a fetch, and for how long, so that made-up key ids cannot hold
+	// up other logins.
 	maxWaiting    = 16
 	fetchPatience = time.Second
 	maxKeysBytes  = 1 << 20

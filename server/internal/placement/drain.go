@@ -53,14 +53,14 @@ func (p *Placement) drain(t *user.Turn) error {
 	return nil
 }
 
-// settleState keeps the state true to its meaning: a passive server has no players and no rooms.
+// settleState updates the server's state so that a passive server never has players or rooms.
 func (p *Placement) settleState(t *user.Turn) {
 	if p.active() {
 		return
 	}
 	rooms := p.countRooms(t)
 	switch self := p.layer.Self(); {
-	case self.State == user.Passive && self.Players+rooms > 0: // one that had a place held came late
+	case self.State == user.Passive && self.Players+rooms > 0: // someone with a reserved place arrived late
 		p.setState(t, user.Draining, self.Pinned)
 	case self.State == user.Draining && self.Players+rooms == 0 && !p.layer.Stats().Stopping:
 		p.setState(t, user.Passive, self.Pinned)
@@ -101,7 +101,7 @@ func (p *Placement) evacuate(t *user.Turn) error {
 	return nil
 }
 
-// awaitMoves returns when nobody is left who can move, when nobody has for a while, or when time is up.
+// awaitMoves returns when no player who can move is left, when no player has moved for a while, or when time is up.
 func (p *Placement) awaitMoves(t *user.Turn, start time.Time) {
 	for p.movedAt = start; p.canMove(t); user.Sleep(t, lookPause) {
 		if t.Now().Sub(start) >= p.cfg.DrainTimeout || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout {

@@ -82,7 +82,7 @@ func (p *Placement) Admit(t *user.Turn, player int64) error {
 		return errFull
 	}
 	defer func() {
-		// The place is kept for a client whose connection has dropped, and for no other.
+		// The place is kept only if the client's connection has dropped.
 		keepUntil := time.Time{}
 		if !p.layer.Connection(t).Open {
 			keepUntil = t.Now().Add(keepPlace)

@@ -24,7 +24,8 @@ type waiter struct {
 
 func (w *waiter) absent() bool { return !w.keepUntil.IsZero() }
 
-// join returns nil if the queue is full. A player that has a place in it takes that over.
+// join adds a player to the queue, or returns nil if the queue is full. A player who already has a
+// place gets it back.
 func (q *loginQueue) join(player int64, now time.Time) *waiter {
 	q.waiting = slices.DeleteFunc(q.waiting, func(w *waiter) bool { return w.absent() && now.After(w.keepUntil) })
 	w := &waiter{player: player}
@@ -34,7 +35,8 @@ func (q *loginQueue) join(player int64, now time.Time) *waiter {
 	case q.present >= q.limit:
 		return nil
 	default:
-		// As many may be absent as present. Beyond that, the last of the absent loses its place.
+		// The queue holds up to twice its limit, to leave room for absent waiters. Beyond that, the last
+		// absent waiter loses its place.
 		if len(q.waiting) >= 2*q.limit {
 			q.dropLastAbsent()
 		}

@@ -10,11 +10,11 @@ import (
 // Rooms is the rooms that live on one shard. They cannot move, so a drain waits for them.
 type Rooms interface {
 	Count() int
-	// EndAll ends them. If the server is stopping, no more open.
+	// EndAll ends all the rooms. If the server is stopping, no room opens afterwards.
 	EndAll(t *user.Turn, stopping bool)
 }
 
-// hostedRooms is how a drain of one shard stands with its rooms.
+// hostedRooms tracks one shard's rooms during a drain.
 type hostedRooms struct {
 	Rooms    // nil if the game has none
 	patience time.Duration
@@ -22,7 +22,7 @@ type hostedRooms struct {
 	cutShort int       // since the server was last active
 }
 
-// WaitFor has a drain give this shard's rooms up to patience to finish.
+// WaitFor makes a drain wait up to patience for this shard's rooms to finish.
 func (p *Placement) WaitFor(rooms Rooms, patience time.Duration) {
 	p.rooms = hostedRooms{Rooms: rooms, patience: patience}
 }
@@ -70,7 +70,7 @@ func (p *Placement) awaitRooms(t *user.Turn, start time.Time) {
 }
 
 func (r *hostedRooms) end(t *user.Turn, stopping bool) {
-	if r.patience > 0 { // otherwise the operator has asked for it
+	if r.patience > 0 { // with no patience, the operator has asked to end rooms at once
 		r.cutShort += r.Count()
 	}
 	r.EndAll(t, stopping)

@@ -31,7 +31,8 @@ type Claim struct {
 	Amount int64
 }
 
-// A usedKey is the key of a claim that counts. unsure says that its player's server may never have got it.
+// A usedKey is the key of a claim that has been admitted. unsure says that the claim may never have
+// reached its player's server.
 type usedKey struct {
 	key    uint64
 	unsure bool
@@ -71,7 +72,8 @@ func (p *play) claimed(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOST_CLAIM_R
 	return nil, err
 }
 
-// claim passes on a claim of the map while the server runs it. A refusal is counted, and the logic cannot use it.
+// claim passes on a claim from a map that the server runs. A refusal is only counted, because the
+// map's logic could not act on it.
 func (p *play) claim(t *user.Turn, req *pb.CLGS_HOST_CLAIM_REQ) {
 	if p.used(req.Key) != nil {
 		return

@@ -14,7 +14,8 @@ import (
 const (
 	// maxUnpaid is how many claims may wait for one player.
 	maxUnpaid = 256
-	// keptIDs covers all the claims that a player can get while one of them may be sent again.
+	// keptIDs is how many claim ids are remembered for a player, to drop repeats. It covers all the claims
+	// that the player can get during the time in which one may be resent.
 	keptIDs     = 128
 	rewardPause = time.Second
 )
@@ -57,12 +58,13 @@ func registerRewards(l *user.Layer, decide func(*user.Turn, Claim) error) {
 
 func (r *rewards) session(t *user.Turn) session { return session{t.Player(), r.layer.Login(t).Epoch} }
 
-// offered takes a claim of a client's, unless it could not be paid now.
+// offered accepts a claim that a client has made, unless it cannot be paid now.
 func (r *rewards) offered(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_MAP_OFFER_CLAIM_REQ) (*clusterpb.GSGS_MAP_OFFER_CLAIM_ACK, error) {
 	return &clusterpb.GSGS_MAP_OFFER_CLAIM_ACK{Refusal: r.take(t, req.Claim, false)}, nil
 }
 
-// told takes a claim of a map that the server runs. Nobody could be told of a refusal, so it waits for the database.
+// told accepts a claim from a map that the server runs. There is nobody to tell of a refusal, so
+// during an outage the claim waits for the database.
 func (r *rewards) told(_ *struct{}, t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT) error {
 	if refusal := r.take(t, word, true); refusal != "" {
 		t.Log().Warn().Str("room", word.Claim.GetRoom()).Msg("a claim was dropped, as " + refusal)
@@ -70,7 +72,7 @@ func (r *rewards) told(_ *struct{}, t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM
 	return nil
 }
 
-// take returns why it has not taken a claim, or "".
+// take accepts a claim and returns "", or returns the reason for refusing it.
 func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient bool) (refusal string) {
 	if r.decide == nil {
 		return ""
@@ -132,7 +134,7 @@ func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
 	return nil
 }
 
-// pay runs the game's function once, and reports whether that has failed for want of the database.
+// pay runs the game's function once, and reports whether it failed because the database was unavailable.
 func (r *rewards) pay(t *user.Turn, d *debt) (stalled bool) {
 	var err error
 	if r.layer.Try(t, &d.errand, func() { err = r.decide(t, d.claim) }) && transient(err) {

@@ -37,8 +37,8 @@ func (l *Lobby) report(t *user.Turn) error {
 	return err
 }
 
-// reportVacated tells the center which of the players no longer have a place. It waits for
-// the answer, so that a match which follows the leaving finds the places free.
+// reportVacated tells the center which of the players no longer have a place. It waits for the answer,
+// so that the next quick match finds those places free.
 func (r *Room) reportVacated(t *user.Turn, players []int64) {
 	if r.hidden || !slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.Term != 0 }) {
 		return

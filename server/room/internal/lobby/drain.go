@@ -10,8 +10,8 @@ var errCutShort = packets.Errorf(packets.ShuttingDown, "the room's server is clo
 // Count returns how many rooms live on this shard.
 func (l *Lobby) Count() int { return len(l.rooms) }
 
-// EndAll puts the members out of every room on this shard, and closes it. If the server
-// is stopping, no room opens afterwards.
+// EndAll removes the members from every room on this shard, and closes the rooms. If the server is
+// stopping, no room opens afterwards.
 func (l *Lobby) EndAll(t *user.Turn, stopping bool) {
 	defer l.Flush(t)
 	l.closed = l.closed || stopping

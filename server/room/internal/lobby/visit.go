@@ -109,7 +109,7 @@ func (l *Lobby) Move(t *user.Turn, kind string, luggage []byte) (*pb.Room, error
 	return l.seek(t, entry)
 }
 
-// seek enters the room that the center picks. If one after another refuses, it opens a new one.
+// seek enters the room that the center picks. If several rooms in a row refuse, it opens a new one.
 func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Room, error) {
 	wish := &clusterpb.GSCS_ROOM_MATCH_REQ{Players: append([]int64{t.Player()}, entry.Party...), Opening: entry.Opening}
 	for range maxTries {
@@ -129,7 +129,7 @@ func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Ro
 		}
 		wish.Avoid = append(wish.Avoid, found.Room)
 	}
-	// The id is new, as others may have been sent to the one that the center knows, and have filled it.
+	// Use a new id, because other players may have been sent to the room that the center knows, and filled it.
 	entry.Room, entry.Opening = l.newID(), wish.Opening
 	return l.enter(t, entry)
 }
