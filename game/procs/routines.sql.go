@@ -562,7 +562,7 @@ func (c TakeLoot) Scan(rows Rows) (struct{}, error) {
 
 // UnsummedEntries calls the function game.unsummed_entries.
 //
-// Returns about how many entries an audit would have to read.
+// Returns roughly how many entries an audit would have to read.
 type UnsummedEntries struct{}
 
 // Call runs the function on db.

@@ -37,9 +37,9 @@ const (
 	Envelope_DONE             Envelope_Kind = 8  // the final answer
 	Envelope_LATER            Envelope_Kind = 9  // an answer: the player is moving, or this center does not lead
 	Envelope_POST             Envelope_Kind = 10 // a packet for a server; not answered
-	Envelope_DEBTS            Envelope_Kind = 11 // what a player that has left still owes to its rates; not answered
-	Envelope_RECEIVED         Envelope_Kind = 12 // the asker has a large DONE, which need not be kept any longer
-	Envelope_TWIN             Envelope_Kind = 13 // the sender has heard the receiver use the sender's own id
+	Envelope_DEBTS            Envelope_Kind = 11 // how much of its rate limits a departed player has used; not answered
+	Envelope_RECEIVED         Envelope_Kind = 12 // the asker has received a large DONE, so the receiver can drop its copy
+	Envelope_TWIN             Envelope_Kind = 13 // the sender has heard the receiver use the same id as the sender
 )
 
 // Enum value maps for Envelope_Kind.
@@ -153,7 +153,7 @@ type Envelope struct {
 	Message string `protobuf:"bytes,14,opt,name=message,proto3" json:"message,omitempty"`
 	// The REQUEST's writes had been made before.
 	Replayed bool `protobuf:"varint,16,opt,name=replayed,proto3" json:"replayed,omitempty"`
-	// One of its writes is committed, or the database has refused one under a receipt.
+	// One of its writes is committed, or a procedure has refused one and stored a receipt of that.
 	Stored  bool `protobuf:"varint,26,opt,name=stored,proto3" json:"stored,omitempty"`
 	Refused bool `protobuf:"varint,27,opt,name=refused,proto3" json:"refused,omitempty"`
 	// The database time that it has cost.
@@ -624,9 +624,9 @@ type Handover struct {
 	WriteAnswers []byte `protobuf:"bytes,8,opt,name=write_answers,json=writeAnswers,proto3" json:"write_answers,omitempty"`
 	// A bit set of the seqs that have been answered.
 	Answered []uint64 `protobuf:"fixed64,9,rep,packed,name=answered,proto3" json:"answered,omitempty"`
-	// The digests of the requests that have receipts from an earlier stay, by seq.
+	// The digests of the requests that have receipts from an earlier session, by seq.
 	Stored map[uint32][]byte `protobuf:"bytes,10,rep,name=stored,proto3" json:"stored,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// A channel has had a packet that the client may lack.
+	// The client may have missed a packet that was sent to one of its channels.
 	MissedChannel bool `protobuf:"varint,11,opt,name=missed_channel,json=missedChannel,proto3" json:"missed_channel,omitempty"`
 	// The ids of the messages and broadcasts that it has had.
 	Received   []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`

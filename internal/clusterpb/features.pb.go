@@ -294,7 +294,7 @@ func (x *GSGS_LOGIN_FAILED_NOT) GetUsual() bool {
 	return false
 }
 
-// Lets the other shards count what logins have used on one, since its last message.
+// Tells the other shards what logins have cost on the sending shard since its last message.
 type GSGS_LOGIN_COSTS_NOT struct {
 	state         protoimpl.MessageState       `protogen:"open.v1"`
 	Shard         string                       `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"`
@@ -903,7 +903,7 @@ func (x *GSCS_PARTY_REQ) GetOtherName() string {
 
 type CSGS_PARTY_ACK struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The asking player's, if it has changed, so that its next request finds it.
+	// The asking player's roster, if it has changed, so that the player's next request sees it.
 	Roster        *CSGS_ROSTER_NOT `protobuf:"bytes,1,opt,name=roster,proto3" json:"roster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1028,10 +1028,10 @@ type GSGS_LOGIN_COSTS_NOT_Cost struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Player  int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
 	Address []byte                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	// Against the player.
+	// Counted against the player.
 	Logins   uint32 `protobuf:"varint,3,opt,name=logins,proto3" json:"logins,omitempty"`
 	Password bool   `protobuf:"varint,6,opt,name=password,proto3" json:"password,omitempty"`
-	// Against the address.
+	// Counted against the address.
 	Accounts      uint32 `protobuf:"varint,4,opt,name=accounts,proto3" json:"accounts,omitempty"`
 	Hashes        uint32 `protobuf:"varint,5,opt,name=hashes,proto3" json:"hashes,omitempty"`
 	unknownFields protoimpl.UnknownFields

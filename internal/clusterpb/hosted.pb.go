@@ -363,7 +363,7 @@ func (x *GSGS_MAP_DEPART_ACK) GetAvatar() *pb.MapEntity {
 	return nil
 }
 
-// A claim, for the player that it names. The server sends it so while it hosts the map itself.
+// Carries a claim to the player that it names. The server uses this packet while it hosts the map itself.
 type GSGS_MAP_CLAIM_NOT struct {
 	state         protoimpl.MessageState  `protogen:"open.v1"`
 	Kind          string                  `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -424,7 +424,7 @@ func (x *GSGS_MAP_CLAIM_NOT) GetClaim() *pb.CLGS_HOST_CLAIM_REQ {
 	return nil
 }
 
-// The same for a client's claim, which is answered once the player's server has taken it.
+// Carries a claim that a client has made. It is answered when the player's server has accepted the claim.
 type GSGS_MAP_OFFER_CLAIM_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Claim         *GSGS_MAP_CLAIM_NOT    `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`

@@ -377,7 +377,7 @@ func (c ConfigureConnection) Scan(rows Rows) (ConfigureConnectionRow, error) {
 
 // ContactIDs calls the function lamina.contact_ids.
 //
-// Returns the players on whose friend lists this one stands.
+// Returns the players who have this player on their friend lists.
 type ContactIDs struct {
 	PlayerID int64
 }
@@ -490,7 +490,7 @@ func (c CreateIdentity) Scan(rows Rows) (Account, error) {
 
 // DiscardAccount calls the function lamina.discard_account.
 //
-// Undoes the making of an account whose first login the game has refused, unless a later login has taken it or it is banned.
+// Removes a new account whose first login the game has refused, unless a later login has taken it or it is banned.
 // If rows of the game refer to it, its id stays, with no name and no way in.
 type DiscardAccount struct {
 	PlayerID int64
@@ -1395,7 +1395,7 @@ func (c PartyInvitations) Scan(rows Rows) ([]PartyInvitationsRow, error) {
 
 // PartyInvite calls the function lamina.party_invite.
 //
-// Records an invitation, unless the invitee blocks the inviter, and returns the inviter's roster. It makes the inviter a party if it has none.
+// Records an invitation, unless the invitee blocks the inviter, and returns the inviter's roster. It creates a party for the inviter if it has none.
 //
 // It may fail with [ErrAlreadyInParty], [ErrBadRequest], [ErrPartyFull],
 // [ErrRateLimited].
@@ -2073,7 +2073,7 @@ func (c ReleaseLogin) Scan(rows Rows) (struct{}, error) {
 
 // RenamePlayer calls the function lamina.rename_player.
 //
-// Changes a name and holds the old one. Returns the rosters that show it, and the players whose friend lists do.
+// Changes a name and holds the old one. Returns the rosters that show the name, and the players whose friend lists show it.
 //
 // It may fail with [ErrNamesUnshaped], [ErrNameTaken].
 type RenamePlayer struct {
@@ -2348,7 +2348,7 @@ func (c RotateToken) Scan(rows Rows) (struct{}, error) {
 
 // RoutineSources calls the function lamina.routine_sources.
 //
-// Lists the routines that a call might reach. An implicit one also runs unnamed: for a trigger, default, constraint, policy or view.
+// Lists the routines that a call might reach. A routine is implicit if a trigger, default, constraint, policy or view can run it.
 type RoutineSources struct{}
 
 // RoutineSourcesRow is one row of the result of [RoutineSources].
@@ -2390,7 +2390,7 @@ func (c RoutineSources) Scan(rows Rows) ([]RoutineSourcesRow, error) {
 
 // RoutinesVersion calls the function lamina.routines_version.
 //
-// Returns a number that changes when routine_sources may have.
+// Returns a number that changes whenever the result of routine_sources may have changed.
 type RoutinesVersion struct{}
 
 // Call runs the function on db.
@@ -2539,7 +2539,7 @@ func (c SetMute) Scan(rows Rows) (int64, error) {
 
 // SetPassword calls the function lamina.set_password.
 //
-// Sets a player's password. If it had one, its device key ends, and so does every resume token but the given one.
+// Sets a player's password. If it already had one, this also revokes its device key and every resume token except the given one.
 type SetPassword struct {
 	PlayerID     int64
 	PasswordHash string

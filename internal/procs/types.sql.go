@@ -8,7 +8,7 @@ import (
 
 // Account is a row of lamina.account.
 //
-// What a login needs to know. What the account lacks is empty. unplayed says that a login has just made it, and none has entered it.
+// What a login needs to know. Values that the account lacks are empty. unplayed means that a login has just created the account, and no login has entered it yet.
 type Account struct {
 	PlayerID       int64
 	Name           string

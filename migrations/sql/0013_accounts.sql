@@ -11,7 +11,7 @@ ALTER TABLE lamina.players
     ADD COLUMN key_shape  text COLLATE "C",
     -- Digests of the latest addresses from which the account has shown its password, newest first.
     ADD COLUMN usual_addresses bytea[] NOT NULL DEFAULT '{}',
-    -- A login made the account, and no import.
+    -- True if a login created the account, and false if it was imported.
     ADD COLUMN signed_up boolean NOT NULL DEFAULT false;
 
 CREATE INDEX players_name_shape ON lamina.players (name_shape) WHERE name_shape IS NOT NULL;
@@ -63,8 +63,8 @@ $$;
 
 COMMENT ON FUNCTION lamina.prune_held_names IS 'Deletes some holds that have expired, and returns whether more may be left.';
 
--- Fails unless the player, or with 0 a new one, may take a name. Until the transaction
--- ends, nobody else can take one like it. The settings fix one plan, of index look-ups.
+-- Fails unless the player may take a name. A player id of 0 means a new player. Until the transaction
+-- ends, nobody else can take a name like it. The settings force a plan that uses index look-ups.
 CREATE FUNCTION lamina._claim_name(p_player_id bigint, p_name_key text, p_name_shape text, p_key_shape text) RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
@@ -79,7 +79,7 @@ BEGIN
         THEN 'that name is taken'
         WHEN EXISTS (SELECT FROM lamina.players WHERE key_shape IS NULL)
         THEN 'unknown'
-        -- A player keeps the shapes that it has, also if an older name shares them.
+        -- A player may keep the shapes of its current name, even if an older name has the same shapes.
         WHEN EXISTS (SELECT FROM lamina.players WHERE name_shape = p_name_shape HAVING bool_and(id <> p_player_id))
           OR EXISTS (SELECT FROM lamina.players WHERE key_shape = p_key_shape HAVING bool_and(id <> p_player_id))
         THEN 'that name is taken: it looks too much like the name of another player'
@@ -104,7 +104,7 @@ CREATE TYPE lamina.account AS (
     usual_addresses bytea[], has_identity boolean, unplayed boolean);
 
 COMMENT ON TYPE lamina.account IS
-'What a login needs to know. What the account lacks is empty. unplayed says that a login has just made it, and none has entered it.';
+'What a login needs to know. Values that the account lacks are empty. unplayed means that a login has just created the account, and no login has entered it yet.';
 
 CREATE FUNCTION lamina._account(p_player_id bigint) RETURNS SETOF lamina.account LANGUAGE sql STABLE AS $$
     SELECT p.id, p.name, l.epoch, coalesce(l.server_id, ''), coalesce(p.password_hash, ''), coalesce(p.device_hash, ''),
@@ -227,7 +227,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.discard_account IS
-'Undoes the making of an account whose first login the game has refused, unless a later login has taken it or it is banned.
+'Removes a new account whose first login the game has refused, unless a later login has taken it or it is banned.
 If rows of the game refer to it, its id stays, with no name and no way in.';
 
 CREATE FUNCTION lamina.note_address(p_player_id bigint, p_address bytea) RETURNS void LANGUAGE sql AS $$
@@ -248,7 +248,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.set_password IS
-'Sets a player''s password. If it had one, its device key ends, and so does every resume token but the given one.';
+'Sets a player''s password. If it already had one, this also revokes its device key and every resume token except the given one.';
 
 CREATE FUNCTION lamina.revoke_secrets(p_name_key text, p_password_hash text) RETURNS SETOF lamina.ownership LANGUAGE plpgsql AS $$
 BEGIN
@@ -267,7 +267,7 @@ CREATE FUNCTION lamina.contact_ids(p_player_id bigint) RETURNS bigint[] LANGUAGE
                  UNION SELECT player_id FROM lamina.friend_offers WHERE other_id = p_player_id)
 $$;
 
-COMMENT ON FUNCTION lamina.contact_ids IS 'Returns the players on whose friend lists this one stands.';
+COMMENT ON FUNCTION lamina.contact_ids IS 'Returns the players who have this player on their friend lists.';
 
 CREATE FUNCTION lamina.rename_player(
     p_player_id bigint, p_name text, p_name_key text, p_name_shape text, p_key_shape text, p_hold_seconds float8,
@@ -293,7 +293,7 @@ EXCEPTION WHEN unique_violation THEN
 END $$;
 
 COMMENT ON FUNCTION lamina.rename_player IS
-'Changes a name and holds the old one. Returns the rosters that show it, and the players whose friend lists do.';
+'Changes a name and holds the old one. Returns the rosters that show the name, and the players whose friend lists show it.';
 
 -- Parties. An invitation lasts only while its sender is in the party.
 
@@ -312,7 +312,7 @@ COMMENT ON TYPE lamina.party_change IS 'The rosters that have changed, and the o
 
 DROP FUNCTION lamina.party_join, lamina.party_leave, lamina.party_kick, lamina.party_disband;
 
--- Deletes a party's invitations, and returns those that were open. A NULL stands for any player.
+-- Deletes a party's invitations, and returns those that were open. A NULL argument matches any player.
 CREATE FUNCTION lamina._withdraw(p_party_id bigint, p_inviter_id bigint, p_invitee_id bigint) RETURNS lamina.invitation[]
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -326,7 +326,7 @@ BEGIN
     RETURN withdrawn;
 END $$;
 
--- A player who is alone in its party is as free as one in none.
+-- A player who is alone in its party is treated like a player with no party.
 CREATE FUNCTION lamina._has_company(p_player_id bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     party bigint := (SELECT party_id FROM lamina.party_members WHERE player_id = p_player_id);
@@ -355,7 +355,7 @@ BEGIN
         END IF;
     END IF;
     IF NOT lamina._blocks(p_invitee_id, p_player_id) THEN
-        -- Only the leader takes over the open invitation of another member, as its sender can withdraw it.
+        -- An invitation's sender can withdraw it, so only the leader may take over another member's open invitation.
         INSERT INTO lamina.party_invites AS i VALUES (party.id, p_invitee_id, p_player_id, now() + make_interval(secs => p_seconds))
         ON CONFLICT (party_id, player_id) DO UPDATE SET expires = excluded.expires,
             inviter_id = CASE WHEN i.expires > now() AND party.leader_id <> p_player_id THEN i.inviter_id ELSE p_player_id END;
@@ -364,7 +364,7 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.party_invite IS
-'Records an invitation, unless the invitee blocks the inviter, and returns the inviter''s roster. It makes the inviter a party if it has none.';
+'Records an invitation, unless the invitee blocks the inviter, and returns the inviter''s roster. It creates a party for the inviter if it has none.';
 
 CREATE FUNCTION lamina.party_withdraw(p_player_id bigint, p_name_key text) RETURNS lamina.party_change LANGUAGE plpgsql AS $$
 DECLARE
@@ -484,7 +484,8 @@ $$;
 
 COMMENT ON FUNCTION lamina.prune_invitations IS 'Deletes some invitations that have expired, and returns whether more may be left.';
 
--- Blocks. A friendship that is stored beside a block stays, but a request to a blocked player goes.
+-- Blocks. Existing friendships are kept even if one player blocks the other, but existing friend
+-- requests to a blocked player are deleted.
 
 DELETE FROM lamina.friend_offers o USING lamina.blocks b
 WHERE (b.player_id, b.blocked_id) = (o.player_id, o.other_id)

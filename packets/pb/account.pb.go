@@ -400,8 +400,8 @@ func (x *GSCL_QUEUE_NOT) GetPosition() uint32 {
 	return 0
 }
 
-// Gives the account a password, or changes it. A device key goes on working beside a
-// first password. A change ends the device key, and every resume token but the latest.
+// Gives the account a password, or changes it. Setting the first password keeps the device key.
+// Changing a password revokes the device key, and every resume token except the latest.
 type CLGS_SET_PASSWORD_REQ struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Password string                 `protobuf:"bytes,1,opt,name=password,proto3" json:"password,omitempty"`

@@ -23,8 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Invites a player who is online, and in no party with others. Creates the party if
-// the sender has none.
+// Invites a player who is online and is not in a party with other players. Creates the party if the sender has none.
 type CLGS_PARTY_INVITE_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -662,7 +661,7 @@ func (*GSCL_PARTY_PROMOTE_ACK) Descriptor() ([]byte, []int) {
 	return file_lamina_party_proto_rawDescGZIP(), []int{14}
 }
 
-// Withdraws a player's invitation, if it has one. For its sender, and for the leader.
+// Withdraws a player's invitation, if it has one. Only the invitation's sender and the leader may do so.
 type CLGS_PARTY_WITHDRAW_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`

@@ -196,8 +196,8 @@ export const GSCL_QUEUE_NOTSchema: GenMessage<GSCL_QUEUE_NOT> = /*@__PURE__*/
   messageDesc(file_lamina_account, 6);
 
 /**
- * Gives the account a password, or changes it. A device key goes on working beside a
- * first password. A change ends the device key, and every resume token but the latest.
+ * Gives the account a password, or changes it. Setting the first password keeps the device key.
+ * Changing a password revokes the device key, and every resume token except the latest.
  *
  * @generated from message lamina.CLGS_SET_PASSWORD_REQ
  */

@@ -17,8 +17,7 @@ export const file_lamina_party: GenFile = /*@__PURE__*/
   fileDesc("ChJsYW1pbmEvcGFydHkucHJvdG8SBmxhbWluYSIsChVDTEdTX1BBUlRZX0lOVklURV9SRVESDAoEbmFtZRgBIAEoCToFwPMYyAEiFwoVR1NDTF9QQVJUWV9JTlZJVEVfQUNLIj4KFUdTQ0xfUEFSVFlfSU5WSVRFX05PVBIQCghwYXJ0eV9pZBgBIAEoAxIMCgRmcm9tGAIgASgJOgXA8xjKASIuChNDTEdTX1BBUlRZX0pPSU5fUkVREhAKCHBhcnR5X2lkGAEgASgDOgXA8xjLASIVChNHU0NMX1BBUlRZX0pPSU5fQUNLIh0KFENMR1NfUEFSVFlfTEVBVkVfUkVROgXA8xjNASIWChRHU0NMX1BBUlRZX0xFQVZFX0FDSyJKCg5HU0NMX1BBUlRZX05PVBIQCghwYXJ0eV9pZBgBIAEoAxIOCgZsZWFkZXIYAiABKAkSDwoHbWVtYmVycxgDIAMoCToFwPMYzwEiMQoWQ0xHU19QQVJUWV9ERUNMSU5FX1JFURIQCghwYXJ0eV9pZBgBIAEoAzoFwPMY0AEiGAoWR1NDTF9QQVJUWV9ERUNMSU5FX0FDSyItChZHU0NMX1BBUlRZX0RFQ0xJTkVfTk9UEgwKBG5hbWUYASABKAk6BcDzGNIBIioKE0NMR1NfUEFSVFlfS0lDS19SRVESDAoEbmFtZRgBIAEoCToFwPMY0wEiFQoTR1NDTF9QQVJUWV9LSUNLX0FDSyItChZDTEdTX1BBUlRZX1BST01PVEVfUkVREgwKBG5hbWUYASABKAk6BcDzGNUBIhgKFkdTQ0xfUEFSVFlfUFJPTU9URV9BQ0siLgoXQ0xHU19QQVJUWV9XSVRIRFJBV19SRVESDAoEbmFtZRgBIAEoCToFwPMY1wEiGQoXR1NDTF9QQVJUWV9XSVRIRFJBV19BQ0siMwoYR1NDTF9QQVJUWV9XSVRIRFJBV05fTk9UEhAKCHBhcnR5X2lkGAEgASgDOgXA8xjZAWIGcHJvdG8z", [file_lamina_options]);
 
 /**
- * Invites a player who is online, and in no party with others. Creates the party if
- * the sender has none.
+ * Invites a player who is online and is not in a party with other players. Creates the party if the sender has none.
  *
  * @generated from message lamina.CLGS_PARTY_INVITE_REQ
  */
@@ -278,7 +277,7 @@ export const GSCL_PARTY_PROMOTE_ACKSchema: GenMessage<GSCL_PARTY_PROMOTE_ACK> = 
   messageDesc(file_lamina_party, 14);
 
 /**
- * Withdraws a player's invitation, if it has one. For its sender, and for the leader.
+ * Withdraws a player's invitation, if it has one. Only the invitation's sender and the leader may do so.
  *
  * @generated from message lamina.CLGS_PARTY_WITHDRAW_REQ
  */
