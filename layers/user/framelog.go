@@ -29,21 +29,12 @@ func (f *frameLog) extend(size int) []byte {
 		kept, needed := f.frames(), len(f.frames())+size
 		// Either way an eighth is left free, so that moving the frames is rare.
 		if needed > cap(f.buffer)/8*7 {
-			f.buffer = slices.Grow([]byte(nil), needed+spare(needed))
+			f.buffer = slices.Grow([]byte(nil), needed+needed/4)
 		}
 		f.buffer, f.start = append(f.buffer[:0], kept...), 0
 	}
 	f.buffer, f.end = f.buffer[:len(f.buffer)+size], f.end+mark(size)
 	return f.buffer[len(f.buffer)-size:]
-}
-
-// spare returns how much room to leave in a log of this size. Every player has a small log, so
-// there memory matters. A large one belongs to a fast stream, whose frames should move less often.
-func spare(size int) int {
-	if size < 16<<10 {
-		return size / 4
-	}
-	return size
 }
 
 // since returns how many bytes have been added since m.
