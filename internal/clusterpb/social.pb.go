@@ -137,6 +137,51 @@ func (x *GSGS_WHISPER_NOT) GetSentMs() int64 {
 	return 0
 }
 
+// Tells a whisper's receiver that the sender's server has stored the whisper.
+type GSGS_WHISPER_STORED_NOT struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            int64                  `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_WHISPER_STORED_NOT) Reset() {
+	*x = GSGS_WHISPER_STORED_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_WHISPER_STORED_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_WHISPER_STORED_NOT) ProtoMessage() {}
+
+func (x *GSGS_WHISPER_STORED_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_WHISPER_STORED_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_WHISPER_STORED_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GSGS_WHISPER_STORED_NOT) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 // All the players who are connected to a server and have friends or requests.
 type GSGS_ONLINE_NOT struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -152,7 +197,7 @@ type GSGS_ONLINE_NOT struct {
 
 func (x *GSGS_ONLINE_NOT) Reset() {
 	*x = GSGS_ONLINE_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes[2]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -164,7 +209,7 @@ func (x *GSGS_ONLINE_NOT) String() string {
 func (*GSGS_ONLINE_NOT) ProtoMessage() {}
 
 func (x *GSGS_ONLINE_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes[2]
+	mi := &file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -177,7 +222,7 @@ func (x *GSGS_ONLINE_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ONLINE_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_ONLINE_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDescGZIP(), []int{2}
+	return file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GSGS_ONLINE_NOT) GetServer() string {
@@ -220,7 +265,9 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDesc 
 	"\vsender_name\x18\x03 \x01(\tR\n" +
 	"senderName\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x17\n" +
-	"\asent_ms\x18\x05 \x01(\x03R\x06sentMs:\x05\xc0\xf3\x18\xad\a\"{\n" +
+	"\asent_ms\x18\x05 \x01(\x03R\x06sentMs:\x05\xc0\xf3\x18\xad\a\"0\n" +
+	"\x17GSGS_WHISPER_STORED_NOT\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x10R\x02id:\x05\xc0\xf3\x18\xb2\a\"{\n" +
 	"\x0fGSGS_ONLINE_NOT\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x17\n" +
 	"\amade_ns\x18\x02 \x01(\x03R\x06madeNs\x12\x18\n" +
@@ -239,11 +286,12 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDescGZ
 	return file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_goTypes = []any{
-	(*GSGS_SOCIAL_NOT)(nil),  // 0: lamina.cluster.GSGS_SOCIAL_NOT
-	(*GSGS_WHISPER_NOT)(nil), // 1: lamina.cluster.GSGS_WHISPER_NOT
-	(*GSGS_ONLINE_NOT)(nil),  // 2: lamina.cluster.GSGS_ONLINE_NOT
+	(*GSGS_SOCIAL_NOT)(nil),         // 0: lamina.cluster.GSGS_SOCIAL_NOT
+	(*GSGS_WHISPER_NOT)(nil),        // 1: lamina.cluster.GSGS_WHISPER_NOT
+	(*GSGS_WHISPER_STORED_NOT)(nil), // 2: lamina.cluster.GSGS_WHISPER_STORED_NOT
+	(*GSGS_ONLINE_NOT)(nil),         // 3: lamina.cluster.GSGS_ONLINE_NOT
 }
 var file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -264,7 +312,7 @@ func file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_clusterpb_social_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

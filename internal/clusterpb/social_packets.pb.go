@@ -41,6 +41,19 @@ func (m *GSGS_WHISPER_NOT) ValidUTF8() bool {
 }
 
 // PacketInfo describes the packet's type.
+func (*GSGS_WHISPER_STORED_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 946, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_WHISPER_STORED_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_WHISPER_STORED_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
 func (*GSGS_ONLINE_NOT) PacketInfo() packets.Info {
 	return packets.Info{ID: 942, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_ONLINE_NOT"}
 }

@@ -52,14 +52,18 @@ func (p *pushes) settle(state assembly.PushState, which func(*WatchedPush) bool)
 // SendWatched is [Send] to one player, of a packet whose handler makes a push and gives it to
 // [Layer.WatchPush]. It reports whether the player's client has acknowledged that push. It waits
 // for that only briefly. It does not wait for a client that is away or was slow last time, nor
-// while the sender's own client has further packets waiting.
+// in a burst, where the waits would add up: that is, while another request for the same handler is queued.
 //
 // If the packet has left this server and no answer comes, it fails with OUTCOME_UNKNOWN.
 func (l *Layer) SendWatched(t *Turn, to Address, p packets.Packet) (seen bool, err error) {
+	burst := slices.ContainsFunc(t.mustPlayer().mailbox.jobs, func(j job) bool { return j.handler == t.job.handler })
+	began := l.watch.mark
 	reply, err := t.exchange(&exchange{
 		to: to, kind: clusterpb.Envelope_MESSAGE, frame: oneWay(p), origin: t.nextOrigin(),
-		watched: true, hurried: t.mustPlayer().mailbox.client.jobs > 0,
+		watched: true, hurried: burst,
 	})
+	// A wait for another player is no sign that the sender asks for too much, so it does not set the mailbox's pace.
+	t.mailbox.begun += l.watch.mark - began
 	if refusal := packets.RefusalOf(err); refusal != nil && *refusal == *errUnconfirmed {
 		return false, errNoWord
 	}

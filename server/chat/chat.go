@@ -65,6 +65,7 @@ func Register(l *user.Layer, records *social.Records, s settings.Settings, filte
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)
 	user.Screen(l, c.screen)
+	user.Receive(c.speakers, c.whisperStored)
 	user.Handle(c.speakers, c.say)
 	user.Handle(c.speakers, c.join)
 	user.Handle(c.speakers, c.leave)

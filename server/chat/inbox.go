@@ -140,14 +140,36 @@ func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT
 	return nil
 }
 
+// whisperStored learns of a whisper's row. It reads the database only for a whisper that it does not know.
+func (c *chat) whisperStored(_ *speaker, t *user.Turn, row *clusterpb.GSGS_WHISPER_STORED_NOT) error {
+	switch in := c.inboxes.Of(t); {
+	case in.noteRow(row.Id):
+	case slices.Contains(in.recent, row.Id): // It is no longer pending, so the client has it, and only its row is left.
+		seen := &user.WatchedPush{State: assembly.PushSeen}
+		in.pending = append(in.pending, &pendingWhisper{said: &pb.GSCL_CHAT_NOT{Id: row.Id}, push: seen, hasRow: true, stored: true})
+		c.tidyLater(t, in)
+	default:
+		c.records.Refresh(t)
+	}
+	return nil
+}
+
+// noteRow notes that a whisper is stored, and reports whether it is a pending one.
+func (in *inbox) noteRow(id int64) bool {
+	i := slices.IndexFunc(in.pending, func(w *pendingWhisper) bool { return w.said.Id == id })
+	if i >= 0 {
+		in.pending[i].hasRow, in.pending[i].stored = true, true
+	}
+	return i >= 0
+}
+
 // deliverKept pushes the whispers that a read has found. At login that is during
 // the load, so they come before any live one.
 func (c *chat) deliverKept(t *user.Turn, _, record *procs.Social) {
 	in := c.inboxes.Of(t)
 	in.more = len(record.Whispers) > 0
 	for _, w := range record.Whispers {
-		if i := slices.IndexFunc(in.pending, func(live *pendingWhisper) bool { return live.said.Id == w.ID }); i >= 0 {
-			in.pending[i].hasRow, in.pending[i].stored = true, true
+		if in.noteRow(w.ID) {
 			continue
 		}
 		said := &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, From: w.Sender, Text: w.Text, Id: w.ID, SentMs: w.SentMs, Kept: true}

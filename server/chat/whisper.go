@@ -8,7 +8,6 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
-	"github.com/lamina-mmo/lamina/server/internal/social"
 )
 
 // whisperPatience outlasts the 3 s in which a silent server is declared dead, and
@@ -51,14 +50,14 @@ func (c *chat) storePushed(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NO
 	}
 }
 
-// store keeps a whisper in the database, and has its receiver's server look for it.
+// store keeps a whisper in the database, and tells its receiver's server, if the receiver is online by then.
 func (c *chat) store(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT, perReceiver, perSender int) error {
 	receiver, err := user.Await(t, procs.KeepWhisper{
 		SenderID: w.Sender, NameKey: user.NameKey(to), ID: w.Id, Text: w.Text, SentMs: w.SentMs,
 		Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(perReceiver), PerPair: int32(perSender),
 	})
 	if err == nil {
-		social.NudgeUnlessBlocked(t, receiver)
+		user.Notify(t, user.Player(receiver).From(w.Sender).Within(c.patience), &clusterpb.GSGS_WHISPER_STORED_NOT{Id: w.Id})
 	}
 	return err
 }

@@ -115,13 +115,8 @@ func Change[R any](t *user.Turn, s *Records, write queue.Stub[R]) (R, error) {
 
 // Nudge has a player read its record again, if it is online. Call it after the
 // write: a login that it comes too early for then reads what was written.
-func Nudge(t *user.Turn, player int64) { nudge(t, user.Player(player)) }
-
-// NudgeUnlessBlocked is [Nudge], but does nothing if the player blocks the turn's player.
-func NudgeUnlessBlocked(t *user.Turn, player int64) { nudge(t, user.Player(player).From(t.Player())) }
-
-func nudge(t *user.Turn, to user.Address) {
-	user.Notify(t, to.Within(nudgePatience), &clusterpb.GSGS_SOCIAL_NOT{})
+func Nudge(t *user.Turn, player int64) {
+	user.Notify(t, user.Player(player).Within(nudgePatience), &clusterpb.GSGS_SOCIAL_NOT{})
 }
 
 // Pace counts something that the turn's player sends to others, and refuses it
