@@ -149,3 +149,14 @@ func TestEachWhisperOfABurstIsStoredForASilentClient(t *testing.T) {
 	}
 	want(t, "rows", s.Int(t, `SELECT count(*) FROM lamina.whispers`), 30)
 }
+
+func TestOneSenderCannotFillTheInboxOfASilentClient(t *testing.T) {
+	s, ann := local(t, "chat.inbox=20", "chat.inbox_per_sender=5")
+	s.Login("Bob")
+	for range 5 {
+		ct.Call(ann, whisper("Bob", "are you there?"))
+	}
+	s.Advance(5 * time.Second)
+	ct.Refused(ann, "INBOX_FULL", whisper("Bob", "one too many"))
+	ct.Call(s.Login("Cat"), whisper("Bob", "there is room for mine"))
+}

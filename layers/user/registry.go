@@ -156,8 +156,8 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 
 // Screen lets fn refuse a P that is sent to a player, so that [Send] fails with its error.
 // P must have a handler registered with [Receive] or [ReceiveNow].
-func Screen[T any, P packets.Pointer[T]](l *Layer, fn func(player int64, p P) error) {
-	l.registry.handler(P(nil).PacketInfo().ID).screen = func(player int64, p packets.Packet) error { return fn(player, p.(P)) }
+func Screen[T any, P packets.Pointer[T]](l *Layer, fn func(now time.Time, player int64, p P) error) {
+	l.registry.handler(P(nil).PacketInfo().ID).screen = func(player int64, p packets.Packet) error { return fn(l.now, player, p.(P)) }
 }
 
 // Listen makes fn take what is sent to this shard, its server or all servers, as a turn of no player.

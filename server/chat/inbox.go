@@ -18,8 +18,8 @@ import (
 // whisper. If that has failed, the inbox stores it a second later, or when the player leaves.
 
 const (
-	// tidyPause is how often an inbox with pending whispers looks at them.
-	tidyPause = time.Second
+	// A client that has not acknowledged a whisper after silentAfter is treated as one that has dropped.
+	silentAfter = 5 * time.Second
 	// maxRecent bounds the ids that an inbox remembers.
 	maxRecent = 128
 	// One player can have so many pending whispers, and so many bytes of them.
@@ -34,15 +34,16 @@ var errTooManyPending = packets.Errorf("INBOX_FULL", "too many whispers wait for
 
 // An inbox follows a player's whispers until its client has them.
 type inbox struct {
-	chat    *chat // by which Admit finds it from a turn
-	pending []*pendingWhisper
-	recent  []int64 // ids, so that a resend is not shown both live and from the database
-	carried []int64 // ids of whispers that the player's last server has pushed
-	more    bool    // the last read found whispers, and a read returns only so many
-	timer   *user.Timer
+	chat     *chat // by which Admit finds it from a turn
+	pending  []*pendingWhisper
+	seenRows []int64 // ids of whispers that the client has, and whose rows are yet to be deleted
+	recent   []int64 // ids, so that a resend is not shown both live and from the database
+	carried  []int64 // ids of whispers that the player's last server has pushed
+	more     bool    // the last read found whispers, and a read returns only so many
+	timer    *user.Timer
 }
 
-// A pendingWhisper was pushed to the client and is not yet acknowledged, or still has a row to delete.
+// A pendingWhisper was pushed to the client and was not yet acknowledged when the inbox last looked.
 type pendingWhisper struct {
 	said   *pb.GSCL_CHAT_NOT
 	sender int64 // 0 if it was read from the database
@@ -72,7 +73,8 @@ func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
 }
 
 // stored returns the ids of the rows that have been pushed and not yet deleted.
-func (in *inbox) stored() (ids []int64) {
+func (in *inbox) stored() []int64 {
+	ids := slices.Clone(in.seenRows)
 	for _, w := range in.pending {
 		if w.hasRow {
 			ids = append(ids, w.said.Id)
@@ -98,35 +100,45 @@ func (c *chat) follow(t *user.Turn, in *inbox, w *pendingWhisper) {
 	c.tidyLater(t, in)
 }
 
-// screen refuses a live whisper that could not be kept, before its sender is told that it has
-// arrived. For a player whose connection has dropped, the limits are those for one who is offline.
-func (c *chat) screen(player int64, next *clusterpb.GSGS_WHISPER_NOT) error {
+// screen refuses a live whisper that could not be kept, before its sender is told that it has arrived.
+// For a player whose connection has dropped or is silent, the limits are those for one who is offline.
+func (c *chat) screen(now time.Time, player int64, next *clusterpb.GSGS_WHISPER_NOT) error {
 	in := user.StateOf(c.layer, c.inboxes, player)
 	if in == nil {
 		return nil
 	}
-	count, bytes, fromSender := in.unseen(next.Sender)
-	if stay, _ := c.layer.Stay(player); !stay.Connected && (count >= c.cfg.Inbox || fromSender >= c.cfg.InboxPerSender) {
-		return errTooManyPending
-	}
-	if count >= maxPending || bytes >= maxPendingBytes {
+	all := in.unseen(next.Sender)
+	stay, _ := c.layer.Stay(player)
+	away := !stay.Connected || all.count > 0 && now.Sub(all.since) >= silentAfter
+	if all.full() || away && (all.count >= c.cfg.Inbox || all.fromSender >= c.cfg.InboxPerSender) {
 		return errTooManyPending
 	}
 	return nil
 }
 
-// unseen counts the whispers that the client has not acknowledged, their bytes, and the live ones of one sender.
-func (in *inbox) unseen(sender int64) (count, bytes, fromSender int) {
+// A backlog sums up the whispers that a client has not acknowledged.
+type backlog struct {
+	count, bytes int
+	fromSender   int       // live ones of one sender
+	since        time.Time // when the oldest was pushed
+}
+
+func (b backlog) full() bool { return b.count >= maxPending || b.bytes >= maxPendingBytes }
+
+func (in *inbox) unseen(sender int64) (all backlog) {
 	for _, w := range in.pending {
 		if w.seen() {
 			continue
 		}
-		count, bytes = count+1, bytes+len(w.said.Text)
+		if all.count == 0 {
+			all.since = w.since
+		}
+		all.count, all.bytes = all.count+1, all.bytes+len(w.said.Text)
 		if w.sender == sender {
-			fromSender++
+			all.fromSender++
 		}
 	}
-	return count, bytes, fromSender
+	return all
 }
 
 func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT) error {
@@ -145,13 +157,17 @@ func (c *chat) whisperStored(_ *speaker, t *user.Turn, row *clusterpb.GSGS_WHISP
 	switch in := c.inboxes.Of(t); {
 	case in.noteRow(row.Id):
 	case slices.Contains(in.recent, row.Id): // It is no longer pending, so the client has it, and only its row is left.
-		seen := &user.WatchedPush{State: assembly.PushSeen}
-		in.pending = append(in.pending, &pendingWhisper{said: &pb.GSCL_CHAT_NOT{Id: row.Id}, push: seen, hasRow: true, stored: true})
+		in.noteSeenRow(row.Id)
 		c.tidyLater(t, in)
 	default:
 		c.records.Refresh(t)
 	}
 	return nil
+}
+
+// noteSeenRow notes a row to delete. In a long outage it forgets the oldest, whose whisper may then come again.
+func (in *inbox) noteSeenRow(id int64) {
+	in.seenRows = append(in.seenRows[max(0, len(in.seenRows)+1-maxPending):], id)
 }
 
 // noteRow notes that a whisper is stored, and reports whether it is a pending one.
@@ -179,101 +195,4 @@ func (c *chat) deliverKept(t *user.Turn, _, record *procs.Social) {
 		c.follow(t, in, &pendingWhisper{said: said, hasRow: true, stored: true})
 	}
 	c.tidyLater(t, in)
-}
-
-func (c *chat) tidyLater(t *user.Turn, in *inbox) {
-	if in.timer != nil || len(in.pending) == 0 && !in.more {
-		return
-	}
-	in.timer = c.speakers.After(t, tidyPause, func(_ *speaker, t *user.Turn) error {
-		in.timer = nil
-		defer c.tidyLater(t, in)
-		c.pushLostAgain(t, in)
-		seen, err := c.forgetSeen(t, in)
-		if err != nil {
-			return err
-		}
-		if in.pending = slices.DeleteFunc(in.pending, func(w *pendingWhisper) bool { return slices.Contains(seen, w) }); len(in.pending) == 0 {
-			in.pending = nil
-		}
-		if count, bytes, _ := in.unseen(0); in.more && c.layer.Connection(t).Open && count < maxPending && bytes < maxPendingBytes {
-			c.records.Refresh(t)
-		}
-		late, err := c.storeUnseen(t, in, t.Now().Add(-tidyPause))
-		if err == nil {
-			for _, w := range late {
-				w.stored = true
-			}
-		}
-		return err
-	})
-}
-
-// pushLostAgain repeats the whispers whose pushes were dropped before the client resumed.
-func (c *chat) pushLostAgain(t *user.Turn, in *inbox) {
-	for _, w := range in.pending {
-		if w.push.State == assembly.PushLost {
-			t.Push(w.said)
-			w.hasRow = w.hasRow || w.push.Reported
-			w.push = c.layer.WatchPush(t)
-		}
-	}
-}
-
-// forgetSeen deletes the rows of the whispers that the client has, and returns those whispers.
-func (c *chat) forgetSeen(t *user.Turn, in *inbox) (seen []*pendingWhisper, err error) {
-	forget := procs.ForgetWhispers{PlayerID: t.Player()}
-	for _, w := range in.pending {
-		if w.seen() {
-			seen = append(seen, w)
-		}
-		if w.seen() && (w.hasRow || w.push.Reported) { // Its sender stores one that was reported as not seen.
-			forget.IDs = append(forget.IDs, w.said.Id)
-		}
-	}
-	if len(forget.IDs) > 0 {
-		_, err = user.Await(t, forget)
-	}
-	return seen, err
-}
-
-// storeUnseen stores the live whispers that have been pending since the given time or longer, and returns them.
-func (c *chat) storeUnseen(t *user.Turn, in *inbox, since time.Time) (late []*pendingWhisper, err error) {
-	// Their senders have been told that they arrived, so they may exceed chat.inbox.
-	back := procs.PutBackWhispers{PlayerID: t.Player(), Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(c.mostStored())}
-	for _, w := range in.pending {
-		if !w.stored && !w.seen() && !w.since.After(since) && !slices.Contains(c.records.Of(t).Blocked, w.sender) {
-			late, w.hasRow = append(late, w), true
-			back.IDs, back.Senders = append(back.IDs, w.said.Id), append(back.Senders, w.sender)
-			back.Texts, back.Times = append(back.Texts, w.said.Text), append(back.Times, w.said.SentMs)
-		}
-	}
-	if len(late) > 0 {
-		_, err = user.Await(t, back)
-	}
-	return late, err
-}
-
-// closeInbox stores what the client has not acknowledged. It may run again, and then makes the same writes.
-func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
-	in := c.inboxes.Of(t)
-	c.pushLostAgain(t, in)
-	// A recent whisper goes along even if the client has it, as its sender may have stored it meanwhile.
-	var carried []byte
-	for _, id := range in.recent {
-		carried = binary.BigEndian.AppendUint64(carried, uint64(id))
-	}
-	for _, w := range in.pending {
-		if !w.seen() && !slices.Contains(in.recent, w.said.Id) {
-			carried = binary.BigEndian.AppendUint64(carried, uint64(w.said.Id))
-		}
-	}
-	if len(carried) > 0 {
-		c.layer.Pack(t, carriedName, carried)
-	}
-	if _, err := c.forgetSeen(t, in); err != nil {
-		return err
-	}
-	_, err := c.storeUnseen(t, in, t.Now())
-	return err
 }
