@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
@@ -69,7 +70,12 @@ func reaches(t *testing.T, from, to *ct.Player) {
 	t.Helper()
 	text := fmt.Sprint("message ", from.Seq)
 	ct.Call(from, whisper(to.Name, text))
-	hears(t, to, pb.Channel_WHISPER, from.Name, text)
+	said := ct.PushWhere(to, func(said *pb.GSCL_CHAT_NOT) bool {
+		// The whisper of an earlier check was acknowledged late, so it may come again after a crash or a new login.
+		repeat := said.Kept && said.Text != text && strings.HasPrefix(said.Text, "message ")
+		return said.Channel == pb.Channel_WHISPER && !repeat
+	})
+	want(t, to.Name+" hears", said.From+": "+said.Text, from.Name+": "+text)
 }
 
 // invite returns the id of the party that the invitation is to.
