@@ -312,6 +312,15 @@ COMMENT ON TYPE lamina.party_change IS 'The rosters that have changed, and the o
 
 DROP FUNCTION lamina.party_join, lamina.party_leave, lamina.party_kick, lamina.party_disband;
 
+-- These two run for most changes to a party, and planning their queries each time cost more than running them.
+ALTER FUNCTION lamina._party_changed SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off;
+
+CREATE OR REPLACE FUNCTION lamina._blocks(p_player_id bigint, p_other_id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM lamina.blocks WHERE player_id = p_player_id AND blocked_id = p_other_id);
+END $$;
+
 -- Deletes a party's invitations, and returns those that were open. A NULL argument matches any player.
 CREATE FUNCTION lamina._withdraw(p_party_id bigint, p_inviter_id bigint, p_invitee_id bigint) RETURNS lamina.invitation[]
 LANGUAGE plpgsql AS $$
@@ -408,7 +417,7 @@ COMMENT ON FUNCTION lamina.party_leave IS
 'Leaves a party, and withdraws the invitations that the player has sent. The member of longest standing succeeds a leader.';
 
 CREATE FUNCTION lamina.party_join(p_player_id bigint, p_party_id bigint, p_max_size int) RETURNS lamina.party_change
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     change lamina.party_change := ('{}', '{}');
 BEGIN
