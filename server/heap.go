@@ -15,7 +15,7 @@ import (
 const (
 	garbageTime  = 250 * time.Millisecond
 	leastPercent = 20
-	smallHeap    = 20 << 20
+	smallHeap    = 24 << 20
 	// smoothing keeps a short rush, as of logins, from spreading the players over a large heap.
 	smoothing = 32
 )
