@@ -13,7 +13,7 @@ const (
 	bulkPause = time.Millisecond
 	quietTime = 5 * time.Millisecond // after the last read, in which there are still pauses
 	// A step serves bulkStep connections, or as many as reach all in bulkSteps.
-	bulkStep  = 32
+	bulkStep  = 16
 	bulkSteps = 150
 )
 
