@@ -55,6 +55,10 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 		return values[distances.IntN(len(values))] * time.Millisecond
 	}
 	p.toNATS, p.toDatabase = millis(0, 1, 5, 20, 40), millis(0, 1, 4, 8, 15)
+	if i := slices.Index(p.settings, "database.workers=1"); i >= 0 && p.toDatabase > 8*time.Millisecond {
+		// At this distance one worker cannot carry the default robots even without faults, and rightly answers BUSY.
+		p.settings[i] = "database.workers=2"
+	}
 
 	// Chance alone seldom brings about what epochs and receipts are for, so
 	// every run opens with that.
