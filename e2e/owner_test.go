@@ -105,3 +105,19 @@ func TestFrozenLockHolder(t *testing.T) {
 		want(t, "gold after a refused gift", gold, 1001)
 	}
 }
+
+func TestAResumeThatArrivesLateDoesNotEndTheLogin(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	one, two := c.Servers[0], c.Servers[1]
+	ann := one.Login(t, "Ann")
+	for _, late := range []*ct.Member{one, two} {
+		// The client has given up on one attempt, and has succeeded with the next.
+		playing := two.Resume(ann)
+		abandoned := late.Resume(ann)
+		playing.Closed(packets.Unavailable)
+		ann = two.Resume(playing)
+		abandoned.Closed(packets.Replaced)
+	}
+	want(t, "hp", ct.Call(ann, heal(1)).Hp, 101)
+}

@@ -2,7 +2,7 @@ package user
 
 import "github.com/lamina-mmo/lamina/packets"
 
-var errOvertaken = packets.Errorf(packets.Unavailable, "another server has taken the player meanwhile; resume again")
+var errOvertaken = packets.Errorf(packets.Unavailable, "another connection has taken the player meanwhile; resume again")
 
 // AttachTentatively notes that the turn's guest is resuming although the database has not confirmed
 // that this server still owns the player. The same client may have resumed on another server in an
@@ -23,4 +23,11 @@ func (c *connection) soften(why *packets.Error) *packets.Error {
 		return errOvertaken
 	}
 	return why
+}
+
+// MakeTentative has a player's present connection told to resume again, if another connection replaces it.
+func (l *Layer) MakeTentative(player int64) {
+	if p := l.roll.byID[player]; p != nil && p.conn != nil {
+		p.conn.tentative = true
+	}
 }

@@ -37,6 +37,15 @@ type resumption struct {
 	used   tokenHash
 }
 
+// nextToken returns the token for the answer, and the hash to store as the latest. If there
+// is a rival (see spareRival), the client keeps its token, and the rival's stays the latest.
+func (r resumption) nextToken(rival []byte) ([]byte, tokenHash) {
+	if len(rival) == sha256.Size {
+		return r.ResumeToken, tokenHash(rival)
+	}
+	return newToken(r.player)
+}
+
 func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
 	if len(req.ResumeToken) != tokenBytes {
 		return nil, errDeadToken
@@ -66,7 +75,7 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUME_ACK, error) {
 	// A client that uses the previous token never saw what came with the latest.
 	missed := s.missedPushes && r.used != s.token
-	token, hash := newToken(r.player)
+	token, hash := r.nextToken(a.spareRival(r.player, r.used[:]))
 	_, err := user.Await(t, procs.RotateToken{
 		PlayerID: r.player, Epoch: s.epoch, UsedHash: r.used[:], NewHash: hash[:], TokenSeconds: a.tokenSeconds(),
 	})
@@ -103,6 +112,9 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if err := a.throttle.countLogin(t, entrance{player: r.player}); err != nil {
 		return nil, err
 	}
+	if !a.layer.Connection(t).Open {
+		return nil, errHungUp
+	}
 	owner := found[0]
 	old, err := a.takeOver(t, owner, r.used[:])
 	if err != nil {
@@ -111,7 +123,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if !a.layer.Connection(t).Open {
 		return nil, errHungUp // its client may have resumed elsewhere by now, and must not be disconnected there
 	}
-	token, hash := newToken(r.player)
+	token, hash := r.nextToken(old.GetRivalToken())
 	row, err := user.Await(t, procs.ResumeLogin{
 		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), UsedHash: r.used[:], NewHash: hash[:], TokenSeconds: a.tokenSeconds(),
 	})

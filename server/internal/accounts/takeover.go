@@ -42,9 +42,26 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if req.Code == packets.Replaced { // our answer lets the other server raise the epoch, which ends the save
 		patience = a.layer.SaveTimeout()
 	}
+	rival := a.spareRival(req.Player, req.UsedToken)
 	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
-	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])}, nil
+	incomplete := dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])
+	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: incomplete, RivalToken: rival}, nil
+}
+
+// spareRival deals with a resume that uses the previous token while a connection that was given
+// the latest one is open. Either that client never got its answer, or this resume is an attempt
+// that it gave up long ago, and that a frozen server or a slow link has held back. Nobody can tell
+// which. So the open connection is told to resume again, and both tokens have to stay valid.
+//
+// It returns the hash of the latest token in that case, and otherwise nil.
+func (a *Accounts) spareRival(player int64, usedToken []byte) []byte {
+	s := a.stays[player]
+	if stay, _ := a.layer.Stay(player); s == nil || !stay.Connected || len(usedToken) == 0 || bytes.Equal(usedToken, s.token[:]) {
+		return nil
+	}
+	a.layer.MakeTentative(player)
+	return bytes.Clone(s.token[:])
 }
