@@ -61,7 +61,11 @@ func whisper(to, text string) *pb.CLGS_CHAT_REQ {
 // hears checks the next message that p gets in a channel.
 func hears(t *testing.T, p *ct.Player, channel pb.Channel, from, text string) {
 	t.Helper()
-	said := ct.PushWhere(p, func(said *pb.GSCL_CHAT_NOT) bool { return said.Channel == channel })
+	said := ct.PushWhere(p, func(said *pb.GSCL_CHAT_NOT) bool {
+		// The whisper of reaches is acknowledged late, so it may come again after a crash or a new login.
+		repeat := said.Kept && said.Text != text && strings.HasPrefix(said.Text, "message ")
+		return said.Channel == channel && !repeat
+	})
 	want(t, p.Name+" hears", said.From+": "+said.Text, from+": "+text)
 }
 
@@ -70,12 +74,7 @@ func reaches(t *testing.T, from, to *ct.Player) {
 	t.Helper()
 	text := fmt.Sprint("message ", from.Seq)
 	ct.Call(from, whisper(to.Name, text))
-	said := ct.PushWhere(to, func(said *pb.GSCL_CHAT_NOT) bool {
-		// The whisper of an earlier check was acknowledged late, so it may come again after a crash or a new login.
-		repeat := said.Kept && said.Text != text && strings.HasPrefix(said.Text, "message ")
-		return said.Channel == pb.Channel_WHISPER && !repeat
-	})
-	want(t, to.Name+" hears", said.From+": "+said.Text, from.Name+": "+text)
+	hears(t, to, pb.Channel_WHISPER, from.Name, text)
 }
 
 // invite returns the id of the party that the invitation is to.
