@@ -5,25 +5,49 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"sync/atomic"
+	"sync"
 )
 
-// Ports lie below the kernel's ephemeral range, where no outgoing connection can
-// take one while its member is dead. One process never picks a port twice.
-const lowestPort, portCount = 21000, 11000 // above those of lamina dev --port 0
+// Ports lie below the kernel's ephemeral range, where no outgoing connection can take one while its
+// member is dead. They come in blocks. A process claims a block by listening on its first port for as
+// long as it lives, so runs that share a machine never pick the same port.
+const lowestPort, portCount, blockSize = 21000, 11000, 20 // above those of lamina dev --port 0
 
-var (
-	firstPort   = rand.Int32N(portCount)
-	portsPicked atomic.Int32
-)
+var ports = struct {
+	sync.Mutex
+	next   int
+	claims map[int]net.Listener // by the first port of the block
+}{next: rand.IntN(portCount), claims: map[int]net.Listener{}}
 
-// FreeAddr returns a loopback address that nothing listens on.
+// FreeAddr returns a loopback address that nothing listens on. It repeats one only after it has gone through all.
 func FreeAddr() (string, error) {
-	for range 100 {
-		addr := fmt.Sprintf("127.0.0.1:%d", lowestPort+(firstPort+portsPicked.Add(1))%portCount)
-		if listener, err := net.Listen("tcp", addr); err == nil && listener.Close() == nil {
-			return addr, nil
+	ports.Lock()
+	defer ports.Unlock()
+	for range portCount {
+		port := lowestPort + ports.next
+		ports.next = (ports.next + 1) % portCount
+		if first := port - port%blockSize; port == first || !claim(first) {
+			continue
+		}
+		if listener, err := listen(port); err == nil && listener.Close() == nil {
+			return listener.Addr().String(), nil
 		}
 	}
 	return "", errors.New("found no free port")
+}
+
+// claim reports whether this process has the block that starts at a port, and takes the block if it is free.
+func claim(first int) bool {
+	if ports.claims[first] == nil {
+		listener, err := listen(first)
+		if err != nil {
+			return false
+		}
+		ports.claims[first] = listener
+	}
+	return true
+}
+
+func listen(port int) (net.Listener, error) {
+	return net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 }
