@@ -10,7 +10,6 @@ import (
 	"github.com/lamina-mmo/lamina/game/isles"
 	"github.com/lamina-mmo/lamina/gametest"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -18,6 +17,16 @@ import (
 func TestMain(m *testing.M) { gametest.Main(m, game.New()) }
 
 var match = &pb.CLGS_ROOM_MATCH_REQ{Kind: "arena"}
+
+// openArenas logs players in, and has each open an arena.
+func openArenas(s *ct.Local, count int) (hosts []*ct.Player) {
+	for i := range count {
+		p := s.Login(fmt.Sprint("Host", i))
+		ct.Call(p, &pb.CLGS_ROOM_CREATE_REQ{Kind: "arena"})
+		hosts = append(hosts, p)
+	}
+	return hosts
+}
 
 const arenaCapacity = 8
 
@@ -43,12 +52,7 @@ func TestAPlaceThatWasLeftIsFreeForTheNextMatch(t *testing.T) {
 func TestAMatchFindsARoomWhenAllThatAreListedRefuse(t *testing.T) {
 	t.Parallel()
 	s := ct.StartLocal(t, ct.Options{})
-	var hosts []*ct.Player
-	for i := range 6 {
-		p := s.Login(fmt.Sprint("Host", i))
-		ct.Call(p, &pb.CLGS_ROOM_CREATE_REQ{Kind: "arena"})
-		hosts = append(hosts, p)
-	}
+	hosts := openArenas(s, 6)
 	// The clock stands still, so the center does not hear that the rooms fill up.
 	for i, host := range hosts {
 		id := ct.Call(host, &pb.CLGS_ROOM_LIST_REQ{}).Rooms[i].Id
@@ -64,12 +68,7 @@ func TestAMatchFindsARoomWhenAllThatAreListedRefuse(t *testing.T) {
 func TestAMatchFindsARoomWhenAllThatAreListedHaveJustClosed(t *testing.T) {
 	t.Parallel()
 	s := ct.StartLocal(t, ct.Options{})
-	var hosts []*ct.Player
-	for i := range 6 {
-		p := s.Login(fmt.Sprint("Host", i))
-		ct.Call(p, &pb.CLGS_ROOM_CREATE_REQ{Kind: "arena"})
-		hosts = append(hosts, p)
-	}
+	hosts := openArenas(s, 6)
 	late := s.Login("Late")
 	s.Advance(time.Second)
 	// The center has had a report of the rooms, and gets no other while the clock stands still.
@@ -97,11 +96,7 @@ func TestAClaimIsPaidOnceOrRefused(t *testing.T) {
 	for _, logsOut := range []bool{false, true} {
 		s := ct.StartLocal(t, ct.Options{Set: []string{"database.lock_timeout=10ms"}})
 		ann := s.Login("Ann")
-		id := ct.Call(ann, &pb.CLGS_ROOM_CREATE_REQ{Kind: "isle"}).Room.Id
-		ct.Call(ann, &pb.CLGS_HOSTED_ENTER_REQ{})
-		ct.Call(ann, &pb.CLGS_VOLUNTEER_REQ{Atlas: (*mapactor.Atlas)(isles.Atlas()).Digest(), Capacity: 1})
-		ann.Send(&pb.CLGS_VOLUNTEER_PROBE_NOT{Nonce: ct.Push[pb.GSCL_VOLUNTEER_PROBE_NOT](ann).Nonce})
-		term := ct.Call(ann, &pb.CLGS_HOST_TAKE_REQ{Room: ct.Push[pb.GSCL_HOST_OFFER_NOT](ann).Room}).Roster.Term
+		id, term := ct.HostMap(ann, "isle", isles.Atlas())
 		claim := func(key uint64) *pb.CLGS_HOST_CLAIM_REQ {
 			return &pb.CLGS_HOST_CLAIM_REQ{Room: id, Term: term, Player: ann.ID, Key: key, Reward: isles.Pearl, Amount: 1}
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/gametest"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -37,11 +36,7 @@ func TestARewardThatIsTriedInSeveralTurnsMakesItsDeferredCallOnce(t *testing.T) 
 			t.Parallel()
 			s := ct.StartLocal(t, ct.Options{Set: []string{"database.lock_timeout=10ms"}})
 			ann := s.Login("Ann")
-			id := ct.Call(ann, &pb.CLGS_ROOM_CREATE_REQ{Kind: "isle"}).Room.Id
-			ct.Call(ann, &pb.CLGS_HOSTED_ENTER_REQ{})
-			ct.Call(ann, &pb.CLGS_VOLUNTEER_REQ{Atlas: (*mapactor.Atlas)(isles.Atlas()).Digest(), Capacity: 1})
-			ann.Send(&pb.CLGS_VOLUNTEER_PROBE_NOT{Nonce: ct.Push[pb.GSCL_VOLUNTEER_PROBE_NOT](ann).Nonce})
-			term := ct.Call(ann, &pb.CLGS_HOST_TAKE_REQ{Room: ct.Push[pb.GSCL_HOST_OFFER_NOT](ann).Room}).Roster.Term
+			id, term := ct.HostMap(ann, "isle", isles.Atlas())
 			before := s.Int(t, `SELECT hp FROM game.profiles`)
 
 			// The lock makes each try fail, as a database that is down does.
