@@ -182,9 +182,7 @@ type GSGS_EVICT_ACK struct {
 	// For a player that is moving, if it was saved in time.
 	Handover []byte `protobuf:"bytes,1,opt,name=handover,proto3" json:"handover,omitempty"`
 	// The client must be told that it has missed pushes.
-	Incomplete bool `protobuf:"varint,2,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
-	// The hash of the latest resume token, if a connection that was given that token has just been closed.
-	RivalToken    []byte `protobuf:"bytes,3,opt,name=rival_token,json=rivalToken,proto3" json:"rival_token,omitempty"`
+	Incomplete    bool `protobuf:"varint,2,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,13 +229,6 @@ func (x *GSGS_EVICT_ACK) GetIncomplete() bool {
 		return x.Incomplete
 	}
 	return false
-}
-
-func (x *GSGS_EVICT_ACK) GetRivalToken() []byte {
-	if x != nil {
-		return x.RivalToken
-	}
-	return nil
 }
 
 // Lets every server count a failed login.
@@ -1131,14 +1122,12 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_features_proto_rawDes
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
 	"\x06revoke\x18\x05 \x01(\bR\x06revoke\x12\x1d\n" +
 	"\n" +
-	"used_token\x18\x06 \x01(\fR\tusedToken:\x05\xc0\xf3\x18\x84\a\"m\n" +
+	"used_token\x18\x06 \x01(\fR\tusedToken:\x05\xc0\xf3\x18\x84\a\"L\n" +
 	"\x0eGSGS_EVICT_ACK\x12\x1a\n" +
 	"\bhandover\x18\x01 \x01(\fR\bhandover\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x02 \x01(\bR\n" +
-	"incomplete\x12\x1f\n" +
-	"\vrival_token\x18\x03 \x01(\fR\n" +
-	"rivalToken\"f\n" +
+	"incomplete\"f\n" +
 	"\x15GSGS_LOGIN_FAILED_NOT\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\fR\aaddress\x12\x14\n" +

@@ -121,13 +121,6 @@ func (m *GSGS_EVICT_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if len(m.RivalToken) > 0 {
-		i -= len(m.RivalToken)
-		copy(dAtA[i:], m.RivalToken)
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.RivalToken)))
-		i--
-		dAtA[i] = 0x1a
-	}
 	if m.Incomplete {
 		i--
 		if m.Incomplete {
@@ -1024,10 +1017,6 @@ func (m *GSGS_EVICT_ACK) SizeVT() (n int) {
 	if m.Incomplete {
 		n += 2
 	}
-	l = len(m.RivalToken)
-	if l > 0 {
-		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
-	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1616,40 +1605,6 @@ func (m *GSGS_EVICT_ACK) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Incomplete = bool(v != 0)
-		case 3:
-			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field RivalToken", wireType)
-			}
-			var byteLen int
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				byteLen |= int(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
-			if byteLen < 0 {
-				return protohelpers.ErrInvalidLength
-			}
-			postIndex := iNdEx + byteLen
-			if postIndex < 0 {
-				return protohelpers.ErrInvalidLength
-			}
-			if postIndex > l {
-				return io.ErrUnexpectedEOF
-			}
-			m.RivalToken = append(m.RivalToken[:0], dAtA[iNdEx:postIndex]...)
-			if m.RivalToken == nil {
-				m.RivalToken = []byte{}
-			}
-			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

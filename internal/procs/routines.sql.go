@@ -737,7 +737,8 @@ func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
 // requests holds their digests of 16 bytes, end to end.
 // The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-// void (a session of a lost history), replaced (an old epoch) or pruned (too old to tell).
+// void (a session of a lost history), resumed (an old epoch of a login that goes on),
+// replaced (any other old epoch) or pruned (too old to tell).
 type GuardWrites struct {
 	Players    []int64
 	Epochs     []int64
@@ -1198,6 +1199,7 @@ type OvertakenLoginsRow struct {
 	PlayerID  int64
 	Epoch     int64
 	Voided    bool
+	Resumed   bool
 	Banned    bool
 	BanReason string
 }
@@ -1207,6 +1209,7 @@ func (r *OvertakenLoginsRow) fields() []field {
 		bind("player_id", &r.PlayerID, int8Codec),
 		bind("epoch", &r.Epoch, int8Codec),
 		bind("voided", &r.Voided, boolCodec),
+		bind("resumed", &r.Resumed, boolCodec),
 		bind("banned", &r.Banned, boolCodec),
 		bind("ban_reason", &r.BanReason, textCodec),
 	}
@@ -1224,7 +1227,7 @@ func (OvertakenLogins) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c OvertakenLogins) SQL() (string, []any) {
-	return "SELECT player_id, epoch, voided, banned, ban_reason FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
+	return "SELECT player_id, epoch, voided, resumed, banned, ban_reason FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
 		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs)}
 }
 
@@ -2188,6 +2191,7 @@ type ResumeLogin struct {
 	ServerID     string
 	UsedHash     []byte
 	NewHash      []byte
+	Salt         []byte
 	TokenSeconds float64
 }
 
@@ -2196,6 +2200,7 @@ type ResumeLoginRow struct {
 	Epoch      int64
 	Login      int64
 	StoredSeqs []int64
+	TokenSalt  []byte
 }
 
 func (r *ResumeLoginRow) fields() []field {
@@ -2203,6 +2208,7 @@ func (r *ResumeLoginRow) fields() []field {
 		bind("epoch", &r.Epoch, int8Codec),
 		bind("login", &r.Login, int8Codec),
 		bind("stored_seqs", &r.StoredSeqs, arrayOf(int8Codec)),
+		bind("token_salt", &r.TokenSalt, byteaCodec),
 	}
 }
 
@@ -2218,8 +2224,16 @@ func (ResumeLogin) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c ResumeLogin) SQL() (string, []any) {
-	return "SELECT epoch, login, stored_seqs FROM lamina.resume_login($1::bigint, $2::bigint, $3::text, $4::bytea, $5::bytea, $6::double precision)",
-		[]any{c.PlayerID, c.SeenEpoch, c.ServerID, orEmpty(c.UsedHash), orEmpty(c.NewHash), c.TokenSeconds}
+	return "SELECT epoch, login, stored_seqs, token_salt FROM lamina.resume_login($1::bigint, $2::bigint, $3::text, $4::bytea, $5::bytea, $6::bytea, $7::double precision)",
+		[]any{
+			c.PlayerID,
+			c.SeenEpoch,
+			c.ServerID,
+			orEmpty(c.UsedHash),
+			orEmpty(c.NewHash),
+			orEmpty(c.Salt),
+			c.TokenSeconds,
+		}
 }
 
 // Scan reads the result of the call.
@@ -2314,7 +2328,8 @@ func (c RevokeTokens) Scan(rows Rows) ([]Ownership, error) {
 
 // RotateToken calls the function lamina.rotate_token.
 //
-// Replaces a resume token. The used one lives until the new one is used, as the client may never get it.
+// Replaces a resume token, unless an earlier call has replaced it already, and returns the salt of the new one.
+// The used one lives until the new one is used, as the client may never get it.
 //
 // It may fail with [ErrBadCredentials], [ErrOwnerChanged].
 type RotateToken struct {
@@ -2322,11 +2337,12 @@ type RotateToken struct {
 	Epoch        int64
 	UsedHash     []byte
 	NewHash      []byte
+	Salt         []byte
 	TokenSeconds float64
 }
 
 // Call runs the function on db.
-func (c RotateToken) Call(ctx context.Context, db DB) (struct{}, error) {
+func (c RotateToken) Call(ctx context.Context, db DB) ([]byte, error) {
 	return call(ctx, db, c, c.Scan)
 }
 
@@ -2337,13 +2353,13 @@ func (RotateToken) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c RotateToken) SQL() (string, []any) {
-	return "SELECT lamina.rotate_token($1::bigint, $2::bigint, $3::bytea, $4::bytea, $5::double precision)",
-		[]any{c.PlayerID, c.Epoch, orEmpty(c.UsedHash), orEmpty(c.NewHash), c.TokenSeconds}
+	return "SELECT lamina.rotate_token($1::bigint, $2::bigint, $3::bytea, $4::bytea, $5::bytea, $6::double precision)",
+		[]any{c.PlayerID, c.Epoch, orEmpty(c.UsedHash), orEmpty(c.NewHash), orEmpty(c.Salt), c.TokenSeconds}
 }
 
 // Scan reads the result of the call.
-func (c RotateToken) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+func (c RotateToken) Scan(rows Rows) ([]byte, error) {
+	return scanOne(c, rows, readValue(byteaCodec))
 }
 
 // RoutineSources calls the function lamina.routine_sources.

@@ -416,6 +416,7 @@ var expectedRoutines = []routineSpec{
 			{"player_id", "bigint", false},
 			{"epoch", "bigint", false},
 			{"voided", "boolean", false},
+			{"resumed", "boolean", false},
 			{"banned", "boolean", false},
 			{"ban_reason", "text", false},
 		},
@@ -763,12 +764,14 @@ var expectedRoutines = []routineSpec{
 			{"p_server_id", "text", false},
 			{"p_used_hash", "bytea", false},
 			{"p_new_hash", "bytea", false},
+			{"p_salt", "bytea", false},
 			{"p_token_seconds", "double precision", false},
 		},
 		Columns: []columnSpec{
 			{"epoch", "bigint", false},
 			{"login", "bigint", false},
 			{"stored_seqs", "bigint[]", false},
+			{"token_salt", "bytea", false},
 		},
 	},
 	{
@@ -811,8 +814,10 @@ var expectedRoutines = []routineSpec{
 			{"p_epoch", "bigint", false},
 			{"p_used_hash", "bytea", false},
 			{"p_new_hash", "bytea", false},
+			{"p_salt", "bytea", false},
 			{"p_token_seconds", "double precision", false},
 		},
+		Result: "bytea",
 	},
 	{
 		stub: RoutineSources{},

@@ -90,6 +90,8 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 		j.alone = true
 	case "replaced":
 		j.answer(packets.Errorf(packets.Replaced, "the player has logged in elsewhere"))
+	case "resumed":
+		j.answer(queue.ErrResumed)
 	case "void":
 		j.answer(packets.Errorf(packets.Replaced, "the database was restored to an earlier state; log in again"))
 	case "pruned":

@@ -126,7 +126,7 @@ func (t *Turn) heed(err error) {
 	}
 	switch packets.CodeOf(err) {
 	case packets.Replaced:
-		t.layer.leave(t.player, closeReplaced)
+		t.layer.leave(t.player, replacedBy(queue.IsResumed(err)))
 	case packets.OutcomeUnknown:
 		t.player.doubtful = true
 	}

@@ -20,7 +20,6 @@ type connection struct {
 	transport  queue.Transport
 	closed     bool
 	redirected bool // its client has been told to go to another server
-	tentative  bool // see [Layer.AttachTentatively]
 	refused    int  // packets in a row that found the mailbox full
 	guest      *guest
 	player     *player
@@ -149,10 +148,14 @@ func errorAck(refusal *packets.Error) *pb.GSCL_ERROR_ACK {
 
 // hangUp says goodbye to c, which may be nil or closed.
 func (l *Layer) hangUp(c *connection, why *packets.Error) {
-	if c != nil && !c.closed {
-		l.depart(queue.Departure{Conn: c.id, Close: c.soften(why)})
-		l.forget(c)
+	if c == nil || c.closed {
+		return
 	}
+	if why != nil && queue.IsResumed(why) {
+		why = closeResumed
+	}
+	l.depart(queue.Departure{Conn: c.id, Close: why})
+	l.forget(c)
 }
 
 func (l *Layer) forget(c *connection) {

@@ -37,6 +37,7 @@ var (
 	errUnstorable           = packets.Errorf(packets.BadRequest, "a string holds a character that cannot be stored, such as NUL")
 
 	closeReplaced = packets.Errorf(packets.Replaced, "this account has logged in elsewhere")
+	closeResumed  = packets.Errorf(packets.Unavailable, "another connection has taken the player meanwhile; resume again")
 	closeStopping = packets.Errorf(packets.ShuttingDown, "the server is stopping")
 	closeNoLogin  = packets.Errorf(packets.LoginTimeout, "no login in time")
 	closeFlooded  = packets.Errorf(packets.MailboxFull, "the client keeps sending while its requests wait")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -106,11 +107,19 @@ func (l *Layer) remove(p *player) {
 	}
 }
 
+// replacedBy returns the reason to end a stay that has lost its player to a resume, or else to a new login.
+func replacedBy(resume bool) *packets.Error {
+	if resume {
+		return queue.ErrResumed
+	}
+	return closeReplaced
+}
+
 // fence puts aside a player whose epoch has been overtaken. It may finish its
 // turn, but the database refuses its writes.
-func (l *Layer) fence(p *player) {
-	l.leave(p, closeReplaced)
-	l.hangUp(p.conn, closeReplaced)
+func (l *Layer) fence(p *player, why *packets.Error) {
+	l.leave(p, why)
+	l.hangUp(p.conn, why)
 	l.roll.unlist(p)
 	l.recount()
 }

@@ -19,6 +19,8 @@ type guest struct {
 	passing  bool    // its turn waits for the connection to reach another shard
 	proof    any     // that came with the running request from another shard
 	joining  *player // whose connection it becomes, once the turn's answer is out
+
+	farewell *packets.Error // the close reason for the connection that the joined player has until then
 }
 
 // mailboxFull returns the refusal for a request that does not fit in the guest's mailbox. A request
@@ -70,6 +72,7 @@ func (l *Layer) guestTurnEnded(c *connection) {
 	l.timers.stop(g.deadline)
 	c.guest = nil
 	if !c.closed {
+		l.hangUp(p.conn, g.farewell)
 		l.attach(p, c)
 	}
 	for _, j := range g.mailbox.takeAll() {
@@ -123,7 +126,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 		return false, closeReplaced
 	}
 	if old != nil {
-		l.fence(old)
+		l.fence(old, replacedBy(old.First == login.First))
 	}
 
 	p := &player{Login: login, states: make([]any, 1+l.registry.slots), stale: ^featureSet(0)}
@@ -172,8 +175,9 @@ func (l *Layer) load(t *Turn, p *player) (err error) {
 
 // Reattach makes a player that is still here the guest's, and reports whether
 // its client can be given every push after lastPush. missed says that the client
-// is known to lack earlier ones. The turn must not wait afterwards.
-func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool) (complete bool, err error) {
+// is known to lack earlier ones. If the player still has a connection, that one is closed
+// with farewell. The turn must not wait afterwards.
+func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool, farewell *packets.Error) (complete bool, err error) {
 	g := t.mustGuest()
 	p := l.roll.byID[id]
 	switch {
@@ -182,7 +186,7 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool)
 	case p == nil || p.Epoch != epoch || p.phase != playing:
 		return false, errLeaving
 	}
-	g.joining = p
+	g.joining, g.farewell = p, farewell
 	l.stats.Resumes++
 	missed = missed || p.pushes.mayLackChannel()
 	if complete = p.pushes.rewind(lastPush) && !missed; !complete {

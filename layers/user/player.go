@@ -106,9 +106,8 @@ func (r *roll) find(who identity) *player {
 	return p
 }
 
-// attach makes c the player's connection, and sends it the pushes that are kept.
+// attach makes c the connection of a player that has none, and sends it the pushes that are kept.
 func (l *Layer) attach(p *player, c *connection) {
-	l.hangUp(p.conn, closeReplaced)
 	l.stopLingering(p)
 	p.conn, c.player = c, p
 	p.pushes.connected(l.uptime())

@@ -112,7 +112,7 @@ func (t *Turn) run() {
 	if err != nil {
 		refusal = t.refusal(err)
 	}
-	refusal = t.truthful(t.connection().soften(refusal))
+	refusal = t.truthful(refusal)
 	t.account(refusal)
 	// In each of these cases the handler's state in memory may no longer match the database.
 	if t.player != nil && (t.replayed || t.unknown || t.reused || t.stored && refusal != nil) {
@@ -132,7 +132,9 @@ func (t *Turn) run() {
 		l.writeFrames(t.conn, frame)
 	case refusal != nil && refusal.Code == packets.Replaced && t.player.phase > playing:
 		// This answer is valid only for this session. If the login continues on another server, a resend must run there.
-		l.writeFrames(t.player.conn, frame)
+		if !queue.IsResumed(refusal) { // Without an answer, the client resumes and sends the request again.
+			l.writeFrames(t.player.conn, frame)
+		}
 	default:
 		l.chargeAnswer(t, frame)
 		l.answerPlayer(t.player, &t.job, frame, t.writes > 0)

@@ -253,11 +253,64 @@ LANGUAGE sql STABLE AS $$
                     AND l.login >= lamina._epoch_floor(), false)
 $$;
 
+-- A new token is derived from the used one and this salt. So every resume with one token gives the same new
+-- token, and an attempt that arrives late cannot revoke the token that its client has got from a later attempt.
+ALTER TABLE lamina.logins ADD COLUMN token_salt bytea;
+
+DROP FUNCTION lamina.rotate_token, lamina.resume_login;
+
+CREATE FUNCTION lamina.rotate_token(
+    p_player_id bigint, p_epoch bigint, p_used_hash bytea, p_new_hash bytea, p_salt bytea, p_token_seconds float8)
+RETURNS bytea LANGUAGE plpgsql AS $$
+DECLARE
+    l lamina.logins;
+BEGIN
+    PERFORM lamina.lock_player(p_player_id);
+    SELECT * INTO l FROM lamina.logins WHERE player_id = p_player_id FOR UPDATE;
+    IF NOT lamina._token_fits(l, p_used_hash) THEN
+        RAISE EXCEPTION 'BAD_CREDENTIALS: the resume token is not valid; log in again';
+    ELSIF l.epoch <> p_epoch THEN
+        RAISE EXCEPTION 'OWNER_CHANGED: another login came first';
+    ELSIF p_used_hash = l.previous_hash AND l.token_salt IS NOT NULL THEN
+        p_new_hash := l.token_hash;
+        p_salt := l.token_salt;
+    END IF;
+    UPDATE lamina.logins
+    SET token_hash = p_new_hash, previous_hash = p_used_hash, token_salt = p_salt,
+        token_expires = now() + make_interval(secs => p_token_seconds)
+    WHERE player_id = p_player_id;
+    RETURN p_salt;
+END $$;
+
+COMMENT ON FUNCTION lamina.rotate_token IS
+'Replaces a resume token, unless an earlier call has replaced it already, and returns the salt of the new one.
+The used one lives until the new one is used, as the client may never get it.';
+
+CREATE FUNCTION lamina.resume_login(
+    p_player_id bigint, p_seen_epoch bigint, p_server_id text, p_used_hash bytea, p_new_hash bytea, p_salt bytea,
+    p_token_seconds float8, OUT epoch bigint, OUT login bigint, OUT stored_seqs bigint[], OUT token_salt bytea)
+LANGUAGE plpgsql AS $$
+BEGIN
+    token_salt := lamina.rotate_token(p_player_id, p_seen_epoch, p_used_hash, p_new_hash, p_salt, p_token_seconds);
+    UPDATE lamina.logins l SET epoch = l.epoch + 1, server_id = p_server_id
+    WHERE l.player_id = p_player_id
+    RETURNING l.epoch, l.login INTO epoch, login;
+    stored_seqs := lamina.receipt_seqs(p_player_id, login);
+END $$;
+
+COMMENT ON FUNCTION lamina.resume_login IS 'Gives a player to a server under the login that it has, and rotates its token.';
+
+-- This tells whether the login that had an old epoch is still alive under a later one.
+CREATE FUNCTION lamina._resumed_since(old_epoch bigint, epoch bigint, login bigint, token_hash bytea) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT coalesce(login <= old_epoch AND old_epoch < epoch AND token_hash IS NOT NULL, false) $$;
+
 DROP FUNCTION lamina.overtaken_logins;
 
 CREATE FUNCTION lamina.overtaken_logins(p_player_ids bigint[], p_epochs bigint[])
-RETURNS TABLE (player_id bigint, epoch bigint, voided boolean, banned boolean, ban_reason text) LANGUAGE sql STABLE AS $$
-    SELECT mine.player_id, mine.epoch, mine.epoch < h.epoch_floor, coalesce(l.banned_until > now(), false), coalesce(l.ban_reason, '')
+RETURNS TABLE (player_id bigint, epoch bigint, voided boolean, resumed boolean, banned boolean, ban_reason text)
+LANGUAGE sql STABLE AS $$
+    SELECT mine.player_id, mine.epoch, mine.epoch < h.epoch_floor, lamina._resumed_since(mine.epoch, l.epoch, l.login, l.token_hash),
+           coalesce(l.banned_until > now(), false), coalesce(l.ban_reason, '')
     FROM (SELECT epoch_floor FROM lamina.history LIMIT 1) h, unnest(p_player_ids, p_epochs) AS mine (player_id, epoch)
     LEFT JOIN LATERAL (SELECT * FROM lamina.logins WHERE player_id = mine.player_id LIMIT 1) l ON true
     WHERE mine.epoch IS DISTINCT FROM l.epoch OR mine.epoch < h.epoch_floor OR l.banned_until > now()
@@ -419,7 +472,8 @@ BEGIN
                 WHEN r.call_id IS NOT NULL THEN 'receipt'
                 WHEN k.player = ANY (locked) THEN 'locked'
                 WHEN k.epoch < known_floor THEN 'void'
-                WHEN l.epoch IS DISTINCT FROM k.epoch THEN 'replaced'
+                WHEN l.epoch IS DISTINCT FROM k.epoch THEN
+                    CASE WHEN lamina._resumed_since(k.epoch, l.epoch, l.login, l.token_hash) THEN 'resumed' ELSE 'replaced' END
                 ELSE 'pruned' END,
            coalesce(r.call_id, 0), coalesce(r.routine, ''), coalesce(r.result, ''), coalesce(r.stored_at, now())
     FROM ROWS FROM (unnest(players), unnest(epochs), unnest(logins), unnest(seqs), unnest(indexes))
@@ -448,7 +502,8 @@ COMMENT ON FUNCTION lamina.guard_writes IS
 'Takes the lock of each write''s player, and lists the writes that must not run, by their place from 1.
 requests holds their digests of 16 bytes, end to end.
 The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-void (a session of a lost history), replaced (an old epoch) or pruned (too old to tell).';
+void (a session of a lost history), resumed (an old epoch of a login that goes on),
+replaced (any other old epoch) or pruned (too old to tell).';
 
 CREATE FUNCTION lamina.store_receipts(
     players bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea,

@@ -55,6 +55,7 @@ type stay struct {
 	epoch        int64
 	token        tokenHash
 	previous     tokenHash // of the token that was last used to resume
+	unrotated    bool      // the client was told to keep its token, as the database was out of reach
 	missedPushes bool      // the answer that carried token said so
 	renamed      bool      // or has tried to
 	revoked      bool

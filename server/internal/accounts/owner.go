@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -45,22 +46,17 @@ func (a *Accounts) dropOvertaken(t *user.Turn) error {
 		if err != nil {
 			return err
 		}
-		overtaken := map[int64]bool{}
 		for _, row := range rows {
-			overtaken[row.PlayerID] = true
 			why := closeReplaced
 			switch {
 			case row.Voided:
 				why = closeVoided
 			case row.Banned:
 				why = &packets.Error{Code: packets.Banned, Message: row.BanReason}
+			case row.Resumed:
+				why = queue.ErrResumed
 			}
 			a.layer.Evict(t, row.PlayerID, row.Epoch, why, 0)
-		}
-		for _, id := range ids {
-			if !overtaken[id] {
-				a.layer.Confirm(id)
-			}
 		}
 		return nil
 	})

@@ -1,10 +1,12 @@
 package accounts
 
 import (
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/procs"
@@ -13,20 +15,25 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// A resume token is its player's id and 24 random bytes. Only its hash is kept.
-const tokenBytes = 32
+const (
+	// A resume token is its player's id and 24 secret bytes. Only its hash is kept.
+	tokenBytes = 32
+	idBytes    = 8
+	saltBytes  = 16
+)
 
 type tokenHash = [sha256.Size]byte
 
 var (
 	errDeadToken = packets.Errorf(packets.BadCredentials, "the resume token is not valid; log in again")
 	errHungUp    = packets.Errorf(packets.Unavailable, "the connection has closed")
+	errOvertaken = packets.Errorf(packets.Unavailable, "another connection has taken the player meanwhile; resume again")
 )
 
 func newToken(player int64) ([]byte, tokenHash) {
 	token := make([]byte, tokenBytes)
 	binary.BigEndian.PutUint64(token, uint64(player))
-	rand.Read(token[8:])
+	rand.Read(token[idBytes:])
 	return token, sha256.Sum256(token)
 }
 
@@ -37,13 +44,21 @@ type resumption struct {
 	used   tokenHash
 }
 
-// nextToken returns the token for the answer, and the hash to store as the latest. If there
-// is a rival (see spareRival), the client keeps its token, and the rival's stays the latest.
-func (r resumption) nextToken(rival []byte) ([]byte, tokenHash) {
-	if len(rival) == sha256.Size {
-		return r.ResumeToken, tokenHash(rival)
-	}
-	return newToken(r.player)
+// nextToken derives the token that follows the used one. The database keeps the first salt that it is offered
+// for a token, so all resumes with that token give the client the same next one, in whatever order they run.
+func (r resumption) nextToken(salt []byte) ([]byte, tokenHash) {
+	mac := hmac.New(sha256.New, r.ResumeToken)
+	mac.Write(salt)
+	token := slices.Concat(r.ResumeToken[:idBytes], mac.Sum(nil)[:tokenBytes-idBytes])
+	return token, sha256.Sum256(token)
+}
+
+// offerToken returns a new salt, and the hash of the token that it gives.
+func (r resumption) offerToken() (salt, hash []byte) {
+	salt = make([]byte, saltBytes)
+	rand.Read(salt)
+	_, next := r.nextToken(salt)
+	return salt, next[:]
 }
 
 func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
@@ -64,7 +79,10 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 		}
 	}
 	for range maxRaces {
-		if ack, err := a.restore(t, r); !errors.Is(err, procs.ErrOwnerChanged) {
+		switch ack, err := a.restore(t, r); {
+		case packets.CodeOf(err) == packets.Replaced:
+			return nil, errOvertaken // If a new login has taken the player, the next attempt finds the token dead.
+		case !errors.Is(err, procs.ErrOwnerChanged):
 			return ack, err
 		}
 	}
@@ -73,12 +91,11 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 
 // reattach resumes a player that is still on this server.
 func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUME_ACK, error) {
-	// A client that uses the previous token never saw what came with the latest.
-	missed := s.missedPushes && r.used != s.token
-	token, hash := r.nextToken(a.spareRival(r.player, r.used[:]))
-	_, err := user.Await(t, procs.RotateToken{
-		PlayerID: r.player, Epoch: s.epoch, UsedHash: r.used[:], NewHash: hash[:], TokenSeconds: a.tokenSeconds(),
+	offered, offeredHash := r.offerToken()
+	salt, err := user.Await(t, procs.RotateToken{
+		PlayerID: r.player, Epoch: s.epoch, UsedHash: r.used[:], NewHash: offeredHash, Salt: offered, TokenSeconds: a.tokenSeconds(),
 	})
+	token, hash := r.nextToken(salt)
 	switch packets.CodeOf(err) {
 	case packets.Unavailable, packets.OutcomeUnknown, packets.Busy:
 		// Play goes on without the database. The used token is good either way.
@@ -88,13 +105,12 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 			return nil, err
 		}
 	}
-	s.token, s.previous, s.missedPushes = hash, r.used, missed
-	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, missed)
+	// A client that uses the previous token never saw what came with the latest.
+	missed, farewell := s.missedPushes && r.used != s.token, s.farewell(r.used[:])
+	s.token, s.previous, s.unrotated, s.missedPushes = hash, r.used, hash == r.used, missed
+	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, missed, farewell)
 	if err != nil {
 		return nil, err
-	}
-	if hash == r.used {
-		a.layer.AttachTentatively(t)
 	}
 	s.missedPushes = !complete
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
@@ -123,9 +139,10 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if !a.layer.Connection(t).Open {
 		return nil, errHungUp // its client may have resumed elsewhere by now, and must not be disconnected there
 	}
-	token, hash := r.nextToken(old.GetRivalToken())
+	offered, offeredHash := r.offerToken()
 	row, err := user.Await(t, procs.ResumeLogin{
-		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), UsedHash: r.used[:], NewHash: hash[:], TokenSeconds: a.tokenSeconds(),
+		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(),
+		UsedHash: r.used[:], NewHash: offeredHash, Salt: offered, TokenSeconds: a.tokenSeconds(),
 	})
 	if err != nil {
 		return nil, err
@@ -142,6 +159,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, err
 	}
 	complete = complete && !old.GetIncomplete()
+	token, hash := r.nextToken(row.TokenSalt)
 	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: !complete}
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/eviction"
 	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -42,26 +43,25 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if req.Code == packets.Replaced { // our answer lets the other server raise the epoch, which ends the save
 		patience = a.layer.SaveTimeout()
 	}
-	rival := a.spareRival(req.Player, req.UsedToken)
-	handover := a.layer.Evict(t, req.Player, epoch, &packets.Error{Code: req.Code, Message: req.Message}, patience)
+	why := &packets.Error{Code: req.Code, Message: req.Message}
+	if len(req.UsedToken) > 0 {
+		why = s.farewell(req.UsedToken)
+	}
+	handover := a.layer.Evict(t, req.Player, epoch, why, patience)
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
 	incomplete := dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])
-	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: incomplete, RivalToken: rival}, nil
+	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: incomplete}, nil
 }
 
-// spareRival deals with a resume that uses the previous token while a connection that was given
-// the latest one is open. Either that client never got its answer, or this resume is an attempt
-// that it gave up long ago, and that a frozen server or a slow link has held back. Nobody can tell
-// which. So the open connection is told to resume again, and both tokens have to stay valid.
+// farewell returns the close reason for the connection that a resume displaces. s may be nil.
 //
-// It returns the hash of the latest token in that case, and otherwise nil.
-func (a *Accounts) spareRival(player int64, usedToken []byte) []byte {
-	s := a.stays[player]
-	if stay, _ := a.layer.Stay(player); s == nil || !stay.Connected || len(usedToken) == 0 || bytes.Equal(usedToken, s.token[:]) {
-		return nil
+// If the resume uses the new token that this very connection was given, then the client has left the connection.
+// Any other resume may be an earlier attempt that arrives late, while the client is playing on the connection.
+func (s *stay) farewell(usedToken []byte) *packets.Error {
+	if s != nil && !s.unrotated && bytes.Equal(usedToken, s.token[:]) {
+		return closeReplaced
 	}
-	a.layer.MakeTentative(player)
-	return bytes.Clone(s.token[:])
+	return queue.ErrResumed
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -128,7 +129,7 @@ func (l *Lobby) open(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*Room, e
 func (r *Room) admit(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) error {
 	m := r.find(req.Peer.Player)
 	if m != nil && m.Epoch > req.Peer.Epoch {
-		return packets.Errorf(packets.Replaced, "this account has logged in anew")
+		return queue.ErrResumed // If it was a new login instead, the client learns so when it resumes.
 	}
 	again := m != nil && m.Spectator == req.Spectate
 	if err := r.checkSpace(req, again); err != nil {
