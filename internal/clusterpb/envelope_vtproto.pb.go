@@ -527,6 +527,21 @@ func (m *Handover) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Renumbered {
+		i--
+		if m.Renumbered {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x68
+	}
+	if m.SeenPush != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.SeenPush))
+		i--
+		dAtA[i] = 0x60
+	}
 	if m.MissedChannel {
 		i--
 		if m.MissedChannel {
@@ -874,6 +889,12 @@ func (m *Handover) SizeVT() (n int) {
 		}
 	}
 	if m.MissedChannel {
+		n += 2
+	}
+	if m.SeenPush != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.SeenPush))
+	}
+	if m.Renumbered {
 		n += 2
 	}
 	n += len(m.unknownFields)
@@ -2821,6 +2842,45 @@ func (m *Handover) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.MissedChannel = bool(v != 0)
+		case 12:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field SeenPush", wireType)
+			}
+			m.SeenPush = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.SeenPush |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 13:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Renumbered", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Renumbered = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

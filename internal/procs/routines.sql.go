@@ -2555,7 +2555,7 @@ func (c SetMute) Scan(rows Rows) (int64, error) {
 
 // SetPassword calls the function lamina.set_password.
 //
-// Sets a player's password. If it already had one, this also revokes its device key and every resume token except the given one.
+// Sets a player's password. If it already had one, this also revokes its device key and every resume token older than the given one.
 type SetPassword struct {
 	PlayerID     int64
 	PasswordHash string

@@ -97,6 +97,10 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 			l.identify(j, frame, c.player)
 		}
 	}
+	if p := c.player; p != nil && p.pushes.renumbered {
+		// A client that waits for the answer to its resume sends only heartbeats.
+		_, p.pushes.renumbered = j.packet.(*pb.CLGS_PING_REQ)
+	}
 	l.dispatch(c, c.player, j)
 }
 

@@ -20,7 +20,7 @@ type guest struct {
 	proof    any     // that came with the running request from another shard
 	joining  *player // whose connection it becomes, once the turn's answer is out
 
-	farewell *packets.Error // the close reason for the connection that the joined player has until then
+	farewell *packets.Error // the close reason for that player's old connection, if it still has one
 }
 
 // mailboxFull returns the refusal for a request that does not fit in the guest's mailbox. A request
@@ -151,6 +151,9 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 		return false, p.exit.why
 	}
 	p.phase, g.joining = playing, p
+	if from != nil {
+		p.mailbox.resumed = l.watch.mark
+	}
 	l.stats.Logins++
 	l.roll.changes++
 	l.greet(p, from != nil)
@@ -186,7 +189,7 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool,
 	case p == nil || p.Epoch != epoch || p.phase != playing:
 		return false, errLeaving
 	}
-	g.joining, g.farewell = p, farewell
+	g.joining, g.farewell, p.mailbox.resumed = p, farewell, l.watch.mark
 	l.stats.Resumes++
 	missed = missed || p.pushes.mayLackChannel()
 	if complete = p.pushes.rewind(lastPush) && !missed; !complete {

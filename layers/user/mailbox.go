@@ -50,6 +50,7 @@ type mailbox struct {
 	lead     time.Duration // of messages over the client's packets; see messageLead
 	begun    time.Duration // its turn, by Config.Clock
 	pace     time.Duration // the mean time of its turns, while it is behind; else 0
+	resumed  time.Duration // when the player last resumed, by Config.Clock, or 0
 	heldUp   int32         // how many of the jobs have immediate handlers
 }
 

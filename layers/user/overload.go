@@ -35,10 +35,12 @@ func (l *Layer) behind(j *job, limit time.Duration) bool {
 }
 
 // notePace follows the end of a client's turn. A mailbox has a pace only while the client's
-// packets in it are old, so that neither a burst nor one slow turn counts.
+// packets in it are old, so that neither a burst nor one slow turn counts. Nor does the backlog
+// that a client sends right after a resume: it has built up during the drop, and comes only once.
 func (l *Layer) notePace(m *mailbox, took time.Duration) {
 	oldest := slices.IndexFunc(m.jobs, func(j job) bool { return j.fromClient })
-	if oldest < 0 || l.watch.mark-m.jobs[oldest].arrived < l.cfg.RequestWait/4 {
+	if oldest < 0 || l.watch.mark-m.jobs[oldest].arrived < l.cfg.RequestWait/4 ||
+		m.resumed != 0 && m.jobs[oldest].arrived < m.resumed+l.cfg.RequestWait {
 		m.pace = 0
 	} else {
 		m.pace += (min(took, l.cfg.RequestWait/2) - m.pace) / 4

@@ -89,6 +89,34 @@ func TestALoopThatIsBehindShedsAndRecovers(t *testing.T) {
 	c.expect("6:ok")
 }
 
+func TestTheRequestsThatAResumeBringsAreNoSignOfOverload(t *testing.T) {
+	clock := time.Hour
+	w, m := alone(t, func(c *assembly.Config) {
+		c.Mailbox, c.RequestWait, c.Clock = 64, time.Second, func() time.Duration { return clock }
+	})
+	const step = 200 * time.Millisecond
+	m.script = func(_ *state, t *user.Turn, _ string) error {
+		user.Sleep(t, step)
+		return nil
+	}
+	c := m.login(1).resume(1, 0)
+	c.expect("complete:true")
+	for range 10 {
+		c.sayAt(clock, "resent")
+	}
+	w.settle()
+	for round := range 20 {
+		clock += step
+		w.pass(step)
+		if round%3 == 0 {
+			c.sayAt(clock, "new")
+		}
+	}
+	if heard := strings.Join(c.take(), " "); strings.Count(heard, ":ok") < 16 || strings.Contains(heard, "BUSY") {
+		t.Errorf("heard %s", heard)
+	}
+}
+
 func TestAMailboxShedsWhenBehindAndNotWhenHeldUp(t *testing.T) {
 	clock := time.Hour
 	w, m := timed(t, &clock)

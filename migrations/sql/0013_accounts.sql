@@ -241,14 +241,14 @@ LANGUAGE plpgsql AS $$
 BEGIN
     IF EXISTS (SELECT FROM lamina.players WHERE id = p_player_id AND password_hash IS NOT NULL) THEN
         UPDATE lamina.players SET device_hash = NULL WHERE id = p_player_id;
-        UPDATE lamina.logins SET token_hash = p_token_hash, previous_hash = NULL
-        WHERE player_id = p_player_id AND p_token_hash IN (token_hash, previous_hash);
+        -- If the given token is the previous one, the latest is derived from it, and the client may have either.
+        UPDATE lamina.logins SET previous_hash = NULL WHERE player_id = p_player_id AND token_hash = p_token_hash;
     END IF;
     UPDATE lamina.players SET password_hash = p_password_hash, usual_addresses = ARRAY[p_address] WHERE id = p_player_id;
 END $$;
 
 COMMENT ON FUNCTION lamina.set_password IS
-'Sets a player''s password. If it already had one, this also revokes its device key and every resume token except the given one.';
+'Sets a player''s password. If it already had one, this also revokes its device key and every resume token older than the given one.';
 
 CREATE FUNCTION lamina.revoke_secrets(p_name_key text, p_password_hash text) RETURNS SETOF lamina.ownership LANGUAGE plpgsql AS $$
 BEGIN

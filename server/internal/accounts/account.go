@@ -34,7 +34,7 @@ type Config struct {
 	// VerifyToken, if set, lets players log in with a token.
 	VerifyToken account.TokenVerifier
 	// Admit holds a place on this server for a guest who has proved who it is.
-	Admit func(t *user.Turn, player int64) error
+	Admit func(t *user.Turn, player int64, resuming bool) error
 }
 
 // Accounts is the feature on one user layer.
@@ -53,9 +53,10 @@ type Accounts struct {
 // A stay is what we know of a player that is on this server.
 type stay struct {
 	epoch        int64
-	token        tokenHash
-	previous     tokenHash // of the token that was last used to resume
-	unrotated    bool      // the client was told to keep its token, as the database was out of reach
+	token        tokenHash // of the token that the player's latest connection was given
+	previous     tokenHash // of the other valid token, which is usually the one that was last used to resume
+	unrotated    bool      // that connection was told to keep its token, as the database was out of reach
+	repeated     bool      // an earlier connection may have been given the same token
 	missedPushes bool      // the answer that carried token said so
 	renamed      bool      // or has tried to
 	revoked      bool

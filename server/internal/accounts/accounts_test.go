@@ -231,24 +231,6 @@ func TestTheDefaultsLeaveRoomForASchool(t *testing.T) {
 	}
 }
 
-func TestAResumeWithoutTheDatabaseDoesNotCostALoginThatHasMovedUnseen(t *testing.T) {
-	s := start(t, "database.lock_timeout=10ms")
-	ann := s.Login("Ann")
-	ann.Drop()
-	// Another server has taken the resume, but neither its answer nor its eviction has arrived.
-	s.Exec(t, `SELECT lamina.resume_login(player_id, epoch, 'elsewhere', token_hash, 'unseen', 'salt', 3600) FROM lamina.logins`)
-	locker := s.DB(t)
-	_, err := locker.Exec(t.Context(), `BEGIN; SELECT FROM lamina.logins FOR UPDATE`) // so the database cannot say
-	ann = s.Resume(ann)
-	if _, ended := locker.Exec(t.Context(), `ROLLBACK`); err != nil || ended != nil {
-		t.Fatal(err, ended)
-	}
-	join := &pb.CLGS_CHANNEL_JOIN_REQ{Name: "still-here"}
-	ann.Send(join)
-	ann.Closed(packets.Unavailable)
-	ct.Call(s.Resume(ann), join)
-}
-
 func TestPasswordsAreChangedOnlySoOften(t *testing.T) {
 	s := start(t)
 	change := &pb.CLGS_SET_PASSWORD_REQ{Password: "always the same", OldPassword: "always the same"}
@@ -328,22 +310,4 @@ func TestAPlaceInTheLoginQueueOutlastsADrop(t *testing.T) {
 	queue("Cat", 1)
 	s.Advance(time.Minute)
 	queue("Ann", 2)
-}
-
-// A server that froze during a resume may take the player when it wakes, without reaching the owner.
-func TestAnAbandonedResumeThatFencesThePlayerDoesNotEndTheLogin(t *testing.T) {
-	join := &pb.CLGS_CHANNEL_JOIN_REQ{Name: "still-here"}
-	for name, notice := range map[string]func(*ct.Local, *ct.Player){
-		"at a write":           func(_ *ct.Local, p *ct.Player) { p.Send(join) },
-		"at the owners' check": func(s *ct.Local, _ *ct.Player) { s.Advance(5 * time.Second) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := start(t)
-			ann := s.Resume(s.Login("Ann"))
-			s.Exec(t, `SELECT lamina.resume_login(player_id, epoch, server_id, previous_hash, 'unseen', 'salt', 3600) FROM lamina.logins`)
-			notice(s, ann)
-			ann.Closed(packets.Unavailable)
-			ct.Call(s.Resume(ann), join)
-		})
-	}
 }

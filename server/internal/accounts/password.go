@@ -11,6 +11,11 @@ func (a *Accounts) setPassword(t *user.Turn, req *pb.CLGS_SET_PASSWORD_REQ) (*pb
 	if req.Password == "" {
 		return nil, packets.Errorf(packets.BadRequest, "the password is empty")
 	}
+	s := a.stays[t.Player()]
+	if s == nil {
+		return nil, closeReplaced
+	}
+	own := s.token // A resume may replace it during the waits below, and the client may never get the new one.
 	password, err := a.newSecret(req.Password, "")
 	if err != nil {
 		return nil, err
@@ -35,13 +40,8 @@ func (a *Accounts) setPassword(t *user.Turn, req *pb.CLGS_SET_PASSWORD_REQ) (*pb
 	if err != nil {
 		return nil, err
 	}
-	s := a.stays[t.Player()]
-	if s == nil {
-		return nil, closeReplaced
-	}
-	latest := s.token
-	_, err = user.Await(t, procs.SetPassword{PlayerID: t.Player(), PasswordHash: hash, Address: addressDigest(t, t.Player()), TokenHash: latest[:]})
-	if account.PasswordHash != "" && (err == nil || packets.CodeOf(err) == packets.OutcomeUnknown) {
+	_, err = user.Await(t, procs.SetPassword{PlayerID: t.Player(), PasswordHash: hash, Address: addressDigest(t, t.Player()), TokenHash: own[:]})
+	if account.PasswordHash != "" && s.token == own && (err == nil || packets.CodeOf(err) == packets.OutcomeUnknown) {
 		s.previous = s.token
 	}
 	return req.NewAck(), err

@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -80,8 +82,8 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 	}
 	for range maxRaces {
 		switch ack, err := a.restore(t, r); {
-		case packets.CodeOf(err) == packets.Replaced:
-			return nil, errOvertaken // If a new login has taken the player, the next attempt finds the token dead.
+		case queue.IsResumed(err):
+			return nil, errOvertaken
 		case !errors.Is(err, procs.ErrOwnerChanged):
 			return ack, err
 		}
@@ -105,14 +107,16 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 			return nil, err
 		}
 	}
-	// A client that uses the previous token never saw what came with the latest.
-	missed, farewell := s.missedPushes && r.used != s.token, s.farewell(r.used[:])
-	s.token, s.previous, s.unrotated, s.missedPushes = hash, r.used, hash == r.used, missed
-	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, missed, farewell)
+	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:]), s.farewell(r.used[:]))
 	if err != nil {
 		return nil, err
 	}
-	s.missedPushes = !complete
+	other := r.used
+	if hash == r.used {
+		other = s.token // The database still takes it, and the client has it if this resume is an abandoned attempt.
+	}
+	s.token, s.previous, s.missedPushes = hash, other, !complete
+	s.unrotated, s.repeated = hash == r.used, !bytes.Equal(salt, offered)
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
 
@@ -155,12 +159,14 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		}
 	}
 	complete, err := a.layer.Enter(t, login, from)
-	if err != nil {
+	if packets.CodeOf(err) == packets.Replaced {
+		return nil, errOvertaken // If a new login has taken the player, the next attempt finds the token dead.
+	} else if err != nil {
 		return nil, err
 	}
 	complete = complete && !old.GetIncomplete()
 	token, hash := r.nextToken(row.TokenSalt)
-	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: !complete}
+	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !complete}
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
 

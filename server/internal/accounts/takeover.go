@@ -14,7 +14,7 @@ import (
 // takeOver reserves a place for the player here, and asks its current server to release it. If the
 // login is resumed with a token, the result is the state that the other server hands over, or nil.
 func (a *Accounts) takeOver(t *user.Turn, owner procs.Ownership, usedToken []byte) (*clusterpb.GSGS_EVICT_ACK, error) {
-	if err := a.cfg.Admit(t, owner.PlayerID); err != nil || owner.ServerID == "" {
+	if err := a.cfg.Admit(t, owner.PlayerID, usedToken != nil); err != nil || owner.ServerID == "" {
 		return nil, err
 	}
 	req := eviction.Request(owner, closeReplaced)
@@ -51,7 +51,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
-	incomplete := dropped || s.missedPushes && !bytes.Equal(req.UsedToken, s.token[:])
+	incomplete := dropped || s.mayHaveMissed(req.UsedToken)
 	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: incomplete}, nil
 }
 
@@ -64,4 +64,10 @@ func (s *stay) farewell(usedToken []byte) *packets.Error {
 		return closeReplaced
 	}
 	return queue.ErrResumed
+}
+
+// mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token may not have been told so.
+// Only the token from that resume's answer shows that it was told, and only if no other answer has carried the same token.
+func (s *stay) mayHaveMissed(usedToken []byte) bool {
+	return s.missedPushes && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
 }

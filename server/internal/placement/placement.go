@@ -10,6 +10,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -68,7 +69,7 @@ func (p *Placement) active() bool { return p.layer.Self().State == user.Active }
 
 // Admit parks a guest's turn until it holds a place here for the player. If another
 // server has one sooner, it redirects the guest and fails.
-func (p *Placement) Admit(t *user.Turn, player int64) error {
+func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 	door := p.door
 	if reserved, err := p.layer.Reserve(t, player, func() bool { return door.active() && door.Waiting() == 0 }); reserved || err != nil {
 		return err
@@ -77,7 +78,7 @@ func (p *Placement) Admit(t *user.Turn, player int64) error {
 		return errRedirected
 	}
 	now := t.Now()
-	w := user.On(t, door.layer, func() *waiter { return door.queue.join(player, now) })
+	w := user.On(t, door.layer, func() *waiter { return door.queue.join(player, resuming, now) })
 	if w == nil {
 		return errFull
 	}
@@ -95,6 +96,9 @@ func (p *Placement) Admit(t *user.Turn, player int64) error {
 	for lookedAt := (time.Time{}); ; user.Sleep(t, lookPause) {
 		position := user.On(t, door.layer, func() int { return w.position })
 		if position == 0 {
+			if resuming && user.On(t, door.layer, func() bool { return w.byResume }) {
+				return queue.ErrResumed
+			}
 			return errReplaced
 		}
 		if reserved, err := p.layer.Reserve(t, player, itsTurn); reserved || err != nil {

@@ -18,6 +18,7 @@ type loginQueue struct {
 
 type waiter struct {
 	player    int64
+	byResume  bool      // a RESUME has taken over its place
 	position  int       // from 1; 0 if it is absent, or no longer in the queue
 	keepUntil time.Time // zero unless it is absent
 }
@@ -26,12 +27,13 @@ func (w *waiter) absent() bool { return !w.keepUntil.IsZero() }
 
 // join adds a player to the queue, or returns nil if the queue is full. A player who already has a
 // place gets it back.
-func (q *loginQueue) join(player int64, now time.Time) *waiter {
+func (q *loginQueue) join(player int64, resuming bool, now time.Time) *waiter {
 	q.waiting = slices.DeleteFunc(q.waiting, func(w *waiter) bool { return w.absent() && now.After(w.keepUntil) })
 	w := &waiter{player: player}
 	switch i := slices.IndexFunc(q.waiting, func(w *waiter) bool { return w.player == player }); {
 	case i >= 0:
-		q.waiting[i].position, q.waiting[i] = 0, w
+		q.waiting[i].position, q.waiting[i].byResume = 0, resuming
+		q.waiting[i] = w
 	case q.present >= q.limit:
 		return nil
 	default:

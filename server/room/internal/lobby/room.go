@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -129,7 +128,8 @@ func (l *Lobby) open(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*Room, e
 func (r *Room) admit(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) error {
 	m := r.find(req.Peer.Player)
 	if m != nil && m.Epoch > req.Peer.Epoch {
-		return queue.ErrResumed // If it was a new login instead, the client learns so when it resumes.
+		// The asking server soon learns from the database whether that was a new login or a resume.
+		return packets.Errorf(packets.Unavailable, "this player has gone on under a later session")
 	}
 	again := m != nil && m.Spectator == req.Spectate
 	if err := r.checkSpace(req, again); err != nil {
