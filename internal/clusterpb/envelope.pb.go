@@ -617,8 +617,8 @@ type Handover struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	LastPush uint32                 `protobuf:"varint,1,opt,name=last_push,json=lastPush,proto3" json:"last_push,omitempty"`
 	SeenPush uint32                 `protobuf:"varint,12,opt,name=seen_push,json=seenPush,proto3" json:"seen_push,omitempty"`
-	// The client may not know that the numbers after seen_push now stand for other pushes.
-	Renumbered bool `protobuf:"varint,13,opt,name=renumbered,proto3" json:"renumbered,omitempty"`
+	// The last resume was incomplete, and the client may not know it.
+	Unconfirmed bool `protobuf:"varint,13,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
 	// Frames.
 	Pushes     []byte `protobuf:"bytes,2,opt,name=pushes,proto3" json:"pushes,omitempty"`
 	HighestSeq uint32 `protobuf:"varint,3,opt,name=highest_seq,json=highestSeq,proto3" json:"highest_seq,omitempty"`
@@ -684,9 +684,9 @@ func (x *Handover) GetSeenPush() uint32 {
 	return 0
 }
 
-func (x *Handover) GetRenumbered() bool {
+func (x *Handover) GetUnconfirmed() bool {
 	if x != nil {
-		return x.Renumbered
+		return x.Unconfirmed
 	}
 	return false
 }
@@ -841,13 +841,11 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd1\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x04\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x1b\n" +
-	"\tseen_push\x18\f \x01(\rR\bseenPush\x12\x1e\n" +
-	"\n" +
-	"renumbered\x18\r \x01(\bR\n" +
-	"renumbered\x12\x16\n" +
+	"\tseen_push\x18\f \x01(\rR\bseenPush\x12 \n" +
+	"\vunconfirmed\x18\r \x01(\bR\vunconfirmed\x12\x16\n" +
 	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
 	"\vhighest_seq\x18\x03 \x01(\rR\n" +
 	"highestSeq\x12\x18\n" +

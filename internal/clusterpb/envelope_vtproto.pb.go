@@ -527,9 +527,9 @@ func (m *Handover) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.Renumbered {
+	if m.Unconfirmed {
 		i--
-		if m.Renumbered {
+		if m.Unconfirmed {
 			dAtA[i] = 1
 		} else {
 			dAtA[i] = 0
@@ -894,7 +894,7 @@ func (m *Handover) SizeVT() (n int) {
 	if m.SeenPush != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.SeenPush))
 	}
-	if m.Renumbered {
+	if m.Unconfirmed {
 		n += 2
 	}
 	n += len(m.unknownFields)
@@ -2863,7 +2863,7 @@ func (m *Handover) UnmarshalVT(dAtA []byte) error {
 			}
 		case 13:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Renumbered", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Unconfirmed", wireType)
 			}
 			var v int
 			for shift := uint(0); ; shift += 7 {
@@ -2880,7 +2880,7 @@ func (m *Handover) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
-			m.Renumbered = bool(v != 0)
+			m.Unconfirmed = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

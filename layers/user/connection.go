@@ -97,9 +97,9 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 			l.identify(j, frame, c.player)
 		}
 	}
-	if p := c.player; p != nil && p.pushes.renumbered {
-		// A client that waits for the answer to its resume sends only heartbeats.
-		_, p.pushes.renumbered = j.packet.(*pb.CLGS_PING_REQ)
+	if p := c.player; p != nil && p.pushes.unconfirmed {
+		// Any packet but a heartbeat shows that the client is playing on this connection.
+		_, p.pushes.unconfirmed = j.packet.(*pb.CLGS_PING_REQ)
 	}
 	l.dispatch(c, c.player, j)
 }

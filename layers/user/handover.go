@@ -88,7 +88,7 @@ func (l *Layer) handover(p *player) []byte {
 	// The next server catches up on broadcasts only as far back as a move usually takes.
 	missed := p.exit.missedChannelAt
 	data, _ := (&clusterpb.Handover{
-		LastPush: p.pushes.last, SeenPush: p.pushes.seen, Renumbered: p.pushes.renumbered, Pushes: p.pushes.kept.frames(),
+		LastPush: p.pushes.last, SeenPush: p.pushes.seen, Unconfirmed: p.pushes.unconfirmed, Pushes: p.pushes.kept.frames(),
 		MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel,
 		HighestSeq:    r.highest, Answered: r.answered[:], Stored: r.stored, Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
@@ -128,11 +128,11 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 		}
 	}
 	if !handedOver {
-		p.pushes.last, p.pushes.seen, p.pushes.renumbered = from.LastPush, from.LastPush, true
+		p.pushes.last, p.pushes.seen = from.LastPush, from.LastPush
 		return false
 	}
 	p.luggage, p.received.ids = h.Luggage, h.Received
-	p.pushes = pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), renumbered: h.Renumbered}
+	p.pushes = pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), unconfirmed: h.Unconfirmed}
 	slices.Sort(h.Broadcasts)
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
 	p.unbroken = p.pushes.rewind(from.LastPush)

@@ -20,7 +20,7 @@ type guest struct {
 	proof    any     // that came with the running request from another shard
 	joining  *player // whose connection it becomes, once the turn's answer is out
 
-	farewell *packets.Error // the close reason for that player's old connection, if it still has one
+	farewell *packets.Error // the close reason for the joining player's old connection, if it still has one
 }
 
 // mailboxFull returns the refusal for a request that does not fit in the guest's mailbox. A request
@@ -135,6 +135,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 		p.requests.advance(uint32(t.job.seq))
 	} else {
 		complete = l.restore(p, from)
+		p.pushes.unconfirmed = !complete
 	}
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.
@@ -152,7 +153,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 	}
 	p.phase, g.joining = playing, p
 	if from != nil {
-		p.mailbox.resumed = l.watch.mark
+		l.excuseBacklog(&p.mailbox, l.cfg.RequestWait) // the client is about to resend
 	}
 	l.stats.Logins++
 	l.roll.changes++
@@ -189,11 +190,12 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool,
 	case p == nil || p.Epoch != epoch || p.phase != playing:
 		return false, errLeaving
 	}
-	g.joining, g.farewell, p.mailbox.resumed = p, farewell, l.watch.mark
+	g.joining, g.farewell = p, farewell
+	l.excuseBacklog(&p.mailbox, l.cfg.RequestWait) // the client is about to resend
 	l.stats.Resumes++
 	missed = missed || p.pushes.mayLackChannel()
 	if complete = p.pushes.rewind(lastPush) && !missed; !complete {
-		p.pushes.channelAt = 0 // the client has been told
+		p.pushes.channelAt, p.pushes.unconfirmed = 0, true // the answer tells the client
 		l.greet(p, true)
 	}
 	return complete, nil

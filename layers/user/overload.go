@@ -35,15 +35,22 @@ func (l *Layer) behind(j *job, limit time.Duration) bool {
 }
 
 // notePace follows the end of a client's turn. A mailbox has a pace only while the client's
-// packets in it are old, so that neither a burst nor one slow turn counts. Nor does the backlog
-// that a client sends right after a resume: it has built up during the drop, and comes only once.
+// packets in it are old, so that neither a burst nor one slow turn counts.
 func (l *Layer) notePace(m *mailbox, took time.Duration) {
 	oldest := slices.IndexFunc(m.jobs, func(j job) bool { return j.fromClient })
-	if oldest < 0 || l.watch.mark-m.jobs[oldest].arrived < l.cfg.RequestWait/4 ||
-		m.resumed != 0 && m.jobs[oldest].arrived < m.resumed+l.cfg.RequestWait {
+	if oldest < 0 || m.jobs[oldest].arrived < m.excused || l.watch.mark-m.jobs[oldest].arrived < l.cfg.RequestWait/4 {
 		m.pace = 0
 	} else {
 		m.pace += (min(took, l.cfg.RequestWait/2) - m.pace) / 4
+	}
+}
+
+// excuseBacklog keeps the client's packets that have arrived, or that arrive within the given time, from
+// giving m a pace. They have built up during an outage, and do not show that the client asks for too much.
+// A mailbox that has not emptied since its last excuse gets no other.
+func (l *Layer) excuseBacklog(m *mailbox, within time.Duration) {
+	if m.excused == 0 || m.client.jobs == 0 {
+		m.excused = l.watch.mark + within
 	}
 }
 

@@ -26,9 +26,9 @@ type pushes struct {
 	watched    []*WatchedPush // those that are pending, oldest first
 	slow       bool           // the last watched push was not acknowledged within seenPatience
 
-	// A resume has made the numbers after seen stand for other pushes, and its client has not been heard since.
-	// If that resume was an abandoned attempt, the client still counts by the old numbers.
-	renumbered bool
+	// The last resume was incomplete, and its client has not been heard since. If that resume was an abandoned
+	// attempt, the client does not know this, and the numbers after seen stand for other pushes than it thinks.
+	unconfirmed bool
 
 	heardAt   time.Duration // when the client last sent anything
 	channelAt time.Duration // when a channel last had a packet for it, or 0
@@ -91,9 +91,11 @@ func (p *pushes) addFrame(frame []byte) []byte {
 // rewind leaves the pushes that follow seen, and reports whether they are all
 // there. If not, those that are left are renumbered to follow it.
 func (p *pushes) rewind(seen uint32) (complete bool) {
-	ambiguous := p.renumbered && seen > p.seen
-	if ambiguous { // The client may or may not have the pushes up to seen, so they are neither repeated nor taken as seen.
-		p.settle(assembly.PushLost, func(w *WatchedPush) bool { return w.seq <= seen })
+	if p.unconfirmed && seen > p.seen {
+		// Nobody can tell which of the kept pushes the client has. So all count as lost, and whoever
+		// watches one may push it again.
+		p.settle(assembly.PushLost, func(*WatchedPush) bool { return true })
+		p.last, p.kept = seen, frameLog{}
 	}
 	p.acknowledge(seen)
 	first := p.last + 1
@@ -101,14 +103,14 @@ func (p *pushes) rewind(seen uint32) (complete bool) {
 		first = h.Seq
 	}
 	if first == seen+1 {
-		return !ambiguous
+		return !p.unconfirmed
 	}
 	p.settle(assembly.PushLost, func(w *WatchedPush) bool { return w.seq < first })
 	for _, w := range p.watched {
 		w.seq -= first - (seen + 1)
 	}
 	left := p.kept
-	p.last, p.seen, p.kept, p.renumbered = seen, seen, frameLog{}, true
+	p.last, p.seen, p.kept = seen, seen, frameLog{}
 	for _, frame := range left.all {
 		p.addFrame(frame)
 	}

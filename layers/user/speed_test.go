@@ -117,6 +117,38 @@ func TestTheRequestsThatAResumeBringsAreNoSignOfOverload(t *testing.T) {
 	}
 }
 
+func TestTheRequestsBehindAWaitForAFailedServerAreNoSignOfOverload(t *testing.T) {
+	clock := time.Hour
+	w, m := alone(t, func(c *assembly.Config) {
+		c.Mailbox, c.RequestWait, c.Clock = 64, time.Second, func() time.Duration { return clock }
+	})
+	const step = 200 * time.Millisecond
+	silent := w.add("silent")
+	w.pass(2 * time.Second)
+	silent.frozen = true
+	m.script = func(_ *state, t *user.Turn, text string) error {
+		if text == "far" {
+			_, _ = user.Ask(t, user.Server("silent").Within(2*time.Second), &clusterpb.GSGS_HOLD_REQ{})
+		} else {
+			user.Sleep(t, step)
+		}
+		return nil
+	}
+	c := m.login(1)
+	c.sayAt(clock, "far")
+	w.settle()
+	for round := range 30 {
+		clock += step
+		w.pass(step)
+		if round < 9 || round%3 == 0 {
+			c.sayAt(clock, "near")
+		}
+	}
+	if heard := strings.Join(c.take(), " "); strings.Count(heard, ":ok") < 16 || strings.Contains(heard, "BUSY") {
+		t.Errorf("heard %s", heard)
+	}
+}
+
 func TestAMailboxShedsWhenBehindAndNotWhenHeldUp(t *testing.T) {
 	clock := time.Hour
 	w, m := timed(t, &clock)

@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -111,12 +110,13 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 	if err != nil {
 		return nil, err
 	}
-	other := r.used
-	if hash == r.used {
-		other = s.token // The database still takes it, and the client has it if this resume is an abandoned attempt.
+	switch {
+	case hash != r.used:
+		s.previous = r.used
+	case hash != s.token:
+		s.previous = s.token // The database still takes it, and the client has it if this resume is an abandoned attempt.
 	}
-	s.token, s.previous, s.missedPushes = hash, other, !complete
-	s.unrotated, s.repeated = hash == r.used, !bytes.Equal(salt, offered)
+	s.token, s.unrotated, s.missedPushes = hash, hash == r.used, !complete
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
 
@@ -166,7 +166,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	}
 	complete = complete && !old.GetIncomplete()
 	token, hash := r.nextToken(row.TokenSalt)
-	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !complete}
+	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: !complete}
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
 

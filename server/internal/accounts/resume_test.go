@@ -57,6 +57,7 @@ func TestAnAbandonedResumeDoesNotLockTheClientOutWhileTheDatabaseIsAway(t *testi
 	playing := s.Resume(first)
 	withLoginsLocked(t, s, func() {
 		s.Resume(first)
+		s.Resume(first)
 		playing.Closed(packets.Unavailable)
 		ct.Call(s.Resume(playing), &pb.CLGS_PING_REQ{})
 	})
@@ -121,6 +122,7 @@ func TestInTheLoginQueueANewLoginEndsAResumeAndAnotherResumeDoesNot(t *testing.T
 	}
 	first, second := queue(resume), queue(resume)
 	queue(ct.LoginRequest("Ann"))
+	ct.Refused(s.Connect(), packets.Replaced, resume)
 	for p, want := range map[*ct.Player]string{first: packets.Unavailable, second: packets.Replaced} {
 		if _, err := ct.Answer(p, p.Seq, resume); packets.CodeOf(err) != want {
 			t.Errorf("a resume that lost its place got %v, want %s", err, want)

@@ -57,7 +57,8 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 
 // farewell returns the close reason for the connection that a resume displaces. s may be nil.
 //
-// If the resume uses the new token that this very connection was given, then the client has left the connection.
+// If the resume uses the new token that this very connection was given, then the client sent it after it
+// had that connection, and so expects the connection to be replaced.
 // Any other resume may be an earlier attempt that arrives late, while the client is playing on the connection.
 func (s *stay) farewell(usedToken []byte) *packets.Error {
 	if s != nil && !s.unrotated && bytes.Equal(usedToken, s.token[:]) {
@@ -66,8 +67,7 @@ func (s *stay) farewell(usedToken []byte) *packets.Error {
 	return queue.ErrResumed
 }
 
-// mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token may not have been told so.
-// Only the token from that resume's answer shows that it was told, and only if no other answer has carried the same token.
+// mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token never got that answer.
 func (s *stay) mayHaveMissed(usedToken []byte) bool {
-	return s.missedPushes && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
+	return s.missedPushes && !bytes.Equal(usedToken, s.token[:])
 }

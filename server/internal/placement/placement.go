@@ -78,9 +78,13 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 		return errRedirected
 	}
 	now := t.Now()
-	w := user.On(t, door.layer, func() *waiter { return door.queue.join(player, resuming, now) })
-	if w == nil {
-		return errFull
+	var w *waiter
+	err := user.On(t, door.layer, func() (err error) {
+		w, err = door.queue.join(player, resuming, now)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	defer func() {
 		// The place is kept only if the client's connection has dropped.
@@ -96,7 +100,7 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 	for lookedAt := (time.Time{}); ; user.Sleep(t, lookPause) {
 		position := user.On(t, door.layer, func() int { return w.position })
 		if position == 0 {
-			if resuming && user.On(t, door.layer, func() bool { return w.byResume }) {
+			if user.On(t, door.layer, func() bool { return w.byResume }) {
 				return queue.ErrResumed
 			}
 			return errReplaced

@@ -18,6 +18,7 @@ type loginQueue struct {
 
 type waiter struct {
 	player    int64
+	resuming  bool      // it waits with a RESUME, and not with a LOGIN
 	byResume  bool      // a RESUME has taken over its place
 	position  int       // from 1; 0 if it is absent, or no longer in the queue
 	keepUntil time.Time // zero unless it is absent
@@ -25,17 +26,19 @@ type waiter struct {
 
 func (w *waiter) absent() bool { return !w.keepUntil.IsZero() }
 
-// join adds a player to the queue, or returns nil if the queue is full. A player who already has a
-// place gets it back.
-func (q *loginQueue) join(player int64, resuming bool, now time.Time) *waiter {
+// join adds a player to the queue. A player who already has a place gets it back, but a resume does not
+// take it from a new login that is waiting there.
+func (q *loginQueue) join(player int64, resuming bool, now time.Time) (*waiter, error) {
 	q.waiting = slices.DeleteFunc(q.waiting, func(w *waiter) bool { return w.absent() && now.After(w.keepUntil) })
-	w := &waiter{player: player}
+	w := &waiter{player: player, resuming: resuming}
 	switch i := slices.IndexFunc(q.waiting, func(w *waiter) bool { return w.player == player }); {
+	case i >= 0 && resuming && !q.waiting[i].resuming && !q.waiting[i].absent():
+		return nil, errReplaced
 	case i >= 0:
 		q.waiting[i].position, q.waiting[i].byResume = 0, resuming
 		q.waiting[i] = w
 	case q.present >= q.limit:
-		return nil
+		return nil, errFull
 	default:
 		// The queue holds up to twice its limit, to leave room for absent waiters. Beyond that, the last
 		// absent waiter loses its place.
@@ -45,7 +48,7 @@ func (q *loginQueue) join(player int64, resuming bool, now time.Time) *waiter {
 		q.waiting = append(q.waiting, w)
 	}
 	q.renumber()
-	return w
+	return w, nil
 }
 
 func (q *loginQueue) dropLastAbsent() {
