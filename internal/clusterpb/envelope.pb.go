@@ -617,7 +617,7 @@ type Handover struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	LastPush uint32                 `protobuf:"varint,1,opt,name=last_push,json=lastPush,proto3" json:"last_push,omitempty"`
 	SeenPush uint32                 `protobuf:"varint,12,opt,name=seen_push,json=seenPush,proto3" json:"seen_push,omitempty"`
-	// The last resume was incomplete, and the client may not know it.
+	// A resume has found pushes missing, and the client may not know it.
 	Unconfirmed bool `protobuf:"varint,13,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
 	// Frames.
 	Pushes     []byte `protobuf:"bytes,2,opt,name=pushes,proto3" json:"pushes,omitempty"`

@@ -128,7 +128,7 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 		}
 	}
 	if !handedOver {
-		p.pushes.last, p.pushes.seen = from.LastPush, from.LastPush
+		p.pushes.last, p.pushes.seen, p.pushes.unconfirmed = from.LastPush, from.LastPush, true
 		return false
 	}
 	p.luggage, p.received.ids = h.Luggage, h.Received

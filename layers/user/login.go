@@ -135,7 +135,6 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 		p.requests.advance(uint32(t.job.seq))
 	} else {
 		complete = l.restore(p, from)
-		p.pushes.unconfirmed = !complete
 	}
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.
@@ -195,7 +194,7 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool,
 	l.stats.Resumes++
 	missed = missed || p.pushes.mayLackChannel()
 	if complete = p.pushes.rewind(lastPush) && !missed; !complete {
-		p.pushes.channelAt, p.pushes.unconfirmed = 0, true // the answer tells the client
+		p.pushes.channelAt = 0 // the client has been told
 		l.greet(p, true)
 	}
 	return complete, nil

@@ -26,7 +26,7 @@ type pushes struct {
 	watched    []*WatchedPush // those that are pending, oldest first
 	slow       bool           // the last watched push was not acknowledged within seenPatience
 
-	// The last resume was incomplete, and its client has not been heard since. If that resume was an abandoned
+	// A resume has found pushes missing, and its client has not been heard since. If that resume was an abandoned
 	// attempt, the client does not know this, and the numbers after seen stand for other pushes than it thinks.
 	unconfirmed bool
 
@@ -110,7 +110,7 @@ func (p *pushes) rewind(seen uint32) (complete bool) {
 		w.seq -= first - (seen + 1)
 	}
 	left := p.kept
-	p.last, p.seen, p.kept = seen, seen, frameLog{}
+	p.last, p.seen, p.kept, p.unconfirmed = seen, seen, frameLog{}, true
 	for _, frame := range left.all {
 		p.addFrame(frame)
 	}

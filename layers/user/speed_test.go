@@ -128,7 +128,7 @@ func TestTheRequestsBehindAWaitForAFailedServerAreNoSignOfOverload(t *testing.T)
 	silent.frozen = true
 	m.script = func(_ *state, t *user.Turn, text string) error {
 		if text == "far" {
-			_, _ = user.Ask(t, user.Server("silent").Within(2*time.Second), &clusterpb.GSGS_HOLD_REQ{})
+			_, _ = user.Ask(t, user.Server("silent").Within(2*time.Second).ReadOnly(), &clusterpb.GSGS_HOLD_REQ{})
 		} else {
 			user.Sleep(t, step)
 		}
