@@ -123,6 +123,24 @@ func TestZoneStartsElsewhere(t *testing.T) {
 	zonesRunOnce()
 }
 
+func TestWhatAFormerAuthoritySpawnedDoesNotComeBack(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	first, second := sides(t, c)
+	stayer, sleeper := enter(t, second, "Stayer").goTo("hall", 1, 1), enter(t, first, "Sleeper").goTo("hall", 1, 1)
+	go try(sleeper, new(stallReq))
+	ct.Eventually(t, "the zone is held up", func() bool { return len(stayer.all("crate")) == 1 })
+
+	first.Freeze()
+	stayer.flag(first.ID)
+	stayer.loses(sleeper.id)
+	first.Thaw()
+	stayer.sees(sleeper.id, "again", anywhere)
+	sleeper.walk(2, 2)
+	stayer.sees(sleeper.id, "walk", at(2, 2))
+	want(t, "flags and crates", [2]int{len(stayer.all("flag")), len(stayer.all("crate"))}, [2]int{1, 0})
+}
+
 func TestCenterRestartMovesNothing(t *testing.T) {
 	t.Parallel()
 	c := ct.Start(t, ct.Options{})

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lamina-mmo/lamina/game"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
@@ -102,18 +103,27 @@ func declareCrates(w *world.World) {
 		ack.Entity = crate.ID()
 		return ack, nil
 	})
+	// This one makes a crate too, and then holds up the zone's mailbox, as a wait for the database does.
+	world.Handle(w, func(avatar *world.Entity, t *user.Turn, _ *stallReq) (*doneAck, error) {
+		_, err := avatar.Zone().Spawn(t, crates, avatar.Position(), 0)
+		user.Sleep(t, time.Minute)
+		return new(doneAck), err
+	})
 }
 
 // The packets borrow the bodies of others.
 type (
 	travelReq struct{ pb.Gate }
 	crateReq  struct{ pb.CLGS_VARIABLE_REQ }
+	stallReq  struct{ pb.CLGS_VARIABLE_REQ }
 	doneAck   struct{ pb.CLGS_VARIABLE_REQ }
 )
 
 func (*travelReq) NewAck() *doneAck { return new(doneAck) }
+func (*stallReq) NewAck() *doneAck  { return new(doneAck) }
 func (*crateReq) NewAck() *doneAck  { return new(doneAck) }
 
 func (*travelReq) PacketInfo() packets.Info { return ct.Info(9000, "CLGS_TRAVEL_REQ") }
 func (*crateReq) PacketInfo() packets.Info  { return ct.Info(9001, "CLGS_CRATE_REQ") }
 func (*doneAck) PacketInfo() packets.Info   { return ct.Info(9002, "GSCL_DONE_ACK") }
+func (*stallReq) PacketInfo() packets.Info  { return ct.Info(9003, "CLGS_STALL_REQ") }

@@ -181,7 +181,7 @@ func (w *World) ordered(t *user.Turn, req *clusterpb.GSGS_ZONE_ORDER_REQ) (*clus
 	return reply, z.mailbox.Do(t, func() error {
 		avatar := z.entities[uint64(req.Player)]
 		switch {
-		case z.term == 0:
+		case z.term == 0 || z.term != z.assignment.Term:
 			return errNotAuthority
 		case avatar == nil:
 			return errNoAvatar

@@ -149,6 +149,8 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 	z := l.zone
 	e, _ := c.Host.(*Entity)
 	switch {
+	case op == snapshot.Create && l.server != z.assignment.Server && z.world.classes[c.Class.Index] != z.world.Avatars():
+		// A former authority has spawned it. It has ended with that term, although that server may not have resigned yet.
 	case op == snapshot.Create:
 		// A player who has changed servers has the higher stamp; the other is its ghost.
 		if old := z.entities[c.ID]; old == nil || old.home == l.server || old.wire.Stamp <= c.Stamp {

@@ -135,6 +135,9 @@ func (z *Zone) state(id uint64, class *Class, at Point, owner int64) snapshot.St
 
 // Remove ends an entity that Spawn has made.
 func (z *Zone) Remove(e *Entity) {
+	if z.term != 0 && z.term != z.assignment.Term && e.zone == z && e.class != z.world.Avatars() && !e.wire.Local {
+		return // The zone has started elsewhere while this turn waited, and e is the new authority's.
+	}
 	if e.Exists() && (e.zone != z || !e.wire.Local || e.traveller != nil) {
 		panic("world: only the zone's authority can remove, and only what it has spawned")
 	}
