@@ -22,6 +22,10 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
+	// When batches usually take much longer than the quickest, they are waiting for a CPU or a disk. Fewer
+	// and larger ones relieve both. So batches then start strainFactor times that wait apart, up to maxStrain.
+	strainFactor = 3
+	maxStrain    = 20 * time.Millisecond
 	// For contendedFor after a batch ran into another's lock, even a full batch
 	// overtakes only one that is stuck.
 	contendedFor = 3 * time.Second
@@ -54,7 +58,16 @@ type lane struct {
 	lastStart time.Time
 	streaming bool // its last batch had company
 	arrivals  rate
-	durations window // of its batches
+	durations window        // of its batches
+	strain    time.Duration // the least time between batches that are not full, or 0; see strainFactor
+}
+
+// noteDuration learns from how long a batch has taken.
+func (l *lane) noteDuration(took time.Duration) {
+	l.durations.add(took)
+	if l.strain = min(strainFactor*(l.durations.typical()-l.durations.least()), maxStrain); l.strain < gatherFor {
+		l.strain = 0
+	}
 }
 
 // A rate is a moving average of events a second.
@@ -260,11 +273,14 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 		// With a distant database, this keeps the workers from all leaving at once.
 		spacing = l.durations.least() / time.Duration(s.workers)
 	}
+	if l.streaming {
+		spacing = max(spacing, l.strain)
+	}
 	switch busy := max(l.arrivals.value(now), s.owned.arrivals.value(now)) > busyRate; {
 	case busy && l.inFlight > 0:
 		return max(spacing, overtakeAfter, l.gatherFor)
 	case busy && l.streaming:
-		return l.gatherFor
+		return max(spacing, l.gatherFor)
 	}
 	return spacing
 }
@@ -319,7 +335,7 @@ func (s *schedule) release(b *batch, now time.Time) {
 	} else {
 		s.sharedInFlight--
 		b.lane.inFlight--
-		b.lane.durations.add(now.Sub(b.began))
+		b.lane.noteDuration(now.Sub(b.began))
 		b.lane.streaming = len(b.jobs) > 1 || len(b.lane.jobs) > 0
 	}
 	if b.contended {

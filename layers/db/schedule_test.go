@@ -55,3 +55,30 @@ func TestBatchesLeaveAConnectionToCallsThatRunAlone(t *testing.T) {
 		t.Fatalf("the two connections went to %+v and %+v", first, second)
 	}
 }
+
+func TestBatchesGatherForLongerWhileTheyWaitForTheMachine(t *testing.T) {
+	for name, c := range map[string]struct{ quickest, usual, want time.Duration }{
+		"a machine with room": {time.Millisecond, 2 * time.Millisecond, gatherFor},
+		"a distant database":  {60 * time.Millisecond, 61 * time.Millisecond, gatherFor},
+		"a crowded machine":   {time.Millisecond, 31 * time.Millisecond, maxStrain},
+	} {
+		s, now := newSchedule(1), time.Now()
+		s.idle = []*worker{{}}
+		add := func() {
+			for player := range int64(2) {
+				s.add(&job{kind: write, key: queue.WriteKey{Player: 1 + player}, routine: &routine{}})
+			}
+			s.owned.arrivals = rate{2 * busyRate, now}
+		}
+		for _, took := range []time.Duration{c.usual, c.usual, c.usual, c.usual, c.quickest} {
+			now = now.Add(time.Second)
+			add()
+			b, _ := s.nextBatch(now)
+			s.release(b, now.Add(took))
+		}
+		add()
+		if b, wait := s.nextBatch(now); b != nil || wait != c.want {
+			t.Errorf("with %s, the next batch starts after %v, want %v", name, wait, c.want)
+		}
+	}
+}
