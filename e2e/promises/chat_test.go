@@ -160,3 +160,15 @@ func TestOneSenderCannotFillTheInboxOfASilentClient(t *testing.T) {
 	ct.Refused(ann, "INBOX_FULL", whisper("Bob", "one too many"))
 	ct.Call(s.Login("Cat"), whisper("Bob", "there is room for mine"))
 }
+
+func TestAFriendRequestReachesAPlayerWhoseMailboxIsFullOfWhispers(t *testing.T) {
+	s, ann := local(t, "limits.mailbox=4")
+	bob, cat := s.Login("Bob"), s.Login("Cat")
+	bob.Send(script("sleep 2000"))
+	for range 8 {
+		ct.Call(ann, whisper("Bob", "while you are busy"))
+	}
+	ct.Call(cat, &pb.CLGS_FRIEND_ADD_REQ{Name: "Bob"})
+	s.Advance(3 * time.Second)
+	ct.PushWhere(bob, func(list *pb.GSCL_FRIENDS_NOT) bool { return len(list.Friends) == 1 && list.Friends[0].Name == "Cat" })
+}

@@ -98,8 +98,12 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 		}
 	}
 	if p := c.player; p != nil && p.pushes.unconfirmed {
-		// Any packet but a heartbeat shows that the client is playing on this connection.
-		_, p.pushes.unconfirmed = j.packet.(*pb.CLGS_PING_REQ)
+		// A client sends these only after it has read the answer to its RESUME. Any other
+		// packet may have been sent right behind a RESUME that the client then gave up on.
+		switch j.packet.(type) {
+		case *pb.CLGS_PUSHES_SEEN_NOT, *pb.CLGS_SERVERS_REQ:
+			p.pushes.unconfirmed = false
+		}
 	}
 	l.dispatch(c, c.player, j)
 }

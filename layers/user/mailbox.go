@@ -34,6 +34,18 @@ type job struct {
 // isMessage reports whether another turn has sent the job.
 func (j *job) isMessage() bool { return j.packet != nil && !j.fromClient }
 
+// isNudge reports whether the job is one of the framework's messages that have no content, and only
+// make a player read something again. One that waits in a mailbox does the work of any that follow it.
+func (j *job) isNudge() bool {
+	return j.isMessage() && j.size == 0 && j.handler.info.ID < packets.FirstGameID
+}
+
+// isNudgeFrame is isNudge for a message that has not been decoded.
+func isNudgeFrame(frame []byte) bool {
+	h, _ := packets.ParseHeader(frame)
+	return len(frame) == packets.HeaderSize && h.Route == packets.GSGS && h.ID < packets.FirstGameID
+}
+
 // A load is what waits in a mailbox from one source.
 type load struct{ jobs, bytes int32 }
 
@@ -106,7 +118,13 @@ func (l *Layer) post(m *mailbox, j *job) bool {
 		return true
 	}
 	if load := m.loadOf(j); j.packet != nil && (int(load.jobs) >= l.cfg.Mailbox || load.bytes >= mailboxBytes) {
-		return false
+		if !j.isNudge() {
+			return false
+		}
+		// A nudge is never refused, because other players could then keep news from this one.
+		if slices.ContainsFunc(m.jobs, func(waiting job) bool { return waiting.handler == j.handler }) {
+			return true
+		}
 	}
 	m.count(j, 1)
 	m.jobs = append(m.jobs, *j)

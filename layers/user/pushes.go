@@ -26,12 +26,13 @@ type pushes struct {
 	watched    []*WatchedPush // those that are pending, oldest first
 	slow       bool           // the last watched push was not acknowledged within seenPatience
 
-	// A resume has found pushes missing, and its client has not been heard since. If that resume was an abandoned
-	// attempt, the client does not know this, and the numbers after seen stand for other pushes than it thinks.
+	// A resume has found pushes missing, and nothing shows yet that the client has read its answer. If the client
+	// gave up on that resume, the numbers after seen stand for other pushes than it thinks.
 	unconfirmed bool
 
-	heardAt   time.Duration // when the client last sent anything
-	channelAt time.Duration // when a channel last had a packet for it, or 0
+	connectedAt time.Duration // when its present connection took the player
+	heardAt     time.Duration // when the client last sent anything
+	channelAt   time.Duration // when a channel last had a packet for it, or 0
 }
 
 // acknowledge notes that the client has the pushes up to seq.
@@ -43,13 +44,16 @@ func (p *pushes) acknowledge(seq uint32) {
 
 // heard notes that the client has sent something on its present connection.
 func (p *pushes) heard(now time.Duration) {
-	if p.heardAt = now; p.watched != nil {
+	p.heardAt = now
+	p.unconfirmed = p.unconfirmed && now-p.connectedAt < assumeSeenAfter
+	if p.watched != nil {
 		p.settle(assembly.PushSeen, func(w *WatchedPush) bool { return now-w.sentAt >= assumeSeenAfter })
 	}
 }
 
 // connected notes that the kept pushes are about to leave on a new connection.
 func (p *pushes) connected(now time.Duration) {
+	p.connectedAt = now
 	for _, w := range p.watched {
 		w.sentAt = now
 	}

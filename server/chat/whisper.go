@@ -26,7 +26,9 @@ func (c *chat) whisper(t *user.Turn, to, text string) (*pb.GSCL_CHAT_ACK, error)
 	}
 	switch seen, err := c.layer.SendWatched(t, user.Named(to).From(t.Player()).Within(c.patience), w); {
 	case packets.CodeOf(err) == packets.NotFound:
-		return &pb.GSCL_CHAT_ACK{Id: w.Id, Kept: true}, c.store(t, to, w, c.cfg.Inbox, min(c.cfg.InboxPerSender, c.cfg.Inbox))
+		// The receiver may be logging in at this moment, and may have read its stored whispers already.
+		err := c.store(t, to, w, c.cfg.Inbox, min(c.cfg.InboxPerSender, c.cfg.Inbox), &clusterpb.GSGS_SOCIAL_NOT{})
+		return &pb.GSCL_CHAT_ACK{Id: w.Id, Kept: true}, err
 	case err != nil:
 		return nil, err
 	case !seen:
@@ -40,7 +42,7 @@ func (c *chat) whisper(t *user.Turn, to, text string) (*pb.GSCL_CHAT_ACK, error)
 // storePushed stores a whisper that was pushed to its receiver, and has not been acknowledged.
 func (c *chat) storePushed(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT) error {
 	// The receiver's server has applied the limits already.
-	switch err := c.store(t, to, w, c.mostStored(), c.mostStored()); {
+	switch err := c.store(t, to, w, c.mostStored(), c.mostStored(), &clusterpb.GSGS_WHISPER_STORED_NOT{Id: w.Id}); {
 	case err == nil, packets.CodeOf(err) == packets.Replaced:
 		return err
 	case packets.CodeOf(err) == packets.Unavailable, packets.CodeOf(err) == packets.OutcomeUnknown:
@@ -50,14 +52,14 @@ func (c *chat) storePushed(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NO
 	}
 }
 
-// store keeps a whisper in the database, and tells its receiver's server, if the receiver is online by then.
-func (c *chat) store(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT, perReceiver, perSender int) error {
+// store keeps a whisper in the database, and then sends the notice to its receiver, if the receiver is online.
+func (c *chat) store(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT, perReceiver, perSender int, notice packets.Packet) error {
 	receiver, err := user.Await(t, procs.KeepWhisper{
 		SenderID: w.Sender, NameKey: user.NameKey(to), ID: w.Id, Text: w.Text, SentMs: w.SentMs,
 		Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(perReceiver), PerPair: int32(perSender),
 	})
 	if err == nil {
-		user.Notify(t, user.Player(receiver).From(w.Sender).Within(c.patience), &clusterpb.GSGS_WHISPER_STORED_NOT{Id: w.Id})
+		user.Notify(t, user.Player(receiver).From(w.Sender).Within(c.patience), notice)
 	}
 	return err
 }

@@ -92,6 +92,7 @@ func TestAnAbandonedResumeDoesNotLoseAWhisper(t *testing.T) {
 	// This takes the numbers of the pushes back, so the next whisper gets one that the client has had.
 	abandoned := s.Resume(first)
 	playing.Closed(packets.Unavailable)
+	ct.Call(abandoned, &pb.CLGS_FRIEND_LIST_REQ{}) // a client may send requests right behind its RESUME
 	whisper("three")
 	abandoned.Drop()
 
