@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -22,8 +23,9 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
-	// When batches usually take much longer than the quickest, they are waiting for a CPU or a disk. Fewer
-	// and larger ones relieve both. So batches then start strainFactor times that wait apart, up to maxStrain.
+	// A batch's overhead is its time apart from its calls' own work. A wide gap between the usual overhead and the
+	// least one mostly means that batches wait for a CPU or a disk. Fewer and larger batches relieve both. So
+	// batches then start strainFactor times that gap apart, up to maxStrain.
 	strainFactor = 3
 	maxStrain    = 20 * time.Millisecond
 	// For contendedFor after a batch ran into another's lock, even a full batch
@@ -52,20 +54,27 @@ type batch struct {
 // A lane is the jobs that may share a commit with one another. Each keeps its own
 // pace, so that a stream of logins does not hold up the players' calls.
 type lane struct {
-	jobs      []*job
-	gatherFor time.Duration
-	inFlight  int
-	lastStart time.Time
-	streaming bool // its last batch had company
-	arrivals  rate
-	durations window        // of its batches
-	strain    time.Duration // the least time between batches that are not full, or 0; see strainFactor
+	jobs       []*job
+	gatherFor  time.Duration
+	inFlight   int
+	lastStart  time.Time
+	streaming  bool // its last batch had company
+	overflowed bool // its last batch had no room for all of its jobs
+	arrivals   rate
+	durations  window        // of its batches
+	overheads  window        // of its batches; see strainFactor
+	strain     time.Duration // the least time between batches that are not full, or 0; see strainFactor
 }
 
 // noteDuration learns from how long a batch has taken.
-func (l *lane) noteDuration(took time.Duration) {
+func (l *lane) noteDuration(b *batch, took time.Duration) {
 	l.durations.add(took)
-	if l.strain = min(strainFactor*(l.durations.typical()-l.durations.least()), maxStrain); l.strain < gatherFor {
+	overhead := took
+	for _, j := range b.jobs {
+		overhead -= cmp.Or(j.attempt.took, j.routine.price.usual)
+	}
+	l.overheads.add(max(0, overhead))
+	if l.strain = min(strainFactor*(l.overheads.typical()-l.overheads.least()), maxStrain); l.strain < gatherFor {
 		l.strain = 0
 	}
 }
@@ -273,7 +282,7 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 		// With a distant database, this keeps the workers from all leaving at once.
 		spacing = l.durations.least() / time.Duration(s.workers)
 	}
-	if l.streaming {
+	if l.streaming && !l.overflowed {
 		spacing = max(spacing, l.strain)
 	}
 	switch busy := max(l.arrivals.value(now), s.owned.arrivals.value(now)) > busyRate; {
@@ -303,6 +312,7 @@ func (s *schedule) gather(l *lane, now time.Time) []*job {
 			}
 		}
 	}
+	l.overflowed = len(l.jobs) > 0
 	return jobs
 }
 
@@ -335,7 +345,7 @@ func (s *schedule) release(b *batch, now time.Time) {
 	} else {
 		s.sharedInFlight--
 		b.lane.inFlight--
-		b.lane.noteDuration(now.Sub(b.began))
+		b.lane.noteDuration(b, now.Sub(b.began))
 		b.lane.streaming = len(b.jobs) > 1 || len(b.lane.jobs) > 0
 	}
 	if b.contended {

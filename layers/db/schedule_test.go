@@ -82,3 +82,39 @@ func TestBatchesGatherForLongerWhileTheyWaitForTheMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCallsOwnWorkDoesNotMakeBatchesGatherForLonger(t *testing.T) {
+	s, now := newSchedule(1), time.Now()
+	s.idle = []*worker{{}}
+	heavy := &routine{trusted: true, price: price{usual: 5 * time.Millisecond}}
+	add := func(calls int64) {
+		for player := range calls {
+			s.add(&job{kind: write, key: queue.WriteKey{Player: 1 + player}, routine: heavy})
+		}
+	}
+	for _, calls := range []int64{4, 2, 5, 3, 4, 2} {
+		now = now.Add(time.Second)
+		add(calls)
+		b, _ := s.nextBatch(now)
+		s.release(b, now.Add(time.Millisecond+time.Duration(calls)*heavy.price.usual))
+	}
+	add(1)
+	if b, wait := s.nextBatch(now); b == nil {
+		t.Errorf("the next batch starts after %v, want at once", wait)
+	}
+}
+
+func TestTheCallsThatDidNotFitABatchDoNotWaitForACrowdedMachine(t *testing.T) {
+	s, now := newSchedule(2), time.Now()
+	s.idle = []*worker{{}, {}}
+	s.owned.strain, s.owned.streaming = maxStrain, true
+	for player := range int64(8) {
+		s.add(&job{kind: write, key: queue.WriteKey{Player: 1 + player}, routine: &routine{}})
+	}
+	if first, _ := s.nextBatch(now); len(first.jobs) == 8 {
+		t.Fatal("all calls of an untried routine went into one batch")
+	}
+	if second, wait := s.nextBatch(now); second == nil {
+		t.Errorf("the other calls start after %v, want at once", wait)
+	}
+}
