@@ -288,7 +288,7 @@ func (t *Turn) exchangeAll(done func(*clusterpb.Envelope, error), exchanges ...*
 		l, began := t.layer, t.layer.watch.mark
 		t.park("the cluster", exchanges[0].to.describe())
 		if t.mailbox != nil && t.mailbox.client.jobs > 0 && l.watch.mark-began > l.cfg.RequestWait {
-			l.excuseBacklog(t.mailbox, 0) // so long a wait means that another member has failed
+			l.excuseWait(t.mailbox)
 		}
 	}
 }

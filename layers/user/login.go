@@ -152,7 +152,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 	}
 	p.phase, g.joining = playing, p
 	if from != nil {
-		l.excuseBacklog(&p.mailbox, l.cfg.RequestWait) // the client is about to resend
+		l.excuseResends(&p.mailbox)
 	}
 	l.stats.Logins++
 	l.roll.changes++
@@ -190,7 +190,7 @@ func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool,
 		return false, errLeaving
 	}
 	g.joining, g.farewell = p, farewell
-	l.excuseBacklog(&p.mailbox, l.cfg.RequestWait) // the client is about to resend
+	l.excuseResends(&p.mailbox)
 	l.stats.Resumes++
 	missed = missed || p.pushes.mayLackChannel()
 	if complete = p.pushes.rewind(lastPush) && !missed; !complete {

@@ -62,8 +62,10 @@ type mailbox struct {
 	lead     time.Duration // of messages over the client's packets; see messageLead
 	begun    time.Duration // its turn, by Config.Clock
 	pace     time.Duration // the mean time of its turns, while it is behind; else 0
-	excused  time.Duration // by Config.Clock: until when arrivals count as a backlog (see excuseBacklog), or 0
+	excused  time.Duration // by Config.Clock: until when arrivals count as a backlog (see excuseResends), or 0
 	heldUp   int32         // how many of the jobs have immediate handlers
+
+	waitExcused bool // see excuseWait
 }
 
 func (m *mailbox) loadOf(j *job) *load {
@@ -143,7 +145,7 @@ func (l *Layer) postFirst(m *mailbox, j job) {
 func (l *Layer) begin(m *mailbox, j *job) {
 	m.busy, m.begun = true, l.watch.mark
 	if m.client.jobs == 0 && m.excused < m.begun {
-		m.excused = 0 // the backlog is gone
+		m.excused, m.waitExcused = 0, false // the backlog is gone
 	}
 	m.turn.layer, m.turn.mailbox, m.turn.job = l, m, *j
 	l.wake(&m.turn)

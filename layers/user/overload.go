@@ -45,12 +45,20 @@ func (l *Layer) notePace(m *mailbox, took time.Duration) {
 	}
 }
 
-// excuseBacklog keeps the client's packets that have arrived, or that arrive within the given time, from
-// giving m a pace. They have built up during an outage, and do not show that the client asks for too much.
-// A mailbox that has not emptied since its last excuse gets no other.
-func (l *Layer) excuseBacklog(m *mailbox, within time.Duration) {
+// excuseResends keeps the packets that a client sends right after a resume from giving m a pace. They have
+// built up during the drop, and do not show that the client asks for too much. A mailbox that has not
+// emptied since its last excuse gets no other, so that resuming again and again gains a client nothing.
+func (l *Layer) excuseResends(m *mailbox) {
 	if m.excused == 0 || m.client.jobs == 0 {
-		m.excused = l.watch.mark + within
+		m.excused = l.watch.mark + l.cfg.RequestWait
+	}
+}
+
+// excuseWait does the same for the packets that have arrived while a turn waited long for another
+// member, which has most likely failed. A mailbox gets this excuse once until it has emptied.
+func (l *Layer) excuseWait(m *mailbox) {
+	if !m.waitExcused {
+		m.excused, m.waitExcused = max(m.excused, l.watch.mark), true
 	}
 }
 

@@ -118,6 +118,11 @@ func TestTheRequestsThatAResumeBringsAreNoSignOfOverload(t *testing.T) {
 }
 
 func TestTheRequestsBehindAWaitForAFailedServerAreNoSignOfOverload(t *testing.T) {
+	t.Run("after a login", func(t *testing.T) { waitForAFailedServer(t, false) })
+	t.Run("right after a resume", func(t *testing.T) { waitForAFailedServer(t, true) })
+}
+
+func waitForAFailedServer(t *testing.T, resumed bool) {
 	clock := time.Hour
 	w, m := alone(t, func(c *assembly.Config) {
 		c.Mailbox, c.RequestWait, c.Clock = 64, time.Second, func() time.Duration { return clock }
@@ -128,15 +133,21 @@ func TestTheRequestsBehindAWaitForAFailedServerAreNoSignOfOverload(t *testing.T)
 	silent.frozen = true
 	m.script = func(_ *state, t *user.Turn, text string) error {
 		if text == "far" {
-			_, _ = user.Ask(t, user.Server("silent").Within(2*time.Second).ReadOnly(), &clusterpb.GSGS_HOLD_REQ{})
+			_, _ = user.Ask(t, user.Server("silent").Within(3*time.Second).ReadOnly(), &clusterpb.GSGS_HOLD_REQ{})
 		} else {
 			user.Sleep(t, step)
 		}
 		return nil
 	}
 	c := m.login(1)
+	if resumed {
+		c = c.resume(1, 0)
+		c.expect("complete:true")
+	}
 	c.sayAt(clock, "far")
 	w.settle()
+	clock += time.Second // so that what follows does not count as resent
+	w.pass(time.Second)
 	for round := range 30 {
 		clock += step
 		w.pass(step)
