@@ -44,6 +44,9 @@ func (z *Zone) learn(a *clusterpb.Assignment) {
 	}
 }
 
+// inCharge reports whether the zone runs here, and is not known to have started elsewhere since.
+func (z *Zone) inCharge() bool { return z.term != 0 && z.term == z.assignment.Term }
+
 // govern starts, ticks or ends the zone's logic here.
 func (z *Zone) govern(t *user.Turn) error {
 	if z.term == 0 && z.assignment.Server != z.world.layer.Shard() {
@@ -123,7 +126,7 @@ func ask[Ack packets.Packet](t *user.Turn, z *Zone, at func(server string) user.
 // several servers can overfill a zone.
 func (w *World) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*clusterpb.GSGS_ZONE_RESERVE_ACK, error) {
 	z := w.named[req.Zone]
-	if z == nil || z.term == 0 {
+	if z == nil || !z.inCharge() {
 		return nil, errNotAuthority
 	}
 	if z.entities[uint64(req.Player)] != nil {
@@ -181,7 +184,7 @@ func (w *World) ordered(t *user.Turn, req *clusterpb.GSGS_ZONE_ORDER_REQ) (*clus
 	return reply, z.mailbox.Do(t, func() error {
 		avatar := z.entities[uint64(req.Player)]
 		switch {
-		case z.term == 0 || z.term != z.assignment.Term:
+		case !z.inCharge():
 			return errNotAuthority
 		case avatar == nil:
 			return errNoAvatar

@@ -133,7 +133,8 @@ func (z *Zone) state(id uint64, class *Class, at Point, owner int64) snapshot.St
 	}
 }
 
-// Remove ends an entity that Spawn has made.
+// Remove ends an entity that Spawn has made. If the zone has started on another server while
+// the turn waited, Remove does nothing to the entities that were spawned there.
 func (z *Zone) Remove(e *Entity) {
 	if z.term != 0 && z.term != z.assignment.Term && e.zone == z && e.class != z.world.Avatars() && !e.wire.Local {
 		return // The zone has started elsewhere while this turn waited, and e is the new authority's.
