@@ -104,6 +104,18 @@ func TestAResumeThatMayHaveMissedChannelLinesIsNotComplete(t *testing.T) {
 	want(t, "complete after a line that the link has outlived", s.Resume(bob).Complete, true)
 }
 
+func TestAnAbandonedResumeDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
+	s, ann := local(t)
+	first := s.Login("Bob")
+	for _, p := range []*ct.Player{ann, first} {
+		ct.Call(p, &pb.CLGS_CHANNEL_JOIN_REQ{Name: "guild"})
+	}
+	playing := s.Resume(first)
+	ct.Call(ann, &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "guild", Text: "raid at eight"})
+	s.Resume(first).Drop()
+	want(t, "complete", s.Resume(playing).Complete, false)
+}
+
 func TestChatThatDrawsNothingOrTakesOverTheWindowIsRefused(t *testing.T) {
 	_, ann := local(t)
 	for _, text := range []string{

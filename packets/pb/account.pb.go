@@ -401,7 +401,7 @@ func (x *GSCL_QUEUE_NOT) GetPosition() uint32 {
 }
 
 // Gives the account a password, or changes it. Setting the first password keeps the device key.
-// Changing a password revokes the device key, and every resume token except the latest.
+// Changing a password revokes the device key, and the resume tokens that are older than this connection's.
 type CLGS_SET_PASSWORD_REQ struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Password string                 `protobuf:"bytes,1,opt,name=password,proto3" json:"password,omitempty"`

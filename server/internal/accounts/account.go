@@ -56,6 +56,7 @@ type stay struct {
 	token        tokenHash // of the token that the player's latest connection was given
 	previous     tokenHash // of the other valid token, which is usually the one that was last used to resume
 	unrotated    bool      // that connection was told to keep its token, as the database was out of reach
+	repeated     bool      // an earlier connection may have been given the same token
 	missedPushes bool      // the last resume was answered as incomplete
 	renamed      bool      // or has tried to
 	revoked      bool

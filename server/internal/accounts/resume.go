@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -117,6 +118,7 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 		s.previous = s.token // The database still takes it, and the client has it if this resume is an abandoned attempt.
 	}
 	s.token, s.unrotated, s.missedPushes = hash, hash == r.used, !complete
+	s.repeated = !bytes.Equal(salt, offered)
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
 
@@ -166,7 +168,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	}
 	complete = complete && !old.GetIncomplete()
 	token, hash := r.nextToken(row.TokenSalt)
-	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, missedPushes: !complete}
+	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !complete}
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
 }
 

@@ -67,7 +67,8 @@ func (s *stay) farewell(usedToken []byte) *packets.Error {
 	return queue.ErrResumed
 }
 
-// mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token never got that answer.
+// mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token may not have been told so.
+// Only the token from that resume's answer shows that it was told, and only if no other answer has carried the same token.
 func (s *stay) mayHaveMissed(usedToken []byte) bool {
-	return s.missedPushes && !bytes.Equal(usedToken, s.token[:])
+	return s.missedPushes && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
 }

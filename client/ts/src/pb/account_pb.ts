@@ -197,7 +197,7 @@ export const GSCL_QUEUE_NOTSchema: GenMessage<GSCL_QUEUE_NOT> = /*@__PURE__*/
 
 /**
  * Gives the account a password, or changes it. Setting the first password keeps the device key.
- * Changing a password revokes the device key, and every resume token except the latest.
+ * Changing a password revokes the device key, and the resume tokens that are older than this connection's.
  *
  * @generated from message lamina.CLGS_SET_PASSWORD_REQ
  */
