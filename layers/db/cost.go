@@ -86,3 +86,14 @@ func (p *price) charge(a attempt, mayHaveWaited bool) time.Duration {
 	}
 	return p.usual
 }
+
+// work estimates how long PostgreSQL spent on an attempt.
+func (p *price) work(a attempt) time.Duration {
+	switch {
+	case a.took > 0 || !a.ran:
+		return a.took
+	case a.atMost > 0: // It raised an error, and may have done so long before its usual time.
+		return min(p.usual, p.raised.least())
+	}
+	return p.usual
+}

@@ -1,7 +1,6 @@
 package db
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -23,7 +22,7 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
-	// A batch's overhead is its time apart from its calls' own work. A wide gap between the usual overhead and the
+	// A batch's overhead is its duration minus the time that its calls ran. A wide gap between the usual overhead and the
 	// least one mostly means that batches wait for a CPU or a disk. Fewer and larger batches relieve both. So
 	// batches then start strainFactor times that gap apart, up to maxStrain.
 	strainFactor = 3
@@ -71,9 +70,12 @@ func (l *lane) noteDuration(b *batch, took time.Duration) {
 	l.durations.add(took)
 	overhead := took
 	for _, j := range b.jobs {
-		overhead -= cmp.Or(j.attempt.took, j.routine.price.usual)
+		overhead -= j.routine.price.work(j.attempt)
 	}
-	l.overheads.add(max(0, overhead))
+	if overhead <= 0 {
+		return // The estimates of its calls were too high.
+	}
+	l.overheads.add(overhead)
 	if l.strain = min(strainFactor*(l.overheads.typical()-l.overheads.least()), maxStrain); l.strain < gatherFor {
 		l.strain = 0
 	}

@@ -96,6 +96,9 @@ func TestTheCallsOwnWorkDoesNotMakeBatchesGatherForLonger(t *testing.T) {
 		now = now.Add(time.Second)
 		add(calls)
 		b, _ := s.nextBatch(now)
+		for _, j := range b.jobs {
+			j.attempt.ran = true
+		}
 		s.release(b, now.Add(time.Millisecond+time.Duration(calls)*heavy.price.usual))
 	}
 	add(1)
