@@ -85,37 +85,6 @@ func TestWhispersThatDoNotFitTheResumeBufferComeAllTheSame(t *testing.T) {
 	want(t, "different whispers", len(texts), whispers)
 }
 
-func TestAResumeThatMayHaveMissedChannelLinesIsNotComplete(t *testing.T) {
-	s, ann := local(t)
-	bob := s.Login("Bob")
-	for _, p := range []*ct.Player{ann, bob} {
-		ct.Call(p, &pb.CLGS_CHANNEL_JOIN_REQ{Name: "guild"})
-	}
-	line := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "guild", Text: "raid at eight"}
-	ct.Call(ann, line)
-	bob = s.Resume(bob)
-	want(t, "complete after a line into a silent link", bob.Complete, false)
-	bob = s.Resume(bob)
-	want(t, "complete with no further line", bob.Complete, true)
-
-	ct.Call(ann, line)
-	s.Advance(10 * time.Second)
-	ct.Call(bob, &pb.CLGS_PING_REQ{})
-	want(t, "complete after a line that the link has outlived", s.Resume(bob).Complete, true)
-}
-
-func TestAnAbandonedResumeDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
-	s, ann := local(t)
-	first := s.Login("Bob")
-	for _, p := range []*ct.Player{ann, first} {
-		ct.Call(p, &pb.CLGS_CHANNEL_JOIN_REQ{Name: "guild"})
-	}
-	playing := s.Resume(first)
-	ct.Call(ann, &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "guild", Text: "raid at eight"})
-	s.Resume(first).Drop()
-	want(t, "complete", s.Resume(playing).Complete, false)
-}
-
 func TestChatThatDrawsNothingOrTakesOverTheWindowIsRefused(t *testing.T) {
 	_, ann := local(t)
 	for _, text := range []string{

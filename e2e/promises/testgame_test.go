@@ -147,6 +147,10 @@ func init() {
 			user.Sleep(t, time.Duration(number(words[0]))*time.Millisecond)
 			return nil
 		},
+		"push": func(_ *actor, t *user.Turn, words []string, _ string) error {
+			t.Push(&pb.GSCL_CHAT_NOT{Text: words[0]})
+			return nil
+		},
 		"fail":  func(*actor, *user.Turn, []string, string) error { return packets.Errorf("FAILED", "as asked") },
 		"where": func(a *actor, t *user.Turn, _ []string, _ string) error { return a.print(t.Shard(), nil) },
 		"leave": func(a *actor, _ *user.Turn, _ []string, rest string) error {

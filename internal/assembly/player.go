@@ -20,6 +20,7 @@ type Resumption struct {
 	LastPush uint32
 	Stored   []int64 // the seqs of its latest requests that have receipts
 	Handover []byte  // from that server's Evict, if it answered
+	Missed   bool    // that server knows that the client may lack something
 	// Digests has those requests' digests, by seq. It is needed only without a handover.
 	Digests map[uint32][]byte
 }
@@ -28,6 +29,7 @@ type Resumption struct {
 type Stay struct {
 	Login
 	Connected bool // false while the player lingers
+	Confirmed bool // its client is known to have read the answer to its latest LOGIN or RESUME
 	Addr      netip.Addr
 	Transport queue.Transport
 }

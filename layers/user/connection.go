@@ -97,12 +97,12 @@ func (l *Layer) received(c *connection, h packets.Header, frame []byte, a *queue
 			l.identify(j, frame, c.player)
 		}
 	}
-	if p := c.player; p != nil && p.pushes.unconfirmed {
-		// A client sends these only after it has read the answer to its RESUME. Any other
+	if p := c.player; p != nil && !p.pushes.answerRead {
+		// The protocol lets a client send these only after it has read the answer to its RESUME. Any other
 		// packet may have been sent right behind a RESUME that the client then gave up on.
 		switch j.packet.(type) {
 		case *pb.CLGS_PUSHES_SEEN_NOT, *pb.CLGS_SERVERS_REQ:
-			p.pushes.unconfirmed = false
+			p.pushes.confirm()
 		}
 	}
 	l.dispatch(c, c.player, j)

@@ -75,7 +75,7 @@ func (t *Turn) awaitBudget() *packets.Error {
 // receiver can take it. Large ones may use only half of the burst, so that a flood of
 // them leaves room for ordinary chat.
 func (l *Layer) admitSpoken(to *player, e *clusterpb.Envelope) bool {
-	if e.Sender == 0 || e.Sender == to.Player || isNudgeFrame(e.Frame) {
+	if h, _ := packets.ParseHeader(e.Frame); e.Sender == 0 || e.Sender == to.Player || h.ID == nudgeID {
 		return true
 	}
 	spoken := l.costs.spoken

@@ -89,6 +89,7 @@ func (l *Layer) handover(p *player) []byte {
 	missed := p.exit.missedChannelAt
 	data, _ := (&clusterpb.Handover{
 		LastPush: p.pushes.last, SeenPush: p.pushes.seen, Unconfirmed: p.pushes.unconfirmed, Pushes: p.pushes.kept.frames(),
+		DeliveredPush: p.exit.deliveredPush,
 		MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel,
 		HighestSeq:    r.highest, Answered: r.answered[:], Stored: r.stored, Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
@@ -135,8 +136,13 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 	p.pushes = pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), unconfirmed: h.Unconfirmed}
 	slices.Sort(h.Broadcasts)
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
+	complete = !from.Missed && !h.MissedChannel && p.pushes.canReplay(from.LastPush)
+	if !complete {
+		// After an incomplete answer, the client does not drop repeated pushes by their numbers.
+		p.pushes.kept.dropThrough(h.DeliveredPush)
+	}
 	p.unbroken = p.pushes.rewind(from.LastPush)
-	return p.unbroken && !h.MissedChannel
+	return complete && p.unbroken
 }
 
 // catchUp shows a player that has just moved in the broadcasts that it missed.

@@ -17,6 +17,7 @@ type exit struct {
 	broadcasts []uint64 // the ids of those heard here by then
 	onGone     []func()
 
+	deliveredPush   uint32        // the last push on the connection of a client that has been redirected, or 0
 	mayLackChannel  bool          // a channel's packet may have been lost with its last connection
 	missedChannelAt time.Duration // when a channel first had a packet for it after that, or 0
 }
@@ -43,8 +44,11 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	}
 	last := chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
-		// A client that has been redirected reads its old connection to the end.
-		p.exit.mayLackChannel = (p.conn == nil || !p.conn.redirected) && p.pushes.mayLackChannel()
+		if p.conn != nil && p.conn.redirected { // Such a client reads its old connection to the end.
+			p.exit.deliveredPush = p.pushes.last
+		} else {
+			p.exit.mayLackChannel = p.pushes.mayLackChannel()
+		}
 		if why.Code == packets.LoggedOut && p.conn != nil {
 			p.pushes.acknowledge(p.pushes.last) // the client waits for the answer, which comes after these pushes
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -34,17 +35,9 @@ type job struct {
 // isMessage reports whether another turn has sent the job.
 func (j *job) isMessage() bool { return j.packet != nil && !j.fromClient }
 
-// isNudge reports whether the job is one of the framework's messages that have no content, and only
-// make a player read something again. One that waits in a mailbox does the work of any that follow it.
-func (j *job) isNudge() bool {
-	return j.isMessage() && j.size == 0 && j.handler.info.ID < packets.FirstGameID
-}
-
-// isNudgeFrame is isNudge for a message that has not been decoded.
-func isNudgeFrame(frame []byte) bool {
-	h, _ := packets.ParseHeader(frame)
-	return len(frame) == packets.HeaderSize && h.Route == packets.GSGS && h.ID < packets.FirstGameID
-}
+// nudgeID is the id of the message that makes a player read its friends, blocks and stored whispers again.
+// It has no content, so one that waits in a mailbox does the work of any that follow it.
+var nudgeID = new(clusterpb.GSGS_SOCIAL_NOT).PacketInfo().ID
 
 // A load is what waits in a mailbox from one source.
 type load struct{ jobs, bytes int32 }
@@ -120,7 +113,7 @@ func (l *Layer) post(m *mailbox, j *job) bool {
 		return true
 	}
 	if load := m.loadOf(j); j.packet != nil && (int(load.jobs) >= l.cfg.Mailbox || load.bytes >= mailboxBytes) {
-		if !j.isNudge() {
+		if j.handler.info.ID != nudgeID {
 			return false
 		}
 		// A nudge is never refused, because other players could then keep news from this one.

@@ -29,6 +29,7 @@ type pushes struct {
 	// A resume has found pushes missing, and nothing shows yet that the client has read its answer. If the client
 	// gave up on that resume, the numbers after seen stand for other pushes than it thinks.
 	unconfirmed bool
+	answerRead  bool // the client is known to have read the answer to its latest LOGIN or RESUME
 
 	connectedAt time.Duration // when its present connection took the player
 	heardAt     time.Duration // when the client last sent anything
@@ -45,15 +46,20 @@ func (p *pushes) acknowledge(seq uint32) {
 // heard notes that the client has sent something on its present connection.
 func (p *pushes) heard(now time.Duration) {
 	p.heardAt = now
-	p.unconfirmed = p.unconfirmed && now-p.connectedAt < assumeSeenAfter
+	if now-p.connectedAt >= assumeSeenAfter {
+		p.confirm()
+	}
 	if p.watched != nil {
 		p.settle(assembly.PushSeen, func(w *WatchedPush) bool { return now-w.sentAt >= assumeSeenAfter })
 	}
 }
 
+// confirm notes that the client has read the answer that gave it its present connection.
+func (p *pushes) confirm() { p.answerRead, p.unconfirmed = true, false }
+
 // connected notes that the kept pushes are about to leave on a new connection.
 func (p *pushes) connected(now time.Duration) {
-	p.connectedAt = now
+	p.connectedAt, p.answerRead = now, false
 	for _, w := range p.watched {
 		w.sentAt = now
 	}
@@ -92,6 +98,17 @@ func (p *pushes) addFrame(frame []byte) []byte {
 	return kept
 }
 
+// firstKept returns the number of the oldest push that is kept, or else of the next one.
+func (p *pushes) firstKept() uint32 {
+	if h, some := packets.ParseHeader(p.kept.frames()); some {
+		return h.Seq
+	}
+	return p.last + 1
+}
+
+// canReplay reports whether every push that follows seen is kept, under the number that the client expects.
+func (p *pushes) canReplay(seen uint32) bool { return !p.unconfirmed && p.firstKept() <= seen+1 }
+
 // rewind leaves the pushes that follow seen, and reports whether they are all
 // there. If not, those that are left are renumbered to follow it.
 func (p *pushes) rewind(seen uint32) (complete bool) {
@@ -102,10 +119,7 @@ func (p *pushes) rewind(seen uint32) (complete bool) {
 		p.last, p.kept = seen, frameLog{}
 	}
 	p.acknowledge(seen)
-	first := p.last + 1
-	if h, some := packets.ParseHeader(p.kept.frames()); some {
-		first = h.Seq
-	}
+	first := p.firstKept()
 	if first == seen+1 {
 		return !p.unconfirmed
 	}

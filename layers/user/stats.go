@@ -42,9 +42,9 @@ func (l *Layer) Stats() assembly.Stats {
 
 func (p *player) stay() assembly.Stay {
 	if p.conn == nil {
-		return assembly.Stay{Login: p.Login}
+		return assembly.Stay{Login: p.Login, Confirmed: p.pushes.answerRead}
 	}
-	return assembly.Stay{Login: p.Login, Connected: true, Addr: p.conn.addr, Transport: p.conn.transport}
+	return assembly.Stay{Login: p.Login, Connected: true, Confirmed: p.pushes.answerRead, Addr: p.conn.addr, Transport: p.conn.transport}
 }
 
 // Players returns the players that are here and not leaving, in no order.

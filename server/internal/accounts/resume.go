@@ -107,7 +107,8 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 			return nil, err
 		}
 	}
-	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:]), s.farewell(r.used[:]))
+	here, _ := a.layer.Stay(r.player)
+	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +155,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, err
 	}
 	login := assembly.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
-	from := &assembly.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover()}
+	from := &assembly.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover(), Missed: old.GetIncomplete()}
 	if len(from.Handover) == 0 && len(from.Stored) > 0 {
 		if from.Digests, err = storedDigests(t, login, from.Stored[0]); err != nil {
 			return nil, err
@@ -166,7 +167,6 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	} else if err != nil {
 		return nil, err
 	}
-	complete = complete && !old.GetIncomplete()
 	token, hash := r.nextToken(row.TokenSalt)
 	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !complete}
 	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil

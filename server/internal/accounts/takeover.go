@@ -3,6 +3,7 @@ package accounts
 import (
 	"bytes"
 
+	"github.com/lamina-mmo/lamina/internal/assembly"
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/eviction"
 	"github.com/lamina-mmo/lamina/internal/procs"
@@ -51,7 +52,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
-	incomplete := dropped || s.mayHaveMissed(req.UsedToken)
+	incomplete := dropped || s.mayHaveMissed(req.UsedToken, stay)
 	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: incomplete}, nil
 }
 
@@ -68,7 +69,7 @@ func (s *stay) farewell(usedToken []byte) *packets.Error {
 }
 
 // mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token may not have been told so.
-// Only the token from that resume's answer shows that it was told, and only if no other answer has carried the same token.
-func (s *stay) mayHaveMissed(usedToken []byte) bool {
-	return s.missedPushes && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
+// The token from that resume's answer shows that it was told, but only if no other answer has carried the same token.
+func (s *stay) mayHaveMissed(usedToken []byte, here assembly.Stay) bool {
+	return s.missedPushes && !here.Confirmed && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
 }

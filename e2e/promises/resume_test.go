@@ -1,0 +1,71 @@
+package promises
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+var guildLine = &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "guild", Text: "raid at eight"}
+
+func joinGuild(players ...*ct.Player) {
+	for _, p := range players {
+		ct.Call(p, &pb.CLGS_CHANNEL_JOIN_REQ{Name: "guild"})
+	}
+}
+
+func TestAResumeThatMayHaveMissedChannelLinesIsNotComplete(t *testing.T) {
+	s, ann := local(t)
+	bob := s.Login("Bob")
+	joinGuild(ann, bob)
+	ct.Call(ann, guildLine)
+	bob = s.Resume(bob)
+	want(t, "complete after a line into a silent link", bob.Complete, false)
+	bob = s.Resume(bob)
+	want(t, "complete with no further line", bob.Complete, true)
+
+	ct.Call(ann, guildLine)
+	s.Advance(10 * time.Second)
+	ct.Call(bob, &pb.CLGS_PING_REQ{})
+	want(t, "complete after a line that the link has outlived", s.Resume(bob).Complete, true)
+}
+
+func TestAnAbandonedResumeDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
+	s, ann := local(t)
+	first := s.Login("Bob")
+	joinGuild(ann, first)
+	playing := s.Resume(first)
+	ct.Call(ann, guildLine)
+	s.Resume(first).Drop()
+	bob := s.Resume(playing)
+	want(t, "complete after the abandoned resume", bob.Complete, false)
+
+	// This answer carries a token that an earlier one has carried too.
+	bob = s.Resume(playing)
+	ct.Call(bob, &pb.CLGS_SERVERS_REQ{})
+	want(t, "complete after the client has read an answer", s.Resume(bob).Complete, true)
+}
+
+func TestAnIncompleteMoveDoesNotRepeatWhatTheOldConnectionBrought(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	from, to := c.Servers[0], c.Servers[1]
+	first := from.Login(t, "Bob")
+	joinGuild(first)
+	ct.Call(first, guildLine)
+	heard(first)
+	from.Resume(first).Drop()
+	bob := from.Resume(first) // The server cannot tell whether this incomplete answer has arrived.
+
+	from.Eval(t, fmt.Sprintf("players.move('Bob', %q)", to.ID))
+	ct.Push[pb.GSCL_REDIRECT_NOT](bob)
+	run(bob, "push during")
+	moved := to.Resume(bob)
+	want(t, "complete", moved.Complete, false)
+	want(t, "on the old connection", heard(bob), "during")
+	run(moved, "push after")
+	want(t, "on the new connection", heard(moved), "after")
+}
