@@ -138,7 +138,9 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
 	complete = !from.Missed && !h.MissedChannel && p.pushes.canReplay(from.LastPush)
 	if !complete {
-		// After an incomplete answer, the client does not drop repeated pushes by their numbers.
+		// After an incomplete answer, a client does not recognize repeated pushes by their numbers. So those
+		// that were sent on its old connection are dropped here. If that connection was in fact dead, they are
+		// lost. That is the lesser harm, as the answer warns of lost pushes, and nothing would warn of repeats.
 		p.pushes.kept.dropThrough(h.DeliveredPush)
 	}
 	p.unbroken = p.pushes.rewind(from.LastPush)
