@@ -121,3 +121,34 @@ func TestTheCallsThatDidNotFitABatchDoNotWaitForACrowdedMachine(t *testing.T) {
 		t.Errorf("the other calls start after %v, want at once", wait)
 	}
 }
+
+func TestQuickRefusalsDoNotMakeBatchesGatherForLonger(t *testing.T) {
+	const roundTrip, refusalTime = 12 * time.Millisecond, 100 * time.Microsecond
+	s, now := newSchedule(1), time.Now()
+	s.idle = []*worker{{}}
+	heavy := &routine{trusted: true, price: price{usual: 5 * time.Millisecond}}
+	heavy.price.raised.add(refusalTime)
+	add := func() {
+		for player := range int64(2) {
+			s.add(&job{kind: write, key: queue.WriteKey{Player: 1 + player}, routine: heavy})
+		}
+	}
+	run := func(each time.Duration, outcome attempt) {
+		now = now.Add(time.Second)
+		add()
+		b, _ := s.nextBatch(now)
+		for _, j := range b.jobs {
+			j.attempt = outcome
+		}
+		s.release(b, now.Add(roundTrip+2*each))
+	}
+	for range 5 {
+		run(heavy.price.usual, attempt{ran: true})
+	}
+	// If these calls counted at their usual price, their round trip would seem much shorter than the others.
+	run(refusalTime, attempt{ran: true, refused: true, atMost: refusalTime})
+	add()
+	if b, wait := s.nextBatch(now); b == nil {
+		t.Errorf("the next batch starts after %v, want at once", wait)
+	}
+}
