@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
@@ -129,7 +130,7 @@ func TestWhatAFormerAuthoritySpawnedDoesNotComeBack(t *testing.T) {
 	first, second := sides(t, c)
 	stayer, sleeper := enter(t, second, "Stayer").goTo("hall", 1, 1), enter(t, first, "Sleeper").goTo("hall", 1, 1)
 	go try(sleeper, new(stallReq))
-	ct.Eventually(t, "the zone is held up", func() bool { return len(stayer.all("crate")) == 1 })
+	ct.Eventually(t, "the zone is held up", func() bool { return len(stayer.all("crate")) > 0 })
 
 	first.Freeze()
 	stayer.flag(first.ID)
@@ -138,7 +139,16 @@ func TestWhatAFormerAuthoritySpawnedDoesNotComeBack(t *testing.T) {
 	stayer.sees(sleeper.id, "again", anywhere)
 	sleeper.walk(2, 2)
 	stayer.sees(sleeper.id, "walk", at(2, 2))
-	want(t, "flags and crates", [2]int{len(stayer.all("flag")), len(stayer.all("crate"))}, [2]int{1, 0})
+	sleeper.flag(first.ID)
+	sleeper.walk(3, 3)
+	for _, p := range []*player{stayer, sleeper} {
+		want(t, p.name+"'s flags and crates", [2]int{len(p.all("flag")), len(p.all("crate"))}, [2]int{1, 0})
+	}
+
+	// The former authority is still held up, so it has not resigned yet.
+	reserve := new(reserveReq)
+	reserve.To = "hall"
+	want(t, "asking it for a place", try(enter(t, first, "Latecomer"), reserve), packets.Unavailable)
 }
 
 func TestCenterRestartMovesNothing(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/game"
+	"github.com/lamina-mmo/lamina/internal/clusterpb"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -40,8 +41,14 @@ func testGame() server.Game {
 		reference(w, r)
 		declareRooms(w)
 		declareCrates(w)
-		user.Handle(user.NewFeature[traveller](r, nil), func(_ *traveller, t *user.Turn, req *travelReq) (*doneAck, error) {
+		travellers := user.NewFeature[traveller](r, nil)
+		user.Handle(travellers, func(_ *traveller, t *user.Turn, req *travelReq) (*doneAck, error) {
 			return new(doneAck), w.Travel(t, req.To, world.Point{X: req.Area.X, Y: req.Area.Y})
+		})
+		// This asks the player's own server for a place in a zone, as a server would that took it for the authority.
+		user.Handle(travellers, func(_ *traveller, t *user.Turn, req *reserveReq) (*doneAck, error) {
+			_, err := user.Ask(t, user.Server(serverID()), &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: req.To, Player: t.Player()})
+			return new(doneAck), err
 		})
 		if mistake, found := mistakes[os.Getenv(mistakeVariable)]; found {
 			w.Zone(mistake, nil)
@@ -103,27 +110,31 @@ func declareCrates(w *world.World) {
 		ack.Entity = crate.ID()
 		return ack, nil
 	})
-	// This one makes a crate too, and then holds up the zone's mailbox, as a wait for the database does.
+	// This one holds up the zone's mailbox, as a wait for the database does, and makes a crate after each wait.
 	world.Handle(w, func(avatar *world.Entity, t *user.Turn, _ *stallReq) (*doneAck, error) {
-		_, err := avatar.Zone().Spawn(t, crates, avatar.Position(), 0)
-		user.Sleep(t, time.Minute)
-		return new(doneAck), err
+		for end := t.Now().Add(time.Minute); t.Now().Before(end); user.Sleep(t, 100*time.Millisecond) {
+			_, _ = avatar.Zone().Spawn(t, crates, avatar.Position(), 0) // This fails once the zone has started elsewhere.
+		}
+		return new(doneAck), nil
 	})
 }
 
 // The packets borrow the bodies of others.
 type (
-	travelReq struct{ pb.Gate }
-	crateReq  struct{ pb.CLGS_VARIABLE_REQ }
-	stallReq  struct{ pb.CLGS_VARIABLE_REQ }
-	doneAck   struct{ pb.CLGS_VARIABLE_REQ }
+	travelReq  struct{ pb.Gate }
+	reserveReq struct{ pb.Gate }
+	crateReq   struct{ pb.CLGS_VARIABLE_REQ }
+	stallReq   struct{ pb.CLGS_VARIABLE_REQ }
+	doneAck    struct{ pb.CLGS_VARIABLE_REQ }
 )
 
-func (*travelReq) NewAck() *doneAck { return new(doneAck) }
-func (*stallReq) NewAck() *doneAck  { return new(doneAck) }
-func (*crateReq) NewAck() *doneAck  { return new(doneAck) }
+func (*travelReq) NewAck() *doneAck  { return new(doneAck) }
+func (*reserveReq) NewAck() *doneAck { return new(doneAck) }
+func (*stallReq) NewAck() *doneAck   { return new(doneAck) }
+func (*crateReq) NewAck() *doneAck   { return new(doneAck) }
 
-func (*travelReq) PacketInfo() packets.Info { return ct.Info(9000, "CLGS_TRAVEL_REQ") }
-func (*crateReq) PacketInfo() packets.Info  { return ct.Info(9001, "CLGS_CRATE_REQ") }
-func (*doneAck) PacketInfo() packets.Info   { return ct.Info(9002, "GSCL_DONE_ACK") }
-func (*stallReq) PacketInfo() packets.Info  { return ct.Info(9003, "CLGS_STALL_REQ") }
+func (*travelReq) PacketInfo() packets.Info  { return ct.Info(9000, "CLGS_TRAVEL_REQ") }
+func (*crateReq) PacketInfo() packets.Info   { return ct.Info(9001, "CLGS_CRATE_REQ") }
+func (*doneAck) PacketInfo() packets.Info    { return ct.Info(9002, "GSCL_DONE_ACK") }
+func (*stallReq) PacketInfo() packets.Info   { return ct.Info(9003, "CLGS_STALL_REQ") }
+func (*reserveReq) PacketInfo() packets.Info { return ct.Info(9004, "CLGS_RESERVE_REQ") }

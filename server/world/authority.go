@@ -21,6 +21,7 @@ const (
 
 var (
 	errNotAuthority = packets.Errorf(packets.Unavailable, "the zone is not running just now")
+	errDeposed      = packets.Errorf(packets.Unavailable, "the zone has started on another server meanwhile")
 	errZoneFull     = packets.Errorf("ZONE_FULL", "the zone is full")
 	errNoAvatar     = packets.Errorf(packets.Unavailable, "the zone has not heard of your avatar yet")
 )
@@ -38,14 +39,22 @@ type authority struct {
 	reservations map[int64]time.Time // until when, by player
 }
 
+// learn takes note of an assignment. If that ends the term of this server, then what the zone's logic has
+// spawned here ends at once, because a turn that waits can keep the logic from resigning for a long time.
 func (z *Zone) learn(a *clusterpb.Assignment) {
-	if a.GetTerm() > z.assignment.Term {
-		z.assignment = a
+	if a.GetTerm() <= z.assignment.Term {
+		return
+	}
+	if z.assignment = a; z.deposed() {
+		z.removeSpawned()
 	}
 }
 
 // inCharge reports whether the zone runs here, and is not known to have started elsewhere since.
 func (z *Zone) inCharge() bool { return z.term != 0 && z.term == z.assignment.Term }
+
+// deposed reports whether the zone's logic still runs here, although its term is known to have ended.
+func (z *Zone) deposed() bool { return z.term != 0 && z.term != z.assignment.Term }
 
 // govern starts, ticks or ends the zone's logic here.
 func (z *Zone) govern(t *user.Turn) error {
@@ -53,7 +62,7 @@ func (z *Zone) govern(t *user.Turn) error {
 		return nil
 	}
 	return z.mailbox.Do(t, func() error {
-		if z.term != 0 && z.term != z.assignment.Term {
+		if z.deposed() {
 			z.resign()
 		}
 		switch {
@@ -94,13 +103,18 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 }
 
 func (z *Zone) resign() {
+	z.removeSpawned()
+	z.term, z.tickLogic, z.reservations = 0, nil, nil
+	z.world.metrics.leading.Dec()
+}
+
+// removeSpawned removes the entities that were spawned on this server.
+func (z *Zone) removeSpawned() {
 	for _, e := range z.entities {
 		if e.wire.Local && e.traveller == nil {
 			z.remove(e)
 		}
 	}
-	z.term, z.tickLogic, z.reservations = 0, nil, nil
-	z.world.metrics.leading.Dec()
 }
 
 // ask sends the zone's authority a request. One that finds the zone between

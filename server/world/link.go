@@ -165,7 +165,7 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 		z.source.Move(e.wire, c.X, c.Y)
 		for i := range mask.Variables {
 			// What the authority writes comes back as an echo, which may be out of date.
-			if z.term == 0 || e.class.variables[i].Writer != Authority {
+			if !z.inCharge() || e.class.variables[i].Writer != Authority {
 				z.source.Set(e.wire, i, c.Values[i])
 			}
 		}

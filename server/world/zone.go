@@ -114,11 +114,14 @@ func (z *Zone) remove(e *Entity) {
 
 // Spawn makes an entity that belongs to the given player, or with 0 to none. Only
 // the zone's authority may, and its entities end when the zone is started elsewhere.
+// If that has happened while the turn waited, Spawn fails with UNAVAILABLE.
 // A zone can have 50,000.
 func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity, error) {
 	switch {
 	case z.term == 0 || class == z.world.Avatars():
 		panic("world: only the zone's authority can spawn, and no avatars")
+	case z.deposed():
+		return nil, errDeposed
 	case len(z.entities)-z.avatars >= maxSpawned:
 		return nil, packets.Errorf(packets.Busy, "the zone has too many entities")
 	}
@@ -136,7 +139,7 @@ func (z *Zone) state(id uint64, class *Class, at Point, owner int64) snapshot.St
 // Remove ends an entity that Spawn has made. If the zone has started on another server while
 // the turn waited, Remove does nothing to the entities that were spawned there.
 func (z *Zone) Remove(e *Entity) {
-	if z.term != 0 && z.term != z.assignment.Term && e.zone == z && e.class != z.world.Avatars() && !e.wire.Local {
+	if z.deposed() && e.zone == z && e.class != z.world.Avatars() && !e.wire.Local {
 		return // The zone has started elsewhere while this turn waited, and e is the new authority's.
 	}
 	if e.Exists() && (e.zone != z || !e.wire.Local || e.traveller != nil) {
