@@ -142,6 +142,21 @@ func TestOneSenderCannotFillTheInboxOfASilentClient(t *testing.T) {
 	ct.Call(s.Login("Cat"), whisper("Bob", "there is room for mine"))
 }
 
+func TestAStoredWhisperReachesAPlayerWhoseMailboxIsFull(t *testing.T) {
+	s, ann := local(t, "limits.mailbox=4")
+	bob := s.Login("Bob")
+	bob.Send(script("sleep 2000"))
+	// Bob's server does not know this whisper, as if it had been pushed by a server that has since died.
+	s.Exec(t, `INSERT INTO lamina.whispers (receiver_id, id, sender_id, text, sent_ms, expires, pushed_to)
+		VALUES ($1, 1, $2, 'stored', 0, 'infinity', 0)`, bob.ID, ann.ID)
+	// The later notices that a whisper is stored are refused, and any of them might have been about that one.
+	for range 8 {
+		ct.Call(ann, whisper("Bob", "while you are busy"))
+	}
+	s.Advance(3 * time.Second)
+	ct.PushWhere(bob, func(said *pb.GSCL_CHAT_NOT) bool { return said.Text == "stored" })
+}
+
 func TestAFriendRequestReachesAPlayerWhoseMailboxIsFullOfWhispers(t *testing.T) {
 	s, ann := local(t, "limits.mailbox=4")
 	bob, cat := s.Login("Bob"), s.Login("Cat")

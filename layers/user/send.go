@@ -54,6 +54,21 @@ func Notify(t *Turn, to Address, p packets.Packet) {
 	}
 }
 
+// NotifyOrNudge is [Notify] to one player, of news that the player could also find by reading its
+// friends, blocks and stored whispers again. If the player is too busy to take the packet, it is
+// sent the message that makes it read them, which is never refused.
+func (l *Layer) NotifyOrNudge(t *Turn, to Address, p packets.Packet) {
+	origin := t.nextOrigin()
+	send := func(p packets.Packet, done func(*clusterpb.Envelope, error)) {
+		l.exchange(&exchange{to: to, kind: clusterpb.Envelope_MESSAGE, frame: oneWay(p), origin: origin, done: done})
+	}
+	send(p, func(_ *clusterpb.Envelope, err error) {
+		if packets.CodeOf(err) == packets.Busy {
+			send(&clusterpb.GSGS_SOCIAL_NOT{}, func(*clusterpb.Envelope, error) {})
+		}
+	})
+}
+
 // Post sends a server or a shard a packet for its handler registered with [Listen], once,
 // and it may be lost. It is for state that is sent again and again in any case.
 // A packet for an id that no known server or shard has is dropped, and counted as unsent.

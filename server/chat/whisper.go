@@ -59,7 +59,7 @@ func (c *chat) store(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT, per
 		Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(perReceiver), PerPair: int32(perSender),
 	})
 	if err == nil {
-		user.Notify(t, user.Player(receiver).From(w.Sender).Within(c.patience), notice)
+		c.layer.NotifyOrNudge(t, user.Player(receiver).From(w.Sender).Within(c.patience), notice)
 	}
 	return err
 }
