@@ -18,7 +18,8 @@ type arrival struct {
 	link     *link
 	others   []string // the candidates that ranked below it
 	token    []byte   // nil if there is no login yet
-	lastPush uint32   // where its pushes continue, unless they are complete
+	lastPush uint32   // where its pushes continue, unless they are replayed
+	replayed bool     // every push after lastPush follows, under its old number
 	complete bool
 	fresh    bool // it is a new login, which knows nothing of earlier requests
 	moved    bool // a redirect led to it
@@ -83,7 +84,7 @@ func (c *Client) enter(l *link, askForList bool) (a *arrival, err error) {
 
 func (c *Client) resume(l *link, req *pb.CLGS_RESUME_REQ) (*arrival, error) {
 	ack, err := exchange(c, l, req)
-	return &arrival{link: l, token: ack.ResumeToken, lastPush: req.LastPush, complete: ack.Complete}, err
+	return &arrival{link: l, token: ack.ResumeToken, lastPush: req.LastPush, complete: ack.Complete, replayed: ack.Complete || ack.Replayed}, err
 }
 
 // exchange makes one request on a link that is not yet the client's.
@@ -145,7 +146,7 @@ func (c *Client) attach(a *arrival) error {
 // continueLogin is called with c.mu held.
 func (c *Client) continueLogin(a *arrival) {
 	c.token = a.token
-	if !a.complete {
+	if !a.replayed {
 		c.lastPush = a.lastPush // the old server may have pushed more, whose numbers are used again
 	}
 	if a.moved {

@@ -68,6 +68,24 @@ func TestASoftMoveReadsTheOldConnectionToItsEnd(t *testing.T) {
 	})
 }
 
+func TestAnIncompleteMoveDropsRepeatsOnlyIfThePushesAreReplayed(t *testing.T) {
+	for replayed, want := range map[bool]string{true: "old second", false: "old first"} {
+		play(t, func(s *stage) {
+			c, old := s.logIn(client.Options{})
+			texts := chatTexts(c)
+			old.send(to("b"), 0)
+			next := s.resume("b", "first", 0, &pb.GSCL_RESUME_ACK{ResumeToken: []byte("second"), Replayed: replayed})
+			old.send(&pb.GSCL_CHAT_NOT{Text: "old"}, 1)
+			old.send(replaced, 0)
+			next.send(&pb.GSCL_CHAT_NOT{Text: "first"}, 1)
+			next.send(&pb.GSCL_CHAT_NOT{Text: "second"}, 2)
+			if got := <-texts + " " + <-texts; got != want {
+				s.Errorf("with replayed %v, the pushes were %q, want %q", replayed, got, want)
+			}
+		})
+	}
+}
+
 func TestAfterAFailedMoveTheClientStays(t *testing.T) {
 	for _, refusal := range []packets.Packet{full, &pb.GSCL_QUEUE_NOT{Position: 1}, to("b")} {
 		play(t, func(s *stage) {

@@ -49,23 +49,67 @@ func TestAnAbandonedResumeDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
 	want(t, "complete after the client has read an answer", s.Resume(bob).Complete, true)
 }
 
-func TestAnIncompleteMoveDoesNotRepeatWhatTheOldConnectionBrought(t *testing.T) {
+// beginIncompleteMove redirects Bob from the first server to the second, at a time when his next resume cannot be complete.
+func beginIncompleteMove(t *testing.T) (bob *ct.Player, from, to *ct.Member) {
 	t.Parallel()
 	c := ct.Start(t, ct.Options{})
-	from, to := c.Servers[0], c.Servers[1]
+	from, to = c.Servers[0], c.Servers[1]
 	first := from.Login(t, "Bob")
 	joinGuild(first)
 	ct.Call(first, guildLine)
 	heard(first)
 	from.Resume(first).Drop()
-	bob := from.Resume(first) // The server cannot tell whether this incomplete answer has arrived.
+	bob = from.Resume(first) // The server cannot tell whether this incomplete answer has arrived.
 
 	from.Eval(t, fmt.Sprintf("players.move('Bob', %q)", to.ID))
 	ct.Push[pb.GSCL_REDIRECT_NOT](bob)
+	return bob, from, to
+}
+
+func TestAnIncompleteMoveReplaysPushesUnderTheirOldNumbers(t *testing.T) {
+	bob, _, to := beginIncompleteMove(t)
 	run(bob, "push during")
 	moved := to.Resume(bob)
 	want(t, "complete", moved.Complete, false)
-	want(t, "on the old connection", heard(bob), "during")
+	want(t, "replayed", moved.Replayed, true)
 	run(moved, "push after")
-	want(t, "on the new connection", heard(moved), "after")
+
+	// The old connection might have been dead, so the new one brings the push too.
+	want(t, "on the new connection", heard(moved), "during")
+	want(t, "on the old connection", heard(bob), "during")
+	want(t, "its number", moved.LastPush, bob.LastPush)
+	want(t, "the next push", heard(moved), "after")
+}
+
+func TestNoPushIsLostWithTheAnswerToAnIncompleteMove(t *testing.T) {
+	bob, _, to := beginIncompleteMove(t)
+	run(bob, "push during")
+	abandoned := to.Resume(bob)
+	run(abandoned, "push later")
+	abandoned.Drop()
+	want(t, "on the old connection", heard(bob), "during")
+
+	again := to.Resume(bob)
+	want(t, "replayed", again.Replayed, true)
+	want(t, "on the last connection", heard(again), "later")
+}
+
+func TestAnIncompleteMoveDoesNotRepeatAWhisper(t *testing.T) {
+	bob, from, to := beginIncompleteMove(t)
+	ct.Call(from.Login(t, "Ann"), whisper("Bob", "during"))
+	moved := to.Resume(bob)
+	want(t, "replayed", moved.Replayed, true)
+	run(moved, "push after")
+
+	want(t, "on the new connection", heard(moved), "during")
+	want(t, "on the old connection", heard(bob), "during")
+	want(t, "its number", moved.LastPush, bob.LastPush)
+	want(t, "the next push", heard(moved), "after")
+}
+
+func TestAnIncompleteMovePushesOpenInvitationsAfresh(t *testing.T) {
+	bob, from, to := beginIncompleteMove(t)
+	ct.Call(from.Login(t, "Ann"), &pb.CLGS_PARTY_INVITE_REQ{Name: "Bob"})
+	ct.Push[pb.GSCL_PARTY_INVITE_NOT](bob)
+	want(t, "the inviter", ct.Push[pb.GSCL_PARTY_INVITE_NOT](to.Resume(bob)).From, "Ann")
 }

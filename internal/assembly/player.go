@@ -25,6 +25,12 @@ type Resumption struct {
 	Digests map[uint32][]byte
 }
 
+// A Continuation says what a client that resumes can be given of what it has missed.
+type Continuation struct {
+	Complete bool // it can be given everything
+	Replayed bool // it can be given every numbered push, under the number that the push had before
+}
+
 // A Stay describes a player on this layer.
 type Stay struct {
 	Login
@@ -46,7 +52,7 @@ type Inspection struct {
 type Connection struct {
 	Open      bool
 	Transport queue.Transport
-	Unbroken  bool // the session began with a resume that missed no numbered push
+	Arrival   Continuation // of the resume that began the player's stay here; zero after a LOGIN
 }
 
 // A PushState is what has become of a push that a feature watches.

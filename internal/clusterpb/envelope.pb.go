@@ -619,8 +619,6 @@ type Handover struct {
 	SeenPush uint32                 `protobuf:"varint,12,opt,name=seen_push,json=seenPush,proto3" json:"seen_push,omitempty"`
 	// A resume has found pushes missing, and the client may not know it.
 	Unconfirmed bool `protobuf:"varint,13,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
-	// The last push on the old connection of a client that was told to move, or 0.
-	DeliveredPush uint32 `protobuf:"varint,14,opt,name=delivered_push,json=deliveredPush,proto3" json:"delivered_push,omitempty"`
 	// Frames.
 	Pushes     []byte `protobuf:"bytes,2,opt,name=pushes,proto3" json:"pushes,omitempty"`
 	HighestSeq uint32 `protobuf:"varint,3,opt,name=highest_seq,json=highestSeq,proto3" json:"highest_seq,omitempty"`
@@ -691,13 +689,6 @@ func (x *Handover) GetUnconfirmed() bool {
 		return x.Unconfirmed
 	}
 	return false
-}
-
-func (x *Handover) GetDeliveredPush() uint32 {
-	if x != nil {
-		return x.DeliveredPush
-	}
-	return 0
 }
 
 func (x *Handover) GetPushes() []byte {
@@ -850,12 +841,11 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfa\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x04\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x1b\n" +
 	"\tseen_push\x18\f \x01(\rR\bseenPush\x12 \n" +
-	"\vunconfirmed\x18\r \x01(\bR\vunconfirmed\x12%\n" +
-	"\x0edelivered_push\x18\x0e \x01(\rR\rdeliveredPush\x12\x16\n" +
+	"\vunconfirmed\x18\r \x01(\bR\vunconfirmed\x12\x16\n" +
 	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
 	"\vhighest_seq\x18\x03 \x01(\rR\n" +
 	"highestSeq\x12\x18\n" +

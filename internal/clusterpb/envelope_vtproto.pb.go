@@ -527,11 +527,6 @@ func (m *Handover) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.DeliveredPush != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.DeliveredPush))
-		i--
-		dAtA[i] = 0x70
-	}
 	if m.Unconfirmed {
 		i--
 		if m.Unconfirmed {
@@ -901,9 +896,6 @@ func (m *Handover) SizeVT() (n int) {
 	}
 	if m.Unconfirmed {
 		n += 2
-	}
-	if m.DeliveredPush != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.DeliveredPush))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -2889,25 +2881,6 @@ func (m *Handover) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Unconfirmed = bool(v != 0)
-		case 14:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field DeliveredPush", wireType)
-			}
-			m.DeliveredPush = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.DeliveredPush |= uint32(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

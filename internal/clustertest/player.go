@@ -24,6 +24,7 @@ type Player struct {
 	Seq      uint32 // the last that Send used
 	LastPush uint32 // the highest number of a push that Push has returned
 	Complete bool   // what the answer to RESUME said
+	Replayed bool   // what the answer to RESUME said
 
 	t      testing.TB
 	conn   connection
@@ -79,7 +80,8 @@ func (m *Member) Resume(old *Player) *Player {
 func (p *Player) resume(old *Player) *Player {
 	p.t.Helper()
 	ack := Call(p, &pb.CLGS_RESUME_REQ{ResumeToken: old.Token, LastPush: old.LastPush})
-	p.ID, p.Name, p.Token, p.Complete = ack.PlayerId, old.Name, ack.ResumeToken, ack.Complete
+	p.ID, p.Name, p.Token = ack.PlayerId, old.Name, ack.ResumeToken
+	p.Complete, p.Replayed = ack.Complete, ack.Replayed
 	p.Seq, p.LastPush = old.Seq, old.LastPush
 	return p
 }

@@ -2,6 +2,7 @@ package user
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -15,14 +16,16 @@ const floodMailboxes = 16
 // A connection is the layer's note of one socket. It is a guest's until it has
 // logged in, and then a player's.
 type connection struct {
-	id         queue.ConnID
-	addr       netip.Addr
-	transport  queue.Transport
-	closed     bool
-	redirected bool // its client has been told to go to another server
-	refused    int  // packets in a row that found the mailbox full
-	guest      *guest
-	player     *player
+	id        queue.ConnID
+	addr      netip.Addr
+	transport queue.Transport
+	closed    bool
+	refused   int // packets in a row that found the mailbox full
+	guest     *guest
+	player    *player
+
+	// Its client has been told to go to another server, and counts as moving until this time since the layer's start.
+	movingUntil time.Duration
 
 	// A request from an earlier connection may be answered here while its resend
 	// is still on the way. Those are at most a mailbox's worth.

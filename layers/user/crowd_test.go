@@ -101,8 +101,8 @@ func allowMove(a, b *member) {
 	user.HandleGuest(b.Registry(), func(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAME_ACK, error) {
 		old, _ := user.Ask(t, user.Server("a"), &clusterpb.GSGS_EVICT_REQ{Player: 1, Epoch: 1})
 		user.Sleep(t, time.Second) // the database's part
-		complete, err := b.Enter(t, assembly.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &assembly.Resumption{Handover: old.Handover})
-		if !complete {
+		next, err := b.Enter(t, assembly.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &assembly.Resumption{Handover: old.Handover})
+		if !next.Complete {
 			err = packets.Errorf("INCOMPLETE", "")
 		}
 		return req.NewAck(), err
@@ -126,6 +126,27 @@ func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
 	w.pass(2 * time.Second)
 	moved.expect("0:ok push1:unread push0:between 2:ok push2:waits")
 	friend.expect("4:ok push0:between 5:ok")
+}
+
+func TestAnOldRedirectDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
+	for sinceRedirect, want := range map[time.Duration]string{time.Second: "0:ok", time.Minute: "0:INCOMPLETE"} {
+		w, _, a, b := cluster(t)
+		allowMove(a, b)
+		a.script = func(_ *state, t *user.Turn, _ string) error {
+			t.Join("guild")
+			return user.Send(t, user.Channel("guild"), said("line"))
+		}
+		mover := a.login(1)
+		inTurn(a, func(*user.Turn) bool { return a.TellPlayer(1, &pb.GSCL_REDIRECT_NOT{}) })
+		w.pass(sinceRedirect)
+		mover.say("speak")
+		w.pass(5 * time.Second) // so that the next server does not catch up on the line
+
+		moved := b.dial()
+		moved.sendAs(0, &pb.CLGS_RENAME_REQ{})
+		w.pass(2 * time.Second)
+		moved.expect(want)
+	}
 }
 
 func TestAResendRunsAfterAMoveUnlessItsRefusalStillHolds(t *testing.T) {

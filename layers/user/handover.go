@@ -89,7 +89,6 @@ func (l *Layer) handover(p *player) []byte {
 	missed := p.exit.missedChannelAt
 	data, _ := (&clusterpb.Handover{
 		LastPush: p.pushes.last, SeenPush: p.pushes.seen, Unconfirmed: p.pushes.unconfirmed, Pushes: p.pushes.kept.frames(),
-		DeliveredPush: p.exit.deliveredPush,
 		MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel,
 		HighestSeq:    r.highest, Answered: r.answered[:], Stored: r.stored, Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
@@ -111,9 +110,8 @@ func (a *arrival) had(id uint64) bool {
 	return found
 }
 
-// restore brings a new player as far as its login had come, and reports whether
-// its client can be given every push.
-func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
+// restore brings a new player as far as its login had come.
+func (l *Layer) restore(p *player, from *assembly.Resumption) assembly.Continuation {
 	var h clusterpb.Handover
 	handedOver := len(from.Handover) > 0 && h.UnmarshalVT(from.Handover) == nil
 	r := &p.requests
@@ -130,21 +128,14 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) (complete bool) {
 	}
 	if !handedOver {
 		p.pushes.last, p.pushes.seen, p.pushes.unconfirmed = from.LastPush, from.LastPush, true
-		return false
+		return assembly.Continuation{}
 	}
 	p.luggage, p.received.ids = h.Luggage, h.Received
 	p.pushes = pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), unconfirmed: h.Unconfirmed}
 	slices.Sort(h.Broadcasts)
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
-	complete = !from.Missed && !h.MissedChannel && p.pushes.canReplay(from.LastPush)
-	if !complete {
-		// After an incomplete answer, a client does not recognize repeated pushes by their numbers. So those
-		// that were sent on its old connection are dropped here. If that connection was in fact dead, they are
-		// lost. That is the lesser harm, as the answer warns of lost pushes, and nothing would warn of repeats.
-		p.pushes.kept.dropThrough(h.DeliveredPush)
-	}
-	p.unbroken = p.pushes.rewind(from.LastPush)
-	return complete && p.unbroken
+	replayed := p.pushes.rewind(from.LastPush)
+	return assembly.Continuation{Complete: replayed && !from.Missed && !h.MissedChannel, Replayed: replayed}
 }
 
 // catchUp shows a player that has just moved in the broadcasts that it missed.

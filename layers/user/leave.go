@@ -17,7 +17,6 @@ type exit struct {
 	broadcasts []uint64 // the ids of those heard here by then
 	onGone     []func()
 
-	deliveredPush   uint32        // the last push on the connection of a client that has been redirected, or 0
 	mayLackChannel  bool          // a channel's packet may have been lost with its last connection
 	missedChannelAt time.Duration // when a channel first had a packet for it after that, or 0
 }
@@ -44,11 +43,9 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	}
 	last := chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
-		if p.conn != nil && p.conn.redirected { // Such a client reads its old connection to the end.
-			p.exit.deliveredPush = p.pushes.last
-		} else {
-			p.exit.mayLackChannel = p.pushes.mayLackChannel()
-		}
+		// A client that moves reads its old connection to the end, so it misses nothing that was sent there.
+		moving := p.conn != nil && l.uptime() < p.conn.movingUntil
+		p.exit.mayLackChannel = !moving && p.pushes.mayLackChannel()
 		if why.Code == packets.LoggedOut && p.conn != nil {
 			p.pushes.acknowledge(p.pushes.last) // the client waits for the answer, which comes after these pushes
 		}

@@ -102,7 +102,9 @@ func (l *Layer) Connection(t *Turn) (is assembly.Connection) {
 	if c := t.connection(); c != nil && !c.closed {
 		is.Open, is.Transport = true, c.transport
 	}
-	is.Unbroken = t.player != nil && t.player.unbroken
+	if t.player != nil {
+		is.Arrival = t.player.continuation
+	}
 	return is
 }
 
@@ -114,16 +116,16 @@ func (t *Turn) connection() *connection {
 }
 
 // Enter loads a player that the database has given to this server, and makes it
-// the guest's. from is nil for a new login; otherwise Enter reports whether the
-// client can be given every push. The turn must not wait afterwards.
-func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) (complete bool, err error) {
+// the guest's. from is nil for a new login. Otherwise Enter reports what the client
+// can be given of what it has missed. The turn must not wait afterwards.
+func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) (next assembly.Continuation, err error) {
 	g := t.mustGuest()
 	if l.stopping {
-		return false, errStopping
+		return next, errStopping
 	}
 	old := l.roll.byID[login.Player]
 	if evicted, _ := l.roll.evicted.get(login.Player); evicted >= login.Epoch || old != nil && old.Epoch >= login.Epoch {
-		return false, closeReplaced
+		return next, closeReplaced
 	}
 	if old != nil {
 		l.fence(old, replacedBy(old.First == login.First))
@@ -134,7 +136,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 	if from == nil {
 		p.requests.advance(uint32(t.job.seq))
 	} else {
-		complete = l.restore(p, from)
+		p.continuation = l.restore(p, from)
 	}
 	// The player is listed before it is loaded, so that a change that the load
 	// comes too early to see finds its mailbox.
@@ -142,13 +144,13 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 	l.recount()
 	l.unreserve(g)
 	if err := l.load(t, p); err != nil {
-		return false, err
+		return next, err
 	}
 	if p.phase != loading {
 		if p.exit.why == closeStopping {
-			return false, errStopping
+			return next, errStopping
 		}
-		return false, p.exit.why
+		return next, p.exit.why
 	}
 	p.phase, g.joining = playing, p
 	if from != nil {
@@ -160,7 +162,7 @@ func (l *Layer) Enter(t *Turn, login assembly.Login, from *assembly.Resumption) 
 	if t.conn.closed {
 		l.startLingering(p)
 	}
-	return complete, nil
+	return p.continuation, nil
 }
 
 // load runs p's first turn, and parks t until it has ended.
@@ -176,28 +178,29 @@ func (l *Layer) load(t *Turn, p *player) (err error) {
 	return err
 }
 
-// Reattach makes a player that is still here the guest's, and reports whether
-// its client can be given every push after lastPush. missed says that the client
+// Reattach makes a player that is still here the guest's, and reports what its client
+// can be given of the pushes after lastPush. missed says that the client
 // is known to lack earlier ones. If the player still has a connection, that one is closed
 // with farewell. The turn must not wait afterwards.
-func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool, farewell *packets.Error) (complete bool, err error) {
+func (l *Layer) Reattach(t *Turn, id, epoch int64, lastPush uint32, missed bool, farewell *packets.Error) (next assembly.Continuation, err error) {
 	g := t.mustGuest()
 	p := l.roll.byID[id]
 	switch {
 	case t.conn.closed:
-		return false, errGone
+		return next, errGone
 	case p == nil || p.Epoch != epoch || p.phase != playing:
-		return false, errLeaving
+		return next, errLeaving
 	}
 	g.joining, g.farewell = p, farewell
 	l.excuseResends(&p.mailbox)
 	l.stats.Resumes++
 	missed = missed || p.pushes.mayLackChannel()
-	if complete = p.pushes.rewind(lastPush) && !missed; !complete {
+	next.Replayed = p.pushes.rewind(lastPush)
+	if next.Complete = next.Replayed && !missed; !next.Complete {
 		p.pushes.channelAt = 0 // the client has been told
 		l.greet(p, true)
 	}
-	return complete, nil
+	return next, nil
 }
 
 // greet queues each feature's OnEnter.

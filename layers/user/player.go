@@ -30,9 +30,9 @@ type player struct {
 	conn   *connection // nil while the player lingers
 	linger *timer      // ends the stay
 
-	phase    phase
-	unbroken bool // it moved here with every push that its client had not yet received
-	doubtful bool // one of its writes may still be on its way to a commit
+	phase        phase
+	continuation assembly.Continuation // of the resume that brought it here, if one did
+	doubtful     bool                  // one of its writes may still be on its way to a commit
 
 	states []any // by the features' slots
 	loaded featureSet

@@ -106,12 +106,9 @@ func (p *pushes) firstKept() uint32 {
 	return p.last + 1
 }
 
-// canReplay reports whether every push that follows seen is kept, under the number that the client expects.
-func (p *pushes) canReplay(seen uint32) bool { return !p.unconfirmed && p.firstKept() <= seen+1 }
-
-// rewind leaves the pushes that follow seen, and reports whether they are all
-// there. If not, those that are left are renumbered to follow it.
-func (p *pushes) rewind(seen uint32) (complete bool) {
+// rewind leaves the pushes that follow seen, and reports whether they are all there, under the numbers
+// that the client expects. If some are missing, those that are left are renumbered to follow seen.
+func (p *pushes) rewind(seen uint32) (intact bool) {
 	if p.unconfirmed && seen > p.seen {
 		// Nobody can tell which of the kept pushes the client has. So all count as lost, and whoever
 		// watches one may push it again.

@@ -106,8 +106,8 @@ func (m *member) register() {
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
 		id := int64(req.ResumeToken[0])
-		complete, err := m.Reattach(t, id, m.stays[id], req.LastPush, false, packets.Errorf(packets.Replaced, "resumed"))
-		return &pb.GSCL_RESUME_ACK{Complete: complete}, err
+		next, err := m.Reattach(t, id, m.stays[id], req.LastPush, false, packets.Errorf(packets.Replaced, "resumed"))
+		return &pb.GSCL_RESUME_ACK{Complete: next.Complete}, err
 	})
 }
 

@@ -1,10 +1,15 @@
 package user
 
 import (
+	"time"
+
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
+
+// redirectTime is how long a client counts as moving after a redirect. The other server holds its place for that long.
+const redirectTime = 10 * time.Second
 
 // Tell sends the turn's connection a push that has no number and is not kept.
 // It is how a guest is told anything.
@@ -21,7 +26,7 @@ func (l *Layer) TellPlayer(id int64, p packets.Packet) bool {
 		return false
 	}
 	if _, redirect := p.(*pb.GSCL_REDIRECT_NOT); redirect {
-		to.conn.redirected = true
+		to.conn.movingUntil = l.uptime() + redirectTime
 		l.write(to.conn, p, 0) // a bulk frame could be dropped
 		return true
 	}

@@ -64,7 +64,7 @@ func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
 		return in, nil
 	}
 	in := &inbox{chat: c}
-	if ids, _ := c.layer.Unpack(t, carriedName); c.layer.Connection(t).Unbroken {
+	if ids, _ := c.layer.Unpack(t, carriedName); c.layer.Connection(t).Arrival.Replayed {
 		for id := range slices.Chunk(ids, 8) {
 			in.carried = append(in.carried, int64(binary.BigEndian.Uint64(id)))
 		}

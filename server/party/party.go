@@ -93,7 +93,7 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 		// This may come before the center's message, which then changes nothing.
 		return m, m.changed(t, roster)
 	}
-	return &member{roster: roster, informed: !standing.Invited || p.layer.Connection(t).Unbroken}, nil
+	return &member{roster: roster, informed: !standing.Invited || p.layer.Connection(t).Arrival.Complete}, nil
 }
 
 func (m *member) enter(t *user.Turn, resumed bool) error {

@@ -22,11 +22,15 @@ export interface ConnectionEvents {
   ended(reason: LaminaError): void;
 }
 
-/** A login that a server has accepted. Unless its pushes are complete, they continue from lastPush. */
+/** The answer to a LOGIN or a RESUME. */
+type Acceptance = Pick<Arrival, "resumeToken"> & Partial<Pick<Arrival, "complete" | "replayed">>;
+
+/** A login that a server has accepted. Unless its pushes are replayed under their old numbers, they continue from lastPush. */
 interface Arrival {
   resumeToken: Uint8Array;
   lastPush: number;
   complete: boolean;
+  replayed: boolean;
   fresh: boolean;
 }
 
@@ -210,8 +214,10 @@ export class Connection implements LinkOwner {
     this.#held = true;
     this.#left ||= this.#move !== undefined;
     const lastPush = fresh ? 0 : this.pushes.last;
-    const accepted = ({ resumeToken, complete = false }: { resumeToken: Uint8Array; complete?: boolean }) =>
-      this.#afterOldLink(() => this.#attach(link, { resumeToken: resumeToken.slice(), lastPush, complete, fresh }));
+    const accepted = ({ resumeToken, complete = false, replayed = false }: Acceptance) => {
+      const arrival = { resumeToken: resumeToken.slice(), lastPush, complete, replayed: complete || replayed, fresh };
+      this.#afterOldLink(() => this.#attach(link, arrival));
+    };
     try {
       if (fresh) await link.enter(pb.CLGS_LOGIN_REQ, this.credentials.login, accepted);
       else await link.enter(pb.CLGS_RESUME_REQ, { resumeToken: this.#token, lastPush }, accepted);
@@ -246,9 +252,9 @@ export class Connection implements LinkOwner {
     });
   }
 
-  #continueLogin({ resumeToken, lastPush, complete, fresh }: Arrival): void {
+  #continueLogin({ resumeToken, lastPush, replayed, fresh }: Arrival): void {
     // The old server may have pushed more since. Without a replay, the new one reuses those numbers.
-    if (!complete) this.pushes.last = lastPush;
+    if (!replayed) this.pushes.last = lastPush;
     if (fresh) this.window.restart(new LaminaError("OUTCOME_UNKNOWN", "the player was moved to a new login before the answer came"));
     this.loggedIn(resumeToken);
   }

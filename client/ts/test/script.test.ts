@@ -75,6 +75,26 @@ test("a soft move reads the old connection to its end", async (t) => {
   assert.deepEqual([client.serverId, ...heard], ["second", "numbered", "world", "new"]);
 });
 
+for (const replayed of [true, false]) {
+  test(`an incomplete move ${replayed ? "drops replayed pushes" : "takes reused numbers"}`, async (t) => {
+    const { client, peer, accept, heard } = await logIn(t);
+    const open = client.call(pb.CLGS_CHAT_REQ);
+    const { seq } = await peer.take(pb.CLGS_CHAT_REQ);
+    peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["second"] });
+    const second = await accept();
+    await second.take(pb.CLGS_RESUME_REQ);
+    second.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2), replayed });
+    second.send(pb.GSCL_CHAT_NOT, 1, { text: "first" });
+    second.send(pb.GSCL_CHAT_NOT, 2, { text: "second" });
+    peer.send(pb.GSCL_CHAT_NOT, 1, { text: "old" });
+    peer.send(pb.GSCL_CLOSE_NOT, 0, { code: "REPLACED" });
+    await second.take(pb.CLGS_CHAT_REQ);
+    second.send(pb.GSCL_CHAT_ACK, seq);
+    await open;
+    assert.deepEqual(heard, replayed ? ["old", "second"] : ["old", "first", "second"]);
+  });
+}
+
 test("after a failed move the client stays", async (t) => {
   const { client, peer, accept } = await logIn(t);
   peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["full"] });

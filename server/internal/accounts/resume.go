@@ -108,7 +108,7 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 		}
 	}
 	here, _ := a.layer.Stay(r.player)
-	complete, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
+	next, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
 	if err != nil {
 		return nil, err
 	}
@@ -118,9 +118,9 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 	case hash != s.token:
 		s.previous = s.token // The database still takes it, and the client has it if this resume is an abandoned attempt.
 	}
-	s.token, s.unrotated, s.missedPushes = hash, hash == r.used, !complete
+	s.token, s.unrotated, s.missedPushes = hash, hash == r.used, !next.Complete
 	s.repeated = !bytes.Equal(salt, offered)
-	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
+	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: next.Complete, Replayed: next.Replayed}, nil
 }
 
 // restore resumes a player from the database.
@@ -161,15 +161,15 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 			return nil, err
 		}
 	}
-	complete, err := a.layer.Enter(t, login, from)
+	next, err := a.layer.Enter(t, login, from)
 	if packets.CodeOf(err) == packets.Replaced {
 		return nil, errOvertaken // If a new login has taken the player, the next attempt finds the token dead.
 	} else if err != nil {
 		return nil, err
 	}
 	token, hash := r.nextToken(row.TokenSalt)
-	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !complete}
-	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: complete}, nil
+	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !next.Complete}
+	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: next.Complete, Replayed: next.Replayed}, nil
 }
 
 // storedDigests reads which requests a login's receipts belong to.

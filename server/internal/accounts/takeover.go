@@ -37,8 +37,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 		s.revoked = true
 	}
 	// A client is told that it has missed nothing only if its player comes straight from a live
-	// connection, or from a drain. Any other client still gets the pushes that are kept,
-	// except those that were sent on the old connection of a move.
+	// connection, or from a drain. Any other client still gets the pushes that are kept.
 	stay, _ := a.layer.Stay(req.Player)
 	dropped := !stay.Connected && a.layer.Self().State == user.Active
 	patience := eviction.Patience
