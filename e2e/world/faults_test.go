@@ -151,6 +151,22 @@ func TestWhatAFormerAuthoritySpawnedDoesNotComeBack(t *testing.T) {
 	want(t, "asking it for a place", try(enter(t, first, "Latecomer"), reserve), packets.Unavailable)
 }
 
+func TestARequestThatAFormerAuthorityHasBegunDoesNotRunAgain(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	first, second := sides(t, c)
+	asker, watcher := enter(t, second, "Asker").goTo("hall", 1, 1), enter(t, second, "Watcher").goTo("hall", 1, 1)
+	req, answer := new(stallReq), make(chan string, 1)
+	req.Text = "give up"
+	go func() { answer <- try(asker, req) }()
+	ct.Eventually(t, "the zone is held up", func() bool { return len(watcher.all("crate")) > 0 })
+
+	first.Eval(t, fmt.Sprintf("cluster.drain(%q)", first.ID))
+	want(t, "the answer", <-answer, packets.Unavailable)
+	watcher.flag(first.ID)
+	want(t, "crates", len(watcher.all("crate")), 0)
+}
+
 func TestCenterRestartMovesNothing(t *testing.T) {
 	t.Parallel()
 	c := ct.Start(t, ct.Options{})

@@ -45,7 +45,8 @@ func testGame() server.Game {
 		user.Handle(travellers, func(_ *traveller, t *user.Turn, req *travelReq) (*doneAck, error) {
 			return new(doneAck), w.Travel(t, req.To, world.Point{X: req.Area.X, Y: req.Area.Y})
 		})
-		// This asks the player's own server for a place in a zone, as a server would that took it for the authority.
+		// This asks the player's own server for a place in a zone. Another server would do so if it
+		// believed that this one is the zone's authority.
 		user.Handle(travellers, func(_ *traveller, t *user.Turn, req *reserveReq) (*doneAck, error) {
 			_, err := user.Ask(t, user.Server(serverID()), &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: req.To, Player: t.Player()})
 			return new(doneAck), err
@@ -111,9 +112,12 @@ func declareCrates(w *world.World) {
 		return ack, nil
 	})
 	// This one holds up the zone's mailbox, as a wait for the database does, and makes a crate after each wait.
-	world.Handle(w, func(avatar *world.Entity, t *user.Turn, _ *stallReq) (*doneAck, error) {
+	// That fails once the zone has started elsewhere, and the request's text says whether to give up then.
+	world.Handle(w, func(avatar *world.Entity, t *user.Turn, req *stallReq) (*doneAck, error) {
 		for end := t.Now().Add(time.Minute); t.Now().Before(end); user.Sleep(t, 100*time.Millisecond) {
-			_, _ = avatar.Zone().Spawn(t, crates, avatar.Position(), 0) // This fails once the zone has started elsewhere.
+			if _, err := avatar.Zone().Spawn(t, crates, avatar.Position(), 0); err != nil && req.Text == "give up" {
+				return nil, err
+			}
 		}
 		return new(doneAck), nil
 	})

@@ -127,7 +127,8 @@ func ask[Ack packets.Packet](t *user.Turn, z *Zone, at func(server string) user.
 			ack, err = user.Ask(t, at(server), req)
 		}
 		refusal := packets.RefusalOf(err)
-		if refusal == nil || refusal.Code != packets.Unavailable || t.Now().After(end) {
+		// errDeposed comes from a handler that has begun to run, so its request must not run again.
+		if refusal == nil || refusal.Code != packets.Unavailable || *refusal == *errDeposed || t.Now().After(end) {
 			return false
 		}
 		active := func(m user.Member) bool { return slices.Contains(m.Shards, server) && m.State == user.Active }

@@ -114,7 +114,7 @@ func (z *Zone) remove(e *Entity) {
 
 // Spawn makes an entity that belongs to the given player, or with 0 to none. Only
 // the zone's authority may, and its entities end when the zone is started elsewhere.
-// If that has happened while the turn waited, Spawn fails with UNAVAILABLE.
+// If this server has heard of such a start while the turn waited, Spawn fails with UNAVAILABLE.
 // A zone can have 50,000.
 func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity, error) {
 	switch {
