@@ -149,7 +149,8 @@ func TestAStoredWhisperReachesAPlayerWhoseMailboxIsFull(t *testing.T) {
 	// Bob's server does not know this whisper, as if it had been pushed by a server that has since died.
 	s.Exec(t, `INSERT INTO lamina.whispers (receiver_id, id, sender_id, text, sent_ms, expires, pushed_to)
 		VALUES ($1, 1, $2, 'stored', 0, 'infinity', 0)`, bob.ID, ann.ID)
-	// The later notices that a whisper is stored are refused, and any of them might have been about that one.
+	// These whispers fill Bob's mailbox, so some notices that they are stored get refused. That must make
+	// Bob's server read all his stored whispers, including the one above.
 	for range 8 {
 		ct.Call(ann, whisper("Bob", "while you are busy"))
 	}

@@ -66,19 +66,24 @@ func beginIncompleteMove(t *testing.T) (bob *ct.Player, from, to *ct.Member) {
 	return bob, from, to
 }
 
-func TestAnIncompleteMoveReplaysPushesUnderTheirOldNumbers(t *testing.T) {
-	bob, _, to := beginIncompleteMove(t)
-	run(bob, "push during")
+// finishIncompleteMove checks that the push "during" comes once on each connection, under the same number.
+// The old connection might have been dead, so the new one must bring the push too.
+func finishIncompleteMove(t *testing.T, bob *ct.Player, to *ct.Member) {
 	moved := to.Resume(bob)
 	want(t, "complete", moved.Complete, false)
 	want(t, "replayed", moved.Replayed, true)
 	run(moved, "push after")
 
-	// The old connection might have been dead, so the new one brings the push too.
 	want(t, "on the new connection", heard(moved), "during")
 	want(t, "on the old connection", heard(bob), "during")
 	want(t, "its number", moved.LastPush, bob.LastPush)
 	want(t, "the next push", heard(moved), "after")
+}
+
+func TestAnIncompleteMoveReplaysPushesUnderTheirOldNumbers(t *testing.T) {
+	bob, _, to := beginIncompleteMove(t)
+	run(bob, "push during")
+	finishIncompleteMove(t, bob, to)
 }
 
 func TestNoPushIsLostWithTheAnswerToAnIncompleteMove(t *testing.T) {
@@ -97,14 +102,7 @@ func TestNoPushIsLostWithTheAnswerToAnIncompleteMove(t *testing.T) {
 func TestAnIncompleteMoveDoesNotRepeatAWhisper(t *testing.T) {
 	bob, from, to := beginIncompleteMove(t)
 	ct.Call(from.Login(t, "Ann"), whisper("Bob", "during"))
-	moved := to.Resume(bob)
-	want(t, "replayed", moved.Replayed, true)
-	run(moved, "push after")
-
-	want(t, "on the new connection", heard(moved), "during")
-	want(t, "on the old connection", heard(bob), "during")
-	want(t, "its number", moved.LastPush, bob.LastPush)
-	want(t, "the next push", heard(moved), "after")
+	finishIncompleteMove(t, bob, to)
 }
 
 func TestAnIncompleteMovePushesOpenInvitationsAfresh(t *testing.T) {

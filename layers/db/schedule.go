@@ -22,9 +22,9 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
-	// A batch's overhead is its duration minus the time that its calls ran. A wide gap between the usual overhead and the
-	// least one mostly means that batches wait for a CPU or a disk. Fewer and larger batches relieve both. So
-	// batches then start strainFactor times that gap apart, up to maxStrain.
+	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
+	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So the
+	// time between batches is then strainFactor times that difference, up to maxStrain.
 	strainFactor = 3
 	maxStrain    = 20 * time.Millisecond
 	// For contendedFor after a batch ran into another's lock, even a full batch

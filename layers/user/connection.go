@@ -24,7 +24,7 @@ type connection struct {
 	guest     *guest
 	player    *player
 
-	// Its client has been told to go to another server, and counts as moving until this time since the layer's start.
+	// After a redirect, the client counts as moving until the layer's uptime reaches this value. It is 0 if there was no redirect.
 	movingUntil time.Duration
 
 	// A request from an earlier connection may be answered here while its resend

@@ -116,7 +116,8 @@ func (l *Layer) post(m *mailbox, j *job) bool {
 		if j.handler.info.ID != nudgeID {
 			return false
 		}
-		// A nudge is never refused, because other players could then keep news from this one.
+		// A nudge is never refused. Otherwise other players could fill the mailbox, and this player
+		// would miss a friend request or a stored whisper.
 		if slices.ContainsFunc(m.jobs, func(waiting job) bool { return waiting.handler == j.handler }) {
 			return true
 		}

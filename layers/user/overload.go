@@ -45,9 +45,9 @@ func (l *Layer) notePace(m *mailbox, took time.Duration) {
 	}
 }
 
-// excuseResends keeps the packets that a client sends right after a resume from giving m a pace. They have
-// built up during the drop, and do not show that the client asks for too much. A mailbox that has not
-// emptied since its last excuse gets no other, so that resuming again and again gains a client nothing.
+// excuseResends keeps the packets that a client sends right after a resume from counting as overload, which
+// would get its next requests refused with BUSY. They have built up during the drop. This is done again only
+// after the mailbox has emptied, so that a client gains nothing by resuming again and again.
 func (l *Layer) excuseResends(m *mailbox) {
 	if m.excused == 0 || m.client.jobs == 0 {
 		m.excused = l.watch.mark + l.cfg.RequestWait
@@ -55,7 +55,7 @@ func (l *Layer) excuseResends(m *mailbox) {
 }
 
 // excuseWait does the same for the packets that have arrived while a turn waited long for another
-// member, which has most likely failed. A mailbox gets this excuse once until it has emptied.
+// member, which has most likely failed. This too is done again only after the mailbox has emptied.
 func (l *Layer) excuseWait(m *mailbox) {
 	if !m.waitExcused {
 		m.excused, m.waitExcused = max(m.excused, l.watch.mark), true

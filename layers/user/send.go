@@ -54,9 +54,9 @@ func Notify(t *Turn, to Address, p packets.Packet) {
 	}
 }
 
-// NotifyOrNudge is [Notify] to one player, of news that the player could also find by reading its
-// friends, blocks and stored whispers again. If the player is too busy to take the packet, it is
-// sent the message that makes it read them, which is never refused.
+// NotifyOrNudge sends a packet to one player, as [Notify] does. If the player is too busy to take it,
+// the player gets a nudge instead: a message that makes it read its friends, blocks and stored whispers
+// again, and that a full mailbox does not refuse. Use it only for news that such a read would find.
 func (l *Layer) NotifyOrNudge(t *Turn, to Address, p packets.Packet) {
 	origin := t.nextOrigin()
 	send := func(p packets.Packet, done func(*clusterpb.Envelope, error)) {
