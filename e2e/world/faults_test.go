@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lamina-mmo/lamina/client"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server/world"
@@ -156,13 +157,16 @@ func TestARequestThatAFormerAuthorityHasBegunDoesNotRunAgain(t *testing.T) {
 	c := ct.Start(t, ct.Options{})
 	first, second := sides(t, c)
 	asker, watcher := enter(t, second, "Asker").goTo("hall", 1, 1), enter(t, second, "Watcher").goTo("hall", 1, 1)
-	req, answer := new(stallReq), make(chan string, 1)
+	req, answer := new(stallReq), make(chan error, 1)
 	req.Text = "give up"
-	go func() { answer <- try(asker, req) }()
+	go func() {
+		_, err := client.Call(t.Context(), asker.client, req)
+		answer <- err
+	}()
 	ct.Eventually(t, "the zone is held up", func() bool { return len(watcher.all("crate")) > 0 })
 
 	first.Eval(t, fmt.Sprintf("cluster.drain(%q)", first.ID))
-	want(t, "the answer", <-answer, packets.Unavailable)
+	want(t, "the answer", fmt.Sprint(<-answer), "UNAVAILABLE: no more crates")
 	watcher.flag(first.ID)
 	want(t, "crates", len(watcher.all("crate")), 0)
 }

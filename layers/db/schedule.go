@@ -23,8 +23,8 @@ const (
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
 	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
-	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So the
-	// time between batches is then strainFactor times that difference, up to maxStrain.
+	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So a batch
+	// that is not full then starts at least strainFactor times that difference after the previous one. That wait is capped at maxStrain.
 	strainFactor = 3
 	maxStrain    = 20 * time.Millisecond
 	// For contendedFor after a batch ran into another's lock, even a full batch

@@ -3,6 +3,7 @@ package world
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/clusterpb"
@@ -17,6 +18,9 @@ const (
 	restartPause = time.Second
 	// handoverTime is how long a request waits for a zone that is between servers.
 	handoverTime = 2 * time.Second
+	// The authority puts fromHandler before the message of an UNAVAILABLE that a game's handler has returned.
+	// That handler may have changed an avatar already, so the asking server must not send the request again.
+	fromHandler = "in the zone's handler: "
 )
 
 var (
@@ -127,8 +131,14 @@ func ask[Ack packets.Packet](t *user.Turn, z *Zone, at func(server string) user.
 			ack, err = user.Ask(t, at(server), req)
 		}
 		refusal := packets.RefusalOf(err)
-		// errDeposed comes from a handler that has begun to run, so its request must not run again.
-		if refusal == nil || refusal.Code != packets.Unavailable || *refusal == *errDeposed || t.Now().After(end) {
+		if refusal == nil || refusal.Code != packets.Unavailable {
+			return false
+		}
+		if message, handlerRan := strings.CutPrefix(refusal.Message, fromHandler); handlerRan {
+			err = &packets.Error{Code: refusal.Code, Message: message}
+			return false
+		}
+		if t.Now().After(end) {
 			return false
 		}
 		active := func(m user.Member) bool { return slices.Contains(m.Shards, server) && m.State == user.Active }
@@ -205,6 +215,9 @@ func (w *World) ordered(t *user.Turn, req *clusterpb.GSGS_ZONE_ORDER_REQ) (*clus
 			return errNoAvatar
 		}
 		ack, err := decide(t, avatar, body)
+		if refusal := packets.RefusalOf(err); refusal != nil && refusal.Code == packets.Unavailable {
+			return &packets.Error{Code: refusal.Code, Message: fromHandler + refusal.Message}
+		}
 		if err == nil {
 			reply.Frame = packets.AppendFrame(nil, ack, 0)
 		}
