@@ -23,8 +23,9 @@ const (
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
 	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
-	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So a batch
-	// that is not full then starts at least strainFactor times that difference after the previous one. That wait is capped at maxStrain.
+	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So while a
+	// lane is streaming and its last batch did not overflow, a batch that is not full starts at least strainFactor times
+	// that difference after the previous one. That wait is capped at maxStrain, and is skipped if it is below gatherFor.
 	strainFactor = 3
 	maxStrain    = 20 * time.Millisecond
 	// For contendedFor after a batch ran into another's lock, even a full batch
