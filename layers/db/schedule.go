@@ -22,6 +22,10 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
+	// If fewer than callsPerCommit of the players' writes arrive within gatherFor, a transaction still costs more
+	// than the writes in it. So these writes gather for as long as that many take to arrive, up to maxGather.
+	callsPerCommit = 10
+	maxGather      = 10 * time.Millisecond
 	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
 	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So while a
 	// lane is streaming and its last batch did not overflow, a batch that is not full starts at least strainFactor times
@@ -288,13 +292,17 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 	if l.streaming && !l.overflowed {
 		spacing = max(spacing, l.strain)
 	}
-	switch busy := max(l.arrivals.value(now), s.owned.arrivals.value(now)) > busyRate; {
-	case busy && l.inFlight > 0:
-		return max(spacing, overtakeAfter, l.gatherFor)
-	case busy && l.streaming:
-		return max(spacing, l.gatherFor)
+	perSecond := max(l.arrivals.value(now), s.owned.arrivals.value(now))
+	if perSecond <= busyRate || l.inFlight == 0 && !l.streaming {
+		return spacing
 	}
-	return spacing
+	if l.inFlight > 0 {
+		spacing = max(spacing, overtakeAfter)
+	}
+	if l == &s.owned {
+		spacing = max(spacing, min(time.Duration(callsPerCommit*float64(time.Second)/perSecond), maxGather))
+	}
+	return max(spacing, l.gatherFor)
 }
 
 // gather takes a batch from the lane, and sets the calls of slow routines aside.

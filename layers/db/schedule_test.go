@@ -31,7 +31,7 @@ func TestLoginsDoNotSetThePaceOfPlayers(t *testing.T) {
 		add(1, 2)
 		run(0, 2)
 	}
-	s.owned.streaming, s.owned.arrivals = false, rate{2 * busyRate, start}
+	s.owned.streaming, s.owned.arrivals = false, rate{4 * busyRate, start}
 	add(-1, -2)
 	run(0, 2)
 	add(-3, 1, 2)
@@ -68,7 +68,7 @@ func TestBatchesGatherForLongerWhileTheyWaitForTheMachine(t *testing.T) {
 			for player := range int64(2) {
 				s.add(&job{kind: write, key: queue.WriteKey{Player: 1 + player}, routine: &routine{}})
 			}
-			s.owned.arrivals = rate{2 * busyRate, now}
+			s.owned.arrivals = rate{4 * busyRate, now}
 		}
 		for _, took := range []time.Duration{c.usual, c.usual, c.usual, c.usual, c.quickest} {
 			now = now.Add(time.Second)
@@ -79,6 +79,18 @@ func TestBatchesGatherForLongerWhileTheyWaitForTheMachine(t *testing.T) {
 		add()
 		if b, wait := s.nextBatch(now); b != nil || wait != c.want {
 			t.Errorf("with %s, the next batch starts after %v, want %v", name, wait, c.want)
+		}
+	}
+}
+
+func TestWritesGatherForLongerWhenFewWouldShareACommit(t *testing.T) {
+	for perSecond, want := range map[float64]time.Duration{500: 0, 800: maxGather, 1250: 8 * time.Millisecond, 5000: gatherFor} {
+		s, now := newSchedule(1), time.Now()
+		s.idle = []*worker{{}}
+		s.add(&job{kind: write, key: queue.WriteKey{Player: 1}, routine: &routine{}})
+		s.owned.streaming, s.owned.lastStart, s.owned.arrivals = true, now, rate{perSecond, now}
+		if _, wait := s.nextBatch(now); wait != want {
+			t.Errorf("at %v writes a second, the next batch starts after %v, want %v", perSecond, wait, want)
 		}
 	}
 }
