@@ -22,8 +22,8 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
-	// If fewer than callsPerCommit of the players' writes arrive within gatherFor, a transaction still costs more
-	// than the writes in it. So these writes gather for as long as that many take to arrive, up to maxGather.
+	// Above busyRate, batches of players' writes also start far enough apart to hold callsPerCommit writes at the
+	// recent rate, unless the last batch overflowed. That interval is capped at maxGather.
 	callsPerCommit = 10
 	maxGather      = 10 * time.Millisecond
 	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
@@ -299,7 +299,7 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 	if l.inFlight > 0 {
 		spacing = max(spacing, overtakeAfter)
 	}
-	if l == &s.owned {
+	if l == &s.owned && !l.overflowed {
 		spacing = max(spacing, min(time.Duration(callsPerCommit*float64(time.Second)/perSecond), maxGather))
 	}
 	return max(spacing, l.gatherFor)
