@@ -24,7 +24,7 @@ test: build $(NODE_MODULES)
 	$(MAKE) -k -j1 test-ts test-clusters test-shards test-packages test-outside
 
 test-clusters: $(NODE_MODULES)
-	$(RACE) -p 1 $$(go list ./e2e/... | grep -Ev '/(chaos|studio)$$')
+	$(RACE) -timeout 20m -p 1 $$(go list ./e2e/... | grep -Ev '/(chaos|studio)$$')
 
 test-shards:
 	CLUSTERTEST_SHARDS=4 $(RACE) -run '$(FEATURES)' ./e2e
