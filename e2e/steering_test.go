@@ -123,9 +123,14 @@ func TestTrace(t *testing.T) {
 	ct.Call(ann, &pb.CLGS_PING_REQ{}) // its answer is behind the word to the network loop
 	ct.Call(bob, heal(1))
 	ct.Call(ann, heal(1))
-	want(t, "a request's way", events(c.Center, "Ann", fmt.Sprint("e.seq == ", ann.Seq)), `server-2 network read CLGS_HEAL_REQ ;
-server-2 user started CLGS_HEAL_REQ ;
+	// The database layer may take the call before or after the turn has parked, so the two orders are checked apart.
+	request := fmt.Sprint("e.seq == ", ann.Seq)
+	want(t, "a request's turn", events(c.Center, "Ann", request+` and e.layer == "user"`), `server-2 user started CLGS_HEAL_REQ ;
 server-2 user parked CLGS_HEAL_REQ DB_UPDATE_HP_REQ;
+server-2 user woken CLGS_HEAL_REQ ;
+server-2 user answered CLGS_HEAL_REQ ok;`)
+	want(t, "a request's way", events(c.Center, "Ann", request+` and e.event ~= "parked"`), `server-2 network read CLGS_HEAL_REQ ;
+server-2 user started CLGS_HEAL_REQ ;
 server-2 database taken DB_UPDATE_HP_REQ ;
 server-2 database answered DB_UPDATE_HP_ACK ok;
 server-2 user woken CLGS_HEAL_REQ ;
