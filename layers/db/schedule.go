@@ -23,7 +23,8 @@ const (
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
 	// Above busyRate, batches of players' writes also start far enough apart to hold callsPerCommit writes at the
-	// recent rate, unless the last batch overflowed. That interval is capped at maxGather.
+	// recent rate. That interval is capped at maxGather. It does not apply if the last batch overflowed, or if all
+	// the waiting writes are from that batch's players: they write one after another, so waiting would only slow them.
 	callsPerCommit = 10
 	maxGather      = 10 * time.Millisecond
 	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
@@ -62,12 +63,18 @@ type lane struct {
 	gatherFor  time.Duration
 	inFlight   int
 	lastStart  time.Time
-	streaming  bool // its last batch had company
-	overflowed bool // its last batch had no room for all of its jobs
+	streaming  bool    // its last batch had company
+	overflowed bool    // its last batch had no room for all of its jobs
+	players    []int64 // whose jobs were in its last batch
 	arrivals   rate
 	durations  window        // of its batches
 	overheads  window        // of its batches; see strainFactor
 	strain     time.Duration // the least time between batches that are not full, or 0; see strainFactor
+}
+
+// hasNewPlayers reports whether a job waits whose player had none in the last batch.
+func (l *lane) hasNewPlayers() bool {
+	return slices.ContainsFunc(l.jobs, func(j *job) bool { return !slices.Contains(l.players, j.key.Player) })
 }
 
 // noteDuration learns from how long a batch has taken.
@@ -299,7 +306,7 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 	if l.inFlight > 0 {
 		spacing = max(spacing, overtakeAfter)
 	}
-	if l == &s.owned && !l.overflowed {
+	if l == &s.owned && !l.overflowed && l.hasNewPlayers() {
 		spacing = max(spacing, min(time.Duration(callsPerCommit*float64(time.Second)/perSecond), maxGather))
 	}
 	return max(spacing, l.gatherFor)
@@ -323,7 +330,10 @@ func (s *schedule) gather(l *lane, now time.Time) []*job {
 			}
 		}
 	}
-	l.overflowed = len(l.jobs) > 0
+	l.overflowed, l.players = len(l.jobs) > 0, l.players[:0]
+	for _, j := range jobs {
+		l.players = append(l.players, j.key.Player)
+	}
 	return jobs
 }
 
