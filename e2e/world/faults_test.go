@@ -147,6 +147,9 @@ func TestWhatAFormerAuthoritySpawnedDoesNotComeBack(t *testing.T) {
 	}
 
 	// The former authority is still held up, so it has not resigned yet.
+	sleeper.sees(stayer.id, "again", anywhere)
+	stayer.makeCrate()
+	sleeper.sees(stayer.id, "with what the new authority has set", with("supplier", second.ID))
 	reserve := new(reserveReq)
 	reserve.To = "hall"
 	want(t, "asking it for a place", try(enter(t, first, "Latecomer"), reserve), packets.Unavailable)

@@ -94,6 +94,7 @@ func serverID() (id string) {
 func declareCrates(w *world.World) {
 	w.Avatars().Number("secret", 0.5, world.Rule{Writer: world.Client, Audience: world.Owner})
 	hidden := w.Avatars().Text("hidden", world.Rule{Writer: world.Client, Audience: world.Nobody})
+	supplier := w.Avatars().Text("supplier", world.Rule{Writer: world.Authority}) // the server that made its latest crate
 	crates := w.Class("crate")
 	label := crates.Text("label", world.Rule{Writer: world.Client})
 	world.Handle(w, func(avatar *world.Entity, t *user.Turn, req *crateReq) (*doneAck, error) {
@@ -107,6 +108,7 @@ func declareCrates(w *world.World) {
 			return nil, err
 		}
 		label.Set(crate, hidden.Get(avatar))
+		supplier.Set(avatar, serverID())
 		ack := new(doneAck)
 		ack.Entity = crate.ID()
 		return ack, nil
