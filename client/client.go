@@ -65,6 +65,9 @@ type Options struct {
 	// OnResume is called after each resume or move. If complete is false, pushes were
 	// missed, and whatever the game built from them should be fetched again.
 	OnResume func(complete bool)
+	// KeepRepeatedWhispers passes a whisper to its handler even if the client has had one with the
+	// same id. It is for tests that check how often a server sends each whisper.
+	KeepRepeatedWhispers bool
 
 	// DelayWeight and BandwidthWeight rank servers: quality is DelayWeight/delay +
 	// BandwidthWeight*bandwidth, in seconds and megabytes a second. If both are
@@ -119,6 +122,7 @@ type Client struct {
 	onResume    []*func(complete bool) // never changed in place
 	lastPush    uint32                 // written only by the reading goroutine
 	overlap     uint32                 // pushes up to this may come on both links of a move
+	whisperIDs  []int64                // of the latest whispers, oldest first
 	stats       Stats
 }
 
@@ -201,10 +205,13 @@ func (c *Client) Stats() Stats {
 func (c *Client) run(l *link) {
 	defer close(c.stopped)
 	for {
-		err := c.read(l)
+		cause := c.read(l)
 		c.detach(l)
-		a, err := c.follow(l, err)
+		a, err := c.follow(l, cause)
 		if err == nil {
+			if a.needsGoodbye && packets.CodeOf(cause) != packets.Replaced {
+				a.complete = false
+			}
 			l, err = a.link, c.attach(a)
 		}
 		if err != nil {

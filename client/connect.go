@@ -23,6 +23,8 @@ type arrival struct {
 	complete bool
 	fresh    bool // it is a new login, which knows nothing of earlier requests
 	moved    bool // a redirect led to it
+
+	needsGoodbye bool // it is complete only if the old link has ended with REPLACED
 }
 
 // greet dials addr and exchanges HELLO.
@@ -84,7 +86,10 @@ func (c *Client) enter(l *link, askForList bool) (a *arrival, err error) {
 
 func (c *Client) resume(l *link, req *pb.CLGS_RESUME_REQ) (*arrival, error) {
 	ack, err := exchange(c, l, req)
-	return &arrival{link: l, token: ack.ResumeToken, lastPush: req.LastPush, complete: ack.Complete, replayed: ack.Complete || ack.Replayed}, err
+	return &arrival{
+		link: l, token: ack.ResumeToken, lastPush: req.LastPush,
+		complete: ack.Complete, replayed: ack.Complete || ack.Replayed, needsGoodbye: ack.NeedsGoodbye,
+	}, err
 }
 
 // exchange makes one request on a link that is not yet the client's.

@@ -86,6 +86,56 @@ func TestAnIncompleteMoveDropsRepeatsOnlyIfThePushesAreReplayed(t *testing.T) {
 	}
 }
 
+func TestAResumeThatNeedsAGoodbyeIsCompleteOnlyWithOne(t *testing.T) {
+	answer := &pb.GSCL_RESUME_ACK{ResumeToken: []byte("second"), Complete: true, Replayed: true, NeedsGoodbye: true}
+	for name, c := range map[string]struct {
+		move     func(s *stage, old *peer)
+		complete bool
+	}{
+		"says goodbye": {func(s *stage, old *peer) {
+			old.send(to("b"), 0)
+			s.resume("b", "first", 0, answer)
+			old.send(replaced, 0)
+		}, true},
+		"falls silent after the redirect": {func(s *stage, old *peer) {
+			old.send(to("b"), 0)
+			s.resume("b", "first", 0, answer)
+		}, false},
+		"drops before the redirect has arrived": {func(s *stage, old *peer) {
+			old.drop()
+			s.resume("a", "first", 0, answer)
+		}, false},
+	} {
+		play(t, func(s *stage) {
+			resumes := make(chan bool, 1)
+			_, old := s.logIn(client.Options{OnResume: func(complete bool) { resumes <- complete }})
+			c.move(s, old)
+			if got := <-resumes; got != c.complete {
+				s.Errorf("if the old connection %s, complete is %v", name, got)
+			}
+		})
+	}
+}
+
+func TestAWhisperThatComesAgainIsDropped(t *testing.T) {
+	for keep, want := range map[bool]string{false: "first no id", true: "first again"} {
+		play(t, func(s *stage) {
+			c, p := s.logIn(client.Options{KeepRepeatedWhispers: keep})
+			texts := chatTexts(c)
+			p.send(&pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, Id: 7, Text: "first"}, 1)
+			p.send(&pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, Id: 7, Text: "again", Kept: true}, 2)
+			expect[pb.CLGS_PUSHES_SEEN_NOT](p)
+			if seen, _ := expect[pb.CLGS_PUSHES_SEEN_NOT](p); seen.LastPush != 2 {
+				s.Errorf("the repeat was acknowledged as push %d", seen.LastPush)
+			}
+			p.send(&pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, Text: "no id"}, 3)
+			if got := <-texts + " " + <-texts; got != want {
+				s.Errorf("with KeepRepeatedWhispers %v, the whispers were %q, want %q", keep, got, want)
+			}
+		})
+	}
+}
+
 func TestAfterAFailedMoveTheClientStays(t *testing.T) {
 	for _, refusal := range []packets.Packet{full, &pb.GSCL_QUEUE_NOT{Position: 1}, to("b")} {
 		play(t, func(s *stage) {

@@ -8,6 +8,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
+// maxWhisperIDs is how many ids of whispers a client remembers. A server lets no more wait for an acknowledgement.
+const maxWhisperIDs = 4096
+
 var (
 	errorID    = (*pb.GSCL_ERROR_ACK)(nil).PacketInfo().ID
 	closeID    = (*pb.GSCL_CLOSE_NOT)(nil).PacketInfo().ID
@@ -131,8 +134,12 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 			}
 			return nil
 		}
-		if c.lastPush = h.Seq; h.ID == chatID && isWhisper(body) {
+		c.lastPush = h.Seq
+		if id, ok := whisperID(h, body); ok {
 			c.reportPushes(c.link) // otherwise the server would store the whisper, and show it again at the next login
+			if !c.noteWhisper(id) && !c.options.KeepRepeatedWhispers {
+				return nil
+			}
 		}
 	}
 	i := slices.IndexFunc(c.handlers, func(known handler) bool { return known.id == h.ID })
@@ -149,9 +156,24 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 	return nil
 }
 
-func isWhisper(body []byte) bool {
+// whisperID reports whether a push is a whisper, and returns its id.
+func whisperID(h packets.Header, body []byte) (id int64, ok bool) {
+	if h.ID != chatID {
+		return 0, false
+	}
 	var said pb.GSCL_CHAT_NOT
-	return said.UnmarshalVT(body) == nil && said.Channel == pb.Channel_WHISPER
+	err := said.UnmarshalVT(body)
+	return said.Id, err == nil && said.Channel == pb.Channel_WHISPER
+}
+
+// noteWhisper remembers a whisper's id, and reports whether it is new. A server sends a whisper again
+// if it cannot tell whether the whisper has arrived. One that a game has pushed by itself may have no id.
+func (c *Client) noteWhisper(id int64) (isNew bool) {
+	if id != 0 && slices.Contains(c.whisperIDs, id) {
+		return false
+	}
+	c.whisperIDs = append(c.whisperIDs[max(0, len(c.whisperIDs)+1-maxWhisperIDs):], id)
+	return true
 }
 
 // A fault is a failure that another connection would not mend.

@@ -49,6 +49,21 @@ func TestAnAbandonedResumeDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
 	want(t, "complete after the client has read an answer", s.Resume(bob).Complete, true)
 }
 
+func TestAMoveRightAfterAChannelLineNeedsTheOldConnectionsGoodbye(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	from, to := c.Servers[0], c.Servers[1]
+	bob := from.Login(t, "Bob")
+	joinGuild(bob)
+	ct.Call(bob, guildLine)
+	from.Eval(t, fmt.Sprintf("players.move('Bob', %q)", to.ID))
+	ct.Push[pb.GSCL_REDIRECT_NOT](bob)
+
+	moved := to.Resume(bob)
+	want(t, "complete, and needs a goodbye", [2]bool{moved.Complete, moved.NeedsGoodbye}, [2]bool{true, true})
+	want(t, "complete if that answer was lost", to.Resume(bob).Complete, false)
+}
+
 // beginIncompleteMove redirects Bob from the first server to the second, at a time when his next resume cannot be complete.
 func beginIncompleteMove(t *testing.T) (bob *ct.Player, from, to *ct.Member) {
 	t.Parallel()

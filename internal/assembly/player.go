@@ -29,6 +29,9 @@ type Resumption struct {
 type Continuation struct {
 	Complete bool // it can be given everything
 	Replayed bool // it can be given every numbered push, under the number that the push had before
+	// NeedsGoodbye says that Complete is false only because the client's old connection might have died unnoticed.
+	// A client that reads that connection to its end has missed nothing.
+	NeedsGoodbye bool
 }
 
 // A Stay describes a player on this layer.

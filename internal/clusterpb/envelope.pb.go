@@ -631,6 +631,8 @@ type Handover struct {
 	Stored map[uint32][]byte `protobuf:"bytes,10,rep,name=stored,proto3" json:"stored,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The client may have missed a packet that was sent to one of its channels.
 	MissedChannel bool `protobuf:"varint,11,opt,name=missed_channel,json=missedChannel,proto3" json:"missed_channel,omitempty"`
+	// The client has missed such a packet unless it reads its old connection to the end.
+	NeedsGoodbye bool `protobuf:"varint,14,opt,name=needs_goodbye,json=needsGoodbye,proto3" json:"needs_goodbye,omitempty"`
 	// The ids of the messages and broadcasts that it has had.
 	Received   []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`
 	Broadcasts []uint64 `protobuf:"fixed64,6,rep,packed,name=broadcasts,proto3" json:"broadcasts,omitempty"`
@@ -740,6 +742,13 @@ func (x *Handover) GetMissedChannel() bool {
 	return false
 }
 
+func (x *Handover) GetNeedsGoodbye() bool {
+	if x != nil {
+		return x.NeedsGoodbye
+	}
+	return false
+}
+
 func (x *Handover) GetReceived() []uint64 {
 	if x != nil {
 		return x.Received
@@ -841,7 +850,7 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf8\x04\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x1b\n" +
 	"\tseen_push\x18\f \x01(\rR\bseenPush\x12 \n" +
@@ -854,7 +863,8 @@ const file_github_com_lamina_mmo_lamina_internal_clusterpb_envelope_proto_rawDes
 	"\banswered\x18\t \x03(\x06R\banswered\x12<\n" +
 	"\x06stored\x18\n" +
 	" \x03(\v2$.lamina.cluster.Handover.StoredEntryR\x06stored\x12%\n" +
-	"\x0emissed_channel\x18\v \x01(\bR\rmissedChannel\x12\x1a\n" +
+	"\x0emissed_channel\x18\v \x01(\bR\rmissedChannel\x12#\n" +
+	"\rneeds_goodbye\x18\x0e \x01(\bR\fneedsGoodbye\x12\x1a\n" +
 	"\breceived\x18\x05 \x03(\x06R\breceived\x12\x1e\n" +
 	"\n" +
 	"broadcasts\x18\x06 \x03(\x06R\n" +

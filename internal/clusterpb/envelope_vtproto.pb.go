@@ -527,6 +527,16 @@ func (m *Handover) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.NeedsGoodbye {
+		i--
+		if m.NeedsGoodbye {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x70
+	}
 	if m.Unconfirmed {
 		i--
 		if m.Unconfirmed {
@@ -895,6 +905,9 @@ func (m *Handover) SizeVT() (n int) {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.SeenPush))
 	}
 	if m.Unconfirmed {
+		n += 2
+	}
+	if m.NeedsGoodbye {
 		n += 2
 	}
 	n += len(m.unknownFields)
@@ -2881,6 +2894,26 @@ func (m *Handover) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Unconfirmed = bool(v != 0)
+		case 14:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NeedsGoodbye", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.NeedsGoodbye = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -23,8 +23,8 @@ type Player struct {
 	Token    []byte
 	Seq      uint32 // the last that Send used
 	LastPush uint32 // the highest number of a push that Push has returned
-	Complete bool   // what the answer to RESUME said
-	Replayed bool   // what the answer to RESUME said
+
+	Complete, Replayed, NeedsGoodbye bool // what the answer to RESUME said
 
 	t      testing.TB
 	conn   connection
@@ -81,7 +81,7 @@ func (p *Player) resume(old *Player) *Player {
 	p.t.Helper()
 	ack := Call(p, &pb.CLGS_RESUME_REQ{ResumeToken: old.Token, LastPush: old.LastPush})
 	p.ID, p.Name, p.Token = ack.PlayerId, old.Name, ack.ResumeToken
-	p.Complete, p.Replayed = ack.Complete, ack.Replayed
+	p.Complete, p.Replayed, p.NeedsGoodbye = ack.Complete, ack.Replayed, ack.NeedsGoodbye
 	p.Seq, p.LastPush = old.Seq, old.LastPush
 	return p
 }

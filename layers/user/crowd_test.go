@@ -2,6 +2,7 @@ package user_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -57,6 +58,31 @@ func TestEachAddressReachesItsCrowd(t *testing.T) {
 	}
 }
 
+func TestAPlayerWhoIsFloodedGetsANudgeInPlaceOfANotice(t *testing.T) {
+	w, _, a, b := cluster(t)
+	nudges := 0
+	user.Receive(b.feature, func(*state, *user.Turn, *clusterpb.GSGS_SOCIAL_NOT) error {
+		nudges++
+		return nil
+	})
+	a.script = func(_ *state, t *user.Turn, text string) error {
+		if size, err := strconv.Atoi(text); err == nil {
+			return user.Send(t, user.Player(2).From(t.Player()), said(strings.Repeat("x", size)))
+		}
+		a.NotifyOrNudge(t, user.Player(2).From(t.Player()), said(text))
+		return nil
+	}
+	sender, receiver := a.login(1), b.login(2)
+	sender.say("first")
+	receiver.expect("push1:first")
+
+	sender.say("400000", "900000", "second") // The sizes add up to more than others may send to one player at once.
+	w.settle()
+	if got := receiver.take(); len(got) != 2 || nudges != 1 {
+		t.Errorf("the receiver got %d pushes and %d nudges, want the two large pushes and one nudge", len(got), nudges)
+	}
+}
+
 func TestABroadcastIsOneLetterAndOutlastsLoss(t *testing.T) {
 	w, _, a, b := cluster(t)
 	one, two, three := a.login(1), b.login(2), b.login(3)
@@ -102,7 +128,9 @@ func allowMove(a, b *member) {
 		old, _ := user.Ask(t, user.Server("a"), &clusterpb.GSGS_EVICT_REQ{Player: 1, Epoch: 1})
 		user.Sleep(t, time.Second) // the database's part
 		next, err := b.Enter(t, assembly.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &assembly.Resumption{Handover: old.Handover})
-		if !next.Complete {
+		if next.NeedsGoodbye {
+			err = packets.Errorf("NEEDS_GOODBYE", "")
+		} else if !next.Complete {
 			err = packets.Errorf("INCOMPLETE", "")
 		}
 		return req.NewAck(), err
@@ -128,8 +156,8 @@ func TestAPlayerWhoMovesMissesNothingAndGetsNothingTwice(t *testing.T) {
 	friend.expect("4:ok push0:between 5:ok")
 }
 
-func TestAnOldRedirectDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
-	for sinceRedirect, want := range map[time.Duration]string{time.Second: "0:ok", time.Minute: "0:INCOMPLETE"} {
+func TestARedirectDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
+	for sinceRedirect, want := range map[time.Duration]string{time.Second: "0:NEEDS_GOODBYE", time.Minute: "0:INCOMPLETE"} {
 		w, _, a, b := cluster(t)
 		allowMove(a, b)
 		a.script = func(_ *state, t *user.Turn, _ string) error {

@@ -89,7 +89,8 @@ func (l *Layer) handover(p *player) []byte {
 	missed := p.exit.missedChannelAt
 	data, _ := (&clusterpb.Handover{
 		LastPush: p.pushes.last, SeenPush: p.pushes.seen, Unconfirmed: p.pushes.unconfirmed, Pushes: p.pushes.kept.frames(),
-		MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel,
+		MissedChannel: missed != 0 && l.uptime()-missed > moveTime/2 || p.exit.mayLackChannel && !p.exit.redirected,
+		NeedsGoodbye:  p.exit.mayLackChannel && p.exit.redirected,
 		HighestSeq:    r.highest, Answered: r.answered[:], Stored: r.stored, Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 		Luggage: p.luggage, Received: p.received.ids, Broadcasts: p.exit.broadcasts,
 	}).MarshalVT() // proto3 cannot fail
@@ -135,7 +136,8 @@ func (l *Layer) restore(p *player, from *assembly.Resumption) assembly.Continuat
 	slices.Sort(h.Broadcasts)
 	p.arrival = &arrival{since: l.now.Add(-moveTime), ids: h.Broadcasts}
 	replayed := p.pushes.rewind(from.LastPush)
-	return assembly.Continuation{Complete: replayed && !from.Missed && !h.MissedChannel, Replayed: replayed}
+	noKnownGap := replayed && !from.Missed && !h.MissedChannel
+	return assembly.Continuation{Complete: noKnownGap && !h.NeedsGoodbye, Replayed: replayed, NeedsGoodbye: noKnownGap && h.NeedsGoodbye}
 }
 
 // catchUp shows a player that has just moved in the broadcasts that it missed.

@@ -18,6 +18,7 @@ type exit struct {
 	onGone     []func()
 
 	mayLackChannel  bool          // a channel's packet may have been lost with its last connection
+	redirected      bool          // its client was told to move, and is expected to read that connection to the end
 	missedChannelAt time.Duration // when a channel first had a packet for it after that, or 0
 }
 
@@ -43,9 +44,8 @@ func (l *Layer) leave(p *player, why *packets.Error) {
 	}
 	last := chore("leave", nil, func(t *Turn) error {
 		defer l.remove(p)
-		// A client that moves reads its old connection to the end, so it misses nothing that was sent there.
-		moving := p.conn != nil && l.uptime() < p.conn.movingUntil
-		p.exit.mayLackChannel = !moving && p.pushes.mayLackChannel()
+		p.exit.redirected = p.conn != nil && l.uptime() < p.conn.movingUntil
+		p.exit.mayLackChannel = p.pushes.mayLackChannel()
 		if why.Code == packets.LoggedOut && p.conn != nil {
 			p.pushes.acknowledge(p.pushes.last) // the client waits for the answer, which comes after these pushes
 		}

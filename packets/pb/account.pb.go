@@ -229,7 +229,10 @@ type GSCL_RESUME_ACK struct {
 	Complete bool `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
 	// Every numbered push after last_push follows this answer, under the number that it had before.
 	// This can be true when complete is false, for example if only a channel's lines were missed.
-	Replayed      bool `protobuf:"varint,4,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	Replayed bool `protobuf:"varint,4,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	// Channel lines were sent on the old connection just before this move. So complete holds only if the
+	// client reads that connection up to its GSCL_CLOSE_NOT with the code REPLACED.
+	NeedsGoodbye  bool `protobuf:"varint,5,opt,name=needs_goodbye,json=needsGoodbye,proto3" json:"needs_goodbye,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -288,6 +291,13 @@ func (x *GSCL_RESUME_ACK) GetComplete() bool {
 func (x *GSCL_RESUME_ACK) GetReplayed() bool {
 	if x != nil {
 		return x.Replayed
+	}
+	return false
+}
+
+func (x *GSCL_RESUME_ACK) GetNeedsGoodbye() bool {
+	if x != nil {
+		return x.NeedsGoodbye
 	}
 	return false
 }
@@ -609,12 +619,13 @@ const file_lamina_account_proto_rawDesc = "" +
 	"\fresume_token\x18\x03 \x01(\fR\vresumeToken\"W\n" +
 	"\x0fCLGS_RESUME_REQ\x12!\n" +
 	"\fresume_token\x18\x01 \x01(\fR\vresumeToken\x12\x1b\n" +
-	"\tlast_push\x18\x02 \x01(\rR\blastPush:\x04\xc0\xf3\x18\a\"\x89\x01\n" +
+	"\tlast_push\x18\x02 \x01(\rR\blastPush:\x04\xc0\xf3\x18\a\"\xae\x01\n" +
 	"\x0fGSCL_RESUME_ACK\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\x03R\bplayerId\x12!\n" +
 	"\fresume_token\x18\x02 \x01(\fR\vresumeToken\x12\x1a\n" +
 	"\bcomplete\x18\x03 \x01(\bR\bcomplete\x12\x1a\n" +
-	"\breplayed\x18\x04 \x01(\bR\breplayed\"\x17\n" +
+	"\breplayed\x18\x04 \x01(\bR\breplayed\x12#\n" +
+	"\rneeds_goodbye\x18\x05 \x01(\bR\fneedsGoodbye\"\x17\n" +
 	"\x0fCLGS_LOGOUT_REQ:\x04\xc0\xf3\x18\r\"\x11\n" +
 	"\x0fGSCL_LOGOUT_ACK\"2\n" +
 	"\x0eGSCL_QUEUE_NOT\x12\x1a\n" +

@@ -215,6 +215,16 @@ func (m *GSCL_RESUME_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.NeedsGoodbye {
+		i--
+		if m.NeedsGoodbye {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x28
+	}
 	if m.Replayed {
 		i--
 		if m.Replayed {
@@ -598,6 +608,9 @@ func (m *GSCL_RESUME_ACK) SizeVT() (n int) {
 		n += 2
 	}
 	if m.Replayed {
+		n += 2
+	}
+	if m.NeedsGoodbye {
 		n += 2
 	}
 	n += len(m.unknownFields)
@@ -1251,6 +1264,26 @@ func (m *GSCL_RESUME_ACK) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Replayed = bool(v != 0)
+		case 5:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NeedsGoodbye", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.NeedsGoodbye = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

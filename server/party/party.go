@@ -93,7 +93,9 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 		// This may come before the center's message, which then changes nothing.
 		return m, m.changed(t, roster)
 	}
-	return &member{roster: roster, informed: !standing.Invited || p.layer.Connection(t).Arrival.Complete}, nil
+	// A client whose resume only needs a goodbye has every numbered push, and so every invitation.
+	arrival := p.layer.Connection(t).Arrival
+	return &member{roster: roster, informed: !standing.Invited || arrival.Complete || arrival.NeedsGoodbye}, nil
 }
 
 func (m *member) enter(t *user.Turn, resumed bool) error {

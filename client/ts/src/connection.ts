@@ -23,7 +23,7 @@ export interface ConnectionEvents {
 }
 
 /** The answer to a LOGIN or a RESUME. */
-type Acceptance = Pick<Arrival, "resumeToken"> & Partial<Pick<Arrival, "complete" | "replayed">>;
+type Acceptance = Pick<Arrival, "resumeToken"> & Partial<Pick<Arrival, "complete" | "replayed" | "needsGoodbye">>;
 
 /** A login that a server has accepted. Unless its pushes are replayed under their old numbers, they continue from lastPush. */
 interface Arrival {
@@ -31,6 +31,8 @@ interface Arrival {
   lastPush: number;
   complete: boolean;
   replayed: boolean;
+  /** It is complete only if the old link has ended with REPLACED. */
+  needsGoodbye: boolean;
   fresh: boolean;
 }
 
@@ -58,6 +60,8 @@ export class Connection implements LinkOwner {
   #move: { cause?: LaminaError } | undefined;
   /** A move has tried to take the login from this link. */
   #left = false;
+  /** The last link that ended did so with the server's REPLACED. */
+  #replaced = false;
   /** The login is on its way to another link, so nothing is sent. */
   #held = false;
   /** Takes up the new link, once the old one has ended. */
@@ -150,8 +154,9 @@ export class Connection implements LinkOwner {
 
   lost(reason: LaminaError): void {
     this.#link = undefined;
+    this.#replaced = reason.code === "REPLACED";
     // A move replaces the login on the old server, even if its answer is lost. If so, the token still works.
-    const ours = this.#left && reason.code === "REPLACED";
+    const ours = this.#left && this.#replaced;
     // A LOGIN may have succeeded unseen. Sending it again would start a second login, in which
     // the requests behind it would take effect a second time. A redirect says that it did not run.
     const resumable = this.#token !== undefined || reason instanceof Redirect;
@@ -214,8 +219,8 @@ export class Connection implements LinkOwner {
     this.#held = true;
     this.#left ||= this.#move !== undefined;
     const lastPush = fresh ? 0 : this.pushes.last;
-    const accepted = ({ resumeToken, complete = false, replayed = false }: Acceptance) => {
-      const arrival = { resumeToken: resumeToken.slice(), lastPush, complete, replayed: complete || replayed, fresh };
+    const accepted = ({ resumeToken, complete = false, replayed = false, needsGoodbye = false }: Acceptance) => {
+      const arrival = { resumeToken: resumeToken.slice(), lastPush, complete, replayed: complete || replayed, needsGoodbye, fresh };
       this.#afterOldLink(() => this.#attach(link, arrival));
     };
     try {
@@ -232,7 +237,7 @@ export class Connection implements LinkOwner {
   #afterOldLink(then: () => void): void {
     const old = this.#link;
     if (!old) return then();
-    const timer = setTimeout(() => old.close(new LaminaError("REPLACED", "the player has moved")), lastWordsMs);
+    const timer = setTimeout(() => old.close(new Silence("CONNECTION_FAILED", "the old server has not said goodbye")), lastWordsMs);
     this.#takeOver = () => {
       clearTimeout(timer);
       this.#takeOver = undefined;
@@ -248,7 +253,7 @@ export class Connection implements LinkOwner {
       if (arrival) this.#continueLogin(arrival);
       for (const frame of this.window.resend(arrival !== undefined)) link.send(frame);
       this.flush();
-      this.events.attached(arrival);
+      this.events.attached(arrival && { complete: arrival.complete && (this.#replaced || !arrival.needsGoodbye) });
     });
   }
 

@@ -2,12 +2,18 @@ import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { decode, type Frame, unnumbered } from "./frame.js";
 import { Listeners } from "./listeners.js";
 import type { PushType } from "./packet.js";
+import * as pb from "./pb/packets.js";
+
+/** How many ids of whispers a client remembers. A server lets no more wait for an acknowledgement. */
+const maxWhisperIds = 4096;
 
 /** Hands each push to its handlers, once. */
 export class Pushes {
   /** The number of the last push seen. */
   last = 0;
   readonly #byId = new Map<number, { type: PushType; listeners: Listeners<unknown> }>();
+  /** The ids of the latest whispers, oldest first. */
+  readonly #whisperIds = new Set<bigint>();
 
   on<Body extends DescMessage>(type: PushType<Body>, handler: (push: MessageShape<Body>) => void): () => void {
     const entry = this.#byId.get(type.id) ?? { type, listeners: new Listeners() };
@@ -19,8 +25,22 @@ export class Pushes {
     if (frame.seq !== unnumbered) {
       if (frame.seq <= this.last) return;
       this.last = frame.seq;
+      if (frame.id === pb.GSCL_CHAT_NOT.id && this.#isRepeat(decode(pb.GSCL_CHAT_NOT, frame))) return;
     }
     const entry = this.#byId.get(frame.id);
     entry?.listeners.emit(decode(entry.type, frame));
+  }
+
+  /**
+   * Remembers a whisper's id, and reports whether it was known. A server sends a whisper again if it
+   * cannot tell whether the whisper has arrived. One that a game has pushed by itself may have no id.
+   */
+  #isRepeat({ channel, id }: { channel: pb.Channel; id: bigint }): boolean {
+    if (channel !== pb.Channel.WHISPER || id === 0n) return false;
+    if (this.#whisperIds.has(id)) return true;
+    this.#whisperIds.add(id);
+    const [oldest = id] = this.#whisperIds;
+    if (this.#whisperIds.size > maxWhisperIds) this.#whisperIds.delete(oldest);
+    return false;
   }
 }

@@ -95,6 +95,28 @@ for (const replayed of [true, false]) {
   });
 }
 
+for (const ending of ["says goodbye", "drops", "falls silent"]) {
+  test(`a move that needs a goodbye, if the old connection ${ending}`, async (t) => {
+    const { client, peer, accept } = await logIn(t);
+    const complete = new Promise((resolve) => client.onResume(resolve));
+    peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["second"] });
+    const second = await accept();
+    await second.take(pb.CLGS_RESUME_REQ);
+    second.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(2), complete: true, needsGoodbye: true });
+    if (ending === "says goodbye") peer.send(pb.GSCL_CLOSE_NOT, 0, { code: "REPLACED" });
+    if (ending === "drops") peer.events.closed("cut");
+    assert.equal(await complete, ending === "says goodbye");
+    assert.equal(client.serverId, "second");
+  });
+}
+
+test("a whisper that comes again is dropped, unless it has no id", async (t) => {
+  const { peer, heard } = await logIn(t);
+  for (const [i, id] of [7n, 7n, 0n, 0n].entries()) peer.send(pb.GSCL_CHAT_NOT, i + 1, { channel: pb.Channel.WHISPER, id, text: `push ${i + 1}` });
+  await until(() => heard.includes("push 4"));
+  assert.deepEqual(heard, ["push 1", "push 3", "push 4"]);
+});
+
 test("after a failed move the client stays", async (t) => {
   const { client, peer, accept } = await logIn(t);
   peer.send(pb.GSCL_REDIRECT_NOT, 0, { addrs: ["full"] });

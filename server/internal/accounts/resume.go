@@ -63,6 +63,13 @@ func (r resumption) offerToken() (salt, hash []byte) {
 	return salt, next[:]
 }
 
+func (r resumption) answer(token []byte, next assembly.Continuation) *pb.GSCL_RESUME_ACK {
+	return &pb.GSCL_RESUME_ACK{
+		PlayerId: r.player, ResumeToken: token,
+		Complete: next.Complete || next.NeedsGoodbye, Replayed: next.Replayed, NeedsGoodbye: next.NeedsGoodbye,
+	}
+}
+
 func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
 	if len(req.ResumeToken) != tokenBytes {
 		return nil, errDeadToken
@@ -120,7 +127,7 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 	}
 	s.token, s.unrotated, s.missedPushes = hash, hash == r.used, !next.Complete
 	s.repeated = !bytes.Equal(salt, offered)
-	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: next.Complete, Replayed: next.Replayed}, nil
+	return r.answer(token, next), nil
 }
 
 // restore resumes a player from the database.
@@ -169,7 +176,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	}
 	token, hash := r.nextToken(row.TokenSalt)
 	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !next.Complete}
-	return &pb.GSCL_RESUME_ACK{PlayerId: r.player, ResumeToken: token, Complete: next.Complete, Replayed: next.Replayed}, nil
+	return r.answer(token, next), nil
 }
 
 // storedDigests reads which requests a login's receipts belong to.
