@@ -65,8 +65,8 @@ type Options struct {
 	// OnResume is called after each resume or move. If complete is false, pushes were
 	// missed, and whatever the game built from them should be fetched again.
 	OnResume func(complete bool)
-	// KeepRepeatedWhispers passes a whisper to its handler even if the client has had one with the
-	// same id. It is for tests that check how often a server sends each whisper.
+	// KeepRepeatedWhispers passes a whisper to its handler even if the client has already received one
+	// with the same id. It is for tests that check how often a server sends each whisper.
 	KeepRepeatedWhispers bool
 
 	// DelayWeight and BandwidthWeight rank servers: quality is DelayWeight/delay +

@@ -24,7 +24,7 @@ type arrival struct {
 	fresh    bool // it is a new login, which knows nothing of earlier requests
 	moved    bool // a redirect led to it
 
-	needsGoodbye bool // it is complete only if the old link has ended with REPLACED
+	needsGoodbye bool // complete holds only if the old link ended with REPLACED
 }
 
 // greet dials addr and exchanges HELLO.

@@ -118,7 +118,7 @@ func TestAResumeThatNeedsAGoodbyeIsCompleteOnlyWithOne(t *testing.T) {
 }
 
 func TestAWhisperThatComesAgainIsDropped(t *testing.T) {
-	for keep, want := range map[bool]string{false: "first no id", true: "first again"} {
+	for keep, want := range map[bool]string{false: "first plain plain", true: "first again plain"} {
 		play(t, func(s *stage) {
 			c, p := s.logIn(client.Options{KeepRepeatedWhispers: keep})
 			texts := chatTexts(c)
@@ -128,8 +128,10 @@ func TestAWhisperThatComesAgainIsDropped(t *testing.T) {
 			if seen, _ := expect[pb.CLGS_PUSHES_SEEN_NOT](p); seen.LastPush != 2 {
 				s.Errorf("the repeat was acknowledged as push %d", seen.LastPush)
 			}
-			p.send(&pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, Text: "no id"}, 3)
-			if got := <-texts + " " + <-texts; got != want {
+			for seq := range uint32(2) { // Whispers with no id never count as repeats.
+				p.send(&pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, Text: "plain"}, 3+seq)
+			}
+			if got := <-texts + " " + <-texts + " " + <-texts; got != want {
 				s.Errorf("with KeepRepeatedWhispers %v, the whispers were %q, want %q", keep, got, want)
 			}
 		})

@@ -8,7 +8,8 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// maxWhisperIDs is how many ids of whispers a client remembers. A server lets no more wait for an acknowledgement.
+// maxWhisperIDs is how many ids of whispers a client remembers.
+// It equals the most unacknowledged whispers that a server allows for one player.
 const maxWhisperIDs = 4096
 
 var (
@@ -167,7 +168,8 @@ func whisperID(h packets.Header, body []byte) (id int64, ok bool) {
 }
 
 // noteWhisper remembers a whisper's id, and reports whether it is new. A server sends a whisper again
-// if it cannot tell whether the whisper has arrived. One that a game has pushed by itself may have no id.
+// if it cannot tell whether the whisper has arrived. A whisper that game code pushes directly may have
+// the id 0, and then never counts as a repeat.
 func (c *Client) noteWhisper(id int64) (isNew bool) {
 	if id != 0 && slices.Contains(c.whisperIDs, id) {
 		return false

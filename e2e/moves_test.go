@@ -21,7 +21,7 @@ type mover struct {
 func newMover(t *testing.T, server *ct.Member, name string) mover {
 	t.Helper()
 	m := mover{resumes: make(chan bool, 100)}
-	m.Client = dial(t, server, name, client.Options{OnResume: func(complete bool) { m.resumes <- complete }})
+	m.Client = dial(t, server, name, client.Options{KeepRepeatedWhispers: true, OnResume: func(complete bool) { m.resumes <- complete }})
 	want(t, "a step", m.Send(stepTo(3, 4)), nil)
 	want(t, "a look", outcome(client.Call(t.Context(), m.Client, new(positionReq))), "")
 	return m

@@ -123,7 +123,8 @@ func TestTrace(t *testing.T) {
 	ct.Call(ann, &pb.CLGS_PING_REQ{}) // its answer is behind the word to the network loop
 	ct.Call(bob, heal(1))
 	ct.Call(ann, heal(1))
-	// The database layer may take the call before or after the turn has parked, so the two orders are checked apart.
+	// The database layer may take the call before or after the turn parks. So one check
+	// leaves out the other layers' events, and the next leaves out the parking.
 	request := fmt.Sprint("e.seq == ", ann.Seq)
 	want(t, "a request's turn", events(c.Center, "Ann", request+` and e.layer == "user"`), `server-2 user started CLGS_HEAL_REQ ;
 server-2 user parked CLGS_HEAL_REQ DB_UPDATE_HP_REQ;

@@ -631,7 +631,7 @@ type Handover struct {
 	Stored map[uint32][]byte `protobuf:"bytes,10,rep,name=stored,proto3" json:"stored,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The client may have missed a packet that was sent to one of its channels.
 	MissedChannel bool `protobuf:"varint,11,opt,name=missed_channel,json=missedChannel,proto3" json:"missed_channel,omitempty"`
-	// The client has missed such a packet unless it reads its old connection to the end.
+	// The client may have missed such a packet, unless it reads its old connection to the end.
 	NeedsGoodbye bool `protobuf:"varint,14,opt,name=needs_goodbye,json=needsGoodbye,proto3" json:"needs_goodbye,omitempty"`
 	// The ids of the messages and broadcasts that it has had.
 	Received   []uint64 `protobuf:"fixed64,5,rep,packed,name=received,proto3" json:"received,omitempty"`

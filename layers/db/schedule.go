@@ -65,14 +65,14 @@ type lane struct {
 	lastStart  time.Time
 	streaming  bool    // its last batch had company
 	overflowed bool    // its last batch had no room for all of its jobs
-	players    []int64 // whose jobs were in its last batch
+	players    []int64 // the players who had jobs in its last batch
 	arrivals   rate
 	durations  window        // of its batches
 	overheads  window        // of its batches; see strainFactor
 	strain     time.Duration // the least time between batches that are not full, or 0; see strainFactor
 }
 
-// hasNewPlayers reports whether a job waits whose player had none in the last batch.
+// hasNewPlayers reports whether any waiting job belongs to a player who had no job in the last batch.
 func (l *lane) hasNewPlayers() bool {
 	return slices.ContainsFunc(l.jobs, func(j *job) bool { return !slices.Contains(l.players, j.key.Player) })
 }

@@ -2,7 +2,6 @@ package user_test
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -59,27 +58,33 @@ func TestEachAddressReachesItsCrowd(t *testing.T) {
 }
 
 func TestAPlayerWhoIsFloodedGetsANudgeInPlaceOfANotice(t *testing.T) {
-	w, _, a, b := cluster(t)
+	_, _, a, b := cluster(t)
 	nudges := 0
 	user.Receive(b.feature, func(*state, *user.Turn, *clusterpb.GSGS_SOCIAL_NOT) error {
 		nudges++
 		return nil
 	})
 	a.script = func(_ *state, t *user.Turn, text string) error {
-		if size, err := strconv.Atoi(text); err == nil {
-			return user.Send(t, user.Player(2).From(t.Player()), said(strings.Repeat("x", size)))
+		to := user.Player(2).From(t.Player())
+		for text == "flood" {
+			if err := user.Send(t, to, said(strings.Repeat("x", 400))); err != nil {
+				return err
+			}
 		}
-		a.NotifyOrNudge(t, user.Player(2).From(t.Player()), said(text))
+		a.NotifyOrNudge(t, to, said(text))
 		return nil
 	}
 	sender, receiver := a.login(1), b.login(2)
 	sender.say("first")
 	receiver.expect("push1:first")
 
-	sender.say("400000", "900000", "second") // The sizes add up to more than others may send to one player at once.
-	w.settle()
-	if got := receiver.take(); len(got) != 2 || nudges != 1 {
-		t.Errorf("the receiver got %d pushes and %d nudges, want the two large pushes and one nudge", len(got), nudges)
+	sender.say("flood")
+	sender.expect("2:ok 3:BUSY")
+	receiver.take()
+	sender.say("second")
+	receiver.expect("")
+	if nudges != 1 {
+		t.Errorf("the receiver got %d nudges, want 1", nudges)
 	}
 }
 

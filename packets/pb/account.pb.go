@@ -226,12 +226,13 @@ type GSCL_RESUME_ACK struct {
 	// Replaces the token that was sent.
 	ResumeToken []byte `protobuf:"bytes,2,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
 	// No push was missed: those after last_push follow this answer.
+	// If needs_goodbye is true, this holds only under the condition given there.
 	Complete bool `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
 	// Every numbered push after last_push follows this answer, under the number that it had before.
 	// This can be true when complete is false, for example if only a channel's lines were missed.
 	Replayed bool `protobuf:"varint,4,opt,name=replayed,proto3" json:"replayed,omitempty"`
-	// Channel lines were sent on the old connection just before this move. So complete holds only if the
-	// client reads that connection up to its GSCL_CLOSE_NOT with the code REPLACED.
+	// Channel lines were sent on the old connection shortly before this move, and may not have arrived. Treat the
+	// resume as complete only if that connection ends with a goodbye: a GSCL_CLOSE_NOT with the code REPLACED.
 	NeedsGoodbye  bool `protobuf:"varint,5,opt,name=needs_goodbye,json=needsGoodbye,proto3" json:"needs_goodbye,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

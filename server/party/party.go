@@ -93,7 +93,7 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 		// This may come before the center's message, which then changes nothing.
 		return m, m.changed(t, roster)
 	}
-	// A client whose resume only needs a goodbye has every numbered push, and so every invitation.
+	// With NeedsGoodbye, only channel lines are in doubt. The client gets every numbered push, and so every invitation.
 	arrival := p.layer.Connection(t).Arrival
 	return &member{roster: roster, informed: !standing.Invited || arrival.Complete || arrival.NeedsGoodbye}, nil
 }

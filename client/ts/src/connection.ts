@@ -31,7 +31,7 @@ interface Arrival {
   lastPush: number;
   complete: boolean;
   replayed: boolean;
-  /** It is complete only if the old link has ended with REPLACED. */
+  /** If this is true, `complete` holds only if the old link ended with REPLACED. */
   needsGoodbye: boolean;
   fresh: boolean;
 }
@@ -60,7 +60,7 @@ export class Connection implements LinkOwner {
   #move: { cause?: LaminaError } | undefined;
   /** A move has tried to take the login from this link. */
   #left = false;
-  /** The last link that ended did so with the server's REPLACED. */
+  /** Whether the server closed the previous link with REPLACED. */
   #replaced = false;
   /** The login is on its way to another link, so nothing is sent. */
   #held = false;

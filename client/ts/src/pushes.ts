@@ -4,7 +4,7 @@ import { Listeners } from "./listeners.js";
 import type { PushType } from "./packet.js";
 import * as pb from "./pb/packets.js";
 
-/** How many ids of whispers a client remembers. A server lets no more wait for an acknowledgement. */
+/** How many ids of whispers a client remembers. It equals the most unacknowledged whispers that a server allows for one player. */
 const maxWhisperIds = 4096;
 
 /** Hands each push to its handlers, once. */
@@ -33,7 +33,8 @@ export class Pushes {
 
   /**
    * Remembers a whisper's id, and reports whether it was known. A server sends a whisper again if it
-   * cannot tell whether the whisper has arrived. One that a game has pushed by itself may have no id.
+   * cannot tell whether the whisper has arrived. A whisper that game code pushes directly may have
+   * the id 0, and then never counts as a repeat.
    */
   #isRepeat({ channel, id }: { channel: pb.Channel; id: bigint }): boolean {
     if (channel !== pb.Channel.WHISPER || id === 0n) return false;

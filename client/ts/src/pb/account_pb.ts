@@ -135,6 +135,7 @@ export type GSCL_RESUME_ACK = Message<"lamina.GSCL_RESUME_ACK"> & {
 
   /**
    * No push was missed: those after last_push follow this answer.
+   * If needs_goodbye is true, this holds only under the condition given there.
    *
    * @generated from field: bool complete = 3;
    */
@@ -149,8 +150,8 @@ export type GSCL_RESUME_ACK = Message<"lamina.GSCL_RESUME_ACK"> & {
   replayed: boolean;
 
   /**
-   * Channel lines were sent on the old connection just before this move. So complete holds only if the
-   * client reads that connection up to its GSCL_CLOSE_NOT with the code REPLACED.
+   * Channel lines were sent on the old connection shortly before this move, and may not have arrived. Treat the
+   * resume as complete only if that connection ends with a goodbye: a GSCL_CLOSE_NOT with the code REPLACED.
    *
    * @generated from field: bool needs_goodbye = 5;
    */
