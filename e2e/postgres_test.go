@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/lamina-mmo/lamina/client"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/cutproxy"
 	"github.com/lamina-mmo/lamina/internal/pgtest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -59,4 +63,26 @@ func TestALossyFailoverEndsEverySession(t *testing.T) {
 	ann = one.Login(t, "Ann")
 	want(t, "hp", ct.Call(ann, heal(1)).Hp, 101)
 	want(t, "hp after a resume", ct.Call(two.Resume(ann), heal(1)).Hp, 102)
+}
+
+func TestAServerWaitsForADatabaseThatFailsDuringItsFirstReads(t *testing.T) {
+	t.Parallel()
+	c := ct.New(t, ct.Options{})
+	server := c.Servers[0]
+	proxy := behindProxy(t, c, server)
+	c.Start()
+	server.Eval(t, `packets.disable("CLGS_HEAL_REQ")`)
+	server.Kill()
+	for range 10_000 { // enough to last until Disarm
+		proxy.CutOnce(cutproxy.BeforeCommit, "")
+	}
+	server.Start()
+	waitForLog(t, server, "waiting for the database")
+	contains(t, "/readyz", server.Readiness(), "starting: ")
+	_, err := client.Dial(t.Context(), server.Addr, client.Options{})
+	want(t, "a client is refused", errors.Is(err, syscall.ECONNREFUSED), true)
+
+	proxy.Disarm()
+	c.WaitReady()
+	ct.Refused(server.Login(t, "Ann"), packets.Disabled, heal(1))
 }

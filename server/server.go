@@ -73,7 +73,8 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 			return err
 		}
 	}
-	role := member.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs}
+	var first firstReads
+	role := member.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs, Load: first.load}
 	if game.Migrations != nil {
 		role.Migrations = []migrations.Set{{Name: "game", Files: game.Migrations}}
 	}
@@ -107,22 +108,28 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	if game.Console != nil {
 		game.Console(op.ExportTurn)
 	}
+	layer.SetRandomKey(first.randomKey)
+	if err := stored.Preset(first.flags); err != nil {
+		return fmt.Errorf("reading the feature flags: %w", err)
+	}
 	return m.Run(ctx, func(ctx context.Context) error {
-		if _, err := user.Do(ctx, layer, func(t *user.Turn) (any, error) { return nil, stored.Load(t) }); err != nil {
-			return fmt.Errorf("reading the feature flags: %w", err)
-		}
-		if _, err := user.Do(ctx, layer, func(t *user.Turn) (any, error) { return nil, loadRandomKey(t, layer) }); err != nil {
-			return fmt.Errorf("reading the key for random numbers: %w", err)
-		}
 		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
 		return op.Open(ctx, stop)
 	})
 }
 
-func loadRandomKey(t *user.Turn, layer *user.Layer) error {
-	key, err := user.Await(t, procs.ReadRandomKey{})
-	if err == nil {
-		layer.SetRandomKey(t, key)
+// firstReads is what a server must have from the database before it runs any game code.
+type firstReads struct {
+	flags     string // a JSON object
+	randomKey []byte
+}
+
+func (r *firstReads) load(ctx context.Context, m *member.Member) (err error) {
+	if r.flags, err = member.Read(ctx, m, procs.AllFlags{}); err != nil {
+		return fmt.Errorf("reading the feature flags: %w", err)
 	}
-	return err
+	if r.randomKey, err = member.Read(ctx, m, procs.ReadRandomKey{}); err != nil {
+		return fmt.Errorf("reading the key for random numbers: %w", err)
+	}
+	return nil
 }

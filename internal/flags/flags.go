@@ -30,7 +30,7 @@ type Flags struct {
 	started, newest int // counts of loads, so that a slow one cannot undo a later one
 }
 
-// Register starts following the stored flags. Call Load before players come.
+// Register starts following the stored flags. Call Preset or Load before players come.
 func Register(l *user.Layer) *Flags {
 	f := &Flags{layer: l}
 	r := l.Registry()
@@ -39,6 +39,15 @@ func Register(l *user.Layer) *Flags {
 	user.Listen(r, func(t *user.Turn, _ *clusterpb.GSGS_FLAGS_NOT) error { return f.Load(t) })
 	user.Serve(r, f.switchableAsked)
 	return f
+}
+
+// Preset gives a layer that does not run yet its first flags. text is a result of [procs.AllFlags].
+func (f *Flags) Preset(text string) error {
+	if err := json.Unmarshal([]byte(text), &f.values); err != nil {
+		return err
+	}
+	f.layer.PresetFlags(f.values)
+	return nil
 }
 
 // Load reads the stored flags.

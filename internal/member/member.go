@@ -38,6 +38,8 @@ type Role struct {
 	Migrations []migrations.Set
 	Stubs      []db.Stubs
 	NATS       nats.InProcessConnProvider // a center's embedded server
+	// Load, if set, uses [Read] to fetch what the member needs before it joins the cluster.
+	Load func(context.Context, *Member) error
 }
 
 // A Member is a running process of the cluster.
@@ -69,7 +71,14 @@ type Member struct {
 // Start opens the admin port, the database and the link. It waits for a database that is away.
 func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Member, error) {
 	m := newMember(role, s, log)
-	return m.start(ctx, m.listenAdmin, m.awaitDatabase, m.startLink)
+	return m.start(ctx, m.listenAdmin, m.awaitDatabase, m.load, m.startLink)
+}
+
+func (m *Member) load(ctx context.Context) error {
+	if m.role.Load == nil {
+		return nil
+	}
+	return m.role.Load(ctx, m)
 }
 
 func newMember(role Role, s settings.Settings, log zerolog.Logger) *Member {
@@ -135,8 +144,8 @@ func (m *Member) startDatabase(ctx context.Context) (err error) {
 // errStuck ends a stop when game code never gives the loop back.
 var errStuck = errors.New("stopped without saving any more players: a handler is blocking the user layer")
 
-// Run runs the user layer until ctx has ended and every player is saved. Once the
-// layer is running, it calls prepare, if set, and then opens the admin port.
+// Run runs the user layer until ctx has ended and every player is saved. Once the layer is running,
+// it calls prepare, if set. The admin port reports the member as starting until prepare has succeeded.
 func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -153,7 +162,12 @@ func (m *Member) Run(ctx context.Context, prepare func(context.Context) error) e
 			stop()
 		}
 	}
-	m.serveAdmin()
+	// If the start failed or was interrupted, /readyz must stay at 503 until the process exits.
+	if ctx.Err() == nil {
+		m.serveAdmin()
+	} else {
+		m.starting.waitFor("the start has been given up")
+	}
 	<-ctx.Done()
 	m.log.Info().Msg("stopping")
 	select {

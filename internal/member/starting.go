@@ -1,7 +1,9 @@
 package member
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/pgdial"
 	"github.com/lamina-mmo/lamina/layers/db"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
@@ -86,20 +90,60 @@ func (m *Member) startingMetrics() http.Handler {
 // awaitDatabase migrates and starts the database layer. It waits for a database that
 // is away, since machines and containers start in any order.
 func (m *Member) awaitDatabase(ctx context.Context) error {
-	for told := (time.Time{}); ; {
-		err := m.migrate(ctx)
-		if err == nil {
+	return m.outlastOutage(ctx, func() (trouble string, err error) {
+		if err = m.migrate(ctx); err == nil {
 			err = m.startDatabase(ctx)
 		}
+		if err != nil && pgdial.Passing(err) {
+			trouble = db.TroubleOf(err)
+		}
+		return trouble, err
+	})
+}
+
+// Read calls a read-only routine before the user layer runs. It waits for a database that is away.
+func Read[R any](ctx context.Context, m *Member, stub queue.Stub[R]) (R, error) {
+	var result, none R
+	replies, bell := queue.New[*queue.Call](1), queue.NewBell()
+	replies.OnReady(bell.Ring)
+	scan := func(rows queue.Rows) (err error) {
+		result, err = stub.Scan(rows)
+		return err
+	}
+	err := m.outlastOutage(ctx, func() (trouble string, err error) {
+		if !m.calls.Put(&queue.Call{Statement: stub, Scan: scan, Reply: replies}) {
+			return "", errors.New("the database layer takes no calls")
+		}
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-bell:
+		}
+		err = replies.Take()[0].Err
+		if code := packets.CodeOf(err); code == packets.Busy || code == packets.Unavailable {
+			trouble = cmp.Or(m.database.Trouble(), "the database does not complete calls")
+		}
+		return trouble, err
+	})
+	if err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+// outlastOutage repeats step until it succeeds, ctx ends, or it fails with an empty trouble. trouble says why
+// the database is unavailable. /readyz shows it without a token, so unlike err it must not name hosts or roles.
+func (m *Member) outlastOutage(ctx context.Context, step func() (trouble string, err error)) error {
+	for told := (time.Time{}); ; {
+		trouble, err := step()
 		if err == nil {
 			m.starting.why.Store(new("starting"))
 			return nil
 		}
-		if ctx.Err() != nil || !pgdial.Passing(err) {
+		if ctx.Err() != nil || trouble == "" {
 			return err
 		}
-		// The error itself names hosts and roles, so it must not appear on /readyz, which needs no token.
-		m.starting.waitFor(db.TroubleOf(err))
+		m.starting.waitFor(trouble)
 		if time.Since(told) > remindEvery {
 			m.log.Warn().Err(err).Msg("waiting for the database")
 			told = time.Now()

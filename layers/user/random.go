@@ -26,9 +26,9 @@ func (t *Turn) Rand() *rand.Rand {
 func (l *Layer) Rand() *rand.Rand { return l.cfg.Rand }
 
 // SetRandomKey gives every shard the secret, shared by the cluster, from which [Turn.Rand] is seeded.
-func (l *Layer) SetRandomKey(t *Turn, key []byte) {
-	Gather(l, t, func(shard *Layer) any {
+// Call it before the layer runs.
+func (l *Layer) SetRandomKey(key []byte) {
+	for _, shard := range l.shards {
 		shard.randomKey = key
-		return nil
-	})
+	}
 }

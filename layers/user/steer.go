@@ -12,17 +12,26 @@ import (
 // off. Nobody may change the map afterwards.
 func (l *Layer) SetFlags(t *Turn, flags map[string]any) {
 	for _, shard := range l.shards {
-		l.Hand(shard, func() {
-			shard.flags = flags
-			for _, h := range shard.registry.handlers {
-				if h.switchable() {
-					h.off = flags[assembly.SwitchPrefix+h.info.Name] == false
-				}
-			}
-		})
+		l.Hand(shard, func() { shard.useFlags(flags) })
 	}
 	// Waiting only now keeps an older map from overtaking a newer one.
 	Gather(l, t, func(*Layer) any { return nil })
+}
+
+// PresetFlags is [Layer.SetFlags] for a layer that has all its handlers and does not run yet.
+func (l *Layer) PresetFlags(flags map[string]any) {
+	for _, shard := range l.shards {
+		shard.useFlags(flags)
+	}
+}
+
+func (l *Layer) useFlags(flags map[string]any) {
+	l.flags = flags
+	for _, h := range l.registry.handlers {
+		if h.switchable() {
+			h.off = flags[assembly.SwitchPrefix+h.info.Name] == false
+		}
+	}
 }
 
 // switchable leaves out the framework's packets between members, without which
