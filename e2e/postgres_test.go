@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -73,10 +75,11 @@ func TestAServerWaitsForADatabaseThatFailsDuringItsFirstReads(t *testing.T) {
 	c.Start()
 	server.Eval(t, `packets.disable("CLGS_HEAL_REQ")`)
 	server.Kill()
-	for range 10_000 { // enough to last until Disarm
+	for range 500 { // These last until Disarm, as the server uses at most 40 a second.
 		proxy.CutOnce(cutproxy.BeforeCommit, "")
 	}
 	server.Start()
+	waitForLog(t, server, "DB_ALL_FLAGS_REQ")
 	waitForLog(t, server, "waiting for the database")
 	contains(t, "/readyz", server.Readiness(), "starting: ")
 	_, err := client.Dial(t.Context(), server.Addr, client.Options{})
@@ -85,4 +88,18 @@ func TestAServerWaitsForADatabaseThatFailsDuringItsFirstReads(t *testing.T) {
 	proxy.Disarm()
 	c.WaitReady()
 	ct.Refused(server.Login(t, "Ann"), packets.Disabled, heal(1))
+}
+
+func TestAServerWhoseStartFailsIsNeverReady(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{})
+	server := c.Servers[0]
+	server.Kill()
+	server.Set("console.socket=" + filepath.Join(os.DevNull, "console")) // The socket is the last thing that a server opens.
+	server.Start()
+	for !server.Ended() {
+		want(t, "ready", server.Ready(), false)
+	}
+	want(t, "the exit status", server.Wait(), 1)
+	contains(t, "the log", server.Log(), "lamina: starting: ")
 }

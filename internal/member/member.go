@@ -68,7 +68,8 @@ type Member struct {
 	closeAdmin func()
 }
 
-// Start opens the admin port, the database and the link. It waits for a database that is away.
+// Start opens the admin port, the database and the link. It waits for a database that is away,
+// and calls role.Load before it opens the link.
 func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Member, error) {
 	m := newMember(role, s, log)
 	return m.start(ctx, m.listenAdmin, m.awaitDatabase, m.load, m.startLink)

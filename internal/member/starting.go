@@ -76,7 +76,7 @@ func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
 	}
 }
 
-// startingMetrics is /metrics for a member that has no database layer yet.
+// startingMetrics is /metrics for a member that is still starting.
 func (m *Member) startingMetrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database takes writes."}))
@@ -131,8 +131,9 @@ func Read[R any](ctx context.Context, m *Member, stub queue.Stub[R]) (R, error) 
 	return result, nil
 }
 
-// outlastOutage repeats step until it succeeds, ctx ends, or it fails with an empty trouble. trouble says why
-// the database is unavailable. /readyz shows it without a token, so unlike err it must not name hosts or roles.
+// outlastOutage repeats step while the database is unavailable, until ctx ends. step asks for a retry by returning
+// a short reason, trouble, with its error. Any other error is final. /readyz shows trouble without a token,
+// so trouble must not name hosts or roles.
 func (m *Member) outlastOutage(ctx context.Context, step func() (trouble string, err error)) error {
 	for told := (time.Time{}); ; {
 		trouble, err := step()
@@ -140,7 +141,10 @@ func (m *Member) outlastOutage(ctx context.Context, step func() (trouble string,
 			m.starting.why.Store(new("starting"))
 			return nil
 		}
-		if ctx.Err() != nil || trouble == "" {
+		if ctx.Err() != nil {
+			return fmt.Errorf("stopped while waiting for the database: %w", err)
+		}
+		if trouble == "" {
 			return err
 		}
 		m.starting.waitFor(trouble)
