@@ -9,7 +9,12 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-const successionPause = 250 * time.Millisecond
+const (
+	successionPause = 250 * time.Millisecond
+	// minGrace is the least that the center waits for a leader. Servers report their players once a second,
+	// so a player who has just logged in or moved seems offline for a while.
+	minGrace = 2 * time.Second
+)
 
 // succession gives a party whose leader stays offline to a member who is online.
 // It looks at a player's party once the grace has passed since it came or went.
@@ -20,7 +25,9 @@ type succession struct {
 	due      map[int64]time.Time
 }
 
-func (s *succession) watch(t *user.Turn, player int64) { s.due[player] = t.Now().Add(s.grace) }
+func (s *succession) watch(t *user.Turn, player int64) {
+	s.due[player] = t.Now().Add(max(s.grace, minGrace))
+}
 
 // led notes who leads a party after a change, which may have picked an absent heir.
 func (s *succession) led(t *user.Turn, leader int64) {
