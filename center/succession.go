@@ -11,9 +11,9 @@ import (
 
 const (
 	successionPause = 250 * time.Millisecond
-	// minGrace is the least that the center waits for a leader. Servers report their players once a second,
-	// so a player who has just logged in or moved seems offline for a while.
-	minGrace = 2 * time.Second
+	// minGrace is the shortest time that a party's leader may seem offline before it is replaced. Servers report their
+	// players once a second, so a player who has just logged in or changed servers seems offline until the next report.
+	minGrace = 3 * time.Second
 )
 
 // succession gives a party whose leader stays offline to a member who is online.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/lamina-mmo/lamina/client"
 	ct "github.com/lamina-mmo/lamina/internal/clustertest"
@@ -75,11 +76,11 @@ func TestAServerWaitsForADatabaseThatFailsDuringItsFirstReads(t *testing.T) {
 	c.Start()
 	server.Eval(t, `packets.disable("CLGS_HEAL_REQ")`)
 	server.Kill()
-	for range 500 { // These last until Disarm, as the server uses at most 40 a second.
+	for range 500 { // Each cut fails one attempt. The server makes at most 40 a second, so 500 last until Disarm.
 		proxy.CutOnce(cutproxy.BeforeCommit, "")
 	}
 	server.Start()
-	waitForLog(t, server, "DB_ALL_FLAGS_REQ")
+	waitForLog(t, server, "DB_ALL_FLAGS_REQ") // The warning about a broken connection names the call that was cut.
 	waitForLog(t, server, "waiting for the database")
 	contains(t, "/readyz", server.Readiness(), "starting: ")
 	_, err := client.Dial(t.Context(), server.Addr, client.Options{})
@@ -95,10 +96,12 @@ func TestAServerWhoseStartFailsIsNeverReady(t *testing.T) {
 	c := ct.Start(t, ct.Options{})
 	server := c.Servers[0]
 	server.Kill()
-	server.Set("console.socket=" + filepath.Join(os.DevNull, "console")) // The socket is the last thing that a server opens.
+	server.Set("console.socket=" + filepath.Join(os.DevNull, "console")) // No socket can be made there, so the start fails at its last step.
 	server.Start()
-	for !server.Ended() {
-		want(t, "ready", server.Ready(), false)
+	for deadline := time.Now().Add(time.Minute); !server.Ended() && time.Now().Before(deadline); {
+		if server.Ready() {
+			t.Fatal("a server whose start fails is ready")
+		}
 	}
 	want(t, "the exit status", server.Wait(), 1)
 	contains(t, "the log", server.Log(), "lamina: starting: ")

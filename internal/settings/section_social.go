@@ -18,7 +18,7 @@ type Chat struct {
 type Party struct {
 	MaxSize     int           `key:"max_size" default:"8" min:"2" max:"200" doc:"The most members in a party."`
 	InviteTTL   time.Duration `key:"invite_ttl" default:"60s" min:"10ms" doc:"How long an invitation can be accepted."`
-	LeaderGrace time.Duration `key:"leader_grace" default:"30s" min:"10ms" doc:"How long a leader may be offline before a member who is online takes over. The center waits at least 2 s."`
+	LeaderGrace time.Duration `key:"leader_grace" default:"30s" min:"10ms" doc:"How long a leader may be offline before a member who is online takes over. The center waits at least 3 s."`
 
 	InvitesPerSecond int `key:"invites_per_second" default:"3" min:"0" doc:"Invitations that an account may send in a second, over time, with bursts of 60, or of max_size if that is larger; 0 is no limit."`
 }
