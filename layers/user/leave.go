@@ -19,7 +19,7 @@ type exit struct {
 
 	mayLackChannel  bool          // a channel's packet may have been lost with its last connection
 	redirected      bool          // its client was told to move, and is expected to read that connection to the end
-	missedChannelAt time.Duration // when a channel first had a packet for it after that, or 0
+	missedChannelAt time.Duration // when a channel first had a packet for it while it had no connection, or 0
 }
 
 // Leave ends the stay of the turn's player once this turn has ended, and closes
