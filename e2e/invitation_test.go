@@ -35,7 +35,8 @@ func TestInvitationsOverASlowLink(t *testing.T) {
 		}
 	})
 
-	run("an invitee who logs out during the write finds the invitation later", func(t *testing.T) {
+	// This subtest runs alone, because waitForCall would take a call of another one for its own.
+	t.Run("an invitee who logs out during the write finds the invitation later", func(t *testing.T) {
 		ann, bob := near.Login(t, "Ann"), far.Login(t, "Bob")
 		release := hold(t, c, `LOCK lamina.party_invites IN EXCLUSIVE MODE`)
 		invitation := &pb.CLGS_PARTY_INVITE_REQ{Name: "Bob"}

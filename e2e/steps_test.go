@@ -131,7 +131,8 @@ func slowDown(t *testing.T, c *ct.Cluster, table string, seconds float64) {
 		table, seconds))
 }
 
-// waitForCall waits until a call in the database waits for the given event.
+// waitForCall waits until a call in the database waits for the given event. It cannot tell whose
+// call that is, so no parallel subtest may use the cluster meanwhile.
 func waitForCall(t *testing.T, c *ct.Cluster, event string) {
 	t.Helper()
 	db := c.DB(t)

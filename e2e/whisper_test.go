@@ -86,7 +86,8 @@ func TestKeptWhispers(t *testing.T) {
 		want(t, "rows", c.Int(t, `SELECT count(*) FROM lamina.whispers WHERE text = 'stale'`), 0)
 	})
 
-	run("reach a player who logs in while they are stored", func(t *testing.T) {
+	// This subtest runs alone, because waitForCall would take a call of another one for its own.
+	t.Run("reach a player who logs in while they are stored", func(t *testing.T) {
 		caller, p := one.Login(t, "Slow"), two.Login(t, "Quick")
 		logOut(p)
 		release := hold(t, c, `SELECT FROM lamina.players WHERE name = 'Slow' FOR UPDATE`)
