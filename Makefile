@@ -32,7 +32,7 @@ test-shards:
 
 test-packages: $(NODE_MODULES)
 	$(RACE) -p 2 $$(go list ./... | grep -Ev '/e2e|/compat$$')
-	go test -C loadtest/peers -race -vet=off ./internal/... ./cmd/bench
+	go test -C bench/peers -race -vet=off ./internal/... ./cmd/bench
 
 test-ts: build $(NODE_MODULES)
 	npm test -w client/ts
@@ -49,8 +49,8 @@ lint-ts: $(NODE_MODULES)
 lint-go: $(GOLANGCI_LINT)
 	go vet ./...
 	$(GOLANGCI_LINT) run
-	go vet -C loadtest/peers ./...
-	cd loadtest/peers && ../../$(GOLANGCI_LINT) run
+	go vet -C bench/peers ./...
+	cd bench/peers && ../../$(GOLANGCI_LINT) run
 
 # Apart from lint, as it compiles every dependency twice more.
 cross:
@@ -58,11 +58,11 @@ cross:
 	GOOS=windows go vet ./cmd/...
 
 gen: $(NODE_MODULES)
-	go run ./internal/cmd/gen
+	go run ./internal/tools/gen
 	npm run -s build --workspaces
 
 gen-check: $(NODE_MODULES)
-	go run ./internal/cmd/gen --check
+	go run ./internal/tools/gen --check
 	npm run -s build -w client/ts
 	npm run -s check -w game/web -w center/internal/admin/web
 
@@ -71,7 +71,7 @@ fixtures:
 	go test ./internal/compat -count 1 -record
 
 load: build
-	go run ./internal/cmd/load $(ARGS)
+	go run ./bench/load $(ARGS)
 
 chaos: build
 	exec bin/lamina chaos $(ARGS)
@@ -79,8 +79,8 @@ chaos: build
 # QUICK=1 runs only the CPU rows, briefly. JSON=FILE saves the figures, and CHART=1
 # redraws the manual's chart. If Pitaya does not build, the rest runs without it.
 bench: build
-	go build -C loadtest/peers -o ../../bin/peers/ ./cmd/...
-	-go build -C loadtest/peers/pitaya -o ../../../bin/peers/ .
+	go build -C bench/peers -o ../../bin/peers/ ./cmd/...
+	-go build -C bench/peers/pitaya -o ../../../bin/peers/ .
 	bin/peers/bench $(if $(filter-out 0,$(QUICK)),--quick) $(if $(JSON),--json '$(JSON)') \
 		$(if $(filter-out 0,$(CHART)),--chart docs/images/bench.svg) $(ARGS)
 
@@ -89,11 +89,11 @@ bench-db:
 
 # VERSION=v1.2.0 names the release, in place of the commit's tag.
 dist:
-	go run ./internal/cmd/dist $(if $(VERSION),--version '$(VERSION)') $(ARGS)
+	go run ./internal/tools/dist $(if $(VERSION),--version '$(VERSION)') $(ARGS)
 
 # Not in CI: it compiles everything afresh, and must not run as root.
 check-install:
-	internal/cmd/dist/check-install.sh $(ARGS)
+	internal/tools/dist/check-install.sh $(ARGS)
 
 $(NODE_MODULES): package-lock.json
 	npm ci --ignore-scripts

@@ -14,19 +14,19 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/center/internal/admin"
-	"github.com/lamina-mmo/lamina/internal/commands"
-	"github.com/lamina-mmo/lamina/internal/flags"
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/monitor"
-	"github.com/lamina-mmo/lamina/internal/operator"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/flags"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
+	"github.com/lamina-mmo/lamina/internal/ops/monitor"
+	"github.com/lamina-mmo/lamina/internal/ops/operator"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	log = log.With().Str("id", s.Center.ID).Logger()
-	role := member.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin}
+	role := node.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin}
 	listen := "nowhere: NATS is external"
 	if !s.Cluster.External {
 		bus, err := startNATS(s, log)
@@ -37,7 +37,7 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 		defer bus.Shutdown()
 		role.NATS, listen = bus, bus.Addr().String()
 	}
-	m, err := member.Start(ctx, role, s, log)
+	m, err := node.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 }
 
 // Assemble gives a layer the work of a center. It is for the framework: a game has no member to pass.
-func Assemble(m *member.Member, layer *user.Layer, s settings.Settings, log zerolog.Logger) {
+func Assemble(m *node.Node, layer *user.Layer, s settings.Settings, log zerolog.Logger) {
 	r := layer.Registry()
 	lease := newLease(layer, s.Center.Lease, log)
 	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}

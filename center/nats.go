@@ -14,8 +14,8 @@ import (
 	natsd "github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node"
 )
 
 const (
@@ -55,7 +55,7 @@ func serverTLS(s settings.Cluster) (*tls.Config, error) {
 	if s.CA != "" && s.Certificate == "" {
 		return nil, errors.New("cluster.ca insists on TLS, for which a center needs cluster.certificate and cluster.key")
 	}
-	return member.ClusterTLS(s)
+	return node.ClusterTLS(s)
 }
 
 // hostPort splits an address that the settings have checked.

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/center/internal/growth"
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -38,7 +38,7 @@ type scaleReport struct {
 
 var states = []user.State{user.Active, user.Passive, user.Draining, user.Dead}
 
-func (s *scale) register(m *member.Member, r *user.Registry) {
+func (s *scale) register(m *node.Node, r *user.Registry) {
 	r.Every(scalePause, s.look)
 	m.Page("/scale", s.page)
 	m.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })

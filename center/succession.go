@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/procs"
-	"github.com/lamina-mmo/lamina/internal/rosters"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 )
 
 func TestTheBestVolunteerIsPicked(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/lamina-mmo/lamina/center"
-	"github.com/lamina-mmo/lamina/internal/logging"
+	"github.com/lamina-mmo/lamina/internal/base/logging"
 )
 
 type centerCommand struct{ memberFlags }

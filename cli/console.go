@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lamina-mmo/lamina/console"
-	"github.com/lamina-mmo/lamina/internal/textfile"
+	"github.com/lamina-mmo/lamina/internal/base/textfile"
 )
 
 type consoleCommand struct {

@@ -18,8 +18,8 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
-	"github.com/lamina-mmo/lamina/internal/loadheap"
-	"github.com/lamina-mmo/lamina/internal/selfsigned"
+	"github.com/lamina-mmo/lamina/internal/base/loadheap"
+	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 

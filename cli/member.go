@@ -3,7 +3,7 @@ package cli
 import (
 	"os"
 
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
 )
 
 // memberFlags are the flags that a game server and a center share.

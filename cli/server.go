@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/lamina-mmo/lamina/internal/logging"
+	"github.com/lamina-mmo/lamina/internal/base/logging"
 	"github.com/lamina-mmo/lamina/server"
 )
 

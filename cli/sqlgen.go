@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/lamina-mmo/lamina/internal/project"
+	"github.com/lamina-mmo/lamina/internal/tools/project"
 	"github.com/lamina-mmo/lamina/sqlgen"
 )
 

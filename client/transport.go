@@ -7,7 +7,7 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/lamina-mmo/lamina/internal/address"
+	"github.com/lamina-mmo/lamina/internal/base/address"
 )
 
 // dial opens a stream of frames to addr, over the transport that it names.

@@ -14,7 +14,7 @@ import (
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
 
-	"github.com/lamina-mmo/lamina/internal/address"
+	"github.com/lamina-mmo/lamina/internal/base/address"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

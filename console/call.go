@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/console/internal/host"
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 // A Caller is whom a command is recorded under.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/console/internal/host"
 	"github.com/lamina-mmo/lamina/console/internal/interp"
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 // A Callback is a Lua function that was passed to an exported one. It is of use

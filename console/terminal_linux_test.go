@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/console"
-	"github.com/lamina-mmo/lamina/internal/ptytest"
+	"github.com/lamina-mmo/lamina/internal/testkit/ptytest"
 )
 
 func init() {

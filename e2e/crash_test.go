@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lamina-mmo/lamina/client"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -5,7 +5,7 @@ import (
 	"flag"
 	"testing"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 const operatorToken = "the-token-of-a-test-operator"

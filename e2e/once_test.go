@@ -8,8 +8,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

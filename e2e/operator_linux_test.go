@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
-	"github.com/lamina-mmo/lamina/internal/ptytest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
+	"github.com/lamina-mmo/lamina/internal/testkit/ptytest"
 )
 
 func TestConsoleOnATerminal(t *testing.T) {

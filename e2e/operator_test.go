@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 func goldOf(p *ct.Player) int64 { return ct.Call(p, &gamepb.CLGS_PROFILE_REQ{}).Gold }

@@ -13,9 +13,9 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/lossproxy"
-	"github.com/lamina-mmo/lamina/internal/selfsigned"
+	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/lossproxy"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 // allPlan waits until the centers and the given servers agree on the servers' states.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -4,7 +4,7 @@ import (
 	"github.com/lamina-mmo/lamina/game"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/game/procs"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server"

@@ -3,7 +3,7 @@ package gametest
 import (
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 // A Cluster is a center and two game servers, as processes on loopback under the real clock.

@@ -3,7 +3,7 @@ package gametest
 import (
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 // A Server is one game server and its center, in the test's process. They have the built-in

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"math/rand/v2"
 
-	"github.com/lamina-mmo/lamina/internal/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 )
 
 // An Actor is one map under one host: a client or the server.

@@ -8,8 +8,8 @@ package hostmap
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/mapactor"
-	"github.com/lamina-mmo/lamina/internal/zonemap"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 )
 
 // TickTime is the time from one tick to the next.

@@ -1,6 +1,6 @@
 package hostmap
 
-import "github.com/lamina-mmo/lamina/internal/mapactor"
+import "github.com/lamina-mmo/lamina/internal/replica/mapactor"
 
 // An Entity is a thing on a map. It lasts for one host's term; its id lasts for the room.
 type Entity mapactor.Entity

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/chaos"
+	"github.com/lamina-mmo/lamina/internal/harness/chaos"
 )
 
 const maxChaos = 24 * time.Hour

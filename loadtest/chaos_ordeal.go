@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lamina-mmo/lamina/client"
-	"github.com/lamina-mmo/lamina/internal/chaos"
+	"github.com/lamina-mmo/lamina/internal/harness/chaos"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

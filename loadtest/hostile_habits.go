@@ -10,7 +10,7 @@ import (
 	"time"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	"github.com/lamina-mmo/lamina/internal/catalog"
+	"github.com/lamina-mmo/lamina/internal/base/catalog"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

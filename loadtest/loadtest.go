@@ -20,7 +20,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/address"
+	"github.com/lamina-mmo/lamina/internal/base/address"
 )
 
 // maxRobots is far beyond what one process has ports or descriptors for.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/selfsigned"
+	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/catalog"
-	"github.com/lamina-mmo/lamina/internal/pgdial"
+	"github.com/lamina-mmo/lamina/internal/base/catalog"
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 // apply runs a file and records it. After an error the caller closes the

@@ -13,8 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/pgdial"
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 // A Migration is one file of a set.

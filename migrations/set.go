@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
-	"github.com/lamina-mmo/lamina/internal/textfile"
+	"github.com/lamina-mmo/lamina/internal/base/textfile"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 //go:embed sql/*.sql

@@ -9,9 +9,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/address"
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/address"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
@@ -84,7 +84,7 @@ func beyondLoopback(hostPort string) bool {
 	return hostPort != "" && err == nil && !addr.IP.IsLoopback()
 }
 
-func startEdge(config network.Config, m *member.Member) (*network.Layer, error) {
+func startEdge(config network.Config, m *node.Node) (*network.Layer, error) {
 	config.Metrics = m.Metrics
 	return network.Start(config, m.Arrivals...)
 }
@@ -139,7 +139,7 @@ func connectionLimit(s settings.Settings, log zerolog.Logger) (connections, ling
 		wanted = s.Server.Capacity + max(s.Server.Capacity/4, 1000)
 	}
 	reserve := 32 + 2*s.Database.Workers + 2*s.Network.Loops + network.SpareDescriptors
-	limit := member.DescriptorLimit()
+	limit := node.DescriptorLimit()
 	room := max(0, limit-reserve)
 	lingering = min(mostLingering, room/16)
 	if room -= lingering; room >= wanted {

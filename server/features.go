@@ -4,8 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/accounts"
@@ -20,7 +20,7 @@ import (
 
 // Assemble gives each shard the features, in the order in which they are loaded. It is for
 // the framework: a game has no member to pass.
-func Assemble(m *member.Member, first *user.Layer, game Game, s settings.Settings) error {
+func Assemble(m *node.Node, first *user.Layer, game Game, s settings.Settings) error {
 	places := placement.Register(first, s.Server)
 	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
 	m.AtExit(places[0].CutShort)

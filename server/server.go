@@ -9,13 +9,13 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/commands"
-	"github.com/lamina-mmo/lamina/internal/flags"
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/monitor"
-	"github.com/lamina-mmo/lamina/internal/operator"
-	"github.com/lamina-mmo/lamina/internal/procs"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/flags"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
+	"github.com/lamina-mmo/lamina/internal/ops/monitor"
+	"github.com/lamina-mmo/lamina/internal/ops/operator"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/migrations"
@@ -74,11 +74,11 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 		}
 	}
 	var first firstReads
-	role := member.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs, Load: first.load}
+	role := node.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs, Load: first.load}
 	if game.Migrations != nil {
 		role.Migrations = []migrations.Set{{Name: "game", Files: game.Migrations}}
 	}
-	m, err := member.Start(ctx, role, s, log)
+	m, err := node.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
@@ -124,11 +124,11 @@ type firstReads struct {
 	randomKey []byte
 }
 
-func (r *firstReads) load(ctx context.Context, m *member.Member) (err error) {
-	if r.flags, err = member.Read(ctx, m, procs.AllFlags{}); err != nil {
+func (r *firstReads) load(ctx context.Context, m *node.Node) (err error) {
+	if r.flags, err = node.Read(ctx, m, procs.AllFlags{}); err != nil {
 		return fmt.Errorf("reading the feature flags: %w", err)
 	}
-	if r.randomKey, err = member.Read(ctx, m, procs.ReadRandomKey{}); err != nil {
+	if r.randomKey, err = node.Read(ctx, m, procs.ReadRandomKey{}); err != nil {
 		return fmt.Errorf("reading the key for random numbers: %w", err)
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/load"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/model"

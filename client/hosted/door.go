@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/selfsigned"
+	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/client"
-	"github.com/lamina-mmo/lamina/internal/mapactor"
-	"github.com/lamina-mmo/lamina/internal/ticket"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/ticket"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

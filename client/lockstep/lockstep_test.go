@@ -9,7 +9,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client/lockstep"
 	"github.com/lamina-mmo/lamina/game/arena"
-	"github.com/lamina-mmo/lamina/internal/matchfile"
+	"github.com/lamina-mmo/lamina/internal/replica/matchfile"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

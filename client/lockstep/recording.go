@@ -5,7 +5,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/lamina-mmo/lamina/internal/matchfile"
+	"github.com/lamina-mmo/lamina/internal/replica/matchfile"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/chunks"
+	"github.com/lamina-mmo/lamina/internal/replica/chunks"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

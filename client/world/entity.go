@@ -3,7 +3,7 @@ package world
 import (
 	"slices"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

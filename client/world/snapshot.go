@@ -3,7 +3,7 @@ package world
 import (
 	"fmt"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

@@ -10,8 +10,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
-	"github.com/lamina-mmo/lamina/internal/terrain"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
+	"github.com/lamina-mmo/lamina/internal/replica/terrain"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

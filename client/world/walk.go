@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/lamina-mmo/lamina/client"
-	"github.com/lamina-mmo/lamina/internal/browsertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

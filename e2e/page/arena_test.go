@@ -11,7 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/client/lockstep"
 	"github.com/lamina-mmo/lamina/client/room"
 	"github.com/lamina-mmo/lamina/game/arena"
-	bt "github.com/lamina-mmo/lamina/internal/browsertest"
+	bt "github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/lamina-mmo/lamina/client/hosted"
 	"github.com/lamina-mmo/lamina/client/world"
 	"github.com/lamina-mmo/lamina/game/isles"
-	bt "github.com/lamina-mmo/lamina/internal/browsertest"
+	bt "github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

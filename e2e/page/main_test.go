@@ -12,8 +12,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
-	"github.com/lamina-mmo/lamina/internal/browsertest"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 )
 
 // commandVariable tells the test binary to be lamina, which saves building that.

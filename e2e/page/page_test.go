@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	bt "github.com/lamina-mmo/lamina/internal/browsertest"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	bt "github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 )
 
 // A table is two players, each in a tab and on a server of their own.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	bt "github.com/lamina-mmo/lamina/internal/browsertest"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	bt "github.com/lamina-mmo/lamina/internal/testkit/browsertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

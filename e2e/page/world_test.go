@@ -3,7 +3,7 @@ package page
 import (
 	"fmt"
 
-	bt "github.com/lamina-mmo/lamina/internal/browsertest"
+	bt "github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 )
 
 // sighted is an expression for whether the canvas describes something that matches a pattern.

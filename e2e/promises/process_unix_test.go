@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 func TestAServerSavesItsPlayersWhenItsTerminalHasGone(t *testing.T) {

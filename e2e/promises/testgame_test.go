@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/game"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"

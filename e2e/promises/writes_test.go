@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

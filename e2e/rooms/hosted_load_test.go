@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/game/robots"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/lamina-mmo/lamina/client/hosted"
 	"github.com/lamina-mmo/lamina/client/world"
 	"github.com/lamina-mmo/lamina/game/isles"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/client/hosted"
 	"github.com/lamina-mmo/lamina/game/isles"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/lamina-mmo/lamina/client/lockstep"
 	"github.com/lamina-mmo/lamina/client/room"
 	"github.com/lamina-mmo/lamina/game/arena"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	rooms "github.com/lamina-mmo/lamina/server/room"

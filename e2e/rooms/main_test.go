@@ -7,7 +7,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/game"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/room"
 )

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/cli"
-	"github.com/lamina-mmo/lamina/internal/browsertest"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 	"github.com/lamina-mmo/lamina/server"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/lamina-mmo/lamina/client/world"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/game"
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

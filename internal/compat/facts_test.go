@@ -10,7 +10,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
-	"github.com/lamina-mmo/lamina/internal/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 var record = flag.Bool("record", false, "record the newest release's fixtures")

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/clustertest"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
 func TestSettings(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lamina-mmo/lamina/internal/pgdial"
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
 )
 
 // setUpTimeout is for connecting, loading types and checking stubs.

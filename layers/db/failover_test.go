@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/pgtest"
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"

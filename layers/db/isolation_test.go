@@ -3,7 +3,7 @@ package db
 import (
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
 )
 
 func TestWhichRoutinesAreIsolated(t *testing.T) {

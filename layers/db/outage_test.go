@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/cutproxy"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"

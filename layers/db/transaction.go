@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

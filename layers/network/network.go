@@ -24,7 +24,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/address"
+	"github.com/lamina-mmo/lamina/internal/base/address"
 	"github.com/lamina-mmo/lamina/layers/network/internal/secure"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )

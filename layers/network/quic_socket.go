@@ -8,7 +8,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
-	"github.com/lamina-mmo/lamina/internal/quicwire"
+	"github.com/lamina-mmo/lamina/internal/base/quicwire"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	goclient "github.com/lamina-mmo/lamina/client"
-	"github.com/lamina-mmo/lamina/internal/lossproxy"
+	"github.com/lamina-mmo/lamina/internal/testkit/lossproxy"
 	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"

@@ -3,7 +3,7 @@ package user
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/internal/base/names"
 )
 
 // An Address says whom a packet is for, wherever in the cluster they are.

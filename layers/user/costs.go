@@ -3,7 +3,7 @@ package user
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -1,6 +1,6 @@
 package user
 
-import "github.com/lamina-mmo/lamina/internal/assembly"
+import "github.com/lamina-mmo/lamina/internal/engine/assembly"
 
 // OnInspect sets what the console's players.inspect shows of the feature's state:
 // a value that encoding/json can write. Without it nothing is shown, since a state

@@ -17,7 +17,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 

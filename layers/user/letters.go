@@ -3,7 +3,7 @@ package user
 import (
 	"slices"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
-	"github.com/lamina-mmo/lamina/internal/names"
+	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 

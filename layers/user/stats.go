@@ -3,7 +3,7 @@ package user
 import (
 	"slices"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 )
 
 // TotalStats returns the figures of all this member's shards together.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 )
 
 const (

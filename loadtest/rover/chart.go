@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/lamina-mmo/lamina/internal/terrain"
+	"github.com/lamina-mmo/lamina/internal/replica/terrain"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/lamina-mmo/lamina/internal/textfile"
+	"github.com/lamina-mmo/lamina/internal/base/textfile"
 )
 
 const (

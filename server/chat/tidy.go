@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 

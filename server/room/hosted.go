@@ -2,7 +2,7 @@ package room
 
 import (
 	"github.com/lamina-mmo/lamina/hostmap"
-	"github.com/lamina-mmo/lamina/internal/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 )

@@ -6,8 +6,8 @@
 package room
 
 import (
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
@@ -24,7 +24,7 @@ type Rooms struct {
 }
 
 // Register is for the code that assembles a server. It gives each shard the rooms that declare makes.
-func Register(m *member.Member, first *user.Layer, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
+func Register(m *node.Node, first *user.Layer, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
 	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(m.Metrics)}
 	matches, hosted := lockstep.NewServer(m.Metrics), hosting.NewMetrics(m.Metrics)
 	m.AtExit(matches.FinishSaves)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lamina-mmo/lamina/internal/snapshot"
-	"github.com/lamina-mmo/lamina/internal/zonemap"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
+	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 )
 
 // A Writer is who may set a variable.

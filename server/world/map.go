@@ -1,6 +1,6 @@
 package world
 
-import "github.com/lamina-mmo/lamina/internal/zonemap"
+import "github.com/lamina-mmo/lamina/internal/replica/zonemap"
 
 type (
 	// A Point is a place in a zone: X and Y. The unit is the game's choice.

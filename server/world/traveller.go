@@ -1,8 +1,8 @@
 package world
 
 import (
-	"github.com/lamina-mmo/lamina/internal/procs"
-	"github.com/lamina-mmo/lamina/internal/zonemap"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

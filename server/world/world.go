@@ -18,9 +18,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/settings"
-	"github.com/lamina-mmo/lamina/internal/zonemap"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

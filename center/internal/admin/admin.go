@@ -13,9 +13,9 @@ import (
 	"sync"
 
 	"github.com/lamina-mmo/lamina/console"
-	"github.com/lamina-mmo/lamina/internal/commands"
-	"github.com/lamina-mmo/lamina/internal/member"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
 )
 
 //go:embed web/dist
@@ -30,7 +30,7 @@ type page struct {
 }
 
 // Serve adds the page to a center's admin port, at /admin/. It is for package center.
-func Serve(m *member.Member, cmds *commands.Commands, c *console.Console, s settings.Settings) {
+func Serve(m *node.Node, cmds *commands.Commands, c *console.Console, s settings.Settings) {
 	if s.Admin.Token == "" {
 		m.Handle("/admin/", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			refuse(w, http.StatusForbidden, "the admin page is off, as admin.token is not set")

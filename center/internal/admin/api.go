@@ -14,7 +14,7 @@ import (
 	"unicode"
 
 	"github.com/lamina-mmo/lamina/console"
-	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
 )
 
 const (

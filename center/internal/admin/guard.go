@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lamina-mmo/lamina/internal/member"
+	"github.com/lamina-mmo/lamina/internal/node"
 )
 
 // Trusted Types make the browser refuse to read any string as HTML.
@@ -50,7 +50,7 @@ func isOurs(host string, hosts []string) bool {
 	return err == nil || same("localhost") || slices.ContainsFunc(hosts, same)
 }
 
-func withToken(m *member.Member, next http.HandlerFunc) http.HandlerFunc {
+func withToken(m *node.Node, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !m.Authorized(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/commands"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
 )
 
 const (

@@ -1,6 +1,6 @@
 package dev
 
-import "github.com/lamina-mmo/lamina/internal/selfsigned"
+import "github.com/lamina-mmo/lamina/internal/base/selfsigned"
 
 // keepCertificate gives the servers a certificate, which QUIC cannot do without,
 // unless the user chose one.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lamina-mmo/lamina/internal/postgres"
+	"github.com/lamina-mmo/lamina/internal/database/postgres"
 	"github.com/lamina-mmo/lamina/migrations"
 )
 

@@ -15,11 +15,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/lockfile"
-	"github.com/lamina-mmo/lamina/internal/logging"
-	"github.com/lamina-mmo/lamina/internal/settings"
-	"github.com/lamina-mmo/lamina/internal/socketdir"
+	"github.com/lamina-mmo/lamina/internal/base/lockfile"
+	"github.com/lamina-mmo/lamina/internal/base/logging"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/base/socketdir"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 )
 
 // These keep the members' pools within the private PostgreSQL's connections.

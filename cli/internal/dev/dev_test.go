@@ -17,10 +17,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/child"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 )
 
 func TestCtrlCAndKillLeaveOnlyTheData(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 )
 
 const patience = time.Minute

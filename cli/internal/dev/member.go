@@ -14,10 +14,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/child"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/logging"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/base/logging"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 )
 
 const (

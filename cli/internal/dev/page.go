@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 )
 
 // pagePolicy lets the page load its own files and reach the game servers, which

@@ -15,7 +15,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
-	"github.com/lamina-mmo/lamina/internal/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

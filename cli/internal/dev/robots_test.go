@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/pgtest"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 )
 
 func TestRobotsWanderAndKeepTheirAccounts(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lamina-mmo/lamina/internal/devcluster"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 )
 
 // chosenByDev are the keys that --set cannot change, with the flag that does.

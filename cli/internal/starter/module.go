@@ -16,7 +16,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
-	"github.com/lamina-mmo/lamina/internal/project"
+	"github.com/lamina-mmo/lamina/internal/tools/project"
 )
 
 const useCheckout = "pass --lamina with a checkout of Lamina's source"

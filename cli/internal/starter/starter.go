@@ -16,7 +16,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/lamina-mmo/lamina/internal/project"
+	"github.com/lamina-mmo/lamina/internal/tools/project"
 )
 
 // Each file ends in .tmpl, so that no tool takes it for a part of this module.

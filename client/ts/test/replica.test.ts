@@ -3,7 +3,7 @@
 import { create } from "@bufbuild/protobuf";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import vectors from "../../../internal/snapshot/testdata/vectors.json" with { type: "json" };
+import vectors from "../../../internal/replica/snapshot/testdata/vectors.json" with { type: "json" };
 import { GSCL_ZONE_NOTSchema } from "../src/pb/packets.js";
 import { Entities } from "../src/world/entities.js";
 import { type Copy, Replica } from "../src/world/replica.js";

@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/console/internal/interp"
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 var functionName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)?$`)

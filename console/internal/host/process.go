@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/console/internal/interp"
-	"github.com/lamina-mmo/lamina/internal/child"
+	"github.com/lamina-mmo/lamina/internal/base/child"
 )
 
 // startTimeout is generous, as the machine may be busy.

@@ -14,7 +14,7 @@ import (
 	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 const (

@@ -1,7 +1,7 @@
 package interp
 
 import (
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 // The parent writes Orders to the interpreter's standard input, and reads Reports

@@ -7,7 +7,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 // maxArrayIndex keeps a table with one large key small: an assignment fills the

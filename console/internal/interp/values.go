@@ -5,7 +5,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
-	"github.com/lamina-mmo/lamina/internal/luavalue"
+	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
 // limits bound a copy. A few tables that refer to one another many times would

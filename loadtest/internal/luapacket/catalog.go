@@ -12,7 +12,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/lamina-mmo/lamina/internal/catalog"
+	"github.com/lamina-mmo/lamina/internal/base/catalog"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
-	"github.com/lamina-mmo/lamina/internal/names"
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

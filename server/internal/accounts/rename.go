@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/names"
-	"github.com/lamina-mmo/lamina/internal/procs"
-	"github.com/lamina-mmo/lamina/internal/rosters"
+	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/lamina-mmo/lamina/internal/passwords"
+	"github.com/lamina-mmo/lamina/internal/base/passwords"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )

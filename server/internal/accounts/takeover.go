@@ -3,10 +3,10 @@ package accounts
 import (
 	"bytes"
 
-	"github.com/lamina-mmo/lamina/internal/assembly"
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/eviction"
-	"github.com/lamina-mmo/lamina/internal/procs"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/eviction"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"

@@ -17,8 +17,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/settings"
-	"github.com/lamina-mmo/lamina/internal/textfile"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/base/textfile"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server/account"
 )

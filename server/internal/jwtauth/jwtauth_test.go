@@ -22,7 +22,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server/account"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"

@@ -5,7 +5,7 @@ package presence
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/procs"
-	"github.com/lamina-mmo/lamina/internal/settings"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 )

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
-	"github.com/lamina-mmo/lamina/internal/textfile"
+	"github.com/lamina-mmo/lamina/internal/base/textfile"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 // A file is a script, and how far it has been applied.

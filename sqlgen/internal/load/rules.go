@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 // These patterns match a statement's outline.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lamina-mmo/lamina/internal/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
 )
 

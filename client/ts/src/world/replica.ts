@@ -1,4 +1,4 @@
-// Takes snapshots apart. Their layout is drawn in the server's internal/snapshot/record.go.
+// Takes snapshots apart. Their layout is drawn in the server's internal/replica/snapshot/record.go.
 
 import { LaminaError } from "../errors.js";
 

@@ -1,4 +1,4 @@
-// Where an avatar can walk. The arithmetic is that of the server's internal/terrain, so that both agree to the last bit.
+// Where an avatar can walk. The arithmetic is that of the server's internal/replica/terrain, so that both agree to the last bit.
 
 export interface Point {
   readonly x: number;

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gobwas/ws"
 
-	"github.com/lamina-mmo/lamina/internal/address"
+	"github.com/lamina-mmo/lamina/internal/base/address"
 	"github.com/lamina-mmo/lamina/packets"
 )
 

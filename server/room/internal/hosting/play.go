@@ -3,8 +3,8 @@ package hosting
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/mapactor"
-	"github.com/lamina-mmo/lamina/internal/ticket"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/ticket"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

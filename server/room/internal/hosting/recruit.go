@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/mapactor"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

@@ -1,7 +1,7 @@
 package hosting
 
 import (
-	"github.com/lamina-mmo/lamina/internal/mapactor"
+	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"

@@ -7,7 +7,7 @@ import (
 	"github.com/lamina-mmo/lamina/game/isles"
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/gametest"
-	ct "github.com/lamina-mmo/lamina/internal/clustertest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/chunks"
+	"github.com/lamina-mmo/lamina/internal/replica/chunks"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/matchfile"
+	"github.com/lamina-mmo/lamina/internal/replica/matchfile"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	client "github.com/lamina-mmo/lamina/client/lockstep"
-	"github.com/lamina-mmo/lamina/internal/chunks"
+	"github.com/lamina-mmo/lamina/internal/replica/chunks"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server/room/internal/lockstep"
 )

@@ -3,7 +3,7 @@ package lockstep
 import (
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/chunks"
+	"github.com/lamina-mmo/lamina/internal/replica/chunks"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/lamina-mmo/lamina/client/hosted"
+	"github.com/lamina-mmo/lamina/internal/base/child"
+)
+
+const (
+	// mapGuests fill a map.
+	mapGuests = 16
+	// mapWarmUp leaves entry out of the figures, and lets the guests spread out.
+	mapWarmUp       = 2 * time.Second
+	maxDirectShare  = 0.1
+	maxReplaceDelay = 3 * time.Second
+)
+
+// hosted measures what one map costs the server, and how long a lost host stops play.
+// It has one server, so nothing of the play crosses the cluster link.
+func (c *command) hosted(ctx context.Context) error {
+	var targets []target
+	err := withCluster(ctx, c.Lamina, 1, nil, func(s *stage) error {
+		bytes, err := c.hostedBytes(ctx, s)
+		if err != nil {
+			return err
+		}
+		outages, err := hostOutages(ctx, s)
+		targets = append([]target{bytes}, outages...)
+		return err
+	})
+	if fmt.Println(); err != nil {
+		return err
+	}
+	return judge(targets...)
+}
+
+func (c *command) hostedBytes(ctx context.Context, s *stage) (target, error) {
+	fmt.Printf("## The server's bytes a second for %d players who walk, %v for each row\n\n", mapGuests, c.TableDuration)
+	fmt.Println("| played | sent | received | both | snapshots a second, each |")
+	fmt.Println("|---|---:|---:|---:|---:|")
+	var totals []float64
+	for _, way := range []route{inZone, onServer, relayed, direct} {
+		err := withParty(ctx, s, way, func(p *party, _ *child.Process) error {
+			warm := pause(ctx, mapWarmUp)
+			before, first := s.clientBytes(ctx)
+			began, seen, views := time.Now(), p.snapshots.Load(), p.views.Load()
+			played := pause(ctx, c.TableDuration)
+			after, second := s.clientBytes(ctx)
+			if p.views.Load() != views {
+				return errors.New("a view started afresh during play")
+			}
+			seconds := time.Since(began).Seconds()
+			down, up := (after.down-before.down)/seconds, (after.up-before.up)/seconds
+			fmt.Printf("| %s | %.0f | %.0f | %.0f | %.1f |\n", way, down, up, down+up, float64(p.snapshots.Load()-seen)/seconds/mapGuests)
+			totals = append(totals, down+up)
+			return errors.Join(warm, first, played, second)
+		})
+		if err != nil {
+			return target{}, fmt.Errorf("%s: %w", way, err)
+		}
+	}
+	share := totals[3] / min(totals[0], totals[1])
+	return target{share < maxDirectShare, fmt.Sprintf("a directly hosted map costs the server under a tenth of the bytes (%.1f%%)", 100*share)}, nil
+}
+
+func hostOutages(ctx context.Context, s *stage) (targets []target, _ error) {
+	fmt.Printf("\n## From a signal to the host until the last of %d guests has had a step confirmed by its successor\n\n", mapGuests)
+	fmt.Println("| played | signal | seconds |")
+	fmt.Println("|---|---|---:|")
+	for _, way := range []route{relayed, direct} {
+		for _, blow := range []struct {
+			name   string
+			signal syscall.Signal
+		}{{"SIGKILL", syscall.SIGKILL}, {"SIGSTOP", freezeSignal}} {
+			err := withParty(ctx, s, way, func(p *party, host *child.Process) error {
+				took, err := p.outage(ctx, host, blow.signal)
+				fmt.Printf("| %s | %s | %.2f |\n", way, blow.name, took.Seconds())
+				targets = append(targets, target{took <= maxReplaceDelay, fmt.Sprintf("%s, play goes on within %v of %s (%.2f s)", way, maxReplaceDelay, blow.name, took.Seconds())})
+				return err
+			})
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", way, blow.name, err)
+			}
+		}
+	}
+	return targets, nil
+}
+
+// A route is how a party's play travels.
+type route string
+
+const (
+	inZone   route = "in a server's zone"
+	onServer route = "on a map that the server hosts"
+	relayed  route = "on a relayed map"
+	direct   route = "on a directly hosted map"
+)
+
+func (r route) hasHost() bool { return r == relayed || r == direct }
+
+func (r route) carries(s hosted.Status) bool {
+	return s.Live && r.hasHost() == (s.Host != 0) && (r == direct) == s.Direct
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lamina-mmo/lamina/internal/base/loadheap"
+	"github.com/lamina-mmo/lamina/loadtest"
+)
+
+const (
+	maxWorldP99Millis = 150
+	maxBytesPerMove   = 6
+	// With fewer than these, the run has not been the load that the targets are for.
+	minEntitiesInView     = 45
+	minSnapshotsPerSecond = 19
+)
+
+// world holds robots that walk in all three zones to the targets.
+func (c *command) world(ctx context.Context) error {
+	r, err := c.walk(ctx, c.WorldServers, c.WorldRobots)
+	if r == nil {
+		return err
+	}
+	w := r.World
+	return errors.Join(err, judge(
+		target{r.Errors+r.Lost == 0, fmt.Sprintf("no errors (%d), nothing lost (%d)", r.Errors, r.Lost)},
+		target{w.EntitiesInView >= minEntitiesInView, fmt.Sprintf("at least %d entities in view (%.1f)", minEntitiesInView, w.EntitiesInView)},
+		target{w.SnapshotsPerSecond >= minSnapshotsPerSecond, fmt.Sprintf("at least %d snapshots a second (%.1f)", minSnapshotsPerSecond, w.SnapshotsPerSecond)},
+		target{r.Latency.P99 < maxWorldP99Millis, fmt.Sprintf("input to snapshot p99 under %d ms (%.1f ms)", maxWorldP99Millis, r.Latency.P99)},
+		target{w.BytesPerMove <= maxBytesPerMove, fmt.Sprintf("at most %d bytes for each entity moved (%.2f)", maxBytesPerMove, w.BytesPerMove)},
+	))
+}
+
+// crowd shares one zone's crowd among more and more servers.
+func (c *command) crowd(ctx context.Context) error {
+	for _, servers := range []int{1, 2, 4} {
+		if _, err := c.walk(ctx, servers, c.CrowdRobots, "meadow"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *command) walk(ctx context.Context, servers, robots int, zones ...string) (report *loadtest.Report, err error) {
+	fmt.Printf("## %d robots in the world for %v; servers: %d\n\n", robots, c.Duration, servers)
+	loadheap.Prepare(robots)
+	err = withCluster(ctx, c.Lamina, servers, nil, func(s *stage) (err error) {
+		options := loadtest.Options{
+			Scenario: loadtest.World(loadtest.WorldOptions{Zones: zones, DatabaseURL: s.DatabaseURL}),
+			Addrs:    s.Addrs(), Robots: robots, Duration: c.Duration,
+		}
+		for _, server := range s.Servers {
+			options.Admins = append(options.Admins, server.Admin)
+		}
+		if report, err = loadtest.Run(ctx, options); err != nil {
+			return err
+		}
+		fmt.Println(report.Summary())
+		return report.Err()
+	})
+	return report, err
+}

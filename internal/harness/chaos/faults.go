@@ -1,0 +1,243 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/harness/wire"
+)
+
+// A kind is a way to break the cluster.
+type kind struct {
+	name string
+	// aim returns the name of what is struck, and the blow, which also undoes
+	// itself. Blows at one name take turns.
+	aim func(*Cluster, fault) (target string, strike blow)
+}
+
+type blow = func(ctx context.Context) error
+
+var (
+	staleOwner        = kind{"freeze with writes queued", onServer((*Cluster).staleOwner)}
+	loseAnswers       = kind{"lose answers and kill", onServer((*Cluster).loseAnswers)}
+	loseCommitReplies = kind{"lose commit replies", aimAtCommits(cutproxy.AfterCommit)}
+
+	kinds = []kind{
+		staleOwner, loseAnswers, loseCommitReplies,
+		{"lose commits", aimAtCommits(cutproxy.BeforeCommit)},
+		{"kill", onServer((*Cluster).kill)},
+		{"freeze", onServer((*Cluster).freeze)},
+		{"stop", onServer((*Cluster).stop)},
+		{"kill", onCenter((*Cluster).kill)},
+		{"freeze", onCenter((*Cluster).freeze)},
+		{"kill", onPostgres((*Cluster).killPostgres)},
+		{"freeze", onPostgres((*Cluster).freezePostgres)},
+		{"cut from its clients", onLink(clientLink, cut)}, {"cut", onLink(natsLink, cut)}, {"cut", onLink(databaseLink, cut)},
+		{"delay to its clients", onLink(clientLink, delay)}, {"delay", onLink(natsLink, delay)}, {"delay", onLink(databaseLink, delay)},
+	}
+
+	failOverBehind = kind{"stop the standby, cancel the commits' waits and fail over", onPostgres((*Cluster).failOverBehind)}
+
+	replicaKinds = []kind{
+		failOverBehind,
+		{"stop the standby", onPostgres((*Cluster).stopStandby)},
+		{"fail over", onPostgres((*Cluster).failOver)},
+		{"switch over", onPostgres((*Cluster).switchOver)},
+	}
+)
+
+// Break works through the schedule, and returns once every fault is undone.
+func (c *Cluster) Break(ctx context.Context) {
+	c.timeline.begin()
+	c.strikeAll(ctx)
+	// Other faults may have kept every decoy from logging in, and now none is in their way.
+	for try := 0; try < lateFenceTries && len(c.fenced) == 0 && ctx.Err() == nil; try++ {
+		f := fault{kind: staleOwner, lasts: time.Second, server: try % len(c.servers)}
+		target, strike := f.aim(c, f)
+		c.strike(ctx, f, target, strike)
+	}
+}
+
+func (c *Cluster) strikeAll(ctx context.Context) {
+	var blows sync.WaitGroup
+	defer blows.Wait()
+	turns := map[string]*sync.Mutex{}
+	for _, f := range c.plan.faults {
+		if f.at >= c.Duration || !pause(ctx, f.at-c.timeline.now()) {
+			break
+		}
+		target, strike := f.aim(c, f)
+		if turns[target] == nil {
+			turns[target] = new(sync.Mutex)
+		}
+		turn := turns[target]
+		blows.Go(func() {
+			turn.Lock()
+			defer turn.Unlock()
+			if ctx.Err() == nil && (f.at < c.plan.opening || c.timeline.now() < c.Duration) {
+				c.strike(ctx, f, target, strike)
+			}
+		})
+	}
+	pause(ctx, c.Duration-c.timeline.now())
+}
+
+// strike injects one fault, and returns when it is undone.
+func (c *Cluster) strike(ctx context.Context, f fault, target string, strike blow) {
+	c.faults.Add(1)
+	c.Note("%s: %s, for %v", target, f.name, f.lasts)
+	switch err := strike(ctx); {
+	case ctx.Err() != nil:
+	case errors.Is(err, errors.ErrUnsupported):
+		c.faults.Add(-1)
+		c.Note("%s: left alone, as this system cannot do that", target)
+	case err != nil:
+		c.fail(fmt.Errorf("%s: %w", target, err))
+	default:
+		c.Note("%s: back", target)
+	}
+}
+
+// Faults counts those that were injected.
+func (c *Cluster) Faults() int64 { return c.faults.Load() }
+
+type aim = func(*Cluster, fault) (string, blow)
+
+type memberBlow = func(*Cluster, context.Context, *member, time.Duration) error
+
+func onServer(strike memberBlow) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		m := c.servers[f.server]
+		return m.id, func(ctx context.Context) error { return strike(c, ctx, m, f.lasts) }
+	}
+}
+
+func onCenter(strike memberBlow) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		m := c.centers[f.pick%centers]
+		return m.id, func(ctx context.Context) error { return strike(c, ctx, m, f.lasts) }
+	}
+}
+
+func onPostgres(strike func(*Cluster, context.Context, time.Duration) error) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		return "postgres", func(ctx context.Context) error { return strike(c, ctx, f.lasts) }
+	}
+}
+
+func (*Cluster) kill(ctx context.Context, m *member, lasts time.Duration) error {
+	died := m.checkAlive()
+	m.process.Kill()
+	pause(ctx, lasts)
+	return errors.Join(died, m.revive(ctx))
+}
+
+func (*Cluster) stop(ctx context.Context, m *member, lasts time.Duration) error {
+	err := errors.Join(m.checkAlive(), m.terminate(ctx))
+	pause(ctx, lasts)
+	return errors.Join(err, m.revive(ctx))
+}
+
+func (*Cluster) freeze(ctx context.Context, m *member, lasts time.Duration) error {
+	if err := m.process.Freeze(); err != nil {
+		return err
+	}
+	pause(ctx, lasts)
+	return m.process.Thaw()
+}
+
+// loseAnswers leaves requests that have run, and that their clients resend to another server.
+func (c *Cluster) loseAnswers(ctx context.Context, m *member, lasts time.Duration) error {
+	defer m.clients.Mend()
+	m.clients.Mute()
+	pause(ctx, 700*time.Millisecond)
+	return c.kill(ctx, m, lasts)
+}
+
+// Not every commit holds a robot's write, so a fault that has hit few goes on a little longer.
+const leastCuts, cutOvertime = 10, 3 * time.Second
+
+// aimAtCommits breaks a server's database connections at one commit after another.
+func aimAtCommits(how cutproxy.Cut) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		m := c.servers[f.server]
+		return m.id + "'s commits", func(ctx context.Context) error {
+			until, cuts := time.Now().Add(f.lasts), 0
+			ctx, cancel := context.WithTimeout(ctx, f.lasts+cutOvertime)
+			defer cancel()
+			for (cuts < leastCuts || time.Now().Before(until)) && pause(ctx, 50*time.Millisecond) {
+				if cutNextCommit(ctx, m, how) {
+					cuts++
+				}
+			}
+			c.Note("%s's commits: %d were hit", m.id, cuts)
+			return nil
+		}
+	}
+}
+
+// cutNextCommit waits for the member's next commit on either host, and reports whether one came.
+func cutNextCommit(ctx context.Context, m *member, how cutproxy.Cut) bool {
+	var sprung [2]<-chan struct{}
+	for i, proxy := range m.commits {
+		sprung[i] = proxy.CutOnce(how, "")
+		defer proxy.Disarm()
+	}
+	select {
+	case <-sprung[0]:
+	case <-sprung[1]:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// A link picks wires, and names them.
+type link func(*Cluster, fault) (string, []*wire.Wire)
+
+// clientLink goes by its server's name, to take turns with the server's faults that use the same wire.
+func clientLink(c *Cluster, f fault) (string, []*wire.Wire) {
+	m := c.servers[f.server]
+	return m.id, []*wire.Wire{m.clients}
+}
+
+func natsLink(c *Cluster, f fault) (string, []*wire.Wire) {
+	m := c.servers[f.server]
+	return m.id + "'s link to NATS", m.nats
+}
+
+func databaseLink(c *Cluster, f fault) (string, []*wire.Wire) {
+	members := c.members()
+	m := members[f.pick%len(members)]
+	return m.id + "'s link to the database", m.database
+}
+
+func cut(w *wire.Wire, _ fault) { w.Cut() }
+
+func delay(w *wire.Wire, f fault) { w.Delay(time.Duration(20+f.pick%800) * time.Millisecond) }
+
+func onLink(find link, harm func(*wire.Wire, fault)) aim {
+	return func(c *Cluster, f fault) (string, blow) {
+		name, wires := find(c, f)
+		return name, func(ctx context.Context) error {
+			for _, w := range wires {
+				harm(w, f)
+				defer w.Mend()
+			}
+			pause(ctx, f.lasts)
+			return nil
+		}
+	}
+}
+
+// pause reports false if ctx ends before the time is up.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

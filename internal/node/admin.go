@@ -1,0 +1,146 @@
+package node
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// loopPatience is how long the admin port waits for the user layer.
+const loopPatience = 2 * time.Second
+
+func (m *Node) listenAdmin(ctx context.Context) (err error) {
+	if m.admin, err = new(net.ListenConfig).Listen(ctx, "tcp", m.role.Admin); err != nil {
+		return fmt.Errorf("admin port: %w", err)
+	}
+	server := &http.Server{
+		Handler: m.starting.serve(m.pages, m.startingMetrics()), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute,
+	}
+	go func() { _ = server.Serve(m.admin) }() // it ends when the server is closed
+	m.closeAdmin = func() { _, _ = server.Close(), m.admin.Close() }
+	m.OnClose(m.closeAdmin)
+	return nil
+}
+
+func (m *Node) onLoopback() bool {
+	return m.admin == nil || m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() // a member on a Stage has no port
+}
+
+// Handle adds a page to the admin port, under a pattern of [http.ServeMux]. It is
+// open to whoever reaches the port, so h should ask [Member.Authorized].
+func (m *Node) Handle(pattern string, h http.Handler) { m.pages.Handle(pattern, h) }
+
+// Authorized reports whether r bears admin.token. If that is not set, none does.
+func (m *Node) Authorized(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	// Comparing digests hides the token's length too.
+	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(m.settings.Admin.Token))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && m.settings.Admin.Token != "" && strings.EqualFold(scheme, "Bearer")
+}
+
+// guarded serves h to those who bear the token.
+func (m *Node) guarded(h http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case m.Authorized(r):
+			h.ServeHTTP(w, r)
+		case m.settings.Admin.Token == "":
+			http.Error(w, "this page is off, as admin.token is not set", http.StatusForbidden)
+		default:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "this page needs admin.token, as the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
+		}
+	}
+}
+
+// guardedBeyondLoopback leaves a page open only if the port binds loopback alone.
+func (m *Node) guardedBeyondLoopback(path string, page http.Handler) http.Handler {
+	if m.onLoopback() {
+		return page
+	}
+	if m.settings.Admin.Token == "" {
+		m.log.Warn().Msg(path + " is off: the admin port binds more than loopback, and admin.token is not set")
+	}
+	return m.guarded(page)
+}
+
+func (m *Node) serveAdmin() {
+	m.registerMetrics()
+	m.Handle("GET /metrics", m.guardedBeyondLoopback("/metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})))
+	m.Handle("GET /healthz", m.check(func(assembly.Stats) string { return "" }))
+	m.Handle("GET /readyz", m.check(m.notReady))
+	for name, page := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
+		// There is no cmdline, which would show a secret given with --set.
+		m.Handle("GET /debug/pprof/"+name, m.guarded(page))
+	}
+	close(m.starting.over)
+	m.OnClose(m.closeAdmin) // before the parts that its pages use
+}
+
+// Page adds a JSON page to the admin port before Run. content runs as a turn, and
+// its error is answered with 503. It is guarded as /metrics is.
+func (m *Node) Page(path string, content func(*user.Turn) (any, error)) {
+	page := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
+		defer cancel()
+		value, err := user.Do(ctx, m.layer, content)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(value)
+	})
+	m.Handle("GET "+path, m.guardedBeyondLoopback(path, page))
+}
+
+func (m *Node) notReady(s assembly.Stats) string {
+	switch trouble := m.database.Trouble(); {
+	case s.Stopping:
+		return "stopping"
+	case trouble != "":
+		return trouble
+	case !s.Linked:
+		return "no leading center is in reach"
+	}
+	return ""
+}
+
+// check answers 200 if the loop is turning and fault finds nothing.
+func (m *Node) check(fault func(assembly.Stats) string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		stats, err := askLoop(r.Context(), m.layer, m.layer.TotalStats)
+		why := "the user layer does not answer"
+		if err == nil {
+			why = fault(stats)
+		}
+		if why != "" {
+			http.Error(w, why, http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+// askLoop runs read on the loop. It does not wait for one that is known to be blocked.
+func askLoop[R any](ctx context.Context, l *user.Layer, read func(*user.Turn) R) (none R, _ error) {
+	if l.Pulse().Stalled {
+		return none, errors.New("the user loop is blocked")
+	}
+	ctx, cancel := context.WithTimeout(ctx, loopPatience)
+	defer cancel()
+	return user.Do(ctx, l, func(t *user.Turn) (R, error) { return read(t), nil })
+}

@@ -1,0 +1,58 @@
+package flags
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// Switchable returns the names of the packets that a flag can switch off. A
+// center does not have the game, so it asks a server.
+func (f *Flags) Switchable(t *user.Turn) ([]string, error) {
+	if !f.layer.Self().Center {
+		ack, err := f.switchableAsked(t, nil)
+		return ack.Names, err
+	}
+	for _, m := range user.Plan(t) {
+		if m.Center || m.State == user.Dead {
+			continue
+		}
+		if ack, err := user.Ask(t, user.Server(m.ID).Within(time.Second), &clusterpb.GSGS_SWITCHABLE_REQ{}); err == nil {
+			return ack.Names, nil
+		}
+	}
+	return nil, packets.Errorf(packets.Unavailable, "no game server is in reach to say which packets there are")
+}
+
+func (f *Flags) switchableAsked(*user.Turn, *clusterpb.GSGS_SWITCHABLE_REQ) (*clusterpb.GSGS_SWITCHABLE_ACK, error) {
+	ack := new(clusterpb.GSGS_SWITCHABLE_ACK)
+	for _, info := range f.layer.Switchable() {
+		ack.Names = append(ack.Names, info.Name)
+	}
+	return ack, nil
+}
+
+// checkSwitch refuses a flag that looks like a packet's switch, and would switch nothing.
+func (f *Flags) checkSwitch(t *user.Turn, flag string, value any) error {
+	name, isSwitch := strings.CutPrefix(flag, assembly.SwitchPrefix)
+	if _, stored := f.values[flag]; !isSwitch || stored && value == nil {
+		return nil // a packet that the game no longer has may leave its flag behind
+	}
+	if _, isBool := value.(bool); !isBool && value != nil {
+		return packets.Errorf(packets.BadRequest, "%s is false for off, and true or nil for on", flag)
+	}
+	names, err := f.Switchable(t)
+	if err != nil || slices.Contains(names, name) {
+		return err
+	}
+	distance := func(to string) int { return levenshtein.ComputeDistance(strings.ToUpper(name), to) }
+	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	return packets.Errorf(packets.NotFound, "no packet that can be switched off is named %q; the nearest is %s", name, nearest)
+}

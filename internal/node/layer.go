@@ -1,0 +1,44 @@
+package node
+
+import (
+	crand "crypto/rand"
+	"math/rand/v2"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// NewLayer makes the member's user layer, which writes to the given network
+// loops. Clients reach those at the given addresses. It returns the first shard.
+func (m *Node) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
+	m.measureQueues(outputs)
+	m.layer = user.New(m.layerConfig(outputs, addresses), time.Now())
+	if !m.role.Center {
+		m.followLeader()
+	}
+	return m.layer
+}
+
+func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) assembly.Config {
+	s := m.settings
+	return assembly.Config{
+		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
+		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
+		DatabaseTime: s.Limits.DatabaseTime, BytesPerSecond: s.Limits.BytesPerSecond, OffloadTimeout: s.User.OffloadTimeout,
+		Linger: s.Account.Linger,
+		// A dead connection may go unnoticed for the idle limit before the player lingers.
+		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
+		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
+		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
+		Watchdog: s.User.Watchdog, Clock: queue.Clock,
+		Rand: secretRand(), Log: m.log,
+	}
+}
+
+func secretRand() *rand.Rand {
+	var seed [32]byte
+	_, _ = crand.Read(seed[:]) // it never fails
+	return rand.New(rand.NewChaCha8(seed))
+}

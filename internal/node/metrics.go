@@ -1,0 +1,113 @@
+package node
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// A figure is a metric whose value the user layer's loop owns.
+type figure struct {
+	desc  *prometheus.Desc
+	kind  prometheus.ValueType
+	value func(assembly.Stats) float64
+}
+
+func gauge(name, help string, value func(assembly.Stats) int) figure {
+	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.GaugeValue, func(s assembly.Stats) float64 { return float64(value(s)) }}
+}
+
+func counter(name, help string, value func(assembly.Stats) uint64) figure {
+	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.CounterValue, func(s assembly.Stats) float64 { return float64(value(s)) }}
+}
+
+// Gauge adds a metric before Run. value is called on the first shard's loop.
+func (m *Node) Gauge(name, help string, value func() int) {
+	m.figures = append(m.figures, gauge(name, help, func(assembly.Stats) int { return value() }))
+}
+
+// Counter is Gauge for a count that only rises.
+func (m *Node) Counter(name, help string, value func() uint64) {
+	m.figures = append(m.figures, counter(name, help, func(assembly.Stats) uint64 { return value() }))
+}
+
+// QueueDepths returns how many items wait in each queue between the layers.
+func (m *Node) QueueDepths() map[string]int {
+	return map[string]int{
+		"arrivals": together(m.Arrivals).Depth, "database": m.calls.Len(), "letters": m.letters.Len(), "deliveries": together(m.deliveries).Depth,
+	}
+}
+
+func (m *Node) registerMetrics() {
+	figures := append([]figure{
+		gauge("players_online", "Players with a connection.", func(s assembly.Stats) int { return s.Online }),
+		gauge("players_lingering", "Players whose connection has dropped.", func(s assembly.Stats) int { return s.Lingering }),
+		gauge("guests", "Connections that have not logged in.", func(s assembly.Stats) int { return s.Guests }),
+		gauge("turns_parked", "Turns that wait.", func(s assembly.Stats) int { return s.Parked }),
+		gauge("servers", "Game servers that this member hears.", func(s assembly.Stats) int { return s.Servers }),
+		counter("packets_total", "Packets from clients.", func(s assembly.Stats) uint64 { return s.Packets }),
+		counter("logins_total", "Players loaded, for a LOGIN or a RESUME.", func(s assembly.Stats) uint64 { return s.Logins }),
+		counter("resumes_total", "Connections given to a player that was still here.", func(s assembly.Stats) uint64 { return s.Resumes }),
+		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s assembly.Stats) uint64 { return s.Shed }),
+		counter("panics_total", "Panics in handlers.", func(s assembly.Stats) uint64 { return s.Panics }),
+		counter("lost_saves_total", "Deferred writes and OnLeave saves that could not be stored.", func(s assembly.Stats) uint64 { return s.LostSaves }),
+		gauge("link_up", "1 while the cluster link is connected.", func(s assembly.Stats) int { return oneIf(s.LinkUp) }),
+		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s assembly.Stats) int { return oneIf(s.Leader) }),
+		counter("link_reconnects_total", "Times that the link came up again.", func(s assembly.Stats) uint64 { return max(s.Connects, 1) - 1 }),
+		counter("link_retries_total", "Letters sent again for want of an answer.", func(s assembly.Stats) uint64 { return s.Retries }),
+		counter("link_unsent_letters_total", "Letters dropped as the link was down, or its queue full.", func(s assembly.Stats) uint64 { return s.Unsent }),
+		{
+			describe("link_round_trip_seconds", "Of a request to the leading center, smoothed.").desc, prometheus.GaugeValue,
+			func(s assembly.Stats) float64 { return s.RoundTrip.Seconds() },
+		},
+	}, m.figures...)
+
+	m.Metrics.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "lamina_peak_resident_memory_bytes", Help: "The most memory that the process has had resident.",
+		}, peakResidentBytes),
+		unchecked(m.collectAside),
+		unchecked(func(out chan<- prometheus.Metric) { m.collectFromLoop(out, figures) }),
+	)
+}
+
+// An unchecked collector describes nothing beforehand, as its series come and go.
+type unchecked func(chan<- prometheus.Metric)
+
+func (unchecked) Describe(chan<- *prometheus.Desc)       {}
+func (c unchecked) Collect(out chan<- prometheus.Metric) { c(out) }
+
+// collectFromLoop has the loop copy its numbers, and makes series of them elsewhere.
+func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
+	type reading struct {
+		values  []float64
+		timings []assembly.Timing
+	}
+	read, err := askLoop(context.Background(), m.layer, func(t *user.Turn) reading {
+		r, stats := reading{timings: m.layer.Timings(t)}, m.layer.TotalStats(t)
+		for _, f := range figures {
+			r.values = append(r.values, f.value(stats))
+		}
+		return r
+	})
+	out <- loopUp.gauge(float64(oneIf(err == nil)))
+	for i, value := range read.values {
+		out <- prometheus.MustNewConstMetric(figures[i].desc, figures[i].kind, value)
+	}
+	for _, timing := range read.timings {
+		collectTiming(out, timing)
+	}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,197 @@
+// Package node assembles what a game server and a center have in common: the
+// queues, the database layer, the cluster link, the user layer and the admin
+// port. One goroutine starts, runs and closes a Member.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/layers/db"
+	"github.com/lamina-mmo/lamina/layers/network/link"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/migrations"
+)
+
+// queueLimit is the length of the queues to and from the network layer. A full
+// one gives clients BUSY, and drops letters, which are then sent again.
+const queueLimit = 1 << 16
+
+// A Role is what sets one member apart from another.
+type Role struct {
+	ID         string
+	Center     bool
+	Shards     int    // of its user layer; 0 is 1
+	Admin      string // the admin port's address
+	Migrations []migrations.Set
+	Stubs      []db.Stubs
+	NATS       nats.InProcessConnProvider // a center's embedded server
+	// Load, if set, uses [Read] to fetch what the member needs before it joins the cluster.
+	Load func(context.Context, *Node) error
+}
+
+// A Node is a running process of the cluster.
+type Node struct {
+	Metrics  *prometheus.Registry
+	Arrivals []*queue.Queue[queue.Arrival] // by shard
+
+	role       Role
+	settings   settings.Settings
+	log        zerolog.Logger
+	calls      *queue.Queue[*queue.Call]
+	letters    *queue.Queue[queue.Letter]
+	deliveries []*queue.Queue[queue.Delivery]
+
+	starting *starting
+	admin    net.Listener
+	database *db.Layer
+	link     *link.Link
+	outputs  []*queue.Queue[*queue.Output]
+	layer    *user.Layer
+	pages    *http.ServeMux
+	figures  []figure
+	closers  []func()
+	atExit   []func() error
+
+	closeAdmin func()
+}
+
+// Start opens the admin port, the database and the link. It waits for a database that is away,
+// and calls role.Load before it opens the link.
+func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Node, error) {
+	m := newMember(role, s, log)
+	return m.start(ctx, m.listenAdmin, m.awaitDatabase, m.load, m.startLink)
+}
+
+func (m *Node) load(ctx context.Context) error {
+	if m.role.Load == nil {
+		return nil
+	}
+	return m.role.Load(ctx, m)
+}
+
+func newMember(role Role, s settings.Settings, log zerolog.Logger) *Node {
+	m := &Node{
+		Metrics: prometheus.NewRegistry(),
+		role:    role, settings: s, log: log,
+		starting: newStarting(),
+		pages:    http.NewServeMux(),
+		calls:    queue.New[*queue.Call](s.Database.Queue),
+		letters:  queue.New[queue.Letter](queueLimit),
+	}
+	for range max(1, role.Shards) {
+		m.Arrivals = append(m.Arrivals, queue.New[queue.Arrival](queueLimit))
+		m.deliveries = append(m.deliveries, queue.New[queue.Delivery](queueLimit))
+	}
+	return m
+}
+
+func (m *Node) start(ctx context.Context, steps ...func(context.Context) error) (*Node, error) {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			m.Close()
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *Node) migrate(ctx context.Context) error {
+	if !m.settings.Database.Migrate {
+		return nil
+	}
+	sets := append([]migrations.Set{migrations.Framework()}, m.role.Migrations...)
+	applied, err := migrations.UpNotifying(ctx, m.settings.Database.URL, func(message string) {
+		m.starting.waitFor("a migration waits for a lock")
+		m.log.Warn().Msg(message)
+	}, sets...)
+	if len(applied) > 0 {
+		m.log.Info().Int("count", len(applied)).Msg("applied migrations")
+	}
+	return err
+}
+
+func (m *Node) startDatabase(ctx context.Context) (err error) {
+	s := m.settings.Database
+	var reserved []string
+	if m.role.Center {
+		// A center must be able to lead when the database has no connections left.
+		name, _ := procs.HoldLease{}.Routine()
+		reserved = append(reserved, name)
+	}
+	m.database, err = db.Start(ctx, db.Config{
+		URL: s.URL, Name: "lamina " + m.role.ID, Workers: s.Workers,
+		StatementTimeout: s.StatementTimeout, LockTimeout: s.LockTimeout, IdleTransactionTimeout: s.IdleTransactionTimeout,
+		KeepReceipts: s.KeepReceipts, Stubs: m.role.Stubs, Reserved: reserved, Log: m.log, Metrics: m.Metrics,
+	}, m.calls)
+	if err == nil {
+		m.OnClose(m.database.Stop)
+	}
+	return err
+}
+
+// errStuck ends a stop when game code never gives the loop back.
+var errStuck = errors.New("stopped without saving any more players: a handler is blocking the user layer")
+
+// Run runs the user layer until ctx has ended and every player is saved. Once the layer is running,
+// it calls prepare, if set. The admin port reports the member as starting until prepare has succeeded.
+func (m *Node) Run(ctx context.Context, prepare func(context.Context) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- m.layer.Run(ctx)
+		stop() // the layer may have stopped by itself
+	}()
+
+	var failure error
+	if prepare != nil {
+		if err := prepare(ctx); err != nil && ctx.Err() == nil {
+			failure = fmt.Errorf("starting: %w", err)
+			stop()
+		}
+	}
+	// If the start failed or was interrupted, /readyz must stay at 503 until the process exits.
+	if ctx.Err() == nil {
+		m.serveAdmin()
+	} else {
+		m.starting.waitFor("the start has been given up")
+	}
+	<-ctx.Done()
+	m.log.Info().Msg("stopping")
+	select {
+	case err := <-stopped:
+		failures := []error{failure, err}
+		for _, fn := range m.atExit {
+			failures = append(failures, fn())
+		}
+		return errors.Join(failures...)
+	case <-time.After(m.settings.Server.LongestStop()):
+		return errStuck
+	}
+}
+
+// AtExit has Run call fn once the user layer has stopped. An error sets the exit status.
+func (m *Node) AtExit(fn func() error) { m.atExit = append(m.atExit, fn) }
+
+// OnClose adds to what Close does.
+func (m *Node) OnClose(fn func()) { m.closers = append(m.closers, fn) }
+
+// Close stops the parts in the reverse order of starting.
+func (m *Node) Close() {
+	for _, fn := range slices.Backward(m.closers) {
+		fn()
+	}
+}

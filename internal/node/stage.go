@@ -1,0 +1,114 @@
+package node
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// offloadPause is how often a stage looks whether offloaded work has ended.
+const offloadPause = 200 * time.Microsecond
+
+// A Stage runs members of one shard each on its caller's goroutine, under a fake clock and
+// with seeded randomness. It stands in for their link, and they open no port.
+type Stage struct {
+	now     time.Time
+	members []staged
+}
+
+type staged struct {
+	*Node
+	asked *queue.Queue[*queue.Call] // by the user layer, and not yet passed on
+}
+
+// NewStage returns an empty stage whose clock reads now.
+func NewStage(now time.Time) *Stage { return &Stage{now: now} }
+
+// Now returns the stage's time.
+func (st *Stage) Now() time.Time { return st.now }
+
+// Add starts a member's database layer, and makes its user layer, which writes to outputs.
+func (st *Stage) Add(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger, outputs ...*queue.Queue[*queue.Output]) (*Node, *user.Layer, error) {
+	m := newMember(role, s, log)
+	if _, err := m.start(ctx, m.migrate, m.startDatabase); err != nil {
+		return nil, nil, err
+	}
+	cfg := m.layerConfig(outputs, nil)
+	cfg.Calls, cfg.Clock = queue.New[*queue.Call](s.Database.Queue), nil
+	cfg.Rand = rand.New(rand.NewPCG(1, uint64(len(st.members))))
+	m.layer = user.New(cfg, st.now)
+	m.OnClose(m.layer.Close)
+	m.deliveries[0].Put(queue.Delivery{Event: queue.Opened})
+	st.members = append(st.members, staged{m, cfg.Calls})
+	return m, m.layer, nil
+}
+
+// Settle does all that can be done without time passing. It fails if ctx ends first.
+func (st *Stage) Settle(ctx context.Context) error {
+	for busy := true; busy; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		busy = false
+		for _, m := range st.members {
+			m.layer.Step(st.now)
+			called, mailed := m.runCalls(), st.carryLetters(m.Node)
+			if busy = busy || called || mailed; m.layer.Offloading() {
+				busy = true
+				time.Sleep(offloadPause)
+			}
+		}
+	}
+	return nil
+}
+
+// runCalls makes the calls one at a time, so that they commit in the same order on every run.
+func (m staged) runCalls() bool {
+	calls := m.asked.Take()
+	for _, call := range calls {
+		reply, answered := call.Reply, queue.NewBell()
+		call.Reply = queue.New[*queue.Call](1)
+		call.Reply.OnReady(answered.Ring)
+		m.calls.PutReserved(call)
+		<-answered // the database layer answers each call, within its timeouts
+		reply.PutReserved(call)
+	}
+	return len(calls) > 0
+}
+
+func (st *Stage) carryLetters(from *Node) bool {
+	letters := from.letters.Take()
+	for _, letter := range letters {
+		for _, to := range st.members {
+			if to.Node != from && (letter.To == queue.ToAll || letter.To == to.role.ID) {
+				to.deliveries[0].Put(queue.Delivery{Event: queue.Received, Data: letter.Data})
+			}
+		}
+	}
+	return len(letters) > 0
+}
+
+// Leap moves the clock to the next timer, but not past limit. Tasks that repeat in less than
+// stride do not count as timers. Call Settle next.
+func (st *Stage) Leap(stride time.Duration, limit time.Time) {
+	for _, m := range st.members {
+		limit = m.layer.NextTimer(stride, limit)
+	}
+	if limit.After(st.now) {
+		st.now = limit
+	}
+}
+
+// Close closes every member.
+func (st *Stage) Close() {
+	for _, m := range slices.Backward(st.members) {
+		m.Close()
+	}
+}

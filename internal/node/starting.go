@@ -1,0 +1,161 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/layers/db"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// retryStartEvery is how often a member that is starting tries its database.
+	retryStartEvery = 250 * time.Millisecond
+	remindEvery     = 30 * time.Second
+)
+
+// starting is what the admin port says until the member runs.
+type starting struct {
+	why     atomic.Pointer[string]
+	waiting chan struct{} // closed when the member first has to wait for something
+	noted   sync.Once
+	over    chan struct{} // closed when the member runs
+}
+
+func newStarting() *starting {
+	s := &starting{waiting: make(chan struct{}), over: make(chan struct{})}
+	s.why.Store(new("starting"))
+	return s
+}
+
+func (s *starting) waitFor(what string) {
+	s.why.Store(new("starting: " + what))
+	s.noted.Do(func() { close(s.waiting) })
+}
+
+// serve answers HTTP requests while the member starts. A start that has nothing to wait for ends
+// quickly, so a request is held until the member either runs or begins to wait. /readyz is held for a
+// second at most.
+func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var impatient <-chan time.Time
+		if r.URL.Path == "/readyz" {
+			impatient = time.After(time.Second)
+		}
+		select {
+		case <-s.over:
+		case <-s.waiting:
+		case <-impatient:
+		case <-r.Context().Done():
+		}
+		select {
+		case <-s.over:
+			pages.ServeHTTP(w, r)
+			return
+		default:
+		}
+		switch r.URL.Path {
+		case "/healthz":
+			_, _ = fmt.Fprintln(w, "ok")
+		case "/metrics":
+			metrics.ServeHTTP(w, r)
+		default:
+			http.Error(w, *s.why.Load(), http.StatusServiceUnavailable)
+		}
+	}
+}
+
+// startingMetrics is /metrics for a member that is still starting.
+func (m *Node) startingMetrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database takes writes."}))
+	page := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	if m.onLoopback() {
+		return page
+	}
+	return m.guarded(page)
+}
+
+// awaitDatabase migrates and starts the database layer. It waits for a database that
+// is away, since machines and containers start in any order.
+func (m *Node) awaitDatabase(ctx context.Context) error {
+	return m.outlastOutage(ctx, func() (trouble string, err error) {
+		if err = m.migrate(ctx); err == nil {
+			err = m.startDatabase(ctx)
+		}
+		if err != nil && pgdial.Passing(err) {
+			trouble = db.TroubleOf(err)
+		}
+		return trouble, err
+	})
+}
+
+// Read calls a read-only routine before the user layer runs. It waits for a database that is away.
+func Read[R any](ctx context.Context, m *Node, stub queue.Stub[R]) (R, error) {
+	var result, none R
+	replies, bell := queue.New[*queue.Call](1), queue.NewBell()
+	replies.OnReady(bell.Ring)
+	scan := func(rows queue.Rows) (err error) {
+		result, err = stub.Scan(rows)
+		return err
+	}
+	err := m.outlastOutage(ctx, func() (trouble string, err error) {
+		if !m.calls.Put(&queue.Call{Statement: stub, Scan: scan, Reply: replies}) {
+			return "", errors.New("the database layer takes no calls")
+		}
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-bell:
+		}
+		err = replies.Take()[0].Err
+		if code := packets.CodeOf(err); code == packets.Busy || code == packets.Unavailable {
+			trouble = cmp.Or(m.database.Trouble(), "the database does not complete calls")
+		}
+		return trouble, err
+	})
+	if err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+// outlastOutage repeats step while the database is unavailable, until ctx ends. step asks for a retry by returning
+// a short reason, trouble, with its error. Any other error is final. /readyz shows trouble without a token,
+// so trouble must not name hosts or roles.
+func (m *Node) outlastOutage(ctx context.Context, step func() (trouble string, err error)) error {
+	for told := (time.Time{}); ; {
+		trouble, err := step()
+		if err == nil {
+			m.starting.why.Store(new("starting"))
+			return nil
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("stopped while waiting for the database: %w", err)
+		}
+		if trouble == "" {
+			return err
+		}
+		m.starting.waitFor(trouble)
+		if time.Since(told) > remindEvery {
+			m.log.Warn().Err(err).Msg("waiting for the database")
+			told = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("stopped while waiting for the database: %w", err)
+		case <-time.After(retryStartEvery):
+		}
+	}
+}

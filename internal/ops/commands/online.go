@@ -1,0 +1,96 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// playersPerPage keeps an answer well within the size of a letter.
+const playersPerPage = 2000
+
+// An onlinePlayer is a line of players.list.
+type onlinePlayer struct {
+	ID        int64 `lua:"id,string"`
+	Name      string
+	Server    string
+	Connected bool
+	Address   string
+	Transport string
+}
+
+func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePlayer, error) {
+	rows, err := user.Do(ctx, c.layer, func(t *user.Turn) (rows []onlinePlayer, _ error) {
+		servers := liveServers(t)
+		if server != nil || !c.center {
+			id, err := c.serverOr(t, server)
+			if err != nil {
+				return nil, err
+			}
+			servers = []string{id}
+		}
+		for _, id := range servers {
+			stays, err := staysOn(t, id)
+			if err != nil {
+				return nil, err
+			}
+			for _, s := range stays {
+				rows = append(rows, onlinePlayer{s.Player, s.Name, id, s.Connected, s.Address, s.Transport})
+			}
+		}
+		return rows, nil
+	})
+	slices.SortFunc(rows, func(a, b onlinePlayer) int { return cmp.Compare(a.Name, b.Name) })
+	return rows, err
+}
+
+// staysOn returns a server's players: all, or those of the given ones that it has.
+func staysOn(t *user.Turn, server string, only ...int64) (stays []*clusterpb.Stay, err error) {
+	for req := (&clusterpb.GSGS_PLAYERS_REQ{Only: only}); ; req.After = stays[len(stays)-1].Player {
+		ack, err := ask(t, server, req)
+		if err != nil {
+			return nil, err
+		}
+		if stays = append(stays, ack.Stays...); !ack.More {
+			return stays, nil
+		}
+	}
+}
+
+func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
+	stays := slices.Concat(user.Gather(c.layer, t, func(shard *user.Layer) (stays []assembly.Stay) {
+		if len(req.Only) == 0 {
+			return shard.Players()
+		}
+		for _, id := range req.Only {
+			if stay, here := shard.Stay(id); here {
+				stays = append(stays, stay)
+			}
+		}
+		return stays
+	})...)
+	stays = slices.DeleteFunc(stays, func(s assembly.Stay) bool { return s.Player <= req.After })
+	slices.SortFunc(stays, func(a, b assembly.Stay) int { return cmp.Compare(a.Player, b.Player) })
+	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(stays) > playersPerPage}
+	for _, stay := range stays[:min(len(stays), playersPerPage)] {
+		ack.Stays = append(ack.Stays, packStay(stay))
+	}
+	return ack, nil
+}
+
+var transportNames = map[queue.Transport]string{
+	queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss", queue.QUIC: "quic",
+}
+
+func packStay(s assembly.Stay) *clusterpb.Stay {
+	packed := &clusterpb.Stay{Player: s.Player, Name: s.Name, Connected: s.Connected}
+	if s.Connected {
+		packed.Address, packed.Transport = s.Addr.String(), transportNames[s.Transport]
+	}
+	return packed
+}

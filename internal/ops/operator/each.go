@@ -1,0 +1,86 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/ops/scripts"
+	"github.com/lamina-mmo/lamina/layers/user"
+)
+
+// maxCarried bounds the code, the output and the value, so that each fits a letter.
+const maxCarried = 128 << 10
+
+// An outcome is what one server made of a command.
+type outcome struct {
+	Server string
+	Value  any
+	Output *string
+	Error  *string
+}
+
+// each runs code on all game servers side by side.
+func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outcome, error) {
+	who := console.CallerOf(ctx)
+	switch {
+	case strings.HasPrefix(who.Source, visitSource):
+		return nil, errors.New("it cannot be used inside cluster.each")
+	case len(code) > maxCarried:
+		return nil, fmt.Errorf("the code is over the limit of %d KiB", maxCarried>>10)
+	}
+	servers, err := user.Do(ctx, o.layer, o.servers)
+	if err != nil {
+		return nil, err
+	}
+	// The others get less time than we have, so that their failures can be told.
+	deadline, _ := ctx.Deadline()
+	left := time.Until(deadline)
+	request := &clusterpb.GSGS_LUA_REQ{
+		Code: code, Who: strings.ToValidUTF8(who.Who, "?"), Via: o.layer.ID(), TimeoutMs: (left * 7 / 10).Milliseconds(), AsText: asText != nil && *asText,
+	}
+	if who.Source == scripts.Source {
+		request.Via += scripts.Relayed
+	}
+	outcomes := make([]outcome, len(servers))
+	var asking sync.WaitGroup
+	for i, server := range servers {
+		asking.Go(func() { outcomes[i] = o.ask(ctx, server.ID, request, left*9/10) })
+	}
+	asking.Wait()
+	return outcomes, nil
+}
+
+// servers includes those that have lately died, so that they are named.
+func (o *Operator) servers(t *user.Turn) ([]user.Member, error) {
+	if self := o.layer.Self(); self.Center && self.Term == 0 {
+		return nil, errors.New("this center does not lead; use the leader's console, or a game server's")
+	}
+	return slices.DeleteFunc(user.Plan(t), func(m user.Member) bool { return m.Center }), nil
+}
+
+func (o *Operator) ask(ctx context.Context, server string, request *clusterpb.GSGS_LUA_REQ, patience time.Duration) outcome {
+	result := outcome{Server: server}
+	ack, err := user.Do(ctx, o.layer, func(t *user.Turn) (*clusterpb.GSGS_LUA_ACK, error) {
+		return user.Ask(t, user.Server(server).Within(patience), request)
+	})
+	if err != nil {
+		result.Error = new("unreachable: " + err.Error())
+		return result
+	}
+	if len(ack.Output) > 0 {
+		result.Output = new(string(ack.Output))
+	}
+	if len(ack.Error) > 0 {
+		result.Error = new(string(ack.Error))
+	}
+	_ = json.Unmarshal(ack.Value, &result.Value) // there may be none
+	return result
+}

@@ -1,0 +1,188 @@
+// Package clustertest runs whole clusters for tests: real processes, a real
+// PostgreSQL, and players that speak raw frames.
+//
+// Each member is the test binary run again as the lamina command, so -race covers
+// the servers too, and a test can bring a game of its own. Start, stop and break
+// members from the goroutine of the test that made the cluster. What takes a
+// testing.TB may also be used by its subtests.
+package clustertest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/internal/base/socketdir"
+	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
+	"github.com/lamina-mmo/lamina/migrations"
+	"github.com/lamina-mmo/lamina/server"
+)
+
+const (
+	// Secret is every cluster's cluster.secret.
+	Secret = "the-secret-of-a-test-cluster"
+	// patience bounds every wait. Only a failing test sits it out.
+	patience = 45 * time.Second
+	// memberVariable tells the test binary to be a member.
+	memberVariable = "CLUSTERTEST_MEMBER"
+)
+
+// These are global because TestMain has no other way to reach the tests.
+var (
+	migrated pgtest.Template
+	tested   server.Game
+)
+
+// Main is the body of a TestMain whose clusters run game.
+func Main(m *testing.M, game server.Game) {
+	Prepare(game)
+	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
+}
+
+// Prepare is Main without running the tests. In a member's process it does not return.
+func Prepare(game server.Game) {
+	if os.Getenv(memberVariable) != "" {
+		cli.Main(game)
+		os.Exit(0)
+	}
+	tested = game
+	migrated.Prepare = func(url string) error {
+		_, err := migrations.Up(context.Background(), url, append([]migrations.Set{migrations.Framework()}, gameMigrations()...)...)
+		return err
+	}
+}
+
+func gameMigrations() []migrations.Set {
+	if tested.Migrations == nil {
+		return nil
+	}
+	return []migrations.Set{{Name: "game", Files: tested.Migrations}}
+}
+
+// newDatabase returns the URL of a new, migrated database.
+func newDatabase(t testing.TB) string {
+	t.Helper()
+	if migrated.Prepare == nil {
+		t.Fatal("no game to test: call gametest.Main(m, game) from TestMain")
+	}
+	return migrated.URL(t)
+}
+
+// Shards returns how many shards the game servers have: 1, or what CLUSTERTEST_SHARDS says.
+func Shards() int {
+	shards, _ := strconv.Atoi(os.Getenv("CLUSTERTEST_SHARDS"))
+	return max(1, shards)
+}
+
+// Options adjust a cluster. The zero value gives a center and two game servers.
+type Options struct {
+	Servers      int
+	Centers      int
+	ExternalNATS bool     // run a NATS cluster in the test, in place of the centers' own
+	Set          []string // KEY=VALUE settings for every member
+	DatabaseURL  string   // by default, a new, migrated database on the shared PostgreSQL
+}
+
+// A Cluster is the members of one test. They are killed when it ends.
+type Cluster struct {
+	Center  *Member // the first of Centers
+	Centers []*Member
+	NATS    []string // the addresses of the NATS servers, embedded or external
+	Servers []*Member
+	Database
+
+	t      testing.TB
+	dir    string
+	shared []string // every member's settings
+}
+
+// Start returns a cluster that is ready.
+func Start(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	c := New(t, options)
+	c.Start()
+	return c
+}
+
+// New lays out a cluster and starts nothing, so that members can be set apart.
+func New(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	if options.Servers == 0 {
+		options.Servers = 2
+	}
+	if options.DatabaseURL == "" {
+		options.DatabaseURL = newDatabase(t)
+	}
+	dir, err := socketdir.Make(filepath.Join(t.TempDir(), "run"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+
+	c := &Cluster{t: t, dir: dir, Database: Database{options.DatabaseURL}}
+	c.addCenters(max(1, options.Centers))
+	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2", "user.shards=" + fmt.Sprint(Shards())}
+	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), manyLogins, options.Set)
+	for _, m := range c.Centers {
+		m.Set(c.shared...)
+	}
+	for range options.Servers {
+		c.AddServer()
+	}
+	return c
+}
+
+// AddServer lays out one more game server, and does not start it.
+func (c *Cluster) AddServer() *Member {
+	m := c.newMember("server", fmt.Sprintf("server-%d", len(c.Servers)+1))
+	m.Set(c.shared...)
+	c.Servers = append(c.Servers, m)
+	return m
+}
+
+func (c *Cluster) members() []*Member { return slices.Concat(c.Centers, c.Servers) }
+
+// Start starts every member, and waits until the cluster is ready.
+func (c *Cluster) Start() {
+	c.t.Helper()
+	for _, m := range c.members() {
+		m.Start()
+	}
+	c.WaitReady()
+}
+
+// WaitReady waits until the running members are ready and hear one another.
+func (c *Cluster) WaitReady() {
+	c.t.Helper()
+	running := slices.DeleteFunc(c.members(), func(m *Member) bool { return !m.running })
+	servers := len(slices.DeleteFunc(slices.Clone(c.Servers), func(m *Member) bool { return !m.running }))
+	for _, m := range running {
+		Eventually(c.t, m.ID+" is ready and hears every server", func() bool {
+			if m.process.Ended() {
+				c.t.Fatalf("%s has ended: %v", m.ID, m.process.Wait())
+			}
+			return m.Ready() && m.Metric("lamina_servers") == float64(servers)
+		})
+	}
+}
+
+// Eventually waits until done reports true, and fails the test if it never does.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(40 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// manyLogins lets a test make any number of accounts and logins from its one address, unless it sets these itself.
+var manyLogins = []string{"limits.address_accounts=0", "limits.address_hashes=0", "limits.account_logins=0"}

@@ -1,0 +1,72 @@
+package pgtest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/harness/wire"
+)
+
+// Pooler starts PgBouncer in front of a database, in the given pool_mode, and returns the connection
+// string that leads through it. If PgBouncer is not installed it skips the test, unless CI=true.
+func Pooler(t testing.TB, url, mode string) string {
+	t.Helper()
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	program, err := exec.LookPath("pgbouncer")
+	if err != nil {
+		program, err = exec.LookPath("/usr/sbin/pgbouncer")
+	}
+	if err != nil && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	}
+	check(err)
+	config, err := pgconn.ParseConfig(url)
+	check(err)
+	// PgBouncer does not run as root, and another user cannot reach the database's socket.
+	_, socket := pgconn.NetworkAddress(config.Host, config.Port)
+	w, err := wire.Start("127.0.0.1:0", socket)
+	check(err)
+	t.Cleanup(w.Close)
+	addr, err := wire.FreeAddr()
+	check(err)
+	_, behind, _ := net.SplitHostPort(w.Addr)
+	_, port, _ := net.SplitHostPort(addr)
+
+	file := filepath.Join(t.TempDir(), "pgbouncer.ini")
+	check(os.WriteFile(file, fmt.Appendf(nil, "[databases]\n%s = host=127.0.0.1 port=%s user=%s\n"+
+		"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\nauth_type = any\npool_mode = %s\n",
+		config.Database, behind, config.User, port, mode), 0o600))
+	cmd := exec.Command(program, file)
+	if os.Geteuid() == 0 {
+		cmd.Args = append(cmd.Args, "--user=nobody")
+	}
+	process, err := child.Start(cmd, syscall.SIGKILL)
+	check(err)
+	t.Cleanup(process.Kill)
+	for {
+		conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", addr)
+		if err == nil {
+			_ = conn.Close()
+			return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, addr, config.Database)
+		}
+		if process.Ended() {
+			t.Fatalf("PgBouncer has ended: %v", process.Wait())
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
