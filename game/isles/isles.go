@@ -3,6 +3,7 @@
 package isles
 
 import (
+	"math"
 	"time"
 
 	"github.com/lamina-mmo/lamina/hostmap"
@@ -88,11 +89,11 @@ func (b *bed) gather(pearl *hostmap.Entity) bool {
 	return false
 }
 
-// grow puts a pearl where a straight walk from the spawn point reaches it.
+// grow puts a pearl where a straight walk from the spawn point reaches it, but not so near that nobody has to walk.
 func (b *bed) grow() {
 	for {
 		at := hostmap.Point{X: 5 + b.actor.Rand().Float64()*(side-10), Y: 5 + b.actor.Rand().Float64()*(side-10)}
-		if b.actor.Clear(b.actor.Map().Spawn, at) {
+		if spawn := b.actor.Map().Spawn; b.actor.Clear(spawn, at) && math.Hypot(at.X-spawn.X, at.Y-spawn.Y) > 2*reach {
 			_, _ = b.actor.Spawn(b.pearl, at, 0) // a map that is full can do without
 			return
 		}
