@@ -15,7 +15,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/center/internal/admin"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/internal/ops/commands"
 	"github.com/lamina-mmo/lamina/internal/ops/monitor"
@@ -59,8 +61,8 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 }
 
 // Assemble gives a layer the work of a center. It is for the framework: a game has no member to pass.
-func Assemble(m *node.Node, layer *user.Layer, s settings.Settings, log zerolog.Logger) {
-	r := layer.Registry()
+func Assemble(m *node.Node, layer *engine.Shard, s settings.Settings, log zerolog.Logger) {
+	r := builtin.Registry(layer)
 	lease := newLease(layer, s.Center.Lease, log)
 	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
 	heirs.presence = newPresence(layer, heirs.watch)
@@ -70,6 +72,6 @@ func Assemble(m *node.Node, layer *user.Layer, s settings.Settings, log zerolog.
 	registerRooms(r)
 	registerVolunteers(r)
 	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
-	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Term()) })
+	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Cluster.Term()) })
 	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 }

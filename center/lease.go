@@ -7,6 +7,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -22,7 +24,7 @@ const (
 // arrives, and we count nine tenths of it from before that is sent. So a leader
 // has always stood down before another can take over, however long it was frozen.
 type lease struct {
-	layer  *user.Layer
+	layer  *engine.Shard
 	length time.Duration
 	log    zerolog.Logger
 
@@ -34,16 +36,16 @@ type lease struct {
 	resigned bool
 }
 
-func newLease(layer *user.Layer, length time.Duration, log zerolog.Logger) *lease {
+func newLease(layer *engine.Shard, length time.Duration, log zerolog.Logger) *lease {
 	l := &lease{layer: layer, length: length, log: log}
-	layer.Registry().Every(leasePause, l.tend)
-	layer.BeforeStop(l.resign)
+	builtin.Registry(layer).Every(leasePause, l.tend)
+	layer.BeforeStop(builtin.Func(l.resign))
 	return l
 }
 
 // informed reports whether we lead, and have for long enough to know the cluster.
 func (l *lease) informed(t *user.Turn) bool {
-	return l.layer.Term() != 0 && t.Now().Sub(l.since) >= warmUp
+	return l.layer.Cluster.Term() != 0 && t.Now().Sub(l.since) >= warmUp
 }
 
 func (l *lease) tend(t *user.Turn) error {
@@ -55,9 +57,9 @@ func (l *lease) tend(t *user.Turn) error {
 		return nil
 	}
 	// Of centers that are cut off from each other, the database favours one that hears servers.
-	needed := stats.Servers > 0 && (!led || l.layer.Term() != 0)
+	needed := stats.Servers > 0 && (!led || l.layer.Cluster.Term() != 0)
 	l.askedAt, l.asking = t.Now(), true
-	term, err := user.Await(t, procs.HoldLease{CenterID: l.layer.ID(), Term: l.term, Seconds: l.length.Seconds(), Needed: needed})
+	term, err := user.Await(t, procs.HoldLease{CenterID: l.layer.NodeID(), Term: l.term, Seconds: l.length.Seconds(), Needed: needed})
 	if l.asking = false; err != nil {
 		return err
 	}
@@ -65,7 +67,7 @@ func (l *lease) tend(t *user.Turn) error {
 		l.term, l.since, l.leading = term, t.Now(), false
 	}
 	if !l.resigned {
-		l.layer.Lead(term, l.askedAt.Add(l.length*9/10))
+		l.layer.Cluster.Lead(term, l.askedAt.Add(l.length*9/10))
 	}
 	if term == 0 {
 		return l.release(t)
@@ -74,7 +76,7 @@ func (l *lease) tend(t *user.Turn) error {
 }
 
 func (l *lease) report() {
-	if leading := l.layer.Term() != 0; leading != l.leading {
+	if leading := l.layer.Cluster.Term() != 0; leading != l.leading {
 		if l.leading = leading; leading {
 			l.log.Info().Int64("term", l.term).Msg("this center leads")
 		} else {
@@ -86,7 +88,7 @@ func (l *lease) report() {
 // resign lets a standby take over at once.
 func (l *lease) resign(t *user.Turn) error {
 	l.resigned, l.leading = true, false
-	l.layer.Lead(0, time.Time{})
+	l.layer.Cluster.Lead(0, time.Time{})
 	for l.asking {
 		user.Sleep(t, leasePause)
 	}

@@ -3,7 +3,9 @@ package center
 import (
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -28,9 +30,9 @@ type report struct {
 	silence int
 }
 
-func newPresence(l *user.Layer, changed func(*user.Turn, int64)) *presence {
-	r := l.Registry()
-	p := &presence{term: l.Term, servers: map[string]*report{}, online: map[int64]int{}, changed: changed}
+func newPresence(l *engine.Shard, changed func(*user.Turn, int64)) *presence {
+	r := builtin.Registry(l)
+	p := &presence{term: l.Cluster.Term, servers: map[string]*report{}, online: map[int64]int{}, changed: changed}
 	user.Serve(r, p.reported)
 	r.Every(time.Second, p.sweep)
 	return p

@@ -80,11 +80,11 @@ func (z *zones) place(t *user.Turn, zone string, servers []user.Member) {
 	}
 	onServer, onShard := map[string]int{}, map[string]int{}
 	for _, a := range z.assigned {
-		onServer[queue.MemberOf(a.Server)]++
+		onServer[queue.NodeOf(a.Server)]++
 		onShard[a.Server]++
 	}
 	best := slices.MinFunc(able, func(a, b user.Member) int {
-		return cmp.Or(onShard[a.ID]-onShard[b.ID], onServer[queue.MemberOf(a.ID)]-onServer[queue.MemberOf(b.ID)])
+		return cmp.Or(onShard[a.ID]-onShard[b.ID], onServer[queue.NodeOf(a.ID)]-onServer[queue.NodeOf(b.ID)])
 	})
 	// Counting from the clock keeps terms rising should every member forget at once.
 	z.assigned[zone] = &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: max(old.Term+1, t.Now().Unix())}

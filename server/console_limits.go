@@ -12,6 +12,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -27,13 +29,13 @@ var liveKeys = []string{
 // liveLimits lets the console change this server's limits, until it stops.
 type liveLimits struct {
 	edge    *network.Layer
-	layer   *user.Layer
+	layer   *engine.Shard
 	log     zerolog.Logger
 	started settings.Settings
 	now     settings.Settings // belongs to the loop
 }
 
-func exportLimits(to *console.Console, edge *network.Layer, l *user.Layer, s settings.Settings, log zerolog.Logger) {
+func exportLimits(to *console.Console, edge *network.Layer, l *engine.Shard, s settings.Settings, log zerolog.Logger) {
 	limits := &liveLimits{edge: edge, layer: l, log: log, started: s, now: s}
 	to.Export("limits.list", "", "Lists this server's limits that can be changed while it runs.", limits.list)
 	to.Export("limits.set", "key, value", "Changes a limit on this server, until it stops.", limits.set)
@@ -50,7 +52,7 @@ func (l *liveLimits) row(key string) limitRow {
 }
 
 func (l *liveLimits) list(ctx context.Context) ([]limitRow, error) {
-	return user.Do(ctx, l.layer, func(*user.Turn) (rows []limitRow, _ error) {
+	return builtin.Do(ctx, l.layer, func(*user.Turn) (rows []limitRow, _ error) {
 		for _, key := range liveKeys {
 			rows = append(rows, l.row(key))
 		}
@@ -67,7 +69,7 @@ func (l *liveLimits) set(ctx context.Context, name string, value any) (limitRow,
 	if number, ok := value.(float64); ok {
 		text = strconv.FormatFloat(number, 'f', -1, 64) // never 1e+06
 	}
-	return user.Do(ctx, l.layer, func(t *user.Turn) (limitRow, error) {
+	return builtin.Do(ctx, l.layer, func(t *user.Turn) (limitRow, error) {
 		s, err := settings.Change(l.now, "the console", key, text)
 		if err == nil {
 			err = l.apply(t, s)
@@ -89,7 +91,7 @@ func (l *liveLimits) apply(t *user.Turn, s settings.Settings) error {
 		return err
 	}
 	l.now = s
-	l.layer.SetLimits(t, s.Server.Capacity, s.Limits.Mailbox, s.Limits.BytesPerSecond, s.Limits.LoginTimeout)
+	builtin.Turn(t).SetLimits(s.Server.Capacity, s.Limits.Mailbox, s.Limits.BytesPerSecond, s.Limits.LoginTimeout)
 	return nil
 }
 

@@ -5,8 +5,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
-	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/friends"
@@ -20,7 +21,7 @@ import (
 
 // Assemble gives each shard the features, in the order in which they are loaded. It is for
 // the framework: a game has no member to pass.
-func Assemble(m *node.Node, first *user.Layer, game Game, s settings.Settings) error {
+func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings) error {
 	places := placement.Register(first, s.Server)
 	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
 	m.AtExit(places[0].CutShort)
@@ -41,7 +42,7 @@ func Assemble(m *node.Node, first *user.Layer, game Game, s settings.Settings) e
 		friends.Register(shard, records)
 		records.Register()
 		if game.Register != nil {
-			game.Register(shard.Registry())
+			game.Register(builtin.Registry(shard))
 		}
 	}
 	if game.World != nil {

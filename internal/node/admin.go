@@ -15,7 +15,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/meter"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -80,7 +82,7 @@ func (m *Node) guardedBeyondLoopback(path string, page http.Handler) http.Handle
 func (m *Node) serveAdmin() {
 	m.registerMetrics()
 	m.Handle("GET /metrics", m.guardedBeyondLoopback("/metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})))
-	m.Handle("GET /healthz", m.check(func(assembly.Stats) string { return "" }))
+	m.Handle("GET /healthz", m.check(func(meter.Stats) string { return "" }))
 	m.Handle("GET /readyz", m.check(m.notReady))
 	for name, page := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 		// There is no cmdline, which would show a secret given with --set.
@@ -96,7 +98,7 @@ func (m *Node) Page(path string, content func(*user.Turn) (any, error)) {
 	page := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
 		defer cancel()
-		value, err := user.Do(ctx, m.layer, content)
+		value, err := builtin.Do(ctx, m.layer, content)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
@@ -107,7 +109,7 @@ func (m *Node) Page(path string, content func(*user.Turn) (any, error)) {
 	m.Handle("GET "+path, m.guardedBeyondLoopback(path, page))
 }
 
-func (m *Node) notReady(s assembly.Stats) string {
+func (m *Node) notReady(s meter.Stats) string {
 	switch trouble := m.database.Trouble(); {
 	case s.Stopping:
 		return "stopping"
@@ -120,9 +122,9 @@ func (m *Node) notReady(s assembly.Stats) string {
 }
 
 // check answers 200 if the loop is turning and fault finds nothing.
-func (m *Node) check(fault func(assembly.Stats) string) http.HandlerFunc {
+func (m *Node) check(fault func(meter.Stats) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		stats, err := askLoop(r.Context(), m.layer, m.layer.TotalStats)
+		stats, err := askLoop(r.Context(), m.layer, (*engine.Turn).NodeStats)
 		why := "the user layer does not answer"
 		if err == nil {
 			why = fault(stats)
@@ -136,11 +138,11 @@ func (m *Node) check(fault func(assembly.Stats) string) http.HandlerFunc {
 }
 
 // askLoop runs read on the loop. It does not wait for one that is known to be blocked.
-func askLoop[R any](ctx context.Context, l *user.Layer, read func(*user.Turn) R) (none R, _ error) {
+func askLoop[R any](ctx context.Context, l *engine.Shard, read func(*engine.Turn) R) (none R, _ error) {
 	if l.Pulse().Stalled {
 		return none, errors.New("the user loop is blocked")
 	}
 	ctx, cancel := context.WithTimeout(ctx, loopPatience)
 	defer cancel()
-	return user.Do(ctx, l, func(t *user.Turn) (R, error) { return read(t), nil })
+	return engine.Do(ctx, l, func(t *engine.Turn) (R, error) { return read(t), nil })
 }

@@ -5,25 +5,24 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/layers/queue"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 // NewLayer makes the member's user layer, which writes to the given network
 // loops. Clients reach those at the given addresses. It returns the first shard.
-func (m *Node) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *user.Layer {
+func (m *Node) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *engine.Shard {
 	m.measureQueues(outputs)
-	m.layer = user.New(m.layerConfig(outputs, addresses), time.Now())
+	m.layer = engine.New(m.layerConfig(outputs, addresses), time.Now())
 	if !m.role.Center {
 		m.followLeader()
 	}
 	return m.layer
 }
 
-func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) assembly.Config {
+func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) engine.Config {
 	s := m.settings
-	return assembly.Config{
+	return engine.Config{
 		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
 		DatabaseTime: s.Limits.DatabaseTime, BytesPerSecond: s.Limits.BytesPerSecond, OffloadTimeout: s.User.OffloadTimeout,
@@ -31,7 +30,7 @@ func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[
 		// A dead connection may go unnoticed for the idle limit before the player lingers.
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
 		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
-		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Letters: m.letters, Calls: m.calls,
+		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Messages: m.letters, Calls: m.calls,
 		Watchdog: s.User.Watchdog, Clock: queue.Clock,
 		Rand: secretRand(), Log: m.log,
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/network/link"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -61,7 +62,7 @@ func ClusterTLS(s settings.Cluster) (config *tls.Config, err error) {
 func (m *Node) followLeader() {
 	patience := m.settings.Center.Lease + 2*followPause
 	var alone time.Duration
-	m.layer.Registry().Every(followPause, func(*user.Turn) error {
+	builtin.Registry(m.layer).Every(followPause, func(*user.Turn) error {
 		if s := m.layer.Stats(); s.Linked || !s.LinkUp || !m.database.Available() {
 			alone = 0
 		} else if alone += followPause; alone > patience {

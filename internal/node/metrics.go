@@ -6,33 +6,33 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
-	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/meter"
 )
 
 // A figure is a metric whose value the user layer's loop owns.
 type figure struct {
 	desc  *prometheus.Desc
 	kind  prometheus.ValueType
-	value func(assembly.Stats) float64
+	value func(meter.Stats) float64
 }
 
-func gauge(name, help string, value func(assembly.Stats) int) figure {
-	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.GaugeValue, func(s assembly.Stats) float64 { return float64(value(s)) }}
+func gauge(name, help string, value func(meter.Stats) int) figure {
+	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.GaugeValue, func(s meter.Stats) float64 { return float64(value(s)) }}
 }
 
-func counter(name, help string, value func(assembly.Stats) uint64) figure {
-	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.CounterValue, func(s assembly.Stats) float64 { return float64(value(s)) }}
+func counter(name, help string, value func(meter.Stats) uint64) figure {
+	return figure{prometheus.NewDesc("lamina_"+name, help, nil, nil), prometheus.CounterValue, func(s meter.Stats) float64 { return float64(value(s)) }}
 }
 
 // Gauge adds a metric before Run. value is called on the first shard's loop.
 func (m *Node) Gauge(name, help string, value func() int) {
-	m.figures = append(m.figures, gauge(name, help, func(assembly.Stats) int { return value() }))
+	m.figures = append(m.figures, gauge(name, help, func(meter.Stats) int { return value() }))
 }
 
 // Counter is Gauge for a count that only rises.
 func (m *Node) Counter(name, help string, value func() uint64) {
-	m.figures = append(m.figures, counter(name, help, func(assembly.Stats) uint64 { return value() }))
+	m.figures = append(m.figures, counter(name, help, func(meter.Stats) uint64 { return value() }))
 }
 
 // QueueDepths returns how many items wait in each queue between the layers.
@@ -44,25 +44,25 @@ func (m *Node) QueueDepths() map[string]int {
 
 func (m *Node) registerMetrics() {
 	figures := append([]figure{
-		gauge("players_online", "Players with a connection.", func(s assembly.Stats) int { return s.Online }),
-		gauge("players_lingering", "Players whose connection has dropped.", func(s assembly.Stats) int { return s.Lingering }),
-		gauge("guests", "Connections that have not logged in.", func(s assembly.Stats) int { return s.Guests }),
-		gauge("turns_parked", "Turns that wait.", func(s assembly.Stats) int { return s.Parked }),
-		gauge("servers", "Game servers that this member hears.", func(s assembly.Stats) int { return s.Servers }),
-		counter("packets_total", "Packets from clients.", func(s assembly.Stats) uint64 { return s.Packets }),
-		counter("logins_total", "Players loaded, for a LOGIN or a RESUME.", func(s assembly.Stats) uint64 { return s.Logins }),
-		counter("resumes_total", "Connections given to a player that was still here.", func(s assembly.Stats) uint64 { return s.Resumes }),
-		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s assembly.Stats) uint64 { return s.Shed }),
-		counter("panics_total", "Panics in handlers.", func(s assembly.Stats) uint64 { return s.Panics }),
-		counter("lost_saves_total", "Deferred writes and OnLeave saves that could not be stored.", func(s assembly.Stats) uint64 { return s.LostSaves }),
-		gauge("link_up", "1 while the cluster link is connected.", func(s assembly.Stats) int { return oneIf(s.LinkUp) }),
-		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s assembly.Stats) int { return oneIf(s.Leader) }),
-		counter("link_reconnects_total", "Times that the link came up again.", func(s assembly.Stats) uint64 { return max(s.Connects, 1) - 1 }),
-		counter("link_retries_total", "Letters sent again for want of an answer.", func(s assembly.Stats) uint64 { return s.Retries }),
-		counter("link_unsent_letters_total", "Letters dropped as the link was down, or its queue full.", func(s assembly.Stats) uint64 { return s.Unsent }),
+		gauge("players_online", "Players with a connection.", func(s meter.Stats) int { return s.Online }),
+		gauge("players_lingering", "Players whose connection has dropped.", func(s meter.Stats) int { return s.Lingering }),
+		gauge("guests", "Connections that have not logged in.", func(s meter.Stats) int { return s.Anonymous }),
+		gauge("turns_parked", "Turns that wait.", func(s meter.Stats) int { return s.Parked }),
+		gauge("servers", "Game servers that this member hears.", func(s meter.Stats) int { return s.Servers }),
+		counter("packets_total", "Packets from clients.", func(s meter.Stats) uint64 { return s.Packets }),
+		counter("logins_total", "Players loaded, for a LOGIN or a RESUME.", func(s meter.Stats) uint64 { return s.Logins }),
+		counter("resumes_total", "Connections given to a player that was still here.", func(s meter.Stats) uint64 { return s.Resumes }),
+		counter("shed_total", "Packets and calls that the user layer refused with BUSY.", func(s meter.Stats) uint64 { return s.Shed }),
+		counter("panics_total", "Panics in handlers.", func(s meter.Stats) uint64 { return s.Panics }),
+		counter("lost_saves_total", "Deferred writes and OnLeave saves that could not be stored.", func(s meter.Stats) uint64 { return s.LostSaves }),
+		gauge("link_up", "1 while the cluster link is connected.", func(s meter.Stats) int { return oneIf(s.LinkUp) }),
+		gauge("link_leader_heard", "1 while a leading center is heard, or is this member.", func(s meter.Stats) int { return oneIf(s.Leader) }),
+		counter("link_reconnects_total", "Times that the link came up again.", func(s meter.Stats) uint64 { return max(s.Connects, 1) - 1 }),
+		counter("link_retries_total", "Letters sent again for want of an answer.", func(s meter.Stats) uint64 { return s.Retries }),
+		counter("link_unsent_letters_total", "Letters dropped as the link was down, or its queue full.", func(s meter.Stats) uint64 { return s.Unsent }),
 		{
 			describe("link_round_trip_seconds", "Of a request to the leading center, smoothed.").desc, prometheus.GaugeValue,
-			func(s assembly.Stats) float64 { return s.RoundTrip.Seconds() },
+			func(s meter.Stats) float64 { return s.RoundTrip.Seconds() },
 		},
 	}, m.figures...)
 
@@ -87,10 +87,10 @@ func (c unchecked) Collect(out chan<- prometheus.Metric) { c(out) }
 func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 	type reading struct {
 		values  []float64
-		timings []assembly.Timing
+		timings meter.Timings
 	}
-	read, err := askLoop(context.Background(), m.layer, func(t *user.Turn) reading {
-		r, stats := reading{timings: m.layer.Timings(t)}, m.layer.TotalStats(t)
+	read, err := askLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
+		r, stats := reading{timings: t.NodeTimings()}, t.NodeStats()
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))
 		}
@@ -100,7 +100,7 @@ func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 	for i, value := range read.values {
 		out <- prometheus.MustNewConstMetric(figures[i].desc, figures[i].kind, value)
 	}
-	for _, timing := range read.timings {
+	for _, timing := range read.timings.Handlers {
 		collectTiming(out, timing)
 	}
 }

@@ -18,10 +18,10 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network/link"
 	"github.com/lamina-mmo/lamina/layers/queue"
-	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/migrations"
 )
 
@@ -51,7 +51,7 @@ type Node struct {
 	settings   settings.Settings
 	log        zerolog.Logger
 	calls      *queue.Queue[*queue.Call]
-	letters    *queue.Queue[queue.Letter]
+	letters    *queue.Queue[queue.Message]
 	deliveries []*queue.Queue[queue.Delivery]
 
 	starting *starting
@@ -59,7 +59,7 @@ type Node struct {
 	database *db.Layer
 	link     *link.Link
 	outputs  []*queue.Queue[*queue.Output]
-	layer    *user.Layer
+	layer    *engine.Shard
 	pages    *http.ServeMux
 	figures  []figure
 	closers  []func()
@@ -89,7 +89,7 @@ func newMember(role Role, s settings.Settings, log zerolog.Logger) *Node {
 		starting: newStarting(),
 		pages:    http.NewServeMux(),
 		calls:    queue.New[*queue.Call](s.Database.Queue),
-		letters:  queue.New[queue.Letter](queueLimit),
+		letters:  queue.New[queue.Message](queueLimit),
 	}
 	for range max(1, role.Shards) {
 		m.Arrivals = append(m.Arrivals, queue.New[queue.Arrival](queueLimit))

@@ -9,8 +9,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/layers/queue"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 // offloadPause is how often a stage looks whether offloaded work has ended.
@@ -35,7 +35,7 @@ func NewStage(now time.Time) *Stage { return &Stage{now: now} }
 func (st *Stage) Now() time.Time { return st.now }
 
 // Add starts a member's database layer, and makes its user layer, which writes to outputs.
-func (st *Stage) Add(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger, outputs ...*queue.Queue[*queue.Output]) (*Node, *user.Layer, error) {
+func (st *Stage) Add(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger, outputs ...*queue.Queue[*queue.Output]) (*Node, *engine.Shard, error) {
 	m := newMember(role, s, log)
 	if _, err := m.start(ctx, m.migrate, m.startDatabase); err != nil {
 		return nil, nil, err
@@ -43,7 +43,7 @@ func (st *Stage) Add(ctx context.Context, role Role, s settings.Settings, log ze
 	cfg := m.layerConfig(outputs, nil)
 	cfg.Calls, cfg.Clock = queue.New[*queue.Call](s.Database.Queue), nil
 	cfg.Rand = rand.New(rand.NewPCG(1, uint64(len(st.members))))
-	m.layer = user.New(cfg, st.now)
+	m.layer = engine.New(cfg, st.now)
 	m.OnClose(m.layer.Close)
 	m.deliveries[0].Put(queue.Delivery{Event: queue.Opened})
 	st.members = append(st.members, staged{m, cfg.Calls})

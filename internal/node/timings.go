@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/meter"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
@@ -97,7 +97,7 @@ func (m *Node) collectAside(out chan<- prometheus.Metric) {
 	out <- linkDropped.counter(float64(m.link.Dropped()))
 }
 
-func collectTiming(out chan<- prometheus.Metric, t assembly.Timing) {
+func collectTiming(out chan<- prometheus.Metric, t *meter.Timing) {
 	out <- handlerBusy.counter(t.OnLoop.Seconds(), t.Name)
 	if !t.Packet {
 		return

@@ -127,14 +127,14 @@ func ShardIDs(member string, shards int) []string {
 	return ids
 }
 
-// MemberOf returns the id of the member that a shard belongs to.
-func MemberOf(shard string) string {
+// NodeOf returns the id of the member that a shard belongs to.
+func NodeOf(shard string) string {
 	member, _, _ := strings.Cut(shard, "/")
 	return member
 }
 
-// A Letter goes from the user layer over the cluster link. It may be lost.
-type Letter struct {
+// A Message goes from the user layer over the cluster link. It may be lost.
+type Message struct {
 	To   string
 	Data []byte
 }

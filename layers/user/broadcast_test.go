@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -15,7 +17,6 @@ import (
 
 func TestEachAddressReachesItsCrowd(t *testing.T) {
 	w, _, a, b := cluster(t)
-	on := map[string]*member{"a": a, "b": b}
 	a.script = func(_ *state, t *user.Turn, text string) error {
 		switch text {
 		case "join":
@@ -23,7 +24,7 @@ func TestEachAddressReachesItsCrowd(t *testing.T) {
 		case "part":
 			t.Part("guild")
 		case "ignore":
-			on[t.Shard()].Ignore(t, []int64{1})
+			builtin.Turn(t).Ignore([]int64{1})
 		default:
 			return user.Send(t, map[string]user.Address{
 				"everyone": user.Everyone(), "others": user.Everyone().But(user.Player(t.Player())),
@@ -71,7 +72,7 @@ func TestAPlayerWhoIsFloodedGetsANudgeInPlaceOfANotice(t *testing.T) {
 				return err
 			}
 		}
-		a.NotifyOrNudge(t, to, said(text))
+		builtin.Turn(t).NotifyOrNudge(builtin.Address(to), said(text))
 		return nil
 	}
 	sender, receiver := a.login(1), b.login(2)
@@ -93,7 +94,7 @@ func TestABroadcastIsOneLetterAndOutlastsLoss(t *testing.T) {
 	one, two, three := a.login(1), b.login(2), b.login(3)
 	one.say("* hi")
 	a.Step(w.now)
-	if letters := a.cfg.Letters.Take(); len(letters) != 1 { // and so it is lost
+	if letters := a.cfg.Messages.Take(); len(letters) != 1 { // and so it is lost
 		t.Fatalf("%d letters", len(letters))
 	}
 	w.copies = func() int { return 2 }
@@ -127,12 +128,12 @@ func TestPlayersCanLookEachOtherUpAtOnce(t *testing.T) {
 // allowMove makes a RENAME on b stand for a resume that takes player 1 over from a.
 func allowMove(a, b *member) {
 	user.Serve(a.Registry(), func(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
-		return &clusterpb.GSGS_EVICT_ACK{Handover: a.Evict(t, req.Player, req.Epoch, packets.Errorf(packets.Replaced, ""), time.Second)}, nil
+		return &clusterpb.GSGS_EVICT_ACK{Handover: builtin.Turn(t).Evict(req.Player, req.Epoch, packets.Errorf(packets.Replaced, ""), time.Second)}, nil
 	})
 	user.HandleGuest(b.Registry(), func(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAME_ACK, error) {
 		old, _ := user.Ask(t, user.Server("a"), &clusterpb.GSGS_EVICT_REQ{Player: 1, Epoch: 1})
 		user.Sleep(t, time.Second) // the database's part
-		next, err := b.Enter(t, assembly.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &assembly.Resumption{Handover: old.Handover})
+		next, err := builtin.Turn(t).Enter(session.Login{Player: 1, Name: "p1", Epoch: 9, First: 1}, &session.Resumption{Handover: old.Handover})
 		if next.NeedsGoodbye {
 			err = packets.Errorf("NEEDS_GOODBYE", "")
 		} else if !next.Complete {
@@ -170,7 +171,7 @@ func TestARedirectDoesNotHideThatChannelLinesWereMissed(t *testing.T) {
 			return user.Send(t, user.Channel("guild"), said("line"))
 		}
 		mover := a.login(1)
-		inTurn(a, func(*user.Turn) bool { return a.TellPlayer(1, &pb.GSCL_REDIRECT_NOT{}) })
+		inTurn(a, func(*user.Turn) bool { return a.Players.Tell(1, &pb.GSCL_REDIRECT_NOT{}) })
 		w.pass(sinceRedirect)
 		mover.say("speak")
 		w.pass(5 * time.Second) // so that the next server does not catch up on the line
@@ -221,7 +222,7 @@ func TestOnlyTheLatestTermLeads(t *testing.T) {
 		return req.NewAck(), nil
 	})
 	a.script = func(_ *state, t *user.Turn, _ string) error {
-		_, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{})
+		_, err := user.Ask(t, builtin.Center(), &clusterpb.GSCS_PARTY_REQ{})
 		return err
 	}
 	old.Registry().Every(100*time.Millisecond, func(t *user.Turn) error {
@@ -233,7 +234,7 @@ func TestOnlyTheLatestTermLeads(t *testing.T) {
 	obeyed := orders
 
 	// The old leader has not heard of this, and still believes in its lease.
-	standby.Lead(2, w.now.Add(time.Hour))
+	standby.Cluster.Lead(2, w.now.Add(time.Hour))
 	old.frozen = true
 	w.settle()
 	old.cfg.Deliveries[0].Take()
@@ -241,14 +242,14 @@ func TestOnlyTheLatestTermLeads(t *testing.T) {
 	c.say("ask")
 	w.pass(5 * time.Second)
 	c.expect("2:ok")
-	if obeyed == 0 || orders != obeyed || served[old] != 0 || served[standby] != 1 || old.Term() != 0 {
-		t.Errorf("orders: %d, then %d; served by the old %d, by the new %d; old term %d", obeyed, orders, served[old], served[standby], old.Term())
+	if obeyed == 0 || orders != obeyed || served[old] != 0 || served[standby] != 1 || old.Cluster.Term() != 0 {
+		t.Errorf("orders: %d, then %d; served by the old %d, by the new %d; old term %d", obeyed, orders, served[old], served[standby], old.Cluster.Term())
 	}
 }
 
 func TestAHeldPlaceIsForOnePlayerAndRunsOut(t *testing.T) {
-	w, m := alone(t, func(c *assembly.Config) { c.Capacity = 2 })
-	if !m.Hold(1, time.Second) || !m.Hold(2, time.Second) || m.Hold(3, time.Second) {
+	w, m := alone(t, func(c *engine.Config) { c.Capacity = 2 })
+	if !m.Seats.Hold(1, time.Second) || !m.Seats.Hold(2, time.Second) || m.Seats.Hold(3, time.Second) {
 		t.Fatal("two places did not make two holds")
 	}
 	stranger := m.dial()
@@ -300,7 +301,7 @@ func TestNoLetterLeavesForAnIDThatNoServerHas(t *testing.T) {
 	c := a.login(1)
 	c.say(strings.Repeat("x", 5000), "b/"+strings.Repeat("x", 5000))
 	a.Step(w.now)
-	if letters := a.cfg.Letters.Take(); len(letters) != 0 {
+	if letters := a.cfg.Messages.Take(); len(letters) != 0 {
 		t.Errorf("a letter left for %.20s", letters[0].To)
 	}
 	c.expect("2:UNAVAILABLE 3:UNAVAILABLE")

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -30,7 +31,7 @@ func cluster(t tester) (w *world, center, a, b *member) {
 	w = newWorld(t)
 	center, a, b = w.add("center"), w.add("a"), w.add("b")
 	a.script, b.script = whispering, whispering
-	center.Lead(1, w.now.Add(time.Hour))
+	center.Cluster.Lead(1, w.now.Add(time.Hour))
 	w.pass(2 * time.Second)
 	return w, center, a, b
 }
@@ -84,7 +85,7 @@ func TestMessagesAndRequestsTakeEffectOnceOverALossyLink(t *testing.T) {
 		})
 		a.script = func(s *state, t *user.Turn, text string) error {
 			n, _ := strconv.ParseInt(strings.TrimPrefix(text, "p2 "), 10, 64)
-			if _, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{PartyId: n}); err != nil {
+			if _, err := user.Ask(t, builtin.Center(), &clusterpb.GSCS_PARTY_REQ{PartyId: n}); err != nil {
 				return err
 			}
 			return whispering(s, t, text)
@@ -130,7 +131,7 @@ func TestASilentCenterIsToldFromOneThatTookTheRequest(t *testing.T) {
 		return req.NewAck(), nil
 	})
 	a.script = func(_ *state, t *user.Turn, _ string) error {
-		_, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{})
+		_, err := user.Ask(t, builtin.Center(), &clusterpb.GSCS_PARTY_REQ{})
 		return err
 	}
 	first, second := a.login(1), a.login(2)
@@ -178,14 +179,14 @@ func TestANewLeadersRefusalDoesNotDenyWhatTheOldOneMayHaveDone(t *testing.T) {
 		return nil, packets.Errorf("NO", "")
 	})
 	a.script = func(_ *state, t *user.Turn, _ string) error {
-		_, err := user.Ask(t, user.Center(), &clusterpb.GSCS_PARTY_REQ{})
+		_, err := user.Ask(t, builtin.Center(), &clusterpb.GSCS_PARTY_REQ{})
 		return err
 	}
 	first, second := a.login(1), a.login(2)
 	old.frozen = true
 	first.say("goes to both")
 	w.pass(time.Second)
-	standby.Lead(2, w.now.Add(time.Hour))
+	standby.Cluster.Lead(2, w.now.Add(time.Hour))
 	w.pass(time.Second)
 	second.say("goes to the new leader alone")
 	first.expect("2:OUTCOME_UNKNOWN")

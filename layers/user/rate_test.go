@@ -26,7 +26,7 @@ func TestARateFollowsTheAccountAcrossLoginsAndServers(t *testing.T) {
 	other.say("another account")
 	other.expect("2:ok")
 
-	a.Dismiss(1, errGoodbye)
+	a.Players.Dismiss(1, errGoodbye)
 	w.settle()
 	c = b.login(1)
 	c.say("on another server")

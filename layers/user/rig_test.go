@@ -16,7 +16,9 @@ import (
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -44,9 +46,9 @@ type world struct {
 }
 
 type member struct {
-	*user.Layer
+	*engine.Shard
 	w       *world
-	cfg     assembly.Config
+	cfg     engine.Config
 	log     bytes.Buffer
 	feature *user.Feature[state]
 	// script is the handler of a chat request. It is given the text.
@@ -57,26 +59,28 @@ type member struct {
 	frozen bool
 }
 
+func (m *member) Registry() *user.Registry { return builtin.Registry(m.Shard) }
+
 var errGoodbye = packets.Errorf(packets.Kicked, "goodbye")
 
 type state struct{ count int }
 
 func newWorld(t tester) *world { return &world{t: t, now: time.Unix(1e9, 0)} }
 
-func (w *world) add(id string, adjust ...func(*assembly.Config)) *member {
+func (w *world) add(id string, adjust ...func(*engine.Config)) *member {
 	m := &member{w: w, conns: map[queue.ConnID]*conn{}, stays: map[int64]int64{}}
-	m.cfg = assembly.Config{
+	m.cfg = engine.Config{
 		ID: id, Center: strings.HasPrefix(id, "center"), Capacity: 100, Mailbox: 8,
 		LoginTimeout: time.Minute, Linger: 30 * time.Second, KeepFrames: time.Minute,
 		WriteBehind: time.Second, RequestTimeout: 3 * time.Second, StopTimeout: time.Second,
 		Arrivals: []*queue.Queue[queue.Arrival]{queue.New[queue.Arrival](1000)}, Outputs: []*queue.Queue[*queue.Output]{queue.New[*queue.Output](1000)},
-		Deliveries: []*queue.Queue[queue.Delivery]{queue.New[queue.Delivery](1e5)}, Letters: queue.New[queue.Letter](1e5), Calls: queue.New[*queue.Call](0),
+		Deliveries: []*queue.Queue[queue.Delivery]{queue.New[queue.Delivery](1e5)}, Messages: queue.New[queue.Message](1e5), Calls: queue.New[*queue.Call](0),
 		Rand: rand.New(rand.NewPCG(1, uint64(len(w.members)))), Log: zerolog.New(&m.log).Level(zerolog.InfoLevel),
 	}
 	for _, fn := range adjust {
 		fn(&m.cfg)
 	}
-	m.Layer = user.New(m.cfg, w.now)
+	m.Shard = engine.New(m.cfg, w.now)
 	w.t.Cleanup(m.Close)
 	m.register()
 	m.cfg.Deliveries[0].Put(queue.Delivery{Event: queue.Opened})
@@ -96,17 +100,17 @@ func (m *member) register() {
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
 		id, _ := strconv.ParseInt(req.Name[1:], 10, 64)
-		if reserved, err := m.Reserve(t, id, func() bool { return true }); !reserved {
+		if reserved, err := builtin.Turn(t).Reserve(id, func() bool { return true }); !reserved {
 			return nil, cmp.Or(err, error(packets.Errorf(packets.ServerFull, "")))
 		}
 		m.w.epochs++
 		m.stays[id] = m.w.epochs
-		_, err := m.Enter(t, assembly.Login{Player: id, Name: req.Name, Epoch: m.w.epochs, First: m.w.epochs}, nil)
+		_, err := builtin.Turn(t).Enter(session.Login{Player: id, Name: req.Name, Epoch: m.w.epochs, First: m.w.epochs}, nil)
 		return req.NewAck(), err
 	})
 	user.HandleGuest(r, func(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUME_ACK, error) {
 		id := int64(req.ResumeToken[0])
-		next, err := m.Reattach(t, id, m.stays[id], req.LastPush, false, packets.Errorf(packets.Replaced, "resumed"))
+		next, err := builtin.Turn(t).Reattach(id, m.stays[id], req.LastPush, false, packets.Errorf(packets.Replaced, "resumed"))
 		return &pb.GSCL_RESUME_ACK{Complete: next.Complete}, err
 	})
 }
@@ -120,7 +124,7 @@ func (w *world) settle() {
 				m.Step(w.now)
 				m.readOutputs()
 			}
-			for _, letter := range m.cfg.Letters.Take() {
+			for _, letter := range m.cfg.Messages.Take() {
 				w.carry(m, letter)
 				busy = true
 			}
@@ -128,7 +132,7 @@ func (w *world) settle() {
 	}
 }
 
-func (w *world) carry(from *member, letter queue.Letter) {
+func (w *world) carry(from *member, letter queue.Message) {
 	for _, m := range w.members {
 		if m == from || letter.To != m.cfg.ID && letter.To != queue.ToAll {
 			continue
@@ -259,7 +263,7 @@ func counting(s *state, t *user.Turn, text string) error {
 	return nil
 }
 
-func alone(t tester, adjust ...func(*assembly.Config)) (*world, *member) {
+func alone(t tester, adjust ...func(*engine.Config)) (*world, *member) {
 	w := newWorld(t)
 	m := w.add("a", adjust...)
 	m.script = counting
@@ -270,7 +274,7 @@ func alone(t tester, adjust ...func(*assembly.Config)) (*world, *member) {
 func inTurn[R any](m *member, fn func(*user.Turn) R) R {
 	done := make(chan R, 1)
 	go func() {
-		result, _ := user.Do(context.Background(), m.Layer, func(t *user.Turn) (R, error) { return fn(t), nil })
+		result, _ := builtin.Do(context.Background(), m.Shard, func(t *user.Turn) (R, error) { return fn(t), nil })
 		done <- result
 	}()
 	for len(done) == 0 {

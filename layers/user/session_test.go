@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -90,8 +90,8 @@ func TestAPlayerLingersAndThenLeaves(t *testing.T) {
 		t.Fatalf("%+v, saved %d", s, saved)
 	}
 	w.pass(2 * time.Second)
-	if saved != 2 || len(m.Players()) != 0 {
-		t.Errorf("saved %d, players %v", saved, m.Players())
+	if saved != 2 || len(m.Players.List()) != 0 {
+		t.Errorf("saved %d, players %v", saved, m.Players.List())
 	}
 }
 
@@ -132,7 +132,7 @@ func TestAnOldConnectionCannotRemoveTheNewOne(t *testing.T) {
 }
 
 func TestAFullServerGivesALingeringPlayersPlaceAway(t *testing.T) {
-	_, m := alone(t, func(c *assembly.Config) { c.Capacity = 1 })
+	_, m := alone(t, func(c *engine.Config) { c.Capacity = 1 })
 	m.login(1)
 	first := m.login(1) // replacing oneself needs no second place
 	late := m.dial()
@@ -140,7 +140,7 @@ func TestAFullServerGivesALingeringPlayersPlaceAway(t *testing.T) {
 	late.expect("1:SERVER_FULL")
 	first.drop()
 	m.login(2)
-	if players := m.Players(); len(players) != 1 || players[0].Name != "p2" {
+	if players := m.Players.List(); len(players) != 1 || players[0].Name != "p2" {
 		t.Errorf("players: %v", players)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -19,7 +19,7 @@ const pipelined = 32
 // pipeline returns a function that has an ordinary handler answer one read's requests.
 // Its only messages are the request and the answer.
 func pipeline(t tester) func() {
-	w, m := alone(t, func(c *assembly.Config) { c.Clock = queue.Clock })
+	w, m := alone(t, func(c *engine.Config) { c.Clock = queue.Clock })
 	user.Handle(m.feature, func(_ *state, _ *user.Turn, req *pb.CLGS_PARTY_JOIN_REQ) (*pb.GSCL_PARTY_JOIN_ACK, error) {
 		return req.NewAck(), nil
 	})
@@ -61,7 +61,7 @@ func BenchmarkPipelinedRequests(b *testing.B) {
 
 // timed returns a member whose clock moves only when the test says so.
 func timed(t *testing.T, clock *time.Duration) (*world, *member) {
-	return alone(t, func(c *assembly.Config) {
+	return alone(t, func(c *engine.Config) {
 		c.RequestWait, c.Clock = time.Second, func() time.Duration { return *clock }
 	})
 }
@@ -91,7 +91,7 @@ func TestALoopThatIsBehindShedsAndRecovers(t *testing.T) {
 
 func TestTheRequestsThatAResumeBringsAreNoSignOfOverload(t *testing.T) {
 	clock := time.Hour
-	w, m := alone(t, func(c *assembly.Config) {
+	w, m := alone(t, func(c *engine.Config) {
 		c.Mailbox, c.RequestWait, c.Clock = 64, time.Second, func() time.Duration { return clock }
 	})
 	const step = 200 * time.Millisecond
@@ -124,7 +124,7 @@ func TestTheRequestsBehindAWaitForAFailedServerAreNoSignOfOverload(t *testing.T)
 
 func waitForAFailedServer(t *testing.T, resumed bool) {
 	clock := time.Hour
-	w, m := alone(t, func(c *assembly.Config) {
+	w, m := alone(t, func(c *engine.Config) {
 		c.Mailbox, c.RequestWait, c.Clock = 64, time.Second, func() time.Duration { return clock }
 	})
 	const step = 200 * time.Millisecond
@@ -215,7 +215,7 @@ func TestAnswersAreKeptUntilTheClientHasHadTimeToHearThem(t *testing.T) {
 
 func TestOtherPlayersMessagesDoNotCrowdOutTheClientsRequests(t *testing.T) {
 	clock := time.Hour
-	w, m := alone(t, func(c *assembly.Config) {
+	w, m := alone(t, func(c *engine.Config) {
 		c.Mailbox, c.RequestWait, c.Clock = 256, time.Second, func() time.Duration { return clock }
 	})
 	const step = 10 * time.Millisecond

@@ -5,20 +5,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/meter"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-func timingOf(m *member, name string) assembly.Timing {
-	for _, timing := range inTurn(m, m.Timings) {
-		if timing.Name == name {
-			return timing
-		}
-	}
-	return assembly.Timing{}
+func timingOf(m *member, name string) meter.Timing {
+	return *inTurn(m, func(t *user.Turn) *meter.Timing { return builtin.Turn(t).NodeTimings().Handler(name, true) })
 }
 
 // arrive has n copies of req come in one read, under seqs from 2 on.
@@ -33,7 +30,7 @@ func arrive(m *member, c *conn, req packets.Packet, n int, at time.Duration) {
 
 func TestLatencyIncludesWaitsAndLoopTimeDoesNot(t *testing.T) {
 	clock := time.Hour
-	w, m := alone(t, func(c *assembly.Config) { c.Clock = func() time.Duration { return clock } })
+	w, m := alone(t, func(c *engine.Config) { c.Clock = func() time.Duration { return clock } })
 	m.script = func(_ *state, t *user.Turn, _ string) error {
 		clock += 3 * time.Millisecond
 		user.Sleep(t, time.Second)
@@ -56,7 +53,7 @@ func TestLatencyIncludesWaitsAndLoopTimeDoesNot(t *testing.T) {
 func TestARequestCostsOneReadingOfTheClock(t *testing.T) {
 	const requests, perStep = 100, 2
 	var readings time.Duration
-	_, m := alone(t, func(c *assembly.Config) { c.Clock = func() time.Duration { readings++; return readings } })
+	_, m := alone(t, func(c *engine.Config) { c.Clock = func() time.Duration { readings++; return readings } })
 	c := m.login(1)
 	before := readings
 	arrive(m, c, &pb.CLGS_PING_REQ{}, requests, 1)

@@ -10,7 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -81,8 +82,8 @@ func TestAFailedLoadFailsTheLoginAndUndoesEarlierFeatures(t *testing.T) {
 	c := m.dial()
 	c.send(&pb.CLGS_LOGIN_REQ{Name: "p1"})
 	c.expect("1:INTERNAL")
-	if left != 1 || len(m.Players()) != 0 {
-		t.Errorf("left %d times, players: %v", left, m.Players())
+	if left != 1 || len(m.Players.List()) != 0 {
+		t.Errorf("left %d times, players: %v", left, m.Players.List())
 	}
 }
 
@@ -104,7 +105,7 @@ func TestAKeptTurnCannotBeUsed(t *testing.T) {
 }
 
 func TestAFullMailboxGivesBusyAndThenCloses(t *testing.T) {
-	_, m := alone(t, func(c *assembly.Config) { c.Mailbox = 2 })
+	_, m := alone(t, func(c *engine.Config) { c.Mailbox = 2 })
 	c := m.login(1)
 	c.say("slow", "a", "b", "c")
 	c.expect("5:BUSY")
@@ -119,7 +120,7 @@ func TestAFullMailboxGivesBusyAndThenCloses(t *testing.T) {
 }
 
 func TestTimersRunAsTurnsAndEndWithTheStay(t *testing.T) {
-	w, m := alone(t, func(c *assembly.Config) { c.Linger = 0 })
+	w, m := alone(t, func(c *engine.Config) { c.Linger = 0 })
 	fired := 0
 	m.script = func(s *state, t *user.Turn, text string) error {
 		if text == "slow" {
@@ -217,12 +218,12 @@ func TestAStopThatRunsOutOfTimeNamesTheUnsaved(t *testing.T) {
 		stopped := make(chan error)
 		late, giveUp := context.WithCancel(ctx)
 		giveUp()
-		_, _ = user.Do(late, m.Layer, func(*user.Turn) (int, error) {
+		_, _ = builtin.Do(late, m.Shard, func(*user.Turn) (int, error) {
 			t.Error("a task ran after its caller had given up")
 			return 0, nil
 		})
 		go func() { stopped <- m.Run(ctx) }()
-		if online, err := user.Do(ctx, m.Layer, func(*user.Turn) (int, error) { return m.Stats().Online, nil }); online != 2 || err != nil {
+		if online, err := builtin.Do(ctx, m.Shard, func(*user.Turn) (int, error) { return m.Stats().Online, nil }); online != 2 || err != nil {
 			t.Errorf("online: %d, %v", online, err)
 		}
 		stop()
@@ -233,7 +234,7 @@ func TestAStopThatRunsOutOfTimeNamesTheUnsaved(t *testing.T) {
 }
 
 func TestOffloadedWorkThatNeverEndsHoldsUpNobodyForLong(t *testing.T) {
-	w, m := alone(t, func(c *assembly.Config) { c.OffloadTimeout = 15 * time.Second })
+	w, m := alone(t, func(c *engine.Config) { c.OffloadTimeout = 15 * time.Second })
 	pool, never := user.NewPool(1, 1), make(chan struct{})
 	defer close(never)
 	m.script = func(_ *state, t *user.Turn, text string) error {

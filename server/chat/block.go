@@ -2,6 +2,7 @@ package chat
 
 import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -10,7 +11,9 @@ import (
 
 const maxBlocks = 1000
 
-func (c *chat) applyBlocks(t *user.Turn, _, record *procs.Social) { c.layer.Ignore(t, record.Blocked) }
+func (c *chat) applyBlocks(t *user.Turn, _, record *procs.Social) {
+	builtin.Turn(t).Ignore(record.Blocked)
+}
 
 func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL_BLOCK_ACK, error) {
 	ended, err := social.Change(t, c.records, procs.BlockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name), Most: maxBlocks})

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -88,7 +89,7 @@ func (c *chat) tellChannel(t *user.Turn, name string, said *pb.GSCL_CHAT_NOT) (*
 	if err != nil {
 		return nil, err
 	}
-	said.To, said.Id, said.SentMs = key, c.layer.MessageID(t), t.Now().UnixMilli()
+	said.To, said.Id, said.SentMs = key, builtin.Turn(t).MessageID(), t.Now().UnixMilli()
 	_, err = user.Await(t, procs.RecordMessage{
 		SenderID: t.Player(), Channel: key, ID: said.Id, Text: said.Text, SentMs: said.SentMs,
 		Seconds: c.cfg.KeepFor.Seconds(), Most: int32(c.cfg.History),

@@ -10,6 +10,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -34,7 +36,7 @@ type chat struct {
 	cfg      settings.Chat
 	patience time.Duration // of a whisper
 	filter   Filter
-	layer    *user.Layer
+	layer    *engine.Shard
 	records  *social.Records
 	// speakers has no load function, so its handlers never wait for the database
 	// to start, not even after a panic.
@@ -47,8 +49,8 @@ type chat struct {
 type speaker struct{}
 
 // Register adds the feature. It is for the code that assembles a server. filter may be nil.
-func Register(l *user.Layer, records *social.Records, s settings.Settings, filter Filter) {
-	r := l.Registry()
+func Register(l *engine.Shard, records *social.Records, s settings.Settings, filter Filter) {
+	r := builtin.Registry(l)
 	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, layer: l, records: records}
 	c.crowdText = user.NewRate(r, "text for world chat and channels", float64(crowdBytes*s.Chat.PerSecond), crowdBytes*s.Chat.Burst)
 	perSecond := 0.0
@@ -64,7 +66,7 @@ func Register(l *user.Layer, records *social.Records, s settings.Settings, filte
 	records.OnRead(applyChannels)
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)
-	user.Screen(l, c.screen)
+	engine.Screen(l, c.screen)
 	user.Receive(c.speakers, c.whisperStored)
 	user.Handle(c.speakers, c.say)
 	user.Handle(c.speakers, c.join)

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -47,24 +48,24 @@ type inbox struct {
 type pendingWhisper struct {
 	said   *pb.GSCL_CHAT_NOT
 	sender int64 // 0 if it was read from the database
-	push   *user.WatchedPush
+	push   *session.WatchedPush
 	since  time.Time
 	hasRow bool // or may have, after a write whose outcome is unknown
 	stored bool // it is known to have one
 }
 
-func (w *pendingWhisper) seen() bool { return w.push.State == assembly.PushSeen }
+func (w *pendingWhisper) seen() bool { return w.push.State == session.PushSeen }
 
 // loadInbox keeps what there is, as none of it is a copy of the database.
 func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
-	if in := user.StateOf(c.layer, c.inboxes, t.Player()); in != nil {
+	if in := c.inboxes.Peek(t.Player()); in != nil {
 		in.timer.Stop() // a panic may have stopped it already
 		in.timer = nil
 		c.tidyLater(t, in)
 		return in, nil
 	}
 	in := &inbox{chat: c}
-	if ids, _ := c.layer.Unpack(t, carriedName); c.layer.Connection(t).Arrival.Replayed {
+	if ids, _ := builtin.Turn(t).Unpack(carriedName); builtin.Turn(t).Connection().Arrival.Replayed {
 		for id := range slices.Chunk(ids, 8) {
 			in.carried = append(in.carried, int64(binary.BigEndian.Uint64(id)))
 		}
@@ -95,7 +96,7 @@ func (in *inbox) show(t *user.Turn, said *pb.GSCL_CHAT_NOT) (shown bool) {
 
 // follow keeps a whisper until the client has acknowledged the player's latest push.
 func (c *chat) follow(t *user.Turn, in *inbox, w *pendingWhisper) {
-	w.push, w.since = c.layer.WatchPush(t), t.Now()
+	w.push, w.since = builtin.Turn(t).WatchPush(), t.Now()
 	in.pending = append(in.pending, w)
 	c.tidyLater(t, in)
 }
@@ -103,12 +104,12 @@ func (c *chat) follow(t *user.Turn, in *inbox, w *pendingWhisper) {
 // screen refuses a live whisper that could not be kept, before its sender is told that it has arrived.
 // For a player whose connection has dropped or is silent, the limits are those for one who is offline.
 func (c *chat) screen(now time.Time, player int64, next *clusterpb.GSGS_WHISPER_NOT) error {
-	in := user.StateOf(c.layer, c.inboxes, player)
+	in := c.inboxes.Peek(player)
 	if in == nil {
 		return nil
 	}
 	all := in.unseen(next.Sender)
-	stay, _ := c.layer.Stay(player)
+	stay, _ := c.layer.Players.Get(player)
 	away := !stay.Connected || all.count > 0 && now.Sub(all.since) >= silentAfter
 	if all.full() || away && (all.count >= c.cfg.Inbox || all.fromSender >= c.cfg.InboxPerSender) {
 		return errTooManyPending

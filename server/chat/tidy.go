@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -31,7 +32,7 @@ func (c *chat) tidy(t *user.Turn, in *inbox) error {
 		return err
 	}
 	in.seenRows = nil
-	if all := in.unseen(0); in.more && c.layer.Connection(t).Open && !all.full() {
+	if all := in.unseen(0); in.more && builtin.Turn(t).Connection().Open && !all.full() {
 		c.records.Refresh(t)
 	}
 	late, err := c.storeUnseen(t, in, t.Now().Add(-tidyPause))
@@ -46,10 +47,10 @@ func (c *chat) tidy(t *user.Turn, in *inbox) error {
 // pushLostAgain repeats the whispers whose pushes were dropped before the client resumed.
 func (c *chat) pushLostAgain(t *user.Turn, in *inbox) {
 	for _, w := range in.pending {
-		if w.push.State == assembly.PushLost {
+		if w.push.State == session.PushLost {
 			t.Push(w.said)
 			w.hasRow = w.hasRow || w.push.Reported
-			w.push = c.layer.WatchPush(t)
+			w.push = builtin.Turn(t).WatchPush()
 		}
 	}
 }
@@ -102,7 +103,7 @@ func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
 		}
 	}
 	if len(carried) > 0 {
-		c.layer.Pack(t, carriedName, carried)
+		builtin.Turn(t).Pack(carriedName, carried)
 	}
 	if err := forgetSeen(t, in); err != nil {
 		return err

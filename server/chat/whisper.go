@@ -5,6 +5,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -22,9 +23,9 @@ func (c *chat) whisper(t *user.Turn, to, text string) (*pb.GSCL_CHAT_ACK, error)
 		return nil, packets.Errorf(packets.BadRequest, "a whisper needs the name of a player")
 	}
 	w := &clusterpb.GSGS_WHISPER_NOT{
-		Id: c.layer.MessageID(t), Sender: t.Player(), SenderName: t.Name(), Text: text, SentMs: t.Now().UnixMilli(),
+		Id: builtin.Turn(t).MessageID(), Sender: t.Player(), SenderName: t.Name(), Text: text, SentMs: t.Now().UnixMilli(),
 	}
-	switch seen, err := c.layer.SendWatched(t, user.Named(to).From(t.Player()).Within(c.patience), w); {
+	switch seen, err := builtin.Turn(t).SendWatched(builtin.Address(user.Named(to).From(t.Player()).Within(c.patience)), w); {
 	case packets.CodeOf(err) == packets.NotFound:
 		// The receiver may be logging in at this moment, and may have read its stored whispers already.
 		err := c.store(t, to, w, c.cfg.Inbox, min(c.cfg.InboxPerSender, c.cfg.Inbox), &clusterpb.GSGS_SOCIAL_NOT{})
@@ -59,7 +60,7 @@ func (c *chat) store(t *user.Turn, to string, w *clusterpb.GSGS_WHISPER_NOT, per
 		Seconds: c.cfg.KeepFor.Seconds(), PerReceiver: int32(perReceiver), PerPair: int32(perSender),
 	})
 	if err == nil {
-		c.layer.NotifyOrNudge(t, user.Player(receiver).From(w.Sender).Within(c.patience), notice)
+		builtin.Turn(t).NotifyOrNudge(builtin.Address(user.Player(receiver).From(w.Sender).Within(c.patience)), notice)
 	}
 	return err
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -31,7 +33,7 @@ const (
 
 // parties is the feature on one user layer.
 type parties struct {
-	layer   *user.Layer
+	layer   *engine.Shard
 	feature *user.Feature[member]
 	none    clusterpb.CSGS_ROSTER_NOT // shared by all who have never been in one
 
@@ -47,8 +49,8 @@ type member struct {
 }
 
 // Register adds the feature. It is for the code that assembles a server.
-func Register(l *user.Layer, cfg settings.Party) {
-	r := l.Registry()
+func Register(l *engine.Shard, cfg settings.Party) {
+	r := builtin.Registry(l)
 	p := &parties{layer: l, invitations: user.NewRate(r, "party invitations", float64(cfg.InvitesPerSecond), max(invitationBurst, cfg.MaxSize))}
 	p.feature = user.NewFeature(r, p.load)
 	p.feature.OnEnter((*member).enter)
@@ -89,12 +91,12 @@ func (p *parties) load(t *user.Turn) (*member, error) {
 	if len(standing.Rosters) > 0 {
 		roster = rosters.Packet(standing.Rosters[0])
 	}
-	if m := user.StateOf(p.layer, p.feature, t.Player()); m != nil {
+	if m := p.feature.Peek(t.Player()); m != nil {
 		// This may come before the center's message, which then changes nothing.
 		return m, m.changed(t, roster)
 	}
 	// With NeedsGoodbye, only channel lines are in doubt. The client gets every numbered push, and so every invitation.
-	arrival := p.layer.Connection(t).Arrival
+	arrival := builtin.Turn(t).Connection().Arrival
 	return &member{roster: roster, informed: !standing.Invited || arrival.Complete || arrival.NeedsGoodbye}, nil
 }
 
@@ -133,11 +135,11 @@ func (m *member) push(t *user.Turn) {
 // catchUp finds the rosters that have changed without our hearing of it.
 func (p *parties) catchUp(t *user.Turn) error {
 	var ids []int64
-	for stay := range p.layer.Stays {
+	for stay := range p.layer.Players.All {
 		ids = append(ids, stay.Player)
 	}
 	return rosters.Each(t, ids, func(r procs.Roster) error {
-		if m := user.StateOf(p.layer, p.feature, r.PlayerID); m != nil && r.Version > m.roster.Version {
+		if m := p.feature.Peek(r.PlayerID); m != nil && r.Version > m.roster.Version {
 			rosters.Send(t, r)
 		}
 		return nil

@@ -2,6 +2,7 @@ package party
 
 import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -41,7 +42,7 @@ func (m *member) promote(t *user.Turn, req *pb.CLGS_PARTY_PROMOTE_REQ) (*pb.GSCL
 // center's own message about it may come after the client's next request.
 func (m *member) ask(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) error {
 	req.Player, req.PlayerName = t.Player(), t.Name()
-	ack, err := user.Ask(t, user.Center(), req)
+	ack, err := user.Ask(t, builtin.Center(), req)
 	if err != nil || ack.Roster == nil {
 		return err
 	}

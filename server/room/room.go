@@ -7,7 +7,9 @@ package room
 
 import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
@@ -24,14 +26,14 @@ type Rooms struct {
 }
 
 // Register is for the code that assembles a server. It gives each shard the rooms that declare makes.
-func Register(m *node.Node, first *user.Layer, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
+func Register(m *node.Node, first *engine.Shard, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
 	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(m.Metrics)}
 	matches, hosted := lockstep.NewServer(m.Metrics), hosting.NewMetrics(m.Metrics)
 	m.AtExit(matches.FinishSaves)
 	for i, shard := range first.Shards() {
 		l := lobby.Register(shard, shared)
 		places[i].WaitFor(l, cfg.DrainTimeout)
-		declare(&Rooms{lobby: l, lockstep: matches.Register(l), hosted: hosted}, shard.Registry())
+		declare(&Rooms{lobby: l, lockstep: matches.Register(l), hosted: hosted}, builtin.Registry(shard))
 	}
 }
 

@@ -62,7 +62,7 @@ func (z *Zone) deposed() bool { return z.term != 0 && z.term != z.assignment.Ter
 
 // govern starts, ticks or ends the zone's logic here.
 func (z *Zone) govern(t *user.Turn) error {
-	if z.term == 0 && z.assignment.Server != z.world.layer.Shard() {
+	if z.term == 0 && z.assignment.Server != z.world.layer.ID() {
 		return nil
 	}
 	return z.mailbox.Do(t, func() error {
@@ -75,7 +75,7 @@ func (z *Zone) govern(t *user.Turn) error {
 			if z.tickLogic != nil {
 				return z.tickLogic(t)
 			}
-		case z.assignment.Server == z.world.layer.Shard() && t.Now().Sub(z.failedAt) >= restartPause:
+		case z.assignment.Server == z.world.layer.ID() && t.Now().Sub(z.failedAt) >= restartPause:
 			return z.takeCharge(t)
 		}
 		return nil

@@ -72,12 +72,12 @@ func (z *Zone) dropSilent() {
 func (z *Zone) sync(t *user.Turn) {
 	w := z.world
 	z.sendChanges(t)
-	if authority := z.assignment.Server; authority != "" && authority != w.layer.Shard() {
+	if authority := z.assignment.Server; authority != "" && authority != w.layer.ID() {
 		z.link(t, authority)
 	}
 	for _, l := range z.links {
 		word := &clusterpb.GSGS_ZONE_SYNC_NOT{
-			Server: w.layer.Shard(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
+			Server: w.layer.ID(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
 		}
 		if l.theirEnd != 0 {
 			w.records, word.Seq = l.view.Encode(z.source, w.records[:0], linkBytes)
@@ -109,7 +109,7 @@ func (w *World) synced(t *user.Turn, word *clusterpb.GSGS_ZONE_SYNC_NOT) error {
 		return nil
 	}
 	for _, server := range word.Servers {
-		if server != w.layer.Shard() {
+		if server != w.layer.ID() {
 			z.link(t, server)
 		}
 	}

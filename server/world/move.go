@@ -2,6 +2,7 @@ package world
 
 import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -20,12 +21,12 @@ func (w *World) moveOut(s *stay, t *user.Turn) error {
 		luggage.Numbers, luggage.Texts = append(luggage.Numbers, v.Number), append(luggage.Texts, v.Text)
 	}
 	data, err := luggage.MarshalVT()
-	w.layer.Pack(t, luggageName, data)
+	builtin.Turn(t).Pack(luggageName, data)
 	return err
 }
 
 func (w *World) moveIn(s *stay, t *user.Turn, _ bool) error {
-	data, brought := w.layer.Unpack(t, luggageName)
+	data, brought := builtin.Turn(t).Unpack(luggageName)
 	if !brought {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -39,7 +40,7 @@ func (w *World) Avatar(t *user.Turn) *Entity {
 }
 
 func (w *World) traveller(t *user.Turn) *traveller {
-	if tr := w.travellers[t.Player()]; tr != nil && tr.epoch == w.layer.Login(t).Epoch {
+	if tr := w.travellers[t.Player()]; tr != nil && tr.epoch == builtin.Turn(t).Login().Epoch {
 		return tr
 	}
 	return nil
@@ -68,7 +69,7 @@ func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
 			return err
 		}
 	}
-	epoch := w.layer.Login(t).Epoch
+	epoch := builtin.Turn(t).Login().Epoch
 	if old := w.travellers[t.Player()]; old != nil && old.epoch > epoch {
 		return packets.Errorf(packets.Replaced, "this account has logged in anew")
 	}
@@ -194,7 +195,7 @@ func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	if state.Stamp = tr.stamp; from != nil {
 		state.Values = append([]snapshot.Value(nil), from.wire.Values...)
 	}
-	tr.avatar = z.add(state, w.layer.Shard())
+	tr.avatar = z.add(state, w.layer.ID())
 	if from != nil {
 		from.zone.remove(from)
 	}

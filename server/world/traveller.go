@@ -2,6 +2,8 @@ package world
 
 import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -33,7 +35,7 @@ func (tr *traveller) startView(t *user.Turn) {
 
 func (tr *traveller) sendSnapshot() {
 	w := tr.world
-	if s := &w.snapshot; tr.Snapshot(tr.avatar.zone.source, s, w.cfg.SnapshotBytes) && w.layer.Stream(tr.player, s) {
+	if s := &w.snapshot; tr.Snapshot(tr.avatar.zone.source, s, w.cfg.SnapshotBytes) && w.layer.Players.Stream(tr.player, s) {
 		w.metrics.snapshots.Inc()
 		w.metrics.snapshotBytes.Add(float64(len(s.Records)))
 	}
@@ -60,5 +62,5 @@ func (tr *traveller) save(t *user.Turn) {
 	at := tr.avatar.Position()
 	place := procs.SaveAvatar{PlayerID: tr.player, Zone: tr.avatar.zone.Map.Name, X: at.X, Y: at.Y}
 	tr.unsaved, tr.world.feature.Of(t).place = false, &place
-	user.SaveSeparately(tr.world.layer, t, place)
+	engine.SaveSeparately(builtin.Turn(t), place)
 }

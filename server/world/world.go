@@ -19,7 +19,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -29,7 +31,7 @@ import (
 // layer starts, alike on every server; a mistake in that panics.
 type World struct {
 	cfg     settings.World
-	layer   *user.Layer
+	layer   *engine.Shard
 	feature *user.Feature[stay]
 	metrics *metrics
 	counted struct{ entities, avatars int } // this shard's part of the gauges
@@ -51,11 +53,11 @@ type World struct {
 
 // Register is for the code that assembles a server. It gives each shard the world that
 // declare makes, and fails if the declarations do not fit together.
-func Register(first *user.Layer, cfg settings.World, to prometheus.Registerer, declare func(*World, *user.Registry)) error {
+func Register(first *engine.Shard, cfg settings.World, to prometheus.Registerer, declare func(*World, *user.Registry)) error {
 	shared := newMetrics(to)
 	for _, shard := range first.Shards() {
 		w := newWorld(shard, cfg, shared)
-		declare(w, shard.Registry())
+		declare(w, builtin.Registry(shard))
 		if err := w.check(); err != nil {
 			return err
 		}
@@ -63,8 +65,8 @@ func Register(first *user.Layer, cfg settings.World, to prometheus.Registerer, d
 	return nil
 }
 
-func newWorld(l *user.Layer, cfg settings.World, shared *metrics) *World {
-	r := l.Registry()
+func newWorld(l *engine.Shard, cfg settings.World, shared *metrics) *World {
+	r := builtin.Registry(l)
 	w := &World{
 		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: shared,
 		named: map[string]*Zone{}, orders: map[uint16]order{}, travellers: map[int64]*traveller{},
@@ -108,7 +110,7 @@ func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn)
 	}
 	z := newZone(w, zonemap.Lay(m), start)
 	w.zones, w.named[m.Name] = append(w.zones, z), z
-	w.layer.Registry().Every(w.tickTime(), z.govern)
+	builtin.Registry(w.layer).Every(w.tickTime(), z.govern)
 }
 
 func (w *World) check() error {
@@ -158,11 +160,11 @@ const reportPause = 500 * time.Millisecond
 
 // report tells the center what we know of the zones' authorities, and learns what it knows.
 func (w *World) report(t *user.Turn) error {
-	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.Shard()}
+	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.ID()}
 	for _, z := range w.zones {
 		req.Zones = append(req.Zones, z.assignment)
 	}
-	ack, err := user.Ask(t, user.Center().Within(2*reportPause).ReadOnly(), req)
+	ack, err := user.Ask(t, builtin.Center().Within(2*reportPause).ReadOnly(), req)
 	for _, assignment := range ack.GetZones() {
 		if z := w.named[assignment.Zone]; z != nil {
 			z.learn(assignment)

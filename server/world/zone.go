@@ -86,7 +86,7 @@ func (z *Zone) add(state snapshot.State, home string) *Entity {
 		z.remove(old)
 	}
 	e := &Entity{zone: z, class: z.world.classes[state.Class.Index], home: home}
-	e.wire = z.source.Add(state, home == z.world.layer.Shard())
+	e.wire = z.source.Add(state, home == z.world.layer.ID())
 	e.wire.Host, z.entities[state.ID] = e, e
 	if e.class == z.world.Avatars() {
 		z.avatars++
@@ -126,7 +126,7 @@ func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity
 		return nil, packets.Errorf(packets.Busy, "the zone has too many entities")
 	}
 	// 62 random bits need no coordination, and the bit above keeps them apart from players' ids.
-	return z.add(z.state(1<<62|z.world.layer.Rand().Uint64()>>2, class, at, owner), z.world.layer.Shard()), nil
+	return z.add(z.state(1<<62|z.world.layer.Rand().Uint64()>>2, class, at, owner), z.world.layer.ID()), nil
 }
 
 func (z *Zone) state(id uint64, class *Class, at Point, owner int64) snapshot.State {

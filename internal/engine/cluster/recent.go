@@ -1,21 +1,22 @@
-package user
+package cluster
 
 import "time"
 
 const (
-	// recentAge is how long a recent keeps an entry, at the least.
-	recentAge = time.Minute
+	// RecentAge is how often a [Recent] is aged, and so how long it keeps an entry at the least.
+	RecentAge = time.Minute
 	// recentSize is how many entries it takes before it forgets early.
 	recentSize = 1 << 17
 )
 
-// A recent is a map that forgets. It has two generations, and drops the older
+// A Recent is a map that forgets. It has two generations, and drops the older
 // whenever it is aged or the newer is full.
-type recent[K comparable, V any] struct {
+type Recent[K comparable, V any] struct {
 	newer, older map[K]V
 }
 
-func (r *recent[K, V]) get(key K) (V, bool) {
+// Get returns the value of a key, and whether there is one.
+func (r *Recent[K, V]) Get(key K) (V, bool) {
 	if v, ok := r.newer[key]; ok {
 		return v, true
 	}
@@ -23,9 +24,10 @@ func (r *recent[K, V]) get(key K) (V, bool) {
 	return v, ok
 }
 
-func (r *recent[K, V]) put(key K, v V) {
+// Put sets the value of a key.
+func (r *Recent[K, V]) Put(key K, v V) {
 	if len(r.newer) >= recentSize {
-		r.age()
+		r.Age()
 	}
 	if r.newer == nil {
 		r.newer = map[K]V{}
@@ -33,9 +35,11 @@ func (r *recent[K, V]) put(key K, v V) {
 	r.newer[key] = v
 }
 
-func (r *recent[K, V]) delete(key K) {
+// Delete forgets a key.
+func (r *Recent[K, V]) Delete(key K) {
 	delete(r.newer, key)
 	delete(r.older, key)
 }
 
-func (r *recent[K, V]) age() { r.newer, r.older = nil, r.newer }
+// Age drops the older generation.
+func (r *Recent[K, V]) Age() { r.newer, r.older = nil, r.newer }

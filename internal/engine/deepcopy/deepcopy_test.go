@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/lamina-mmo/lamina/layers/user/internal/deepcopy"
+	"github.com/lamina-mmo/lamina/internal/engine/deepcopy"
 )
 
 type stack struct{ Tags []string }

@@ -1,4 +1,4 @@
-package user
+package session
 
 import (
 	"encoding/binary"
@@ -7,9 +7,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// A client that still sends requests after answerTime has had the answers that came before,
-// as its link would have stalled otherwise. Up to unheardBytes of later answers are kept.
-// Of the earlier ones only the last few stay, and more of them if their requests wrote.
+// If a client still sends requests answerTime after an answer, it has received that answer, because its
+// connection would have stalled otherwise. Up to unheardBytes of the answers that it may not have are kept.
+// Of those that it has, only the last few are kept, and more of them if their requests wrote.
 const (
 	answerTime      = 500 * time.Millisecond
 	unheardBytes    = 64 << 10

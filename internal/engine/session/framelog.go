@@ -1,4 +1,4 @@
-package user
+package session
 
 import (
 	"slices"
@@ -65,7 +65,8 @@ func (f *frameLog) dropThrough(seq uint32) {
 // age drops what was there when it was last called, and the room of a past burst.
 func (f *frameLog) age() {
 	f.trim(f.since(f.old))
-	if f.old = f.end; len(f.frames()) < cap(f.buffer)/4 {
+	f.old = f.end
+	if len(f.frames()) < cap(f.buffer)/4 {
 		f.buffer, f.start = slices.Clone(f.frames()), 0
 	}
 }
@@ -82,11 +83,3 @@ func (f *frameLog) all(yield func(packets.Header, []byte) bool) {
 }
 
 func logOf(frames []byte) frameLog { return frameLog{buffer: frames, end: mark(len(frames))} }
-
-func (l *Layer) ageFrames() {
-	for _, p := range l.roll.byID {
-		p.requests.age()
-		p.pushes.kept.age()
-		p.received.age()
-	}
-}

@@ -11,7 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -25,15 +27,15 @@ const (
 
 // Flags is the flags of one member. They belong to its first shard.
 type Flags struct {
-	layer           *user.Layer
+	layer           *engine.Shard
 	values          map[string]any
 	started, newest int // counts of loads, so that a slow one cannot undo a later one
 }
 
 // Register starts following the stored flags. Call Preset or Load before players come.
-func Register(l *user.Layer) *Flags {
+func Register(l *engine.Shard) *Flags {
 	f := &Flags{layer: l}
-	r := l.Registry()
+	r := builtin.Registry(l)
 	r.OnLinked(f.Load)
 	r.Every(reloadPause, f.Load)
 	user.Listen(r, func(t *user.Turn, _ *clusterpb.GSGS_FLAGS_NOT) error { return f.Load(t) })
@@ -63,7 +65,7 @@ func (f *Flags) Load(t *user.Turn) error {
 		return err
 	}
 	f.values, f.newest = values, mine
-	f.layer.SetFlags(t, values)
+	builtin.Turn(t).SetFlags(values)
 	return nil
 }
 

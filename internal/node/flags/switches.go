@@ -7,7 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -16,7 +16,7 @@ import (
 // Switchable returns the names of the packets that a flag can switch off. A
 // center does not have the game, so it asks a server.
 func (f *Flags) Switchable(t *user.Turn) ([]string, error) {
-	if !f.layer.Self().Center {
+	if !f.layer.Cluster.Self().Center {
 		ack, err := f.switchableAsked(t, nil)
 		return ack.Names, err
 	}
@@ -33,7 +33,7 @@ func (f *Flags) Switchable(t *user.Turn) ([]string, error) {
 
 func (f *Flags) switchableAsked(*user.Turn, *clusterpb.GSGS_SWITCHABLE_REQ) (*clusterpb.GSGS_SWITCHABLE_ACK, error) {
 	ack := new(clusterpb.GSGS_SWITCHABLE_ACK)
-	for _, info := range f.layer.Switchable() {
+	for _, info := range f.layer.Registry().Switchable() {
 		ack.Names = append(ack.Names, info.Name)
 	}
 	return ack, nil
@@ -41,7 +41,7 @@ func (f *Flags) switchableAsked(*user.Turn, *clusterpb.GSGS_SWITCHABLE_REQ) (*cl
 
 // checkSwitch refuses a flag that looks like a packet's switch, and would switch nothing.
 func (f *Flags) checkSwitch(t *user.Turn, flag string, value any) error {
-	name, isSwitch := strings.CutPrefix(flag, assembly.SwitchPrefix)
+	name, isSwitch := strings.CutPrefix(flag, engine.SwitchPrefix)
 	if _, stored := f.values[flag]; !isSwitch || stored && value == nil {
 		return nil // a packet that the game no longer has may leave its flag behind
 	}

@@ -14,8 +14,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -31,7 +33,7 @@ const (
 // Commands is the commands of one member.
 type Commands struct {
 	member  *node.Node
-	layer   *user.Layer
+	layer   *engine.Shard
 	flags   *flags.Flags
 	center  bool
 	started time.Time
@@ -40,16 +42,16 @@ type Commands struct {
 }
 
 // New returns a member's commands. Call it before the layer runs.
-func New(m *node.Node, l *user.Layer, f *flags.Flags) *Commands {
-	return &Commands{member: m, layer: l, flags: f, center: l.Self().Center, started: time.Now()}
+func New(m *node.Node, l *engine.Shard, f *flags.Flags) *Commands {
+	return &Commands{member: m, layer: l, flags: f, center: l.Cluster.Self().Center, started: time.Now()}
 }
 
 // Serve has a game server answer every member's commands. stop begins its clean stop.
 func (c *Commands) Serve(stop func()) {
-	r := c.layer.Registry()
+	r := builtin.Registry(c.layer)
 	user.Serve(r, c.playersAsked)
 	for _, shard := range c.layer.Shards() {
-		user.Serve(shard.Registry(), func(_ *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
+		user.Serve(builtin.Registry(shard), func(_ *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
 			return inspectOn(shard, req.Player)
 		})
 	}
@@ -95,7 +97,7 @@ func (c *Commands) Export(to *console.Console) {
 
 // act does something in a turn, and reports whether it was done.
 func (c *Commands) act(ctx context.Context, fn func(*user.Turn) error) (bool, error) {
-	return user.Do(ctx, c.layer, func(t *user.Turn) (bool, error) {
+	return builtin.Do(ctx, c.layer, func(t *user.Turn) (bool, error) {
 		err := fn(t)
 		return err == nil, err
 	})
@@ -127,11 +129,11 @@ func (c *Commands) flag(ctx context.Context, name string) (any, error) {
 
 // KnownFlags returns the flags as last read, or nil if they never were. It waits for no database.
 func (c *Commands) KnownFlags(ctx context.Context) (map[string]any, error) {
-	return user.Do(ctx, c.layer, func(*user.Turn) (map[string]any, error) { return c.flags.All(), nil })
+	return builtin.Do(ctx, c.layer, func(*user.Turn) (map[string]any, error) { return c.flags.All(), nil })
 }
 
 func (c *Commands) allFlags(ctx context.Context) (map[string]any, error) {
-	return user.Do(ctx, c.layer, func(t *user.Turn) (map[string]any, error) {
+	return builtin.Do(ctx, c.layer, func(t *user.Turn) (map[string]any, error) {
 		// Word of a change goes only to game servers.
 		if c.center {
 			if err := c.flags.Load(t); err != nil && c.flags.All() == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -46,7 +47,7 @@ func (c *Commands) findPlayers(ctx context.Context, text string) ([]foundPlayer,
 		return nil, packets.Errorf(packets.BadRequest, "give an id, or part of a name")
 	}
 	id, _ := strconv.ParseInt(text, 10, 64) // no player has the id 0
-	return user.Do(ctx, c.layer, func(t *user.Turn) ([]foundPlayer, error) {
+	return builtin.Do(ctx, c.layer, func(t *user.Turn) ([]foundPlayer, error) {
 		records, err := user.Await(t, procs.SearchPlayers{Part: part, PlayerID: id, Limit: maxFound})
 		return place(t, records), err
 	})

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -48,7 +50,7 @@ type login struct {
 }
 
 func (c *Commands) inspectPlayer(ctx context.Context, name string) (*inspection, error) {
-	return user.Do(ctx, c.layer, func(t *user.Turn) (*inspection, error) {
+	return builtin.Do(ctx, c.layer, func(t *user.Turn) (*inspection, error) {
 		record, err := recordOf(t, name)
 		switch {
 		case packets.CodeOf(err) == packets.NotFound:
@@ -106,8 +108,8 @@ func (seen *inspection) addLive(t *user.Turn, server string) {
 	}
 }
 
-func inspectOn(shard *user.Layer, player int64) (*clusterpb.GSGS_INSPECT_ACK, error) {
-	seen, here := shard.Inspect(player)
+func inspectOn(shard *engine.Shard, player int64) (*clusterpb.GSGS_INSPECT_ACK, error) {
+	seen, here := shard.Players.Inspect(player)
 	if !here {
 		return nil, packets.Errorf(packets.NotFound, "the player is not on this server")
 	}
@@ -121,6 +123,6 @@ func inspectOn(shard *user.Layer, player int64) (*clusterpb.GSGS_INSPECT_ACK, er
 	}
 	features, err := json.Marshal(seen.Features)
 	return &clusterpb.GSGS_INSPECT_ACK{
-		Stay: packStay(seen.Stay), Epoch: seen.Epoch, Mailbox: uint32(seen.Mailbox), Parked: seen.Parked, Features: features,
+		Stay: packStay(seen.Info), Epoch: seen.Epoch, Mailbox: uint32(seen.Mailbox), Parked: seen.Parked, Features: features,
 	}, err
 }

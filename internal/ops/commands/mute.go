@@ -3,11 +3,11 @@ package commands
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -20,7 +20,7 @@ func (c *Commands) mute(ctx context.Context, name string, duration *time.Duratio
 	}
 	return c.act(ctx, func(t *user.Turn) error {
 		if duration == nil {
-			return setMute(t, name, assembly.ForGood, message)
+			return setMute(t, name, math.MaxInt64, message)
 		}
 		return setMute(t, name, t.Now().Add(*duration).UnixMilli(), message)
 	})

@@ -5,8 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -25,7 +27,7 @@ type onlinePlayer struct {
 }
 
 func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePlayer, error) {
-	rows, err := user.Do(ctx, c.layer, func(t *user.Turn) (rows []onlinePlayer, _ error) {
+	rows, err := builtin.Do(ctx, c.layer, func(t *user.Turn) (rows []onlinePlayer, _ error) {
 		servers := liveServers(t)
 		if server != nil || !c.center {
 			id, err := c.serverOr(t, server)
@@ -63,19 +65,19 @@ func staysOn(t *user.Turn, server string, only ...int64) (stays []*clusterpb.Sta
 }
 
 func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
-	stays := slices.Concat(user.Gather(c.layer, t, func(shard *user.Layer) (stays []assembly.Stay) {
+	stays := slices.Concat(engine.Gather(builtin.Turn(t), func(shard *engine.Shard) (stays []session.Info) {
 		if len(req.Only) == 0 {
-			return shard.Players()
+			return shard.Players.List()
 		}
 		for _, id := range req.Only {
-			if stay, here := shard.Stay(id); here {
+			if stay, here := shard.Players.Get(id); here {
 				stays = append(stays, stay)
 			}
 		}
 		return stays
 	})...)
-	stays = slices.DeleteFunc(stays, func(s assembly.Stay) bool { return s.Player <= req.After })
-	slices.SortFunc(stays, func(a, b assembly.Stay) int { return cmp.Compare(a.Player, b.Player) })
+	stays = slices.DeleteFunc(stays, func(s session.Info) bool { return s.Player <= req.After })
+	slices.SortFunc(stays, func(a, b session.Info) int { return cmp.Compare(a.Player, b.Player) })
 	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(stays) > playersPerPage}
 	for _, stay := range stays[:min(len(stays), playersPerPage)] {
 		ack.Stays = append(ack.Stays, packStay(stay))
@@ -87,7 +89,7 @@ var transportNames = map[queue.Transport]string{
 	queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss", queue.QUIC: "quic",
 }
 
-func packStay(s assembly.Stay) *clusterpb.Stay {
+func packStay(s session.Info) *clusterpb.Stay {
 	packed := &clusterpb.Stay{Player: s.Player, Name: s.Name, Connected: s.Connected}
 	if s.Connected {
 		packed.Address, packed.Transport = s.Addr.String(), transportNames[s.Transport]

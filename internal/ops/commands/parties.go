@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -32,7 +33,7 @@ func (c *Commands) listParties(ctx context.Context, after *int64) ([]party, erro
 	if after != nil {
 		call.After = *after
 	}
-	return user.Do(ctx, c.layer, func(t *user.Turn) (parties []party, _ error) {
+	return builtin.Do(ctx, c.layer, func(t *user.Turn) (parties []party, _ error) {
 		found, err := user.Await(t, call)
 		for _, roster := range found {
 			parties = append(parties, partyOf(roster))
@@ -50,7 +51,7 @@ type partyInspection struct {
 }
 
 func (c *Commands) inspectParty(ctx context.Context, id int64) (*partyInspection, error) {
-	return user.Do(ctx, c.layer, func(t *user.Turn) (*partyInspection, error) {
+	return builtin.Do(ctx, c.layer, func(t *user.Turn) (*partyInspection, error) {
 		found, err := user.Await(t, procs.ListParties{After: id - 1, Limit: 1})
 		switch {
 		case err != nil:

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/layers/queue"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 const (
@@ -57,8 +56,8 @@ type parkedRow struct {
 }
 
 func (m *monitor) parked(ctx context.Context) ([]parkedRow, error) {
-	turns, err := look(ctx, m.layer, m.layer.Parked)
-	slices.SortFunc(turns, func(a, b assembly.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
+	turns, err := look(ctx, m.layer, (*engine.Turn).ParkedTurns)
+	slices.SortFunc(turns, func(a, b engine.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
 	rows := make([]parkedRow, min(len(turns), maxParkedRows))
 	for i, t := range turns[:len(rows)] {
 		rows[i] = parkedRow{t.Turn, t.Player, t.WaitsFor, ms(t.Waited), t.Behind}
@@ -90,15 +89,16 @@ func (m *monitor) slowest(ctx context.Context, count *int) ([]slowRow, error) {
 			return nil, errors.New("the count must be at least 1")
 		}
 	}
-	return look(ctx, m.layer, func(turn *user.Turn) []slowRow {
+	return look(ctx, m.layer, func(turn *engine.Turn) []slowRow {
+		timings := turn.NodeTimings()
 		var handlers, procedures []slowRow
-		for _, t := range m.layer.Timings(turn) {
+		for _, t := range timings.Handlers {
 			row := newSlowRow("handler", t.Name, t.Latency)
 			row.LoopMs, row.LoopMaxMs = ms(t.OnLoop), ms(t.Longest)
 			handlers = append(handlers, row)
 		}
-		for routine, waits := range m.layer.Procedures(turn) {
-			procedures = append(procedures, newSlowRow("procedure", queue.CallName(routine)+"_REQ", waits))
+		for routine, waits := range timings.Procedures {
+			procedures = append(procedures, newSlowRow("procedure", queue.CallName(routine)+"_REQ", *waits))
 		}
 		latency := func(r slowRow) float64 { return r.MeanMs }
 		rows := top(handlers, n, latency)

@@ -11,22 +11,22 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 type monitor struct {
 	member *node.Node
-	layer  *user.Layer
+	layer  *engine.Shard
 	flags  *flags.Flags
 }
 
 // Export gives the functions to a console, and has a game server answer other
 // members' traces. Call it before the layer runs.
-func Export(to *console.Console, from *node.Node, l *user.Layer, f *flags.Flags) {
+func Export(to *console.Console, from *node.Node, l *engine.Shard, f *flags.Flags) {
 	m := &monitor{member: from, layer: l, flags: f}
-	if !l.Self().Center {
+	if !l.Cluster.Self().Center {
 		serveTraces(l)
 	}
 	to.Export("log.level", "level", "Returns this member's log level, after setting it to trace, debug, info, warn or error.", logLevel)
@@ -54,10 +54,10 @@ func logLevel(name *string) (string, error) {
 }
 
 // look reads something that the loop owns.
-func look[R any](ctx context.Context, l *user.Layer, read func(*user.Turn) R) (R, error) {
+func look[R any](ctx context.Context, l *engine.Shard, read func(*engine.Turn) R) (R, error) {
 	if l.Pulse().Stalled {
 		var none R
 		return none, errors.New("the user loop is blocked; the log has its stack")
 	}
-	return user.Do(ctx, l, func(t *user.Turn) (R, error) { return read(t), nil })
+	return engine.Do(ctx, l, func(t *engine.Turn) (R, error) { return read(t), nil })
 }

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/catalog"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -22,7 +24,7 @@ const (
 // traces is those of one game server. Every server has each, so that a trace
 // covers a login or a move wherever it leads.
 type traces struct {
-	layer  *user.Layer
+	layer  *engine.Shard
 	byName map[string]*trace // by name key
 }
 
@@ -32,11 +34,11 @@ type trace struct {
 	running bool
 }
 
-func serveTraces(l *user.Layer) {
+func serveTraces(l *engine.Shard) {
 	all := &traces{layer: l, byName: map[string]*trace{}}
-	user.Serve(l.Registry(), all.start)
-	user.Serve(l.Registry(), all.read)
-	l.Registry().Every(sweepPause, all.sweep)
+	user.Serve(builtin.Registry(l), all.start)
+	user.Serve(builtin.Registry(l), all.read)
+	builtin.Registry(l).Every(sweepPause, all.sweep)
 }
 
 func (all *traces) start(t *user.Turn, req *clusterpb.GSGS_TRACE_REQ) (*clusterpb.GSGS_TRACE_ACK, error) {
@@ -49,9 +51,9 @@ func (all *traces) start(t *user.Turn, req *clusterpb.GSGS_TRACE_REQ) (*clusterp
 	case all.byName[key] == nil && !all.makeRoom():
 		return nil, packets.Errorf(packets.Busy, "%d traces are running already", maxTraces)
 	default:
-		tr := &trace{all.layer.NewTrace(), t.Now().Add(time.Duration(req.DurationMs) * time.Millisecond), true}
+		tr := &trace{builtin.Turn(t).NewTrace(), t.Now().Add(time.Duration(req.DurationMs) * time.Millisecond), true}
 		all.byName[key] = tr
-		ack.Here = all.layer.SetTrace(t, key, tr.Trace)
+		ack.Here = builtin.Turn(t).SetTrace(key, tr.Trace)
 	}
 	return ack, nil
 }
@@ -60,7 +62,7 @@ func (all *traces) end(t *user.Turn, key string) {
 	tr := all.byName[key]
 	tr.End()
 	tr.until, tr.running = t.Now(), false
-	all.layer.SetTrace(t, key, nil)
+	builtin.Turn(t).SetTrace(key, nil)
 }
 
 // makeRoom reports whether one more trace fits, if need be in the place of the one that ended first.
@@ -118,7 +120,7 @@ func (all *traces) packetNames() map[uint16]string {
 	for _, p := range catalog.Packets() {
 		names[p.PacketInfo().ID] = p.PacketInfo().Name
 	}
-	for _, info := range all.layer.Switchable() {
+	for _, info := range all.layer.Registry().Switchable() {
 		names[info.ID] = info.Name
 	}
 	return names

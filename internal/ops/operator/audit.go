@@ -18,6 +18,8 @@ import (
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/ops/scripts"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -49,7 +51,7 @@ type entry struct {
 
 // An audit keeps records until the database has them. No command waits for that.
 type audit struct {
-	layer       *user.Layer
+	layer       *engine.Shard
 	databaseURL string
 	log         zerolog.Logger
 	added       chan struct{}
@@ -59,7 +61,7 @@ type audit struct {
 	dropped  int // since the last batch
 }
 
-func newAudit(l *user.Layer, databaseURL string, log zerolog.Logger) *audit {
+func newAudit(l *engine.Shard, databaseURL string, log zerolog.Logger) *audit {
 	return &audit{layer: l, databaseURL: databaseURL, log: log, added: make(chan struct{}, 1)}
 }
 
@@ -93,7 +95,7 @@ func (a *audit) entryOf(r console.Record) entry {
 		outcome = "error: " + r.Err.Error()
 	}
 	return entry{
-		Key: rand.Text(), At: r.At, Member: a.layer.ID(),
+		Key: rand.Text(), At: r.At, Member: a.layer.NodeID(),
 		Who: storable(r.Who, maxFieldBytes), Source: storable(r.Source, maxFieldBytes), Command: storable(r.Text, maxCommandBytes),
 		Calls: storable(strings.Join(calls, ", "), maxFieldBytes), Outcome: storable(outcome, maxFieldBytes),
 	}
@@ -131,7 +133,7 @@ func (a *audit) run(ctx context.Context) {
 }
 
 func (a *audit) storeByLayer(ctx context.Context, call procs.RecordCommands) error {
-	_, err := user.Do(ctx, a.layer, func(t *user.Turn) (struct{}, error) { return user.Await(t, call) })
+	_, err := builtin.Do(ctx, a.layer, func(t *user.Turn) (struct{}, error) { return user.Await(t, call) })
 	return err
 }
 
@@ -208,7 +210,7 @@ func (a *audit) list(ctx context.Context, limit *int32, beforeID *int64) ([]entr
 	if err := a.flush(ctx, a.storeByLayer); err != nil {
 		return nil, fmt.Errorf("%d records wait for the database: %w", len(a.waiting()), err)
 	}
-	return user.Do(ctx, a.layer, func(t *user.Turn) (entries []entry, _ error) {
+	return builtin.Do(ctx, a.layer, func(t *user.Turn) (entries []entry, _ error) {
 		rows, err := user.Await(t, query)
 		for _, r := range rows {
 			entries = append(entries, entry{

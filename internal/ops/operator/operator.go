@@ -13,9 +13,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/ops/scripts"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 // An Operator is one member's console, and what stands behind it.
@@ -24,7 +24,7 @@ type Operator struct {
 	Console *console.Console
 
 	member   *node.Node
-	layer    *user.Layer
+	layer    *engine.Shard
 	settings settings.Console
 	audit    *audit
 	visitors *visitors
@@ -32,13 +32,13 @@ type Operator struct {
 }
 
 // New prepares a console. Call it before the layer runs.
-func New(m *node.Node, l *user.Layer, s settings.Settings, log zerolog.Logger) *Operator {
+func New(m *node.Node, l *engine.Shard, s settings.Settings, log zerolog.Logger) *Operator {
 	o := &Operator{member: m, layer: l, settings: s.Console, audit: newAudit(l, s.Database.URL, log)}
 	o.Console = console.New(console.Config{Timeout: s.Console.Timeout, MemoryBytes: s.Console.MemoryBytes, Audit: o.audit.add, Log: log})
 	o.Console.Export("audit.list", "limit, before_id", "Lists the cluster's recorded commands, newest first: 20 of them, or up to 1,000.", o.audit.list)
 	o.Console.Export("cluster.each", "code, as_text", "Runs Lua on every game server, and returns each one's value, output or error.", o.each)
 	o.Console.Export("clock.now", "zone", `Returns the time in UTC, or in a zone such as "Asia/Seoul".`, now)
-	if !l.Self().Center {
+	if !l.Cluster.Self().Center {
 		o.visitors = newVisitors(o.Console, l)
 		o.scripts = scripts.New(s.Console.Scripts, o.Console, l, log)
 	}

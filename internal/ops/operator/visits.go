@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -35,9 +37,9 @@ type visit struct {
 	done     chan *clusterpb.GSGS_LUA_ACK
 }
 
-func newVisitors(c *console.Console, l *user.Layer) *visitors {
+func newVisitors(c *console.Console, l *engine.Shard) *visitors {
 	g := &visitors{console: c, visits: make(chan visit, maxVisits)}
-	user.Serve(l.Registry(), g.receive)
+	user.Serve(builtin.Registry(l), g.receive)
 	return g
 }
 

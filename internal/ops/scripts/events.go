@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/lamina-mmo/lamina/internal/base/luavalue"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -22,9 +24,9 @@ type event struct {
 // hooked is the state of the feature that sees players come and go.
 type hooked struct{}
 
-func (f *Folder) listen(shard *user.Layer) {
-	shard.OnEvent(f.emit)
-	players := user.NewFeature[hooked](shard.Registry(), nil)
+func (f *Folder) listen(shard *engine.Shard) {
+	shard.Registry().OnEvent(func(t *engine.Turn, name string, data any) { f.emit((*user.Turn)(t), name, data) })
+	players := user.NewFeature[hooked](builtin.Registry(shard), nil)
 	players.OnEnter(func(_ *hooked, t *user.Turn, resumed bool) error {
 		if !resumed {
 			f.emit(t, "login", nil)

@@ -17,7 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/console"
-	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/internal/engine"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 type Folder struct {
 	dir     string
 	console *console.Console
-	layer   *user.Layer
+	layer   *engine.Shard
 	log     zerolog.Logger
 
 	reloads chan chan error
@@ -40,7 +40,7 @@ type Folder struct {
 }
 
 // New exports the functions about scripts. With an empty dir there are none to run.
-func New(dir string, c *console.Console, l *user.Layer, log zerolog.Logger) *Folder {
+func New(dir string, c *console.Console, l *engine.Shard, log zerolog.Logger) *Folder {
 	f := &Folder{dir: dir, console: c, layer: l, log: log, reloads: make(chan chan error)}
 	f.scripts.Store(new([]*script))
 	c.Export("scripts.list", "", "Lists this server's scripts, with their hooks, schedules and last errors.", f.list)

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -65,7 +66,7 @@ type status struct {
 
 func (f *Folder) startScript(ctx context.Context, name string, running *sync.WaitGroup) *script {
 	s := &script{
-		folder: f, name: name, claimant: f.layer.ID() + " " + rand.Text(), status: status{Name: name},
+		folder: f, name: name, claimant: f.layer.NodeID() + " " + rand.Text(), status: status{Name: name},
 		log:   f.log.With().Str("script", name).Logger().Sample(&zerolog.BurstSampler{Burst: maxLogLines, Period: time.Second}),
 		loads: make(chan load, 1), events: make(chan *event, maxEvents),
 	}
@@ -189,7 +190,7 @@ func (s *script) claim(ctx context.Context, sch *schedule) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
 	call := procs.ClaimSchedule{Name: strings.ToValidUTF8(s.name, "?") + " " + sch.name, Due: sch.due, Claimant: s.claimant}
-	return user.Do(ctx, s.folder.layer, func(t *user.Turn) (bool, error) { return user.Await(t, call) })
+	return builtin.Do(ctx, s.folder.layer, func(t *user.Turn) (bool, error) { return user.Await(t, call) })
 }
 
 func (s *script) ran(err error) {

@@ -14,7 +14,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/center"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -39,7 +41,7 @@ type Local struct {
 
 	t        testing.TB
 	stage    *node.Stage
-	layer    *user.Layer
+	layer    *engine.Shard
 	flags    *flags.Flags
 	arrivals *queue.Queue[queue.Arrival]
 	outputs  *queue.Queue[*queue.Output]
@@ -149,7 +151,7 @@ func (l *Local) SetFlag(name string, value any) {
 	l.t.Helper()
 	done := make(chan error, 1)
 	go func() {
-		_, err := user.Do(l.t.Context(), l.layer, func(t *user.Turn) (any, error) { return nil, l.flags.Set(t, name, value) })
+		_, err := builtin.Do(l.t.Context(), l.layer, func(t *user.Turn) (any, error) { return nil, l.flags.Set(t, name, value) })
 		done <- err
 	}()
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {

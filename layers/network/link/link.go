@@ -65,7 +65,7 @@ type connection struct {
 
 // Start returns at once, and connects in the background: members may start in any order.
 // deliveries has a queue for each shard of the user layer.
-func Start(cfg Config, letters *queue.Queue[queue.Letter], deliveries ...*queue.Queue[queue.Delivery]) (*Link, error) {
+func Start(cfg Config, letters *queue.Queue[queue.Message], deliveries ...*queue.Queue[queue.Delivery]) (*Link, error) {
 	l := &Link{cfg: cfg, prefix: cfg.Prefix + ".", stop: make(chan struct{}), changed: queue.NewBell(), received: make(chan *nats.Msg, inbox)}
 	l.readers = map[string][]*queue.Queue[queue.Delivery]{l.prefix + cfg.ID: deliveries, l.prefix + queue.ToAll: deliveries}
 	for i, shard := range queue.ShardIDs(cfg.ID, len(deliveries)) {
@@ -202,7 +202,7 @@ func (l *Link) report(event queue.Event) {
 	}
 }
 
-func (l *Link) publish(letters *queue.Queue[queue.Letter]) {
+func (l *Link) publish(letters *queue.Queue[queue.Message]) {
 	bell := queue.NewBell()
 	letters.OnReady(bell.Ring)
 	for stopped := false; !stopped; {

@@ -22,7 +22,7 @@ func TestTheLinkComesBackAfterNATSHasClosedIt(t *testing.T) {
 	if !bus.ReadyForConnections(20 * time.Second) {
 		t.Fatal("NATS did not start")
 	}
-	letters, deliveries, bell := queue.New[queue.Letter](10), queue.New[queue.Delivery](10), queue.NewBell()
+	letters, deliveries, bell := queue.New[queue.Message](10), queue.New[queue.Delivery](10), queue.NewBell()
 	deliveries.OnReady(bell.Ring)
 	l, err := link.Start(link.Config{ID: "a", Prefix: "test", URLs: []string{bus.ClientURL()}}, letters, deliveries)
 	if err != nil {
@@ -45,6 +45,6 @@ func TestTheLinkComesBackAfterNATSHasClosedIt(t *testing.T) {
 	}
 
 	expect(queue.Opened)
-	letters.Put(queue.Letter{To: strings.Repeat("x", 5000)}) // over the limit on a control line
+	letters.Put(queue.Message{To: strings.Repeat("x", 5000)}) // over the limit on a control line
 	expect(queue.Opened, queue.Closed, queue.Opened)
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -40,7 +42,7 @@ type Config struct {
 // Accounts is the feature on one user layer.
 type Accounts struct {
 	cfg       Config
-	layer     *user.Layer
+	layer     *engine.Shard
 	hashes    *user.Pool
 	verifiers *user.Pool
 	throttle  *throttle
@@ -63,8 +65,8 @@ type stay struct {
 }
 
 // Register adds the feature. It must be the first, so that it is the last to leave.
-func Register(l *user.Layer, cfg Config) {
-	r := l.Registry()
+func Register(l *engine.Shard, cfg Config) {
+	r := builtin.Registry(l)
 	a := &Accounts{
 		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(l, cfg.Limits, cfg.Throttled),
 		hashes: user.NewPool(cfg.Limits.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
@@ -98,7 +100,7 @@ func (a *Accounts) logout(t *user.Turn, _ *pb.CLGS_LOGOUT_REQ) (*pb.GSCL_LOGOUT_
 
 // release is the end of a player's last turn.
 func (a *Accounts) release(t *user.Turn) error {
-	login := a.layer.Login(t)
+	login := builtin.Turn(t).Login()
 	mine := func() *stay {
 		if s := a.stays[login.Player]; s != nil && s.epoch == login.Epoch {
 			return s

@@ -6,7 +6,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -26,11 +27,11 @@ type finder func(*user.Turn) (procs.Account, error)
 
 func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
 	// The shard that had the guest before has found its account already.
-	if account, found := a.layer.Proof(t).(procs.Account); found {
+	if account, found := builtin.Turn(t).Proof().(procs.Account); found {
 		if ack, err := a.begin(t, account); !errors.Is(err, procs.ErrOwnerChanged) {
 			return ack, err
 		}
-	} else if err := a.layer.GoHome(t, 0, nil); err != nil {
+	} else if err := builtin.Turn(t).GoHome(0, nil); err != nil {
 		return nil, err // the first shard checks all secrets, so that its limits hold for the server
 	}
 	prepare := a.bySecret
@@ -161,7 +162,7 @@ func (a *Accounts) signUp(t *user.Turn, create func() (procs.Account, error)) (a
 // begin takes the player from its owner under a new login.
 func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_ACK, error) {
 	id := account.PlayerID
-	if err := a.layer.GoHome(t, id, account); err != nil {
+	if err := builtin.Turn(t).GoHome(id, account); err != nil {
 		return nil, err
 	}
 	owner := procs.Ownership{PlayerID: id, Name: account.Name, Epoch: account.Epoch, ServerID: account.ServerID}
@@ -179,13 +180,13 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 	}
 	token, hash := newToken(id)
 	epoch, err := user.Await(t, procs.BeginLoginChecked{
-		PlayerID: id, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
+		PlayerID: id, SeenEpoch: owner.Epoch, ServerID: a.layer.NodeID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
 		SeenPasswordHash: account.PasswordHash, SeenDeviceHash: account.DeviceHash,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := a.layer.Enter(t, assembly.Login{Player: id, Name: account.Name, Epoch: epoch, First: epoch}, nil); err != nil {
+	if _, err := builtin.Turn(t).Enter(session.Login{Player: id, Name: account.Name, Epoch: epoch, First: epoch}, nil); err != nil {
 		if account.Unplayed {
 			discard(t, id, epoch, err)
 		}

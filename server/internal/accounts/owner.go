@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -26,7 +27,7 @@ var (
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 	ids, epochs := make([]int64, 0, len(a.stays)), make([]int64, 0, len(a.stays))
-	for stay := range a.layer.Stays {
+	for stay := range a.layer.Players.All {
 		ids, epochs = append(ids, stay.Player), append(epochs, stay.Epoch)
 	}
 	for from := 0; from < len(ids); from += playersPerCall {
@@ -56,7 +57,7 @@ func (a *Accounts) dropOvertaken(t *user.Turn) error {
 			case row.Resumed:
 				why = queue.ErrResumed
 			}
-			a.layer.Evict(t, row.PlayerID, row.Epoch, why, 0)
+			builtin.Turn(t).Evict(row.PlayerID, row.Epoch, why, 0)
 		}
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -38,7 +39,7 @@ func (a *Accounts) rename(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAM
 	if err != nil {
 		return nil, explainUnshaped(err)
 	}
-	a.layer.Rename(t, name)
+	builtin.Turn(t).Rename(name)
 	for _, roster := range shownIn.Rosters {
 		rosters.Send(t, roster)
 	}
@@ -66,7 +67,7 @@ func (a *Accounts) load(t *user.Turn) (*Accounts, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.layer.Rename(t, account.Name)
+	builtin.Turn(t).Rename(account.Name)
 	nudgeAll(t, contacts)
 	return a, nil
 }

@@ -10,7 +10,8 @@ import (
 	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -63,7 +64,7 @@ func (r resumption) offerToken() (salt, hash []byte) {
 	return salt, next[:]
 }
 
-func (r resumption) answer(token []byte, next assembly.Continuation) *pb.GSCL_RESUME_ACK {
+func (r resumption) answer(token []byte, next session.Continuation) *pb.GSCL_RESUME_ACK {
 	return &pb.GSCL_RESUME_ACK{
 		PlayerId: r.player, ResumeToken: token,
 		Complete: next.Complete || next.NeedsGoodbye, Replayed: next.Replayed, NeedsGoodbye: next.NeedsGoodbye,
@@ -75,7 +76,7 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 		return nil, errDeadToken
 	}
 	r := resumption{req, int64(binary.BigEndian.Uint64(req.ResumeToken)), sha256.Sum256(req.ResumeToken)}
-	if err := a.layer.GoHome(t, r.player, nil); err != nil {
+	if err := builtin.Turn(t).GoHome(r.player, nil); err != nil {
 		return nil, err
 	}
 	if s := a.stays[r.player]; s != nil && (r.used == s.token || r.used == s.previous) {
@@ -114,8 +115,8 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 			return nil, err
 		}
 	}
-	here, _ := a.layer.Stay(r.player)
-	next, err := a.layer.Reattach(t, r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
+	here, _ := a.layer.Players.Get(r.player)
+	next, err := builtin.Turn(t).Reattach(r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if err := a.throttle.countLogin(t, entrance{player: r.player}); err != nil {
 		return nil, err
 	}
-	if !a.layer.Connection(t).Open {
+	if !builtin.Turn(t).Connection().Open {
 		return nil, errHungUp
 	}
 	owner := found[0]
@@ -150,25 +151,25 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	if err != nil {
 		return nil, err
 	}
-	if !a.layer.Connection(t).Open {
+	if !builtin.Turn(t).Connection().Open {
 		return nil, errHungUp // its client may have resumed elsewhere by now, and must not be disconnected there
 	}
 	offered, offeredHash := r.offerToken()
 	row, err := user.Await(t, procs.ResumeLogin{
-		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.ID(),
+		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.NodeID(),
 		UsedHash: r.used[:], NewHash: offeredHash, Salt: offered, TokenSeconds: a.tokenSeconds(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	login := assembly.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
-	from := &assembly.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover(), Missed: old.GetIncomplete()}
+	login := session.Login{Player: r.player, Name: owner.Name, Epoch: row.Epoch, First: row.Login}
+	from := &session.Resumption{LastPush: r.LastPush, Stored: row.StoredSeqs, Handover: old.GetHandover(), Missed: old.GetIncomplete()}
 	if len(from.Handover) == 0 && len(from.Stored) > 0 {
 		if from.Digests, err = storedDigests(t, login, from.Stored[0]); err != nil {
 			return nil, err
 		}
 	}
-	next, err := a.layer.Enter(t, login, from)
+	next, err := builtin.Turn(t).Enter(login, from)
 	if packets.CodeOf(err) == packets.Replaced {
 		return nil, errOvertaken // If a new login has taken the player, the next attempt finds the token dead.
 	} else if err != nil {
@@ -180,7 +181,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 }
 
 // storedDigests reads which requests a login's receipts belong to.
-func storedDigests(t *user.Turn, login assembly.Login, fromSeq int64) (map[uint32][]byte, error) {
+func storedDigests(t *user.Turn, login session.Login, fromSeq int64) (map[uint32][]byte, error) {
 	rows, err := user.Await(t, procs.StoredRequests{PlayerID: login.Player, Login: login.First, FromSeq: fromSeq})
 	digests := make(map[uint32][]byte, len(rows))
 	for _, row := range rows {

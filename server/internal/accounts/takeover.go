@@ -4,8 +4,9 @@ import (
 	"bytes"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/eviction"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -38,8 +39,8 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	}
 	// A client is told that it has missed nothing only if its player comes straight from a live
 	// connection, or from a drain. Any other client still gets the pushes that are kept.
-	stay, _ := a.layer.Stay(req.Player)
-	dropped := !stay.Connected && a.layer.Self().State == user.Active
+	stay, _ := a.layer.Players.Get(req.Player)
+	dropped := !stay.Connected && a.layer.Cluster.Self().State == user.Active
 	patience := eviction.Patience
 	if req.Code == packets.Replaced { // our answer lets the other server raise the epoch, which ends the save
 		patience = a.layer.SaveTimeout()
@@ -48,7 +49,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if len(req.UsedToken) > 0 {
 		why = s.farewell(req.UsedToken)
 	}
-	handover := a.layer.Evict(t, req.Player, epoch, why, patience)
+	handover := builtin.Turn(t).Evict(req.Player, epoch, why, patience)
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
@@ -70,6 +71,6 @@ func (s *stay) farewell(usedToken []byte) *packets.Error {
 
 // mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token may not have been told so.
 // The token from that resume's answer shows that it was told, but only if no other answer has carried the same token.
-func (s *stay) mayHaveMissed(usedToken []byte, here assembly.Stay) bool {
+func (s *stay) mayHaveMissed(usedToken []byte, here session.Info) bool {
 	return s.missedPushes && !here.Confirmed && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -72,7 +74,7 @@ type entrance struct {
 	password bool
 }
 
-func newThrottle(l *user.Layer, cfg settings.Limits, refused prometheus.Counter) *throttle {
+func newThrottle(l *engine.Shard, cfg settings.Limits, refused prometheus.Counter) *throttle {
 	th := &throttle{
 		exempt:           settings.Prefixes(cfg.Exempt),
 		refused:          refused,
@@ -84,7 +86,7 @@ func newThrottle(l *user.Layer, cfg settings.Limits, refused prometheus.Counter)
 		hashes:           newTally[netip.Addr](cfg.AddressHashes, hashWindow),
 		hashesInProgress: map[netip.Addr]int{},
 	}
-	r := l.Registry()
+	r := builtin.Registry(l)
 	user.Listen(r, func(t *user.Turn, failure *clusterpb.GSGS_LOGIN_FAILED_NOT) error {
 		th.countFailure(t, failure, 1)
 		return nil

@@ -6,6 +6,8 @@ package friends
 
 import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -18,7 +20,7 @@ const maxFriends = 200
 
 // friends is the feature on one user layer.
 type friends struct {
-	layer   *user.Layer
+	layer   *engine.Shard
 	records *social.Records
 	online  *online
 	lists   map[int64]list // of the players here who have any contact
@@ -30,11 +32,11 @@ type list struct {
 }
 
 // Register adds the feature.
-func Register(l *user.Layer, records *social.Records) {
+func Register(l *engine.Shard, records *social.Records) {
 	f := &friends{layer: l, records: records, lists: map[int64]list{}}
 	f.online = newOnline(l, f.connected, f.announce)
 	records.OnRead(f.read)
-	feature := user.NewFeature[struct{}](l.Registry(), nil)
+	feature := user.NewFeature[struct{}](builtin.Registry(l), nil)
 	feature.OnEnter(f.enter)
 	feature.OnLeave(f.leave)
 	user.Handle(feature, f.add)
@@ -81,7 +83,7 @@ func (f *friends) enter(_ *struct{}, t *user.Turn, _ bool) error {
 }
 
 func (f *friends) leave(_ *struct{}, t *user.Turn) error {
-	if f.lists[t.Player()].epoch == f.layer.Login(t).Epoch {
+	if f.lists[t.Player()].epoch == builtin.Turn(t).Login().Epoch {
 		delete(f.lists, t.Player())
 	}
 	return nil
@@ -89,7 +91,7 @@ func (f *friends) leave(_ *struct{}, t *user.Turn) error {
 
 // read notes a player's contacts, and pushes those that have changed.
 func (f *friends) read(t *user.Turn, before, after *procs.Social) {
-	switch epoch := f.layer.Login(t).Epoch; {
+	switch epoch := builtin.Turn(t).Login().Epoch; {
 	case epoch < f.lists[t.Player()].epoch: // this stay has been replaced
 	case len(after.Contacts) == 0:
 		delete(f.lists, t.Player())
@@ -144,7 +146,7 @@ func (f *friends) entries(contacts []procs.Contact) []*pb.Friend {
 // request is enough, so that the status is known by the time that it is accepted.
 func (f *friends) connected() (players []int64) {
 	for player := range f.lists {
-		if stay, _ := f.layer.Stay(player); stay.Connected {
+		if stay, _ := f.layer.Players.Get(player); stay.Connected {
 			players = append(players, player)
 		}
 	}

@@ -32,20 +32,20 @@ func (p *Placement) drain(t *user.Turn) error {
 		p.settleState(t)
 	}
 	p.limitRooms(t)
-	if p.layer.Self().State != user.Draining {
+	if p.layer.Cluster.Self().State != user.Draining {
 		clear(p.sent)
 		return nil
 	}
 	p.dismissStragglers(t)
 	next, quota := map[queue.Transport][]int64{}, min(movesPerLook, maxMoving-p.moving(t))
-	for _, stay := range p.layer.Players() {
+	for _, stay := range p.layer.Players.List() {
 		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < quota {
 			next[stay.Transport] = append(next[stay.Transport], stay.Player)
 		}
 	}
 	for _, transport := range slices.Sorted(maps.Keys(next)) {
 		for id, addrs := range p.findPlaces(t, next[transport], transport) {
-			if !p.active() && p.layer.TellPlayer(id, &pb.GSCL_REDIRECT_NOT{Addrs: addrs}) {
+			if !p.active() && p.layer.Players.Tell(id, &pb.GSCL_REDIRECT_NOT{Addrs: addrs}) {
 				p.sent[id] = t.Now()
 			}
 		}
@@ -59,7 +59,7 @@ func (p *Placement) settleState(t *user.Turn) {
 		return
 	}
 	rooms := p.countRooms(t)
-	switch self := p.layer.Self(); {
+	switch self := p.layer.Cluster.Self(); {
 	case self.State == user.Passive && self.Players+rooms > 0: // someone with a reserved place arrived late
 		p.setState(t, user.Draining, self.Pinned)
 	case self.State == user.Draining && self.Players+rooms == 0 && !p.layer.Stats().Stopping:
@@ -79,13 +79,13 @@ func (p *Placement) moving(t *user.Turn) (n int) {
 // dismissStragglers closes the clients that have not followed their redirect.
 func (p *Placement) dismissStragglers(t *user.Turn) {
 	for id, at := range p.sent {
-		switch _, here := p.layer.Stay(id); {
+		switch _, here := p.layer.Players.Get(id); {
 		case !here:
 			delete(p.sent, id)
 			p.movedAt = t.Now()
 		case t.Now().Sub(at) >= p.cfg.MoveTimeout:
 			delete(p.sent, id)
-			p.layer.Dismiss(id, closeDrained)
+			p.layer.Players.Dismiss(id, closeDrained)
 		}
 	}
 }
@@ -115,7 +115,7 @@ func (p *Placement) awaitMoves(t *user.Turn, start time.Time) {
 
 func (p *Placement) canMove(t *user.Turn) bool {
 	places := map[queue.Transport]bool{}
-	for _, stay := range p.layer.Players() {
+	for _, stay := range p.layer.Players.List() {
 		if _, known := places[stay.Transport]; !known {
 			places[stay.Transport] = len(p.candidates(t, stay.Transport)) > 0
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -18,23 +20,23 @@ const (
 // A list keeps clients told which servers there are, so that they have somewhere
 // to go when theirs dies.
 type list struct {
-	layer    *user.Layer
+	layer    *engine.Shard
 	watchers map[int64]int64 // the epoch under which each player asked
 	told     string          // the plan as they know it, but for the load
 	prunedAt time.Time
 }
 
-func registerList(l *user.Layer) {
+func registerList(l *engine.Shard) {
 	s := &list{layer: l, watchers: map[int64]int64{}}
-	user.HandleAnyone(l.Registry(), s.asked)
-	l.Registry().Every(listPause, s.tell)
+	user.HandleAnyone(builtin.Registry(l), s.asked)
+	builtin.Registry(l).Every(listPause, s.tell)
 }
 
 func (s *list) asked(t *user.Turn, _ *pb.CLGS_SERVERS_REQ) (*pb.GSCL_SERVERS_ACK, error) {
-	if stay, here := s.layer.Stay(t.Player()); here {
+	if stay, here := s.layer.Players.Get(t.Player()); here {
 		s.watchers[stay.Player] = stay.Epoch
 	}
-	transport := s.layer.Connection(t).Transport
+	transport := builtin.Turn(t).Connection().Transport
 	return &pb.GSCL_SERVERS_ACK{Servers: servers(user.Plan(t), transport)}, nil
 }
 
@@ -56,14 +58,14 @@ func (s *list) tell(t *user.Turn) error {
 	s.prunedAt = t.Now()
 	notices := map[queue.Transport]*pb.GSCL_SERVERS_NOT{}
 	for id, epoch := range s.watchers {
-		switch stay, here := s.layer.Stay(id); {
+		switch stay, here := s.layer.Players.Get(id); {
 		case !here || stay.Epoch != epoch:
 			delete(s.watchers, id)
 		case news:
 			if notices[stay.Transport] == nil {
 				notices[stay.Transport] = &pb.GSCL_SERVERS_NOT{Servers: servers(plan, stay.Transport)}
 			}
-			s.layer.TellPlayer(id, notices[stay.Transport])
+			s.layer.Players.Tell(id, notices[stay.Transport])
 		}
 	}
 	return nil

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -31,7 +33,7 @@ var (
 
 // Placement is the feature on one shard.
 type Placement struct {
-	layer   *user.Layer
+	layer   *engine.Shard
 	cfg     settings.Server
 	door    *Placement   // the first shard's, which alone has the queue and decides the state
 	shards  []*Placement // on the first shard
@@ -42,20 +44,20 @@ type Placement struct {
 }
 
 // Register adds the feature to each shard, and returns it by shard.
-func Register(first *user.Layer, cfg settings.Server) (all []*Placement) {
+func Register(first *engine.Shard, cfg settings.Server) (all []*Placement) {
 	for _, l := range first.Shards() {
 		p := &Placement{layer: l, cfg: cfg, sent: map[int64]time.Time{}}
 		all = append(all, p)
 		p.door = all[0]
 		p.door.shards = all
-		user.Serve(l.Registry(), p.move)
-		l.Registry().Every(lookPause, p.drain)
-		l.BeforeStop(p.evacuate)
+		user.Serve(builtin.Registry(l), p.move)
+		builtin.Registry(l).Every(lookPause, p.drain)
+		l.BeforeStop(builtin.Func(p.evacuate))
 		registerList(l)
 	}
-	door, r := all[0], first.Registry()
+	door, r := all[0], builtin.Registry(first)
 	door.queue.limit = cfg.LoginQueue
-	first.SetState(user.State(cfg.Start), false)
+	first.Cluster.SetState(user.State(cfg.Start), false)
 	user.Serve(r, door.hold)
 	user.Serve(r, door.centerOrders)
 	user.Listen(r, door.operatorOrders)
@@ -65,13 +67,13 @@ func Register(first *user.Layer, cfg settings.Server) (all []*Placement) {
 // Waiting returns how many logins are in the queue.
 func (p *Placement) Waiting() int { return p.queue.present }
 
-func (p *Placement) active() bool { return p.layer.Self().State == user.Active }
+func (p *Placement) active() bool { return p.layer.Cluster.Self().State == user.Active }
 
 // Admit parks a guest's turn until it holds a place here for the player. If another
 // server has one sooner, it redirects the guest and fails.
 func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 	door := p.door
-	if reserved, err := p.layer.Reserve(t, player, func() bool { return door.active() && door.Waiting() == 0 }); reserved || err != nil {
+	if reserved, err := builtin.Turn(t).Reserve(player, func() bool { return door.active() && door.Waiting() == 0 }); reserved || err != nil {
 		return err
 	}
 	if p.redirectGuest(t, player) {
@@ -79,7 +81,7 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 	}
 	now := t.Now()
 	var w *waiter
-	err := user.On(t, door.layer, func() (err error) {
+	err := engine.On(builtin.Turn(t), door.layer, func() (err error) {
 		w, err = door.queue.join(player, resuming, now)
 		return err
 	})
@@ -89,33 +91,33 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 	defer func() {
 		// The place is kept only if the client's connection has dropped.
 		keepUntil := time.Time{}
-		if !p.layer.Connection(t).Open {
+		if !builtin.Turn(t).Connection().Open {
 			keepUntil = t.Now().Add(keepPlace)
 		}
 		p.layer.Hand(door.layer, func() { door.queue.leave(w, keepUntil) })
 	}()
 
-	itsTurn := func() bool { return door.active() && w.position > 0 && w.position <= door.layer.Vacancies() }
+	itsTurn := func() bool { return door.active() && w.position > 0 && w.position <= door.layer.Seats.Vacancies() }
 	var told int
 	for lookedAt := (time.Time{}); ; user.Sleep(t, lookPause) {
-		position := user.On(t, door.layer, func() int { return w.position })
+		position := engine.On(builtin.Turn(t), door.layer, func() int { return w.position })
 		if position == 0 {
-			if user.On(t, door.layer, func() bool { return w.byResume }) {
+			if engine.On(builtin.Turn(t), door.layer, func() bool { return w.byResume }) {
 				return queue.ErrResumed
 			}
 			return errReplaced
 		}
-		if reserved, err := p.layer.Reserve(t, player, itsTurn); reserved || err != nil {
+		if reserved, err := builtin.Turn(t).Reserve(player, itsTurn); reserved || err != nil {
 			return err
 		}
 		if t.Now().Sub(lookedAt) < noticePause {
 			continue
 		}
 		if lookedAt = t.Now(); position != told {
-			p.layer.Tell(t, &pb.GSCL_QUEUE_NOT{Position: uint32(position)})
+			builtin.Turn(t).Tell(&pb.GSCL_QUEUE_NOT{Position: uint32(position)})
 			told = position
 		}
-		if position <= vacanciesElsewhere(t, p.layer.ID()) && p.redirectGuest(t, player) {
+		if position <= vacanciesElsewhere(t, p.layer.NodeID()) && p.redirectGuest(t, player) {
 			return errRedirected
 		}
 	}
@@ -123,7 +125,7 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 
 // centerOrders obeys the leader, unless an operator or a stop has said otherwise.
 func (p *Placement) centerOrders(t *user.Turn, order *clusterpb.CSGS_STATE_REQ) (*clusterpb.GSCS_STATE_ACK, error) {
-	if p.layer.Self().Pinned {
+	if p.layer.Cluster.Self().Pinned {
 		return nil, packets.Errorf(packets.BadRequest, "this server's state is not the center's to change")
 	}
 	p.become(t, order.Active, false)
@@ -146,10 +148,10 @@ func (p *Placement) become(t *user.Turn, active, pinned bool) {
 }
 
 func (p *Placement) setState(t *user.Turn, state user.State, pinned bool) {
-	if state != p.layer.Self().State {
+	if state != p.layer.Cluster.Self().State {
 		t.Log().Info().Str("state", string(state)).Msg("server changes state")
 	}
-	p.layer.SetState(state, pinned)
+	p.layer.Cluster.SetState(state, pinned)
 }
 
 func liveServer(t *user.Turn, id string) (user.Member, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -41,7 +42,7 @@ func vacanciesElsewhere(t *user.Turn, self string) (n int) {
 // picking the emptiest would pile on it.
 func (p *Placement) candidates(t *user.Turn, transport queue.Transport) []user.Member {
 	servers := slices.DeleteFunc(user.Plan(t), func(m user.Member) bool {
-		return m.ID == p.layer.ID() || vacancies(m) == 0 || m.Addresses[transport] == ""
+		return m.ID == p.layer.NodeID() || vacancies(m) == 0 || m.Addresses[transport] == ""
 	})
 	lots := map[string]float64{}
 	for _, m := range servers {
@@ -85,8 +86,8 @@ func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb
 	ack := &clusterpb.GSGS_HOLD_ACK{}
 	for _, id := range req.Players {
 		// A spare place may go unused, so it must not cost another player one.
-		tight := req.Spare && p.layer.Self().Players >= p.layer.Self().Capacity/2
-		if !p.active() || p.Waiting() > 0 || tight || !p.layer.Hold(id, holdTime) {
+		tight := req.Spare && p.layer.Cluster.Self().Players >= p.layer.Cluster.Self().Capacity/2
+		if !p.active() || p.Waiting() > 0 || tight || !p.layer.Seats.Hold(id, holdTime) {
 			break
 		}
 		ack.Held++
@@ -95,20 +96,20 @@ func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb
 }
 
 func (p *Placement) redirectGuest(t *user.Turn, player int64) bool {
-	conn := p.layer.Connection(t)
+	conn := builtin.Turn(t).Connection()
 	if !conn.Open {
 		return false
 	}
 	addrs := p.findPlaces(t, []int64{player}, conn.Transport)[player]
 	if len(addrs) > 0 {
-		p.layer.Tell(t, &pb.GSCL_REDIRECT_NOT{Addrs: addrs})
+		builtin.Turn(t).Tell(&pb.GSCL_REDIRECT_NOT{Addrs: addrs})
 	}
 	return len(addrs) > 0
 }
 
 // move redirects a player to the server that an operator has named.
 func (p *Placement) move(t *user.Turn, req *clusterpb.GSGS_MOVE_REQ) (*clusterpb.GSGS_MOVE_ACK, error) {
-	stay, _ := p.layer.Stay(req.Player)
+	stay, _ := p.layer.Players.Get(req.Player)
 	server, err := liveServer(t, req.Server)
 	addr := server.Addresses[stay.Transport]
 	switch {
@@ -116,13 +117,13 @@ func (p *Placement) move(t *user.Turn, req *clusterpb.GSGS_MOVE_REQ) (*clusterpb
 		return nil, err
 	case !stay.Connected:
 		return nil, packets.Errorf(packets.NotFound, "the player is not connected")
-	case server.ID == p.layer.ID():
+	case server.ID == p.layer.NodeID():
 		return nil, packets.Errorf(packets.BadRequest, "the player is on %s already", server.ID)
 	case addr == "":
 		return nil, packets.Errorf(packets.BadRequest, "%s does not speak the player's transport", server.ID)
 	case askToHold(t, server.ID, &clusterpb.GSGS_HOLD_REQ{Players: []int64{req.Player}}) == 0:
 		return nil, packets.Errorf(packets.ServerFull, "%s is full, or not active", server.ID)
 	}
-	p.layer.TellPlayer(req.Player, &pb.GSCL_REDIRECT_NOT{Addrs: []string{addr}, Fresh: req.Hard})
+	p.layer.Players.Tell(req.Player, &pb.GSCL_REDIRECT_NOT{Addrs: []string{addr}, Fresh: req.Hard})
 	return req.NewAck(), nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -33,14 +35,14 @@ func (p *Placement) countRooms(t *user.Turn) (n int) {
 		return 0
 	}
 	for _, shard := range p.shards {
-		n += user.On(t, shard.layer, shard.rooms.Count)
+		n += engine.On(builtin.Turn(t), shard.layer, shard.rooms.Count)
 	}
 	return n
 }
 
 // limitRooms ends the shard's rooms when their time is up, and nothing else holds up the drain.
 func (p *Placement) limitRooms(t *user.Turn) {
-	switch r, self := &p.rooms, p.layer.Self(); {
+	switch r, self := &p.rooms, p.layer.Cluster.Self(); {
 	case r.Rooms == nil:
 	case self.State == user.Active:
 		r.deadline, r.cutShort = time.Time{}, 0

@@ -5,7 +5,9 @@ package presence
 import (
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -13,19 +15,19 @@ import (
 const reportPause = time.Second
 
 // Register starts the reports. waiting counts the logins in the queue.
-func Register(l *user.Layer, waiting func() int) {
+func Register(l *engine.Shard, waiting func() int) {
 	var known map[int64]struct{} // what the center has acknowledged; nil if unsure
 	var changes uint64
-	l.Registry().Every(reportPause, func(t *user.Turn) error {
-		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.Shard(), Fresh: known == nil, Waiting: uint32(waiting())}
+	builtin.Registry(l).Every(reportPause, func(t *user.Turn) error {
+		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.ID(), Fresh: known == nil, Waiting: uint32(waiting())}
 		if report.Fresh {
 			known = map[int64]struct{}{}
 		}
-		if report.Fresh || l.Changes() != changes {
-			changes = l.Changes()
+		if report.Fresh || l.Players.Changes() != changes {
+			changes = l.Players.Changes()
 			report.Came, report.Gone = update(known, l)
 		}
-		_, err := user.Ask(t, user.Center(), report)
+		_, err := user.Ask(t, builtin.Center(), report)
 		if err != nil {
 			known = nil
 		}
@@ -34,14 +36,14 @@ func Register(l *user.Layer, waiting func() int) {
 }
 
 // update makes known the shard's players.
-func update(known map[int64]struct{}, l *user.Layer) (came, gone []int64) {
+func update(known map[int64]struct{}, l *engine.Shard) (came, gone []int64) {
 	for id := range known {
-		if _, still := l.Stay(id); !still {
+		if _, still := l.Players.Get(id); !still {
 			gone = append(gone, id)
 			delete(known, id)
 		}
 	}
-	for stay := range l.Stays {
+	for stay := range l.Players.All {
 		if _, told := known[stay.Player]; !told {
 			came, known[stay.Player] = append(came, stay.Player), struct{}{}
 		}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -31,7 +33,7 @@ type Records struct {
 	// Skip returns the ids of the whispers that a read leaves out.
 	Skip func(*user.Turn) []int64
 
-	layer    *user.Layer
+	layer    *engine.Shard
 	messages *user.Rate
 	stored   *user.Feature[record]
 	handlers *user.Feature[struct{}]
@@ -47,8 +49,8 @@ type record struct {
 }
 
 // New returns a feature that has yet to be registered.
-func New(l *user.Layer, cfg settings.Chat) *Records {
-	return &Records{layer: l, messages: user.NewRate(l.Registry(), "messages", float64(cfg.PerSecond), cfg.Burst)}
+func New(l *engine.Shard, cfg settings.Chat) *Records {
+	return &Records{layer: l, messages: user.NewRate(builtin.Registry(l), "messages", float64(cfg.PerSecond), cfg.Burst)}
 }
 
 // OnRead adds a reader.
@@ -56,7 +58,7 @@ func (s *Records) OnRead(fn Reader) { s.readers = append(s.readers, fn) }
 
 // Register adds the feature. It comes after those whose state the readers use.
 func (s *Records) Register() {
-	r := s.layer.Registry()
+	r := builtin.Registry(s.layer)
 	s.handlers = user.NewFeature[struct{}](r, nil)
 	s.stored = user.NewFeature(r, s.load)
 	user.Receive(s.handlers, func(_ *struct{}, t *user.Turn, _ *clusterpb.GSGS_SOCIAL_NOT) error {
@@ -70,7 +72,7 @@ func (s *Records) Register() {
 func (s *Records) Of(t *user.Turn) *procs.Social { return s.stored.Of(t).social }
 
 func (s *Records) load(t *user.Turn) (*record, error) {
-	r := user.StateOf(s.layer, s.stored, t.Player())
+	r := s.stored.Peek(t.Player())
 	if r == nil {
 		r = new(record)
 	}
@@ -126,8 +128,8 @@ func (s *Records) Pace(t *user.Turn) error { return s.messages.Take(t, 1) }
 // catchUp nudges the players whose nudges may have been lost.
 func (s *Records) catchUp(t *user.Turn) error {
 	var others []int64
-	for _, stay := range s.layer.Players() {
-		r := user.StateOf(s.layer, s.stored, stay.Player)
+	for _, stay := range s.layer.Players.List() {
+		r := s.stored.Peek(stay.Player)
 		if r != nil && (r.social.MutedUntilMs != 0 || len(r.social.Contacts) > 0) {
 			Nudge(t, stay.Player) // what has been deleted is no news to the database
 		} else {

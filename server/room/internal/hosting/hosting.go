@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -48,7 +49,7 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward fu
 			Open: func(t *user.Turn, r *lobby.Room) lobby.Play { return h.open(t, r, k) },
 		})
 	}
-	r := l.Layer.Registry()
+	r := builtin.Registry(l.Layer)
 	feature := user.NewFeature[struct{}](r, nil)
 	feature.OnLeave(h.withdraw)
 	user.Handle(feature, h.volunteer)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -92,7 +93,7 @@ func (h *Hosting) recruit(t *user.Turn) error {
 		return nil
 	}
 	h.news, h.quiet = false, 0
-	ack, err := user.Ask(t, user.Center().Within(reportPause), h.report(t))
+	ack, err := user.Ask(t, builtin.Center().Within(reportPause), h.report(t))
 	for _, pick := range ack.GetPicks() {
 		if p := h.maps[pick.Room]; p != nil && p.host == nil {
 			p.offer, p.offeredAt = pick.Volunteer, t.Now()
@@ -109,7 +110,7 @@ func (h *Hosting) probe(t *user.Turn) {
 		}
 		if nonce := v.link.Probe(t); nonce != 0 {
 			v.probedAt = t.Now()
-			h.lobby.Layer.Stream(player, &pb.GSCL_VOLUNTEER_PROBE_NOT{Nonce: nonce})
+			h.lobby.Layer.Players.Stream(player, &pb.GSCL_VOLUNTEER_PROBE_NOT{Nonce: nonce})
 		}
 	}
 }
@@ -117,7 +118,7 @@ func (h *Hosting) probe(t *user.Turn) {
 func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
 	req := &clusterpb.GSCS_HOSTS_REQ{Shard: t.Shard(), Atlas: h.digest}
 	for player, v := range h.volunteers {
-		if stay, _ := h.lobby.Layer.Stay(player); stay.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
+		if stay, _ := h.lobby.Layer.Players.Get(player); stay.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
 			v.CostNs, v.UptimeNs = int64(v.link.Cost()), int64(t.Now().Sub(v.since))
 			req.Volunteers = append(req.Volunteers, v.Volunteer)
 		}

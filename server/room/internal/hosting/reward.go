@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -26,7 +28,7 @@ const (
 // A host's answer cannot wait for that turn, as the host may be that very player. So a claim
 // that has been taken is kept until the game has decided it, and is part of its player's save.
 type rewards struct {
-	layer   *user.Layer
+	layer   *engine.Shard
 	feature *user.Feature[struct{}]
 	decide  func(*user.Turn, Claim) error
 	// Kept apart from the feature's state, which a panic would reset.
@@ -46,17 +48,19 @@ type earner struct {
 // A debt is a claim that the game has yet to decide.
 type debt struct {
 	claim  Claim
-	errand user.Errand
+	errand engine.Errand
 }
 
-func registerRewards(l *user.Layer, decide func(*user.Turn, Claim) error) {
-	r := &rewards{layer: l, feature: user.NewFeature[struct{}](l.Registry(), nil), decide: decide, earners: map[session]*earner{}}
+func registerRewards(l *engine.Shard, decide func(*user.Turn, Claim) error) {
+	r := &rewards{layer: l, feature: user.NewFeature[struct{}](builtin.Registry(l), nil), decide: decide, earners: map[session]*earner{}}
 	user.Answer(r.feature, r.offered)
 	user.ReceiveNow(r.feature, r.told)
 	r.feature.OnLeave(r.payAll)
 }
 
-func (r *rewards) session(t *user.Turn) session { return session{t.Player(), r.layer.Login(t).Epoch} }
+func (r *rewards) session(t *user.Turn) session {
+	return session{t.Player(), builtin.Turn(t).Login().Epoch}
+}
 
 // offered accepts a claim that a client has made, unless it cannot be paid now.
 func (r *rewards) offered(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_MAP_OFFER_CLAIM_REQ) (*clusterpb.GSGS_MAP_OFFER_CLAIM_ACK, error) {
@@ -137,7 +141,7 @@ func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
 // pay runs the game's function once, and reports whether it failed because the database was unavailable.
 func (r *rewards) pay(t *user.Turn, d *debt) (stalled bool) {
 	var err error
-	if r.layer.Try(t, &d.errand, func() { err = r.decide(t, d.claim) }) && transient(err) {
+	if builtin.Turn(t).Try(&d.errand, func() { err = r.decide(t, d.claim) }) && transient(err) {
 		return true
 	}
 	if transient(err) || err != nil && packets.RefusalOf(err) == nil {

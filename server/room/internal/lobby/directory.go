@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -33,7 +34,7 @@ func (l *Lobby) report(t *user.Turn) error {
 			req.Rooms = append(req.Rooms, &clusterpb.GSCS_ROOMS_REQ_Listing{Room: r.describe(), Players: r.players()})
 		}
 	}
-	_, err := user.Ask(t, user.Center().Within(repeatPause/2), req)
+	_, err := user.Ask(t, builtin.Center().Within(repeatPause/2), req)
 	return err
 }
 
@@ -46,5 +47,5 @@ func (r *Room) reportVacated(t *user.Turn, players []int64) {
 	left := r.players()
 	gone := slices.DeleteFunc(players, func(id int64) bool { return slices.Contains(left, id) })
 	news := &clusterpb.GSCS_ROOM_VACATED_REQ{Room: r.ID, Players: gone, Closed: len(r.members) == 0}
-	_, _ = user.Ask(t, user.Center().Within(vacatePatience), news) // the next report makes up for it
+	_, _ = user.Ask(t, builtin.Center().Within(vacatePatience), news) // the next report makes up for it
 }

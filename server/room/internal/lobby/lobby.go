@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -50,7 +52,7 @@ type Config struct {
 
 // A Lobby is the feature on one shard: the rooms that live there, and its players' part in any room.
 type Lobby struct {
-	Layer *user.Layer
+	Layer *engine.Shard
 
 	cfg     Config
 	feature *user.Feature[struct{}]
@@ -71,8 +73,8 @@ type kind struct {
 }
 
 // Register adds the feature.
-func Register(layer *user.Layer, cfg Config) *Lobby {
-	r := layer.Registry()
+func Register(layer *engine.Shard, cfg Config) *Lobby {
+	r := builtin.Registry(layer)
 	l := &Lobby{
 		Layer: layer, cfg: cfg, feature: user.NewFeature[struct{}](r, nil),
 		kinds: map[string]*kind{}, rooms: map[string]*Room{}, visits: map[int64]visit{},
@@ -109,7 +111,7 @@ func (l *Lobby) Declare(declared Kind) {
 	l.cfg.Metrics.rooms.WithLabelValues(k.Name).Add(0) // so that a query finds 0, and not nothing
 	l.cfg.Metrics.members.WithLabelValues(k.Name).Add(0)
 	l.cfg.Metrics.cutShort.WithLabelValues(k.Name).Add(0)
-	l.Layer.Registry().Every(k.Tick, func(t *user.Turn) error {
+	builtin.Registry(l.Layer).Every(k.Tick, func(t *user.Turn) error {
 		defer l.Flush(t)
 		for r := range k.rooms {
 			r.guard(t, func() { r.Play.Tick(t) })
@@ -135,7 +137,7 @@ func (l *Lobby) kind(name string) (*kind, error) {
 func (l *Lobby) Room(id string) *Room { return l.rooms[id] }
 
 // An id is a code that cannot be guessed, and the room's home: "k3f9x2ab7q@server-1".
-func (l *Lobby) newID() string { return strings.ToLower(rand.Text()[:10]) + "@" + l.Layer.Shard() }
+func (l *Lobby) newID() string { return strings.ToLower(rand.Text()[:10]) + "@" + l.Layer.ID() }
 
 // Home returns the shard that a room lives on.
 func Home(room string) string {

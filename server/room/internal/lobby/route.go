@@ -27,7 +27,7 @@ func Route[T any, P packets.Pointer[T]](l *Lobby, roomOf func(P) string, fn func
 		return nil, err
 	}
 	user.ReceiveNow(l.feature, func(_ *struct{}, t *user.Turn, p P) error {
-		if room := target(l, t, roomOf, p); l.Layer.IsShard(Home(room)) {
+		if room := target(l, t, roomOf, p); l.Layer.Cluster.IsShard(Home(room)) {
 			from := l.Peer(t)
 			from.Name = t.Name()
 			user.Post(t, Home(room), &clusterpb.GSGS_ROOM_IN_NOT{Room: room, Peer: from, Frame: packets.AppendFrame(nil, p, 0)})
@@ -148,7 +148,7 @@ func (l *Lobby) streamed(_ *user.Turn, out *clusterpb.GSGS_ROOM_OUT_NOT) error {
 	for _, item := range out.Items {
 		for _, player := range item.Players {
 			if item.Room == "" || l.visits[player].room == item.Room {
-				l.Layer.StreamFrame(player, item.Frame)
+				l.Layer.Players.StreamFrame(player, item.Frame)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -33,7 +34,7 @@ type visit struct {
 
 // Current returns the id of the room that the turn's player is in, or "".
 func (l *Lobby) Current(t *user.Turn) string {
-	if v := l.visits[t.Player()]; v.epoch == l.Layer.Login(t).Epoch {
+	if v := l.visits[t.Player()]; v.epoch == builtin.Turn(t).Login().Epoch {
 		return v.room
 	}
 	return ""
@@ -41,14 +42,14 @@ func (l *Lobby) Current(t *user.Turn) string {
 
 // Peer returns the turn's player, as a room reaches it.
 func (l *Lobby) Peer(t *user.Turn) *Peer {
-	return &Peer{Player: t.Player(), Epoch: l.Layer.Login(t).Epoch, Shard: t.Shard()}
+	return &Peer{Player: t.Player(), Epoch: builtin.Turn(t).Login().Epoch, Shard: t.Shard()}
 }
 
 func (l *Lobby) list(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_LIST_REQ) (*pb.GSCL_ROOM_LIST_ACK, error) {
 	if _, err := l.kind(req.Kind); err != nil && req.Kind != "" {
 		return nil, err
 	}
-	ack, err := user.Ask(t, user.Center(), &clusterpb.GSCS_ROOM_LIST_REQ{Kind: req.Kind, After: req.After})
+	ack, err := user.Ask(t, builtin.Center(), &clusterpb.GSCS_ROOM_LIST_REQ{Kind: req.Kind, After: req.After})
 	return &pb.GSCL_ROOM_LIST_ACK{Rooms: ack.GetRooms(), More: ack.GetMore()}, err
 }
 
@@ -113,7 +114,7 @@ func (l *Lobby) Move(t *user.Turn, kind string, luggage []byte) (*pb.Room, error
 func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Room, error) {
 	wish := &clusterpb.GSCS_ROOM_MATCH_REQ{Players: append([]int64{t.Player()}, entry.Party...), Opening: entry.Opening}
 	for range maxTries {
-		found, err := user.Ask(t, user.Center(), wish)
+		found, err := user.Ask(t, builtin.Center(), wish)
 		if err != nil {
 			return nil, err
 		}
@@ -215,8 +216,8 @@ func (l *Lobby) quit(t *user.Turn, room string) {
 // moveOut keeps the place of a player whose login goes on elsewhere.
 func (l *Lobby) moveOut(_ *struct{}, t *user.Turn) error {
 	switch room := l.endVisit(t); {
-	case room != "" && l.Layer.Moving(t):
-		l.Layer.Pack(t, luggageName, []byte(room))
+	case room != "" && builtin.Turn(t).Moving():
+		builtin.Turn(t).Pack(luggageName, []byte(room))
 	default:
 		l.quit(t, room)
 	}
@@ -224,8 +225,8 @@ func (l *Lobby) moveOut(_ *struct{}, t *user.Turn) error {
 }
 
 func (l *Lobby) moveIn(_ *struct{}, t *user.Turn, _ bool) error {
-	if room, brought := l.Layer.Unpack(t, luggageName); brought {
-		l.visits[t.Player()] = visit{string(room), l.Layer.Login(t).Epoch}
+	if room, brought := builtin.Turn(t).Unpack(luggageName); brought {
+		l.visits[t.Player()] = visit{string(room), builtin.Turn(t).Login().Epoch}
 	}
 	return nil
 }

@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/writes"
+	"github.com/lamina-mmo/lamina/layers/queue"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// Answered takes an answer to one of this shard's messages.
+func (all *Exchanges) Answered(e *clusterpb.Envelope) {
+	x := all.open[e.Exchange]
+	if x == nil || e.ToIncarnation != all.nodes.cfg.Incarnation {
+		return
+	}
+	x.acquit(e)
+	from := func(id string) bool { return id == e.From }
+	switch {
+	case x.To.Reach == AllServers:
+		if e.Code != "" && slices.ContainsFunc(x.silent, from) {
+			x.refusal = &packets.Error{Code: e.Code, Message: e.Message}
+		}
+		all.stopAwaiting(x, from)
+	case e.Kind == clusterpb.Envelope_DONE:
+		all.finish(x, e)
+	case e.Kind == clusterpb.Envelope_TAKEN:
+		all.noteTaken(x)
+	case e.Attempt != x.attempt:
+	case e.Kind == clusterpb.Envelope_LATER:
+		all.retryAfter(x, shortPause)
+	case x.searching:
+		x.silent = slices.DeleteFunc(x.silent, from)
+		all.searchFailed(x)
+	default: // the player has left the server that had it
+		all.locations.Delete(x.To.Who)
+		all.try(x)
+	}
+}
+
+func (all *Exchanges) noteTaken(x *Exchange) {
+	now, self := all.clock.Now(), &all.nodes.self
+	if x.To.Reach == Leader && x.attempt == 1 {
+		self.Delay += (now.Sub(x.sentAt) - self.Delay) / 8
+	}
+	first := x.takenAt.IsZero()
+	if first {
+		x.takenAt = now
+	}
+	switch {
+	case x.To.Longest > 0:
+		x.deadline = now.Add(min(all.timeout(x), x.takenAt.Add(x.To.Longest).Sub(now)))
+	case first && x.To.Timeout == 0:
+		x.deadline = now.Add(takenTimeouts * all.nodes.cfg.RequestTimeout)
+	}
+}
+
+func (all *Exchanges) finish(x *Exchange, e *clusterpb.Envelope) {
+	if x.searching {
+		all.locations.Put(x.To.Who, e.From)
+	}
+	if x.Kind == clusterpb.Envelope_REQUEST && x.To.Reach != OnePlayer && len(e.Frame) > SmallFrame {
+		all.nodes.Send(e.From, &clusterpb.Envelope{Kind: clusterpb.Envelope_RECEIVED, Exchange: x.id})
+	}
+	if e.Code != "" {
+		all.conclude(x, e, &packets.Error{Code: e.Code, Message: e.Message})
+	} else {
+		all.conclude(x, e, nil)
+	}
+}
+
+// Outcome is the one place that decides whether a request to another node has stored
+// something, has not, or may have. It takes what Done was given.
+func (x *Exchange) Outcome(reply *clusterpb.Envelope, err error) writes.Outcome {
+	o := writes.Outcome{Stored: reply.GetStored(), Refused: reply.GetRefused() && err != nil, Replayed: reply.GetReplayed()}
+	switch code := reply.GetCode(); {
+	case err == nil:
+	case code == packets.SeqReused:
+		o.Reused = true
+	case code == packets.OutcomeUnknown || code == packets.StaleSeq:
+		o.Unknown = true
+	case !o.Refused:
+		// Without a receipt, one node's refusal does not show that no other node ran the request. For
+		// example, an earlier leader may have run it and died before it could answer.
+		o.Unknown = len(x.suspects) > 0 && !x.Unsaved
+	}
+	return o
+}
+
+// suspect notes that a request has been sent to a shard, which may run it from now on.
+func (all *Exchanges) suspect(x *Exchange, shard string) {
+	if x.Origin == nil || x.Kind != clusterpb.Envelope_REQUEST {
+		return
+	}
+	incarnation := all.nodes.cfg.Incarnation
+	if p := all.nodes.peers[queue.NodeOf(shard)]; p != nil {
+		incarnation = p.incarnation
+	}
+	if !slices.Contains(x.suspects, incarnation) {
+		x.suspects = append(x.suspects, incarnation)
+	}
+}
+
+// acquit removes a node from the suspects once it has reported what happened to the request, either
+// with a final answer or by declining the latest attempt.
+func (x *Exchange) acquit(e *clusterpb.Envelope) {
+	if e.Kind == clusterpb.Envelope_DONE || e.Kind == clusterpb.Envelope_LATER && e.Attempt == x.attempt {
+		x.suspects = slices.DeleteFunc(x.suspects, func(suspect uint64) bool { return suspect == e.Incarnation })
+	}
+}
