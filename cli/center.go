@@ -8,7 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/logging"
 )
 
-type centerCommand struct{ memberFlags }
+type centerCommand struct{ nodeFlags }
 
 func (c *centerCommand) Run(ctx context.Context) error {
 	s, err := c.load()

@@ -20,7 +20,7 @@ type chaosCommand struct {
 	Robots   int           `default:"60" help:"How many robots play."`
 	Scenario string        `placeholder:"NAME" help:"How they play. The default is the game's scenario named chaos, or else its first."`
 	Replica  bool          `help:"Run PostgreSQL with a synchronous standby, and add standby outages, failovers and switchovers to the faults."`
-	Set      []string      `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every member. Repeatable."`
+	Set      []string      `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every node. Repeatable."`
 }
 
 func (c *chaosCommand) Run(ctx context.Context, own []loadtest.Scenario) error {

@@ -36,7 +36,7 @@ type loadtestCommand struct {
 	Scenario   string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, world (the reference game's), or one of the game's own, which comes before any of these."`
 	Script     string        `placeholder:"FILE" xor:"play" help:"Play this Lua script."`
 	Threshold  []string      `placeholder:"RULE" help:"Fail unless this holds, such as 'p99<50ms', 'update_hp.p99<100ms' or 'rss<250MB'. May be repeated."`
-	Admin      []string      `placeholder:"HOST:PORT" help:"Admin addresses of the members whose memory and CPU use to report."`
+	Admin      []string      `placeholder:"HOST:PORT" help:"Admin addresses of the nodes whose memory and CPU use to report."`
 	AdminToken string        `placeholder:"TOKEN" env:"LAMINA_ADMIN_TOKEN" help:"Their admin.token, which they ask for beyond loopback."`
 	JSON       string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
 	HTML       string        `name:"html" placeholder:"FILE" help:"Also write the report to this file as a page with charts."`

@@ -8,7 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/server"
 )
 
-type serverCommand struct{ memberFlags }
+type serverCommand struct{ nodeFlags }
 
 func (c *serverCommand) Run(ctx context.Context, game server.Game) error {
 	s, err := c.load()

@@ -4,21 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
+	"syscall"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
 const (
 	// startLimit leaves time to download PostgreSQL.
 	startLimit = 5 * time.Minute
-	// logLines is how much of the cluster's log goes with a failure.
-	logLines = 20
+	// patience bounds each wait for a node.
+	patience = time.Minute
 )
+
+// A stage is a running `lamina dev`, whose nodes may be signalled and started again.
+type stage struct {
+	devcluster.Cluster
+	nodes launcher.Cluster // the same nodes, for reading their pages and for restarts
+	pids  map[*launcher.Node]int
+	log   io.Writer
+}
 
 // withCluster calls use with a new cluster, and leaves nothing of it behind.
 func withCluster(ctx context.Context, lamina string, servers int, flags []string, use func(*stage) error) (err error) {
@@ -46,18 +58,59 @@ func withCluster(ctx context.Context, lamina string, servers int, flags []string
 	if err != nil {
 		return err
 	}
-	s := &stage{Cluster: running.Cluster, log: log}
-	if err := errors.Join(use(s), s.stopRestarted(), running.Stop()); err != nil {
-		return fmt.Errorf("%w\nthe cluster's log ends:\n%s", err, lastLines(log.Name()))
-	}
-	return nil
+	s := &stage{Cluster: running.Cluster, pids: map[*launcher.Node]int{}, log: log}
+	s.nodes = launcher.Cluster{Centers: s.adopt(s.Centers), Servers: s.adopt(s.Servers)}
+	return launcher.WithLog(errors.Join(use(s), s.stopRestarted(), running.Stop()), log.Name())
 }
 
-func lastLines(file string) string {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return err.Error()
+// adopt describes the nodes that `lamina dev` has started. Each one's command is BINARY ROLE --config FILE.
+func (s *stage) adopt(entries []devcluster.Node) (nodes []*launcher.Node) {
+	for _, entry := range entries {
+		n := &launcher.Node{
+			Program: launcher.Program{ID: entry.ID, Output: s.log}, Admin: entry.Admin, Token: s.AdminToken,
+			Binary: entry.Command[0], Role: entry.Command[1], Config: entry.Command[3],
+		}
+		nodes, s.pids[n] = append(nodes, n), entry.PID
 	}
-	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	return strings.Join(lines[max(len(lines)-logLines, 0):], "\n")
+	return nodes
+}
+
+func (s *stage) signal(n *launcher.Node, signal syscall.Signal) error {
+	return launcher.Signal(s.pids[n], signal)
+}
+
+// revive waits for a node to end, starts it again, and waits until every node is ready.
+func (s *stage) revive(ctx context.Context, n *launcher.Node) error {
+	if err := until(ctx, n.ID+" has ended", func() bool { return s.signal(n, 0) != nil }); err != nil {
+		return err
+	}
+	if err := n.Start(); err != nil {
+		return err
+	}
+	s.pids[n] = n.PID()
+	return s.nodes.AwaitJoined(ctx, patience)
+}
+
+// stopRestarted stops the nodes that are children of this process, the servers before the centers.
+func (s *stage) stopRestarted() (err error) {
+	for _, n := range slices.Backward(s.nodes.Nodes()) {
+		if n.Process != nil && !n.Ended() {
+			err = errors.Join(err, n.Stop(syscall.SIGTERM, patience))
+		}
+	}
+	return err
+}
+
+func until(ctx context.Context, what string, done func() bool) error {
+	return wait.Until(ctx, patience, func() error {
+		if done() {
+			return nil
+		}
+		return fmt.Errorf("gave up waiting until %s", what)
+	})
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	wait.Pause(ctx, d)
+	return ctx.Err()
 }

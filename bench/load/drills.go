@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -37,13 +37,14 @@ func steps(all ...func() error) error {
 
 func (c *command) failover(ctx context.Context) error {
 	return c.drill(ctx, "failover", func(ctx context.Context, d *loadtest.Drill, s *stage) error {
-		var leader *devcluster.Member
+		var leader *launcher.Node
 		strike := func(name string, signal syscall.Signal) (err error) {
-			if leader, err = s.leader(ctx); err != nil {
+			leader, err = s.nodes.AwaitLeader(ctx, patience)
+			if err != nil {
 				return err
 			}
 			d.Outage(name+" of the leader, "+leader.ID, false, failoverLimit)
-			return errors.Join(send(leader, signal), pause(ctx, failoverLimit+aftermath))
+			return errors.Join(s.signal(leader, signal), pause(ctx, failoverLimit+aftermath))
 		}
 		return steps(
 			func() error { return strike("SIGKILL", syscall.SIGKILL) },
@@ -52,12 +53,12 @@ func (c *command) failover(ctx context.Context) error {
 			func() error {
 				err := strike("SIGSTOP", freezeSignal)
 				if leader != nil { // also after an interrupt, or it could not be stopped
-					err = errors.Join(err, send(leader, thawSignal))
+					err = errors.Join(err, s.signal(leader, thawSignal))
 				}
 				return err
 			},
-			func() error { return s.waitReady(ctx) },
-			func() error { _, err := s.leader(ctx); return err },
+			func() error { return s.nodes.AwaitJoined(ctx, patience) },
+			func() error { _, err := s.nodes.AwaitLeader(ctx, patience); return err },
 		)
 	}, func(r *loadtest.Report) target {
 		return target{r.Reconnects+r.Moves == 0, fmt.Sprintf("nobody was disconnected (%d)", r.Reconnects+r.Moves)}
@@ -67,7 +68,7 @@ func (c *command) failover(ctx context.Context) error {
 func (c *command) crash(ctx context.Context) error {
 	return c.drill(ctx, "crash", func(ctx context.Context, d *loadtest.Drill, s *stage) error {
 		d.Outage("SIGKILL of "+s.Servers[1].ID, true, crashLimit)
-		return errors.Join(send(&s.Servers[1], syscall.SIGKILL), pause(ctx, crashLimit))
+		return errors.Join(s.signal(s.nodes.Servers[1], syscall.SIGKILL), pause(ctx, crashLimit))
 	}, func(r *loadtest.Report) target {
 		return target{r.Reconnects == r.Robots/2, fmt.Sprintf("its %d robots resumed, and no others (%d)", r.Robots/2, r.Reconnects)}
 	})
@@ -75,16 +76,17 @@ func (c *command) crash(ctx context.Context) error {
 
 func (c *command) rolling(ctx context.Context) error {
 	return c.drill(ctx, "rolling", func(ctx context.Context, _ *loadtest.Drill, s *stage) error {
-		for _, members := range [][]devcluster.Member{s.Centers, s.Servers} {
-			for i := range members {
-				began := time.Now()
-				if err := s.restart(ctx, &members[i], syscall.SIGTERM); err != nil {
-					return err
-				}
-				fmt.Printf("%s was ready again after %.1f s.\n", members[i].ID, time.Since(began).Seconds())
-				if err := pause(ctx, time.Second); err != nil {
-					return err
-				}
+		for _, n := range s.nodes.Nodes() {
+			began := time.Now()
+			if err := s.signal(n, syscall.SIGTERM); err != nil {
+				return fmt.Errorf("signalling %s: %w", n.ID, err)
+			}
+			if err := s.revive(ctx, n); err != nil {
+				return err
+			}
+			fmt.Printf("%s was ready again after %.1f s.\n", n.ID, time.Since(began).Seconds())
+			if err := pause(ctx, time.Second); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/client/hosted"
-	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 )
 
 const (
@@ -45,20 +45,19 @@ func (c *command) hostedBytes(ctx context.Context, s *stage) (target, error) {
 	fmt.Println("|---|---:|---:|---:|---:|")
 	var totals []float64
 	for _, way := range []route{inZone, onServer, relayed, direct} {
-		err := withParty(ctx, s, way, func(p *party, _ *child.Process) error {
-			warm := pause(ctx, mapWarmUp)
-			before, first := s.clientBytes(ctx)
+		err := withParty(ctx, s, way, func(p *party, _ *launcher.Program) error {
+			if err := pause(ctx, mapWarmUp); err != nil {
+				return err
+			}
 			began, seen, views := time.Now(), p.snapshots.Load(), p.views.Load()
-			played := pause(ctx, c.TableDuration)
-			after, second := s.clientBytes(ctx)
+			used, err := s.clientTraffic(ctx, c.TableDuration)
 			if p.views.Load() != views {
 				return errors.New("a view started afresh during play")
 			}
-			seconds := time.Since(began).Seconds()
-			down, up := (after.down-before.down)/seconds, (after.up-before.up)/seconds
-			fmt.Printf("| %s | %.0f | %.0f | %.0f | %.1f |\n", way, down, up, down+up, float64(p.snapshots.Load()-seen)/seconds/mapGuests)
-			totals = append(totals, down+up)
-			return errors.Join(warm, first, played, second)
+			snapshots := float64(p.snapshots.Load()-seen) / time.Since(began).Seconds() / mapGuests
+			fmt.Printf("| %s | %.0f | %.0f | %.0f | %.1f |\n", way, used.down, used.up, used.down+used.up, snapshots)
+			totals = append(totals, used.down+used.up)
+			return err
 		})
 		if err != nil {
 			return target{}, fmt.Errorf("%s: %w", way, err)
@@ -77,7 +76,7 @@ func hostOutages(ctx context.Context, s *stage) (targets []target, _ error) {
 			name   string
 			signal syscall.Signal
 		}{{"SIGKILL", syscall.SIGKILL}, {"SIGSTOP", freezeSignal}} {
-			err := withParty(ctx, s, way, func(p *party, host *child.Process) error {
+			err := withParty(ctx, s, way, func(p *party, host *launcher.Program) error {
 				took, err := p.outage(ctx, host, blow.signal)
 				fmt.Printf("| %s | %s | %.2f |\n", way, blow.name, took.Seconds())
 				targets = append(targets, target{took <= maxReplaceDelay, fmt.Sprintf("%s, play goes on within %v of %s (%.2f s)", way, maxReplaceDelay, blow.name, took.Seconds())})

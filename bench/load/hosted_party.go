@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
-	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,8 +16,7 @@ import (
 	"github.com/lamina-mmo/lamina/client/room"
 	"github.com/lamina-mmo/lamina/client/world"
 	"github.com/lamina-mmo/lamina/game/isles"
-	"github.com/lamina-mmo/lamina/internal/base/child"
-	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -74,17 +72,16 @@ type step struct {
 }
 
 // withParty calls use once a party plays by the route. The host is nil unless the route has one.
-func withParty(ctx context.Context, s *stage, way route, use func(*party, *child.Process) error) (err error) {
+func withParty(ctx context.Context, s *stage, way route, use func(*party, *launcher.Program) error) (err error) {
 	p, addr := new(party), s.Servers[0].Addr
-	var host *child.Process
+	var host *launcher.Program
 	if way.hasHost() {
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		cmd := exec.Command(self)
-		cmd.Env, cmd.Stderr = append(os.Environ(), hostVariable+"="+addr), s.log
-		if host, err = child.Start(cmd, syscall.SIGKILL); err != nil {
+		host = &launcher.Program{ID: "the host", Env: []string{hostVariable + "=" + addr}, Output: s.log}
+		if err := host.Run(self); err != nil {
 			return err
 		}
 		defer host.Kill()
@@ -177,9 +174,9 @@ func (p *party) stroll(ctx context.Context) {
 }
 
 // outage signals the host, and returns the time until every guest has walked under another.
-func (p *party) outage(ctx context.Context, host *child.Process, signal syscall.Signal) (longest time.Duration, _ error) {
+func (p *party) outage(ctx context.Context, host *launcher.Program, signal syscall.Signal) (longest time.Duration, _ error) {
 	term, began := p.strollers[0].guest.Load().Status().Term, time.Now()
-	if err := send(&devcluster.Member{PID: host.PID()}, signal); err != nil {
+	if err := launcher.Signal(host.PID(), signal); err != nil {
 		return 0, err
 	}
 	err := until(ctx, "play goes on", func() bool { return p.all(func(s *stroller) bool { return s.moved.Load().term > term }) })

@@ -19,7 +19,7 @@ const (
 	maxGrowth = 1.1
 )
 
-// traffic is bytes a second, for one player.
+// traffic is the bytes a second that a server sends to its clients, and receives from them.
 type traffic struct{ down, up float64 }
 
 // lockstep measures the arena's traffic with few balls and with many, as a
@@ -33,7 +33,7 @@ func (c *command) lockstep(ctx context.Context) error {
 		return err
 	}
 	var totals []float64
-	// The cluster's members are this program, which then runs tableGame.
+	// The cluster's nodes are this program, which then runs tableGame.
 	if err := os.Setenv(tableVariable, "1"); err != nil {
 		return err
 	}
@@ -59,20 +59,16 @@ func (c *command) lockstep(ctx context.Context) error {
 	return judge(target{growth < maxGrowth, fmt.Sprintf("lockstep's bytes do not grow with the balls (%.2f times)", growth)})
 }
 
-// measureTraffic plays a scenario, and reads the server's count of bytes after the warm-up and before the end.
+// measureTraffic plays a scenario, and returns one player's share of the traffic after the warm-up.
 func (c *command) measureTraffic(ctx context.Context, s *stage, scenario loadtest.Scenario) (used traffic, report *loadtest.Report, err error) {
 	measured := make(chan error, 1)
 	start := scenario.Start
 	scenario.Start = func(all []*loadtest.Robot) func(*loadtest.Robot, time.Time) {
 		go func() {
 			warm := pause(ctx, arenaWarmUp)
-			before, first := s.clientBytes(ctx)
-			began := time.Now()
-			played := pause(ctx, c.TableDuration)
-			after, second := s.clientBytes(ctx)
-			shares := time.Since(began).Seconds() * arenaPlayers
-			used = traffic{(after.down - before.down) / shares, (after.up - before.up) / shares}
-			measured <- errors.Join(warm, first, played, second)
+			total, err := s.clientTraffic(ctx, c.TableDuration)
+			used = traffic{total.down / arenaPlayers, total.up / arenaPlayers}
+			measured <- errors.Join(warm, err)
 		}()
 		return start(all)
 	}
@@ -89,11 +85,13 @@ func (c *command) measureTraffic(ctx context.Context, s *stage, scenario loadtes
 	return used, report, err
 }
 
-// clientBytes returns all that the first server has sent to clients, and had from them.
-func (s *stage) clientBytes(ctx context.Context) (sum traffic, err error) {
-	metrics := page(ctx, s.Servers[0], "/metrics")
-	if sum.down, err = metric(metrics, "lamina_network_sent_bytes_total"); err == nil {
-		sum.up, err = metric(metrics, "lamina_network_received_bytes_total")
-	}
-	return sum, err
+// clientTraffic measures the first server's traffic for a while.
+func (s *stage) clientTraffic(ctx context.Context, d time.Duration) (traffic, error) {
+	const sent, received = "lamina_network_sent_bytes_total", "lamina_network_received_bytes_total"
+	before, beforeErr := s.nodes.Servers[0].Metrics(ctx, sent, received)
+	began := time.Now()
+	played := pause(ctx, d)
+	after, afterErr := s.nodes.Servers[0].Metrics(ctx, sent, received)
+	rate := func(name string) float64 { return (after[name] - before[name]) / time.Since(began).Seconds() }
+	return traffic{rate(sent), rate(received)}, errors.Join(beforeErr, played, afterErr)
 }

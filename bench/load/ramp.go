@@ -84,7 +84,8 @@ func watchStates(ctx context.Context, s *stage, over <-chan struct{}) (activated
 			Players int
 			Servers map[string][]string
 		}
-		_ = json.Unmarshal([]byte(page(ctx, s.Centers[0], "/scale")), &scale) // a new leader has no page yet
+		page, _ := s.nodes.Centers[0].Page(ctx, "/scale")
+		_ = json.Unmarshal([]byte(page), &scale) // a new leader has no page yet
 		for state, ids := range scale.Servers {
 			for _, id := range ids {
 				before := was[id]

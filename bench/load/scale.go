@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,8 +16,6 @@ const (
 	// standardRate is the requests a second of one robot at a pace of 1.
 	standardRate = 2
 )
-
-var residentMemory = regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`)
 
 // A size is one run of the part scale.
 type size struct{ robots, servers int }
@@ -131,16 +128,13 @@ func (c *command) measure(ctx context.Context, s size) (spent *cost, err error) 
 }
 
 func (s *stage) serversRSS(ctx context.Context) (sum float64, err error) {
-	for _, server := range s.Servers {
-		match := residentMemory.FindStringSubmatch(page(ctx, server, "/metrics"))
-		if match == nil {
-			return 0, fmt.Errorf("%s does not report its memory", server.ID)
-		}
-		rss, err := strconv.ParseFloat(match[1], 64)
+	const rss = "process_resident_memory_bytes"
+	for _, server := range s.nodes.Servers {
+		metrics, err := server.Metrics(ctx, rss)
 		if err != nil {
-			return 0, fmt.Errorf("the memory of %s: %w", server.ID, err)
+			return 0, err
 		}
-		sum += rss
+		sum += metrics[rss]
 	}
 	return sum, nil
 }

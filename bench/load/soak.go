@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 )
 
 const (
@@ -50,7 +46,7 @@ func (s series) level() (earlier, later float64, level bool) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// soak has players churn through logins, zones, parties and rooms, and fails if a member's
+// soak has players churn through logins, zones, parties and rooms, and fails if a node's
 // heap or goroutines, or a table of the framework, keeps growing.
 func (c *command) soak(ctx context.Context) error {
 	fmt.Printf("## %d players churn on two servers for %v\n\n", c.SoakPlayers, c.SoakDuration)
@@ -97,18 +93,16 @@ func (s *stage) sampleGrowth(ctx context.Context, db *pgx.Conn, all map[string]*
 		}
 		all[name].values = append(all[name].values, value)
 	}
-	for _, m := range slices.Concat(s.Centers, s.Servers) {
-		if err := s.collectGarbage(ctx, m); err != nil {
+	const heap, goroutines = "go_memstats_heap_alloc_bytes", "go_goroutines"
+	for _, n := range s.nodes.Nodes() {
+		// This page collects the garbage, so that the heap holds only what is live.
+		_, collectErr := n.Page(ctx, "/debug/pprof/heap?gc=1")
+		metrics, err := n.Metrics(ctx, heap, goroutines)
+		if err := errors.Join(collectErr, err); err != nil {
 			return err
 		}
-		metrics := page(ctx, m, "/metrics")
-		heap, heapErr := metric(metrics, "go_memstats_heap_alloc_bytes")
-		goroutines, goroutinesErr := metric(metrics, "go_goroutines")
-		if err := errors.Join(heapErr, goroutinesErr); err != nil {
-			return fmt.Errorf("reading the metrics of %s: %w", m.ID, err)
-		}
-		add("the heap of "+m.ID+", in bytes,", heap, heapSlack)
-		add("the number of goroutines of "+m.ID, goroutines, goroutineSlack)
+		add("the heap of "+n.ID+", in bytes,", metrics[heap], heapSlack)
+		add("the number of goroutines of "+n.ID, metrics[goroutines], goroutineSlack)
 	}
 	rows, _ := db.Query(ctx, `SELECT tablename::text FROM pg_tables WHERE schemaname = 'lamina'`) // CollectRows returns its error
 	tables, err := pgx.CollectRows(rows, pgx.RowTo[string])
@@ -119,24 +113,5 @@ func (s *stage) sampleGrowth(ctx context.Context, db *pgx.Conn, all map[string]*
 		}
 		add("the number of rows in lamina."+table, float64(count), rowSlack)
 	}
-	return err
-}
-
-// collectGarbage asks for a heap profile after a collection, so that the heap holds only what is live.
-func (s *stage) collectGarbage(ctx context.Context, m devcluster.Member) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+m.Admin+"/debug/pprof/heap?gc=1", nil)
-	if err != nil {
-		return err
-	}
-	req.Header.Set("Authorization", "Bearer "+s.AdminToken)
-	res, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = res.Body.Close() }()
-	if res.StatusCode != http.StatusOK {
-		return fmt.Errorf("the heap profile of %s: %s", m.ID, res.Status)
-	}
-	_, err = io.Copy(io.Discard, res.Body)
 	return err
 }

@@ -14,7 +14,7 @@ import (
 
 const connectTimeout = 10 * time.Second
 
-// openDatabase leaves the members a database that is up and migrated.
+// openDatabase leaves the nodes a database that is up and migrated.
 func (c *cluster) openDatabase(ctx context.Context) (err error) {
 	url := c.DatabaseURL
 	if url == "" {

@@ -22,22 +22,23 @@ import (
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 )
 
-// These keep the members' pools within the private PostgreSQL's connections.
+// These keep the nodes' pools within the private PostgreSQL's connections.
 const maxServers, maxCenters = 20, 5
 
 // Options are the flags of `lamina dev`, and the game's migrations and page.
 type Options struct {
-	Dir         string
-	Servers     int
-	Passive     int
-	Centers     int
-	Robots      int
-	Port        int
-	DatabaseURL string
-	Config      string
-	Sets        []string
-	Migrations  fs.FS
-	Page        fs.FS
+	Dir         string   `default:".lamina" help:"Keeps the database, the nodes' settings and cluster.json."`
+	Servers     int      `default:"2" help:"The number of game servers, up to 20."`
+	Passive     int      `help:"How many of the servers, the last ones, start passive."`
+	Centers     int      `default:"1" help:"The number of centers, up to 5. One leads."`
+	Robots      int      `help:"How many robots wander in the world, up to 200."`
+	Port        int      `default:"7000" help:"The first game server's port, from which the others follow. 0 picks free ports."`
+	DatabaseURL string   `placeholder:"URL" help:"Use this database instead of a private PostgreSQL."`
+	Config      string   `placeholder:"FILE" help:"A TOML file of settings for every node. Its addresses, ids and database are passed over."`
+	Set         []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every node. Repeatable."`
+
+	Migrations fs.FS `kong:"-"`
+	Page       fs.FS `kong:"-"`
 }
 
 func (o Options) check() error {
@@ -65,7 +66,7 @@ func (o Options) check() error {
 // cluster is one run of `lamina dev`.
 type cluster struct {
 	Options
-	shared   settings.Settings // What all members have in common.
+	shared   settings.Settings // What all nodes have in common.
 	log      zerolog.Logger
 	ports    *ports
 	ca       string // the certificate that dev made, if it did
@@ -79,7 +80,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	c := &cluster{Options: options}
-	if c.shared, err = sharedSettings(options.Config, options.Sets, options.Servers-options.Passive); err != nil {
+	if c.shared, err = sharedSettings(options.Config, options.Set, options.Servers-options.Passive); err != nil {
 		return err
 	}
 	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(processField, "dev").Logger()
@@ -121,11 +122,11 @@ func (c *cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	c.ports.release()
-	centers, err := c.startMembers(ctx, "center", c.Centers, c.centerSettings)
+	centers, err := c.startNodes(ctx, "center", c.Centers, c.centerSettings)
 	if err != nil {
 		return err
 	}
-	servers, err := c.startMembers(ctx, "server", c.Servers, c.serverSettings)
+	servers, err := c.startNodes(ctx, "server", c.Servers, c.serverSettings)
 	if err != nil {
 		return err
 	}

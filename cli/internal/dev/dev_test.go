@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +18,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/child"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/scrape"
 	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 )
 
@@ -29,9 +28,9 @@ func TestCtrlCAndKillLeaveOnlyTheData(t *testing.T) {
 	if len(cluster.Servers) != 2 || len(cluster.Centers) != 1 {
 		t.Fatalf("the cluster is %+v", cluster.Cluster)
 	}
-	for _, member := range append(cluster.Centers, cluster.Servers...) {
-		if !ready(member) {
-			t.Errorf("%s is not ready", member.ID)
+	for _, node := range append(cluster.Centers, cluster.Servers...) {
+		if !ready(node) {
+			t.Errorf("%s is not ready", node.ID)
 		}
 	}
 	for _, server := range cluster.Servers {
@@ -65,7 +64,7 @@ func TestCtrlCAndKillLeaveOnlyTheData(t *testing.T) {
 	execute(t, cluster.DatabaseURL, "TABLE kept")
 }
 
-func TestADeadMemberIsReportedAndItsCommandRestartsIt(t *testing.T) {
+func TestADeadNodeIsReportedAndItsCommandRestartsIt(t *testing.T) {
 	t.Setenv("LAMINA_SERVER_CAPACITY", "77")
 	t.Setenv("LAMINA_SERVER_ID", "overruled")
 	dir := t.TempDir()
@@ -75,20 +74,20 @@ func TestADeadMemberIsReportedAndItsCommandRestartsIt(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(dir, "postgres")); err == nil {
 		t.Error("a private PostgreSQL was started too")
 	}
-	for _, member := range append(cluster.Centers, cluster.Servers...) {
-		config := member.Command[len(member.Command)-1]
+	for _, node := range append(cluster.Centers, cluster.Servers...) {
+		config := node.Command[len(node.Command)-1]
 		s := must(settings.Load(config, nil, nil))(t)
 		if mode := must(os.Stat(config))(t).Mode(); mode != 0o600 || s.Server.Capacity != 77 || s.Chat.MaxLength != 9 {
 			t.Errorf("%s has mode %v and holds %+v", config, mode, s)
 		}
-		check(t, syscall.Kill(member.PID, syscall.SIGKILL))
-		eventually(t, "the death is reported", func() bool { return strings.Contains(output.String(), member.ID+" died") })
+		check(t, syscall.Kill(node.PID, syscall.SIGKILL))
+		eventually(t, "the death is reported", func() bool { return strings.Contains(output.String(), node.ID+" died") })
 
-		again := exec.Command(member.Command[0], member.Command[1:]...)
+		again := exec.Command(node.Command[0], node.Command[1:]...)
 		again.Dir, again.Env = "/", []string{}
 		t.Cleanup(must(child.Start(again, syscall.SIGKILL))(t).Kill)
-		eventually(t, member.ID+" is back", func() bool { return ready(member) })
-		if strings.Contains(output.String()+fmt.Sprint(member.Command), s.Cluster.Secret) {
+		eventually(t, node.ID+" is back", func() bool { return ready(node) })
+		if strings.Contains(output.String()+fmt.Sprint(node.Command), s.Cluster.Secret) {
 			t.Error("the secret is shown")
 		}
 	}
@@ -110,16 +109,10 @@ func TestStandbyCentersAndPassiveServers(t *testing.T) {
 	})
 }
 
-// page returns one of a member's admin pages, or "".
-func page(member devcluster.Member, path string) string {
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + member.Admin + path)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, _ := io.ReadAll(response.Body)
-	return string(body)
+// page returns one of a node's admin pages, or "".
+func page(node devcluster.Node, path string) string {
+	text, _ := scrape.Page(context.Background(), node.Admin, "", path)
+	return text
 }
 
 func TestAsAnOrdinaryUser(t *testing.T) {
@@ -186,8 +179,7 @@ func kill(t *testing.T, cluster *running) {
 	eventually(t, "no process is left", func() bool { return len(living(family)) == 0 })
 }
 
-func ready(member devcluster.Member) bool {
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + member.Admin + "/readyz")
-	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+func ready(node devcluster.Node) bool {
+	_, err := scrape.Page(context.Background(), node.Admin, "", "/readyz")
+	return err == nil
 }

@@ -42,7 +42,7 @@ func (c *cluster) reservePage() (net.Listener, error) {
 }
 
 // servePage returns the page's URL, or "" if listener is nil.
-func (c *cluster) servePage(listener net.Listener, servers []devcluster.Member) string {
+func (c *cluster) servePage(listener net.Listener, servers []devcluster.Node) string {
 	if listener == nil {
 		return ""
 	}
@@ -52,7 +52,7 @@ func (c *cluster) servePage(listener net.Listener, servers []devcluster.Member) 
 	return "http://" + listener.Addr().String() + "/"
 }
 
-func pageHandler(files fs.FS, servers []devcluster.Member) http.Handler {
+func pageHandler(files fs.FS, servers []devcluster.Node) http.Handler {
 	// Of all that cluster.json says, a page may know only this.
 	type entry struct {
 		ID string `json:"id"`

@@ -20,7 +20,7 @@ const (
 	maxPort     = 65535
 )
 
-// ports lays out the cluster's addresses, and holds them until the members start.
+// ports lays out the cluster's addresses, and holds them until the nodes start.
 type ports struct {
 	base    int
 	servers int
@@ -49,7 +49,7 @@ func portAbove(address string, i int) string {
 // reservePorts takes the ports that follow from base, or from any base if that is 0.
 func reservePorts(base, servers, centers int) (*ports, error) {
 	// Free ports are sought below the kernel's ephemeral range, where no outgoing
-	// connection can take one while its member is dead.
+	// connection can take one while its node is dead.
 	const lowest, highest, attempts = 10000, 20000, 20
 	var err error
 	for range attempts {
@@ -60,7 +60,7 @@ func reservePorts(base, servers, centers int) (*ports, error) {
 		if err = p.hold(); err == nil {
 			return p, nil
 		}
-		// The members of a run that was just killed take a moment to let go.
+		// The nodes of a run that was just killed take a moment to let go.
 		time.Sleep(25 * time.Millisecond)
 	}
 	return nil, fmt.Errorf("%w: choose another --port, or 0 for free ports", err)

@@ -14,17 +14,17 @@ const (
 	maxLine = 1 << 20
 )
 
-// relay copies a member's output to ours in whole lines, each marked with the
-// member's id. Only the goroutine that reads the member's pipe writes to it.
+// relay copies a node's output to ours in whole lines, each marked with the
+// node's id. Only the goroutine that reads the node's pipe writes to it.
 type relay struct {
 	id      string
 	events  io.Writer // For log events.
 	text    io.Writer // For other lines, such as those of a panic.
 	partial []byte
-	cause   string // From the line that the member printed as it failed.
+	cause   string // From the line that the node printed as it failed.
 }
 
-// Write never fails, since a member must not die of our closed terminal.
+// Write never fails, since a node must not die of our closed terminal.
 func (r *relay) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		r.partial = append(r.partial, piece...)

@@ -2,13 +2,9 @@ package dev
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -29,11 +25,12 @@ const (
 
 // startRobots has robots wander in the game's world, each on its own goroutine.
 // One that cannot go on says why, and stays away.
-func (c *cluster) startRobots(ctx context.Context, servers []devcluster.Member) error {
+func (c *cluster) startRobots(ctx context.Context, servers []devcluster.Node) error {
 	if c.Robots == 0 {
 		return nil
 	}
-	secret, err := robotSecret(filepath.Join(c.Dir, "robots.key"))
+	// The secret is kept beside the database, so that each run has the same accounts.
+	secret, err := keptSecret(filepath.Join(c.Dir, "robots.key"))
 	if err != nil {
 		return fmt.Errorf("--robots: %w", err)
 	}
@@ -54,16 +51,6 @@ func (c *cluster) startRobots(ctx context.Context, servers []devcluster.Member) 
 	}
 	c.atStop(func() error { stop(); robots.Wait(); return nil })
 	return nil
-}
-
-// robotSecret is kept beside the database, so that each run has the same accounts.
-func robotSecret(file string) (string, error) {
-	secret, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		secret = []byte(rand.Text())
-		err = os.WriteFile(file, secret, 0o600)
-	}
-	return string(secret), err
 }
 
 func wander(ctx context.Context, addr string, login *pb.CLGS_LOGIN_REQ, atlas *rover.Atlas) error {

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 )
 
 // chosenByDev are the keys that --set cannot change, with the flag that does.
@@ -33,8 +35,8 @@ var chosenByDev = map[string]string{
 // before anything starts.
 const pending = "postgres://pending"
 
-// sharedSettings reads --config, the environment and --set. Only the last can choose
-// the link, and none the database: what is meant for production must not lead dev there.
+// sharedSettings reads --config, the environment and --set. Only --set can choose the cluster link,
+// and none of them can choose the database, so that settings meant for production do not lead dev there.
 func sharedSettings(config string, sets []string, active int) (settings.Settings, error) {
 	for _, set := range sets {
 		key, _, _ := strings.Cut(set, "=")
@@ -62,7 +64,7 @@ func sharedSettings(config string, sets []string, active int) (settings.Settings
 	return settings.Load(config, os.Environ(), append(standIns, sets...))
 }
 
-// joinSettings fills in how members find and trust one another, unless --set did.
+// joinSettings fills in how nodes find and trust one another, unless --set did.
 func (c *cluster) joinSettings() (err error) {
 	if slices.Contains(c.shared.Cluster.URLs, pending) {
 		if c.shared.Cluster.External {
@@ -82,22 +84,16 @@ func (c *cluster) joinSettings() (err error) {
 	return err
 }
 
-// keptSecret makes a secret once for a folder, so that it lasts as the data does.
+// keptSecret returns the secret in a file, and makes one if there is none. So a secret lasts as long as the data.
 func keptSecret(path string) (string, error) {
 	fresh := rand.Text()
 	if kept, err := os.ReadFile(path); err == nil && len(kept) == len(fresh) {
 		return string(kept), nil
 	}
-	return fresh, writePrivate(path, []byte(fresh))
+	return fresh, launcher.WritePrivate(path, []byte(fresh))
 }
 
-// writePrivate replaces a file, which would otherwise keep its old mode.
-func writePrivate(path string, content []byte) error {
-	_ = os.Remove(path)
-	return os.WriteFile(path, content, 0o600)
-}
-
-func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Member) {
+func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Node) {
 	s := c.shared
 	s.Center.ID = fmt.Sprintf("center-%d", i+1)
 	s.Center.Listen = c.ports.link(i)
@@ -109,10 +105,10 @@ func (c *cluster) centerSettings(i int) (settings.Settings, devcluster.Member) {
 	}
 	s.Center.Admin = c.ports.centerAdmin(i)
 	s.Console.Socket = filepath.Join(c.consoles, s.Center.ID+".sock")
-	return s, devcluster.Member{ID: s.Center.ID, Admin: s.Center.Admin, Console: s.Console.Socket}
+	return s, devcluster.Node{ID: s.Center.ID, Admin: s.Center.Admin, Console: s.Console.Socket}
 }
 
-func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
+func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Node) {
 	s := c.shared
 	s.Server.ID = fmt.Sprintf("server-%d", i+1)
 	s.Server.Listen = c.ports.server(i)
@@ -125,19 +121,17 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Member) {
 	}
 	s.Server.Admin = c.ports.serverAdmin(i)
 	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
-	return s, devcluster.Member{
+	return s, devcluster.Node{
 		ID: s.Server.ID, Addr: s.Server.Listen, WS: "ws://" + s.Server.ListenWS + "/",
 		QUIC: "quic://" + s.Server.ListenQUIC, Admin: s.Server.Admin, Console: s.Console.Socket,
 	}
 }
 
-// writeConfig puts all of a member's settings in a file, so that its command needs
-// no environment and shows no secret.
-func (c *cluster) writeConfig(id string, s settings.Settings) (path string, err error) {
-	text, err := settings.Marshal(s)
-	if err != nil {
-		return "", err
+// keepCertificate gives the servers a self-signed certificate, unless the user chose one. QUIC needs it.
+func (c *cluster) keepCertificate() (err error) {
+	if network := &c.shared.Network; network.Certificate == "" && network.Key == "" {
+		network.Certificate, network.Key, err = selfsigned.Keep(c.Dir)
+		c.ca = network.Certificate
 	}
-	path = filepath.Join(c.Dir, id+".dev.toml")
-	return path, writePrivate(path, append([]byte("# lamina dev rewrites this file at each start.\n"), text...))
+	return err
 }

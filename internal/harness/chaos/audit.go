@@ -12,6 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
 // Patience is how long anything may take to come right. It covers the 30 s after
@@ -26,51 +27,13 @@ type Player struct {
 	Tap    *Tap
 }
 
-// eventually returns check's last complaint, if patience runs out first.
-func eventually(ctx context.Context, check func() error) error {
-	for deadline := time.Now().Add(Patience); ctx.Err() == nil; pause(ctx, 100*time.Millisecond) {
-		if err := check(); err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// AwaitWhole waits until every member is ready and hears every server, and one center leads.
+// AwaitWhole waits until every node is ready and hears every server, and one center leads.
 func (c *Cluster) AwaitWhole(ctx context.Context) error {
-	var died error
-	err := eventually(ctx, func() error {
-		for _, m := range c.members() {
-			if died = m.checkAlive(); died != nil {
-				return nil // Waiting would not help.
-			}
-		}
-		return c.checkWhole(ctx)
-	})
-	return errors.Join(died, err)
-}
-
-func (c *Cluster) checkWhole(ctx context.Context) error {
-	leaders := 0
-	for _, m := range c.members() {
-		if _, err := m.page(ctx, "/readyz"); err != nil {
-			return err
-		}
-		gauges, err := m.gauges(ctx)
-		if err != nil {
-			return err
-		}
-		if heard := gauges["lamina_servers"]; heard != len(c.servers) {
-			return fmt.Errorf("%s hears %d of %d servers", m.id, heard, len(c.servers))
-		}
-		if m.role == "center" && gauges["lamina_center_term"] > 0 {
-			leaders++
-		}
+	if err := c.layout.AwaitJoined(ctx, Patience); err != nil {
+		return err
 	}
-	if leaders != 1 {
-		return fmt.Errorf("%d centers lead", leaders)
-	}
-	return nil
+	_, err := c.layout.AwaitLeader(ctx, Patience)
+	return err
 }
 
 // Audit checks the framework's promises, and then the game's, while the players stand still.
@@ -84,7 +47,7 @@ func (c *Cluster) Audit(ctx context.Context, players []Player, game func(context
 	players = slices.DeleteFunc(slices.Clone(players), func(p Player) bool { return p.Client.Err() != nil })
 	// Once a stale owner has written, there is no use in waiting for the rest to come right.
 	if err = c.checkFences(ctx, db); err == nil {
-		err = eventually(ctx, func() error { return errors.Join(c.checkOwners(ctx, db, players), checkRosters(ctx, db, players)) })
+		err = wait.Until(ctx, Patience, func() error { return errors.Join(c.checkOwners(ctx, db, players), checkRosters(ctx, db, players)) })
 	}
 	patient, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
@@ -106,14 +69,14 @@ func (c *Cluster) checkOwners(ctx context.Context, db *pgx.Conn, players []Playe
 			return fmt.Errorf("%s plays on %s, but the database has %q for its owner", p.Name, server, found[0].ServerID)
 		}
 	}
-	for _, m := range c.servers {
-		gauges, err := m.gauges(ctx)
+	for _, n := range c.servers {
+		metrics, err := n.Metrics(ctx)
 		if err != nil {
 			return err
 		}
-		live, avatars := gauges["lamina_players_online"]+gauges["lamina_players_lingering"], gauges["lamina_world_avatars"]
-		if live != connected[m.id] || avatars > live {
-			return fmt.Errorf("%s has %d players and %d avatars, but %d robots play there", m.id, live, avatars, connected[m.id])
+		live, avatars := int(metrics["lamina_players_online"]+metrics["lamina_players_lingering"]), int(metrics["lamina_world_avatars"])
+		if live != connected[n.ID] || avatars > live {
+			return fmt.Errorf("%s has %d players and %d avatars, but %d robots play there", n.ID, live, avatars, connected[n.ID])
 		}
 	}
 	return nil

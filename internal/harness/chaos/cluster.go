@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/postgres"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/internal/harness/wire"
 )
 
@@ -32,15 +32,16 @@ type Options struct {
 // A Cluster is the processes and the wires of one run.
 type Cluster struct {
 	Options
-	// Dir holds the logs, the timeline, the members' settings and the database.
+	// Dir holds the logs, the timeline, the nodes' settings and the database.
 	Dir string
 
 	plan             plan
 	timeline         timeline
-	hosts            []*postgres.Server // in the order of the members' URLs
+	hosts            []*postgres.Server // in the order of the nodes' URLs
 	primary, standby *postgres.Server   // only the fault whose turn it is changes them
 	sockets          string
-	centers, servers []*member
+	layout           *launcher.Cluster
+	centers, servers []*node // the nodes of layout
 	undo             []func()
 	faults           atomic.Int64
 
@@ -82,87 +83,80 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.layOut(); err != nil {
 		return err
 	}
-	for _, m := range c.members() {
-		if err := m.start(); err != nil {
+	for _, n := range c.nodes() {
+		if err := n.Start(); err != nil {
 			return err
 		}
-		c.atStop(func() { m.process.Kill() })
+		c.atStop(func() { n.Kill() })
 	}
 	if err := c.AwaitWhole(ctx); err != nil {
 		return err
 	}
 	// The delay is added only now, because the migrations take a round trip for each statement.
-	for _, m := range c.members() {
-		for _, w := range m.database {
+	for _, n := range c.nodes() {
+		for _, w := range n.database {
 			w.SetDistance(c.plan.toDatabase)
 		}
-		for _, w := range m.nats {
+		for _, w := range n.nats {
 			w.SetDistance(c.plan.toNATS)
 		}
 	}
 	return nil
 }
 
-// layOut gives each member its addresses, its wires and its file of settings.
+// layOut gives each node its addresses, its wires and its file of settings.
 func (c *Cluster) layOut() (err error) {
-	free := func() string {
-		addr, failure := wire.FreeAddr()
-		err = cmp.Or(err, failure)
-		return addr
+	c.layout, err = launcher.LayOut(c.Dir, centers, c.plan.servers)
+	if err != nil {
+		return err
 	}
-	add := func(role string, n int) *member {
-		id := fmt.Sprintf("%s-%d", role, n+1)
-		base := filepath.Join(c.Dir, id)
-		return &member{role: role, id: id, addr: free(), admin: free(), config: base + ".toml", log: base + ".log"}
+	for _, n := range c.layout.Centers {
+		c.centers = append(c.centers, &node{Node: n})
 	}
-	var routes, direct []string
-	for i := range centers {
-		c.centers = append(c.centers, add("center", i))
-		routes, direct = append(routes, free()), append(direct, c.centers[i].addr)
-	}
-	for i := range c.plan.servers {
-		c.servers = append(c.servers, add("server", i))
+	for _, n := range c.layout.Servers {
+		server := &node{Node: n}
+		c.servers = append(c.servers, server)
+		if err := c.wireServer(server); err != nil {
+			return err
+		}
 	}
 	secret := "cluster.secret=" + rand.Text()
-	for i, m := range c.centers {
-		err = cmp.Or(err, c.configure(m, direct, secret, "center.listen_routes="+routes[i], "center.peers="+strings.Join(routes, ",")))
-	}
-	for _, m := range c.servers {
-		var wired []string
-		for _, center := range c.centers {
-			w, err := c.startWire("127.0.0.1:0", center.addr)
-			if err != nil {
-				return err
-			}
-			m.nats, wired = append(m.nats, w), append(wired, w.Addr)
-		}
-		if err == nil {
-			m.clients, err = c.startWire("127.0.0.1:0", m.addr)
-		}
+	for _, n := range c.nodes() {
+		databaseURL, err := c.wireDatabase(n)
 		if err != nil {
 			return err
 		}
-		err = c.configure(m, wired, secret, "server.public="+m.clients.Addr)
+		n.Set(secret, "database.url="+databaseURL, "database.migrate=true", "cluster.external=false")
+		s, err := c.load(n.Settings...)
+		if err != nil {
+			return err
+		}
+		if err := n.WriteConfig(filepath.Join(c.Dir, n.ID+".toml"), s); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-func (c *Cluster) configure(m *member, nats []string, own ...string) error {
-	databaseURL, err := c.wireDatabase(m)
+// wireServer puts wires between a game server and each center, and between it and its clients.
+func (c *Cluster) wireServer(server *node) (err error) {
+	var links []string
+	for _, center := range c.centers {
+		w, err := c.startWire("127.0.0.1:0", center.Addr)
+		if err != nil {
+			return err
+		}
+		server.nats, links = append(server.nats, w), append(links, w.Addr)
+	}
+	server.clients, err = c.startWire("127.0.0.1:0", server.Addr)
 	if err != nil {
 		return err
 	}
-	s, err := c.load(append(own,
-		m.role+".id="+m.id, m.role+".listen="+m.addr, m.role+".admin="+m.admin, "database.url="+databaseURL,
-		"database.migrate=true", "cluster.external=false", "cluster.urls=nats://"+strings.Join(nats, ",nats://"))...)
-	if err != nil {
-		return err
-	}
-	text, err := settings.Marshal(s)
-	return cmp.Or(err, os.WriteFile(m.config, text, 0o600))
+	server.Set(launcher.LinkSetting(links), "server.public="+server.clients.Addr)
+	return nil
 }
 
-// load puts the user's settings over the seed's, and the layout over both.
+// load returns the settings of a node. The user's override the seed's, and those of the layout override both.
 func (c *Cluster) load(layout ...string) (settings.Settings, error) {
 	usual := []string{
 		fmt.Sprint("placement.min_active=", c.plan.servers), "limits.exempt=127.0.0.0/8",
@@ -179,12 +173,12 @@ func (c *Cluster) startWire(addr, target string) (*wire.Wire, error) {
 	return w, err
 }
 
-func (c *Cluster) members() []*member { return slices.Concat(c.centers, c.servers) }
+func (c *Cluster) nodes() []*node { return slices.Concat(c.centers, c.servers) }
 
 // Addrs returns where robots connect.
 func (c *Cluster) Addrs() (addrs []string) {
-	for _, m := range c.servers {
-		addrs = append(addrs, m.clients.Addr)
+	for _, n := range c.servers {
+		addrs = append(addrs, n.clients.Addr)
 	}
 	return addrs
 }
@@ -195,20 +189,20 @@ func (c *Cluster) fail(err error) {
 	c.failures = append(c.failures, err)
 }
 
-// Err returns what went wrong with the members themselves, their logs included.
+// Err returns what went wrong with the nodes themselves, their logs included.
 func (c *Cluster) Err() error {
 	errs := slices.Clone(c.failures)
-	for _, m := range c.members() {
-		errs = append(errs, m.checkAlive(), m.checkLog())
+	for _, n := range c.nodes() {
+		errs = append(errs, n.CheckAlive(), n.checkLog())
 	}
 	return errors.Join(errs...)
 }
 
-// SaveMetrics writes those of each member that answers beside its log.
+// SaveMetrics writes the metrics of each node that answers to a file beside its log.
 func (c *Cluster) SaveMetrics(ctx context.Context) {
-	for _, m := range c.members() {
-		if page, err := m.page(ctx, "/metrics"); err == nil {
-			_ = os.WriteFile(filepath.Join(c.Dir, m.id+".metrics"), []byte(page), 0o600) // They are only an aid.
+	for _, n := range c.nodes() {
+		if page, err := n.Page(ctx, "/metrics"); err == nil {
+			_ = os.WriteFile(filepath.Join(c.Dir, n.ID+".metrics"), []byte(page), 0o600) // They are only an aid.
 		}
 	}
 }

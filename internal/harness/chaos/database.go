@@ -14,6 +14,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/socketdir"
 	"github.com/lamina-mmo/lamina/internal/database/postgres"
 	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
 const database = "lamina"
@@ -49,12 +50,12 @@ func (c *Cluster) startPostgres(ctx context.Context) (err error) {
 	return err
 }
 
-// wireDatabase gives a member its own proxy to each host, and returns the URL that lists them. It uses
+// wireDatabase gives a node its own proxy to each host, and returns the URL that lists them. It uses
 // sockets in a private folder, because the database asks for no password.
-func (c *Cluster) wireDatabase(m *member) (string, error) {
+func (c *Cluster) wireDatabase(n *node) (string, error) {
 	var folders, ports []string
 	for i, host := range c.hosts {
-		port := fmt.Sprint(100*i + slices.Index(c.members(), m) + 1)
+		port := fmt.Sprint(100*i + slices.Index(c.nodes(), n) + 1)
 		behind := filepath.Join(c.sockets, "commits."+port)
 		commits, err := cutproxy.StartAt(behind, host.URL(database))
 		if err != nil {
@@ -65,7 +66,7 @@ func (c *Cluster) wireDatabase(m *member) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		m.commits, m.database = append(m.commits, commits), append(m.database, w)
+		n.commits, n.database = append(n.commits, commits), append(n.database, w)
 		folders, ports = append(folders, c.sockets), append(ports, port)
 	}
 	return fmt.Sprintf("postgres://postgres@/%s?host=%s&port=%s&sslmode=disable",
@@ -76,7 +77,7 @@ func (c *Cluster) killPostgres(ctx context.Context, lasts time.Duration) error {
 	if err := c.primary.Kill(); err != nil {
 		return err
 	}
-	pause(ctx, lasts)
+	wait.Pause(ctx, lasts)
 	return c.primary.Restart(ctx)
 }
 
@@ -84,7 +85,7 @@ func (c *Cluster) freezePostgres(ctx context.Context, lasts time.Duration) error
 	defer c.primary.Thaw()
 	err := c.primary.Freeze()
 	if err == nil {
-		pause(ctx, lasts)
+		wait.Pause(ctx, lasts)
 	}
 	return err
 }
@@ -93,7 +94,7 @@ func (c *Cluster) stopStandby(ctx context.Context, lasts time.Duration) error {
 	if err := c.standby.Halt(ctx); err != nil {
 		return err
 	}
-	pause(ctx, lasts)
+	wait.Pause(ctx, lasts)
 	return c.standby.Restart(ctx)
 }
 
@@ -103,7 +104,7 @@ func (c *Cluster) failOverBehind(ctx context.Context, lasts time.Duration) error
 	if err := c.standby.Halt(ctx); err != nil {
 		return err
 	}
-	for until := time.Now().Add(lasts); time.Now().Before(until) && pause(ctx, 100*time.Millisecond); {
+	for until := time.Now().Add(lasts); time.Now().Before(until) && wait.Pause(ctx, 100*time.Millisecond); {
 		if err := c.primary.CancelReplicationWaits(ctx); err != nil {
 			return err
 		}
@@ -119,7 +120,7 @@ func (c *Cluster) failOver(ctx context.Context, lasts time.Duration) error {
 	if err := c.primary.Kill(); err != nil {
 		return err
 	}
-	pause(ctx, lasts)
+	wait.Pause(ctx, lasts)
 	return c.changeRoles(ctx)
 }
 
@@ -133,7 +134,7 @@ func (c *Cluster) switchOver(ctx context.Context, lasts time.Duration) error {
 	if err := c.standby.Promote(ctx); err != nil {
 		return err
 	}
-	pause(ctx, lasts)
+	wait.Pause(ctx, lasts)
 	c.primary, c.standby = c.standby, old
 	return old.Follow(ctx, c.primary)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/internal/harness/wire"
 )
 
@@ -67,7 +68,7 @@ func (c *Cluster) strikeAll(ctx context.Context) {
 	defer blows.Wait()
 	turns := map[string]*sync.Mutex{}
 	for _, f := range c.plan.faults {
-		if f.at >= c.Duration || !pause(ctx, f.at-c.timeline.now()) {
+		if f.at >= c.Duration || !wait.Pause(ctx, f.at-c.timeline.now()) {
 			break
 		}
 		target, strike := f.aim(c, f)
@@ -83,7 +84,7 @@ func (c *Cluster) strikeAll(ctx context.Context) {
 			}
 		})
 	}
-	pause(ctx, c.Duration-c.timeline.now())
+	wait.Pause(ctx, c.Duration-c.timeline.now())
 }
 
 // strike injects one fault, and returns when it is undone.
@@ -107,19 +108,19 @@ func (c *Cluster) Faults() int64 { return c.faults.Load() }
 
 type aim = func(*Cluster, fault) (string, blow)
 
-type memberBlow = func(*Cluster, context.Context, *member, time.Duration) error
+type nodeBlow = func(*Cluster, context.Context, *node, time.Duration) error
 
-func onServer(strike memberBlow) aim {
+func onServer(strike nodeBlow) aim {
 	return func(c *Cluster, f fault) (string, blow) {
-		m := c.servers[f.server]
-		return m.id, func(ctx context.Context) error { return strike(c, ctx, m, f.lasts) }
+		n := c.servers[f.server]
+		return n.ID, func(ctx context.Context) error { return strike(c, ctx, n, f.lasts) }
 	}
 }
 
-func onCenter(strike memberBlow) aim {
+func onCenter(strike nodeBlow) aim {
 	return func(c *Cluster, f fault) (string, blow) {
-		m := c.centers[f.pick%centers]
-		return m.id, func(ctx context.Context) error { return strike(c, ctx, m, f.lasts) }
+		n := c.centers[f.pick%centers]
+		return n.ID, func(ctx context.Context) error { return strike(c, ctx, n, f.lasts) }
 	}
 }
 
@@ -129,33 +130,33 @@ func onPostgres(strike func(*Cluster, context.Context, time.Duration) error) aim
 	}
 }
 
-func (*Cluster) kill(ctx context.Context, m *member, lasts time.Duration) error {
-	died := m.checkAlive()
-	m.process.Kill()
-	pause(ctx, lasts)
-	return errors.Join(died, m.revive(ctx))
+func (*Cluster) kill(ctx context.Context, n *node, lasts time.Duration) error {
+	died := n.CheckAlive()
+	n.Kill()
+	wait.Pause(ctx, lasts)
+	return errors.Join(died, n.revive(ctx))
 }
 
-func (*Cluster) stop(ctx context.Context, m *member, lasts time.Duration) error {
-	err := errors.Join(m.checkAlive(), m.terminate(ctx))
-	pause(ctx, lasts)
-	return errors.Join(err, m.revive(ctx))
+func (*Cluster) stop(ctx context.Context, n *node, lasts time.Duration) error {
+	err := errors.Join(n.CheckAlive(), n.terminate(ctx))
+	wait.Pause(ctx, lasts)
+	return errors.Join(err, n.revive(ctx))
 }
 
-func (*Cluster) freeze(ctx context.Context, m *member, lasts time.Duration) error {
-	if err := m.process.Freeze(); err != nil {
+func (*Cluster) freeze(ctx context.Context, n *node, lasts time.Duration) error {
+	if err := n.Freeze(); err != nil {
 		return err
 	}
-	pause(ctx, lasts)
-	return m.process.Thaw()
+	wait.Pause(ctx, lasts)
+	return n.Thaw()
 }
 
 // loseAnswers leaves requests that have run, and that their clients resend to another server.
-func (c *Cluster) loseAnswers(ctx context.Context, m *member, lasts time.Duration) error {
-	defer m.clients.Mend()
-	m.clients.Mute()
-	pause(ctx, 700*time.Millisecond)
-	return c.kill(ctx, m, lasts)
+func (c *Cluster) loseAnswers(ctx context.Context, n *node, lasts time.Duration) error {
+	defer n.clients.Mend()
+	n.clients.Mute()
+	wait.Pause(ctx, 700*time.Millisecond)
+	return c.kill(ctx, n, lasts)
 }
 
 // Not every commit holds a robot's write, so a fault that has hit few goes on a little longer.
@@ -164,26 +165,26 @@ const leastCuts, cutOvertime = 10, 3 * time.Second
 // aimAtCommits breaks a server's database connections at one commit after another.
 func aimAtCommits(how cutproxy.Cut) aim {
 	return func(c *Cluster, f fault) (string, blow) {
-		m := c.servers[f.server]
-		return m.id + "'s commits", func(ctx context.Context) error {
+		n := c.servers[f.server]
+		return n.ID + "'s commits", func(ctx context.Context) error {
 			until, cuts := time.Now().Add(f.lasts), 0
 			ctx, cancel := context.WithTimeout(ctx, f.lasts+cutOvertime)
 			defer cancel()
-			for (cuts < leastCuts || time.Now().Before(until)) && pause(ctx, 50*time.Millisecond) {
-				if cutNextCommit(ctx, m, how) {
+			for (cuts < leastCuts || time.Now().Before(until)) && wait.Pause(ctx, 50*time.Millisecond) {
+				if cutNextCommit(ctx, n, how) {
 					cuts++
 				}
 			}
-			c.Note("%s's commits: %d were hit", m.id, cuts)
+			c.Note("%s's commits: %d were hit", n.ID, cuts)
 			return nil
 		}
 	}
 }
 
-// cutNextCommit waits for the member's next commit on either host, and reports whether one came.
-func cutNextCommit(ctx context.Context, m *member, how cutproxy.Cut) bool {
+// cutNextCommit waits for the node's next commit on either host, and reports whether one came.
+func cutNextCommit(ctx context.Context, n *node, how cutproxy.Cut) bool {
 	var sprung [2]<-chan struct{}
-	for i, proxy := range m.commits {
+	for i, proxy := range n.commits {
 		sprung[i] = proxy.CutOnce(how, "")
 		defer proxy.Disarm()
 	}
@@ -200,19 +201,19 @@ type link func(*Cluster, fault) (string, []*wire.Wire)
 
 // clientLink goes by its server's name, to take turns with the server's faults that use the same wire.
 func clientLink(c *Cluster, f fault) (string, []*wire.Wire) {
-	m := c.servers[f.server]
-	return m.id, []*wire.Wire{m.clients}
+	n := c.servers[f.server]
+	return n.ID, []*wire.Wire{n.clients}
 }
 
 func natsLink(c *Cluster, f fault) (string, []*wire.Wire) {
-	m := c.servers[f.server]
-	return m.id + "'s link to NATS", m.nats
+	n := c.servers[f.server]
+	return n.ID + "'s link to NATS", n.nats
 }
 
 func databaseLink(c *Cluster, f fault) (string, []*wire.Wire) {
-	members := c.members()
-	m := members[f.pick%len(members)]
-	return m.id + "'s link to the database", m.database
+	nodes := c.nodes()
+	n := nodes[f.pick%len(nodes)]
+	return n.ID + "'s link to the database", n.database
 }
 
 func cut(w *wire.Wire, _ fault) { w.Cut() }
@@ -227,17 +228,8 @@ func onLink(find link, harm func(*wire.Wire, fault)) aim {
 				harm(w, f)
 				defer w.Mend()
 			}
-			pause(ctx, f.lasts)
+			wait.Pause(ctx, f.lasts)
 			return nil
 		}
 	}
-}
-
-// pause reports false if ctx ends before the time is up.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

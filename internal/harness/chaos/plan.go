@@ -2,7 +2,7 @@
 // says, and audits what the framework promises to every game.
 //
 // A Cluster belongs to one goroutine at a time. Break gives each fault a goroutine,
-// and faults take turns at a member, at PostgreSQL and at a wire.
+// and faults take turns at a node, at PostgreSQL and at a wire.
 package chaos
 
 import (
@@ -18,7 +18,7 @@ const centers = 2
 // A plan is all that a seed decides.
 type plan struct {
 	servers  int
-	settings []string      // for every member
+	settings []string      // for every node
 	faults   []fault       // by time
 	opening  time.Duration // the time of the faults that every plan has
 	// How long bytes take each way, throughout the run.

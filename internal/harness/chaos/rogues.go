@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -68,7 +69,7 @@ func (c *Cluster) Misbehave(ctx context.Context, recovered <-chan struct{}) {
 
 func (r *rogue) play(ctx context.Context, h habit, recovered <-chan struct{}) {
 	finished := 0
-	for giveUp := (time.Time{}); pause(ctx, roguePause); r.round++ {
+	for giveUp := (time.Time{}); wait.Pause(ctx, roguePause); r.round++ {
 		select {
 		case <-recovered:
 			if !r.calm {
@@ -107,7 +108,7 @@ func (r *rogue) logIn(ctx context.Context, login *pb.CLGS_LOGIN_REQ) (*rawConn, 
 		return nil, err
 	}
 	ack, err := call(c, login)
-	for packets.CodeOf(err) == packets.RateLimited && pause(ctx, roguePause) { // it has reached limits.account_logins
+	for packets.CodeOf(err) == packets.RateLimited && wait.Pause(ctx, roguePause) { // it has reached limits.account_logins
 		ack, err = call(c, login)
 	}
 	c.token = ack.ResumeToken
@@ -145,7 +146,7 @@ func (r *rogue) reuseSeq(ctx context.Context) error {
 			return nil
 		case when == "after a resume":
 			_ = c.Close()
-			pause(ctx, min(r.settings.Account.Linger+500*time.Millisecond, Patience/4))
+			wait.Pause(ctx, min(r.settings.Account.Linger+500*time.Millisecond, Patience/4))
 		}
 		if c, err = r.resume(ctx, c); err != nil {
 			return err
@@ -167,7 +168,7 @@ func (r *rogue) fallSilent(ctx context.Context) error {
 	if _, err := call(sender, &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WHISPER, To: r.login.Name, Text: text}); err != nil {
 		return err
 	}
-	pause(ctx, time.Duration(r.random.Int64N(int64(2*time.Second))))
+	wait.Pause(ctx, time.Duration(r.random.Int64N(int64(2*time.Second))))
 	c, err := r.logIn(ctx, r.login)
 	if err != nil {
 		return err
@@ -205,7 +206,7 @@ func (r *rogue) burst(ctx context.Context) error {
 	if _, err := answer(c, c.seq, line); err != nil && packets.RefusalOf(err) == nil {
 		return err
 	}
-	pause(ctx, time.Second)
+	wait.Pause(ctx, time.Second)
 	return nil
 }
 

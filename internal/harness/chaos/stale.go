@@ -12,6 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -33,7 +34,7 @@ type decoy struct {
 }
 
 // staleOwner freezes a server, and wakes it with writes queued for players who have gone elsewhere.
-func (c *Cluster) staleOwner(ctx context.Context, m *member, lasts time.Duration) error {
+func (c *Cluster) staleOwner(ctx context.Context, n *node, lasts time.Duration) error {
 	all := make([]decoy, decoys)
 	each := func(step func(context.Context, *decoy)) {
 		ctx, cancel := context.WithTimeout(ctx, decoyPatience)
@@ -46,7 +47,7 @@ func (c *Cluster) staleOwner(ctx context.Context, m *member, lasts time.Duration
 	}
 	each(func(ctx context.Context, d *decoy) {
 		d.login = &pb.CLGS_LOGIN_REQ{Name: "Decoy" + rand.Text()[:10], DeviceKey: rand.Text() + rand.Text(), Create: true}
-		d.first = logIn(ctx, m, d.login)
+		d.first = logIn(ctx, n, d.login)
 	})
 	defer each(func(ctx context.Context, d *decoy) {
 		if d.first != nil {
@@ -54,33 +55,33 @@ func (c *Cluster) staleOwner(ctx context.Context, m *member, lasts time.Duration
 		}
 	})
 
-	if err := m.process.Freeze(); err != nil {
+	if err := n.Freeze(); err != nil {
 		return err
 	}
 	until := time.Now().Add(lasts)
-	pause(ctx, 300*time.Millisecond) // Robots' requests gather in its sockets.
-	m.clients.Strand()
-	defer m.clients.Mend()
+	wait.Pause(ctx, 300*time.Millisecond) // Robots' requests gather in its sockets.
+	n.clients.Strand()
+	defer n.clients.Mend()
 	each(func(ctx context.Context, d *decoy) {
 		if d.first != nil {
-			c.abandon(ctx, m, d)
+			c.abandon(ctx, n, d)
 		}
 	})
-	pause(ctx, time.Until(until))
-	return m.process.Thaw()
+	wait.Pause(ctx, time.Until(until))
+	return n.Thaw()
 }
 
 // abandon leaves a write with the frozen server, and logs in on another.
-func (c *Cluster) abandon(ctx context.Context, frozen *member, d *decoy) {
+func (c *Cluster) abandon(ctx context.Context, frozen *node, d *decoy) {
 	client.Go(d.first, &pb.CLGS_RENAME_REQ{Name: "Stale" + d.login.Name}, func(*pb.GSCL_RENAME_ACK, error) {})
-	for i := 0; pause(ctx, 50*time.Millisecond); i++ {
-		m := c.servers[i%len(c.servers)]
-		if m == frozen {
+	for i := 0; wait.Pause(ctx, 50*time.Millisecond); i++ {
+		n := c.servers[i%len(c.servers)]
+		if n == frozen {
 			continue
 		}
-		if second := logIn(ctx, m, d.login); second != nil {
+		if second := logIn(ctx, n, d.login); second != nil {
 			c.mu.Lock()
-			c.fenced = append(c.fenced, fenced{d.login.Name, frozen.id, m.id})
+			c.fenced = append(c.fenced, fenced{d.login.Name, frozen.ID, n.ID})
 			c.mu.Unlock()
 			_ = second.Logout(ctx) // If that fails, it lingers for a moment.
 			return
@@ -89,8 +90,8 @@ func (c *Cluster) abandon(ctx context.Context, frozen *member, d *decoy) {
 }
 
 // logIn goes around the server's wire. It returns nil if it fails.
-func logIn(ctx context.Context, m *member, login *pb.CLGS_LOGIN_REQ) *client.Client {
-	c, err := client.Dial(ctx, m.addr, client.Options{Version: "decoy", NoReconnect: true, Timeout: Patience})
+func logIn(ctx context.Context, n *node, login *pb.CLGS_LOGIN_REQ) *client.Client {
+	c, err := client.Dial(ctx, n.Addr, client.Options{Version: "decoy", NoReconnect: true, Timeout: Patience})
 	if err != nil {
 		return nil
 	}

@@ -17,18 +17,18 @@ type Cluster struct {
 	// PID is that of `lamina dev` itself.
 	PID         int    `json:"pid"`
 	DatabaseURL string `json:"database_url"`
-	// AdminToken is every member's admin.token.
+	// AdminToken is every node's admin.token.
 	AdminToken string `json:"admin_token"`
 	// CA is the PEM file that QUIC clients must trust, unless the user chose the certificate.
 	CA string `json:"ca,omitempty"`
 	// Page is the URL of the game's page, if it has one.
-	Page    string   `json:"page,omitempty"`
-	Centers []Member `json:"centers"`
-	Servers []Member `json:"servers"`
+	Page    string `json:"page,omitempty"`
+	Centers []Node `json:"centers"`
+	Servers []Node `json:"servers"`
 }
 
-// Member is a center or a game server. Only a game server has Addr, WS and QUIC.
-type Member struct {
+// Node is a center or a game server. Only a game server has Addr, WS and QUIC.
+type Node struct {
 	ID      string `json:"id"`
 	PID     int    `json:"pid"`
 	Addr    string `json:"addr,omitempty"`
@@ -36,7 +36,7 @@ type Member struct {
 	QUIC    string `json:"quic,omitempty"`
 	Admin   string `json:"admin"`
 	Console string `json:"console,omitempty"`
-	// Command starts the member again, from any folder.
+	// Command starts the node again, from any folder.
 	Command []string `json:"command"`
 }
 

@@ -31,7 +31,7 @@ type Options struct {
 	Prepare func(*exec.Cmd)
 }
 
-// Running is a `lamina dev` whose members were all ready. It stops when this
+// Running is a `lamina dev` whose nodes were all ready. It stops when this
 // process ends, at the latest.
 type Running struct {
 	Cluster

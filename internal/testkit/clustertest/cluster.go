@@ -1,9 +1,9 @@
 // Package clustertest runs whole clusters for tests: real processes, a real
 // PostgreSQL, and players that speak raw frames.
 //
-// Each member is the test binary run again as the lamina command, so -race covers
+// Each node is the test binary run again as the lamina command, so -race covers
 // the servers too, and a test can bring a game of its own. Start, stop and break
-// members from the goroutine of the test that made the cluster. What takes a
+// nodes from the goroutine of the test that made the cluster. What takes a
 // testing.TB may also be used by its subtests.
 package clustertest
 
@@ -21,6 +21,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/internal/base/socketdir"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server"
@@ -29,10 +30,10 @@ import (
 const (
 	// Secret is every cluster's cluster.secret.
 	Secret = "the-secret-of-a-test-cluster"
-	// patience bounds every wait. Only a failing test sits it out.
+	// patience bounds every wait. Only a failing test waits this long.
 	patience = 45 * time.Second
-	// memberVariable tells the test binary to be a member.
-	memberVariable = "CLUSTERTEST_MEMBER"
+	// nodeVariable tells the test binary to be a node.
+	nodeVariable = "CLUSTERTEST_NODE"
 )
 
 // These are global because TestMain has no other way to reach the tests.
@@ -47,9 +48,9 @@ func Main(m *testing.M, game server.Game) {
 	pgtest.Main(m, goleak.IgnoreCurrent()) // importing gnet starts a pool
 }
 
-// Prepare is Main without running the tests. In a member's process it does not return.
+// Prepare is Main without running the tests. In a node's process it does not return.
 func Prepare(game server.Game) {
-	if os.Getenv(memberVariable) != "" {
+	if os.Getenv(nodeVariable) != "" {
 		cli.Main(game)
 		os.Exit(0)
 	}
@@ -87,11 +88,11 @@ type Options struct {
 	Servers      int
 	Centers      int
 	ExternalNATS bool     // run a NATS cluster in the test, in place of the centers' own
-	Set          []string // KEY=VALUE settings for every member
+	Set          []string // KEY=VALUE settings for every node
 	DatabaseURL  string   // by default, a new, migrated database on the shared PostgreSQL
 }
 
-// A Cluster is the members of one test. They are killed when it ends.
+// A Cluster is the nodes of one test. They are killed when it ends.
 type Cluster struct {
 	Center  *Member // the first of Centers
 	Centers []*Member
@@ -101,7 +102,8 @@ type Cluster struct {
 
 	t      testing.TB
 	dir    string
-	shared []string // every member's settings
+	layout *launcher.Cluster
+	shared []string // every node's settings
 }
 
 // Start returns a cluster that is ready.
@@ -112,7 +114,7 @@ func Start(t testing.TB, options Options) *Cluster {
 	return c
 }
 
-// New lays out a cluster and starts nothing, so that members can be set apart.
+// New lays out a cluster and starts nothing, so that nodes can be set apart.
 func New(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	if options.Servers == 0 {
@@ -122,18 +124,25 @@ func New(t testing.TB, options Options) *Cluster {
 		options.DatabaseURL = newDatabase(t)
 	}
 	dir, err := socketdir.Make(filepath.Join(t.TempDir(), "run"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	layout, err := launcher.LayOut(dir, max(1, options.Centers), 0)
+	check(t, err)
 
-	c := &Cluster{t: t, dir: dir, Database: Database{options.DatabaseURL}}
-	c.addCenters(max(1, options.Centers))
+	c := &Cluster{t: t, dir: dir, layout: layout, Database: Database{options.DatabaseURL}}
 	c.shared = []string{"cluster.secret=" + Secret, "database.url=" + c.DatabaseURL, "database.workers=2", "user.shards=" + fmt.Sprint(Shards())}
-	c.shared = slices.Concat(c.shared, c.layOutLink(options.ExternalNATS), manyLogins, options.Set)
-	for _, m := range c.Centers {
-		m.Set(c.shared...)
+	if options.ExternalNATS {
+		c.startNATS()
+		c.shared = append(c.shared, "cluster.external=true", launcher.LinkSetting(c.NATS))
 	}
+	c.shared = slices.Concat(c.shared, manyLogins, options.Set)
+	for _, n := range layout.Centers {
+		c.Centers = append(c.Centers, c.adopt(n))
+		if !options.ExternalNATS {
+			c.NATS = append(c.NATS, n.Addr)
+		}
+	}
+	c.Center = c.Centers[0]
 	for range options.Servers {
 		c.AddServer()
 	}
@@ -142,35 +151,43 @@ func New(t testing.TB, options Options) *Cluster {
 
 // AddServer lays out one more game server, and does not start it.
 func (c *Cluster) AddServer() *Member {
-	m := c.newMember("server", fmt.Sprintf("server-%d", len(c.Servers)+1))
-	m.Set(c.shared...)
+	n, err := c.layout.AddServer()
+	check(c.t, err)
+	m := c.adopt(n)
 	c.Servers = append(c.Servers, m)
 	return m
 }
 
-func (c *Cluster) members() []*Member { return slices.Concat(c.Centers, c.Servers) }
-
-// Start starts every member, and waits until the cluster is ready.
+// Start starts every node, and waits until the cluster is ready.
 func (c *Cluster) Start() {
 	c.t.Helper()
-	for _, m := range c.members() {
+	for _, m := range slices.Concat(c.Centers, c.Servers) {
 		m.Start()
 	}
 	c.WaitReady()
 }
 
-// WaitReady waits until the running members are ready and hear one another.
+// WaitReady waits until the running nodes are ready and hear one another.
 func (c *Cluster) WaitReady() {
 	c.t.Helper()
-	running := slices.DeleteFunc(c.members(), func(m *Member) bool { return !m.running })
-	servers := len(slices.DeleteFunc(slices.Clone(c.Servers), func(m *Member) bool { return !m.running }))
-	for _, m := range running {
-		Eventually(c.t, m.ID+" is ready and hears every server", func() bool {
-			if m.process.Ended() {
-				c.t.Fatalf("%s has ended: %v", m.ID, m.process.Wait())
-			}
-			return m.Ready() && m.Metric("lamina_servers") == float64(servers)
-		})
+	runs := func(m *Member) bool { return m.running }
+	running := launcher.Cluster{Centers: nodesOf(c.Centers, runs), Servers: nodesOf(c.Servers, runs)}
+	check(c.t, running.AwaitJoined(context.Background(), patience))
+}
+
+func nodesOf(all []*Member, wanted func(*Member) bool) (nodes []*launcher.Node) {
+	for _, m := range all {
+		if wanted(m) {
+			nodes = append(nodes, m.Node)
+		}
+	}
+	return nodes
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -2,10 +2,7 @@ package clustertest
 
 import (
 	"context"
-	"io"
 	"math"
-	"net/http"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -15,23 +12,20 @@ import (
 )
 
 // Ready reports whether /readyz answers 200.
-func (m *Member) Ready() bool { return m.Page("/readyz") != "" }
+func (m *Member) Ready() bool { return m.CheckReady(context.Background()) == nil }
 
 // Metric returns the value of a series, or NaN if it cannot be read.
 func (m *Member) Metric(series string) float64 {
-	for line := range strings.Lines(m.Page("/metrics")) {
-		if text, found := strings.CutPrefix(line, series+" "); found {
-			if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
-				return value
-			}
-		}
+	metrics, err := m.Metrics(context.Background(), series)
+	if err != nil {
+		return math.NaN()
 	}
-	return math.NaN()
+	return metrics[series]
 }
 
 // Page returns an admin page, or "" unless its status is 200.
 func (m *Member) Page(path string) string {
-	if status, body := m.get(path); status == http.StatusOK {
+	if body, err := m.Node.Page(context.Background(), path); err == nil {
 		return body
 	}
 	return ""
@@ -39,23 +33,8 @@ func (m *Member) Page(path string) string {
 
 // Readiness returns what /readyz says: ok, or why not.
 func (m *Member) Readiness() string {
-	_, body := m.get("/readyz")
+	body, _ := m.Node.Page(context.Background(), "/readyz")
 	return strings.TrimSpace(body)
-}
-
-// get returns the status 0 if there is no answer.
-func (m *Member) get(path string) (status int, text string) {
-	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
-	response, err := client.Get("http://" + m.Admin + path)
-	if err != nil {
-		return 0, ""
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return 0, ""
-	}
-	return response.StatusCode, string(body)
 }
 
 // Eval runs Lua on a game server's console, and returns its trimmed output.
@@ -89,9 +68,7 @@ type Database struct{ DatabaseURL string }
 func (d Database) DB(t testing.TB) *pgx.Conn {
 	t.Helper()
 	conn, err := pgx.Connect(t.Context(), d.DatabaseURL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn
 }

@@ -5,80 +5,61 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 )
 
 // maxShownLog is how much of the end of a log a failed test prints.
 const maxShownLog = 8 << 10
 
-// A Member is a center or a game server, through all its restarts. The test fails
+// nodeEnv makes the test binary run as the lamina command.
+var nodeEnv = []string{nodeVariable + "=1", "GORACE=atexit_sleep_ms=0"}
+
+// A Member is a node of a test's cluster, through all its restarts. The test fails
 // if it ends unasked, or logs a data race or a panic.
 type Member struct {
-	ID     string
-	Addr   string // for clients, or the center's for NATS
-	Admin  string
-	Routes string // a center's, for other centers
+	*launcher.Node
 
-	// Wrapper, if set, is a command that is given the member's own to run.
-	Wrapper []string
 	// HandlersMayPanic keeps a panic that the server survives from failing the test.
 	HandlersMayPanic bool
 
 	cluster *Cluster
-	args    []string
-	process *child.Process
 	frozen  bool
 	running bool // started, and not yet waited for
 }
 
-func (c *Cluster) newMember(role, id string) *Member {
-	m := &Member{ID: id, Addr: FreeAddr(c.t), Admin: FreeAddr(c.t), cluster: c, args: []string{role}}
-	m.Set(role+".id="+id, role+".listen="+m.Addr, role+".admin="+m.Admin, "console.socket="+m.socket())
+// adopt gives a node the cluster's settings, and has it killed and judged when the test ends.
+func (c *Cluster) adopt(n *launcher.Node) *Member {
+	m := &Member{Node: n, cluster: c}
+	m.Env = nodeEnv
+	m.Set("console.socket=" + m.socket())
+	m.Set(c.shared...)
 	c.t.Cleanup(m.finish)
 	return m
 }
 
-func (m *Member) socket() string  { return filepath.Join(m.cluster.dir, m.ID+".sock") }
-func (m *Member) logFile() string { return filepath.Join(m.cluster.dir, m.ID+".log") }
+func (m *Member) socket() string { return filepath.Join(m.cluster.dir, m.ID+".sock") }
 
-// Set adds KEY=VALUE settings for the next start. A later one overrides an earlier.
-func (m *Member) Set(settings ...string) {
-	for _, setting := range settings {
-		m.args = append(m.args, "--set", setting)
-	}
+// Console returns the command `lamina console` for this node, with more arguments.
+func (m *Member) Console(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], append([]string{"console", "--socket", m.socket()}, args...)...)
+	cmd.Env = slices.Concat(os.Environ(), nodeEnv, []string{"TERM=xterm", "HOME=" + m.cluster.dir})
+	return cmd
 }
 
 // Start starts the process, and does not wait for it to be ready.
 func (m *Member) Start() {
-	t := m.cluster.t
-	t.Helper()
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	log, err := os.OpenFile(m.logFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer log.Close()
-
-	command := slices.Concat(m.Wrapper, []string{self}, m.args)
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LAMINA_") })
-	cmd.Env = append(cmd.Env, memberVariable+"=1", "GORACE=atexit_sleep_ms=0")
-	if m.process, err = child.Start(cmd, syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	m.cluster.t.Helper()
+	check(m.cluster.t, m.Node.Start())
 	m.running, m.frozen = true, false
 }
 
-// Restart kills the member if it runs, starts it, and waits for the cluster.
+// Restart kills the node if it runs, starts it, and waits for the cluster.
 func (m *Member) Restart() {
 	m.cluster.t.Helper()
 	m.Kill()
@@ -91,38 +72,61 @@ func (m *Member) Kill() {
 	if !m.running {
 		return
 	}
-	if m.process.Ended() {
-		m.cluster.t.Errorf("%s has ended by itself: %v", m.ID, m.process.Wait())
+	if err := m.CheckAlive(); err != nil {
+		m.cluster.t.Error(err)
 	}
-	m.process.Kill()
+	m.Node.Kill()
 	m.running = false
+}
+
+// Terminate sends SIGTERM, and returns the exit status.
+func (m *Member) Terminate() int {
+	m.cluster.t.Helper()
+	m.Interrupt()
+	return m.Wait()
+}
+
+// Interrupt sends SIGTERM, and does not wait.
+func (m *Member) Interrupt() {
+	m.signal(func() error { return launcher.Signal(m.PID(), syscall.SIGTERM) })
+}
+
+// Freeze stops the process with SIGSTOP. Its ports and connections stay open.
+func (m *Member) Freeze() {
+	m.signal(m.Node.Freeze)
+	m.frozen = true
+}
+
+// Thaw lets a frozen process run again.
+func (m *Member) Thaw() {
+	m.signal(m.Node.Thaw)
+	m.frozen = false
+}
+
+func (m *Member) signal(send func() error) {
+	if runtime.GOOS == "windows" {
+		m.cluster.t.Skip("stopping or freezing a node needs Unix signals")
+	}
+	check(m.cluster.t, m.CheckAlive())
+	check(m.cluster.t, send())
 }
 
 // Wait waits for the process to end by itself, and returns its exit status.
 func (m *Member) Wait() int {
 	m.cluster.t.Helper()
-	Eventually(m.cluster.t, m.ID+" has ended", m.process.Ended)
+	Eventually(m.cluster.t, m.ID+" has ended", m.Ended)
 	m.running = false
-	if exit, failed := errors.AsType[*exec.ExitError](m.process.Wait()); failed {
+	if exit, failed := errors.AsType[*exec.ExitError](m.Node.Wait()); failed {
 		return exit.ExitCode()
 	}
 	return 0
 }
 
-// Ended reports whether the process has ended.
-func (m *Member) Ended() bool { return m.process.Ended() }
-
-// Log returns all that the member has written.
-func (m *Member) Log() string {
-	text, _ := os.ReadFile(m.logFile()) // there is none before the first start
-	return string(text)
-}
-
 func (m *Member) finish() {
 	m.Kill()
-	signs := []string{"WARNING: DATA RACE", "panic: ", "fatal error: "}
+	signs := launcher.CrashSigns
 	if !m.HandlersMayPanic {
-		signs = append(signs, "handler panicked")
+		signs = append(slices.Clone(signs), launcher.HandlerPanic)
 	}
 	judgeLog(m.cluster.t, m.ID, m.Log(), signs...)
 }

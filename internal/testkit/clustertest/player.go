@@ -43,9 +43,7 @@ type connection interface {
 func (m *Member) Connect(t testing.TB) *Player {
 	t.Helper()
 	conn, err := net.DialTimeout("tcp", m.Addr, patience)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	p := &Player{t: t, conn: conn, reader: bufio.NewReader(conn)}
 	t.Cleanup(p.Drop)
 	Call(p, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol})

@@ -3,6 +3,7 @@ package clustertest
 import (
 	"testing"
 
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/internal/harness/wire"
 )
 
@@ -13,9 +14,7 @@ type Wire = wire.Wire
 func NewWire(t testing.TB, target string) *Wire {
 	t.Helper()
 	w, err := wire.Start(FreeAddr(t), target)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(w.Close)
 	return w
 }
@@ -23,9 +22,7 @@ func NewWire(t testing.TB, target string) *Wire {
 // FreeAddr returns a loopback address that nothing listens on.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
-	addr, err := wire.FreeAddr()
-	if err != nil {
-		t.Fatal(err)
-	}
+	addr, err := launcher.FreeAddr()
+	check(t, err)
 	return addr
 }

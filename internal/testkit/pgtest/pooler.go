@@ -1,19 +1,17 @@
 package pgtest
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/internal/harness/wire"
 )
 
@@ -42,7 +40,7 @@ func Pooler(t testing.TB, url, mode string) string {
 	w, err := wire.Start("127.0.0.1:0", socket)
 	check(err)
 	t.Cleanup(w.Close)
-	addr, err := wire.FreeAddr()
+	addr, err := launcher.FreeAddr()
 	check(err)
 	_, behind, _ := net.SplitHostPort(w.Addr)
 	_, port, _ := net.SplitHostPort(addr)
@@ -51,22 +49,13 @@ func Pooler(t testing.TB, url, mode string) string {
 	check(os.WriteFile(file, fmt.Appendf(nil, "[databases]\n%s = host=127.0.0.1 port=%s user=%s\n"+
 		"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\nauth_type = any\npool_mode = %s\n",
 		config.Database, behind, config.User, port, mode), 0o600))
-	cmd := exec.Command(program, file)
+	command := []string{program, file}
 	if os.Geteuid() == 0 {
-		cmd.Args = append(cmd.Args, "--user=nobody")
+		command = append(command, "--user=nobody")
 	}
-	process, err := child.Start(cmd, syscall.SIGKILL)
-	check(err)
-	t.Cleanup(process.Kill)
-	for {
-		conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", addr)
-		if err == nil {
-			_ = conn.Close()
-			return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, addr, config.Database)
-		}
-		if process.Ended() {
-			t.Fatalf("PgBouncer has ended: %v", process.Wait())
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
+	pooler := launcher.Program{ID: "PgBouncer", LogFile: file + ".log"}
+	check(pooler.Run(command...))
+	t.Cleanup(pooler.Kill)
+	check(pooler.AwaitListening(t.Context(), time.Minute, addr))
+	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, addr, config.Database)
 }

@@ -3,13 +3,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,52 +16,18 @@ import (
 
 const profileSeconds = 4
 
-// An admin is a member's admin port.
-type admin struct{ addr, token string }
-
-func (a *admin) get(path string) ([]byte, error) {
-	request, err := http.NewRequest(http.MethodGet, "http://"+a.addr+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+a.token)
-	request.Header.Set("Accept-Encoding", "identity") // a compressor would add to the server's memory
-	response, err := (&http.Client{Timeout: 30 * time.Second}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s: %s", path, response.Status, strings.TrimSpace(string(body)))
-	}
-	return body, err
-}
-
-func (a *admin) ready() error {
-	_, err := a.get("/readyz")
-	return err
-}
-
-func (a *admin) mallocs() (count float64, err error) {
+func (s *server) mallocs() (float64, error) {
 	const series = "go_memstats_mallocs_total"
-	page, err := a.get("/metrics")
-	if err != nil {
-		return 0, err
-	}
-	_, value, _ := strings.Cut(string(page), "\n"+series+" ")
-	if _, err := fmt.Sscan(value, &count); err != nil {
-		return 0, fmt.Errorf("read %s: %w", series, err)
-	}
-	return count, nil
+	metrics, err := s.node.Metrics(context.Background(), series)
+	return metrics[series], err
 }
 
-// allocations counts the server's during load, less what it takes to ask.
-func (a *admin) allocations(load func() error) (float64, error) {
-	first, firstErr := a.mallocs()
-	before, beforeErr := a.mallocs()
+// allocations counts the server's allocations during load, less those that reading the count causes.
+func (s *server) allocations(load func() error) (float64, error) {
+	first, firstErr := s.mallocs()
+	before, beforeErr := s.mallocs()
 	loadErr := load()
-	after, err := a.mallocs()
+	after, err := s.mallocs()
 	return after - before - (before - first), errors.Join(firstErr, beforeErr, loadErr, err)
 }
 
@@ -77,11 +41,11 @@ func (b *bench) profile(row string, s *server, load load) error {
 		return err
 	}
 	save := func(kind, page string) error {
-		profile, err := s.admin.get("/debug/pprof/" + page)
+		profile, err := s.node.Page(context.Background(), "/debug/pprof/"+page)
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(filepath.Join(b.Profiles, row+"."+kind+".pprof"), profile, 0o644)
+		return os.WriteFile(filepath.Join(b.Profiles, row+"."+kind+".pprof"), []byte(profile), 0o644)
 	}
 	// With this as pprof's -diff_base, the heap profile shows the load without the logins.
 	if err := save("heap-before", "heap?gc=1"); err != nil {

@@ -107,12 +107,12 @@ func (b *bench) echo(ctx context.Context, shape echoShape) ([]match, error) {
 
 // allocationsPerRequest leaves out what the server allocates in as long without a request.
 func (b *bench) allocationsPerRequest(s *server, load load) (float64, error) {
-	idle, idleErr := s.admin.allocations(func() error {
+	idle, idleErr := s.allocations(func() error {
 		time.Sleep(allocationTime)
 		return nil
 	})
 	var t lap
-	count, err := s.admin.allocations(func() (err error) {
+	count, err := s.allocations(func() (err error) {
 		t, err = b.take(s, load, allocationTime)
 		return err
 	})

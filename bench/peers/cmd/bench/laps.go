@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/bench/peers/internal/driver"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 )
 
 // A load drives a fleet for about as long as it is told.
@@ -49,7 +50,7 @@ func (b *bench) take(s *server, load load, length time.Duration) (t lap, err err
 		err = fmt.Errorf("no request was served, and %d got BUSY", t.Busy)
 	}
 	if err := errors.Join(err, beforeErr, afterErr, ownBeforeErr, ownAfterErr, rssErr); err != nil {
-		return t, s.explain(fmt.Errorf("%s: %w", s.name, err))
+		return t, launcher.WithLog(fmt.Errorf("%s: %w", s.name, err), s.LogFile)
 	}
 	t.cpu, t.driverCPU, t.grownRSS = after-before, ownAfter-ownBefore, rss-s.emptyRSS
 	return t, nil

@@ -1,4 +1,4 @@
-package wire
+package launcher
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 )
 
 // Ports lie below the kernel's ephemeral range, where no outgoing connection can take one while its
-// member is dead. They come in blocks. A process claims a block by listening on its first port for as
+// node is dead. They come in blocks. A process claims a block by listening on its first port for as
 // long as it lives, so runs that share a machine never pick the same port.
 const lowestPort, portCount, blockSize = 21000, 11000, 20 // above those of lamina dev --port 0
 

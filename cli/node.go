@@ -6,12 +6,12 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 )
 
-// memberFlags are the flags that a game server and a center share.
-type memberFlags struct {
+// nodeFlags are the flags that a game server and a center share.
+type nodeFlags struct {
 	Config string   `placeholder:"FILE" help:"A TOML file of settings."`
 	Set    []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting, which overrides the file and LAMINA_* variables. Repeatable."`
 }
 
-func (f memberFlags) load() (settings.Settings, error) {
+func (f nodeFlags) load() (settings.Settings, error) {
 	return settings.Load(f.Config, os.Environ(), f.Set)
 }

@@ -1,0 +1,58 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
+	"github.com/lamina-mmo/lamina/internal/harness/wire"
+)
+
+// A node is a center or a game server, with the proxies through which faults reach it.
+type node struct {
+	*launcher.Node
+
+	database []*wire.Wire      // one for each PostgreSQL host
+	commits  []*cutproxy.Proxy // between those wires and the hosts
+	clients  *wire.Wire        // only a game server has this and nats
+	nats     []*wire.Wire      // one for each center
+}
+
+// revive starts the node again and again until it is ready, as a supervisor would.
+func (n *node) revive(ctx context.Context) error {
+	return wait.Until(ctx, Patience, func() error {
+		if n.Ended() {
+			return errors.Join(errors.New("it does not start again"), n.Start())
+		}
+		return n.CheckReady(ctx)
+	})
+}
+
+// terminate stops the node with SIGTERM. It accepts any exit status, because a
+// node cannot save its players while the database is down.
+func (n *node) terminate(ctx context.Context) error {
+	defer context.AfterFunc(ctx, n.Kill)()
+	err := n.Stop(syscall.SIGTERM, Patience)
+	if _, exited := errors.AsType[*exec.ExitError](err); exited {
+		return nil
+	}
+	return err
+}
+
+// checkLog returns an error if the node has logged a panic or a data race.
+func (n *node) checkLog() error {
+	for line := range strings.Lines(n.Log()) {
+		has := func(sign string) bool { return strings.Contains(line, sign) }
+		if has(launcher.HandlerPanic) || slices.ContainsFunc(launcher.CrashSigns, has) {
+			return fmt.Errorf("%s logged: %.300s", n.ID, strings.TrimSpace(line))
+		}
+	}
+	return nil
+}
