@@ -33,7 +33,7 @@ type loadtestCommand struct {
 	Pace       float64       `default:"1" placeholder:"FACTOR" help:"Multiply the time between turns, and between world messages: 4 gives a quarter of the requests."`
 	Source     []string      `placeholder:"IP" help:"Addresses of this machine to connect from, such as 127.0.0.2."`
 	Process    string        `placeholder:"K/N" help:"This is the Kth of N processes with the same flags. They begin to play together, and take turns at world chat."`
-	Scenario   string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, world (the reference game's), or one of the game's own, which comes before any of these."`
+	Scenario   string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, or one of the game's own, which comes before any of these."`
 	Script     string        `placeholder:"FILE" xor:"play" help:"Play this Lua script."`
 	Threshold  []string      `placeholder:"RULE" help:"Fail unless this holds, such as 'p99<50ms', 'update_hp.p99<100ms' or 'rss<250MB'. May be repeated."`
 	Admin      []string      `placeholder:"HOST:PORT" help:"Admin addresses of the nodes whose memory and CPU use to report."`
@@ -107,7 +107,7 @@ func (c *loadtestCommand) scenario(own []loadtest.Scenario) (loadtest.Scenario, 
 		return loadtest.Script(filepath.Base(c.Script), source)
 	}
 	var names []string
-	for _, scenario := range slices.Concat(own, []loadtest.Scenario{loadtest.Standard(), loadtest.Hostile(), loadtest.Storm(), loadtest.World(loadtest.WorldOptions{})}) {
+	for _, scenario := range slices.Concat(own, []loadtest.Scenario{loadtest.Standard(), loadtest.Hostile(), loadtest.Storm()}) {
 		if scenario.Name == cmp.Or(c.Scenario, "standard") {
 			return scenario, nil
 		}

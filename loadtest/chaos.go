@@ -21,26 +21,25 @@ type ChaosOptions struct {
 	Duration time.Duration // during which faults begin
 	Robots   int
 	Replica  bool      // gives PostgreSQL a synchronous standby, and adds its faults
-	Settings []string  // KEY=VALUE, for every member
+	Settings []string  // KEY=VALUE, for every node
 	Out      io.Writer // if set, gets the timeline and the findings
 }
 
 // Chaos is `lamina chaos`: it starts a cluster, plays a scenario while it breaks that
-// cluster, and audits the result. The members are this process's own binary, which
+// cluster, and audits the result. The nodes are this process's own binary, which
 // must hand its arguments to cli.Main. After a failed audit, their logs are kept.
 func Chaos(ctx context.Context, o ChaosOptions) error {
 	o.Out = cmp.Or(o.Out, io.Discard)
 	// Play ends when the cluster has recovered, long before this duration.
 	options := Options{Scenario: o.Scenario, Robots: o.Robots, Duration: 2 * maxChaos, Patience: chaos.Patience}
-	trial := options
-	trial.Addrs, trial.Pace, trial.Process = []string{"127.0.0.1:1"}, 1, alone // never dialled
 	switch {
 	case o.Duration < time.Second || o.Duration > maxChaos:
 		return fmt.Errorf("the duration must be between 1s and %v, not %v", maxChaos, o.Duration)
 	case o.Scenario.newTrial != nil:
 		return fmt.Errorf("scenario %q brings a trial of its own, and cannot be played under chaos", o.Scenario.Name)
-	case trial.validate() != nil:
-		return trial.validate()
+	}
+	if err := options.checkPlay(); err != nil {
+		return err
 	}
 	cluster, err := chaos.Start(ctx, chaos.Options{Seed: o.Seed, Duration: o.Duration, Replica: o.Replica, Settings: o.Settings, Out: o.Out})
 	if err != nil {
@@ -49,15 +48,15 @@ func Chaos(ctx context.Context, o ChaosOptions) error {
 	keep := false
 	defer func() { cluster.Stop(keep) }()
 
-	ordeal := &ordeal{cluster: cluster}
-	options.Addrs, options.Scenario.newTrial = cluster.Addrs(), ordeal.join
+	trial := &chaosTrial{cluster: cluster}
+	options.Addrs, options.Scenario.newTrial = cluster.Addrs(), trial.join
 	report, err := Run(ctx, options)
 	if err = cmp.Or(interrupted(ctx), err); err != nil {
 		return err
 	}
 	cluster.Note("%d faults, %d requests, %d resumes, %d moves", cluster.Faults(), report.Requests, report.Reconnects, report.Moves)
-	ordeal.summarize()
-	findings := errors.Join(ordeal.err, cluster.Err(), report.findings())
+	trial.summarize()
+	findings := errors.Join(trial.err, cluster.Err(), report.findings())
 	if findings == nil {
 		cluster.Note("seed %d passed", o.Seed)
 		return nil

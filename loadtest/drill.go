@@ -21,10 +21,10 @@ const (
 // A Drill plays [Standard] while a script does things to the cluster. Every check
 // holds throughout, but for what the protocol lets an [Outage] cost. It serves one run.
 type Drill struct {
+	noTrial
 	name   string
 	script func(context.Context, *Drill) error
 	run    *run
-	robots []*Robot
 	done   chan struct{} // closed when the script has returned
 	err    error
 	cancel context.CancelFunc
@@ -41,7 +41,7 @@ type delivery struct {
 	operation, content string
 }
 
-// An absence ends with a resume that was not complete.
+// An absence is the time in which a robot has missed pushes. It ends with a resume that was not complete.
 type absence struct {
 	outage *Outage
 	until  time.Time
@@ -73,15 +73,6 @@ func (d *Drill) Outage(name string, ofServer bool, limit time.Duration) {
 		Name: name, LimitSeconds: limit.Seconds(), Refused: map[string]int64{}, Missed: map[string]int64{}, Repeated: map[string]int64{},
 		ofServer: ofServer, began: time.Now(),
 	})
-}
-
-// HP returns each robot's last acknowledged HP, by name, once the run is over.
-func (d *Drill) HP() map[string]int32 {
-	hp := make(map[string]int32, len(d.robots))
-	for _, r := range d.robots {
-		hp[r.Name] = r.hp.Load()
-	}
-	return hp
 }
 
 func (d *Drill) equip(r *Robot, options client.Options) client.Options {
@@ -128,7 +119,7 @@ func (d *Drill) forgives(operation string, due time.Time, err error) bool {
 	// Only a player who is online can be invited, and a dead server's are not.
 	code := packets.CodeOf(err)
 	offline := o.ofServer && operation == "party_invite" && code == packets.NotFound
-	// A member that dies cannot say what became of the requests that were passed on to it.
+	// A node that dies cannot say what became of the requests that were passed on to it.
 	passedOn := code == packets.OutcomeUnknown && (operation == "whisper" || strings.HasPrefix(operation, "party_"))
 	if code != packets.Unavailable && !offline && !passedOn {
 		return false
@@ -176,8 +167,7 @@ func (d *Drill) arrived(operation string, due time.Time) {
 	}
 }
 
-func (d *Drill) begin(ctx context.Context, _ time.Time, robots []*Robot, turn turnFunc) turnFunc {
-	d.robots = robots
+func (d *Drill) begin(ctx context.Context, _ time.Time, turn turnFunc) turnFunc {
 	ctx, d.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(d.done)
@@ -192,38 +182,31 @@ func (d *Drill) end() {
 	<-d.done
 }
 
-// missed calls f for each push that has not come, and that an outage accounts for.
-func (d *Drill) missed(f func(*Outage, *Robot, expectation)) {
+// excuses accepts the loss of a push that was due before its robot was told that it had missed
+// some. Within an outage's limit it also accepts the loss of world chat, which is never sent again.
+func (d *Drill) excuses(push missedPush) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, r := range d.robots {
-		for _, e := range r.open() {
-			o, away := d.latest(e.due), d.away[r]
-			switch {
-			case o == nil:
-			case away.outage == o && !e.due.After(away.until):
-				f(o, r, e)
-			case e.operation == worldPush && e.due.Sub(o.began).Seconds() <= o.LimitSeconds: // it is sent at best effort
-				o.chatFailed(e.due)
-				f(o, r, e)
-			}
-		}
+	switch o, away := d.latest(push.due), d.away[push.robot]; {
+	case o == nil:
+	case away.outage == o && !push.due.After(away.until):
+		return true
+	case push.operation == worldPush && push.due.Sub(o.began).Seconds() <= o.LimitSeconds:
+		o.chatFailed(push.due)
+		return true
 	}
+	return false
 }
 
-func (d *Drill) excused() (n int64) {
-	d.missed(func(*Outage, *Robot, expectation) { n++ })
-	return n
-}
-
-func (d *Drill) fill(report *Report) {
-	d.missed(func(o *Outage, r *Robot, e expectation) {
-		r.Excuse(e.operation, e.content)
-		o.Missed[e.operation]++
-	})
+func (d *Drill) fill(report *Report, excused []missedPush) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, push := range excused {
+		d.latest(push.due).Missed[push.operation]++
+	}
 	report.Drill = &DrillReport{Outages: d.outages}
 	if d.err != nil {
 		report.Drill.Error = d.err.Error()
 	}
-	report.Drill.Parties, report.Drill.SplitParties = countParties(d.robots)
+	report.Drill.Parties, report.Drill.SplitParties = countParties(d.run.robots)
 }

@@ -17,7 +17,7 @@ type DrillReport struct {
 	SplitParties int `json:"split_parties"`
 }
 
-// An Outage is what one failure of a member cost. Its times count from the failure.
+// An Outage is what one failure of a node cost. Its times count from the failure.
 type Outage struct {
 	Name         string  `json:"name"`
 	LimitSeconds float64 `json:"limit_seconds"`

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 	shortestPause = time.Second
 	longestPause  = 5 * time.Second
 
-	// memorySamples is how often a member's memory is read during play.
+	// memorySamples is how often a node's memory is read during play.
 	memorySamples = 30
 )
 
@@ -28,14 +30,14 @@ const (
 // It is for a server of one's own, and refuses any address but a loopback one.
 func Hostile() Scenario {
 	s := Standard()
-	s.Name, s.newTrial = "hostile", newSiege
+	s.Name, s.newTrial = "hostile", newHostileTrial
 	return s
 }
 
-// A siege is the trial of the hostile scenario. Each offender has a goroutine,
-// and one more reads the members' memory.
-type siege struct {
-	calm
+// A hostileTrial runs the offenders. Each offender has a goroutine,
+// and one more reads the nodes' memory.
+type hostileTrial struct {
+	noTrial
 	run    *run
 	quiet  time.Duration
 	stop   context.CancelFunc
@@ -46,7 +48,7 @@ type siege struct {
 	offences map[string]*Offence
 }
 
-func newSiege(r *run) (trial, error) {
+func newHostileTrial(r *run) (trial, error) {
 	for _, addr := range slices.Concat(r.Addrs, r.Admins) {
 		// A name is refused too: what it resolves to may change.
 		if parsed, err := netip.ParseAddrPort(addr); err != nil || !parsed.Addr().IsLoopback() {
@@ -56,28 +58,28 @@ func newSiege(r *run) (trial, error) {
 	if len(r.Stages) > 0 {
 		return nil, errors.New("the hostile scenario compares two phases of the same load, so it takes no ramp or stages")
 	}
-	s := &siege{run: r, quiet: r.Duration / 3, offences: make(map[string]*Offence)}
+	s := &hostileTrial{run: r, quiet: r.Duration / 3, offences: make(map[string]*Offence)}
 	for _, admin := range r.Admins {
 		s.memory = append(s.memory, Memory{Admin: admin})
 	}
 	return s, checkDescriptors(2 * r.Robots)
 }
 
-func (s *siege) begin(ctx context.Context, start time.Time, robots []*Robot, turn turnFunc) turnFunc {
+func (s *hostileTrial) begin(ctx context.Context, start time.Time, turn turnFunc) turnFunc {
 	ctx, s.stop = context.WithCancel(ctx)
 	s.run.tally.divideAt(start.Add(s.quiet))
 	s.group.Go(func() { s.watchMemory(ctx, start) })
 	s.group.Go(func() {
-		if pause(ctx, s.quiet) {
-			s.unleash(ctx, len(robots))
+		if wait.Pause(ctx, s.quiet) {
+			s.unleash(ctx, len(s.run.robots))
 		}
 	})
 	return turn
 }
 
 // unleash starts n offenders, spread over the first eighth of the hostile phase.
-func (s *siege) unleash(ctx context.Context, n int) {
-	habits, prefix := newHabits(), newPrefix()
+func (s *hostileTrial) unleash(ctx context.Context, n int) {
+	habits, prefix := newHabits(s.run.Scenario.Write), newPrefix()
 	gap := (s.run.Duration - s.quiet) / 8 / time.Duration(n)
 	for i := range n {
 		h, nth := habits[i%len(habits)], i/len(habits)
@@ -88,14 +90,14 @@ func (s *siege) unleash(ctx context.Context, n int) {
 			round: nth,
 		}
 		s.group.Go(func() {
-			for wait := gap * time.Duration(i); pause(ctx, wait); wait = shortestPause + rand.N(longestPause-shortestPause) {
+			for delay := gap * time.Duration(i); wait.Pause(ctx, delay); delay = shortestPause + rand.N(longestPause-shortestPause) {
 				s.count(h.name, o.visit(ctx, h))
 			}
 		})
 	}
 }
 
-func (s *siege) count(habit string, v visit) {
+func (s *hostileTrial) count(habit string, v visit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	offence := s.offences[habit]
@@ -111,24 +113,24 @@ func (s *siege) count(habit string, v visit) {
 	}
 }
 
-func (s *siege) watchMemory(ctx context.Context, start time.Time) {
-	for n := time.Duration(0); pause(ctx, time.Until(start.Add(n*s.run.Duration/memorySamples))); n++ {
+func (s *hostileTrial) watchMemory(ctx context.Context, start time.Time) {
+	for n := time.Duration(0); wait.Pause(ctx, time.Until(start.Add(n*s.run.Duration/memorySamples))); n++ {
 		for i, reading := range s.run.sample(ctx) {
 			if reading.err != nil {
 				s.run.tally.fail("metrics", codeOf(reading.err), reading.err.Error())
 				continue
 			}
-			s.memory[i].Samples = append(s.memory[i].Samples, MemorySample{reading.at.Sub(start).Seconds(), int64(reading.rss)})
+			s.memory[i].Samples = append(s.memory[i].Samples, MemorySample{reading.at.Sub(start).Seconds(), int64(reading.metrics[rssMetric])})
 		}
 	}
 }
 
-func (s *siege) end() {
+func (s *hostileTrial) end() {
 	s.stop()
 	s.group.Wait()
 }
 
-func (s *siege) fill(report *Report) {
+func (s *hostileTrial) fill(report *Report, _ []missedPush) {
 	found := &HostileReport{QuietSeconds: s.quiet.Seconds(), Offences: make(map[string]Offence), Memory: s.memory}
 	found.Quiet, found.Hostile = s.run.tally.phases()
 	for habit, offence := range s.offences {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	"github.com/lamina-mmo/lamina/internal/base/catalog"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -19,10 +17,10 @@ const (
 	trickleGap = 500 * time.Millisecond
 
 	// A flood is 5,000 requests a second, ten times a default server's limit.
-	floodHabit   = "flood"
-	floodGap     = 200 * time.Millisecond
-	floodPings   = 990
-	floodUpdates = 10
+	floodHabit  = "flood"
+	floodGap    = 200 * time.Millisecond
+	floodPings  = 990
+	floodWrites = 10
 
 	// 256 KiB a second is within the rate limits, so only the backlog's can end it.
 	unreadGap   = 125 * time.Millisecond
@@ -42,9 +40,9 @@ type habit struct {
 	misbehave func(*socket)
 }
 
-func newHabits() []habit {
+func newHabits(write *Write) []habit {
 	return []habit{
-		{name: floodHabit, misbehave: flood()},
+		{name: floodHabit, misbehave: flood(write)},
 		{name: "trickle", misbehave: trickle()},
 		{name: "never_read", misbehave: neverRead(), deaf: true},
 		{name: "garbage", misbehave: garbage()},
@@ -68,8 +66,8 @@ func trickle() func(*socket) {
 	}
 }
 
-// flood sends pings and HP updates, as a player or as a guest.
-func flood() func(*socket) {
+// flood sends pings and the game's write, with or without a login.
+func flood(write *Write) func(*socket) {
 	pings := bytes.Repeat(packets.AppendFrame(nil, &pb.CLGS_PING_REQ{}, 1), floodPings)
 	return func(s *socket) {
 		if !s.send(helloFrame) || s.even && (!s.sendLogin() || !s.awaitLogin()) {
@@ -77,19 +75,19 @@ func flood() func(*socket) {
 		}
 		var batch []byte
 		for seq, open := uint32(1), true; open; open = s.send(batch) && s.wait(floodGap) {
-			// The updates lead, to be among what is admitted. Each has a new seq, or
+			// The writes come first, so that the server admits them. Each has a new seq, or
 			// it would be answered as a resend, without the database.
 			batch = batch[:0]
-			for i := 0; i < floodUpdates && catalog.HasReference(); i++ {
+			for i := 0; i < floodWrites && write != nil; i++ {
 				seq++
-				batch = packets.AppendFrame(batch, &gamepb.CLGS_UPDATE_HP_REQ{Delta: 1}, seq)
+				batch = packets.AppendFrame(batch, write.Flood, seq)
 			}
 			batch = append(batch, pings...)
 		}
 	}
 }
 
-// neverRead asks for large answers, as a player or as a guest.
+// neverRead asks for large answers, with or without a login.
 func neverRead() func(*socket) {
 	ping := packets.AppendFrame(nil, &pb.CLGS_PING_REQ{Payload: make([]byte, unreadBytes)}, 2)
 	return func(s *socket) {

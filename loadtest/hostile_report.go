@@ -36,7 +36,7 @@ type Offence struct {
 	Closes map[string]int64 `json:"closes"`
 }
 
-// Memory is one member's resident memory during play.
+// Memory is one node's resident memory during play.
 type Memory struct {
 	Admin   string         `json:"admin"`
 	Samples []MemorySample `json:"samples"`

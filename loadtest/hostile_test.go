@@ -6,13 +6,14 @@ import (
 	"testing"
 	"time"
 
+	gamerobots "github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
 // The limits that only time reaches are left to the network layer's tests.
 func TestOffendersAreClosedAndTheRobotsLoseNothing(t *testing.T) {
-	options := hurriedAs(loadtest.Hostile(), 20, 6*time.Second, cluster.Addrs()[0])
+	options := hurriedAs(gamerobots.WithHP(loadtest.Hostile()), 20, 6*time.Second, cluster.Addrs()[0])
 	options.Admins = []string{cluster.Servers[0].Admin}
 	report := run(t, options)
 	found := report.Hostile
@@ -38,7 +39,7 @@ func TestHostileRefusesAnAddressThatIsNotLoopback(t *testing.T) {
 	own := cluster.Addrs()[0]
 	_, port, _ := net.SplitHostPort(own)
 	for _, addr := range []string{"0.0.0.0:" + port, ":" + port, "localhost:" + port} {
-		asServer, asAdmin := hurriedAs(loadtest.Hostile(), 1, time.Second, own, addr), hurriedAs(loadtest.Hostile(), 1, time.Second, own)
+		asServer, asAdmin := hurriedAs(gamerobots.WithHP(loadtest.Hostile()), 1, time.Second, own, addr), hurriedAs(gamerobots.WithHP(loadtest.Hostile()), 1, time.Second, own)
 		asAdmin.Admins = []string{addr}
 		for _, options := range []loadtest.Options{asServer, asAdmin} {
 			if _, err := loadtest.Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), "only loopback addresses") {

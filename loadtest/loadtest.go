@@ -52,6 +52,9 @@ type Scenario struct {
 	// accounts, the database has a few that never played.
 	Invariants func(ctx context.Context, db *pgx.Conn, robots []*Robot) error
 
+	// Write, if set, is the game's part in [Standard], and in the scenarios that build on it.
+	Write *Write
+
 	// newTrial, if set, is called before any connection is made.
 	newTrial func(*run) (trial, error)
 }
@@ -82,7 +85,7 @@ type Options struct {
 	// Patience is how long to wait for a login, for a logout, and for the last
 	// answers before they count as lost. The default is 15 s.
 	Patience time.Duration
-	// Admins are the admin addresses of the members whose memory and CPU use
+	// Admins are the admin addresses of the nodes whose memory and CPU use
 	// are to be reported.
 	Admins []string
 	// AdminToken is their admin.token, which they ask for beyond loopback.
@@ -91,7 +94,8 @@ type Options struct {
 	Progress io.Writer
 }
 
-func (o Options) validate() error {
+// checkPlay checks the options that do not depend on a cluster.
+func (o Options) checkPlay() error {
 	switch {
 	case o.Scenario.Start == nil || o.Scenario.Interval <= 0:
 		return fmt.Errorf("scenario %q needs a Start function and a positive Interval", o.Scenario.Name)
@@ -99,6 +103,15 @@ func (o Options) validate() error {
 		return fmt.Errorf("the number of robots must be between 1 and %d, not %d", maxRobots, o.Robots)
 	case o.Duration <= 0:
 		return fmt.Errorf("the duration must be positive, not %v", o.Duration)
+	}
+	return checkDescriptors(o.Robots)
+}
+
+func (o Options) validate() error {
+	if err := o.checkPlay(); err != nil {
+		return err
+	}
+	switch {
 	case !(o.Pace >= minPace && o.Pace <= maxPace):
 		return fmt.Errorf("the pace must be between %v and %v, not %v", minPace, maxPace, o.Pace)
 	case len(o.Addrs) == 0:
@@ -114,7 +127,7 @@ func (o Options) validate() error {
 			return fmt.Errorf("the address %q is not of the form HOST:PORT", addr)
 		}
 	}
-	return cmp.Or(o.checkStages(), o.Process.check(), checkDescriptors(o.Robots))
+	return cmp.Or(o.checkStages(), o.Process.check())
 }
 
 func (o Options) paced(pause time.Duration) time.Duration {
@@ -127,6 +140,7 @@ type run struct {
 	tally    *tally
 	progress *progress
 	trial    trial
+	robots   []*Robot    // those that have logged in, each at its Index
 	over     atomic.Bool // nothing more is to be sent; a trial sets it to end play early
 
 	otherWorld atomic.Int64 // deliveries of world chat that no robot of this run sent
@@ -146,9 +160,10 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	options.Scenario.Interval = options.paced(options.Scenario.Interval)
-	r := &run{Options: options, tally: newTally(), trial: calm{}}
+	r := &run{Options: options, tally: newTally(), trial: noTrial{}}
 	if newTrial := r.Scenario.newTrial; newTrial != nil {
-		if r.trial, err = newTrial(r); err != nil {
+		r.trial, err = newTrial(r)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -176,25 +191,29 @@ func (r *run) conduct(ctx context.Context) *Report {
 		report.Stages = append(report.Stages, fmt.Sprintf("%v:%d", stage.Duration, stage.Robots))
 	}
 	robots := r.logIn(ctx)
+	r.robots = robots
 	report.Connected, report.LoginSeconds = len(robots), time.Since(report.Began).Seconds()
-	r.prepare(ctx, robots)
 	if prepare := r.Scenario.Prepare; prepare != nil {
 		r.each(ctx, "prepare", len(robots), func(ctx context.Context, i int) error { return prepare(ctx, robots[i]) })
 	}
 
+	if len(robots) > 0 {
+		r.trial.prepare(ctx)
+	}
 	var series *recorder
 	if len(robots) > 0 && ctx.Err() == nil {
 		// Handlers come first, as another process may begin to play before this one.
 		turn := r.Scenario.Start(robots)
 		r.gather(ctx, robots)
-		members, own := r.sample(ctx), readEffort()
-		series = r.record(ctx, len(robots), members)
+		nodes, own := r.sample(ctx), readEffort()
+		series = r.record(ctx, len(robots), nodes)
 		report.Seconds = r.play(ctx, robots, turn).Seconds()
 		series.stop()
 		report.Generator = readEffort().since(own)
-		report.Members = usage(members, r.sample(ctx))
+		report.Members = usage(nodes, r.sample(ctx))
 	}
-	if report.Interrupted = ctx.Err() != nil; report.Interrupted {
+	report.Interrupted = ctx.Err() != nil
+	if report.Interrupted {
 		r.Patience = min(r.Patience, 2*time.Second)
 	}
 	r.settle()
@@ -203,7 +222,9 @@ func (r *run) conduct(ctx context.Context) *Report {
 	if series != nil {
 		series.finish(report)
 	}
-	r.audit(ctx)
+	if ctx.Err() == nil {
+		r.trial.audit(ctx)
+	}
 	if series != nil && r.Scenario.Audit != nil && ctx.Err() == nil {
 		patient, cancel := context.WithTimeout(ctx, r.Patience)
 		report.Figures = r.Scenario.Audit(patient)
@@ -214,7 +235,11 @@ func (r *run) conduct(ctx context.Context) *Report {
 	}
 	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
 	report.OtherWorld = r.otherWorld.Load()
-	r.trial.fill(report)
+	excused := r.excused()
+	for _, push := range excused {
+		push.robot.Excuse(push.operation, push.content)
+	}
+	r.trial.fill(report, excused)
 	r.tally.fill(report)
 	return report
 }
@@ -225,7 +250,7 @@ func (r *run) play(ctx context.Context, robots []*Robot, turn turnFunc) time.Dur
 	places := joiningOrder(len(robots))
 	r.progress.begin("playing", r.Duration.Milliseconds())
 	start, count := time.Now(), time.Duration(len(robots))
-	turn = r.trial.begin(ctx, start, robots, turn)
+	turn = r.trial.begin(ctx, start, turn)
 	defer r.trial.end()
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
@@ -257,7 +282,7 @@ func (r *run) play(ctx context.Context, robots []*Robot, turn turnFunc) time.Dur
 // settle waits for what is still on its way.
 func (r *run) settle() {
 	r.progress.begin("waiting", r.Patience.Milliseconds())
-	for start := time.Now(); r.trial.excused() < r.tally.open() && time.Since(start) < r.Patience; {
+	for start := time.Now(); int64(len(r.excused())) < r.tally.open() && time.Since(start) < r.Patience; {
 		r.progress.set(time.Since(start).Milliseconds())
 		time.Sleep(10 * time.Millisecond)
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// crowd is how many robots log in or out at once: enough to share commits, and
+// atOnce is how many robots log in or out at once: enough to share commits, and
 // few enough for a listener's backlog.
-const crowd = 128
+const atOnce = 128
 
 // probe fails on an address where no server answers, so that a typo gives one
 // line and not thousands of errors.
@@ -104,8 +104,8 @@ func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects, moves in
 	return reconnects, moves
 }
 
-// each runs step for n robots, a crowd at a time, and counts its failures. It
-// starts no more after one has timed out: waiting for every crowd in turn on a
+// each runs step for n robots, a batch at a time, and counts its failures. It
+// starts no more after one has timed out: waiting for every batch in turn on a
 // server that is stuck would take many minutes.
 func (r *run) each(ctx context.Context, operation string, n int, step func(ctx context.Context, i int) error) {
 	r.progress.begin(operation, int64(n))
@@ -114,7 +114,7 @@ func (r *run) each(ctx context.Context, operation string, n int, step func(ctx c
 		finished atomic.Int64
 		stuck    atomic.Bool
 	)
-	group.SetLimit(crowd)
+	group.SetLimit(atOnce)
 	for i := 0; i < n && !stuck.Load() && ctx.Err() == nil; i++ {
 		group.Go(func() error {
 			patient, cancel := context.WithTimeout(ctx, r.Patience)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -50,7 +51,7 @@ func (r *run) gather(ctx context.Context, robots []*Robot) {
 			r.progress.set(int64(min(most, want)))
 		}
 		switch {
-		case players >= want || !pause(ctx, gatherPause):
+		case players >= want || !wait.Pause(ctx, gatherPause):
 			return
 		case time.Since(grew) < r.Patience:
 		case err != nil:
@@ -76,6 +77,6 @@ func (r *run) countPlayers(ctx context.Context, asker *Robot) (players int, err 
 // stayForOthers keeps this process's logouts out of the others' play.
 func (r *run) stayForOthers(ctx context.Context) {
 	if r.Process != alone {
-		pause(ctx, startSpread)
+		wait.Pause(ctx, startSpread)
 	}
 }

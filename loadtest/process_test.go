@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	gamerobots "github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
@@ -22,7 +23,7 @@ func TestProcessesTakeTurnsAtWorldChatAtTheirPace(t *testing.T) {
 	for number, own := range map[int]int64{1: 2, 2: 1} {
 		runs.Go(func() {
 			report, err := loadtest.Run(t.Context(), loadtest.Options{
-				Scenario: loadtest.Standard(), Addrs: cluster.Addrs(), Robots: 40, Duration: 750 * time.Millisecond,
+				Scenario: gamerobots.WithHP(loadtest.Standard()), Addrs: cluster.Addrs(), Robots: 40, Duration: 750 * time.Millisecond,
 				Pace: 0.3, Process: loadtest.Process{Number: number, Of: 2},
 			})
 			if err != nil {
@@ -51,7 +52,7 @@ func TestRobotsConnectFromEachSource(t *testing.T) {
 	}
 	sources := []netip.Addr{netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")}
 	untouched := func(packets.Header, []byte, func(string) bool) ([]byte, bool) { return nil, false }
-	for _, scenario := range []loadtest.Scenario{loadtest.Standard(), loadtest.Storm()} {
+	for _, scenario := range []loadtest.Scenario{gamerobots.WithHP(loadtest.Standard()), gamerobots.WithHP(loadtest.Storm())} {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			t.Fatal(err)

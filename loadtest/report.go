@@ -91,9 +91,9 @@ type Member struct {
 	CPUPercent   float64 `json:"cpu_percent"`     // of one core, during play
 	Error        string  `json:"error,omitempty"` // why there are no figures
 
-	// Closes counts the connections that ended during play, by the member's reason.
+	// Closes counts the connections that ended during play, by the node's reason.
 	Closes map[string]int64 `json:"closes,omitempty"`
-	// Series leaves out the moments at which the member did not answer.
+	// Series leaves out the moments at which the node did not answer.
 	Series []Reading `json:"series,omitempty"`
 }
 

@@ -36,20 +36,19 @@ type Robot struct {
 	Addr   string // of the server that it dialled
 	Client *client.Client
 
-	run    *run
-	tally  *tally
-	drill  *Drill  // nil in other scenarios
-	ordeal *ordeal // nil but under chaos
+	run   *run
+	tally *tally
+	drill *Drill      // nil in other scenarios
+	chaos *chaosTrial // nil except under chaos
 
-	// What the standard scenario has last been told.
-	hp     atomic.Int32
-	roster atomic.Pointer[pb.GSCL_PARTY_NOT]
+	requests kind                              // what Request counts its requests as
+	roster   atomic.Pointer[pb.GSCL_PARTY_NOT] // the latest, in the standard scenario
 
 	mu       sync.Mutex
 	record   []Call
 	expected []expectation
 	possible []expectation // may come once: their requests failed without saying that they did not run
-	early    []expectation // came to Got, at their due time, before any Expect
+	early    []expectation // came to Got before any Expect; due is when they came
 }
 
 // An expectation is a push that a robot should get.
@@ -65,11 +64,11 @@ type expectation struct {
 // check, unless nil, is called once with the outcome, in the order of r's
 // answers and pushes. An error from it marks an ACK as wrong.
 func Request[A packets.Packet](r *Robot, operation string, due time.Time, req packets.Request[A], check func(A, error) error) {
-	r.tally.began(operation, requestKind)
-	sent := r.ordeal.snapshot(req)
+	r.tally.began(operation, r.requests)
+	sent := r.chaos.snapshot(req)
 	client.Go(r.Client, req, func(ack A, err error) {
 		latency := time.Since(due)
-		forgiven := r.ordeal.note(r, Call{Operation: operation, Request: sent, Ack: ack, Err: err})
+		forgiven := r.chaos.note(r, Call{Operation: operation, Request: sent, Ack: ack, Err: err})
 		var wrong error
 		if check != nil {
 			wrong = check(ack, err)
@@ -79,10 +78,10 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 			r.tally.abandoned()
 			return
 		case errors.Is(wrong, ErrExpected):
-			r.tally.refused(operation)
+			r.tally.refused(operation, codeOf(err))
 		case forgiven, r.drill.forgives(operation, due, err):
 		case err != nil:
-			r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
+			r.Fail(operation, err)
 		case wrong != nil:
 			r.tally.fail(operation, codeWrong, fmt.Sprintf("%s: %v", r.Name, wrong))
 		}
@@ -121,12 +120,12 @@ func (r *Robot) Got(operation, content string) {
 	}
 }
 
-// refuseEarly counts the pushes that Got still keeps as errors.
+// refuseEarly counts an error for each push that came to Got and was never expected.
 func (r *Robot) refuseEarly() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range r.early {
-		if _, possible := remove(&r.possible, e.operation, e.content); !possible && r.ordeal == nil {
+		if _, possible := remove(&r.possible, e.operation, e.content); !possible && r.chaos == nil {
 			r.Unexpected(e.operation, e.content)
 		}
 	}
@@ -134,14 +133,16 @@ func (r *Robot) refuseEarly() {
 
 // Arrived reports whether r expected this push, which it then no longer does.
 func (r *Robot) Arrived(operation, content string) bool {
-	due, ok := r.take(operation, content)
-	if ok {
-		r.tally.ended(operation, due, time.Since(due))
-		r.drill.arrived(operation, due)
-	} else {
-		r.mu.Lock()
+	r.mu.Lock()
+	e, expected := remove(&r.expected, operation, content)
+	ok := expected
+	if !expected {
 		_, ok = remove(&r.possible, operation, content)
-		r.mu.Unlock()
+	}
+	r.mu.Unlock()
+	if expected {
+		r.tally.ended(operation, e.due, time.Since(e.due))
+		r.drill.arrived(operation, e.due)
 	}
 	push := delivery{r, operation, content}
 	if !ok {
@@ -171,7 +172,7 @@ func (r *Robot) withdraw(operation, content string, mayCome bool) {
 
 // Excuse takes back an expectation, for when the request behind it failed.
 func (r *Robot) Excuse(operation, content string) {
-	r.withdraw(operation, content, r.ordeal != nil) // under chaos, the request may have run
+	r.withdraw(operation, content, r.chaos != nil) // under chaos, the request may have run
 }
 
 // Unexpected counts an error: r got a push that is wrong, repeated or not its own.
@@ -182,13 +183,6 @@ func (r *Robot) Unexpected(operation, content string) {
 // Fail counts an error that a scenario's own check has found.
 func (r *Robot) Fail(operation string, err error) {
 	r.tally.fail(operation, codeOf(err), fmt.Sprintf("%s: %v", r.Name, err))
-}
-
-func (r *Robot) take(operation, content string) (due time.Time, ok bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	e, ok := remove(&r.expected, operation, content)
-	return e.due, ok
 }
 
 func remove(list *[]expectation, operation, content string) (expectation, bool) {
@@ -206,18 +200,6 @@ func (r *Robot) open() []expectation {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.expected)
-}
-
-// awaiting returns what r still expects of one operation, due within from and to.
-func (r *Robot) awaiting(operation string, from, to time.Time) (contents []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, e := range r.expected {
-		if e.operation == operation && !e.due.Before(from) && !e.due.After(to) {
-			contents = append(contents, e.content)
-		}
-	}
-	return contents
 }
 
 func codeOf(err error) string {

@@ -96,7 +96,7 @@ func (s *script) attach(r *run) (trial, error) {
 		return nil, errors.New("a script's scenario serves one run: call Script again")
 	}
 	s.run = r
-	return calm{}, nil
+	return noTrial{}, nil
 }
 
 func (s *script) start(robots []*Robot) turnFunc {

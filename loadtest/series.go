@@ -5,6 +5,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
 // maxPoints bounds every series: a longer run has longer steps.
@@ -32,7 +34,7 @@ type Window struct {
 	Max   float64 `json:"max_ms"`
 }
 
-// A Reading is a member's use of its machine at one moment of play.
+// A Reading is a node's use of its machine at one moment of play.
 type Reading struct {
 	Seconds    float64 `json:"seconds"` // since play began
 	RSSBytes   int64   `json:"rss_bytes"`
@@ -40,7 +42,7 @@ type Reading struct {
 }
 
 // A recorder makes a run's series. One goroutine takes the points, and each
-// member has its own, so that a stuck member holds up nothing.
+// node has its own, so that a stuck node holds up nothing.
 type recorder struct {
 	run    *run
 	robots int
@@ -51,28 +53,28 @@ type recorder struct {
 
 	last     effort
 	points   []Point
-	readings [][]Reading // by member
+	readings [][]Reading // by node
 }
 
-func (r *run) record(ctx context.Context, robots int, members []sample) *recorder {
+func (r *run) record(ctx context.Context, robots int, nodes []sample) *recorder {
 	rec := &recorder{
-		run: r, robots: robots, start: time.Now(), last: readEffort(), readings: make([][]Reading, len(members)),
+		run: r, robots: robots, start: time.Now(), last: readEffort(), readings: make([][]Reading, len(nodes)),
 		step: max(min(time.Second, r.Duration/10), 100*time.Millisecond, r.Duration/maxPoints+1),
 	}
 	ctx, rec.cancel = context.WithCancel(ctx)
 	rec.group.Go(func() { rec.atEachStep(ctx, rec.takePoint) })
-	for i, first := range members {
+	for i, first := range nodes {
 		rec.group.Go(func() { rec.watch(ctx, i, first) })
 	}
 	return rec
 }
 
-// atEachStep leaves out the last step, which finish takes along with the late
-// answers, and those that it was too late for.
+// atEachStep calls do at each step of play, and skips a step that it is too late for. It also
+// leaves out the last step, because finish takes that point once the late answers have come.
 func (rec *recorder) atEachStep(ctx context.Context, do func()) {
 	for {
 		next := (time.Since(rec.start) + rec.step/2).Truncate(rec.step) + rec.step
-		if next > rec.run.Duration-rec.step/2 || !pause(ctx, next-time.Since(rec.start)) {
+		if next > rec.run.Duration-rec.step/2 || !wait.Pause(ctx, next-time.Since(rec.start)) {
 			return
 		}
 		do()
@@ -87,17 +89,16 @@ func (rec *recorder) takePoint() {
 	rec.points = append(rec.points, point)
 }
 
-func (rec *recorder) watch(ctx context.Context, member int, last sample) {
+func (rec *recorder) watch(ctx context.Context, node int, last sample) {
 	rec.atEachStep(ctx, func() {
 		s := rec.run.scrape(ctx, last.admin)
 		if s.err != nil {
 			return
 		}
 		// After a restart, the count of CPU time begins again.
-		if used := s.cpuSeconds - last.cpuSeconds; last.err == nil && used >= 0 {
-			rec.readings[member] = append(rec.readings[member], Reading{
-				Seconds: rounded(s.at.Sub(rec.start).Seconds()), RSSBytes: int64(s.rss),
-				CPUPercent: rounded(100 * used / s.at.Sub(last.at).Seconds()),
+		if cores := s.rate(last, cpuMetric); last.err == nil && cores >= 0 {
+			rec.readings[node] = append(rec.readings[node], Reading{
+				Seconds: rounded(s.at.Sub(rec.start).Seconds()), RSSBytes: int64(s.metrics[rssMetric]), CPUPercent: rounded(100 * cores),
 			})
 		}
 		last = s

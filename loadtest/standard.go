@@ -8,22 +8,28 @@ import (
 	"slices"
 	"time"
 
-	gamepb "github.com/lamina-mmo/lamina/game/pb"
-	"github.com/lamina-mmo/lamina/internal/base/catalog"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// Standard returns the scenario "standard", for the reference game. Each robot
-// sends 2 requests a second: 70% pings, 20% HP updates, 8% whispers and 2% party
-// operations. Besides, one world message a second goes to everybody.
+// A Write is a request of the game's that writes to the database.
+type Write struct {
+	// Turn makes the request with [Request], and checks its answer.
+	Turn func(r *Robot, due time.Time)
+	// Flood is such a request, for the flooders of [Hostile] to repeat.
+	Flood packets.Packet
+}
+
+// Standard returns the scenario "standard". Each robot sends 2 requests a second: 70% pings,
+// 20% the scenario's Write, 8% whispers and 2% party operations. Besides, one world message a
+// second goes to everybody.
 //
-// A robot with nobody to whisper to or to form a party with pings instead. In
-// another game's binary the HP updates are pings too.
+// A robot pings instead if there is no Write, or nobody to whisper to or to form a party with.
 func Standard() Scenario {
 	return Scenario{
 		Name: "standard", Interval: 500 * time.Millisecond, Start: startStandard,
 		Operations: []string{
-			"ping", "update_hp", "whisper", "world", "party_invite", "party_join", "party_leave",
+			"ping", "whisper", "world", "party_invite", "party_join", "party_leave",
 			whisperPush, worldPush, invitePush, rosterPush,
 		},
 	}
@@ -33,7 +39,7 @@ type action uint8
 
 const (
 	ping action = iota
-	updateHP
+	write
 	whisper
 	party
 )
@@ -41,7 +47,7 @@ const (
 // A robot goes round a deck of actions, so that the shares are exact.
 const (
 	deckSize     = 50
-	hpCards      = 10
+	writeCards   = 10
 	whisperCards = 4
 
 	// partnerDelay is the number of turns between the party actions of a pair:
@@ -49,13 +55,9 @@ const (
 	partnerDelay = 3
 )
 
-// The reference game's rules.
-const startHP, maxHP = 100, 1000
-
 type standard struct {
 	players []player
 	chat    *chat
-	random  *rand.Rand
 }
 
 type player struct {
@@ -66,9 +68,8 @@ type player struct {
 
 func startStandard(robots []*Robot) func(*Robot, time.Time) {
 	random := rand.New(rand.NewPCG(1, 2)) // the same load in every run
-	s := &standard{players: make([]player, len(robots)), chat: newChat(robots, random), random: random}
-	for i, r := range robots {
-		r.hp.Store(startHP)
+	s := &standard{players: make([]player, len(robots)), chat: newChat(robots, random)}
+	for i := range robots {
 		s.players[i] = player{deck: newDeck(random, (i/2+i%2*partnerDelay)%deckSize)}
 		if i%2 == 1 {
 			// Neighbours were dealt to different servers.
@@ -81,9 +82,9 @@ func startStandard(robots []*Robot) func(*Robot, time.Time) {
 
 func newDeck(random *rand.Rand, partyAt int) []action {
 	deck := slices.Concat(
-		slices.Repeat([]action{updateHP}, hpCards),
+		slices.Repeat([]action{write}, writeCards),
 		slices.Repeat([]action{whisper}, whisperCards),
-		slices.Repeat([]action{ping}, deckSize-hpCards-whisperCards-1),
+		slices.Repeat([]action{ping}, deckSize-writeCards-whisperCards-1),
 	)
 	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	return slices.Insert(deck, partyAt, party)
@@ -95,9 +96,8 @@ func (s *standard) turn(r *Robot, due time.Time) {
 	card := p.deck[p.turns%deckSize]
 	p.turns++
 	switch {
-	case card == updateHP && catalog.HasReference():
-		// Steps this large meet both limits within a run.
-		changeHP(r, due, s.random.Int32N(maxHP+1)-maxHP/2)
+	case card == write && r.run.Scenario.Write != nil:
+		r.run.Scenario.Write.Turn(r, due)
 	case card == whisper && len(s.players) > 1:
 		s.chat.whisper(r, due)
 	case card == party && p.pair != nil && p.pair.act(r, due):
@@ -112,19 +112,6 @@ func (p *player) ping(r *Robot, due time.Time) {
 	Request(r, "ping", due, &pb.CLGS_PING_REQ{Payload: payload}, func(ack *pb.GSCL_PING_ACK, err error) error {
 		if err == nil && !bytes.Equal(ack.Payload, payload) {
 			return fmt.Errorf("sent %x and got %x", payload, ack.Payload)
-		}
-		return nil
-	})
-}
-
-func changeHP(r *Robot, due time.Time, delta int32) {
-	Request(r, "update_hp", due, &gamepb.CLGS_UPDATE_HP_REQ{Delta: delta}, func(ack *gamepb.GSCL_UPDATE_HP_ACK, err error) error {
-		if err != nil {
-			return nil
-		}
-		before := r.hp.Swap(ack.Hp)
-		if want := min(max(before+delta, 0), maxHP); ack.Hp != want {
-			return fmt.Errorf("%d HP %+d gave %d, not %d", before, delta, ack.Hp, want)
 		}
 		return nil
 	})

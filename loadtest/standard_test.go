@@ -10,6 +10,7 @@ import (
 	"time"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
+	gamerobots "github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -18,7 +19,7 @@ import (
 // hurried is the standard scenario with 50 turns a second, so that each second
 // holds the exact mix.
 func hurried(robots int, duration time.Duration, addrs ...string) loadtest.Options {
-	scenario := loadtest.Standard()
+	scenario := gamerobots.WithHP(loadtest.Standard())
 	scenario.Interval = time.Second / 50
 	return loadtest.Options{Scenario: scenario, Addrs: addrs, Robots: robots, Duration: duration}
 }

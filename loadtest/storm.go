@@ -61,12 +61,14 @@ func (s *StormReport) summary() string {
 		s.InFlight, s.Resumed, s.Seconds, s.Incomplete, s.MissedWorld)
 }
 
+// A storm is the trial that cuts every connection.
 type storm struct {
+	noTrial
 	run      *run
 	cutAt    time.Time
 	cut      atomic.Bool
 	inFlight int64
-	allReset chan struct{} // closed once the last connection has been
+	allReset chan struct{} // closed once the last connection has been reset
 
 	mu    sync.Mutex // guards the map and the wires in it
 	wires map[*Robot]*wire
@@ -138,12 +140,12 @@ func (c doomedConn) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *storm) begin(_ context.Context, start time.Time, robots []*Robot, turn turnFunc) turnFunc {
+func (s *storm) begin(_ context.Context, start time.Time, turn turnFunc) turnFunc {
 	halfway := start.Add(s.run.Duration / 2)
 	return func(r *Robot, due time.Time) {
 		if !due.Before(halfway) && !s.cut.Swap(true) {
 			s.cutAt = time.Now()
-			for _, each := range robots {
+			for _, each := range s.run.robots {
 				turn(each, due)
 			}
 			time.AfterFunc(deafTime, s.resetAll)
@@ -172,26 +174,19 @@ func (s *storm) end() {
 	}
 }
 
-// missed returns the world messages that r has not had, and was away for. The
-// last one before the cut is among them, as it may have been on its way.
-func (s *storm) missed(r *Robot, w *wire) []string {
-	return r.awaiting(worldPush, s.cutAt.Add(-worldInterval), w.resumedAt)
-}
-
-func (s *storm) excused() (n int64) {
+// excuses accepts the loss of the world messages that a robot was away for. The last
+// one before the cut is among them, as it may have been on its way.
+func (s *storm) excuses(push missedPush) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for r, w := range s.wires {
-		n += int64(len(s.missed(r, w)))
-	}
-	return n
+	return push.operation == worldPush && !push.due.Before(s.cutAt.Add(-worldInterval)) && !push.due.After(s.wires[push.robot].resumedAt)
 }
 
-func (s *storm) fill(report *Report) {
+func (s *storm) fill(report *Report, excused []missedPush) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := &StormReport{InFlight: s.inFlight}
-	for r, w := range s.wires {
+	found := &StormReport{InFlight: s.inFlight, MissedWorld: int64(len(excused))}
+	for _, w := range s.wires {
 		if w.resumedAt.IsZero() {
 			continue
 		}
@@ -199,10 +194,6 @@ func (s *storm) fill(report *Report) {
 		found.Seconds = max(found.Seconds, w.resumedAt.Sub(s.cutAt).Seconds())
 		if !w.complete {
 			found.Incomplete++
-		}
-		for _, content := range s.missed(r, w) {
-			r.Excuse(worldPush, content)
-			found.MissedWorld++
 		}
 	}
 	report.Storm = found

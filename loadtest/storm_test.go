@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	gamerobots "github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -20,7 +21,7 @@ func hurriedAs(scenario loadtest.Scenario, robots int, duration time.Duration, a
 
 func TestAStormCutsEveryRobotAndLosesNothing(t *testing.T) {
 	const robots = 20
-	report := run(t, hurriedAs(loadtest.Storm(), robots, 2*time.Second, cluster.Addrs()...))
+	report := run(t, hurriedAs(gamerobots.WithHP(loadtest.Storm()), robots, 2*time.Second, cluster.Addrs()...))
 	storm := report.Storm
 	if report.Errors+report.Lost > 0 || report.Reconnects != robots || storm.Resumed != robots || storm.Incomplete > 0 || storm.InFlight < robots {
 		t.Errorf("%s", report.Summary())
@@ -36,13 +37,13 @@ func TestAStormFailsOnAResumeThatMissedPushes(t *testing.T) {
 		ack.Complete = false
 		return []packets.Packet{ack}
 	})
-	report := run(t, hurriedAs(loadtest.Storm(), 2, time.Second, startProxy(t, cluster.Addrs()[0], incomplete)))
+	report := run(t, hurriedAs(gamerobots.WithHP(loadtest.Storm()), 2, time.Second, startProxy(t, cluster.Addrs()[0], incomplete)))
 	if err := report.Err(); err == nil || !strings.Contains(err.Error(), "resumes that missed pushes: 1") {
 		t.Errorf("got %v\n%s", err, report.Summary())
 	}
 }
 
-func TestEachCheckOfAStormOrASiegeCanFail(t *testing.T) {
+func TestEachCheckOfAStormOrAHostileRunCanFail(t *testing.T) {
 	for want, spoil := range map[string]func(*loadtest.Report){
 		"":                      func(*loadtest.Report) {},
 		"only 1 of 2 robots":    func(r *loadtest.Report) { r.Storm.Resumed-- },

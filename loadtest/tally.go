@@ -2,6 +2,7 @@ package loadtest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,8 @@ type kind uint8
 const (
 	requestKind kind = iota
 	pushKind
+	// asideKind is a request that is left out of the report's overall latency.
+	asideKind
 )
 
 // A tally is a run's counts and latencies.
@@ -24,6 +27,7 @@ type tally struct {
 	mu         sync.Mutex
 	operations map[string]*counts
 	failures   []Failure
+	races      map[string]int64 // the expected refusals of asideKind, by operation and code
 	errors     int64
 	awaited    int64 // requests and pushes that may yet end
 	lag        latencies
@@ -48,7 +52,8 @@ type counts struct {
 
 func newTally() *tally {
 	return &tally{
-		operations: make(map[string]*counts), lag: newLatencies(), before: newLatencies(), after: newLatencies(),
+		operations: make(map[string]*counts), races: make(map[string]int64),
+		lag: newLatencies(), before: newLatencies(), after: newLatencies(),
 		answers: newCoarseLatencies(), recentLag: newCoarseLatencies(),
 	}
 }
@@ -61,10 +66,20 @@ func (t *tally) turnBegan(due time.Time) {
 	t.recentLag.record(lag)
 }
 
-func (t *tally) refused(operation string) {
+func (t *tally) refused(operation, code string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.operations[operation].refused++
+	if c := t.operations[operation]; c.kind == asideKind {
+		t.races[operation+" "+code]++
+	} else {
+		c.refused++
+	}
+}
+
+func (t *tally) lostRaces() map[string]int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.races)
 }
 
 func (t *tally) began(operation string, k kind) {

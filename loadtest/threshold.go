@@ -24,7 +24,7 @@ type rule struct {
 	metric
 }
 
-// A metric is a figure of the report. Where each member has one, all must meet the rule.
+// A metric is a figure of the report. Where each node has one, all must meet the rule.
 type metric struct {
 	unit unit
 	read func(*Report) ([]float64, error)
@@ -89,9 +89,9 @@ func (o Options) findMetric(name string) (metric, error) {
 	case "login":
 		return metric{milliseconds, func(r *Report) ([]float64, error) { return []float64{1000 * r.LoginSeconds}, nil }}, nil
 	case "rss":
-		return o.memberMetric(megabytes, func(m Member) float64 { return float64(m.PeakRSSBytes) / 1e6 })
+		return o.nodeMetric(megabytes, func(m Member) float64 { return float64(m.PeakRSSBytes) / 1e6 })
 	case "cpu":
-		return o.memberMetric(percent, func(m Member) float64 { return m.CPUPercent })
+		return o.nodeMetric(percent, func(m Member) float64 { return m.CPUPercent })
 	}
 	dot := strings.LastIndex(name, ".")
 	operation, pick := name[:max(dot, 0)], percentiles[name[dot+1:]]
@@ -136,9 +136,9 @@ func answerRate(r *Report) ([]float64, error) {
 	return []float64{float64(answers) / r.Seconds}, nil
 }
 
-func (o Options) memberMetric(u unit, pick func(Member) float64) (metric, error) {
+func (o Options) nodeMetric(u unit, pick func(Member) float64) (metric, error) {
 	if len(o.Admins) == 0 {
-		return metric{}, errors.New("it needs the admin address of a member (--admin)")
+		return metric{}, errors.New("it needs the admin address of a node (--admin)")
 	}
 	return metric{u, func(r *Report) (values []float64, err error) {
 		for _, m := range r.Members {

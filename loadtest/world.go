@@ -3,15 +3,15 @@ package loadtest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/base/catalog"
+	"github.com/lamina-mmo/lamina/client/world"
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
@@ -25,18 +25,24 @@ const (
 	warmUpTime = time.Second
 )
 
-// WorldOptions vary the scenario "world". The zero value suits any cluster.
+// WorldOptions vary the scenario "world". With the zero value, robots only walk.
 type WorldOptions struct {
-	// Zones are those that the robots are dealt out over; by default all three.
+	// Zones are those that the robots are dealt out over; by default the reference game's three.
 	// With only one, nobody takes a gate.
 	Zones []string
 	// DatabaseURL, if set, is the cluster's. The robots' places are then stored
 	// there before they enter, which saves them the walk from the spawn point.
 	DatabaseURL string
+
+	// Reach, if set, is the game's part. It is called once a second for a robot that stands
+	// beside an entity other than an avatar, and may make a [Request] about it.
+	Reach func(r *Robot, target world.Entity, due time.Time)
+	// Kills, if set, returns the figure of that name in the report.
+	Kills func() int64
 }
 
-// World returns the scenario "world", for the reference game. Each robot walks at
-// 20 inputs a second, fights, takes loot, crosses gates, and audits its view.
+// World returns the scenario "world". Each robot walks at 20 inputs a second, goes after
+// the entities near it, crosses gates, and audits its view.
 // Latency runs from when an input was due until a snapshot shows it.
 func World(options WorldOptions) Scenario {
 	if len(options.Zones) == 0 {
@@ -46,59 +52,37 @@ func World(options WorldOptions) Scenario {
 		Name: "world", Interval: stepTime,
 		Start: func([]*Robot) turnFunc { return nil }, // the trial gives the turns
 		newTrial: func(r *run) (trial, error) {
-			if !catalog.HasReference() {
-				return nil, errors.New("the world scenario plays the reference game, and this program has another game's packets")
-			}
 			if r.Pace != 1 || r.Process != alone {
 				return nil, errors.New("the world scenario walks at the game's speed and audits all that it sees, so it takes no pace and no other process")
 			}
-			return &expedition{WorldOptions: options, run: r}, nil
+			return &worldTrial{WorldOptions: options, run: r}, nil
 		},
 	}
 }
 
-// A stagedTrial has work to do outside the time that is measured.
-type stagedTrial interface {
-	prepare(context.Context, []*Robot)
-	// audit is called once nothing more is on its way, before the robots log out.
-	audit(context.Context)
-}
-
-func (r *run) prepare(ctx context.Context, robots []*Robot) {
-	if t, ok := r.trial.(stagedTrial); ok && len(robots) > 0 {
-		t.prepare(ctx, robots)
-	}
-}
-
-func (r *run) audit(ctx context.Context) {
-	if t, ok := r.trial.(stagedTrial); ok && ctx.Err() == nil {
-		t.audit(ctx)
-	}
-}
-
-// An expedition is the trial of the world scenario.
-type expedition struct {
-	calm
+// A worldTrial brings the robots into the world, walks them, and audits their views.
+type worldTrial struct {
+	noTrial
 	WorldOptions
 	run     *run
 	atlas   rover.Atlas
 	walkers []*walker // by the robots' Index
-	taken   sync.Map  // the ids of the loot that was acknowledged
-
+	deaths  atomic.Int64
 	before  []sample
 	started time.Time
 	report  WorldReport
 }
 
-func (e *expedition) zoneOf(w *walker) string {
+func (e *worldTrial) zoneOf(w *walker) string {
 	// Neighbours were dealt to different servers, so each zone gets some of each.
 	return e.Zones[w.Index/len(e.run.Addrs)%len(e.Zones)]
 }
 
 // prepare brings the robots into the world, and spreads them over it.
-func (e *expedition) prepare(ctx context.Context, robots []*Robot) {
-	for _, r := range robots {
-		e.walkers = append(e.walkers, newWalker(r, e))
+func (e *worldTrial) prepare(ctx context.Context) {
+	for _, r := range e.run.robots {
+		r.requests = asideKind // The report's latency is that of the inputs alone.
+		e.walkers = append(e.walkers, &walker{Robot: r, trial: e, turns: r.Index})
 	}
 	if e.DatabaseURL == "" {
 		e.walkOut(ctx)
@@ -111,12 +95,12 @@ func (e *expedition) prepare(ctx context.Context, robots []*Robot) {
 }
 
 // walkOut has the robots enter one by one, and walk to their zones.
-func (e *expedition) walkOut(ctx context.Context) {
+func (e *worldTrial) walkOut(ctx context.Context) {
 	entered, began := make(chan struct{}), time.Now()
 	go func() {
 		defer close(entered)
 		e.run.each(ctx, "enter", len(e.walkers), func(ctx context.Context, i int) error {
-			pause(ctx, time.Until(began.Add(time.Duration(i)*entryGap)))
+			wait.Pause(ctx, time.Until(began.Add(time.Duration(i)*entryGap)))
 			return e.walkers[i].enter(ctx, e.zoneOf(e.walkers[i]))
 		})
 	}()
@@ -134,7 +118,7 @@ func (e *expedition) walkOut(ctx context.Context) {
 
 // placeAll has the robots enter as players who return to a random place. The first
 // in each zone goes ahead, to learn where its walls are.
-func (e *expedition) placeAll(ctx context.Context) error {
+func (e *worldTrial) placeAll(ctx context.Context) error {
 	conn, err := pgdial.ConnectWritable(ctx, e.DatabaseURL)
 	if err != nil {
 		return err
@@ -159,7 +143,7 @@ func (e *expedition) placeAll(ctx context.Context) error {
 }
 
 // rehearse has the robots walk until done. Their checks hold, but nothing is timed.
-func (e *expedition) rehearse(ctx context.Context, done func() bool) {
+func (e *worldTrial) rehearse(ctx context.Context, done func() bool) {
 	ticker := time.NewTicker(stepTime)
 	defer ticker.Stop()
 	for ; ctx.Err() == nil && !done(); <-ticker.C {
@@ -169,7 +153,7 @@ func (e *expedition) rehearse(ctx context.Context, done func() bool) {
 	}
 }
 
-func (e *expedition) begin(_ context.Context, start time.Time, _ []*Robot, _ turnFunc) turnFunc {
+func (e *worldTrial) begin(_ context.Context, start time.Time, _ turnFunc) turnFunc {
 	e.started = start
 	for _, w := range e.walkers {
 		w.setPlaying(true)
@@ -177,7 +161,7 @@ func (e *expedition) begin(_ context.Context, start time.Time, _ []*Robot, _ tur
 	return func(r *Robot, due time.Time) { e.walkers[r.Index].turn(due) }
 }
 
-func (e *expedition) end() {
+func (e *worldTrial) end() {
 	var sum sightings
 	for _, w := range e.walkers {
 		sum.add(w.setPlaying(false))
@@ -186,18 +170,25 @@ func (e *expedition) end() {
 	e.report.Servers = worldUsage(e.before, e.run.sample(context.Background()))
 }
 
-func (e *expedition) fill(report *Report) {
-	e.report.Refused = map[string]int64{}
-	for _, w := range e.walkers {
-		w.addOutcomes(&e.report)
+// audit checks every view, now that the robots stand still. It gives each view the run's
+// patience to become right, because the last snapshots may still be on their way.
+func (e *worldTrial) audit(ctx context.Context) {
+	entered := slices.DeleteFunc(slices.Clone(e.walkers), func(w *walker) bool { return w.view == nil })
+	patient, cancel := context.WithTimeout(ctx, e.run.Patience)
+	defer cancel()
+	for i, err := range rover.AuditViews(patient, entered, (*walker).outlook) {
+		if err == nil {
+			e.report.ViewsRight++
+		} else if ctx.Err() == nil {
+			entered[i].fail(codeWrongView, "%v", err)
+		}
 	}
-	report.World = &e.report
 }
 
-// claim fails if the loot has been given to a robot before.
-func (e *expedition) claim(loot uint64) error {
-	if _, again := e.taken.LoadOrStore(loot, true); again {
-		return fmt.Errorf("loot %d was given twice", loot)
+func (e *worldTrial) fill(report *Report, _ []missedPush) {
+	if e.Kills != nil {
+		e.report.Kills = e.Kills()
 	}
-	return nil
+	e.report.Deaths, e.report.Refused = e.deaths.Load(), e.run.tally.lostRaces()
+	report.World = &e.report
 }

@@ -50,13 +50,11 @@ func (w *WorldReport) describe(s sightings, robotSeconds float64) {
 	w.BytesPerMove = float64(s.bytes) / float64(max(s.moved, 1))
 }
 
-// worldUsage leaves out the members that have no world, or gave no figures.
+// worldUsage leaves out the nodes that have no world, or gave no figures.
 func worldUsage(before, after []sample) (servers []WorldServer) {
 	for i, last := range after {
 		first := before[i]
-		rate := func(name string) float64 {
-			return (last.total(name) - first.total(name)) / last.at.Sub(first.at).Seconds()
-		}
+		rate := func(name string) float64 { return last.rate(first, name) }
 		ticks := rate("lamina_world_tick_seconds_count")
 		if first.err != nil || last.err != nil || ticks <= 0 {
 			continue
@@ -68,19 +66,6 @@ func worldUsage(before, after []sample) (servers []WorldServer) {
 		})
 	}
 	return servers
-}
-
-// total adds up a counter, or a histogram's _sum or _count, over its labels.
-func (s sample) total(name string) (total float64) {
-	family, count := strings.CutSuffix(name, "_count")
-	for _, m := range s.families[strings.TrimSuffix(family, "_sum")].GetMetric() {
-		if count {
-			total += float64(m.GetHistogram().GetSampleCount())
-		} else {
-			total += m.GetCounter().GetValue() + m.GetHistogram().GetSampleSum()
-		}
-	}
-	return total
 }
 
 func (w *WorldReport) summary() string {

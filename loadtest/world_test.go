@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	gamerobots "github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -13,7 +14,7 @@ import (
 func TestRobotsWalkAndFightAndTheirViewsAreRight(t *testing.T) {
 	const robots = 60
 	report := run(t, loadtest.Options{
-		Scenario: loadtest.World(loadtest.WorldOptions{DatabaseURL: cluster.DatabaseURL}),
+		Scenario: gamerobots.World(loadtest.WorldOptions{DatabaseURL: cluster.DatabaseURL}),
 		Addrs:    cluster.Addrs(), Admins: []string{cluster.Servers[0].Admin}, Robots: robots, Duration: 3 * time.Second,
 	})
 	w, inputs := report.World, report.Operations["input"]
@@ -36,7 +37,7 @@ func TestTheWorldScenarioFindsFalseSnapshots(t *testing.T) {
 				return []packets.Packet{s}
 			}))
 			report := run(t, loadtest.Options{
-				Scenario: loadtest.World(loadtest.WorldOptions{DatabaseURL: cluster.DatabaseURL}),
+				Scenario: gamerobots.World(loadtest.WorldOptions{DatabaseURL: cluster.DatabaseURL}),
 				Addrs:    []string{proxy}, Robots: 2, Duration: 500 * time.Millisecond, Patience: 3 * time.Second,
 			})
 			if !slices.ContainsFunc(report.Failures, func(f loadtest.Failure) bool { return f.Code == code }) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
-	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -24,26 +23,22 @@ const (
 	codeCorrected = "CORRECTED"
 	codeWrongView = "WRONG_VIEW"
 
-	// asideKind is a request that is left out of the report's overall latency.
-	asideKind = pushKind + 1
+	// hysteresis is how far, in sights, an entity may stay in view.
+	hysteresis = 1.1
 
 	turnsPerLook = 20
-	// A robot goes after monsters and loot that are within lure.
+	// A robot walks towards an entity that is within lure, and acts on one that is within armsLength.
 	lure, armsLength = 8, 3
 )
 
 // spawnPoint is where the reference game wakes the dead, in every zone.
 var spawnPoint = rover.Point{X: 48, Y: 48}
 
-// races are the refusals that a robot can earn by acting on a view that is a moment
-// old. NOT_FOUND at a gate is for one that has died on the threshold.
-var races = []string{packets.NotFound, "TOO_FAR", "COOLDOWN"}
-
 // A walker is a robot in the world. It has no goroutine or timer of its own: it
 // acts in its turns, and checks in its client's callbacks.
 type walker struct {
 	*Robot
-	expedition *expedition
+	trial *worldTrial
 
 	lock    sync.Mutex
 	view    *world.View // nil until it has entered
@@ -53,10 +48,6 @@ type walker struct {
 	turns   int
 	unshown []waypoint
 	seen    sightings
-
-	goods         map[string]int64 // what its inventory should hold
-	refused       map[string]int64
-	kills, deaths int64
 }
 
 // A waypoint is an input that no snapshot has shown yet.
@@ -68,16 +59,8 @@ type waypoint struct {
 	void  bool // a correction has overtaken it
 }
 
-func newWalker(r *Robot, e *expedition) *walker {
-	return &walker{Robot: r, expedition: e, turns: r.Index, refused: map[string]int64{}}
-}
-
 // enter takes the robot into the world, and sets it on its way to a zone, if one is named.
 func (w *walker) enter(ctx context.Context, zone string) error {
-	goods, err := w.inventory(ctx)
-	if err != nil {
-		return err
-	}
 	view, err := world.Enter(ctx, w.Client, world.Options{
 		OnZone: w.restarted, OnSnapshot: w.shown,
 		OnError: func(err error) { w.fail(codeOf(err), "%v", err) },
@@ -87,8 +70,9 @@ func (w *walker) enter(ctx context.Context, zone string) error {
 	}
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	w.view, w.rover, w.goods = view, rover.New(view, &w.expedition.atlas), goods
-	if w.rover.StaysInZone = len(w.expedition.Zones) == 1; zone != "" {
+	w.view, w.rover = view, rover.New(view, &w.trial.atlas)
+	w.rover.StaysInZone = len(w.trial.Zones) == 1
+	if zone != "" {
 		w.rover.Settle(zone)
 	}
 	return nil
@@ -120,8 +104,7 @@ func (w *walker) turn(due time.Time) {
 	}
 	switch input, gate := w.rover.Step(stepTime.Seconds()); {
 	case gate != "":
-		w.atGate = true
-		attempt(w, "gate", due, &pb.CLGS_GATE_REQ{Gate: gate}, nil)
+		w.takeGate(gate, due)
 	case input != 0:
 		if w.playing {
 			w.tally.began(inputOperation, requestKind)
@@ -133,7 +116,7 @@ func (w *walker) turn(due time.Time) {
 	}
 }
 
-// look goes after the nearest monster or loot, and strikes or takes it if it can.
+// look goes after the nearest entity that is no avatar, and lets the game act once it is within reach.
 func (w *walker) look(due time.Time) {
 	var target world.Entity
 	all, nearest := w.view.Entities(), math.Inf(1)
@@ -147,51 +130,42 @@ func (w *walker) look(due time.Time) {
 	case nearest > lure:
 	case nearest > armsLength:
 		w.rover.Visit(placeOf(target))
-	case target.Class == "monster":
-		attempt(w, "attack", due, &gamepb.CLGS_ATTACK_REQ{Target: target.ID}, func(ack *gamepb.GSCL_ATTACK_ACK) error {
-			if ack.Killed {
-				w.kills++
-			}
-			return nil
-		})
-	case target.Class == "loot":
-		attempt(w, "pickup", due, &gamepb.CLGS_PICKUP_REQ{Loot: target.ID}, func(ack *gamepb.GSCL_PICKUP_ACK) error {
-			w.goods[ack.Item] += ack.Count
-			return w.expedition.claim(target.ID)
-		})
+	case w.trial.Reach != nil:
+		w.trial.Reach(w.Robot, target, due)
 	}
 }
 
 func placeOf(e world.Entity) rover.Point { return rover.Point{X: e.X, Y: e.Y} }
 
-// attempt is [Request] for what may lose a race. check, unless nil, gets an ACK
-// with the walker's lock held.
-func attempt[A packets.Packet](w *walker, operation string, due time.Time, req packets.Request[A], check func(A) error) {
-	timed := w.playing
-	if timed {
-		w.tally.began(operation, asideKind)
-	}
-	client.Go(w.Client, req, func(ack A, err error) {
+// takeGate keeps the robot standing until the server has answered. The caller holds the lock.
+func (w *walker) takeGate(gate string, due time.Time) {
+	w.atGate = true
+	req := &pb.CLGS_GATE_REQ{Gate: gate}
+	check := func(_ *pb.GSCL_GATE_ACK, err error) error {
 		w.lock.Lock()
 		defer w.lock.Unlock()
-		w.atGate = w.atGate && operation != "gate"
-		switch code := codeOf(err); {
-		case timed && errors.Is(err, client.ErrNoAnswer):
-			w.tally.abandoned()
-			return
-		case slices.Contains(races, code):
-			w.refused[operation+" "+code]++
-		case err != nil:
-			w.tally.fail(operation, code, fmt.Sprintf("%s: %v", w.Name, err))
-		case check != nil:
-			if wrong := check(ack); wrong != nil {
-				w.tally.fail(operation, codeWrong, fmt.Sprintf("%s: %v", w.Name, wrong))
-			}
+		w.atGate = false
+		// A robot that has died on the threshold is no longer at the gate.
+		if code := packets.CodeOf(err); code == packets.NotFound || code == "TOO_FAR" || code == "COOLDOWN" {
+			return ErrExpected
 		}
-		if timed {
-			w.tally.ended(operation, due, time.Since(due))
+		return err
+	}
+	if w.playing {
+		Request(w.Robot, "gate", due, req, check)
+		return
+	}
+	client.Go(w.Client, req, func(ack *pb.GSCL_GATE_ACK, err error) {
+		if err := check(ack, err); err != nil && !errors.Is(err, ErrExpected) {
+			w.Fail("gate", err)
 		}
 	})
+}
+
+func (w *walker) outlook() rover.Outlook {
+	o := rover.OutlookOf(w.view, w.Player, w.view.Zone().Zone)
+	o.Farthest = o.Sight * hysteresis
+	return o
 }
 
 // restarted gives up the inputs of the view before, which no snapshot can show now.
@@ -234,20 +208,11 @@ func (w *walker) shown(s world.Snapshot) {
 // corrected accepts only a death as a cause.
 func (w *walker) corrected(to rover.Point) {
 	if to == spawnPoint {
-		w.deaths++
+		w.trial.deaths.Add(1)
 	} else {
 		w.fail(codeCorrected, "it was put back to %v", to)
 	}
 	for i := range w.unshown {
 		w.unshown[i].void = true
-	}
-}
-
-func (w *walker) addOutcomes(report *WorldReport) {
-	w.lock.Lock()
-	defer w.lock.Unlock()
-	report.Kills, report.Deaths = report.Kills+w.kills, report.Deaths+w.deaths
-	for key, n := range w.refused {
-		report.Refused[key] += n
 	}
 }

@@ -24,8 +24,8 @@ const (
 	patience = time.Minute
 )
 
-// A stage is a running `lamina dev`, whose nodes may be signalled and started again.
-type stage struct {
+// A cluster is a running `lamina dev`, whose nodes may be signalled and started again.
+type cluster struct {
 	devcluster.Cluster
 	nodes launcher.Cluster // the same nodes, for reading their pages and for restarts
 	pids  map[*launcher.Node]int
@@ -33,7 +33,7 @@ type stage struct {
 }
 
 // withCluster calls use with a new cluster, and leaves nothing of it behind.
-func withCluster(ctx context.Context, lamina string, servers int, flags []string, use func(*stage) error) (err error) {
+func withCluster(ctx context.Context, lamina string, servers int, flags []string, use func(*cluster) error) (err error) {
 	dir, err := os.MkdirTemp("", "lamina-load-")
 	if err != nil {
 		return err
@@ -58,13 +58,13 @@ func withCluster(ctx context.Context, lamina string, servers int, flags []string
 	if err != nil {
 		return err
 	}
-	s := &stage{Cluster: running.Cluster, pids: map[*launcher.Node]int{}, log: log}
+	s := &cluster{Cluster: running.Cluster, pids: map[*launcher.Node]int{}, log: log}
 	s.nodes = launcher.Cluster{Centers: s.adopt(s.Centers), Servers: s.adopt(s.Servers)}
 	return launcher.WithLog(errors.Join(use(s), s.stopRestarted(), running.Stop()), log.Name())
 }
 
 // adopt describes the nodes that `lamina dev` has started. Each one's command is BINARY ROLE --config FILE.
-func (s *stage) adopt(entries []devcluster.Node) (nodes []*launcher.Node) {
+func (s *cluster) adopt(entries []devcluster.Node) (nodes []*launcher.Node) {
 	for _, entry := range entries {
 		n := &launcher.Node{
 			Program: launcher.Program{ID: entry.ID, Output: s.log}, Admin: entry.Admin, Token: s.AdminToken,
@@ -75,12 +75,12 @@ func (s *stage) adopt(entries []devcluster.Node) (nodes []*launcher.Node) {
 	return nodes
 }
 
-func (s *stage) signal(n *launcher.Node, signal syscall.Signal) error {
+func (s *cluster) signal(n *launcher.Node, signal syscall.Signal) error {
 	return launcher.Signal(s.pids[n], signal)
 }
 
 // revive waits for a node to end, starts it again, and waits until every node is ready.
-func (s *stage) revive(ctx context.Context, n *launcher.Node) error {
+func (s *cluster) revive(ctx context.Context, n *launcher.Node) error {
 	if err := until(ctx, n.ID+" has ended", func() bool { return s.signal(n, 0) != nil }); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (s *stage) revive(ctx context.Context, n *launcher.Node) error {
 }
 
 // stopRestarted stops the nodes that are children of this process, the servers before the centers.
-func (s *stage) stopRestarted() (err error) {
+func (s *cluster) stopRestarted() (err error) {
 	for _, n := range slices.Backward(s.nodes.Nodes()) {
 		if n.Process != nil && !n.Ended() {
 			err = errors.Join(err, n.Stop(syscall.SIGTERM, patience))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
@@ -36,7 +37,7 @@ func steps(all ...func() error) error {
 }
 
 func (c *command) failover(ctx context.Context) error {
-	return c.drill(ctx, "failover", func(ctx context.Context, d *loadtest.Drill, s *stage) error {
+	return c.drill(ctx, "failover", func(ctx context.Context, d *loadtest.Drill, s *cluster) error {
 		var leader *launcher.Node
 		strike := func(name string, signal syscall.Signal) (err error) {
 			leader, err = s.nodes.AwaitLeader(ctx, patience)
@@ -66,7 +67,7 @@ func (c *command) failover(ctx context.Context) error {
 }
 
 func (c *command) crash(ctx context.Context) error {
-	return c.drill(ctx, "crash", func(ctx context.Context, d *loadtest.Drill, s *stage) error {
+	return c.drill(ctx, "crash", func(ctx context.Context, d *loadtest.Drill, s *cluster) error {
 		d.Outage("SIGKILL of "+s.Servers[1].ID, true, crashLimit)
 		return errors.Join(s.signal(s.nodes.Servers[1], syscall.SIGKILL), pause(ctx, crashLimit))
 	}, func(r *loadtest.Report) target {
@@ -75,7 +76,7 @@ func (c *command) crash(ctx context.Context) error {
 }
 
 func (c *command) rolling(ctx context.Context) error {
-	return c.drill(ctx, "rolling", func(ctx context.Context, _ *loadtest.Drill, s *stage) error {
+	return c.drill(ctx, "rolling", func(ctx context.Context, _ *loadtest.Drill, s *cluster) error {
 		for _, n := range s.nodes.Nodes() {
 			began := time.Now()
 			if err := s.signal(n, syscall.SIGTERM); err != nil {
@@ -97,9 +98,9 @@ func (c *command) rolling(ctx context.Context) error {
 
 // drill plays on two centers and two servers while script runs, and holds the
 // result to the targets of all drills and to one of its own.
-func (c *command) drill(ctx context.Context, name string, script func(context.Context, *loadtest.Drill, *stage) error, own func(*loadtest.Report) target) error {
+func (c *command) drill(ctx context.Context, name string, script func(context.Context, *loadtest.Drill, *cluster) error, own func(*loadtest.Report) target) error {
 	fmt.Printf("## %d robots in the drill %s\n\n", c.Robots, name)
-	return withCluster(ctx, c.Lamina, 2, []string{"--centers", "2"}, func(s *stage) error {
+	return withCluster(ctx, c.Lamina, 2, []string{"--centers", "2"}, func(s *cluster) error {
 		d := loadtest.NewDrill(name, func(ctx context.Context, d *loadtest.Drill) error {
 			return steps(
 				func() error { return pause(ctx, warmUp) },
@@ -107,12 +108,13 @@ func (c *command) drill(ctx context.Context, name string, script func(context.Co
 				func() error { return pause(ctx, aftermath) },
 			)
 		})
-		r, err := loadtest.Run(ctx, loadtest.Options{Scenario: d.Scenario(), Addrs: s.Addrs(), Robots: c.Robots, Duration: longestDrill})
+		var hp robots.HP
+		r, err := loadtest.Run(ctx, loadtest.Options{Scenario: hp.AddTo(d.Scenario()), Addrs: s.Addrs(), Robots: c.Robots, Duration: longestDrill})
 		if err != nil {
 			return err
 		}
 		fmt.Println(r.Summary())
-		stored, err := countStored(ctx, s.DatabaseURL, d.HP())
+		stored, err := countStored(ctx, s.DatabaseURL, hp.Last())
 		return errors.Join(err, r.Err(), judge(
 			own(r),
 			target{r.Errors+r.Lost == 0, fmt.Sprintf("no errors (%d), nothing lost (%d)", r.Errors, r.Lost)},

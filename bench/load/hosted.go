@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// mapGuests fill a map.
+	// mapGuests is how many players a map holds.
 	mapGuests = 16
 	// mapWarmUp leaves entry out of the figures, and lets the guests spread out.
 	mapWarmUp       = 2 * time.Second
@@ -24,7 +24,7 @@ const (
 // It has one server, so nothing of the play crosses the cluster link.
 func (c *command) hosted(ctx context.Context) error {
 	var targets []target
-	err := withCluster(ctx, c.Lamina, 1, nil, func(s *stage) error {
+	err := withCluster(ctx, c.Lamina, 1, nil, func(s *cluster) error {
 		bytes, err := c.hostedBytes(ctx, s)
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func (c *command) hosted(ctx context.Context) error {
 	return judge(targets...)
 }
 
-func (c *command) hostedBytes(ctx context.Context, s *stage) (target, error) {
+func (c *command) hostedBytes(ctx context.Context, s *cluster) (target, error) {
 	fmt.Printf("## The server's bytes a second for %d players who walk, %v for each row\n\n", mapGuests, c.TableDuration)
 	fmt.Println("| played | sent | received | both | snapshots a second, each |")
 	fmt.Println("|---|---:|---:|---:|---:|")
@@ -67,7 +67,7 @@ func (c *command) hostedBytes(ctx context.Context, s *stage) (target, error) {
 	return target{share < maxDirectShare, fmt.Sprintf("a directly hosted map costs the server under a tenth of the bytes (%.1f%%)", 100*share)}, nil
 }
 
-func hostOutages(ctx context.Context, s *stage) (targets []target, _ error) {
+func hostOutages(ctx context.Context, s *cluster) (targets []target, _ error) {
 	fmt.Printf("\n## From a signal to the host until the last of %d guests has had a step confirmed by its successor\n\n", mapGuests)
 	fmt.Println("| played | signal | seconds |")
 	fmt.Println("|---|---|---:|")

@@ -72,7 +72,7 @@ type step struct {
 }
 
 // withParty calls use once a party plays by the route. The host is nil unless the route has one.
-func withParty(ctx context.Context, s *stage, way route, use func(*party, *launcher.Program) error) (err error) {
+func withParty(ctx context.Context, s *cluster, way route, use func(*party, *launcher.Program) error) (err error) {
 	p, addr := new(party), s.Servers[0].Addr
 	var host *launcher.Program
 	if way.hasHost() {

@@ -39,7 +39,7 @@ func (c *command) lockstep(ctx context.Context) error {
 	}
 	defer func() { _ = os.Unsetenv(tableVariable) }() // only a malformed name fails
 	flags := []string{"--set", "world.tick_rate=30", "--set", "world.snapshot_bytes=60000"}
-	err = withCluster(ctx, self, 1, flags, func(s *stage) error {
+	err = withCluster(ctx, self, 1, flags, func(s *cluster) error {
 		for _, scenario := range []func(balls int) loadtest.Scenario{robots.Lockstep, tableScenario} {
 			for _, balls := range []int{10, 1000} {
 				used, report, err := c.measureTraffic(ctx, s, scenario(balls))
@@ -60,7 +60,7 @@ func (c *command) lockstep(ctx context.Context) error {
 }
 
 // measureTraffic plays a scenario, and returns one player's share of the traffic after the warm-up.
-func (c *command) measureTraffic(ctx context.Context, s *stage, scenario loadtest.Scenario) (used traffic, report *loadtest.Report, err error) {
+func (c *command) measureTraffic(ctx context.Context, s *cluster, scenario loadtest.Scenario) (used traffic, report *loadtest.Report, err error) {
 	measured := make(chan error, 1)
 	start := scenario.Start
 	scenario.Start = func(all []*loadtest.Robot) func(*loadtest.Robot, time.Time) {
@@ -86,7 +86,7 @@ func (c *command) measureTraffic(ctx context.Context, s *stage, scenario loadtes
 }
 
 // clientTraffic measures the first server's traffic for a while.
-func (s *stage) clientTraffic(ctx context.Context, d time.Duration) (traffic, error) {
+func (s *cluster) clientTraffic(ctx context.Context, d time.Duration) (traffic, error) {
 	const sent, received = "lamina_network_sent_bytes_total", "lamina_network_received_bytes_total"
 	before, beforeErr := s.nodes.Servers[0].Metrics(ctx, sent, received)
 	began := time.Now()

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/internal/base/loadheap"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
@@ -65,49 +66,42 @@ func main() {
 	}
 }
 
-// run goes on after a part has failed, as the others' figures help to say why.
+// run runs the chosen parts. It goes on after one has failed, because the figures of the others help to say why.
 func (c *command) run(ctx context.Context) error {
+	playing := func(scenario loadtest.Scenario, servers, count int) func(context.Context) error {
+		return func(ctx context.Context) error { return c.playAndJudge(ctx, scenario, servers, count) }
+	}
 	parts := []struct {
 		name string
-		run  func() error
+		run  func(context.Context) error
 	}{
-		{"one", func() error { return c.holdToTargets(ctx, "one server", 1) }},
-		{"two", func() error { return c.holdToTargets(ctx, "two servers", 2) }},
-		{"hostile", func() error { return c.withstand(ctx, loadtest.Hostile(), c.HostileRobots) }},
-		{"storm", func() error { return c.withstand(ctx, loadtest.Storm(), c.Robots) }},
-		{"runaway", func() error { return c.runaway(ctx) }},
-		{"failover", func() error { return c.failover(ctx) }},
-		{"crash", func() error { return c.crash(ctx) }},
-		{"rolling", func() error { return c.rolling(ctx) }},
-		{"ramp", func() error { return c.ramp(ctx) }},
-		{"world", func() error { return c.world(ctx) }},
-		{"crowd", func() error { return c.crowd(ctx) }},
-		{"lockstep", func() error { return c.lockstep(ctx) }},
-		{"hosted", func() error { return c.hosted(ctx) }},
-		{"table", func() error { return c.table(ctx) }},
-		{"soak", func() error { return c.soak(ctx) }},
-		{"scale", func() error { return c.scale(ctx) }},
+		{"one", playing(loadtest.Standard(), 1, c.Robots)},
+		{"two", playing(loadtest.Standard(), 2, c.Robots)},
+		{"hostile", playing(loadtest.Hostile(), 1, c.HostileRobots)},
+		{"storm", playing(loadtest.Storm(), 1, c.Robots)},
+		{"runaway", c.runaway},
+		{"failover", c.failover},
+		{"crash", c.crash},
+		{"rolling", c.rolling},
+		{"ramp", c.ramp},
+		{"world", c.world},
+		{"crowd", c.crowd},
+		{"lockstep", c.lockstep},
+		{"hosted", c.hosted},
+		{"table", c.table},
+		{"soak", c.soak},
+		{"scale", c.scale},
 	}
 	var failures []error
 	for _, part := range parts {
 		if ctx.Err() != nil || !slices.Contains(c.Parts, part.name) {
 			continue
 		}
-		if err := part.run(); err != nil {
+		if err := part.run(ctx); err != nil {
 			failures = append(failures, fmt.Errorf("part %s: %w", part.name, err))
 		}
 	}
 	return errors.Join(append(failures, ctx.Err())...)
-}
-
-func (c *command) holdToTargets(ctx context.Context, title string, servers int) error {
-	fmt.Printf("## %d robots on %s for %v\n\n", c.Robots, title, c.Duration)
-	report, err := c.play(ctx, loadtest.Standard(), servers, c.Robots, c.Duration)
-	if report == nil {
-		return err
-	}
-	fmt.Println(report.Summary())
-	return errors.Join(err, judge(targets(report)...))
 }
 
 // judge prints the targets, and returns an error that names those that were missed.
@@ -125,12 +119,16 @@ func judge(targets ...target) error {
 	return errors.Join(failures...)
 }
 
-// withstand plays a scenario that brings its own targets, on one server.
-func (c *command) withstand(ctx context.Context, scenario loadtest.Scenario, robots int) error {
-	fmt.Printf("## %d robots in the scenario %s for %v\n\n", robots, scenario.Name, c.Duration)
-	report, err := c.play(ctx, scenario, 1, robots, c.Duration)
-	if report != nil {
-		fmt.Println(report.Summary())
+// playAndJudge plays a scenario, and holds it to its own checks. It holds the standard one to the project's targets too.
+func (c *command) playAndJudge(ctx context.Context, base loadtest.Scenario, servers, count int) error {
+	fmt.Printf("## %d robots in the scenario %s for %v; servers: %d\n\n", count, base.Name, c.Duration, servers)
+	report, err := c.play(ctx, robots.WithHP(base), servers, count, c.Duration)
+	if report == nil {
+		return err
+	}
+	fmt.Println(report.Summary())
+	if base.Name == "standard" {
+		err = errors.Join(err, judge(targets(report)...))
 	}
 	return err
 }
@@ -166,7 +164,7 @@ func (c *command) table(ctx context.Context) error {
 	fmt.Println("|---:|---:|---:|---:|---:|---:|")
 	for row := 1; row <= tableRows; row++ {
 		robots := max(c.Robots*row/tableRows, 1)
-		r, err := c.play(ctx, loadtest.Standard(), 1, robots, c.TableDuration)
+		r, err := c.play(ctx, standard(), 1, robots, c.TableDuration)
 		if err != nil {
 			if r != nil {
 				fmt.Print("\n", r.Summary())
@@ -180,28 +178,37 @@ func (c *command) table(ctx context.Context) error {
 	return nil
 }
 
+func standard() loadtest.Scenario { return robots.WithHP(loadtest.Standard()) }
+
 // play runs the robots against a new cluster, so that a peak is this run's own.
 // A report comes with an error if the robots' checks, or the cluster, failed.
 func (c *command) play(ctx context.Context, scenario loadtest.Scenario, servers, robots int, duration time.Duration) (report *loadtest.Report, err error) {
 	loadheap.Prepare(c.Robots)
-	options := loadtest.Options{Scenario: scenario, Robots: robots, Duration: duration}
+	err = withCluster(ctx, c.Lamina, servers, nil, func(s *cluster) (err error) {
+		report, err = s.play(ctx, scenario, robots, duration)
+		return err
+	})
+	return report, err
+}
+
+// play runs the robots against all servers, and reads those servers' metrics.
+// A report comes with an error if a check failed, or a server gave no figures.
+func (s *cluster) play(ctx context.Context, scenario loadtest.Scenario, robots int, duration time.Duration) (*loadtest.Report, error) {
+	options := loadtest.Options{Scenario: scenario, Addrs: s.Addrs(), Robots: robots, Duration: duration}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr
 	}
-	err = withCluster(ctx, c.Lamina, servers, nil, func(cluster *stage) (err error) {
-		options.Addrs = cluster.Addrs()
-		for _, server := range cluster.Servers {
-			options.Admins = append(options.Admins, server.Admin)
+	for _, server := range s.Servers {
+		options.Admins = append(options.Admins, server.Admin)
+	}
+	report, err := loadtest.Run(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range report.Members {
+		if m.Error != "" {
+			return report, errors.New(m.Error)
 		}
-		if report, err = loadtest.Run(ctx, options); err != nil {
-			return err
-		}
-		for _, m := range report.Members {
-			if m.Error != "" {
-				return errors.New(m.Error)
-			}
-		}
-		return report.Err()
-	})
-	return report, err
+	}
+	return report, report.Err()
 }

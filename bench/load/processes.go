@@ -26,7 +26,7 @@ const robotsPerProcess = 15_000
 // playInProcesses shares the robots among as few `lamina loadtest` as can hold
 // them. It returns a report for each, or none at all. Only the first reads the
 // servers' metrics, which costs them something.
-func (c *command) playInProcesses(ctx context.Context, cluster *stage, robots int, pace float64, duration time.Duration) ([]*loadtest.Report, error) {
+func (c *command) playInProcesses(ctx context.Context, s *cluster, robots int, pace float64, duration time.Duration) ([]*loadtest.Report, error) {
 	n := (robots + robotsPerProcess - 1) / robotsPerProcess
 	reports, failures := make([]*loadtest.Report, n), make([]error, n)
 	var running sync.WaitGroup
@@ -38,7 +38,7 @@ func (c *command) playInProcesses(ctx context.Context, cluster *stage, robots in
 		if n > 1 {
 			args = append(args, "--source", fmt.Sprintf("127.0.0.%d", i+2))
 		}
-		for _, server := range cluster.Servers {
+		for _, server := range s.Servers {
 			if args = append(args, "--addr", server.Addr); i == 0 {
 				args = append(args, "--admin", server.Admin)
 			}

@@ -27,7 +27,7 @@ func (c *command) ramp(ctx context.Context) error {
 		"--passive", strconv.Itoa(rampPassive),
 		"--set", "server.capacity=" + strconv.Itoa(2*size), "--set", "placement.shrink_after=2s",
 	}
-	return withCluster(ctx, c.Lamina, rampServers, flags, func(s *stage) error {
+	return withCluster(ctx, c.Lamina, rampServers, flags, func(s *cluster) error {
 		var (
 			playing  sync.WaitGroup
 			reports  [waves]*loadtest.Report
@@ -56,7 +56,7 @@ func (c *command) ramp(ctx context.Context) error {
 	})
 }
 
-func playWave(ctx context.Context, s *stage, i, size int) (*loadtest.Report, error) {
+func playWave(ctx context.Context, s *cluster, i, size int) (*loadtest.Report, error) {
 	if err := pause(ctx, time.Duration(i)*waveStep); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func playWave(ctx context.Context, s *stage, i, size int) (*loadtest.Report, err
 	if i == 0 {
 		duration += waveStep // it sees the last server retired
 	}
-	r, err := loadtest.Run(ctx, loadtest.Options{Scenario: loadtest.Standard(), Addrs: s.Addrs()[:rampServers-rampPassive], Robots: size, Duration: duration})
+	r, err := loadtest.Run(ctx, loadtest.Options{Scenario: standard(), Addrs: s.Addrs()[:rampServers-rampPassive], Robots: size, Duration: duration})
 	if err == nil && r.Err() != nil {
 		err = fmt.Errorf("wave %d: %w\n%s", i+1, r.Err(), r.Summary())
 	}
@@ -72,7 +72,7 @@ func playWave(ctx context.Context, s *stage, i, size int) (*loadtest.Report, err
 }
 
 // watchStates prints and counts the changes of state that the center reports.
-func watchStates(ctx context.Context, s *stage, over <-chan struct{}) (activated, retired, flaps int) {
+func watchStates(ctx context.Context, s *cluster, over <-chan struct{}) (activated, retired, flaps int) {
 	began, was := time.Now(), map[string]string{}
 	for {
 		select {

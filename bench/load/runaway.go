@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/lamina-mmo/lamina/console"
-	"github.com/lamina-mmo/lamina/loadtest"
 )
 
 // A runaway is Lua that never ends by itself, and a part of the error that ends it.
@@ -33,8 +32,8 @@ var runaways = [][]runaway{{
 // runaway plays the standard load on a server whose console runs runaways throughout.
 func (c *command) runaway(ctx context.Context) error {
 	fmt.Printf("## %d robots on one server for %v, beside runaway Lua\n\n", c.Robots, c.Duration)
-	return withCluster(ctx, c.Lamina, 1, nil, func(cluster *stage) error {
-		server := cluster.Servers[0]
+	return withCluster(ctx, c.Lamina, 1, nil, func(running *cluster) error {
+		server := running.Servers[0]
 		playing, stop := context.WithCancel(ctx)
 		defer stop()
 		var sessions sync.WaitGroup
@@ -42,18 +41,16 @@ func (c *command) runaway(ctx context.Context) error {
 		for i, list := range runaways {
 			sessions.Go(func() { failures[i] = runAway(playing, server.Console, list) })
 		}
-		report, err := loadtest.Run(ctx, loadtest.Options{
-			Scenario: loadtest.Standard(), Robots: c.Robots, Duration: c.Duration, Addrs: cluster.Addrs(), Admins: []string{server.Admin},
-		})
+		report, err := running.play(ctx, standard(), c.Robots, c.Duration)
 		stop()
 		sessions.Wait()
-		if err != nil {
+		if report == nil {
 			return err
 		}
 		fmt.Println(report.Summary())
 		// Latency is only reported: it shows how many cores the machine has to spare.
 		held := slices.DeleteFunc(targets(report), func(t target) bool { return strings.HasPrefix(t.text, "p99") })
-		return errors.Join(append(failures, report.Err(), judge(held...))...)
+		return errors.Join(append(failures, err, judge(held...))...)
 	})
 }
 

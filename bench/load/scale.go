@@ -108,12 +108,12 @@ func (c *command) measure(ctx context.Context, s size) (spent *cost, err error) 
 		// A client sends a heartbeat after a sixth of this in silence, and those would add to the rate.
 		"--set", "limits.idle_timeout=" + max(4*period, 45*time.Second).String(),
 	}
-	err = withCluster(ctx, c.Lamina, s.servers, flags, func(cluster *stage) error {
-		empty, err := cluster.serversRSS(ctx)
+	err = withCluster(ctx, c.Lamina, s.servers, flags, func(running *cluster) error {
+		empty, err := running.serversRSS(ctx)
 		if err != nil {
 			return err
 		}
-		reports, err := c.playInProcesses(ctx, cluster, s.robots, pace, duration)
+		reports, err := c.playInProcesses(ctx, running, s.robots, pace, duration)
 		if reports == nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func (c *command) measure(ctx context.Context, s size) (spent *cost, err error) 
 	return spent, err
 }
 
-func (s *stage) serversRSS(ctx context.Context) (sum float64, err error) {
+func (s *cluster) serversRSS(ctx context.Context) (sum float64, err error) {
 	const rss = "process_resident_memory_bytes"
 	for _, server := range s.nodes.Servers {
 		metrics, err := server.Metrics(ctx, rss)

@@ -52,7 +52,7 @@ func (c *command) soak(ctx context.Context) error {
 	fmt.Printf("## %d players churn on two servers for %v\n\n", c.SoakPlayers, c.SoakDuration)
 	all := map[string]*series{}
 	crowd := newChurn(c.SoakPlayers)
-	err := withCluster(ctx, c.Lamina, 2, soakFlags, func(s *stage) error {
+	err := withCluster(ctx, c.Lamina, 2, soakFlags, func(s *cluster) error {
 		db, err := pgx.Connect(ctx, s.DatabaseURL)
 		if err != nil {
 			return err
@@ -86,7 +86,7 @@ func (c *command) soak(ctx context.Context) error {
 	return judge(targets...)
 }
 
-func (s *stage) sampleGrowth(ctx context.Context, db *pgx.Conn, all map[string]*series) error {
+func (s *cluster) sampleGrowth(ctx context.Context, db *pgx.Conn, all map[string]*series) error {
 	add := func(name string, value, slack float64) {
 		if all[name] == nil {
 			all[name] = &series{slack: slack}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lamina-mmo/lamina/game/robots"
 	"github.com/lamina-mmo/lamina/internal/base/loadheap"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
@@ -43,22 +44,15 @@ func (c *command) crowd(ctx context.Context) error {
 	return nil
 }
 
-func (c *command) walk(ctx context.Context, servers, robots int, zones ...string) (report *loadtest.Report, err error) {
-	fmt.Printf("## %d robots in the world for %v; servers: %d\n\n", robots, c.Duration, servers)
-	loadheap.Prepare(robots)
-	err = withCluster(ctx, c.Lamina, servers, nil, func(s *stage) (err error) {
-		options := loadtest.Options{
-			Scenario: loadtest.World(loadtest.WorldOptions{Zones: zones, DatabaseURL: s.DatabaseURL}),
-			Addrs:    s.Addrs(), Robots: robots, Duration: c.Duration,
+func (c *command) walk(ctx context.Context, servers, count int, zones ...string) (report *loadtest.Report, err error) {
+	fmt.Printf("## %d robots in the world for %v; servers: %d\n\n", count, c.Duration, servers)
+	loadheap.Prepare(count)
+	err = withCluster(ctx, c.Lamina, servers, nil, func(s *cluster) (err error) {
+		report, err = s.play(ctx, robots.World(loadtest.WorldOptions{Zones: zones, DatabaseURL: s.DatabaseURL}), count, c.Duration)
+		if report != nil {
+			fmt.Println(report.Summary())
 		}
-		for _, server := range s.Servers {
-			options.Admins = append(options.Admins, server.Admin)
-		}
-		if report, err = loadtest.Run(ctx, options); err != nil {
-			return err
-		}
-		fmt.Println(report.Summary())
-		return report.Err()
+		return err
 	})
 	return report, err
 }

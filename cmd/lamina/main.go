@@ -2,11 +2,9 @@
 package main
 
 import (
-	"time"
-
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/game"
 	"github.com/lamina-mmo/lamina/game/robots"
 )
 
-func main() { cli.Main(game.New(), robots.Lockstep(24), robots.Hosted(10*time.Second), robots.Chaos()) }
+func main() { cli.Main(game.New(), robots.Scenarios()...) }

@@ -55,10 +55,10 @@ func TestANewGameFollowsTheTutorial(t *testing.T) {
 	if report := g.run("bin/mine", loadtest...); !strings.Contains(report, "dig") {
 		t.Errorf("the game's own robots did not play:\n%s", report)
 	}
-	// The reference game has these ids too.
+	// Nothing of the reference game is in this binary.
 	g.write("hp.lua", `function turn(robot) robot:request("CLGS_UPDATE_HP_REQ", {}) end`)
 	g.fails("is not a request of this game", append(loadtest, "--script", "hp.lua")...)
-	g.fails("plays the reference game", append(loadtest, "--scenario", "world")...)
+	g.fails(`unknown scenario "world"`, append(loadtest, "--scenario", "world")...)
 	g.fails("this game has none", "dev", "--port", "0", "--robots", "1")
 
 	tab := browsertest.Start(t).Open(cluster.Page)

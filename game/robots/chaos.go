@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -70,12 +69,7 @@ const noGold, noItems = "NOT_ENOUGH_GOLD", "NOT_ENOUGH_ITEMS"
 
 // ask makes a request that the game's rules may turn down with one of the codes.
 func ask[A packets.Packet](r *loadtest.Robot, operation string, due time.Time, req packets.Request[A], codes ...string) {
-	loadtest.Request(r, operation, due, req, func(_ A, err error) error {
-		if slices.Contains(codes, packets.CodeOf(err)) {
-			return loadtest.ErrExpected
-		}
-		return nil
-	})
+	loadtest.Request(r, operation, due, req, func(_ A, err error) error { return expect(err, codes...) })
 }
 
 // deal makes a request in about one turn of six.

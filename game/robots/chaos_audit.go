@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/loadtest"
+	"github.com/lamina-mmo/lamina/loadtest/rover"
 )
 
 // maxFindings is how many findings of one kind are told.
@@ -204,44 +204,25 @@ func checkLootPaid(ledger []move, taken []taking) error {
 // checkAvatars waits until every avatar in any robot's sight stands where its owner has it.
 // One that a dead or frozen server left behind stands somewhere else.
 func (t *town) checkAvatars(ctx context.Context) error {
-	for {
-		err := t.strayAvatar()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(chaosStep):
-		}
-	}
-}
-
-func (t *town) strayAvatar() error {
-	type place struct {
-		zone string
-		x, y float64
-	}
-	own := map[int64]place{}
-	for i, r := range t.robots {
-		view := t.folk[i].view.Load()
-		if view == nil {
-			return fmt.Errorf("%s could not enter the world", r.Name)
-		}
-		zone := view.Zone()
-		avatar, found := view.Entity(zone.Avatar)
-		if !found {
-			return fmt.Errorf("%s has no avatar in the %s", r.Name, zone.Zone)
-		}
-		own[r.Player] = place{zone.Zone, avatar.X, avatar.Y}
-	}
-	for i, r := range t.robots {
-		view := t.folk[i].view.Load()
-		for _, e := range view.Entities() {
-			if seen := (place{view.Zone().Zone, e.X, e.Y}); e.Owner != 0 && seen != own[e.Owner] {
-				return fmt.Errorf("%s sees an avatar of player %d at %v, whose own is at %v", r.Name, e.Owner, seen, own[e.Owner])
-			}
+	for i, err := range rover.AuditViews(ctx, t.robots, t.outlook) {
+		if err != nil {
+			return fmt.Errorf("the view of %s is wrong: %w", t.robots[i].Name, err)
 		}
 	}
 	return nil
+}
+
+// outlook takes a robot's place from its latest snapshot, because a fault may have cost its last steps.
+func (t *town) outlook(r *loadtest.Robot) rover.Outlook {
+	view := t.folk[r.Index].view.Load()
+	if view == nil {
+		return rover.Outlook{Player: r.Player, Err: errors.New("it could not enter the world")}
+	}
+	zone := view.Zone()
+	avatar, found := view.Entity(zone.Avatar)
+	o := rover.Outlook{Player: r.Player, Place: zone.Zone, At: rover.Point{X: avatar.X, Y: avatar.Y}, Entities: view.Entities()}
+	if !found {
+		o.Err = fmt.Errorf("it has no avatar in the %s", zone.Zone)
+	}
+	return o
 }

@@ -113,7 +113,7 @@ func (i *islander) errand(operation string, due time.Time, run func(context.Cont
 }
 
 func (i *islander) enter(ctx context.Context) error {
-	gold, err := i.purse(ctx)
+	goods, err := inventory(ctx, i.Robot)
 	if err == nil && i.Index%hostShare == 0 {
 		err = i.volunteer(ctx)
 	}
@@ -134,7 +134,7 @@ func (i *islander) enter(ctx context.Context) error {
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.gold, i.guest, i.rover = gold, guest, rover.New(guest.View, &i.all.charts)
+	i.gold, i.guest, i.rover = goods["gold"], guest, rover.New(guest.View, &i.all.charts)
 	i.rover.StaysInZone = true
 	return nil
 }

@@ -2,13 +2,12 @@ package robots
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
-	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -71,44 +70,12 @@ func (i *islander) shown(s world.Snapshot) {
 	}
 }
 
-// An outlook is what one robot has of its map.
-type outlook struct {
-	player   int64
-	room     string
-	at       rover.Point // where it has walked to
-	sight    float64
-	entities []world.Entity
-}
-
-func (i *islander) look() outlook {
-	x, y := i.guest.Position()
-	zone := i.guest.Zone()
-	return outlook{int64(zone.Avatar), i.guest.Room().ID(), rover.Point{X: x, Y: y}, zone.Sight, i.guest.Entities()}
-}
-
-// check holds one robot's view against where all the robots are. It passes over other players.
-func (s outlook) check(truth map[int64]outlook) error {
-	shown := map[int64]bool{}
-	for _, e := range s.entities {
-		other, robot := truth[e.Owner]
-		switch at := (rover.Point{X: e.X, Y: e.Y}); {
-		case e.Class != "avatar" || !robot:
-			continue
-		case shown[e.Owner]:
-			return wrongView("player %d has two avatars in room %s", e.Owner, s.room)
-		case other.room != s.room:
-			return wrongView("player %d is in room %s, and has an avatar in %s", e.Owner, other.room, s.room)
-		case other.at != at:
-			return wrongView("player %d is at %v, and is shown at %v", e.Owner, other.at, at)
-		}
-		shown[e.Owner] = true
+func (i *islander) outlook() rover.Outlook {
+	o := rover.OutlookOf(i.guest.View, i.Player, "room "+i.guest.Room().ID())
+	if !i.guest.Status().Live || i.guest.Err() != nil {
+		o.Err = errors.Join(errors.New("it has no view"), i.guest.Err())
 	}
-	for player, other := range truth {
-		if !shown[player] && other.room == s.room && other.at.Distance(s.at) < s.sight {
-			return wrongView("player %d has no avatar in room %s", player, s.room)
-		}
-	}
-	return nil
+	return o
 }
 
 // audit checks every view and purse, now that the robots stand still.
@@ -120,7 +87,15 @@ func (a *archipelago) audit(ctx context.Context) map[string]float64 {
 	})
 	figures := map[string]float64{
 		"snapshots_direct": float64(a.direct.Load()), "snapshots_relayed": float64(a.relayed.Load()), "snapshots_by_server": float64(a.served.Load()),
-		"views_right": float64(auditViews(ctx, entered)),
+		"views_right": 0,
+	}
+	// A view may take a while to become right, as its map may be changing hosts.
+	for n, err := range rover.AuditViews(ctx, entered, (*islander).outlook) {
+		if err == nil {
+			figures["views_right"]++
+		} else {
+			entered[n].Fail("view", wrongView("%v", err))
+		}
 	}
 	for _, i := range entered {
 		gathered, paid, err := i.auditPay(ctx)
@@ -133,47 +108,18 @@ func (a *archipelago) audit(ctx context.Context) map[string]float64 {
 	return figures
 }
 
-// auditViews gives each view until ctx ends to be right, as a map may be changing hosts. It returns how many were.
-func auditViews(ctx context.Context, all []*islander) (right int) {
-	for open := slices.Clone(all); len(open) > 0; time.Sleep(auditPause) {
-		truth, last := map[int64]outlook{}, ctx.Err() != nil
-		for _, i := range all {
-			s := i.look()
-			truth[s.player] = s
-		}
-		open = slices.DeleteFunc(open, func(i *islander) bool {
-			err := i.look().check(truth)
-			if !i.guest.Status().Live || i.guest.Err() != nil {
-				err = wrongView("it has no view; its guest's error is %v", i.guest.Err())
-			}
-			if err == nil {
-				right++
-			} else if last {
-				i.Fail("view", err)
-			}
-			return err == nil || last
-		})
-	}
-	return right
-}
-
 // auditPay fails if the robot was paid for more pearls than its avatar has carried through gates
 // and changes of host. It may be paid for fewer, as the server rations them.
 func (i *islander) auditPay(ctx context.Context) (gathered, paid float64, err error) {
-	gold, err := i.purse(ctx)
+	goods, err := inventory(ctx, i.Robot)
 	if err != nil {
 		return 0, 0, err
 	}
-	for paid = float64(gold-i.gold) / pearlGold; ctx.Err() == nil; time.Sleep(auditPause) {
+	for paid = float64(goods["gold"]-i.gold) / pearlGold; ctx.Err() == nil; time.Sleep(auditPause) {
 		avatar, _ := i.guest.Entity(i.guest.Zone().Avatar)
 		if gathered = avatar.Number("pearls"); gathered >= paid {
 			return gathered, paid, nil
 		}
 	}
 	return gathered, paid, packets.Errorf("OVERPAID", "it was paid for %v pearls, and its avatar has %v", paid, gathered)
-}
-
-func (i *islander) purse(ctx context.Context) (int64, error) {
-	ack, err := client.Call(ctx, i.Client, &gamepb.CLGS_INVENTORY_REQ{})
-	return ack.GetGoods().GetGold(), err
 }

@@ -1,5 +1,3 @@
-// Package robots holds the load scenarios that know the reference game, for `lamina loadtest --scenario`.
-// Their turns run on the load test's goroutine, and their checks in the clients' callbacks.
 package robots
 
 import (

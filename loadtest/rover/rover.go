@@ -1,6 +1,6 @@
 // Package rover decides where a robot's avatar walks: it strolls, goes around
-// walls, and now and then makes for a gate. It owns no goroutine, and a Rover is
-// for one at a time.
+// walls, and now and then makes for a gate. It also audits what robots see of one
+// another. It owns no goroutine, and only one at a time may use a Rover.
 package rover
 
 import (

@@ -57,9 +57,11 @@ func reservePorts(base, servers, centers int) (*ports, error) {
 		if base == 0 {
 			p.base = lowest + rand.IntN(highest-lowest)
 		}
-		if err = p.hold(); err == nil {
+		err = p.hold()
+		if err == nil {
 			return p, nil
 		}
+		p.release()
 		// The nodes of a run that was just killed take a moment to let go.
 		time.Sleep(25 * time.Millisecond)
 	}
@@ -77,7 +79,6 @@ func (p *ports) hold() error {
 	for _, address := range addresses {
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
-			p.release()
 			return err
 		}
 		p.held = append(p.held, listener)
@@ -85,7 +86,6 @@ func (p *ports) hold() error {
 	for i := range p.servers {
 		socket, err := net.ListenPacket("udp", p.server(i))
 		if err != nil {
-			p.release()
 			return err
 		}
 		p.held = append(p.held, socket)

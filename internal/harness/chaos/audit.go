@@ -43,7 +43,7 @@ func (c *Cluster) Audit(ctx context.Context, players []Player, game func(context
 		return err
 	}
 	defer db.Close(context.WithoutCancel(ctx))
-	// One that has ended is reported for that, and has neither a server nor a roster.
+	// A client that has ended has neither a server nor a roster. The caller reports that it has ended.
 	players = slices.DeleteFunc(slices.Clone(players), func(p Player) bool { return p.Client.Err() != nil })
 	// Once a stale owner has written, there is no use in waiting for the rest to come right.
 	if err = c.checkFences(ctx, db); err == nil {
@@ -54,7 +54,7 @@ func (c *Cluster) Audit(ctx context.Context, players []Player, game func(context
 	return errors.Join(err, game(patient, db))
 }
 
-// checkOwners wants each account live on the server that its client and the database name, and on no other.
+// checkOwners checks that each account is live on the server that its client and the database name, and on no other.
 func (c *Cluster) checkOwners(ctx context.Context, db *pgx.Conn, players []Player) error {
 	connected := map[string]int{}
 	for _, p := range players {

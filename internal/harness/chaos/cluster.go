@@ -38,7 +38,7 @@ type Cluster struct {
 	plan             plan
 	timeline         timeline
 	hosts            []*postgres.Server // in the order of the nodes' URLs
-	primary, standby *postgres.Server   // only the fault whose turn it is changes them
+	primary, standby *postgres.Server   // only the PostgreSQL fault that is running changes them
 	sockets          string
 	layout           *launcher.Cluster
 	centers, servers []*node // the nodes of layout

@@ -15,8 +15,8 @@ import (
 // A kind is a way to break the cluster.
 type kind struct {
 	name string
-	// aim returns the name of what is struck, and the blow, which also undoes
-	// itself. Blows at one name take turns.
+	// aim returns the name of the fault's target, and the function that injects the fault
+	// and undoes it again. Faults with the same target run one after another.
 	aim func(*Cluster, fault) (target string, strike blow)
 }
 
@@ -103,7 +103,7 @@ func (c *Cluster) strike(ctx context.Context, f fault, target string, strike blo
 	}
 }
 
-// Faults counts those that were injected.
+// Faults returns how many faults were injected.
 func (c *Cluster) Faults() int64 { return c.faults.Load() }
 
 type aim = func(*Cluster, fault) (string, blow)
@@ -151,7 +151,8 @@ func (*Cluster) freeze(ctx context.Context, n *node, lasts time.Duration) error 
 	return n.Thaw()
 }
 
-// loseAnswers leaves requests that have run, and that their clients resend to another server.
+// loseAnswers drops a server's answers and then kills it. Its clients then resend requests
+// that have already run to another server.
 func (c *Cluster) loseAnswers(ctx context.Context, n *node, lasts time.Duration) error {
 	defer n.clients.Mend()
 	n.clients.Mute()
@@ -199,7 +200,8 @@ func cutNextCommit(ctx context.Context, n *node, how cutproxy.Cut) bool {
 // A link picks wires, and names them.
 type link func(*Cluster, fault) (string, []*wire.Wire)
 
-// clientLink goes by its server's name, to take turns with the server's faults that use the same wire.
+// clientLink has its server's name as the target, so that its faults never overlap with
+// those of the server, which use the same wire.
 func clientLink(c *Cluster, f fault) (string, []*wire.Wire) {
 	n := c.servers[f.server]
 	return n.ID, []*wire.Wire{n.clients}

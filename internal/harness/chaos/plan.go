@@ -2,7 +2,7 @@
 // says, and audits what the framework promises to every game.
 //
 // A Cluster belongs to one goroutine at a time. Break gives each fault a goroutine,
-// and faults take turns at a node, at PostgreSQL and at a wire.
+// and faults with the same target (a node, PostgreSQL or a wire) run one after another.
 package chaos
 
 import (
@@ -25,7 +25,7 @@ type plan struct {
 	toNATS, toDatabase time.Duration
 }
 
-// A fault is one blow, and how long it lasts.
+// A fault is one entry of the schedule: what breaks, when, and for how long.
 type fault struct {
 	kind
 	at, lasts time.Duration
@@ -60,8 +60,8 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 		p.settings[i] = "database.workers=2"
 	}
 
-	// Chance alone seldom brings about what epochs and receipts are for, so
-	// every run opens with that.
+	// Random faults seldom cause the stale owners and lost answers that epochs and
+	// receipts guard against, so every run opens with faults that do.
 	first := random.IntN(p.servers)
 	second := (first + 1) % p.servers
 	p.faults = []fault{
@@ -81,7 +81,7 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 		p.opening += shift
 		p.faults = slices.Insert(p.faults, 0, fault{kind: failOverBehind, at: 300 * time.Millisecond, lasts: 1500 * time.Millisecond})
 	}
-	// A deck, so that no kind comes twice before all have come.
+	// The kinds are drawn from a shuffled deck, so that none comes twice before all have come.
 	var deck []int
 	for at := p.opening; at < duration; at += between(200*time.Millisecond, 2*time.Second) {
 		if len(deck) == 0 {

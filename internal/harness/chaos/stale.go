@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// decoys is enough for some to be ahead of a woken server's news of its successor.
+	// With this many decoys, some writes run before the woken server learns that their players have left.
 	decoys = 6
 	// decoyPatience bounds each of a decoy's steps. Other faults may be in its way.
 	decoyPatience = 8 * time.Second

@@ -9,8 +9,8 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// A Tap reads one client's rosters off its connections, which leaves the client's
-// one handler for them to the scenario. Any goroutine may use it.
+// A Tap reads the party rosters that arrive on one client's connections. A client has only one
+// handler for them, and this leaves it free for the scenario. Any goroutine may use it.
 type Tap struct {
 	mu     sync.Mutex
 	logins int

@@ -16,14 +16,14 @@ import (
 // maxMessage is PostgreSQL's own limit.
 const maxMessage = 1 << 30
 
-// A trap waits for its COMMIT.
+// A trap is a cut that waits for a matching COMMIT.
 type trap struct {
 	cut     Cut
 	holding []byte
 	sprung  chan struct{}
 }
 
-// A link is one client's connection and its twin to the database.
+// A link is one client's connection, and the proxy's connection to the database for it.
 type link struct {
 	proxy      *Proxy
 	from       *bufio.Reader

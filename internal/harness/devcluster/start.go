@@ -10,12 +10,10 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
-const (
-	pollInterval = 20 * time.Millisecond
-	stopTimeout  = 2 * time.Minute
-)
+const pollInterval, stopTimeout = 20 * time.Millisecond, 2 * time.Minute
 
 // Options says how to run `lamina dev`.
 type Options struct {
@@ -52,19 +50,17 @@ func Start(ctx context.Context, options Options) (*Running, error) {
 		return nil, fmt.Errorf("start lamina dev: %w", err)
 	}
 	r := &Running{process: process}
-	for {
+	for wait.Pause(ctx, pollInterval) {
 		// A file with another pid is what a killed run left.
-		if r.Cluster, err = Read(options.Dir); err == nil && r.PID == process.PID() {
+		r.Cluster, err = Read(options.Dir)
+		if err == nil && r.PID == process.PID() {
 			return r, nil
 		}
-		select {
-		case <-process.Done():
+		if process.Ended() {
 			return nil, fmt.Errorf("lamina dev ended (%s) before it was ready: %s", cmd.ProcessState, output.last)
-		case <-ctx.Done():
-			return nil, errors.Join(fmt.Errorf("wait for lamina dev: %w", ctx.Err()), r.Stop())
-		case <-time.After(pollInterval):
 		}
 	}
+	return nil, errors.Join(fmt.Errorf("wait for lamina dev: %w", ctx.Err()), r.Stop())
 }
 
 // Stop does what Ctrl-C does, and returns an error unless the stop was clean.

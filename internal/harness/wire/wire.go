@@ -15,7 +15,8 @@ import (
 // maxUnderWay is how many reads a delay holds back in one direction. The sender then waits.
 const maxUnderWay = 256
 
-// A Wire passes connections on to an address. Their near end is whoever dialled.
+// A Wire passes connections on to an address. A connection's near end is whoever dialled the wire,
+// and its far end is that address.
 type Wire struct {
 	Addr string
 
@@ -83,7 +84,7 @@ func (w *Wire) Strand() {
 	}
 }
 
-// Mend undoes all of those. A connection that has lost bytes is closed when more follow.
+// Mend undoes Cut, Mute, Delay and Strand. A connection that has lost bytes is closed when more follow.
 func (w *Wire) Mend() {
 	w.cut.Store(false)
 	w.muted.Store(false)

@@ -25,6 +25,8 @@ var nodeEnv = []string{nodeVariable + "=1", "GORACE=atexit_sleep_ms=0"}
 type Member struct {
 	*launcher.Node
 
+	// Addr is where Connect dials. A Member with only this field stands for a proxy in front of a server.
+	Addr string
 	// HandlersMayPanic keeps a panic that the server survives from failing the test.
 	HandlersMayPanic bool
 
@@ -35,7 +37,7 @@ type Member struct {
 
 // adopt gives a node the cluster's settings, and has it killed and judged when the test ends.
 func (c *Cluster) adopt(n *launcher.Node) *Member {
-	m := &Member{Node: n, cluster: c}
+	m := &Member{Node: n, Addr: n.Addr, cluster: c}
 	m.Env = nodeEnv
 	m.Set("console.socket=" + m.socket())
 	m.Set(c.shared...)

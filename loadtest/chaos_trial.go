@@ -14,6 +14,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/harness/chaos"
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -25,43 +26,40 @@ const (
 	calmTime = time.Second
 )
 
-// An ordeal is the trial of a chaos run.
-type ordeal struct {
+// A chaosTrial breaks the cluster while the robots play, and keeps a record of their requests.
+type chaosTrial struct {
+	noTrial
 	cluster *chaos.Cluster
 	run     *run
-	robots  []*Robot
 	playing sync.WaitGroup
 	err     error
 
-	mu       sync.Mutex
-	taps     map[*Robot]*chaos.Tap
-	refusals map[string]int64 // that faults account for, by code
-	troubled time.Time        // when the last of those came
-	trouble  error
-	// When a request last got a refusal that play may also cause, and an answer of the game's.
-	declined, served time.Time
-	decline          error
-	calm             time.Time // when the span began that showed the recovery
-	missed           int64
+	mu        sync.Mutex
+	taps      map[*Robot]*chaos.Tap
+	refusals  map[string]int64 // those that faults account for, by code
+	troubled  time.Time        // when the latest refusal came that only a fault can cause
+	trouble   error            // that refusal
+	declined  time.Time        // when the latest refusal came that ordinary play can also cause
+	decline   error            // that refusal
+	served    time.Time        // when the game itself last answered a request
+	recovered time.Time        // when the first stretch of play without trouble began
+	missed    int              // pushes that the faults have cost
 }
 
-func (o *ordeal) join(r *run) (trial, error) {
+func (o *chaosTrial) join(r *run) (trial, error) {
 	o.run, o.taps, o.refusals = r, map[*Robot]*chaos.Tap{}, map[string]int64{}
 	return o, nil
 }
 
-func (o *ordeal) equip(r *Robot, options client.Options) client.Options {
+func (o *chaosTrial) equip(r *Robot, options client.Options) client.Options {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	r.ordeal, o.taps[r] = o, new(chaos.Tap)
+	r.chaos, o.taps[r] = o, new(chaos.Tap)
 	options.Dial, options.Timeout = o.taps[r].Dial, chaosTimeout
 	return options
 }
 
-func (*ordeal) prepare(context.Context, []*Robot) {}
-
-func (o *ordeal) begin(ctx context.Context, _ time.Time, robots []*Robot, turn turnFunc) turnFunc {
-	o.robots = robots
+func (o *chaosTrial) begin(ctx context.Context, _ time.Time, turn turnFunc) turnFunc {
 	o.playing.Go(func() {
 		defer o.run.over.Store(true)
 		var rogues sync.WaitGroup
@@ -79,18 +77,18 @@ func (o *ordeal) begin(ctx context.Context, _ time.Time, robots []*Robot, turn t
 	return turn
 }
 
-func (o *ordeal) end() { o.playing.Wait() }
+func (o *chaosTrial) end() { o.playing.Wait() }
 
 // awaitRecovery waits until the cluster is whole, and every robot has had a turn
 // since a fault last cost a request.
-func (o *ordeal) awaitRecovery(ctx context.Context) error {
+func (o *chaosTrial) awaitRecovery(ctx context.Context) error {
 	if err := o.cluster.AwaitWhole(ctx); err != nil {
 		return err
 	}
 	span := calmTime + o.run.Scenario.Interval
 	for deadline := time.Now().Add(chaos.Patience + span); ; {
 		from := time.Now()
-		if !pause(ctx, span) {
+		if !wait.Pause(ctx, span) {
 			return ctx.Err()
 		}
 		o.mu.Lock()
@@ -101,7 +99,7 @@ func (o *ordeal) awaitRecovery(ctx context.Context) error {
 		case o.declined.After(from) && o.served.Before(from):
 			trouble = o.decline
 		default:
-			o.calm = from
+			o.recovered = from
 		}
 		o.mu.Unlock()
 		if trouble == nil {
@@ -114,7 +112,7 @@ func (o *ordeal) awaitRecovery(ctx context.Context) error {
 }
 
 // snapshot copies a request, which its sender may reuse.
-func (o *ordeal) snapshot(req packets.Packet) packets.Packet {
+func (o *chaosTrial) snapshot(req packets.Packet) packets.Packet {
 	if message, ok := req.(proto.Message); ok && o != nil {
 		return proto.Clone(message).(packets.Packet)
 	}
@@ -122,7 +120,7 @@ func (o *ordeal) snapshot(req packets.Packet) packets.Packet {
 }
 
 // note records a call, and reports whether a fault accounts for its refusal.
-func (o *ordeal) note(r *Robot, call Call) (forgiven bool) {
+func (o *chaosTrial) note(r *Robot, call Call) (forgiven bool) {
 	if o == nil {
 		return false
 	}
@@ -168,53 +166,38 @@ func judge(call Call) (_ Outcome, forgiven bool) {
 	return Refused, false
 }
 
-// missedBy returns the pushes that r still expects, and that a fault may have cost.
-func (o *ordeal) missedBy(r *Robot) []expectation {
+// excuses accepts the loss of any push that was due before the cluster had recovered.
+func (o *chaosTrial) excuses(push missedPush) bool {
 	o.mu.Lock()
-	calm := o.calm
-	o.mu.Unlock()
-	return slices.DeleteFunc(r.open(), func(e expectation) bool { return !calm.IsZero() && e.due.After(calm) })
+	defer o.mu.Unlock()
+	return o.recovered.IsZero() || !push.due.After(o.recovered)
 }
 
-func (o *ordeal) excused() (n int64) {
-	for _, r := range o.robots {
-		n += int64(len(o.missedBy(r)))
-	}
-	return n
-}
-
-func (o *ordeal) audit(ctx context.Context) {
+func (o *chaosTrial) audit(ctx context.Context) {
 	var (
 		players []chaos.Player
 		ended   []error
 	)
-	for _, r := range o.robots {
+	for _, r := range o.run.robots {
 		players = append(players, chaos.Player{ID: r.Player, Name: r.Name, Client: r.Client, Tap: o.taps[r]})
 		if err := r.Client.Err(); err != nil {
 			ended = append(ended, fmt.Errorf("%s lost its login on %s: %w", r.Name, r.Client.ServerID(), err))
 		}
 	}
 	o.err = errors.Join(o.err, errors.Join(ended...), o.cluster.Audit(ctx, players, func(ctx context.Context, db *pgx.Conn) error {
-		if invariants := o.run.Scenario.Invariants; invariants != nil && o.robots != nil {
-			return invariants(ctx, db, o.robots)
+		if invariants := o.run.Scenario.Invariants; invariants != nil && len(o.run.robots) > 0 {
+			return invariants(ctx, db, o.run.robots)
 		}
 		return nil
 	}))
 }
 
-func (o *ordeal) fill(*Report) {
-	for _, r := range o.robots {
-		for _, e := range o.missedBy(r) {
-			r.Excuse(e.operation, e.content)
-			o.missed++
-		}
-	}
-}
+func (o *chaosTrial) fill(_ *Report, excused []missedPush) { o.missed = len(excused) }
 
 // summarize notes what came of each operation.
-func (o *ordeal) summarize() {
+func (o *chaosTrial) summarize() {
 	counts := map[string]map[Outcome]int{}
-	for _, r := range o.robots {
+	for _, r := range o.run.robots {
 		for _, call := range r.Record() {
 			if counts[call.Operation] == nil {
 				counts[call.Operation] = map[Outcome]int{}
