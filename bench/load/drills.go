@@ -9,7 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/game/robots"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -36,14 +37,15 @@ func steps(all ...func() error) error {
 }
 
 func (c *command) failover(ctx context.Context) error {
-	return c.drill(ctx, "failover", func(ctx context.Context, d *loadtest.Drill, s *stage) error {
-		var leader *devcluster.Member
+	return c.drill(ctx, "failover", func(ctx context.Context, d *loadtest.Drill, s *cluster) error {
+		var leader *launcher.Node
 		strike := func(name string, signal syscall.Signal) (err error) {
-			if leader, err = s.leader(ctx); err != nil {
+			leader, err = s.nodes.AwaitLeader(ctx, patience)
+			if err != nil {
 				return err
 			}
 			d.Outage(name+" of the leader, "+leader.ID, false, failoverLimit)
-			return errors.Join(send(leader, signal), pause(ctx, failoverLimit+aftermath))
+			return errors.Join(s.signal(leader, signal), pause(ctx, failoverLimit+aftermath))
 		}
 		return steps(
 			func() error { return strike("SIGKILL", syscall.SIGKILL) },
@@ -52,12 +54,12 @@ func (c *command) failover(ctx context.Context) error {
 			func() error {
 				err := strike("SIGSTOP", freezeSignal)
 				if leader != nil { // also after an interrupt, or it could not be stopped
-					err = errors.Join(err, send(leader, thawSignal))
+					err = errors.Join(err, s.signal(leader, thawSignal))
 				}
 				return err
 			},
-			func() error { return s.waitReady(ctx) },
-			func() error { _, err := s.leader(ctx); return err },
+			func() error { return s.nodes.AwaitJoined(ctx, patience) },
+			func() error { _, err := s.nodes.AwaitLeader(ctx, patience); return err },
 		)
 	}, func(r *loadtest.Report) target {
 		return target{r.Reconnects+r.Moves == 0, fmt.Sprintf("nobody was disconnected (%d)", r.Reconnects+r.Moves)}
@@ -65,26 +67,27 @@ func (c *command) failover(ctx context.Context) error {
 }
 
 func (c *command) crash(ctx context.Context) error {
-	return c.drill(ctx, "crash", func(ctx context.Context, d *loadtest.Drill, s *stage) error {
+	return c.drill(ctx, "crash", func(ctx context.Context, d *loadtest.Drill, s *cluster) error {
 		d.Outage("SIGKILL of "+s.Servers[1].ID, true, crashLimit)
-		return errors.Join(send(&s.Servers[1], syscall.SIGKILL), pause(ctx, crashLimit))
+		return errors.Join(s.signal(s.nodes.Servers[1], syscall.SIGKILL), pause(ctx, crashLimit))
 	}, func(r *loadtest.Report) target {
 		return target{r.Reconnects == r.Robots/2, fmt.Sprintf("its %d robots resumed, and no others (%d)", r.Robots/2, r.Reconnects)}
 	})
 }
 
 func (c *command) rolling(ctx context.Context) error {
-	return c.drill(ctx, "rolling", func(ctx context.Context, _ *loadtest.Drill, s *stage) error {
-		for _, members := range [][]devcluster.Member{s.Centers, s.Servers} {
-			for i := range members {
-				began := time.Now()
-				if err := s.restart(ctx, &members[i], syscall.SIGTERM); err != nil {
-					return err
-				}
-				fmt.Printf("%s was ready again after %.1f s.\n", members[i].ID, time.Since(began).Seconds())
-				if err := pause(ctx, time.Second); err != nil {
-					return err
-				}
+	return c.drill(ctx, "rolling", func(ctx context.Context, _ *loadtest.Drill, s *cluster) error {
+		for _, n := range s.nodes.Nodes() {
+			began := time.Now()
+			if err := s.signal(n, syscall.SIGTERM); err != nil {
+				return fmt.Errorf("signalling %s: %w", n.ID, err)
+			}
+			if err := s.revive(ctx, n); err != nil {
+				return err
+			}
+			fmt.Printf("%s was ready again after %.1f s.\n", n.ID, time.Since(began).Seconds())
+			if err := pause(ctx, time.Second); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -95,9 +98,9 @@ func (c *command) rolling(ctx context.Context) error {
 
 // drill plays on two centers and two servers while script runs, and holds the
 // result to the targets of all drills and to one of its own.
-func (c *command) drill(ctx context.Context, name string, script func(context.Context, *loadtest.Drill, *stage) error, own func(*loadtest.Report) target) error {
+func (c *command) drill(ctx context.Context, name string, script func(context.Context, *loadtest.Drill, *cluster) error, own func(*loadtest.Report) target) error {
 	fmt.Printf("## %d robots in the drill %s\n\n", c.Robots, name)
-	return withCluster(ctx, c.Lamina, 2, []string{"--centers", "2"}, func(s *stage) error {
+	return withCluster(ctx, c.Lamina, 2, []string{"--centers", "2"}, func(s *cluster) error {
 		d := loadtest.NewDrill(name, func(ctx context.Context, d *loadtest.Drill) error {
 			return steps(
 				func() error { return pause(ctx, warmUp) },
@@ -105,12 +108,13 @@ func (c *command) drill(ctx context.Context, name string, script func(context.Co
 				func() error { return pause(ctx, aftermath) },
 			)
 		})
-		r, err := loadtest.Run(ctx, loadtest.Options{Scenario: d.Scenario(), Addrs: s.Addrs(), Robots: c.Robots, Duration: longestDrill})
+		var hp robots.HP
+		r, err := loadtest.Run(ctx, loadtest.Options{Scenario: hp.AddTo(d.Scenario()), Addrs: s.Addrs(), Robots: c.Robots, Duration: longestDrill})
 		if err != nil {
 			return err
 		}
 		fmt.Println(r.Summary())
-		stored, err := countStored(ctx, s.DatabaseURL, d.HP())
+		stored, err := countStored(ctx, s.DatabaseURL, hp.Last())
 		return errors.Join(err, r.Err(), judge(
 			own(r),
 			target{r.Errors+r.Lost == 0, fmt.Sprintf("no errors (%d), nothing lost (%d)", r.Errors, r.Lost)},

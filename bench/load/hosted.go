@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/client/hosted"
-	"github.com/lamina-mmo/lamina/internal/base/child"
+	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 )
 
 const (
-	// mapGuests fill a map.
+	// mapGuests is how many players a map holds.
 	mapGuests = 16
 	// mapWarmUp leaves entry out of the figures, and lets the guests spread out.
 	mapWarmUp       = 2 * time.Second
@@ -24,7 +24,7 @@ const (
 // It has one server, so nothing of the play crosses the cluster link.
 func (c *command) hosted(ctx context.Context) error {
 	var targets []target
-	err := withCluster(ctx, c.Lamina, 1, nil, func(s *stage) error {
+	err := withCluster(ctx, c.Lamina, 1, nil, func(s *cluster) error {
 		bytes, err := c.hostedBytes(ctx, s)
 		if err != nil {
 			return err
@@ -39,26 +39,25 @@ func (c *command) hosted(ctx context.Context) error {
 	return judge(targets...)
 }
 
-func (c *command) hostedBytes(ctx context.Context, s *stage) (target, error) {
+func (c *command) hostedBytes(ctx context.Context, s *cluster) (target, error) {
 	fmt.Printf("## The server's bytes a second for %d players who walk, %v for each row\n\n", mapGuests, c.TableDuration)
 	fmt.Println("| played | sent | received | both | snapshots a second, each |")
 	fmt.Println("|---|---:|---:|---:|---:|")
 	var totals []float64
 	for _, way := range []route{inZone, onServer, relayed, direct} {
-		err := withParty(ctx, s, way, func(p *party, _ *child.Process) error {
-			warm := pause(ctx, mapWarmUp)
-			before, first := s.clientBytes(ctx)
+		err := withParty(ctx, s, way, func(p *party, _ *launcher.Program) error {
+			if err := pause(ctx, mapWarmUp); err != nil {
+				return err
+			}
 			began, seen, views := time.Now(), p.snapshots.Load(), p.views.Load()
-			played := pause(ctx, c.TableDuration)
-			after, second := s.clientBytes(ctx)
+			used, err := s.clientTraffic(ctx, c.TableDuration)
 			if p.views.Load() != views {
 				return errors.New("a view started afresh during play")
 			}
-			seconds := time.Since(began).Seconds()
-			down, up := (after.down-before.down)/seconds, (after.up-before.up)/seconds
-			fmt.Printf("| %s | %.0f | %.0f | %.0f | %.1f |\n", way, down, up, down+up, float64(p.snapshots.Load()-seen)/seconds/mapGuests)
-			totals = append(totals, down+up)
-			return errors.Join(warm, first, played, second)
+			snapshots := float64(p.snapshots.Load()-seen) / time.Since(began).Seconds() / mapGuests
+			fmt.Printf("| %s | %.0f | %.0f | %.0f | %.1f |\n", way, used.down, used.up, used.down+used.up, snapshots)
+			totals = append(totals, used.down+used.up)
+			return err
 		})
 		if err != nil {
 			return target{}, fmt.Errorf("%s: %w", way, err)
@@ -68,7 +67,7 @@ func (c *command) hostedBytes(ctx context.Context, s *stage) (target, error) {
 	return target{share < maxDirectShare, fmt.Sprintf("a directly hosted map costs the server under a tenth of the bytes (%.1f%%)", 100*share)}, nil
 }
 
-func hostOutages(ctx context.Context, s *stage) (targets []target, _ error) {
+func hostOutages(ctx context.Context, s *cluster) (targets []target, _ error) {
 	fmt.Printf("\n## From a signal to the host until the last of %d guests has had a step confirmed by its successor\n\n", mapGuests)
 	fmt.Println("| played | signal | seconds |")
 	fmt.Println("|---|---|---:|")
@@ -77,7 +76,7 @@ func hostOutages(ctx context.Context, s *stage) (targets []target, _ error) {
 			name   string
 			signal syscall.Signal
 		}{{"SIGKILL", syscall.SIGKILL}, {"SIGSTOP", freezeSignal}} {
-			err := withParty(ctx, s, way, func(p *party, host *child.Process) error {
+			err := withParty(ctx, s, way, func(p *party, host *launcher.Program) error {
 				took, err := p.outage(ctx, host, blow.signal)
 				fmt.Printf("| %s | %s | %.2f |\n", way, blow.name, took.Seconds())
 				targets = append(targets, target{took <= maxReplaceDelay, fmt.Sprintf("%s, play goes on within %v of %s (%.2f s)", way, maxReplaceDelay, blow.name, took.Seconds())})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,8 +16,6 @@ const (
 	// standardRate is the requests a second of one robot at a pace of 1.
 	standardRate = 2
 )
-
-var residentMemory = regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`)
 
 // A size is one run of the part scale.
 type size struct{ robots, servers int }
@@ -111,12 +108,12 @@ func (c *command) measure(ctx context.Context, s size) (spent *cost, err error) 
 		// A client sends a heartbeat after a sixth of this in silence, and those would add to the rate.
 		"--set", "limits.idle_timeout=" + max(4*period, 45*time.Second).String(),
 	}
-	err = withCluster(ctx, c.Lamina, s.servers, flags, func(cluster *stage) error {
-		empty, err := cluster.serversRSS(ctx)
+	err = withCluster(ctx, c.Lamina, s.servers, flags, func(running *cluster) error {
+		empty, err := running.serversRSS(ctx)
 		if err != nil {
 			return err
 		}
-		reports, err := c.playInProcesses(ctx, cluster, s.robots, pace, duration)
+		reports, err := c.playInProcesses(ctx, running, s.robots, pace, duration)
 		if reports == nil {
 			return err
 		}
@@ -130,17 +127,14 @@ func (c *command) measure(ctx context.Context, s size) (spent *cost, err error) 
 	return spent, err
 }
 
-func (s *stage) serversRSS(ctx context.Context) (sum float64, err error) {
-	for _, server := range s.Servers {
-		match := residentMemory.FindStringSubmatch(page(ctx, server, "/metrics"))
-		if match == nil {
-			return 0, fmt.Errorf("%s does not report its memory", server.ID)
-		}
-		rss, err := strconv.ParseFloat(match[1], 64)
+func (s *cluster) serversRSS(ctx context.Context) (sum float64, err error) {
+	const rss = "process_resident_memory_bytes"
+	for _, server := range s.nodes.Servers {
+		metrics, err := server.Metrics(ctx, rss)
 		if err != nil {
-			return 0, fmt.Errorf("the memory of %s: %w", server.ID, err)
+			return 0, err
 		}
-		sum += rss
+		sum += metrics[rss]
 	}
 	return sum, nil
 }

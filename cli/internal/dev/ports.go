@@ -20,7 +20,7 @@ const (
 	maxPort     = 65535
 )
 
-// ports lays out the cluster's addresses, and holds them until the members start.
+// ports lays out the cluster's addresses, and holds them until the nodes start.
 type ports struct {
 	base    int
 	servers int
@@ -49,7 +49,7 @@ func portAbove(address string, i int) string {
 // reservePorts takes the ports that follow from base, or from any base if that is 0.
 func reservePorts(base, servers, centers int) (*ports, error) {
 	// Free ports are sought below the kernel's ephemeral range, where no outgoing
-	// connection can take one while its member is dead.
+	// connection can take one while its node is dead.
 	const lowest, highest, attempts = 10000, 20000, 20
 	var err error
 	for range attempts {
@@ -57,10 +57,12 @@ func reservePorts(base, servers, centers int) (*ports, error) {
 		if base == 0 {
 			p.base = lowest + rand.IntN(highest-lowest)
 		}
-		if err = p.hold(); err == nil {
+		err = p.hold()
+		if err == nil {
 			return p, nil
 		}
-		// The members of a run that was just killed take a moment to let go.
+		p.release()
+		// The nodes of a run that was just killed take a moment to let go.
 		time.Sleep(25 * time.Millisecond)
 	}
 	return nil, fmt.Errorf("%w: choose another --port, or 0 for free ports", err)
@@ -77,7 +79,6 @@ func (p *ports) hold() error {
 	for _, address := range addresses {
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
-			p.release()
 			return err
 		}
 		p.held = append(p.held, listener)
@@ -85,7 +86,6 @@ func (p *ports) hold() error {
 	for i := range p.servers {
 		socket, err := net.ListenPacket("udp", p.server(i))
 		if err != nil {
-			p.release()
 			return err
 		}
 		p.held = append(p.held, socket)
