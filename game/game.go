@@ -31,7 +31,7 @@ func New() server.Game {
 		Name:       "lamina",
 		Migrations: migrations,
 		Page:       page,
-		Stubs:      []db.Stubs{{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}},
+		Stubs:      []db.Stubs{{Verify: procs.Verify}},
 		Console:    exportFunctions,
 		World:      declareWorld,
 		Rooms: func(rooms *room.Rooms, _ *user.Registry) {

@@ -1,7 +1,8 @@
 // Package sqlgen turns PostgreSQL functions and procedures into typed Go calls.
 // [Load] applies a folder of SQL to a scratch database, and [Generate] reads any
 // database's catalog and returns the code, which imports only the standard
-// library and pgx. The package keeps no state; each call opens its own connection.
+// library, pgx and sqlgen/support. The package keeps no state, so any goroutine may
+// call it; each call opens its own connection.
 package sqlgen
 
 import (
@@ -65,7 +66,6 @@ func Generate(ctx context.Context, url string, options Options) (Output, error) 
 	stubs, err := model.Build(schema, model.Options{
 		Schemas:  options.Schemas,
 		Nullable: options.Nullable,
-		Reserved: supportNames,
 		Ambiguous: func(query string) bool {
 			const ambiguousFunction = "42725"
 			_, err := conn.PgConn().Prepare(ctx, "", query, nil)

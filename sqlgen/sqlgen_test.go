@@ -83,6 +83,15 @@ func TestSampleAndItsDumpGiveTheGoldenStubs(t *testing.T) {
 	}
 }
 
+// Programs that are no games link the support package too, and so do the framework's own stubs.
+func TestStubsLinkNothingElseOfLamina(t *testing.T) {
+	const format = `{{if .Module}}{{if .Module.Main}}{{.Name}}{{end}}{{end}}`
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, "./internal/sample/procs").Output()
+	if err != nil || !slices.Equal(strings.Fields(string(linked)), []string{"support", "procs"}) {
+		t.Errorf("the sample's stubs link %q, %v", linked, err)
+	}
+}
+
 func TestEncodingsGiveTheSameStubs(t *testing.T) {
 	inUTF16 := func(order binary.AppendByteOrder, text string) (encoded []byte) {
 		for _, unit := range utf16.Encode([]rune("\uFEFF" + text)) {
@@ -103,7 +112,7 @@ func TestEncodingsGiveTheSameStubs(t *testing.T) {
 	matchesSample(t, load(t, dir))
 }
 
-var declaration = regexp.MustCompile(`(?ms)^type \w+ struct(\{\}| \{.*?^\})|^\tErr\w+`)
+var declaration = regexp.MustCompile(`(?ms)^type [A-Z]\w* struct(\{\}| \{.*?^\})|^\tErr\w+`)
 
 // Each folder in testdata is a schema, and its want.txt is the warnings, and
 // then the error or the structs and errors that are declared.

@@ -5,6 +5,8 @@ package procs
 
 import (
 	"context"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
 )
 
 // Audit calls the function game.audit.
@@ -20,18 +22,18 @@ type AuditRow struct {
 	Recorded int64
 }
 
-func (r *AuditRow) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("item", &r.Item, textCodec),
-		bind("held", &r.Held, int8Codec),
-		bind("recorded", &r.Recorded, int8Codec),
+func (r *AuditRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("item", &r.Item, support.Text),
+		support.Bind("held", &r.Held, support.Int8),
+		support.Bind("recorded", &r.Recorded, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c Audit) Call(ctx context.Context, db DB) ([]AuditRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -46,7 +48,7 @@ func (c Audit) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Audit) Scan(rows Rows) ([]AuditRow, error) {
-	return scanAll(c, rows, readRow[AuditRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*AuditRow).fields))
 }
 
 // Buy calls the function game.buy.
@@ -63,7 +65,7 @@ type Buy struct {
 
 // Call runs the function on db.
 func (c Buy) Call(ctx context.Context, db DB) (Deal, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -79,7 +81,7 @@ func (c Buy) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Buy) Scan(rows Rows) (Deal, error) {
-	return scanOne(c, rows, readRow[Deal])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Deal).fields))
 }
 
 // CancelTrade calls the function game.cancel_trade.
@@ -94,7 +96,7 @@ type CancelTrade struct {
 
 // Call runs the function on db.
 func (c CancelTrade) Call(ctx context.Context, db DB) ([]TradeSide, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -110,7 +112,7 @@ func (c CancelTrade) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c CancelTrade) Scan(rows Rows) ([]TradeSide, error) {
-	return scanAll(c, rows, readRow[TradeSide])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TradeSide).fields))
 }
 
 // ConfirmTrade calls the function game.confirm_trade.
@@ -126,7 +128,7 @@ type ConfirmTrade struct {
 
 // Call runs the function on db.
 func (c ConfirmTrade) Call(ctx context.Context, db DB) ([]TradeSide, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -142,7 +144,7 @@ func (c ConfirmTrade) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ConfirmTrade) Scan(rows Rows) ([]TradeSide, error) {
-	return scanAll(c, rows, readRow[TradeSide])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TradeSide).fields))
 }
 
 // GrantGold calls the function game.grant_gold.
@@ -163,16 +165,16 @@ type GrantGoldRow struct {
 	Gold     int64
 }
 
-func (r *GrantGoldRow) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("gold", &r.Gold, int8Codec),
+func (r *GrantGoldRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("gold", &r.Gold, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c GrantGold) Call(ctx context.Context, db DB) (GrantGoldRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -188,7 +190,7 @@ func (c GrantGold) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c GrantGold) Scan(rows Rows) (GrantGoldRow, error) {
-	return scanOne(c, rows, readRow[GrantGoldRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*GrantGoldRow).fields))
 }
 
 // Inventory calls the function game.inventory.
@@ -200,7 +202,7 @@ type Inventory struct {
 
 // Call runs the function on db.
 func (c Inventory) Call(ctx context.Context, db DB) ([]Stack, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -216,7 +218,7 @@ func (c Inventory) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Inventory) Scan(rows Rows) ([]Stack, error) {
-	return scanAll(c, rows, readRow[Stack])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Stack).fields))
 }
 
 // OfferTrade calls the function game.offer_trade.
@@ -234,7 +236,7 @@ type OfferTrade struct {
 
 // Call runs the function on db.
 func (c OfferTrade) Call(ctx context.Context, db DB) ([]TradeSide, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -248,14 +250,14 @@ func (c OfferTrade) SQL() (string, []any) {
 		[]any{
 			c.PlayerID,
 			c.ToKey,
-			asJSON("p_give", c.Give, viaText(arrayOf(compositeOf[Stack]()))),
-			asJSON("p_get", c.Get, viaText(arrayOf(compositeOf[Stack]()))),
+			support.AsJSON("p_give", c.Give, support.ViaText(support.ArrayOf(support.CompositeOf((*Stack).fields)))),
+			support.AsJSON("p_get", c.Get, support.ViaText(support.ArrayOf(support.CompositeOf((*Stack).fields)))),
 		}
 }
 
 // Scan reads the result of the call.
 func (c OfferTrade) Scan(rows Rows) ([]TradeSide, error) {
-	return scanAll(c, rows, readRow[TradeSide])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TradeSide).fields))
 }
 
 // OpenTrades calls the function game.open_trades.
@@ -267,7 +269,7 @@ type OpenTrades struct {
 
 // Call runs the function on db.
 func (c OpenTrades) Call(ctx context.Context, db DB) ([]TradeSide, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -283,7 +285,7 @@ func (c OpenTrades) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c OpenTrades) Scan(rows Rows) ([]TradeSide, error) {
-	return scanAll(c, rows, readRow[TradeSide])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TradeSide).fields))
 }
 
 // PayPearl calls the function game.pay_pearl.
@@ -300,7 +302,7 @@ type PayPearl struct {
 
 // Call runs the function on db.
 func (c PayPearl) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -316,7 +318,7 @@ func (c PayPearl) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PayPearl) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // Profile calls the function game.profile.
@@ -332,16 +334,16 @@ type ProfileRow struct {
 	Gold int64
 }
 
-func (r *ProfileRow) fields() []field {
-	return []field{
-		bind("hp", &r.HP, int4Codec),
-		bind("gold", &r.Gold, int8Codec),
+func (r *ProfileRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("hp", &r.HP, support.Int4),
+		support.Bind("gold", &r.Gold, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c Profile) Call(ctx context.Context, db DB) (ProfileRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -357,7 +359,7 @@ func (c Profile) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Profile) Scan(rows Rows) (ProfileRow, error) {
-	return scanOne(c, rows, readRow[ProfileRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ProfileRow).fields))
 }
 
 // Prune calls the function game.prune.
@@ -369,7 +371,7 @@ type Prune struct {
 
 // Call runs the function on db.
 func (c Prune) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -385,7 +387,7 @@ func (c Prune) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Prune) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // RaiseWelcome calls the function game.raise_welcome.
@@ -400,7 +402,7 @@ type RaiseWelcome struct {
 
 // Call runs the function on db.
 func (c RaiseWelcome) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -416,7 +418,7 @@ func (c RaiseWelcome) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RaiseWelcome) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // Sell calls the function game.sell.
@@ -433,7 +435,7 @@ type Sell struct {
 
 // Call runs the function on db.
 func (c Sell) Call(ctx context.Context, db DB) (Deal, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -449,7 +451,7 @@ func (c Sell) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Sell) Scan(rows Rows) (Deal, error) {
-	return scanOne(c, rows, readRow[Deal])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Deal).fields))
 }
 
 // SendGold calls the function game.send_gold.
@@ -470,16 +472,16 @@ type SendGoldRow struct {
 	Gold int64
 }
 
-func (r *SendGoldRow) fields() []field {
-	return []field{
-		bind("to_id", &r.ToID, int8Codec),
-		bind("gold", &r.Gold, int8Codec),
+func (r *SendGoldRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("to_id", &r.ToID, support.Int8),
+		support.Bind("gold", &r.Gold, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c SendGold) Call(ctx context.Context, db DB) (SendGoldRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -495,7 +497,7 @@ func (c SendGold) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SendGold) Scan(rows Rows) (SendGoldRow, error) {
-	return scanOne(c, rows, readRow[SendGoldRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*SendGoldRow).fields))
 }
 
 // SumLedger calls the function game.sum_ledger.
@@ -507,7 +509,7 @@ type SumLedger struct {
 
 // Call runs the function on db.
 func (c SumLedger) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -523,7 +525,7 @@ func (c SumLedger) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SumLedger) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // TakeLoot calls the function game.take_loot.
@@ -541,7 +543,7 @@ type TakeLoot struct {
 
 // Call runs the function on db.
 func (c TakeLoot) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -557,7 +559,7 @@ func (c TakeLoot) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c TakeLoot) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // UnsummedEntries calls the function game.unsummed_entries.
@@ -567,7 +569,7 @@ type UnsummedEntries struct{}
 
 // Call runs the function on db.
 func (c UnsummedEntries) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -582,7 +584,7 @@ func (c UnsummedEntries) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c UnsummedEntries) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // UpdateHP calls the function game.update_hp.
@@ -595,7 +597,7 @@ type UpdateHP struct {
 
 // Call runs the function on db.
 func (c UpdateHP) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -611,7 +613,7 @@ func (c UpdateHP) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c UpdateHP) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // Wares calls the function game.wares.
@@ -626,17 +628,17 @@ type WaresRow struct {
 	Pays  int64
 }
 
-func (r *WaresRow) fields() []field {
-	return []field{
-		bind("item", &r.Item, textCodec),
-		bind("price", &r.Price, int8Codec),
-		bind("pays", &r.Pays, int8Codec),
+func (r *WaresRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("item", &r.Item, support.Text),
+		support.Bind("price", &r.Price, support.Int8),
+		support.Bind("pays", &r.Pays, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c Wares) Call(ctx context.Context, db DB) ([]WaresRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -651,5 +653,5 @@ func (c Wares) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Wares) Scan(rows Rows) ([]WaresRow, error) {
-	return scanAll(c, rows, readRow[WaresRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*WaresRow).fields))
 }

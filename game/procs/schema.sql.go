@@ -2,225 +2,237 @@
 
 package procs
 
-// What Verify looks for.
+import (
+	"context"
 
-var expectedRoutines = []routineSpec{
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
+)
+
+// Verify compares this package with the database, and names each mismatch.
+// It accepts a newer schema that the stubs still work with.
+func Verify(ctx context.Context, conn *pgx.Conn) error {
+	return support.Verify(ctx, conn, expectedRoutines, expectedTypes)
+}
+
+var expectedRoutines = []support.RoutineSpec{
 	{
-		stub: Audit{},
+		Stub: Audit{},
 		Set:  true,
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"item", "text", false},
-			{"held", "bigint", false},
-			{"recorded", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "item", Type: "text"},
+			{Name: "held", Type: "bigint"},
+			{Name: "recorded", Type: "bigint"},
 		},
 	},
 	{
-		stub: Buy{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_item", "text", false},
-			{"p_count", "bigint", false},
+		Stub: Buy{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_item", Type: "text"},
+			{Name: "p_count", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"gold", "bigint", false},
-			{"count", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "gold", Type: "bigint"},
+			{Name: "count", Type: "bigint"},
 		},
 	},
 	{
-		stub: CancelTrade{},
+		Stub: CancelTrade{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_trade_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_trade_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"trade_id", "bigint", false},
-			{"player_id", "bigint", false},
-			{"partner", "text", false},
-			{"give", "game.stack[]", false},
-			{"get", "game.stack[]", false},
-			{"confirmed", "boolean", false},
-			{"partner_confirmed", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "trade_id", Type: "bigint"},
+			{Name: "player_id", Type: "bigint"},
+			{Name: "partner", Type: "text"},
+			{Name: "give", Type: "game.stack[]"},
+			{Name: "get", Type: "game.stack[]"},
+			{Name: "confirmed", Type: "boolean"},
+			{Name: "partner_confirmed", Type: "boolean"},
 		},
 	},
 	{
-		stub: ConfirmTrade{},
+		Stub: ConfirmTrade{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_trade_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_trade_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"trade_id", "bigint", false},
-			{"player_id", "bigint", false},
-			{"partner", "text", false},
-			{"give", "game.stack[]", false},
-			{"get", "game.stack[]", false},
-			{"confirmed", "boolean", false},
-			{"partner_confirmed", "boolean", false},
-		},
-	},
-	{
-		stub: GrantGold{},
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
-			{"p_amount", "bigint", false},
-			{"p_reason", "text", false},
-		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"gold", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "trade_id", Type: "bigint"},
+			{Name: "player_id", Type: "bigint"},
+			{Name: "partner", Type: "text"},
+			{Name: "give", Type: "game.stack[]"},
+			{Name: "get", Type: "game.stack[]"},
+			{Name: "confirmed", Type: "boolean"},
+			{Name: "partner_confirmed", Type: "boolean"},
 		},
 	},
 	{
-		stub: Inventory{},
+		Stub: GrantGold{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_amount", Type: "bigint"},
+			{Name: "p_reason", Type: "text"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "gold", Type: "bigint"},
+		},
+	},
+	{
+		Stub: Inventory{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"item", "text", false},
-			{"count", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "item", Type: "text"},
+			{Name: "count", Type: "bigint"},
 		},
 	},
 	{
-		stub: OfferTrade{},
+		Stub: OfferTrade{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_to_key", "text", false},
-			{"p_give", "game.stack[]", false},
-			{"p_get", "game.stack[]", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_to_key", Type: "text"},
+			{Name: "p_give", Type: "game.stack[]"},
+			{Name: "p_get", Type: "game.stack[]"},
 		},
-		Columns: []columnSpec{
-			{"trade_id", "bigint", false},
-			{"player_id", "bigint", false},
-			{"partner", "text", false},
-			{"give", "game.stack[]", false},
-			{"get", "game.stack[]", false},
-			{"confirmed", "boolean", false},
-			{"partner_confirmed", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "trade_id", Type: "bigint"},
+			{Name: "player_id", Type: "bigint"},
+			{Name: "partner", Type: "text"},
+			{Name: "give", Type: "game.stack[]"},
+			{Name: "get", Type: "game.stack[]"},
+			{Name: "confirmed", Type: "boolean"},
+			{Name: "partner_confirmed", Type: "boolean"},
 		},
 	},
 	{
-		stub: OpenTrades{},
+		Stub: OpenTrades{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"trade_id", "bigint", false},
-			{"player_id", "bigint", false},
-			{"partner", "text", false},
-			{"give", "game.stack[]", false},
-			{"get", "game.stack[]", false},
-			{"confirmed", "boolean", false},
-			{"partner_confirmed", "boolean", false},
-		},
-	},
-	{
-		stub: PayPearl{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_room", "text", false},
-			{"p_claim", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "trade_id", Type: "bigint"},
+			{Name: "player_id", Type: "bigint"},
+			{Name: "partner", Type: "text"},
+			{Name: "give", Type: "game.stack[]"},
+			{Name: "get", Type: "game.stack[]"},
+			{Name: "confirmed", Type: "boolean"},
+			{Name: "partner_confirmed", Type: "boolean"},
 		},
 	},
 	{
-		stub: Profile{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-		},
-		Columns: []columnSpec{
-			{"hp", "integer", false},
-			{"gold", "bigint", false},
+		Stub: PayPearl{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_room", Type: "text"},
+			{Name: "p_claim", Type: "bigint"},
 		},
 	},
 	{
-		stub: Prune{},
-		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+		Stub: Profile{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "hp", Type: "integer"},
+			{Name: "gold", Type: "bigint"},
+		},
+	},
+	{
+		Stub: Prune{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: RaiseWelcome{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_rate", "double precision", false},
+		Stub: RaiseWelcome{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_rate", Type: "double precision"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: Sell{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_item", "text", false},
-			{"p_count", "bigint", false},
+		Stub: Sell{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_item", Type: "text"},
+			{Name: "p_count", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"gold", "bigint", false},
-			{"count", "bigint", false},
-		},
-	},
-	{
-		stub: SendGold{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_to_key", "text", false},
-			{"p_amount", "bigint", false},
-		},
-		Columns: []columnSpec{
-			{"to_id", "bigint", false},
-			{"gold", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "gold", Type: "bigint"},
+			{Name: "count", Type: "bigint"},
 		},
 	},
 	{
-		stub: SumLedger{},
-		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+		Stub: SendGold{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_to_key", Type: "text"},
+			{Name: "p_amount", Type: "bigint"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "to_id", Type: "bigint"},
+			{Name: "gold", Type: "bigint"},
+		},
+	},
+	{
+		Stub: SumLedger{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: TakeLoot{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_loot_id", "bigint", false},
-			{"p_item", "text", false},
-			{"p_count", "bigint", false},
+		Stub: TakeLoot{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_loot_id", Type: "bigint"},
+			{Name: "p_item", Type: "text"},
+			{Name: "p_count", Type: "bigint"},
 		},
 	},
 	{
-		stub:   UnsummedEntries{},
+		Stub:   UnsummedEntries{},
 		Result: "bigint",
 	},
 	{
-		stub: UpdateHP{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_delta", "integer", false},
+		Stub: UpdateHP{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_delta", Type: "integer"},
 		},
 		Result: "integer",
 	},
 	{
-		stub: Wares{},
+		Stub: Wares{},
 		Set:  true,
-		Columns: []columnSpec{
-			{"item", "text", false},
-			{"price", "bigint", false},
-			{"pays", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "item", Type: "text"},
+			{Name: "price", Type: "bigint"},
+			{Name: "pays", Type: "bigint"},
 		},
 	},
 }
 
-var expectedTypes = []typeSpec{
+var expectedTypes = []support.TypeSpec{
 	{
 		Name: "game.stack",
-		Fields: []columnSpec{
-			{"item", "text", false},
-			{"count", "bigint", false},
+		Fields: []support.ColumnSpec{
+			{Name: "item", Type: "text"},
+			{Name: "count", Type: "bigint"},
 		},
 	},
 }

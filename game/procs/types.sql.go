@@ -2,6 +2,30 @@
 
 package procs
 
+import (
+	"github.com/lamina-mmo/lamina/sqlgen/support"
+)
+
+// DB runs calls. *pgx.Conn, *pgxpool.Pool and pgx.Tx all satisfy it.
+type DB = support.DB
+
+// Rows is the part of pgx.Rows that a stub reads.
+type Rows = support.Rows
+
+// An Error is a refusal that a routine declares, with a Code and a Message. Under
+// errors.Is, it matches this package's Err value of the same code.
+type Error = support.Error[thisPackage]
+
+// thisPackage keeps this package's errors apart from those of other stubs.
+type thisPackage struct{}
+
+// ErrNull is wrapped by the error for a NULL where Go has a plain value.
+var ErrNull = support.ErrNull
+
+// Infinity and NegativeInfinity stand for PostgreSQL's infinity and -infinity
+// in a date or a timestamp. Test for them with Equal.
+var Infinity, NegativeInfinity = support.Infinity, support.NegativeInfinity
+
 // Deal is a row of game.deal.
 //
 // A player's gold and count of an item, after a deal.
@@ -10,10 +34,10 @@ type Deal struct {
 	Count int64
 }
 
-func (r *Deal) fields() []field {
-	return []field{
-		bind("gold", &r.Gold, int8Codec),
-		bind("count", &r.Count, int8Codec),
+func (r *Deal) fields() []support.Field {
+	return []support.Field{
+		support.Bind("gold", &r.Gold, support.Int8),
+		support.Bind("count", &r.Count, support.Int8),
 	}
 }
 
@@ -23,10 +47,10 @@ type Stack struct {
 	Count int64
 }
 
-func (r *Stack) fields() []field {
-	return []field{
-		bind("item", &r.Item, textCodec),
-		bind("count", &r.Count, int8Codec),
+func (r *Stack) fields() []support.Field {
+	return []support.Field{
+		support.Bind("item", &r.Item, support.Text),
+		support.Bind("count", &r.Count, support.Int8),
 	}
 }
 
@@ -43,15 +67,15 @@ type TradeSide struct {
 	PartnerConfirmed bool
 }
 
-func (r *TradeSide) fields() []field {
-	return []field{
-		bind("trade_id", &r.TradeID, int8Codec),
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("partner", &r.Partner, textCodec),
-		bind("give", &r.Give, viaText(arrayOf(compositeOf[Stack]()))),
-		bind("get", &r.Get, viaText(arrayOf(compositeOf[Stack]()))),
-		bind("confirmed", &r.Confirmed, boolCodec),
-		bind("partner_confirmed", &r.PartnerConfirmed, boolCodec),
+func (r *TradeSide) fields() []support.Field {
+	return []support.Field{
+		support.Bind("trade_id", &r.TradeID, support.Int8),
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("partner", &r.Partner, support.Text),
+		support.Bind("give", &r.Give, support.ViaText(support.ArrayOf(support.CompositeOf((*Stack).fields)))),
+		support.Bind("get", &r.Get, support.ViaText(support.ArrayOf(support.CompositeOf((*Stack).fields)))),
+		support.Bind("confirmed", &r.Confirmed, support.Bool),
+		support.Bind("partner_confirmed", &r.PartnerConfirmed, support.Bool),
 	}
 }
 

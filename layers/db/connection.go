@@ -56,7 +56,7 @@ type step struct {
 var errMoved = errors.New("the database has restarted or moved")
 
 // connect opens a connection to the server of the given uptime.
-func connect(up *uptime, dialer *dialer, config Config) (*connection, error) {
+func connect(up *uptime, config Config) (*connection, error) {
 	ctx, cancel := context.WithTimeout(up, setUpTimeout)
 	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, up.host)
@@ -67,9 +67,6 @@ func connect(up *uptime, dialer *dialer, config Config) (*connection, error) {
 	found, err := settings.Call(ctx, conn)
 	if err == nil && found.Server != up.server {
 		err = errMoved
-	}
-	if err == nil {
-		err = dialer.registerTypes(ctx, conn)
 	}
 	if err != nil {
 		hangUp(conn)

@@ -47,10 +47,9 @@ type Config struct {
 	Metrics  prometheus.Registerer
 }
 
-// Stubs holds the two package-level functions of a package that sqlgen wrote.
+// Stubs stands for a package that sqlgen wrote, which the layer checks against the database at its start.
 type Stubs struct {
-	RegisterTypes func(context.Context, *pgx.Conn) error
-	Verify        func(context.Context, *pgx.Conn) error
+	Verify func(context.Context, *pgx.Conn) error // the package's function of that name
 }
 
 func (c Config) check() error {

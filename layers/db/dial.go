@@ -15,7 +15,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 )
 
-// setUpTimeout is for connecting, loading types and checking stubs.
+// setUpTimeout is for connecting and for checking stubs.
 const setUpTimeout = 30 * time.Second
 
 // errUnreplicated is the error for a commit that returned without the standby's confirmation.
@@ -48,8 +48,7 @@ func newDialer(life context.Context, config Config) (*dialer, error) {
 		}
 	}
 	parsed.DialFunc = dialWithin(life, parsed.DialFunc)
-	framework := Stubs{RegisterTypes: procs.RegisterTypes, Verify: procs.Verify}
-	return &dialer{config: parsed, stubs: append([]Stubs{framework}, config.Stubs...)}, nil
+	return &dialer{config: parsed, stubs: append([]Stubs{{Verify: procs.Verify}}, config.Stubs...)}, nil
 }
 
 // dialWithin returns a dial function whose sockets all close when life ends.
@@ -131,18 +130,6 @@ func (d *dialer) verify(ctx context.Context) error {
 	}
 	if err := errors.Join(mismatches...); err != nil {
 		return fmt.Errorf("checking the stubs (are all migrations applied?): %w", err)
-	}
-	return d.registerTypes(ctx, conn)
-}
-
-func (d *dialer) registerTypes(ctx context.Context, conn *pgx.Conn) error {
-	for _, stubs := range d.stubs {
-		if stubs.RegisterTypes == nil {
-			continue
-		}
-		if err := stubs.RegisterTypes(ctx, conn); err != nil {
-			return fmt.Errorf("loading the stubs' types: %w", err)
-		}
 	}
 	return nil
 }

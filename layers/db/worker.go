@@ -81,7 +81,7 @@ func (w *worker) connect(up *uptime) (err error) {
 		return nil
 	}
 	w.disconnect()
-	if w.conn, err = connect(up, w.watcher.dialer, w.config); err != nil {
+	if w.conn, err = connect(up, w.config); err != nil {
 		return err
 	}
 	if !w.reserved {

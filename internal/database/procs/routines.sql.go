@@ -6,6 +6,8 @@ package procs
 import (
 	"context"
 	"time"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
 )
 
 // AllFlags calls the function lamina.all_flags.
@@ -15,7 +17,7 @@ type AllFlags struct{}
 
 // Call runs the function on db.
 func (c AllFlags) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -30,7 +32,7 @@ func (c AllFlags) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c AllFlags) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // AwaitReplication calls the function lamina.await_replication.
@@ -40,7 +42,7 @@ type AwaitReplication struct{}
 
 // Call runs the function on db.
 func (c AwaitReplication) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -55,7 +57,7 @@ func (c AwaitReplication) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c AwaitReplication) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // BanPlayer calls the function lamina.ban_player.
@@ -69,7 +71,7 @@ type BanPlayer struct {
 
 // Call runs the function on db.
 func (c BanPlayer) Call(ctx context.Context, db DB) ([]Ownership, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -85,7 +87,7 @@ func (c BanPlayer) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c BanPlayer) Scan(rows Rows) ([]Ownership, error) {
-	return scanAll(c, rows, readRow[Ownership])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Ownership).fields))
 }
 
 // BannedPlayers calls the function lamina.banned_players.
@@ -97,7 +99,7 @@ type BannedPlayers struct {
 
 // Call runs the function on db.
 func (c BannedPlayers) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -113,7 +115,7 @@ func (c BannedPlayers) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c BannedPlayers) Scan(rows Rows) ([]PlayerRecord, error) {
-	return scanAll(c, rows, readRow[PlayerRecord])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PlayerRecord).fields))
 }
 
 // BeginLogin calls the function lamina.begin_login.
@@ -132,7 +134,7 @@ type BeginLogin struct {
 
 // Call runs the function on db.
 func (c BeginLogin) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -143,12 +145,12 @@ func (BeginLogin) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c BeginLogin) SQL() (string, []any) {
 	return "SELECT lamina.begin_login($1::bigint, $2::bigint, $3::text, $4::bytea, $5::double precision)",
-		[]any{c.PlayerID, c.SeenEpoch, c.ServerID, orEmpty(c.TokenHash), c.TokenSeconds}
+		[]any{c.PlayerID, c.SeenEpoch, c.ServerID, support.OrEmpty(c.TokenHash), c.TokenSeconds}
 }
 
 // Scan reads the result of the call.
 func (c BeginLogin) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // BeginLoginChecked calls the function lamina.begin_login_checked.
@@ -168,7 +170,7 @@ type BeginLoginChecked struct {
 
 // Call runs the function on db.
 func (c BeginLoginChecked) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -183,16 +185,16 @@ func (c BeginLoginChecked) SQL() (string, []any) {
 			c.PlayerID,
 			c.SeenEpoch,
 			c.ServerID,
-			orEmpty(c.TokenHash),
+			support.OrEmpty(c.TokenHash),
 			c.TokenSeconds,
 			c.SeenPasswordHash,
-			orEmpty(c.SeenDeviceHash),
+			support.OrEmpty(c.SeenDeviceHash),
 		}
 }
 
 // Scan reads the result of the call.
 func (c BeginLoginChecked) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // BlockPlayer calls the function lamina.block_player.
@@ -213,17 +215,17 @@ type BlockPlayerRow struct {
 	Withdrawn  []Invitation
 }
 
-func (r *BlockPlayerRow) fields() []field {
-	return []field{
-		bind("blocked", &r.Blocked, int8Codec),
-		bind("was_contact", &r.WasContact, boolCodec),
-		bind("withdrawn", &r.Withdrawn, viaText(arrayOf(compositeOf[Invitation]()))),
+func (r *BlockPlayerRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("blocked", &r.Blocked, support.Int8),
+		support.Bind("was_contact", &r.WasContact, support.Bool),
+		support.Bind("withdrawn", &r.Withdrawn, support.ViaText(support.ArrayOf(support.CompositeOf((*Invitation).fields)))),
 	}
 }
 
 // Call runs the function on db.
 func (c BlockPlayer) Call(ctx context.Context, db DB) (BlockPlayerRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -239,7 +241,7 @@ func (c BlockPlayer) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c BlockPlayer) Scan(rows Rows) (BlockPlayerRow, error) {
-	return scanOne(c, rows, readRow[BlockPlayerRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*BlockPlayerRow).fields))
 }
 
 // BlockedNames calls the function lamina.blocked_names.
@@ -251,7 +253,7 @@ type BlockedNames struct {
 
 // Call runs the function on db.
 func (c BlockedNames) Call(ctx context.Context, db DB) ([]string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -267,7 +269,7 @@ func (c BlockedNames) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c BlockedNames) Scan(rows Rows) ([]string, error) {
-	return scanOne(c, rows, readValue(arrayOf(textCodec)))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ArrayOf(support.Text)))
 }
 
 // ChannelHistory calls the function lamina.channel_history.
@@ -282,7 +284,7 @@ type ChannelHistory struct {
 
 // Call runs the function on db.
 func (c ChannelHistory) Call(ctx context.Context, db DB) ([]ChatMessage, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -298,7 +300,7 @@ func (c ChannelHistory) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ChannelHistory) Scan(rows Rows) ([]ChatMessage, error) {
-	return scanAll(c, rows, readRow[ChatMessage])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*ChatMessage).fields))
 }
 
 // ClaimSchedule calls the function lamina.claim_schedule.
@@ -312,7 +314,7 @@ type ClaimSchedule struct {
 
 // Call runs the function on db.
 func (c ClaimSchedule) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -323,12 +325,12 @@ func (ClaimSchedule) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c ClaimSchedule) SQL() (string, []any) {
 	return "SELECT lamina.claim_schedule($1::text, $2::timestamp with time zone, $3::text)",
-		[]any{c.Name, asText("p_due", c.Due, timestamptzCodec), c.Claimant}
+		[]any{c.Name, support.AsText("p_due", c.Due, support.Timestamptz), c.Claimant}
 }
 
 // Scan reads the result of the call.
 func (c ClaimSchedule) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // ConfigureConnection calls the function lamina.configure_connection.
@@ -347,16 +349,16 @@ type ConfigureConnectionRow struct {
 	Synchronous bool
 }
 
-func (r *ConfigureConnectionRow) fields() []field {
-	return []field{
-		bind("server", &r.Server, textCodec),
-		bind("synchronous", &r.Synchronous, boolCodec),
+func (r *ConfigureConnectionRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("server", &r.Server, support.Text),
+		support.Bind("synchronous", &r.Synchronous, support.Bool),
 	}
 }
 
 // Call runs the function on db.
 func (c ConfigureConnection) Call(ctx context.Context, db DB) (ConfigureConnectionRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -372,7 +374,7 @@ func (c ConfigureConnection) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ConfigureConnection) Scan(rows Rows) (ConfigureConnectionRow, error) {
-	return scanOne(c, rows, readRow[ConfigureConnectionRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ConfigureConnectionRow).fields))
 }
 
 // ContactIDs calls the function lamina.contact_ids.
@@ -384,7 +386,7 @@ type ContactIDs struct {
 
 // Call runs the function on db.
 func (c ContactIDs) Call(ctx context.Context, db DB) ([]int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -400,7 +402,7 @@ func (c ContactIDs) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ContactIDs) Scan(rows Rows) ([]int64, error) {
-	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ArrayOf(support.Int8)))
 }
 
 // CreateAccount calls the function lamina.create_account.
@@ -419,7 +421,7 @@ type CreateAccount struct {
 
 // Call runs the function on db.
 func (c CreateAccount) Call(ctx context.Context, db DB) (Account, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -429,27 +431,27 @@ func (CreateAccount) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c CreateAccount) SQL() (string, []any) {
-	var args argumentList
-	args.add("p_name", "?::text", c.Name)
-	args.add("p_name_key", "?::text", c.NameKey)
-	args.add("p_password_hash", "?::text", c.PasswordHash)
-	args.add("p_device_hash", "?::bytea", orEmpty(c.DeviceHash))
+	var args support.ArgumentList
+	args.Add("p_name", "?::text", c.Name)
+	args.Add("p_name_key", "?::text", c.NameKey)
+	args.Add("p_password_hash", "?::text", c.PasswordHash)
+	args.Add("p_device_hash", "?::bytea", support.OrEmpty(c.DeviceHash))
 	if c.NameShape != nil {
-		args.add("p_name_shape", "?::text", *c.NameShape)
+		args.Add("p_name_shape", "?::text", *c.NameShape)
 	} else {
-		args.skip()
+		args.Skip()
 	}
 	if c.KeyShape != nil {
-		args.add("p_key_shape", "?::text", *c.KeyShape)
+		args.Add("p_key_shape", "?::text", *c.KeyShape)
 	} else {
-		args.skip()
+		args.Skip()
 	}
-	return args.between("SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.create_account(", ")")
+	return args.Between("SELECT player_id, name, epoch, server_id, password_hash, device_hash, usual_addresses, has_identity, unplayed FROM lamina.create_account(", ")")
 }
 
 // Scan reads the result of the call.
 func (c CreateAccount) Scan(rows Rows) (Account, error) {
-	return scanOne(c, rows, readRow[Account])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Account).fields))
 }
 
 // CreateIdentity calls the function lamina.create_identity.
@@ -469,7 +471,7 @@ type CreateIdentity struct {
 
 // Call runs the function on db.
 func (c CreateIdentity) Call(ctx context.Context, db DB) (Account, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -485,7 +487,7 @@ func (c CreateIdentity) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c CreateIdentity) Scan(rows Rows) (Account, error) {
-	return scanOne(c, rows, readRow[Account])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Account).fields))
 }
 
 // DiscardAccount calls the function lamina.discard_account.
@@ -499,7 +501,7 @@ type DiscardAccount struct {
 
 // Call runs the function on db.
 func (c DiscardAccount) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -515,7 +517,7 @@ func (c DiscardAccount) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c DiscardAccount) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // EndFriendship calls the function lamina.end_friendship.
@@ -530,7 +532,7 @@ type EndFriendship struct {
 
 // Call runs the function on db.
 func (c EndFriendship) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -546,7 +548,7 @@ func (c EndFriendship) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c EndFriendship) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // EndStalledConnections calls the function lamina.end_stalled_connections.
@@ -556,7 +558,7 @@ type EndStalledConnections struct{}
 
 // Call runs the function on db.
 func (c EndStalledConnections) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -571,7 +573,7 @@ func (c EndStalledConnections) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c EndStalledConnections) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // FindAccount calls the function lamina.find_account.
@@ -583,7 +585,7 @@ type FindAccount struct {
 
 // Call runs the function on db.
 func (c FindAccount) Call(ctx context.Context, db DB) ([]Account, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -599,7 +601,7 @@ func (c FindAccount) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c FindAccount) Scan(rows Rows) ([]Account, error) {
-	return scanAll(c, rows, readRow[Account])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Account).fields))
 }
 
 // FindAvatar calls the function lamina.find_avatar.
@@ -616,17 +618,17 @@ type FindAvatarRow struct {
 	Y    float64
 }
 
-func (r *FindAvatarRow) fields() []field {
-	return []field{
-		bind("zone", &r.Zone, textCodec),
-		bind("x", &r.X, float8Codec),
-		bind("y", &r.Y, float8Codec),
+func (r *FindAvatarRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("zone", &r.Zone, support.Text),
+		support.Bind("x", &r.X, support.Float8),
+		support.Bind("y", &r.Y, support.Float8),
 	}
 }
 
 // Call runs the function on db.
 func (c FindAvatar) Call(ctx context.Context, db DB) ([]FindAvatarRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -642,7 +644,7 @@ func (c FindAvatar) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c FindAvatar) Scan(rows Rows) ([]FindAvatarRow, error) {
-	return scanAll(c, rows, readRow[FindAvatarRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*FindAvatarRow).fields))
 }
 
 // FindIdentity calls the function lamina.find_identity.
@@ -655,7 +657,7 @@ type FindIdentity struct {
 
 // Call runs the function on db.
 func (c FindIdentity) Call(ctx context.Context, db DB) ([]Account, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -671,7 +673,7 @@ func (c FindIdentity) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c FindIdentity) Scan(rows Rows) ([]Account, error) {
-	return scanAll(c, rows, readRow[Account])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Account).fields))
 }
 
 // FindToken calls the function lamina.find_token.
@@ -684,7 +686,7 @@ type FindToken struct {
 
 // Call runs the function on db.
 func (c FindToken) Call(ctx context.Context, db DB) ([]Ownership, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -695,12 +697,12 @@ func (FindToken) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c FindToken) SQL() (string, []any) {
 	return "SELECT player_id, name, epoch, server_id FROM lamina.find_token($1::bigint, $2::bytea)",
-		[]any{c.PlayerID, orEmpty(c.TokenHash)}
+		[]any{c.PlayerID, support.OrEmpty(c.TokenHash)}
 }
 
 // Scan reads the result of the call.
 func (c FindToken) Scan(rows Rows) ([]Ownership, error) {
-	return scanAll(c, rows, readRow[Ownership])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Ownership).fields))
 }
 
 // ForgetWhispers calls the function lamina.forget_whispers.
@@ -713,7 +715,7 @@ type ForgetWhispers struct {
 
 // Call runs the function on db.
 func (c ForgetWhispers) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -724,12 +726,12 @@ func (ForgetWhispers) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c ForgetWhispers) SQL() (string, []any) {
 	return "SELECT lamina.forget_whispers($1::bigint, $2::bigint[])",
-		[]any{c.PlayerID, orEmpty(c.IDs)}
+		[]any{c.PlayerID, support.OrEmpty(c.IDs)}
 }
 
 // Scan reads the result of the call.
 func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // GuardWrites calls the function lamina.guard_writes.
@@ -760,20 +762,20 @@ type GuardWritesRow struct {
 	StoredAt time.Time
 }
 
-func (r *GuardWritesRow) fields() []field {
-	return []field{
-		bind("place", &r.Place, int8Codec),
-		bind("verdict", &r.Verdict, textCodec),
-		bind("call_id", &r.CallID, int8Codec),
-		bind("routine", &r.Routine, textCodec),
-		bind("result", &r.Result, byteaCodec),
-		bind("stored_at", &r.StoredAt, timestamptzCodec),
+func (r *GuardWritesRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("place", &r.Place, support.Int8),
+		support.Bind("verdict", &r.Verdict, support.Text),
+		support.Bind("call_id", &r.CallID, support.Int8),
+		support.Bind("routine", &r.Routine, support.Text),
+		support.Bind("result", &r.Result, support.Bytea),
+		support.Bind("stored_at", &r.StoredAt, support.Timestamptz),
 	}
 }
 
 // Call runs the function on db.
 func (c GuardWrites) Call(ctx context.Context, db DB) ([]GuardWritesRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -785,12 +787,12 @@ func (GuardWrites) Routine() (name string, readOnly bool) {
 func (c GuardWrites) SQL() (string, []any) {
 	return "SELECT place, verdict, call_id, routine, result, stored_at FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea, $7::boolean, $8::bigint)",
 		[]any{
-			orEmpty(c.Players),
-			orEmpty(c.Epochs),
-			orEmpty(c.Logins),
-			orEmpty(c.Seqs),
-			orEmpty(c.Indexes),
-			orEmpty(c.Requests),
+			support.OrEmpty(c.Players),
+			support.OrEmpty(c.Epochs),
+			support.OrEmpty(c.Logins),
+			support.OrEmpty(c.Seqs),
+			support.OrEmpty(c.Indexes),
+			support.OrEmpty(c.Requests),
 			c.Wait,
 			c.KnownFloor,
 		}
@@ -798,7 +800,7 @@ func (c GuardWrites) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c GuardWrites) Scan(rows Rows) ([]GuardWritesRow, error) {
-	return scanAll(c, rows, readRow[GuardWritesRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*GuardWritesRow).fields))
 }
 
 // HasSpace calls the function lamina.has_space.
@@ -808,7 +810,7 @@ type HasSpace struct{}
 
 // Call runs the function on db.
 func (c HasSpace) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -823,7 +825,7 @@ func (c HasSpace) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c HasSpace) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // HoldLease calls the function lamina.hold_lease.
@@ -838,7 +840,7 @@ type HoldLease struct {
 
 // Call runs the function on db.
 func (c HoldLease) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -854,7 +856,7 @@ func (c HoldLease) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c HoldLease) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // IsFormerPrimary calls the function lamina.is_former_primary.
@@ -866,7 +868,7 @@ type IsFormerPrimary struct {
 
 // Call runs the function on db.
 func (c IsFormerPrimary) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -882,7 +884,7 @@ func (c IsFormerPrimary) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c IsFormerPrimary) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // JoinChannel calls the function lamina.join_channel.
@@ -898,7 +900,7 @@ type JoinChannel struct {
 
 // Call runs the function on db.
 func (c JoinChannel) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -914,7 +916,7 @@ func (c JoinChannel) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c JoinChannel) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // KeepWhisper calls the function lamina.keep_whisper.
@@ -935,7 +937,7 @@ type KeepWhisper struct {
 
 // Call runs the function on db.
 func (c KeepWhisper) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -951,7 +953,7 @@ func (c KeepWhisper) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c KeepWhisper) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // LeaveChannel calls the function lamina.leave_channel.
@@ -964,7 +966,7 @@ type LeaveChannel struct {
 
 // Call runs the function on db.
 func (c LeaveChannel) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -980,7 +982,7 @@ func (c LeaveChannel) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c LeaveChannel) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // LimitTransaction calls the function lamina.limit_transaction.
@@ -993,7 +995,7 @@ type LimitTransaction struct {
 
 // Call runs the function on db.
 func (c LimitTransaction) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1009,7 +1011,7 @@ func (c LimitTransaction) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c LimitTransaction) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // ListCommands calls the function lamina.list_commands.
@@ -1032,22 +1034,22 @@ type ListCommandsRow struct {
 	Outcome string
 }
 
-func (r *ListCommandsRow) fields() []field {
-	return []field{
-		bind("id", &r.ID, int8Codec),
-		bind("at", &r.At, timestamptzCodec),
-		bind("who", &r.Who, textCodec),
-		bind("member", &r.Member, textCodec),
-		bind("source", &r.Source, textCodec),
-		bind("command", &r.Command, textCodec),
-		bind("calls", &r.Calls, textCodec),
-		bind("outcome", &r.Outcome, textCodec),
+func (r *ListCommandsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("at", &r.At, support.Timestamptz),
+		support.Bind("who", &r.Who, support.Text),
+		support.Bind("member", &r.Member, support.Text),
+		support.Bind("source", &r.Source, support.Text),
+		support.Bind("command", &r.Command, support.Text),
+		support.Bind("calls", &r.Calls, support.Text),
+		support.Bind("outcome", &r.Outcome, support.Text),
 	}
 }
 
 // Call runs the function on db.
 func (c ListCommands) Call(ctx context.Context, db DB) ([]ListCommandsRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1063,7 +1065,7 @@ func (c ListCommands) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ListCommands) Scan(rows Rows) ([]ListCommandsRow, error) {
-	return scanAll(c, rows, readRow[ListCommandsRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*ListCommandsRow).fields))
 }
 
 // ListParties calls the function lamina.list_parties.
@@ -1076,7 +1078,7 @@ type ListParties struct {
 
 // Call runs the function on db.
 func (c ListParties) Call(ctx context.Context, db DB) ([]Roster, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1092,7 +1094,7 @@ func (c ListParties) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ListParties) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Roster).fields))
 }
 
 // LockPlayer calls the function lamina.lock_player.
@@ -1104,7 +1106,7 @@ type LockPlayer struct {
 
 // Call runs the function on db.
 func (c LockPlayer) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1120,7 +1122,7 @@ func (c LockPlayer) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c LockPlayer) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // NoteAddress calls the function lamina.note_address.
@@ -1133,7 +1135,7 @@ type NoteAddress struct {
 
 // Call runs the function on db.
 func (c NoteAddress) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1144,12 +1146,12 @@ func (NoteAddress) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c NoteAddress) SQL() (string, []any) {
 	return "SELECT lamina.note_address($1::bigint, $2::bytea)",
-		[]any{c.PlayerID, orEmpty(c.Address)}
+		[]any{c.PlayerID, support.OrEmpty(c.Address)}
 }
 
 // Scan reads the result of the call.
 func (c NoteAddress) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // OfferFriendship calls the function lamina.offer_friendship.
@@ -1167,7 +1169,7 @@ type OfferFriendship struct {
 
 // Call runs the function on db.
 func (c OfferFriendship) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1183,7 +1185,7 @@ func (c OfferFriendship) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c OfferFriendship) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // OvertakenLogins calls the function lamina.overtaken_logins.
@@ -1204,20 +1206,20 @@ type OvertakenLoginsRow struct {
 	BanReason string
 }
 
-func (r *OvertakenLoginsRow) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("epoch", &r.Epoch, int8Codec),
-		bind("voided", &r.Voided, boolCodec),
-		bind("resumed", &r.Resumed, boolCodec),
-		bind("banned", &r.Banned, boolCodec),
-		bind("ban_reason", &r.BanReason, textCodec),
+func (r *OvertakenLoginsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("voided", &r.Voided, support.Bool),
+		support.Bind("resumed", &r.Resumed, support.Bool),
+		support.Bind("banned", &r.Banned, support.Bool),
+		support.Bind("ban_reason", &r.BanReason, support.Text),
 	}
 }
 
 // Call runs the function on db.
 func (c OvertakenLogins) Call(ctx context.Context, db DB) ([]OvertakenLoginsRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1228,12 +1230,12 @@ func (OvertakenLogins) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c OvertakenLogins) SQL() (string, []any) {
 	return "SELECT player_id, epoch, voided, resumed, banned, ban_reason FROM lamina.overtaken_logins($1::bigint[], $2::bigint[])",
-		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs)}
+		[]any{support.OrEmpty(c.PlayerIDs), support.OrEmpty(c.Epochs)}
 }
 
 // Scan reads the result of the call.
 func (c OvertakenLogins) Scan(rows Rows) ([]OvertakenLoginsRow, error) {
-	return scanAll(c, rows, readRow[OvertakenLoginsRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*OvertakenLoginsRow).fields))
 }
 
 // OwnAccount calls the function lamina.own_account.
@@ -1247,7 +1249,7 @@ type OwnAccount struct {
 
 // Call runs the function on db.
 func (c OwnAccount) Call(ctx context.Context, db DB) (Account, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1263,7 +1265,7 @@ func (c OwnAccount) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c OwnAccount) Scan(rows Rows) (Account, error) {
-	return scanOne(c, rows, readRow[Account])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Account).fields))
 }
 
 // PartyDecline calls the function lamina.party_decline.
@@ -1278,7 +1280,7 @@ type PartyDecline struct {
 
 // Call runs the function on db.
 func (c PartyDecline) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1294,7 +1296,7 @@ func (c PartyDecline) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyDecline) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // PartyDisband calls the function lamina.party_disband.
@@ -1306,7 +1308,7 @@ type PartyDisband struct {
 
 // Call runs the function on db.
 func (c PartyDisband) Call(ctx context.Context, db DB) (PartyChange, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1322,7 +1324,7 @@ func (c PartyDisband) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyDisband) Scan(rows Rows) (PartyChange, error) {
-	return scanOne(c, rows, readRow[PartyChange])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyChange).fields))
 }
 
 // PartyHandOver calls the function lamina.party_hand_over.
@@ -1335,7 +1337,7 @@ type PartyHandOver struct {
 
 // Call runs the function on db.
 func (c PartyHandOver) Call(ctx context.Context, db DB) ([]Roster, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1351,7 +1353,7 @@ func (c PartyHandOver) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyHandOver) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Roster).fields))
 }
 
 // PartyInvitations calls the function lamina.party_invitations.
@@ -1368,16 +1370,16 @@ type PartyInvitationsRow struct {
 	Inviter string
 }
 
-func (r *PartyInvitationsRow) fields() []field {
-	return []field{
-		bind("party_id", &r.PartyID, int8Codec),
-		bind("inviter", &r.Inviter, textCodec),
+func (r *PartyInvitationsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("party_id", &r.PartyID, support.Int8),
+		support.Bind("inviter", &r.Inviter, support.Text),
 	}
 }
 
 // Call runs the function on db.
 func (c PartyInvitations) Call(ctx context.Context, db DB) ([]PartyInvitationsRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1393,7 +1395,7 @@ func (c PartyInvitations) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyInvitations) Scan(rows Rows) ([]PartyInvitationsRow, error) {
-	return scanAll(c, rows, readRow[PartyInvitationsRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PartyInvitationsRow).fields))
 }
 
 // PartyInvite calls the function lamina.party_invite.
@@ -1411,7 +1413,7 @@ type PartyInvite struct {
 
 // Call runs the function on db.
 func (c PartyInvite) Call(ctx context.Context, db DB) (Roster, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1427,7 +1429,7 @@ func (c PartyInvite) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyInvite) Scan(rows Rows) (Roster, error) {
-	return scanOne(c, rows, readRow[Roster])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Roster).fields))
 }
 
 // PartyInvitees calls the function lamina.party_invitees.
@@ -1439,7 +1441,7 @@ type PartyInvitees struct {
 
 // Call runs the function on db.
 func (c PartyInvitees) Call(ctx context.Context, db DB) ([]string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1455,7 +1457,7 @@ func (c PartyInvitees) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyInvitees) Scan(rows Rows) ([]string, error) {
-	return scanAll(c, rows, readValue(textCodec))
+	return support.ScanAll(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // PartyJoin calls the function lamina.party_join.
@@ -1472,7 +1474,7 @@ type PartyJoin struct {
 
 // Call runs the function on db.
 func (c PartyJoin) Call(ctx context.Context, db DB) (PartyChange, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1488,7 +1490,7 @@ func (c PartyJoin) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyJoin) Scan(rows Rows) (PartyChange, error) {
-	return scanOne(c, rows, readRow[PartyChange])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyChange).fields))
 }
 
 // PartyKick calls the function lamina.party_kick.
@@ -1504,7 +1506,7 @@ type PartyKick struct {
 
 // Call runs the function on db.
 func (c PartyKick) Call(ctx context.Context, db DB) (PartyChange, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1520,7 +1522,7 @@ func (c PartyKick) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyKick) Scan(rows Rows) (PartyChange, error) {
-	return scanOne(c, rows, readRow[PartyChange])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyChange).fields))
 }
 
 // PartyLeave calls the function lamina.party_leave.
@@ -1534,7 +1536,7 @@ type PartyLeave struct {
 
 // Call runs the function on db.
 func (c PartyLeave) Call(ctx context.Context, db DB) (PartyChange, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1550,7 +1552,7 @@ func (c PartyLeave) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyLeave) Scan(rows Rows) (PartyChange, error) {
-	return scanOne(c, rows, readRow[PartyChange])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyChange).fields))
 }
 
 // PartyPromote calls the function lamina.party_promote.
@@ -1566,7 +1568,7 @@ type PartyPromote struct {
 
 // Call runs the function on db.
 func (c PartyPromote) Call(ctx context.Context, db DB) ([]Roster, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1582,7 +1584,7 @@ func (c PartyPromote) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyPromote) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Roster).fields))
 }
 
 // PartyRosters calls the function lamina.party_rosters.
@@ -1594,7 +1596,7 @@ type PartyRosters struct {
 
 // Call runs the function on db.
 func (c PartyRosters) Call(ctx context.Context, db DB) ([]Roster, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1605,12 +1607,12 @@ func (PartyRosters) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c PartyRosters) SQL() (string, []any) {
 	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.party_rosters($1::bigint[])",
-		[]any{orEmpty(c.PlayerIDs)}
+		[]any{support.OrEmpty(c.PlayerIDs)}
 }
 
 // Scan reads the result of the call.
 func (c PartyRosters) Scan(rows Rows) ([]Roster, error) {
-	return scanAll(c, rows, readRow[Roster])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Roster).fields))
 }
 
 // PartyStanding calls the function lamina.party_standing.
@@ -1626,16 +1628,16 @@ type PartyStandingRow struct {
 	Invited bool
 }
 
-func (r *PartyStandingRow) fields() []field {
-	return []field{
-		bind("rosters", &r.Rosters, viaText(arrayOf(compositeOf[Roster]()))),
-		bind("invited", &r.Invited, boolCodec),
+func (r *PartyStandingRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("rosters", &r.Rosters, support.ViaText(support.ArrayOf(support.CompositeOf((*Roster).fields)))),
+		support.Bind("invited", &r.Invited, support.Bool),
 	}
 }
 
 // Call runs the function on db.
 func (c PartyStanding) Call(ctx context.Context, db DB) (PartyStandingRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1651,7 +1653,7 @@ func (c PartyStanding) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyStanding) Scan(rows Rows) (PartyStandingRow, error) {
-	return scanOne(c, rows, readRow[PartyStandingRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyStandingRow).fields))
 }
 
 // PartyWithdraw calls the function lamina.party_withdraw.
@@ -1667,7 +1669,7 @@ type PartyWithdraw struct {
 
 // Call runs the function on db.
 func (c PartyWithdraw) Call(ctx context.Context, db DB) (PartyChange, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1683,7 +1685,7 @@ func (c PartyWithdraw) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PartyWithdraw) Scan(rows Rows) (PartyChange, error) {
-	return scanOne(c, rows, readRow[PartyChange])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyChange).fields))
 }
 
 // PlayerNamed calls the function lamina.player_named.
@@ -1695,7 +1697,7 @@ type PlayerNamed struct {
 
 // Call runs the function on db.
 func (c PlayerNamed) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1711,7 +1713,7 @@ func (c PlayerNamed) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PlayerNamed) Scan(rows Rows) ([]PlayerRecord, error) {
-	return scanAll(c, rows, readRow[PlayerRecord])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PlayerRecord).fields))
 }
 
 // PlayerRecords calls the function lamina.player_records.
@@ -1723,7 +1725,7 @@ type PlayerRecords struct {
 
 // Call runs the function on db.
 func (c PlayerRecords) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1734,12 +1736,12 @@ func (PlayerRecords) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c PlayerRecords) SQL() (string, []any) {
 	return "SELECT player_id, name, created, epoch, server_id, resumable, has_password, has_device_key, banned_until, ban_reason FROM lamina.player_records($1::bigint[])",
-		[]any{orEmpty(c.IDs)}
+		[]any{support.OrEmpty(c.IDs)}
 }
 
 // Scan reads the result of the call.
 func (c PlayerRecords) Scan(rows Rows) ([]PlayerRecord, error) {
-	return scanAll(c, rows, readRow[PlayerRecord])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PlayerRecord).fields))
 }
 
 // PruneChat calls the function lamina.prune_chat.
@@ -1751,7 +1753,7 @@ type PruneChat struct {
 
 // Call runs the function on db.
 func (c PruneChat) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1767,7 +1769,7 @@ func (c PruneChat) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PruneChat) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // PruneHeldNames calls the function lamina.prune_held_names.
@@ -1779,7 +1781,7 @@ type PruneHeldNames struct {
 
 // Call runs the function on db.
 func (c PruneHeldNames) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1795,7 +1797,7 @@ func (c PruneHeldNames) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PruneHeldNames) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // PruneInvitations calls the function lamina.prune_invitations.
@@ -1807,7 +1809,7 @@ type PruneInvitations struct {
 
 // Call runs the function on db.
 func (c PruneInvitations) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1823,7 +1825,7 @@ func (c PruneInvitations) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PruneInvitations) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // PruneReceipts calls the function lamina.prune_receipts.
@@ -1836,7 +1838,7 @@ type PruneReceipts struct {
 
 // Call runs the function on db.
 func (c PruneReceipts) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1852,7 +1854,7 @@ func (c PruneReceipts) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PruneReceipts) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // PutBackWhispers calls the function lamina.put_back_whispers.
@@ -1871,7 +1873,7 @@ type PutBackWhispers struct {
 
 // Call runs the function on db.
 func (c PutBackWhispers) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1885,10 +1887,10 @@ func (c PutBackWhispers) SQL() (string, []any) {
 		[]any{
 			c.PlayerID,
 			c.Login,
-			orEmpty(c.IDs),
-			orEmpty(c.Senders),
-			orEmpty(c.Texts),
-			orEmpty(c.Times),
+			support.OrEmpty(c.IDs),
+			support.OrEmpty(c.Senders),
+			support.OrEmpty(c.Texts),
+			support.OrEmpty(c.Times),
 			c.Seconds,
 			c.PerReceiver,
 		}
@@ -1896,7 +1898,7 @@ func (c PutBackWhispers) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PutBackWhispers) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // ReadRandomKey calls the function lamina.read_random_key.
@@ -1906,7 +1908,7 @@ type ReadRandomKey struct{}
 
 // Call runs the function on db.
 func (c ReadRandomKey) Call(ctx context.Context, db DB) ([]byte, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1921,7 +1923,7 @@ func (c ReadRandomKey) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ReadRandomKey) Scan(rows Rows) ([]byte, error) {
-	return scanOne(c, rows, readValue(byteaCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bytea))
 }
 
 // ReadSocial calls the function lamina.read_social.
@@ -1934,7 +1936,7 @@ type ReadSocial struct {
 
 // Call runs the function on db.
 func (c ReadSocial) Call(ctx context.Context, db DB) (Social, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1945,12 +1947,12 @@ func (ReadSocial) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c ReadSocial) SQL() (string, []any) {
 	return "SELECT blocked, channels, muted_until_ms, mute_reason, contacts::text, whispers::text FROM lamina.read_social($1::bigint, $2::bigint[])",
-		[]any{c.PlayerID, orEmpty(c.Skip)}
+		[]any{c.PlayerID, support.OrEmpty(c.Skip)}
 }
 
 // Scan reads the result of the call.
 func (c ReadSocial) Scan(rows Rows) (Social, error) {
-	return scanOne(c, rows, readRow[Social])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Social).fields))
 }
 
 // ReceiptSeqs calls the function lamina.receipt_seqs.
@@ -1963,7 +1965,7 @@ type ReceiptSeqs struct {
 
 // Call runs the function on db.
 func (c ReceiptSeqs) Call(ctx context.Context, db DB) ([]int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1979,7 +1981,7 @@ func (c ReceiptSeqs) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ReceiptSeqs) Scan(rows Rows) ([]int64, error) {
-	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ArrayOf(support.Int8)))
 }
 
 // RecordCommands calls the function lamina.record_commands.
@@ -1991,7 +1993,7 @@ type RecordCommands struct {
 
 // Call runs the function on db.
 func (c RecordCommands) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2007,7 +2009,7 @@ func (c RecordCommands) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RecordCommands) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // RecordMessage calls the function lamina.record_message.
@@ -2025,7 +2027,7 @@ type RecordMessage struct {
 
 // Call runs the function on db.
 func (c RecordMessage) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2041,7 +2043,7 @@ func (c RecordMessage) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RecordMessage) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // ReleaseLogin calls the function lamina.release_login.
@@ -2055,7 +2057,7 @@ type ReleaseLogin struct {
 
 // Call runs the function on db.
 func (c ReleaseLogin) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2071,7 +2073,7 @@ func (c ReleaseLogin) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ReleaseLogin) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // RenamePlayer calls the function lamina.rename_player.
@@ -2094,16 +2096,16 @@ type RenamePlayerRow struct {
 	ContactIDs []int64
 }
 
-func (r *RenamePlayerRow) fields() []field {
-	return []field{
-		bind("rosters", &r.Rosters, viaText(arrayOf(compositeOf[Roster]()))),
-		bind("contact_ids", &r.ContactIDs, arrayOf(int8Codec)),
+func (r *RenamePlayerRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("rosters", &r.Rosters, support.ViaText(support.ArrayOf(support.CompositeOf((*Roster).fields)))),
+		support.Bind("contact_ids", &r.ContactIDs, support.ArrayOf(support.Int8)),
 	}
 }
 
 // Call runs the function on db.
 func (c RenamePlayer) Call(ctx context.Context, db DB) (RenamePlayerRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2119,7 +2121,7 @@ func (c RenamePlayer) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RenamePlayer) Scan(rows Rows) (RenamePlayerRow, error) {
-	return scanOne(c, rows, readRow[RenamePlayerRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*RenamePlayerRow).fields))
 }
 
 // RenewTokens calls the function lamina.renew_tokens.
@@ -2133,7 +2135,7 @@ type RenewTokens struct {
 
 // Call runs the function on db.
 func (c RenewTokens) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2144,12 +2146,12 @@ func (RenewTokens) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c RenewTokens) SQL() (string, []any) {
 	return "SELECT lamina.renew_tokens($1::bigint[], $2::bigint[], $3::double precision)",
-		[]any{orEmpty(c.PlayerIDs), orEmpty(c.Epochs), c.TokenSeconds}
+		[]any{support.OrEmpty(c.PlayerIDs), support.OrEmpty(c.Epochs), c.TokenSeconds}
 }
 
 // Scan reads the result of the call.
 func (c RenewTokens) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // ResignLease calls the function lamina.resign_lease.
@@ -2161,7 +2163,7 @@ type ResignLease struct {
 
 // Call runs the function on db.
 func (c ResignLease) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2177,7 +2179,7 @@ func (c ResignLease) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ResignLease) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // ResumeLogin calls the function lamina.resume_login.
@@ -2203,18 +2205,18 @@ type ResumeLoginRow struct {
 	TokenSalt  []byte
 }
 
-func (r *ResumeLoginRow) fields() []field {
-	return []field{
-		bind("epoch", &r.Epoch, int8Codec),
-		bind("login", &r.Login, int8Codec),
-		bind("stored_seqs", &r.StoredSeqs, arrayOf(int8Codec)),
-		bind("token_salt", &r.TokenSalt, byteaCodec),
+func (r *ResumeLoginRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("login", &r.Login, support.Int8),
+		support.Bind("stored_seqs", &r.StoredSeqs, support.ArrayOf(support.Int8)),
+		support.Bind("token_salt", &r.TokenSalt, support.Bytea),
 	}
 }
 
 // Call runs the function on db.
 func (c ResumeLogin) Call(ctx context.Context, db DB) (ResumeLoginRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2229,16 +2231,16 @@ func (c ResumeLogin) SQL() (string, []any) {
 			c.PlayerID,
 			c.SeenEpoch,
 			c.ServerID,
-			orEmpty(c.UsedHash),
-			orEmpty(c.NewHash),
-			orEmpty(c.Salt),
+			support.OrEmpty(c.UsedHash),
+			support.OrEmpty(c.NewHash),
+			support.OrEmpty(c.Salt),
 			c.TokenSeconds,
 		}
 }
 
 // Scan reads the result of the call.
 func (c ResumeLogin) Scan(rows Rows) (ResumeLoginRow, error) {
-	return scanOne(c, rows, readRow[ResumeLoginRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ResumeLoginRow).fields))
 }
 
 // RetireWitness calls the function lamina.retire_witness.
@@ -2250,7 +2252,7 @@ type RetireWitness struct {
 
 // Call runs the function on db.
 func (c RetireWitness) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2266,7 +2268,7 @@ func (c RetireWitness) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RetireWitness) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // RevokeSecrets calls the function lamina.revoke_secrets.
@@ -2279,7 +2281,7 @@ type RevokeSecrets struct {
 
 // Call runs the function on db.
 func (c RevokeSecrets) Call(ctx context.Context, db DB) ([]Ownership, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2295,7 +2297,7 @@ func (c RevokeSecrets) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RevokeSecrets) Scan(rows Rows) ([]Ownership, error) {
-	return scanAll(c, rows, readRow[Ownership])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Ownership).fields))
 }
 
 // RevokeTokens calls the function lamina.revoke_tokens.
@@ -2307,7 +2309,7 @@ type RevokeTokens struct {
 
 // Call runs the function on db.
 func (c RevokeTokens) Call(ctx context.Context, db DB) ([]Ownership, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2323,7 +2325,7 @@ func (c RevokeTokens) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RevokeTokens) Scan(rows Rows) ([]Ownership, error) {
-	return scanAll(c, rows, readRow[Ownership])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Ownership).fields))
 }
 
 // RotateToken calls the function lamina.rotate_token.
@@ -2343,7 +2345,7 @@ type RotateToken struct {
 
 // Call runs the function on db.
 func (c RotateToken) Call(ctx context.Context, db DB) ([]byte, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2354,12 +2356,19 @@ func (RotateToken) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c RotateToken) SQL() (string, []any) {
 	return "SELECT lamina.rotate_token($1::bigint, $2::bigint, $3::bytea, $4::bytea, $5::bytea, $6::double precision)",
-		[]any{c.PlayerID, c.Epoch, orEmpty(c.UsedHash), orEmpty(c.NewHash), orEmpty(c.Salt), c.TokenSeconds}
+		[]any{
+			c.PlayerID,
+			c.Epoch,
+			support.OrEmpty(c.UsedHash),
+			support.OrEmpty(c.NewHash),
+			support.OrEmpty(c.Salt),
+			c.TokenSeconds,
+		}
 }
 
 // Scan reads the result of the call.
 func (c RotateToken) Scan(rows Rows) ([]byte, error) {
-	return scanOne(c, rows, readValue(byteaCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bytea))
 }
 
 // RoutineSources calls the function lamina.routine_sources.
@@ -2375,18 +2384,18 @@ type RoutineSourcesRow struct {
 	Implicit bool
 }
 
-func (r *RoutineSourcesRow) fields() []field {
-	return []field{
-		bind("name", &r.Name, textCodec),
-		bind("language", &r.Language, textCodec),
-		bind("source", &r.Source, textCodec),
-		bind("implicit", &r.Implicit, boolCodec),
+func (r *RoutineSourcesRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("name", &r.Name, support.Text),
+		support.Bind("language", &r.Language, support.Text),
+		support.Bind("source", &r.Source, support.Text),
+		support.Bind("implicit", &r.Implicit, support.Bool),
 	}
 }
 
 // Call runs the function on db.
 func (c RoutineSources) Call(ctx context.Context, db DB) ([]RoutineSourcesRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2401,7 +2410,7 @@ func (c RoutineSources) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RoutineSources) Scan(rows Rows) ([]RoutineSourcesRow, error) {
-	return scanAll(c, rows, readRow[RoutineSourcesRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*RoutineSourcesRow).fields))
 }
 
 // RoutinesVersion calls the function lamina.routines_version.
@@ -2411,7 +2420,7 @@ type RoutinesVersion struct{}
 
 // Call runs the function on db.
 func (c RoutinesVersion) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2426,7 +2435,7 @@ func (c RoutinesVersion) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RoutinesVersion) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // SaveAvatar calls the function lamina.save_avatar.
@@ -2441,7 +2450,7 @@ type SaveAvatar struct {
 
 // Call runs the function on db.
 func (c SaveAvatar) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2457,7 +2466,7 @@ func (c SaveAvatar) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SaveAvatar) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // SearchPlayers calls the function lamina.search_players.
@@ -2471,7 +2480,7 @@ type SearchPlayers struct {
 
 // Call runs the function on db.
 func (c SearchPlayers) Call(ctx context.Context, db DB) ([]PlayerRecord, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2487,7 +2496,7 @@ func (c SearchPlayers) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SearchPlayers) Scan(rows Rows) ([]PlayerRecord, error) {
-	return scanAll(c, rows, readRow[PlayerRecord])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PlayerRecord).fields))
 }
 
 // SetFlag calls the function lamina.set_flag.
@@ -2502,7 +2511,7 @@ type SetFlag struct {
 
 // Call runs the function on db.
 func (c SetFlag) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2518,7 +2527,7 @@ func (c SetFlag) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SetFlag) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // SetMute calls the function lamina.set_mute.
@@ -2534,7 +2543,7 @@ type SetMute struct {
 
 // Call runs the function on db.
 func (c SetMute) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2550,7 +2559,7 @@ func (c SetMute) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SetMute) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // SetPassword calls the function lamina.set_password.
@@ -2565,7 +2574,7 @@ type SetPassword struct {
 
 // Call runs the function on db.
 func (c SetPassword) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2576,12 +2585,12 @@ func (SetPassword) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c SetPassword) SQL() (string, []any) {
 	return "SELECT lamina.set_password($1::bigint, $2::text, $3::bytea, $4::bytea)",
-		[]any{c.PlayerID, c.PasswordHash, orEmpty(c.Address), orEmpty(c.TokenHash)}
+		[]any{c.PlayerID, c.PasswordHash, support.OrEmpty(c.Address), support.OrEmpty(c.TokenHash)}
 }
 
 // Scan reads the result of the call.
 func (c SetPassword) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // SetSearchPath calls the function lamina.set_search_path.
@@ -2591,7 +2600,7 @@ type SetSearchPath struct{}
 
 // Call runs the function on db.
 func (c SetSearchPath) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2606,7 +2615,7 @@ func (c SetSearchPath) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SetSearchPath) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // SimilarNames calls the function lamina.similar_names.
@@ -2618,7 +2627,7 @@ type SimilarNames struct {
 
 // Call runs the function on db.
 func (c SimilarNames) Call(ctx context.Context, db DB) ([]string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2634,7 +2643,7 @@ func (c SimilarNames) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c SimilarNames) Scan(rows Rows) ([]string, error) {
-	return scanAll(c, rows, readValue(textCodec))
+	return support.ScanAll(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // SocialNews calls the function lamina.social_news.
@@ -2646,7 +2655,7 @@ type SocialNews struct {
 
 // Call runs the function on db.
 func (c SocialNews) Call(ctx context.Context, db DB) ([]int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2657,12 +2666,12 @@ func (SocialNews) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c SocialNews) SQL() (string, []any) {
 	return "SELECT lamina.social_news($1::bigint[])",
-		[]any{orEmpty(c.PlayerIDs)}
+		[]any{support.OrEmpty(c.PlayerIDs)}
 }
 
 // Scan reads the result of the call.
 func (c SocialNews) Scan(rows Rows) ([]int64, error) {
-	return scanOne(c, rows, readValue(arrayOf(int8Codec)))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ArrayOf(support.Int8)))
 }
 
 // StoreReceipts calls the function lamina.store_receipts.
@@ -2684,7 +2693,7 @@ type StoreReceipts struct {
 
 // Call runs the function on db.
 func (c StoreReceipts) Call(ctx context.Context, db DB) (time.Time, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2696,22 +2705,22 @@ func (StoreReceipts) Routine() (name string, readOnly bool) {
 func (c StoreReceipts) SQL() (string, []any) {
 	return "SELECT lamina.store_receipts($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bytea, $6::bigint[], $7::text[], $8::bytea, $9::integer[], $10::integer[])",
 		[]any{
-			orEmpty(c.Players),
-			orEmpty(c.Logins),
-			orEmpty(c.Seqs),
-			orEmpty(c.Indexes),
-			orEmpty(c.Requests),
-			orEmpty(c.Calls),
-			orEmpty(c.Routines),
-			orEmpty(c.Results),
-			orEmpty(c.Starts),
-			orEmpty(c.Lengths),
+			support.OrEmpty(c.Players),
+			support.OrEmpty(c.Logins),
+			support.OrEmpty(c.Seqs),
+			support.OrEmpty(c.Indexes),
+			support.OrEmpty(c.Requests),
+			support.OrEmpty(c.Calls),
+			support.OrEmpty(c.Routines),
+			support.OrEmpty(c.Results),
+			support.OrEmpty(c.Starts),
+			support.OrEmpty(c.Lengths),
 		}
 }
 
 // Scan reads the result of the call.
 func (c StoreReceipts) Scan(rows Rows) (time.Time, error) {
-	return scanOne(c, rows, readValue(timestamptzCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Timestamptz))
 }
 
 // StoreShapes calls the function lamina.store_shapes.
@@ -2725,7 +2734,7 @@ type StoreShapes struct {
 
 // Call runs the function on db.
 func (c StoreShapes) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2736,12 +2745,12 @@ func (StoreShapes) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c StoreShapes) SQL() (string, []any) {
 	return "SELECT lamina.store_shapes($1::bigint[], $2::text[], $3::text[])",
-		[]any{orEmpty(c.PlayerIDs), orEmpty(c.NameShapes), orEmpty(c.KeyShapes)}
+		[]any{support.OrEmpty(c.PlayerIDs), support.OrEmpty(c.NameShapes), support.OrEmpty(c.KeyShapes)}
 }
 
 // Scan reads the result of the call.
 func (c StoreShapes) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // StoredRequests calls the function lamina.stored_requests.
@@ -2759,16 +2768,16 @@ type StoredRequestsRow struct {
 	Request []byte
 }
 
-func (r *StoredRequestsRow) fields() []field {
-	return []field{
-		bind("seq", &r.Seq, int8Codec),
-		bind("request", &r.Request, byteaCodec),
+func (r *StoredRequestsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("seq", &r.Seq, support.Int8),
+		support.Bind("request", &r.Request, support.Bytea),
 	}
 }
 
 // Call runs the function on db.
 func (c StoredRequests) Call(ctx context.Context, db DB) ([]StoredRequestsRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2784,7 +2793,7 @@ func (c StoredRequests) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c StoredRequests) Scan(rows Rows) ([]StoredRequestsRow, error) {
-	return scanAll(c, rows, readRow[StoredRequestsRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*StoredRequestsRow).fields))
 }
 
 // UnbanPlayer calls the function lamina.unban_player.
@@ -2798,7 +2807,7 @@ type UnbanPlayer struct {
 
 // Call runs the function on db.
 func (c UnbanPlayer) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2814,7 +2823,7 @@ func (c UnbanPlayer) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c UnbanPlayer) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // UnblockPlayer calls the function lamina.unblock_player.
@@ -2829,7 +2838,7 @@ type UnblockPlayer struct {
 
 // Call runs the function on db.
 func (c UnblockPlayer) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2845,7 +2854,7 @@ func (c UnblockPlayer) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c UnblockPlayer) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // UnshapedNames calls the function lamina.unshaped_names.
@@ -2861,16 +2870,16 @@ type UnshapedNamesRow struct {
 	Name     string
 }
 
-func (r *UnshapedNamesRow) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("name", &r.Name, textCodec),
+func (r *UnshapedNamesRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("name", &r.Name, support.Text),
 	}
 }
 
 // Call runs the function on db.
 func (c UnshapedNames) Call(ctx context.Context, db DB) ([]UnshapedNamesRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2886,7 +2895,7 @@ func (c UnshapedNames) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c UnshapedNames) Scan(rows Rows) ([]UnshapedNamesRow, error) {
-	return scanAll(c, rows, readRow[UnshapedNamesRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*UnshapedNamesRow).fields))
 }
 
 // Witness calls the function lamina.witness.
@@ -2917,20 +2926,20 @@ type WitnessRow struct {
 	LastPlayer int64
 }
 
-func (r *WitnessRow) fields() []field {
-	return []field{
-		bind("admitted", &r.Admitted, boolCodec),
-		bind("voided", &r.Voided, textCodec),
-		bind("epoch_floor", &r.EpochFloor, int8Codec),
-		bind("timeline", &r.Timeline, int8Codec),
-		bind("seen_at", &r.SeenAt, timestamptzCodec),
-		bind("last_player", &r.LastPlayer, int8Codec),
+func (r *WitnessRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("admitted", &r.Admitted, support.Bool),
+		support.Bind("voided", &r.Voided, support.Text),
+		support.Bind("epoch_floor", &r.EpochFloor, support.Int8),
+		support.Bind("timeline", &r.Timeline, support.Int8),
+		support.Bind("seen_at", &r.SeenAt, support.Timestamptz),
+		support.Bind("last_player", &r.LastPlayer, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c Witness) Call(ctx context.Context, db DB) (WitnessRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -2944,18 +2953,18 @@ func (c Witness) SQL() (string, []any) {
 		[]any{
 			c.ID,
 			c.Floor,
-			asText("p_seen_at", c.SeenAt, timestamptzCodec),
+			support.AsText("p_seen_at", c.SeenAt, support.Timestamptz),
 			c.LastPlayer,
-			orEmpty(c.Players),
-			orEmpty(c.Logins),
-			orEmpty(c.Seqs),
-			orEmpty(c.Indexes),
-			orEmpty(c.Calls),
-			asText("p_stored", c.Stored, arrayOf(timestamptzCodec)),
+			support.OrEmpty(c.Players),
+			support.OrEmpty(c.Logins),
+			support.OrEmpty(c.Seqs),
+			support.OrEmpty(c.Indexes),
+			support.OrEmpty(c.Calls),
+			support.AsText("p_stored", c.Stored, support.ArrayOf(support.Timestamptz)),
 		}
 }
 
 // Scan reads the result of the call.
 func (c Witness) Scan(rows Rows) (WitnessRow, error) {
-	return scanOne(c, rows, readRow[WitnessRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*WitnessRow).fields))
 }

@@ -2,1035 +2,1047 @@
 
 package procs
 
-// What Verify looks for.
+import (
+	"context"
 
-var expectedRoutines = []routineSpec{
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
+)
+
+// Verify compares this package with the database, and names each mismatch.
+// It accepts a newer schema that the stubs still work with.
+func Verify(ctx context.Context, conn *pgx.Conn) error {
+	return support.Verify(ctx, conn, expectedRoutines, expectedTypes)
+}
+
+var expectedRoutines = []support.RoutineSpec{
 	{
-		stub:   AllFlags{},
+		Stub:   AllFlags{},
 		Result: "text",
 	},
 	{
-		stub: AwaitReplication{},
+		Stub: AwaitReplication{},
 	},
 	{
-		stub: BanPlayer{},
+		Stub: BanPlayer{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
-			{"p_seconds", "double precision", false},
-			{"p_reason", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_seconds", Type: "double precision"},
+			{Name: "p_reason", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
 		},
 	},
 	{
-		stub: BannedPlayers{},
+		Stub: BannedPlayers{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_limit", "integer", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_limit", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"created", "timestamp with time zone", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"resumable", "boolean", false},
-			{"has_password", "boolean", false},
-			{"has_device_key", "boolean", false},
-			{"banned_until", "text", false},
-			{"ban_reason", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "created", Type: "timestamp with time zone"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "resumable", Type: "boolean"},
+			{Name: "has_password", Type: "boolean"},
+			{Name: "has_device_key", Type: "boolean"},
+			{Name: "banned_until", Type: "text"},
+			{Name: "ban_reason", Type: "text"},
 		},
 	},
 	{
-		stub: BeginLogin{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_seen_epoch", "bigint", false},
-			{"p_server_id", "text", false},
-			{"p_token_hash", "bytea", false},
-			{"p_token_seconds", "double precision", false},
+		Stub: BeginLogin{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_seen_epoch", Type: "bigint"},
+			{Name: "p_server_id", Type: "text"},
+			{Name: "p_token_hash", Type: "bytea"},
+			{Name: "p_token_seconds", Type: "double precision"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: BeginLoginChecked{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_seen_epoch", "bigint", false},
-			{"p_server_id", "text", false},
-			{"p_token_hash", "bytea", false},
-			{"p_token_seconds", "double precision", false},
-			{"p_seen_password_hash", "text", false},
-			{"p_seen_device_hash", "bytea", false},
+		Stub: BeginLoginChecked{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_seen_epoch", Type: "bigint"},
+			{Name: "p_server_id", Type: "text"},
+			{Name: "p_token_hash", Type: "bytea"},
+			{Name: "p_token_seconds", Type: "double precision"},
+			{Name: "p_seen_password_hash", Type: "text"},
+			{Name: "p_seen_device_hash", Type: "bytea"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: BlockPlayer{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
-			{"p_most", "integer", false},
+		Stub: BlockPlayer{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_most", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"blocked", "bigint", false},
-			{"was_contact", "boolean", false},
-			{"withdrawn", "lamina.invitation[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "blocked", Type: "bigint"},
+			{Name: "was_contact", Type: "boolean"},
+			{Name: "withdrawn", Type: "lamina.invitation[]"},
 		},
 	},
 	{
-		stub: BlockedNames{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
+		Stub: BlockedNames{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
 		},
 		Result: "text[]",
 	},
 	{
-		stub: ChannelHistory{},
+		Stub: ChannelHistory{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_channel", "text", false},
-			{"p_before", "bigint", false},
-			{"p_most", "integer", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_channel", Type: "text"},
+			{Name: "p_before", Type: "bigint"},
+			{Name: "p_most", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"id", "bigint", false},
-			{"position", "bigint", false},
-			{"sender", "text", false},
-			{"text", "text", false},
-			{"sent_ms", "bigint", false},
-			{"pushed_to", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "id", Type: "bigint"},
+			{Name: "position", Type: "bigint"},
+			{Name: "sender", Type: "text"},
+			{Name: "text", Type: "text"},
+			{Name: "sent_ms", Type: "bigint"},
+			{Name: "pushed_to", Type: "bigint"},
 		},
 	},
 	{
-		stub: ClaimSchedule{},
-		Parameters: []parameterSpec{
-			{"p_name", "text", false},
-			{"p_due", "timestamp with time zone", false},
-			{"p_claimant", "text", false},
+		Stub: ClaimSchedule{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name", Type: "text"},
+			{Name: "p_due", Type: "timestamp with time zone"},
+			{Name: "p_claimant", Type: "text"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: ConfigureConnection{},
-		Parameters: []parameterSpec{
-			{"statement_ms", "bigint", false},
-			{"lock_ms", "bigint", false},
-			{"idle_ms", "bigint", false},
+		Stub: ConfigureConnection{},
+		Parameters: []support.ParameterSpec{
+			{Name: "statement_ms", Type: "bigint"},
+			{Name: "lock_ms", Type: "bigint"},
+			{Name: "idle_ms", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"server", "text", false},
-			{"synchronous", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "server", Type: "text"},
+			{Name: "synchronous", Type: "boolean"},
 		},
 	},
 	{
-		stub: ContactIDs{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
+		Stub: ContactIDs{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
 		},
 		Result: "bigint[]",
 	},
 	{
-		stub: CreateAccount{},
-		Parameters: []parameterSpec{
-			{"p_name", "text", false},
-			{"p_name_key", "text", false},
-			{"p_password_hash", "text", false},
-			{"p_device_hash", "bytea", false},
-			{"p_name_shape", "text", true},
-			{"p_key_shape", "text", true},
+		Stub: CreateAccount{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name", Type: "text"},
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_password_hash", Type: "text"},
+			{Name: "p_device_hash", Type: "bytea"},
+			{Name: "p_name_shape", Type: "text", Optional: true},
+			{Name: "p_key_shape", Type: "text", Optional: true},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"password_hash", "text", false},
-			{"device_hash", "bytea", false},
-			{"usual_addresses", "bytea[]", false},
-			{"has_identity", "boolean", false},
-			{"unplayed", "boolean", false},
-		},
-	},
-	{
-		stub: CreateIdentity{},
-		Parameters: []parameterSpec{
-			{"p_issuer", "text", false},
-			{"p_subject", "text", false},
-			{"p_name", "text", false},
-			{"p_name_key", "text", false},
-			{"p_name_shape", "text", false},
-			{"p_key_shape", "text", false},
-		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"password_hash", "text", false},
-			{"device_hash", "bytea", false},
-			{"usual_addresses", "bytea[]", false},
-			{"has_identity", "boolean", false},
-			{"unplayed", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "password_hash", Type: "text"},
+			{Name: "device_hash", Type: "bytea"},
+			{Name: "usual_addresses", Type: "bytea[]"},
+			{Name: "has_identity", Type: "boolean"},
+			{Name: "unplayed", Type: "boolean"},
 		},
 	},
 	{
-		stub: DiscardAccount{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_epoch", "bigint", false},
+		Stub: CreateIdentity{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_issuer", Type: "text"},
+			{Name: "p_subject", Type: "text"},
+			{Name: "p_name", Type: "text"},
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_name_shape", Type: "text"},
+			{Name: "p_key_shape", Type: "text"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "password_hash", Type: "text"},
+			{Name: "device_hash", Type: "bytea"},
+			{Name: "usual_addresses", Type: "bytea[]"},
+			{Name: "has_identity", Type: "boolean"},
+			{Name: "unplayed", Type: "boolean"},
 		},
 	},
 	{
-		stub: EndFriendship{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
+		Stub: DiscardAccount{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_epoch", Type: "bigint"},
+		},
+	},
+	{
+		Stub: EndFriendship{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub:   EndStalledConnections{},
+		Stub:   EndStalledConnections{},
 		Result: "bigint",
 	},
 	{
-		stub: FindAccount{},
+		Stub: FindAccount{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"password_hash", "text", false},
-			{"device_hash", "bytea", false},
-			{"usual_addresses", "bytea[]", false},
-			{"has_identity", "boolean", false},
-			{"unplayed", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "password_hash", Type: "text"},
+			{Name: "device_hash", Type: "bytea"},
+			{Name: "usual_addresses", Type: "bytea[]"},
+			{Name: "has_identity", Type: "boolean"},
+			{Name: "unplayed", Type: "boolean"},
 		},
 	},
 	{
-		stub: FindAvatar{},
+		Stub: FindAvatar{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"zone", "text", false},
-			{"x", "double precision", false},
-			{"y", "double precision", false},
+		Columns: []support.ColumnSpec{
+			{Name: "zone", Type: "text"},
+			{Name: "x", Type: "double precision"},
+			{Name: "y", Type: "double precision"},
 		},
 	},
 	{
-		stub: FindIdentity{},
+		Stub: FindIdentity{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_issuer", "text", false},
-			{"p_subject", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_issuer", Type: "text"},
+			{Name: "p_subject", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"password_hash", "text", false},
-			{"device_hash", "bytea", false},
-			{"usual_addresses", "bytea[]", false},
-			{"has_identity", "boolean", false},
-			{"unplayed", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "password_hash", Type: "text"},
+			{Name: "device_hash", Type: "bytea"},
+			{Name: "usual_addresses", Type: "bytea[]"},
+			{Name: "has_identity", Type: "boolean"},
+			{Name: "unplayed", Type: "boolean"},
 		},
 	},
 	{
-		stub: FindToken{},
+		Stub: FindToken{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_token_hash", "bytea", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_token_hash", Type: "bytea"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-		},
-	},
-	{
-		stub: ForgetWhispers{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_ids", "bigint[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
 		},
 	},
 	{
-		stub: GuardWrites{},
+		Stub: ForgetWhispers{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_ids", Type: "bigint[]"},
+		},
+	},
+	{
+		Stub: GuardWrites{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"players", "bigint[]", false},
-			{"epochs", "bigint[]", false},
-			{"logins", "bigint[]", false},
-			{"seqs", "bigint[]", false},
-			{"indexes", "bigint[]", false},
-			{"requests", "bytea", false},
-			{"wait", "boolean", false},
-			{"known_floor", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "players", Type: "bigint[]"},
+			{Name: "epochs", Type: "bigint[]"},
+			{Name: "logins", Type: "bigint[]"},
+			{Name: "seqs", Type: "bigint[]"},
+			{Name: "indexes", Type: "bigint[]"},
+			{Name: "requests", Type: "bytea"},
+			{Name: "wait", Type: "boolean"},
+			{Name: "known_floor", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"place", "bigint", false},
-			{"verdict", "text", false},
-			{"call_id", "bigint", false},
-			{"routine", "text", false},
-			{"result", "bytea", false},
-			{"stored_at", "timestamp with time zone", false},
+		Columns: []support.ColumnSpec{
+			{Name: "place", Type: "bigint"},
+			{Name: "verdict", Type: "text"},
+			{Name: "call_id", Type: "bigint"},
+			{Name: "routine", Type: "text"},
+			{Name: "result", Type: "bytea"},
+			{Name: "stored_at", Type: "timestamp with time zone"},
 		},
 	},
 	{
-		stub:   HasSpace{},
+		Stub:   HasSpace{},
 		Result: "boolean",
 	},
 	{
-		stub: HoldLease{},
-		Parameters: []parameterSpec{
-			{"p_center_id", "text", false},
-			{"p_term", "bigint", false},
-			{"p_seconds", "double precision", false},
-			{"p_needed", "boolean", false},
+		Stub: HoldLease{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_center_id", Type: "text"},
+			{Name: "p_term", Type: "bigint"},
+			{Name: "p_seconds", Type: "double precision"},
+			{Name: "p_needed", Type: "boolean"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: IsFormerPrimary{},
-		Parameters: []parameterSpec{
-			{"known_timeline", "bigint", false},
+		Stub: IsFormerPrimary{},
+		Parameters: []support.ParameterSpec{
+			{Name: "known_timeline", Type: "bigint"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: JoinChannel{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_channel", "text", false},
-			{"p_most", "integer", false},
+		Stub: JoinChannel{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_channel", Type: "text"},
+			{Name: "p_most", Type: "integer"},
 		},
 	},
 	{
-		stub: KeepWhisper{},
-		Parameters: []parameterSpec{
-			{"p_sender_id", "bigint", false},
-			{"p_name_key", "text", false},
-			{"p_id", "bigint", false},
-			{"p_text", "text", false},
-			{"p_sent_ms", "bigint", false},
-			{"p_seconds", "double precision", false},
-			{"p_per_receiver", "integer", false},
-			{"p_per_pair", "integer", false},
+		Stub: KeepWhisper{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_sender_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_id", Type: "bigint"},
+			{Name: "p_text", Type: "text"},
+			{Name: "p_sent_ms", Type: "bigint"},
+			{Name: "p_seconds", Type: "double precision"},
+			{Name: "p_per_receiver", Type: "integer"},
+			{Name: "p_per_pair", Type: "integer"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: LeaveChannel{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_channel", "text", false},
+		Stub: LeaveChannel{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_channel", Type: "text"},
 		},
 	},
 	{
-		stub: LimitTransaction{},
-		Parameters: []parameterSpec{
-			{"statement_ms", "bigint", false},
-			{"lock_ms", "bigint", false},
+		Stub: LimitTransaction{},
+		Parameters: []support.ParameterSpec{
+			{Name: "statement_ms", Type: "bigint"},
+			{Name: "lock_ms", Type: "bigint"},
 		},
 	},
 	{
-		stub: ListCommands{},
+		Stub: ListCommands{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_limit", "integer", false},
-			{"p_before_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_limit", Type: "integer"},
+			{Name: "p_before_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"id", "bigint", false},
-			{"at", "timestamp with time zone", false},
-			{"who", "text", false},
-			{"member", "text", false},
-			{"source", "text", false},
-			{"command", "text", false},
-			{"calls", "text", false},
-			{"outcome", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "id", Type: "bigint"},
+			{Name: "at", Type: "timestamp with time zone"},
+			{Name: "who", Type: "text"},
+			{Name: "member", Type: "text"},
+			{Name: "source", Type: "text"},
+			{Name: "command", Type: "text"},
+			{Name: "calls", Type: "text"},
+			{Name: "outcome", Type: "text"},
 		},
 	},
 	{
-		stub: ListParties{},
+		Stub: ListParties{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_after", "bigint", false},
-			{"p_limit", "integer", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_after", Type: "bigint"},
+			{Name: "p_limit", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
-		},
-	},
-	{
-		stub: LockPlayer{},
-		Parameters: []parameterSpec{
-			{"player_id", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
 		},
 	},
 	{
-		stub: NoteAddress{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_address", "bytea", false},
+		Stub: LockPlayer{},
+		Parameters: []support.ParameterSpec{
+			{Name: "player_id", Type: "bigint"},
 		},
 	},
 	{
-		stub: OfferFriendship{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
-			{"p_accepting", "boolean", false},
-			{"p_most", "integer", false},
+		Stub: NoteAddress{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_address", Type: "bytea"},
+		},
+	},
+	{
+		Stub: OfferFriendship{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_accepting", Type: "boolean"},
+			{Name: "p_most", Type: "integer"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: OvertakenLogins{},
+		Stub: OvertakenLogins{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_ids", "bigint[]", false},
-			{"p_epochs", "bigint[]", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_ids", Type: "bigint[]"},
+			{Name: "p_epochs", Type: "bigint[]"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"epoch", "bigint", false},
-			{"voided", "boolean", false},
-			{"resumed", "boolean", false},
-			{"banned", "boolean", false},
-			{"ban_reason", "text", false},
-		},
-	},
-	{
-		stub: OwnAccount{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"password_hash", "text", false},
-			{"device_hash", "bytea", false},
-			{"usual_addresses", "bytea[]", false},
-			{"has_identity", "boolean", false},
-			{"unplayed", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "voided", Type: "boolean"},
+			{Name: "resumed", Type: "boolean"},
+			{Name: "banned", Type: "boolean"},
+			{Name: "ban_reason", Type: "text"},
 		},
 	},
 	{
-		stub: PartyDecline{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_party_id", "bigint", false},
+		Stub: OwnAccount{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "password_hash", Type: "text"},
+			{Name: "device_hash", Type: "bytea"},
+			{Name: "usual_addresses", Type: "bytea[]"},
+			{Name: "has_identity", Type: "boolean"},
+			{Name: "unplayed", Type: "boolean"},
+		},
+	},
+	{
+		Stub: PartyDecline{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_party_id", Type: "bigint"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: PartyDisband{},
-		Parameters: []parameterSpec{
-			{"p_party_id", "bigint", false},
+		Stub: PartyDisband{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_party_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"withdrawn", "lamina.invitation[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "withdrawn", Type: "lamina.invitation[]"},
 		},
 	},
 	{
-		stub: PartyHandOver{},
+		Stub: PartyHandOver{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_leader_id", "bigint", false},
-			{"p_heir_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_leader_id", Type: "bigint"},
+			{Name: "p_heir_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
 		},
 	},
 	{
-		stub: PartyInvitations{},
+		Stub: PartyInvitations{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_most", "integer", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_most", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"party_id", "bigint", false},
-			{"inviter", "text", false},
-		},
-	},
-	{
-		stub: PartyInvite{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_invitee_id", "bigint", false},
-			{"p_max_size", "integer", false},
-			{"p_seconds", "double precision", false},
-		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "party_id", Type: "bigint"},
+			{Name: "inviter", Type: "text"},
 		},
 	},
 	{
-		stub: PartyInvitees{},
+		Stub: PartyInvite{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_invitee_id", Type: "bigint"},
+			{Name: "p_max_size", Type: "integer"},
+			{Name: "p_seconds", Type: "double precision"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
+		},
+	},
+	{
+		Stub: PartyInvitees{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_party_id", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_party_id", Type: "bigint"},
 		},
 		Result: "text",
 	},
 	{
-		stub: PartyJoin{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_party_id", "bigint", false},
-			{"p_max_size", "integer", false},
+		Stub: PartyJoin{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_party_id", Type: "bigint"},
+			{Name: "p_max_size", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"withdrawn", "lamina.invitation[]", false},
-		},
-	},
-	{
-		stub: PartyKick{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
-		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"withdrawn", "lamina.invitation[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "withdrawn", Type: "lamina.invitation[]"},
 		},
 	},
 	{
-		stub: PartyLeave{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
+		Stub: PartyKick{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"withdrawn", "lamina.invitation[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "withdrawn", Type: "lamina.invitation[]"},
 		},
 	},
 	{
-		stub: PartyPromote{},
+		Stub: PartyLeave{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "withdrawn", Type: "lamina.invitation[]"},
+		},
+	},
+	{
+		Stub: PartyPromote{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
 		},
 	},
 	{
-		stub: PartyRosters{},
+		Stub: PartyRosters{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_ids", "bigint[]", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_ids", Type: "bigint[]"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
-		},
-	},
-	{
-		stub: PartyStanding{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"invited", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
 		},
 	},
 	{
-		stub: PartyWithdraw{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
+		Stub: PartyStanding{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"withdrawn", "lamina.invitation[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "invited", Type: "boolean"},
 		},
 	},
 	{
-		stub: PlayerNamed{},
+		Stub: PartyWithdraw{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "withdrawn", Type: "lamina.invitation[]"},
+		},
+	},
+	{
+		Stub: PlayerNamed{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"created", "timestamp with time zone", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"resumable", "boolean", false},
-			{"has_password", "boolean", false},
-			{"has_device_key", "boolean", false},
-			{"banned_until", "text", false},
-			{"ban_reason", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "created", Type: "timestamp with time zone"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "resumable", Type: "boolean"},
+			{Name: "has_password", Type: "boolean"},
+			{Name: "has_device_key", Type: "boolean"},
+			{Name: "banned_until", Type: "text"},
+			{Name: "ban_reason", Type: "text"},
 		},
 	},
 	{
-		stub: PlayerRecords{},
+		Stub: PlayerRecords{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_ids", "bigint[]", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_ids", Type: "bigint[]"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"created", "timestamp with time zone", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"resumable", "boolean", false},
-			{"has_password", "boolean", false},
-			{"has_device_key", "boolean", false},
-			{"banned_until", "text", false},
-			{"ban_reason", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "created", Type: "timestamp with time zone"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "resumable", Type: "boolean"},
+			{Name: "has_password", Type: "boolean"},
+			{Name: "has_device_key", Type: "boolean"},
+			{Name: "banned_until", Type: "text"},
+			{Name: "ban_reason", Type: "text"},
 		},
 	},
 	{
-		stub: PruneChat{},
-		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+		Stub: PruneChat{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: PruneHeldNames{},
-		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+		Stub: PruneHeldNames{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: PruneInvitations{},
-		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+		Stub: PruneInvitations{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: PruneReceipts{},
-		Parameters: []parameterSpec{
-			{"keep_ms", "bigint", false},
-			{"most", "bigint", false},
+		Stub: PruneReceipts{},
+		Parameters: []support.ParameterSpec{
+			{Name: "keep_ms", Type: "bigint"},
+			{Name: "most", Type: "bigint"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: PutBackWhispers{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_login", "bigint", false},
-			{"p_ids", "bigint[]", false},
-			{"p_senders", "bigint[]", false},
-			{"p_texts", "text[]", false},
-			{"p_times", "bigint[]", false},
-			{"p_seconds", "double precision", false},
-			{"p_per_receiver", "integer", false},
+		Stub: PutBackWhispers{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_login", Type: "bigint"},
+			{Name: "p_ids", Type: "bigint[]"},
+			{Name: "p_senders", Type: "bigint[]"},
+			{Name: "p_texts", Type: "text[]"},
+			{Name: "p_times", Type: "bigint[]"},
+			{Name: "p_seconds", Type: "double precision"},
+			{Name: "p_per_receiver", Type: "integer"},
 		},
 	},
 	{
-		stub:   ReadRandomKey{},
+		Stub:   ReadRandomKey{},
 		Result: "bytea",
 	},
 	{
-		stub: ReadSocial{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_skip", "bigint[]", false},
+		Stub: ReadSocial{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_skip", Type: "bigint[]"},
 		},
-		Columns: []columnSpec{
-			{"blocked", "bigint[]", false},
-			{"channels", "text[]", false},
-			{"muted_until_ms", "bigint", false},
-			{"mute_reason", "text", false},
-			{"contacts", "lamina.contact[]", false},
-			{"whispers", "lamina.chat_message[]", false},
+		Columns: []support.ColumnSpec{
+			{Name: "blocked", Type: "bigint[]"},
+			{Name: "channels", Type: "text[]"},
+			{Name: "muted_until_ms", Type: "bigint"},
+			{Name: "mute_reason", Type: "text"},
+			{Name: "contacts", Type: "lamina.contact[]"},
+			{Name: "whispers", Type: "lamina.chat_message[]"},
 		},
 	},
 	{
-		stub: ReceiptSeqs{},
-		Parameters: []parameterSpec{
-			{"player_id", "bigint", false},
-			{"login", "bigint", false},
+		Stub: ReceiptSeqs{},
+		Parameters: []support.ParameterSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "login", Type: "bigint"},
 		},
 		Result: "bigint[]",
 	},
 	{
-		stub: RecordCommands{},
-		Parameters: []parameterSpec{
-			{"p_records", "text", false},
+		Stub: RecordCommands{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_records", Type: "text"},
 		},
 	},
 	{
-		stub: RecordMessage{},
-		Parameters: []parameterSpec{
-			{"p_sender_id", "bigint", false},
-			{"p_channel", "text", false},
-			{"p_id", "bigint", false},
-			{"p_text", "text", false},
-			{"p_sent_ms", "bigint", false},
-			{"p_seconds", "double precision", false},
-			{"p_most", "integer", false},
+		Stub: RecordMessage{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_sender_id", Type: "bigint"},
+			{Name: "p_channel", Type: "text"},
+			{Name: "p_id", Type: "bigint"},
+			{Name: "p_text", Type: "text"},
+			{Name: "p_sent_ms", Type: "bigint"},
+			{Name: "p_seconds", Type: "double precision"},
+			{Name: "p_most", Type: "integer"},
 		},
 	},
 	{
-		stub: ReleaseLogin{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_revoke", "boolean", false},
-			{"p_token_seconds", "double precision", false},
+		Stub: ReleaseLogin{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_revoke", Type: "boolean"},
+			{Name: "p_token_seconds", Type: "double precision"},
 		},
 	},
 	{
-		stub: RenamePlayer{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name", "text", false},
-			{"p_name_key", "text", false},
-			{"p_name_shape", "text", false},
-			{"p_key_shape", "text", false},
-			{"p_hold_seconds", "double precision", false},
+		Stub: RenamePlayer{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name", Type: "text"},
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_name_shape", Type: "text"},
+			{Name: "p_key_shape", Type: "text"},
+			{Name: "p_hold_seconds", Type: "double precision"},
 		},
-		Columns: []columnSpec{
-			{"rosters", "lamina.roster[]", false},
-			{"contact_ids", "bigint[]", false},
-		},
-	},
-	{
-		stub: RenewTokens{},
-		Parameters: []parameterSpec{
-			{"p_player_ids", "bigint[]", false},
-			{"p_epochs", "bigint[]", false},
-			{"p_token_seconds", "double precision", false},
+		Columns: []support.ColumnSpec{
+			{Name: "rosters", Type: "lamina.roster[]"},
+			{Name: "contact_ids", Type: "bigint[]"},
 		},
 	},
 	{
-		stub: ResignLease{},
-		Parameters: []parameterSpec{
-			{"p_term", "bigint", false},
+		Stub: RenewTokens{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_ids", Type: "bigint[]"},
+			{Name: "p_epochs", Type: "bigint[]"},
+			{Name: "p_token_seconds", Type: "double precision"},
 		},
 	},
 	{
-		stub: ResumeLogin{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_seen_epoch", "bigint", false},
-			{"p_server_id", "text", false},
-			{"p_used_hash", "bytea", false},
-			{"p_new_hash", "bytea", false},
-			{"p_salt", "bytea", false},
-			{"p_token_seconds", "double precision", false},
-		},
-		Columns: []columnSpec{
-			{"epoch", "bigint", false},
-			{"login", "bigint", false},
-			{"stored_seqs", "bigint[]", false},
-			{"token_salt", "bytea", false},
+		Stub: ResignLease{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_term", Type: "bigint"},
 		},
 	},
 	{
-		stub: RetireWitness{},
-		Parameters: []parameterSpec{
-			{"p_id", "bigint", false},
+		Stub: ResumeLogin{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_seen_epoch", Type: "bigint"},
+			{Name: "p_server_id", Type: "text"},
+			{Name: "p_used_hash", Type: "bytea"},
+			{Name: "p_new_hash", Type: "bytea"},
+			{Name: "p_salt", Type: "bytea"},
+			{Name: "p_token_seconds", Type: "double precision"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "epoch", Type: "bigint"},
+			{Name: "login", Type: "bigint"},
+			{Name: "stored_seqs", Type: "bigint[]"},
+			{Name: "token_salt", Type: "bytea"},
 		},
 	},
 	{
-		stub: RevokeSecrets{},
+		Stub: RetireWitness{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+		},
+	},
+	{
+		Stub: RevokeSecrets{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
-			{"p_password_hash", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_password_hash", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
 		},
 	},
 	{
-		stub: RevokeTokens{},
+		Stub: RevokeTokens{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
 		},
 	},
 	{
-		stub: RotateToken{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_epoch", "bigint", false},
-			{"p_used_hash", "bytea", false},
-			{"p_new_hash", "bytea", false},
-			{"p_salt", "bytea", false},
-			{"p_token_seconds", "double precision", false},
+		Stub: RotateToken{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_epoch", Type: "bigint"},
+			{Name: "p_used_hash", Type: "bytea"},
+			{Name: "p_new_hash", Type: "bytea"},
+			{Name: "p_salt", Type: "bytea"},
+			{Name: "p_token_seconds", Type: "double precision"},
 		},
 		Result: "bytea",
 	},
 	{
-		stub: RoutineSources{},
+		Stub: RoutineSources{},
 		Set:  true,
-		Columns: []columnSpec{
-			{"name", "text", false},
-			{"language", "text", false},
-			{"source", "text", false},
-			{"implicit", "boolean", false},
+		Columns: []support.ColumnSpec{
+			{Name: "name", Type: "text"},
+			{Name: "language", Type: "text"},
+			{Name: "source", Type: "text"},
+			{Name: "implicit", Type: "boolean"},
 		},
 	},
 	{
-		stub:   RoutinesVersion{},
+		Stub:   RoutinesVersion{},
 		Result: "bigint",
 	},
 	{
-		stub: SaveAvatar{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_zone", "text", false},
-			{"p_x", "double precision", false},
-			{"p_y", "double precision", false},
+		Stub: SaveAvatar{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_zone", Type: "text"},
+			{Name: "p_x", Type: "double precision"},
+			{Name: "p_y", Type: "double precision"},
 		},
 	},
 	{
-		stub: SearchPlayers{},
+		Stub: SearchPlayers{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_part", "text", false},
-			{"p_player_id", "bigint", false},
-			{"p_limit", "integer", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_part", Type: "text"},
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_limit", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
-			{"created", "timestamp with time zone", false},
-			{"epoch", "bigint", false},
-			{"server_id", "text", false},
-			{"resumable", "boolean", false},
-			{"has_password", "boolean", false},
-			{"has_device_key", "boolean", false},
-			{"banned_until", "text", false},
-			{"ban_reason", "text", false},
-		},
-	},
-	{
-		stub: SetFlag{},
-		Parameters: []parameterSpec{
-			{"p_name", "text", false},
-			{"p_value", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "created", Type: "timestamp with time zone"},
+			{Name: "epoch", Type: "bigint"},
+			{Name: "server_id", Type: "text"},
+			{Name: "resumable", Type: "boolean"},
+			{Name: "has_password", Type: "boolean"},
+			{Name: "has_device_key", Type: "boolean"},
+			{Name: "banned_until", Type: "text"},
+			{Name: "ban_reason", Type: "text"},
 		},
 	},
 	{
-		stub: SetMute{},
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
-			{"p_until_ms", "bigint", false},
-			{"p_reason", "text", false},
+		Stub: SetFlag{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name", Type: "text"},
+			{Name: "p_value", Type: "text"},
+		},
+	},
+	{
+		Stub: SetMute{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
+			{Name: "p_until_ms", Type: "bigint"},
+			{Name: "p_reason", Type: "text"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: SetPassword{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_password_hash", "text", false},
-			{"p_address", "bytea", false},
-			{"p_token_hash", "bytea", false},
+		Stub: SetPassword{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_password_hash", Type: "text"},
+			{Name: "p_address", Type: "bytea"},
+			{Name: "p_token_hash", Type: "bytea"},
 		},
 	},
 	{
-		stub: SetSearchPath{},
+		Stub: SetSearchPath{},
 	},
 	{
-		stub: SimilarNames{},
+		Stub: SimilarNames{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
 		},
 		Result: "text",
 	},
 	{
-		stub: SocialNews{},
-		Parameters: []parameterSpec{
-			{"p_player_ids", "bigint[]", false},
+		Stub: SocialNews{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_ids", Type: "bigint[]"},
 		},
 		Result: "bigint[]",
 	},
 	{
-		stub: StoreReceipts{},
-		Parameters: []parameterSpec{
-			{"players", "bigint[]", false},
-			{"logins", "bigint[]", false},
-			{"seqs", "bigint[]", false},
-			{"indexes", "bigint[]", false},
-			{"requests", "bytea", false},
-			{"calls", "bigint[]", false},
-			{"routines", "text[]", false},
-			{"results", "bytea", false},
-			{"starts", "integer[]", false},
-			{"lengths", "integer[]", false},
+		Stub: StoreReceipts{},
+		Parameters: []support.ParameterSpec{
+			{Name: "players", Type: "bigint[]"},
+			{Name: "logins", Type: "bigint[]"},
+			{Name: "seqs", Type: "bigint[]"},
+			{Name: "indexes", Type: "bigint[]"},
+			{Name: "requests", Type: "bytea"},
+			{Name: "calls", Type: "bigint[]"},
+			{Name: "routines", Type: "text[]"},
+			{Name: "results", Type: "bytea"},
+			{Name: "starts", Type: "integer[]"},
+			{Name: "lengths", Type: "integer[]"},
 		},
 		Result: "timestamp with time zone",
 	},
 	{
-		stub: StoreShapes{},
-		Parameters: []parameterSpec{
-			{"p_player_ids", "bigint[]", false},
-			{"p_name_shapes", "text[]", false},
-			{"p_key_shapes", "text[]", false},
+		Stub: StoreShapes{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_ids", Type: "bigint[]"},
+			{Name: "p_name_shapes", Type: "text[]"},
+			{Name: "p_key_shapes", Type: "text[]"},
 		},
 		Result: "bigint",
 	},
 	{
-		stub: StoredRequests{},
+		Stub: StoredRequests{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_login", "bigint", false},
-			{"p_from_seq", "bigint", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_login", Type: "bigint"},
+			{Name: "p_from_seq", Type: "bigint"},
 		},
-		Columns: []columnSpec{
-			{"seq", "bigint", false},
-			{"request", "bytea", false},
+		Columns: []support.ColumnSpec{
+			{Name: "seq", Type: "bigint"},
+			{Name: "request", Type: "bytea"},
 		},
 	},
 	{
-		stub: UnbanPlayer{},
-		Parameters: []parameterSpec{
-			{"p_name_key", "text", false},
+		Stub: UnbanPlayer{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_name_key", Type: "text"},
 		},
 		Result: "boolean",
 	},
 	{
-		stub: UnblockPlayer{},
-		Parameters: []parameterSpec{
-			{"p_player_id", "bigint", false},
-			{"p_name_key", "text", false},
+		Stub: UnblockPlayer{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_name_key", Type: "text"},
 		},
 	},
 	{
-		stub: UnshapedNames{},
+		Stub: UnshapedNames{},
 		Set:  true,
-		Parameters: []parameterSpec{
-			{"p_most", "integer", false},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
 		},
-		Columns: []columnSpec{
-			{"player_id", "bigint", false},
-			{"name", "text", false},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "name", Type: "text"},
 		},
 	},
 	{
-		stub: Witness{},
-		Parameters: []parameterSpec{
-			{"p_id", "bigint", false},
-			{"p_floor", "bigint", false},
-			{"p_seen_at", "timestamp with time zone", false},
-			{"p_last_player", "bigint", false},
-			{"p_players", "bigint[]", false},
-			{"p_logins", "bigint[]", false},
-			{"p_seqs", "bigint[]", false},
-			{"p_indexes", "bigint[]", false},
-			{"p_calls", "bigint[]", false},
-			{"p_stored", "timestamp with time zone[]", false},
+		Stub: Witness{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+			{Name: "p_floor", Type: "bigint"},
+			{Name: "p_seen_at", Type: "timestamp with time zone"},
+			{Name: "p_last_player", Type: "bigint"},
+			{Name: "p_players", Type: "bigint[]"},
+			{Name: "p_logins", Type: "bigint[]"},
+			{Name: "p_seqs", Type: "bigint[]"},
+			{Name: "p_indexes", Type: "bigint[]"},
+			{Name: "p_calls", Type: "bigint[]"},
+			{Name: "p_stored", Type: "timestamp with time zone[]"},
 		},
-		Columns: []columnSpec{
-			{"admitted", "boolean", false},
-			{"voided", "text", false},
-			{"epoch_floor", "bigint", false},
-			{"timeline", "bigint", false},
-			{"seen_at", "timestamp with time zone", false},
-			{"last_player", "bigint", false},
+		Columns: []support.ColumnSpec{
+			{Name: "admitted", Type: "boolean"},
+			{Name: "voided", Type: "text"},
+			{Name: "epoch_floor", Type: "bigint"},
+			{Name: "timeline", Type: "bigint"},
+			{Name: "seen_at", Type: "timestamp with time zone"},
+			{Name: "last_player", Type: "bigint"},
 		},
 	},
 }
 
-var expectedTypes = []typeSpec{
+var expectedTypes = []support.TypeSpec{
 	{
 		Name: "lamina.chat_message",
-		Fields: []columnSpec{
-			{"id", "bigint", false},
-			{"position", "bigint", false},
-			{"sender", "text", false},
-			{"text", "text", false},
-			{"sent_ms", "bigint", false},
-			{"pushed_to", "bigint", false},
+		Fields: []support.ColumnSpec{
+			{Name: "id", Type: "bigint"},
+			{Name: "position", Type: "bigint"},
+			{Name: "sender", Type: "text"},
+			{Name: "text", Type: "text"},
+			{Name: "sent_ms", Type: "bigint"},
+			{Name: "pushed_to", Type: "bigint"},
 		},
 	},
 	{
 		Name: "lamina.contact",
-		Fields: []columnSpec{
-			{"id", "bigint", false},
-			{"name", "text", false},
-			{"offered", "boolean", false},
-			{"offers", "boolean", false},
+		Fields: []support.ColumnSpec{
+			{Name: "id", Type: "bigint"},
+			{Name: "name", Type: "text"},
+			{Name: "offered", Type: "boolean"},
+			{Name: "offers", Type: "boolean"},
 		},
 	},
 	{
 		Name: "lamina.invitation",
-		Fields: []columnSpec{
-			{"party_id", "bigint", false},
-			{"player_id", "bigint", false},
+		Fields: []support.ColumnSpec{
+			{Name: "party_id", Type: "bigint"},
+			{Name: "player_id", Type: "bigint"},
 		},
 	},
 	{
 		Name: "lamina.roster",
-		Fields: []columnSpec{
-			{"player_id", "bigint", false},
-			{"version", "bigint", false},
-			{"party_id", "bigint", false},
-			{"leader_id", "bigint", false},
-			{"member_ids", "bigint[]", false},
-			{"member_names", "text[]", false},
+		Fields: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
 		},
 	},
 }

@@ -4,7 +4,29 @@ package procs
 
 import (
 	"time"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
 )
+
+// DB runs calls. *pgx.Conn, *pgxpool.Pool and pgx.Tx all satisfy it.
+type DB = support.DB
+
+// Rows is the part of pgx.Rows that a stub reads.
+type Rows = support.Rows
+
+// An Error is a refusal that a routine declares, with a Code and a Message. Under
+// errors.Is, it matches this package's Err value of the same code.
+type Error = support.Error[thisPackage]
+
+// thisPackage keeps this package's errors apart from those of other stubs.
+type thisPackage struct{}
+
+// ErrNull is wrapped by the error for a NULL where Go has a plain value.
+var ErrNull = support.ErrNull
+
+// Infinity and NegativeInfinity stand for PostgreSQL's infinity and -infinity
+// in a date or a timestamp. Test for them with Equal.
+var Infinity, NegativeInfinity = support.Infinity, support.NegativeInfinity
 
 // Account is a row of lamina.account.
 //
@@ -21,17 +43,17 @@ type Account struct {
 	Unplayed       bool
 }
 
-func (r *Account) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("name", &r.Name, textCodec),
-		bind("epoch", &r.Epoch, int8Codec),
-		bind("server_id", &r.ServerID, textCodec),
-		bind("password_hash", &r.PasswordHash, textCodec),
-		bind("device_hash", &r.DeviceHash, byteaCodec),
-		bind("usual_addresses", &r.UsualAddresses, arrayOf(byteaCodec)),
-		bind("has_identity", &r.HasIdentity, boolCodec),
-		bind("unplayed", &r.Unplayed, boolCodec),
+func (r *Account) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("name", &r.Name, support.Text),
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("server_id", &r.ServerID, support.Text),
+		support.Bind("password_hash", &r.PasswordHash, support.Text),
+		support.Bind("device_hash", &r.DeviceHash, support.Bytea),
+		support.Bind("usual_addresses", &r.UsualAddresses, support.ArrayOf(support.Bytea)),
+		support.Bind("has_identity", &r.HasIdentity, support.Bool),
+		support.Bind("unplayed", &r.Unplayed, support.Bool),
 	}
 }
 
@@ -45,14 +67,14 @@ type ChatMessage struct {
 	PushedTo int64
 }
 
-func (r *ChatMessage) fields() []field {
-	return []field{
-		bind("id", &r.ID, int8Codec),
-		bind("position", &r.Position, int8Codec),
-		bind("sender", &r.Sender, textCodec),
-		bind("text", &r.Text, textCodec),
-		bind("sent_ms", &r.SentMs, int8Codec),
-		bind("pushed_to", &r.PushedTo, int8Codec),
+func (r *ChatMessage) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("position", &r.Position, support.Int8),
+		support.Bind("sender", &r.Sender, support.Text),
+		support.Bind("text", &r.Text, support.Text),
+		support.Bind("sent_ms", &r.SentMs, support.Int8),
+		support.Bind("pushed_to", &r.PushedTo, support.Int8),
 	}
 }
 
@@ -66,12 +88,12 @@ type Contact struct {
 	Offers  bool
 }
 
-func (r *Contact) fields() []field {
-	return []field{
-		bind("id", &r.ID, int8Codec),
-		bind("name", &r.Name, textCodec),
-		bind("offered", &r.Offered, boolCodec),
-		bind("offers", &r.Offers, boolCodec),
+func (r *Contact) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("name", &r.Name, support.Text),
+		support.Bind("offered", &r.Offered, support.Bool),
+		support.Bind("offers", &r.Offers, support.Bool),
 	}
 }
 
@@ -81,10 +103,10 @@ type Invitation struct {
 	PlayerID int64
 }
 
-func (r *Invitation) fields() []field {
-	return []field{
-		bind("party_id", &r.PartyID, int8Codec),
-		bind("player_id", &r.PlayerID, int8Codec),
+func (r *Invitation) fields() []support.Field {
+	return []support.Field{
+		support.Bind("party_id", &r.PartyID, support.Int8),
+		support.Bind("player_id", &r.PlayerID, support.Int8),
 	}
 }
 
@@ -98,12 +120,12 @@ type Ownership struct {
 	ServerID string
 }
 
-func (r *Ownership) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("name", &r.Name, textCodec),
-		bind("epoch", &r.Epoch, int8Codec),
-		bind("server_id", &r.ServerID, textCodec),
+func (r *Ownership) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("name", &r.Name, support.Text),
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("server_id", &r.ServerID, support.Text),
 	}
 }
 
@@ -115,10 +137,10 @@ type PartyChange struct {
 	Withdrawn []Invitation
 }
 
-func (r *PartyChange) fields() []field {
-	return []field{
-		bind("rosters", &r.Rosters, viaText(arrayOf(compositeOf[Roster]()))),
-		bind("withdrawn", &r.Withdrawn, viaText(arrayOf(compositeOf[Invitation]()))),
+func (r *PartyChange) fields() []support.Field {
+	return []support.Field{
+		support.Bind("rosters", &r.Rosters, support.ViaText(support.ArrayOf(support.CompositeOf((*Roster).fields)))),
+		support.Bind("withdrawn", &r.Withdrawn, support.ViaText(support.ArrayOf(support.CompositeOf((*Invitation).fields)))),
 	}
 }
 
@@ -138,18 +160,18 @@ type PlayerRecord struct {
 	BanReason    string
 }
 
-func (r *PlayerRecord) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("name", &r.Name, textCodec),
-		bind("created", &r.Created, timestamptzCodec),
-		bind("epoch", &r.Epoch, int8Codec),
-		bind("server_id", &r.ServerID, textCodec),
-		bind("resumable", &r.Resumable, boolCodec),
-		bind("has_password", &r.HasPassword, boolCodec),
-		bind("has_device_key", &r.HasDeviceKey, boolCodec),
-		bind("banned_until", &r.BannedUntil, textCodec),
-		bind("ban_reason", &r.BanReason, textCodec),
+func (r *PlayerRecord) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("name", &r.Name, support.Text),
+		support.Bind("created", &r.Created, support.Timestamptz),
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("server_id", &r.ServerID, support.Text),
+		support.Bind("resumable", &r.Resumable, support.Bool),
+		support.Bind("has_password", &r.HasPassword, support.Bool),
+		support.Bind("has_device_key", &r.HasDeviceKey, support.Bool),
+		support.Bind("banned_until", &r.BannedUntil, support.Text),
+		support.Bind("ban_reason", &r.BanReason, support.Text),
 	}
 }
 
@@ -165,14 +187,14 @@ type Roster struct {
 	MemberNames []string
 }
 
-func (r *Roster) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("version", &r.Version, int8Codec),
-		bind("party_id", &r.PartyID, int8Codec),
-		bind("leader_id", &r.LeaderID, int8Codec),
-		bind("member_ids", &r.MemberIDs, arrayOf(int8Codec)),
-		bind("member_names", &r.MemberNames, arrayOf(textCodec)),
+func (r *Roster) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("version", &r.Version, support.Int8),
+		support.Bind("party_id", &r.PartyID, support.Int8),
+		support.Bind("leader_id", &r.LeaderID, support.Int8),
+		support.Bind("member_ids", &r.MemberIDs, support.ArrayOf(support.Int8)),
+		support.Bind("member_names", &r.MemberNames, support.ArrayOf(support.Text)),
 	}
 }
 
@@ -186,14 +208,14 @@ type Social struct {
 	Whispers     []ChatMessage
 }
 
-func (r *Social) fields() []field {
-	return []field{
-		bind("blocked", &r.Blocked, arrayOf(int8Codec)),
-		bind("channels", &r.Channels, arrayOf(textCodec)),
-		bind("muted_until_ms", &r.MutedUntilMs, int8Codec),
-		bind("mute_reason", &r.MuteReason, textCodec),
-		bind("contacts", &r.Contacts, viaText(arrayOf(compositeOf[Contact]()))),
-		bind("whispers", &r.Whispers, viaText(arrayOf(compositeOf[ChatMessage]()))),
+func (r *Social) fields() []support.Field {
+	return []support.Field{
+		support.Bind("blocked", &r.Blocked, support.ArrayOf(support.Int8)),
+		support.Bind("channels", &r.Channels, support.ArrayOf(support.Text)),
+		support.Bind("muted_until_ms", &r.MutedUntilMs, support.Int8),
+		support.Bind("mute_reason", &r.MuteReason, support.Text),
+		support.Bind("contacts", &r.Contacts, support.ViaText(support.ArrayOf(support.CompositeOf((*Contact).fields)))),
+		support.Bind("whispers", &r.Whispers, support.ViaText(support.ArrayOf(support.CompositeOf((*ChatMessage).fields)))),
 	}
 }
 

@@ -25,26 +25,26 @@ func (t *Type) Go() string {
 	}
 }
 
-// Codec returns the support code's codec for t, as a Go expression.
+// Codec returns the support package's codec for t, as a Go expression.
 func (t *Type) Codec() string {
 	switch t.kind {
 	case builtinKind:
-		return t.builtin.codec
+		return "support." + t.builtin.codec
 	case enumKind:
-		return "textOf[" + t.Go() + "]()"
+		return "support.TextOf[" + t.Go() + "]()"
 	case compositeKind:
-		return "compositeOf[" + t.Go() + "]()"
+		return "support.CompositeOf((*" + t.Go() + ").fields)"
 	case rangeKind:
-		return "rangeOf(" + t.element.Codec() + ")"
+		return "support.RangeOf(" + t.element.Codec() + ")"
 	case multirangeKind:
-		return "multirangeOf(" + t.element.Codec() + ")"
+		return "support.MultirangeOf(" + t.element.Codec() + ")"
 	case nullableKind:
-		return "nullable(" + t.element.Codec() + ")"
+		return "support.Nullable(" + t.element.Codec() + ")"
 	case arrayKind:
 		if t.native() {
-			return "arrayOf(" + t.element.Codec() + ")"
+			return "support.ArrayOf(" + t.element.Codec() + ")"
 		}
-		return "viaText(arrayOf(" + t.element.elementCodec() + "))"
+		return "support.ViaText(support.ArrayOf(" + t.element.elementCodec() + "))"
 	default:
 		return t.element.Codec()
 	}
@@ -54,9 +54,9 @@ func (t *Type) Codec() string {
 func (t *Type) elementCodec() string {
 	switch {
 	case t.Nullable():
-		return "nullable(" + t.element.elementCodec() + ")"
+		return "support.Nullable(" + t.element.elementCodec() + ")"
 	case t.native() && t.underlying().lacksArray():
-		return "viaText(" + t.Codec() + ")"
+		return "support.ViaText(" + t.Codec() + ")"
 	default:
 		return t.Codec()
 	}
@@ -103,7 +103,7 @@ func (t *Type) selected(expr string) string {
 // subquery to apply it to the elements of an array.
 func (t *Type) passableByName(procedure bool) bool {
 	lossy := func(inner *Type) bool {
-		return inner.builtin.codec == "jsonCodec" || inner.kind == arrayKind && inner.element.underlying().kind == arrayKind
+		return inner.builtin.codec == "JSON" || inner.kind == arrayKind && inner.element.underlying().kind == arrayKind
 	}
 	isList := t.kind == arrayKind && t.element.kind == compositeKind && !procedure
 	return (t.notNull().kind == compositeKind || isList) && !t.contains(lossy)
@@ -132,13 +132,13 @@ func (p *Parameter) Value() string {
 	}
 	switch t := p.Type; {
 	case p.byName:
-		return fmt.Sprintf("asJSON(%q, %s, %s)", p.label, value, t.Codec())
+		return fmt.Sprintf("support.AsJSON(%q, %s, %s)", p.label, value, t.Codec())
 	case t.notNull().builtin.plain:
 		return value
 	case t.builtin.goType == "[]byte", t.kind == arrayKind && t.element.builtin.plain:
-		return "orEmpty(" + value + ")"
+		return "support.OrEmpty(" + value + ")"
 	default:
-		return fmt.Sprintf("asText(%q, %s, %s)", p.label, value, t.Codec())
+		return fmt.Sprintf("support.AsText(%q, %s, %s)", p.label, value, t.Codec())
 	}
 }
 
@@ -208,16 +208,16 @@ func (s *Stub) Scanner() string {
 	var read string
 	switch {
 	case s.Scalar != nil:
-		read = "readValue(" + s.Scalar.Codec() + ")"
+		read = "support.ReadValue(" + s.Scalar.Codec() + ")"
 	case s.Row == nil:
-		return "scanNothing(rows)"
+		return "support.ScanNothing(rows, declaredErrors)"
 	case s.rowOrNil:
-		read = "readRowOrNil[" + s.Row.Name + "]"
+		read = "support.ReadRowOrNil((*" + s.Row.Name + ").fields)"
 	default:
-		read = "readRow[" + s.Row.Name + "]"
+		read = "support.ReadRow((*" + s.Row.Name + ").fields)"
 	}
 	if s.Set {
-		return "scanAll(c, rows, " + read + ")"
+		return "support.ScanAll(c, rows, declaredErrors, " + read + ")"
 	}
-	return "scanOne(c, rows, " + read + ")"
+	return "support.ScanOne(c, rows, declaredErrors, " + read + ")"
 }

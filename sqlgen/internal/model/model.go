@@ -22,7 +22,6 @@ type Package struct {
 type Options struct {
 	Schemas  []string // empty for all
 	Nullable []string // patterns of OWNER.NAME
-	Reserved []string // Go names that the support code declares
 	// Ambiguous reports whether PostgreSQL cannot tell which overload a query calls.
 	Ambiguous func(query string) bool
 }

@@ -8,10 +8,8 @@ import (
 // assignNames names everything. Routines choose first, since their names are
 // the ones that callers write.
 func (b *builder) assignNames() {
-	global := scope{}
-	for _, name := range b.Reserved {
-		global[name] = true
-	}
+	// The template declares these in every package.
+	global := scope{"DB": true, "Rows": true, "Verify": true, "Error": true, "ErrNull": true, "Infinity": true, "NegativeInfinity": true}
 	b.nameStubs(global)
 	b.nameTypes(global)
 	for _, s := range b.Stubs {

@@ -132,7 +132,7 @@ func (b *builder) addOutputs(s *Stub, outputs []catalog.Argument, nulls *marks) 
 }
 
 // arrivesInBinary reports whether pgx would ask for an uncast column of type t
-// in a binary form that the support code does not read.
+// in a binary form that the support package does not read.
 func (b *builder) arrivesInBinary(t *Type) bool {
 	t = t.underlying()
 	return t.kind == arrayKind && !t.native() && b.catalog.Types[t.SQL].Schema == "pg_catalog"

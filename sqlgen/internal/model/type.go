@@ -52,7 +52,7 @@ type Field struct {
 // An EnumValue is a constant.
 type EnumValue struct{ Name, Label string }
 
-// A builtin is a type that the support code has a codec for.
+// A builtin is a type that the support package has a codec for.
 type builtin struct {
 	goType, codec string
 	plain         bool // pgx encodes the Go value as it is, and never as NULL
@@ -60,51 +60,51 @@ type builtin struct {
 }
 
 var builtins = map[string]builtin{
-	"bool":        {"bool", "boolCodec", true, true},
-	"int2":        {"int16", "int2Codec", true, true},
-	"int4":        {"int32", "int4Codec", true, true},
-	"int8":        {"int64", "int8Codec", true, true},
-	"oid":         {"uint32", "oidCodec", true, true},
-	"float4":      {"float32", "float4Codec", true, true},
-	"float8":      {"float64", "float8Codec", true, true},
-	"text":        {"string", "textCodec", true, true},
-	"varchar":     {"string", "textCodec", true, true},
-	"bpchar":      {"string", "textCodec", true, true},
-	"name":        {"string", "textCodec", true, true},
-	"date":        {"time.Time", "dateCodec", false, true},
-	"timestamp":   {"time.Time", "timestampCodec", false, true},
-	"timestamptz": {"time.Time", "timestamptzCodec", false, true},
-	"bytea":       {"[]byte", "byteaCodec", false, true},
-	"json":        {"json.RawMessage", "jsonCodec", false, true},
-	"jsonb":       {"json.RawMessage", "jsonCodec", false, true},
-	"numeric":     {"pgtype.Numeric", "numericCodec", false, true},
-	"uuid":        {"pgtype.UUID", "uuidCodec", false, true},
-	"time":        {"pgtype.Time", "timeCodec", false, true},
-	"interval":    {"pgtype.Interval", "intervalCodec", false, true},
-	"inet":        {"netip.Prefix", "inetCodec", false, true},
-	"cidr":        {"netip.Prefix", "inetCodec", false, true},
-	"macaddr":     {"net.HardwareAddr", "macaddrCodec", false, true},
-	"bit":         {"pgtype.Bits", "bitsCodec", false, true},
-	"varbit":      {"pgtype.Bits", "bitsCodec", false, true},
-	"point":       {"pgtype.Point", "pointCodec", false, true},
+	"bool":        {"bool", "Bool", true, true},
+	"int2":        {"int16", "Int2", true, true},
+	"int4":        {"int32", "Int4", true, true},
+	"int8":        {"int64", "Int8", true, true},
+	"oid":         {"uint32", "OID", true, true},
+	"float4":      {"float32", "Float4", true, true},
+	"float8":      {"float64", "Float8", true, true},
+	"text":        {"string", "Text", true, true},
+	"varchar":     {"string", "Text", true, true},
+	"bpchar":      {"string", "Text", true, true},
+	"name":        {"string", "Text", true, true},
+	"date":        {"time.Time", "Date", false, true},
+	"timestamp":   {"time.Time", "Timestamp", false, true},
+	"timestamptz": {"time.Time", "Timestamptz", false, true},
+	"bytea":       {"[]byte", "Bytea", false, true},
+	"json":        {"json.RawMessage", "JSON", false, true},
+	"jsonb":       {"json.RawMessage", "JSON", false, true},
+	"numeric":     {"pgtype.Numeric", "Numeric", false, true},
+	"uuid":        {"pgtype.UUID", "UUID", false, true},
+	"time":        {"pgtype.Time", "Time", false, true},
+	"interval":    {"pgtype.Interval", "Interval", false, true},
+	"inet":        {"netip.Prefix", "Inet", false, true},
+	"cidr":        {"netip.Prefix", "Inet", false, true},
+	"macaddr":     {"net.HardwareAddr", "Macaddr", false, true},
+	"bit":         {"pgtype.Bits", "Bits", false, true},
+	"varbit":      {"pgtype.Bits", "Bits", false, true},
+	"point":       {"pgtype.Point", "Point", false, true},
 
-	"int4range": {"pgtype.Range[int32]", "int4rangeCodec", false, true},
-	"int8range": {"pgtype.Range[int64]", "int8rangeCodec", false, true},
-	"numrange":  {"pgtype.Range[pgtype.Numeric]", "numrangeCodec", false, true},
-	"daterange": {"pgtype.Range[time.Time]", "daterangeCodec", false, true},
-	"tsrange":   {"pgtype.Range[time.Time]", "tsrangeCodec", false, true},
-	"tstzrange": {"pgtype.Range[time.Time]", "tstzrangeCodec", false, true},
+	"int4range": {"pgtype.Range[int32]", "Int4Range", false, true},
+	"int8range": {"pgtype.Range[int64]", "Int8Range", false, true},
+	"numrange":  {"pgtype.Range[pgtype.Numeric]", "NumRange", false, true},
+	"daterange": {"pgtype.Range[time.Time]", "DateRange", false, true},
+	"tsrange":   {"pgtype.Range[time.Time]", "TsRange", false, true},
+	"tstzrange": {"pgtype.Range[time.Time]", "TstzRange", false, true},
 
-	"int4multirange": {"pgtype.Multirange[pgtype.Range[int32]]", "int4multirangeCodec", false, true},
-	"int8multirange": {"pgtype.Multirange[pgtype.Range[int64]]", "int8multirangeCodec", false, true},
-	"nummultirange":  {"pgtype.Multirange[pgtype.Range[pgtype.Numeric]]", "nummultirangeCodec", false, true},
-	"datemultirange": {"pgtype.Multirange[pgtype.Range[time.Time]]", "datemultirangeCodec", false, true},
-	"tsmultirange":   {"pgtype.Multirange[pgtype.Range[time.Time]]", "tsmultirangeCodec", false, true},
-	"tstzmultirange": {"pgtype.Multirange[pgtype.Range[time.Time]]", "tstzmultirangeCodec", false, true},
+	"int4multirange": {"pgtype.Multirange[pgtype.Range[int32]]", "Int4Multirange", false, true},
+	"int8multirange": {"pgtype.Multirange[pgtype.Range[int64]]", "Int8Multirange", false, true},
+	"nummultirange":  {"pgtype.Multirange[pgtype.Range[pgtype.Numeric]]", "NumMultirange", false, true},
+	"datemultirange": {"pgtype.Multirange[pgtype.Range[time.Time]]", "DateMultirange", false, true},
+	"tsmultirange":   {"pgtype.Multirange[pgtype.Range[time.Time]]", "TsMultirange", false, true},
+	"tstzmultirange": {"pgtype.Multirange[pgtype.Range[time.Time]]", "TstzMultirange", false, true},
 }
 
 // opaque stands for every other base type, such as money, xml or an extension's.
-var opaque = builtin{goType: "string", codec: "textCodec"}
+var opaque = builtin{goType: "string", codec: "Text"}
 
 // resolve returns the Go form of the SQL type, or why it has none.
 func (b *builder) resolve(name string) (*Type, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	framework "github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/sample/procs"
 )
 
@@ -118,7 +119,7 @@ func TestDeclaredErrors(t *testing.T) {
 	} {
 		_, err := test.call.Call(t.Context(), conn)
 		refused, ok := errors.AsType[refusal](err)
-		if !ok || !errors.Is(err, test.want) || errors.Is(err, &procs.Error{Code: "OTHER"}) {
+		if !ok || !errors.Is(err, test.want) || errors.Is(err, &procs.Error{Code: "OTHER"}) || errors.Is(err, &framework.Error{Code: test.want.Code}) {
 			t.Fatalf("%+v failed with %v; want %v", test.call, err, test.want)
 		}
 		if code, message := refused.Refusal(); code != test.want.Code || message != test.message {

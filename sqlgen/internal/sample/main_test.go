@@ -28,9 +28,6 @@ func open(t *testing.T) *pgx.Conn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	if err := procs.RegisterTypes(t.Context(), conn); err != nil {
-		t.Fatal(err)
-	}
 	return conn
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
 )
 
 // GuildHallNothing calls the function "Guild Hall".nothing.
@@ -18,7 +20,7 @@ type GuildHallNothing struct{}
 
 // Call runs the function on db.
 func (c GuildHallNothing) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -33,7 +35,7 @@ func (c GuildHallNothing) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c GuildHallNothing) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // X2faCheck calls the function public."2fa `check`?".
@@ -41,7 +43,7 @@ type X2faCheck struct{}
 
 // Call runs the function on db.
 func (c X2faCheck) Call(ctx context.Context, db DB) (bool, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -56,7 +58,7 @@ func (c X2faCheck) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c X2faCheck) Scan(rows Rows) (bool, error) {
-	return scanOne(c, rows, readValue(boolCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // AddIntegerIntegerInteger calls the function public.add.
@@ -68,7 +70,7 @@ type AddIntegerIntegerInteger struct {
 
 // Call runs the function on db.
 func (c AddIntegerIntegerInteger) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -78,24 +80,24 @@ func (AddIntegerIntegerInteger) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c AddIntegerIntegerInteger) SQL() (string, []any) {
-	var args argumentList
-	args.add("", "?::integer", c.Arg1)
+	var args support.ArgumentList
+	args.Add("", "?::integer", c.Arg1)
 	if c.Arg2 != nil {
-		args.add("", "?::integer", *c.Arg2)
+		args.Add("", "?::integer", *c.Arg2)
 	} else {
-		args.skip()
+		args.Skip()
 	}
 	if c.Arg3 != nil {
-		args.add("", "?::integer", *c.Arg3)
+		args.Add("", "?::integer", *c.Arg3)
 	} else {
-		args.skip()
+		args.Skip()
 	}
-	return args.between("SELECT public.add(", ")")
+	return args.Between("SELECT public.add(", ")")
 }
 
 // Scan reads the result of the call.
 func (c AddIntegerIntegerInteger) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // AddTextText calls the function public.add.
@@ -106,7 +108,7 @@ type AddTextText struct {
 
 // Call runs the function on db.
 func (c AddTextText) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -122,7 +124,7 @@ func (c AddTextText) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c AddTextText) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // AllPlayers calls the function public.all_players.
@@ -130,7 +132,7 @@ type AllPlayers struct{}
 
 // Call runs the function on db.
 func (c AllPlayers) Call(ctx context.Context, db DB) ([]Players, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -145,7 +147,7 @@ func (c AllPlayers) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c AllPlayers) Scan(rows Rows) ([]Players, error) {
-	return scanAll(c, rows, readRow[Players])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Players).fields))
 }
 
 // Buy calls the function public.buy.
@@ -161,7 +163,7 @@ type Buy struct {
 
 // Call runs the function on db.
 func (c Buy) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -177,7 +179,7 @@ func (c Buy) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Buy) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // Checkpoint calls the procedure public.checkpoint.
@@ -185,7 +187,7 @@ type Checkpoint struct{}
 
 // Call runs the procedure on db.
 func (c Checkpoint) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the procedure.
@@ -200,7 +202,7 @@ func (c Checkpoint) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Checkpoint) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // CountTo calls the function public.count_to.
@@ -210,7 +212,7 @@ type CountTo struct {
 
 // Call runs the function on db.
 func (c CountTo) Call(ctx context.Context, db DB) ([]int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -226,7 +228,7 @@ func (c CountTo) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c CountTo) Scan(rows Rows) ([]int32, error) {
-	return scanAll(c, rows, readValue(int4Codec))
+	return support.ScanAll(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // Echo calls the function public.echo.
@@ -296,7 +298,7 @@ type Echo struct {
 
 // Call runs the function on db.
 func (c Echo) Call(ctx context.Context, db DB) (Everything, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -315,66 +317,66 @@ func (c Echo) SQL() (string, []any) {
 			c.AOID,
 			c.AFloat4,
 			c.AFloat8,
-			asText("a_numeric", c.ANumeric, numericCodec),
+			support.AsText("a_numeric", c.ANumeric, support.Numeric),
 			c.AText,
 			c.AVarchar,
 			c.AChar,
 			c.AName,
-			orEmpty(c.ABytea),
-			asText("a_json", c.AJSON, jsonCodec),
-			asText("a_jsonb", c.AJSONB, jsonCodec),
-			asText("a_uuid", c.AUUID, uuidCodec),
-			asText("a_date", c.ADate, dateCodec),
-			asText("a_time", c.ATime, timeCodec),
-			asText("a_timestamp", c.ATimestamp, timestampCodec),
-			asText("a_timestamptz", c.ATimestamptz, timestamptzCodec),
-			asText("a_interval", c.AInterval, intervalCodec),
-			asText("a_inet", c.AInet, inetCodec),
-			asText("a_cidr", c.ACidr, inetCodec),
-			asText("a_macaddr", c.AMacaddr, macaddrCodec),
-			asText("a_bit", c.ABit, bitsCodec),
-			asText("a_varbit", c.AVarbit, bitsCodec),
-			asText("a_point", c.APoint, pointCodec),
-			asText("a_timetz", c.ATimetz, textCodec),
-			asText("a_xml", c.AXML, textCodec),
-			asText("a_tsvector", c.ATsvector, textCodec),
-			asText("a_box", c.ABox, textCodec),
-			asText("a_citext", c.ACitext, textCodec),
-			asText("a_mood", c.AMood, textOf[Mood]()),
-			asText("a_gold", c.AGold, int8Codec),
-			asText("a_birthday", c.ABirthday, dateCodec),
-			asText("a_vector", c.AVector, arrayOf(int4Codec)),
-			asText("a_int4range", c.AInt4range, int4rangeCodec),
-			asText("a_numrange", c.ANumrange, numrangeCodec),
-			asText("a_tstzrange", c.ATstzrange, tstzrangeCodec),
-			asText("a_daterange", c.ADaterange, daterangeCodec),
-			asText("a_float_range", c.AFloatRange, rangeOf(float8Codec)),
-			asText("a_text_range", c.ATextRange, rangeOf(textCodec)),
-			asText("a_multirange", c.AMultirange, int8multirangeCodec),
-			asJSON("a_bag", c.ABag, compositeOf[Bag]()),
-			asText("a_document", c.ADocument, compositeOf[Document]()),
-			orEmpty(c.Ints),
-			orEmpty(c.Texts),
-			asText("blobs", c.Blobs, arrayOf(byteaCodec)),
-			asText("jsons", c.JSONs, arrayOf(jsonCodec)),
-			asText("numerics", c.Numerics, arrayOf(numericCodec)),
-			asText("uuids", c.UUIDs, arrayOf(uuidCodec)),
-			asText("times", c.Times, arrayOf(timestamptzCodec)),
-			asText("intervals", c.Intervals, arrayOf(intervalCodec)),
-			asText("cidrs", c.Cidrs, arrayOf(inetCodec)),
-			asText("moods", c.Moods, viaText(arrayOf(textOf[Mood]()))),
-			asText("golds", c.Golds, viaText(arrayOf(int8Codec))),
-			asJSON("items", c.Items, viaText(arrayOf(compositeOf[ItemType]()))),
-			asText("vectors", c.Vectors, viaText(arrayOf(viaText(arrayOf(int4Codec))))),
-			asText("ranges", c.Ranges, arrayOf(int4rangeCodec)),
-			asText("float_multirange", c.FloatMultirange, multirangeOf(rangeOf(float8Codec))),
-			asText("multiranges", c.Multiranges, viaText(arrayOf(viaText(int8multirangeCodec)))),
+			support.OrEmpty(c.ABytea),
+			support.AsText("a_json", c.AJSON, support.JSON),
+			support.AsText("a_jsonb", c.AJSONB, support.JSON),
+			support.AsText("a_uuid", c.AUUID, support.UUID),
+			support.AsText("a_date", c.ADate, support.Date),
+			support.AsText("a_time", c.ATime, support.Time),
+			support.AsText("a_timestamp", c.ATimestamp, support.Timestamp),
+			support.AsText("a_timestamptz", c.ATimestamptz, support.Timestamptz),
+			support.AsText("a_interval", c.AInterval, support.Interval),
+			support.AsText("a_inet", c.AInet, support.Inet),
+			support.AsText("a_cidr", c.ACidr, support.Inet),
+			support.AsText("a_macaddr", c.AMacaddr, support.Macaddr),
+			support.AsText("a_bit", c.ABit, support.Bits),
+			support.AsText("a_varbit", c.AVarbit, support.Bits),
+			support.AsText("a_point", c.APoint, support.Point),
+			support.AsText("a_timetz", c.ATimetz, support.Text),
+			support.AsText("a_xml", c.AXML, support.Text),
+			support.AsText("a_tsvector", c.ATsvector, support.Text),
+			support.AsText("a_box", c.ABox, support.Text),
+			support.AsText("a_citext", c.ACitext, support.Text),
+			support.AsText("a_mood", c.AMood, support.TextOf[Mood]()),
+			support.AsText("a_gold", c.AGold, support.Int8),
+			support.AsText("a_birthday", c.ABirthday, support.Date),
+			support.AsText("a_vector", c.AVector, support.ArrayOf(support.Int4)),
+			support.AsText("a_int4range", c.AInt4range, support.Int4Range),
+			support.AsText("a_numrange", c.ANumrange, support.NumRange),
+			support.AsText("a_tstzrange", c.ATstzrange, support.TstzRange),
+			support.AsText("a_daterange", c.ADaterange, support.DateRange),
+			support.AsText("a_float_range", c.AFloatRange, support.RangeOf(support.Float8)),
+			support.AsText("a_text_range", c.ATextRange, support.RangeOf(support.Text)),
+			support.AsText("a_multirange", c.AMultirange, support.Int8Multirange),
+			support.AsJSON("a_bag", c.ABag, support.CompositeOf((*Bag).fields)),
+			support.AsText("a_document", c.ADocument, support.CompositeOf((*Document).fields)),
+			support.OrEmpty(c.Ints),
+			support.OrEmpty(c.Texts),
+			support.AsText("blobs", c.Blobs, support.ArrayOf(support.Bytea)),
+			support.AsText("jsons", c.JSONs, support.ArrayOf(support.JSON)),
+			support.AsText("numerics", c.Numerics, support.ArrayOf(support.Numeric)),
+			support.AsText("uuids", c.UUIDs, support.ArrayOf(support.UUID)),
+			support.AsText("times", c.Times, support.ArrayOf(support.Timestamptz)),
+			support.AsText("intervals", c.Intervals, support.ArrayOf(support.Interval)),
+			support.AsText("cidrs", c.Cidrs, support.ArrayOf(support.Inet)),
+			support.AsText("moods", c.Moods, support.ViaText(support.ArrayOf(support.TextOf[Mood]()))),
+			support.AsText("golds", c.Golds, support.ViaText(support.ArrayOf(support.Int8))),
+			support.AsJSON("items", c.Items, support.ViaText(support.ArrayOf(support.CompositeOf((*ItemType).fields)))),
+			support.AsText("vectors", c.Vectors, support.ViaText(support.ArrayOf(support.ViaText(support.ArrayOf(support.Int4))))),
+			support.AsText("ranges", c.Ranges, support.ArrayOf(support.Int4Range)),
+			support.AsText("float_multirange", c.FloatMultirange, support.MultirangeOf(support.RangeOf(support.Float8))),
+			support.AsText("multiranges", c.Multiranges, support.ViaText(support.ArrayOf(support.ViaText(support.Int8Multirange)))),
 		}
 }
 
 // Scan reads the result of the call.
 func (c Echo) Scan(rows Rows) (Everything, error) {
-	return scanOne(c, rows, readRow[Everything])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Everything).fields))
 }
 
 // EchoBag calls the function public.echo_bag.
@@ -384,7 +386,7 @@ type EchoBag struct {
 
 // Call runs the function on db.
 func (c EchoBag) Call(ctx context.Context, db DB) (Bag, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -395,12 +397,12 @@ func (EchoBag) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c EchoBag) SQL() (string, []any) {
 	return "SELECT best::text, items::text, note, at, weight, open FROM public.echo_bag(json_populate_record(NULL::public.bag, $1))",
-		[]any{asJSON("value", c.Value, compositeOf[Bag]())}
+		[]any{support.AsJSON("value", c.Value, support.CompositeOf((*Bag).fields))}
 }
 
 // Scan reads the result of the call.
 func (c EchoBag) Scan(rows Rows) (Bag, error) {
-	return scanOne(c, rows, readRow[Bag])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Bag).fields))
 }
 
 // EchoBags calls the function public.echo_bags.
@@ -410,7 +412,7 @@ type EchoBags struct {
 
 // Call runs the function on db.
 func (c EchoBags) Call(ctx context.Context, db DB) ([]Bag, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -421,12 +423,14 @@ func (EchoBags) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c EchoBags) SQL() (string, []any) {
 	return "SELECT public.echo_bags(ARRAY(SELECT json_populate_record(NULL::public.bag, e) FROM json_array_elements($1) AS e))::text",
-		[]any{asJSON("value", c.Value, viaText(arrayOf(compositeOf[Bag]())))}
+		[]any{
+			support.AsJSON("value", c.Value, support.ViaText(support.ArrayOf(support.CompositeOf((*Bag).fields)))),
+		}
 }
 
 // Scan reads the result of the call.
 func (c EchoBags) Scan(rows Rows) ([]Bag, error) {
-	return scanOne(c, rows, readValue(viaText(arrayOf(compositeOf[Bag]()))))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ViaText(support.ArrayOf(support.CompositeOf((*Bag).fields)))))
 }
 
 // EchoInout calls the procedure public.echo_inout.
@@ -557,74 +561,74 @@ type EchoInoutRow struct {
 	FloatMultirange pgtype.Multirange[pgtype.Range[float64]]
 }
 
-func (r *EchoInoutRow) fields() []field {
-	return []field{
-		bind("a_bool", &r.ABool, boolCodec),
-		bind("a_int2", &r.AInt2, int2Codec),
-		bind("a_int4", &r.AInt4, int4Codec),
-		bind("a_int8", &r.AInt8, int8Codec),
-		bind("a_oid", &r.AOID, oidCodec),
-		bind("a_float4", &r.AFloat4, float4Codec),
-		bind("a_float8", &r.AFloat8, float8Codec),
-		bind("a_numeric", &r.ANumeric, numericCodec),
-		bind("a_text", &r.AText, textCodec),
-		bind("a_varchar", &r.AVarchar, textCodec),
-		bind("a_char", &r.AChar, textCodec),
-		bind("a_name", &r.AName, textCodec),
-		bind("a_bytea", &r.ABytea, byteaCodec),
-		bind("a_json", &r.AJSON, jsonCodec),
-		bind("a_jsonb", &r.AJSONB, jsonCodec),
-		bind("a_uuid", &r.AUUID, uuidCodec),
-		bind("a_date", &r.ADate, dateCodec),
-		bind("a_time", &r.ATime, timeCodec),
-		bind("a_timestamp", &r.ATimestamp, timestampCodec),
-		bind("a_timestamptz", &r.ATimestamptz, timestamptzCodec),
-		bind("a_interval", &r.AInterval, intervalCodec),
-		bind("a_inet", &r.AInet, inetCodec),
-		bind("a_cidr", &r.ACidr, inetCodec),
-		bind("a_macaddr", &r.AMacaddr, macaddrCodec),
-		bind("a_bit", &r.ABit, bitsCodec),
-		bind("a_varbit", &r.AVarbit, bitsCodec),
-		bind("a_point", &r.APoint, pointCodec),
-		bind("a_timetz", &r.ATimetz, textCodec),
-		bind("a_xml", &r.AXML, textCodec),
-		bind("a_tsvector", &r.ATsvector, textCodec),
-		bind("a_box", &r.ABox, textCodec),
-		bind("a_citext", &r.ACitext, textCodec),
-		bind("a_mood", &r.AMood, textOf[Mood]()),
-		bind("a_gold", &r.AGold, int8Codec),
-		bind("a_birthday", &r.ABirthday, dateCodec),
-		bind("a_vector", &r.AVector, arrayOf(int4Codec)),
-		bind("a_int4range", &r.AInt4range, int4rangeCodec),
-		bind("a_numrange", &r.ANumrange, numrangeCodec),
-		bind("a_tstzrange", &r.ATstzrange, tstzrangeCodec),
-		bind("a_daterange", &r.ADaterange, daterangeCodec),
-		bind("a_float_range", &r.AFloatRange, rangeOf(float8Codec)),
-		bind("a_text_range", &r.ATextRange, rangeOf(textCodec)),
-		bind("a_multirange", &r.AMultirange, int8multirangeCodec),
-		bind("a_bag", &r.ABag, compositeOf[Bag]()),
-		bind("a_document", &r.ADocument, compositeOf[Document]()),
-		bind("ints", &r.Ints, arrayOf(int8Codec)),
-		bind("texts", &r.Texts, arrayOf(textCodec)),
-		bind("blobs", &r.Blobs, arrayOf(byteaCodec)),
-		bind("jsons", &r.JSONs, arrayOf(jsonCodec)),
-		bind("numerics", &r.Numerics, arrayOf(numericCodec)),
-		bind("uuids", &r.UUIDs, arrayOf(uuidCodec)),
-		bind("times", &r.Times, arrayOf(timestamptzCodec)),
-		bind("intervals", &r.Intervals, arrayOf(intervalCodec)),
-		bind("cidrs", &r.Cidrs, arrayOf(inetCodec)),
-		bind("moods", &r.Moods, viaText(arrayOf(textOf[Mood]()))),
-		bind("golds", &r.Golds, viaText(arrayOf(int8Codec))),
-		bind("items", &r.Items, viaText(arrayOf(compositeOf[ItemType]()))),
-		bind("vectors", &r.Vectors, viaText(arrayOf(viaText(arrayOf(int4Codec))))),
-		bind("ranges", &r.Ranges, arrayOf(int4rangeCodec)),
-		bind("float_multirange", &r.FloatMultirange, multirangeOf(rangeOf(float8Codec))),
+func (r *EchoInoutRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("a_bool", &r.ABool, support.Bool),
+		support.Bind("a_int2", &r.AInt2, support.Int2),
+		support.Bind("a_int4", &r.AInt4, support.Int4),
+		support.Bind("a_int8", &r.AInt8, support.Int8),
+		support.Bind("a_oid", &r.AOID, support.OID),
+		support.Bind("a_float4", &r.AFloat4, support.Float4),
+		support.Bind("a_float8", &r.AFloat8, support.Float8),
+		support.Bind("a_numeric", &r.ANumeric, support.Numeric),
+		support.Bind("a_text", &r.AText, support.Text),
+		support.Bind("a_varchar", &r.AVarchar, support.Text),
+		support.Bind("a_char", &r.AChar, support.Text),
+		support.Bind("a_name", &r.AName, support.Text),
+		support.Bind("a_bytea", &r.ABytea, support.Bytea),
+		support.Bind("a_json", &r.AJSON, support.JSON),
+		support.Bind("a_jsonb", &r.AJSONB, support.JSON),
+		support.Bind("a_uuid", &r.AUUID, support.UUID),
+		support.Bind("a_date", &r.ADate, support.Date),
+		support.Bind("a_time", &r.ATime, support.Time),
+		support.Bind("a_timestamp", &r.ATimestamp, support.Timestamp),
+		support.Bind("a_timestamptz", &r.ATimestamptz, support.Timestamptz),
+		support.Bind("a_interval", &r.AInterval, support.Interval),
+		support.Bind("a_inet", &r.AInet, support.Inet),
+		support.Bind("a_cidr", &r.ACidr, support.Inet),
+		support.Bind("a_macaddr", &r.AMacaddr, support.Macaddr),
+		support.Bind("a_bit", &r.ABit, support.Bits),
+		support.Bind("a_varbit", &r.AVarbit, support.Bits),
+		support.Bind("a_point", &r.APoint, support.Point),
+		support.Bind("a_timetz", &r.ATimetz, support.Text),
+		support.Bind("a_xml", &r.AXML, support.Text),
+		support.Bind("a_tsvector", &r.ATsvector, support.Text),
+		support.Bind("a_box", &r.ABox, support.Text),
+		support.Bind("a_citext", &r.ACitext, support.Text),
+		support.Bind("a_mood", &r.AMood, support.TextOf[Mood]()),
+		support.Bind("a_gold", &r.AGold, support.Int8),
+		support.Bind("a_birthday", &r.ABirthday, support.Date),
+		support.Bind("a_vector", &r.AVector, support.ArrayOf(support.Int4)),
+		support.Bind("a_int4range", &r.AInt4range, support.Int4Range),
+		support.Bind("a_numrange", &r.ANumrange, support.NumRange),
+		support.Bind("a_tstzrange", &r.ATstzrange, support.TstzRange),
+		support.Bind("a_daterange", &r.ADaterange, support.DateRange),
+		support.Bind("a_float_range", &r.AFloatRange, support.RangeOf(support.Float8)),
+		support.Bind("a_text_range", &r.ATextRange, support.RangeOf(support.Text)),
+		support.Bind("a_multirange", &r.AMultirange, support.Int8Multirange),
+		support.Bind("a_bag", &r.ABag, support.CompositeOf((*Bag).fields)),
+		support.Bind("a_document", &r.ADocument, support.CompositeOf((*Document).fields)),
+		support.Bind("ints", &r.Ints, support.ArrayOf(support.Int8)),
+		support.Bind("texts", &r.Texts, support.ArrayOf(support.Text)),
+		support.Bind("blobs", &r.Blobs, support.ArrayOf(support.Bytea)),
+		support.Bind("jsons", &r.JSONs, support.ArrayOf(support.JSON)),
+		support.Bind("numerics", &r.Numerics, support.ArrayOf(support.Numeric)),
+		support.Bind("uuids", &r.UUIDs, support.ArrayOf(support.UUID)),
+		support.Bind("times", &r.Times, support.ArrayOf(support.Timestamptz)),
+		support.Bind("intervals", &r.Intervals, support.ArrayOf(support.Interval)),
+		support.Bind("cidrs", &r.Cidrs, support.ArrayOf(support.Inet)),
+		support.Bind("moods", &r.Moods, support.ViaText(support.ArrayOf(support.TextOf[Mood]()))),
+		support.Bind("golds", &r.Golds, support.ViaText(support.ArrayOf(support.Int8))),
+		support.Bind("items", &r.Items, support.ViaText(support.ArrayOf(support.CompositeOf((*ItemType).fields)))),
+		support.Bind("vectors", &r.Vectors, support.ViaText(support.ArrayOf(support.ViaText(support.ArrayOf(support.Int4))))),
+		support.Bind("ranges", &r.Ranges, support.ArrayOf(support.Int4Range)),
+		support.Bind("float_multirange", &r.FloatMultirange, support.MultirangeOf(support.RangeOf(support.Float8))),
 	}
 }
 
 // Call runs the procedure on db.
 func (c EchoInout) Call(ctx context.Context, db DB) (EchoInoutRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the procedure.
@@ -643,65 +647,65 @@ func (c EchoInout) SQL() (string, []any) {
 			c.AOID,
 			c.AFloat4,
 			c.AFloat8,
-			asText("a_numeric", c.ANumeric, numericCodec),
+			support.AsText("a_numeric", c.ANumeric, support.Numeric),
 			c.AText,
 			c.AVarchar,
 			c.AChar,
 			c.AName,
-			orEmpty(c.ABytea),
-			asText("a_json", c.AJSON, jsonCodec),
-			asText("a_jsonb", c.AJSONB, jsonCodec),
-			asText("a_uuid", c.AUUID, uuidCodec),
-			asText("a_date", c.ADate, dateCodec),
-			asText("a_time", c.ATime, timeCodec),
-			asText("a_timestamp", c.ATimestamp, timestampCodec),
-			asText("a_timestamptz", c.ATimestamptz, timestamptzCodec),
-			asText("a_interval", c.AInterval, intervalCodec),
-			asText("a_inet", c.AInet, inetCodec),
-			asText("a_cidr", c.ACidr, inetCodec),
-			asText("a_macaddr", c.AMacaddr, macaddrCodec),
-			asText("a_bit", c.ABit, bitsCodec),
-			asText("a_varbit", c.AVarbit, bitsCodec),
-			asText("a_point", c.APoint, pointCodec),
-			asText("a_timetz", c.ATimetz, textCodec),
-			asText("a_xml", c.AXML, textCodec),
-			asText("a_tsvector", c.ATsvector, textCodec),
-			asText("a_box", c.ABox, textCodec),
-			asText("a_citext", c.ACitext, textCodec),
-			asText("a_mood", c.AMood, textOf[Mood]()),
-			asText("a_gold", c.AGold, int8Codec),
-			asText("a_birthday", c.ABirthday, dateCodec),
-			asText("a_vector", c.AVector, arrayOf(int4Codec)),
-			asText("a_int4range", c.AInt4range, int4rangeCodec),
-			asText("a_numrange", c.ANumrange, numrangeCodec),
-			asText("a_tstzrange", c.ATstzrange, tstzrangeCodec),
-			asText("a_daterange", c.ADaterange, daterangeCodec),
-			asText("a_float_range", c.AFloatRange, rangeOf(float8Codec)),
-			asText("a_text_range", c.ATextRange, rangeOf(textCodec)),
-			asText("a_multirange", c.AMultirange, int8multirangeCodec),
-			asJSON("a_bag", c.ABag, compositeOf[Bag]()),
-			asText("a_document", c.ADocument, compositeOf[Document]()),
-			orEmpty(c.Ints),
-			orEmpty(c.Texts),
-			asText("blobs", c.Blobs, arrayOf(byteaCodec)),
-			asText("jsons", c.JSONs, arrayOf(jsonCodec)),
-			asText("numerics", c.Numerics, arrayOf(numericCodec)),
-			asText("uuids", c.UUIDs, arrayOf(uuidCodec)),
-			asText("times", c.Times, arrayOf(timestamptzCodec)),
-			asText("intervals", c.Intervals, arrayOf(intervalCodec)),
-			asText("cidrs", c.Cidrs, arrayOf(inetCodec)),
-			asText("moods", c.Moods, viaText(arrayOf(textOf[Mood]()))),
-			asText("golds", c.Golds, viaText(arrayOf(int8Codec))),
-			asText("items", c.Items, viaText(arrayOf(compositeOf[ItemType]()))),
-			asText("vectors", c.Vectors, viaText(arrayOf(viaText(arrayOf(int4Codec))))),
-			asText("ranges", c.Ranges, arrayOf(int4rangeCodec)),
-			asText("float_multirange", c.FloatMultirange, multirangeOf(rangeOf(float8Codec))),
+			support.OrEmpty(c.ABytea),
+			support.AsText("a_json", c.AJSON, support.JSON),
+			support.AsText("a_jsonb", c.AJSONB, support.JSON),
+			support.AsText("a_uuid", c.AUUID, support.UUID),
+			support.AsText("a_date", c.ADate, support.Date),
+			support.AsText("a_time", c.ATime, support.Time),
+			support.AsText("a_timestamp", c.ATimestamp, support.Timestamp),
+			support.AsText("a_timestamptz", c.ATimestamptz, support.Timestamptz),
+			support.AsText("a_interval", c.AInterval, support.Interval),
+			support.AsText("a_inet", c.AInet, support.Inet),
+			support.AsText("a_cidr", c.ACidr, support.Inet),
+			support.AsText("a_macaddr", c.AMacaddr, support.Macaddr),
+			support.AsText("a_bit", c.ABit, support.Bits),
+			support.AsText("a_varbit", c.AVarbit, support.Bits),
+			support.AsText("a_point", c.APoint, support.Point),
+			support.AsText("a_timetz", c.ATimetz, support.Text),
+			support.AsText("a_xml", c.AXML, support.Text),
+			support.AsText("a_tsvector", c.ATsvector, support.Text),
+			support.AsText("a_box", c.ABox, support.Text),
+			support.AsText("a_citext", c.ACitext, support.Text),
+			support.AsText("a_mood", c.AMood, support.TextOf[Mood]()),
+			support.AsText("a_gold", c.AGold, support.Int8),
+			support.AsText("a_birthday", c.ABirthday, support.Date),
+			support.AsText("a_vector", c.AVector, support.ArrayOf(support.Int4)),
+			support.AsText("a_int4range", c.AInt4range, support.Int4Range),
+			support.AsText("a_numrange", c.ANumrange, support.NumRange),
+			support.AsText("a_tstzrange", c.ATstzrange, support.TstzRange),
+			support.AsText("a_daterange", c.ADaterange, support.DateRange),
+			support.AsText("a_float_range", c.AFloatRange, support.RangeOf(support.Float8)),
+			support.AsText("a_text_range", c.ATextRange, support.RangeOf(support.Text)),
+			support.AsText("a_multirange", c.AMultirange, support.Int8Multirange),
+			support.AsJSON("a_bag", c.ABag, support.CompositeOf((*Bag).fields)),
+			support.AsText("a_document", c.ADocument, support.CompositeOf((*Document).fields)),
+			support.OrEmpty(c.Ints),
+			support.OrEmpty(c.Texts),
+			support.AsText("blobs", c.Blobs, support.ArrayOf(support.Bytea)),
+			support.AsText("jsons", c.JSONs, support.ArrayOf(support.JSON)),
+			support.AsText("numerics", c.Numerics, support.ArrayOf(support.Numeric)),
+			support.AsText("uuids", c.UUIDs, support.ArrayOf(support.UUID)),
+			support.AsText("times", c.Times, support.ArrayOf(support.Timestamptz)),
+			support.AsText("intervals", c.Intervals, support.ArrayOf(support.Interval)),
+			support.AsText("cidrs", c.Cidrs, support.ArrayOf(support.Inet)),
+			support.AsText("moods", c.Moods, support.ViaText(support.ArrayOf(support.TextOf[Mood]()))),
+			support.AsText("golds", c.Golds, support.ViaText(support.ArrayOf(support.Int8))),
+			support.AsText("items", c.Items, support.ViaText(support.ArrayOf(support.CompositeOf((*ItemType).fields)))),
+			support.AsText("vectors", c.Vectors, support.ViaText(support.ArrayOf(support.ViaText(support.ArrayOf(support.Int4))))),
+			support.AsText("ranges", c.Ranges, support.ArrayOf(support.Int4Range)),
+			support.AsText("float_multirange", c.FloatMultirange, support.MultirangeOf(support.RangeOf(support.Float8))),
 		}
 }
 
 // Scan reads the result of the call.
 func (c EchoInout) Scan(rows Rows) (EchoInoutRow, error) {
-	return scanOne(c, rows, readRow[EchoInoutRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*EchoInoutRow).fields))
 }
 
 // EchoNested calls the function public.echo_nested.
@@ -711,7 +715,7 @@ type EchoNested struct {
 
 // Call runs the function on db.
 func (c EchoNested) Call(ctx context.Context, db DB) ([]Everything, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -722,12 +726,14 @@ func (EchoNested) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c EchoNested) SQL() (string, []any) {
 	return "SELECT public.echo_nested($1::public.everything[])::text",
-		[]any{asText("value", c.Value, viaText(arrayOf(compositeOf[Everything]())))}
+		[]any{
+			support.AsText("value", c.Value, support.ViaText(support.ArrayOf(support.CompositeOf((*Everything).fields)))),
+		}
 }
 
 // Scan reads the result of the call.
 func (c EchoNested) Scan(rows Rows) ([]Everything, error) {
-	return scanOne(c, rows, readValue(viaText(arrayOf(compositeOf[Everything]()))))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ViaText(support.ArrayOf(support.CompositeOf((*Everything).fields)))))
 }
 
 // EchoNumeric calls the function public.echo_numeric.
@@ -737,7 +743,7 @@ type EchoNumeric struct {
 
 // Call runs the function on db.
 func (c EchoNumeric) Call(ctx context.Context, db DB) (pgtype.Numeric, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -748,12 +754,12 @@ func (EchoNumeric) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c EchoNumeric) SQL() (string, []any) {
 	return "SELECT public.echo_numeric($1::numeric)",
-		[]any{asText("value", c.Value, numericCodec)}
+		[]any{support.AsText("value", c.Value, support.Numeric)}
 }
 
 // Scan reads the result of the call.
 func (c EchoNumeric) Scan(rows Rows) (pgtype.Numeric, error) {
-	return scanOne(c, rows, readValue(numericCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Numeric))
 }
 
 // EchoTag calls the function public.echo_tag.
@@ -763,7 +769,7 @@ type EchoTag struct {
 
 // Call runs the function on db.
 func (c EchoTag) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -774,12 +780,12 @@ func (EchoTag) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c EchoTag) SQL() (string, []any) {
 	return "SELECT public.echo_tag($1::public.tag)",
-		[]any{asText("value", c.Value, textCodec)}
+		[]any{support.AsText("value", c.Value, support.Text)}
 }
 
 // Scan reads the result of the call.
 func (c EchoTag) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // EchoTimes calls the function public.echo_times.
@@ -807,23 +813,23 @@ type EchoTimesRow struct {
 	Spelled string
 }
 
-func (r *EchoTimesRow) fields() []field {
-	return []field{
-		bind("day", &r.Day, dateCodec),
-		bind("local", &r.Local, timestampCodec),
-		bind("at", &r.At, timestamptzCodec),
-		bind("list", &r.List, arrayOf(timestamptzCodec)),
-		bind("span", &r.Span, tstzrangeCodec),
-		bind("spans", &r.Spans, arrayOf(tsrangeCodec)),
-		bind("days", &r.Days, datemultirangeCodec),
-		bind("era", &r.Era, compositeOf[Era]()),
-		bind("spelled", &r.Spelled, textCodec),
+func (r *EchoTimesRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("day", &r.Day, support.Date),
+		support.Bind("local", &r.Local, support.Timestamp),
+		support.Bind("at", &r.At, support.Timestamptz),
+		support.Bind("list", &r.List, support.ArrayOf(support.Timestamptz)),
+		support.Bind("span", &r.Span, support.TstzRange),
+		support.Bind("spans", &r.Spans, support.ArrayOf(support.TsRange)),
+		support.Bind("days", &r.Days, support.DateMultirange),
+		support.Bind("era", &r.Era, support.CompositeOf((*Era).fields)),
+		support.Bind("spelled", &r.Spelled, support.Text),
 	}
 }
 
 // Call runs the function on db.
 func (c EchoTimes) Call(ctx context.Context, db DB) (EchoTimesRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -835,20 +841,20 @@ func (EchoTimes) Routine() (name string, readOnly bool) {
 func (c EchoTimes) SQL() (string, []any) {
 	return "SELECT day, local, at, list, span, spans, days, era::text, spelled FROM public.echo_times($1::date, $2::timestamp without time zone, $3::timestamp with time zone, $4::timestamp with time zone[], $5::tstzrange, $6::tsrange[], $7::datemultirange, json_populate_record(NULL::public.era, $8))",
 		[]any{
-			asText("day", c.Day, dateCodec),
-			asText("local", c.Local, timestampCodec),
-			asText("at", c.At, timestamptzCodec),
-			asText("list", c.List, arrayOf(timestamptzCodec)),
-			asText("span", c.Span, tstzrangeCodec),
-			asText("spans", c.Spans, arrayOf(tsrangeCodec)),
-			asText("days", c.Days, datemultirangeCodec),
-			asJSON("era", c.Era, compositeOf[Era]()),
+			support.AsText("day", c.Day, support.Date),
+			support.AsText("local", c.Local, support.Timestamp),
+			support.AsText("at", c.At, support.Timestamptz),
+			support.AsText("list", c.List, support.ArrayOf(support.Timestamptz)),
+			support.AsText("span", c.Span, support.TstzRange),
+			support.AsText("spans", c.Spans, support.ArrayOf(support.TsRange)),
+			support.AsText("days", c.Days, support.DateMultirange),
+			support.AsJSON("era", c.Era, support.CompositeOf((*Era).fields)),
 		}
 }
 
 // Scan reads the result of the call.
 func (c EchoTimes) Scan(rows Rows) (EchoTimesRow, error) {
-	return scanOne(c, rows, readRow[EchoTimesRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*EchoTimesRow).fields))
 }
 
 // FindPlayerByID calls the function public.find_player.
@@ -858,7 +864,7 @@ type FindPlayerByID struct {
 
 // Call runs the function on db.
 func (c FindPlayerByID) Call(ctx context.Context, db DB) (*Players, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -874,7 +880,7 @@ func (c FindPlayerByID) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c FindPlayerByID) Scan(rows Rows) (*Players, error) {
-	return scanOne(c, rows, readRowOrNil[Players])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRowOrNil((*Players).fields))
 }
 
 // FindPlayerByName calls the function public.find_player.
@@ -884,7 +890,7 @@ type FindPlayerByName struct {
 
 // Call runs the function on db.
 func (c FindPlayerByName) Call(ctx context.Context, db DB) (Players, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -900,7 +906,7 @@ func (c FindPlayerByName) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c FindPlayerByName) Scan(rows Rows) (Players, error) {
-	return scanOne(c, rows, readRow[Players])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Players).fields))
 }
 
 // GetUser calls the function public."getUser".
@@ -908,7 +914,7 @@ type GetUser struct{}
 
 // Call runs the function on db.
 func (c GetUser) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -923,7 +929,7 @@ func (c GetUser) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c GetUser) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // GetUserCall calls the function public.get_user.
@@ -931,7 +937,7 @@ type GetUserCall struct{}
 
 // Call runs the function on db.
 func (c GetUserCall) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -946,7 +952,7 @@ func (c GetUserCall) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c GetUserCall) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // Greet calls the function public.greet.
@@ -962,7 +968,7 @@ type Greet struct {
 
 // Call runs the function on db.
 func (c Greet) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -972,24 +978,24 @@ func (Greet) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c Greet) SQL() (string, []any) {
-	var args argumentList
-	args.add("p_name", "?::text", c.Name)
+	var args support.ArgumentList
+	args.Add("p_name", "?::text", c.Name)
 	if c.Greeting != nil {
-		args.add("greeting", "?::text", *c.Greeting)
+		args.Add("greeting", "?::text", *c.Greeting)
 	} else {
-		args.skip()
+		args.Skip()
 	}
 	if c.End != nil {
-		args.add(`"end"`, "?::text", *c.End)
+		args.Add(`"end"`, "?::text", *c.End)
 	} else {
-		args.skip()
+		args.Skip()
 	}
-	return args.between("SELECT public.greet(", ")")
+	return args.Between("SELECT public.greet(", ")")
 }
 
 // Scan reads the result of the call.
 func (c Greet) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // Item calls the function public.item.
@@ -997,7 +1003,7 @@ type Item struct{}
 
 // Call runs the function on db.
 func (c Item) Call(ctx context.Context, db DB) (ItemType, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1012,7 +1018,7 @@ func (c Item) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Item) Scan(rows Rows) (ItemType, error) {
-	return scanOne(c, rows, readRow[ItemType])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ItemType).fields))
 }
 
 // Joined calls the function public.joined.
@@ -1023,7 +1029,7 @@ type Joined struct {
 
 // Call runs the function on db.
 func (c Joined) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1033,23 +1039,23 @@ func (Joined) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c Joined) SQL() (string, []any) {
-	var args argumentList
+	var args support.ArgumentList
 	if c.Separator != nil {
-		args.add("separator", "?::text", *c.Separator)
+		args.Add("separator", "?::text", *c.Separator)
 	} else {
-		args.skip()
+		args.Skip()
 	}
 	if c.Parts != nil {
-		args.add("parts", "VARIADIC ?::text[]", orEmpty(*c.Parts))
+		args.Add("parts", "VARIADIC ?::text[]", support.OrEmpty(*c.Parts))
 	} else {
-		args.skip()
+		args.Skip()
 	}
-	return args.between("SELECT public.joined(", ")")
+	return args.Between("SELECT public.joined(", ")")
 }
 
 // Scan reads the result of the call.
 func (c Joined) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // Lengths calls the function public.lengths.
@@ -1061,7 +1067,7 @@ type Lengths struct {
 
 // Call runs the function on db.
 func (c Lengths) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1073,15 +1079,15 @@ func (Lengths) Routine() (name string, readOnly bool) {
 func (c Lengths) SQL() (string, []any) {
 	return "SELECT public.lengths($1::bytea, $2::integer[], ARRAY(SELECT json_populate_record(NULL::public.item, e) FROM json_array_elements($3) AS e))",
 		[]any{
-			orEmpty(c.Data),
-			orEmpty(c.List),
-			asJSON("items", c.Items, viaText(arrayOf(compositeOf[ItemType]()))),
+			support.OrEmpty(c.Data),
+			support.OrEmpty(c.List),
+			support.AsJSON("items", c.Items, support.ViaText(support.ArrayOf(support.CompositeOf((*ItemType).fields)))),
 		}
 }
 
 // Scan reads the result of the call.
 func (c Lengths) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // Maybe calls the function public.maybe.
@@ -1104,20 +1110,20 @@ type MaybeRow struct {
 	Moods []*Mood
 }
 
-func (r *MaybeRow) fields() []field {
-	return []field{
-		bind("n", &r.N, nullable(int4Codec)),
-		bind("data", &r.Data, nullable(byteaCodec)),
-		bind("doc", &r.Doc, nullable(jsonCodec)),
-		bind("list", &r.List, nullable(arrayOf(nullable(textCodec)))),
-		bind("thing", &r.Thing, nullable(compositeOf[ItemType]())),
-		bind("moods", &r.Moods, viaText(arrayOf(nullable(textOf[Mood]())))),
+func (r *MaybeRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("n", &r.N, support.Nullable(support.Int4)),
+		support.Bind("data", &r.Data, support.Nullable(support.Bytea)),
+		support.Bind("doc", &r.Doc, support.Nullable(support.JSON)),
+		support.Bind("list", &r.List, support.Nullable(support.ArrayOf(support.Nullable(support.Text)))),
+		support.Bind("thing", &r.Thing, support.Nullable(support.CompositeOf((*ItemType).fields))),
+		support.Bind("moods", &r.Moods, support.ViaText(support.ArrayOf(support.Nullable(support.TextOf[Mood]())))),
 	}
 }
 
 // Call runs the function on db.
 func (c Maybe) Call(ctx context.Context, db DB) (MaybeRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1130,17 +1136,17 @@ func (c Maybe) SQL() (string, []any) {
 	return "SELECT n, data, doc, list, thing::text, moods::text FROM public.maybe($1::integer, $2::bytea, $3::jsonb, $4::text[], json_populate_record(NULL::public.item, $5), $6::public.mood[])",
 		[]any{
 			c.N,
-			asText("data", c.Data, nullable(byteaCodec)),
-			asText("doc", c.Doc, nullable(jsonCodec)),
-			asText("list", c.List, nullable(arrayOf(nullable(textCodec)))),
-			asJSON("thing", c.Thing, nullable(compositeOf[ItemType]())),
-			asText("moods", c.Moods, viaText(arrayOf(nullable(textOf[Mood]())))),
+			support.AsText("data", c.Data, support.Nullable(support.Bytea)),
+			support.AsText("doc", c.Doc, support.Nullable(support.JSON)),
+			support.AsText("list", c.List, support.Nullable(support.ArrayOf(support.Nullable(support.Text)))),
+			support.AsJSON("thing", c.Thing, support.Nullable(support.CompositeOf((*ItemType).fields))),
+			support.AsText("moods", c.Moods, support.ViaText(support.ArrayOf(support.Nullable(support.TextOf[Mood]())))),
 		}
 }
 
 // Scan reads the result of the call.
 func (c Maybe) Scan(rows Rows) (MaybeRow, error) {
-	return scanOne(c, rows, readRow[MaybeRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*MaybeRow).fields))
 }
 
 // Moods calls the function public.moods.
@@ -1148,7 +1154,7 @@ type Moods struct{}
 
 // Call runs the function on db.
 func (c Moods) Call(ctx context.Context, db DB) ([]Mood, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1163,7 +1169,7 @@ func (c Moods) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Moods) Scan(rows Rows) ([]Mood, error) {
-	return scanAll(c, rows, readValue(textOf[Mood]()))
+	return support.ScanAll(c, rows, declaredErrors, support.ReadValue(support.TextOf[Mood]()))
 }
 
 // NamesOf calls the function public.names_of.
@@ -1174,7 +1180,7 @@ type NamesOf struct {
 
 // Call runs the function on db.
 func (c NamesOf) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1186,14 +1192,14 @@ func (NamesOf) Routine() (name string, readOnly bool) {
 func (c NamesOf) SQL() (string, []any) {
 	return "SELECT public.names_of(json_populate_record(NULL::public.players, $1), ARRAY(SELECT json_populate_record(NULL::public.players, e) FROM json_array_elements($2) AS e))",
 		[]any{
-			asJSON("leader", c.Leader, compositeOf[Players]()),
-			asJSON("others", c.Others, viaText(arrayOf(compositeOf[Players]()))),
+			support.AsJSON("leader", c.Leader, support.CompositeOf((*Players).fields)),
+			support.AsJSON("others", c.Others, support.ViaText(support.ArrayOf(support.CompositeOf((*Players).fields)))),
 		}
 }
 
 // Scan reads the result of the call.
 func (c NamesOf) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // Nickname calls the function public.nickname.
@@ -1203,7 +1209,7 @@ type Nickname struct {
 
 // Call runs the function on db.
 func (c Nickname) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1219,7 +1225,7 @@ func (c Nickname) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Nickname) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // Nothing calls the function public.nothing.
@@ -1227,7 +1233,7 @@ type Nothing struct{}
 
 // Call runs the function on db.
 func (c Nothing) Call(ctx context.Context, db DB) (struct{}, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1242,7 +1248,7 @@ func (c Nothing) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Nothing) Scan(rows Rows) (struct{}, error) {
-	return scanNothing(rows)
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // NullIn calls the function public.null_in.
@@ -1263,23 +1269,23 @@ type NullInRow struct {
 	Mood  Mood
 }
 
-func (r *NullInRow) fields() []field {
-	return []field{
-		bind("n", &r.N, int4Codec),
-		bind("data", &r.Data, byteaCodec),
-		bind("doc", &r.Doc, jsonCodec),
-		bind("price", &r.Price, numericCodec),
-		bind("list", &r.List, arrayOf(textCodec)),
-		bind("blobs", &r.Blobs, arrayOf(byteaCodec)),
-		bind("thing", &r.Thing, compositeOf[ItemType]()),
-		bind("span", &r.Span, int4rangeCodec),
-		bind("mood", &r.Mood, textOf[Mood]()),
+func (r *NullInRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("n", &r.N, support.Int4),
+		support.Bind("data", &r.Data, support.Bytea),
+		support.Bind("doc", &r.Doc, support.JSON),
+		support.Bind("price", &r.Price, support.Numeric),
+		support.Bind("list", &r.List, support.ArrayOf(support.Text)),
+		support.Bind("blobs", &r.Blobs, support.ArrayOf(support.Bytea)),
+		support.Bind("thing", &r.Thing, support.CompositeOf((*ItemType).fields)),
+		support.Bind("span", &r.Span, support.Int4Range),
+		support.Bind("mood", &r.Mood, support.TextOf[Mood]()),
 	}
 }
 
 // Call runs the function on db.
 func (c NullIn) Call(ctx context.Context, db DB) (NullInRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1295,7 +1301,7 @@ func (c NullIn) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c NullIn) Scan(rows Rows) (NullInRow, error) {
-	return scanOne(c, rows, readRow[NullInRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*NullInRow).fields))
 }
 
 // Party calls the function public.party.
@@ -1303,7 +1309,7 @@ type Party struct{}
 
 // Call runs the function on db.
 func (c Party) Call(ctx context.Context, db DB) ([]Players, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1318,7 +1324,7 @@ func (c Party) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Party) Scan(rows Rows) ([]Players, error) {
-	return scanOne(c, rows, readValue(viaText(arrayOf(compositeOf[Players]()))))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ViaText(support.ArrayOf(support.CompositeOf((*Players).fields)))))
 }
 
 // PickByAB calls the function public.pick.
@@ -1329,7 +1335,7 @@ type PickByAB struct {
 
 // Call runs the function on db.
 func (c PickByAB) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1345,7 +1351,7 @@ func (c PickByAB) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PickByAB) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }
 
 // PickByAC calls the function public.pick.
@@ -1356,7 +1362,7 @@ type PickByAC struct {
 
 // Call runs the function on db.
 func (c PickByAC) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1372,7 +1378,7 @@ func (c PickByAC) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PickByAC) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // PlayerIDs calls the function public.player_ids.
@@ -1383,15 +1389,15 @@ type PlayerIDsRow struct {
 	ID int64
 }
 
-func (r *PlayerIDsRow) fields() []field {
-	return []field{
-		bind("id", &r.ID, int8Codec),
+func (r *PlayerIDsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
 	}
 }
 
 // Call runs the function on db.
 func (c PlayerIDs) Call(ctx context.Context, db DB) ([]PlayerIDsRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1406,7 +1412,7 @@ func (c PlayerIDs) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c PlayerIDs) Scan(rows Rows) ([]PlayerIDsRow, error) {
-	return scanAll(c, rows, readRow[PlayerIDsRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PlayerIDsRow).fields))
 }
 
 // Ranking calls the function public.ranking.
@@ -1418,16 +1424,16 @@ type RankingRow struct {
 	AvatarURL string
 }
 
-func (r *RankingRow) fields() []field {
-	return []field{
-		bind("player_id", &r.PlayerID, int8Codec),
-		bind("Avatar URL", &r.AvatarURL, textCodec),
+func (r *RankingRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("player_id", &r.PlayerID, support.Int8),
+		support.Bind("Avatar URL", &r.AvatarURL, support.Text),
 	}
 }
 
 // Call runs the function on db.
 func (c Ranking) Call(ctx context.Context, db DB) ([]RankingRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1442,7 +1448,7 @@ func (c Ranking) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Ranking) Scan(rows Rows) ([]RankingRow, error) {
-	return scanAll(c, rows, readRow[RankingRow])
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*RankingRow).fields))
 }
 
 // Rename calls the procedure public.rename.
@@ -1457,15 +1463,15 @@ type RenameRow struct {
 	OldName string
 }
 
-func (r *RenameRow) fields() []field {
-	return []field{
-		bind("old_name", &r.OldName, textCodec),
+func (r *RenameRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("old_name", &r.OldName, support.Text),
 	}
 }
 
 // Call runs the procedure on db.
 func (c Rename) Call(ctx context.Context, db DB) (RenameRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the procedure.
@@ -1475,21 +1481,21 @@ func (Rename) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c Rename) SQL() (string, []any) {
-	var args argumentList
-	args.add("id", "?::bigint", c.ID)
-	args.output("NULL::text")
-	args.add("new_name", "?::text", c.NewName)
+	var args support.ArgumentList
+	args.Add("id", "?::bigint", c.ID)
+	args.Output("NULL::text")
+	args.Add("new_name", "?::text", c.NewName)
 	if c.Suffix != nil {
-		args.add("suffix", "?::text", *c.Suffix)
+		args.Add("suffix", "?::text", *c.Suffix)
 	} else {
-		args.skip()
+		args.Skip()
 	}
-	return args.between("CALL public.rename(", ")")
+	return args.Between("CALL public.rename(", ")")
 }
 
 // Scan reads the result of the call.
 func (c Rename) Scan(rows Rows) (RenameRow, error) {
-	return scanOne(c, rows, readRow[RenameRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*RenameRow).fields))
 }
 
 // Spell calls the function public.spell.
@@ -1505,7 +1511,7 @@ type Spell struct {
 
 // Call runs the function on db.
 func (c Spell) Call(ctx context.Context, db DB) (string, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1517,19 +1523,19 @@ func (Spell) Routine() (name string, readOnly bool) {
 func (c Spell) SQL() (string, []any) {
 	return "SELECT public.spell($1::numeric, $2::interval, $3::public.birthday, $4::public.float_range, $5::bytea, $6::text[], json_populate_record(NULL::public.item, $7))",
 		[]any{
-			asText("n", c.N, numericCodec),
-			asText("i", c.I, intervalCodec),
-			asText("d", c.D, dateCodec),
-			asText("r", c.R, rangeOf(float8Codec)),
-			orEmpty(c.B),
-			orEmpty(c.A),
-			asJSON("v", c.V, compositeOf[ItemType]()),
+			support.AsText("n", c.N, support.Numeric),
+			support.AsText("i", c.I, support.Interval),
+			support.AsText("d", c.D, support.Date),
+			support.AsText("r", c.R, support.RangeOf(support.Float8)),
+			support.OrEmpty(c.B),
+			support.OrEmpty(c.A),
+			support.AsJSON("v", c.V, support.CompositeOf((*ItemType).fields)),
 		}
 }
 
 // Scan reads the result of the call.
 func (c Spell) Scan(rows Rows) (string, error) {
-	return scanOne(c, rows, readValue(textCodec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // Split calls the function public.split.
@@ -1543,16 +1549,16 @@ type SplitRow struct {
 	Column2 int32
 }
 
-func (r *SplitRow) fields() []field {
-	return []field{
-		bind("column1", &r.Column1, int4Codec),
-		bind("column2", &r.Column2, int4Codec),
+func (r *SplitRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("column1", &r.Column1, support.Int4),
+		support.Bind("column2", &r.Column2, support.Int4),
 	}
 }
 
 // Call runs the function on db.
 func (c Split) Call(ctx context.Context, db DB) (SplitRow, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1568,7 +1574,7 @@ func (c Split) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c Split) Scan(rows Rows) (SplitRow, error) {
-	return scanOne(c, rows, readRow[SplitRow])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*SplitRow).fields))
 }
 
 // Total calls the function public.total.
@@ -1578,7 +1584,7 @@ type Total struct {
 
 // Call runs the function on db.
 func (c Total) Call(ctx context.Context, db DB) (int64, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1589,12 +1595,12 @@ func (Total) Routine() (name string, readOnly bool) {
 // SQL returns the call and its arguments.
 func (c Total) SQL() (string, []any) {
 	return "SELECT public.total(VARIADIC $1::bigint[])",
-		[]any{orEmpty(c.Amounts)}
+		[]any{support.OrEmpty(c.Amounts)}
 }
 
 // Scan reads the result of the call.
 func (c Total) Scan(rows Rows) (int64, error) {
-	return scanOne(c, rows, readValue(int8Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // VerifyCall calls the function public.verify.
@@ -1602,7 +1608,7 @@ type VerifyCall struct{}
 
 // Call runs the function on db.
 func (c VerifyCall) Call(ctx context.Context, db DB) (ItemType, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1617,7 +1623,7 @@ func (c VerifyCall) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c VerifyCall) Scan(rows Rows) (ItemType, error) {
-	return scanOne(c, rows, readRow[ItemType])
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ItemType).fields))
 }
 
 // X경험치 calls the function public."경험치".
@@ -1632,7 +1638,7 @@ type X경험치 struct {
 
 // Call runs the function on db.
 func (c X경험치) Call(ctx context.Context, db DB) (int32, error) {
-	return call(ctx, db, c, c.Scan)
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
@@ -1648,5 +1654,5 @@ func (c X경험치) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c X경험치) Scan(rows Rows) (int32, error) {
-	return scanOne(c, rows, readValue(int4Codec))
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
 }

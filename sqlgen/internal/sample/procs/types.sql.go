@@ -9,7 +9,29 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/lamina-mmo/lamina/sqlgen/support"
 )
+
+// DB runs calls. *pgx.Conn, *pgxpool.Pool and pgx.Tx all satisfy it.
+type DB = support.DB
+
+// Rows is the part of pgx.Rows that a stub reads.
+type Rows = support.Rows
+
+// An Error is a refusal that a routine declares, with a Code and a Message. Under
+// errors.Is, it matches this package's Err value of the same code.
+type Error = support.Error[thisPackage]
+
+// thisPackage keeps this package's errors apart from those of other stubs.
+type thisPackage struct{}
+
+// ErrNull is wrapped by the error for a NULL where Go has a plain value.
+var ErrNull = support.ErrNull
+
+// Infinity and NegativeInfinity stand for PostgreSQL's infinity and -infinity
+// in a date or a timestamp. Test for them with Equal.
+var Infinity, NegativeInfinity = support.Infinity, support.NegativeInfinity
 
 // Bag is a row of public.bag.
 //
@@ -23,14 +45,14 @@ type Bag struct {
 	Open   bool
 }
 
-func (r *Bag) fields() []field {
-	return []field{
-		bind("best", &r.Best, compositeOf[ItemType]()),
-		bind("items", &r.Items, viaText(arrayOf(compositeOf[ItemType]()))),
-		bind("note", &r.Note, nullable(textCodec)),
-		bind("at", &r.At, timestamptzCodec),
-		bind("weight", &r.Weight, numericCodec),
-		bind("open", &r.Open, boolCodec),
+func (r *Bag) fields() []support.Field {
+	return []support.Field{
+		support.Bind("best", &r.Best, support.CompositeOf((*ItemType).fields)),
+		support.Bind("items", &r.Items, support.ViaText(support.ArrayOf(support.CompositeOf((*ItemType).fields)))),
+		support.Bind("note", &r.Note, support.Nullable(support.Text)),
+		support.Bind("at", &r.At, support.Timestamptz),
+		support.Bind("weight", &r.Weight, support.Numeric),
+		support.Bind("open", &r.Open, support.Bool),
 	}
 }
 
@@ -40,10 +62,10 @@ type Document struct {
 	Pages [][]int32
 }
 
-func (r *Document) fields() []field {
-	return []field{
-		bind("body", &r.Body, jsonCodec),
-		bind("pages", &r.Pages, viaText(arrayOf(viaText(arrayOf(int4Codec))))),
+func (r *Document) fields() []support.Field {
+	return []support.Field{
+		support.Bind("body", &r.Body, support.JSON),
+		support.Bind("pages", &r.Pages, support.ViaText(support.ArrayOf(support.ViaText(support.ArrayOf(support.Int4))))),
 	}
 }
 
@@ -54,11 +76,11 @@ type Era struct {
 	Days pgtype.Multirange[pgtype.Range[time.Time]]
 }
 
-func (r *Era) fields() []field {
-	return []field{
-		bind("day", &r.Day, dateCodec),
-		bind("at", &r.At, timestamptzCodec),
-		bind("days", &r.Days, datemultirangeCodec),
+func (r *Era) fields() []support.Field {
+	return []support.Field{
+		support.Bind("day", &r.Day, support.Date),
+		support.Bind("at", &r.At, support.Timestamptz),
+		support.Bind("days", &r.Days, support.DateMultirange),
 	}
 }
 
@@ -127,69 +149,69 @@ type Everything struct {
 	Multiranges     []pgtype.Multirange[pgtype.Range[int64]]
 }
 
-func (r *Everything) fields() []field {
-	return []field{
-		bind("a_bool", &r.ABool, boolCodec),
-		bind("a_int2", &r.AInt2, int2Codec),
-		bind("a_int4", &r.AInt4, int4Codec),
-		bind("a_int8", &r.AInt8, int8Codec),
-		bind("a_oid", &r.AOID, oidCodec),
-		bind("a_float4", &r.AFloat4, float4Codec),
-		bind("a_float8", &r.AFloat8, float8Codec),
-		bind("a_numeric", &r.ANumeric, numericCodec),
-		bind("a_text", &r.AText, textCodec),
-		bind("a_varchar", &r.AVarchar, textCodec),
-		bind("a_char", &r.AChar, textCodec),
-		bind("a_name", &r.AName, textCodec),
-		bind("a_bytea", &r.ABytea, byteaCodec),
-		bind("a_json", &r.AJSON, jsonCodec),
-		bind("a_jsonb", &r.AJSONB, jsonCodec),
-		bind("a_uuid", &r.AUUID, uuidCodec),
-		bind("a_date", &r.ADate, dateCodec),
-		bind("a_time", &r.ATime, timeCodec),
-		bind("a_timestamp", &r.ATimestamp, timestampCodec),
-		bind("a_timestamptz", &r.ATimestamptz, timestamptzCodec),
-		bind("a_interval", &r.AInterval, intervalCodec),
-		bind("a_inet", &r.AInet, inetCodec),
-		bind("a_cidr", &r.ACidr, inetCodec),
-		bind("a_macaddr", &r.AMacaddr, macaddrCodec),
-		bind("a_bit", &r.ABit, bitsCodec),
-		bind("a_varbit", &r.AVarbit, bitsCodec),
-		bind("a_point", &r.APoint, pointCodec),
-		bind("a_timetz", &r.ATimetz, textCodec),
-		bind("a_xml", &r.AXML, textCodec),
-		bind("a_tsvector", &r.ATsvector, textCodec),
-		bind("a_box", &r.ABox, textCodec),
-		bind("a_citext", &r.ACitext, textCodec),
-		bind("a_mood", &r.AMood, textOf[Mood]()),
-		bind("a_gold", &r.AGold, int8Codec),
-		bind("a_birthday", &r.ABirthday, dateCodec),
-		bind("a_vector", &r.AVector, arrayOf(int4Codec)),
-		bind("a_int4range", &r.AInt4range, int4rangeCodec),
-		bind("a_numrange", &r.ANumrange, numrangeCodec),
-		bind("a_tstzrange", &r.ATstzrange, tstzrangeCodec),
-		bind("a_daterange", &r.ADaterange, daterangeCodec),
-		bind("a_float_range", &r.AFloatRange, rangeOf(float8Codec)),
-		bind("a_text_range", &r.ATextRange, rangeOf(textCodec)),
-		bind("a_multirange", &r.AMultirange, int8multirangeCodec),
-		bind("a_bag", &r.ABag, compositeOf[Bag]()),
-		bind("a_document", &r.ADocument, compositeOf[Document]()),
-		bind("ints", &r.Ints, arrayOf(int8Codec)),
-		bind("texts", &r.Texts, arrayOf(textCodec)),
-		bind("blobs", &r.Blobs, arrayOf(byteaCodec)),
-		bind("jsons", &r.JSONs, arrayOf(jsonCodec)),
-		bind("numerics", &r.Numerics, arrayOf(numericCodec)),
-		bind("uuids", &r.UUIDs, arrayOf(uuidCodec)),
-		bind("times", &r.Times, arrayOf(timestamptzCodec)),
-		bind("intervals", &r.Intervals, arrayOf(intervalCodec)),
-		bind("cidrs", &r.Cidrs, arrayOf(inetCodec)),
-		bind("moods", &r.Moods, viaText(arrayOf(textOf[Mood]()))),
-		bind("golds", &r.Golds, viaText(arrayOf(int8Codec))),
-		bind("items", &r.Items, viaText(arrayOf(compositeOf[ItemType]()))),
-		bind("vectors", &r.Vectors, viaText(arrayOf(viaText(arrayOf(int4Codec))))),
-		bind("ranges", &r.Ranges, arrayOf(int4rangeCodec)),
-		bind("float_multirange", &r.FloatMultirange, multirangeOf(rangeOf(float8Codec))),
-		bind("multiranges", &r.Multiranges, viaText(arrayOf(viaText(int8multirangeCodec)))),
+func (r *Everything) fields() []support.Field {
+	return []support.Field{
+		support.Bind("a_bool", &r.ABool, support.Bool),
+		support.Bind("a_int2", &r.AInt2, support.Int2),
+		support.Bind("a_int4", &r.AInt4, support.Int4),
+		support.Bind("a_int8", &r.AInt8, support.Int8),
+		support.Bind("a_oid", &r.AOID, support.OID),
+		support.Bind("a_float4", &r.AFloat4, support.Float4),
+		support.Bind("a_float8", &r.AFloat8, support.Float8),
+		support.Bind("a_numeric", &r.ANumeric, support.Numeric),
+		support.Bind("a_text", &r.AText, support.Text),
+		support.Bind("a_varchar", &r.AVarchar, support.Text),
+		support.Bind("a_char", &r.AChar, support.Text),
+		support.Bind("a_name", &r.AName, support.Text),
+		support.Bind("a_bytea", &r.ABytea, support.Bytea),
+		support.Bind("a_json", &r.AJSON, support.JSON),
+		support.Bind("a_jsonb", &r.AJSONB, support.JSON),
+		support.Bind("a_uuid", &r.AUUID, support.UUID),
+		support.Bind("a_date", &r.ADate, support.Date),
+		support.Bind("a_time", &r.ATime, support.Time),
+		support.Bind("a_timestamp", &r.ATimestamp, support.Timestamp),
+		support.Bind("a_timestamptz", &r.ATimestamptz, support.Timestamptz),
+		support.Bind("a_interval", &r.AInterval, support.Interval),
+		support.Bind("a_inet", &r.AInet, support.Inet),
+		support.Bind("a_cidr", &r.ACidr, support.Inet),
+		support.Bind("a_macaddr", &r.AMacaddr, support.Macaddr),
+		support.Bind("a_bit", &r.ABit, support.Bits),
+		support.Bind("a_varbit", &r.AVarbit, support.Bits),
+		support.Bind("a_point", &r.APoint, support.Point),
+		support.Bind("a_timetz", &r.ATimetz, support.Text),
+		support.Bind("a_xml", &r.AXML, support.Text),
+		support.Bind("a_tsvector", &r.ATsvector, support.Text),
+		support.Bind("a_box", &r.ABox, support.Text),
+		support.Bind("a_citext", &r.ACitext, support.Text),
+		support.Bind("a_mood", &r.AMood, support.TextOf[Mood]()),
+		support.Bind("a_gold", &r.AGold, support.Int8),
+		support.Bind("a_birthday", &r.ABirthday, support.Date),
+		support.Bind("a_vector", &r.AVector, support.ArrayOf(support.Int4)),
+		support.Bind("a_int4range", &r.AInt4range, support.Int4Range),
+		support.Bind("a_numrange", &r.ANumrange, support.NumRange),
+		support.Bind("a_tstzrange", &r.ATstzrange, support.TstzRange),
+		support.Bind("a_daterange", &r.ADaterange, support.DateRange),
+		support.Bind("a_float_range", &r.AFloatRange, support.RangeOf(support.Float8)),
+		support.Bind("a_text_range", &r.ATextRange, support.RangeOf(support.Text)),
+		support.Bind("a_multirange", &r.AMultirange, support.Int8Multirange),
+		support.Bind("a_bag", &r.ABag, support.CompositeOf((*Bag).fields)),
+		support.Bind("a_document", &r.ADocument, support.CompositeOf((*Document).fields)),
+		support.Bind("ints", &r.Ints, support.ArrayOf(support.Int8)),
+		support.Bind("texts", &r.Texts, support.ArrayOf(support.Text)),
+		support.Bind("blobs", &r.Blobs, support.ArrayOf(support.Bytea)),
+		support.Bind("jsons", &r.JSONs, support.ArrayOf(support.JSON)),
+		support.Bind("numerics", &r.Numerics, support.ArrayOf(support.Numeric)),
+		support.Bind("uuids", &r.UUIDs, support.ArrayOf(support.UUID)),
+		support.Bind("times", &r.Times, support.ArrayOf(support.Timestamptz)),
+		support.Bind("intervals", &r.Intervals, support.ArrayOf(support.Interval)),
+		support.Bind("cidrs", &r.Cidrs, support.ArrayOf(support.Inet)),
+		support.Bind("moods", &r.Moods, support.ViaText(support.ArrayOf(support.TextOf[Mood]()))),
+		support.Bind("golds", &r.Golds, support.ViaText(support.ArrayOf(support.Int8))),
+		support.Bind("items", &r.Items, support.ViaText(support.ArrayOf(support.CompositeOf((*ItemType).fields)))),
+		support.Bind("vectors", &r.Vectors, support.ViaText(support.ArrayOf(support.ViaText(support.ArrayOf(support.Int4))))),
+		support.Bind("ranges", &r.Ranges, support.ArrayOf(support.Int4Range)),
+		support.Bind("float_multirange", &r.FloatMultirange, support.MultirangeOf(support.RangeOf(support.Float8))),
+		support.Bind("multiranges", &r.Multiranges, support.ViaText(support.ArrayOf(support.ViaText(support.Int8Multirange)))),
 	}
 }
 
@@ -201,12 +223,12 @@ type ItemType struct {
 	Icon  []byte
 }
 
-func (r *ItemType) fields() []field {
-	return []field{
-		bind("id", &r.ID, int8Codec),
-		bind("label", &r.Label, textCodec),
-		bind("mood", &r.Mood, textOf[Mood]()),
-		bind("icon", &r.Icon, byteaCodec),
+func (r *ItemType) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("label", &r.Label, support.Text),
+		support.Bind("mood", &r.Mood, support.TextOf[Mood]()),
+		support.Bind("icon", &r.Icon, support.Bytea),
 	}
 }
 
@@ -232,12 +254,12 @@ type Players struct {
 	Nickname *string
 }
 
-func (r *Players) fields() []field {
-	return []field{
-		bind("id", &r.ID, int8Codec),
-		bind("name", &r.Name, textCodec),
-		bind("gold", &r.Gold, int8Codec),
-		bind("nickname", &r.Nickname, nullable(textCodec)),
+func (r *Players) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("name", &r.Name, support.Text),
+		support.Bind("gold", &r.Gold, support.Int8),
+		support.Bind("nickname", &r.Nickname, support.Nullable(support.Text)),
 	}
 }
 

@@ -21,16 +21,16 @@ type badArgument struct{ err error }
 
 func (b badArgument) Value() (driver.Value, error) { return nil, b.err }
 
-// orEmpty keeps a nil slice from being sent as NULL.
-func orEmpty[T any](values []T) []T {
+// OrEmpty keeps a nil slice from being sent as NULL.
+func OrEmpty[T any](values []T) []T {
 	if values == nil {
 		return []T{}
 	}
 	return values
 }
 
-// asText encodes an argument as PostgreSQL's text for it.
-func asText[T any](name string, value T, c codec[T]) any {
+// AsText encodes an argument as PostgreSQL's text for it.
+func AsText[T any](name string, value T, c Codec[T]) any {
 	encoded, err := c.encode(value)
 	if err != nil {
 		return badArgument{fmt.Errorf("argument %s: %w", name, err)}
@@ -41,9 +41,9 @@ func asText[T any](name string, value T, c codec[T]) any {
 	return literal(encoded)
 }
 
-// asJSON encodes a composite argument for json_populate_record, which matches
+// AsJSON encodes a composite argument for json_populate_record, which matches
 // fields by name and so accepts a type that has gained some.
-func asJSON[T any](name string, value T, c codec[T]) any {
+func AsJSON[T any](name string, value T, c Codec[T]) any {
 	encoded, err := c.encode(value)
 	var text []byte
 	if err == nil {

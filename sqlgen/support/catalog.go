@@ -6,40 +6,46 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// These describe both what the stubs expect and what the database has.
-type (
-	schemaSpec struct {
-		Routines map[string][]routineSpec
-		Types    map[string]typeSpec
-	}
-	routineSpec struct {
-		stub                     statement
-		Procedure, Volatile, Set bool
-		Parameters               []parameterSpec
-		Result                   string
-		Columns                  []columnSpec
-	}
-	parameterSpec struct {
-		Name, Type string
-		Optional   bool
-	}
-	columnSpec struct {
-		Name, Type string
-		Nullable   bool
-	}
-	typeSpec struct {
-		Name   string
-		Base   string // of a domain or a range
-		Labels []string
-		Fields []columnSpec
-		exact  bool // no field may be added
-	}
-)
+// A schemaSpec is what the database has. The other specs describe both that and what the stubs expect.
+type schemaSpec struct {
+	Routines map[string][]RoutineSpec
+	Types    map[string]TypeSpec
+}
 
-func readSchema(ctx context.Context, conn *pgx.Conn) (live schemaSpec, err error) {
-	names := make([]string, len(expectedRoutines))
-	for i, r := range expectedRoutines {
-		names[i], _ = r.stub.Routine()
+// A RoutineSpec describes a function or a procedure.
+type RoutineSpec struct {
+	Stub                     Stub // nil for a routine of the database
+	Procedure, Volatile, Set bool
+	Parameters               []ParameterSpec
+	Result                   string
+	Columns                  []ColumnSpec
+}
+
+// A ParameterSpec describes an input of a routine.
+type ParameterSpec struct {
+	Name, Type string
+	Optional   bool
+}
+
+// A ColumnSpec describes a column of a result, or a field of a composite.
+type ColumnSpec struct {
+	Name, Type string
+	Nullable   bool
+}
+
+// A TypeSpec describes an enum, a composite, a domain or a range.
+type TypeSpec struct {
+	Name   string
+	Base   string // of a domain or a range
+	Labels []string
+	Fields []ColumnSpec
+	Exact  bool // no field may be added
+}
+
+func readSchema(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec) (live schemaSpec, err error) {
+	names := make([]string, len(routines))
+	for i, r := range routines {
+		names[i], _ = r.Stub.Routine()
 	}
 	err = conn.QueryRow(ctx, schemaQuery, names).Scan(&live)
 	return live, err

@@ -7,9 +7,9 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// arrayOf returns the codec of a one-dimensional array.
-func arrayOf[T any](element codec[T]) codec[[]T] {
-	return codec[[]T]{
+// ArrayOf returns the codec of a one-dimensional array.
+func ArrayOf[T any](element Codec[T]) Codec[[]T] {
+	return Codec[[]T]{
 		oid: element.arrayOID,
 		target: func() (any, func() ([]T, bool, error)) {
 			scanner := &arrayScanner[T]{element: element}
@@ -30,7 +30,7 @@ func arrayOf[T any](element codec[T]) codec[[]T] {
 // An arrayScanner is a pgtype.ArraySetter. A plain slice would let pgx flatten
 // dimensions, and turn some NULL elements into zeros.
 type arrayScanner[T any] struct {
-	element codec[T]
+	element Codec[T]
 	null    bool
 	reads   []func() (T, bool, error)
 }
@@ -68,15 +68,15 @@ func (a *arrayScanner[T]) read() ([]T, bool, error) {
 	return values, a.null, nil
 }
 
-// compositeOf returns the codec of a composite type, or of a table's row type.
-func compositeOf[T any, P structure[T]]() codec[T] {
+// CompositeOf returns the codec of a composite type, or of a table's row type.
+func CompositeOf[T any](fields func(*T) []Field) Codec[T] {
 	parse := func(text string) (value T, err error) {
-		err = parseFields(text, P(&value).fields())
+		err = parseFields(text, fields(&value))
 		return value, err
 	}
 	return textual(parse, func(value T) (any, error) {
 		var r record
-		for _, f := range P(&value).fields() {
+		for _, f := range fields(&value) {
 			encoded, err := f.encode()
 			if err != nil {
 				return nil, fmt.Errorf("field %s: %w", f.name, err)
@@ -88,7 +88,7 @@ func compositeOf[T any, P structure[T]]() codec[T] {
 }
 
 // parseFields ignores any fields that a newer schema has added at the end.
-func parseFields(text string, fields []field) error {
+func parseFields(text string, fields []Field) error {
 	scanner := pgtype.NewCompositeTextScanner(nil, []byte(text))
 	for _, f := range fields {
 		if !scanner.Next() {

@@ -12,44 +12,45 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// A codec carries one SQL type to and from a T, and never confuses NULL with a value.
-type codec[T any] struct {
+// A Codec carries one SQL type to and from a T, and never confuses NULL with a value.
+type Codec[T any] struct {
 	// The pgx types that read the text of a T, and of an array of T.
 	oid, arrayOID uint32
-	// target returns something for pgx to scan into, and then the T in it.
+	// target returns a destination for pgx to scan into, and a function that reads the T from it afterwards.
 	target func() (dest any, read func() (value T, null bool, err error))
 	// encode returns nil for NULL, a string, a list or a record.
 	encode    func(T) (any, error)
 	takesNull bool
 }
 
+// The codecs of PostgreSQL's built-in types.
 var (
-	boolCodec     = builtin[bool](pgtype.BoolOID, pgtype.BoolArrayOID)
-	int2Codec     = builtin[int16](pgtype.Int2OID, pgtype.Int2ArrayOID)
-	int4Codec     = builtin[int32](pgtype.Int4OID, pgtype.Int4ArrayOID)
-	int8Codec     = builtin[int64](pgtype.Int8OID, pgtype.Int8ArrayOID)
-	oidCodec      = builtin[uint32](pgtype.OIDOID, pgtype.OIDArrayOID)
-	float4Codec   = builtin[float32](pgtype.Float4OID, pgtype.Float4ArrayOID)
-	float8Codec   = builtin[float64](pgtype.Float8OID, pgtype.Float8ArrayOID)
-	numericCodec  = builtin[pgtype.Numeric](pgtype.NumericOID, pgtype.NumericArrayOID)
-	byteaCodec    = builtin[[]byte](pgtype.ByteaOID, pgtype.ByteaArrayOID)
-	uuidCodec     = builtin[pgtype.UUID](pgtype.UUIDOID, pgtype.UUIDArrayOID)
-	timeCodec     = builtin[pgtype.Time](pgtype.TimeOID, pgtype.TimeArrayOID)
-	intervalCodec = builtin[pgtype.Interval](pgtype.IntervalOID, pgtype.IntervalArrayOID)
-	inetCodec     = builtin[netip.Prefix](pgtype.InetOID, pgtype.InetArrayOID)
-	macaddrCodec  = builtin[net.HardwareAddr](pgtype.MacaddrOID, pgtype.MacaddrArrayOID)
-	bitsCodec     = builtin[pgtype.Bits](pgtype.VarbitOID, pgtype.VarbitArrayOID)
-	pointCodec    = builtin[pgtype.Point](pgtype.PointOID, pgtype.PointArrayOID)
-	textCodec     = textOf[string]()
-	jsonCodec     = textOf[json.RawMessage]()
+	Bool     = builtin[bool](pgtype.BoolOID, pgtype.BoolArrayOID)
+	Int2     = builtin[int16](pgtype.Int2OID, pgtype.Int2ArrayOID)
+	Int4     = builtin[int32](pgtype.Int4OID, pgtype.Int4ArrayOID)
+	Int8     = builtin[int64](pgtype.Int8OID, pgtype.Int8ArrayOID)
+	OID      = builtin[uint32](pgtype.OIDOID, pgtype.OIDArrayOID)
+	Float4   = builtin[float32](pgtype.Float4OID, pgtype.Float4ArrayOID)
+	Float8   = builtin[float64](pgtype.Float8OID, pgtype.Float8ArrayOID)
+	Numeric  = builtin[pgtype.Numeric](pgtype.NumericOID, pgtype.NumericArrayOID)
+	Bytea    = builtin[[]byte](pgtype.ByteaOID, pgtype.ByteaArrayOID)
+	UUID     = builtin[pgtype.UUID](pgtype.UUIDOID, pgtype.UUIDArrayOID)
+	Time     = builtin[pgtype.Time](pgtype.TimeOID, pgtype.TimeArrayOID)
+	Interval = builtin[pgtype.Interval](pgtype.IntervalOID, pgtype.IntervalArrayOID)
+	Inet     = builtin[netip.Prefix](pgtype.InetOID, pgtype.InetArrayOID)
+	Macaddr  = builtin[net.HardwareAddr](pgtype.MacaddrOID, pgtype.MacaddrArrayOID)
+	Bits     = builtin[pgtype.Bits](pgtype.VarbitOID, pgtype.VarbitArrayOID)
+	Point    = builtin[pgtype.Point](pgtype.PointOID, pgtype.PointArrayOID)
+	Text     = TextOf[string]()
+	JSON     = TextOf[json.RawMessage]()
 )
 
 // A pgtype.Map caches its plans, and so serves one goroutine at a time.
 var typeMaps = sync.Pool{New: func() any { return pgtype.NewMap() }}
 
 // builtin returns the codec of a type that pgx knows.
-func builtin[T any](oid, arrayOID uint32) codec[T] {
-	return codec[T]{
+func builtin[T any](oid, arrayOID uint32) Codec[T] {
+	return Codec[T]{
 		oid:      oid,
 		arrayOID: arrayOID,
 		target: func() (any, func() (T, bool, error)) {
@@ -78,8 +79,8 @@ func builtinText(oid uint32, value any) (any, error) {
 	return string(text), err
 }
 
-// textOf returns the codec of a type that Go holds as its text.
-func textOf[T ~string | ~[]byte]() codec[T] {
+// TextOf returns the codec of a type that Go holds as its text.
+func TextOf[T ~string | ~[]byte]() Codec[T] {
 	parse := func(text string) (T, error) { return T(text), nil }
 	return textual(parse, func(value T) (any, error) {
 		if !utf8.ValidString(string(value)) {
@@ -90,8 +91,8 @@ func textOf[T ~string | ~[]byte]() codec[T] {
 }
 
 // textual returns the codec of a type that arrives as text.
-func textual[T any](parse func(string) (T, error), encode func(T) (any, error)) codec[T] {
-	return codec[T]{
+func textual[T any](parse func(string) (T, error), encode func(T) (any, error)) Codec[T] {
+	return Codec[T]{
 		oid:      pgtype.TextOID,
 		arrayOID: pgtype.TextArrayOID,
 		target: func() (any, func() (T, bool, error)) {
@@ -107,12 +108,12 @@ func textual[T any](parse func(string) (T, error), encode func(T) (any, error)) 
 	}
 }
 
-// viaText returns c for a value that arrives as text, as pgx does not know its type.
-func viaText[T any](c codec[T]) codec[T] { return textual(c.parse, c.encode) }
+// ViaText adapts c to a value that the query casts to text, because pgx does not know its type.
+func ViaText[T any](c Codec[T]) Codec[T] { return textual(c.parse, c.encode) }
 
-// nullable returns c with nil for NULL.
-func nullable[T any](c codec[T]) codec[*T] {
-	return codec[*T]{
+// Nullable returns c with nil for NULL.
+func Nullable[T any](c Codec[T]) Codec[*T] {
+	return Codec[*T]{
 		oid:      c.oid,
 		arrayOID: c.arrayOID,
 		target: func() (any, func() (*T, bool, error)) {
@@ -135,15 +136,15 @@ func nullable[T any](c codec[T]) codec[*T] {
 	}
 }
 
-// check applies the rule for NULL to the outcome of a read.
-func (c codec[T]) check(null bool, err error) error {
+// check returns the error of a read, which is ErrNull if it found a NULL that T cannot hold.
+func (c Codec[T]) check(null bool, err error) error {
 	if null && !c.takesNull {
 		return ErrNull
 	}
 	return err
 }
 
-func (c codec[T]) parse(text string) (value T, err error) {
+func (c Codec[T]) parse(text string) (value T, err error) {
 	dest, read := c.target()
 	if err := scanText(c.oid, []byte(text), dest); err != nil {
 		return value, err

@@ -11,20 +11,20 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Verify compares this package with the database, and names each mismatch, one
-// a line. It accepts a newer schema that the stubs still work with: one with
-// new routines, defaulted arguments, result columns, enum values or table columns.
-func Verify(ctx context.Context, conn *pgx.Conn) error {
-	live, err := readSchema(ctx, conn)
+// Verify compares what some stubs expect with the database, and names each mismatch
+// on a line of its own. It accepts a newer schema that the stubs still work with: one
+// with new routines, defaulted arguments, result columns, enum values or table columns.
+func Verify(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, types []TypeSpec) error {
+	live, err := readSchema(ctx, conn, routines)
 	if err != nil {
 		return fmt.Errorf("read the catalog: %w", err)
 	}
 	var mismatches []string
-	for _, want := range expectedRoutines {
-		name, _ := want.stub.Routine()
+	for _, want := range routines {
+		name, _ := want.Stub.Routine()
 		problems := live.compareRoutine(name, want)
 		if len(problems) == 0 {
-			if problems, err = prepareStub(ctx, conn, want.stub); err != nil {
+			if problems, err = prepareStub(ctx, conn, want.Stub); err != nil {
 				return err
 			}
 		}
@@ -32,7 +32,7 @@ func Verify(ctx context.Context, conn *pgx.Conn) error {
 			mismatches = append(mismatches, name+parameterTypes(want.Parameters)+": "+problem)
 		}
 	}
-	for _, want := range expectedTypes {
+	for _, want := range types {
 		for _, problem := range live.compareType(want) {
 			mismatches = append(mismatches, "type "+want.Name+": "+problem)
 		}
@@ -45,7 +45,7 @@ func Verify(ctx context.Context, conn *pgx.Conn) error {
 
 // prepareStub finds what only PostgreSQL can tell, such as a new overload that
 // makes the call ambiguous.
-func prepareStub(ctx context.Context, conn *pgx.Conn, s statement) (problems []string, err error) {
+func prepareStub(ctx context.Context, conn *pgx.Conn, s Stub) (problems []string, err error) {
 	if conn.PgConn().TxStatus() == 'E' {
 		return nil, nil // an earlier mismatch has aborted the caller's transaction
 	}
@@ -58,7 +58,7 @@ func prepareStub(ctx context.Context, conn *pgx.Conn, s statement) (problems []s
 	return nil, err
 }
 
-func parameterTypes(parameters []parameterSpec) string {
+func parameterTypes(parameters []ParameterSpec) string {
 	types := make([]string, len(parameters))
 	for i, p := range parameters {
 		types[i] = p.Type
@@ -67,7 +67,7 @@ func parameterTypes(parameters []parameterSpec) string {
 }
 
 // compareRoutine returns the problems of the overload that has the fewest.
-func (s schemaSpec) compareRoutine(name string, want routineSpec) []string {
+func (s schemaSpec) compareRoutine(name string, want RoutineSpec) []string {
 	var closest, others []string
 	for _, have := range s.Routines[name] {
 		if !accepts(have.Parameters, want.Parameters) {
@@ -75,7 +75,7 @@ func (s schemaSpec) compareRoutine(name string, want routineSpec) []string {
 			continue
 		}
 		problems := append(compareParameters(have.Parameters, want.Parameters), s.compareResult(have, want)...)
-		if _, readOnly := want.stub.Routine(); readOnly && have.Volatile {
+		if _, readOnly := want.Stub.Routine(); readOnly && have.Volatile {
 			problems = append(problems, "is now VOLATILE, and the stub takes it for read-only")
 		}
 		if len(problems) == 0 {
@@ -96,7 +96,7 @@ func (s schemaSpec) compareRoutine(name string, want routineSpec) []string {
 	}
 }
 
-func accepts(have, want []parameterSpec) bool {
+func accepts(have, want []ParameterSpec) bool {
 	for i, p := range have {
 		if i < len(want) && p.Type != want[i].Type || i >= len(want) && !p.Optional {
 			return false
@@ -105,10 +105,10 @@ func accepts(have, want []parameterSpec) bool {
 	return len(have) >= len(want)
 }
 
-func compareParameters(have, want []parameterSpec) (problems []string) {
+func compareParameters(have, want []ParameterSpec) (problems []string) {
 	for i, p := range want {
 		// Most arguments go by position, so a new name matters only if it moves one.
-		at := slices.IndexFunc(have, func(other parameterSpec) bool { return other.Name == p.Name })
+		at := slices.IndexFunc(have, func(other ParameterSpec) bool { return other.Name == p.Name })
 		switch {
 		case p.Optional && !have[i].Optional:
 			problems = append(problems, fmt.Sprintf("argument %d has lost its default", i+1))
@@ -119,7 +119,7 @@ func compareParameters(have, want []parameterSpec) (problems []string) {
 	return problems
 }
 
-func (s schemaSpec) compareResult(have, want routineSpec) []string {
+func (s schemaSpec) compareResult(have, want RoutineSpec) []string {
 	switch {
 	case have.Procedure && !want.Procedure:
 		return []string{"is now a procedure"}
@@ -144,7 +144,7 @@ func (s schemaSpec) compareResult(have, want routineSpec) []string {
 	return compareColumns(have.Columns, want.Columns)
 }
 
-func (s schemaSpec) compareType(want typeSpec) (problems []string) {
+func (s schemaSpec) compareType(want TypeSpec) (problems []string) {
 	have, exists := s.Types[want.Name]
 	if !exists {
 		return []string{"does not exist"}
@@ -157,12 +157,12 @@ func (s schemaSpec) compareType(want typeSpec) (problems []string) {
 			problems = append(problems, fmt.Sprintf("value %q is gone", label))
 		}
 	}
-	return append(problems, comparePositions(have.Fields, want.Fields, want.exact)...)
+	return append(problems, comparePositions(have.Fields, want.Fields, want.Exact)...)
 }
 
-func compareColumns(have, want []columnSpec) (problems []string) {
+func compareColumns(have, want []ColumnSpec) (problems []string) {
 	for _, c := range want {
-		switch at := slices.IndexFunc(have, func(other columnSpec) bool { return other.Name == c.Name }); {
+		switch at := slices.IndexFunc(have, func(other ColumnSpec) bool { return other.Name == c.Name }); {
 		case at < 0:
 			problems = append(problems, "column "+c.Name+" is gone")
 		case have[at].Type != c.Type:
@@ -175,7 +175,7 @@ func compareColumns(have, want []columnSpec) (problems []string) {
 }
 
 // comparePositions is compareColumns for columns that are read by position.
-func comparePositions(have, want []columnSpec, exact bool) []string {
+func comparePositions(have, want []ColumnSpec, exact bool) []string {
 	if problems := compareColumns(have, want); problems != nil {
 		return problems
 	}
