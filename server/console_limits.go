@@ -3,11 +3,9 @@ package server
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/console"
@@ -95,12 +93,8 @@ func (l *liveLimits) apply(t *user.Turn, s settings.Settings) error {
 
 // liveKey returns the key that name is, with or without its section.
 func liveKey(name string) (string, error) {
-	distance := func(key string) int {
-		_, bare, _ := strings.Cut(key, ".")
-		return min(levenshtein.ComputeDistance(name, key), levenshtein.ComputeDistance(name, bare))
-	}
-	nearest := slices.MinFunc(liveKeys, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) > 0 {
+	nearest := settings.NearestKey(name, liveKeys)
+	if _, bare, _ := strings.Cut(nearest, "."); name != nearest && name != bare {
 		return "", fmt.Errorf("%q is no limit that can be changed while the server runs; the nearest is %s", name, nearest)
 	}
 	return nearest, nil

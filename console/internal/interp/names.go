@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 )
 
 const maxCompletions = 200
@@ -118,18 +119,22 @@ func (s *session) explain(message string) string {
 	return message
 }
 
-// advice names what is nearest to a miss.
+// advice returns the end of an error about a miss: the name that was most likely meant, or where to look.
 func (s *session) advice(m miss) string {
-	advice, least := "; help() lists the functions", len(m.key)/2+1
+	var keys []string
 	for key := range entries(m.table) {
-		if distance := levenshtein.ComputeDistance(m.key, key.String()); distance < least {
-			advice, least = "; did you mean "+m.prefix+key.String()+"?", distance
-		}
+		keys = append(keys, key.String())
 	}
+	nearest, edits := typo.Nearest(m.key, keys, nil)
+	isNear := edits <= len(m.key)/2
+	// A function whose table was left out, as kick for players.kick, beats all but a one-letter slip.
 	for _, f := range s.functions {
-		if strings.HasSuffix(f.Name, "."+m.key) && m.prefix == "" && least > 1 {
+		if strings.HasSuffix(f.Name, "."+m.key) && m.prefix == "" && (edits > 1 || !isNear) {
 			return "; did you mean " + f.Name + "?"
 		}
 	}
-	return advice
+	if isNear {
+		return "; did you mean " + m.prefix + nearest + "?"
+	}
+	return "; help() lists the functions"
 }

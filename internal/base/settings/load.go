@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 )
 
 const variablePrefix = "LAMINA_"
@@ -112,17 +112,24 @@ func (l loader) readSet(set string) error {
 	return fmt.Errorf("--set takes KEY=VALUE, such as --set %s=VALUE", l.nearest(key).key)
 }
 
-// nearest returns the setting that a wrong key most likely meant. A good name
-// in the wrong section, or in none, counts as two slips.
+// nearest returns the setting that a wrong key most likely meant.
 func (l loader) nearest(key string) field {
-	flatten := strings.NewReplacer(".", "_", "-", "_")
-	key = strings.ToLower(key)
-	name := key[strings.LastIndex(key, ".")+1:]
-	distance := func(f field) int {
-		_, ownName, _ := strings.Cut(f.key, ".")
-		return min(
-			levenshtein.ComputeDistance(flatten.Replace(key), flatten.Replace(f.key)),
-			2*levenshtein.ComputeDistance(name, ownName)+2)
+	keys := make([]string, len(l.fields))
+	for i, f := range l.fields {
+		keys[i] = f.key
 	}
-	return slices.MinFunc(l.fields, func(a, b field) int { return distance(a) - distance(b) })
+	f, _ := l.find(NearestKey(key, keys))
+	return f
+}
+
+// NearestKey returns the one of keys that typed most likely means. The right name
+// in the wrong section, or in none, counts as two mistyped letters.
+func NearestKey(typed string, keys []string) string {
+	typed = strings.ToLower(typed)
+	byKey, keyEdits := typo.Nearest(typed, keys, strings.NewReplacer(".", "_", "-", "_").Replace)
+	byName, nameEdits := typo.Nearest(typed, keys, func(key string) string { return key[strings.LastIndex(key, ".")+1:] })
+	if 2*nameEdits+2 < keyEdits {
+		return byName
+	}
+	return byKey
 }

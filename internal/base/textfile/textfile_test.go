@@ -24,7 +24,6 @@ func TestEveryFormGivesTheSameText(t *testing.T) {
 	for _, form := range []string{
 		want, windows, "\uFEFF" + windows, strings.ReplaceAll(want, "\n", "\r"),
 		wide("\uFEFF"+windows, binary.LittleEndian), wide("\uFEFF"+want, binary.BigEndian),
-		wide(want, binary.LittleEndian), wide(want, binary.BigEndian),
 	} {
 		if got, err := textfile.Decode([]byte(form)); err != nil || string(got) != want {
 			t.Errorf("%q gave %q, %v", form, got, err)
@@ -32,13 +31,22 @@ func TestEveryFormGivesTheSameText(t *testing.T) {
 	}
 }
 
+func TestUTF8MayHoldTheReplacementCharacter(t *testing.T) {
+	if got, err := textfile.Decode([]byte("\uFEFF'\uFFFD'")); err != nil || string(got) != "'\uFFFD'" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestOtherEncodingsAreRefused(t *testing.T) {
 	for form, want := range map[string]string{
-		"a\ncaf\xe9":                    "line 2 is not UTF-8",
-		"\xff\xfe\x00\x00a\x00\x00\x00": "line 1 is not UTF-8",
-		"\xff\xfea":                     "damaged UTF-16",
-		"\xff\xfe\x3d\xd8":              "damaged UTF-16",
-		"\xff\xfe\x3d\xd8a\x00":         "damaged UTF-16",
+		"a\ncaf\xe9":                       "line 2 is not UTF-8",
+		"\xff\xfe\x00\x00a\x00\x00\x00":    "line 1 has a NUL byte",
+		"\xef\xbb\xbfa\ncaf\xe9":           "line 2 is not UTF-8",
+		wide("é = 1", binary.LittleEndian): "UTF-16 without a byte order mark",
+		wide("a = 1", binary.BigEndian):    "UTF-16 without a byte order mark",
+		"\xff\xfea":                        "damaged UTF-16",
+		"\xff\xfe\x3d\xd8":                 "damaged UTF-16",
+		"\xff\xfe\x3d\xd8a\x00":            "damaged UTF-16",
 	} {
 		if _, err := textfile.Decode([]byte(form)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", form, err, want)

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/internal/engine/assembly"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -52,7 +51,6 @@ func (f *Flags) checkSwitch(t *user.Turn, flag string, value any) error {
 	if err != nil || slices.Contains(names, name) {
 		return err
 	}
-	distance := func(to string) int { return levenshtein.ComputeDistance(strings.ToUpper(name), to) }
-	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	nearest, _ := typo.Nearest(name, names, strings.ToUpper)
 	return packets.Errorf(packets.NotFound, "no packet that can be switched off is named %q; the nearest is %s", name, nearest)
 }

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -21,12 +20,9 @@ func noSuchPlayer(t *user.Turn, name string) error {
 // didYouMean returns the end of an error that names the candidate nearest to what
 // was typed, or "" if none is near.
 func didYouMean(typed string, candidates []string) string {
-	key := names.Key(typed)
-	hint, least := "", min(3, utf8.RuneCountInString(key)/3+1)+1
-	for _, candidate := range candidates {
-		if d := levenshtein.ComputeDistance(key, names.Key(candidate)); d < least {
-			hint, least = fmt.Sprintf("; did you mean %q?", candidate), d
-		}
+	nearest, edits := typo.Nearest(typed, candidates, names.Key)
+	if edits > min(3, utf8.RuneCountInString(names.Key(typed))/3+1) {
+		return ""
 	}
-	return hint
+	return fmt.Sprintf("; did you mean %q?", nearest)
 }

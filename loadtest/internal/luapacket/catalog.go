@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/lamina-mmo/lamina/internal/base/catalog"
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -86,13 +86,9 @@ func (c Catalog) Find(name string, use Use) (*Type, error) {
 	if t := c[name]; t != nil && t.has(use) {
 		return t, nil
 	}
-	nearest, least := "", len(name)/2
-	for _, known := range slices.Sorted(maps.Keys(c)) {
-		if distance := levenshtein.ComputeDistance(strings.ToUpper(name), known); c[known].has(use) && distance < least {
-			nearest, least = known, distance
-		}
-	}
-	if nearest == "" {
+	usable := slices.DeleteFunc(slices.Sorted(maps.Keys(c)), func(known string) bool { return !c[known].has(use) })
+	nearest, edits := typo.Nearest(name, usable, strings.ToUpper)
+	if edits >= len(name)/2 {
 		return nil, fmt.Errorf("%q is not %s of this game", name, use)
 	}
 	return nil, fmt.Errorf("%q is not %s of this game; did you mean %s?", name, use, nearest)
