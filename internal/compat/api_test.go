@@ -9,11 +9,18 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 )
+
+// neverPromised matches the packages that the manual mentions, but that no studio's own code is meant to import.
+var neverPromised = regexp.MustCompile(`^(game|bench|sqlgen/support)(/|$)`)
+
+// plumbing matches the facts of the parts that a node is assembled from, which no release should promise.
+var plumbing = regexp.MustCompile(`^(layers/network|layers/queue\.Queue\b|layers/db\.Layer\b)`)
 
 func TestGoAPI(t *testing.T) {
 	t.Parallel()
@@ -22,7 +29,7 @@ func TestGoAPI(t *testing.T) {
 		args = append(args, "-race") // which is what the build cache holds
 	}
 	for _, path := range strings.Fields(goCommand(t, "list", module+"...")) {
-		if !isInternal(path) {
+		if !isInternal(path) && !neverPromised.MatchString(strings.TrimPrefix(path, module)) {
 			args = append(args, path)
 		}
 	}
@@ -36,7 +43,15 @@ func TestGoAPI(t *testing.T) {
 	for path := range exports {
 		public = append(public, must(from.Import(path)))
 	}
-	check(t, "api.txt", listAPI(public...))
+	facts := listAPI(public...)
+	shown := readManual("../..").shown(facts)
+	checkPromising(t, "api.txt", facts, shown)
+
+	for _, fact := range shown {
+		if plumbing.MatchString(fact) {
+			t.Fatalf("the manual shows, or leads to, what only the framework should use: %s", fact)
+		}
+	}
 }
 
 func goCommand(t *testing.T, args ...string) string {
@@ -53,19 +68,28 @@ func goCommand(t *testing.T, args ...string) string {
 
 func TestGoAPICheckFindsBreaks(t *testing.T) {
 	const source = `package user
+		import "github.com/lamina-mmo/lamina/internal/shard"
 		const Limit = 8
-		type Layer struct{}
-		func (*Layer) Step() {}
-		func Assemble(*Layer) {}
+		func Assemble(*shard.Shard) {}
+		type Turn struct{ id int }
+		func (*Turn) Player() int64 { return 0 }
+		type Address struct{ id int }
+		func (a Address) From(int64) Address { return a }
 		type Options struct{ Name string; hidden int }
 		func (Options) Valid() bool { return true }
 		type Game interface{ Step(frame int) }
 		func Each[T any](list []T, fn func(item T) error) {}`
-	list := func(source string) []string {
+	compile := func(path, source string, imports types.Importer) *types.Package {
 		files := token.NewFileSet()
-		file := must(parser.ParseFile(files, "user.go", source, 0))
-		return listAPI(must(new(types.Config).Check(module+"layers/user", files, []*ast.File{file}, nil)))
+		file := must(parser.ParseFile(files, "source.go", source, 0))
+		return must((&types.Config{Importer: imports}).Check(module+path, files, []*ast.File{file}, nil))
 	}
+	shard := compile("internal/shard", `package shard
+		type Shard struct{}
+		type Turn struct{ Shard *Shard; writes []int }
+		func (*Turn) Park() {}
+		type Address struct{ Player int64 }`, nil)
+	list := func(source string) []string { return listAPI(compile("layers/user", source, onlyImport{shard})) }
 	prove(t, source, list,
 		edit{"func Each", "func each", true},
 		edit{"T) error)", "T))", true},
@@ -78,7 +102,13 @@ func TestGoAPICheckFindsBreaks(t *testing.T) {
 		edit{"hidden int", "Size int", false},
 		edit{"const Limit", "func New() {}\nconst Limit", false},
 		edit{"item T", "element T", false},
-		edit{"Step() {}", "Run() {}", false},
-		edit{"Assemble(*Layer)", "Assemble(*Layer, int)", false},
+		edit{"Assemble(*shard.Shard)", "Assemble(*shard.Shard, int)", false},
+		edit{"Turn struct{ id int }", "Turn shard.Turn", false},
+		edit{"Address struct{ id int }", "Address shard.Address", false},
 	)
 }
+
+// onlyImport answers every import with one package.
+type onlyImport struct{ *types.Package }
+
+func (i onlyImport) Import(string) (*types.Package, error) { return i.Package, nil }

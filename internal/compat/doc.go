@@ -2,4 +2,5 @@
 //
 // A fixture is a list of facts, one to a line. A change is compatible if every recorded fact is
 // still true, so additions pass. `make fixtures` records the newest folder under testdata.
+// The package has only tests.
 package compat

@@ -87,9 +87,18 @@ func checkFile(t *testing.T, path string, facts []string) {
 // check holds the facts against the named fixture of every release.
 func check(t *testing.T, name string, facts []string) {
 	t.Helper()
-	// Recording only adds, so that it cannot silence a check.
-	if *record && (isNew(name) || len(broken(readFacts(newest(name)), facts)) == 0) {
-		writeFacts(t, newest(name), facts)
+	checkPromising(t, name, facts, facts)
+}
+
+// checkPromising is check for a fixture that records only some of the facts, those in promised.
+func checkPromising(t *testing.T, name string, facts, promised []string) {
+	t.Helper()
+	if *record {
+		// Recording only adds, so that it cannot silence a check.
+		if !isNew(name) {
+			promised = append(readFacts(newest(name)), promised...)
+		}
+		writeFacts(t, newest(name), promised)
 	}
 	for _, release := range releases() {
 		checkFile(t, filepath.Join(release, name), facts)

@@ -12,8 +12,8 @@ const module = "github.com/lamina-mmo/lamina/"
 
 var (
 	qualified = regexp.MustCompile(`[\w/]+\.\w+`)
-	// sealed matches the types that no outside program can get a value of.
-	sealed = regexp.MustCompile(`\binternal/|\blayers/user\.Layer\b`)
+	// sealed matches the types that no outside program can name.
+	sealed = regexp.MustCompile(`\binternal/`)
 )
 
 func isInternal(path string) bool { return strings.Contains(path+"/", "/internal/") }
@@ -51,9 +51,7 @@ func listAPI(public ...*types.Package) []string {
 		case *types.Func:
 			l.function(name, object.Signature())
 		case *types.TypeName:
-			if !sealed.MatchString(name) {
-				l.typeName(name, object.Type())
-			}
+			l.typeName(name, object.Type())
 		}
 	}
 	return l.facts
@@ -129,11 +127,11 @@ func (l *listing) typeName(name string, t types.Type) {
 	switch under := t.Underlying().(type) {
 	case *types.Struct:
 		l.add("%s struct", head)
-		if types.Comparable(t) {
+		if types.Comparable(t) && !isHandle(t) {
 			l.add("%s is comparable", name)
 		}
 		for field := range under.Fields() {
-			if field.Exported() {
+			if field.Exported() && !sealed.MatchString(l.text(field.Type())) {
 				l.add("%s.%s field %s", name, field.Name(), l.text(field.Type()))
 			}
 		}
@@ -149,6 +147,13 @@ func (l *listing) typeName(name string, t types.Type) {
 			}
 		}
 	}
+}
+
+// isHandle reports whether t is a struct that a game uses only through a pointer, as it has no exported
+// field and only pointer methods. Whether such a struct is comparable matters to no game.
+func isHandle(t types.Type) bool {
+	hasField := slices.ContainsFunc(slices.Collect(t.Underlying().(*types.Struct).Fields()), (*types.Var).Exported)
+	return !hasField && types.NewMethodSet(t).Len() == 0
 }
 
 // demands lists what an outside type needs to satisfy an interface. That is one fact, as a new method breaks it.

@@ -19,9 +19,9 @@ import (
 func TestPackets(t *testing.T) {
 	frame := packets.AppendFrame(nil, &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WORLD, Text: "hi"}, 7)
 	facts := []string{fmt.Sprintf("the frame of a CLGS_CHAT_REQ with seq 7 is %x", frame)}
-	// The framework's schema, the cluster's and the reference game's.
+	// The framework's schema and the reference game's. The cluster's is in another package.
 	for file := range protoregistry.GlobalFiles.RangeFiles {
-		if strings.HasPrefix(string(file.Package()), "lamina") {
+		if file.Package() == "lamina" || file.Package() == "lamina_reference" {
 			facts = append(facts, listSchema(file)...)
 		}
 	}
@@ -44,6 +44,9 @@ func listSchema(s scope) (facts []string) {
 	}
 	for i := range s.Messages().Len() {
 		message := s.Messages().Get(i)
+		if strings.HasPrefix(string(message.Name()), "GSGS_") {
+			continue // No client sees a packet between servers.
+		}
 		facts = append(facts, listMessage(message)...)
 		facts = append(facts, listSchema(message)...)
 	}
