@@ -22,125 +22,121 @@ type Client struct {
 	// JSON makes each print, and the value of an expression, one line of JSON.
 	JSON bool
 
-	session remote
+	wire wire
 }
 
 // Dial starts a session on the console that listens at path.
 func Dial(path string) (*Client, error) {
-	session, err := dial(path)
+	client, err := dial(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach a console at %s: %w", path, err)
 	}
-	return &Client{session: session}, nil
+	return client, nil
 }
 
-func dial(path string) (remote, error) {
+func dial(path string) (*Client, error) {
 	path, err := socketAddress(path)
 	if err != nil {
-		return remote{}, err
+		return nil, err
 	}
 	conn, err := net.DialTimeout("unix", path, answerTimeout)
 	if err != nil {
-		return remote{}, withoutAddress(err)
+		return nil, withoutAddress(err)
 	}
-	r := remote{newWire(conn)}
+	c := &Client{wire: newWire(conn)}
 	_ = conn.SetReadDeadline(time.Now().Add(answerTimeout))
-	if _, err := r.await(io.Discard); err != nil {
-		r.Close()
-		return remote{}, err
+	if _, err := c.await(io.Discard); err != nil {
+		c.Close()
+		return nil, err
 	}
-	return r, nil
+	return c, nil
 }
 
 // Run runs a script, and writes what it prints to out. Errors give its name and
 // line. Ending ctx stops the script, and keeps the session.
 func (c *Client) Run(ctx context.Context, name, script string, out io.Writer) error {
-	return c.session.runChunk(ctx, interp.Chunk{Name: name, Code: []byte(script), JSON: c.JSON}, out)
+	return c.runChunk(ctx, interp.Chunk{Name: name, Code: []byte(script)}, out)
 }
 
 // Eval is Run, except that code may also be an expression, whose value is printed.
 func (c *Client) Eval(ctx context.Context, name, code string, out io.Writer) error {
-	return c.session.runChunk(ctx, interp.Chunk{Name: name, Code: []byte(code), Echo: true, JSON: c.JSON}, out)
+	return c.runChunk(ctx, interp.Chunk{Name: name, Code: []byte(code), Echo: true}, out)
 }
 
 // Call is [Console.Call] in the other process.
 func (c *Client) Call(ctx context.Context, name string, args ...any) (any, error) {
-	final, err := c.session.command(ctx, request{Call: name, Args: args}, io.Discard)
+	final, err := c.command(ctx, request{Call: name, Args: args}, io.Discard)
 	return final.Result, err
 }
 
 // Prompt takes commands from the process's terminal until Ctrl-D, or until ctx ends.
 func (c *Client) Prompt(ctx context.Context) error {
-	return prompt(ctx, c.session, c.JSON, "Lua console. help() lists the functions; Ctrl-D leaves.", nil)
+	return prompt(ctx, c, "Lua console. help() lists the functions; Ctrl-D leaves.", nil)
 }
 
 // Close ends the session.
-func (c *Client) Close() { c.session.Close() }
+func (c *Client) Close() { _ = c.wire.Close() }
 
-// remote is the session at the other end of a wire.
-type remote struct{ wire wire }
-
-func (r remote) runChunk(ctx context.Context, chunk interp.Chunk, out io.Writer) error {
+func (c *Client) runChunk(ctx context.Context, chunk interp.Chunk, out io.Writer) error {
 	if len(chunk.Code) > MaxScript {
 		return fmt.Errorf("%s is over the limit of %d MiB for a script", chunk.Name, MaxScript>>20)
 	}
-	_, err := r.command(ctx, request{Run: &chunk}, out)
+	chunk.JSON = c.JSON
+	_, err := c.command(ctx, request{Run: &chunk}, out)
 	return err
 }
 
-func (r remote) command(ctx context.Context, command request, out io.Writer) (reply, error) {
+func (c *Client) command(ctx context.Context, command request, out io.Writer) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
-	_ = r.wire.SetReadDeadline(time.Time{})
-	if err := r.wire.send(command); err != nil {
-		return reply{}, r.lost(err)
+	_ = c.wire.SetReadDeadline(time.Time{})
+	if err := c.wire.send(command); err != nil {
+		return reply{}, c.lost(err)
 	}
 	cancelled := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(cancelled)
-		_ = r.wire.SetReadDeadline(time.Now().Add(answerTimeout))
-		_ = r.wire.send(request{Cancel: true}) // if this fails, so does await
+		_ = c.wire.SetReadDeadline(time.Now().Add(answerTimeout))
+		_ = c.wire.send(request{Cancel: true}) // if this fails, so does await
 	})
-	final, err := r.await(out)
+	final, err := c.await(out)
 	if !stop() {
-		<-cancelled // or it could hit the next command
+		<-cancelled // Otherwise the Cancel could arrive late, and stop the next command.
 	}
 	return final, err
 }
 
-func (r remote) complete(word string) []string {
-	_ = r.wire.SetReadDeadline(time.Now().Add(answerTimeout))
-	if r.wire.send(request{Complete: word}) != nil {
+func (c *Client) complete(word string) []string {
+	_ = c.wire.SetReadDeadline(time.Now().Add(answerTimeout))
+	if c.wire.send(request{Complete: word}) != nil {
 		return nil
 	}
-	final, _ := r.await(io.Discard) // the next command reports a lost connection
+	final, _ := c.await(io.Discard) // the next command reports a lost connection
 	return final.Names
 }
 
-func (r remote) Close() { _ = r.wire.Close() }
-
 // await copies output to out until the final reply.
-func (r remote) await(out io.Writer) (reply, error) {
+func (c *Client) await(out io.Writer) (reply, error) {
 	for {
 		var next reply
-		switch err := r.wire.receive(&next); {
+		switch err := c.wire.receive(&next); {
 		case err != nil:
-			return reply{}, r.lost(err)
+			return reply{}, c.lost(err)
 		case next.Error != nil:
 			return reply{}, next.Error
 		case next.Final:
 			return next, nil
 		}
 		if _, err := out.Write(next.Output); err != nil {
-			r.Close()
+			c.Close()
 			return reply{}, fmt.Errorf("writing the output: %w", err)
 		}
 	}
 }
 
-// lost closes the wire, on which a late reply would be taken for the next one.
-func (r remote) lost(cause error) error {
-	r.Close()
+// lost closes the connection, because a late reply on it would be taken for that of the next request.
+func (c *Client) lost(cause error) error {
+	c.Close()
 	return fmt.Errorf("%w: %w", errConnectionLost, withoutAddress(cause))
 }

@@ -35,13 +35,13 @@ func (c *Console) Terminal(ctx context.Context, interrupt func()) {
 	s := c.NewSession(Caller{Who: userName(os.Getuid()), Source: "terminal"})
 	defer s.Close()
 	const banner = "Lua console. help() lists the functions; Ctrl-D leaves it; Ctrl-C at an empty prompt stops the server."
-	if err := prompt(ctx, s, false, banner, interrupt); err != nil {
+	if err := prompt(ctx, s, banner, interrupt); err != nil {
 		c.config.Log.Warn().Err(err).Msg("the console on the terminal has ended")
 	}
 }
 
 // prompt reads commands and runs them. interrupt may be nil.
-func prompt(ctx context.Context, s runner, asJSON bool, banner string, interrupt func()) error {
+func prompt(ctx context.Context, s runner, banner string, interrupt func()) error {
 	keys, err := openKeyboard()
 	if err != nil {
 		return fmt.Errorf("opening the terminal: %w", err)
@@ -70,7 +70,7 @@ func prompt(ctx context.Context, s runner, asJSON bool, banner string, interrupt
 			return fmt.Errorf("reading the terminal: %w", err)
 		case unfinished != "" || strings.TrimSpace(line) != "":
 			past.add(line)
-			if unfinished, err = enter(ctx, s, keys, unfinished+line, asJSON); err != nil {
+			if unfinished, err = enter(ctx, s, keys, unfinished+line); err != nil {
 				return err
 			}
 		}
@@ -86,12 +86,12 @@ func label(unfinished string) string {
 
 // enter runs code, or hands it back if it needs more lines. A Lua error is
 // printed; the error returned ends the prompt.
-func enter(ctx context.Context, s runner, keys *keyboard, code string, asJSON bool) (unfinished string, err error) {
+func enter(ctx context.Context, s runner, keys *keyboard, code string) (unfinished string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	keys.onCtrlC(cancel)
 	defer keys.onCtrlC(nil)
-	err = s.runChunk(ctx, interp.Chunk{Name: "input", Code: []byte(code), Echo: true, JSON: asJSON}, os.Stdout)
+	err = s.runChunk(ctx, interp.Chunk{Name: "input", Code: []byte(code), Echo: true}, os.Stdout)
 	if failure, ok := errors.AsType[*interp.Error](err); ok && failure.Incomplete {
 		return code + "\n", nil
 	}

@@ -2,7 +2,6 @@ package migrations
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,8 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
@@ -124,7 +123,7 @@ func withoutMeta(statements []sqlscript.Statement) ([]sqlscript.Statement, error
 
 func withAdvice(err error) error {
 	const activeTransaction, unsafeNewEnumValue = "25001", "55P04"
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Code == activeTransaction || e.Code == unsafeNewEnumValue) {
+	if code := pgdial.Code(err); code == activeTransaction || code == unsafeNewEnumValue {
 		return fmt.Errorf("%w\n\tTo run this file outside a transaction, add the line: -- lamina:no-transaction", err)
 	}
 	return err

@@ -2,13 +2,13 @@ package migrations
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 )
 
 // A statement that waits for a table's lock makes every later query of that table wait
@@ -51,8 +51,7 @@ type lockWaiter struct {
 
 func isLockFailure(err error) bool {
 	const lockNotAvailable, deadlock = "55P03", "40P01"
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (failure.Code == lockNotAvailable || failure.Code == deadlock)
+	return pgdial.Code(err) == lockNotAvailable || pgdial.Code(err) == deadlock
 }
 
 func (w *lockWaiter) limit(ctx context.Context, timeout time.Duration) error {

@@ -39,7 +39,7 @@ func Up(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 // UpNotifying is [Up], and calls notify every few seconds with a sentence about
 // who holds the lock that a migration waits for.
 func UpNotifying(ctx context.Context, url string, notify func(message string), sets ...Set) ([]Migration, error) {
-	conn, err := sqlscript.ConnectWritable(ctx, url)
+	conn, err := sqlscript.Connect(ctx, url, pgdial.ConnectPrimary)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 // Status lists the migrations of each set, applied or pending, and changes
 // nothing. Where Up would refuse the history, it returns the list and that error.
 func Status(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
-	conn, err := sqlscript.Connect(ctx, url)
+	conn, err := sqlscript.Connect(ctx, url, pgdial.Connect)
 	if err != nil {
 		return nil, err
 	}

@@ -41,12 +41,18 @@ type file struct {
 
 // read returns the set's files in order of version.
 func (s Set) read() ([]file, error) {
-	paths, err := s.paths()
+	if s.Files == nil {
+		return nil, nil
+	}
+	paths, err := sqlscript.UpFiles(s.Files)
 	if err != nil {
 		return nil, err
 	}
 	files := make([]file, len(paths))
 	for i, name := range paths {
+		if path.Dir(name) != path.Dir(paths[0]) {
+			return nil, fmt.Errorf("%s and %s are in different folders: keep a set's migrations in one", paths[0], name)
+		}
 		if files[i], err = s.readFile(name); err != nil {
 			return nil, err
 		}
@@ -58,30 +64,6 @@ func (s Set) read() ([]file, error) {
 		}
 	}
 	return files, nil
-}
-
-func (s Set) paths() ([]string, error) {
-	if s.Files == nil {
-		return nil, nil
-	}
-	var paths []string
-	err := fs.WalkDir(s.Files, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case name != "." && strings.HasPrefix(entry.Name(), "."):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case entry.IsDir() || !sqlscript.IsUpFile(name):
-		case len(paths) > 0 && path.Dir(name) != path.Dir(paths[0]):
-			return fmt.Errorf("%s and %s are in different folders: keep a set's migrations in one", paths[0], name)
-		default:
-			paths = append(paths, name)
-		}
-		return nil
-	})
-	return paths, err
 }
 
 var versionPrefix = regexp.MustCompile(`^[Vv]?(\d+)`)

@@ -11,8 +11,7 @@ import (
 	"fmt"
 	"go/token"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/load"
@@ -53,7 +52,7 @@ func Generate(ctx context.Context, url string, options Options) (Output, error) 
 	if !token.IsIdentifier(options.Package) || options.Package == "_" {
 		return Output{}, fmt.Errorf("%q cannot be the name of a Go package", options.Package)
 	}
-	conn, err := sqlscript.Connect(ctx, url)
+	conn, err := sqlscript.Connect(ctx, url, pgdial.Connect)
 	if err != nil {
 		return Output{}, err
 	}
@@ -62,18 +61,17 @@ func Generate(ctx context.Context, url string, options Options) (Output, error) 
 	if err != nil {
 		return Output{}, err
 	}
-	var lost error // the connection, while probing
+	var lost error // set if the connection fails during a check for ambiguity
 	stubs, err := model.Build(schema, model.Options{
 		Schemas:  options.Schemas,
 		Nullable: options.Nullable,
 		Ambiguous: func(query string) bool {
 			const ambiguousFunction = "42725"
 			_, err := conn.PgConn().Prepare(ctx, "", query, nil)
-			refused, ok := errors.AsType[*pgconn.PgError](err)
-			if err != nil && (!ok || conn.IsClosed()) {
+			if err != nil && (pgdial.Code(err) == "" || conn.IsClosed()) {
 				lost = err
 			}
-			return ok && refused.Code == ambiguousFunction
+			return pgdial.Code(err) == ambiguousFunction
 		},
 	})
 	if err := errors.Join(err, lost); err != nil {

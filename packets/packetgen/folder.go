@@ -66,7 +66,7 @@ func (f *folder) read(name string) error {
 	if strings.HasPrefix(name, "_") || path.Ext(name) != ".proto" {
 		return fmt.Errorf(`%s: the name must end in ".proto", in lower case, and not start with "_", which Go ignores`, file)
 	}
-	text, err := readText(file)
+	text, err := textfile.Read(file)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (f *folder) registered(name string) string {
 func importPathOf(abs string) (string, error) {
 	for root, below := abs, ""; ; {
 		file := filepath.Join(root, "go.mod")
-		text, err := readText(file)
+		text, err := textfile.Read(file)
 		switch {
 		case err == nil && modfile.ModulePath(text) == "":
 			return "", fmt.Errorf("%s has no module line", file)
@@ -115,16 +115,4 @@ func importPathOf(abs string) (string, error) {
 		}
 		root, below = filepath.Dir(root), path.Join(filepath.Base(root), below)
 	}
-}
-
-func readText(file string) ([]byte, error) {
-	raw, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	text, err := textfile.Decode(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	return text, nil
 }

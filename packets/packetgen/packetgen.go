@@ -1,6 +1,6 @@
 // Package packetgen turns a folder of .proto files into Go and TypeScript
-// packets, with no protoc. It holds no state, and imports no generated code, so
-// that it can repair any.
+// packets, with no protoc. It holds no state, so any goroutine may call it. It imports no
+// generated code, so it builds even while that code is stale or broken.
 //
 // A top-level message is a packet if it has `option (lamina.id)` or is named
 // like one; any other message is a plain type for fields. A packet is named
@@ -24,6 +24,7 @@ import (
 	"github.com/planetscale/vtprotobuf/generator"
 	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // Generate returns the Go code for the .proto files in dir, by file name within
@@ -44,6 +45,16 @@ func Generate(dir string) (map[string][]byte, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	return collect(plugin)
+}
+
+// Describe returns the checked schema in dir, with its comments, and the id of each packet in it.
+func Describe(dir string) (linker.Files, map[protoreflect.FullName]int, error) {
+	_, files, found, err := load(dir)
+	ids := map[protoreflect.FullName]int{}
+	for _, p := range found {
+		ids[p.message.FullName()] = int(p.id)
+	}
+	return files, ids, err
 }
 
 // load compiles and checks the schema in dir.

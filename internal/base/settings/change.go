@@ -1,9 +1,6 @@
 package settings
 
-import (
-	"fmt"
-	"time"
-)
+import "fmt"
 
 // Change returns s with one setting changed, if Load would have accepted that.
 // origin says in an error where the change was asked for.
@@ -26,8 +23,5 @@ func Value(s Settings, key string) any {
 	if !ok || f.secret() {
 		return nil
 	}
-	if d, ok := f.value.Interface().(time.Duration); ok {
-		return d.String()
-	}
-	return f.value.Interface()
+	return f.inFile()
 }

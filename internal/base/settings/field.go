@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"reflect"
 	"regexp"
 	"slices"
@@ -39,6 +38,14 @@ func (f field) secret() bool { return f.tag.Get("secret") == "true" }
 // variable is the name of the field's environment variable.
 func (f field) variable() string {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(f.key, ".", "_"))
+}
+
+// inFile returns the value as a TOML file has it, where a duration is text.
+func (f field) inFile() any {
+	if duration, ok := f.value.Interface().(time.Duration); ok {
+		return duration.String()
+	}
+	return f.value.Interface()
 }
 
 // set stores a value if it is valid. Text is parsed as the field's type; any
@@ -200,8 +207,7 @@ func checkText(text string, tag reflect.StructTag) error {
 }
 
 func checkAddress(text string) error {
-	_, port, splitErr := net.SplitHostPort(text)
-	if _, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil {
+	if _, err := address.Parse(text); err != nil || strings.Contains(text, "://") {
 		return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")
 	}
 	return nil

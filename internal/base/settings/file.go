@@ -3,12 +3,10 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -17,12 +15,9 @@ import (
 )
 
 func (l loader) readFile(path string) error {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("read settings: %w", err)
-	}
-	if text, err = textfile.Decode(text); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
 	var document map[string]any
 	if err := toml.Unmarshal(text, &document); err != nil {
@@ -117,12 +112,9 @@ func Marshal(s Settings) ([]byte, error) {
 	defaultFields := fields(&defaults)
 	document := map[string]map[string]any{}
 	for i, f := range fields(&s) {
-		value := f.value.Interface()
-		if reflect.DeepEqual(value, defaultFields[i].value.Interface()) {
+		value := f.inFile()
+		if reflect.DeepEqual(value, defaultFields[i].inFile()) {
 			continue
-		}
-		if duration, ok := value.(time.Duration); ok {
-			value = duration.String()
 		}
 		section, name, _ := strings.Cut(f.key, ".")
 		if document[section] == nil {

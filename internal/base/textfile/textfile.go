@@ -5,11 +5,25 @@ package textfile
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// Read returns the decoded text of a file. An error names the file.
+func Read(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
 
 // Decode returns data as UTF-8 with no byte order mark and with LF line ends.
 // It reads UTF-8, and UTF-16 that has a byte order mark. Any other encoding would have

@@ -48,7 +48,7 @@ func checkPooler(ctx context.Context, conn *pgx.Conn) error {
 			return ctx.Err()
 		}
 		const refusedByPooler = "08P01"
-		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == refusedByPooler || theirs == ours {
+		if Code(err) == refusedByPooler || theirs == ours {
 			return errPooler
 		}
 		now, ourErr := Value(ctx, conn.PgConn(), backend)

@@ -137,14 +137,22 @@ func ConnectWritable(ctx context.Context, url string) (*pgx.Conn, error) {
 	return Connect(ctx, config)
 }
 
+// Code returns the SQLSTATE of an error that PostgreSQL sent, and "" for any other.
+func Code(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
 // Passing reports whether err is temporary, so that it may go away with no change to the settings or
 // the schema. That is so if the database is unreachable, starting, read-only or out of a resource. A
 // wrong password or a missing database is not temporary.
 func Passing(err error) bool {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+	if code := Code(err); code != "" {
 		const readOnly, lockTimeout = "25006", "55P03"
 		return slices.ContainsFunc([]string{"08", "53", "57P", readOnly, lockTimeout},
-			func(prefix string) bool { return strings.HasPrefix(failure.Code, prefix) })
+			func(prefix string) bool { return strings.HasPrefix(code, prefix) })
 	}
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, network := errors.AsType[*net.OpError](err)

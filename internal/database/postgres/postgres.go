@@ -22,6 +22,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/child"
 	"github.com/lamina-mmo/lamina/internal/base/socketdir"
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 )
 
 const (
@@ -155,17 +156,8 @@ func (s *Server) URL(database string) string {
 
 // CreateDatabase creates a database unless it exists, and returns its URL.
 func (s *Server) CreateDatabase(ctx context.Context, name string) (string, error) {
-	conn, err := pgx.Connect(ctx, s.URL("postgres"))
-	if err != nil {
-		return "", fmt.Errorf("create database %s: %w", name, err)
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	_, err = conn.Exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize())
 	const duplicateDatabase = "42P04"
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == duplicateDatabase {
-		err = nil
-	}
-	if err != nil {
+	if err := s.exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()); err != nil && pgdial.Code(err) != duplicateDatabase {
 		return "", fmt.Errorf("create database %s: %w", name, err)
 	}
 	return s.URL(name), nil

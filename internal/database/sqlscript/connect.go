@@ -9,27 +9,14 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 )
 
-// Connect opens a connection for running scripts. It caches no statements,
-// since a script may change what they mean.
-func Connect(ctx context.Context, url string) (*pgx.Conn, error) {
-	return connect(ctx, url, false)
-}
-
-// ConnectWritable is like Connect, but skips the hosts that take no writes.
-func ConnectWritable(ctx context.Context, url string) (*pgx.Conn, error) {
-	return connect(ctx, url, true)
-}
-
-func connect(ctx context.Context, url string, writable bool) (*pgx.Conn, error) {
+// Connect opens a connection for running scripts, with [pgdial.Connect] or [pgdial.ConnectPrimary]
+// as dial. The connection caches no statements, since a script may change what they mean.
+func Connect(ctx context.Context, url string, dial func(context.Context, *pgx.ConnConfig) (*pgx.Conn, error)) (*pgx.Conn, error) {
 	config, err := pgdial.Parse(url)
 	if err != nil {
 		return nil, err
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
-	dial := pgdial.Connect
-	if writable {
-		dial = pgdial.ConnectPrimary
-	}
 	conn, err := dial(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the database: %w", err)

@@ -4,7 +4,6 @@
 package sqlscript
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -194,11 +193,4 @@ func (s Statement) Ends() bool {
 
 func (s Statement) startsWith(words ...string) bool {
 	return slices.ContainsFunc(words, firstToken(s.Text).Is)
-}
-
-// IsUpFile reports whether a file of this name holds SQL, and is not the half
-// of a migration that undoes it.
-func IsUpFile(name string) bool {
-	name = strings.ToLower(path.Base(name))
-	return strings.HasSuffix(name, ".sql") && !strings.HasSuffix(name, ".down.sql") && name != "down.sql"
 }

@@ -34,11 +34,11 @@ func run(check bool) error {
 	if err := errors.Join(generator.Module(ctx, "."), generator.Close()); err != nil {
 		return err
 	}
-	return writePacketsPage(ctx, check)
+	return writePacketsPage(check)
 }
 
-func writePacketsPage(ctx context.Context, check bool) error {
-	page, err := manual.Packets(ctx, os.DirFS("packets/pb"))
+func writePacketsPage(check bool) error {
+	page, err := manual.Packets("packets/pb")
 	if err != nil {
 		return err
 	}

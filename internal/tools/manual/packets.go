@@ -1,23 +1,22 @@
 // Package manual writes the page of docs/ that comes from the schema, and its
-// tests check the links of all pages. It holds no state.
+// tests check the links of all pages. It holds no state, so any goroutine may call it.
 package manual
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/linker"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/lamina-mmo/lamina/packets/packetgen"
 )
 
 const (
-	importPrefix = "lamina/"
-	syntaxField  = 12 // of FileDescriptorProto; a file's comment stands above it
+	syntaxField = 12 // of FileDescriptorProto; a file's comment stands above it
 
 	packetsIntroduction = "# Packets\n\n" +
 		"<!-- Generated from packets/pb by `make gen`. Do not edit. -->\n\n" +
@@ -25,92 +24,75 @@ const (
 		"things and the error codes. Any REQ may be answered by `GSCL_ERROR_ACK` in place of its ACK.\n\n"
 )
 
-// Packets returns the reference page of the .proto files in schema.
-func Packets(ctx context.Context, schema fs.FS) ([]byte, error) {
-	names, err := fs.Glob(schema, "*.proto")
-	if err != nil {
-		return nil, err
-	}
-	for i := range names {
-		names[i] = importPrefix + names[i]
-	}
-	open := func(name string) (io.ReadCloser, error) { return schema.Open(strings.TrimPrefix(name, importPrefix)) }
-	compiler := protocompile.Compiler{
-		Resolver:       protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: open}),
-		SourceInfoMode: protocompile.SourceInfoStandard,
-	}
-	compiled, err := compiler.Compile(ctx, names...)
-	if err != nil {
-		return nil, err
-	}
-	var files []protoreflect.FileDescriptor
-	for _, file := range compiled {
-		if firstID(file) != 0 {
-			files = append(files, file)
-		}
-	}
-	slices.SortFunc(files, func(a, b protoreflect.FileDescriptor) int { return firstID(a) - firstID(b) })
-
-	var links []string
-	var sections []byte
-	for _, file := range files {
-		topic := strings.TrimSuffix(strings.TrimPrefix(file.Path(), importPrefix), ".proto")
-		links = append(links, fmt.Sprintf("[%s](#%[1]s)", topic))
-		about := file.SourceLocations().ByPath(protoreflect.SourcePath{syntaxField})
-		sections = fmt.Appendf(sections, "\n## %s\n%s", topic, paragraph(about))
-		for i := range file.Messages().Len() {
-			sections = appendMessage(sections, file.Messages().Get(i))
-		}
-		sections = appendEnums(sections, file.Enums())
-	}
-	return append([]byte(packetsIntroduction+strings.Join(links, " · ")+"\n"), sections...), nil
+// A page is the reference of packets while it is written.
+type page struct {
+	strings.Builder
+	ids map[protoreflect.FullName]int // only packets have one
 }
 
-func appendMessage(page []byte, message protoreflect.MessageDescriptor) []byte {
-	page = fmt.Appendf(page, "\n### %s\n", title(message))
-	about := comment(locate(message))
-	if id := packetID(message); id != 0 {
+// Packets returns the reference page of the .proto files in dir.
+func Packets(dir string) ([]byte, error) {
+	files, ids, err := packetgen.Describe(dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &page{ids: ids}
+	slices.SortFunc(files, func(a, b linker.File) int { return p.firstID(a) - p.firstID(b) })
+	var links []string
+	for _, file := range files {
+		if p.firstID(file) == 0 {
+			continue
+		}
+		topic := strings.TrimSuffix(path.Base(file.Path()), ".proto")
+		links = append(links, fmt.Sprintf("[%s](#%[1]s)", topic))
+		fmt.Fprintf(p, "\n## %s\n%s", topic, paragraph(comment(file.SourceLocations().ByPath(protoreflect.SourcePath{syntaxField}))))
+		p.writeTypes(file.Messages(), file.Enums())
+	}
+	return []byte(packetsIntroduction + strings.Join(links, " · ") + "\n" + p.String()), nil
+}
+
+// writeTypes writes the declarations of a file, or those that are nested in a message.
+func (p *page) writeTypes(messages protoreflect.MessageDescriptors, enums protoreflect.EnumDescriptors) {
+	for i := range messages.Len() {
+		if message := messages.Get(i); !message.IsMapEntry() {
+			p.writeMessage(message)
+			p.writeTypes(message.Messages(), message.Enums())
+		}
+	}
+	for i := range enums.Len() {
+		enum := enums.Get(i)
+		fmt.Fprintf(p, "\n### %s\n%s\n| number | value | |\n|---:|---|---|\n", p.title(enum), paragraph(commentOn(enum)))
+		for j := range enum.Values().Len() {
+			value := enum.Values().Get(j)
+			fmt.Fprintf(p, "| %d | `%s` | %s |\n", value.Number(), value.Name(), commentOn(value))
+		}
+	}
+}
+
+func (p *page) writeMessage(message protoreflect.MessageDescriptor) {
+	about := commentOn(message)
+	if id := p.ids[message.FullName()]; id != 0 {
 		about = strings.TrimSpace(fmt.Sprintf("Id %d. %s", id, about))
 	}
-	if about != "" {
-		page = fmt.Appendf(page, "\n%s\n", about)
-	}
+	fmt.Fprintf(p, "\n### %s\n%s", p.title(message), paragraph(about))
 	if message.Fields().Len() > 0 {
-		page = append(page, "\n| number | field | type | |\n|---:|---|---|---|\n"...)
+		p.WriteString("\n| number | field | type | |\n|---:|---|---|---|\n")
 	}
 	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
-		page = fmt.Appendf(page, "| %d | `%s` | %s | %s |\n", field.Number(), field.Name(), fieldType(field), comment(locate(field)))
+		fmt.Fprintf(p, "| %d | `%s` | %s | %s |\n", field.Number(), field.Name(), p.fieldType(field), commentOn(field))
 	}
-	for i := range message.Messages().Len() {
-		if nested := message.Messages().Get(i); !nested.IsMapEntry() {
-			page = appendMessage(page, nested)
-		}
-	}
-	return appendEnums(page, message.Enums())
 }
 
-func appendEnums(page []byte, enums protoreflect.EnumDescriptors) []byte {
-	for i := range enums.Len() {
-		enum := enums.Get(i)
-		page = fmt.Appendf(page, "\n### %s\n%s\n| number | value | |\n|---:|---|---|\n", title(enum), paragraph(locate(enum)))
-		for j := range enum.Values().Len() {
-			value := enum.Values().Get(j)
-			page = fmt.Appendf(page, "| %d | `%s` | %s |\n", value.Number(), value.Name(), comment(locate(value)))
-		}
-	}
-	return page
-}
-
-func fieldType(field protoreflect.FieldDescriptor) string {
+func (p *page) fieldType(field protoreflect.FieldDescriptor) string {
 	name := field.Kind().String()
 	switch {
 	case field.IsMap():
-		return "map of " + fieldType(field.MapKey()) + " to " + fieldType(field.MapValue())
+		return "map of " + p.fieldType(field.MapKey()) + " to " + p.fieldType(field.MapValue())
 	case field.Message() != nil:
-		name = link(field.Message())
+		name = p.link(field.Message())
 	case field.Enum() != nil:
-		name = link(field.Enum())
+		name = p.link(field.Enum())
 	}
 	switch {
 	case field.IsList():
@@ -123,44 +105,26 @@ func fieldType(field protoreflect.FieldDescriptor) string {
 	return name
 }
 
-// packetID returns 0 for a message that is no packet.
-func packetID(message protoreflect.MessageDescriptor) (id int) {
-	message.Options().ProtoReflect().Range(func(option protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		if option.FullName() == "lamina.id" {
-			id = int(value.Uint())
-		}
-		return id == 0
-	})
-	if parts := answerName.FindStringSubmatch(string(message.Name())); id == 0 && parts != nil {
-		name := protoreflect.Name(parts[2] + parts[1] + parts[3] + "REQ")
-		if request := message.ParentFile().Messages().ByName(name); request != nil {
-			return packetID(request) + 1
-		}
-	}
-	return id
-}
-
-var answerName = regexp.MustCompile(`^(..)(..)(_.+_)ACK$`)
-
-func firstID(file protoreflect.FileDescriptor) int {
+func (p *page) firstID(file protoreflect.FileDescriptor) int {
 	for i := range file.Messages().Len() {
-		if id := packetID(file.Messages().Get(i)); id != 0 {
+		if id := p.ids[file.Messages().Get(i).FullName()]; id != 0 {
 			return id
 		}
 	}
 	return 0
 }
 
-// title carries the package for a plain type, whose anchor might otherwise be a topic's.
-func title(d protoreflect.Descriptor) string {
-	if message, ok := d.(protoreflect.MessageDescriptor); ok && packetID(message) != 0 {
+// title returns a type's heading. That of a plain type includes the package, or else the
+// message Room would have the same anchor as the topic room.
+func (p *page) title(d protoreflect.Descriptor) string {
+	if p.ids[d.FullName()] != 0 {
 		return string(d.Name())
 	}
 	return string(d.FullName())
 }
 
-func link(d protoreflect.Descriptor) string {
-	return fmt.Sprintf("[%s](#%s)", d.Name(), anchor(title(d)))
+func (p *page) link(d protoreflect.Descriptor) string {
+	return fmt.Sprintf("[%s](#%s)", d.Name(), anchor(p.title(d)))
 }
 
 var notInAnchors = regexp.MustCompile(`[^\pL\pN _-]`)
@@ -170,18 +134,18 @@ func anchor(heading string) string {
 	return strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
 }
 
-func locate(d protoreflect.Descriptor) protoreflect.SourceLocation {
-	return d.ParentFile().SourceLocations().ByDescriptor(d)
+func commentOn(d protoreflect.Descriptor) string {
+	return comment(d.ParentFile().SourceLocations().ByDescriptor(d))
 }
 
-// comment returns one line, which may stand in a table.
+// comment returns the comments at a place as one line of Markdown, so that they fit in a table.
 func comment(at protoreflect.SourceLocation) string {
 	text := strings.Join(strings.Fields(at.LeadingComments+" "+at.TrailingComments), " ")
 	return strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`).Replace(text)
 }
 
-func paragraph(at protoreflect.SourceLocation) string {
-	if text := comment(at); text != "" {
+func paragraph(text string) string {
+	if text != "" {
 		return "\n" + text + "\n"
 	}
 	return ""

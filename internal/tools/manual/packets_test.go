@@ -13,7 +13,7 @@ import (
 )
 
 func TestPageHasEveryPacketUnderItsIDOnTheWire(t *testing.T) {
-	page, err := Packets(t.Context(), packets.Schema())
+	page, err := Packets("../../../packets/pb")
 	if err != nil {
 		t.Fatal(err)
 	}

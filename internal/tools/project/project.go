@@ -31,25 +31,16 @@ func (g *Generator) Close() error { return g.scratch.stop() }
 // Module generates all of the module that holds dir. One folder's error does
 // not stop the others.
 func (g *Generator) Module(ctx context.Context, dir string) error {
-	targets, err := findTargets(dir)
+	targets, err := g.findTargets(dir)
 	if err != nil {
 		return err
 	}
 	var failures []error
-	for _, t := range targets {
-		switch {
-		case ctx.Err() != nil:
+	for _, generate := range targets {
+		if ctx.Err() != nil {
 			return ctx.Err()
-		case t.kind == packets:
-			err = g.packets(t.out)
-		case t.kind == stubs:
-			err = g.StubsFromDir(ctx, t.source, t.out, sqlgen.Options{Package: "procs"})
-		case t.kind == typeScript:
-			err = g.TypeScript(ctx, t.source)
-		default:
-			err = g.sync(t.out, nil, t.orphans)
 		}
-		failures = append(failures, err)
+		failures = append(failures, generate(ctx))
 	}
 	return errors.Join(failures...)
 }

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,29 +11,17 @@ import (
 	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
+	"github.com/lamina-mmo/lamina/sqlgen"
 )
 
-type targetKind int
-
-const (
-	packets targetKind = iota
-	stubs
-	typeScript // the packets that a package.json asks for
-	leftovers  // generated files whose last source is gone
-)
-
-// A target is a folder that gets generated files.
-type target struct {
-	kind        targetKind
-	source, out string
-	orphans     string // the suffix of the leftovers
-}
+// A target writes the generated files of one folder or one package.json.
+type target func(context.Context) error
 
 var laminaModule = regexp.MustCompile(`(?m)^module\s+"?github\.com/lamina-mmo/lamina"?\s*$`)
 
 // findTargets walks the module that holds dir. Its paths start as dir does, so
 // that messages stay short.
-func findTargets(dir string) ([]target, error) {
+func (g *Generator) findTargets(dir string) ([]target, error) {
 	root, goMod, err := findModule(dir)
 	if err != nil {
 		return nil, err
@@ -44,7 +33,7 @@ func findTargets(dir string) ([]target, error) {
 			return err
 		case !entry.IsDir():
 			if entry.Name() == "package.json" {
-				targets = append(targets, target{kind: typeScript, source: path})
+				targets = append(targets, func(ctx context.Context) error { return g.TypeScript(ctx, path) })
 			}
 		case path != root && outsideModule(path):
 			return fs.SkipDir
@@ -53,12 +42,14 @@ func findTargets(dir string) ([]target, error) {
 			if laminaModule.Match(goMod) && path == filepath.Join(root, "migrations", "sql") {
 				out = filepath.Join(root, "internal", "database", "procs")
 			}
-			targets = append(targets, target{kind: stubs, source: path, out: out})
+			targets = append(targets, func(ctx context.Context) error {
+				return g.StubsFromDir(ctx, path, out, sqlgen.Options{Package: "procs"})
+			})
 			return fs.SkipDir
 		case holds(path, ".proto"):
-			targets = append(targets, target{kind: packets, source: path, out: path})
-		case holds(path, "_packets"+packetSuffix):
-			targets = append(targets, target{kind: leftovers, out: path, orphans: packetSuffix})
+			targets = append(targets, func(context.Context) error { return g.packets(path) })
+		case holds(path, "_packets"+packetSuffix): // The last .proto file is gone, so its code goes too.
+			targets = append(targets, func(context.Context) error { return g.sync(path, nil, packetSuffix) })
 		}
 		return nil
 	})
@@ -93,13 +84,7 @@ func holds(dir, suffix string) bool {
 }
 
 // holdsSQL tells a folder of SQL from a Go package that is named sql.
-func holdsSQL(dir string) (found bool) {
-	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		// A folder that cannot be read counts, so that loading it reports why.
-		if found = err != nil || sqlscript.IsUpFile(filepath.ToSlash(path)); found {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return found
+func holdsSQL(dir string) bool {
+	files, err := sqlscript.UpFiles(os.DirFS(dir))
+	return err != nil || len(files) > 0 // A folder that cannot be read counts, so that loading it reports why.
 }

@@ -22,13 +22,25 @@ import (
 // client is the folder for a copy of the client. Each key of packets is a folder
 // of .proto files, and its value the folder to write.
 func (g *Generator) TypeScript(ctx context.Context, manifest string) error {
-	wanted, err := readManifest(manifest)
+	text, err := textfile.Read(manifest)
 	if err != nil {
+		return err
+	}
+	var content struct {
+		Lamina struct {
+			Client  string
+			Packets map[string]string
+		}
+	}
+	if err := json.Unmarshal(text, &content); err != nil {
 		return fmt.Errorf("%s: %w", manifest, err)
 	}
-	dir, folders := filepath.Dir(manifest), wanted.Packets
-	if wanted.Client != "" {
-		if err := g.client(ctx, dir, filepath.Join(dir, wanted.Client)); err != nil {
+	dir, client, folders := filepath.Dir(manifest), content.Lamina.Client, content.Lamina.Packets
+	if outs := slices.Sorted(maps.Values(folders)); len(slices.Compact(outs)) < len(folders) {
+		return fmt.Errorf("%s: lamina.packets: each folder of .proto files needs an output folder of its own", manifest)
+	}
+	if client != "" {
+		if err := g.client(ctx, dir, filepath.Join(dir, client)); err != nil {
 			return fmt.Errorf("%s: lamina.client: %w", manifest, err)
 		}
 	}
@@ -51,32 +63,6 @@ func (g *Generator) TypeScript(ctx context.Context, manifest string) error {
 		}
 	}
 	return nil
-}
-
-// wishes are the "lamina" key of a package.json.
-type wishes struct {
-	Client  string
-	Packets map[string]string
-}
-
-func readManifest(manifest string) (*wishes, error) {
-	raw, err := os.ReadFile(manifest)
-	if err != nil {
-		return nil, err
-	}
-	text, err := textfile.Decode(raw)
-	if err != nil {
-		return nil, err
-	}
-	var content struct{ Lamina wishes }
-	if err := json.Unmarshal(text, &content); err != nil {
-		return nil, err
-	}
-	folders := content.Lamina.Packets
-	if outs := slices.Sorted(maps.Values(folders)); len(slices.Compact(outs)) < len(folders) {
-		return nil, errors.New("lamina.packets: each folder of .proto files needs an output folder of its own")
-	}
-	return &content.Lamina, nil
 }
 
 // findPlugin returns the command for the protoc-gen-es that Node would find from dir.

@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,24 +64,18 @@ func findScripts(dir string) ([]string, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file: name the folder that holds it", dir)
 	}
-	var paths []string
-	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && path != "." && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", dir, err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && sqlscript.IsUpFile(path):
-			paths = append(paths, filepath.Join(dir, path))
-		}
-		return nil
-	})
-	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("%s holds no .sql files", dir)
+	paths, err := sqlscript.UpFiles(os.DirFS(dir))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%s holds no .sql files", dir)
+	}
+	for i, path := range paths {
+		paths[i] = filepath.Join(dir, path)
 	}
 	slices.SortFunc(paths, func(a, b string) int { return cmp.Or(cmp.Compare(naturalKey(a), naturalKey(b)), cmp.Compare(a, b)) })
-	return paths, err
+	return paths, nil
 }
 
 var (
@@ -128,13 +121,9 @@ var (
 )
 
 func (r reader) read(path string, within []string) ([]sqlscript.Statement, error) {
-	raw, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
-	}
-	text, err := textfile.Decode(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	isDump := dumpHeader.Match(text)
 	var statements []sqlscript.Statement

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	"github.com/lamina-mmo/lamina/migrations"
 )
@@ -32,7 +33,7 @@ func Folder(ctx context.Context, url, dir string) (warnings []string, err error)
 			return nil, err
 		}
 	}
-	conn, err := sqlscript.Connect(ctx, url)
+	conn, err := sqlscript.Connect(ctx, url, pgdial.Connect)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
@@ -59,13 +60,6 @@ func needsFramework(files []*file) bool {
 	return uses
 }
 
-func stateOf(err error) string {
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pgErr.Code
-	}
-	return ""
-}
-
 // mayPassLater reports whether another file could supply what is missing.
 func mayPassLater(err error) bool {
 	// PL/pgSQL takes the %TYPE of a missing column for a syntax error.
@@ -82,13 +76,13 @@ func mayPassLater(err error) bool {
 		"3F000", // invalid_schema_name
 		"22P02", // invalid_text_representation: no such enum value yet
 		"23503", // foreign_key_violation
-	}, stateOf(err))
+	}, pgdial.Code(err))
 }
 
 // harmless reports whether s failed only because this is a scratch database,
 // or because its file runs outside a transaction.
 func harmless(s sqlscript.Statement, err error) bool {
-	switch outline := s.Outline(); stateOf(err) {
+	switch outline := s.Outline(); pgdial.Code(err) {
 	case "42704": // a setting of another version of PostgreSQL
 		return setsSession.MatchString(outline)
 	case "42P06": // every database starts with it
@@ -101,7 +95,7 @@ func harmless(s sqlscript.Statement, err error) bool {
 
 // lacksExtension reports whether s names an extension that is not installed.
 func lacksExtension(s sqlscript.Statement, err error) bool {
-	outline, state := s.Outline(), stateOf(err)
+	outline, state := s.Outline(), pgdial.Code(err)
 	return strings.HasPrefix(outline, "create extension ") && (state == "0A000" || state == "58P01")
 }
 
