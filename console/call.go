@@ -46,7 +46,8 @@ func (c *Console) Call(ctx context.Context, who Caller, name string, args ...any
 	record := Record{Caller: who, At: time.Now(), Text: name + "(" + strings.Join(texts, ", ") + ")", Calls: map[string]int{name: 1}}
 	ctx, cancel := c.limit(ctx, who)
 	defer cancel()
-	if values, record.Err = host.Call(ctx, c.exported(), name, values); record.Err != nil && ctx.Err() != nil {
+	values, record.Err = host.Call(ctx, c.exported(), name, values)
+	if record.Err != nil && ctx.Err() != nil {
 		record.Err = host.Cause(ctx)
 	}
 	c.audit(record)

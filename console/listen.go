@@ -136,7 +136,8 @@ func (l *listener) serve(ctx context.Context, w wire, who Caller) {
 		if w.receive(&r) != nil {
 			return
 		}
-		if cancel(); r.Cancel {
+		cancel()
+		if r.Cancel {
 			continue
 		}
 		answering.Wait()

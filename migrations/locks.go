@@ -100,7 +100,8 @@ func (w *lockWaiter) giveWay(ctx context.Context, place string) error {
 	timeout := lockTimeout
 	var names, transactions []string
 	for _, b := range w.blockers {
-		if names = append(names, b.String()); b.Role == "" {
+		names = append(names, b.String())
+		if b.Role == "" {
 			timeout = autovacuumTimeout
 		} else {
 			transactions = append(transactions, b.Transaction)

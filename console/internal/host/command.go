@@ -121,14 +121,16 @@ func Cause(ctx context.Context) error {
 type pace struct{ spent, owed time.Duration }
 
 func (p *pace) rest(ctx context.Context, took time.Duration, answer *interp.Answer) {
-	if p.spent += took; p.spent < freeCallTime {
+	p.spent += took
+	if p.spent < freeCallTime {
 		return
 	}
 	for _, result := range answer.Values {
 		p.owed += time.Duration(len(result.Items)) * rowRest
 	}
 	// A sleep is too coarse for one short call.
-	if p.owed += min(took, maxRest); p.owed >= time.Millisecond {
+	p.owed += min(took, maxRest)
+	if p.owed >= time.Millisecond {
 		select {
 		case <-time.After(p.owed):
 		case <-ctx.Done():

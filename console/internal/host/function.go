@@ -105,7 +105,8 @@ func (f *Function) readResults() error {
 func (f *Function) usage() string {
 	names := make([]string, len(f.params))
 	for i, p := range f.params {
-		if names[i] = p.name; p.optional() {
+		names[i] = p.name
+		if p.optional() {
 			names[i] = "[" + p.name + "]"
 		}
 	}

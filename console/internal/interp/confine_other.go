@@ -15,7 +15,8 @@ func confine(memoryBytes int) error {
 	go func() {
 		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 		for range time.Tick(5 * time.Millisecond) {
-			if metrics.Read(heap); heap[0].Value.Uint64() > uint64(memoryBytes) {
+			metrics.Read(heap)
+			if heap[0].Value.Uint64() > uint64(memoryBytes) {
 				fmt.Fprintln(os.Stderr, "out of memory")
 				os.Exit(1)
 			}

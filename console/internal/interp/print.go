@@ -35,7 +35,8 @@ type printer struct {
 
 // write ends the chunk if it fails, in a way that pcall cannot undo.
 func (p *printer) write(state *lua.LState, text string) {
-	if p.written += len(text); p.written > maxOutput {
+	p.written += len(text)
+	if p.written > maxOutput {
 		p.abort(fmt.Errorf("stopped at the output limit of %d MiB", maxOutput>>20))
 	} else if _, err := io.WriteString(p.to, text); err != nil {
 		p.abort(fmt.Errorf("writing the output: %w", err))
@@ -191,7 +192,8 @@ func appendTable(b []byte, table *lua.LTable, depth int) []byte {
 		if depth >= maxInlineDepth || len(b) > maxInlineBytes {
 			return append(b, "...}"...)
 		}
-		switch place++; {
+		place++
+		switch {
 		case key == place:
 		case identifier.MatchString(lua.LVAsString(key)):
 			b = append(b, key.String()+" = "...)
@@ -218,7 +220,8 @@ func entries(table *lua.LTable) iter.Seq2[lua.LValue, lua.LValue] {
 func isList(table *lua.LTable) bool {
 	place := lua.LNumber(0)
 	for key := range entries(table) {
-		if place++; key != place {
+		place++
+		if key != place {
 			return false
 		}
 	}

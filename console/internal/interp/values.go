@@ -36,7 +36,8 @@ func copyStack(state *lua.LState, most limits, keep func(*lua.LFunction) luavalu
 }
 
 func (c *copier) copy(from lua.LValue, depth int) (v luavalue.Value, err error) {
-	if c.used.values++; c.used.values > c.most.values {
+	c.used.values++
+	if c.used.values > c.most.values {
 		return v, fmt.Errorf("more than %d values", c.most.values)
 	}
 	switch from := from.(type) {
@@ -45,12 +46,14 @@ func (c *copier) copy(from lua.LValue, depth int) (v luavalue.Value, err error) 
 	case lua.LNumber:
 		v = luavalue.Value{Kind: luavalue.Number, Number: float64(from)}
 	case lua.LString:
-		if c.used.bytes += len(from); c.used.bytes > c.most.bytes {
+		c.used.bytes += len(from)
+		if c.used.bytes > c.most.bytes {
 			return v, fmt.Errorf("more than %d MiB of strings", c.most.bytes>>20)
 		}
 		v = luavalue.Text(string(from))
 	case *lua.LFunction:
-		if v.Kind = luavalue.Function; c.keep != nil {
+		v.Kind = luavalue.Function
+		if c.keep != nil {
 			v.Number = float64(c.keep(from))
 		}
 	case *lua.LTable:
@@ -69,7 +72,8 @@ func (c *copier) copyTable(from *lua.LTable, depth int) (luavalue.Value, error) 
 		if err != nil {
 			return table, err
 		}
-		if table.Items = append(table.Items, item); list {
+		table.Items = append(table.Items, item)
+		if list {
 			continue
 		}
 		key, err := c.copy(luaKey, depth)

@@ -56,7 +56,8 @@ func decodeAny(from Value, into reflect.Value) error {
 	case String:
 		t = reflect.TypeFor[string]()
 	case Table:
-		if t = reflect.TypeFor[map[string]any](); len(from.Items) > 0 && from.Key(0).Number == 1 {
+		t = reflect.TypeFor[map[string]any]()
+		if len(from.Items) > 0 && from.Key(0).Number == 1 {
 			t = reflect.TypeFor[[]any]()
 		}
 	default:

@@ -80,7 +80,8 @@ func (v Value) String() string {
 	}
 	items := make([]string, len(v.Items))
 	for i, item := range v.Items {
-		if items[i] = item.String(); len(v.Keys) > 0 {
+		items[i] = item.String()
+		if len(v.Keys) > 0 {
 			items[i] = fmt.Sprintf("[%v] = %s", v.Keys[i], items[i])
 		}
 	}

@@ -29,7 +29,8 @@ func KeyShape(name string) string {
 		if base == 'i' && r == '\u0307' || r == '\u0301' && unicode.Is(unicode.Greek, base) {
 			continue
 		}
-		if shape = append(shape, r); !unicode.IsMark(r) {
+		shape = append(shape, r)
+		if !unicode.IsMark(r) {
 			base = r
 		}
 	}

@@ -120,7 +120,8 @@ func toList(given any) (list []string, err error) {
 	switch given := given.(type) {
 	case string:
 		for item := range strings.SplitSeq(strings.TrimSpace(given), ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				list = append(list, item)
 			}
 		}

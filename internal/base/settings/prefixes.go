@@ -25,7 +25,8 @@ func parsePrefix(text string) (netip.Prefix, error) {
 	if err != nil {
 		return prefix, fmt.Errorf("must list addresses or CIDR ranges, such as 10.0.0.0/8, and %q is neither", text)
 	}
-	if prefix = prefix.Masked(); prefix.Addr().Is4In6() {
+	prefix = prefix.Masked()
+	if prefix.Addr().Is4In6() {
 		prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-96)
 	}
 	return prefix, nil

@@ -51,7 +51,8 @@ func (l *loader) applyAll(ctx context.Context, files []*file) error {
 				continue
 			}
 			before := f.next
-			if f.blocked = l.advance(ctx, f); f.blocked != nil && !mayPassLater(f.blocked) {
+			f.blocked = l.advance(ctx, f)
+			if f.blocked != nil && !mayPassLater(f.blocked) {
 				return f.blocked
 			}
 			progress = progress || f.next > before

@@ -65,7 +65,8 @@ func (t *Type) elementCodec() string {
 // native reports whether pgx knows a result column of type t. PostgreSQL
 // reports a column of a domain as its base type, but not an array of one.
 func (t *Type) native() bool {
-	switch t = t.underlying(); t.kind {
+	t = t.underlying()
+	switch t.kind {
 	case builtinKind:
 		return t.builtin.known
 	case arrayKind:

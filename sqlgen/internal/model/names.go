@@ -138,7 +138,8 @@ func shortNames(names []string, shorten func(string) string) []string {
 	}
 	short := make([]string, len(names))
 	for i, name := range names {
-		if short[i] = exported(shorten(name)); count[short[i]] > 1 {
+		short[i] = exported(shorten(name))
+		if count[short[i]] > 1 {
 			short[i] = exported(name)
 		}
 	}

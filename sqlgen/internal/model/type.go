@@ -165,7 +165,8 @@ func (b *builder) declare(sql *catalog.Type) (*Declared, error) {
 		if err != nil {
 			return nil, fmt.Errorf("field %s of %s: %w", f.Name, sql.SQLName, err)
 		}
-		if t = nulls.apply(t, f.Name); f.Nullable {
+		t = nulls.apply(t, f.Name)
+		if f.Nullable {
 			t = t.orNull()
 		}
 		d.Fields = append(d.Fields, &Field{Column: f.Name, quoted: f.SQLName, Doc: parseComment(f.Comment).doc, Type: t})

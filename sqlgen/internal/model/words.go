@@ -54,7 +54,8 @@ func words(name string) []string {
 // exported returns a SQL name as an exported Go name. One that starts with a
 // digit, or in a script that has no case, gets an X in front.
 func exported(name string) string {
-	if name = camel(name); !token.IsExported(name) {
+	name = camel(name)
+	if !token.IsExported(name) {
 		return "X" + name
 	}
 	return name
