@@ -10,7 +10,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
-// A Caller is whom a command is recorded under.
+// A Caller says who gave a command, for the audit log.
 type Caller struct {
 	Who    string // such as a user's name
 	Source string // the way in, such as "socket" or "admin page"

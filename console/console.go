@@ -39,7 +39,7 @@ type Config struct {
 // goroutine may call its methods.
 type Console struct {
 	config    Config
-	processes chan struct{} // holds a token for each
+	processes chan struct{} // a semaphore, with a token for each running interpreter
 
 	mu        sync.Mutex
 	functions []*host.Function

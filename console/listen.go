@@ -66,7 +66,7 @@ func removeStale(path string) error {
 	return os.Remove(path)
 }
 
-// withoutAddress drops the part of an error that its caller says anyway.
+// withoutAddress drops the socket's path from an error, as the caller's message has it already.
 func withoutAddress(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Err

@@ -8,7 +8,7 @@ import (
 
 const unknownUser = "unknown"
 
-// peer names the user at the other end of a socket, on the kernel's word.
+// peer asks the kernel which user is at the other end of a socket.
 func peer(conn net.Conn) string {
 	raw, err := conn.(*net.UnixConn).SyscallConn()
 	if err != nil {

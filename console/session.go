@@ -11,8 +11,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
-// A Callback is a Lua function that was passed to an exported one. It is of use
-// for as long as its session is [Session.Alive].
+// A Callback is a Lua function that was passed to an exported one. It can be
+// invoked for as long as its session is [Session.Alive].
 type Callback = luavalue.Callback
 
 // A Session is a set of Lua globals, for one goroutine at a time. Its process
@@ -127,6 +127,6 @@ func (s *Session) start(ctx context.Context) (err error) {
 
 // complete returns the names that start with word, such as "players.k".
 func (s *Session) complete(word string) []string {
-	report, _ := s.do(context.Background(), interp.Command{Complete: word}, io.Discard, nil) // then there are none
+	report, _ := s.do(context.Background(), interp.Command{Complete: word}, io.Discard, nil) // After an error there are no names.
 	return report.Names
 }

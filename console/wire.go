@@ -19,7 +19,7 @@ import (
 // MaxScript is the most bytes of Lua that one command may have.
 const MaxScript = 1 << 20
 
-// maxLine holds the largest script or output, in base64.
+// maxLine is long enough for the largest script or output, in base64.
 const maxLine = 12 << 20
 
 type request struct {

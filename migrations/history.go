@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// lock takes the lock until the connection closes. Its key is a pair, since
-// single keys are player ids. It polls: a session that blocks on the lock holds
+// lock keeps other processes from migrating until the connection closes. Its advisory key is
+// a pair, since single keys are left to games. It polls: a session that blocks on the lock holds
 // a snapshot, and would deadlock with the holder's CREATE INDEX CONCURRENTLY.
 func lock(ctx context.Context, conn *pgx.Conn) error {
 	const lamina, migrations = 0x6c616d69, 0x6d696772 // "lami", "migr"

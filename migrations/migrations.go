@@ -89,7 +89,7 @@ func Status(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 	return p.all, err
 }
 
-// A plan is the sets laid beside the database's history.
+// A plan is the result of comparing the sets with the database's history.
 type plan struct {
 	all     []Migration
 	pending []file

@@ -18,8 +18,8 @@ const HeaderSize = 12
 // MaxBody is the largest body that a client accepts from a server.
 const MaxBody = 16 << 20
 
-// A Header is the start of a frame, but for its flags. With a fifth field, the
-// compiler would no longer keep it in registers.
+// A Header is the start of a frame. It leaves out the flags, because the compiler
+// keeps a struct in registers only if it has at most four fields.
 type Header struct {
 	Length uint32
 	ID     uint16

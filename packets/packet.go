@@ -1,5 +1,5 @@
 // Package packets is what every part of Lamina agrees on: what a packet is, how
-// it is framed, and how a refusal is named. It holds no state.
+// it is framed, and how a refusal is named. It holds no state, so any goroutine may call it.
 //
 // The framework's schema and its generated code are in [github.com/lamina-mmo/lamina/packets/pb].
 package packets

@@ -213,7 +213,7 @@ func wellKnown(message protoreflect.MessageDescriptor) bool {
 	return message.ParentFile().Package() == "google.protobuf"
 }
 
-// holdsStrings judges a well-known type. All that nest others hold strings.
+// holdsStrings reports whether a well-known type can hold a string. Each one with a message field can.
 func holdsStrings(message protoreflect.MessageDescriptor) bool {
 	for i := range message.Fields().Len() {
 		if kind := message.Fields().Get(i).Kind(); kind == protoreflect.StringKind || kind == protoreflect.MessageKind {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// grace is how long an interpreter has to stop by itself, which keeps its globals.
+	// grace is how long an interpreter gets to stop a command before it is killed and loses its globals.
 	grace = 500 * time.Millisecond
 	// Once a command has spent freeCallTime in calls, it rests after each for as
 	// long as that took, up to maxRest. So a loop of calls leaves the server time.
@@ -66,7 +66,7 @@ func (p *Process) relay(ctx context.Context, c interp.Command, answers <-chan in
 	killer := time.AfterFunc(time.Hour, p.Kill)
 	killer.Stop()
 	defer killer.Stop()
-	// A write can block, so the killer is armed from elsewhere.
+	// A write below can block, so another goroutine starts the timer that kills the process.
 	armed := make(chan struct{})
 	disarm := context.AfterFunc(ctx, func() {
 		killer.Reset(grace)
@@ -128,7 +128,7 @@ func (p *pace) rest(ctx context.Context, took time.Duration, answer *interp.Answ
 	for _, result := range answer.Values {
 		p.owed += time.Duration(len(result.Items)) * rowRest
 	}
-	// A sleep is too coarse for one short call.
+	// A timer cannot sleep for microseconds, so short rests are added up first.
 	p.owed += min(took, maxRest)
 	if p.owed >= time.Millisecond {
 		select {

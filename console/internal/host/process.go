@@ -69,7 +69,7 @@ func (p *Process) spawn() (*bufio.Reader, error) {
 	if runtime.GOOS == "linux" {
 		cmd.Path, cmd.Err = "/proc/self/exe", nil // a deployment may have replaced the file
 	}
-	// It inherits no secret. The C library's arenas would use up its address space.
+	// The child gets none of our environment, which may hold secrets. More malloc arenas would use up its limited address space.
 	cmd.Env = []string{interp.Variable + "=1", "GOMAXPROCS=1", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"}
 	cmd.Stderr = &p.lastWords
 	stdin, err := cmd.StdinPipe()
@@ -91,10 +91,10 @@ func (p *Process) Kill() { p.child.Kill() }
 // Ended reports whether the process is gone.
 func (p *Process) Ended() bool { return p.child.Ended() }
 
-// noMemory matches how Go, the C library and the race detector say it.
+// noMemory matches the messages with which Go, the C library and the race detector run out of memory.
 var noMemory = regexp.MustCompile(`(?i)out of memory|(cannot|failed to) (allocate|reserve|map)|pthread_create failed|address space`)
 
-// death says why the pipes have failed. cause is why it may have been killed.
+// death ends the process after its pipes have failed, and returns the reason. cause is set if we killed it.
 func (p *Process) death(cause error) error {
 	p.Kill()
 	switch words := p.lastWords.text; {

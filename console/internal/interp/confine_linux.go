@@ -31,5 +31,5 @@ func confine(memoryBytes int) error {
 	return unix.Setrlimit(unix.RLIMIT_AS, &limit)
 }
 
-// niceness yields to the server, yet leaves an operator some of a busy machine.
+// niceness lets the server go first, yet still gives an operator some CPU on a busy machine.
 const niceness = 10

@@ -17,8 +17,8 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// Taking over here works in every binary that has a console, a test's too, and
-// needs nothing from its main function.
+// The binary turns into an interpreter in init, before main runs. That works in every
+// binary that has a console, a test's too, with no help from its main function.
 func init() {
 	if os.Getenv(Variable) == "" {
 		return

@@ -61,7 +61,7 @@ func (s *session) help(state *lua.LState) int {
 	return 0
 }
 
-// A miss is a look-up that found nothing. Lua's own error does not name it.
+// A miss is a look-up of a name that a table does not have. Lua's own error would leave the name out.
 type miss struct {
 	table       *lua.LTable
 	prefix, key string
@@ -94,7 +94,7 @@ func (s *session) refuseUnknownVariable(state *lua.LState, function string) {
 		return
 	}
 	for i := range state.GetTop() {
-		// The source tells an argument from a test, as in: if not seen then f(nil) end.
+		// Check in the source that the name is an argument. In `if not seen then f(nil) end`, it is not.
 		if state.Get(i+1) == lua.LNil && identifier.MatchString(m.key) && regexp.MustCompile(`[(,]\s*`+m.key+`\s*[,)]`).Match(s.source) {
 			s.missed = miss{}
 			state.RaiseError("%s: there is no variable %s", function, m.key)

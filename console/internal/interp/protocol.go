@@ -19,7 +19,7 @@ import (
 const (
 	// Variable, set in its environment, makes the binary an interpreter.
 	Variable = "LUA_INTERPRETER_OF_LAMINA"
-	// Greeting ends whatever other packages print while they start.
+	// Greeting is the interpreter's first line. The parent skips what other packages print before it.
 	Greeting = "the Lua interpreter is ready"
 )
 

@@ -13,7 +13,7 @@ import (
 type limits struct{ values, bytes int }
 
 var (
-	parentLimits = limits{100_000, 4 << 20} // what the parent must hold
+	parentLimits = limits{100_000, 4 << 20} // for values that the parent process keeps in memory
 	printLimits  = limits{500_000, maxOutput}
 )
 

@@ -1,5 +1,5 @@
 // Package address reads the forms in which a client is told where a server is,
-// and the origins of the web pages that may connect. It holds no state.
+// and the origins of the web pages that may connect. It holds no state, so any goroutine may call it.
 package address
 
 import (
@@ -21,7 +21,7 @@ type Address struct {
 
 var errForm = errors.New("must be HOST:PORT, tcp://HOST:PORT, tls://HOST:PORT, quic://HOST:PORT, ws://HOST:PORT/ or wss://HOST:PORT/")
 
-// Parse reads an address. Its error is the rest of a sentence about the text.
+// Parse reads an address. Its error starts with "must be", so that the caller can put a setting's name in front.
 func Parse(text string) (Address, error) {
 	if !strings.Contains(text, "://") {
 		return Address{HostPort: text}, checkPort(text)

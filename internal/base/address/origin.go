@@ -19,7 +19,7 @@ type origin struct{ scheme, host, port string }
 const localFiles = "file://"
 
 // ParseOrigins reads a list of *, file://, SCHEME://HOST[:PORT] and SCHEME://*.DOMAIN[:PORT].
-// Its error is the rest of a sentence about the list.
+// Its error starts with "must list", so that the caller can put a setting's name in front.
 func ParseOrigins(list []string) (origins Origins, err error) {
 	for _, item := range list {
 		o, ok := parseOrigin(item)
@@ -54,7 +54,7 @@ func SameHost(originHeader, hostHeader string) bool {
 	return ok && page.host != "" && page == server
 }
 
-// Allow judges the value of an Origin header.
+// Allow reports whether a page with this Origin header may connect.
 func (origins Origins) Allow(header string) bool {
 	page, _ := parseOrigin(header)
 	if len(origins) == 0 {

@@ -20,8 +20,8 @@ type Process struct {
 }
 
 // Start starts cmd in a process group of its own, so that Ctrl-C reaches only
-// its parent, which can then stop its children in order. The child receives
-// orphaned if this process dies first.
+// its parent, which can then stop its children in order. The child gets
+// the signal orphaned if this process dies first.
 func Start(cmd *exec.Cmd, orphaned syscall.Signal) (*Process, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}

@@ -13,7 +13,7 @@ func (p *Process) Freeze() error {
 	if err := p.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
-	// Its threads run on until one of them has been scheduled to take the signal.
+	// The signal takes effect only when one of its threads is next scheduled, so wait for that.
 	for !p.Ended() {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil)

@@ -1,5 +1,5 @@
 // Package loadheap keeps a load generator's own pauses out of the latency that
-// it reports. It changes the whole process, so only a command calls it.
+// it reports. It changes the whole process, so only a command's main goroutine calls it, before the run.
 package loadheap
 
 import (
@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// The heap grows to the larger of these before garbage is collected. A limit
-	// near what the robots hold would have the collector run all the time.
+	// Garbage is collected only once the heap has grown to the larger of these limits. With
+	// a limit close to the robots' live memory, the collector would run all the time.
 	leastLimit    = 1 << 30
 	limitPerRobot = 128 << 10
 

@@ -1,5 +1,5 @@
 // Package lockfile keeps two processes out of one folder. The kernel holds the
-// lock, so a crash cannot leave it behind.
+// lock, so a crash cannot leave it behind. Any goroutine may call it.
 package lockfile
 
 import (

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// Decode sets into, which holds its type's zero value.
+// Decode stores a Lua value in into, which must hold its type's zero value.
 func Decode(from Value, into reflect.Value) error {
 	switch t := into.Type(); {
 	case from.Kind == Nil && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface):

@@ -81,7 +81,7 @@ func newRecord(size int) Value {
 	return Value{Kind: Table, Keys: make([]Value, 0, size), Items: make([]Value, 0, size)}
 }
 
-// encodeMap sorts the keys, which is then the order of pairs and print.
+// encodeMap sorts the keys, so that Lua's pairs and print go through them in a fixed order.
 func encodeMap(v reflect.Value, depth int) (Value, error) {
 	keys := v.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int {

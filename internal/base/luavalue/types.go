@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxExact is the largest integer that a Lua number tells from its neighbours.
+	// maxExact is the largest integer that a Lua number, which is a float64, holds without rounding.
 	maxExact = 1<<53 - 1
 	// MaxDepth stops the conversion of a value that contains itself.
 	MaxDepth = 32

@@ -1,5 +1,5 @@
-// Package luavalue is Lua's data outside an interpreter, and its conversions from
-// and to Go's types. It lets a server talk with Lua without running any. It has no state.
+// Package luavalue holds copies of Lua values, and converts them from and to Go's types, so that a server
+// can talk with an interpreter in another process. Any goroutine may call it: its only state is a cache of struct fields.
 package luavalue
 
 import (
@@ -56,7 +56,7 @@ func (v Value) Key(i int) Value {
 	return v.Keys[i]
 }
 
-// plain is a string's text, and any other value's source.
+// plain is like String, but leaves the quotes off a string.
 func (v Value) plain() string {
 	if v.Kind == String {
 		return v.Text
@@ -96,8 +96,8 @@ func FormatNumber(n float64) string {
 	return strconv.FormatFloat(n, 'g', 14, 64)
 }
 
-// Any returns what encoding/json would hold. A list, which an empty table is
-// unless it came from a map or a struct, is a slice. What JSON lacks is a string.
+// Any returns the value in the types that encoding/json decodes into. An empty table becomes a slice,
+// unless it came from a map or a struct. A value that JSON lacks, such as NaN, becomes a string.
 func (v Value) Any() any {
 	switch {
 	case v.Kind == Nil:

@@ -1,4 +1,5 @@
-// Package names holds the rule for players' names.
+// Package names checks players' names, and says when two are the same or look alike. It holds no
+// state, so any goroutine may call it.
 package names
 
 import (

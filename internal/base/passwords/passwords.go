@@ -1,5 +1,5 @@
-// Package passwords hashes and checks passwords. A call takes tens of milliseconds and
-// 19 MiB, so none may run on a user loop.
+// Package passwords hashes and checks passwords. It holds no state. A call takes tens of milliseconds
+// and 19 MiB, so it may run on any goroutine except a user loop.
 package passwords
 
 import (

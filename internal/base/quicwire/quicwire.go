@@ -1,5 +1,6 @@
 // Package quicwire is what both ends of a QUIC connection agree on: the name of
-// the protocol, and when frames leave as a datagram.
+// the protocol, and when frames leave as a datagram. It owns each connection's queue of datagrams,
+// which one goroutine at a time fills and another empties.
 package quicwire
 
 import (
@@ -25,7 +26,7 @@ const (
 	maxWaiting = 16
 )
 
-// oversized fits no datagram, so sending it only tells the limit.
+// oversized is too large for any datagram. Sending it fails with an error that gives the size limit.
 var oversized [1 << 16]byte
 
 // Datagrams sends a connection's datagrams without ever waiting. One goroutine
@@ -34,8 +35,8 @@ type Datagrams struct {
 	conn    *quic.Conn
 	limit   int // 0 if the peer takes no datagrams
 	waiting chan []byte
-	owed    uint64 // bytes that cannot have left yet
-	sent    uint64 // the connection's count when owed was worked out
+	owed    uint64 // bytes of datagrams that are still waiting to leave
+	sent    uint64 // the connection's count of sent bytes when owed was last updated
 }
 
 // NewDatagrams is for a connection whose handshake is over.
@@ -50,8 +51,8 @@ func NewDatagrams(conn *quic.Conn) *Datagrams {
 // Fits reports whether frames can go as a datagram. If not, they need the stream.
 func (d *Datagrams) Fits(frames []byte) bool { return len(frames) <= d.limit }
 
-// Send sends a copy of frames that fit, or reports false if the connection is
-// congested: what comes next is worth more than these would be by then.
+// Send sends a copy of frames, which must fit. If the connection is congested it drops
+// them and reports false, because they would be out of date before they could leave.
 func (d *Datagrams) Send(frames []byte) bool {
 	// quic-go does not show its queue. But datagrams go first, so whatever the
 	// connection has sent since the last look came off that queue.

@@ -1,5 +1,5 @@
 // Package selfsigned makes the certificate that a cluster on loopback serves, and
-// the trust that its clients need. It holds no state.
+// the trust that its clients need. It holds no state, so any goroutine may call it.
 package selfsigned
 
 import (
@@ -68,7 +68,7 @@ func create(certificateFile, keyFile string) error {
 }
 
 func write(file, kind string, der []byte) error {
-	_ = os.Remove(file) // it would keep its old mode
+	_ = os.Remove(file) // WriteFile would keep the mode of an existing file.
 	return os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)
 }
 

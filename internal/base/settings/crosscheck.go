@@ -12,7 +12,7 @@ import (
 
 const minSecretLength = 16
 
-// crossCheck finds what no single value shows: a gap, or two settings at odds.
+// crossCheck finds a required setting that is missing, and settings that contradict each other.
 func (l loader) crossCheck(s Settings) error {
 	limits := s.Limits
 	switch {
@@ -22,7 +22,7 @@ func (l loader) crossCheck(s Settings) error {
 	case limits.FrameBytes > limits.BacklogBytes:
 		return fmt.Errorf("%s must not exceed %s, or one answer could drop its client",
 			l.describe("limits.frame_bytes"), l.describe("limits.backlog_bytes"))
-	// A low rate by itself is a fair wish, and is then the limit on frames too.
+	// A low rate is allowed while frame_bytes has its default. The rate then limits the size of frames too.
 	case l.origins["limits.frame_bytes"] != "" && limits.BytesPerSecond != 0 && limits.FrameBytes/2 > limits.BytesPerSecond:
 		return fmt.Errorf("%s must not exceed twice %s, or the largest frame could never pass",
 			l.describe("limits.frame_bytes"), l.describe("limits.bytes_per_second"))
@@ -58,8 +58,8 @@ func (l loader) missing(key string) error {
 	return fmt.Errorf("%s is required: put it in the --config file, or set %s", key, f.variable())
 }
 
-// CheckDatabaseURL returns, as the rest of a sentence about it, what is wrong
-// with a connection string. pgx's own message can hold a part of the password.
+// CheckDatabaseURL says what is wrong with a connection string; the caller puts the setting's name in
+// front. It does not pass on pgx's own message, which can hold a part of the password.
 func CheckDatabaseURL(url string) error {
 	_, err := pgconn.ParseConfig(url)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

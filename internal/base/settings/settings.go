@@ -1,5 +1,6 @@
 // Package settings declares every setting, and reads them from defaults, a TOML
-// file, LAMINA_* variables and --set, in rising priority.
+// file, LAMINA_* variables and --set, in rising priority. It holds no state: a Settings is a
+// plain value, which any goroutine may copy and read.
 package settings
 
 import "time"

@@ -1,5 +1,5 @@
 // Package socketdir makes a private folder for Unix sockets, whose paths the
-// kernel limits to about 100 bytes.
+// kernel limits to about 100 bytes. It holds no state, so any goroutine may call it.
 package socketdir
 
 import (
@@ -29,7 +29,7 @@ func Make(preferred string) (string, error) {
 }
 
 // removeStale removes dir if it holds only sockets and their lock files.
-// Anything else is somebody's, and stays.
+// Any other file may be the user's, so the folder then stays.
 func removeStale(dir string) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -44,7 +44,7 @@ func removeStale(dir string) {
 	_ = os.Remove(dir)
 }
 
-// fit also refuses commas and quotes, which PostgreSQL reads as list syntax.
+// fit reports whether dir is short enough for sockets. It also refuses commas and quotes, which PostgreSQL reads as list syntax.
 func fit(dir string) bool {
 	return len(dir) <= maxLength && !strings.ContainsAny(dir, ",\"\n")
 }

@@ -33,7 +33,7 @@ func checkPooler(ctx context.Context, conn *pgx.Conn) error {
 	const backend = "SELECT pg_catalog.pg_backend_pid()"
 	ours, err := Value(ctx, conn.PgConn(), backend)
 	if err != nil || ours == strconv.FormatUint(uint64(conn.PgConn().PID()), 10) {
-		return err // A pooler announces a made-up process id.
+		return err // The ids match only on a direct connection, as a pooler announces a made-up one.
 	}
 	patient, cancel := context.WithTimeout(ctx, poolerPatience)
 	defer cancel()

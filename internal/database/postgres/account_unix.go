@@ -19,8 +19,8 @@ type account struct {
 	other *syscall.Credential // nil for the current user.
 }
 
-// chooseAccount picks for root the owner of the data if there is any, and
-// otherwise postgres or nobody.
+// chooseAccount picks the current user, unless that is root. For root it picks the owner
+// of the data folder if there is one, and otherwise the user postgres or nobody.
 func chooseAccount(dataDir string) (account, error) {
 	if os.Geteuid() != 0 {
 		return account{}, nil
@@ -66,7 +66,7 @@ func (a account) adopt(dir string) error {
 	})
 }
 
-// lend gives the program a folder, and returns the path by which it gets there.
+// lend makes a folder usable by the program's account, and returns the path that the program must use for it.
 //
 // The account is often barred from a folder above, such as /root. On Linux the
 // program therefore inherits the folder already open and names it through /proc,

@@ -20,8 +20,8 @@ func (s *Server) Freeze() error {
 	if s.process.Ended() {
 		return nil
 	}
-	// Once the parent stands still, the list of its children is final. Each
-	// has a process group of its own, so no one signal reaches them all.
+	// Stop the parent first, so that it starts no more children. Each child has
+	// a process group of its own, so each needs its own signal.
 	s.freeze(s.PID())
 	all, err := procfs.AllProcs()
 	if err != nil {

@@ -71,13 +71,13 @@ func startBehind(ctx context.Context, options Options, primary *Server) (*Server
 		err = s.launch(ctx)
 	}
 	if err != nil {
-		_ = s.Stop() // The cause matters more than the tidying.
+		_ = s.Stop() // An error in cleaning up would only hide the start's own.
 		return nil, fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	return s, nil
 }
 
-// prepare settles the folders, the account and the binaries.
+// prepare makes the folders and the data, and chooses the account and the binaries.
 func (s *Server) prepare(ctx context.Context) (err error) {
 	if err := s.claimDir(ctx); err != nil {
 		return err

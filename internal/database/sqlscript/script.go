@@ -1,6 +1,6 @@
 // Package sqlscript cuts a SQL file into statements, as psql does, and runs
 // them so that an error names its file and line. PostgreSQL does the parsing.
-// The package keeps no state.
+// The package keeps no state, so any goroutine may call it.
 package sqlscript
 
 import (

@@ -31,7 +31,7 @@ func (g *Generator) client(ctx context.Context, dir, out string) error {
 		return err
 	}
 	folders := map[string]map[string][]byte{}
-	// A folder that the client no longer has is emptied. At first there is none to walk.
+	// List the copy's folders too, so that one which the client no longer has is emptied. The first run has no copy.
 	_ = fs.WalkDir(os.DirFS(out), "src", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			folders[filepath.FromSlash(path)] = nil
@@ -59,7 +59,7 @@ func (g *Generator) client(ctx context.Context, dir, out string) error {
 	return err
 }
 
-// clientManifest writes the client's package.json, less what only building it takes.
+// clientManifest writes the client's package.json, without the scripts and the devDependencies.
 func (g *Generator) clientManifest(source, out string) error {
 	var manifest struct {
 		Name         string          `json:"name"`

@@ -21,7 +21,7 @@ func FrameworkSource(ctx context.Context, dir string) (string, error) {
 	return Run(ctx, dir, "go", "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", Framework)
 }
 
-// Run runs a tool in dir and returns its output. An error holds all that the tool said.
+// Run runs a tool in dir and returns its output. An error includes all of the tool's output.
 func Run(ctx context.Context, dir, tool string, args ...string) (string, error) {
 	var out, complaint bytes.Buffer
 	command := exec.CommandContext(ctx, tool, args...)

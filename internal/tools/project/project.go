@@ -1,6 +1,6 @@
 // Package project generates a Go module's packets and stubs, found by
-// convention, and keeps the files on disk in step with them. It imports no
-// generated game code, so it builds while that is stale. One goroutine uses it.
+// convention, and keeps the files on disk in step with them. It imports no generated
+// code, so it builds while that is stale. A Generator owns a scratch PostgreSQL, and belongs to one goroutine.
 package project
 
 import (

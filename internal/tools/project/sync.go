@@ -90,7 +90,7 @@ func compare(dir string, files map[string][]byte, suffix string) ([]change, erro
 	return changes, nil
 }
 
-// unixLines undoes the line ends that git may check a file out with.
+// unixLines turns CRLF, which git may write on checkout, back into LF.
 func unixLines(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 
 func (g *Generator) apply(c change) error {

@@ -1,5 +1,6 @@
 // Package catalog reads a database's routines and types. What it returns is
 // plain data, in an order that does not depend on how the schema was made.
+// It holds no state, and runs on its caller's goroutine.
 package catalog
 
 import (

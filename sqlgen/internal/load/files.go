@@ -44,8 +44,8 @@ func readFolder(dir string) ([]*file, error) {
 	return schemasFirst(files), nil
 }
 
-// schemasFirst moves the files that create a schema to the front. A search path
-// passes over a missing schema in silence, so no error would make a file wait.
+// schemasFirst moves the files that create a schema to the front. PostgreSQL ignores a missing
+// schema in a search path, so a file that ran too early would not fail and wait, but use the wrong schema.
 func schemasFirst(files []*file) []*file {
 	var first, rest []*file
 	for _, f := range files {

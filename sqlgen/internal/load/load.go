@@ -1,5 +1,5 @@
 // Package load applies a folder of SQL, in whatever form a project keeps it, to
-// a scratch database. One goroutine drives one connection.
+// a scratch database. Each call owns one connection, and runs on its caller's goroutine.
 package load
 
 import (

@@ -80,8 +80,8 @@ func (m *marks) has(names ...string) bool {
 	return marked
 }
 
-// matches takes * for any text, but marks the elements of an array only if the
-// pattern asks for them.
+// matches reports whether a --nullable pattern fits a name. * stands for any text, but
+// an array's elements, such as tags[], match only a pattern that also ends in [].
 func matches(pattern, name string) bool {
 	if strings.HasSuffix(pattern, "[]") != strings.HasSuffix(name, "[]") {
 		return false

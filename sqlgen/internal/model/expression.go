@@ -90,7 +90,7 @@ func (t *Type) notNull() *Type {
 	return t
 }
 
-// selected returns how a query asks for expr, of type t.
+// selected returns expr, which has type t, with a cast to text if pgx cannot read that type.
 func (t *Type) selected(expr string) string {
 	if t.native() {
 		return expr

@@ -1,5 +1,6 @@
 // Package model decides what the stubs of a catalog look like: their Go names,
-// their types, their SQL and their errors. It touches no database and no file.
+// their types, their SQL and their errors. It touches no database and no file, and
+// keeps no state between calls, so any goroutine may call it.
 package model
 
 import (
@@ -18,7 +19,7 @@ type Package struct {
 	Warnings []string
 }
 
-// Options are the user's choices, and what the builder cannot know itself.
+// Options are the user's choices, and a way to ask the database about a query.
 type Options struct {
 	Schemas  []string // empty for all
 	Nullable []string // patterns of OWNER.NAME

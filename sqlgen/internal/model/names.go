@@ -130,7 +130,7 @@ func nameFields(fields []*Field, shorten func(string) string) {
 	}
 }
 
-// shortNames shortens each name that stays apart from the others without its prefix.
+// shortNames returns the Go names of some SQL names. Each is shortened, unless that would make two equal.
 func shortNames(names []string, shorten func(string) string) []string {
 	count := map[string]int{}
 	for _, name := range names {

@@ -124,7 +124,7 @@ func (b *builder) addOutputs(s *Stub, outputs []catalog.Argument, nulls *marks) 
 		}
 		s.Row.Fields = append(s.Row.Fields, &Field{Column: a.Name, quoted: a.SQLName, Type: nulls.apply(t, a.Name, withoutPrefix(a.Name))})
 	}
-	// A column named result takes the mark for itself.
+	// "@nullable result" means the whole row, unless a column is named result.
 	if !slices.ContainsFunc(outputs, func(a catalog.Argument) bool { return withoutPrefix(a.Name) == "result" }) {
 		s.rowOrNil = nulls.has("result")
 	}
@@ -153,7 +153,7 @@ func markedRow(composite *Declared, nulls *marks) *Declared {
 	return composite
 }
 
-// avoidAmbiguity makes a default's argument required where leaving it out would
+// avoidAmbiguity makes an argument that has a default required where leaving it out would
 // also match another overload.
 func (b *builder) avoidAmbiguity(s *Stub) error {
 	overloaded := slices.ContainsFunc(b.catalog.Routines, func(r *catalog.Routine) bool { return r != s.Routine && r.SQLName == s.SQLName })
