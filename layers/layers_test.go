@@ -37,6 +37,67 @@ func TestLayersKnowNothingOfOneAnother(t *testing.T) {
 	}
 }
 
+// levels lists the tree from the bottom up. A package may import its own level and those before it.
+// A package belongs to the longest path that contains it.
+var levels = []string{
+	"packets",
+	"internal/base",
+	"packets/packetgen",
+	"internal/database",
+	"migrations",
+	"sqlgen",
+	"internal/replica",
+	"hostmap",
+	"client",
+	"layers/queue",
+	"internal/engine",
+	"layers",
+	"console",
+	"internal/node",
+	"server/", // the built-in features
+	"internal/ops",
+	"server", // their assembly
+	"center",
+	"internal/harness",
+	"loadtest",
+	"internal/tools",
+	"cli",
+	"internal/testkit",
+	"gametest",
+	"game",
+	"cmd",
+	"internal/compat",
+	"bench",
+	"e2e",
+}
+
+// levelOf returns the index of a package's level, or -1.
+func levelOf(path string) int {
+	found, longest := -1, 0
+	for i, level := range levels {
+		contains := path == level || strings.HasPrefix(path, strings.TrimSuffix(level, "/")+"/")
+		if contains && len(level) > longest {
+			found, longest = i, len(level)
+		}
+	}
+	return found
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	for _, line := range list(t, `{{.ImportPath}},{{join .Imports ","}}`, "...") {
+		paths := strings.Split(line, ",")
+		importer := strings.TrimPrefix(paths[0], module)
+		if levelOf(importer) < 0 {
+			t.Errorf("%s is in none of the levels", importer)
+		}
+		for _, path := range paths[1:] {
+			if imported, ours := strings.CutPrefix(path, module); ours && levelOf(imported) > levelOf(importer) {
+				t.Errorf("%s imports %s, which is above it", importer, imported)
+			}
+		}
+	}
+}
+
 func TestReferenceGameUsesOnlyThePublicAPI(t *testing.T) {
 	for _, imported := range list(t, `{{join .Imports " "}}`, "game/...") {
 		if strings.HasPrefix(imported, module) && strings.Contains(imported, "/internal") && !strings.HasPrefix(imported, module+"game/") {

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 )
 
 const maxCompletions = 200
@@ -60,7 +61,7 @@ func (s *session) help(state *lua.LState) int {
 	return 0
 }
 
-// A miss is a look-up that found nothing. Lua's own error does not name it.
+// A miss is a look-up of a name that a table does not have. Lua's own error would leave the name out.
 type miss struct {
 	table       *lua.LTable
 	prefix, key string
@@ -93,7 +94,7 @@ func (s *session) refuseUnknownVariable(state *lua.LState, function string) {
 		return
 	}
 	for i := range state.GetTop() {
-		// The source tells an argument from a test, as in: if not seen then f(nil) end.
+		// Check in the source that the name is an argument. In `if not seen then f(nil) end`, it is not.
 		if state.Get(i+1) == lua.LNil && identifier.MatchString(m.key) && regexp.MustCompile(`[(,]\s*`+m.key+`\s*[,)]`).Match(s.source) {
 			s.missed = miss{}
 			state.RaiseError("%s: there is no variable %s", function, m.key)
@@ -118,18 +119,22 @@ func (s *session) explain(message string) string {
 	return message
 }
 
-// advice names what is nearest to a miss.
+// advice returns the end of an error about a miss: the name that was most likely meant, or where to look.
 func (s *session) advice(m miss) string {
-	advice, least := "; help() lists the functions", len(m.key)/2+1
+	var keys []string
 	for key := range entries(m.table) {
-		if distance := levenshtein.ComputeDistance(m.key, key.String()); distance < least {
-			advice, least = "; did you mean "+m.prefix+key.String()+"?", distance
-		}
+		keys = append(keys, key.String())
 	}
+	nearest, edits := typo.Nearest(m.key, keys, nil)
+	isNear := edits <= len(m.key)/2
+	// A function whose table was left out, as kick for players.kick, beats all but a one-letter slip.
 	for _, f := range s.functions {
-		if strings.HasSuffix(f.Name, "."+m.key) && m.prefix == "" && least > 1 {
+		if strings.HasSuffix(f.Name, "."+m.key) && m.prefix == "" && (edits > 1 || !isNear) {
 			return "; did you mean " + f.Name + "?"
 		}
 	}
-	return advice
+	if isNear {
+		return "; did you mean " + m.prefix + nearest + "?"
+	}
+	return "; help() lists the functions"
 }

@@ -1,10 +1,9 @@
 // Package sqlscript cuts a SQL file into statements, as psql does, and runs
 // them so that an error names its file and line. PostgreSQL does the parsing.
-// The package keeps no state.
+// The package keeps no state, so any goroutine may call it.
 package sqlscript
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -194,11 +193,4 @@ func (s Statement) Ends() bool {
 
 func (s Statement) startsWith(words ...string) bool {
 	return slices.ContainsFunc(words, firstToken(s.Text).Is)
-}
-
-// IsUpFile reports whether a file of this name holds SQL, and is not the half
-// of a migration that undoes it.
-func IsUpFile(name string) bool {
-	name = strings.ToLower(path.Base(name))
-	return strings.HasSuffix(name, ".sql") && !strings.HasSuffix(name, ".down.sql") && name != "down.sql"
 }

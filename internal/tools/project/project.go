@@ -1,6 +1,6 @@
 // Package project generates a Go module's packets and stubs, found by
-// convention, and keeps the files on disk in step with them. It imports no
-// generated game code, so it builds while that is stale. One goroutine uses it.
+// convention, and keeps the files on disk in step with them. It imports no generated
+// code, so it builds while that is stale. A Generator owns a scratch PostgreSQL, and belongs to one goroutine.
 package project
 
 import (
@@ -31,25 +31,16 @@ func (g *Generator) Close() error { return g.scratch.stop() }
 // Module generates all of the module that holds dir. One folder's error does
 // not stop the others.
 func (g *Generator) Module(ctx context.Context, dir string) error {
-	targets, err := findTargets(dir)
+	targets, err := g.findTargets(dir)
 	if err != nil {
 		return err
 	}
 	var failures []error
-	for _, t := range targets {
-		switch {
-		case ctx.Err() != nil:
+	for _, generate := range targets {
+		if ctx.Err() != nil {
 			return ctx.Err()
-		case t.kind == packets:
-			err = g.packets(t.out)
-		case t.kind == stubs:
-			err = g.StubsFromDir(ctx, t.source, t.out, sqlgen.Options{Package: "procs"})
-		case t.kind == typeScript:
-			err = g.TypeScript(ctx, t.source)
-		default:
-			err = g.sync(t.out, nil, t.orphans)
 		}
-		failures = append(failures, err)
+		failures = append(failures, generate(ctx))
 	}
 	return errors.Join(failures...)
 }

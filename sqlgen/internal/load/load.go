@@ -1,5 +1,5 @@
 // Package load applies a folder of SQL, in whatever form a project keeps it, to
-// a scratch database. One goroutine drives one connection.
+// a scratch database. Each call owns one connection, and runs on its caller's goroutine.
 package load
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	"github.com/lamina-mmo/lamina/migrations"
 )
@@ -32,7 +33,7 @@ func Folder(ctx context.Context, url, dir string) (warnings []string, err error)
 			return nil, err
 		}
 	}
-	conn, err := sqlscript.Connect(ctx, url)
+	conn, err := sqlscript.Connect(ctx, url, pgdial.Connect)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,8 @@ func (l *loader) applyAll(ctx context.Context, files []*file) error {
 				continue
 			}
 			before := f.next
-			if f.blocked = l.advance(ctx, f); f.blocked != nil && !mayPassLater(f.blocked) {
+			f.blocked = l.advance(ctx, f)
+			if f.blocked != nil && !mayPassLater(f.blocked) {
 				return f.blocked
 			}
 			progress = progress || f.next > before

@@ -8,10 +8,8 @@ import (
 // assignNames names everything. Routines choose first, since their names are
 // the ones that callers write.
 func (b *builder) assignNames() {
-	global := scope{}
-	for _, name := range b.Reserved {
-		global[name] = true
-	}
+	// The template declares these in every package.
+	global := scope{"DB": true, "Rows": true, "Verify": true, "Error": true, "ErrNull": true, "Infinity": true, "NegativeInfinity": true}
 	b.nameStubs(global)
 	b.nameTypes(global)
 	for _, s := range b.Stubs {
@@ -132,7 +130,7 @@ func nameFields(fields []*Field, shorten func(string) string) {
 	}
 }
 
-// shortNames shortens each name that stays apart from the others without its prefix.
+// shortNames returns the Go names of some SQL names. Each is shortened, unless that would make two equal.
 func shortNames(names []string, shorten func(string) string) []string {
 	count := map[string]int{}
 	for _, name := range names {
@@ -140,7 +138,8 @@ func shortNames(names []string, shorten func(string) string) []string {
 	}
 	short := make([]string, len(names))
 	for i, name := range names {
-		if short[i] = exported(shorten(name)); count[short[i]] > 1 {
+		short[i] = exported(shorten(name))
+		if count[short[i]] > 1 {
 			short[i] = exported(name)
 		}
 	}

@@ -124,7 +124,7 @@ func (b *builder) addOutputs(s *Stub, outputs []catalog.Argument, nulls *marks) 
 		}
 		s.Row.Fields = append(s.Row.Fields, &Field{Column: a.Name, quoted: a.SQLName, Type: nulls.apply(t, a.Name, withoutPrefix(a.Name))})
 	}
-	// A column named result takes the mark for itself.
+	// "@nullable result" means the whole row, unless a column is named result.
 	if !slices.ContainsFunc(outputs, func(a catalog.Argument) bool { return withoutPrefix(a.Name) == "result" }) {
 		s.rowOrNil = nulls.has("result")
 	}
@@ -132,7 +132,7 @@ func (b *builder) addOutputs(s *Stub, outputs []catalog.Argument, nulls *marks) 
 }
 
 // arrivesInBinary reports whether pgx would ask for an uncast column of type t
-// in a binary form that the support code does not read.
+// in a binary form that the support package does not read.
 func (b *builder) arrivesInBinary(t *Type) bool {
 	t = t.underlying()
 	return t.kind == arrayKind && !t.native() && b.catalog.Types[t.SQL].Schema == "pg_catalog"
@@ -153,7 +153,7 @@ func markedRow(composite *Declared, nulls *marks) *Declared {
 	return composite
 }
 
-// avoidAmbiguity makes a default's argument required where leaving it out would
+// avoidAmbiguity makes an argument that has a default required where leaving it out would
 // also match another overload.
 func (b *builder) avoidAmbiguity(s *Stub) error {
 	overloaded := slices.ContainsFunc(b.catalog.Routines, func(r *catalog.Routine) bool { return r != s.Routine && r.SQLName == s.SQLName })
