@@ -43,6 +43,7 @@ var levels = []string{
 	"packets",
 	"internal/base",
 	"packets/packetgen",
+	"sqlgen/support",
 	"internal/database",
 	"migrations",
 	"sqlgen",

@@ -2,12 +2,6 @@ package engine
 
 import "fmt"
 
-// maxFeatures is the number of bits in a featureSet.
-const maxFeatures = 64
-
-// A featureSet has one bit for each feature, by index.
-type featureSet uint64
-
 // A Feature is one part of a game, with a state for each player. Its types are erased.
 type Feature struct {
 	Name  string
@@ -16,6 +10,7 @@ type Feature struct {
 	Empty bool       // the state has no size, so it need not be kept
 	// Load reads a player's state. If it is nil, the state starts as the zero state, and cannot fall behind the database.
 	Load      func(*Turn) (any, error)
+	Lazy      bool // it is loaded when a turn first needs it, and not at login
 	OnEnter   func(t *Turn, resumed bool) error
 	OnLeave   func(*Turn) error
 	OnInspect func(state any) any
@@ -24,13 +19,26 @@ type Feature struct {
 	slot  int // of its state among a player's; all that are empty share the first
 }
 
-func (f *Feature) bit() featureSet { return 1 << f.index }
+// A featureStatus says how far a feature's state can be used for one player.
+type featureStatus uint8
+
+const (
+	unloaded featureStatus = iota
+	starting               // its first load is running
+	stale                  // it has a state, which must be loaded again before a handler of the feature runs
+	fresh
+)
+
+// A featureSet has a bit for each feature. From the 65th on, features share bits with earlier ones.
+// That only makes a few more of them load again after a fault.
+type featureSet uint64
+
+const allFeatures = ^featureSet(0)
+
+func (f *Feature) bit() featureSet { return 1 << (f.index % 64) }
 
 // AddFeature registers a feature.
 func (r *Registry) AddFeature(f *Feature) {
-	if len(r.features) == maxFeatures {
-		panic(fmt.Sprintf("user: a server can have at most %d features", maxFeatures))
-	}
 	if !f.Empty {
 		r.slots++
 		f.slot = r.slots
@@ -41,11 +49,17 @@ func (r *Registry) AddFeature(f *Feature) {
 // Features returns the features of the turn's shard, in the order of adding.
 func (t *Turn) Features() []*Feature { return t.shard.registry.features }
 
-// State returns the state that a feature has for the turn's player.
+// State returns the state that a feature has for the turn's player. A lazy feature is loaded first if need be.
 func (t *Turn) State(f *Feature) any {
-	state := t.mustPlayer().state(f)
+	p := t.mustPlayer()
+	if f.Lazy && p.status[f.index] == unloaded && t.task.CanPark() {
+		if err := t.refresh(f); err != nil {
+			panic(abort{t.refusal(err)})
+		}
+	}
+	state := p.state(f)
 	if state == nil {
-		panic("user: feature " + f.Name + " is not loaded yet; add it before the features that use it")
+		panic("user: feature " + f.Name + " is not loaded yet; add it before the features that use it, and use a lazy one only where the turn can wait")
 	}
 	t.touched |= f.bit()
 	return state
@@ -54,10 +68,15 @@ func (t *Turn) State(f *Feature) any {
 // State returns the state that a feature has for any player on the shard, or nil.
 func (all *PlayerIndex) State(f *Feature, player int64) any { return all.byID[player].state(f) }
 
+func (p *player) hasLoaded(f *Feature) bool { return p.status[f.index] >= stale }
+
+// isFresh reports whether a handler of f, which may be nil, can run without a load.
+func (p *player) isFresh(f *Feature) bool { return f == nil || p.status[f.index] == fresh }
+
 // state returns nil if p is nil, or if f has not been loaded for it.
 func (p *player) state(f *Feature) any {
 	switch {
-	case p == nil || p.loaded&f.bit() == 0:
+	case p == nil || !p.hasLoaded(f):
 		return nil
 	case f.Empty:
 		return f.New()
@@ -70,7 +89,7 @@ func (p *player) state(f *Feature) any {
 // refresh loads f's state for the turn's player, unless it is fresh.
 func (t *Turn) refresh(f *Feature) error {
 	p := t.player
-	if f == nil || p.stale&f.bit() == 0 {
+	if p.isFresh(f) {
 		return nil
 	}
 	if f.Load != nil {
@@ -83,11 +102,14 @@ func (t *Turn) refresh(f *Feature) error {
 		}
 	}
 	p.timers.stopAll(f)
+	before := p.status[f.index]
+	p.status[f.index] = max(before, starting)
 	state, err := t.load(f)
 	if err != nil {
+		p.status[f.index] = before
 		return fmt.Errorf("loading %s: %w", f.Name, err)
 	}
-	p.states[f.slot], p.loaded, p.stale = state, p.loaded|f.bit(), p.stale&^f.bit()
+	p.states[f.slot], p.status[f.index] = state, fresh
 	return nil
 }
 
@@ -95,7 +117,7 @@ func (t *Turn) load(f *Feature) (state any, err error) {
 	if f.Load == nil {
 		return nil, nil
 	}
-	// A load is not part of the request that may follow it, so it has its own keys and outcomes.
+	// A load is not part of the request around it, so it has its own keys and outcomes.
 	request := t.progress
 	t.progress = progress{loading: true}
 	defer func() {
@@ -109,9 +131,12 @@ func (t *Turn) load(f *Feature) (state any, err error) {
 	return state, err
 }
 
-// refreshAll loads every feature that is not fresh, and stops at the first error.
+// refreshAll loads every feature that is not fresh, except for lazy ones that are not in use. It stops at the first error.
 func (t *Turn) refreshAll() error {
 	for _, f := range t.Features() {
+		if f.Lazy && !t.player.hasLoaded(f) {
+			continue
+		}
 		if err := t.refresh(f); err != nil {
 			return err
 		}
@@ -119,22 +144,19 @@ func (t *Turn) refreshAll() error {
 	return nil
 }
 
-// distrust has the given features loaded again: before the player's next turn, or,
-// should that fail, before the next turn that needs them.
-func (p *player) distrust(set featureSet) {
-	if set == 0 || p.phase != playing {
+// distrust has some features loaded again: before the player's next turn, or, should that fail, before
+// the next turn that needs them. With storedOnly, it leaves out those that have no load function.
+func (p *player) distrust(set featureSet, storedOnly bool) {
+	if p.phase != playing {
 		return
 	}
-	p.stale |= set
-	p.mailbox.postFirst(choreItem("reload", nil, (*Turn).refreshAll))
-}
-
-// storedFeatures returns the features that have a load function.
-func (r *Registry) storedFeatures() (set featureSet) {
-	for _, f := range r.features {
-		if f.Load != nil {
-			set |= f.bit()
+	found := false
+	for _, f := range p.shard.registry.features {
+		if set&f.bit() != 0 && p.hasLoaded(f) && (f.Load != nil || !storedOnly) {
+			p.status[f.index], found = stale, true
 		}
 	}
-	return set
+	if found {
+		p.mailbox.postFirst(choreItem("reload", nil, (*Turn).refreshAll))
+	}
 }

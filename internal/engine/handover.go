@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -59,7 +60,8 @@ func (p *player) handover() []byte {
 	// The next server catches up on broadcasts only as far back as a move usually takes.
 	tooOld := exit.missedChannelAt != 0 && p.shard.clock.Uptime()-exit.missedChannelAt > moveTime/2
 	h.MissedChannel, h.NeedsGoodbye = tooOld || exit.mayLackChannel && !exit.redirected, exit.mayLackChannel && exit.redirected
-	h.Luggage, h.Broadcasts = p.carried, exit.broadcasts
+	h.Luggage, h.Broadcasts = p.packStates(), exit.broadcasts
+	maps.Copy(h.Luggage, p.carried)
 	data, _ := h.MarshalVT() // proto3 cannot fail
 	return data
 }
@@ -72,6 +74,7 @@ func (p *player) restore(from *session.Resumption) {
 		return
 	}
 	slices.Sort(h.Broadcasts)
+	p.unpackStates(h.Luggage)
 	p.carried, p.arrival = h.Luggage, &arrival{since: p.shard.clock.Now().Add(-moveTime), ids: h.Broadcasts}
 	p.continuation = p.memory.Restore(from, h)
 }

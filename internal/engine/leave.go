@@ -14,7 +14,8 @@ const savePause = 250 * time.Millisecond
 
 // An exit is what is known of a player that is leaving.
 type exit struct {
-	why        *packets.Error
+	why        *packets.Error // what its client is told
+	reason     LeaveReason
 	broadcasts []uint64 // the ids of those heard here by then
 	onGone     []func()
 
@@ -23,8 +24,46 @@ type exit struct {
 	missedChannelAt time.Duration // when a channel first had a packet for it while it had no connection, or 0
 }
 
+// A LeaveReason says why a session ends. Package user explains each.
+type LeaveReason string
+
+// The reasons.
+const (
+	LeftByLogout   LeaveReason = "logout"
+	LeftByTimeout  LeaveReason = "timeout"
+	LeftByMove     LeaveReason = "move"
+	LeftByNewLogin LeaveReason = "new login"
+	LeftByShutdown LeaveReason = "shutdown"
+	LeftByKick     LeaveReason = "kick"
+)
+
+func reasonOf(why *packets.Error) LeaveReason {
+	switch {
+	case why == closeDropped:
+		return LeftByTimeout
+	case why == nil:
+	case why.Code == packets.LoggedOut:
+		return LeftByLogout
+	case queue.IsResumed(why):
+		return LeftByMove
+	case why.Code == packets.Replaced:
+		return LeftByNewLogin
+	case why.Code == packets.ShuttingDown:
+		return LeftByShutdown
+	}
+	return LeftByKick
+}
+
 // Leave ends the session of the turn's player once this turn has ended.
 func (t *Turn) Leave(why *packets.Error) { t.mustPlayer().leave(why) }
+
+// Leaving returns why the turn's player is leaving, or "".
+func (t *Turn) Leaving() LeaveReason {
+	if exit := t.mustPlayer().exit; exit != nil {
+		return exit.reason
+	}
+	return ""
+}
 
 // leave queues the player's last turn. Other players' messages, which were acknowledged,
 // still run before it; the client's requests do not.
@@ -33,7 +72,7 @@ func (p *player) leave(why *packets.Error) {
 		return
 	}
 	loaded := p.phase == playing
-	p.phase, p.exit = leaving, &exit{why: why}
+	p.phase, p.exit = leaving, &exit{why: why, reason: reasonOf(why)}
 	p.shard.Players.changes++
 	p.stopLingering()
 	p.timers.stopAll(nil)
@@ -53,16 +92,16 @@ func (p *player) lastTurn(t *Turn) error {
 	s, pushes := p.shard, &p.memory.Pushes
 	p.exit.redirected = p.conn != nil && s.clock.Uptime() < p.conn.movingUntil
 	p.exit.mayLackChannel = pushes.MayLackChannel()
-	if p.exit.why.Code == packets.LoggedOut && p.conn != nil {
+	if p.exit.reason == LeftByLogout && p.conn != nil {
 		pushes.Acknowledge(pushes.Last()) // the client waits for the answer, which comes after these pushes
 	}
 	p.conn.hangUp(p.exit.why)
 	p.exit.broadcasts = s.broadcasts.ids() // whatever the reason, an eviction may yet ask for them
 	for _, f := range slices.Backward(s.registry.features) {
-		if f.OnLeave != nil && p.loaded&f.bit() != 0 {
+		if f.OnLeave != nil && p.hasLoaded(f) {
 			t.persist("", (*Turn).saveDeferred)
 			t.persist(f.Name, func(t *Turn) error { return t.refresh(f) })
-			if p.stale&f.bit() == 0 {
+			if p.isFresh(f) {
 				t.persist(f.Name, f.OnLeave)
 			}
 		}
@@ -133,8 +172,8 @@ func (p *player) fence(why *packets.Error) {
 
 // Evict has a player leave, if it is here under this epoch or an earlier one,
 // and waits until it is saved. After timeout it closes the connection and returns.
-// Its result is the handover for a login that goes on elsewhere, or nil.
-func (t *Turn) Evict(id, epoch int64, why *packets.Error, timeout time.Duration) (handover []byte) {
+// moving says that the login goes on elsewhere. The result is then the handover for it, or nil.
+func (t *Turn) Evict(id, epoch int64, why *packets.Error, moving bool, timeout time.Duration) (handover []byte) {
 	t.mustWait()
 	s := t.shard
 	p := s.Players.byID[id]
@@ -147,6 +186,9 @@ func (t *Turn) Evict(id, epoch int64, why *packets.Error, timeout time.Duration)
 		return nil
 	}
 	p.leave(why)
+	if moving && p.exit.why == why {
+		p.exit.reason = LeftByMove
+	}
 	if why.Code == packets.Replaced {
 		p.noteMove()
 		defer p.noteMove()
@@ -159,7 +201,7 @@ func (t *Turn) Evict(id, epoch int64, why *packets.Error, timeout time.Duration)
 	})
 	t.park("a player to leave", "")
 	p.conn.hangUp(why)
-	if p.phase != gone || p.Epoch != epoch {
+	if !moving || p.phase != gone || p.Epoch != epoch {
 		return nil
 	}
 	return p.handover()

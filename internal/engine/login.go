@@ -21,7 +21,7 @@ func (t *Turn) Enter(login session.Login, from *session.Resumption) (next sessio
 		old.fence(replacedBy(old.First == login.First))
 	}
 
-	p := &player{Login: login, shard: s, states: make([]any, 1+s.registry.slots), stale: ^featureSet(0)}
+	p := &player{Login: login, shard: s, states: make([]any, 1+s.registry.slots), status: make([]featureStatus, len(s.registry.features))}
 	p.mailbox.init(s)
 	p.mailbox.turn.player = p
 	if from == nil {

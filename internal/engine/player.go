@@ -36,9 +36,8 @@ type player struct {
 	continuation session.Continuation // of the resume that brought it here, if one did
 	doubtful     bool                 // one of its writes may still be on its way to a commit
 
-	states []any // by the features' slots
-	loaded featureSet
-	stale  featureSet
+	states []any           // of features and session states, by their slots
+	status []featureStatus // by feature
 	timers timerList
 
 	memory   session.Memory
@@ -65,7 +64,7 @@ func (p *player) info() session.Info {
 // runsAtOnce reports whether h may pass the player's mailbox. It may not while its feature is
 // to be loaded, which would undo its work. Nor may it pass the packets that had to wait for that.
 func (p *player) runsAtOnce(h *Handler) bool {
-	return h.AtOnce && p.phase == playing && p.stale&h.Feature.bit() == 0 && p.mailbox.heldUp == 0
+	return h.AtOnce && p.phase == playing && p.isFresh(h.Feature) && p.mailbox.heldUp == 0
 }
 
 // attach makes c the connection of a player that has none, and sends it the pushes that are kept.

@@ -161,7 +161,7 @@ func (all *PlayerIndex) Inspect(id int64) (_ Inspection, here bool) {
 		seen.Parked = running.Info.Name
 	}
 	for _, f := range all.shard.registry.features {
-		if f.OnInspect != nil && p.loaded&f.bit() != 0 {
+		if f.OnInspect != nil && p.hasLoaded(f) {
 			seen.Features[f.Name] = f.OnInspect(p.state(f))
 		}
 	}

@@ -12,12 +12,13 @@ import (
 // A Registry holds one shard's features and handlers. user.Registry is defined as this
 // type, so it must have no exported field.
 type Registry struct {
-	shard    *Shard
-	features []*Feature
-	slots    int        // that their states take
-	handlers []*Handler // by packet id
-	onLinked []func(*Turn) error
-	onEvent  func(*Turn, string, any)
+	shard         *Shard
+	features      []*Feature
+	sessionStates []*SessionState
+	slots         int        // that the states of both take in each player
+	handlers      []*Handler // by packet id
+	onLinked      []func(*Turn) error
+	onEvent       func(*Turn, string, any)
 }
 
 // An Audience is whom a handler runs for.

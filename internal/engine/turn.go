@@ -148,7 +148,7 @@ func (t *Turn) run() {
 	refusal = t.truthful(refusal)
 	t.account(refusal)
 	if t.player != nil && t.mayDisagree(refusal) {
-		t.player.distrust(t.touched & t.shard.registry.storedFeatures())
+		t.player.distrust(t.touched, true)
 	}
 	t.answer(frame, refusal)
 }
@@ -166,7 +166,7 @@ func (t *Turn) call() (frame []byte, err error) {
 		if cause := recover(); cause != nil {
 			err = t.panicked(cause)
 			if t.player != nil {
-				t.player.distrust(^featureSet(0))
+				t.player.distrust(allFeatures, false)
 			}
 		}
 	}()

@@ -128,7 +128,7 @@ func TestPlayersCanLookEachOtherUpAtOnce(t *testing.T) {
 // allowMove makes a RENAME on b stand for a resume that takes player 1 over from a.
 func allowMove(a, b *member) {
 	user.Serve(a.Registry(), func(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
-		return &clusterpb.GSGS_EVICT_ACK{Handover: builtin.Turn(t).Evict(req.Player, req.Epoch, packets.Errorf(packets.Replaced, ""), time.Second)}, nil
+		return &clusterpb.GSGS_EVICT_ACK{Handover: builtin.Turn(t).Evict(req.Player, req.Epoch, packets.Errorf(packets.Replaced, ""), true, time.Second)}, nil
 	})
 	user.HandleGuest(b.Registry(), func(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAME_ACK, error) {
 		old, _ := user.Ask(t, user.Server("a"), &clusterpb.GSGS_EVICT_REQ{Player: 1, Epoch: 1})

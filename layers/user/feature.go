@@ -13,7 +13,7 @@ type Feature[S any] struct {
 	registry *Registry
 }
 
-// NewFeature adds a feature; a server can have 64. At login, features are loaded
+// NewFeature adds a feature. At login, features are loaded
 // in the order of adding, and an error fails the login. load runs again when the
 // state cannot be trusted: after a panic, or a write whose result is out of date
 // or unknown. With a nil load, the state starts as the zero S.
@@ -30,6 +30,15 @@ func NewFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
 		}
 	}
 	r.inner().AddFeature(&f.feature)
+	return f
+}
+
+// NewLazyFeature is [NewFeature] for a feature that most sessions never use. It adds nothing to a login.
+// It is loaded when one of its handlers is first to run, or when a turn that can wait first calls
+// [Feature.Of]. An error fails that turn. OnLeave runs only if it has been loaded.
+func NewLazyFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
+	f := NewFeature(r, load)
+	f.feature.Lazy = true
 	return f
 }
 

@@ -26,6 +26,11 @@ func Handle[S, T any, Req request[T, Ack], Ack packets.Packet](f *Feature[S], fn
 	add[T, Req](f.registry, engine.Handler{Feature: &f.feature, Run: withState(f, fn)}, packets.REQ, packets.CLGS)
 }
 
+// HandleFunc is [Handle] for a handler that has no state of its own.
+func HandleFunc[T any, Req request[T, Ack], Ack packets.Packet](r *Registry, fn func(*Turn, Req) (Ack, error)) {
+	add[T, Req](r, engine.Handler{Run: answering(fn)}, packets.REQ, packets.CLGS)
+}
+
 // HandleGuest makes fn answer a request from a connection that has not logged in.
 func HandleGuest[T any, Req request[T, Ack], Ack packets.Packet](r *Registry, fn func(*Turn, Req) (Ack, error)) {
 	add[T, Req](r, engine.Handler{Audience: engine.ForAnonymous, Run: answering(fn)}, packets.REQ, packets.CLGS)
@@ -70,10 +75,14 @@ func receive[S, T any, P packets.Pointer[T]](f *Feature[S], fn func(*S, *Turn, P
 	add[T, P](f.registry, engine.Handler{Feature: &f.feature, AtOnce: atOnce, Run: run}, packets.NOT, packets.CLGS, packets.CLCL, packets.GSGS, packets.CSGS)
 }
 
+// ReceiveFunc is [Receive] for a handler that has no state of its own.
+func ReceiveFunc[T any, P packets.Pointer[T]](r *Registry, fn func(*Turn, P) error) {
+	add[T, P](r, engine.Handler{Run: taking(fn)}, packets.NOT, packets.CLGS, packets.CLCL, packets.GSGS, packets.CSGS)
+}
+
 // Listen makes fn take what is sent to this shard, its server or all servers, as a turn of no player.
 func Listen[T any, P packets.Pointer[T]](r *Registry, fn func(*Turn, P) error) {
-	run := func(t *engine.Turn, p packets.Packet) (packets.Packet, error) { return nil, fn((*Turn)(t), p.(P)) }
-	add[T, P](r, engine.Handler{Audience: engine.ForShard, Run: run}, packets.NOT, packets.GSGS, packets.CSGS)
+	add[T, P](r, engine.Handler{Audience: engine.ForShard, Run: taking(fn)}, packets.NOT, packets.GSGS, packets.CSGS)
 }
 
 // Every runs fn as a turn of no player, once in each period. Runs never overlap,
@@ -98,4 +107,8 @@ func withState[S any, Req, Ack packets.Packet](f *Feature[S], fn func(*S, *Turn,
 
 func answering[Req, Ack packets.Packet](fn func(*Turn, Req) (Ack, error)) func(*engine.Turn, packets.Packet) (packets.Packet, error) {
 	return func(t *engine.Turn, p packets.Packet) (packets.Packet, error) { return fn((*Turn)(t), p.(Req)) }
+}
+
+func taking[P packets.Packet](fn func(*Turn, P) error) func(*engine.Turn, packets.Packet) (packets.Packet, error) {
+	return func(t *engine.Turn, p packets.Packet) (packets.Packet, error) { return nil, fn((*Turn)(t), p.(P)) }
 }

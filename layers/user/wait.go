@@ -10,6 +10,22 @@ import (
 // [Feature.After].
 func Sleep(t *Turn, d time.Duration) { t.inner().Sleep(d) }
 
+// A Signal lets turns wait for something that another turn does, in place of polling. The zero Signal
+// is ready to use. It belongs to one shard, so keep it in what Register makes, or in a state.
+type Signal engine.Signal
+
+// Wait parks the turn until done returns true, and reports whether it did so within timeout. done is
+// called at first, after each Raise, and at the end.
+//
+// The turn's mailbox is held meanwhile. So the change must come from outside it: from another player's
+// turn, from a turn of no player, or from a handler that runs at once.
+func (s *Signal) Wait(t *Turn, timeout time.Duration, done func() bool) bool {
+	return (*engine.Signal)(s).Wait(t.inner(), timeout, done)
+}
+
+// Raise has the turns that wait check their conditions again, once the calling turn has returned or parked.
+func (s *Signal) Raise() { (*engine.Signal)(s).Raise() }
+
 // A Pool bounds work that would stall the shard, such as hashing a password or
 // calling a web service.
 type Pool engine.Pool

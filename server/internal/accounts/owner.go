@@ -57,7 +57,7 @@ func (a *Accounts) dropOvertaken(t *user.Turn) error {
 			case row.Resumed:
 				why = queue.ErrResumed
 			}
-			builtin.Turn(t).Evict(row.PlayerID, row.Epoch, why, 0)
+			builtin.Turn(t).Evict(row.PlayerID, row.Epoch, why, false, 0)
 		}
 		return nil
 	})

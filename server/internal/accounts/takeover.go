@@ -49,7 +49,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if len(req.UsedToken) > 0 {
 		why = s.farewell(req.UsedToken)
 	}
-	handover := builtin.Turn(t).Evict(req.Player, epoch, why, patience)
+	handover := builtin.Turn(t).Evict(req.Player, epoch, why, len(req.UsedToken) > 0, patience)
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
