@@ -5,35 +5,64 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// A Server is one game server and its center, in the test's process. They have the built-in
+// A Server is a game server and its center, in the test's process. They have the built-in
 // features, a fake clock and seeded randomness, and no listener, NATS or console.
 //
 // The clock starts at the real time and stands still, except in [Server.Advance] and while a
 // player waits for what has not come. PostgreSQL's clock is the real one.
 type Server struct {
 	database
-	local *clustertest.Local
+	local  *clustertest.Local
+	server *clustertest.LocalServer
 }
 
 // NewServer returns a server with a new, migrated database. Each setting is KEY=VALUE.
 func NewServer(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	local := clustertest.StartLocal(t, clustertest.Options{Set: settings})
-	return &Server{database{t, local.Database}, local}
+	return &Server{database{t, local.Database}, local, local.LocalServer}
 }
 
 // Login logs a player in, making the account if need be.
 func (s *Server) Login(name string) *Player {
 	s.t.Helper()
-	return newPlayer(s.t, s.local.Login(name))
+	return newPlayer(s.t, s.server.Login(name))
 }
 
 // Resume continues p's login on a new connection.
 func (s *Server) Resume(p *Player) {
 	s.t.Helper()
-	p.resume(s.local.Resume)
+	p.resume(s.server.Resume)
+}
+
+// Do runs fn as a turn of no player on this server, and returns its error. The clock moves while the turn waits.
+func (s *Server) Do(fn func(*user.Turn) error) error {
+	s.t.Helper()
+	return s.server.Do(fn)
+}
+
+// AddServer starts another game server, which shares this one's center, database and clock.
+func (s *Server) AddServer() *Server {
+	s.t.Helper()
+	return &Server{s.database, s.local, s.local.AddServer()}
+}
+
+// ID returns the server's id.
+func (s *Server) ID() string { return s.server.ID }
+
+// Kill ends this server at once, so that it saves nothing. The others take 3 s of the clock to notice.
+func (s *Server) Kill() {
+	s.t.Helper()
+	s.server.Kill()
+}
+
+// Stop ends this server as SIGTERM does: it moves or saves its actors and players. The clock moves meanwhile.
+func (s *Server) Stop() {
+	s.t.Helper()
+	s.server.Stop()
 }
 
 // Now returns what Turn.Now does.

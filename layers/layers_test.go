@@ -66,6 +66,7 @@ var levels = []string{
 	"internal/testkit",
 	"gametest",
 	"game",
+	"examples",
 	"cmd",
 	"internal/compat",
 	"bench",

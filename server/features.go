@@ -53,5 +53,6 @@ func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings)
 	if game.Rooms != nil {
 		room.Register(m, first, places, s.Rooms, game.Rooms)
 	}
+	m.StartSharedState()
 	return nil
 }

@@ -32,7 +32,7 @@ var sabotages = map[string]string{
 		EXECUTE replace(pg_get_functiondef('lamina.guard_writes'::regproc), 'k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch', 'false');
 	END $$;`,
 	"no receipts": `DO $$ BEGIN
-		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(lengths));', 'unnest(lengths)) WHERE false;');
+		EXECUTE replace(pg_get_functiondef('lamina.store_receipts'::regproc), 'unnest(lengths))) w;', 'unnest(lengths))) w WHERE false;');
 	END $$;`,
 	// A receipt belongs to whichever request has its seq.
 	"no digest": `CREATE OR REPLACE FUNCTION lamina.receipt_seqs(player_id bigint, login bigint) RETURNS bigint[]

@@ -17,7 +17,7 @@ const maxRefusalBytes = 16 << 10
 // answer sends a turn's result to whoever has asked for it.
 func (t *Turn) answer(frame []byte, refusal *packets.Error) {
 	switch {
-	case t.asker != nil:
+	case t.asker() != nil:
 		t.answerAsker(frame, refusal)
 		return
 	case t.item.seq == noSeq:
@@ -82,9 +82,9 @@ func (t *Turn) truthful(refusal *packets.Error) *packets.Error {
 }
 
 // mayDisagree reports whether the state in memory that a turn has used may no longer match the database.
-func (t *Turn) mayDisagree(refusal *packets.Error) bool {
+func (t *Turn) mayDisagree(failed bool) bool {
 	w := &t.writes
-	return w.Replayed || w.Unknown || w.Reused || w.Stored && refusal != nil
+	return w.Replayed || w.Unknown || w.Reused || w.Stored && failed
 }
 
 // admitsWrites reports whether a refusal tells the client that something may be stored.
@@ -97,5 +97,5 @@ func admitsWrites(refusal *packets.Error) bool {
 // client has to see their codes to know where to go next.
 func (t *Turn) answers() bool {
 	entering := t.conn != nil && t.item.handler.Info.ID < packets.FirstGameID
-	return t.asker != nil || t.item.seq != noSeq && !entering
+	return t.asker() != nil || t.item.seq != noSeq && !entering
 }

@@ -27,12 +27,18 @@ func Await[R any](t *Turn, stub queue.Stub[R]) (R, error) {
 
 func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 	t.mustWait()
+	if err := t.beforeCall(); err != nil {
+		return err
+	}
 	call := &queue.Call{Statement: s, Scan: scan}
 	routine, readOnly := s.Routine()
 	if readOnly {
 		return t.callDatabase(call, routine)
 	}
-	call.Key = t.writes.NextKey(t.cause())
+	call.Key = t.nextKey()
+	if call.Key.IsJob() {
+		call.Key.Request = writes.DigestOf(s)
+	}
 	if err := t.mayWrite(); err != nil {
 		return err
 	}
@@ -48,7 +54,34 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 		s = nil
 	}
 	t.writes.Add(writes.OutcomeOf(call), s)
+	t.heedDeposed(err)
 	return err
+}
+
+// nextKey counts a write of the turn, and returns its key.
+func (t *Turn) nextKey() queue.WriteKey {
+	key := t.writes.NextKey(t.cause())
+	if t.actor != nil {
+		key.Claim = t.actor.epoch
+	}
+	return key
+}
+
+// beforeCall lets a placed actor get its claim before it calls the database or a server.
+func (t *Turn) beforeCall() error {
+	if t.actor == nil || t.actor.kind.BeforeCall == nil || t.detached {
+		return nil
+	}
+	return t.Detached(func(t *Turn) error { return t.actor.kind.BeforeCall(t.actor.state, t) })
+}
+
+// heedDeposed handles the refusal of an actor's write whose claim is gone. The write may have run on another server.
+func (t *Turn) heedDeposed(err error) {
+	if t.actor != nil && err != nil {
+		if refusal := packets.RefusalOf(err); refusal != nil && *refusal == *queue.ErrDeposed {
+			t.actor.deposed()
+		}
+	}
 }
 
 // mayWrite fails if the turn must make no further write.
@@ -56,19 +89,19 @@ func (t *Turn) mayWrite() error {
 	switch {
 	case t.writes.Reused:
 		return session.ErrSeqReused
-	case t.served == nil:
+	case t.item.served == nil || t.detached:
 		return nil
-	case t.asker.ReadOnly:
+	case t.asker().ReadOnly:
 		return errReadOnly
-	case t.asker.Unsaved:
+	case t.asker().Unsaved:
 		return errUnsavedAhead
-	case t.asker.Origin.GetPlayer() != 0 && t.shard.clock.Uptime() > t.served.Deadline:
+	case t.asker().Origin.GetPlayer() != 0 && t.shard.clock.Uptime() > t.item.served.Deadline:
 		return errAskerGaveUp // the player has gone on, and this write would come after its later ones
 	}
 	return nil
 }
 
-// callDatabase parks the turn until the database layer has answered. In a player's last turn it waits for an
+// callDatabase parks the turn until the database layer has answered. In a player's or an actor's last turn it waits for an
 // outage to end, so that OnLeave does not have to run again and repeat exactly the same writes.
 func (t *Turn) callDatabase(call *queue.Call, routine string) error {
 	var tries writes.Tries

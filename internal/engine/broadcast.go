@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"hash/fnv"
 	"slices"
 	"time"
 
@@ -75,9 +74,7 @@ func (all *broadcasts) open(e *clusterpb.Envelope) *packets.Error {
 
 // broadcastID tells apart the addresses that one SendAll broadcasts its packet to.
 func broadcastID(e *clusterpb.Envelope) uint64 {
-	address := fnv.New64a()
-	_, _ = address.Write([]byte(e.Channel + "\x00" + e.Name)) // it never fails
-	return writes.Mix(int64(writes.MessageID(e.Origin)), int64(address.Sum64()), e.Player)
+	return writes.Mix(int64(writes.MessageID(e.Origin)), cluster.Hash(e.Channel+"\x00"+e.Name), e.Player)
 }
 
 // once calls take unless the message with this id has been taken before. A message that is refused may be sent again.

@@ -15,6 +15,8 @@ import (
 //
 //	a client's request       its player, login, seq and digest
 //	another server's Ask     the key that the asking turn has set aside for it
+//	a message to an actor    a number that follows from the message's id
+//	a job                    a number that follows from its id
 //	any other turn           a number of its own, and its player if it has one
 //
 // So a second run for the same cause, on any server, finds the receipts of the first. The ids of its
@@ -22,8 +24,12 @@ import (
 
 // cause returns the base key from which the keys of the turn's writes are derived.
 func (t *Turn) cause() queue.WriteKey {
-	if o := t.asker.GetOrigin(); o != nil {
-		return writes.KeyOf(o)
+	switch e := t.item.envelope; {
+	case e.GetOrigin() == nil || t.detached:
+	case e.Kind == clusterpb.Envelope_REQUEST:
+		return writes.KeyOf(e.Origin)
+	default:
+		return ownKey(nil, int64(oneWayID(e)>>2)+1)
 	}
 	if p := t.player; t.forRequest() {
 		t.shard.reading.digest(&t.item)
@@ -37,7 +43,7 @@ func (t *Turn) cause() queue.WriteKey {
 
 // forRequest reports whether the turn handles a numbered request of a player's client.
 func (t *Turn) forRequest() bool {
-	return t.player != nil && t.item.seq != noSeq && t.conn == nil && !t.loading
+	return t.player != nil && t.item.seq != noSeq && t.conn == nil && !t.detached
 }
 
 // nextNumber returns a positive number that no other shard in the cluster uses.
@@ -72,7 +78,7 @@ func (t *Turn) Rand() *rand.Rand {
 	if t.random != nil {
 		return t.random
 	}
-	if s.randomKey == nil || !t.forRequest() && t.asker.GetOrigin().GetPlayer() == 0 {
+	if s.randomKey == nil || !t.forRequest() && t.asker() == nil && t.number < queue.FirstJobNumber {
 		return s.cfg.Rand
 	}
 	c := t.cause()

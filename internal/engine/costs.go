@@ -51,8 +51,8 @@ func (c *costs) limitAnswers(bytesPerSecond int) {
 func (t *Turn) spend(cost time.Duration) {
 	switch {
 	case cost <= 0:
-	case t.served != nil:
-		t.served.Cost += cost // the asker is told, and charges its own player
+	case t.item.served != nil:
+		t.item.served.Cost += cost // the asker is told, and charges its own player
 	case t.player != nil && (t.item.fromClient || t.item.handler.savesDeferred):
 		t.item.handler.usesDatabase = true
 		t.shard.costs.database.Charge(t.player.Player, int(cost.Microseconds()))

@@ -117,14 +117,7 @@ func (t *Turn) load(f *Feature) (state any, err error) {
 	if f.Load == nil {
 		return nil, nil
 	}
-	// A load is not part of the request around it, so it has its own keys and outcomes.
-	request := t.progress
-	t.progress = progress{loading: true}
-	defer func() {
-		request.touched |= t.touched
-		t.progress = request
-	}()
-	err = t.contain(func(t *Turn) (err error) {
+	err = t.Detached(func(t *Turn) (err error) {
 		state, err = f.Load(t)
 		return err
 	})

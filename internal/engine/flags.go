@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -31,27 +33,34 @@ func (s *Shard) PresetFlags(flags map[string]any) {
 
 func (s *Shard) useFlags(flags map[string]any) {
 	s.flags = flags
-	for _, h := range s.registry.handlers {
-		if h.switchable() {
-			h.off = flags[SwitchPrefix+h.Info.Name] == false
-		}
+	for _, h := range s.registry.switchable() {
+		h.off = flags[SwitchPrefix+h.Info.Name] == false
 	}
 }
 
-// switchable leaves out the framework's packets between nodes. Without them
-// no player could be saved, and no switch could be put back.
-func (h *Handler) switchable() bool {
-	return h != nil && (h.Info.Route == packets.CLGS || h.Info.ID >= packets.FirstGameID)
+// switchable returns the handlers that a flag can switch off. It leaves out the framework's packets
+// between nodes. Without them no player could be saved, and no switch could be put back.
+func (r *Registry) switchable() []*Handler {
+	all := slices.DeleteFunc(slices.Clone(r.handlers), func(h *Handler) bool {
+		return h == nil || h.Info.Route != packets.CLGS && h.Info.ID < packets.FirstGameID
+	})
+	for _, k := range r.shard.Actors.kinds {
+		for _, h := range k.handlers {
+			if h.Info.Route == packets.GSGS && h.Info.ID >= packets.FirstGameID { // a client's request is refused in its player's turn
+				all = append(all, h)
+			}
+		}
+	}
+	return all
 }
 
 // Switchable returns the packets that a flag can switch off, in order of id.
 func (r *Registry) Switchable() (infos []packets.Info) {
-	for _, h := range r.handlers {
-		if h.switchable() {
-			infos = append(infos, h.Info)
-		}
+	for _, h := range r.switchable() {
+		infos = append(infos, h.Info)
 	}
-	return infos
+	slices.SortFunc(infos, func(a, b packets.Info) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.Compact(infos)
 }
 
 // SetLimits changes four fields of every shard's [Config]. Players and requests

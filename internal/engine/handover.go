@@ -60,8 +60,8 @@ func (p *player) handover() []byte {
 	// The next server catches up on broadcasts only as far back as a move usually takes.
 	tooOld := exit.missedChannelAt != 0 && p.shard.clock.Uptime()-exit.missedChannelAt > moveTime/2
 	h.MissedChannel, h.NeedsGoodbye = tooOld || exit.mayLackChannel && !exit.redirected, exit.mayLackChannel && exit.redirected
-	h.Luggage, h.Broadcasts = p.packStates(), exit.broadcasts
-	maps.Copy(h.Luggage, p.carried)
+	h.States, h.Broadcasts = p.packStates(), exit.broadcasts
+	maps.Copy(h.States, p.carried)
 	data, _ := h.MarshalVT() // proto3 cannot fail
 	return data
 }
@@ -74,7 +74,7 @@ func (p *player) restore(from *session.Resumption) {
 		return
 	}
 	slices.Sort(h.Broadcasts)
-	p.unpackStates(h.Luggage)
-	p.carried, p.arrival = h.Luggage, &arrival{since: p.shard.clock.Now().Add(-moveTime), ids: h.Broadcasts}
+	p.unpackStates(h.States)
+	p.carried, p.arrival = h.States, &arrival{since: p.shard.clock.Now().Add(-moveTime), ids: h.Broadcasts}
 	p.continuation = p.memory.Restore(from, h)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -115,20 +116,24 @@ func (t *Turn) persist(feature string, step func(*Turn) error) {
 	var err error
 	t.Retry(savePause, func() bool {
 		err = t.contain(step)
-		return writes.Transient(err)
+		return writes.Transient(err) && (t.actor == nil || !t.actor.doomed)
 	})
 	if err != nil && !t.shard.sched.Closed() {
 		t.lostSave(feature, err)
 	}
 }
 
-// lostSave reports that a part of the turn's player will never be stored. part names a feature or a routine.
+// lostSave reports that a part of the turn's player or actor will never be stored. part names a feature or a routine.
 func (t *Turn) lostSave(part string, err error) {
 	s := t.shard
-	t.Log().Error().Err(err).Str("part", part).Msg("a part of the player was not saved")
+	whose, message := fmt.Stringer(t.player), "a part of the player was not saved"
+	if t.actor != nil {
+		whose, message = t.actor, "an actor was not saved"
+	}
+	t.Log().Error().Err(err).Str("part", part).Msg(message)
 	s.stats.LostSaves++
 	if s.stats.Stopping {
-		s.stop.unsaved = append(s.stop.unsaved, t.player.String())
+		s.stop.unsaved = append(s.stop.unsaved, whose.String())
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -24,6 +25,10 @@ type item struct {
 	arrived    time.Duration  // by Config.Clock; 0 stands for when its turn starts
 	size       int32          // of the packet's body
 	fromClient bool
+
+	// Only for a request of another turn, and for any message to an actor:
+	envelope *clusterpb.Envelope
+	served   *cluster.Request // the record of it that still awaits its answer; nil for a request to a player
 
 	// Only for a player's request:
 	repeatsWrite bool // it has stored something in an earlier session
@@ -46,9 +51,9 @@ var nudgeID = new(clusterpb.GSGS_SOCIAL_NOT).PacketInfo().ID
 // A backlog is what waits in a mailbox from one source.
 type backlog struct{ items, bytes int32 }
 
-// A mailbox runs the turns of one player or one anonymous connection, one at a time. The client's
-// packets, the game's messages and the framework's messages have separate limits, so that
-// none crowds out another. Chores are bounded by what causes them.
+// A mailbox runs the turns of one player, one actor or one anonymous connection, one at a time. For a
+// player, the client's packets, the game's messages and the framework's messages have separate limits,
+// so that none crowds out another. An actor has limits of its own. Chores are bounded by what causes them.
 type mailbox struct {
 	turn     Turn // reused by each item
 	busy     bool
@@ -129,9 +134,26 @@ func (m *mailbox) post(it *item) bool {
 			return true
 		}
 	}
+	m.add(it)
+	return true
+}
+
+// add is post without a limit.
+func (m *mailbox) add(it *item) {
+	if !m.busy {
+		m.begin(it)
+		return
+	}
 	m.count(it, 1)
 	m.items = append(m.items, *it)
-	return true
+}
+
+// running returns the name of the handler whose turn is in progress, or "".
+func (m *mailbox) running() string {
+	if h := m.turn.item.handler; m.busy && h != nil {
+		return h.Info.Name
+	}
+	return ""
 }
 
 // postFirst adds a chore ahead of all that waits.

@@ -18,7 +18,7 @@ func (s *Shard) joinCluster(incarnation uint64) {
 		Clock: s.clock, Stats: &s.stats, Log: cfg.Log, Players: s.Seats.used,
 		OnLeader: func() {
 			for _, fn := range s.registry.onLinked {
-				s.spawn("linked", fn)
+				s.Spawn("linked", fn)
 			}
 		},
 		OnConflict: func() {
@@ -27,9 +27,10 @@ func (s *Shard) joinCluster(incarnation uint64) {
 			}
 		},
 	})
-	s.exchanges = cluster.NewExchanges(s.Cluster, cluster.Players{
-		IsHere:   func(who cluster.Identity) bool { return s.Players.find(who) != nil },
-		IsMoving: s.Players.isMoving,
+	s.exchanges = cluster.NewExchanges(s.Cluster, cluster.Local{
+		IsHere:    func(who cluster.Identity) bool { return s.Players.find(who) != nil },
+		IsMoving:  s.Players.isMoving,
+		FindActor: s.Actors.find,
 	})
 	s.served = cluster.NewServed(s.Cluster)
 	s.clock.Repeat(cluster.RecentAge, s.broadcasts.seen.Age)
@@ -39,7 +40,7 @@ func (s *Shard) joinCluster(incarnation uint64) {
 // open acts on a message from a shard, which may be this one.
 func (s *Shard) open(e *clusterpb.Envelope) {
 	switch e.Kind {
-	case clusterpb.Envelope_ABSENT, clusterpb.Envelope_LATER, clusterpb.Envelope_TAKEN, clusterpb.Envelope_DONE:
+	case clusterpb.Envelope_ABSENT, clusterpb.Envelope_LATER, clusterpb.Envelope_MOVED, clusterpb.Envelope_TAKEN, clusterpb.Envelope_DONE:
 		s.exchanges.Answered(e)
 	case clusterpb.Envelope_RECEIVED:
 		s.served.Received(e)
@@ -48,7 +49,9 @@ func (s *Shard) open(e *clusterpb.Envelope) {
 			s.rates.Adopt(e.Player, e.DebtsMs)
 		}
 	case clusterpb.Envelope_POST:
-		if it, refusal := s.unpack(e.Frame, packets.NOT, ForShard); refusal == nil {
+		if e.ActorKind != "" {
+			s.Actors.openPost(e)
+		} else if it, refusal := s.unpack(e.Frame, packets.NOT, ForShard); refusal == nil {
 			_ = s.listen(it) // it may be lost
 		}
 	case clusterpb.Envelope_BROADCAST:
@@ -57,6 +60,8 @@ func (s *Shard) open(e *clusterpb.Envelope) {
 		}
 	case clusterpb.Envelope_MESSAGE, clusterpb.Envelope_REQUEST:
 		switch {
+		case e.ActorKind != "":
+			s.Actors.open(e)
 		case !e.ForPlayer:
 			s.openRequest(e)
 		case !s.cfg.Center:
@@ -72,12 +77,17 @@ func forClient(frame []byte) bool {
 
 // unpack finds the handler for a frame that a shard has sent, and decodes its packet.
 func (s *Shard) unpack(frame []byte, kind packets.Kind, whom ...Audience) (item, *packets.Error) {
-	h, body, _, ok := packets.CutFrame(frame)
+	h, ok := packets.ParseHeader(frame)
 	handler := s.registry.handler(h.ID)
 	if !ok || handler == nil || handler.Info.Route != h.Route || handler.Info.Kind != kind || !slices.Contains(whom, handler.Audience) {
 		return item{}, packets.Errorf(packets.Unavailable, "%s has no handler of this sort for packet %d", s.cfg.ID, h.ID)
 	}
-	it := item{handler: handler, packet: handler.NewPacket(), seq: noSeq, size: int32(len(body))}
+	return handler.decode(frame)
+}
+
+func (h *Handler) decode(frame []byte) (item, *packets.Error) {
+	_, body, _, _ := packets.CutFrame(frame)
+	it := item{handler: h, packet: h.NewPacket(), seq: noSeq, size: int32(len(body))}
 	return it, packets.RefusalOf(packets.Decode(it.packet, body))
 }
 
@@ -122,7 +132,8 @@ func (p *player) answerAtOnce(e *clusterpb.Envelope) {
 		return
 	}
 	s.serving++
-	s.runAtOnce(Turn{player: p, asker: e, item: it})
+	it.envelope = e
+	s.runAtOnce(Turn{player: p, item: it})
 }
 
 // deliver gives the player the packet in e, if there is one and the player has not had it.

@@ -10,12 +10,12 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// A phase is a part of a player's session. They come in this order.
+// A phase is a part of a player's session, or of an actor's time in memory. They come in this order.
 type phase uint8
 
 const (
 	loading phase = iota
-	playing       // connected, or lingering after a drop
+	playing       // for a player: connected, or lingering after a drop
 	leaving
 	gone
 )

@@ -156,10 +156,7 @@ func (all *PlayerIndex) Inspect(id int64) (_ Inspection, here bool) {
 		return Inspection{}, false
 	}
 	p := all.byID[id]
-	seen := Inspection{Info: info, Mailbox: len(p.mailbox.items), Features: map[string]any{}}
-	if running := p.mailbox.turn.item.handler; p.mailbox.busy && running != nil {
-		seen.Parked = running.Info.Name
-	}
+	seen := Inspection{Info: info, Mailbox: len(p.mailbox.items), Parked: p.mailbox.running(), Features: map[string]any{}}
 	for _, f := range all.shard.registry.features {
 		if f.OnInspect != nil && p.hasLoaded(f) {
 			seen.Features[f.Name] = f.OnInspect(p.state(f))

@@ -198,7 +198,7 @@ func (p *player) answer(it *item, frame []byte, wrote bool) {
 
 // repeatsWrite reports whether t is for a resent request that has stored something in an earlier
 // session. Such a request must get its first outcome, even if its packet is now switched off.
-func (t *Turn) repeatsWrite() bool { return t.item.repeatsWrite && !t.loading }
+func (t *Turn) repeatsWrite() bool { return t.item.repeatsWrite && !t.detached }
 
 // addKeepAlive registers the two packets that keep a connection alive. They
 // never wait, so a slow database does not look like a dead link.

@@ -34,12 +34,14 @@ const (
 
 // A Handler is what a turn runs, with its types erased.
 type Handler struct {
-	Info      packets.Info // only Name, for work that no packet causes
-	Audience  Audience
-	AtOnce    bool     // it runs outside the mailbox, and cannot wait
-	Feature   *Feature // whose state it needs, if any
-	NewPacket func() packets.Packet
-	Run       func(*Turn, packets.Packet) (packets.Packet, error)
+	Info     packets.Info // only Name, for work that no packet causes
+	Audience Audience
+	AtOnce   bool // it runs outside the mailbox, and cannot wait
+	// Concurrent is for a placed actor's handler that waits for long. It runs beside the mailbox, and can wait.
+	Concurrent bool
+	Feature    *Feature // whose state it needs, if any
+	NewPacket  func() packets.Packet
+	Run        func(*Turn, packets.Packet) (packets.Packet, error)
 
 	off    bool          // an operator has switched its packet off
 	timing *meter.Timing // nil until it is first used
@@ -107,7 +109,7 @@ func (r *Registry) Every(period time.Duration, fn func(*Turn) error) {
 	var run func(*Turn) error
 	schedule := func() {
 		due = due.Add(period * (1 + clock.Now().Sub(due)/period))
-		clock.After(due.Sub(clock.Now()), func() { r.shard.spawn("periodic task", run) }).Period = period
+		clock.After(due.Sub(clock.Now()), func() { r.shard.Spawn("periodic task", run) }).Period = period
 	}
 	run = func(t *Turn) error {
 		defer schedule()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
@@ -26,7 +27,7 @@ func (a Address) Unwrap() cluster.Address { return a.to }
 // Ask sends a request and parks the turn until the answer comes.
 func Ask[Ack packets.Packet](t *Turn, to cluster.Address, req packets.Request[Ack]) (ack Ack, err error) {
 	if to.Reach == cluster.AllServers {
-		panic("user: Ask needs the address of one player or one server")
+		panic("user: Ask needs the address of one player, one actor or one server")
 	}
 	reply, err := t.ask(&cluster.Exchange{To: to, Kind: clusterpb.Envelope_REQUEST, Frame: encode(req)})
 	if err != nil {
@@ -41,11 +42,14 @@ func Ask[Ack packets.Packet](t *Turn, to cluster.Address, req packets.Request[Ac
 func (t *Turn) ask(x *cluster.Exchange) (reply *clusterpb.Envelope, err error) {
 	t.mustWait()
 	defer func() { t.spend(time.Duration(reply.GetCostUs()) * time.Microsecond) }()
-	x.To.ReadOnly = x.To.ReadOnly || t.asker.GetReadOnly()
+	x.To.ReadOnly = x.To.ReadOnly || t.asker().GetReadOnly()
 	if x.To.Reach == cluster.OnePlayer || x.To.ReadOnly {
 		return t.exchange(x)
 	}
-	x.Origin = writes.OriginOf(t.writes.NextKey(t.cause()))
+	if err := t.beforeCall(); err != nil {
+		return nil, err
+	}
+	x.Origin = writes.OriginOf(t.nextKey())
 	// The handler may well need no database, so it runs even if it will not be able to write.
 	x.Unsaved = t.mayWrite() != nil || t.saveAhead() != nil
 	reply, err = t.exchange(x)
@@ -55,6 +59,7 @@ func (t *Turn) ask(x *cluster.Exchange) (reply *clusterpb.Envelope, err error) {
 	}
 	t.writes.Add(o, nil)
 	t.heed(err)
+	t.heedDeposed(err)
 	return reply, err
 }
 
@@ -81,8 +86,20 @@ func (t *Turn) Send(p packets.Packet, skipOffline bool, to ...cluster.Address) (
 // Notify is Send without the wait.
 func (t *Turn) Notify(to cluster.Address, p packets.Packet) {
 	for _, x := range t.shard.exchanges.AppendOneWay(nil, to, oneWay(p), t.nextOrigin()) {
-		t.shard.exchanges.Start(x)
+		t.start(x)
 	}
+}
+
+// start sends the first attempt at one of the turn's messages.
+func (t *Turn) start(x *cluster.Exchange) {
+	if x.To.Reach == cluster.OneActor {
+		if !ValidKey(x.To.Actor.Key) {
+			x.Fail(errBadKey)
+			return
+		}
+		x.Caller = t.asCaller()
+	}
+	t.shard.exchanges.Start(x)
 }
 
 // NotifyOrNudge sends a packet to one player, as Notify does. If the player is too busy to take it,
@@ -117,8 +134,15 @@ func (t *Turn) Locate(who cluster.Address) (*clusterpb.Envelope, error) {
 // exchangeAll runs the exchanges side by side, and parks t until all have ended.
 func (t *Turn) exchangeAll(done func(*clusterpb.Envelope, error), exchanges ...*cluster.Exchange) {
 	t.mustWait()
+	forActor := t.forActor()
+	if forActor && slices.ContainsFunc(exchanges, func(x *cluster.Exchange) bool {
+		return x.To.Reach == cluster.OnePlayer || x.To.Reach == cluster.OneActor
+	}) {
+		panic("user: an actor cannot wait for a player or another actor, which may be waiting for it; use Notify or a job")
+	}
 	open, parked := len(exchanges), false
 	for _, x := range exchanges {
+		x.ForActor = forActor
 		x.Done = func(reply *clusterpb.Envelope, err error) {
 			done(reply, err)
 			open--
@@ -126,7 +150,7 @@ func (t *Turn) exchangeAll(done func(*clusterpb.Envelope, error), exchanges ...*
 				t.wake()
 			}
 		}
-		t.shard.exchanges.Start(x)
+		t.start(x)
 	}
 	if open == 0 {
 		return

@@ -34,7 +34,8 @@ func (s *Shard) openRequest(e *clusterpb.Envelope) {
 		refusal = errStopping
 	default:
 		s.serving++
-		(&Turn{shard: s, asker: e, served: record, item: it}).wake()
+		it.envelope, it.served = e, record
+		(&Turn{shard: s, item: it}).wake()
 		s.Cluster.ReplyWith(e, clusterpb.Envelope_TAKEN)
 		return
 	}
@@ -55,12 +56,12 @@ func (t *Turn) answerAsker(frame []byte, refusal *packets.Error) {
 		reply.Frame = slices.Clone(frame)
 	}
 	s.serving--
-	if t.served == nil { // a player's Answer handler changes nothing, so it may run again
-		s.Cluster.Reply(t.asker, reply)
+	if t.item.served == nil { // a player's Answer handler changes nothing, so it may run again
+		s.Cluster.Reply(t.asker(), reply)
 		return
 	}
 	w := &t.writes
 	reply.Stored, reply.Refused, reply.Replayed = w.Stored || w.InDoubt(), w.Refused, w.Replayed
-	reply.CostUs = t.served.Cost.Microseconds()
-	s.served.Finish(t.served, t.asker, reply)
+	reply.CostUs = t.item.served.Cost.Microseconds()
+	s.served.Finish(t.item.served, t.asker(), reply)
 }

@@ -45,6 +45,8 @@ type Config struct {
 	KeepFrames     time.Duration // how long answers and pushes are kept for a resume
 	WriteBehind    time.Duration // how long SaveLater may wait
 	RequestTimeout time.Duration // for other nodes to answer
+	ActorsPerShard int           // the most live actors of one kind
+	ActorIdleTime  time.Duration // how long an actor stays loaded without a message
 	StopTimeout    time.Duration // for every player to be saved
 	Watchdog       time.Duration // how long a handler may block Run before it is logged; 0 is for ever
 
@@ -69,6 +71,8 @@ type Config struct {
 type Shard struct {
 	Cluster *cluster.Membership
 	Players PlayerIndex
+	Actors  Actors
+	Jobs    Jobs
 	Seats   *Seats // shared by the node's shards
 
 	cfg      Config
@@ -148,6 +152,7 @@ func newShard(cfg Config, shards []*Shard, index int, now time.Time) *Shard {
 	s.registry.shard, s.broadcasts.shard = s, s
 	s.sched = sched.Scheduler[*Turn]{Run: (*Turn).run, Ended: (*Turn).ended, Refill: s.refill}
 	s.Players.init(s)
+	s.Actors = Actors{shard: s, kinds: map[string]*ActorKind{}}
 	s.limitCosts()
 	s.results.Measure(cfg.Clock)
 	s.tasks.Measure(cfg.Clock)
@@ -173,6 +178,9 @@ func (s *Shard) Shards() []*Shard { return s.shards }
 
 // First returns this node's first shard.
 func (s *Shard) First() *Shard { return s.shards[0] }
+
+// Clock returns the shard's time and timers.
+func (s *Shard) Clock() *sched.Clock { return s.clock }
 
 // Rand returns a source for ids. Unlike [Turn.Rand], it does not repeat its numbers for a resent request.
 func (s *Shard) Rand() *rand.Rand { return s.cfg.Rand }
@@ -209,6 +217,9 @@ func (s *Shard) Step(now time.Time) (next time.Time) {
 	}
 	for s.clock.FireNext() {
 		s.runAfterOwnWork()
+	}
+	if s.stop.closing {
+		s.advanceStop()
 	}
 	s.watch.Blame(nil, nil)
 	s.out.flush(s.watch.Mark)

@@ -10,14 +10,25 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// stopState is how far a shard has come in stopping.
+// A stop has three stages, and the shards begin each of them together:
+//
+//  1. Each shard runs the turn given to BeforeStop, while play goes on.
+//  2. Every player leaves, and is saved. Their last turns may still need actors.
+//  3. Every actor is unloaded.
 type stopState struct {
 	before  func(*Turn) error
-	ready   int      // how many shards have finished before; only the first shard counts them
-	closing bool     // players are being made to leave
+	delays  []func() bool
+	closing bool // the second stage has begun
+	emptied bool // this shard has finished it
+	done    bool // this shard has finished the third
+	waiting int  // how many shards wait for the next stage; only the first shard counts them
+
 	unsaved []string // those that left during the stop, with a save that failed for good
 	cancel  func()   // ends Run
 }
+
+// DelayStop keeps a stop from unloading the actors, and so from ending, for as long as busy returns true.
+func (s *Shard) DelayStop(busy func() bool) { s.stop.delays = append(s.stop.delays, busy) }
 
 // BeforeStop sets a turn that begins a stop. Play goes on until it returns,
 // and only then does StopTimeout start.
@@ -27,8 +38,13 @@ func (s *Shard) BeforeStop(fn func(*Turn) error) { s.stop.before = fn }
 // further logins, and have every player leave.
 func (s *Shard) Stop() {
 	s.stats.Stopping = true
-	s.spawn("stop", func(t *Turn) error {
-		defer s.Hand(s.First(), s.First().shardIsReady)
+	s.Spawn("stop", func(t *Turn) error {
+		defer s.whenAllAreReady(func(s *Shard) {
+			s.stop.closing = true
+			for p := range s.Players.all {
+				p.leave(closeStopping)
+			}
+		})
 		if s.stop.before == nil {
 			return nil
 		}
@@ -36,25 +52,37 @@ func (s *Shard) Stop() {
 	})
 }
 
-func (s *Shard) shardIsReady() {
-	s.stop.ready++
-	if s.stop.ready < len(s.shards) {
-		return
+// whenAllAreReady runs next on every shard, once each of them has called it.
+func (s *Shard) whenAllAreReady(next func(*Shard)) {
+	first := s.First()
+	s.Hand(first, func() {
+		first.stop.waiting++
+		if first.stop.waiting < len(s.shards) {
+			return
+		}
+		first.stop.waiting = 0
+		for _, shard := range s.shards {
+			first.Hand(shard, func() { next(shard) })
+		}
+	})
+}
+
+// advanceStop follows each step from the second stage on.
+func (s *Shard) advanceStop() {
+	busy := slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() })
+	if !s.stop.emptied && !busy && len(s.Players.all) == 0 && s.exchanges.Flushed() {
+		s.stop.emptied = true
+		s.whenAllAreReady(func(s *Shard) { s.Actors.closed = true })
 	}
-	for _, shard := range s.shards {
-		s.Hand(shard, func() {
-			shard.stop.closing = true
-			for p := range shard.Players.all {
-				p.leave(closeStopping)
-			}
-		})
+	if s.Actors.closed {
+		s.Actors.tendAll()
+		s.sched.RunReady()
+		s.stop.done = s.Actors.Count() == 0 && (s.Actors.Claims == nil || !s.Actors.Claims.Busy())
 	}
 }
 
-// Stopped reports whether a Stop has saved every player, and left no other node waiting.
-func (s *Shard) Stopped() bool {
-	return s.stop.closing && len(s.Players.all) == 0 && s.serving == 0 && s.exchanges.Flushed()
-}
+// Stopped reports whether a Stop has saved every player and actor, and left no other node waiting.
+func (s *Shard) Stopped() bool { return s.stop.done && s.serving == 0 && s.exchanges.Flushed() }
 
 // Close abandons every shard's parked turns, and tells the cluster goodbye. No loop may be running.
 func (s *Shard) Close() {
@@ -72,7 +100,7 @@ func (s *Shard) Close() {
 func (s *Shard) unsaved() error {
 	var who []string
 	for _, shard := range s.shards {
-		who = append(who, shard.stop.unsaved...)
+		who = slices.Concat(who, shard.stop.unsaved, shard.Actors.unsaved())
 		for p := range maps.Keys(shard.Players.all) {
 			who = append(who, p.String())
 		}

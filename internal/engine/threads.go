@@ -10,11 +10,18 @@ func Do[R any](ctx context.Context, s *Shard, fn func(*Turn) (R, error)) (R, err
 	var result, none R
 	done := make(chan error, 1)
 	queued := s.tasks.Put(func() {
-		s.spawn("task", func(t *Turn) error {
+		s.Spawn("task", func(t *Turn) error {
 			err := errInternal // stands if fn panics
 			defer func() { done <- err }()
 			if ended := ctx.Err(); ended != nil {
 				err = ended // the caller has given up, and may try again
+				return nil
+			}
+			if attempt, ok := ctx.Value(jobKey{}).(*JobAttempt); ok {
+				err = attempt.Do(t, func(t *Turn) (err error) {
+					result, err = fn(t)
+					return err
+				})
 				return nil
 			}
 			result, err = fn(t)
@@ -30,6 +37,17 @@ func Do[R any](ctx context.Context, s *Shard, fn func(*Turn) (R, error)) (R, err
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
+}
+
+// Aside runs fn on a goroutine of its own, and parks the turn until it has returned. Unlike
+// [Offload] it sets no limits, so the caller must bound both the number of calls and their time.
+func (t *Turn) Aside(fn func()) {
+	t.mustWait()
+	go func() {
+		defer t.shard.tasks.PutReserved(t.wake)
+		fn()
+	}()
+	t.park(forOffload, "")
 }
 
 // On runs fn on the loop of a shard of this node, and parks the turn until it has.

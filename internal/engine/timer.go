@@ -8,7 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine/sched"
 )
 
-// maxTimers bounds the timers of one player.
+// maxTimers bounds the timers of one player or actor.
 const maxTimers = 1024
 
 // A Timer is a turn that will be posted to a mailbox. user.Timer is defined as this type.
@@ -25,17 +25,29 @@ type timerList []*Timer
 // After runs fn as a turn of the turn's player once d has passed. The timer belongs to feature f.
 func (t *Turn) After(f *Feature, d time.Duration, fn func(*Turn) error) *Timer {
 	p := t.mustPlayer()
-	if len(p.timers) >= maxTimers {
-		panic(fmt.Sprintf("user: a player can have at most %d timers", maxTimers))
+	return p.timers.add(&p.mailbox, &p.phase, f, "timer of "+f.Name, d, fn)
+}
+
+// ActorAfter runs fn as a turn of the turn's actor, which is of kind k, once d has passed.
+func (t *Turn) ActorAfter(k *ActorKind, d time.Duration, fn func(*Turn) error) *Timer {
+	t.Actor(k)
+	a := t.actor
+	return a.timers.add(&a.mailbox, &a.phase, nil, k.Name+": timer", d, fn)
+}
+
+// add sets a timer for the owner of a mailbox. It does not fire once the owner is leaving.
+func (list *timerList) add(m *mailbox, owner *phase, f *Feature, name string, d time.Duration, fn func(*Turn) error) *Timer {
+	if len(*list) >= maxTimers {
+		panic(fmt.Sprintf("user: a player or an actor can have at most %d timers", maxTimers))
 	}
-	timer := &Timer{clock: t.shard.clock, list: &p.timers, feature: f}
-	p.timers = append(p.timers, timer)
+	timer := &Timer{clock: m.turn.shard.clock, list: list, feature: f}
+	*list = append(*list, timer)
 	// The delay is never 0, because a timer that sets itself again must let the step end.
 	timer.due = timer.clock.After(max(d, 1), func() {
-		if p.phase > playing {
+		if *owner > playing {
 			return
 		}
-		p.mailbox.post(choreItem("timer of "+f.Name, f, func(t *Turn) error {
+		m.add(choreItem(name, f, func(t *Turn) error {
 			if !timer.Stop() {
 				return nil // it was stopped while it waited in the mailbox
 			}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/sched"
 	"github.com/lamina-mmo/lamina/internal/engine/writes"
@@ -24,11 +23,10 @@ const noSeq = queue.NoSeq
 type Turn struct {
 	task    sched.Task[*Turn]
 	shard   *Shard
-	mailbox *mailbox            // nil if the turn stands outside any
-	player  *player             // nil in a turn of an anonymous connection or of the shard
-	conn    *connection         // an anonymous connection, or where a request that runs at once came from
-	asker   *clusterpb.Envelope // the REQUEST of another turn that this one answers
-	served  *cluster.Request    // the record of that request, unless it was for a player
+	mailbox *mailbox    // nil if the turn stands outside any
+	player  *player     // nil unless it is a player's turn
+	conn    *connection // an anonymous connection, or where a request that runs at once came from
+	actor   *Actor      // nil unless it is an actor's turn
 	item    item
 	progress
 }
@@ -41,11 +39,19 @@ type progress struct {
 	touched         featureSet    // whose state the turn has seen
 	random          *rand.Rand    // nil until it is needed
 	retry           *writes.Retry // set within Retry
-	loading         bool          // it is loading a feature, ahead of its own work
+	detached        bool          // it is doing work that is no part of its request, such as loading a feature
 }
 
 // An abort is a panic with which the engine refuses a turn, from a function that returns no error.
 type abort struct{ refusal *packets.Error }
+
+// asker returns the REQUEST of another turn that this one answers, or nil.
+func (t *Turn) asker() *clusterpb.Envelope {
+	if e := t.item.envelope; e != nil && e.Kind == clusterpb.Envelope_REQUEST {
+		return e
+	}
+	return nil
+}
 
 // Shard returns the shard that the turn runs on.
 func (t *Turn) Shard() *Shard { return t.shard }
@@ -69,11 +75,14 @@ func (t *Turn) Name() string {
 // Now returns the shard's time.
 func (t *Turn) Now() time.Time { return t.shard.clock.Now() }
 
-// Log returns a logger that names the turn's packet and player.
+// Log returns a logger that names the turn's packet, and its player or actor.
 func (t *Turn) Log() *zerolog.Logger {
 	with := t.shard.cfg.Log.With().Str("turn", t.item.handler.Info.Name)
 	if t.player != nil {
 		with = with.Int64("player", t.player.Player).Str("name", t.player.Name)
+	}
+	if t.actor != nil {
+		with = with.Stringer("actor", t.actor)
 	}
 	log := with.Logger()
 	return &log
@@ -122,8 +131,8 @@ func (t *Turn) park(what, which string) time.Duration {
 	return s.watch.Mark - wait.Since
 }
 
-// spawn starts a turn of no player.
-func (s *Shard) spawn(name string, fn func(*Turn) error) {
+// Spawn starts a turn of no player.
+func (s *Shard) Spawn(name string, fn func(*Turn) error) {
 	(&Turn{shard: s, item: *choreItem(name, nil, fn)}).wake()
 }
 
@@ -147,10 +156,22 @@ func (t *Turn) run() {
 	}
 	refusal = t.truthful(refusal)
 	t.account(refusal)
-	if t.player != nil && t.mayDisagree(refusal) {
-		t.player.distrust(t.touched, true)
+	if t.mayDisagree(refusal != nil) {
+		t.distrust(t.touched, true)
 	}
-	t.answer(frame, refusal)
+	if t.actor == nil || !t.answerForActor(err, refusal) {
+		t.answer(frame, refusal)
+	}
+}
+
+// distrust has the state in memory of the turn's player or actor loaded again.
+func (t *Turn) distrust(features featureSet, storedOnly bool) {
+	switch {
+	case t.player != nil:
+		t.player.distrust(features, storedOnly)
+	case t.actor != nil:
+		t.actor.discard(distrusted)
+	}
 }
 
 func (t *Turn) ended() {
@@ -160,14 +181,12 @@ func (t *Turn) ended() {
 }
 
 // call runs the handler, and returns its encoded answer, if it has one, in a buffer that is soon reused.
-// A panic fails the turn, and discards the player's state in memory.
+// A panic fails the turn, and discards its player's or actor's state in memory.
 func (t *Turn) call() (frame []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = t.panicked(cause)
-			if t.player != nil {
-				t.player.distrust(allFeatures, false)
-			}
+			t.distrust(allFeatures, false)
 		}
 	}()
 	if err := t.prepare(); err != nil {
@@ -185,6 +204,11 @@ func (t *Turn) call() (frame []byte, err error) {
 
 // prepare loads the state that the handler needs, or returns why the handler must not run.
 func (t *Turn) prepare() error {
+	if t.actor != nil {
+		if err := t.actor.admitTurn(t); err != nil {
+			return err
+		}
+	}
 	h := t.item.handler
 	switch {
 	case h.off && !t.repeatsWrite():
@@ -198,6 +222,17 @@ func (t *Turn) prepare() error {
 		return refusal
 	}
 	return t.refresh(h.Feature)
+}
+
+// Detached runs work that is no part of the turn's request, and so has its own keys and outcomes.
+func (t *Turn) Detached(step func(*Turn) error) error {
+	request := t.progress
+	t.progress = progress{detached: true}
+	defer func() {
+		request.touched |= t.touched
+		t.progress = request
+	}()
+	return t.contain(step)
 }
 
 // contain runs one step of a turn, so that a panic costs only that step.

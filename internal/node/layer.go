@@ -30,6 +30,7 @@ func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[
 		// A dead connection may go unnoticed for the idle limit before the player lingers.
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
 		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
+		ActorsPerShard: s.Actors.PerShard, ActorIdleTime: s.Actors.IdleTime,
 		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Messages: m.letters, Calls: m.calls,
 		Watchdog: s.User.Watchdog, Clock: queue.Clock,
 		Rand: secretRand(), Log: m.log,

@@ -88,9 +88,10 @@ func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 	type reading struct {
 		values  []float64
 		timings meter.Timings
+		actors  map[string]engine.ActorStats
 	}
 	read, err := askLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
-		r, stats := reading{timings: t.NodeTimings()}, t.NodeStats()
+		r, stats := reading{timings: t.NodeTimings(), actors: t.ActorStats()}, t.NodeStats()
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))
 		}
@@ -100,6 +101,7 @@ func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 	for i, value := range read.values {
 		out <- prometheus.MustNewConstMetric(figures[i].desc, figures[i].kind, value)
 	}
+	collectActors(out, read.actors)
 	for _, timing := range read.timings.Handlers {
 		collectTiming(out, timing)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/jobs"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network/link"
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -46,8 +47,10 @@ type Role struct {
 type Node struct {
 	Metrics  *prometheus.Registry
 	Arrivals []*queue.Queue[queue.Arrival] // by shard
+	Jobs     *jobs.Runner                  // of the first shard; nil until StartSharedState
 
 	role       Role
+	fakeClock  bool
 	settings   settings.Settings
 	log        zerolog.Logger
 	calls      *queue.Queue[*queue.Call]

@@ -17,6 +17,12 @@ func guardOf(jobs []*job, wait bool, floor int64) procs.GuardWrites {
 	for i, j := range jobs {
 		g.Players[i], g.Epochs[i], g.Logins[i], g.Seqs[i], g.Indexes[i] = j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq, j.key.Index
 		g.Requests = append(g.Requests, j.key.Request[:]...)
+		if j.key.Claim != 0 || j.call.Key.IsJob() {
+			if g.Claims == nil {
+				g.Claims = column()
+			}
+			g.Claims[i] = j.key.Claim
+		}
 		if j.kind == barrier {
 			g.Logins[i] = -1 // No receipt has it, so none can hide that the lock is taken.
 		}
@@ -88,6 +94,8 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 		j.answer(packets.Errorf(packets.SeqReused, "a different request has used the number %d", j.key.Seq))
 	case "locked":
 		j.alone = true
+	case "deposed":
+		j.answer(queue.ErrDeposed)
 	case "replaced":
 		j.answer(packets.Errorf(packets.Replaced, "the player has logged in elsewhere"))
 	case "resumed":

@@ -3,6 +3,8 @@ package queue
 import (
 	"strings"
 	"time"
+
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 // Rows is the result of a stored procedure, as a stub reads it. It is an alias
@@ -45,8 +47,20 @@ type WriteKey struct {
 	Index  int64 // among the request's writes
 	// Request is the digest of the client's request, or zero if Seq is NoSeq.
 	// The database refuses a write whose Seq has a receipt with another digest.
+	// For a job's write it is the digest of the call, and the database refuses a call whose key has a receipt with another.
 	Request Digest
+	// Claim is the epoch of the actor that makes the write, or 0. The database refuses the write if that claim is gone.
+	Claim int64
 }
+
+// FirstJobNumber plus a job's id is the Login of that job's writes. No other turn has so high a number.
+const FirstJobNumber = 3 << 61
+
+// IsJob reports whether the write is a job's.
+func (k WriteKey) IsJob() bool { return k.Player == 0 && k.Login >= FirstJobNumber }
+
+// ErrDeposed refuses a write of an actor whose claim is gone, or of a job that has ended. Nothing was stored.
+var ErrDeposed = packets.Errorf(packets.Unavailable, "the actor has a new owner, or the job has ended")
 
 // A Digest identifies the packet id and the body of a client's request.
 type Digest [16]byte

@@ -55,7 +55,7 @@ func AllServers() Address { return address(cluster.Address{Reach: cluster.AllSer
 // Everyone().But(Player(t.Player())).
 func (a Address) But(player Address) Address {
 	to := a.inner()
-	if to.Reach == cluster.OnePlayer || player.inner().Reach != cluster.OnePlayer {
+	if to.Reach == cluster.OnePlayer || to.Reach == cluster.OneActor || player.inner().Reach != cluster.OnePlayer {
 		panic("user: But leaves one player out of a broadcast")
 	}
 	to.Who = player.inner().Who

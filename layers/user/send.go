@@ -8,8 +8,8 @@ import (
 )
 
 // Ask sends a request and parks the turn until the answer comes. A player answers with a handler
-// registered with [Answer], and a server with one registered with [Serve]. The writes of a Serve
-// handler count as the asking turn's own.
+// registered with [Answer], a server with [Serve], and an actor with [ServeOn]. The writes of a server's
+// or an actor's handler count as the asking turn's own.
 //
 // Ask fails with NOT_FOUND if the player is offline. If no answer comes, it fails with UNAVAILABLE
 // when nothing was stored for the request, and with OUTCOME_UNKNOWN when a server may have stored
@@ -21,7 +21,7 @@ func Ask[Ack packets.Packet](t *Turn, to Address, req packets.Request[Ack]) (Ack
 // Send sends a one-way packet, and parks the turn until the servers concerned
 // have it. A GSCL packet is pushed to clients. A GSGS packet goes to each player's
 // handler, if it was registered with [Receive], or once to each shard's, if with
-// [Listen]. The turn never waits for a handler.
+// [Listen], or to an actor's, if with [ReceiveOn]. The turn never waits for a handler.
 //
 // The packet is sent again until it is acknowledged, and arrives once, also if
 // the client resends the request that caused it, unless a server crashes meanwhile.

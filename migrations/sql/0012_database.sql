@@ -442,8 +442,8 @@ DROP FUNCTION lamina.guard_writes, lamina.store_receipts;
 -- The settings and the LIMITs force a plan that uses index look-ups. Otherwise a plan that was chosen
 -- while the tables were small would go on scanning them.
 CREATE FUNCTION lamina.guard_writes(
-    players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea, wait boolean,
-    known_floor bigint)
+    players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea, claims bigint[],
+    wait boolean, known_floor bigint)
 RETURNS TABLE (place bigint, verdict text, call_id bigint, routine text, result bytea, stored_at timestamptz)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
@@ -451,6 +451,8 @@ SET enable_memoize = off SET jit = off
 AS $$
 DECLARE
     locked bigint[];
+    locked_claims bigint[];
+    deposed bigint[];
 BEGIN
     -- A dump can be restored under a connection that stays open.
     IF NOT EXISTS (SELECT FROM lamina.history h WHERE h.only_row AND h.epoch_floor = known_floor
@@ -463,14 +465,19 @@ BEGIN
         locked := ARRAY(SELECT p FROM unnest(players) p
                         WHERE NOT pg_try_advisory_xact_lock(lamina._lock_class(p), lamina._lock_key(p)));
     END IF;
+    IF cardinality(claims) > 0 THEN
+        SELECT * INTO locked_claims, deposed FROM lamina._guard_claims(players, claims, wait, known_floor);
+    END IF;
     -- This is one statement, run after the locks are taken. So its snapshot has all that the locks' last
     -- holders committed, and shows either a receipt or the pruned_seq that replaced it.
     RETURN QUERY
     SELECT k.place,
            CASE WHEN used.found AND used.request IS NULL THEN 'pruned'
                 WHEN used.other THEN 'reused'
+                WHEN k.player < 0 AND r.request <> substring(requests FROM 16 * k.place::int - 15 FOR 16) THEN 'reused'
                 WHEN r.call_id IS NOT NULL THEN 'receipt'
-                WHEN k.player = ANY (locked) THEN 'locked'
+                WHEN k.player = ANY (locked) OR k.place = ANY (locked_claims) THEN 'locked'
+                WHEN k.place = ANY (deposed) THEN 'deposed'
                 WHEN k.epoch < known_floor THEN 'void'
                 WHEN l.epoch IS DISTINCT FROM k.epoch THEN
                     CASE WHEN lamina._resumed_since(k.epoch, l.epoch, l.login, l.token_hash) THEN 'resumed' ELSE 'replaced' END
@@ -493,6 +500,7 @@ BEGIN
     WHERE r.call_id IS NOT NULL
        OR used.found AND used.other IS NOT false
        OR k.player = ANY (locked)
+       OR k.place = ANY (locked_claims || deposed)
        OR k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch
        OR k.player > 0 AND k.epoch < known_floor
        OR l.login = k.login AND k.seq BETWEEN 0 AND l.pruned_seq;
@@ -500,9 +508,9 @@ END $$;
 
 COMMENT ON FUNCTION lamina.guard_writes IS
 'Takes the lock of each write''s player, and lists the writes that must not run, by their place from 1.
-requests holds their digests of 16 bytes, end to end.
+requests holds their digests of 16 bytes, end to end. claims is empty unless one of them is a write of an actor or a job.
 The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-void (a session of a lost history), resumed (an old epoch of a login that goes on),
+deposed (its actor''s claim or its job is gone), void (a session of a lost history), resumed (an old epoch of a login that goes on),
 replaced (any other old epoch) or pruned (too old to tell).';
 
 CREATE FUNCTION lamina.store_receipts(
@@ -510,10 +518,12 @@ CREATE FUNCTION lamina.store_receipts(
     calls bigint[], routines text[], results bytea, starts integer[], lengths integer[])
 RETURNS timestamptz LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    INSERT INTO lamina.receipts (player_id, login, seq, write_index, request, call_id, routine, result)
-    SELECT unnest(players), unnest(logins), unnest(seqs), unnest(indexes),
-           substring(requests FROM generate_series(1, length(requests), 16) FOR 16),
-           unnest(calls), unnest(routines), substring(results FROM unnest(starts) FOR unnest(lengths));
+    INSERT INTO lamina.receipts (player_id, login, seq, write_index, request, call_id, routine, result, stored_at)
+    -- A job's receipts do not expire until the job has ended.
+    SELECT w.*, CASE WHEN w.player <= lamina._job_writer(0) AND lamina._job_lives(w.player) THEN 'infinity' ELSE now() END
+    FROM (SELECT unnest(players) AS player, unnest(logins), unnest(seqs), unnest(indexes),
+                 substring(requests FROM generate_series(1, length(requests), 16) FOR 16),
+                 unnest(calls), unnest(routines), substring(results FROM unnest(starts) FOR unnest(lengths))) w;
     RETURN now();
 END $$;
 

@@ -15,6 +15,7 @@ type Settings struct {
 	Database  Database  `key:"database"`
 	Network   Network   `key:"network"`
 	User      User      `key:"user"`
+	Actors    Actors    `key:"actors"`
 	Limits    Limits    `key:"limits"`
 	Account   Account   `key:"account"`
 	JWT       JWT       `key:"jwt"`
@@ -99,6 +100,12 @@ type User struct {
 	WriteBehind    time.Duration `key:"write_behind" default:"5s" min:"10ms" doc:"How long write-behind state may stay unsaved: what a crash can lose."`
 	OffloadTimeout time.Duration `key:"offload_timeout" default:"15s" min:"10ms" doc:"How long a turn waits for a function that it has given to user.Offload."`
 	Watchdog       time.Duration `key:"watchdog" default:"1s" min:"10ms" doc:"How long a handler may block the user loop before its stack is logged."`
+}
+
+// Actors is about a game's actors.
+type Actors struct {
+	PerShard int           `key:"per_shard" default:"200000" min:"1" doc:"The most actors of one kind that are loaded on one shard. At the limit, the one that has been idle longest is unloaded."`
+	IdleTime time.Duration `key:"idle_time" default:"5m" min:"100ms" doc:"How long an actor stays loaded without a message, unless its kind sets a time of its own."`
 }
 
 // World is about zones and their snapshots.

@@ -5,6 +5,7 @@ package procs
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/lamina-mmo/lamina/sqlgen/support"
@@ -272,6 +273,34 @@ func (c BlockedNames) Scan(rows Rows) ([]string, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ArrayOf(support.Text)))
 }
 
+// CancelJob calls the function lamina.cancel_job.
+//
+// Cancels a job in the caller's transaction. It returns false if the job is running or has ended. Games may call it.
+type CancelJob struct {
+	JobID int64
+}
+
+// Call runs the function on db.
+func (c CancelJob) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (CancelJob) Routine() (name string, readOnly bool) {
+	return "lamina.cancel_job", false
+}
+
+// SQL returns the call and its arguments.
+func (c CancelJob) SQL() (string, []any) {
+	return "SELECT lamina.cancel_job($1::bigint)",
+		[]any{c.JobID}
+}
+
+// Scan reads the result of the call.
+func (c CancelJob) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
+}
+
 // ChannelHistory calls the function lamina.channel_history.
 //
 // Returns messages before a position, newest first, but for those of blocked players.
@@ -303,34 +332,96 @@ func (c ChannelHistory) Scan(rows Rows) ([]ChatMessage, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*ChatMessage).fields))
 }
 
-// ClaimSchedule calls the function lamina.claim_schedule.
+// ClaimActor calls the function lamina.claim_actor.
 //
-// Returns whether the claimant is the first to ask for this run of a schedule. One that missed the answer may ask again.
-type ClaimSchedule struct {
-	Name     string
-	Due      time.Time
-	Claimant string
+// Gives an actor to a shard under a new epoch, unless a lease of another shard holds it. Then it returns that shard as the owner.
+// With neither an epoch nor an owner, the caller should try again. p_heard lists the incarnations that the caller hears.
+type ClaimActor struct {
+	Kind    string
+	Key     string
+	Shard   string
+	LeaseID int64
+	Heard   []int64
+}
+
+// ClaimActorRow is the result of [ClaimActor].
+type ClaimActorRow struct {
+	Epoch int64
+	Owner string
+}
+
+func (r *ClaimActorRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("owner", &r.Owner, support.Text),
+	}
 }
 
 // Call runs the function on db.
-func (c ClaimSchedule) Call(ctx context.Context, db DB) (bool, error) {
+func (c ClaimActor) Call(ctx context.Context, db DB) (ClaimActorRow, error) {
 	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
-func (ClaimSchedule) Routine() (name string, readOnly bool) {
-	return "lamina.claim_schedule", false
+func (ClaimActor) Routine() (name string, readOnly bool) {
+	return "lamina.claim_actor", false
 }
 
 // SQL returns the call and its arguments.
-func (c ClaimSchedule) SQL() (string, []any) {
-	return "SELECT lamina.claim_schedule($1::text, $2::timestamp with time zone, $3::text)",
-		[]any{c.Name, support.AsText("p_due", c.Due, support.Timestamptz), c.Claimant}
+func (c ClaimActor) SQL() (string, []any) {
+	return "SELECT epoch, owner FROM lamina.claim_actor($1::text, $2::text, $3::text, $4::bigint, $5::bigint[])",
+		[]any{c.Kind, c.Key, c.Shard, c.LeaseID, support.OrEmpty(c.Heard)}
 }
 
 // Scan reads the result of the call.
-func (c ClaimSchedule) Scan(rows Rows) (bool, error) {
-	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
+func (c ClaimActor) Scan(rows Rows) (ClaimActorRow, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ClaimActorRow).fields))
+}
+
+// ClaimPlacedActor calls the function lamina.claim_placed_actor.
+//
+// Gives a zone to the shard that the center has picked. If a later term has claimed it, the epoch is 0, and the rest describes that claim.
+type ClaimPlacedActor struct {
+	Kind  string
+	Key   string
+	Shard string
+	Term  int64
+}
+
+// ClaimPlacedActorRow is the result of [ClaimPlacedActor].
+type ClaimPlacedActorRow struct {
+	Epoch int64
+	Owner string
+	Term  int64
+}
+
+func (r *ClaimPlacedActorRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("epoch", &r.Epoch, support.Int8),
+		support.Bind("owner", &r.Owner, support.Text),
+		support.Bind("term", &r.Term, support.Int8),
+	}
+}
+
+// Call runs the function on db.
+func (c ClaimPlacedActor) Call(ctx context.Context, db DB) (ClaimPlacedActorRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (ClaimPlacedActor) Routine() (name string, readOnly bool) {
+	return "lamina.claim_placed_actor", false
+}
+
+// SQL returns the call and its arguments.
+func (c ClaimPlacedActor) SQL() (string, []any) {
+	return "SELECT epoch, owner, term FROM lamina.claim_placed_actor($1::text, $2::text, $3::text, $4::bigint)",
+		[]any{c.Kind, c.Key, c.Shard, c.Term}
+}
+
+// Scan reads the result of the call.
+func (c ClaimPlacedActor) Scan(rows Rows) (ClaimPlacedActorRow, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ClaimPlacedActorRow).fields))
 }
 
 // ConfigureConnection calls the function lamina.configure_connection.
@@ -490,6 +581,87 @@ func (c CreateIdentity) Scan(rows Rows) (Account, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*Account).fields))
 }
 
+// CreateJob calls the function lamina.create_job.
+//
+// Creates a job in the caller's transaction, and returns its id. Games may call it.
+type CreateJob struct {
+	Kind     string
+	Due      time.Time
+	Args     *json.RawMessage // nil for the default
+	ActorKey *string          // nil for the default
+}
+
+// Call runs the function on db.
+func (c CreateJob) Call(ctx context.Context, db DB) (int64, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (CreateJob) Routine() (name string, readOnly bool) {
+	return "lamina.create_job", false
+}
+
+// SQL returns the call and its arguments.
+func (c CreateJob) SQL() (string, []any) {
+	var args support.ArgumentList
+	args.Add("kind", "?::text", c.Kind)
+	args.Add("due", "?::timestamp with time zone", support.AsText("due", c.Due, support.Timestamptz))
+	if c.Args != nil {
+		args.Add("args", "?::jsonb", support.AsText("args", *c.Args, support.JSON))
+	} else {
+		args.Skip()
+	}
+	if c.ActorKey != nil {
+		args.Add("actor_key", "?::text", *c.ActorKey)
+	} else {
+		args.Skip()
+	}
+	return args.Between("SELECT lamina.create_job(", ")")
+}
+
+// Scan reads the result of the call.
+func (c CreateJob) Scan(rows Rows) (int64, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
+}
+
+// DeclareJob calls the function lamina.declare_job.
+//
+// Adds the next run of a job that repeats, or changes its calendar.
+type DeclareJob struct {
+	Kind     string
+	Calendar string
+	Next     time.Time
+	Once     bool
+	Now      time.Time
+}
+
+// Call runs the function on db.
+func (c DeclareJob) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (DeclareJob) Routine() (name string, readOnly bool) {
+	return "lamina.declare_job", false
+}
+
+// SQL returns the call and its arguments.
+func (c DeclareJob) SQL() (string, []any) {
+	return "SELECT lamina.declare_job($1::text, $2::text, $3::timestamp with time zone, $4::boolean, $5::timestamp with time zone)",
+		[]any{
+			c.Kind,
+			c.Calendar,
+			support.AsText("p_next", c.Next, support.Timestamptz),
+			c.Once,
+			support.AsText("p_now", c.Now, support.Timestamptz),
+		}
+}
+
+// Scan reads the result of the call.
+func (c DeclareJob) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
 // DiscardAccount calls the function lamina.discard_account.
 //
 // Removes a new account whose first login the game has refused, unless a later login has taken it or it is banned.
@@ -549,6 +721,75 @@ func (c EndFriendship) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c EndFriendship) Scan(rows Rows) (int64, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
+}
+
+// EndJobAttempt calls the function lamina.end_job_attempt.
+//
+// Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up,
+// and p_next is the next run of a job that repeats.
+type EndJobAttempt struct {
+	ID        int64
+	LeaseID   int64
+	Error     string
+	RefusedAt int64
+	RetryAt   time.Time
+	Next      time.Time
+}
+
+// Call runs the function on db.
+func (c EndJobAttempt) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (EndJobAttempt) Routine() (name string, readOnly bool) {
+	return "lamina.end_job_attempt", false
+}
+
+// SQL returns the call and its arguments.
+func (c EndJobAttempt) SQL() (string, []any) {
+	return "SELECT lamina.end_job_attempt($1::bigint, $2::bigint, $3::text, $4::bigint, $5::timestamp with time zone, $6::timestamp with time zone)",
+		[]any{
+			c.ID,
+			c.LeaseID,
+			c.Error,
+			c.RefusedAt,
+			support.AsText("p_retry_at", c.RetryAt, support.Timestamptz),
+			support.AsText("p_next", c.Next, support.Timestamptz),
+		}
+}
+
+// Scan reads the result of the call.
+func (c EndJobAttempt) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
+// EndLease calls the function lamina.end_lease.
+//
+// Lets other shards take whatever a lease still holds.
+type EndLease struct {
+	ID int64
+}
+
+// Call runs the function on db.
+func (c EndLease) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (EndLease) Routine() (name string, readOnly bool) {
+	return "lamina.end_lease", false
+}
+
+// SQL returns the call and its arguments.
+func (c EndLease) SQL() (string, []any) {
+	return "SELECT lamina.end_lease($1::bigint)",
+		[]any{c.ID}
+}
+
+// Scan reads the result of the call.
+func (c EndLease) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // EndStalledConnections calls the function lamina.end_stalled_connections.
@@ -647,6 +888,35 @@ func (c FindAvatar) Scan(rows Rows) ([]FindAvatarRow, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*FindAvatarRow).fields))
 }
 
+// FindClaim calls the function lamina.find_claim.
+//
+// Returns the shard that has claimed an actor, or an empty string.
+type FindClaim struct {
+	Kind string
+	Key  string
+}
+
+// Call runs the function on db.
+func (c FindClaim) Call(ctx context.Context, db DB) (string, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (FindClaim) Routine() (name string, readOnly bool) {
+	return "lamina.find_claim", true
+}
+
+// SQL returns the call and its arguments.
+func (c FindClaim) SQL() (string, []any) {
+	return "SELECT lamina.find_claim($1::text, $2::text)",
+		[]any{c.Kind, c.Key}
+}
+
+// Scan reads the result of the call.
+func (c FindClaim) Scan(rows Rows) (string, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
+}
+
 // FindIdentity calls the function lamina.find_identity.
 //
 // Returns the account of an outside identity, if it has one.
@@ -737,9 +1007,9 @@ func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
 // GuardWrites calls the function lamina.guard_writes.
 //
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
-// requests holds their digests of 16 bytes, end to end.
+// requests holds their digests of 16 bytes, end to end. claims is empty unless one of them is a write of an actor or a job.
 // The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-// void (a session of a lost history), resumed (an old epoch of a login that goes on),
+// deposed (its actor's claim or its job is gone), void (a session of a lost history), resumed (an old epoch of a login that goes on),
 // replaced (any other old epoch) or pruned (too old to tell).
 type GuardWrites struct {
 	Players    []int64
@@ -748,6 +1018,7 @@ type GuardWrites struct {
 	Seqs       []int64
 	Indexes    []int64
 	Requests   []byte
+	Claims     []int64
 	Wait       bool
 	KnownFloor int64
 }
@@ -785,7 +1056,7 @@ func (GuardWrites) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c GuardWrites) SQL() (string, []any) {
-	return "SELECT place, verdict, call_id, routine, result, stored_at FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea, $7::boolean, $8::bigint)",
+	return "SELECT place, verdict, call_id, routine, result, stored_at FROM lamina.guard_writes($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea, $7::bigint[], $8::boolean, $9::bigint)",
 		[]any{
 			support.OrEmpty(c.Players),
 			support.OrEmpty(c.Epochs),
@@ -793,6 +1064,7 @@ func (c GuardWrites) SQL() (string, []any) {
 			support.OrEmpty(c.Seqs),
 			support.OrEmpty(c.Indexes),
 			support.OrEmpty(c.Requests),
+			support.OrEmpty(c.Claims),
 			c.Wait,
 			c.KnownFloor,
 		}
@@ -801,6 +1073,34 @@ func (c GuardWrites) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c GuardWrites) Scan(rows Rows) ([]GuardWritesRow, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*GuardWritesRow).fields))
+}
+
+// HasDeadLeases calls the function lamina.has_dead_leases.
+//
+// Reports whether sweep_leases has work to do.
+type HasDeadLeases struct {
+	Heard []int64
+}
+
+// Call runs the function on db.
+func (c HasDeadLeases) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (HasDeadLeases) Routine() (name string, readOnly bool) {
+	return "lamina.has_dead_leases", true
+}
+
+// SQL returns the call and its arguments.
+func (c HasDeadLeases) SQL() (string, []any) {
+	return "SELECT lamina.has_dead_leases($1::bigint[])",
+		[]any{support.OrEmpty(c.Heard)}
+}
+
+// Scan reads the result of the call.
+func (c HasDeadLeases) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // HasSpace calls the function lamina.has_space.
@@ -1014,6 +1314,53 @@ func (c LimitTransaction) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
+// ListClaims calls the function lamina.list_claims.
+//
+// Lists the live actors of one kind, or with an empty kind those of all.
+type ListClaims struct {
+	Kind     string
+	AfterKey string
+	Limit    int32
+}
+
+// ListClaimsRow is one row of the result of [ListClaims].
+type ListClaimsRow struct {
+	Kind  string
+	Key   string
+	Shard string
+	Epoch int64
+}
+
+func (r *ListClaimsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("kind", &r.Kind, support.Text),
+		support.Bind("key", &r.Key, support.Text),
+		support.Bind("shard", &r.Shard, support.Text),
+		support.Bind("epoch", &r.Epoch, support.Int8),
+	}
+}
+
+// Call runs the function on db.
+func (c ListClaims) Call(ctx context.Context, db DB) ([]ListClaimsRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (ListClaims) Routine() (name string, readOnly bool) {
+	return "lamina.list_claims", true
+}
+
+// SQL returns the call and its arguments.
+func (c ListClaims) SQL() (string, []any) {
+	return "SELECT kind, key, shard, epoch FROM lamina.list_claims($1::text, $2::text, $3::integer)",
+		[]any{c.Kind, c.AfterKey, c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c ListClaims) Scan(rows Rows) ([]ListClaimsRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*ListClaimsRow).fields))
+}
+
 // ListCommands calls the function lamina.list_commands.
 //
 // Returns audit records, the last stored first.
@@ -1066,6 +1413,63 @@ func (c ListCommands) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c ListCommands) Scan(rows Rows) ([]ListCommandsRow, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*ListCommandsRow).fields))
+}
+
+// ListJobs calls the function lamina.list_jobs.
+//
+// Lists jobs, the one that is due first at the top.
+type ListJobs struct {
+	State string
+	Kind  string
+	Limit int32
+}
+
+// ListJobsRow is one row of the result of [ListJobs].
+type ListJobsRow struct {
+	ID       int64
+	Kind     string
+	ActorKey string
+	Args     string
+	State    string
+	Due      time.Time
+	Calendar string
+	Attempts int32
+	Error    string
+}
+
+func (r *ListJobsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("kind", &r.Kind, support.Text),
+		support.Bind("actor_key", &r.ActorKey, support.Text),
+		support.Bind("args", &r.Args, support.Text),
+		support.Bind("state", &r.State, support.Text),
+		support.Bind("due", &r.Due, support.Timestamptz),
+		support.Bind("calendar", &r.Calendar, support.Text),
+		support.Bind("attempts", &r.Attempts, support.Int4),
+		support.Bind("error", &r.Error, support.Text),
+	}
+}
+
+// Call runs the function on db.
+func (c ListJobs) Call(ctx context.Context, db DB) ([]ListJobsRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (ListJobs) Routine() (name string, readOnly bool) {
+	return "lamina.list_jobs", true
+}
+
+// SQL returns the call and its arguments.
+func (c ListJobs) SQL() (string, []any) {
+	return "SELECT id, kind, actor_key, args, state, due, calendar, attempts, error FROM lamina.list_jobs($1::text, $2::text, $3::integer)",
+		[]any{c.State, c.Kind, c.Limit}
+}
+
+// Scan reads the result of the call.
+func (c ListJobs) Scan(rows Rows) ([]ListJobsRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*ListJobsRow).fields))
 }
 
 // ListParties calls the function lamina.list_parties.
@@ -1744,6 +2148,63 @@ func (c PlayerRecords) Scan(rows Rows) ([]PlayerRecord, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PlayerRecord).fields))
 }
 
+// PollJobs calls the function lamina.poll_jobs.
+//
+// Says for each kind of job when the next is due. It only reads, so jobs that are not due cost no writes.
+type PollJobs struct {
+	Kinds   []string
+	Now     time.Time
+	LeaseID int64
+	Running []int64
+	Heard   []int64
+}
+
+// PollJobsRow is one row of the result of [PollJobs].
+type PollJobsRow struct {
+	Kind         string
+	DueInSeconds float64
+	Abandoned    bool
+	Calendar     string
+	Failed       int64
+}
+
+func (r *PollJobsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("kind", &r.Kind, support.Text),
+		support.Bind("due_in_seconds", &r.DueInSeconds, support.Float8),
+		support.Bind("abandoned", &r.Abandoned, support.Bool),
+		support.Bind("calendar", &r.Calendar, support.Text),
+		support.Bind("failed", &r.Failed, support.Int8),
+	}
+}
+
+// Call runs the function on db.
+func (c PollJobs) Call(ctx context.Context, db DB) ([]PollJobsRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (PollJobs) Routine() (name string, readOnly bool) {
+	return "lamina.poll_jobs", true
+}
+
+// SQL returns the call and its arguments.
+func (c PollJobs) SQL() (string, []any) {
+	return "SELECT kind, due_in_seconds, abandoned, calendar, failed FROM lamina.poll_jobs($1::text[], $2::timestamp with time zone, $3::bigint, $4::bigint[], $5::bigint[])",
+		[]any{
+			support.OrEmpty(c.Kinds),
+			support.AsText("p_now", c.Now, support.Timestamptz),
+			c.LeaseID,
+			support.OrEmpty(c.Running),
+			support.OrEmpty(c.Heard),
+		}
+}
+
+// Scan reads the result of the call.
+func (c PollJobs) Scan(rows Rows) ([]PollJobsRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*PollJobsRow).fields))
+}
+
 // PruneChat calls the function lamina.prune_chat.
 //
 // Deletes some expired whispers and history, and returns whether more may be left.
@@ -2046,6 +2507,34 @@ func (c RecordMessage) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
+// ReleaseClaims calls the function lamina.release_claims.
+//
+// Ends claims, once the writes under them have ended. Each takes a lock, so pass a few hundred at most.
+type ReleaseClaims struct {
+	Epochs []int64
+}
+
+// Call runs the function on db.
+func (c ReleaseClaims) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (ReleaseClaims) Routine() (name string, readOnly bool) {
+	return "lamina.release_claims", false
+}
+
+// SQL returns the call and its arguments.
+func (c ReleaseClaims) SQL() (string, []any) {
+	return "SELECT lamina.release_claims($1::bigint[])",
+		[]any{support.OrEmpty(c.Epochs)}
+}
+
+// Scan reads the result of the call.
+func (c ReleaseClaims) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
 // ReleaseLogin calls the function lamina.release_login.
 //
 // Records that the owner has saved the player and let go.
@@ -2122,6 +2611,36 @@ func (c RenamePlayer) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c RenamePlayer) Scan(rows Rows) (RenamePlayerRow, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*RenamePlayerRow).fields))
+}
+
+// RenewLease calls the function lamina.renew_lease.
+//
+// Extends a shard's lease, and returns its id. If the lease no longer holds, it returns the id of a new one.
+type RenewLease struct {
+	ID          int64
+	Incarnation int64
+	Seconds     float64
+}
+
+// Call runs the function on db.
+func (c RenewLease) Call(ctx context.Context, db DB) (int64, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (RenewLease) Routine() (name string, readOnly bool) {
+	return "lamina.renew_lease", false
+}
+
+// SQL returns the call and its arguments.
+func (c RenewLease) SQL() (string, []any) {
+	return "SELECT lamina.renew_lease($1::bigint, $2::bigint, $3::double precision)",
+		[]any{c.ID, c.Incarnation, c.Seconds}
+}
+
+// Scan reads the result of the call.
+func (c RenewLease) Scan(rows Rows) (int64, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
 // RenewTokens calls the function lamina.renew_tokens.
@@ -2269,6 +2788,34 @@ func (c RetireWitness) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c RetireWitness) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
+}
+
+// RetryJob calls the function lamina.retry_job.
+//
+// Gives a job that has failed a new round of attempts, the first of them at once.
+type RetryJob struct {
+	ID int64
+}
+
+// Call runs the function on db.
+func (c RetryJob) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (RetryJob) Routine() (name string, readOnly bool) {
+	return "lamina.retry_job", false
+}
+
+// SQL returns the call and its arguments.
+func (c RetryJob) SQL() (string, []any) {
+	return "SELECT lamina.retry_job($1::bigint)",
+		[]any{c.ID}
+}
+
+// Scan reads the result of the call.
+func (c RetryJob) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // RevokeSecrets calls the function lamina.revoke_secrets.
@@ -2794,6 +3341,102 @@ func (c StoredRequests) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c StoredRequests) Scan(rows Rows) ([]StoredRequestsRow, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*StoredRequestsRow).fields))
+}
+
+// SweepLeases calls the function lamina.sweep_leases.
+//
+// Deletes some of the claims that a dead shard has left, and in the end its lease. It reports whether there may be more.
+type SweepLeases struct {
+	Heard []int64
+	Most  int32
+}
+
+// Call runs the function on db.
+func (c SweepLeases) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (SweepLeases) Routine() (name string, readOnly bool) {
+	return "lamina.sweep_leases", false
+}
+
+// SQL returns the call and its arguments.
+func (c SweepLeases) SQL() (string, []any) {
+	return "SELECT lamina.sweep_leases($1::bigint[], $2::integer)",
+		[]any{support.OrEmpty(c.Heard), c.Most}
+}
+
+// Scan reads the result of the call.
+func (c SweepLeases) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
+}
+
+// TakeJobs calls the function lamina.take_jobs.
+//
+// Gives a shard some of the jobs that are due, the oldest first.
+type TakeJobs struct {
+	Kind    string
+	Most    int32
+	Now     time.Time
+	LeaseID int64
+	Running []int64
+	Heard   []int64
+}
+
+// TakeJobsRow is one row of the result of [TakeJobs].
+type TakeJobsRow struct {
+	ID        int64
+	ActorKey  string
+	Args      string
+	Scheduled time.Time
+	Calendar  string
+	Skipped   bool
+	Attempts  int32
+	Refusals  []int64
+	TakenAt   time.Time
+}
+
+func (r *TakeJobsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("id", &r.ID, support.Int8),
+		support.Bind("actor_key", &r.ActorKey, support.Text),
+		support.Bind("args", &r.Args, support.Text),
+		support.Bind("scheduled", &r.Scheduled, support.Timestamptz),
+		support.Bind("calendar", &r.Calendar, support.Text),
+		support.Bind("skipped", &r.Skipped, support.Bool),
+		support.Bind("attempts", &r.Attempts, support.Int4),
+		support.Bind("refusals", &r.Refusals, support.ArrayOf(support.Int8)),
+		support.Bind("taken_at", &r.TakenAt, support.Timestamptz),
+	}
+}
+
+// Call runs the function on db.
+func (c TakeJobs) Call(ctx context.Context, db DB) ([]TakeJobsRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (TakeJobs) Routine() (name string, readOnly bool) {
+	return "lamina.take_jobs", false
+}
+
+// SQL returns the call and its arguments.
+func (c TakeJobs) SQL() (string, []any) {
+	return "SELECT id, actor_key, args, scheduled, calendar, skipped, attempts, refusals, taken_at FROM lamina.take_jobs($1::text, $2::integer, $3::timestamp with time zone, $4::bigint, $5::bigint[], $6::bigint[])",
+		[]any{
+			c.Kind,
+			c.Most,
+			support.AsText("p_now", c.Now, support.Timestamptz),
+			c.LeaseID,
+			support.OrEmpty(c.Running),
+			support.OrEmpty(c.Heard),
+		}
+}
+
+// Scan reads the result of the call.
+func (c TakeJobs) Scan(rows Rows) ([]TakeJobsRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TakeJobsRow).fields))
 }
 
 // UnbanPlayer calls the function lamina.unban_player.

@@ -103,6 +103,13 @@ var expectedRoutines = []support.RoutineSpec{
 		Result: "text[]",
 	},
 	{
+		Stub: CancelJob{},
+		Parameters: []support.ParameterSpec{
+			{Name: "job_id", Type: "bigint"},
+		},
+		Result: "boolean",
+	},
+	{
 		Stub: ChannelHistory{},
 		Set:  true,
 		Parameters: []support.ParameterSpec{
@@ -121,13 +128,32 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
-		Stub: ClaimSchedule{},
+		Stub: ClaimActor{},
 		Parameters: []support.ParameterSpec{
-			{Name: "p_name", Type: "text"},
-			{Name: "p_due", Type: "timestamp with time zone"},
-			{Name: "p_claimant", Type: "text"},
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_key", Type: "text"},
+			{Name: "p_shard", Type: "text"},
+			{Name: "p_lease_id", Type: "bigint"},
+			{Name: "p_heard", Type: "bigint[]"},
 		},
-		Result: "boolean",
+		Columns: []support.ColumnSpec{
+			{Name: "epoch", Type: "bigint"},
+			{Name: "owner", Type: "text"},
+		},
+	},
+	{
+		Stub: ClaimPlacedActor{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_key", Type: "text"},
+			{Name: "p_shard", Type: "text"},
+			{Name: "p_term", Type: "bigint"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "epoch", Type: "bigint"},
+			{Name: "owner", Type: "text"},
+			{Name: "term", Type: "bigint"},
+		},
 	},
 	{
 		Stub: ConfigureConnection{},
@@ -193,6 +219,26 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: CreateJob{},
+		Parameters: []support.ParameterSpec{
+			{Name: "kind", Type: "text"},
+			{Name: "due", Type: "timestamp with time zone"},
+			{Name: "args", Type: "jsonb", Optional: true},
+			{Name: "actor_key", Type: "text", Optional: true},
+		},
+		Result: "bigint",
+	},
+	{
+		Stub: DeclareJob{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_calendar", Type: "text"},
+			{Name: "p_next", Type: "timestamp with time zone"},
+			{Name: "p_once", Type: "boolean"},
+			{Name: "p_now", Type: "timestamp with time zone"},
+		},
+	},
+	{
 		Stub: DiscardAccount{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},
@@ -206,6 +252,23 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_name_key", Type: "text"},
 		},
 		Result: "bigint",
+	},
+	{
+		Stub: EndJobAttempt{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+			{Name: "p_lease_id", Type: "bigint"},
+			{Name: "p_error", Type: "text"},
+			{Name: "p_refused_at", Type: "bigint"},
+			{Name: "p_retry_at", Type: "timestamp with time zone"},
+			{Name: "p_next", Type: "timestamp with time zone"},
+		},
+	},
+	{
+		Stub: EndLease{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+		},
 	},
 	{
 		Stub:   EndStalledConnections{},
@@ -240,6 +303,14 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "x", Type: "double precision"},
 			{Name: "y", Type: "double precision"},
 		},
+	},
+	{
+		Stub: FindClaim{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_key", Type: "text"},
+		},
+		Result: "text",
 	},
 	{
 		Stub: FindIdentity{},
@@ -291,6 +362,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "seqs", Type: "bigint[]"},
 			{Name: "indexes", Type: "bigint[]"},
 			{Name: "requests", Type: "bytea"},
+			{Name: "claims", Type: "bigint[]"},
 			{Name: "wait", Type: "boolean"},
 			{Name: "known_floor", Type: "bigint"},
 		},
@@ -302,6 +374,13 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "result", Type: "bytea"},
 			{Name: "stored_at", Type: "timestamp with time zone"},
 		},
+	},
+	{
+		Stub: HasDeadLeases{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_heard", Type: "bigint[]"},
+		},
+		Result: "boolean",
 	},
 	{
 		Stub:   HasSpace{},
@@ -361,6 +440,21 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: ListClaims{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_after_key", Type: "text"},
+			{Name: "p_limit", Type: "integer"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "kind", Type: "text"},
+			{Name: "key", Type: "text"},
+			{Name: "shard", Type: "text"},
+			{Name: "epoch", Type: "bigint"},
+		},
+	},
+	{
 		Stub: ListCommands{},
 		Set:  true,
 		Parameters: []support.ParameterSpec{
@@ -376,6 +470,26 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "command", Type: "text"},
 			{Name: "calls", Type: "text"},
 			{Name: "outcome", Type: "text"},
+		},
+	},
+	{
+		Stub: ListJobs{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_state", Type: "text"},
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_limit", Type: "integer"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "id", Type: "bigint"},
+			{Name: "kind", Type: "text"},
+			{Name: "actor_key", Type: "text"},
+			{Name: "args", Type: "text"},
+			{Name: "state", Type: "text"},
+			{Name: "due", Type: "timestamp with time zone"},
+			{Name: "calendar", Type: "text"},
+			{Name: "attempts", Type: "integer"},
+			{Name: "error", Type: "text"},
 		},
 	},
 	{
@@ -645,6 +759,24 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: PollJobs{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kinds", Type: "text[]"},
+			{Name: "p_now", Type: "timestamp with time zone"},
+			{Name: "p_lease_id", Type: "bigint"},
+			{Name: "p_running", Type: "bigint[]"},
+			{Name: "p_heard", Type: "bigint[]"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "kind", Type: "text"},
+			{Name: "due_in_seconds", Type: "double precision"},
+			{Name: "abandoned", Type: "boolean"},
+			{Name: "calendar", Type: "text"},
+			{Name: "failed", Type: "bigint"},
+		},
+	},
+	{
 		Stub: PruneChat{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_most", Type: "integer"},
@@ -732,6 +864,12 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: ReleaseClaims{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_epochs", Type: "bigint[]"},
+		},
+	},
+	{
 		Stub: ReleaseLogin{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},
@@ -753,6 +891,15 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "rosters", Type: "lamina.roster[]"},
 			{Name: "contact_ids", Type: "bigint[]"},
 		},
+	},
+	{
+		Stub: RenewLease{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+			{Name: "p_incarnation", Type: "bigint"},
+			{Name: "p_seconds", Type: "double precision"},
+		},
+		Result: "bigint",
 	},
 	{
 		Stub: RenewTokens{},
@@ -791,6 +938,13 @@ var expectedRoutines = []support.RoutineSpec{
 		Parameters: []support.ParameterSpec{
 			{Name: "p_id", Type: "bigint"},
 		},
+	},
+	{
+		Stub: RetryJob{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+		},
+		Result: "boolean",
 	},
 	{
 		Stub: RevokeSecrets{},
@@ -954,6 +1108,37 @@ var expectedRoutines = []support.RoutineSpec{
 		Columns: []support.ColumnSpec{
 			{Name: "seq", Type: "bigint"},
 			{Name: "request", Type: "bytea"},
+		},
+	},
+	{
+		Stub: SweepLeases{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_heard", Type: "bigint[]"},
+			{Name: "p_most", Type: "integer"},
+		},
+		Result: "boolean",
+	},
+	{
+		Stub: TakeJobs{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_most", Type: "integer"},
+			{Name: "p_now", Type: "timestamp with time zone"},
+			{Name: "p_lease_id", Type: "bigint"},
+			{Name: "p_running", Type: "bigint[]"},
+			{Name: "p_heard", Type: "bigint[]"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "id", Type: "bigint"},
+			{Name: "actor_key", Type: "text"},
+			{Name: "args", Type: "text"},
+			{Name: "scheduled", Type: "timestamp with time zone"},
+			{Name: "calendar", Type: "text"},
+			{Name: "skipped", Type: "boolean"},
+			{Name: "attempts", Type: "integer"},
+			{Name: "refusals", Type: "bigint[]"},
+			{Name: "taken_at", Type: "timestamp with time zone"},
 		},
 	},
 	{

@@ -11,6 +11,7 @@ const (
 	OneServer
 	AllServers
 	Leader
+	OneActor
 )
 
 // An Identity is a player's id, or else its name key.
@@ -26,6 +27,7 @@ type Address struct {
 	Server   string   // a server's or a shard's id
 	Resident int64    // if not 0, it picks the server's shard that has this player
 	Channel  string
+	Actor    ActorID
 	Sender   int64         // the player who speaks, whom others may block
 	Timeout  time.Duration // if not 0, it takes the place of the usual time limit
 	Longest  time.Duration // if not 0, how long a receiver that keeps answering may work on a request
@@ -34,5 +36,5 @@ type Address struct {
 
 // String tells an operator who is waited for.
 func (a Address) String() string {
-	return [...]string{OnePlayer: "a player's server", OneServer: a.Server, AllServers: "every server", Leader: "the center"}[a.Reach]
+	return [...]string{OnePlayer: "a player's server", OneServer: a.Server, AllServers: "every server", Leader: "the center", OneActor: a.Actor.Kind}[a.Reach]
 }

@@ -30,6 +30,8 @@ func (all *Exchanges) Answered(e *clusterpb.Envelope) {
 	case e.Attempt != x.attempt:
 	case e.Kind == clusterpb.Envelope_LATER:
 		all.retryAfter(x, shortPause)
+	case e.Kind == clusterpb.Envelope_MOVED:
+		all.moved(x, e)
 	case x.searching:
 		x.silent = slices.DeleteFunc(x.silent, from)
 		all.searchFailed(x)
@@ -88,6 +90,13 @@ func (x *Exchange) Outcome(reply *clusterpb.Envelope, err error) writes.Outcome 
 	return o
 }
 
+// A suspect is a shard that has been sent a request, and may have run it.
+type suspect struct {
+	shard       string
+	incarnation uint64
+	attempt     uint32 // the latest that it was sent
+}
+
 // suspect notes that a request has been sent to a shard, which may run it from now on.
 func (all *Exchanges) suspect(x *Exchange, shard string) {
 	if x.Origin == nil || x.Kind != clusterpb.Envelope_REQUEST {
@@ -97,15 +106,16 @@ func (all *Exchanges) suspect(x *Exchange, shard string) {
 	if p := all.nodes.peers[queue.NodeOf(shard)]; p != nil {
 		incarnation = p.incarnation
 	}
-	if !slices.Contains(x.suspects, incarnation) {
-		x.suspects = append(x.suspects, incarnation)
-	}
+	x.suspects = slices.DeleteFunc(x.suspects, func(s suspect) bool { return s.incarnation == incarnation && s.shard == shard })
+	x.suspects = append(x.suspects, suspect{shard, incarnation, x.attempt})
 }
 
-// acquit removes a node from the suspects once it has reported what happened to the request, either
-// with a final answer or by declining the latest attempt.
+// acquit removes a shard from the suspects once it has reported what happened to the request, either
+// with a final answer or by declining the latest attempt that it was sent.
 func (x *Exchange) acquit(e *clusterpb.Envelope) {
-	if e.Kind == clusterpb.Envelope_DONE || e.Kind == clusterpb.Envelope_LATER && e.Attempt == x.attempt {
-		x.suspects = slices.DeleteFunc(x.suspects, func(suspect uint64) bool { return suspect == e.Incarnation })
+	i := slices.IndexFunc(x.suspects, func(s suspect) bool { return s.incarnation == e.Incarnation && s.shard == e.From })
+	declined := e.Kind == clusterpb.Envelope_LATER || e.Kind == clusterpb.Envelope_MOVED
+	if i >= 0 && (e.Kind == clusterpb.Envelope_DONE || declined && e.Attempt == x.suspects[i].attempt) {
+		x.suspects = slices.Delete(x.suspects, i, i+1)
 	}
 }

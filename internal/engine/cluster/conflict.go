@@ -9,7 +9,7 @@ import (
 )
 
 // protocol is raised whenever a release of Lamina cannot work beside the one before.
-const protocol = 2
+const protocol = 3
 
 // closeStarts is how far apart two nodes must have started for their uptimes to show which was
 // first, despite the link's delay. Closer starts are ordered by the wall clock.

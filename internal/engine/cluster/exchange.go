@@ -41,10 +41,12 @@ type Exchange struct {
 	Kind     clusterpb.Envelope_Kind
 	Frame    []byte
 	Origin   *clusterpb.Origin
-	Unsaved  bool // the asker has writes that must come before the request's, and are not stored
-	Overlaps bool // the same packet goes to other addresses too
-	Watched  bool // the answer waits until the player's client has acknowledged the push
-	Hurried  bool // it is watched, but its sender cannot wait
+	Caller   *clusterpb.Caller // for an actor, the player who sends it
+	ForActor bool              // an actor waits for the answer
+	Unsaved  bool              // the asker has writes that must come before the request's, and are not stored
+	Overlaps bool              // the same packet goes to other addresses too
+	Watched  bool              // the answer waits until the player's client has acknowledged the push
+	Hurried  bool              // it is watched, but its sender cannot wait
 	// Done, if set, is called once. reply is nil if no node has given a final answer.
 	Done func(reply *clusterpb.Envelope, err error)
 
@@ -53,40 +55,43 @@ type Exchange struct {
 	retry    *sched.Timer
 
 	attempt   uint32
+	redirects int // MOVED answers so far
 	sentAt    time.Time
 	searching bool     // this attempt went to every server, for one player
 	silent    []string // the shards that have yet to answer a search or a broadcast
 	sent      bool     // an attempt has gone to another node
 	refusal   error    // of a shard that has refused a broadcast
 
-	takenAt time.Time // when a node first said that it runs the request
-	// The nodes, by their incarnations, that have been sent a request and may have run it.
-	suspects []uint64
+	takenAt  time.Time // when a node first said that it runs the request
+	suspects []suspect
 }
 
-// Players tells Exchanges about the players of its own shard.
-type Players struct {
-	IsHere   func(Identity) bool
-	IsMoving func(Identity) bool // the player has just left for another server
+// Local tells Exchanges what its own shard knows of receivers.
+type Local struct {
+	IsHere    func(Identity) bool
+	IsMoving  func(Identity) bool // the player has just left for another server
+	FindActor func(ActorID) (shard string, known bool)
 }
 
 // Exchanges holds the exchanges that one shard has open.
 type Exchanges struct {
-	nodes   *Membership
-	clock   *sched.Clock
-	players Players
+	nodes *Membership
+	clock *sched.Clock
+	local Local
 
 	open      map[uint64]*Exchange
 	oneWay    int // how many of them are no requests
 	lastID    uint64
 	locations Recent[Identity, string] // the shard that last had a player
+	owners    Recent[ActorID, string]  // the shard that last had an actor, if it is not the one that pickShard gives
 }
 
 // NewExchanges returns a shard's exchanges.
-func NewExchanges(nodes *Membership, players Players) *Exchanges {
+func NewExchanges(nodes *Membership, local Local) *Exchanges {
 	// A node's shards share an incarnation, so each takes its ids from a range of its own.
-	all := &Exchanges{nodes: nodes, clock: nodes.cfg.Clock, players: players, open: map[uint64]*Exchange{}, lastID: uint64(nodes.cfg.Shard) << 56}
+	all := &Exchanges{nodes: nodes, clock: nodes.cfg.Clock, local: local, open: map[uint64]*Exchange{}, lastID: uint64(nodes.cfg.Shard) << 56}
 	all.clock.Repeat(RecentAge, all.locations.Age)
+	all.clock.Repeat(RecentAge, all.owners.Age)
 	return all
 }
 
@@ -96,7 +101,7 @@ func (all *Exchanges) Flushed() bool { return all.oneWay == 0 || !all.nodes.up }
 // AppendOneWay adds to list the exchanges that take a one-way frame to an address.
 func (all *Exchanges) AppendOneWay(list []*Exchange, to Address, frame []byte, origin *clusterpb.Origin) []*Exchange {
 	switch to.Reach {
-	case OnePlayer:
+	case OnePlayer, OneActor:
 		return append(list, &Exchange{To: to, Kind: clusterpb.Envelope_MESSAGE, Frame: frame, Origin: origin})
 	case Leader:
 		panic("user: the center takes only requests")
@@ -115,7 +120,7 @@ func (all *Exchanges) AppendOneWay(list []*Exchange, to Address, frame []byte, o
 func (all *Exchanges) Start(x *Exchange) {
 	if len(all.open) >= maxExchanges {
 		all.nodes.cfg.Stats.Shed++
-		x.end(nil, ErrBusy)
+		x.Fail(ErrBusy)
 		return
 	}
 	all.lastID++
@@ -128,6 +133,9 @@ func (all *Exchanges) Start(x *Exchange) {
 }
 
 func (all *Exchanges) timeout(x *Exchange) time.Duration {
+	if x.To.Reach == OneActor {
+		return cmp.Or(x.To.Timeout, all.nodes.cfg.RequestTimeout+failoverTime)
+	}
 	return cmp.Or(x.To.Timeout, all.nodes.cfg.RequestTimeout)
 }
 
@@ -164,9 +172,9 @@ func (all *Exchanges) tryOne(x *Exchange) {
 }
 
 // cutOff deals with an exchange that has nowhere to go. A message that has been sent may yet
-// be answered, and a center that has just gone has a standby. Otherwise it fails at once.
+// be answered, a center that has just gone has a standby, and an actor gets a new owner. Otherwise it fails at once.
 func (all *Exchanges) cutOff(x *Exchange) {
-	if x.sent || all.nodes.recovering() && (x.To.Reach != OneServer || !all.nodes.up) {
+	if x.sent || x.To.Reach == OneActor || all.nodes.recovering() && (x.To.Reach != OneServer || !all.nodes.up) {
 		all.retryAfter(x, shortPause)
 	} else {
 		all.conclude(x, nil, errUnreachable)
@@ -202,7 +210,11 @@ func (all *Exchanges) beginAttempt(x *Exchange) {
 		all.nodes.cfg.Stats.Retries++
 	}
 	x.attempt, x.sentAt = x.attempt+1, all.clock.Now()
-	all.retryAfter(x, retryPause*time.Duration(min(x.attempt, 4)))
+	growth := min(x.attempt, 4)
+	if x.To.Reach == OneActor {
+		growth = min(growth, 2) // the next attempt may be what finds the actor's new owner
+	}
+	all.retryAfter(x, retryPause*time.Duration(growth))
 }
 
 func (all *Exchanges) retryAfter(x *Exchange, pause time.Duration) {
@@ -220,7 +232,7 @@ func (all *Exchanges) envelope(x *Exchange) *clusterpb.Envelope {
 		Kind: x.Kind, Exchange: x.id, Attempt: x.attempt, TtlMs: max(1, x.deadline.Sub(all.clock.Now()).Milliseconds()),
 		ForPlayer: x.To.Reach == OnePlayer, Player: x.To.Who.ID, Name: x.To.Who.NameKey, Channel: x.To.Channel, Sender: x.To.Sender,
 		Frame: x.Frame, Origin: x.Origin, Overlapping: x.Overlaps, ReadOnly: x.To.ReadOnly, Unsaved: x.Unsaved,
-		Watched: x.Watched, Hurried: x.Hurried,
+		Watched: x.Watched, Hurried: x.Hurried, ActorKind: x.To.Actor.Kind, ActorKey: x.To.Actor.Key, Caller: x.Caller, ForActor: x.ForActor,
 	}
 }
 
@@ -234,7 +246,10 @@ func (all *Exchanges) route(x *Exchange) (to string, reachable bool) {
 		return nodes.leader.ID, true
 	case a.Reach == OneServer:
 		return Home(nodes.shardsAt(a.Server), a.Resident), nodes.reachable(a.Server)
-	case all.players.IsHere(a.Who):
+	case a.Reach == OneActor:
+		to = all.routeToActor(a.Actor)
+		return to, nodes.reachable(to)
+	case all.local.IsHere(a.Who):
 		return nodes.Shard(), true
 	}
 	if shard, _ := all.locations.Get(x.To.Who); nodes.reachable(shard) {
@@ -248,7 +263,7 @@ func (all *Exchanges) searchFailed(x *Exchange) bool {
 	switch {
 	case len(x.silent) > 0:
 		return false
-	case all.players.IsHere(x.To.Who) || all.players.IsMoving(x.To.Who):
+	case all.local.IsHere(x.To.Who) || all.local.IsMoving(x.To.Who):
 		all.retryAfter(x, shortPause)
 		return false
 	case !all.nodes.up:
@@ -269,6 +284,9 @@ func (all *Exchanges) conclude(x *Exchange, reply *clusterpb.Envelope, err error
 	}
 	x.end(reply, err)
 }
+
+// Fail ends an exchange that has not been started.
+func (x *Exchange) Fail(err error) { x.end(nil, err) }
 
 func (x *Exchange) end(reply *clusterpb.Envelope, err error) {
 	if x.Done != nil {

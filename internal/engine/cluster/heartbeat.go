@@ -48,7 +48,7 @@ func (m *Membership) heartbeat(to string) {
 	self := m.Self()
 	status := &clusterpb.Status{
 		State: string(self.State), Pinned: self.Pinned, Players: int64(self.Players), Capacity: int64(self.Capacity),
-		DelayUs: self.Delay.Microseconds(), Addresses: map[uint32]string{},
+		DelayUs: self.Delay.Microseconds(), Addresses: map[uint32]string{}, ActorKinds: m.actorKinds,
 	}
 	for transport, address := range self.Addresses {
 		status.Addresses[uint32(transport)] = address
@@ -130,6 +130,9 @@ func (m *Membership) heard(e *clusterpb.Envelope) bool {
 	}
 	p.silence = 0
 	p.update(e.Status)
+	if e.Status != nil {
+		p.actorKinds = e.Status.ActorKinds
+	}
 	offset := m.cfg.Clock.Uptime().Milliseconds() - e.SentMs
 	p.offset = min(p.offset, offset)
 	inTime := e.TtlMs == 0 || offset-min(p.offset, p.lastOffset) < e.TtlMs

@@ -65,10 +65,11 @@ type Config struct {
 // A Membership is a shard's view of the nodes. To messages, each shard is as good as a node of its own.
 // Only the first shard sends heartbeats.
 type Membership struct {
-	cfg       Config
-	self      Node
-	leadUntil time.Time
-	conflict  error
+	cfg        Config
+	self       Node
+	actorKinds []string // that this node can load
+	leadUntil  time.Time
+	conflict   error
 
 	up            bool // the link is connected
 	beats         int  // since the link came up
@@ -84,6 +85,7 @@ type Membership struct {
 // A peer is another node.
 type peer struct {
 	Node
+	actorKinds  []string
 	incarnation uint64
 	silence     int // in our heartbeats
 

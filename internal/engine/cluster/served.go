@@ -36,6 +36,7 @@ type Served struct {
 type Request struct {
 	Deadline time.Duration // the uptime at which the asker gives up
 	Cost     time.Duration // the database time that it has used
+	attempt  uint32        // the latest that has arrived
 	finished bool
 	answer   []byte // an encoded DONE; nil while the request runs, and once it is dropped
 }
@@ -47,13 +48,13 @@ func NewServed(nodes *Membership) *Served {
 	return all
 }
 
-// Admit returns the record of a new request, which the caller must pass to Finish. If the request is
+// Admit returns the record of a new request, which the caller must pass to Finish or Withdraw. If the request is
 // a repeat, or cannot be taken now, Admit answers it and returns nil.
 func (all *Served) Admit(e *clusterpb.Envelope) *Request {
 	nodes := all.nodes
 	id, deadline := requestID{e.Incarnation, e.Exchange}, nodes.cfg.Clock.Uptime()+time.Duration(e.TtlMs)*time.Millisecond
 	if r := all.byID[id]; r != nil {
-		r.Deadline = max(r.Deadline, deadline)
+		r.Deadline, r.attempt = max(r.Deadline, deadline), max(r.attempt, e.Attempt)
 		nodes.Reply(e, r.repeat())
 		return nil
 	}
@@ -61,7 +62,7 @@ func (all *Served) Admit(e *clusterpb.Envelope) *Request {
 		nodes.ReplyWith(e, clusterpb.Envelope_LATER) // the next attempt goes to whoever leads then
 		return nil
 	}
-	all.byID[id] = &Request{Deadline: deadline}
+	all.byID[id] = &Request{Deadline: deadline, attempt: e.Attempt}
 	return all.byID[id]
 }
 
@@ -87,6 +88,14 @@ func (all *Served) Finish(r *Request, request, reply *clusterpb.Envelope) {
 		all.bytes += len(r.answer)
 	}
 	all.nodes.Reply(request, reply)
+}
+
+// Withdraw forgets a message for an actor that has not run here, and tells its sender to try again,
+// at owner if that is not empty.
+func (all *Served) Withdraw(r *Request, request *clusterpb.Envelope, owner string) {
+	delete(all.byID, requestID{request.Incarnation, request.Exchange})
+	request.Attempt = r.attempt
+	all.nodes.Reply(request, &clusterpb.Envelope{Kind: clusterpb.Envelope_MOVED, Owner: owner})
 }
 
 // Received frees the answer that a RECEIVED message is about.

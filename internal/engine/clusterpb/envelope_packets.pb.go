@@ -29,6 +29,18 @@ func (m *Envelope) ValidUTF8() bool {
 			return false
 		}
 	}
+	if !utf8.ValidString(m.GetActorKind()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetActorKey()) {
+		return false
+	}
+	if !m.GetCaller().ValidUTF8() {
+		return false
+	}
+	if !utf8.ValidString(m.GetOwner()) {
+		return false
+	}
 	if !m.GetOrigin().ValidUTF8() {
 		return false
 	}
@@ -50,6 +62,17 @@ func (m *Origin) ValidUTF8() bool {
 }
 
 // ValidUTF8 reports whether every string in the message is valid text.
+func (m *Caller) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
 func (m *Status) ValidUTF8() bool {
 	if m == nil {
 		return true
@@ -62,6 +85,11 @@ func (m *Status) ValidUTF8() bool {
 			return false
 		}
 	}
+	for _, v := range m.GetActorKinds() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
 	return true
 }
 
@@ -70,7 +98,7 @@ func (m *Handover) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	for k := range m.GetLuggage() {
+	for k := range m.GetStates() {
 		if !utf8.ValidString(k) {
 			return false
 		}

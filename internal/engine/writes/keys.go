@@ -1,6 +1,11 @@
 package writes
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"reflect"
+	"time"
+
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
@@ -28,12 +33,12 @@ func Mix(parts ...int64) (hash uint64) {
 
 // OriginOf returns a key in the form that goes to another node with a request.
 func OriginOf(key queue.WriteKey) *clusterpb.Origin {
-	return &clusterpb.Origin{Player: key.Player, Epoch: key.Epoch, Login: key.Login, Seq: key.Seq, Index: key.Index, Request: key.Request[:]}
+	return &clusterpb.Origin{Player: key.Player, Epoch: key.Epoch, Login: key.Login, Seq: key.Seq, Index: key.Index, Request: key.Request[:], Claim: key.Claim}
 }
 
 // KeyOf undoes OriginOf.
 func KeyOf(o *clusterpb.Origin) queue.WriteKey {
-	key := queue.WriteKey{Player: o.Player, Epoch: o.Epoch, Login: o.Login, Seq: o.Seq, Index: o.Index}
+	key := queue.WriteKey{Player: o.Player, Epoch: o.Epoch, Login: o.Login, Seq: o.Seq, Index: o.Index, Claim: o.Claim}
 	copy(key.Request[:], o.Request)
 	return key
 }
@@ -41,4 +46,18 @@ func KeyOf(o *clusterpb.Origin) queue.WriteKey {
 // MessageID returns the id by which a receiver recognises a repeat of the message with this origin.
 func MessageID(o *clusterpb.Origin) uint64 {
 	return Mix(o.GetPlayer(), o.GetLogin(), o.GetSeq(), o.GetIndex())
+}
+
+// DigestOf identifies a job's call by its arguments. It leaves out those that are times, since a job may
+// well pass the current time, which differs in each attempt.
+func DigestOf(s queue.Statement) queue.Digest {
+	hash, call := sha256.New(), reflect.Indirect(reflect.ValueOf(s))
+	if call.Kind() == reflect.Struct {
+		for field, value := range call.Fields() {
+			if field.IsExported() && field.Type != reflect.TypeFor[time.Time]() && field.Type != reflect.TypeFor[*time.Time]() {
+				_ = json.NewEncoder(hash).Encode(value.Interface()) // a value that JSON cannot hold, such as NaN, adds nothing
+			}
+		}
+	}
+	return queue.Digest(hash.Sum(nil))
 }

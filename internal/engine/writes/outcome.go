@@ -42,9 +42,10 @@ func OutcomeOf(call *queue.Call) Outcome {
 
 // A Log sums up a turn's writes so far. A write's position is its number within the turn, from 1.
 type Log struct {
-	Outcome        // each field is set if it is set for any of the writes
-	Deferred bool  // the turn has deferred a write, which is made even if the turn fails
-	Count    int64 // the position of the latest write
+	Outcome           // each field is set if it is set for any of the writes
+	Deferred    bool  // the turn has deferred a write, which is made even if the turn fails
+	LastRefused bool  // its procedure has refused the latest write
+	Count       int64 // the position of the latest write
 	// Notes describes the writes that have failed, or were made within a retry. It is nil in most turns.
 	Notes *Notes
 }
@@ -56,6 +57,15 @@ type note struct {
 	refusals int64
 	unknown  bool            // a try ended with an unknown outcome, and no later try has resolved it
 	made     queue.Statement // the call that is or may be stored
+}
+
+// NotesOf returns the notes of earlier tries that were refused at the given positions.
+func NotesOf(refusals []int64) *Notes {
+	var l Log
+	for _, position := range refusals {
+		l.setNote(position, note{refusals: l.noteAt(position).refusals + 1})
+	}
+	return l.Notes
 }
 
 func (l *Log) noteAt(position int64) note {
@@ -75,7 +85,7 @@ func (l *Log) setNote(position int64, n note) {
 
 // NextKey counts a write, and returns its key. cause is the key of whatever caused the turn.
 func (l *Log) NextKey(cause queue.WriteKey) queue.WriteKey {
-	l.Count++
+	l.Count, l.LastRefused = l.Count+1, false
 	cause.Index = ChildIndex(cause.Index, l.Count)
 	// A refusal has a receipt too, so a retry of a refused write needs a new key.
 	if refusals := l.noteAt(l.Count).refusals; refusals > 0 {
@@ -103,7 +113,7 @@ func (l *Log) Add(o Outcome, made queue.Statement) {
 	case o.Stored && (made != nil || n.unknown):
 		n.unknown, n.made = false, made
 	case o.Refused && !o.Stored:
-		n = note{refusals: n.refusals + 1}
+		n, l.LastRefused = note{refusals: n.refusals + 1}, true
 	default:
 		return
 	}

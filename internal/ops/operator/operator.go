@@ -16,6 +16,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/ops/scripts"
+	"github.com/lamina-mmo/lamina/internal/ops/shared"
 )
 
 // An Operator is one member's console, and what stands behind it.
@@ -38,9 +39,10 @@ func New(m *node.Node, l *engine.Shard, s settings.Settings, log zerolog.Logger)
 	o.Console.Export("audit.list", "limit, before_id", "Lists the cluster's recorded commands, newest first: 20 of them, or up to 1,000.", o.audit.list)
 	o.Console.Export("cluster.each", "code, as_text", "Runs Lua on every game server, and returns each one's value, output or error.", o.each)
 	o.Console.Export("clock.now", "zone", `Returns the time in UTC, or in a zone such as "Asia/Seoul".`, now)
+	shared.Export(l, o.ExportTurn)
 	if !l.Cluster.Self().Center {
 		o.visitors = newVisitors(o.Console, l)
-		o.scripts = scripts.New(s.Console.Scripts, o.Console, l, log)
+		o.scripts = scripts.New(s.Console.Scripts, o.Console, l, m.Jobs, log)
 	}
 	return o
 }

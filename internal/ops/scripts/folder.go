@@ -18,6 +18,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node/jobs"
 )
 
 const (
@@ -32,7 +33,8 @@ const (
 type Folder struct {
 	dir     string
 	console *console.Console
-	layer   *engine.Shard
+	shard   *engine.Shard
+	jobs    *jobs.Runner // of that shard
 	log     zerolog.Logger
 
 	reloads chan chan error
@@ -40,8 +42,8 @@ type Folder struct {
 }
 
 // New exports the functions about scripts. With an empty dir there are none to run.
-func New(dir string, c *console.Console, l *engine.Shard, log zerolog.Logger) *Folder {
-	f := &Folder{dir: dir, console: c, layer: l, log: log, reloads: make(chan chan error)}
+func New(dir string, c *console.Console, l *engine.Shard, runner *jobs.Runner, log zerolog.Logger) *Folder {
+	f := &Folder{dir: dir, console: c, shard: l, jobs: runner, log: log, reloads: make(chan chan error)}
 	f.scripts.Store(new([]*script))
 	c.Export("scripts.list", "", "Lists this server's scripts, with their hooks, schedules and last errors.", f.list)
 	c.Export("scripts.reload", "", "Loads every script again, and fails if one is broken.", f.reload)

@@ -2,7 +2,6 @@ package scripts
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,15 +10,10 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-
-	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 const (
-	claimTimeout = 2 * time.Second
-	// retryPause follows a claim, or a restart of the interpreter, that has failed.
+	// retryPause follows a restart of the interpreter that has failed.
 	retryPause = time.Second
 	// maxNap bounds how long a change of the system's clock goes unnoticed.
 	maxNap = 10 * time.Second
@@ -29,21 +23,22 @@ const (
 
 // A script is one file, through all its versions. Its goroutine does one thing at a time.
 type script struct {
-	folder   *Folder
-	name     string
-	claimant string
-	log      zerolog.Logger
-	stop     func()
+	folder *Folder
+	name   string
+	log    zerolog.Logger
+	stop   func()
 
 	loads   chan load
 	events  chan *event
+	runs    chan jobRun
 	hooks   atomic.Pointer[[]string] // the events that it wants
 	dropped atomic.Int64
 
 	current *version // nil until one has loaded
 
-	mu     sync.Mutex
-	status status
+	mu        sync.Mutex
+	status    status
+	schedules []*schedule // of the current version; describe reads only what never changes in them
 }
 
 type load struct {
@@ -66,9 +61,9 @@ type status struct {
 
 func (f *Folder) startScript(ctx context.Context, name string, running *sync.WaitGroup) *script {
 	s := &script{
-		folder: f, name: name, claimant: f.layer.NodeID() + " " + rand.Text(), status: status{Name: name},
+		folder: f, name: name, status: status{Name: name},
 		log:   f.log.With().Str("script", name).Logger().Sample(&zerolog.BurstSampler{Burst: maxLogLines, Period: time.Second}),
-		loads: make(chan load, 1), events: make(chan *event, maxEvents),
+		loads: make(chan load, 1), runs: make(chan jobRun), events: make(chan *event, maxEvents),
 	}
 	s.hooks.Store(new([]string))
 	ctx, s.stop = context.WithCancel(ctx)
@@ -91,14 +86,15 @@ func (s *script) order(f file) chan error {
 
 func (s *script) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		events, nap, next := s.events, maxNap, (*schedule)(nil)
+		events, runs, nap, next := s.events, s.runs, maxNap, (*schedule)(nil)
 		switch {
 		case s.current == nil:
 		case !s.current.session.Alive() && s.load(ctx, file{code: s.current.code}, false) != nil:
-			events, nap = nil, retryPause
+			events, runs, nap = nil, nil, retryPause
 		default:
-			if next = s.current.next(); next != nil {
-				nap = min(nap, time.Until(next.tryAt))
+			next = s.current.next()
+			if next != nil {
+				nap = min(nap, time.Until(next.due))
 			}
 		}
 		select {
@@ -107,13 +103,17 @@ func (s *script) run(ctx context.Context) {
 			l.done <- s.load(ctx, l.file, true)
 		case e := <-events:
 			s.deliver(ctx, e)
+		case run := <-runs:
+			run.done <- s.runJob(ctx, run)
 		case <-time.After(nap):
-			if next != nil && !time.Now().Before(next.tryAt) {
-				s.fire(ctx, next)
+			if next != nil && !time.Now().Before(next.due) {
+				next.due = next.times.Next(time.Now()) // several late runs become one
+				_ = s.fire(ctx, next)
 			}
 		}
 	}
 	if s.current != nil {
+		s.declareJobs(ctx, s.current.schedules, nil)
 		s.current.session.Close()
 	}
 }
@@ -131,18 +131,22 @@ func (s *script) load(ctx context.Context, f file, fresh bool) error {
 		s.update(func(st *status) { st.LoadError = new(err.Error()) })
 		return err
 	}
+	var before []*schedule
 	if s.current != nil {
+		before = s.current.schedules
 		v.inherit(s.current)
 		s.current.session.Close()
 	}
 	s.current = v
+	s.declareJobs(ctx, before, v.schedules)
 	var events []string
 	for _, h := range v.hooks {
 		events = append(events, h.event)
 	}
 	s.hooks.Store(&events)
 	s.update(func(st *status) {
-		if st.Hooks = events; fresh {
+		st.Hooks = events
+		if fresh {
 			st.LoadError = nil
 		}
 	})
@@ -167,30 +171,10 @@ func (s *script) deliver(ctx context.Context, e *event) {
 	}
 }
 
-func (s *script) fire(ctx context.Context, sch *schedule) {
-	sch.skipStale(time.Now())
-	mine, err := s.claim(ctx, sch)
-	if err != nil {
-		sch.tryAt = time.Now().Add(retryPause)
-		s.update(func(st *status) { st.LastError = new(fmt.Sprintf("cannot claim %s yet: %v", sch.name, err)) })
-		return
-	}
-	if sch.advance(sch.due); mine {
-		s.ran(s.current.session.Invoke(ctx, fmt.Sprintf("%s: schedule %s", s.name, sch.name), sch.fn, nil, printer{s.log}))
-	} else {
-		s.update(func(*status) {})
-	}
-}
-
-// claim reports whether this server is to make the run that is due.
-func (s *script) claim(ctx context.Context, sch *schedule) (bool, error) {
-	if !sch.clusterWide {
-		return true, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
-	defer cancel()
-	call := procs.ClaimSchedule{Name: strings.ToValidUTF8(s.name, "?") + " " + sch.name, Due: sch.due, Claimant: s.claimant}
-	return builtin.Do(ctx, s.folder.layer, func(t *user.Turn) (bool, error) { return user.Await(t, call) })
+func (s *script) fire(ctx context.Context, sch *schedule) error {
+	err := s.current.session.Invoke(ctx, fmt.Sprintf("%s: schedule %s", s.name, sch.name), sch.fn, nil, printer{s.log})
+	s.ran(err)
+	return err
 }
 
 func (s *script) ran(err error) {
@@ -198,7 +182,8 @@ func (s *script) ran(err error) {
 		s.log.Error().Err(err).Msg("a script failed")
 	}
 	s.update(func(st *status) {
-		if st.Runs++; err != nil {
+		st.Runs++
+		if err != nil {
 			st.Failures++
 			st.LastError = new(err.Error())
 		}
@@ -210,21 +195,21 @@ func (s *script) update(change func(*status)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(&s.status)
-	if s.current == nil {
-		return
-	}
-	s.status.Running, s.status.Schedules = s.current.session.Alive(), map[string]string{}
-	for _, sch := range s.current.schedules {
-		if s.status.Schedules[sch.name] = "never"; !sch.due.IsZero() {
-			s.status.Schedules[sch.name] = sch.due.UTC().Format(time.RFC3339)
-		}
+	if s.current != nil {
+		s.status.Running, s.schedules = s.current.session.Alive(), s.current.schedules
 	}
 }
 
 func (s *script) describe() status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.status.Dropped = s.dropped.Load()
+	s.status.Dropped, s.status.Schedules = s.dropped.Load(), map[string]string{}
+	for _, sch := range s.schedules {
+		s.status.Schedules[sch.name] = "never"
+		if next := sch.times.Next(time.Now()); !next.IsZero() {
+			s.status.Schedules[sch.name] = next.UTC().Format(time.RFC3339)
+		}
+	}
 	return s.status
 }
 

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
 	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/base/calendar"
 )
 
 // maxTriggers bounds one script's hooks and schedules together.
@@ -31,13 +30,12 @@ type hook struct {
 }
 
 type schedule struct {
-	name, when  string
-	times       cron.Schedule
+	name        string
+	times       *calendar.Calendar
 	clusterWide bool
 	fn          console.Callback
 
-	due   time.Time // zero for never
-	tryAt time.Time // later than due, after a claim has failed
+	due time.Time // of a schedule that fires on each server; zero for never
 }
 
 func loadVersion(ctx context.Context, c *console.Console, name, code string, out io.Writer) (*version, error) {
@@ -82,13 +80,11 @@ func (v *version) addSchedule(name, when string, fn console.Callback, clusterWid
 	if v.schedule(name) != nil {
 		return fmt.Errorf("the script already has a schedule named %q", name)
 	}
-	times, err := parseWhen(when)
+	times, err := calendar.Parse(when)
 	if err != nil {
 		return err
 	}
-	s := &schedule{name: name, when: when, times: times, clusterWide: clusterWide, fn: fn}
-	s.advance(time.Now())
-	v.schedules = append(v.schedules, s)
+	v.schedules = append(v.schedules, &schedule{name: name, times: times, clusterWide: clusterWide, fn: fn, due: times.Next(time.Now())})
 	return nil
 }
 
@@ -102,31 +98,18 @@ func (v *version) schedule(name string) *schedule {
 // inherit keeps a run that falls within a reload from being skipped or repeated.
 func (v *version) inherit(old *version) {
 	for _, s := range v.schedules {
-		if before := old.schedule(s.name); before != nil && before.when == s.when {
-			s.due, s.tryAt = before.due, before.tryAt
+		if before := old.schedule(s.name); before != nil && before.times.Text == s.times.Text && !before.clusterWide {
+			s.due = before.due
 		}
 	}
 }
 
-// next returns the schedule whose turn comes first, or nil.
+// next returns the schedule that is the first to fire on this server, or nil. The cluster's schedules are jobs.
 func (v *version) next() (first *schedule) {
 	for _, s := range v.schedules {
-		if !s.due.IsZero() && (first == nil || s.tryAt.Before(first.tryAt)) {
+		if !s.clusterWide && !s.due.IsZero() && (first == nil || s.due.Before(first.due)) {
 			first = s
 		}
 	}
 	return first
-}
-
-func (s *schedule) advance(now time.Time) {
-	s.due = s.times.Next(now)
-	s.tryAt = s.due
-}
-
-// skipStale moves on to the last time that has come, so that servers which were
-// held up for different spans claim the same run.
-func (s *schedule) skipStale(now time.Time) {
-	for next := s.times.Next(s.due); !next.IsZero() && !next.After(now); next = s.times.Next(next) {
-		s.due = next
-	}
 }

@@ -1,10 +1,8 @@
 package clustertest
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"net/netip"
 	"slices"
 	"sync"
 	"testing"
@@ -14,13 +12,8 @@ import (
 
 	"github.com/lamina-mmo/lamina/center"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
-	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
-	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/node/flags"
-	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
-	"github.com/lamina-mmo/lamina/server"
 )
 
 const (
@@ -34,19 +27,20 @@ const (
 	maxOutputs = 1 << 16
 )
 
-// A Local is a game server and a center in the test's process, under a fake clock. They run
-// only while the test's goroutine is in one of its methods, or in one of its players'.
+// A Local is a center and one or more game servers in the test's process, under a fake clock. They
+// run only while the test's goroutine is in one of its methods, or in one of its players'.
 type Local struct {
 	Database
+	*LocalServer // the first
 
 	t        testing.TB
 	stage    *node.Stage
-	layer    *engine.Shard
-	flags    *flags.Flags
-	arrivals *queue.Queue[queue.Arrival]
-	outputs  *queue.Queue[*queue.Output]
-	pipes    map[queue.ConnID]*pipe
+	settings settings.Settings
+	servers  []*LocalServer // all that there have been
+	logger   zerolog.Logger
 	log      logBuffer
+	// Panics lets handlers panic without failing the test.
+	Panics bool
 }
 
 // StartLocal returns a Local that is ready. Of the options it reads Set and DatabaseURL.
@@ -63,37 +57,28 @@ func StartLocal(t testing.TB, options Options) *Local {
 		t.Fatal(err)
 	}
 	s.Database.Migrate = migrate
-	l := &Local{
-		Database: Database{options.DatabaseURL}, t: t, stage: node.NewStage(time.Now().Round(0).Add(-warmUp)),
-		outputs: queue.New[*queue.Output](maxOutputs), pipes: map[queue.ConnID]*pipe{},
-	}
+	l := &Local{Database: Database{options.DatabaseURL}, t: t, stage: node.NewStage(time.Now().Round(0).Add(-warmUp)), settings: s}
 	t.Cleanup(l.finish)
-	if err := l.assemble(s); err != nil {
+	if err := l.assemble(); err != nil {
 		t.Fatal(err)
 	}
 	l.Advance(warmUp)
 	return l
 }
 
-func (l *Local) assemble(s settings.Settings) error {
-	level, err := zerolog.ParseLevel(s.Log.Level)
+func (l *Local) assemble() error {
+	level, err := zerolog.ParseLevel(l.settings.Log.Level)
 	if err != nil {
 		return err
 	}
-	log := zerolog.New(zerolog.ConsoleWriter{Out: &l.log, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}).Level(level)
+	l.logger = zerolog.New(zerolog.ConsoleWriter{Out: &l.log, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}).Level(level)
+	l.LocalServer = l.addServer(l.settings.Server.ID)
 
-	role := node.Role{ID: s.Server.ID, Migrations: gameMigrations(), Stubs: tested.Stubs}
-	m, layer, err := l.stage.Add(l.t.Context(), role, s, log.With().Str("id", role.ID).Logger(), l.outputs)
-	if err != nil {
-		return err
-	}
-	if err := server.Assemble(m, layer, tested, s); err != nil {
-		return err
-	}
-	l.layer, l.arrivals, l.flags = layer, m.Arrivals[0], flags.Register(layer)
-
-	log, s.Database.Migrate = log.With().Str("id", s.Center.ID).Logger(), false
-	if m, layer, err = l.stage.Add(l.t.Context(), node.Role{ID: s.Center.ID, Center: true}, s, log); err == nil {
+	l.settings.Database.Migrate = false
+	s := l.settings
+	log := l.logger.With().Str("id", s.Center.ID).Logger()
+	m, layer, err := l.stage.Add(l.t.Context(), node.Role{ID: s.Center.ID, Center: true}, s, log)
+	if err == nil {
 		center.Assemble(m, layer, s, log)
 	}
 	return err
@@ -102,7 +87,11 @@ func (l *Local) assemble(s settings.Settings) error {
 func (l *Local) finish() {
 	log := l.log.String()
 	l.stage.Close()
-	judgeLog(l.t, "the server", log, "handler panicked")
+	if l.Panics {
+		judgeLog(l.t, "the server", log)
+	} else {
+		judgeLog(l.t, "the server", log, "handler panicked")
+	}
 }
 
 // Now returns the fake clock's time.
@@ -117,6 +106,7 @@ func (l *Local) Advance(d time.Duration) {
 	end := l.Now().Add(d)
 	l.settle()
 	if d > exactTime {
+		l.Advance(time.Second) // so that the servers see the jobs that procedures have created
 		// What the leaps have let lapse, such as a server's reports, recovers in the last stretch.
 		stride, last := d/strides, end.Add(-warmUp)
 		for l.Now().Before(last) {
@@ -138,57 +128,18 @@ func (l *Local) settle() {
 	if l.stage.Settle(ctx) != nil {
 		l.t.Fatalf("the server is still busy after %v of real time: a handler loops, or offloaded work does not end", patience)
 	}
-	for _, output := range l.outputs.Take() {
-		for _, d := range output.Departures {
-			l.pipes[d.Conn].receive(d)
-		}
-		output.Release()
+	for _, s := range l.servers {
+		s.handOut()
 	}
 }
 
 // SetFlag stores a flag, as the console does.
 func (l *Local) SetFlag(name string, value any) {
 	l.t.Helper()
-	done := make(chan error, 1)
-	go func() {
-		_, err := builtin.Do(l.t.Context(), l.layer, func(t *user.Turn) (any, error) { return nil, l.flags.Set(t, name, value) })
-		done <- err
-	}()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		l.settle()
-		select {
-		case err := <-done:
-			if err != nil {
-				l.t.Fatalf("setting the flag %s: %v", name, err)
-			}
-			return
-		case <-time.After(time.Millisecond):
-		}
+	s := l.servers[slices.IndexFunc(l.servers, func(s *LocalServer) bool { return !s.gone })]
+	if err := s.Do(func(t *user.Turn) error { return s.flags.Set(t, name, value) }); err != nil {
+		l.t.Fatalf("setting the flag %s: %v", name, err)
 	}
-	l.t.Fatalf("gave up setting the flag %s", name)
-}
-
-// Connect returns a connection that has not logged in.
-func (l *Local) Connect() *Player { return l.ConnectFrom(netip.IPv6Loopback()) }
-
-// ConnectFrom is Connect for a client that seems to be at the given address.
-func (l *Local) ConnectFrom(addr netip.Addr) *Player {
-	p := &pipe{local: l, id: queue.NewConnID(0, uint64(len(l.pipes)+1))}
-	l.pipes[p.id] = p
-	l.arrivals.PutReserved(queue.Arrival{Conn: p.id, Event: queue.Opened, Addr: addr})
-	return &Player{t: l.t, conn: p, reader: bufio.NewReader(p)}
-}
-
-// Login connects and logs in, making the account if need be.
-func (l *Local) Login(name string) *Player {
-	l.t.Helper()
-	return l.Connect().login(name)
-}
-
-// Resume continues old's login on a new connection.
-func (l *Local) Resume(old *Player) *Player {
-	l.t.Helper()
-	return l.Connect().resume(old)
 }
 
 // A logBuffer is safe for the database layer's goroutines to write to.

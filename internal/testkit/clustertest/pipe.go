@@ -16,9 +16,9 @@ const fakePatience = 10 * time.Second
 
 var errNeverCame = fmt.Errorf("it did not come within %v of the fake clock", fakePatience)
 
-// A pipe is a connection to a Local. It does the network layer's part, without its limits.
+// A pipe is a connection to a LocalServer. It does the network layer's part, without its limits.
 type pipe struct {
-	local    *Local
+	server   *LocalServer
 	id       queue.ConnID
 	unread   bytes.Buffer
 	deadline time.Time // by the fake clock
@@ -37,7 +37,7 @@ func (p *pipe) receive(d queue.Departure) {
 
 // Read lets time pass until there is something to read.
 func (p *pipe) Read(into []byte) (int, error) {
-	for l := p.local; p.unread.Len() == 0; l.settle() {
+	for l := p.server.local; p.unread.Len() == 0; l.settle() {
 		switch {
 		case p.closed:
 			return 0, io.EOF
@@ -67,12 +67,12 @@ func (p *pipe) Close() error {
 }
 
 func (p *pipe) tell(a queue.Arrival) {
-	p.local.arrivals.PutReserved(a)
-	p.local.settle()
+	p.server.arrivals.PutReserved(a)
+	p.server.local.settle()
 }
 
 func (p *pipe) SetReadDeadline(time.Time) error {
-	p.deadline = p.local.Now().Add(fakePatience)
+	p.deadline = p.server.local.Now().Add(fakePatience)
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package scripts
+package calendar
 
 import (
 	"strings"
@@ -22,13 +22,35 @@ func TestWhen(t *testing.T) {
 		"":                              "is not an interval",
 	} {
 		var got string
-		if times, err := parseWhen(when); err != nil {
+		if times, err := Parse(when); err != nil {
 			got = err.Error()
 		} else {
 			got = times.Next(friday).UTC().Format(time.RFC3339)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", when, got, want)
+		}
+	}
+}
+
+func TestADailyTimeComesOnceWhenTheClocksChange(t *testing.T) {
+	for _, c := range []struct{ line, from string }{
+		{"CRON_TZ=America/New_York 30 2 * * *", "2031-03-07T12:00:00Z"}, // 2:30 does not exist on the 9th
+		{"CRON_TZ=America/New_York 30 1 * * *", "2031-10-31T12:00:00Z"}, // 1:30 comes twice on the 2nd
+		{"CRON_TZ=Europe/Berlin 30 2 * * *", "2031-03-28T12:00:00Z"},
+		{"CRON_TZ=Europe/Berlin 30 2 * * *", "2031-10-24T12:00:00Z"},
+	} {
+		times, err := Parse(c.line)
+		if err != nil {
+			t.Fatal(err)
+		}
+		from, _ := time.Parse(time.RFC3339, c.from)
+		var got []time.Time
+		for at := times.Next(from); at.Before(from.AddDate(0, 0, 4)); at = times.Next(at) {
+			got = append(got, at)
+		}
+		if len(got) != 4 {
+			t.Errorf("%s comes at %v in four days", c.line, got)
 		}
 	}
 }

@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"container/list"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/sched"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// These are the causes for which an actor leaves memory, as metrics name them.
+const (
+	idle       = "idle"
+	crowdedOut = "limit"
+	drained    = "drain"
+	lostClaim  = "lost_claim"
+	distrusted = "fault"
+	closed     = "closed"
+)
+
+var unloadCauses = []string{idle, crowdedOut, drained, lostClaim, distrusted, closed}
+
+// An Actor is shared state with a mailbox. It is live on one shard at a time.
+type Actor struct {
+	kind    *ActorKind
+	key     string
+	state   any   // nil until it is loaded
+	epoch   int64 // of its claim, or 0
+	phase   phase
+	mailbox mailbox
+	senders map[int64]backlog // what each has in the mailbox; nil while that is empty
+
+	timers    timerList
+	tick      *sched.Timer
+	usedAt    time.Duration // the shard's uptime at its latest message
+	use       *list.Element // in its kind's byUse, while it runs
+	unloading bool          // it counts among the shard's actors that are being unloaded
+	restless  bool          // it had timers or ticks, so it is to be loaded again as soon as it has gone
+	doomed    bool          // its state cannot be trusted, and no further turn may see it
+}
+
+func (a *Actor) id() cluster.ActorID { return cluster.ActorID{Kind: a.kind.Name, Key: a.key} }
+
+func (a *Actor) String() string { return a.id().String() }
+
+func (a *Actor) shard() *Shard { return a.kind.actors.shard }
+
+// Actor returns the state and the key of the turn's actor, if that is of kind k.
+func (t *Turn) Actor(k *ActorKind) (state any, key string) {
+	t.mustRun()
+	if t.actor == nil || t.actor.kind != k {
+		panic("user: this is no turn of an actor of the kind " + k.Name)
+	}
+	return t.actor.state, t.actor.key
+}
+
+// load is the first turn of a claimed actor. If it fails, nothing remains of the actor.
+func (a *Actor) load(t *Turn) error {
+	var owner string
+	var state any
+	err := t.contain(func(t *Turn) (err error) {
+		a.epoch, owner, err = a.kind.actors.Claims.Claim(t, a.id())
+		if a.epoch != 0 {
+			state, err = a.kind.Load(t, a.key)
+		}
+		return err
+	})
+	switch {
+	case t.shard.sched.Closed():
+	case a.doomed:
+		a.remove(t.shard.ID(), nil)
+	case err != nil:
+		a.remove("", t.refusal(err))
+	case a.epoch == 0:
+		a.remove(owner, nil)
+	case t.writes.Unknown: // what the load has read may lack its own write
+		a.remove("", errLoadInDoubt)
+	default:
+		a.start(state)
+	}
+	return nil
+}
+
+func (a *Actor) start(state any) {
+	a.state, a.phase = state, playing
+	a.kind.stats.Loads++
+	if a.kind.claimed() {
+		a.use = a.kind.byUse.PushBack(a)
+	}
+	a.touch()
+	a.scheduleTick()
+}
+
+func (a *Actor) touch() {
+	a.usedAt = a.shard().clock.Uptime()
+	if a.use != nil {
+		a.kind.byUse.MoveToBack(a.use)
+	}
+}
+
+// occupied reports whether the actor has work in hand or a timer set. Ticks do not count.
+func (a *Actor) occupied() bool {
+	m := &a.mailbox
+	return len(a.timers) > 0 || len(m.items) > 0 || m.busy && m.turn.item.handler != a.kind.tick
+}
+
+// scheduleTick sets the timer for the next tick. Ticks that a slow turn has missed are not made up.
+func (a *Actor) scheduleTick() {
+	clock, period := a.shard().clock, a.kind.period
+	if period == 0 || a.phase != playing {
+		return
+	}
+	wait := period
+	if a.tick != nil {
+		wait -= clock.Now().Sub(a.tick.At) % period
+	}
+	a.tick = clock.After(wait, func() { a.mailbox.postFirst(&item{handler: a.kind.tick, seq: noSeq}) })
+	a.tick.Period = period
+}
+
+// DoFirst runs fn as a turn of the actor, ahead of all that waits in its mailbox.
+func (a *Actor) DoFirst(name string, fn func(*Turn) error) {
+	a.mailbox.postFirst(choreItem(a.kind.Name+": "+name, nil, fn))
+}
+
+// SetEpoch gives a placed actor the claim that fences its writes.
+func (a *Actor) SetEpoch(epoch int64) { a.epoch = epoch }
+
+// Epoch returns the actor's claim, or 0.
+func (a *Actor) Epoch() int64 { return a.epoch }
+
+// Close ends a placed actor at once. A turn that is under way goes on.
+func (a *Actor) Close() {
+	a.kind.stats.Unloads[closed]++
+	a.remove("", a.kind.Missing)
+}
+
+// halt stops the actor's timers and ticks, and reports whether there were any.
+func (a *Actor) halt() (had bool) {
+	had = a.phase == playing && (len(a.timers) > 0 || a.kind.period != 0)
+	a.phase = leaving
+	a.timers.stopAll(nil)
+	a.shard().clock.Stop(a.tick)
+	if a.use != nil {
+		a.kind.byUse.Remove(a.use)
+		a.use = nil
+	}
+	return had
+}
+
+// unload queues a claimed actor's last turn, behind the messages that it has already taken.
+func (a *Actor) unload(cause string) {
+	a.restless = a.halt() && cause == drained && a.shard().Cluster.RunsElsewhere(a.kind.Name)
+	a.unloading = true
+	a.kind.actors.unloading++
+	last := choreItem(a.kind.Name+": unload", nil, func(t *Turn) error {
+		if a.kind.OnUnload != nil {
+			t.persist(a.kind.Name, func(t *Turn) error { return a.kind.OnUnload(a.state, t) })
+		}
+		a.kind.stats.Unloads[cause]++
+		a.remove("", nil)
+		return nil
+	})
+	last.handler.lastTurn = true
+	a.mailbox.add(last)
+}
+
+// discard drops a claimed actor from memory, without its unload hook, as soon as its current turn has ended.
+// Its next message loads it again under a new claim, which waits for any write that is still in doubt.
+func (a *Actor) discard(cause string) {
+	if !a.kind.claimed() || a.doomed || a.phase == gone {
+		return
+	}
+	a.doomed = true
+	if a.phase == loading {
+		return
+	}
+	a.kind.stats.Unloads[cause]++
+	a.restless = a.halt() && cause == distrusted
+	a.mailbox.postFirst(&item{handler: a.kind.discard, seq: noSeq})
+}
+
+func discardTurn(t *Turn) error {
+	t.actor.remove(t.shard.ID(), nil)
+	return nil
+}
+
+// remove forgets the actor, and gives up its claim. The messages in its mailbox are refused if there is a
+// refusal. Otherwise their senders are told to try again, at owner if that is known.
+func (a *Actor) remove(owner string, refusal *packets.Error) {
+	if a.phase == gone {
+		return
+	}
+	all := a.kind.actors
+	a.halt()
+	a.phase = gone
+	delete(a.kind.live, a.key)
+	if a.unloading {
+		all.unloading--
+	}
+	if a.epoch != 0 && a.kind.claimed() {
+		all.Claims.Release(a.epoch)
+	}
+	for _, it := range a.mailbox.takeAll() {
+		if it.envelope != nil {
+			a.count(&it, -1)
+			a.turnBack(&it, owner, refusal)
+		}
+	}
+	if a.restless { // an empty message has it loaded again, wherever it belongs
+		all.shard.exchanges.Start(&cluster.Exchange{To: a.kind.At(a.key), Kind: clusterpb.Envelope_MESSAGE})
+	}
+}
+
+// deposed follows the database's refusal of a write because the actor's claim is gone.
+func (a *Actor) deposed() {
+	if a.kind.claimed() {
+		a.discard(lostClaim)
+		panic(abort{errActorMoved}) // the handler could only go on with a state that is out of date
+	}
+	if a.kind.OnDeposed != nil {
+		a.kind.OnDeposed(a.state)
+	}
+}

@@ -1,0 +1,134 @@
+// Package shared is the console's functions for actors and jobs. They read the database, so each works on
+// any node and covers the whole cluster. They run in turns of the first shard.
+package shared
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	defaultRows = 100
+	maxRows     = 1000
+)
+
+// Export adds the functions. export takes a function whose first parameter is a turn.
+func Export(first *engine.Shard, export func(name, params, help string, fn any)) {
+	export("actors.list", "kind, limit, after_key", "Lists the cluster's live actors by kind and key: 100 of them, or up to 1,000.", listActors)
+	export("actors.inspect", "kind, key", "Shows what an actor's server holds in memory for it, or nil if it is not loaded.", inspectActor)
+	export("jobs.list", "state, kind, limit", `Lists jobs in the order in which they are due. The state is "waiting", "running" or "failed".`, listJobs)
+	export("jobs.retry", "id", "Has a job that has failed tried again at once, and returns whether there was one.", retryJob)
+	export("jobs.cancel", "id", "Cancels a job that is not running, and returns whether there was one. Of a job that repeats, it skips one run.", cancelJob)
+	for _, shard := range first.Shards() {
+		user.Serve(builtin.Registry(shard), inspectHere)
+	}
+}
+
+func valueOf[T any](optional *T) (value T) {
+	if optional != nil {
+		value = *optional
+	}
+	return value
+}
+
+func rowLimit(limit *int) (int32, error) {
+	switch {
+	case limit == nil:
+		return defaultRows, nil
+	case *limit < 1 || *limit > maxRows:
+		return 0, fmt.Errorf("the limit is from 1 to %d", maxRows)
+	}
+	return int32(*limit), nil
+}
+
+func listActors(t *user.Turn, kind *string, limit *int, afterKey *string) ([]procs.ListClaimsRow, error) {
+	most, err := rowLimit(limit)
+	if err != nil {
+		return nil, err
+	}
+	return user.Await(t, procs.ListClaims{Kind: valueOf(kind), AfterKey: valueOf(afterKey), Limit: most})
+}
+
+type actorRow struct {
+	Kind, Key, Shard string
+	engine.ActorInspection
+}
+
+// inspectActor takes a key that is a number or a string.
+func inspectActor(t *user.Turn, kind string, key any) (*actorRow, error) {
+	row := &actorRow{Kind: kind, Key: fmt.Sprint(key)}
+	if number, ok := key.(float64); ok {
+		row.Key = fmt.Sprintf("%.0f", number)
+	}
+	var err error
+	row.Shard, err = user.Await(t, procs.FindClaim{Kind: kind, Key: row.Key})
+	if err != nil || row.Shard == "" {
+		return nil, err
+	}
+	ack, err := user.Ask(t, user.Server(row.Shard).ReadOnly(), &clusterpb.GSGS_ACTOR_INSPECT_REQ{Kind: kind, Key: row.Key})
+	switch {
+	case packets.CodeOf(err) == packets.NotFound:
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("asking %s, which has claimed the actor: %w", row.Shard, err)
+	}
+	return row, json.Unmarshal(ack.Inspection, &row.ActorInspection)
+}
+
+func inspectHere(t *user.Turn, req *clusterpb.GSGS_ACTOR_INSPECT_REQ) (*clusterpb.GSGS_ACTOR_INSPECT_ACK, error) {
+	seen, here := builtin.Turn(t).Shard().Actors.Inspect(cluster.ActorID{Kind: req.Kind, Key: req.Key})
+	if !here {
+		return nil, packets.Errorf(packets.NotFound, "the actor is not loaded")
+	}
+	text, err := json.Marshal(seen)
+	return &clusterpb.GSGS_ACTOR_INSPECT_ACK{Inspection: text}, err
+}
+
+type jobRow struct {
+	ID                        int64
+	Kind, State, Due, Args    string
+	Attempts                  int32
+	ActorKey, Calendar, Error *string
+}
+
+func listJobs(t *user.Turn, state, kind *string, limit *int) ([]jobRow, error) {
+	most, err := rowLimit(limit)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains([]string{"", "waiting", "running", "failed"}, valueOf(state)) {
+		return nil, errors.New(`the state is "waiting", "running" or "failed", or nil for all`)
+	}
+	jobs, err := user.Await(t, procs.ListJobs{State: valueOf(state), Kind: valueOf(kind), Limit: most})
+	optional := func(text string) *string {
+		if text == "" {
+			return nil
+		}
+		return &text
+	}
+	rows := make([]jobRow, len(jobs))
+	for i, j := range jobs {
+		rows[i] = jobRow{
+			ID: j.ID, Kind: j.Kind, State: j.State, Due: j.Due.UTC().Format(time.RFC3339), Args: j.Args, Attempts: j.Attempts,
+			ActorKey: optional(j.ActorKey), Calendar: optional(j.Calendar), Error: optional(j.Error),
+		}
+	}
+	return rows, err
+}
+
+func retryJob(t *user.Turn, id int64) (bool, error) { return user.Await(t, procs.RetryJob{ID: id}) }
+
+func cancelJob(t *user.Turn, id int64) (bool, error) {
+	return user.Await(t, procs.CancelJob{JobID: id})
+}
