@@ -1,11 +1,11 @@
 package hostmap
 
-import "github.com/lamina-mmo/lamina/internal/replica/mapactor"
+import "github.com/lamina-mmo/lamina/internal/replica/scene"
 
-// An Entity is a thing on a map. It lasts for one host's term; its id lasts for the room.
-type Entity mapactor.Entity
+// An Entity is a thing on a map. An *Entity is good only until the map changes hosts, but its id lasts as long as the room.
+type Entity scene.Entity
 
-func (e *Entity) own() *mapactor.Entity { return (*mapactor.Entity)(e) }
+func (e *Entity) own() *scene.Entity { return (*scene.Entity)(e) }
 
 // ID returns the entity's id, which no other in its room has had. An avatar's is its player's.
 func (e *Entity) ID() uint64 { return e.own().ID() }
@@ -29,30 +29,32 @@ func (e *Entity) Distance(other *Entity) float64 { return e.own().Distance(other
 func (e *Entity) MoveTo(p Point) { e.own().MoveTo(p) }
 
 // A Class is a sort of entity. It can have 48 variables.
-type Class struct{ own mapactor.Class }
+type Class struct{ own *scene.Class }
 
 // A Number is a variable that holds a number.
-type Number struct{ own mapactor.Number }
+type Number struct{ own *scene.Variable }
 
 // Number declares a variable whose values are rounded to multiples of precision.
 func (c Class) Number(name string, precision float64, audience Audience) Number {
-	return Number{c.own.Number(name, precision, audience)}
+	return Number{c.own.Number(name, precision, scene.Authority, audience)}
 }
 
 // Get returns the value in e.
-func (n Number) Get(e *Entity) float64 { return n.own.Get(e.own()) }
+func (n Number) Get(e *Entity) float64 { return n.own.Number(e.own()) }
 
 // Set changes the value in e.
-func (n Number) Set(e *Entity, value float64) { n.own.Set(e.own(), value) }
+func (n Number) Set(e *Entity, value float64) { n.own.Set(e.own(), value, "") }
 
 // A Text is a variable that holds up to 256 bytes of text.
-type Text struct{ own mapactor.Text }
+type Text struct{ own *scene.Variable }
 
 // Text declares a variable.
-func (c Class) Text(name string, audience Audience) Text { return Text{c.own.Text(name, audience)} }
+func (c Class) Text(name string, audience Audience) Text {
+	return Text{c.own.Text(name, scene.Authority, audience)}
+}
 
 // Get returns the value in e.
-func (t Text) Get(e *Entity) string { return t.own.Get(e.own()) }
+func (t Text) Get(e *Entity) string { return t.own.Text(e.own()) }
 
 // Set changes the value in e.
-func (t Text) Set(e *Entity, value string) { t.own.Set(e.own(), value) }
+func (t Text) Set(e *Entity, value string) { t.own.Set(e.own(), 0, value) }

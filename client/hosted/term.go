@@ -40,7 +40,7 @@ type term struct {
 	tickets map[int64]admission // the latest of each guest; nil once the term has ended
 
 	// Only its goroutine touches these.
-	driver                     mapactor.Driver
+	driver                     *mapactor.Actor
 	wires                      map[int64]*wire // on which guests have asked for their views
 	beatAt, savedAt, renewedAt time.Time
 	over                       bool

@@ -53,10 +53,7 @@ func (v *View) report(err error) {
 func (v *View) started(zone *pb.GSCL_ZONE_NOT) {
 	v.mu.Lock()
 	v.zone, v.live = zone, !v.closed
-	v.ground = terrain.Ground{Width: zone.Width, Height: zone.Height}
-	for _, wall := range zone.Walls {
-		v.ground.Walls = append(v.ground.Walls, terrain.Rect{X: wall.X, Y: wall.Y, Width: wall.Width, Height: wall.Height})
-	}
+	v.ground = terrain.Of(zone)
 	v.replica = snapshot.Replica{Format: formatOf(zone), Changed: v.copied, Handles: v.handles}
 	v.byID = map[uint64]*snapshot.Copy{}
 	v.walker = walker{timer: v.timer, x: zone.X, y: zone.Y}

@@ -56,10 +56,7 @@ type chart struct {
 }
 
 func newChart(zone *pb.GSCL_ZONE_NOT) *chart {
-	c := &chart{ground: terrain.Ground{Width: zone.Width, Height: zone.Height}, step: zone.Precision}
-	for _, w := range zone.Walls {
-		c.ground.Walls = append(c.ground.Walls, terrain.Rect{X: w.X, Y: w.Y, Width: w.Width, Height: w.Height})
-	}
+	c := &chart{ground: terrain.Of(zone), step: zone.Precision}
 	for _, w := range zone.Walls {
 		left, top, right, bottom := w.X-berth, w.Y-berth, w.X+w.Width+berth, w.Y+w.Height+berth
 		for _, p := range []Point{{left, top}, {right, top}, {left, bottom}, {right, bottom}} {

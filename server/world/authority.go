@@ -87,7 +87,7 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	z.term, z.reservations = z.assignment.Term, map[int64]time.Time{}
 	z.world.metrics.leading.Inc()
 	// What the last authority spawned ends with it, though its server may still say otherwise.
-	for _, e := range z.entities {
+	for e := range z.all(nil) {
 		if e.class != z.world.Avatars() {
 			z.remove(e)
 		}
@@ -114,8 +114,8 @@ func (z *Zone) resign() {
 
 // removeSpawned removes the entities that were spawned on this server.
 func (z *Zone) removeSpawned() {
-	for _, e := range z.entities {
-		if e.wire.Local && e.traveller == nil {
+	for e := range z.all(nil) {
+		if e.body.Local() && e.traveller == nil {
 			z.remove(e)
 		}
 	}
@@ -154,10 +154,10 @@ func (w *World) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*c
 	if z == nil || !z.inCharge() {
 		return nil, errNotAuthority
 	}
-	if z.entities[uint64(req.Player)] != nil {
+	if z.Entity(uint64(req.Player)) != nil {
 		return req.NewAck(), nil
 	}
-	if _, held := z.reservations[req.Player]; !held && z.avatars+len(z.reservations) >= z.Map.Capacity {
+	if _, held := z.reservations[req.Player]; !held && z.scene.Avatars()+len(z.reservations) >= z.Map.Capacity {
 		return nil, errZoneFull
 	}
 	z.reservations[req.Player] = t.Now().Add(reservationTime)
@@ -207,7 +207,7 @@ func (w *World) ordered(t *user.Turn, req *clusterpb.GSGS_ZONE_ORDER_REQ) (*clus
 		return nil, packets.Errorf(packets.Unavailable, "the zone's server does not know this request")
 	}
 	return reply, z.mailbox.Do(t, func() error {
-		avatar := z.entities[uint64(req.Player)]
+		avatar := z.Entity(uint64(req.Player))
 		switch {
 		case !z.inCharge():
 			return errNotAuthority

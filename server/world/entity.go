@@ -2,9 +2,9 @@ package world
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -15,9 +15,9 @@ const position = -1
 // An Entity is a thing in a zone, as this server has it. An avatar that passes a
 // gate is another Entity there, with the same id.
 type Entity struct {
+	body  scene.Entity
 	zone  *Zone
 	class *Class
-	wire  *snapshot.Entity
 	home  string
 
 	traveller *traveller      // of an avatar whose player is here
@@ -26,10 +26,10 @@ type Entity struct {
 }
 
 // ID returns the entity's id, which is unique in the cluster. An avatar's is its player's.
-func (e *Entity) ID() uint64 { return e.wire.ID }
+func (e *Entity) ID() uint64 { return e.body.ID() }
 
 // Owner returns the id of the player who owns it, or 0.
-func (e *Entity) Owner() int64 { return e.wire.Owner }
+func (e *Entity) Owner() int64 { return e.body.Owner() }
 
 // Class returns its class.
 func (e *Entity) Class() *Class { return e.class }
@@ -38,15 +38,13 @@ func (e *Entity) Class() *Class { return e.class }
 func (e *Entity) Zone() *Zone { return e.zone }
 
 // Exists reports whether it is still in its zone. Changing one that is not does nothing.
-func (e *Entity) Exists() bool { return e.wire.Listed() }
+func (e *Entity) Exists() bool { return e.body.Exists() }
 
 // Position returns where it stands.
-func (e *Entity) Position() Point { return e.zone.layout.Point(e.wire.X, e.wire.Y) }
+func (e *Entity) Position() Point { return e.body.Position() }
 
 // Distance returns how far it is from another entity of its zone.
-func (e *Entity) Distance(other *Entity) float64 {
-	return math.Hypot(float64(e.wire.X-other.wire.X), float64(e.wire.Y-other.wire.Y)) * e.zone.Map.Precision
-}
+func (e *Entity) Distance(other *Entity) float64 { return e.body.Distance(&other.body) }
 
 // MoveTo puts it at a point within the zone, whatever is in the way. The zone's
 // authority may do so, and for an avatar also its player's turns.
@@ -55,7 +53,7 @@ func (e *Entity) MoveTo(p Point) {
 	x, y := z.layout.Steps(p.X), z.layout.Steps(p.Y)
 	switch {
 	case !e.Exists():
-	case e.wire.Local:
+	case e.body.Local():
 		e.place(x, y)
 	case z.term != 0:
 		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: position, X: uint32(x), Y: uint32(y)})
@@ -65,24 +63,24 @@ func (e *Entity) MoveTo(p Point) {
 }
 
 func (e *Entity) place(x, y int32) {
-	e.zone.source.Move(e.wire, x, y)
+	e.body.Place(x, y)
 	if e.traveller != nil {
-		e.traveller.Correct()
 		e.traveller.unsaved = true
 	}
 }
 
-func (e *Entity) set(v *variable, value snapshot.Value) {
+func (e *Entity) set(v *scene.Variable, number float64, text string) {
+	value, changes := v.Change(&e.body, number, text)
 	switch z := e.zone; {
-	case !e.Exists():
+	case !changes:
 	case v.Writer == Authority && z.term == 0 && !e.dressing:
 		panic(fmt.Sprintf("world: only the zone's authority can set %s", v.Name))
-	case v.Writer != Authority && !e.wire.Local:
+	case v.Writer != Authority && !e.body.Local():
 		panic(fmt.Sprintf("world: only the entity's home server can set %s", v.Name))
 	default:
 		// The authority's copy changes at once, so that its next decision builds on this one.
-		z.source.Set(e.wire, v.Index, value)
-		if !e.wire.Local {
+		e.body.Store(v.Index, value)
+		if !e.body.Local() {
 			z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
 		}
 	}
@@ -114,8 +112,8 @@ func (w *World) entityChanged(_ *user.Turn, c *clusterpb.GSGS_ENTITY_NOT) error 
 	if z == nil {
 		return nil
 	}
-	e := z.entities[c.Entity]
-	if e == nil || !e.wire.Local || c.Version <= e.versions[c.Variable] || c.Variable < position || int(c.Variable) >= len(e.class.variables) {
+	e := z.Entity(c.Entity)
+	if e == nil || !e.body.Local() || c.Version <= e.versions[c.Variable] || c.Variable < position || int(c.Variable) >= len(e.class.shape.Variables) {
 		return nil
 	}
 	if e.versions == nil {
@@ -124,7 +122,7 @@ func (w *World) entityChanged(_ *user.Turn, c *clusterpb.GSGS_ENTITY_NOT) error 
 	if e.versions[c.Variable] = c.Version; c.Variable == position {
 		e.place(int32(c.X), int32(c.Y))
 	} else {
-		z.source.Set(e.wire, int(c.Variable), snapshot.Value{Number: c.Number, Text: c.Text})
+		e.body.Store(int(c.Variable), snapshot.Value{Number: c.Number, Text: c.Text})
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func (l *link) reset() {
 	for c := range l.replica.All {
 		l.copied(c, snapshot.Remove, 0)
 	}
-	l.view, l.replica = snapshot.View{}, snapshot.Replica{Format: l.zone.format, Changed: l.copied}
+	l.view, l.replica = snapshot.View{}, snapshot.Replica{Format: l.zone.scene.Source().Format(), Changed: l.copied}
 }
 
 func (z *Zone) unlink(l *link) {
@@ -80,7 +80,7 @@ func (z *Zone) sync(t *user.Turn) {
 			Server: w.layer.ID(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
 		}
 		if l.theirEnd != 0 {
-			w.records, word.Seq = l.view.Encode(z.source, w.records[:0], linkBytes)
+			w.records, word.Seq = l.view.Encode(z.scene.Source(), w.records[:0], linkBytes)
 			word.Records = w.records
 		}
 		if word.Seq == 0 && !l.ackDue && t.Now().Sub(l.sentAt) < quietTime {
@@ -105,7 +105,7 @@ func (w *World) synced(t *user.Turn, word *clusterpb.GSGS_ZONE_SYNC_NOT) error {
 	if z == nil {
 		return nil
 	}
-	if z.learn(word.Assignment); z.source == nil {
+	if z.learn(word.Assignment); z.scene == nil {
 		return nil
 	}
 	for _, server := range word.Servers {
@@ -153,7 +153,7 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 		// A former authority has spawned it. It has ended with that term, although that server may not have resigned yet.
 	case op == snapshot.Create:
 		// A player who has changed servers has the higher stamp; the other is its ghost.
-		if old := z.entities[c.ID]; old == nil || old.home == l.server || old.wire.Stamp <= c.Stamp {
+		if old := z.Entity(c.ID); old == nil || old.home == l.server || old.body.State().Stamp <= c.Stamp {
 			state := c.State
 			state.Values = slices.Clone(c.Values)
 			c.Host = z.add(state, l.server)
@@ -162,11 +162,11 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 	case op == snapshot.Remove:
 		z.remove(e)
 	default:
-		z.source.Move(e.wire, c.X, c.Y)
+		e.body.Place(c.X, c.Y)
 		for i := range mask.Variables {
 			// What the authority writes comes back as an echo, which may be out of date.
-			if !z.inCharge() || e.class.variables[i].Writer != Authority {
-				z.source.Set(e.wire, i, c.Values[i])
+			if !z.inCharge() || e.class.shape.Variables[i].Writer != Authority {
+				e.body.Store(i, c.Values[i])
 			}
 		}
 	}

@@ -1,14 +1,14 @@
 package world
 
-import "github.com/lamina-mmo/lamina/internal/replica/zonemap"
+import "github.com/lamina-mmo/lamina/internal/replica/scene"
 
 type (
 	// A Point is a place in a zone: X and Y. The unit is the game's choice.
-	Point = zonemap.Point
+	Point = scene.Point
 	// A Rect is an area with sides along the axes: X, Y, Width and Height.
-	Rect = zonemap.Rect
+	Rect = scene.Rect
 	// A Gate has a Name and an Area, and leads To a zone and a point of Arrival there.
-	Gate = zonemap.Gate
+	Gate = scene.Gate
 	// A Map is the fixed part of a zone. docs/world.md lists its fields.
-	Map = zonemap.Map
+	Map = scene.Map
 )

@@ -7,8 +7,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
-	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -24,7 +24,7 @@ type stay struct {
 	// What the authority had decided of its last avatar, and how far that could still
 	// walk. Were they to start afresh, leaving and entering would be a cheat.
 	values []snapshot.Value
-	stride zonemap.Stride
+	stride scene.Stride
 
 	entries, views uint32 // how many it has had
 }
@@ -76,14 +76,14 @@ func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
 	w.withdraw(w.travellers[t.Player()])
 	s.entries++
 	// The low bits tell this avatar from the last of its login, should both be here within a tick.
-	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8), Viewer: zonemap.Viewer{Stride: s.stride}}
+	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8), Viewer: scene.Viewer{Stride: s.stride}}
 	tr.arrive(t, z, at, nil)
 	tr.avatar.dressing = true
 	defer func() { tr.avatar.dressing = false }()
 	dress(tr.avatar)
 	for i, value := range s.values {
-		if moving || w.Avatars().variables[i].Writer == Authority {
-			z.source.Set(tr.avatar.wire, i, value)
+		if moving || w.Avatars().shape.Variables[i].Writer == Authority {
+			tr.avatar.body.Store(i, value)
 		}
 	}
 	return nil
@@ -133,7 +133,7 @@ func (w *World) vanish(s *stay, t *user.Turn) bool {
 	tr := w.traveller(t)
 	if tr != nil {
 		tr.save(t)
-		s.values, s.stride = tr.avatar.wire.Values, tr.Stride
+		s.values, s.stride = tr.avatar.body.State().Values, tr.Stride
 		w.withdraw(tr)
 	}
 	return tr != nil
@@ -191,9 +191,9 @@ func (w *World) Travel(t *user.Turn, zone string, to Point) error {
 func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	w := tr.world
 	z.open(t)
-	state := z.state(uint64(tr.player), w.Avatars(), at, tr.player)
+	state := z.layout.NewState(uint64(tr.player), w.Avatars().shape, at, tr.player)
 	if state.Stamp = tr.stamp; from != nil {
-		state.Values = append([]snapshot.Value(nil), from.wire.Values...)
+		state.Values = append([]snapshot.Value(nil), from.body.State().Values...)
 	}
 	tr.avatar = z.add(state, w.layer.ID())
 	if from != nil {

@@ -4,7 +4,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -19,7 +19,7 @@ type traveller struct {
 	avatar  *Entity
 	unsaved bool // it has been moved outside its player's turns
 
-	zonemap.Viewer
+	scene.Viewer
 }
 
 // startView tells the client where it is, and has it see all there anew.
@@ -27,15 +27,15 @@ func (tr *traveller) startView(t *user.Turn) {
 	e, s := tr.avatar, tr.world.feature.Of(t)
 	s.views++
 	// Short, and yet not that of a view before, here or on the last server.
-	tr.Start(1+uint32(tr.epoch%64)<<7+s.views%128, e.wire)
+	tr.Start(1+uint32(tr.epoch%64)<<7+s.views%128, &e.body)
 	zone := e.zone.layout.Describe(tr.world.shapes, tr.world.cfg.TickRate)
-	zone.View, zone.Avatar, zone.X, zone.Y = tr.View, e.ID(), uint32(e.wire.X), uint32(e.wire.Y)
+	zone.View, zone.Avatar, zone.X, zone.Y = tr.View, e.ID(), uint32(e.body.State().X), uint32(e.body.State().Y)
 	t.Push(zone)
 }
 
 func (tr *traveller) sendSnapshot() {
 	w := tr.world
-	if s := &w.snapshot; tr.Snapshot(tr.avatar.zone.source, s, w.cfg.SnapshotBytes) && w.layer.Players.Stream(tr.player, s) {
+	if s := &w.snapshot; tr.Snapshot(s, w.cfg.SnapshotBytes) && w.layer.Players.Stream(tr.player, s) {
 		w.metrics.snapshots.Inc()
 		w.metrics.snapshotBytes.Add(float64(len(s.Records)))
 	}
@@ -46,8 +46,7 @@ func (w *World) input(_ *stay, t *user.Turn, in *pb.CLGS_INPUT_NOT) error {
 	if tr == nil {
 		return nil
 	}
-	z := tr.avatar.zone
-	moved, refused := tr.Input(t.Now(), z.layout, z.source, in)
+	moved, refused := tr.Input(t.Now(), in)
 	if refused {
 		w.metrics.refusedMoves.Inc()
 	}

@@ -2,6 +2,7 @@ package world
 
 import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -25,8 +26,8 @@ func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*
 	case err != nil:
 		return nil, err
 	case !e.Exists():
-	case e.wire.Local:
-		z.source.Set(e.wire, v.Index, value)
+	case e.body.Local():
+		e.body.Store(v.Index, value)
 	default:
 		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
 	}
@@ -34,13 +35,13 @@ func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*
 }
 
 // writable returns the variable that a client has named, if it may write it.
-func (w *World) writable(t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*Entity, *variable, error) {
+func (w *World) writable(t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*Entity, *scene.Variable, error) {
 	tr := w.traveller(t)
 	if tr == nil {
 		return nil, nil, errNotInWorld
 	}
-	if e := tr.avatar.zone.entities[req.Entity]; e != nil && e.Owner() == t.Player() {
-		if v := e.class.variable(req.Variable); v != nil && v.Writer == Client {
+	if e := tr.avatar.zone.Entity(req.Entity); e != nil && e.Owner() == t.Player() {
+		if v := e.class.shape.Variable(req.Variable); v != nil && v.Writer == Client {
 			return e, v, nil
 		}
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -37,8 +37,8 @@ type World struct {
 	counted struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
-	shapes  []*zonemap.Class // of the classes
-	zones   []*Zone          // the first is where new players start
+	shapes  scene.Classes // the same classes, as scenes take them
+	zones   []*Zone       // the first is where new players start
 	named   map[string]*Zone
 	dress   func(*user.Turn) (func(*Entity), error)
 	orders  map[uint16]order
@@ -108,7 +108,7 @@ func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn)
 	if w.named[m.Name] != nil {
 		panic(fmt.Sprintf("world: there are two zones named %q", m.Name))
 	}
-	z := newZone(w, zonemap.Lay(m), start)
+	z := newZone(w, scene.Lay(m), start)
 	w.zones, w.named[m.Name] = append(w.zones, z), z
 	builtin.Registry(w.layer).Every(w.tickTime(), z.govern)
 }
@@ -117,16 +117,12 @@ func (w *World) check() error {
 	if len(w.zones) == 0 {
 		return errors.New("the game's world has no zone")
 	}
-	find := func(name string) *zonemap.Layout {
-		if z := w.named[name]; z != nil {
-			return z.layout
-		}
-		return nil
-	}
+	var layouts []*scene.Layout
 	for _, z := range w.zones {
-		if err := z.layout.Check(find); err != nil {
-			return fmt.Errorf("zone %q: %w", z.Map.Name, err)
-		}
+		layouts = append(layouts, z.layout)
+	}
+	if err := scene.Check(layouts); err != nil {
+		return fmt.Errorf("zone %w", err)
 	}
 	return nil
 }
@@ -138,7 +134,7 @@ func (w *World) tick(t *user.Turn) error {
 	defer timer.ObserveDuration()
 	entities := 0
 	for _, z := range w.zones {
-		if z.source == nil {
+		if z.scene == nil {
 			continue
 		}
 		z.dropSilent()
@@ -146,8 +142,8 @@ func (w *World) tick(t *user.Turn) error {
 			tr.sendSnapshot()
 		}
 		z.sync(t)
-		z.source.Advance()
-		entities += z.source.Len()
+		z.scene.Advance()
+		entities += z.scene.Len()
 		z.closeIfIdle(t)
 	}
 	w.metrics.entities.Add(float64(entities - w.counted.entities))

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/hostmap"
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -14,22 +15,22 @@ import (
 // A yard is a map on which each command leaves a sign with its text.
 type yard struct {
 	*mapactor.Kind
-	actor *mapactor.Actor
-	signs mapactor.Class
+	actor *hostmap.Actor
+	signs hostmap.Class
 	saved []byte
 }
 
 func newYard() *yard {
-	atlas := mapactor.New()
+	atlas := hostmap.New()
 	y := &yard{signs: atlas.Class("sign")}
-	text, written := y.signs.Text("text", mapactor.Everyone), atlas.Avatars().Number("written", 1, mapactor.Owner)
-	atlas.Map(mapactor.Map{Name: "yard", Width: 10, Height: 10}, func(a *mapactor.Actor, saved []byte) (mapactor.Logic, error) {
+	text, written := y.signs.Text("text", hostmap.Everyone), atlas.Avatars().Number("written", 1, hostmap.Owner)
+	atlas.Map(hostmap.Map{Name: "yard", Width: 10, Height: 10}, func(a *hostmap.Actor, saved []byte) (hostmap.Logic, error) {
 		if y.actor, y.saved = a, saved; string(saved) == "nonsense" {
-			return mapactor.Logic{}, errors.New("nonsense")
+			return hostmap.Logic{}, errors.New("nonsense")
 		}
-		return mapactor.Logic{
+		return hostmap.Logic{
 			Save: func() []byte { return []byte("kept") },
-			Command: func(avatar *mapactor.Entity, command []byte) {
+			Command: func(avatar *hostmap.Entity, command []byte) {
 				if sign, err := a.Spawn(y.signs, avatar.Position(), avatar.Owner()); err == nil {
 					text.Set(sign, string(command))
 					written.Set(avatar, written.Get(avatar)+1)
@@ -37,7 +38,7 @@ func newYard() *yard {
 			},
 		}, nil
 	})
-	y.Kind = atlas.Kind("yard")
+	y.Kind = (*mapactor.Atlas)(atlas).Kind("yard")
 	return y
 }
 
@@ -45,7 +46,7 @@ func roster(term, seat uint32) *pb.GSCL_HOST_ROSTER_NOT {
 	return &pb.GSCL_HOST_ROSTER_NOT{Term: term, Serial: uint64(term) << 40, Version: seat, Guests: []*pb.GSCL_HOST_ROSTER_NOT_Guest{{Player: 7, Name: "Ann", Seat: seat}}}
 }
 
-func (y *yard) run(t testing.TB, data []byte, r *pb.GSCL_HOST_ROSTER_NOT) mapactor.Driver {
+func (y *yard) run(t testing.TB, data []byte, r *pb.GSCL_HOST_ROSTER_NOT) *mapactor.Actor {
 	t.Helper()
 	from, err := y.Parse(data)
 	if err != nil {
@@ -60,7 +61,7 @@ func (y *yard) run(t testing.TB, data []byte, r *pb.GSCL_HOST_ROSTER_NOT) mapact
 
 func played(t testing.TB, y *yard) []byte {
 	d := y.run(t, nil, roster(1, 1))
-	y.actor.Entity(7).MoveTo(mapactor.Point{X: 3, Y: 4})
+	y.actor.Entity(7).MoveTo(hostmap.Point{X: 3, Y: 4})
 	d.Hear(time.Time{}, &pb.CLCL_HOSTED_UP_NOT{Term: 1, Player: 7, Command: []byte("hello")})
 	return d.Checkpoint().Bytes()
 }
@@ -84,7 +85,7 @@ func TestASuccessorGoesOnFromACheckpoint(t *testing.T) {
 		t.Errorf("there are signs %v; want the old one, and one from the present term's guest", ids)
 	}
 	if y.run(t, data, roster(2, 5)); y.actor.Entity(7).Position().X != 0 {
-		t.Error("a later stay has got the avatar of an earlier")
+		t.Error("a later visit has got the avatar of an earlier")
 	}
 }
 
@@ -113,28 +114,28 @@ func TestBadCheckpointsAreRefused(t *testing.T) {
 
 func TestAClassIsRefusedOrFitsAParcel(t *testing.T) {
 	for count := 1; count <= 8; count++ {
-		atlas := mapactor.New()
+		atlas := hostmap.New()
 		books := atlas.Class("book")
-		var pages []mapactor.Text
+		var pages []hostmap.Text
 		for i := range count {
-			pages = append(pages, books.Text(string(rune('a'+i)), mapactor.Everyone))
+			pages = append(pages, books.Text(string(rune('a'+i)), hostmap.Everyone))
 		}
 		full := strings.Repeat("x", 256)
-		atlas.Map(mapactor.Map{Name: "library", Width: 10, Height: 10}, func(a *mapactor.Actor, _ []byte) (mapactor.Logic, error) {
-			book, err := a.Spawn(books, mapactor.Point{}, 7)
+		atlas.Map(hostmap.Map{Name: "library", Width: 10, Height: 10}, func(a *hostmap.Actor, _ []byte) (hostmap.Logic, error) {
+			book, err := a.Spawn(books, hostmap.Point{}, 7)
 			for _, page := range pages {
 				page.Set(book, full)
 			}
-			return mapactor.Logic{}, err
+			return hostmap.Logic{}, err
 		})
-		if err := atlas.Check(); (err != nil) != (count > 6) {
+		if err := (*mapactor.Atlas)(atlas).Check(); (err != nil) != (count > 6) {
 			t.Fatalf("with %d texts: %v", count, err)
 		} else if err != nil {
 			continue
 		}
 		r := roster(1, 1)
 		r.Guests[0].Name = full
-		d := (&yard{Kind: atlas.Kind("library")}).run(t, nil, r)
+		d := (&yard{Kind: (*mapactor.Atlas)(atlas).Kind("library")}).run(t, nil, r)
 		d.Hear(time.Time{}, &pb.CLCL_HOSTED_UP_NOT{Term: 1, Player: 7, Start: 1})
 		parcels, _ := d.Tick(time.Time{})
 		if size := parcels[0].SizeVT(); size < (count+1)*len(full) || size > mapactor.MaxParcel {

@@ -1,5 +1,6 @@
-// Package mapactor runs a hosted map, on a player's client or on a server. Games see
-// their part of it through package hostmap.
+// Package mapactor runs a hosted map, on a player's client or on a server. It owns the map's
+// guests and its checkpoints, and keeps its entities in a [scene.Scene]. Games see their part
+// of it through package hostmap.
 //
 // An Atlas may be shared once it is declared. An [Actor] does no I/O and reads no
 // clock, and belongs to whichever goroutine drives it.
@@ -12,8 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
-	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -27,49 +28,25 @@ const (
 )
 
 type (
-	// A Map is as in a server's zone. Its name is its kind of room, and its Capacity is 16
-	// by default and 32 at most.
-	Map = zonemap.Map
-	// A Point is a place on a map: X and Y.
-	Point = zonemap.Point
-	// A Rect is an area with sides along the axes: X, Y, Width and Height.
-	Rect = zonemap.Rect
-	// A Gate has a Name and an Area, and leads To a map and a point of Arrival there.
-	Gate = zonemap.Gate
-	// An Audience is which guests see a variable.
-	Audience = zonemap.Audience
+	// Logic is as hostmap.Logic, which documents it.
+	Logic struct {
+		Tick    func(now time.Time)
+		Command func(avatar *scene.Entity, command []byte)
+		Save    func() []byte
+	}
+	// A Start is as hostmap.Start, but is never nil.
+	Start func(a *Actor, saved []byte) (Logic, error)
 )
 
-// The audiences. The host sees every variable.
-const (
-	Everyone = zonemap.Everyone
-	Owner    = zonemap.Owner
-	Nobody   = zonemap.Nobody
-)
-
-// Logic is what happens on a map. Any function may be nil, and none may wait.
-type Logic struct {
-	Tick func(now time.Time)
-	// Command takes what a guest has sent, unchecked.
-	Command func(avatar *Entity, command []byte)
-	// Save returns the logic's own part of a checkpoint. Entities are saved without it.
-	Save func() []byte
-}
-
-// A Start begins a map's logic under each host. The entities of the last checkpoint are
-// in place, and saved is its own part, which is empty at first. All of that may come
-// from a host that lies. If it fails, the map starts afresh.
-type Start func(a *Actor, saved []byte) (Logic, error)
-
-// An Atlas is a game's classes, and its hostable maps. A mistake in declaring them panics.
+// An Atlas is a game's classes, and its hostable maps. It exports no field, because games would see that field in hostmap.Atlas.
 type Atlas struct {
-	classes []*zonemap.Class
+	classes scene.Classes
 	kinds   []*Kind
 }
 
 // A Kind is a declared map.
 type Kind struct {
-	*zonemap.Layout
+	*scene.Layout
 	atlas *Atlas
 	start Start
 }
@@ -77,28 +54,20 @@ type Kind struct {
 // New returns an atlas whose only class is "avatar". That has the text "name".
 func New() *Atlas {
 	a := new(Atlas)
-	a.Class("avatar").Text("name", Everyone)
+	a.classes.Add("avatar").Text("name", scene.Authority, scene.Everyone)
 	return a
 }
 
-// Avatars returns the class of players' own entities. Their variables go along through gates.
-func (a *Atlas) Avatars() Class { return Class{a.classes[0]} }
+// Classes returns the classes, to add to.
+func (a *Atlas) Classes() *scene.Classes { return &a.classes }
 
-// Class adds a class.
-func (a *Atlas) Class(name string) Class {
-	if slices.ContainsFunc(a.classes, func(c *zonemap.Class) bool { return c.Name == name }) {
-		panic(fmt.Sprintf("hostmap: there are two classes named %q", name))
-	}
-	a.classes = append(a.classes, zonemap.NewClass(name, len(a.classes)))
-	return Class{a.classes[len(a.classes)-1]}
-}
-
-// Map adds a map. start may be nil.
-func (a *Atlas) Map(m Map, start Start) {
-	if m.Capacity = cmp.Or(m.Capacity, maxGuests/2); a.Kind(m.Name) != nil || m.Capacity > maxGuests {
+// Map adds a map. A mistake panics.
+func (a *Atlas) Map(m scene.Map, start Start) {
+	m.Capacity = cmp.Or(m.Capacity, maxGuests/2)
+	if a.Kind(m.Name) != nil || m.Capacity > maxGuests {
 		panic(fmt.Sprintf("hostmap: %q needs a name of its own, and a capacity of at most %d", m.Name, maxGuests))
 	}
-	a.kinds = append(a.kinds, &Kind{zonemap.Lay(m), a, start})
+	a.kinds = append(a.kinds, &Kind{scene.Lay(m), a, start})
 }
 
 // Kinds returns the maps, in the order of adding. Do not change the slice.
@@ -114,20 +83,16 @@ func (a *Atlas) Kind(name string) *Kind {
 
 // Check fails if the declarations do not fit together.
 func (a *Atlas) Check() error {
-	find := func(name string) *zonemap.Layout {
-		if k := a.Kind(name); k != nil {
-			return k.Layout
-		}
-		return nil
-	}
+	var layouts []*scene.Layout
 	for _, k := range a.kinds {
-		if err := k.Check(find); err != nil {
-			return fmt.Errorf("map %q: %w", k.Name, err)
-		}
+		layouts = append(layouts, k.Layout)
+	}
+	if err := scene.Check(layouts); err != nil {
+		return fmt.Errorf("map %w", err)
 	}
 	// Whatever its budget, a snapshot has the guest's avatar and one more entity.
 	for _, c := range a.classes {
-		if size := parcelHead + largestRecord(a.classes[0]) + largestRecord(c); size > MaxParcel {
+		if size := parcelHead + largestRecord(a.classes.Avatars()) + largestRecord(c); size > MaxParcel {
 			return fmt.Errorf("class %q: with an avatar it can take %d bytes of a snapshot, which has %d; declare fewer texts", c.Name, size, MaxParcel)
 		}
 	}
@@ -137,7 +102,7 @@ func (a *Atlas) Check() error {
 // These are upper bounds, in bytes: of a parcel without its records, of a record without its values, and of a value.
 const parcelHead, recordHead, numberBytes, textBytes = 96, 48, 10, 258
 
-func largestRecord(c *zonemap.Class) int {
+func largestRecord(c *scene.Class) int {
 	size := recordHead
 	for _, v := range c.Variables {
 		switch {

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -14,8 +15,7 @@ import (
 // maxCheckpoint is the most bytes in a checkpoint.
 const maxCheckpoint = 32 << 10
 
-// A Checkpoint is a map at rest, checked against its kind. The zero value is a new map.
-// It is for the framework.
+// A Checkpoint is a saved map that has been checked against its kind. The zero value is a new map.
 type Checkpoint struct{ saved *pb.MapCheckpoint }
 
 // Bytes returns what [Kind.Parse] takes.
@@ -25,13 +25,15 @@ func (c Checkpoint) Bytes() []byte {
 }
 
 // Checkpoint returns the map as it is now.
-func (d Driver) Checkpoint() Checkpoint {
-	a, saved := d.a, new(pb.MapCheckpoint)
+func (a *Actor) Checkpoint() Checkpoint {
+	saved := new(pb.MapCheckpoint)
 	for _, g := range a.guests {
-		saved.Entities = append(saved.Entities, atRest(&g.avatar.wire.State, uint64(g.seat)))
+		saved.Entities = append(saved.Entities, encodeEntity(g.avatar.State(), uint64(g.seat)))
 	}
-	for id, e := range a.spawned {
-		saved.Entities = append(saved.Entities, atRest(&e.wire.State, id&^spawnedBit))
+	for e := range a.Scene.All(nil) {
+		if !e.IsAvatar() {
+			saved.Entities = append(saved.Entities, encodeEntity(e.State(), e.ID()&^scene.SpawnedBit))
+		}
 	}
 	slices.SortFunc(saved.Entities, func(a, b *pb.MapEntity) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Serial, b.Serial))
@@ -42,7 +44,7 @@ func (d Driver) Checkpoint() Checkpoint {
 	return Checkpoint{saved}
 }
 
-// firstSaved returns the index of a class's first variable that is saved. An avatar's name is the server's to give.
+// firstSaved returns the index of a class's first variable that is saved. An avatar's name is not saved: it comes from the server's roster.
 func firstSaved(class *snapshot.Class) int {
 	if class.Index == 0 {
 		return 1
@@ -50,7 +52,7 @@ func firstSaved(class *snapshot.Class) int {
 	return 0
 }
 
-func atRest(s *snapshot.State, serial uint64) *pb.MapEntity {
+func encodeEntity(s *snapshot.State, serial uint64) *pb.MapEntity {
 	e := &pb.MapEntity{Serial: serial, Class: uint32(s.Class.Index), Owner: s.Owner, X: uint32(s.X), Y: uint32(s.Y)}
 	for i := firstSaved(s.Class); i < len(s.Values); i++ {
 		if s.Class.Texts&snapshot.Variable(i) != 0 {
@@ -79,7 +81,7 @@ func (k *Kind) Parse(data []byte) (Checkpoint, error) {
 		if e.Class == 0 {
 			avatars++
 		}
-		// A copy, so that no field that we do not know travels on.
+		// Only the known fields are copied, so that a host cannot pass unknown ones on to the next host.
 		saved.Entities = append(saved.Entities, &pb.MapEntity{Serial: e.Serial, Class: e.Class, Owner: e.Owner, X: e.X, Y: e.Y, Numbers: e.Numbers, Texts: e.Texts})
 	}
 	if avatars > k.Capacity || len(saved.Entities)-avatars > maxSpawned {
@@ -95,7 +97,7 @@ func (k *Kind) check(e *pb.MapEntity) error {
 	class := k.atlas.classes[e.Class]
 	texts := bits.OnesCount64(uint64(class.Wire.Texts))
 	switch {
-	case e.Serial >= spawnedBit:
+	case e.Serial >= scene.SpawnedBit:
 		return errors.New("has too high a serial number")
 	case e.X > uint32(k.Steps(k.Width)) || e.Y > uint32(k.Steps(k.Height)):
 		return errors.New("is out of bounds")
@@ -111,10 +113,10 @@ func (k *Kind) check(e *pb.MapEntity) error {
 	return nil
 }
 
-// state undoes atRest, for an entity whose variables fit its class.
+// state undoes encodeEntity, for an entity whose variables fit its class.
 func (k *Kind) state(e *pb.MapEntity) snapshot.State {
 	class, numbers, texts := &k.atlas.classes[e.Class].Wire, e.Numbers, e.Texts
-	s := snapshot.State{ID: spawnedBit | e.Serial, Class: class, Owner: e.Owner, X: int32(e.X), Y: int32(e.Y), Values: make([]snapshot.Value, class.Variables)}
+	s := snapshot.State{ID: scene.SpawnedBit | e.Serial, Class: class, Owner: e.Owner, X: int32(e.X), Y: int32(e.Y), Values: make([]snapshot.Value, class.Variables)}
 	for i := firstSaved(class); i < len(s.Values); i++ {
 		if class.Texts&snapshot.Variable(i) != 0 {
 			s.Values[i].Text, texts = texts[0], texts[1:]
@@ -139,10 +141,9 @@ func (k *Kind) find(g *pb.GSCL_HOST_ROSTER_NOT_Guest, in Checkpoint) *pb.MapEnti
 }
 
 func (k *Kind) avatar(g *pb.GSCL_HOST_ROSTER_NOT_Guest, from Checkpoint) snapshot.State {
-	class := &k.atlas.classes[0].Wire
-	s := snapshot.State{Class: class, X: k.Steps(k.Spawn.X), Y: k.Steps(k.Spawn.Y), Values: make([]snapshot.Value, class.Variables)}
+	s := k.NewState(0, k.atlas.classes.Avatars(), k.Spawn, 0)
 	if e := k.find(g, from); e != nil {
-		// One that was left in a wall could never move.
+		// An avatar that was saved inside a wall could never move, so it starts at the spawn point.
 		if saved := k.state(e); k.Clear(k.Point(saved.X, saved.Y), k.Point(saved.X, saved.Y)) {
 			s = saved
 		} else {
@@ -163,5 +164,5 @@ func (k *Kind) Pass(g *pb.GSCL_HOST_ROSTER_NOT_Guest, from Checkpoint, name stri
 	}
 	target := k.atlas.Kind(gate.To)
 	s.X, s.Y, s.Owner = target.Steps(gate.Arrival.X), target.Steps(gate.Arrival.Y), 0
-	return gate.To, atRest(&s, 0), nil
+	return gate.To, encodeEntity(&s, 0), nil
 }

@@ -45,15 +45,13 @@ type Source struct {
 	tick   uint32
 	slots  []slot   // by handle
 	free   []uint32 // handles
-	count  int
-	arena  []byte // this tick's records
+	arena  []byte   // this tick's records
 	grid   grid
 
 	looks   uint64 // numbers each update of a view
 	pending []pending
 
-	// Encoded counts the records made, and Sent their copies in snapshots.
-	Encoded, Sent uint64
+	Encoded uint64 // how many records it has made
 }
 
 type slot struct {
@@ -77,8 +75,8 @@ func (s *Source) Advance() {
 	s.arena = s.arena[:0]
 }
 
-// Len returns the number of entities.
-func (s *Source) Len() int { return s.count }
+// Format returns what its snapshots are written in.
+func (s *Source) Format() *Format { return s.format }
 
 // All yields every entity. It may be removed meanwhile.
 func (s *Source) All(yield func(*Entity) bool) {
@@ -98,7 +96,6 @@ func (s *Source) Add(state State, local bool) *Entity {
 		e.handle, s.slots = uint32(len(s.slots)), append(s.slots, slot{})
 	}
 	s.slots[e.handle].entity = e
-	s.count++
 	s.grid.insert(e)
 	return e
 }
@@ -109,7 +106,6 @@ func (s *Source) Remove(e *Entity) {
 		s.grid.remove(e)
 		e.listed, s.slots[e.handle].entity = false, nil
 		s.free = append(s.free, e.handle)
-		s.count--
 	}
 }
 

@@ -61,7 +61,6 @@ func (v *View) Encode(s *Source, dst []byte, budget int) (_ []byte, seq uint32) 
 		dst, last = appendAfter(dst, p.entry.handle-last, p.record), p.entry.handle
 		p.entry.sent |= 1
 		p.entry.exposed, p.entry.urgency = true, 0
-		s.Sent++
 	}
 	return dst, v.sending(s.tick)
 }

@@ -82,7 +82,7 @@ func (p *play) take(t *user.Turn, from *lobby.Peer, _ *pb.CLGS_HOST_TAKE_REQ) (*
 		return nil, packets.Errorf(packets.Unavailable, "the map cannot leave the server: %v", err)
 	}
 	p.host = &host{Volunteer: p.offer, peer: from, key: []byte(rand.Text()), roster: p.version}
-	p.driver, p.checkpoint, p.saved = mapactor.Driver{}, checkpoint, p.version
+	p.driver, p.checkpoint, p.saved = nil, checkpoint, p.version
 	p.nextTerm(t)
 	p.metrics.changes.WithLabelValues("taken").Inc()
 	return &pb.GSCL_HOST_TAKE_ACK{Kind: p.kind.Name, Roster: p.roster(), Checkpoint: data, Key: p.host.key, NowMs: t.Now().UnixMilli()}, nil

@@ -28,7 +28,7 @@ type play struct {
 	term   uint32
 	serial uint64          // that the term's entities count on from
 	host   *host           // nil while the server hosts
-	driver mapactor.Driver // while it does
+	driver *mapactor.Actor // while it does
 
 	checkpoint mapactor.Checkpoint
 	saved      uint32 // the version of the roster that the checkpoint was made under

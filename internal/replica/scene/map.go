@@ -1,7 +1,4 @@
-// Package zonemap is what a server's zone and a hosted map have in common: the map and
-// its checks, classes of entities, and the checks on a client's moves. A Layout is never
-// changed, nor a Class once declared; the rest belongs to its caller's goroutine.
-package zonemap
+package scene
 
 import (
 	"cmp"
@@ -27,7 +24,7 @@ const (
 type Point struct{ X, Y float64 }
 
 // A Rect is an area with sides along the axes.
-type Rect struct{ X, Y, Width, Height float64 }
+type Rect = terrain.Rect
 
 // A Gate leads to a point in another zone.
 type Gate struct {
@@ -66,15 +63,20 @@ func Lay(m Map) *Layout {
 	for i := range m.Gates {
 		m.Gates[i].Name = cmp.Or(m.Gates[i].Name, m.Gates[i].To)
 	}
-	ground := terrain.Ground{Width: m.Width, Height: m.Height}
-	for _, wall := range m.Walls {
-		ground.Walls = append(ground.Walls, terrain.Rect(wall))
-	}
-	return &Layout{m, ground}
+	return &Layout{m, terrain.Ground{Width: m.Width, Height: m.Height, Walls: slices.Clone(m.Walls)}}
 }
 
-// Check fails if the map is unsound. find returns the map that a gate leads to, or nil.
-func (m *Layout) Check(find func(name string) *Layout) error {
+// Check fails if one of a game's maps is unsound. The error starts with that map's name, in quotes.
+func Check(maps []*Layout) error {
+	for _, m := range maps {
+		if err := m.check(maps); err != nil {
+			return fmt.Errorf("%q: %w", m.Name, err)
+		}
+	}
+	return nil
+}
+
+func (m *Layout) check(all []*Layout) error {
 	switch {
 	case m.Name == "":
 		return errors.New("it needs a name")
@@ -90,10 +92,10 @@ func (m *Layout) Check(find func(name string) *Layout) error {
 		return errors.New("its spawn point is in a wall or out of bounds")
 	}
 	for i, gate := range m.Gates {
-		switch to := find(gate.To); {
-		case to == nil:
+		switch to := slices.IndexFunc(all, func(other *Layout) bool { return other.Name == gate.To }); {
+		case to < 0:
 			return fmt.Errorf("gate %q leads to %q, which is no zone", gate.Name, gate.To)
-		case !to.Clear(gate.Arrival, gate.Arrival):
+		case !all[to].Clear(gate.Arrival, gate.Arrival):
 			return fmt.Errorf("gate %q arrives in a wall or out of bounds", gate.Name)
 		case slices.IndexFunc(m.Gates, func(other Gate) bool { return other.Name == gate.Name }) != i:
 			return fmt.Errorf("it has two gates named %q", gate.Name)
@@ -108,7 +110,7 @@ func (m *Layout) Clear(from, to Point) bool { return m.ground.Clear(from.X, from
 // GateAt returns the gate with this name, if an avatar at p stands in it.
 func (m *Layout) GateAt(name string, p Point) (Gate, error) {
 	i := slices.IndexFunc(m.Gates, func(g Gate) bool { return g.Name == name })
-	if i < 0 || !terrain.Rect(m.Gates[i].Area).Holds(p.X, p.Y, gateLag*m.Speed) {
+	if i < 0 || !terrain.Holds(m.Gates[i].Area, p.X, p.Y, gateLag*m.Speed) {
 		return Gate{}, packets.Errorf(packets.NotFound, "you are not in such a gate")
 	}
 	return m.Gates[i], nil
@@ -124,35 +126,34 @@ func (m *Layout) Point(x, y int32) Point {
 	return Point{float64(x) * m.Precision, float64(y) * m.Precision}
 }
 
-// Format returns what snapshots of the map are written in.
-func (m *Layout) Format(classes []*Class) *snapshot.Format {
-	f := &snapshot.Format{Width: m.Steps(m.Width), Height: m.Steps(m.Height)}
-	for _, class := range classes {
-		f.Classes = append(f.Classes, &class.Wire)
+// NewState returns the state of a new entity, at the nearest point within the map and with every variable zero.
+func (m *Layout) NewState(id uint64, class *Class, at Point, owner int64) snapshot.State {
+	return snapshot.State{
+		ID: id, Class: &class.Wire, Owner: owner, Values: make([]snapshot.Value, len(class.Variables)),
+		X: min(m.Steps(at.X), m.Steps(m.Width)), Y: min(m.Steps(at.Y), m.Steps(m.Height)),
 	}
-	return f
 }
 
-func (r Rect) packet() *pb.Rectangle {
+func describeRect(r Rect) *pb.Rectangle {
 	return &pb.Rectangle{X: r.X, Y: r.Y, Width: r.Width, Height: r.Height}
 }
 
 // Describe returns what a client needs to know of the map.
-func (m *Layout) Describe(classes []*Class, tickRate int) *pb.GSCL_ZONE_NOT {
+func (m *Layout) Describe(classes Classes, tickRate int) *pb.GSCL_ZONE_NOT {
 	zone := &pb.GSCL_ZONE_NOT{
 		Zone: m.Name, Width: m.Width, Height: m.Height, Precision: m.Precision, Speed: m.Speed, Sight: m.Sight,
 		TicksPerSecond: uint32(tickRate),
 	}
 	for _, wall := range m.Walls {
-		zone.Walls = append(zone.Walls, wall.packet())
+		zone.Walls = append(zone.Walls, describeRect(wall))
 	}
 	for _, gate := range m.Gates {
-		zone.Gates = append(zone.Gates, &pb.Gate{Name: gate.Name, Area: gate.Area.packet(), To: gate.To})
+		zone.Gates = append(zone.Gates, &pb.Gate{Name: gate.Name, Area: describeRect(gate.Area), To: gate.To})
 	}
 	for _, class := range classes {
 		described := &pb.EntityClass{Name: class.Name}
 		for _, v := range class.Variables {
-			described.Variables = append(described.Variables, &pb.Variable{Name: v.Name, Precision: v.Precision, Writable: v.Writable})
+			described.Variables = append(described.Variables, &pb.Variable{Name: v.Name, Precision: v.Precision, Writable: v.Writer == Client})
 		}
 		zone.Classes = append(zone.Classes, described)
 	}

@@ -1,4 +1,4 @@
-package zonemap
+package scene
 
 import (
 	"math"
@@ -11,54 +11,57 @@ import (
 const (
 	// speedMargin allows for a client's clock, and for rounding to steps.
 	speedMargin = 1.1
-	// maxSavedUp is how much walking a client may catch up on, after a hitch in its link.
+	// maxSavedUp is how much walking a client may catch up on, after its connection has stalled.
 	maxSavedUp   = time.Second
 	maxWaypoints = 16
 )
 
-// A Viewer is one client, as the side that decides has it: its view, and the checks on its moves.
+// A Viewer is what a server or a host keeps for one client: its view of the scene, and the checks on its moves.
 type Viewer struct {
 	View   uint32 // its number; 0 until the client asks for one
 	Stride Stride
 
+	scene       *Scene
 	view        snapshot.View
 	input       uint32 // the last waypoint dealt with
 	corrections uint32
 }
 
-// A Stride is how far an avatar may walk, as of a time.
+// A Stride is the distance that an avatar may still walk, and when that was worked out.
 type Stride struct {
 	reach   float64
 	reachAt time.Time
 }
 
-// Start has the client see all around its avatar anew.
-func (v *Viewer) Start(view uint32, avatar *snapshot.Entity) {
-	*v = Viewer{View: view, Stride: v.Stride, view: snapshot.View{Eye: avatar}}
+// Start begins a new view, in which the client is sent everything around its avatar again.
+func (v *Viewer) Start(view uint32, avatar *Entity) {
+	*v = Viewer{View: view, Stride: v.Stride, scene: avatar.scene, view: snapshot.View{Eye: avatar.wire}}
+	avatar.viewer = v
 }
 
 // Snapshot fills in s, reusing its records, and reports whether there is one to send.
-func (v *Viewer) Snapshot(source *snapshot.Source, s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
+func (v *Viewer) Snapshot(s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
 	if v.View == 0 {
 		return false
 	}
-	s.Records, s.Seq = v.view.Encode(source, s.Records[:0], budget)
-	s.View, s.Tick, s.Input, s.Corrections = v.View, source.Tick(), v.input, v.corrections
+	s.Records, s.Seq = v.view.Encode(v.scene.source, s.Records[:0], budget)
+	s.View, s.Tick, s.Input, s.Corrections = v.View, v.scene.source.Tick(), v.input, v.corrections
 	return s.Seq != 0
 }
 
-// Correct makes the client start again from where the avatar is.
-func (v *Viewer) Correct() {
+// correct makes the client start again from where the avatar is.
+func (v *Viewer) correct() {
 	v.corrections++
 	v.view.Insist()
 }
 
 // Input takes a client's acknowledgement and waypoints.
-func (v *Viewer) Input(now time.Time, m *Layout, source *snapshot.Source, in *pb.CLGS_INPUT_NOT) (moved, refused bool) {
+func (v *Viewer) Input(now time.Time, in *pb.CLGS_INPUT_NOT) (moved, refused bool) {
 	if v.View == 0 || in.View != v.View || !v.view.Eye.Listed() {
 		return false, false
 	}
-	if v.view.Ack(in.Ack); in.Input <= v.input {
+	v.view.Ack(in.Ack)
+	if in.Input <= v.input {
 		return false, false
 	}
 	fresh := int(min(in.Input-v.input, uint32(len(in.Path)/2), maxWaypoints))
@@ -68,23 +71,23 @@ func (v *Viewer) Input(now time.Time, m *Layout, source *snapshot.Source, in *pb
 	if in.Corrections != v.corrections {
 		return false, false
 	}
-	return v.walk(now, m, source, in.Path[len(in.Path)/2*2-2*fresh:])
+	return v.walk(now, in.Path[len(in.Path)/2*2-2*fresh:])
 }
 
 // walk follows waypoints up to the first that is too far, out of bounds or behind a wall.
-func (v *Viewer) walk(now time.Time, m *Layout, source *snapshot.Source, path []uint32) (moved, refused bool) {
-	avatar, s, speed := v.view.Eye, &v.Stride, m.Speed*speedMargin
+func (v *Viewer) walk(now time.Time, path []uint32) (moved, refused bool) {
+	m, avatar, s, speed := v.scene, v.view.Eye, &v.Stride, v.scene.Speed*speedMargin
 	s.reach, s.reachAt = min(s.reach+speed*now.Sub(s.reachAt).Seconds(), speed*maxSavedUp.Seconds()), now
 	for ; len(path) >= 2; path = path[2:] {
 		x, y := int32(min(path[0], 2*maxSteps)), int32(min(path[1], 2*maxSteps))
 		from, to := m.Point(avatar.X, avatar.Y), m.Point(x, y)
 		length := math.Hypot(to.X-from.X, to.Y-from.Y)
 		if length > s.reach || !m.Clear(from, to) {
-			v.Correct()
+			v.correct()
 			return moved, true
 		}
 		s.reach -= length
-		source.Move(avatar, x, y)
+		m.source.Move(avatar, x, y)
 		moved = true
 	}
 	return moved, false
