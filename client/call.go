@@ -79,10 +79,8 @@ func (c *Client) submit(r *request, p packets.Packet, kind packets.Kind) error {
 	case !c.requests.add(r):
 		return packets.Errorf(packets.Busy, "%d requests already wait in the client", maxWaiting)
 	}
-	if !r.oneWay() {
-		if id := r.ack.PacketInfo().ID; !slices.Contains(c.ackIDs, id) {
-			c.ackIDs = append(c.ackIDs, id)
-		}
+	if !r.oneWay() && !slices.Contains(c.ackIDs, r.ack.PacketInfo().ID) {
+		c.ackIDs = append(c.ackIDs, r.ack.PacketInfo().ID)
 	}
 	c.sendWaiting()
 	return nil

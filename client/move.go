@@ -101,7 +101,7 @@ func (c *Client) follow(old *link, cause error) (*arrival, error) {
 	}
 	if replaced && old.left {
 		// An attempt whose answer was lost may have done that. If so, the token still works.
-		a, err := c.reconnect(c.life, old, errMoved)
+		a, err := c.reconnect(old, errMoved)
 		if packets.CodeOf(err) == packets.BadCredentials {
 			err = cause
 		}
@@ -110,7 +110,7 @@ func (c *Client) follow(old *link, cause error) (*arrival, error) {
 	if !c.mayReconnect(cause) {
 		return nil, cause
 	}
-	return c.reconnect(c.life, old, cause)
+	return c.reconnect(old, cause)
 }
 
 // credentials are what a hard move logs in with. The client's lock guards them.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -69,18 +70,13 @@ func (c *Client) rank(ctx context.Context, addrs []string) []candidate {
 	for _, addr := range addrs {
 		go func() { results <- c.assess(ctx, addr) }()
 	}
-	var (
-		ranked []candidate
-		cutOff *time.Timer
-	)
-	for range addrs {
-		next := <-results
-		if ranked = append(ranked, next); next.link != nil && cutOff == nil {
-			cutOff = time.AfterFunc(time.Since(began)+probeGrace, cancel)
+	cutOff := sync.OnceFunc(func() { time.AfterFunc(time.Since(began)+probeGrace, cancel) })
+	ranked := make([]candidate, len(addrs))
+	for i := range ranked {
+		ranked[i] = <-results
+		if ranked[i].link != nil {
+			cutOff()
 		}
-	}
-	if cutOff != nil {
-		cutOff.Stop()
 	}
 	slices.SortStableFunc(ranked, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	for i := 1; i < len(ranked); i++ {

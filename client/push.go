@@ -79,19 +79,14 @@ func (q *callbacks) add(f func()) int {
 }
 
 func (q *callbacks) run() {
-	for f := q.next(); f != nil; f = q.next() {
-		f()
-	}
-}
-
-func (q *callbacks) next() func() {
 	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(q.waiting) == 0 {
-		q.running = false
-		return nil
+	for len(q.waiting) > 0 {
+		f := q.waiting[0]
+		q.waiting = without(q.waiting, 0)
+		q.mu.Unlock()
+		f()
+		q.mu.Lock()
 	}
-	f := q.waiting[0]
-	q.waiting = without(q.waiting, 0)
-	return f
+	q.running = false
+	q.mu.Unlock()
 }

@@ -31,10 +31,7 @@ type quicConn struct {
 }
 
 func (o Options) dialQUIC(ctx context.Context, hostPort string) (net.Conn, error) {
-	config := o.TLS.Clone()
-	if config == nil {
-		config = &tls.Config{MinVersion: tls.VersionTLS13}
-	}
+	config := o.tlsConfig(hostPort)
 	config.NextProtos = []string{quicwire.ALPN}
 	session, err := o.openSession(ctx, hostPort, config, &quic.Config{
 		HandshakeIdleTimeout: o.Timeout, MaxIdleTimeout: quicIdleTimeout,
@@ -69,9 +66,6 @@ func (o Options) openSession(ctx context.Context, hostPort string, trust *tls.Co
 	socket, err := net.ListenUDP(network, net.UDPAddrFromAddrPort(netip.AddrPortFrom(o.Source, 0)))
 	if err != nil {
 		return nil, err
-	}
-	if trust.ServerName == "" {
-		trust.ServerName, _, _ = net.SplitHostPort(hostPort) // it has just been resolved
 	}
 	session, err := quic.Dial(ctx, socket, server, trust, config)
 	if err != nil {

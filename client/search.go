@@ -51,8 +51,8 @@ func (c *Client) mayReconnect(cause error) bool {
 
 // reconnect goes round the known servers, until one takes the client or refuses
 // it for good. old is the link that cause has ended.
-func (c *Client) reconnect(ctx context.Context, old *link, cause error) (*arrival, error) {
-	trying, cancel := context.WithTimeout(ctx, c.options.ReconnectFor)
+func (c *Client) reconnect(old *link, cause error) (*arrival, error) {
+	trying, cancel := context.WithTimeout(c.life, c.options.ReconnectFor)
 	defer cancel()
 	offered, redirected := errors.AsType[redirect](cause)
 	gone := errors.Is(cause, errSilent) || packets.CodeOf(cause) == packets.ShuttingDown
@@ -61,7 +61,7 @@ func (c *Client) reconnect(ctx context.Context, old *link, cause error) (*arriva
 			select {
 			case <-time.After(rand.N(ceiling)):
 			case <-trying.Done():
-				return nil, cmp.Or(ctx.Err(), fmt.Errorf("could not reconnect within %v: %w", c.options.ReconnectFor, cause))
+				return nil, cmp.Or(c.life.Err(), fmt.Errorf("could not reconnect within %v: %w", c.options.ReconnectFor, cause))
 			}
 		}
 		groups := append([][]string{offered}, c.known(old, gone)...)

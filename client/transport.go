@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -31,7 +32,8 @@ func (o Options) dial(ctx context.Context, addr string) (net.Conn, error) {
 	conn := socket
 	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	if target.TLS {
-		conn, err = secure(ctx, conn, target, o.TLS)
+		secure := tls.Client(socket, o.tlsConfig(target.HostPort))
+		conn, err = tlsConn{secure}, secure.HandshakeContext(ctx)
 	}
 	if target.WebSocket && err == nil {
 		conn, err = upgrade(conn, target)
@@ -46,15 +48,13 @@ func (o Options) dial(ctx context.Context, addr string) (net.Conn, error) {
 	return conn, nil
 }
 
-func secure(ctx context.Context, socket net.Conn, target address.Address, config *tls.Config) (net.Conn, error) {
-	if config = config.Clone(); config == nil {
-		config = &tls.Config{MinVersion: tls.VersionTLS12}
-	}
+// tlsConfig returns a copy of the options' TLS configuration that names the server at hostPort.
+func (o Options) tlsConfig(hostPort string) *tls.Config {
+	config := cmp.Or(o.TLS.Clone(), &tls.Config{MinVersion: tls.VersionTLS12})
 	if config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(target.HostPort) // Parse has checked it
+		config.ServerName, _, _ = net.SplitHostPort(hostPort) // address.Parse has checked it
 	}
-	conn := tls.Client(socket, config)
-	return tlsConn{conn}, conn.HandshakeContext(ctx)
+	return config
 }
 
 // A tlsConn closes at once. To send close_notify could take five seconds on a

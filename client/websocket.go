@@ -75,7 +75,10 @@ func (w *webSocket) Read(p []byte) (n int, err error) {
 	for n == 0 && len(p) > 0 && w.readErr == nil {
 		if !w.reading {
 			w.readErr = w.nextMessage()
-		} else if n, err = w.messages.Read(p); errors.Is(err, io.EOF) {
+			continue
+		}
+		n, err = w.messages.Read(p)
+		if errors.Is(err, io.EOF) {
 			w.reading = false
 		} else {
 			w.readErr = err

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -64,7 +63,7 @@ func (w *window) next() *request {
 	if !r.oneWay() {
 		w.seq++
 		r.seq = w.seq
-		binary.BigEndian.PutUint32(r.frame[packets.HeaderSize-4:], r.seq)
+		packets.SetSeq(r.frame, r.seq)
 		w.inFlight = append(w.inFlight, r)
 	}
 	return r

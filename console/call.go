@@ -47,9 +47,6 @@ func (c *Console) Call(ctx context.Context, who Caller, name string, args ...any
 	ctx, cancel := c.limit(ctx, who)
 	defer cancel()
 	values, record.Err = host.Call(ctx, c.exported(), name, values)
-	if record.Err != nil && ctx.Err() != nil {
-		record.Err = host.Cause(ctx)
-	}
 	c.audit(record)
 	return first(values), record.Err
 }

@@ -106,7 +106,7 @@ func (d *door) greet(conn *tls.Conn, addr netip.Addr, find func(room string) *te
 			since, count = time.Now(), 0
 		}
 		up.Player = shown.Player
-		t.post(func() { t.hear(up, w) })
+		trySend(t.steps, func() { t.hear(up, w) })
 		return count <= maxPackets
 	})
 }

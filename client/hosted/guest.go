@@ -82,7 +82,7 @@ func Enter(ctx context.Context, r *room.Room, options Options) (*Guest, error) {
 	g.moveTo(r)
 	client.On(g.client, g.receive)
 	client.On(g.client, g.newTerm)
-	client.On(g.client, func(*pb.GSCL_HOSTED_PACKED_NOT) { signal(g.packed) })
+	client.On(g.client, func(*pb.GSCL_HOSTED_PACKED_NOT) { trySend(g.packed, struct{}{}) })
 	started := make(chan error, 1)
 	go g.run(started)
 	err := g.await(ctx, started)
@@ -104,9 +104,10 @@ func (g *Guest) await(ctx context.Context, outcome <-chan error) error {
 	}
 }
 
-func signal(c chan struct{}) {
+// trySend sends v unless the channel is full. It never waits.
+func trySend[T any](c chan<- T, v T) {
 	select {
-	case c <- struct{}{}:
+	case c <- v:
 	default:
 	}
 }
@@ -151,7 +152,7 @@ func (g *Guest) restart() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.stale = true
-	signal(g.wake)
+	trySend(g.wake, struct{}{})
 }
 
 func (g *Guest) newTerm(told *pb.GSCL_HOSTED_TERM_NOT) {
@@ -159,7 +160,7 @@ func (g *Guest) newTerm(told *pb.GSCL_HOSTED_TERM_NOT) {
 	defer g.mu.Unlock()
 	if told.Room != g.told.GetRoom() || told.Term > g.told.Term {
 		g.told = told
-		signal(g.wake)
+		trySend(g.wake, struct{}{})
 	}
 }
 
@@ -172,17 +173,15 @@ func (g *Guest) outdated() bool {
 
 func (g *Guest) receive(down *pb.CLCL_HOSTED_DOWN_NOT) {
 	for _, parcel := range down.Parcels {
-		select {
-		case g.parcels <- parcel:
-		default:
-		}
+		trySend(g.parcels, parcel)
 	}
 }
 
 func (g *Guest) send(up *pb.CLCL_HOSTED_UP_NOT, reliable bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch up.Term = g.status.Term; {
+	up.Term = g.status.Term
+	switch {
 	case g.life.Err() != nil:
 	case g.wire != nil:
 		g.wire.send(up)

@@ -126,7 +126,7 @@ func (h *Host) find(room string) *term {
 
 func (h *Host) post(room string, number uint32, step func(*term)) {
 	if t := h.find(room); t != nil && t.number == number {
-		t.post(func() { step(t) })
+		trySend(t.steps, func() { step(t) })
 	}
 }
 

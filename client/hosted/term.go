@@ -60,13 +60,6 @@ func newTerm(h *Host, ack *pb.GSCL_HOST_TAKE_ACK) *term {
 	}
 }
 
-func (t *term) post(step func()) {
-	select {
-	case t.steps <- step:
-	default:
-	}
-}
-
 func (t *term) run(ack *pb.GSCL_HOST_TAKE_ACK) (err error) {
 	defer func() {
 		// The map is not this player's own, so its failure must not end the client.

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -178,16 +179,14 @@ func (v *visit) pass(gate string) error {
 	v.progress(0)
 
 	target, err := v.ask(gate)
-	if v.loading = err == nil; v.loading {
+	v.loading = err == nil
+	if v.loading {
 		v.moveTo(target)
 		v.progress(0.5)
 	}
 	v.reenter()
 	v.progress(1)
-	if err == nil {
-		err = v.Err()
-	}
-	return err
+	return cmp.Or(err, v.Err())
 }
 
 func (v *visit) ask(gate string) (target *room.Room, err error) {

@@ -56,12 +56,7 @@ func newWire(conn *tls.Conn, idle packets.Packet) *wire {
 	return w
 }
 
-func (w *wire) send(p packets.Packet) {
-	select {
-	case w.unsent <- packets.AppendFrame(nil, p, 0):
-	default:
-	}
-}
+func (w *wire) send(p packets.Packet) { trySend(w.unsent, packets.AppendFrame(nil, p, 0)) }
 
 func (w *wire) done() <-chan struct{} {
 	if w == nil {

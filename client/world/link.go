@@ -32,18 +32,9 @@ func Over(link Link, handles int, options Options) Feed {
 	return Feed{v}
 }
 
-// Start begins the view afresh.
-func (f Feed) Start(zone *pb.GSCL_ZONE_NOT) { f.started(zone) }
-
-// Snapshot applies one.
-func (f Feed) Snapshot(s *pb.GSCL_SNAPSHOT_NOT) { f.received(s) }
-
-// Pause stops the view until the next Start.
-func (f Feed) Pause() { f.pause() }
-
 // Settled reports whether snapshots have confirmed every waypoint.
-func (f Feed) Settled() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return len(f.path) == 0
+func (v Feed) Settled() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.path) == 0
 }

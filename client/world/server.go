@@ -15,7 +15,7 @@ const retryPause = time.Second
 // server is the link to the zones that servers run.
 type server struct {
 	client *client.Client
-	view   *View
+	view   Feed
 	unhook func() // from the client's resumes
 }
 
@@ -23,16 +23,16 @@ type server struct {
 // does so again after each resume. A client has one view of the world at a time.
 func Enter(ctx context.Context, c *client.Client, options Options) (*View, error) {
 	s := &server{client: c}
-	s.view = Over(s, 0, options).View
-	client.On(c, s.view.started)
-	client.On(c, s.view.received)
+	s.view = Over(s, 0, options)
+	client.On(c, s.view.Start)
+	client.On(c, s.view.Snapshot)
 	s.unhook = client.OnResume(c, func(bool) { s.Restart() })
 	if err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{}); err != nil {
 		s.view.close()
 		s.detach()
 		return nil, err
 	}
-	return s.view, nil
+	return s.view.View, nil
 }
 
 // await is client.Call, but returns only once the pushes before the answer have been handled.

@@ -61,11 +61,12 @@ func formatOf(zone *pb.GSCL_ZONE_NOT) *snapshot.Format {
 	return f
 }
 
-func (v *View) received(s *pb.GSCL_SNAPSHOT_NOT) {
+// Snapshot applies a snapshot, and runs the callbacks for it.
+func (v Feed) Snapshot(s *pb.GSCL_SNAPSHOT_NOT) {
 	summary, applied, err := v.apply(s)
 	if err != nil {
 		v.report(fmt.Errorf("snapshot %d: %w", s.Seq, err))
-		v.pause()
+		v.Pause()
 		v.link.Restart()
 	}
 	if !applied {

@@ -50,7 +50,8 @@ func (v *View) report(err error) {
 	}
 }
 
-func (v *View) started(zone *pb.GSCL_ZONE_NOT) {
+// Start begins the view afresh.
+func (v Feed) Start(zone *pb.GSCL_ZONE_NOT) {
 	v.mu.Lock()
 	v.zone, v.live = zone, !v.closed
 	v.ground = terrain.Of(zone)
@@ -90,8 +91,8 @@ func (v *View) Exit(ctx context.Context) error {
 	return v.link.Exit(ctx)
 }
 
-// pause stops the view until it is started afresh.
-func (v *View) pause() {
+// Pause stops the view until the next Start.
+func (v Feed) Pause() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.live = false

@@ -70,7 +70,7 @@ func (v *View) Walk(x, y float64) (input uint32, ok bool) {
 	// A caller that walks once a tick is not held up for being a little early.
 	tick, since := time.Second/time.Duration(max(v.zone.TicksPerSecond, 1)), time.Since(v.sentAt)
 	if since >= tick*3/4 || v.unsent == maxWaypoints {
-		v.send()
+		v.send(false)
 	} else {
 		v.sendWithin(tick - since)
 	}
@@ -111,7 +111,7 @@ func (v *View) sendIfDue() {
 	}
 	v.dueAt = time.Time{}
 	if v.live && (len(v.path) > 0 || v.acked != v.replica.Seq()) {
-		v.send()
+		v.send(false)
 	}
 }
 
@@ -120,13 +120,11 @@ func (v *View) flush() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.live && len(v.path) > 0 {
-		v.sendBy(true) // a datagram could be lost, or overtaken by the request
+		v.send(true) // a datagram could be lost, or overtaken by the request
 	}
 }
 
-func (v *View) send() { v.sendBy(false) }
-
-func (v *View) sendBy(reliable bool) {
+func (v *View) send(reliable bool) {
 	if v.unsent > 0 {
 		v.sentAt = time.Now()
 	}

@@ -2,7 +2,6 @@ package network
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -13,14 +12,6 @@ var errBuffersFull = packets.Errorf(packets.BuffersFull, "the server's buffers a
 // A budget is a loop's share of the memory that clients can make the server hold.
 // The limits on one connection would allow gigabytes to some thousands of them.
 type budget struct{ used, limit int }
-
-func newBudget(config Config) budget {
-	if config.Limits.BufferBytes == 0 {
-		return budget{limit: math.MaxInt}
-	}
-	// Whatever the share, it has room for the largest frame to be put together.
-	return budget{limit: max(config.Limits.BufferBytes/config.Loops, 4*config.Limits.FrameBytes)}
-}
 
 // recount brings what the connection is charged up to date.
 func (l *loop) recount(c *conn) {

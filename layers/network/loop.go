@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,7 +54,7 @@ type loop struct {
 
 	// The rest belongs to the loop's goroutine.
 	Limits     Limits  // hides the edge's, which are those of the start
-	followed   *Config // the change that Limits comes from
+	followed   *Limits // the change that Limits comes from
 	meter      meter
 	conns      map[queue.ConnID]*conn
 	opened     uint64
@@ -77,18 +78,15 @@ func newLoop(e *edge, index int) *loop {
 	l := &loop{
 		edge:      e,
 		index:     index,
-		Limits:    e.Limits,
-		meter:     newMeter(e.metrics, index),
+		meter:     meter{busy: e.metrics.busy.WithLabelValues(strconv.Itoa(index))},
 		tick:      min(maxTick, max(time.Millisecond, shortest/4)),
 		outputs:   queue.New[*queue.Output](outputsPerLoop),
 		emptied:   make(chan struct{}),
 		conns:     make(map[queue.ConnID]*conn),
-		rates:     newRates(e.Limits),
-		budget:    newBudget(e.Config),
 		tlsServer: secure.Server{Config: e.tls, Processors: e.processors},
 	}
 	l.websockets.Origins = e.origins
-	l.websockets.MessageLimit = messageLimit(e.Limits)
+	l.useLimits(e.Limits)
 	l.handshakes = handshakes{places: max(1, e.Limits.TLSHandshakes/e.Loops), running: make(map[*conn]time.Duration)}
 	l.round = l.task(l.work)
 	l.outputs.OnReady(l.wake)

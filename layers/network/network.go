@@ -35,7 +35,7 @@ type Layer struct {
 	loops    []*loop
 	stop     sync.Once
 	stopped  chan struct{}
-	watching sync.WaitGroup // the certificate
+	watching sync.WaitGroup // the goroutine that reloads the certificate
 }
 
 // edge is what the listener and all loops share.
@@ -48,7 +48,7 @@ type edge struct {
 	arrivals   []*queue.Queue[queue.Arrival] // by shard
 	metrics    *metrics
 	abuse      zerolog.Logger         // sampled, as clients decide how often it is used
-	changed    atomic.Pointer[Config] // by SetLimits
+	changed    atomic.Pointer[Limits] // by SetLimits
 	sockets    atomic.Int64           // all that the loops hold
 	served     atomic.Int64           // those among them that were not told goodbye
 }
@@ -64,12 +64,12 @@ func Start(config Config, arrivals ...*queue.Queue[queue.Arrival]) (*Layer, erro
 		return nil, fmt.Errorf("network: Origins %w", err)
 	}
 	e := &edge{
-		origins:  origins,
-		Config:   config,
-		arrivals: arrivals,
-		abuse:    config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
+		origins:   origins,
+		Config:    config,
+		arrivals:  arrivals,
+		addresses: addresses{counts: map[netip.Addr]int{}},
+		abuse:     config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
 	}
-	e.addresses.counts = make(map[netip.Addr]int)
 	var certificate *secure.Certificate
 	if config.needsTLS() {
 		if certificate, err = secure.LoadCertificate(config.Certificate, config.Key); err != nil {
@@ -77,7 +77,7 @@ func Start(config Config, arrivals ...*queue.Queue[queue.Arrival]) (*Layer, erro
 		}
 		e.tls, e.processors = certificate.Config(), make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 	}
-	e.metrics = newMetrics(&e.served)
+	e.metrics = newMetrics(config.Metrics, &e.served)
 	listener, err := listen(e)
 	if err != nil {
 		return nil, err
@@ -90,10 +90,6 @@ func Start(config Config, arrivals ...*queue.Queue[queue.Arrival]) (*Layer, erro
 			return nil, fmt.Errorf("starting a network loop: %w", err)
 		}
 		layer.loops = append(layer.loops, l)
-	}
-	if err := e.metrics.register(config.Metrics); err != nil {
-		layer.Stop()
-		return nil, fmt.Errorf("registering the network layer's metrics: %w", err)
 	}
 	if certificate != nil {
 		layer.watching.Go(func() { certificate.Watch(layer.stopped, config.Log) })

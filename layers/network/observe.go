@@ -1,7 +1,6 @@
 package network
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,10 +24,6 @@ type meter struct {
 	busy   prometheus.Counter
 	reads  uint
 	readAt time.Duration // by queue.Clock: when the bytes in hand came
-}
-
-func newMeter(m *metrics, loop int) meter {
-	return meter{busy: m.busy.WithLabelValues(strconv.Itoa(loop))}
 }
 
 // endRead follows the handling of the bytes that came at readAt.

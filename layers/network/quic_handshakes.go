@@ -38,10 +38,6 @@ type quicHandshake struct {
 
 type handshakeKey struct{}
 
-func newQUICHandshakes(e *edge) *quicHandshakes {
-	return &quicHandshakes{edge: e, proven: addresses{counts: make(map[netip.Addr]int)}}
-}
-
 // crowded decides whether a new client is sent a Retry, which keeps no state.
 func (hs *quicHandshakes) crowded(net.Addr) bool {
 	crowded := hs.running.Load() >= int64(hs.edge.Limits.TLSHandshakes/unprovenShare)

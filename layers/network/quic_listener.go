@@ -32,7 +32,7 @@ func listenQUIC(e *edge) (*quicListener, error) {
 	if err != nil {
 		return nil, err
 	}
-	ln := &quicListener{socket: socket, handshakes: newQUICHandshakes(e)}
+	ln := &quicListener{socket: socket, handshakes: &quicHandshakes{edge: e, proven: addresses{counts: map[netip.Addr]int{}}}}
 	ln.transport = &quic.Transport{
 		Conn:                socket,
 		StatelessResetKey:   new(quic.StatelessResetKey),

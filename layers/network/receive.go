@@ -134,14 +134,15 @@ func (l *loop) checkHello(body []byte) *packets.Error {
 
 // deliver hands whole frames to the user layer, or refuses each of them.
 func (l *loop) deliver(c *conn, frames []byte, datagram bool) {
-	if l.arrivals[c.shard].PutCopy(frames, func(kept []byte) queue.Arrival {
+	arrival := func(kept []byte) queue.Arrival {
 		return queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: kept, At: l.meter.readAt}
-	}) {
+	}
+	if l.arrivals[c.shard].PutCopy(frames, arrival) {
 		return
 	}
 	// A few senders of large frames can use up the queue's bytes. Small frames
 	// then bring their own, which the queue's length bounds.
-	if len(frames) <= smallDelivery && l.arrivals[c.shard].Put(queue.Arrival{Conn: c.id, Event: queue.Received, Datagram: datagram, Frames: slices.Clone(frames), At: l.meter.readAt}) {
+	if len(frames) <= smallDelivery && l.arrivals[c.shard].Put(arrival(slices.Clone(frames))) {
 		return
 	}
 	for len(frames) > 0 {

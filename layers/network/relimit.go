@@ -1,6 +1,8 @@
 package network
 
 import (
+	"math"
+
 	"github.com/lamina-mmo/lamina/layers/network/internal/websocket"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -14,24 +16,26 @@ func (n *Layer) SetLimits(limits Limits) error {
 	if err := config.check(); err != nil {
 		return err
 	}
-	shared.changed.Store(&config)
+	shared.changed.Store(&limits)
 	return nil
 }
 
-// followLimits takes up what SetLimits has left, if that is new.
+// followLimits applies the limits of the last SetLimits, if the loop has not done so yet.
 func (l *loop) followLimits() {
-	config := l.changed.Load()
-	if config == l.followed {
-		return
-	}
-	l.followed, l.Limits = config, config.Limits
-	l.rates, l.budget.limit = newRates(l.Limits), newBudget(*config).limit
-	l.websockets.MessageLimit = messageLimit(l.Limits)
-	for _, c := range l.conns {
-		c.usage = usage{} // it was charged at the old prices
+	if changed := l.changed.Load(); changed != l.followed {
+		l.followed = changed
+		l.useLimits(*changed)
 	}
 }
 
-func messageLimit(limits Limits) int64 {
-	return int64(max(websocket.MinMessageLimit, packets.HeaderSize+limits.FrameBytes))
+func (l *loop) useLimits(limits Limits) {
+	l.Limits, l.rates, l.budget.limit = limits, newRates(limits), math.MaxInt
+	if limits.BufferBytes != 0 {
+		// However small the loop's share is, it has room to put the largest frame together.
+		l.budget.limit = max(limits.BufferBytes/l.Loops, 4*limits.FrameBytes)
+	}
+	l.websockets.MessageLimit = int64(max(websocket.MinMessageLimit, packets.HeaderSize+limits.FrameBytes))
+	for _, c := range l.conns {
+		c.usage = usage{} // it was charged at the old prices
+	}
 }

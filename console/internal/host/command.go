@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/lamina-mmo/lamina/console/internal/interp"
@@ -27,30 +28,27 @@ const (
 func (p *Process) Do(ctx context.Context, c interp.Command, out io.Writer, called func(name string)) (interp.Report, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	orders := make(chan interp.Order)
-	relayed := make(chan struct{})
-	go func() {
-		defer close(relayed)
-		p.relay(ctx, c, orders)
-	}()
-	defer func() {
-		close(orders)
-		<-relayed
-	}()
+	sent, finished := make(chan struct{}), make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() { p.stopWith(ctx, sent, finished) })
+	defer watching.Wait() // otherwise a late Stop could end the next command
+	defer close(finished)
+	_ = p.orders.Encode(interp.Order{Command: &c}) // if a write fails, so does the next read
+	close(sent)
 
 	var pace pace
 	for {
 		var r interp.Report
 		switch err := p.reports.Decode(&r); {
 		case err != nil:
-			return r, p.death(Cause(ctx))
+			return r, p.death(stopReason(ctx))
 		case r.Done:
 			return r, nil
 		case r.Call != "":
 			called(r.Call)
 			began := time.Now()
 			answer := p.answer(ctx, r)
-			orders <- interp.Order{Answer: answer}
+			_ = p.orders.Encode(interp.Order{Answer: answer})
 			pace.rest(ctx, time.Since(began), answer)
 		default:
 			if _, err := out.Write(r.Output); err != nil {
@@ -60,56 +58,32 @@ func (p *Process) Do(ctx context.Context, c interp.Command, out io.Writer, calle
 	}
 }
 
-// relay writes the command and its answers until answers is closed. When ctx ends
-// it asks the interpreter to stop, and kills one that does not.
-func (p *Process) relay(ctx context.Context, c interp.Command, answers <-chan interp.Order) {
-	killer := time.AfterFunc(time.Hour, p.Kill)
-	killer.Stop()
-	defer killer.Stop()
-	// A write below can block, so another goroutine starts the timer that kills the process.
-	armed := make(chan struct{})
-	disarm := context.AfterFunc(ctx, func() {
-		killer.Reset(grace)
-		close(armed)
-	})
-	defer func() {
-		if !disarm() {
-			<-armed
-		}
-	}()
-
-	// If a write fails, so does the next read.
-	_ = p.orders.Encode(interp.Order{Command: &c})
-	for stopping := ctx.Done(); ; {
-		select {
-		case <-stopping:
-			stopping = nil
-			_ = p.orders.Encode(interp.Order{Stop: Cause(ctx).Error()})
-		case answer, more := <-answers:
-			if !more {
-				return
-			}
-			_ = p.orders.Encode(answer)
-		}
+// stopWith asks the interpreter to stop if ctx ends before the command has finished, and kills it if it does not.
+func (p *Process) stopWith(ctx context.Context, sent, finished <-chan struct{}) {
+	select {
+	case <-finished:
+	case <-ctx.Done():
+		// The timer starts first, because a write to a stuck interpreter blocks until it is killed.
+		defer time.AfterFunc(grace, p.Kill).Stop()
+		<-sent
+		_ = p.orders.Encode(interp.Order{Stop: stopReason(ctx).Error()})
+		<-finished
 	}
 }
 
 func (p *Process) answer(ctx context.Context, call interp.Report) *interp.Answer {
-	if ctx.Err() != nil {
-		return &interp.Answer{Error: &interp.Error{Message: Cause(ctx).Error()}}
-	}
-	values, err := Call(ctx, p.functions, call.Call, call.Values)
-	if err != nil && ctx.Err() != nil {
-		err = Cause(ctx)
+	answer, err := new(interp.Answer), stopReason(ctx)
+	if err == nil {
+		answer.Values, err = Call(ctx, p.functions, call.Call, call.Values)
 	}
 	if err != nil {
-		return &interp.Answer{Error: &interp.Error{Message: err.Error()}}
+		answer.Error = &interp.Error{Message: err.Error()}
 	}
-	return &interp.Answer{Values: values}
+	return answer
 }
 
-// Cause says why ctx has ended, in an operator's words, or returns nil.
-func Cause(ctx context.Context) error {
+// stopReason says why ctx has ended, in an operator's words, or returns nil.
+func stopReason(ctx context.Context) error {
 	cause := context.Cause(ctx)
 	if errors.Is(cause, context.Canceled) {
 		return errors.New("interrupted")

@@ -1,12 +1,14 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -113,14 +115,17 @@ func (f *Function) usage() string {
 	return f.name + "(" + strings.Join(names, ", ") + ")"
 }
 
-// Call calls the function with the given name.
+// Call calls the function with the given name. If that fails once ctx has ended, the error says why ctx has.
 func Call(ctx context.Context, functions []*Function, name string, args []luavalue.Value) ([]luavalue.Value, error) {
-	for _, f := range functions {
-		if f.name == name {
-			return f.call(ctx, args)
-		}
+	i := slices.IndexFunc(functions, func(f *Function) bool { return f.name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("there is no function %s", name)
 	}
-	return nil, fmt.Errorf("there is no function %s", name)
+	results, err := functions[i].call(ctx, args)
+	if err != nil {
+		return nil, cmp.Or(stopReason(ctx), err)
+	}
+	return results, nil
 }
 
 func (f *Function) call(ctx context.Context, args []luavalue.Value) (results []luavalue.Value, err error) {

@@ -30,7 +30,7 @@ type Process struct {
 	memoryBytes int
 
 	child     *child.Process
-	orders    *gob.Encoder
+	orders    *gob.Encoder // safe for the two goroutines that write to it
 	reports   *gob.Decoder
 	lastWords lastWords
 }

@@ -44,7 +44,10 @@ func (g *grid) move(e *Entity, x, y int32) {
 	g.insert(e)
 }
 
-func (g *grid) near(x, y, radius int32, yield func(*Entity) bool) {
+// Near yields the entities within radius of a point. They must not be added,
+// removed or moved meanwhile.
+func (s *Source) Near(x, y, radius int32, yield func(*Entity) bool) {
+	g := &s.grid
 	left, right := max(0, (x-radius)/g.size), min(g.columns-1, (x+radius)/g.size)
 	top, bottom := max(0, (y-radius)/g.size), min(g.rows-1, (y+radius)/g.size)
 	reach := square(radius)

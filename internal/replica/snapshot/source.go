@@ -125,10 +125,6 @@ func (s *Source) Set(e *Entity, i int, v Value) {
 	}
 }
 
-// Near yields the entities within radius of a point. They must not be added,
-// removed or moved meanwhile.
-func (s *Source) Near(x, y, radius int32, yield func(*Entity) bool) { s.grid.near(x, y, radius, yield) }
-
 // changedSince returns which of the given fields have changed after a tick.
 func (e *Entity) changedSince(tick uint32, among Mask) (mask Mask) {
 	if e.movedAt > tick {
