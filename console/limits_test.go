@@ -19,14 +19,37 @@ func TestNothingReachesOutside(t *testing.T) {
 func TestRunawaysThatStopKeepTheSession(t *testing.T) {
 	client := dial(t, serve(t, newConsole(300*time.Millisecond)))
 	wantErrors(t, client, map[string]string{
-		"x = 1\nwhile true do end":                                          "test:2: timeout: stopped at the time limit of 300ms",
-		`return pcall(function() while true do end end)`:                    "timeout",
-		`while true do pcall(function() while true do end end) end`:         "timeout",
-		`setmetatable({}, {__tostring = function() while true do end end})`: "timeout",
-		`while true do pcall(players.list) end`:                             "timeout",
-		`local function f() return f() end f()`:                             "timeout",
+		"x = 1\nwhile true do end":                                              "test:2: timeout: stopped at the time limit of 300ms",
+		`return pcall(function() while true do end end)`:                        "timeout",
+		`while true do pcall(function() while true do end end) end`:             "timeout",
+		`setmetatable({}, {__tostring = function() while true do end end})`:     "timeout",
+		`while true do pcall(players.list) end`:                                 "timeout",
+		`local function f() return f() end f()`:                                 "timeout",
+		`local function f() return f() end pcall(f)`:                            "timeout",
+		`local function f() return f() end xpcall(f, function(e) return e end)`: "timeout",
 	})
 	wantOutputs(t, client, map[string]string{`x`: "1\n"})
+}
+
+// The loop has a fixed length, so the memory that a traceback would take does not depend on the machine's speed.
+func TestAnErrorAfterManyTailCallsKeepsTheSession(t *testing.T) {
+	client := dial(t, serve(t, console.New(console.Config{Timeout: time.Hour, MemoryBytes: 128 << 20})))
+	wantErrors(t, client, map[string]string{
+		`local left = 8e6 function count(n) if n == 0 then error("the end") end return count(n - 1) end
+		 function start() return left end count(left)`: "test:1: the end",
+	})
+	wantOutputs(t, client, map[string]string{`pcall(count, start())`: "false\ttest:1: the end\n"})
+}
+
+func TestProtectedCallsWorkAsInLua(t *testing.T) {
+	wantOutputs(t, dial(t, serve(t, newConsole(patience))), map[string]string{
+		`pcall(function(...) return ... end, 1, nil, 3)`: "true\t1\tnil\t3\n",
+		`pcall(error, {1})`: "false\t{1}\n",
+		`pcall(nil)`:        "false\tattempt to call a nil value\n",
+		`pcall(setmetatable({}, {__call = function(_, n) return n end}), 2)`:    "true\t2\n",
+		`xpcall(function() return 1, 2 end, print)`:                             "true\t1\t2\n",
+		`xpcall(function() error("a", 0) end, function(e) return e .. "b" end)`: "false\tab\n",
+	})
 }
 
 func TestAPatternIsKilled(t *testing.T) {

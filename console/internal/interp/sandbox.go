@@ -15,6 +15,7 @@ func newSandbox() *lua.LState {
 	} {
 		state.SetGlobal(name, lua.LNil)
 	}
+	skipTracebacksInLua(state)
 	return state
 }
 
