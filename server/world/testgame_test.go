@@ -1,0 +1,134 @@
+package world_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	client "github.com/lamina-mmo/lamina/client/world"
+	echo "github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/gametest"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server"
+	"github.com/lamina-mmo/lamina/server/world"
+)
+
+func TestMain(m *testing.M) { gametest.Main(m, server.Game{World: declare}) }
+
+// declare makes a town for three players, whose spawn point is in a gate to a cave for one.
+// The zone's authority takes ECHO's payload for a command, which may be followed by two numbers.
+func declare(w *world.World, _ *user.Registry) {
+	avatars, pets := w.Avatars(), w.Class("pet")
+	name := avatars.Text("name", world.Rule{Writer: world.Server})
+	gold := avatars.Number("gold", 1, world.Rule{Audience: world.Owner})
+	luck := avatars.Number("luck", 1, world.Rule{Audience: world.Nobody})
+	avatars.Number("mood", 1, world.Rule{Writer: world.Client})
+	pets.Text("label", world.Rule{Writer: world.Client})
+	w.OnEnter(func(t *user.Turn) (func(*world.Entity), error) {
+		return func(avatar *world.Entity) { name.Set(avatar, t.Name()) }, nil
+	})
+	w.Zone(world.Map{
+		Name: "town", Width: 100, Height: 100, Spawn: world.Point{X: 10, Y: 10}, Capacity: 3,
+		Gates: []world.Gate{{To: "cave", Area: world.Rect{X: 9, Y: 9, Width: 2, Height: 2}, Arrival: world.Point{X: 3, Y: 4}}},
+	}, nil)
+	w.Zone(world.Map{Name: "cave", Width: 10, Height: 10, Capacity: 1}, nil)
+
+	world.Handle(w, func(avatar *world.Entity, t *user.Turn, req *echo.CLGS_ECHO_REQ) (_ *echo.GSCL_ECHO_ACK, err error) {
+		var command string
+		var p world.Point
+		var answer []any
+		_, _ = fmt.Sscan(string(req.Payload), &command, &p.X, &p.Y) // the numbers may be missing
+		switch z := avatar.Zone(); command {
+		case "move":
+			avatar.MoveTo(p)
+		case "reward":
+			gold.Set(avatar, p.X)
+			luck.Set(avatar, p.Y)
+		case "luck":
+			answer = append(answer, luck.Get(avatar))
+		case "spawn":
+			_, err = z.Spawn(t, pets, p, avatar.Owner())
+		case "remove":
+			for pet := range z.All(pets) {
+				z.Remove(pet)
+			}
+		case "near":
+			for _, pet := range z.Near(pets, avatar.Position(), p.X) {
+				answer = append(answer, avatar.Distance(pet))
+			}
+		}
+		return &echo.GSCL_ECHO_ACK{Payload: fmt.Appendln(nil, answer...)}, err
+	})
+}
+
+// A player has the Go client's view, which is fed only when the test looks.
+type player struct {
+	*ct.Player
+	server *ct.Local
+	feed   client.Feed
+}
+
+// silent is an upstream that sends nothing, because a player acknowledges snapshots under the fake clock.
+type silent struct{ client.Upstream }
+
+func (silent) Send(*pb.CLGS_INPUT_NOT, bool) bool { return false }
+
+func login(s *ct.Local, name string) *player {
+	return &player{s.Login(name), s, client.Over(silent{}, 0, client.Options{})}
+}
+
+func enter(s *ct.Local, name string) *player {
+	p := login(s, name)
+	ct.Call(p.Player, &pb.CLGS_WORLD_ENTER_REQ{})
+	return p
+}
+
+func (p *player) do(command string) string {
+	return strings.TrimSpace(string(ct.Call(p.Player, &echo.CLGS_ECHO_REQ{Payload: []byte(command)}).Payload))
+}
+
+// look lets a tick pass, and returns the view as the server's pushes have left it.
+func (p *player) look() *client.View {
+	for range 2 { // the server holds snapshots back until it has an acknowledgement
+		p.server.Advance(50 * time.Millisecond)
+		for _, zone := range ct.Pushed[pb.GSCL_ZONE_NOT](p.Player) {
+			p.feed.Start(zone)
+		}
+		for _, s := range ct.Pushed[pb.GSCL_SNAPSHOT_NOT](p.Player) {
+			p.feed.Snapshot(s)
+			p.Send(&pb.CLGS_INPUT_NOT{View: s.View, Ack: s.Seq})
+		}
+	}
+	return p.feed.View
+}
+
+// avatarOf returns an avatar as p sees it, or the zero Entity.
+func (p *player) avatarOf(other *player) client.Entity {
+	e, _ := p.look().Entity(uint64(other.ID))
+	return e
+}
+
+func (p *player) pets() (pets []client.Entity) {
+	for _, e := range p.look().Entities() {
+		if e.Class == "pet" {
+			pets = append(pets, e)
+		}
+	}
+	return pets
+}
+
+// place returns the zone and the position of p's avatar, as its client sees them.
+func (p *player) place() string {
+	avatar := p.avatarOf(p)
+	return fmt.Sprint(p.feed.Zone().Zone, " ", avatar.X, avatar.Y)
+}
+
+func want[T comparable](t *testing.T, what string, got, wanted T) {
+	t.Helper()
+	if got != wanted {
+		t.Errorf("%s: got %v, want %v", what, got, wanted)
+	}
+}
