@@ -74,7 +74,7 @@ func (c *Client) submit(r *request, p packets.Packet, kind packets.Kind) error {
 	switch {
 	case c.life.Err() != nil:
 		return c.noAnswer()
-	case c.link == nil && !c.held && r.oneWay():
+	case c.conn == nil && !c.held && r.oneWay():
 		return packets.Errorf(packets.Unavailable, "the client is reconnecting")
 	case !c.requests.add(r):
 		return packets.Errorf(packets.Busy, "%d requests already wait in the client", maxWaiting)
@@ -100,11 +100,11 @@ func sendable(p packets.Packet, kind packets.Kind) error {
 
 // sendWaiting sends all that the window has room for. The caller holds c.mu.
 func (c *Client) sendWaiting() {
-	if c.link == nil || c.held {
+	if c.conn == nil || c.held {
 		return
 	}
 	for r := c.requests.next(); r != nil; r = c.requests.next() {
-		c.link.send(r.frame)
+		c.conn.send(r.frame)
 	}
 }
 

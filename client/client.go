@@ -3,9 +3,9 @@
 // follows redirects, and turns to another server when its own dies.
 //
 // A Client may be used from any goroutine. It owns one goroutine, which reads
-// and reconnects. Others exist only while they have work: to write, to probe and
-// move, and one that runs the callbacks given to [On], [Go] and [Options.OnResume], one at a time
-// and in the order in which the server sent their packets. A callback may use
+// and reconnects. Other goroutines exist only while there is something to write, a server
+// to probe or move to, or a callback to run. The callbacks given to [On], [Go] and [Options.OnResume]
+// run one at a time, in the order in which the server sent their packets. A callback may use
 // the client in any way, [Call] included. A QUIC connection adds goroutines of its own.
 package client
 
@@ -102,18 +102,18 @@ type Client struct {
 	endLife   context.CancelCauseFunc
 	stopped   chan struct{} // closed when the reading goroutine has returned
 	callbacks callbacks
-	atlas     atlas
+	directory directory
 	seeds     []string // the addresses that the caller gave
 
 	// Only the reading goroutine touches these.
-	move      *move    // the latest from this link
+	move      *move    // the latest that a redirect on this connection has started
 	others    []string // where else a redirected LOGIN may go
-	redirects int      // that the open LOGIN has followed
+	redirects int      // how many the unanswered LOGIN has followed
 
 	mu          sync.Mutex
-	link        *link  // nil between connections
-	held        bool   // the login is on its way to another link, so nothing is sent
-	token       []byte // nil until login; written only by the reading goroutine
+	conn        *connection // nil between connections
+	held        bool        // the login is on its way to another connection, so nothing is sent
+	token       []byte      // nil until login; written only by the reading goroutine
 	credentials credentials
 	serverID    string
 	requests    window
@@ -121,7 +121,7 @@ type Client struct {
 	handlers    []handler
 	onResume    []*func(complete bool) // never changed in place
 	lastPush    uint32                 // written only by the reading goroutine
-	overlap     uint32                 // pushes up to this may come on both links of a move
+	overlap     uint32                 // pushes up to this may come on both connections of a move
 	whisperIDs  []int64                // of the latest whispers, oldest first
 	stats       Stats
 }
@@ -134,15 +134,15 @@ func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
 	}
 	c := &Client{options: options.withDefaults(), stopped: make(chan struct{}), seeds: append([]string{addr}, options.Fallbacks...)}
 	c.life, c.endLife = context.WithCancelCause(context.Background())
-	l, err := c.greet(ctx, addr)
+	conn, err := c.greet(ctx, addr)
 	if err == nil {
-		err = c.attach(&arrival{link: l})
+		err = c.attach(&arrival{conn: conn})
 	}
 	if err != nil {
 		c.endLife(err)
 		return nil, fmt.Errorf("connecting to %s: %w", addr, err)
 	}
-	go c.run(l)
+	go c.run(conn)
 	return c, nil
 }
 
@@ -167,10 +167,10 @@ func (c *Client) Logout(ctx context.Context) error {
 // server for a while. It waits up to a second for frames still to be written.
 func (c *Client) Close() {
 	c.mu.Lock()
-	l := c.link
+	conn := c.conn
 	c.mu.Unlock()
-	if l != nil {
-		l.drain(time.Second)
+	if conn != nil {
+		conn.drain(time.Second)
 	}
 	c.end(ErrClosed)
 	<-c.stopped
@@ -202,17 +202,17 @@ func (c *Client) Stats() Stats {
 }
 
 // run is the reading goroutine.
-func (c *Client) run(l *link) {
+func (c *Client) run(conn *connection) {
 	defer close(c.stopped)
 	for {
-		cause := c.read(l)
-		c.detach(l)
-		a, err := c.follow(l, cause)
+		cause := c.read(conn)
+		c.detach(conn)
+		a, err := c.follow(conn, cause)
 		if err == nil {
 			if a.needsGoodbye && packets.CodeOf(cause) != packets.Replaced {
 				a.complete = false
 			}
-			l, err = a.link, c.attach(a)
+			conn, err = a.conn, c.attach(a)
 		}
 		if err != nil {
 			c.end(err)
@@ -226,10 +226,10 @@ func (c *Client) run(l *link) {
 func (c *Client) end(reason error) {
 	c.mu.Lock()
 	c.endLife(reason)
-	l := c.link
+	conn := c.conn
 	c.mu.Unlock()
-	if l != nil {
-		l.close(reason)
+	if conn != nil {
+		conn.close(reason)
 	}
 }
 

@@ -81,7 +81,8 @@ func TestABlockedHandlerEndsTheClientWithAReason(t *testing.T) {
 		c, p := s.logIn(client.Options{})
 		client.On(c, func(*pb.GSCL_CHAT_NOT) { <-c.Done() })
 		_, _ = p.Write(bytes.Repeat(packets.AppendFrame(nil, &pb.GSCL_CHAT_NOT{}, 0), 70000))
-		if <-c.Done(); !strings.Contains(c.Err().Error(), "a handler is blocked") {
+		<-c.Done()
+		if !strings.Contains(c.Err().Error(), "a handler is blocked") {
 			s.Errorf("the client ended with %v", c.Err())
 		}
 	})
@@ -138,7 +139,8 @@ func TestACancelledCallReturnsAndItsLateAnswerIsNoStray(t *testing.T) {
 		}
 		_, seq := expect[pb.CLGS_CHAT_REQ](p)
 		p.send(&pb.GSCL_CHAT_ACK{}, seq)
-		if synctest.Wait(); c.Stats() != (client.Stats{}) || c.Err() != nil {
+		synctest.Wait()
+		if c.Stats() != (client.Stats{}) || c.Err() != nil {
 			s.Errorf("%+v, %v", c.Stats(), c.Err())
 		}
 	})

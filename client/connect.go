@@ -13,9 +13,9 @@ import (
 
 var serversFrame = packets.AppendFrame(nil, &pb.CLGS_SERVERS_REQ{}, unnumbered)
 
-// An arrival is a link that a server has accepted, before the client takes it up.
+// An arrival is a connection that a server has accepted, and that the client does not use yet.
 type arrival struct {
-	link     *link
+	conn     *connection
 	others   []string // the candidates that ranked below it
 	token    []byte   // nil if there is no login yet
 	lastPush uint32   // where its pushes continue, unless they are replayed
@@ -24,80 +24,80 @@ type arrival struct {
 	fresh    bool // it is a new login, which knows nothing of earlier requests
 	moved    bool // a redirect led to it
 
-	needsGoodbye bool // complete holds only if the old link ended with REPLACED
+	needsGoodbye bool // complete holds only if the old connection ended with REPLACED
 }
 
 // greet dials addr and exchanges HELLO.
-func (c *Client) greet(ctx context.Context, addr string) (*link, error) {
+func (c *Client) greet(ctx context.Context, addr string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	conn, err := c.options.Dial(ctx, addr)
+	socket, err := c.options.Dial(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	l := newLink(conn, addr)
-	return l, l.within(ctx, func() error {
-		hello, err := exchange(c, l, &pb.CLGS_HELLO_REQ{
+	conn := newConnection(socket, addr)
+	return conn, conn.within(ctx, func() error {
+		hello, err := exchange(c, conn, &pb.CLGS_HELLO_REQ{
 			Protocol: packets.Protocol, ClientVersion: c.options.Version, Game: c.options.Game,
 		})
-		l.serverID = hello.ServerId
-		l.interval = cmp.Or(time.Duration(hello.HeartbeatMs)*time.Millisecond, defaultHeartbeat)
+		conn.serverID = hello.ServerId
+		conn.interval = cmp.Or(time.Duration(hello.HeartbeatMs)*time.Millisecond, defaultHeartbeat)
 		return err
 	})
 }
 
-// within runs talk, and closes l if that fails or ctx ends first.
-func (l *link) within(ctx context.Context, talk func() error) error {
-	keep := context.AfterFunc(ctx, func() { l.close(fmt.Errorf("the server did not answer: %w", ctx.Err())) })
+// within runs talk, and closes conn if that fails or ctx ends first.
+func (conn *connection) within(ctx context.Context, talk func() error) error {
+	keep := context.AfterFunc(ctx, func() { conn.close(fmt.Errorf("the server did not answer: %w", ctx.Err())) })
 	err := talk()
 	if !keep() && err == nil {
 		err = ctx.Err()
 	}
 	if err != nil {
-		l.close(err)
+		conn.close(err)
 	}
 	return err
 }
 
-// enter resumes any login on l. It has no deadline, as it may stand in a login queue.
-// Heartbeats tell that from a dead server, and are quick, as another might take the player.
-func (c *Client) enter(l *link, askForList bool) (a *arrival, err error) {
+// enter resumes the login, if there is one, on conn. It has no deadline, because the server may keep it in a login queue.
+// Heartbeats tell such a wait from a dead server. They are frequent, because another server could take the player.
+func (c *Client) enter(conn *connection, askForList bool) (a *arrival, err error) {
 	if c.token == nil {
-		return &arrival{link: l}, nil
+		return &arrival{conn: conn}, nil
 	}
 	if askForList {
-		l.send(serversFrame)
+		conn.send(serversFrame)
 	}
 	c.mu.Lock()
-	c.startHeartbeat(l, min(l.interval, c.options.Timeout/2))
+	c.startHeartbeat(conn, min(conn.interval, c.options.Timeout/2))
 	req := &pb.CLGS_RESUME_REQ{ResumeToken: c.token, LastPush: c.lastPush}
 	c.mu.Unlock()
 
-	err = l.within(c.life, func() error {
-		a, err = c.resume(l, req)
+	err = conn.within(c.life, func() error {
+		a, err = c.resume(conn, req)
 		return err
 	})
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l.heartbeat.stop()
+	conn.heartbeat.stop()
 	return a, err
 }
 
-func (c *Client) resume(l *link, req *pb.CLGS_RESUME_REQ) (*arrival, error) {
-	ack, err := exchange(c, l, req)
+func (c *Client) resume(conn *connection, req *pb.CLGS_RESUME_REQ) (*arrival, error) {
+	ack, err := exchange(c, conn, req)
 	return &arrival{
-		link: l, token: ack.ResumeToken, lastPush: req.LastPush,
+		conn: conn, token: ack.ResumeToken, lastPush: req.LastPush,
 		complete: ack.Complete, replayed: ack.Complete || ack.Replayed, needsGoodbye: ack.NeedsGoodbye,
 	}, err
 }
 
-// exchange makes one request on a link that is not yet the client's.
-func exchange[A packets.Packet](c *Client, l *link, req packets.Request[A]) (A, error) {
+// exchange makes one request on a connection that is not yet the client's.
+func exchange[A packets.Packet](c *Client, conn *connection, req packets.Request[A]) (A, error) {
 	ack := req.NewAck()
-	l.send(packets.AppendFrame(nil, req, unnumbered))
+	conn.send(packets.AppendFrame(nil, req, unnumbered))
 	for {
-		h, body, err := l.next()
+		h, body, err := conn.next()
 		switch {
 		case err != nil:
 		case h.Seq == unnumbered && (h.ID == ack.PacketInfo().ID || h.ID == errorID):
@@ -107,7 +107,7 @@ func exchange[A packets.Packet](c *Client, l *link, req packets.Request[A]) (A, 
 			if err = decode(&moved, body); err == nil {
 				err = redirect(moved.Addrs)
 			}
-		case h.ID == queueID && l.optional:
+		case h.ID == queueID && conn.optional:
 			err = packets.Errorf(packets.ServerFull, "the server that the client was sent to is full")
 		case h.Seq == unnumbered:
 			err = c.receive(h, body)
@@ -118,19 +118,19 @@ func exchange[A packets.Packet](c *Client, l *link, req packets.Request[A]) (A, 
 	}
 }
 
-// attach starts using a's link, first for every request that has had no answer.
+// attach starts using a's connection, and first resends on it every request that has had no answer.
 func (c *Client) attach(a *arrival) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l := a.link
+	conn := a.conn
 	if err := c.Err(); err != nil {
-		go l.close(err) // closing may take a moment, and the lock is held
+		go conn.close(err) // closing may take a moment, and the lock is held
 		return err
 	}
-	c.link, c.serverID, c.held, c.others = l, l.serverID, false, a.others
-	c.startHeartbeat(l, l.interval)
-	if conn, ok := l.conn.(*quicConn); ok {
-		go c.readDatagrams(l, conn)
+	c.conn, c.serverID, c.held, c.others = conn, conn.serverID, false, a.others
+	c.startHeartbeat(conn, conn.interval)
+	if socket, ok := conn.socket.(*quicConn); ok {
+		go c.readDatagrams(conn, socket)
 	}
 	if a.fresh {
 		for _, r := range c.requests.restart() {
@@ -142,7 +142,7 @@ func (c *Client) attach(a *arrival) error {
 	}
 	for _, r := range c.requests.inFlight {
 		r.resent = a.token != nil // without a login, it cannot have run
-		l.send(r.frame)
+		conn.send(r.frame)
 	}
 	c.sendWaiting()
 	return nil
@@ -160,7 +160,7 @@ func (c *Client) continueLogin(a *arrival) {
 	} else {
 		c.stats.Reconnects++
 	}
-	a.link.send(serversFrame)
+	a.conn.send(serversFrame)
 	for _, hook := range append(slices.Clip(c.onResume), &c.options.OnResume) {
 		handle := *hook
 		if handle != nil {
@@ -169,10 +169,10 @@ func (c *Client) continueLogin(a *arrival) {
 	}
 }
 
-func (c *Client) detach(l *link) {
+func (c *Client) detach(conn *connection) {
 	c.mu.Lock()
-	c.link = nil
-	l.heartbeat.stop()
+	c.conn = nil
+	conn.heartbeat.stop()
 	c.mu.Unlock()
-	l.close(ErrClosed)
+	conn.close(ErrClosed)
 }

@@ -113,7 +113,8 @@ func TestCloseInterruptsAReconnect(t *testing.T) {
 		p.drop()
 		s.accept("a")
 		since := time.Now()
-		if c.Close(); time.Since(since) != 0 || !errors.Is(c.Err(), client.ErrClosed) {
+		c.Close()
+		if time.Since(since) != 0 || !errors.Is(c.Err(), client.ErrClosed) {
 			s.Errorf("Close took %v, and left %v", time.Since(since), c.Err())
 		}
 	})

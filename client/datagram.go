@@ -19,31 +19,31 @@ func (c *Client) SendUnreliable(p packets.Packet) error {
 func (c *Client) sendDatagram(p packets.Packet) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link == nil || c.held || c.life.Err() != nil {
+	if c.conn == nil || c.held || c.life.Err() != nil {
 		return false
 	}
-	conn, ok := c.link.conn.(*quicConn)
+	socket, ok := c.conn.socket.(*quicConn)
 	if !ok {
 		return false
 	}
 	frame := packets.AppendFrame(nil, p, unnumbered)
-	if !conn.datagrams.Fits(frame) {
+	if !socket.datagrams.Fits(frame) {
 		return false
 	}
-	conn.datagrams.Send(frame)
+	socket.datagrams.Send(frame)
 	return true
 }
 
-// readDatagrams runs beside the reading goroutine, until l's connection ends.
-func (c *Client) readDatagrams(l *link, conn *quicConn) {
+// readDatagrams runs beside the reading goroutine, until conn's connection ends.
+func (c *Client) readDatagrams(conn *connection, socket *quicConn) {
 	for {
-		frames, err := conn.session.ReceiveDatagram(c.life)
+		frames, err := socket.session.ReceiveDatagram(c.life)
 		if err != nil {
 			return
 		}
-		l.heard.Store(true)
+		conn.heard.Store(true)
 		if err := c.receiveDatagram(frames); err != nil {
-			l.close(err)
+			conn.close(err)
 			return
 		}
 	}

@@ -20,7 +20,7 @@ var errSilent = errors.New("the server did not answer a heartbeat")
 
 var pingFrame = packets.AppendFrame(nil, &pb.CLGS_PING_REQ{}, unnumbered)
 
-// A heartbeat is a link's timer and its memory. The client's lock guards it.
+// A heartbeat is the timer that pings a connection's server, and what it has noted. The client's lock guards it.
 type heartbeat struct {
 	interval time.Duration
 	timer    *time.Timer // nil while stopped
@@ -36,27 +36,27 @@ func (h *heartbeat) stop() {
 }
 
 // startHeartbeat is called with c.mu held.
-func (c *Client) startHeartbeat(l *link, interval time.Duration) {
-	l.heartbeat = heartbeat{interval: interval}
-	// Traffic is noted as a flag rather than a time, so it takes two looks in
-	// each interval to be sure that no silence lasts a whole one.
-	l.heartbeat.timer = time.AfterFunc(interval/2, func() {
-		if !c.beat(l) {
-			l.close(fmt.Errorf("%w within %v", errSilent, c.options.Timeout))
+func (c *Client) startHeartbeat(conn *connection, interval time.Duration) {
+	conn.heartbeat = heartbeat{interval: interval}
+	// Traffic sets a flag and notes no time. So the flag is checked twice in each
+	// interval, to be sure that the client is never silent for a whole one.
+	conn.heartbeat.timer = time.AfterFunc(interval/2, func() {
+		if !c.beat(conn) {
+			conn.close(fmt.Errorf("%w within %v", errSilent, c.options.Timeout))
 		}
 	})
 }
 
 // beat shows the server that the client is alive, and reports whether the
 // server seems to be.
-func (c *Client) beat(l *link) (alive bool) {
+func (c *Client) beat(conn *connection) (alive bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.heartbeat.timer == nil {
+	if conn.heartbeat.timer == nil {
 		return true
 	}
-	beat := &l.heartbeat
-	heard := l.heard.Swap(false)
+	beat := &conn.heartbeat
+	heard := conn.heard.Swap(false)
 	switch {
 	case heard:
 		beat.asked = time.Time{}
@@ -65,20 +65,20 @@ func (c *Client) beat(l *link) (alive bool) {
 	case time.Since(beat.asked) >= c.options.Timeout:
 		return false
 	}
-	c.reportPushes(l)
-	if !heard || !l.spoke.Load() {
-		l.send(pingFrame)
+	c.reportPushes(conn)
+	if !heard || !conn.spoke.Load() {
+		conn.send(pingFrame)
 	}
-	l.spoke.Store(false)
+	conn.spoke.Store(false)
 	beat.timer.Reset(beat.interval / 2)
 	return true
 }
 
 // reportPushes tells the server which pushes have come. It is called with c.mu held.
-func (c *Client) reportPushes(l *link) {
+func (c *Client) reportPushes(conn *connection) {
 	// During a move, the server must keep the pushes that RESUME has asked for.
-	if l != nil && l == c.link && !c.held && l.heartbeat.reported != c.lastPush {
-		l.heartbeat.reported = c.lastPush
-		l.send(packets.AppendFrame(nil, &pb.CLGS_PUSHES_SEEN_NOT{LastPush: c.lastPush}, unnumbered))
+	if conn != nil && conn == c.conn && !c.held && conn.heartbeat.reported != c.lastPush {
+		conn.heartbeat.reported = c.lastPush
+		conn.send(packets.AppendFrame(nil, &pb.CLGS_PUSHES_SEEN_NOT{LastPush: c.lastPush}, unnumbered))
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// lastWords is how long the old connection may take to end once the new one has
+// goodbyeTime is how long the old connection may take to end once the new one has
 // the login. Its server has said goodbye by then, unless it is dead.
-const lastWords = 2 * time.Second
+const goodbyeTime = 2 * time.Second
 
 var errMoved = errors.New("the player has moved to another server")
 
@@ -32,7 +32,7 @@ func (m *move) failed() bool {
 	}
 }
 
-// redirected acts on a redirect that came on the client's link.
+// redirected acts on a redirect that came on the client's connection.
 func (c *Client) redirected(order *pb.GSCL_REDIRECT_NOT) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -44,35 +44,35 @@ func (c *Client) redirected(order *pb.GSCL_REDIRECT_NOT) error {
 		return redirect(order.Addrs)
 	case c.move == nil || c.move.failed():
 		ctx, cancel := context.WithCancel(c.life)
-		m, old := &move{cancel: cancel, done: make(chan struct{})}, c.link
+		m, old := &move{cancel: cancel, done: make(chan struct{})}, c.conn
 		c.move = m
 		go func() {
 			defer close(m.done)
 			defer cancel()
-			m.arrival, _ = c.round(ctx, [][]string{order.Addrs}, func(l *link) (*arrival, error) { // after a failure, the client stays
-				return c.moveTo(ctx, old, l, order.Fresh)
+			m.arrival, _ = c.round(ctx, [][]string{order.Addrs}, func(conn *connection) (*arrival, error) { // after a failure, the client stays
+				return c.moveTo(ctx, old, conn, order.Fresh)
 			})
 		}()
 	}
 	return nil
 }
 
-// moveTo takes the login from old to l. New requests wait in the client meanwhile.
-func (c *Client) moveTo(ctx context.Context, old, l *link, fresh bool) (a *arrival, err error) {
+// moveTo takes the login from old to conn. New requests wait in the client meanwhile.
+func (c *Client) moveTo(ctx context.Context, old, conn *connection, fresh bool) (a *arrival, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
 	c.mu.Lock()
-	c.held, old.left, l.optional = true, true, true
+	c.held, old.left, conn.optional = true, true, true
 	resume, login := &pb.CLGS_RESUME_REQ{ResumeToken: c.token, LastPush: c.lastPush}, c.credentials.request()
 	c.mu.Unlock()
 
-	err = l.within(ctx, func() error {
+	err = conn.within(ctx, func() error {
 		if !fresh {
-			a, err = c.resume(l, resume)
+			a, err = c.resume(conn, resume)
 			return err
 		}
-		ack, err := exchange(c, l, login)
-		a = &arrival{link: l, token: ack.ResumeToken, fresh: true}
+		ack, err := exchange(c, conn, login)
+		a = &arrival{conn: conn, token: ack.ResumeToken, fresh: true}
 		return err
 	})
 
@@ -84,23 +84,25 @@ func (c *Client) moveTo(ctx context.Context, old, l *link, fresh bool) (a *arriv
 		return nil, err
 	}
 	a.moved = true
-	_ = old.conn.SetReadDeadline(time.Now().Add(lastWords)) // fails only if it has ended
+	_ = old.socket.SetReadDeadline(time.Now().Add(goodbyeTime)) // fails only if it has ended
 	return a, nil
 }
 
-// follow finds the link after old, which cause has ended.
-func (c *Client) follow(old *link, cause error) (*arrival, error) {
+// follow finds the next connection, after old has ended with cause.
+func (c *Client) follow(old *connection, cause error) (*arrival, error) {
 	replaced := packets.CodeOf(cause) == packets.Replaced
 	if m := c.move; m != nil {
-		if c.move = nil; final(cause) && !replaced {
+		c.move = nil
+		if final(cause) && !replaced {
 			m.cancel()
 		}
-		if <-m.done; m.arrival != nil {
+		<-m.done
+		if m.arrival != nil {
 			return m.arrival, nil
 		}
 	}
 	if replaced && old.left {
-		// An attempt whose answer was lost may have done that. If so, the token still works.
+		// The client's own move may have replaced it, in an attempt whose answer was lost. If so, the token still works.
 		a, err := c.reconnect(old, errMoved)
 		if packets.CodeOf(err) == packets.BadCredentials {
 			err = cause
@@ -113,7 +115,7 @@ func (c *Client) follow(old *link, cause error) (*arrival, error) {
 	return c.reconnect(old, cause)
 }
 
-// credentials are what a hard move logs in with. The client's lock guards them.
+// credentials are what the client logs in with if a redirect asks for a fresh login. The client's lock guards them.
 type credentials struct{ name, password, deviceKey, token string }
 
 // request never creates an account: that would be another player.
@@ -121,7 +123,7 @@ func (k credentials) request() *pb.CLGS_LOGIN_REQ {
 	return &pb.CLGS_LOGIN_REQ{Name: k.name, Password: k.password, DeviceKey: k.deviceKey, Token: k.token}
 }
 
-// note keeps up with a request that has succeeded.
+// note updates the credentials after a request that changes them has succeeded.
 func (k *credentials) note(r *request) {
 	body := r.frame[packets.HeaderSize:] // the client's own encoding, which decodes
 	switch r.ack.(type) {

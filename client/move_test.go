@@ -146,7 +146,8 @@ func TestAfterAFailedMoveTheClientStays(t *testing.T) {
 			s.resume("b", "first", 0, refusal)
 			async(c, &pb.CLGS_CHAT_REQ{})
 			expect[pb.CLGS_CHAT_REQ](old)
-			if time.Sleep(5 * time.Second); len(s.dialled) != 0 || c.ServerID() != "a" {
+			time.Sleep(5 * time.Second)
+			if len(s.dialled) != 0 || c.ServerID() != "a" {
 				s.Errorf("the client is on %s, and dialled %d more", c.ServerID(), len(s.dialled))
 			}
 			old.send(replaced, 0) // by somebody else, as the token shows
@@ -162,7 +163,8 @@ func TestAMoveDoesNotWaitLongForADeadServersGoodbye(t *testing.T) {
 		c, old := s.logIn(client.Options{})
 		old.send(to("b"), 0)
 		s.resume("b", "first", 0, resumed("second", false))
-		if time.Sleep(3 * time.Second); c.ServerID() != "b" {
+		time.Sleep(3 * time.Second)
+		if c.ServerID() != "b" {
 			s.Errorf("the client is on %s", c.ServerID())
 		}
 	})
@@ -255,7 +257,8 @@ func TestAServerThatRefusesCanNameOneThatWasNotKnown(t *testing.T) {
 		p.send(full, 0)
 		s.resume("a", "first", 0, full)
 		s.resume("new", "first", 0, resumed("second", false))
-		if synctest.Wait(); c.ServerID() != "new" {
+		synctest.Wait()
+		if c.ServerID() != "new" {
 			s.Errorf("the client is on %s", c.ServerID())
 		}
 	})

@@ -87,7 +87,8 @@ func (s *stage) start(options client.Options) func() (*client.Client, error) {
 		c, err = client.Dial(s.Context(), "a", options)
 	}()
 	return func() (*client.Client, error) {
-		if <-done; err == nil {
+		<-done
+		if err == nil {
 			s.Cleanup(c.Close)
 		}
 		return c, err

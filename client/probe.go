@@ -17,25 +17,25 @@ const (
 	maxProbes = 3
 	// Once one probe has ended, the others get as long again, and this much more.
 	probeGrace = 50 * time.Millisecond
-	// finestTime is the least that a probe tells apart. Below it lies noise.
+	// finestTime is the shortest time that a probe reports. Smaller differences are noise.
 	finestTime = time.Millisecond
 )
 
 var largePing = &pb.CLGS_PING_REQ{Payload: make([]byte, 8<<10)}
 
-// probe measures the way to addr, and returns the link, which is past HELLO.
-func (c *Client) probe(ctx context.Context, addr string) (*link, error) {
+// probe measures the delay and the bandwidth to addr, and returns the connection, which has exchanged HELLO.
+func (c *Client) probe(ctx context.Context, addr string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	l, err := c.greet(ctx, addr)
+	conn, err := c.greet(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
 	var took [2]time.Duration
-	err = l.within(ctx, func() error {
+	err = conn.within(ctx, func() error {
 		for i, ping := range []*pb.CLGS_PING_REQ{{}, largePing} {
 			began := time.Now()
-			if _, err := exchange(c, l, ping); err != nil {
+			if _, err := exchange(c, conn, ping); err != nil {
 				return err
 			}
 			took[i] = time.Since(began)
@@ -47,19 +47,19 @@ func (c *Client) probe(ctx context.Context, addr string) (*link, error) {
 	}
 	// A difference that is small beside the round trip is jitter, not transfer.
 	transfer := max(took[1]-took[0], took[0]/4, finestTime)
-	c.atlas.record(addr, measure{max(took[0], finestTime), float64(2*len(largePing.Payload)) / 1e6 / transfer.Seconds()})
-	return l, nil
+	c.directory.record(addr, measure{max(took[0], finestTime), float64(2*len(largePing.Payload)) / 1e6 / transfer.Seconds()})
+	return conn, nil
 }
 
 // A candidate is a server to try.
 type candidate struct {
 	addr  string
-	link  *link   // left by its probe, if any
-	score float64 // 0 unless the probe came to an end
-	err   error   // why it is not worth a try
+	conn  *connection // left by its probe, if any
+	score float64     // 0 unless the probe came to an end
+	err   error       // why it is not worth a try
 }
 
-// rank probes addrs together and returns them best first. Only the best keeps its link.
+// rank probes addrs together and returns them best first. Only the best keeps its connection.
 func (c *Client) rank(ctx context.Context, addrs []string) []candidate {
 	if len(addrs) == 1 {
 		return []candidate{{addr: addrs[0]}}
@@ -74,26 +74,26 @@ func (c *Client) rank(ctx context.Context, addrs []string) []candidate {
 	ranked := make([]candidate, len(addrs))
 	for i := range ranked {
 		ranked[i] = <-results
-		if ranked[i].link != nil {
+		if ranked[i].conn != nil {
 			cutOff()
 		}
 	}
 	slices.SortStableFunc(ranked, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	for i := 1; i < len(ranked); i++ {
-		if ranked[i].link != nil {
-			ranked[i].link.close(ErrClosed)
-			ranked[i].link = nil
+		if ranked[i].conn != nil {
+			ranked[i].conn.close(ErrClosed)
+			ranked[i].conn = nil
 		}
 	}
 	return ranked
 }
 
 func (c *Client) assess(ctx context.Context, addr string) candidate {
-	l, err := c.probe(ctx, addr)
+	conn, err := c.probe(ctx, addr)
 	switch {
 	case err == nil:
-		return candidate{addr: addr, link: l, score: c.options.quality(c.atlas.measured(addr)) * (1 + nearEqual*rand.Float64())}
-	case ctx.Err() != nil, packets.CodeOf(err) == packets.FrameTooLarge: // slow, or strict, but there
+		return candidate{addr: addr, conn: conn, score: c.options.quality(c.directory.measured(addr)) * (1 + nearEqual*rand.Float64())}
+	case ctx.Err() != nil, packets.CodeOf(err) == packets.FrameTooLarge: // it is slow, or refuses a large ping, but it is alive
 		return candidate{addr: addr}
 	}
 	return candidate{addr: addr, err: err}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// quicIdleTimeout leaves it to heartbeats, and the server, to find a dead link.
+	// quicIdleTimeout leaves it to heartbeats, and the server, to find a dead connection.
 	quicIdleTimeout = 24 * time.Hour
 	// quicCloseTime, and two round trips, is how long closing waits for the server.
 	quicCloseTime = 250 * time.Millisecond

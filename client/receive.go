@@ -23,10 +23,10 @@ var (
 	pingAckID  = (*pb.GSCL_PING_ACK)(nil).PacketInfo().ID
 )
 
-// read handles l's frames, and returns why there are no more.
-func (c *Client) read(l *link) error {
+// read handles conn's frames, and returns why there are no more.
+func (c *Client) read(conn *connection) error {
 	for {
-		h, body, err := l.next()
+		h, body, err := conn.next()
 		if err == nil {
 			err = c.receive(h, body)
 		}
@@ -56,7 +56,7 @@ func (c *Client) receive(h packets.Header, body []byte) error {
 		if err := decode(&list, body); err != nil {
 			return err
 		}
-		c.atlas.setList(list.Servers)
+		c.directory.setList(list.Servers)
 		return c.receivePush(h, body)
 	case h.Seq == unnumbered && (h.ID == pingAckID || h.ID == errorID):
 		return nil // the answer to a heartbeat, or the refusal of a NOT
@@ -106,7 +106,7 @@ func (c *Client) receiveAnswer(h packets.Header, body []byte) error {
 func (c *Client) loggedIn(ack *pb.GSCL_LOGIN_ACK) {
 	c.token = slices.Clone(ack.ResumeToken)
 	if !c.options.NoReconnect {
-		c.link.send(serversFrame)
+		c.conn.send(serversFrame)
 	}
 }
 
@@ -137,7 +137,7 @@ func (c *Client) receivePush(h packets.Header, body []byte) error {
 		}
 		c.lastPush = h.Seq
 		if id, ok := whisperID(h, body); ok {
-			c.reportPushes(c.link) // otherwise the server would store the whisper, and show it again at the next login
+			c.reportPushes(c.conn) // otherwise the server would store the whisper, and show it again at the next login
 			if !c.noteWhisper(id) && !c.options.KeepRepeatedWhispers {
 				return nil
 			}
@@ -178,7 +178,7 @@ func (c *Client) noteWhisper(id int64) (isNew bool) {
 	return true
 }
 
-// A fault is a failure that another connection would not mend.
+// A fault is a failure that reconnecting would not fix.
 type fault string
 
 func (f fault) Error() string { return string(f) }
@@ -190,7 +190,7 @@ func decode(p packets.Packet, body []byte) error {
 	return nil
 }
 
-// malformed drops the code of a decoding error, which would pass for a refusal.
+// malformed drops the code of a decoding error, which callers would mistake for a refusal by the server.
 func malformed(err error) error {
 	return fault("the server's " + packets.RefusalOf(err).Message)
 }

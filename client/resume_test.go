@@ -39,7 +39,8 @@ func (p *peer) keepWaiting(reply packets.Packet) {
 	p.Helper()
 	for since := time.Now(); time.Since(since) < 10*time.Minute; {
 		last := time.Now()
-		if expect[pb.CLGS_PING_REQ](p); time.Since(last) > heartbeat {
+		expect[pb.CLGS_PING_REQ](p)
+		if time.Since(last) > heartbeat {
 			p.Fatalf("the client was silent for %v", time.Since(last))
 		}
 		p.send(reply, 0)

@@ -50,8 +50,8 @@ func (c *Client) mayReconnect(cause error) bool {
 }
 
 // reconnect goes round the known servers, until one takes the client or refuses
-// it for good. old is the link that cause has ended.
-func (c *Client) reconnect(old *link, cause error) (*arrival, error) {
+// it for good. old is the connection that has ended with cause.
+func (c *Client) reconnect(old *connection, cause error) (*arrival, error) {
 	trying, cancel := context.WithTimeout(c.life, c.options.ReconnectFor)
 	defer cancel()
 	offered, redirected := errors.AsType[redirect](cause)
@@ -65,11 +65,11 @@ func (c *Client) reconnect(old *link, cause error) (*arrival, error) {
 			}
 		}
 		groups := append([][]string{offered}, c.known(old, gone)...)
-		a, err := c.round(trying, groups, func(l *link) (*arrival, error) { return c.enter(l, again) })
+		a, err := c.round(trying, groups, func(conn *connection) (*arrival, error) { return c.enter(conn, again) })
 		switch {
 		case err == nil || final(err):
 			return a, err
-		case trying.Err() == nil: // running out of time is no news
+		case trying.Err() == nil: // if time has run out, the earlier cause says more
 			cause = err
 		}
 		offered = nil // their places are not held for long; the old server will offer others
@@ -78,8 +78,8 @@ func (c *Client) reconnect(old *link, cause error) (*arrival, error) {
 
 // known returns where to look for a server, in groups of falling preference. The
 // last server comes first unless it seems gone: it alone has the missed pushes.
-func (c *Client) known(old *link, gone bool) [][]string {
-	open, rest := c.atlas.listed(old.serverID)
+func (c *Client) known(old *connection, gone bool) [][]string {
+	open, rest := c.directory.listed(old.serverID)
 	groups := [][]string{{old.addr}, open}
 	if gone {
 		slices.Reverse(groups)
@@ -92,7 +92,7 @@ func (c *Client) known(old *link, gone bool) [][]string {
 
 // round tries each address at most once, group by group, and the best of a group
 // first. A redirect puts its addresses before the rest.
-func (c *Client) round(ctx context.Context, groups [][]string, enter func(*link) (*arrival, error)) (*arrival, error) {
+func (c *Client) round(ctx context.Context, groups [][]string, enter func(*connection) (*arrival, error)) (*arrival, error) {
 	var (
 		tried     []string
 		next      []candidate
@@ -102,7 +102,8 @@ func (c *Client) round(ctx context.Context, groups [][]string, enter func(*link)
 	for ctx.Err() == nil && len(next)+len(groups) > 0 {
 		if len(next) == 0 {
 			untried := slices.DeleteFunc(slices.Clone(groups[0]), func(addr string) bool { return slices.Contains(tried, addr) })
-			if groups = groups[1:]; len(untried) > maxProbes {
+			groups = groups[1:]
+			if len(untried) > maxProbes {
 				untried, groups = untried[:maxProbes], slices.Concat([][]string{untried[maxProbes:]}, groups)
 			}
 			next = c.rank(ctx, untried)
@@ -115,7 +116,8 @@ func (c *Client) round(ctx context.Context, groups [][]string, enter func(*link)
 			a.others = addrsOf(next)
 			return a, nil
 		}
-		if failure = err; final(err) {
+		failure = err
+		if final(err) {
 			break
 		}
 		if offered, ok := errors.AsType[redirect](err); ok && redirects < maxRedirects {
@@ -123,8 +125,8 @@ func (c *Client) round(ctx context.Context, groups [][]string, enter func(*link)
 			groups, next = slices.Concat([][]string{offered, addrsOf(next)}, groups), nil
 		}
 	}
-	if len(next) > 0 && next[0].link != nil {
-		next[0].link.close(ErrClosed)
+	if len(next) > 0 && next[0].conn != nil {
+		next[0].conn.close(ErrClosed)
 	}
 	return nil, failure
 }
@@ -138,17 +140,17 @@ func addrsOf(candidates []candidate) (addrs []string) {
 	return addrs
 }
 
-func (c *Client) try(ctx context.Context, server candidate, enter func(*link) (*arrival, error)) (*arrival, error) {
-	l, err := server.link, server.err
-	if l == nil && err == nil {
-		l, err = c.greet(ctx, server.addr)
+func (c *Client) try(ctx context.Context, server candidate, enter func(*connection) (*arrival, error)) (*arrival, error) {
+	conn, err := server.conn, server.err
+	if conn == nil && err == nil {
+		conn, err = c.greet(ctx, server.addr)
 	}
 	if err != nil {
 		return nil, err
 	}
-	a, err := enter(l)
+	a, err := enter(conn)
 	if err != nil {
-		l.close(err)
+		conn.close(err)
 	}
 	return a, err
 }

@@ -40,7 +40,7 @@ func (c *Client) Servers(ctx context.Context) ([]Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.atlas.setList(ack.Servers)
+	c.directory.setList(ack.Servers)
 	var (
 		servers = make([]Server, min(len(ack.Servers), maxAddrs))
 		slots   = make(chan struct{}, maxProbes)
@@ -51,9 +51,9 @@ func (c *Client) Servers(ctx context.Context) ([]Server, error) {
 		slots <- struct{}{}
 		probes.Go(func() {
 			defer func() { <-slots }()
-			if l, err := c.probe(ctx, s.Addr); err == nil {
-				l.close(ErrClosed)
-				m := c.atlas.measured(s.Addr)
+			if conn, err := c.probe(ctx, s.Addr); err == nil {
+				conn.close(ErrClosed)
+				m := c.directory.measured(s.Addr)
 				servers[i].Delay, servers[i].Bandwidth, servers[i].Quality = m.delay, m.bandwidth, c.options.quality(m)
 			}
 		})
@@ -66,7 +66,7 @@ func (c *Client) Servers(ctx context.Context) ([]Server, error) {
 	return servers, nil
 }
 
-// A measure is how good the way to a server is. The zero value is unknown.
+// A measure is what probes have found of the route to a server. The zero value is unknown.
 type measure struct {
 	delay     time.Duration
 	bandwidth float64 // in megabytes a second
@@ -79,52 +79,52 @@ func (o Options) quality(m measure) float64 {
 	return o.DelayWeight/m.delay.Seconds() + o.BandwidthWeight*m.bandwidth
 }
 
-// An atlas is what a client knows of the cluster's servers.
-type atlas struct {
+// A directory is what a client knows of the cluster's servers.
+type directory struct {
 	mu       sync.Mutex
 	list     []*pb.Server
 	measures map[string]measure // by address
 }
 
-func (a *atlas) setList(list []*pb.Server) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.list = list[:min(len(list), maxAddrs)]
+func (d *directory) setList(list []*pb.Server) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.list = list[:min(len(list), maxAddrs)]
 }
 
 // listed returns the addresses of the servers but one: those that had room, and
 // the rest. The order is by chance, weighted by room, as only the first are probed.
-func (a *atlas) listed(exceptID string) (open, rest []string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	lots := map[string]float64{}
-	for _, s := range a.list {
+func (d *directory) listed(exceptID string) (open, rest []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	draws := map[string]float64{}
+	for _, s := range d.list {
 		switch {
 		case s.Id == exceptID:
 		case s.Active && s.Players < s.Capacity:
-			open, lots[s.Addr] = append(open, s.Addr), rand.ExpFloat64()/float64(s.Capacity-s.Players)
+			open, draws[s.Addr] = append(open, s.Addr), rand.ExpFloat64()/float64(s.Capacity-s.Players)
 		default:
 			rest = append(rest, s.Addr)
 		}
 	}
-	slices.SortFunc(open, func(a, b string) int { return cmp.Compare(lots[a], lots[b]) })
+	slices.SortFunc(open, func(a, b string) int { return cmp.Compare(draws[a], draws[b]) })
 	return open, rest
 }
 
-func (a *atlas) measured(addr string) measure {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.measures[addr]
+func (d *directory) measured(addr string) measure {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.measures[addr]
 }
 
-func (a *atlas) record(addr string, m measure) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if old, known := a.measures[addr]; known {
+func (d *directory) record(addr string, m measure) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if old, known := d.measures[addr]; known {
 		m.delay = old.delay + time.Duration(smoothing*float64(m.delay-old.delay))
 		m.bandwidth = old.bandwidth + smoothing*(m.bandwidth-old.bandwidth)
-	} else if a.measures == nil || len(a.measures) >= 2*maxAddrs {
-		a.measures = map[string]measure{}
+	} else if d.measures == nil || len(d.measures) >= 2*maxAddrs {
+		d.measures = map[string]measure{}
 	}
-	a.measures[addr] = m
+	d.measures[addr] = m
 }

@@ -58,7 +58,7 @@ func (o Options) tlsConfig(hostPort string) *tls.Config {
 }
 
 // A tlsConn closes at once. To send close_notify could take five seconds on a
-// dead link, and a frame's length already shows whether it was cut short.
+// dead connection, and a frame's length already shows whether it was cut short.
 type tlsConn struct{ *tls.Conn }
 
 func (c tlsConn) Close() error { return c.NetConn().Close() }

@@ -37,8 +37,8 @@ func (r *request) outcome(answer error) error {
 	return answer
 }
 
-// A window numbers requests, and holds each back until sending it would leave
-// every unanswered one young enough to be resent.
+// A window numbers requests and limits how many are in flight. It also holds a request back if
+// sending it would put an unanswered one more than resendSpan behind, where it could not be resent.
 type window struct {
 	seq      uint32     // the highest sent
 	inFlight []*request // by seq

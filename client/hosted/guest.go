@@ -48,7 +48,7 @@ type Guest struct {
 	life    context.Context
 	end     context.CancelCauseFunc
 
-	// To its goroutine.
+	// These carry work to the guest's goroutine.
 	parcels chan *pb.CLCL_HOSTED_DOWN_NOT_Parcel
 	wake    chan struct{} // the view may have to start afresh
 	packed  chan struct{}
@@ -57,7 +57,7 @@ type Guest struct {
 	mu     sync.Mutex
 	room   *room.Room
 	status Status
-	wire   *wire                    // nil while the server relays
+	direct *directConn              // nil while the server relays
 	told   *pb.GSCL_HOSTED_TERM_NOT // the latest
 	stale  bool                     // the view must start afresh
 }
@@ -77,7 +77,7 @@ func Enter(ctx context.Context, r *room.Room, options Options) (*Guest, error) {
 		wake: make(chan struct{}, 1), packed: make(chan struct{}, 1), gates: make(chan passage),
 	}
 	g.life, g.end = context.WithCancelCause(g.client.Context())
-	g.feed = world.Over(link{g}, maxHandles, options.Options)
+	g.feed = world.Over(upstream{g}, maxHandles, options.Options)
 	g.View = g.feed.View
 	g.moveTo(r)
 	client.On(g.client, g.receive)
@@ -183,44 +183,44 @@ func (g *Guest) send(up *pb.CLCL_HOSTED_UP_NOT, reliable bool) {
 	up.Term = g.status.Term
 	switch {
 	case g.life.Err() != nil:
-	case g.wire != nil:
-		g.wire.send(up)
+	case g.direct != nil:
+		g.direct.send(up)
 	case reliable:
-		_ = g.client.Send(up) // a failure is a loss
+		_ = g.client.Send(up) // a failure counts as a lost packet
 	default:
 		_ = g.client.SendUnreliable(up)
 	}
 }
 
-// link is a guest, as its view sees it.
-type link struct{ g *Guest }
+// upstream passes a view's inputs and requests to its guest.
+type upstream struct{ g *Guest }
 
-func (l link) Send(in *pb.CLGS_INPUT_NOT, reliable bool) bool {
-	l.g.send(&pb.CLCL_HOSTED_UP_NOT{Input: in}, reliable)
-	return l.g.Err() == nil
+func (u upstream) Send(in *pb.CLGS_INPUT_NOT, reliable bool) bool {
+	u.g.send(&pb.CLCL_HOSTED_UP_NOT{Input: in}, reliable)
+	return u.g.Err() == nil
 }
 
-func (l link) Restart() { l.g.restart() }
+func (u upstream) Restart() { u.g.restart() }
 
-func (l link) Gate(ctx context.Context, name string) error {
+func (u upstream) Gate(ctx context.Context, name string) error {
 	p := passage{name, make(chan error, 1)}
 	select {
-	case l.g.gates <- p:
-		return l.g.await(ctx, p.outcome)
+	case u.g.gates <- p:
+		return u.g.await(ctx, p.outcome)
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-l.g.Done():
-		return l.g.Err()
+	case <-u.g.Done():
+		return u.g.Err()
 	}
 }
 
-func (link) Set(context.Context, *pb.CLGS_VARIABLE_REQ) error {
+func (upstream) Set(context.Context, *pb.CLGS_VARIABLE_REQ) error {
 	return packets.Errorf("FORBIDDEN", "only a hosted map's logic writes its variables: send it a command")
 }
 
-func (l link) Exit(ctx context.Context) error {
-	l.g.end(room.ErrLeft)
-	if r := l.g.Room().Lobby().Current(); r != nil && r == l.g.Room() {
+func (u upstream) Exit(ctx context.Context) error {
+	u.g.end(room.ErrLeft)
+	if r := u.g.Room().Lobby().Current(); r != nil && r == u.g.Room() {
 		return r.Leave(ctx)
 	}
 	return nil

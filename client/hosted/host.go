@@ -18,7 +18,7 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// HostOptions are a volunteer's terms.
+// HostOptions say how a client is willing to host.
 type HostOptions struct {
 	// Capacity is how many maps it runs at once: 1 by default, and 8 at most.
 	Capacity int
@@ -36,43 +36,45 @@ type HostOptions struct {
 
 // A Host is a client that is willing to run maps, wherever its own avatar is.
 type Host struct {
-	client  *client.Client
-	atlas   *mapactor.Atlas
-	options HostOptions
-	offer   *pb.CLGS_VOLUNTEER_REQ
-	door    *door // nil unless Direct
-	life    context.Context
-	end     context.CancelFunc
+	client   *client.Client
+	atlas    *mapactor.Atlas
+	options  HostOptions
+	offer    *pb.CLGS_VOLUNTEER_REQ
+	listener *listener // nil unless Direct
+	life     context.Context
+	end      context.CancelFunc
 
 	mu       sync.Mutex
 	terms    map[string]*term // by room
 	taking   int              // requests for maps that are under way
 	stopping bool
-	busy     sync.WaitGroup // those, and the maps
+	busy     sync.WaitGroup // counts those requests, and the maps that run
 }
 
 // Volunteer offers a client that has logged in as a host, until Stop or the client's end.
 // A client has one Host at a time.
 func Volunteer(ctx context.Context, c *client.Client, maps *hostmap.Atlas, options HostOptions) (*Host, error) {
 	atlas := (*mapactor.Atlas)(maps)
-	if options.Capacity = cmp.Or(options.Capacity, 1); options.Capacity < 0 {
+	options.Capacity = cmp.Or(options.Capacity, 1)
+	if options.Capacity < 0 {
 		return nil, errors.New("a host's capacity is above zero")
 	}
 	h := &Host{client: c, atlas: atlas, options: options, terms: map[string]*term{}}
 	h.offer = &pb.CLGS_VOLUNTEER_REQ{Atlas: atlas.Digest(), Capacity: uint32(min(options.Capacity, 1<<16))}
 	if options.Direct {
 		var err error
-		if h.door, err = openDoor(ctx, cmp.Or(options.Listen, "127.0.0.1:0")); err != nil {
+		if h.listener, err = listen(ctx, cmp.Or(options.Listen, "127.0.0.1:0")); err != nil {
 			return nil, fmt.Errorf("listening for guests: %w", err)
 		}
-		h.offer.Port, h.offer.Certificate = cmp.Or(uint32(options.Port), uint32(h.door.listener.Addr().(*net.TCPAddr).Port)), h.door.fingerprint[:]
-		go h.door.serve(h.find)
+		h.offer.Port, h.offer.Certificate = cmp.Or(uint32(options.Port), uint32(h.listener.socket.Addr().(*net.TCPAddr).Port)), h.listener.fingerprint[:]
+		go h.listener.serve(h.find)
 	}
 	h.life, h.end = context.WithCancel(c.Context())
-	unhook := h.listen()
+	unhook := h.handlePushes()
 	context.AfterFunc(h.life, func() {
-		if unhook(); h.door != nil {
-			_ = h.door.listener.Close()
+		unhook()
+		if h.listener != nil {
+			_ = h.listener.socket.Close()
 		}
 	})
 	if _, err := client.Call(ctx, c, h.offer); err != nil {
@@ -82,7 +84,7 @@ func Volunteer(ctx context.Context, c *client.Client, maps *hostmap.Atlas, optio
 	return h, nil
 }
 
-func (h *Host) listen() (unhook func()) {
+func (h *Host) handlePushes() (unhook func()) {
 	c := h.client
 	client.On(c, h.offered)
 	client.On(c, func(probe *pb.GSCL_VOLUNTEER_PROBE_NOT) {
@@ -106,7 +108,8 @@ func (h *Host) offerAgain() {
 		return
 	}
 	client.Go(h.client, h.offer, func(_ *pb.GSCL_VOLUNTEER_ACK, err error) {
-		if h.report(err); err != nil && packets.CodeOf(err) != packets.VersionMismatch {
+		h.report(err)
+		if err != nil && packets.CodeOf(err) != packets.VersionMismatch {
 			time.AfterFunc(leaseTime, h.offerAgain)
 		}
 	})
@@ -142,11 +145,13 @@ func (h *Host) offered(offer *pb.GSCL_HOST_OFFER_NOT) {
 		defer h.busy.Done()
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.taking--; err != nil {
+		h.taking--
+		if err != nil {
 			return // the offer has run out, or the room has closed
 		}
 		t := newTerm(h, ack)
-		if h.terms[t.room] = t; h.stopping {
+		h.terms[t.room] = t
+		if h.stopping {
 			close(t.handOn)
 		}
 		h.busy.Go(func() {

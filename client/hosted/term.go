@@ -21,7 +21,7 @@ const (
 	checkpointPause = 2 * time.Second
 	// leaseTime is how long a map runs without word from the server.
 	leaseTime = 6 * time.Second
-	// maxSteps wait for a map's goroutine. Any more are lost, as they might have been on the way.
+	// maxSteps is how many packets may wait for a map's goroutine. Any more are dropped, as if the network had lost them.
 	maxSteps = 1024
 )
 
@@ -41,14 +41,14 @@ type term struct {
 
 	// Only its goroutine touches these.
 	driver                     *mapactor.Actor
-	wires                      map[int64]*wire // on which guests have asked for their views
+	routes                     map[int64]*directConn // by guest; nil where the server relays
 	beatAt, savedAt, renewedAt time.Time
 	over                       bool
 }
 
 type admission struct {
 	*pb.CLCL_HOSTED_TICKET_NOT
-	wire *wire
+	direct *directConn
 }
 
 func newTerm(h *Host, ack *pb.GSCL_HOST_TAKE_ACK) *term {
@@ -56,7 +56,7 @@ func newTerm(h *Host, ack *pb.GSCL_HOST_TAKE_ACK) *term {
 	return &term{
 		host: h, room: ack.Roster.GetRoom(), number: ack.Roster.GetTerm(), key: ack.Key, skew: time.UnixMilli(ack.NowMs).Sub(now),
 		steps: make(chan func(), maxSteps), handOn: make(chan struct{}),
-		tickets: map[int64]admission{}, wires: map[int64]*wire{}, savedAt: now, renewedAt: now,
+		tickets: map[int64]admission{}, routes: map[int64]*directConn{}, savedAt: now, renewedAt: now,
 	}
 }
 
@@ -67,9 +67,9 @@ func (t *term) run(ack *pb.GSCL_HOST_TAKE_ACK) (err error) {
 			err = fmt.Errorf("the logic of %s panicked: %v", t.room, cause)
 		}
 		if err != nil {
-			_ = t.host.client.Send(&pb.CLGS_HOST_BEAT_NOT{Room: t.room, Term: t.number, Last: true}) // silence would do too
+			_ = t.host.client.Send(&pb.CLGS_HOST_BEAT_NOT{Room: t.room, Term: t.number, Last: true}) // if this is lost, the server notices the silence
 		}
-		t.closeWires()
+		t.closeDirect()
 	}()
 	kind := t.host.atlas.Kind(ack.Kind)
 	from, err := kind.Parse(ack.Checkpoint)
@@ -107,14 +107,14 @@ func (t *term) tick() {
 	// What is relayed goes as one packet, so that a full map stays within the server's rate limit.
 	relayed := &pb.CLCL_HOSTED_DOWN_NOT{Room: t.room, Term: t.number}
 	for _, parcel := range parcels {
-		if w := t.wires[parcel.Player]; w != nil {
-			w.send(&pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{parcel}})
+		if d := t.routes[parcel.Player]; d != nil {
+			d.send(&pb.CLCL_HOSTED_DOWN_NOT{Parcels: []*pb.CLCL_HOSTED_DOWN_NOT_Parcel{parcel}})
 		} else {
 			relayed.Parcels = append(relayed.Parcels, parcel)
 		}
 	}
 	if len(relayed.Parcels) > 0 {
-		_ = c.SendUnreliable(relayed) // a failure is a loss
+		_ = c.SendUnreliable(relayed) // a failure counts as a lost packet
 	}
 	for _, claim := range claims {
 		claim.Room = t.room
@@ -131,7 +131,8 @@ func (t *term) tick() {
 
 func (t *term) beat(saves, last bool) {
 	beat := &pb.CLGS_HOST_BEAT_NOT{Room: t.room, Term: t.number, Roster: t.driver.Roster(), Saves: saves, Last: last}
-	if t.beatAt = time.Now(); saves {
+	t.beatAt = time.Now()
+	if saves {
 		beat.Checkpoint = t.driver.Checkpoint().Bytes()
 	}
 	if t.host.client.Send(beat) == nil && saves {
@@ -154,41 +155,42 @@ func (t *term) seat(roster *pb.GSCL_HOST_ROSTER_NOT) {
 			continue
 		}
 		// The ticket is remembered for as long as it could be shown again.
-		if a.wire.close(); t.now().UnixMilli() > a.ExpiresMs {
+		a.direct.close()
+		if t.now().UnixMilli() > a.ExpiresMs {
 			delete(t.tickets, player)
 		}
 	}
-	maps.DeleteFunc(t.wires, func(player int64, _ *wire) bool { return t.tickets[player].wire == nil })
+	maps.DeleteFunc(t.routes, func(player int64, _ *directConn) bool { return t.tickets[player].direct == nil })
 }
 
-// hear takes a guest's packet, from a wire or else from the server. A view's snapshots go the way that its start came.
-func (t *term) hear(up *pb.CLCL_HOSTED_UP_NOT, from *wire) {
+// hear takes a guest's packet, from a direct connection or else from the server. A view's snapshots take the route on which its start was asked for.
+func (t *term) hear(up *pb.CLCL_HOSTED_UP_NOT, from *directConn) {
 	if t.driver.Hear(time.Now(), up) {
-		t.wires[up.Player] = from
+		t.routes[up.Player] = from
 	}
 }
 
 func (t *term) now() time.Time { return time.Now().Add(t.skew) }
 
-// admit returns the wire of a connection whose ticket is good and unused, or nil.
-func (t *term) admit(shown *pb.CLCL_HOSTED_TICKET_NOT, conn *tls.Conn) *wire {
+// admit makes conn a guest's direct connection if its ticket is good and unused, and otherwise returns nil.
+func (t *term) admit(shown *pb.CLCL_HOSTED_TICKET_NOT, conn *tls.Conn) *directConn {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	before := t.tickets[shown.Player]
 	if t.tickets == nil || !ticket.Valid(shown, t.key, t.now()) || shown.View <= before.GetView() {
 		return nil
 	}
-	before.wire.close()
-	w := newWire(conn, &pb.CLCL_HOSTED_DOWN_NOT{})
-	t.tickets[shown.Player] = admission{shown, w}
-	return w
+	before.direct.close()
+	d := newDirectConn(conn, &pb.CLCL_HOSTED_DOWN_NOT{})
+	t.tickets[shown.Player] = admission{shown, d}
+	return d
 }
 
-func (t *term) closeWires() {
+func (t *term) closeDirect() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, a := range t.tickets {
-		a.wire.close()
+		a.direct.close()
 	}
 	t.tickets = nil
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// startTime is how long a host has to start a view.
 	startTime = 2 * time.Second
-	// entryPause is the least time between entries, as a host can provoke them.
+	// entryPause is the least time between entries, because a host can make a guest enter again and again.
 	entryPause = 100 * time.Millisecond
 	// settleTime is how long a gate waits for the last waypoints to be confirmed.
 	settleTime = time.Second
@@ -32,7 +32,7 @@ type passage struct {
 type visit struct {
 	*Guest
 	enteredAt time.Time
-	failed    *pb.GSCL_HOSTED_ENTER_ACK // the last entry whose direct connection did
+	failed    *pb.GSCL_HOSTED_ENTER_ACK // the last entry whose direct connection failed
 	entry     *pb.GSCL_HOSTED_ENTER_ACK
 	loading   bool // a gate is under way
 }
@@ -44,7 +44,8 @@ func (g *Guest) run(started chan<- error) {
 	for errors.Is(err, errNoStart) {
 		err = v.enter()
 	}
-	if started <- err; err != nil {
+	started <- err
+	if err != nil {
 		return
 	}
 	for g.life.Err() == nil {
@@ -55,7 +56,7 @@ func (g *Guest) run(started chan<- error) {
 			if g.outdated() {
 				v.reenter()
 			}
-		case <-v.wire.done():
+		case <-v.direct.done():
 			v.failed = v.entry
 			v.reenter()
 		case p := <-g.gates:
@@ -78,8 +79,8 @@ func (v *visit) stop() {
 	v.feed.Pause()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.wire.close()
-	v.wire, v.status.Live, v.stale = nil, false, false
+	v.direct.close()
+	v.direct, v.status.Live, v.stale = nil, false, false
 }
 
 // reenter tries until there is a view, or the guest has ended.
@@ -116,15 +117,16 @@ func (v *visit) enter() error {
 		return packets.Errorf(packets.Unavailable, "the player is between rooms")
 	}
 	v.progress(0.75)
-	var direct *wire
+	var direct *directConn
 	// After one failure, the server relays for the rest of the term.
-	if v.entry = ack; ack.Ticket != nil && (v.failed.GetRoom() != ack.Room || v.failed.Term != ack.Term) {
+	v.entry = ack
+	if ack.Ticket != nil && (v.failed.GetRoom() != ack.Room || v.failed.Term != ack.Term) {
 		if direct, err = dial(v.life, ack, v.receive); err != nil {
 			v.failed = ack
 		}
 	}
 	v.mu.Lock()
-	v.wire, v.status = direct, Status{Term: ack.Term, Host: ack.Host, Direct: direct != nil}
+	v.direct, v.status = direct, Status{Term: ack.Term, Host: ack.Host, Direct: direct != nil}
 	v.mu.Unlock()
 	return v.start(ack.Zone)
 }
@@ -148,7 +150,7 @@ func (v *visit) start(zone *pb.GSCL_ZONE_NOT) error {
 			}
 		case <-again.C:
 			v.send(&pb.CLCL_HOSTED_UP_NOT{Start: zone.View}, false)
-		case <-v.wire.done():
+		case <-v.direct.done():
 			v.failed = v.entry
 			return errNoStart
 		case <-limit:
@@ -197,7 +199,7 @@ func (v *visit) ask(gate string) (target *room.Room, err error) {
 	answered, lobby := make(chan struct{}), v.room.Lobby()
 	go func() {
 		defer close(answered)
-		// Not under the guest's life: the lobby must learn which room the player is in.
+		// This call outlives the guest, because the lobby must learn which room the player ends up in.
 		target, err = room.Enter(v.client.Context(), lobby, &pb.CLGS_HOSTED_GATE_REQ{Gate: gate})
 	}()
 	select {
@@ -205,8 +207,9 @@ func (v *visit) ask(gate string) (target *room.Room, err error) {
 		v.progress(0.25)
 	case <-answered:
 	}
-	if <-answered; err == nil && v.life.Err() != nil {
-		_ = target.Leave(v.client.Context()) // Exit came meanwhile; silence would end the stay too
+	<-answered
+	if err == nil && v.life.Err() != nil {
+		_ = target.Leave(v.client.Context()) // Exit was called meanwhile; if this fails, the room drops the silent player
 	}
 	return target, err
 }

@@ -24,7 +24,7 @@ type Options struct {
 }
 
 // A Match is a player's part in the match of a room. It goes on across resumes, until
-// the stay in the room ends. It may be used from any goroutine.
+// the player is no longer in the room. It may be used from any goroutine.
 type Match struct {
 	room *room.Room
 	done chan struct{}
@@ -84,7 +84,7 @@ func (m *Match) run(period time.Duration, input func() []byte) error {
 		case <-ticker.C:
 		}
 		if err := m.advance(input); err != nil {
-			_ = m.room.Leave(m.room.Lobby().Client().Context()) // else the room finds out by the silence
+			_ = m.room.Leave(m.room.Lobby().Client().Context()) // if this fails, the room drops the player for its silence
 			return err
 		}
 	}

@@ -38,11 +38,12 @@ func (p *pace) echo(clock, frame uint32) {
 	p.echoed = clock
 }
 
-// move returns the frame to show, from least to most. A client that is
+// move returns the frame to show, which is between least and most. A client that is
 // ahead runs at down to half speed, and one that is behind at up to double.
 func (p *pace) move(now time.Time, delay, least, most uint32) uint32 {
 	passed := now.Sub(p.movedAt).Seconds() * p.rate
-	if p.movedAt = now; p.echoed != 0 {
+	p.movedAt = now
+	if p.echoed != 0 {
 		target := p.offset + now.Sub(p.epoch).Seconds()*p.rate + 1 + margin - float64(delay)
 		p.position += passed
 		p.position += min(max((target-p.position)/10, -0.5), 1) * min(passed, 10)

@@ -39,7 +39,8 @@ func (r *Recording) Frames() iter.Seq[Frame] {
 		changes := r.body.Changes
 		for range r.body.Checksums {
 			change, changes = cutChange(changes, frame.Number+1)
-			if frame = frame.next(change); !yield(frame) {
+			frame = frame.next(change)
+			if !yield(frame) {
 				return
 			}
 		}

@@ -2,7 +2,8 @@
 // A game supplies a [Game]. [Play] runs it in a room, [SyncTest] looks for non-determinism,
 // and [Recording] replays a saved match.
 //
-// A [Match] owns one goroutine. Under it is a [Session], which has no goroutine, clock or connection.
+// A [Match] owns one goroutine, and may be used from any. It drives a [Session], which holds the
+// game's states, has no goroutine, clock or connection, and is for one goroutine at a time.
 package lockstep
 
 import (
@@ -46,11 +47,11 @@ type Session struct {
 	checksums []uint32 // that the server may lack, up to the confirmed frame
 	sentAt    time.Time
 
-	gift gift
+	donation donation
 }
 
-// A gift is the snapshot that this client last made as a donor.
-type gift struct {
+// A donation is the snapshot that this client last made as a donor.
+type donation struct {
 	id, frame uint32
 	data      []byte
 }
@@ -143,12 +144,13 @@ func (s *Session) sealed(p *pb.GSCL_LOCKSTEP_FRAMES_NOT) {
 	}
 	for changes := p.Changes; line.confirmed.Number < p.Through; {
 		var change *pb.LockstepChange
-		if change, changes = cutChange(changes, line.confirmed.Number+1); line.confirm(change) {
+		change, changes = cutChange(changes, line.confirmed.Number+1)
+		if line.confirm(change) {
 			s.status.Rollbacks++
 		}
-		s.checksums = append(s.checksums, line.sure.Checksum())
+		s.checksums = append(s.checksums, line.sealed.Checksum())
 		if s.OnConfirm != nil {
-			s.OnConfirm(line.confirmed, line.sure)
+			s.OnConfirm(line.confirmed, line.sealed)
 		}
 	}
 }
@@ -157,7 +159,8 @@ func (s *Session) offered(p *pb.GSCL_LOCKSTEP_OFFER_NOT) {
 	switch {
 	case p.Seed != s.rules.Seed:
 	case p.Sync > s.offer.GetSync():
-		if s.offer, s.download = p, nil; p.Desync != 0 {
+		s.offer, s.download = p, nil
+		if p.Desync != 0 {
 			s.status.Desync = p.Desync
 		}
 		if p.Frame == 0 {
@@ -187,34 +190,34 @@ func (s *Session) fetched(p *pb.GSCL_LOCKSTEP_CHUNK_NOT) {
 	s.send(&pb.CLGS_LOCKSTEP_REFUSE_NOT{Sync: p.Sync})
 }
 
-// loads reports whether another player's bytes give the right state. A panic is a no.
+// loads reports whether another player's bytes give the right state. A panic counts as false.
 func loads(game Game, snapshot []byte, checksum uint32) bool {
 	defer func() { _ = recover() }()
 	return game.Load(snapshot) == nil && game.Checksum() == checksum
 }
 
-// begin goes on from the offer, whose state game is in.
+// begin starts a new timeline at the offered frame. game holds the state of that frame.
 func (s *Session) begin(game Game) {
 	frame := Frame{Number: s.offer.Frame}
 	for _, in := range s.offer.Inputs {
 		frame.Inputs = append(frame.Inputs, Input{in.Player, in.Data})
 	}
-	s.line = &timeline{player: s.rules.Player, sure: game, confirmed: frame, ahead: s.newGame(s.rules.Seed), stale: true}
+	s.line = &timeline{player: s.rules.Player, sealed: game, confirmed: frame, predicted: s.newGame(s.rules.Seed), stale: true}
 	s.sync, s.checksums = s.offer.Sync, nil
 	s.pace.echoed, s.pace.position = 0, 0
 	s.status.Loads++
 }
 
 func (s *Session) donate(p *pb.GSCL_LOCKSTEP_WANT_NOT) {
-	if s.line == nil || p.Id < s.gift.id {
+	if s.line == nil || p.Id < s.donation.id {
 		return
 	}
-	if p.Id > s.gift.id {
-		s.gift = gift{p.Id, s.line.confirmed.Number, s.line.sure.Save()}
+	if p.Id > s.donation.id {
+		s.donation = donation{p.Id, s.line.confirmed.Number, s.line.sealed.Save()}
 	}
 	for _, index := range p.Chunks {
-		if data, ok := chunks.Cut(s.gift.data, index); ok {
-			s.send(&pb.CLGS_LOCKSTEP_CHUNK_NOT{Id: p.Id, Index: index, Data: data, Frame: s.gift.frame, Size: uint32(len(s.gift.data))})
+		if data, ok := chunks.Cut(s.donation.data, index); ok {
+			s.send(&pb.CLGS_LOCKSTEP_CHUNK_NOT{Id: p.Id, Index: index, Data: data, Frame: s.donation.frame, Size: uint32(len(s.donation.data))})
 		}
 	}
 }

@@ -27,7 +27,8 @@ func SyncTest(newGame func(seed uint64) Game, seed uint64, window int, frames it
 			return fmt.Errorf("the state before frame %d does not load: %w", first, err)
 		}
 		for _, s := range steps {
-			if game.Step(s.frame); game.Checksum() != s.checksum {
+			game.Step(s.frame)
+			if game.Checksum() != s.checksum {
 				return fmt.Errorf("frame %d has another checksum when %s plays it from the state before frame %d", s.frame.Number, who, first)
 			}
 		}
@@ -78,7 +79,8 @@ func RandomFrames(seed uint64, count, players, inputBytes int) iter.Seq[Frame] {
 				}
 				frame.Inputs = append(frame.Inputs, in)
 			}
-			if last = frame; !yield(frame) {
+			last = frame
+			if !yield(frame) {
 				return
 			}
 		}

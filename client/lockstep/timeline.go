@@ -13,13 +13,13 @@ import (
 // that with guesses. The first is the saved state that a rollback goes back to.
 type timeline struct {
 	player    int64
-	sure      Game
-	confirmed Frame // the last that sure has played
+	sealed    Game
+	confirmed Frame // the last that sealed has played
 
-	ahead   Game
-	guesses []Frame  // what ahead has played since confirmed
-	stale   bool     // ahead no longer follows from sure
-	inputs  [][]byte // the player's own, from the frame after confirmed
+	predicted Game
+	guesses   []Frame  // what predicted has played since confirmed
+	stale     bool     // predicted no longer follows from sealed, and must be loaded again
+	inputs    [][]byte // the player's own, from the frame after confirmed
 }
 
 // next returns the frame that follows f, given its change or nil.
@@ -66,15 +66,15 @@ func (t *timeline) playing() bool {
 // shown returns the newest state, and its frame.
 func (t *timeline) shown() (Game, uint32) {
 	if len(t.guesses) == 0 {
-		return t.sure, t.confirmed.Number
+		return t.sealed, t.confirmed.Number
 	}
-	return t.ahead, t.confirmed.Number + uint32(len(t.guesses))
+	return t.predicted, t.confirmed.Number + uint32(len(t.guesses))
 }
 
 // confirm plays the next sealed frame, and reports whether that calls for a new rollback.
 func (t *timeline) confirm(change *pb.LockstepChange) (rollback bool) {
 	t.confirmed = t.confirmed.next(change)
-	t.sure.Step(t.confirmed)
+	t.sealed.Step(t.confirmed)
 	if len(t.inputs) > 0 {
 		t.inputs = t.inputs[1:]
 	}
@@ -89,14 +89,14 @@ func (t *timeline) confirm(change *pb.LockstepChange) (rollback bool) {
 	return rollback
 }
 
-// predict brings ahead to depth frames after confirmed. It guesses that the
+// predict brings predicted to depth frames after confirmed. It guesses that the
 // others go on as they were. There must be an input for each of those frames.
 func (t *timeline) predict(depth int) error {
 	if t.stale {
 		t.guesses = nil
 	}
 	if t.stale && depth > 0 {
-		if err := t.ahead.Load(t.sure.Save()); err != nil {
+		if err := t.predicted.Load(t.sealed.Save()); err != nil {
 			return fmt.Errorf("the game cannot load what it saved at frame %d: %w", t.confirmed.Number, err)
 		}
 		t.stale = false
@@ -106,7 +106,7 @@ func (t *timeline) predict(depth int) error {
 		if own, found := guess.find(t.player); found {
 			guess.Inputs[own].Data = t.inputs[i]
 		}
-		t.ahead.Step(guess)
+		t.predicted.Step(guess)
 		t.guesses = append(t.guesses, guess)
 	}
 	return nil

@@ -74,7 +74,8 @@ func (l *Lobby) Current() *Room {
 func (l *Lobby) List(ctx context.Context, kind string) (rooms []*pb.Room, err error) {
 	for req := (&pb.CLGS_ROOM_LIST_REQ{Kind: kind}); ; req.After = rooms[len(rooms)-1].Id {
 		ack, err := client.Call(ctx, l.client, req)
-		if rooms = append(rooms, ack.GetRooms()...); !ack.GetMore() {
+		rooms = append(rooms, ack.GetRooms()...)
+		if !ack.GetMore() {
 			return rooms, err
 		}
 	}

@@ -18,12 +18,12 @@ const silenceTime = 3 * time.Second
 // ErrLeft is why a room ended after the player left it, or entered another.
 var ErrLeft = errors.New("the player has left the room")
 
-// A Room is the player's stay in one. It joins again by itself after a resume.
+// A Room is the player's place in one room. It joins again by itself after a resume.
 type Room struct {
 	lobby     *Lobby
 	id        string
 	spectator bool
-	life      context.Context // its cause is why the stay ended
+	life      context.Context // its cause is why the player is no longer in the room
 	endLife   context.CancelCauseFunc
 	silence   *time.Timer
 	moving    atomic.Int32 // entries to other rooms under way, which a rejoin would undo
@@ -51,7 +51,7 @@ func (r *Room) Lobby() *Lobby { return r.lobby }
 // Spectator reports whether the player only watches.
 func (r *Room) Spectator() bool { return r.spectator }
 
-// Roster returns the room and its members, as last told. Do not change it.
+// Roster returns the room and its members, as the server last sent them. Do not change it.
 func (r *Room) Roster() *pb.GSCL_ROOM_NOT {
 	r.lobby.mu.Lock()
 	defer r.lobby.mu.Unlock()
@@ -66,7 +66,7 @@ func (r *Room) OnRejoin(fn func()) {
 	r.onRejoin = fn
 }
 
-// Leave ends the stay.
+// Leave takes the player out of the room.
 func (r *Room) Leave(ctx context.Context) error {
 	if r.Err() != nil {
 		return nil
@@ -76,10 +76,10 @@ func (r *Room) Leave(ctx context.Context) error {
 	return err
 }
 
-// Done returns a channel that is closed when the stay has ended.
+// Done returns a channel that is closed when the player is no longer in the room.
 func (r *Room) Done() <-chan struct{} { return r.life.Done() }
 
-// Err returns why the stay has ended, or nil. It is NOT_FOUND if the room has gone with its server.
+// Err returns why the player is no longer in the room, or nil. It is NOT_FOUND if the room has gone with its server.
 func (r *Room) Err() error { return context.Cause(r.life) }
 
 func (r *Room) end(why error) { r.endLife(why) }

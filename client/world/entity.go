@@ -7,8 +7,8 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// An Entity is a copy of one as the latest snapshot left it. That goes for the
-// player's own avatar too; [View.Position] is ahead of it.
+// An Entity is a copy of an entity in sight, as of the latest snapshot. That is true of the
+// player's own avatar too, whose predicted place is [View.Position].
 type Entity struct {
 	ID    uint64
 	Class string

@@ -12,11 +12,11 @@ import (
 // retryPause follows a failed attempt to enter again.
 const retryPause = time.Second
 
-// server is the link to the zones that servers run.
+// server is the upstream of a zone that a game server runs.
 type server struct {
 	client *client.Client
 	view   Feed
-	unhook func() // from the client's resumes
+	unhook func() // removes the handler of the client's resumes
 }
 
 // Enter puts the avatar of a client that has logged in where it last was, and
@@ -52,7 +52,8 @@ func (s *server) Restart() {
 	v := s.view
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.live = false; v.closed {
+	v.live = false
+	if v.closed {
 		return
 	}
 	client.Go(s.client, &pb.CLGS_WORLD_ENTER_REQ{}, func(_ *pb.GSCL_WORLD_ENTER_ACK, err error) {

@@ -67,7 +67,7 @@ func (v Feed) Snapshot(s *pb.GSCL_SNAPSHOT_NOT) {
 	if err != nil {
 		v.report(fmt.Errorf("snapshot %d: %w", s.Seq, err))
 		v.Pause()
-		v.link.Restart()
+		v.upstream.Restart()
 	}
 	if !applied {
 		return
@@ -87,7 +87,8 @@ func (v *View) apply(s *pb.GSCL_SNAPSHOT_NOT) (_ Snapshot, applied bool, err err
 		return Snapshot{}, false, nil
 	}
 	v.events, v.moved = v.events[:0], 0
-	if applied, err = v.replica.Apply(s.Seq, s.Records); !applied {
+	applied, err = v.replica.Apply(s.Seq, s.Records)
+	if !applied {
 		return Snapshot{}, false, err
 	}
 	corrected := v.reconcile(s)
@@ -97,7 +98,7 @@ func (v *View) apply(s *pb.GSCL_SNAPSHOT_NOT) (_ Snapshot, applied bool, err err
 }
 
 func (v *View) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
-	// A copy has a Host while it is the one in byID, which spares most records a look-up.
+	// A copy's Host is set only while that copy is the one in byID, so most records need no look-up in the map.
 	change, known := Updated, c
 	if c.Host == nil {
 		known = v.byID[c.ID]

@@ -31,8 +31,8 @@ type Options struct {
 
 // A View is what one player has of the world.
 type View struct {
-	link    Link
-	options Options
+	upstream Upstream
+	options  Options
 
 	mu      sync.Mutex
 	zone    *pb.GSCL_ZONE_NOT
@@ -75,20 +75,20 @@ func (v *View) Zone() *pb.GSCL_ZONE_NOT {
 // of the new zone. With ZONE_FULL, the avatar stays.
 func (v *View) Gate(ctx context.Context, name string) error {
 	v.flush()
-	return v.link.Gate(ctx, name)
+	return v.upstream.Gate(ctx, name)
 }
 
 // Set writes a variable of an entity that the player owns. Of number and text, the
 // one that the variable does not hold must be zero. A snapshot shows the change.
 func (v *View) Set(ctx context.Context, entity uint64, variable string, number float64, text string) error {
-	return v.link.Set(ctx, &pb.CLGS_VARIABLE_REQ{Entity: entity, Variable: variable, Number: number, Text: text})
+	return v.upstream.Set(ctx, &pb.CLGS_VARIABLE_REQ{Entity: entity, Variable: variable, Number: number, Text: text})
 }
 
 // Exit takes the avatar out of the world, and ends the view. A view also ends with its client.
 func (v *View) Exit(ctx context.Context) error {
 	v.flush()
 	v.close()
-	return v.link.Exit(ctx)
+	return v.upstream.Exit(ctx)
 }
 
 // Pause stops the view until the next Start.

@@ -131,7 +131,7 @@ func (v *View) send(reliable bool) {
 	v.acked, v.unsent, v.dueAt = v.replica.Seq(), 0, time.Time{}
 	p := &v.packet
 	p.View, p.Ack, p.Corrections, p.Path, p.Input = v.zone.View, v.acked, v.corrections, v.path, v.input
-	if v.link.Send(p, reliable) {
+	if v.upstream.Send(p, reliable) {
 		v.sendWithin(ackDelay)
 	}
 }

@@ -37,7 +37,8 @@ func (a *addresses) enter(addr netip.Addr, limit int) bool {
 func (a *addresses) leave(addr netip.Addr) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.counts[site(addr)]--; a.counts[site(addr)] == 0 {
+	a.counts[site(addr)]--
+	if a.counts[site(addr)] == 0 {
 		delete(a.counts, site(addr))
 	}
 }
@@ -46,8 +47,8 @@ func listed(prefixes []netip.Prefix, addr netip.Addr) bool {
 	return slices.ContainsFunc(prefixes, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
-// admit applies the limits on connections to a new one. A balancer's is held to
-// its client's address later, when the PROXY header has named it.
+// admit applies the limits on connections to a new one. For a connection from a balancer, the limit
+// for each address is applied later, when the PROXY header has named the client.
 func (l *loop) admit(c *conn, proxied bool) *packets.Error {
 	l.sockets.Add(1)
 	if l.served.Add(1) > int64(l.Limits.Connections) {
@@ -69,7 +70,8 @@ func (l *loop) admitAddress(c *conn) *packets.Error {
 	if limit == 0 || listed(l.Limits.Exempt, c.addr) {
 		return nil
 	}
-	if c.counted = l.addresses.enter(c.addr, limit); !c.counted {
+	c.counted = l.addresses.enter(c.addr, limit)
+	if !c.counted {
 		return errTooManyConnections
 	}
 	return nil
@@ -84,7 +86,8 @@ func (l *loop) overdrawn() bool {
 func (l *loop) cutLingering() bool {
 	for len(l.lingerers) > 0 {
 		c := l.lingerers[0]
-		if l.lingerers[0], l.lingerers = nil, l.lingerers[1:]; c.state != closed {
+		l.lingerers[0], l.lingerers = nil, l.lingerers[1:]
+		if c.state != closed {
 			hangUp(c)
 			return true
 		}

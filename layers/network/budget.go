@@ -10,7 +10,7 @@ import (
 var errBuffersFull = packets.Errorf(packets.BuffersFull, "the server's buffers are full, and this connection held most")
 
 // A budget is a loop's share of the memory that clients can make the server hold.
-// The limits on one connection would allow gigabytes to some thousands of them.
+// Without it, a few thousand connections could hold gigabytes while each stays within its own limits.
 type budget struct{ used, limit int }
 
 // recount brings what the connection is charged up to date.

@@ -11,7 +11,7 @@ import (
 // goes out in steps. While clients are sending, a pause follows each.
 const (
 	bulkPause = time.Millisecond
-	quietTime = 5 * time.Millisecond // after the last read, in which there are still pauses
+	quietTime = 5 * time.Millisecond // the pauses go on for this long after the last read
 	// A step serves bulkStep connections, or as many as reach all in bulkSteps.
 	bulkStep  = 16
 	bulkSteps = 150
@@ -40,7 +40,7 @@ type held struct {
 	inLine bool
 }
 
-// hold puts frames off until the connection's turn, or until others must follow them.
+// hold keeps frames back until the connection's turn in the line, or until later frames must be sent.
 func (l *loop) hold(c *conn, frames []byte) {
 	c.held.frames = append(c.held.frames, frames)
 	c.held.bytes += len(frames)
@@ -86,7 +86,7 @@ func (l *loop) release(c *conn) bool {
 	before := c.held.bytes
 	for c.held.bytes > 0 && int(c.chain.bulkBytes) < room {
 		frames := c.held.take()
-		l.outbox.link(c, frames)
+		l.outbox.add(c, frames)
 		c.chain.bulkBytes += int32(len(frames))
 	}
 	return c.held.bytes < before
@@ -95,7 +95,7 @@ func (l *loop) release(c *conn) bool {
 // releaseAll releases every held frame, so that they all leave before the connection's goodbye.
 func (l *loop) releaseAll(c *conn) {
 	for c.held.bytes > 0 {
-		l.outbox.link(c, c.held.take())
+		l.outbox.add(c, c.held.take())
 	}
 }
 

@@ -70,7 +70,8 @@ type conn struct {
 // inspect enforces the limits of the connection's state.
 func (l *loop) inspect(c *conn) {
 	if c.backlog.bytes > 0 {
-		if l.measure(c); c.state == closed {
+		l.measure(c)
+		if c.state == closed {
 			return
 		}
 	}
@@ -86,7 +87,7 @@ func (l *loop) inspect(c *conn) {
 		l.dismiss(c, packets.Errorf(packets.Idle, "no frame came for %v", l.Limits.IdleTimeout))
 	case late:
 		hangUp(c)
-	case c.state == open && l.heedless(c):
+	case c.state == open && l.ignoresRefusals(c):
 		l.expel(c, errBacklogFull)
 		c.deadline = l.now // lingering would only mean reading more, as the goodbye is stuck
 	case c.state == open && l.stalled(c):
@@ -96,7 +97,7 @@ func (l *loop) inspect(c *conn) {
 	}
 }
 
-// expel is dismiss for a client that broke a rule or met a limit, which is logged.
+// expel dismisses a client that broke a rule or met a limit, and logs that.
 func (l *loop) expel(c *conn, reason *packets.Error) {
 	l.dismiss(c, reason)
 	l.abuse.Warn().Stringer("addr", c.addr).Str("code", reason.Code).Str("cause", reason.Message).
@@ -110,13 +111,13 @@ func (l *loop) dismiss(c *conn, reason *packets.Error) {
 	if was > open {
 		return
 	}
-	l.calmUntil = 0
+	l.nextInspection = 0
 	code := closedByClient
 	if reason != nil {
 		code = reason.Code
 		l.outbox.addPacket(c, closeNotice(reason), 0)
 	} else {
-		l.outbox.link(c, nil) // so that the flush visits it
+		l.outbox.add(c, nil) // so that the flush visits it
 	}
 	if c.wrappings != nil {
 		c.wrappings.goodbye = reason
@@ -141,11 +142,12 @@ func (l *loop) retire(c *conn, was state, reason string) {
 	}
 }
 
-// linger follows the write of a goodbye.
+// linger starts the wait for the client to hang up, once its goodbye has been written.
 func (l *loop) linger(c *conn) {
 	c.state = draining
 	if c.wrappings != nil {
-		if c.wrappings.close(); c.state == closed {
+		c.wrappings.close()
+		if c.state == closed {
 			return
 		}
 	}

@@ -39,7 +39,8 @@ func (l *loop) startHandshakes() {
 	h := &l.handshakes
 	for len(h.line) > 0 && len(h.running) < h.places {
 		c := h.line[0]
-		if h.line[0], h.line = nil, h.line[1:]; c.state != greeting {
+		h.line[0], h.line = nil, h.line[1:]
+		if c.state != greeting {
 			continue
 		}
 		h.running[c] = 0
@@ -67,7 +68,8 @@ func (l *loop) evictStalled(elapsed time.Duration) {
 		if c.state != greeting || c.wrappings.tls.Phase() != secure.Reading {
 			continue
 		}
-		if h.running[c] += elapsed; h.running[c] > handshakePatience && wanted > 0 {
+		h.running[c] += elapsed
+		if h.running[c] > handshakePatience && wanted > 0 {
 			l.expel(c, errTLSStalled)
 			wanted--
 		}

@@ -22,9 +22,9 @@ import (
 const (
 	// outputsPerLoop is how many steps the user layer may be ahead of a loop.
 	outputsPerLoop = 64
-	// maxUnanswered is how many reads a loop makes before it gives way to the user layer, and
-	// sends unasked. gnet would read every ready socket first. The answers to all those would
-	// pile up, and each socket would have left the processor's cache before it is written to.
+	// maxUnanswered is how many reads a loop makes before it lets the user layer run, and sends
+	// its answers. Otherwise gnet would read every ready socket first. The answers would then pile
+	// up, and each socket would have left the processor's cache before it is written to.
 	maxUnanswered = 32
 	// maxTick is the coarsest that a loop's clock gets.
 	maxTick = 100 * time.Millisecond
@@ -38,12 +38,12 @@ const (
 type loop struct {
 	gnet.BuiltinEventEngine
 	*edge
-	index   int
-	tick    time.Duration
-	engine  *gnet.Client
-	outputs *queue.Queue[*queue.Output]
-	errands *queue.Queue[func()] // from QUIC's goroutines; nil if it is not served
-	emptied chan struct{}        // closed when a stopping loop has no connection left
+	index     int
+	tick      time.Duration
+	engine    *gnet.Client
+	outputs   *queue.Queue[*queue.Output]
+	quicTasks *queue.Queue[func()] // from QUIC's goroutines; nil if it is not served
+	emptied   chan struct{}        // closed when a stopping loop has no connection left
 
 	round   gnet.Runnable // runs work
 	wakes   atomic.Int64  // calls of wake that no round has answered yet
@@ -53,24 +53,24 @@ type loop struct {
 	events gnet.EventLoop // nil before the first connection, and once stopped
 
 	// The rest belongs to the loop's goroutine.
-	Limits     Limits  // hides the edge's, which are those of the start
-	followed   *Limits // the change that Limits comes from
-	meter      meter
-	conns      map[queue.ConnID]*conn
-	opened     uint64
-	unanswered int // reads since the last depart
-	outbox     outbox
-	bulk       bulk
-	rates      rates
-	websockets websocket.Server
-	now        time.Duration // the loop's clock, which moves at each tick
-	lastTick   time.Time
-	calmUntil  time.Duration // when a connection next needs a look
-	stopping   bool
-	budget     budget
-	lingerers  []*conn // oldest first
-	tlsServer  secure.Server
-	handshakes handshakes
+	Limits         Limits  // the present ones, which hide the edge's initial ones
+	followed       *Limits // the change that Limits comes from
+	meter          meter
+	conns          map[queue.ConnID]*conn
+	opened         uint64
+	unanswered     int // reads since the last depart
+	outbox         outbox
+	bulk           bulk
+	rates          rates
+	websockets     websocket.Server
+	now            time.Duration // the loop's clock, which moves at each tick
+	lastTick       time.Time
+	nextInspection time.Duration // when a connection next needs a look
+	stopping       bool
+	budget         budget
+	lingerers      []*conn // oldest first
+	tlsServer      secure.Server
+	handshakes     handshakes
 }
 
 func newLoop(e *edge, index int) *loop {
@@ -91,8 +91,8 @@ func newLoop(e *edge, index int) *loop {
 	l.round = l.task(l.work)
 	l.outputs.OnReady(l.wake)
 	if e.Listen[queue.QUIC] != "" {
-		l.errands = queue.New[func()](errandsPerLoop)
-		l.errands.OnReady(l.wake)
+		l.quicTasks = queue.New[func()](quicTasksPerLoop)
+		l.quicTasks.OnReady(l.wake)
 	}
 	return l
 }
@@ -126,8 +126,8 @@ func (l *loop) stop() {
 		l.Log.Error().Err(err).Msg("a network loop had failed")
 	}
 	l.tlsServer.Wait()
-	if l.errands != nil {
-		l.errands.Close()
+	if l.quicTasks != nil {
+		l.quicTasks.Close()
 	}
 }
 
@@ -173,9 +173,9 @@ func (l *loop) newConn(s socket, transport queue.Transport) *conn {
 	return &conn{id: queue.NewConnID(l.index, l.opened), socket: s, transport: transport, deadline: l.after(l.Limits.HandshakeTimeout)}
 }
 
-// welcome makes a connection the loop's, if only to say goodbye.
+// welcome adds a connection to the loop, even one that is refused, because the loop must send its goodbye.
 func (l *loop) welcome(c *conn, proxied bool) {
-	l.conns[c.id], l.calmUntil = c, 0
+	l.conns[c.id], l.nextInspection = c, 0
 	if refusal := l.admit(c, proxied); refusal != nil {
 		l.expel(c, refusal)
 		l.flush()
@@ -193,8 +193,9 @@ func (l *loop) OnTraffic(socket gnet.Conn) gnet.Action {
 	l.bulk.readAt = l.meter.readAt
 	l.take(c, data)
 	l.meter.endRead()
-	if l.unanswered++; l.unanswered >= maxUnanswered {
-		if l.arrivals[c.shard].Len() <= maxUnanswered { // else it is busy, and would keep the processor
+	l.unanswered++
+	if l.unanswered >= maxUnanswered {
+		if l.arrivals[c.shard].Len() <= maxUnanswered { // a user layer that is further behind would not give the processor back
 			runtime.Gosched()
 		}
 		l.depart()
@@ -208,7 +209,7 @@ func (l *loop) take(c *conn, data []byte) {
 	case c.state == closed:
 	case c.state > open:
 		if !l.rates.overhead(&c.usage, l.now, len(data)) {
-			hangUp(c) // lingering is no licence to flood
+			hangUp(c) // even a lingering connection may not flood
 		}
 	case c.wrappings == nil:
 		l.receive(c, data)
@@ -251,21 +252,22 @@ func (l *loop) sweep() {
 	l.now, l.lastTick = l.now+elapsed, now
 	l.lingerers = slices.DeleteFunc(l.lingerers, func(c *conn) bool { return c.state == closed })
 	l.evictStalled(elapsed)
-	if l.now >= l.calmUntil {
+	if l.now >= l.nextInspection {
 		l.inspectAll()
 	}
 	l.flush()
 }
 
-// inspectAll also finds out for how long that can be spared: a connection that is
-// open and has no backlog needs no look before its deadline, which only moves later.
+// inspectAll inspects every connection, and works out when that is next needed. A connection
+// that is open and has no backlog needs no inspection before its deadline, which only moves later.
 func (l *loop) inspectAll() {
-	l.calmUntil = math.MaxInt64
+	l.nextInspection = math.MaxInt64
 	for _, c := range l.conns {
-		if l.inspect(c); c.state == open && c.backlog.bytes == 0 && c.held.bytes == 0 {
-			l.calmUntil = min(l.calmUntil, c.deadline)
+		l.inspect(c)
+		if c.state == open && c.backlog.bytes == 0 && c.held.bytes == 0 {
+			l.nextInspection = min(l.nextInspection, c.deadline)
 		} else {
-			l.calmUntil = 0
+			l.nextInspection = 0
 		}
 	}
 }

@@ -28,7 +28,8 @@ type meter struct {
 
 // endRead follows the handling of the bytes that came at readAt.
 func (m *meter) endRead() {
-	if m.reads++; m.reads%timedReads == 0 {
+	m.reads++
+	if m.reads%timedReads == 0 {
 		m.busy.Add(timedReads * (queue.Clock() - m.readAt).Seconds())
 	}
 }

@@ -11,33 +11,33 @@ const maxWrite = 256 << 10
 // An outbox gathers the frames of one batch by connection, so that each gets one
 // write. It chains them where they lie, and so no connection needs a buffer.
 type outbox struct {
-	waiting []*conn // those with a chain, in the order of their first frames
-	links   []link
-	encoded []byte // the frames that this layer made itself
-	joined  []byte // the write being put together
+	waiting  []*conn // those with a chain, in the order of their first frames
+	segments []segment
+	encoded  []byte // the frames that this layer made itself
+	joined   []byte // the write being put together
 }
 
-// A chain is a connection's part of the outbox. Its ends, like link.next, are
-// places in links counted from 1, with 0 for none.
+// A chain is a connection's part of the outbox. Its ends, like segment.next, are
+// places in segments counted from 1, with 0 for none.
 type chain struct {
 	first, last int32
 	bulkBytes   int32 // how much of it was held
 }
 
-type link struct {
+type segment struct {
 	frames []byte
 	next   int32
 }
 
-// link queues frames, which must stay as they are until reset.
-func (o *outbox) link(c *conn, frames []byte) {
-	o.links = append(o.links, link{frames: frames})
-	place := int32(len(o.links))
+// add queues frames, which must stay as they are until reset.
+func (o *outbox) add(c *conn, frames []byte) {
+	o.segments = append(o.segments, segment{frames: frames})
+	place := int32(len(o.segments))
 	if c.chain.first == 0 {
 		c.chain.first = place
 		o.waiting = append(o.waiting, c)
 	} else {
-		o.links[c.chain.last-1].next = place
+		o.segments[c.chain.last-1].next = place
 	}
 	c.chain.last = place
 }
@@ -45,7 +45,7 @@ func (o *outbox) link(c *conn, frames []byte) {
 func (o *outbox) addPacket(c *conn, p packets.Packet, seq uint32) {
 	start := len(o.encoded)
 	o.encoded = packets.AppendFrame(o.encoded, p, seq)
-	o.link(c, o.encoded[start:])
+	o.add(c, o.encoded[start:])
 }
 
 // addCopy queues a frame that is encoded already, under another seq.
@@ -53,19 +53,19 @@ func (o *outbox) addCopy(c *conn, frame []byte, seq uint32) {
 	start := len(o.encoded)
 	o.encoded = append(o.encoded, frame...)
 	packets.SetSeq(o.encoded[start:], seq)
-	o.link(c, o.encoded[start:])
+	o.add(c, o.encoded[start:])
 }
 
 // take removes the connection's next write from its chain, which must not be
 // empty. The bytes are valid until the next take.
 func (o *outbox) take(c *conn) []byte {
-	if head := o.links[c.chain.first-1]; head.next == 0 || len(head.frames) >= maxWrite {
+	if head := o.segments[c.chain.first-1]; head.next == 0 || len(head.frames) >= maxWrite {
 		c.chain.first = head.next
 		return head.frames
 	}
 	o.joined = o.joined[:0]
 	for c.chain.first != 0 {
-		head := o.links[c.chain.first-1]
+		head := o.segments[c.chain.first-1]
 		if len(o.joined)+len(head.frames) > maxWrite {
 			break
 		}
@@ -80,6 +80,6 @@ func (o *outbox) reset() {
 		c.chain = chain{}
 	}
 	clear(o.waiting)
-	clear(o.links)
-	o.waiting, o.links, o.encoded = o.waiting[:0], o.links[:0], o.encoded[:0]
+	clear(o.segments)
+	o.waiting, o.segments, o.encoded = o.waiting[:0], o.segments[:0], o.encoded[:0]
 }

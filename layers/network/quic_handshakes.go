@@ -73,7 +73,8 @@ func (hs *quicHandshakes) admit(h *quicHandshake, proven bool) *packets.Error {
 	if proven && limits.ConnectionsPerAddress > 0 && !listed(limits.Exempt, h.addr) {
 		// However many connections an address may have, its proven handshakes take at most half of the places.
 		most := min(limits.ConnectionsPerAddress, max(1, limits.TLSHandshakes/2))
-		if h.counted = hs.proven.enter(h.addr, most); !h.counted {
+		h.counted = hs.proven.enter(h.addr, most)
+		if !h.counted {
 			return errTooManyConnections
 		}
 	}

@@ -7,22 +7,22 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// errandsPerLoop is how far QUIC's goroutines may be ahead of a loop. With
+// quicTasksPerLoop is how far QUIC's goroutines may be ahead of a loop. With
 // quicReadSize, it also bounds what a round reads before it sends.
-const errandsPerLoop = 1024
+const quicTasksPerLoop = 1024
 
 var errBrokenDatagram = packets.Errorf(packets.BadRequest, "a datagram must hold one or more whole frames")
 
-// runErrands does what QUIC's goroutines have asked for.
-func (l *loop) runErrands() {
-	for _, errand := range l.errands.Take() {
-		l.runErrand(errand)
+// runQUICTasks does what QUIC's goroutines have asked for.
+func (l *loop) runQUICTasks() {
+	for _, task := range l.quicTasks.Take() {
+		l.runQUICTask(task)
 	}
 }
 
-func (l *loop) runErrand(errand func()) {
+func (l *loop) runQUICTask(task func()) {
 	defer l.survive(nil)
-	errand()
+	task()
 }
 
 // openQUIC is OnOpen for a connection whose handshake began earlier.
@@ -47,7 +47,7 @@ func (l *loop) takeDatagram(c *conn, data []byte) {
 		}
 		return
 	}
-	admitted, rest, fault := l.sift(c, data)
+	admitted, rest, fault := l.filterFrames(c, data)
 	if len(admitted) > 0 {
 		l.deliver(c, admitted, true)
 	}

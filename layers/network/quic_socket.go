@@ -22,7 +22,7 @@ const (
 // call of quic-go that can wait is made by one of the socket's four goroutines:
 //
 //	stream ────► read ──────────┐
-//	datagrams ─► readDatagrams ─┴─► the loop's errands
+//	datagrams ─► readDatagrams ─┴─► the loop's quicTasks
 //	stream ◄──── write ◄─────────── Write
 //	datagrams ◄─ datagrams.Run ◄─── loop.sendDatagram
 type quicSocket struct {
@@ -58,15 +58,15 @@ func (s *quicSocket) serve(began time.Time) {
 	}
 }
 
-// tell has the loop run an errand, unless it has stopped.
-func (s *quicSocket) tell(errand func()) { s.loop.errands.PutWait(errand) }
+// tell has the loop run a task, unless it has stopped.
+func (s *quicSocket) tell(task func()) { s.loop.quicTasks.PutWait(task) }
 
 // feed hands the loop all that next returns. It waits each time, so that a client
 // which outruns the loop is held back, and takes no room from the others.
 func (s *quicSocket) feed(next func() ([]byte, error), take func(*conn, []byte)) {
 	var data []byte
 	taken := queue.NewBell()
-	errand := func() {
+	task := func() {
 		defer taken.Ring()
 		if c := s.conn; c != nil && c.state != closed {
 			defer s.loop.survive(c)
@@ -79,7 +79,7 @@ func (s *quicSocket) feed(next func() ([]byte, error), take func(*conn, []byte))
 		if data, err = next(); err != nil {
 			return
 		}
-		s.tell(errand)
+		s.tell(task)
 		select {
 		case <-taken:
 		case <-s.session.Context().Done():

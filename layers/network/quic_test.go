@@ -306,7 +306,8 @@ func TestQUICStop(t *testing.T) {
 		t.Error("the open connection was not kept")
 	}
 	r.Stop()
-	if <-c.Done(); packets.CodeOf(c.Err()) != packets.ShuttingDown {
+	<-c.Done()
+	if packets.CodeOf(c.Err()) != packets.ShuttingDown {
 		t.Errorf("the client ended with %v", c.Err())
 	}
 	socket, err := net.ListenPacket("udp", r.addr())

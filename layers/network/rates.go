@@ -13,9 +13,9 @@ const (
 	// Refusals are forgiven at the rate of the limit, so only a client that
 	// sends at more than twice that rate uses it up.
 	patience = 10 * time.Second
-	// A new connection has only part of each, and earns the rest as it ages, or a
-	// flooder would get them whole by reconnecting. The part is in time or in
-	// requests, whichever is more, and covers the 256 that a resume may resend.
+	// A new connection starts with only part of its burst and its patience, and earns the rest as it ages.
+	// Otherwise a flooder would get them whole by reconnecting. Each part is given as a time and as a
+	// number of requests, and the larger counts. That covers the 256 requests that a resume may resend.
 	firstBurst, firstRequests    = 600 * time.Millisecond, 300
 	firstPatience, firstRefusals = time.Second, 500
 	// handshakeBytes is enough for any honest PROXY header, TLS handshake and upgrade.

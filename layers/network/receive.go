@@ -31,8 +31,8 @@ func (l *loop) receive(c *conn, data []byte) {
 		c.partial = append(c.partial, data...)
 		data = c.partial
 	}
-	admitted, rest, fault := l.sift(c, data)
-	// What came along with the end of a flood would only be answered to nobody.
+	admitted, rest, fault := l.filterFrames(c, data)
+	// A flooder is about to be disconnected, so its last frames are not worth running.
 	if len(admitted) > 0 && fault != errFlooding {
 		c.note("read", admitted)
 		l.deliver(c, admitted, false)
@@ -43,18 +43,19 @@ func (l *loop) receive(c *conn, data []byte) {
 	case len(rest) == 0:
 		c.partial = nil
 	case len(rest) < len(data) || len(c.partial) == 0:
-		// Otherwise rest is c.partial, and a trickle would copy it at each byte.
+		// In the remaining case rest is c.partial already. To copy it then would be quadratic for a frame that comes byte by byte.
 		c.partial = append([]byte(nil), rest...)
 	}
 }
 
-// sift goes through the whole frames in data, and moves those that are for the
+// filterFrames goes through the whole frames in data, and moves those that are for the
 // user layer to its front. A fault ends the connection, after what came before it.
-func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets.Error) {
+func (l *loop) filterFrames(c *conn, data []byte) (admitted, rest []byte, fault *packets.Error) {
 	admitted, rest = data[:0], data
 	for len(rest) >= packets.HeaderSize {
 		h, body, next, whole := packets.CutFrame(rest)
-		if fault = l.checkHeader(c, h, packets.Flags(rest)); fault != nil || !whole {
+		fault = l.checkHeader(c, h, packets.Flags(rest))
+		if fault != nil || !whole {
 			break
 		}
 		frame := rest[:len(rest)-len(next)]
@@ -67,7 +68,7 @@ func (l *loop) sift(c *conn, data []byte) (admitted, rest []byte, fault *packets
 		case c.state == greeting:
 			fault = l.greet(c, h, body)
 		case len(frame) > smallDelivery && l.clogged(c):
-			c.backlog.spared += len(frame)
+			c.backlog.refusedBytes += len(frame)
 			_ = l.refuse(c, h, errNotReading)
 		case l.rates.admit(&c.usage, l.now, len(frame)):
 			admitted = append(admitted, frame...)
@@ -106,11 +107,11 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 	if fault := l.checkHello(body); fault != nil {
 		return l.refuse(c, h, fault)
 	}
-	// Not reserved: connections can come and go without bound while the user layer is behind.
+	// This Put may fail, unlike the one for Closed: connections can come and go without bound while the user layer is behind.
 	if !l.arrivals[c.shard].Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
 		return l.refuse(c, h, errBusy)
 	}
-	c.state, c.usage = open, l.rates.opening(l.now) // the handshakes are forgiven
+	c.state, c.usage = open, l.rates.opening(l.now) // the handshakes' bytes do not count against it
 	l.outbox.addPacket(c, &pb.GSCL_HELLO_ACK{
 		Protocol:    packets.Protocol,
 		ServerId:    l.ServerID,
@@ -192,7 +193,7 @@ func (l *loop) refuse(c *conn, h packets.Header, reason *packets.Error) *packets
 	return reason
 }
 
-// refuseTooFast is refuse with no allocation or look-up: a flood is made of these.
+// refuseTooFast is refuse with no allocation or look-up, because it runs for each frame of a flood.
 func (l *loop) refuseTooFast(c *conn, h packets.Header) {
 	l.metrics.tooFast.Inc()
 	switch {

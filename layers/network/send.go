@@ -28,9 +28,9 @@ var errNotReading = packets.Errorf(packets.Busy, "the client has not read its ea
 
 // A backlog follows gnet's outbound buffer, which has no bound of its own.
 type backlog struct {
-	bytes   int           // as last seen
-	movedAt time.Duration // when it last shrank or was empty
-	spared  int           // bytes of requests refused since then
+	bytes        int           // as last seen
+	movedAt      time.Duration // when it last shrank or was empty
+	refusedBytes int           // bytes of requests refused since then
 }
 
 // depart sends all that the user layer has queued, as one batch.
@@ -67,7 +67,7 @@ func (l *loop) route(d *queue.Departure) {
 		if c.held.bytes > 0 {
 			l.release(c) // held broadcasts came first, and are overtaken only if the client is behind
 		}
-		l.outbox.link(c, d.Frames)
+		l.outbox.add(c, d.Frames)
 	}
 	if d.Close != nil {
 		l.releaseAll(c)
@@ -130,15 +130,16 @@ func (l *loop) measure(c *conn) int {
 	}
 	unsent := c.socket.OutboundBuffered()
 	if unsent == 0 || unsent < c.backlog.bytes {
-		c.backlog.movedAt, c.backlog.spared = l.now, 0
+		c.backlog.movedAt, c.backlog.refusedBytes = l.now, 0
 	}
 	l.noteBacklog(c, unsent)
 	return unsent
 }
 
 func (l *loop) noteBacklog(c *conn, unsent int) {
-	if c.backlog.bytes = unsent; unsent > 0 {
-		l.calmUntil = 0
+	c.backlog.bytes = unsent
+	if unsent > 0 {
+		l.nextInspection = 0
 	}
 	l.recount(c)
 }
@@ -151,10 +152,10 @@ func (l *loop) clogged(c *conn) bool {
 	return crowded && c.backlog.bytes > 0 && l.now-c.backlog.movedAt >= clogTime
 }
 
-// heedless reports whether a clogged client goes on sending large requests:
+// ignoresRefusals reports whether a clogged client goes on sending large requests:
 // more than would fit in one frame.
-func (l *loop) heedless(c *conn) bool {
-	return c.backlog.spared > packets.HeaderSize+l.Limits.FrameBytes
+func (l *loop) ignoresRefusals(c *conn) bool {
+	return c.backlog.refusedBytes > packets.HeaderSize+l.Limits.FrameBytes
 }
 
 // stalled reports whether the client is over the backlog limit and does not read.

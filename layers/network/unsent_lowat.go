@@ -5,7 +5,7 @@ package network
 import "golang.org/x/sys/unix"
 
 // kernelUnsent is how much a socket takes that it cannot send yet. Bytes in
-// flight are apart from it, so a fast link with a long delay stays full.
+// flight are apart from it, so a fast connection with a long delay stays full.
 const kernelUnsent = 32 << 10
 
 // limitUnsent keeps a backlog where its limit can see it. The kernel would hide

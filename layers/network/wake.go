@@ -21,20 +21,20 @@ func (l *loop) OnTick() (time.Duration, gnet.Action) {
 	return l.tick, gnet.None
 }
 
-// work is one round of all that the loop does unprompted by a socket.
+// work is one round of everything that the loop does besides reading its sockets.
 func (l *loop) work() {
 	answered := l.wakes.Load()
 	defer func() {
 		// gnet reads no socket until it runs out of tasks, so a steady stream of
-		// output could starve input. Posting from aside lets it run out first.
+		// output could starve input. Posting from another goroutine lets it run out first.
 		if l.wakes.Add(-answered) > 0 {
 			go l.post(l.round)
 		}
 	}()
 	defer l.meter.endRound(l.meter.startRound())
 	l.followLimits()
-	if l.errands != nil {
-		l.runErrands()
+	if l.quicTasks != nil {
+		l.runQUICTasks()
 	}
 	l.depart()
 	if l.tickDue.Swap(false) {
@@ -42,7 +42,7 @@ func (l *loop) work() {
 	}
 }
 
-// task makes f fit for post. gnet recovers no panic, so the task does.
+// task wraps f so that it can be posted. gnet recovers no panic, so the task does.
 func (l *loop) task(f func()) gnet.Runnable {
 	return gnet.RunnableFunc(func(context.Context) error {
 		defer l.survive(nil)

@@ -58,7 +58,8 @@ func readMessage(t testing.TB, in io.Reader) (ws.OpCode, []byte) {
 	}
 	for rest := payload; h.OpCode == ws.OpBinary && len(rest) > 0; {
 		var whole bool
-		if _, _, rest, whole = packets.CutFrame(rest); !whole {
+		_, _, rest, whole = packets.CutFrame(rest)
+		if !whole {
 			t.Fatal("a message ends within a frame")
 		}
 	}

@@ -43,10 +43,10 @@ func (l *loop) wrap(c *conn, proxied bool) {
 	if c.transport == queue.TCP && !proxied {
 		return
 	}
-	w := &wrappings{top: wire{l, c}}
+	w := &wrappings{top: socketWriter{l, c}}
 	c.wrappings = w
 	if proxied {
-		w.push(proxy.Accept(w.top, func(client netip.Addr) error { return l.rename(c, client) }))
+		w.push(proxy.Accept(w.top, func(client netip.Addr) error { return l.admitProxied(c, client) }))
 	}
 	if encrypted(c.transport) {
 		w.tls = l.tlsServer.Accept(w.top)
@@ -57,8 +57,8 @@ func (l *loop) wrap(c *conn, proxied bool) {
 	}
 }
 
-// rename gives a balancer's connection the address of its client, if it has one.
-func (l *loop) rename(c *conn, client netip.Addr) error {
+// admitProxied gives a balancer's connection the address of its client, if it has one.
+func (l *loop) admitProxied(c *conn, client netip.Addr) error {
 	if client.IsValid() {
 		c.addr = client
 	}
@@ -119,13 +119,13 @@ func (w *wrappings) held() (size int) {
 	return size
 }
 
-// A wire is a connection's socket, as the lowest wrapping sees it.
-type wire struct {
+// A socketWriter is a connection's socket, as the lowest wrapping sees it.
+type socketWriter struct {
 	loop *loop
 	conn *conn
 }
 
-func (w wire) Write(p []byte) (int, error) {
+func (w socketWriter) Write(p []byte) (int, error) {
 	w.loop.transmit(w.conn, p)
 	return len(p), nil
 }

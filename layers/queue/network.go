@@ -111,26 +111,26 @@ func (o *Output) Release() {
 	}
 }
 
-// ToAll addresses a letter to every member but its sender. Any other address is
-// the id of one member, for all its shards, or of one shard.
+// ToAll addresses a message to every node but its sender. Any other address is
+// the id of one node, for all its shards, or of one shard.
 const ToAll = "@all"
 
-// ShardIDs returns the ids of a member's shards. An only shard has the member's own.
-func ShardIDs(member string, shards int) []string {
+// ShardIDs returns the ids of a node's shards. If there is just one shard, it has the node's id.
+func ShardIDs(node string, shards int) []string {
 	if shards <= 1 {
-		return []string{member}
+		return []string{node}
 	}
 	ids := make([]string, shards)
 	for i := range ids {
-		ids[i] = member + "/" + strconv.Itoa(i)
+		ids[i] = node + "/" + strconv.Itoa(i)
 	}
 	return ids
 }
 
-// NodeOf returns the id of the member that a shard belongs to.
+// NodeOf returns the id of the node that a shard belongs to.
 func NodeOf(shard string) string {
-	member, _, _ := strings.Cut(shard, "/")
-	return member
+	node, _, _ := strings.Cut(shard, "/")
+	return node
 }
 
 // A Message goes from the user layer over the cluster link. It may be lost.
@@ -143,5 +143,5 @@ type Message struct {
 // say that the link came up or went down.
 type Delivery struct {
 	Event Event
-	Data  []byte // Received: a letter's data
+	Data  []byte // Received: a message's data
 }

@@ -1,7 +1,7 @@
 // Package queue holds the work queues between the layers, and the messages that
 // travel on them. It is all that the layers know of one another.
 //
-// Any goroutine may put; one goroutine takes.
+// Any goroutine may put items on a queue, but only one goroutine takes them.
 package queue
 
 import (

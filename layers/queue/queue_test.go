@@ -37,7 +37,8 @@ func TestQueueFollowsItsModel(t *testing.T) {
 					t.Fatalf("put gave %v with %d of %d queued", got, len(queued), limit)
 				}
 				if want {
-					if queued = append(queued, kept); len(queued) == 1 {
+					queued = append(queued, kept)
+					if len(queued) == 1 {
 						wantWakes++
 					}
 				}

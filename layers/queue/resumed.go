@@ -2,8 +2,8 @@ package queue
 
 import "github.com/lamina-mmo/lamina/packets"
 
-// ErrResumed ends a player's stay or connection because a RESUME of the same login has taken the player.
-// That RESUME may be an attempt which the client gave up on, and which a frozen server or a slow link has
+// ErrResumed ends a player's session or connection because a RESUME of the same login has taken the player.
+// That RESUME may be an attempt which the client gave up on, and which a frozen server or a slow network has
 // held back. So although the servers treat this like any other REPLACED, the client is told to resume again.
 var ErrResumed = packets.Errorf(packets.Replaced, "another connection has resumed this login")
 

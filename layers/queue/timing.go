@@ -47,7 +47,8 @@ func (h *Histogram) Merge(other Histogram) {
 func (h *Histogram) Buckets(yield func(time.Duration, uint64) bool) {
 	var count uint64
 	for i, bound := range bounds {
-		if count += h.buckets[i]; !yield(bound, count) {
+		count += h.buckets[i]
+		if !yield(bound, count) {
 			return
 		}
 	}
@@ -56,7 +57,7 @@ func (h *Histogram) Buckets(yield func(time.Duration, uint64) bool) {
 // Stats is how a queue is doing. The times are 0 unless it has a clock.
 type Stats struct {
 	Depth   int           // items that wait
-	Oldest  time.Duration // how long the first of them has
+	Oldest  time.Duration // how long the first of them has waited
 	Waits   Histogram     // of the first item of each batch that was taken
 	Refused uint64        // items that found no room
 }

@@ -55,7 +55,8 @@ func (t *Trace) Note(e TraceEvent) {
 	if t.ended {
 		return
 	}
-	if e.At = t.zero.Add(t.clock()).Truncate(time.Microsecond); !e.At.After(t.last) {
+	e.At = t.zero.Add(t.clock()).Truncate(time.Microsecond)
+	if !e.At.After(t.last) {
 		e.At = t.last.Add(time.Microsecond)
 	}
 	e.Outcome = e.Outcome[:min(len(e.Outcome), maxOutcome)]

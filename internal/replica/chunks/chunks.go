@@ -1,4 +1,4 @@
-// Package chunks moves a lockstep snapshot over a link that loses and reorders packets.
+// Package chunks moves a lockstep snapshot over a connection that loses and reorders packets.
 // The receiver asks for the chunks that it lacks, so the sender keeps no state but the bytes.
 // It reads no clock, and belongs to its caller's goroutine.
 package chunks

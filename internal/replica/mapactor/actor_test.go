@@ -25,7 +25,8 @@ func newYard() *yard {
 	y := &yard{signs: atlas.Class("sign")}
 	text, written := y.signs.Text("text", hostmap.Everyone), atlas.Avatars().Number("written", 1, hostmap.Owner)
 	atlas.Map(hostmap.Map{Name: "yard", Width: 10, Height: 10}, func(a *hostmap.Actor, saved []byte) (hostmap.Logic, error) {
-		if y.actor, y.saved = a, saved; string(saved) == "nonsense" {
+		y.actor, y.saved = a, saved
+		if string(saved) == "nonsense" {
 			return hostmap.Logic{}, errors.New("nonsense")
 		}
 		return hostmap.Logic{
@@ -84,7 +85,8 @@ func TestASuccessorGoesOnFromACheckpoint(t *testing.T) {
 	if len(ids) != 2 {
 		t.Errorf("there are signs %v; want the old one, and one from the present term's guest", ids)
 	}
-	if y.run(t, data, roster(2, 5)); y.actor.Entity(7).Position().X != 0 {
+	y.run(t, data, roster(2, 5))
+	if y.actor.Entity(7).Position().X != 0 {
 		t.Error("a later visit has got the avatar of an earlier")
 	}
 }

@@ -46,7 +46,8 @@ func (w *Writer) Frame(change *pb.LockstepChange, checksum uint32) {
 
 func (w *Writer) add(part *pb.LockstepRecording) {
 	data, err := part.MarshalVT()
-	if w.full = w.full || err != nil || len(w.file)+len(data)+crc32.Size > MaxBytes; !w.full {
+	w.full = w.full || err != nil || len(w.file)+len(data)+crc32.Size > MaxBytes
+	if !w.full {
 		w.file = append(w.file, data...)
 	}
 }

@@ -38,7 +38,7 @@ func (p *pace) Ack(seq uint32) {
 		return
 	}
 	p.acked = seq
-	// Only the shortest counts: a longer one may be a queue of our own making.
+	// Only the shortest round trip counts, because our own snapshots may have queued up and made the others longer.
 	p.trip = min(cmp.Or(p.trip, history/2), p.now-p.tickOf(seq)+1)
 }
 

@@ -1,6 +1,6 @@
 // Package snapshot keeps copies of a set of entities equal to their source, over
-// a link that may lose, delay and reorder. Servers use it towards clients and
-// towards one another. Nothing in it is safe for two goroutines at once.
+// a connection that may lose, delay and reorder. Servers use it towards clients and
+// towards one another. A Source with its Views, and each Replica, belongs to one goroutine.
 //
 // A snapshot holds, for each entity, the present values of all that has changed
 // since a snapshot with that entity was last acknowledged. So a receiver needs no

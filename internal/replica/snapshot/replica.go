@@ -8,14 +8,14 @@ type Copy struct {
 	State
 	// Shifted says that its last record put it somewhere new, and was no mere repeat.
 	Shifted bool
-	// Host is the caller's.
+	// Host is for the caller to use.
 	Host any
 }
 
 // A Replica is the receiving end of a View.
 type Replica struct {
 	Format *Format
-	// Handles, if set, is the most that the sender may use. It is for one that is not trusted.
+	// Handles, if set, is the most that the sender may use. Set it for a sender that is not trusted.
 	Handles int
 	// Changed, if set, is told of each record once it has been applied: Create for a
 	// new entity, Remove for one that is gone, and otherwise which fields were sent.

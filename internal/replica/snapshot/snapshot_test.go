@@ -58,7 +58,8 @@ func (c *client) tick(s *scene, budget int, delay func() int) (size int) {
 			if err != nil {
 				panic(err)
 			}
-			if c.received++; applied {
+			c.received++
+			if applied {
 				send(func() { c.view.Ack(seq) })
 			}
 		})
@@ -91,7 +92,8 @@ func (c *client) fault(s *scene) string {
 		want, distance := slices.Clone(e.Values), 0.0
 		if eye := c.view.Eye; eye != nil {
 			distance = math.Hypot(float64(e.X-eye.X), float64(e.Y-eye.Y))
-			if want[3] = (Value{}); e != eye {
+			want[3] = (Value{})
+			if e != eye {
 				want[2] = Value{}
 			}
 		}

@@ -15,7 +15,7 @@ type Entity struct {
 	State
 	// Local says that this server is its home, which tells the others of it.
 	Local bool
-	// Host is the caller's.
+	// Host is for the caller to use.
 	Host any
 
 	handle    uint32

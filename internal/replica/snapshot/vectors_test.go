@@ -49,7 +49,8 @@ func newVector(name string, width, height int32) *vector {
 func (v *vector) apply(seq uint32, records []byte) {
 	step := vectorStep{Seq: seq, Records: hex.EncodeToString(records), Outcome: "malformed"}
 	if applied, err := v.replica.Apply(seq, records); err == nil {
-		if step.Outcome = "overtaken"; applied {
+		step.Outcome = "overtaken"
+		if applied {
 			step.Outcome = "applied"
 		}
 		for c := range v.replica.All {
@@ -81,7 +82,8 @@ func (v *vector) play() *vector {
 	}
 	tick := func(acknowledged bool) {
 		records, seq := view.Encode(source, nil, math.MaxInt)
-		if v.apply(seq, records); acknowledged {
+		v.apply(seq, records)
+		if acknowledged {
 			view.Ack(seq)
 		}
 		source.Advance()
@@ -142,7 +144,8 @@ func vectors(t *testing.T) []*vector {
 
 func TestVectorsAreCurrent(t *testing.T) {
 	want, err := json.MarshalIndent(vectors(t), "", "\t")
-	if want = append(want, '\n'); err == nil && *update {
+	want = append(want, '\n')
+	if err == nil && *update {
 		err = os.WriteFile(vectorsFile, want, 0o644)
 	}
 	if err != nil {

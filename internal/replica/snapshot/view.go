@@ -71,7 +71,8 @@ func mostUrgent(all []pending, budget, handles int) []pending {
 	size := 0
 	for i, p := range all {
 		// The eye and one more always go, so that no record is too large to be sent.
-		if size += len(p.record); size+wideGaps(i+1, handles) > budget && i > 1 {
+		size += len(p.record)
+		if size+wideGaps(i+1, handles) > budget && i > 1 {
 			all = all[:i]
 			break
 		}
@@ -80,8 +81,8 @@ func mostUrgent(all []pending, budget, handles int) []pending {
 	return all
 }
 
-// wideGaps bounds the bytes that the gaps of so many records add to them. A gap
-// takes a further byte from 32, from 4,096 and from 524,288.
+// wideGaps returns the most bytes that the gaps between handles can add to so many records.
+// A gap takes one more byte once it reaches 32, another at 4,096 and another at 524,288.
 func wideGaps(records, handles int) int {
 	return min(records, handles>>5) + min(records, handles>>12) + min(records, handles>>19)
 }
@@ -89,7 +90,8 @@ func wideGaps(records, handles int) int {
 // takeAcks moves each entry's base up to the newest acknowledged snapshot that held it.
 func (v *View) takeAcks() {
 	acks := v.newAcks
-	if v.newAcks = 0; acks == 0 {
+	v.newAcks = 0
+	if acks == 0 {
 		return
 	}
 	for i := range v.entries {
@@ -160,10 +162,12 @@ func (v *View) lacking(s *Source) (all []pending, size int) {
 		if e := p.entry.entity; e == nil {
 			p.entry.urgency += removalWeight
 			p.record = removal
-		} else if p.record = v.record(s, e, p.entry.base); p.record != nil {
-			p.entry.urgency += v.weight(s, e)
 		} else {
-			continue
+			p.record = v.record(s, e, p.entry.base)
+			if p.record == nil {
+				continue
+			}
+			p.entry.urgency += v.weight(s, e)
 		}
 		all, size = append(all, p), size+len(p.record)
 	}
@@ -179,7 +183,8 @@ var removal = []byte{byte(Remove)}
 func (v *View) record(s *Source, e *Entity, base uint32) []byte {
 	visible := ^Mask(0)
 	if v.Eye != nil {
-		if visible = Position | e.Class.Public; e.Owner != 0 && e.Owner == v.Eye.Owner {
+		visible = Position | e.Class.Public
+		if e.Owner != 0 && e.Owner == v.Eye.Owner {
 			visible |= e.Class.Private
 		}
 	}

@@ -1,5 +1,5 @@
 // Package ticket seals and checks the tickets with which a guest opens a direct
-// connection to a host. It holds no state.
+// connection to a host. It holds no state, so any goroutine may call it.
 package ticket
 
 import (

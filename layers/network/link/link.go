@@ -1,5 +1,5 @@
 // Package link is the network layer's connection to the rest of the cluster,
-// over NATS. It moves letters, and promises nothing about them: whoever needs
+// over NATS. It moves messages, and promises nothing about them: whoever needs
 // one to arrive sends it again.
 //
 // One goroutine publishes, and one receives and reports the link's state.
@@ -22,13 +22,13 @@ import (
 )
 
 const (
-	// inbox is how many letters may wait for the receiver; NATS drops the rest.
+	// inbox is how many messages may wait for the receiver; NATS drops the rest.
 	inbox = 1 << 14
 	// patience bounds each wait for the NATS server, which may be frozen.
 	patience = time.Second
 )
 
-// Config says who this member is, and where the cluster is.
+// Config says who this node is, and where the cluster is.
 type Config struct {
 	ID     string
 	Prefix string // of every subject
@@ -63,9 +63,9 @@ type connection struct {
 	subscriptions []*nats.Subscription
 }
 
-// Start returns at once, and connects in the background: members may start in any order.
+// Start returns at once, and connects in the background: nodes may start in any order.
 // deliveries has a queue for each shard of the user layer.
-func Start(cfg Config, letters *queue.Queue[queue.Message], deliveries ...*queue.Queue[queue.Delivery]) (*Link, error) {
+func Start(cfg Config, messages *queue.Queue[queue.Message], deliveries ...*queue.Queue[queue.Delivery]) (*Link, error) {
 	l := &Link{cfg: cfg, prefix: cfg.Prefix + ".", stop: make(chan struct{}), changed: queue.NewBell(), received: make(chan *nats.Msg, inbox)}
 	l.readers = map[string][]*queue.Queue[queue.Delivery]{l.prefix + cfg.ID: deliveries, l.prefix + queue.ToAll: deliveries}
 	for i, shard := range queue.ShardIDs(cfg.ID, len(deliveries)) {
@@ -75,7 +75,7 @@ func Start(cfg Config, letters *queue.Queue[queue.Message], deliveries ...*queue
 		return nil, err
 	}
 	l.done.Go(l.receive)
-	l.done.Go(func() { l.publish(letters) })
+	l.done.Go(func() { l.publish(messages) })
 	return l, nil
 }
 
@@ -114,7 +114,7 @@ func (l *Link) replace(closed *connection) {
 	}
 }
 
-// access returns the options that get the link past a server's door.
+// access returns the options that get the link past a NATS server's authentication and TLS.
 func access(cfg Config) []nats.Option {
 	credential := nats.Token(cfg.Secret)
 	if cfg.Credentials != "" {
@@ -134,7 +134,7 @@ func options(cfg Config, changed queue.Bell) []nats.Option {
 	complain := func(err error) {
 		hint := ""
 		if strings.Contains(strings.ToLower(err.Error()), nats.AUTHORIZATION_ERR) {
-			hint = "; cluster.secret must be the same on every member, or with cluster.external the credential be one that NATS knows"
+			hint = "; cluster.secret must be the same on every node, or with cluster.external the credential be one that NATS knows"
 		}
 		complaints.Warn().Msg("cluster link: " + err.Error() + hint)
 	}
@@ -142,7 +142,7 @@ func options(cfg Config, changed queue.Bell) []nats.Option {
 		nats.Name(cfg.ID),
 		nats.NoEcho(),
 		// By default the client gives up after 60 tries or two refusals, and
-		// delivers stale letters after a reconnect.
+		// delivers stale messages after a reconnect.
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
@@ -202,17 +202,17 @@ func (l *Link) report(event queue.Event) {
 	}
 }
 
-func (l *Link) publish(letters *queue.Queue[queue.Message]) {
+func (l *Link) publish(messages *queue.Queue[queue.Message]) {
 	bell := queue.NewBell()
-	letters.OnReady(bell.Ring)
+	messages.OnReady(bell.Ring)
 	for stopped := false; !stopped; {
 		select {
 		case <-bell:
 		case <-l.stop:
 			stopped = true
 		}
-		for _, letter := range letters.Take() {
-			if l.current.Load().Publish(l.prefix+letter.To, letter.Data) != nil {
+		for _, message := range messages.Take() {
+			if l.current.Load().Publish(l.prefix+message.To, message.Data) != nil {
 				l.dropped.Add(1)
 			}
 		}
@@ -228,7 +228,7 @@ func (l *Link) Move() {
 	})
 }
 
-// Dropped returns how many letters the link could not publish, or had no room to receive.
+// Dropped returns how many messages the link could not publish, or had no room to receive.
 func (l *Link) Dropped() uint64 {
 	dropped := l.dropped.Load()
 	for _, subscription := range l.current.Load().subscriptions {
@@ -239,7 +239,7 @@ func (l *Link) Dropped() uint64 {
 	return dropped
 }
 
-// Stop sends the letters that are queued, and disconnects.
+// Stop sends the messages that are queued, and disconnects.
 func (l *Link) Stop() {
 	close(l.stop)
 	l.done.Wait()

@@ -22,9 +22,9 @@ func TestTheLinkComesBackAfterNATSHasClosedIt(t *testing.T) {
 	if !bus.ReadyForConnections(20 * time.Second) {
 		t.Fatal("NATS did not start")
 	}
-	letters, deliveries, bell := queue.New[queue.Message](10), queue.New[queue.Delivery](10), queue.NewBell()
+	messages, deliveries, bell := queue.New[queue.Message](10), queue.New[queue.Delivery](10), queue.NewBell()
 	deliveries.OnReady(bell.Ring)
-	l, err := link.Start(link.Config{ID: "a", Prefix: "test", URLs: []string{bus.ClientURL()}}, letters, deliveries)
+	l, err := link.Start(link.Config{ID: "a", Prefix: "test", URLs: []string{bus.ClientURL()}}, messages, deliveries)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,6 +45,6 @@ func TestTheLinkComesBackAfterNATSHasClosedIt(t *testing.T) {
 	}
 
 	expect(queue.Opened)
-	letters.Put(queue.Message{To: strings.Repeat("x", 5000)}) // over the limit on a control line
+	messages.Put(queue.Message{To: strings.Repeat("x", 5000)}) // over the limit on a control line
 	expect(queue.Opened, queue.Closed, queue.Opened)
 }

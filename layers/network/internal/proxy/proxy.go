@@ -82,7 +82,8 @@ func measure(b []byte) (size int, err error) {
 	case len(b) < fixedPart:
 		return fixedPart, nil
 	}
-	if size = fixedPart + int(binary.BigEndian.Uint16(b[fixedPart-2:])); size > maxHeader {
+	size = fixedPart + int(binary.BigEndian.Uint16(b[fixedPart-2:]))
+	if size > maxHeader {
 		return 0, packets.Errorf(packets.BadProxyHeader, "the PROXY header is over the limit of %d bytes", maxHeader)
 	}
 	return size, nil

@@ -25,7 +25,8 @@ func feed(stream []byte, size int) (o outcome) {
 	})
 	for read := range slices.Chunk(bytes.Clone(stream), size) {
 		rest, err := c.Unwrap(read, 0)
-		if o.rest += string(rest); err != nil {
+		o.rest += string(rest)
+		if err != nil {
 			o.code = packets.CodeOf(err)
 			break
 		}

@@ -46,7 +46,8 @@ func (p *pipe) run(handshake func() error) {
 		<-p.processors
 		progress := p.progress
 		p.mu.Lock()
-		if p.phase, p.progress = Ended, nil; p.err == nil {
+		p.phase, p.progress = Ended, nil
+		if p.err == nil {
 			p.err = err
 		}
 		p.mu.Unlock()

@@ -111,7 +111,8 @@ func (c *Conn) Unwrap(data []byte, _ time.Duration) (payload []byte, err error) 
 		payload = payload[:len(payload)+n]
 	}
 	c.pipe.in, c.server.plain = nil, payload
-	if c.unopened += len(data); len(payload) > 0 {
+	c.unopened += len(data)
+	if len(payload) > 0 {
 		c.unopened = 0
 	}
 	c.flush() // a read can answer with an alert or a KeyUpdate
@@ -167,7 +168,8 @@ func (c *Conn) Abort() { _ = c.pipe.Close() }
 // flush sends the records that were gathered as one write.
 func (c *Conn) flush() {
 	out := c.pipe.out
-	if c.pipe.out = nil; cap(out) <= keepBuffer {
+	c.pipe.out = nil
+	if cap(out) <= keepBuffer {
 		c.server.sealed = out
 	}
 	if len(out) > 0 {

@@ -68,7 +68,8 @@ func (c *Conn) Held() int { return cap(c.pending) }
 // io.EOF if the client said goodbye, and otherwise a *packets.Error.
 func (c *Conn) Unwrap(data []byte, now time.Duration) (payload []byte, err error) {
 	if !c.upgraded {
-		if data, err = c.upgrade(data); err != nil || !c.upgraded {
+		data, err = c.upgrade(data)
+		if err != nil || !c.upgraded {
 			return nil, err
 		}
 	}
@@ -142,7 +143,8 @@ func (c *Conn) control(op ws.OpCode, body []byte, now time.Duration) error {
 	if op == ws.OpClose {
 		return c.closedByClient(body)
 	}
-	if c.controls = max(c.controls, now) + controlCost; c.controls-now > controlBurst {
+	c.controls = max(c.controls, now) + controlCost
+	if c.controls-now > controlBurst {
 		return packets.Errorf(packets.RateLimited, "sent WebSocket pings or pongs too fast")
 	}
 	if op == ws.OpPing {

@@ -7,11 +7,11 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// A Link is a view's way to whoever runs its zone: a server, or the host of a map.
+// An Upstream carries a view's inputs and requests to whoever runs its zone: a server, or the host of a map.
 // A game needs none; [Enter] and package client/hosted bring their own.
-type Link interface {
-	// Send may neither wait, nor keep in, nor use the view. A failure is a loss like any
-	// other; it reports false once the link has ended.
+type Upstream interface {
+	// Send must not wait, keep the packet or call the view. A failure counts as a lost
+	// packet. Send reports false once the upstream has ended for good.
 	Send(in *pb.CLGS_INPUT_NOT, reliable bool) (open bool)
 	// Restart asks for a new view.
 	Restart()
@@ -20,13 +20,13 @@ type Link interface {
 	Exit(ctx context.Context) error
 }
 
-// A Feed is the side of a view that its link works. Start and Snapshot run the view's
+// A Feed is how an upstream passes what it receives to its view. Start and Snapshot run the view's
 // callbacks, so call them one at a time.
 type Feed struct{ *View }
 
-// Over returns a view that is of no use until it is started. Its snapshots may use so many handles, or with 0 any.
-func Over(link Link, handles int, options Options) Feed {
-	v := &View{link: link, options: options, handles: handles}
+// Over returns a view that cannot be used until it is started. handles limits the handles in its snapshots, and 0 is no limit.
+func Over(upstream Upstream, handles int, options Options) Feed {
+	v := &View{upstream: upstream, options: options, handles: handles}
 	v.timer = time.AfterFunc(time.Hour, v.sendIfDue)
 	v.timer.Stop()
 	return Feed{v}

@@ -15,42 +15,42 @@ import (
 )
 
 const (
-	// A stranger is a connection that has yet to show a ticket, for which it has deadTime.
-	maxStrangers, maxStrangersFromOne = 256, 64
+	// A connection is anonymous until it shows a ticket, which it must do within deadTime.
+	maxAnonymous, maxAnonymousFromOne = 256, 64
 	// maxPackets is how many a guest may send in a second.
 	maxPackets = 200
 )
 
-// A door takes guests' direct connections.
-type door struct {
-	listener    net.Listener
+// A listener takes guests' direct connections.
+type listener struct {
+	socket      net.Listener
 	config      *tls.Config
 	fingerprint [sha256.Size]byte
 
 	mu        sync.Mutex
-	strangers int
+	anonymous int
 	from      map[netip.Addr]int
 }
 
-func openDoor(ctx context.Context, address string) (*door, error) {
+func listen(ctx context.Context, address string) (*listener, error) {
 	certificate, err := selfsigned.New()
 	if err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return &door{
-		listener: listener, fingerprint: sha256.Sum256(certificate.Certificate[0]), from: map[netip.Addr]int{},
+	return &listener{
+		socket: socket, fingerprint: sha256.Sum256(certificate.Certificate[0]), from: map[netip.Addr]int{},
 		config: &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate}, SessionTicketsDisabled: true},
 	}, nil
 }
 
 // serve runs until the listener is closed. find returns the map of a room, or nil.
-func (d *door) serve(find func(room string) *term) {
+func (l *listener) serve(find func(room string) *term) {
 	for {
-		conn, err := d.listener.Accept()
+		conn, err := l.socket.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -58,29 +58,30 @@ func (d *door) serve(find func(room string) *term) {
 			time.Sleep(quietTime)
 			continue
 		}
-		if addr := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr(); d.count(addr, 1) {
-			go d.greet(tls.Server(conn, d.config), addr, find)
+		if addr := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr(); l.count(addr, 1) {
+			go l.greet(tls.Server(conn, l.config), addr, find)
 		} else {
 			_ = conn.Close()
 		}
 	}
 }
 
-// count adds or removes a stranger, and reports whether there was room.
-func (d *door) count(addr netip.Addr, change int) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.strangers+change > maxStrangers || d.from[addr]+change > maxStrangersFromOne {
+// count adds or removes an anonymous connection, and reports whether there was room.
+func (l *listener) count(addr netip.Addr, change int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.anonymous+change > maxAnonymous || l.from[addr]+change > maxAnonymousFromOne {
 		return false
 	}
-	d.strangers += change
-	if d.from[addr] += change; d.from[addr] == 0 {
-		delete(d.from, addr)
+	l.anonymous += change
+	l.from[addr] += change
+	if l.from[addr] == 0 {
+		delete(l.from, addr)
 	}
 	return true
 }
 
-func (d *door) greet(conn *tls.Conn, addr netip.Addr, find func(room string) *term) {
+func (l *listener) greet(conn *tls.Conn, addr netip.Addr, find func(room string) *term) {
 	defer func() { _ = conn.NetConn().Close() }()
 	shown := new(pb.CLCL_HOSTED_TICKET_NOT)
 	err := conn.SetDeadline(time.Now().Add(deadTime))
@@ -92,21 +93,22 @@ func (d *door) greet(conn *tls.Conn, addr netip.Addr, find func(room string) *te
 	for end := time.Now().Add(dialTime); err == nil && (t == nil || t.number < shown.Term) && time.Now().Before(end); t = find(shown.Room) {
 		time.Sleep(dialTime / 50)
 	}
-	d.count(addr, -1)
+	l.count(addr, -1)
 	if err != nil || t == nil {
 		return
 	}
-	w := t.admit(shown, conn)
-	if w == nil {
+	d := t.admit(shown, conn)
+	if d == nil {
 		return
 	}
 	since, count := time.Now(), 0
-	readAll(w, func(up *pb.CLCL_HOSTED_UP_NOT) bool {
-		if count++; time.Since(since) > time.Second {
+	readAll(d, func(up *pb.CLCL_HOSTED_UP_NOT) bool {
+		count++
+		if time.Since(since) > time.Second {
 			since, count = time.Now(), 0
 		}
 		up.Player = shown.Player
-		trySend(t.steps, func() { t.hear(up, w) })
+		trySend(t.steps, func() { t.hear(up, d) })
 		return count <= maxPackets
 	})
 }

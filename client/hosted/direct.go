@@ -18,33 +18,33 @@ import (
 
 const (
 	dialTime = time.Second
-	// A wire with nothing to say sends an empty packet each quietTime, and one that hears nothing for deadTime ends.
+	// A direct connection with nothing to say sends an empty packet each quietTime, and one that hears nothing for deadTime ends.
 	quietTime, deadTime = 500 * time.Millisecond, 2 * time.Second
 	maxFrame            = mapactor.MaxParcel + 8 // with its tag and length
 	// maxUnsent frames wait for a slow peer. Any more are lost.
 	maxUnsent = 32
 )
 
-// A wire is one end of a direct connection: the usual frames, over TLS 1.3. Its methods
-// other than send allow for a nil wire.
-type wire struct {
+// A directConn is one end of a direct connection: the usual frames, over TLS 1.3. Its methods
+// other than send allow for a nil receiver.
+type directConn struct {
 	conn   *tls.Conn
 	unsent chan []byte
 	ended  chan struct{}
 	once   sync.Once
 }
 
-// newWire starts the goroutine that writes. idle is what it sends when there is nothing else.
-func newWire(conn *tls.Conn, idle packets.Packet) *wire {
-	w := &wire{conn: conn, unsent: make(chan []byte, maxUnsent), ended: make(chan struct{})}
+// newDirectConn starts the goroutine that writes. idle is what it sends when there is nothing else.
+func newDirectConn(conn *tls.Conn, idle packets.Packet) *directConn {
+	d := &directConn{conn: conn, unsent: make(chan []byte, maxUnsent), ended: make(chan struct{})}
 	go func() {
-		defer w.close()
+		defer d.close()
 		for empty := packets.AppendFrame(nil, idle, 0); ; {
 			frame := empty
 			select {
-			case frame = <-w.unsent:
+			case frame = <-d.unsent:
 			case <-time.After(quietTime):
-			case <-w.ended:
+			case <-d.ended:
 				return
 			}
 			_ = conn.SetWriteDeadline(time.Now().Add(deadTime)) // if this fails, so does the write
@@ -53,23 +53,23 @@ func newWire(conn *tls.Conn, idle packets.Packet) *wire {
 			}
 		}
 	}()
-	return w
+	return d
 }
 
-func (w *wire) send(p packets.Packet) { trySend(w.unsent, packets.AppendFrame(nil, p, 0)) }
+func (d *directConn) send(p packets.Packet) { trySend(d.unsent, packets.AppendFrame(nil, p, 0)) }
 
-func (w *wire) done() <-chan struct{} {
-	if w == nil {
+func (d *directConn) done() <-chan struct{} {
+	if d == nil {
 		return nil
 	}
-	return w.ended
+	return d.ended
 }
 
-func (w *wire) close() {
-	if w != nil {
-		w.once.Do(func() {
-			close(w.ended)
-			_ = w.conn.NetConn().Close() // with no goodbye, which could wait for the peer
+func (d *directConn) close() {
+	if d != nil {
+		d.once.Do(func() {
+			close(d.ended)
+			_ = d.conn.NetConn().Close() // with no goodbye, which could wait for the peer
 		})
 	}
 }
@@ -91,19 +91,19 @@ func readFrame(from io.Reader, p packets.Packet) error {
 	return packets.Decode(p, body)
 }
 
-// readAll hands on each packet, until the wire ends or take refuses one.
-func readAll[T any, P packets.Pointer[T]](w *wire, take func(P) bool) {
-	defer w.close()
+// readAll hands on each packet, until the direct connection ends or take refuses one.
+func readAll[T any, P packets.Pointer[T]](d *directConn, take func(P) bool) {
+	defer d.close()
 	for {
 		p := P(new(T))
-		if w.conn.SetReadDeadline(time.Now().Add(deadTime)) != nil || readFrame(w.conn, p) != nil || !take(p) {
+		if d.conn.SetReadDeadline(time.Now().Add(deadTime)) != nil || readFrame(d.conn, p) != nil || !take(p) {
 			return
 		}
 	}
 }
 
 // dial connects to the host that an entry names, and shows the ticket.
-func dial(ctx context.Context, entry *pb.GSCL_HOSTED_ENTER_ACK, receive func(*pb.CLCL_HOSTED_DOWN_NOT)) (*wire, error) {
+func dial(ctx context.Context, entry *pb.GSCL_HOSTED_ENTER_ACK, receive func(*pb.CLCL_HOSTED_DOWN_NOT)) (*directConn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
 	dialer := tls.Dialer{Config: &tls.Config{
@@ -120,11 +120,11 @@ func dial(ctx context.Context, entry *pb.GSCL_HOSTED_ENTER_ACK, receive func(*pb
 	if err != nil {
 		return nil, err
 	}
-	w := newWire(conn.(*tls.Conn), &pb.CLCL_HOSTED_UP_NOT{})
-	w.send(entry.Ticket)
-	go readAll(w, func(down *pb.CLCL_HOSTED_DOWN_NOT) bool {
+	d := newDirectConn(conn.(*tls.Conn), &pb.CLCL_HOSTED_UP_NOT{})
+	d.send(entry.Ticket)
+	go readAll(d, func(down *pb.CLCL_HOSTED_DOWN_NOT) bool {
 		receive(down)
 		return true
 	})
-	return w, nil
+	return d, nil
 }
