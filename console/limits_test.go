@@ -32,11 +32,11 @@ func TestRunawaysThatStopKeepTheSession(t *testing.T) {
 }
 
 // The loop has a fixed length, so the memory that a traceback would take does not depend on the machine's speed.
+// The call of start shows that a closure still has its local variable after the error.
 func TestAnErrorAfterManyTailCallsKeepsTheSession(t *testing.T) {
-	client := dial(t, serve(t, console.New(console.Config{Timeout: time.Hour, MemoryBytes: 128 << 20})))
+	client := dial(t, serve(t, console.New(console.Config{Timeout: time.Hour, MemoryBytes: 64 << 20})))
 	wantErrors(t, client, map[string]string{
-		`local left = 8e6 function count(n) if n == 0 then error("the end") end return count(n - 1) end
-		 function start() return left end count(left)`: "test:1: the end",
+		`local left = 2e6 function start() return left end function count(n) if n == 0 then error("the end") end return count(n - 1) end count(left)`: "test:1: the end",
 	})
 	wantOutputs(t, client, map[string]string{`pcall(count, start())`: "false\ttest:1: the end\n"})
 }
