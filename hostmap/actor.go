@@ -39,7 +39,7 @@ func (a *Actor) Entity(id uint64) *Entity { return (*Entity)(a.own.Scene.Entity(
 // All yields the entities of a class, in no order. They may be removed meanwhile.
 func (a *Actor) All(class Class) iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
-		a.own.Scene.All(class.own)(func(e *scene.Entity) bool { return yield((*Entity)(e)) })
+		a.own.Scene.All(class.own, func(e *scene.Entity) bool { return yield((*Entity)(e)) })
 	}
 }
 

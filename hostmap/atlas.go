@@ -10,6 +10,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
+	"github.com/lamina-mmo/lamina/internal/replica/terrain"
 )
 
 // TickTime is the time from one tick to the next.
@@ -22,7 +23,7 @@ type (
 	// A Point is a place on a map: X and Y.
 	Point = scene.Point
 	// A Rect is an area with sides along the axes: X, Y, Width and Height.
-	Rect = scene.Rect
+	Rect = terrain.Rect
 	// A Gate has a Name and an Area, and leads To a map and a point of Arrival there.
 	Gate = scene.Gate
 	// An Audience is which guests see a variable.

@@ -55,6 +55,13 @@ func declare(w *world.World, _ *user.Registry) {
 			for pet := range z.All(pets) {
 				z.Remove(pet)
 			}
+		case "allocations":
+			all := func() {
+				for pet := range z.All(pets) {
+					pet.MoveTo(pet.Position())
+				}
+			}
+			answer = append(answer, testing.AllocsPerRun(100, all), testing.AllocsPerRun(100, func() { z.Near(pets, avatar.Position(), 50) }))
 		case "near":
 			for _, pet := range z.Near(pets, avatar.Position(), p.X) {
 				answer = append(answer, avatar.Distance(pet))

@@ -62,6 +62,15 @@ func TestNearFindsOneClassNearestFirst(t *testing.T) {
 	want(t, "distances within 50", ann.do("near 50"), "2 5 30")
 }
 
+// This test is not parallel, because allocations are counted for the whole process.
+func TestQueriesAllocateOnlyTheirResult(t *testing.T) {
+	ann := enter(ct.StartLocal(t, ct.Options{}), "Ann")
+	for range 5 {
+		ann.do("spawn 12 11")
+	}
+	want(t, "allocations of All and of Near", ann.do("allocations"), "0 1")
+}
+
 func TestAVariableReachesOnlyItsAudience(t *testing.T) {
 	s := start(t)
 	ann, bob := enter(s, "Ann"), enter(s, "Bob")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
@@ -155,7 +154,7 @@ func (z *Zone) All(class *Class) iter.Seq[*Entity] { return z.all(class.shape) }
 func (z *Zone) all(class *scene.Class) iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
 		if z.scene != nil {
-			z.scene.All(class)(func(e *scene.Entity) bool { return yield(e.Wrapper().(*Entity)) })
+			z.scene.All(class, func(e *scene.Entity) bool { return yield(e.Wrapper().(*Entity)) })
 		}
 	}
 }
@@ -166,7 +165,9 @@ func (z *Zone) Near(class *Class, p Point, radius float64) (found []*Entity) {
 		return nil
 	}
 	near := z.scene.Near(class.shape, p, radius)
-	found = slices.Grow(found, len(near))
+	if len(near) > 0 {
+		found = make([]*Entity, 0, len(near))
+	}
 	for _, e := range near {
 		found = append(found, e.Wrapper().(*Entity))
 	}

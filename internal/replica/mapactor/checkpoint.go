@@ -30,11 +30,12 @@ func (a *Actor) Checkpoint() Checkpoint {
 	for _, g := range a.guests {
 		saved.Entities = append(saved.Entities, encodeEntity(g.avatar.State(), uint64(g.seat)))
 	}
-	for e := range a.Scene.All(nil) {
+	a.Scene.All(nil, func(e *scene.Entity) bool {
 		if !e.IsAvatar() {
 			saved.Entities = append(saved.Entities, encodeEntity(e.State(), e.ID()&^scene.SpawnedBit))
 		}
-	}
+		return true
+	})
 	slices.SortFunc(saved.Entities, func(a, b *pb.MapEntity) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Serial, b.Serial))
 	})

@@ -23,13 +23,10 @@ const (
 // A Point is a place in a zone. The unit is the game's choice.
 type Point struct{ X, Y float64 }
 
-// A Rect is an area with sides along the axes.
-type Rect = terrain.Rect
-
 // A Gate leads to a point in another zone.
 type Gate struct {
 	Name    string // unique in its zone; To by default
-	Area    Rect
+	Area    terrain.Rect
 	To      string
 	Arrival Point
 }
@@ -38,8 +35,8 @@ type Gate struct {
 type Map struct {
 	Name          string
 	Width, Height float64
-	Spawn         Point  // for an avatar that has no other place
-	Walls         []Rect // up to 1,024
+	Spawn         Point          // for an avatar that has no other place
+	Walls         []terrain.Rect // up to 1,024
 	Gates         []Gate
 
 	Capacity int     // the most avatars, on all servers together; 5,000 by default
@@ -86,7 +83,7 @@ func (m *Layout) check(all []*Layout) error {
 		return fmt.Errorf("its size and sight must be within %d steps of its precision", maxSteps)
 	case len(m.Walls) > maxWalls:
 		return fmt.Errorf("it has %d walls, and can have %d", len(m.Walls), maxWalls)
-	case slices.ContainsFunc(m.Walls, func(r Rect) bool { return !(min(r.Width, r.Height) >= 0) }):
+	case slices.ContainsFunc(m.Walls, func(r terrain.Rect) bool { return !(min(r.Width, r.Height) >= 0) }):
 		return errors.New("a wall has a size below zero")
 	case !m.Clear(m.Spawn, m.Spawn):
 		return errors.New("its spawn point is in a wall or out of bounds")
@@ -134,7 +131,7 @@ func (m *Layout) NewState(id uint64, class *Class, at Point, owner int64) snapsh
 	}
 }
 
-func describeRect(r Rect) *pb.Rectangle {
+func describeRect(r terrain.Rect) *pb.Rectangle {
 	return &pb.Rectangle{X: r.X, Y: r.Y, Width: r.Width, Height: r.Height}
 }
 

@@ -8,7 +8,6 @@ package scene
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
@@ -88,13 +87,12 @@ func (s *Scene) Avatars() int { return s.avatars }
 // Entity returns the entity with this id, or nil.
 func (s *Scene) Entity(id uint64) *Entity { return s.byID[id] }
 
-// All yields the entities of a class, or with nil of every class. They may be removed meanwhile.
-func (s *Scene) All(class *Class) iter.Seq[*Entity] {
-	return func(yield func(*Entity) bool) {
-		s.source.All(func(e *snapshot.Entity) bool {
-			return class != nil && e.Class != &class.Wire || yield(e.Host.(*Entity))
-		})
-	}
+// All calls yield for the entities of a class, or with nil of every class, until it returns false. They may
+// be removed meanwhile. It is no iter.Seq, because a second layer of those would make each loop allocate.
+func (s *Scene) All(class *Class, yield func(*Entity) bool) {
+	s.source.All(func(e *snapshot.Entity) bool {
+		return class != nil && e.Class != &class.Wire || yield(e.Host.(*Entity))
+	})
 }
 
 // Near returns the entities of a class within radius of a point, nearest first. The next call reuses the slice.

@@ -2,6 +2,7 @@ package scene_test
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
+	"github.com/lamina-mmo/lamina/internal/replica/terrain"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -24,7 +26,7 @@ func newField() *field {
 	var classes scene.Classes
 	f := &field{avatars: classes.Add("avatar"), wolves: classes.Add("wolf"), trees: classes.Add("tree")}
 	f.health, f.name = f.wolves.Number("health", 0.5, scene.Authority, scene.Everyone), f.wolves.Text("name", scene.Authority, scene.Everyone)
-	f.Scene = scene.New(scene.Lay(scene.Map{Name: "field", Width: 40, Height: 40, Walls: []scene.Rect{{X: 20, Width: 1, Height: 10}}}), classes, 3)
+	f.Scene = scene.New(scene.Lay(scene.Map{Name: "field", Width: 40, Height: 40, Walls: []terrain.Rect{{X: 20, Width: 1, Height: 10}}}), classes, 3)
 	return f
 }
 
@@ -41,6 +43,10 @@ func (f *field) enter(player int64, x, y float64) *scene.Entity {
 	e := new(scene.Entity)
 	f.Add(e, f.NewState(uint64(player), f.avatars, scene.Point{X: x, Y: y}, player), true)
 	return e
+}
+
+func (f *field) all(class *scene.Class) iter.Seq[*scene.Entity] {
+	return func(yield func(*scene.Entity) bool) { f.All(class, yield) }
 }
 
 func TestOnlySpawnedEntitiesCountAgainstTheLimit(t *testing.T) {
@@ -81,10 +87,10 @@ func TestQueriesFindOneClass(t *testing.T) {
 	if got := tree.Distance(far); got != 5 {
 		t.Errorf("the distance is %v, want 5", got)
 	}
-	for wolf := range f.All(f.wolves) {
+	for wolf := range f.all(f.wolves) {
 		f.Remove(wolf)
 	}
-	if left := slices.Collect(f.All(nil)); !slices.Equal(left, []*scene.Entity{tree}) {
+	if left := slices.Collect(f.all(nil)); !slices.Equal(left, []*scene.Entity{tree}) {
 		t.Errorf("%d entities are left; want only the tree", len(left))
 	}
 }
@@ -174,7 +180,7 @@ func TestATickAllocatesNothing(t *testing.T) {
 	ack := &pb.CLGS_INPUT_NOT{View: 1}
 	allocations := testing.AllocsPerRun(100, func() {
 		x = math.Mod(x+1, 5)
-		for e := range f.All(f.wolves) {
+		for e := range f.all(f.wolves) {
 			e.MoveTo(scene.Point{X: x, Y: 5})
 			f.health.Set(e, x, "")
 		}
