@@ -1,7 +1,6 @@
 package client
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -38,8 +37,8 @@ func (r *request) outcome(answer error) error {
 	return answer
 }
 
-// A window numbers requests, and holds each back until sending it would leave
-// every unanswered one young enough to be resent.
+// A window numbers requests and limits how many are in flight. It also holds a request back if
+// sending it would put an unanswered one more than resendSpan behind, where it could not be resent.
 type window struct {
 	seq      uint32     // the highest sent
 	inFlight []*request // by seq
@@ -64,7 +63,7 @@ func (w *window) next() *request {
 	if !r.oneWay() {
 		w.seq++
 		r.seq = w.seq
-		binary.BigEndian.PutUint32(r.frame[packets.HeaderSize-4:], r.seq)
+		packets.SetSeq(r.frame, r.seq)
 		w.inFlight = append(w.inFlight, r)
 	}
 	return r

@@ -12,27 +12,27 @@ import (
 // retryPause follows a failed attempt to enter again.
 const retryPause = time.Second
 
-// server is the link to the zones that servers run.
+// server is the upstream of a zone that a game server runs.
 type server struct {
 	client *client.Client
-	view   *View
-	unhook func() // from the client's resumes
+	view   Feed
+	unhook func() // removes the handler of the client's resumes
 }
 
 // Enter puts the avatar of a client that has logged in where it last was, and
 // does so again after each resume. A client has one view of the world at a time.
 func Enter(ctx context.Context, c *client.Client, options Options) (*View, error) {
 	s := &server{client: c}
-	s.view = Over(s, 0, options).View
-	client.On(c, s.view.started)
-	client.On(c, s.view.received)
+	s.view = Over(s, 0, options)
+	client.On(c, s.view.Start)
+	client.On(c, s.view.Snapshot)
 	s.unhook = client.OnResume(c, func(bool) { s.Restart() })
 	if err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{}); err != nil {
 		s.view.close()
 		s.detach()
 		return nil, err
 	}
-	return s.view, nil
+	return s.view.View, nil
 }
 
 // await is client.Call, but returns only once the pushes before the answer have been handled.
@@ -52,7 +52,8 @@ func (s *server) Restart() {
 	v := s.view
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.live = false; v.closed {
+	v.live = false
+	if v.closed {
 		return
 	}
 	client.Go(s.client, &pb.CLGS_WORLD_ENTER_REQ{}, func(_ *pb.GSCL_WORLD_ENTER_ACK, err error) {

@@ -1,7 +1,6 @@
 package network
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,13 +26,10 @@ type meter struct {
 	readAt time.Duration // by queue.Clock: when the bytes in hand came
 }
 
-func newMeter(m *metrics, loop int) meter {
-	return meter{busy: m.busy.WithLabelValues(strconv.Itoa(loop))}
-}
-
 // endRead follows the handling of the bytes that came at readAt.
 func (m *meter) endRead() {
-	if m.reads++; m.reads%timedReads == 0 {
+	m.reads++
+	if m.reads%timedReads == 0 {
 		m.busy.Add(timedReads * (queue.Clock() - m.readAt).Seconds())
 	}
 }
