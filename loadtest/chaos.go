@@ -20,6 +20,7 @@ type ChaosOptions struct {
 	Seed     uint64        // picks the configuration and the faults
 	Duration time.Duration // during which faults begin
 	Robots   int
+	Servers  int       // from 2 to 8, or 0 for the seed to pick from 2 to 4
 	Replica  bool      // gives PostgreSQL a synchronous standby, and adds its faults
 	Settings []string  // KEY=VALUE, for every node
 	Out      io.Writer // if set, gets the timeline and the findings
@@ -35,13 +36,15 @@ func Chaos(ctx context.Context, o ChaosOptions) error {
 	switch {
 	case o.Duration < time.Second || o.Duration > maxChaos:
 		return fmt.Errorf("the duration must be between 1s and %v, not %v", maxChaos, o.Duration)
+	case o.Servers != 0 && (o.Servers < 2 || o.Servers > 8):
+		return fmt.Errorf("the number of servers must be from 2 to 8, not %d", o.Servers)
 	case o.Scenario.newTrial != nil:
 		return fmt.Errorf("scenario %q brings a trial of its own, and cannot be played under chaos", o.Scenario.Name)
 	}
 	if err := options.checkPlay(); err != nil {
 		return err
 	}
-	cluster, err := chaos.Start(ctx, chaos.Options{Seed: o.Seed, Duration: o.Duration, Replica: o.Replica, Settings: o.Settings, Out: o.Out})
+	cluster, err := chaos.Start(ctx, chaos.Options{Seed: o.Seed, Duration: o.Duration, Servers: o.Servers, Replica: o.Replica, Settings: o.Settings, Out: o.Out})
 	if err != nil {
 		return cmp.Or(interrupted(ctx), err)
 	}

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/game"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -48,7 +51,9 @@ func testGame() server.Game {
 		// This asks the player's own server for a place in a zone. Another server would do so if it
 		// believed that this one is the zone's authority.
 		user.Handle(travellers, func(_ *traveller, t *user.Turn, req *reserveReq) (*doneAck, error) {
-			_, err := user.Ask(t, user.Server(serverID()), &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: req.To, Player: t.Player()})
+			to := builtin.Address(user.Server(serverID()).Within(time.Second).ReadOnly())
+			to.Actor = cluster.ActorID{Kind: "lamina.zone", Key: req.To}
+			_, err := engine.Ask(builtin.Turn(t), to, &clusterpb.GSGS_ZONE_RESERVE_REQ{})
 			return new(doneAck), err
 		})
 		if mistake, found := mistakes[os.Getenv(mistakeVariable)]; found {

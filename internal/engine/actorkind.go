@@ -81,7 +81,7 @@ func (k *ActorKind) claimed() bool { return k.Place == nil }
 
 // At returns the address of one actor.
 func (k *ActorKind) At(key string) cluster.Address {
-	return cluster.Address{Reach: cluster.OneActor, Actor: cluster.ActorID{Kind: k.Name, Key: key}}
+	return cluster.Address{Reach: cluster.OneActor, Actor: cluster.ActorID{Kind: k.Name, Key: key}, Placed: !k.claimed()}
 }
 
 // Handle registers the handler of a packet that is sent to actors of this kind.

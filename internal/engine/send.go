@@ -46,12 +46,10 @@ func (t *Turn) ask(x *cluster.Exchange) (reply *clusterpb.Envelope, err error) {
 	if x.To.Reach == cluster.OnePlayer || x.To.ReadOnly {
 		return t.exchange(x)
 	}
-	if err := t.beforeCall(); err != nil {
-		return nil, err
-	}
+	unclaimed := t.beforeCall() != nil
 	x.Origin = writes.OriginOf(t.nextKey())
 	// The handler may well need no database, so it runs even if it will not be able to write.
-	x.Unsaved = t.mayWrite() != nil || t.saveAhead() != nil
+	x.Unsaved = unclaimed || t.mayWrite() != nil || t.saveAhead() != nil
 	reply, err = t.exchange(x)
 	o := x.Outcome(reply, err)
 	if o.Unknown && packets.CodeOf(err) != packets.StaleSeq && reply.GetCode() != packets.OutcomeUnknown {

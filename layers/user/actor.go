@@ -3,6 +3,7 @@ package user
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine"
@@ -29,6 +30,9 @@ type Actor[K Key, S any] struct {
 // The state is dropped and loaded again whenever it may disagree with the database: after a panic, a handler
 // that has failed after a write, or a write whose result is out of date or unknown.
 func NewActor[K Key, S any](r *Registry, name string, load func(t *Turn, key K) (*S, error)) *Actor[K, S] {
+	if strings.HasPrefix(name, "lamina.") {
+		panic("user: the names of actors that start with \"lamina.\" are the framework's")
+	}
 	a := &Actor[K, S]{registry: r}
 	a.kind = engine.ActorKind{Name: name, Load: func(t *engine.Turn, text string) (any, error) {
 		key, err := parseKey[K](text)

@@ -2,11 +2,12 @@ package world
 
 import (
 	"maps"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -16,31 +17,44 @@ const (
 	reservationTime = 10 * time.Second
 	// restartPause follows a start that has failed.
 	restartPause = time.Second
-	// handoverTime is how long a request waits for a zone that is between servers.
-	handoverTime = 2 * time.Second
-	// The authority puts fromHandler before the message of an UNAVAILABLE that a game's handler has returned.
-	// That handler may have changed an avatar already, so the asking server must not send the request again.
-	fromHandler = "in the zone's handler: "
 )
 
 var (
-	errNotAuthority = packets.Errorf(packets.Unavailable, "the zone is not running just now")
-	errDeposed      = packets.Errorf(packets.Unavailable, "the zone has started on another server meanwhile")
-	errZoneFull     = packets.Errorf("ZONE_FULL", "the zone is full")
-	errNoAvatar     = packets.Errorf(packets.Unavailable, "the zone has not heard of your avatar yet")
+	errDeposed  = packets.Errorf(packets.Unavailable, "the zone has started on another server meanwhile")
+	errZoneFull = packets.Errorf("ZONE_FULL", "the zone is full")
 )
 
-// authority is the part of a zone that decides. It is an actor: its start, its
-// ticks and players' orders pass through one mailbox, and so does its end.
+// authority is the part of a zone that decides. It is an actor, which the center places: its start, its ticks
+// and players' requests pass through one mailbox, and a claim in the database fences its writes.
 type authority struct {
 	assignment *clusterpb.Assignment // the latest that we know; never changed in place
-	mailbox    *user.Pool
 	start      func(*Zone, *user.Turn) (func(*user.Turn) error, error)
+	failedAt   time.Time
 
-	term         int64 // under which it runs here, or 0
+	// These are set while it runs here.
+	actor        *engine.Actor
+	term         int64
+	fenced       bool // the database has refused one of its writes
 	tickLogic    func(*user.Turn) error
-	failedAt     time.Time
 	reservations map[int64]time.Time // until when, by player
+}
+
+// registerAuthorities adds the kind of actor that runs the zones' logic.
+func (w *World) registerAuthorities() {
+	w.authorities = &engine.ActorKind{
+		Name: "lamina.zone",
+		Place: func(name string) string {
+			if z := w.named[name]; z != nil {
+				return z.assignment.Server
+			}
+			return ""
+		},
+		BeforeCall: func(z any, t *engine.Turn) error { return z.(*Zone).claim(t) },
+		OnDeposed:  func(z any) { z.(*Zone).fenced = true },
+	}
+	w.shard.Registry().AddActorKind(w.authorities)
+	w.authorities.SetTick(w.tickTime(), func(z any, t *engine.Turn) error { return z.(*Zone).tick((*user.Turn)(t)) })
+	builtin.ServeOn(w.authorities, engine.Handler{AtOnce: true}, (*Zone).reserved)
 }
 
 // learn takes note of an assignment. If that ends the term of this server, then what the zone's logic has
@@ -49,42 +63,25 @@ func (z *Zone) learn(a *clusterpb.Assignment) {
 	if a.GetTerm() <= z.assignment.Term {
 		return
 	}
-	if z.assignment = a; z.deposed() {
+	z.assignment = a
+	if z.deposed() {
 		z.removeSpawned()
 	}
 }
 
 // inCharge reports whether the zone runs here, and is not known to have started elsewhere since.
-func (z *Zone) inCharge() bool { return z.term != 0 && z.term == z.assignment.Term }
+func (z *Zone) inCharge() bool { return z.term != 0 && !z.deposed() }
 
 // deposed reports whether the zone's logic still runs here, although its term is known to have ended.
-func (z *Zone) deposed() bool { return z.term != 0 && z.term != z.assignment.Term }
+func (z *Zone) deposed() bool { return z.term != 0 && (z.term != z.assignment.Term || z.fenced) }
 
-// govern starts, ticks or ends the zone's logic here.
-func (z *Zone) govern(t *user.Turn) error {
-	if z.term == 0 && z.assignment.Server != z.world.layer.ID() {
-		return nil
+// startIfAssigned starts the zone's logic, if the center has given the zone to this shard.
+func (z *Zone) startIfAssigned(t *user.Turn) {
+	if z.actor != nil || z.assignment.Server != t.Shard() || t.Now().Sub(z.failedAt) < restartPause {
+		return
 	}
-	return z.mailbox.Do(t, func() error {
-		if z.deposed() {
-			z.resign()
-		}
-		switch {
-		case z.term != 0:
-			maps.DeleteFunc(z.reservations, func(_ int64, until time.Time) bool { return t.Now().After(until) })
-			if z.tickLogic != nil {
-				return z.tickLogic(t)
-			}
-		case z.assignment.Server == z.world.layer.ID() && t.Now().Sub(z.failedAt) >= restartPause:
-			return z.takeCharge(t)
-		}
-		return nil
-	})
-}
-
-func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	z.open(t)
-	z.term, z.reservations = z.assignment.Term, map[int64]time.Time{}
+	z.actor, z.term, z.reservations = z.world.authorities.Add(z.Map.Name, z), z.assignment.Term, map[int64]time.Time{}
 	z.world.metrics.leading.Inc()
 	// What the last authority spawned ends with it, though its server may still say otherwise.
 	for e := range z.all(nil) {
@@ -92,6 +89,10 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 			z.remove(e)
 		}
 	}
+	z.actor.DoFirst("start", builtin.Func(z.takeCharge))
+}
+
+func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	started := false
 	defer func() {
 		if !started { // also after a panic
@@ -99,6 +100,11 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 			z.resign()
 		}
 	}()
+	// A zone starts even while the database is away. It then gets its claim before its first call.
+	_ = builtin.Turn(t).Detached(z.claim)
+	if z.deposed() {
+		return errDeposed
+	}
 	if z.start != nil {
 		z.tickLogic, err = z.start(z, t)
 	}
@@ -106,9 +112,36 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	return err
 }
 
+// claim makes this the only authority whose writes the database accepts, unless a later one has done so.
+func (z *Zone) claim(t *engine.Turn) error {
+	if z.actor.Epoch() != 0 {
+		return nil
+	}
+	row, err := engine.Await(t, procs.ClaimPlacedActor{Kind: z.world.authorities.Name, Key: z.Map.Name, Shard: t.Shard().ID(), Term: z.term})
+	if err == nil && row.Epoch == 0 {
+		z.learn(&clusterpb.Assignment{Zone: z.Map.Name, Server: row.Owner, Term: row.Term})
+		return errDeposed
+	}
+	z.actor.SetEpoch(row.Epoch)
+	return err
+}
+
+func (z *Zone) tick(t *user.Turn) error {
+	if z.deposed() {
+		z.resign()
+		return nil
+	}
+	maps.DeleteFunc(z.reservations, func(_ int64, until time.Time) bool { return t.Now().After(until) })
+	if z.tickLogic == nil {
+		return nil
+	}
+	return z.tickLogic(t)
+}
+
 func (z *Zone) resign() {
 	z.removeSpawned()
-	z.term, z.tickLogic, z.reservations = 0, nil, nil
+	z.actor.Close()
+	z.actor, z.term, z.fenced, z.tickLogic, z.reservations = nil, 0, false, nil, nil
 	z.world.metrics.leading.Dec()
 }
 
@@ -121,51 +154,29 @@ func (z *Zone) removeSpawned() {
 	}
 }
 
-// ask sends the zone's authority a request. One that finds the zone between
-// servers is tried again for a while.
-func ask[Ack packets.Packet](t *user.Turn, z *Zone, at func(server string) user.Address, req packets.Request[Ack]) (ack Ack, err error) {
-	end := t.Now().Add(handoverTime)
-	user.Retry(t, z.TickTime(), func() bool {
-		server := z.assignment.Server
-		if err = errNotAuthority; server != "" {
-			ack, err = user.Ask(t, at(server), req)
-		}
-		refusal := packets.RefusalOf(err)
-		if refusal == nil || refusal.Code != packets.Unavailable {
-			return false
-		}
-		if message, handlerRan := strings.CutPrefix(refusal.Message, fromHandler); handlerRan {
-			err = &packets.Error{Code: refusal.Code, Message: message}
-			return false
-		}
-		if t.Now().After(end) {
-			return false
-		}
-		active := func(m user.Member) bool { return slices.Contains(m.Shards, server) && m.State == user.Active }
-		return *refusal == *errNotAuthority || *refusal == *errNoAvatar || !slices.ContainsFunc(user.Plan(t), active)
-	})
-	return ack, err
+// reserve asks the zone's authority to keep a place for the turn's player.
+func (z *Zone) reserve(t *user.Turn) error {
+	to := z.world.authorities.At(z.Map.Name)
+	to.ReadOnly = true
+	_, err := engine.Ask(builtin.Turn(t), to, &clusterpb.GSGS_ZONE_RESERVE_REQ{})
+	return err
 }
 
 // reserved keeps a place for an avatar. Only the authority counts, so no rush from
 // several servers can overfill a zone.
-func (w *World) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*clusterpb.GSGS_ZONE_RESERVE_ACK, error) {
-	z := w.named[req.Zone]
-	if z == nil || !z.inCharge() {
-		return nil, errNotAuthority
-	}
-	if z.Entity(uint64(req.Player)) != nil {
-		return req.NewAck(), nil
-	}
-	if _, held := z.reservations[req.Player]; !held && z.scene.Avatars()+len(z.reservations) >= z.Map.Capacity {
+func (z *Zone) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*clusterpb.GSGS_ZONE_RESERVE_ACK, error) {
+	player := t.Caller().Player
+	switch _, held := z.reservations[player]; {
+	case !z.inCharge():
+		return nil, engine.ErrNotYet
+	case z.Entity(uint64(player)) != nil:
+	case !held && z.scene.Avatars()+len(z.reservations) >= z.Map.Capacity:
 		return nil, errZoneFull
+	default:
+		z.reservations[player] = t.Now().Add(reservationTime)
 	}
-	z.reservations[req.Player] = t.Now().Add(reservationTime)
 	return req.NewAck(), nil
 }
-
-// An order is a handler registered with Handle, with its types erased.
-type order func(t *user.Turn, avatar *Entity, body []byte) (packets.Packet, error)
 
 // Handle makes fn decide a client's request in the mailbox of the zone that the
 // player's avatar is in, on that zone's authority. Its writes count as the
@@ -174,53 +185,18 @@ func Handle[T any, Req interface {
 	*T
 	packets.Request[Ack]
 }, Ack packets.Packet](w *World, fn func(avatar *Entity, t *user.Turn, req Req) (Ack, error)) {
-	w.orders[Req(nil).PacketInfo().ID] = func(t *user.Turn, avatar *Entity, body []byte) (packets.Packet, error) {
-		req := Req(new(T))
-		if err := packets.Decode(req, body); err != nil {
-			return nil, err
+	builtin.ServeOn(w.authorities, engine.Handler{}, func(z *Zone, t *user.Turn, req Req) (none Ack, _ error) {
+		avatar := z.Entity(uint64(t.Caller().Player))
+		if !z.inCharge() || avatar == nil { // an avatar that has just entered takes a tick or two to get here
+			return none, engine.ErrNotYet
 		}
 		return fn(avatar, t, req)
-	}
-	user.Handle(w.feature, func(_ *stay, t *user.Turn, req Req) (Ack, error) {
-		ack := req.NewAck()
-		return ack, w.forward(t, req, ack)
 	})
-}
-
-func (w *World) forward(t *user.Turn, req, ack packets.Packet) error {
-	avatar := w.Avatar(t)
-	if avatar == nil {
-		return errNotInWorld
-	}
-	reply, err := ask(t, avatar.zone, user.Server, &clusterpb.GSGS_ZONE_ORDER_REQ{Zone: avatar.zone.Map.Name, Player: t.Player(), Frame: packets.AppendFrame(nil, req, 0)})
-	if err != nil {
-		return err
-	}
-	_, body, _, _ := packets.CutFrame(reply.Frame)
-	return packets.Decode(ack, body)
-}
-
-func (w *World) ordered(t *user.Turn, req *clusterpb.GSGS_ZONE_ORDER_REQ) (*clusterpb.GSGS_ZONE_ORDER_ACK, error) {
-	h, body, _, _ := packets.CutFrame(req.Frame)
-	z, decide, reply := w.named[req.Zone], w.orders[h.ID], req.NewAck()
-	if z == nil || decide == nil {
-		return nil, packets.Errorf(packets.Unavailable, "the zone's server does not know this request")
-	}
-	return reply, z.mailbox.Do(t, func() error {
-		avatar := z.Entity(uint64(req.Player))
-		switch {
-		case !z.inCharge():
-			return errNotAuthority
-		case avatar == nil:
-			return errNoAvatar
+	user.HandleFunc(builtin.Registry(w.shard), func(t *user.Turn, req Req) (none Ack, _ error) {
+		avatar := w.Avatar(t)
+		if avatar == nil {
+			return none, errNotInWorld
 		}
-		ack, err := decide(t, avatar, body)
-		if refusal := packets.RefusalOf(err); refusal != nil && refusal.Code == packets.Unavailable {
-			return &packets.Error{Code: refusal.Code, Message: fromHandler + refusal.Message}
-		}
-		if err == nil {
-			reply.Frame = packets.AppendFrame(nil, ack, 0)
-		}
-		return err
+		return engine.Ask(builtin.Turn(t), w.authorities.At(avatar.zone.Map.Name), req)
 	})
 }

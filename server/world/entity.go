@@ -20,9 +20,9 @@ type Entity struct {
 	class *Class
 	home  string
 
-	traveller *traveller      // of an avatar whose player is here
-	dressing  bool            // it is being made, so any variable may be set
-	versions  map[int32]int64 // of other servers' latest changes, by variable
+	traveller *traveller        // of an avatar whose player is here
+	dressing  bool              // it is being made, so any variable may be set
+	versions  map[int32]version // of other servers' latest changes, by variable
 }
 
 // ID returns the entity's id, which is unique in the cluster. An avatar's is its player's.
@@ -56,7 +56,7 @@ func (e *Entity) MoveTo(p Point) {
 	case e.body.Local():
 		e.place(x, y)
 	case z.term != 0:
-		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: position, X: uint32(x), Y: uint32(y)})
+		z.tellHome(e, z.term, &clusterpb.GSGS_ENTITY_NOT{Variable: position, X: uint32(x), Y: uint32(y)})
 	default:
 		panic("world: only the zone's authority can move another server's entity")
 	}
@@ -81,7 +81,7 @@ func (e *Entity) set(v *scene.Variable, number float64, text string) {
 		// The authority's copy changes at once, so that its next decision builds on this one.
 		e.body.Store(v.Index, value)
 		if !e.body.Local() {
-			z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
+			z.tellHome(e, z.term, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
 		}
 	}
 }
@@ -92,16 +92,17 @@ type change struct {
 	*clusterpb.GSGS_ENTITY_NOT
 }
 
-func (z *Zone) tellHome(e *Entity, c *clusterpb.GSGS_ENTITY_NOT) {
-	c.Zone, c.Entity = z.Map.Name, e.ID()
+// A version orders the changes to one variable.
+type version struct{ epoch, number int64 }
+
+// tellHome queues a change. epoch is that of its writer: the term of the authority, or the epoch of the owner's session.
+func (z *Zone) tellHome(e *Entity, epoch int64, c *clusterpb.GSGS_ENTITY_NOT) {
+	c.Zone, c.Entity, c.Epoch, c.Sequence = z.Map.Name, e.ID(), epoch, z.world.sequence.next()
 	z.changes = append(z.changes, change{e.home, c})
 }
 
 func (z *Zone) sendChanges(t *user.Turn) {
 	for _, c := range z.changes {
-		// By the clock, so that versions also rise from one authority to the next.
-		z.lastVersion = max(z.lastVersion+1, t.Now().UnixMicro())
-		c.Version = z.lastVersion
 		user.Notify(t, user.Server(c.home), c.GSGS_ENTITY_NOT)
 	}
 	z.changes = nil
@@ -113,13 +114,17 @@ func (w *World) entityChanged(_ *user.Turn, c *clusterpb.GSGS_ENTITY_NOT) error 
 		return nil
 	}
 	e := z.Entity(c.Entity)
-	if e == nil || !e.body.Local() || c.Version <= e.versions[c.Variable] || c.Variable < position || int(c.Variable) >= len(e.class.shape.Variables) {
+	if e == nil || !e.body.Local() || c.Variable < position || int(c.Variable) >= len(e.class.shape.Variables) {
+		return nil
+	}
+	if last := e.versions[c.Variable]; c.Epoch < last.epoch || c.Epoch == last.epoch && overtaken(c.Sequence, last.number) {
 		return nil
 	}
 	if e.versions == nil {
-		e.versions = map[int32]int64{}
+		e.versions = map[int32]version{}
 	}
-	if e.versions[c.Variable] = c.Version; c.Variable == position {
+	e.versions[c.Variable] = version{c.Epoch, c.Sequence}
+	if c.Variable == position {
 		e.place(int32(c.X), int32(c.Y))
 	} else {
 		e.body.Store(int(c.Variable), snapshot.Value{Number: c.Number, Text: c.Text})

@@ -21,7 +21,7 @@ const (
 
 // A link joins our copy of a zone to another server's. Each side is to the other
 // a viewer of all its own entities, so loss and delay are made up for as they are
-// for clients. Whoever starts afresh takes a higher end, and the other follows.
+// for clients. Whoever starts afresh takes a new end, and the other follows.
 type link struct {
 	zone             *Zone
 	server           string
@@ -36,12 +36,10 @@ type link struct {
 }
 
 // link returns the link to a server, made if need be.
-func (z *Zone) link(t *user.Turn, server string) *link {
+func (z *Zone) link(server string) *link {
 	l := z.links[server]
 	if l == nil {
-		// By the clock, so that ends also rise across a restart.
-		z.world.lastEnd = max(z.world.lastEnd+1, t.Now().UnixMicro())
-		l = &link{zone: z, server: server, ourEnd: z.world.lastEnd}
+		l = &link{zone: z, server: server, ourEnd: z.world.sequence.next()}
 		l.reset()
 		z.links[server] = l
 	}
@@ -62,7 +60,8 @@ func (z *Zone) unlink(l *link) {
 
 func (z *Zone) dropSilent() {
 	for _, l := range z.links {
-		if l.silence += z.TickTime(); l.silence > max(silenceTime, 4*z.TickTime()) {
+		l.silence += z.TickTime()
+		if l.silence > max(silenceTime, 4*z.TickTime()) {
 			z.unlink(l)
 		}
 	}
@@ -72,26 +71,26 @@ func (z *Zone) dropSilent() {
 func (z *Zone) sync(t *user.Turn) {
 	w := z.world
 	z.sendChanges(t)
-	if authority := z.assignment.Server; authority != "" && authority != w.layer.ID() {
-		z.link(t, authority)
+	if authority := z.assignment.Server; authority != "" && authority != w.shard.ID() {
+		z.link(authority)
 	}
 	for _, l := range z.links {
-		word := &clusterpb.GSGS_ZONE_SYNC_NOT{
-			Server: w.layer.ID(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
+		message := &clusterpb.GSGS_ZONE_SYNC_NOT{
+			Server: w.shard.ID(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
 		}
 		if l.theirEnd != 0 {
-			w.records, word.Seq = l.view.Encode(z.scene.Source(), w.records[:0], linkBytes)
-			word.Records = w.records
+			w.records, message.Seq = l.view.Encode(z.scene.Source(), w.records[:0], linkBytes)
+			message.Records = w.records
 		}
-		if word.Seq == 0 && !l.ackDue && t.Now().Sub(l.sentAt) < quietTime {
+		if message.Seq == 0 && !l.ackDue && t.Now().Sub(l.sentAt) < quietTime {
 			continue
 		}
 		if z.term != 0 {
-			word.Servers = z.heardServers()
+			message.Servers = z.heardServers()
 		}
 		l.ackDue, l.sentAt = false, t.Now()
-		user.Post(t, l.server, word)
-		w.metrics.syncBytesOut.Add(float64(word.SizeVT()))
+		user.Post(t, l.server, message)
+		w.metrics.syncBytesOut.Add(float64(message.SizeVT()))
 	}
 }
 
@@ -99,45 +98,49 @@ func (z *Zone) heardServers() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(z.links)), func(server string) bool { return z.links[server].theirEnd == 0 })
 }
 
-func (w *World) synced(t *user.Turn, word *clusterpb.GSGS_ZONE_SYNC_NOT) error {
-	w.metrics.syncBytesIn.Add(float64(word.SizeVT()))
-	z := w.named[word.Assignment.GetZone()]
+func (w *World) synced(t *user.Turn, message *clusterpb.GSGS_ZONE_SYNC_NOT) error {
+	w.metrics.syncBytesIn.Add(float64(message.SizeVT()))
+	z := w.named[message.Assignment.GetZone()]
 	if z == nil {
 		return nil
 	}
-	if z.learn(word.Assignment); z.scene == nil {
+	z.learn(message.Assignment)
+	if z.scene == nil {
 		return nil
 	}
-	for _, server := range word.Servers {
-		if server != w.layer.ID() {
-			z.link(t, server)
+	for _, server := range message.Servers {
+		if server != w.shard.ID() {
+			z.link(server)
 		}
 	}
-	return z.link(t, word.Server).hear(t, word)
+	return z.link(message.Server).hear(t, message)
 }
 
-func (l *link) hear(t *user.Turn, word *clusterpb.GSGS_ZONE_SYNC_NOT) error {
+func (l *link) hear(t *user.Turn, message *clusterpb.GSGS_ZONE_SYNC_NOT) error {
 	switch {
-	case word.MyEnd < l.theirEnd:
+	case overtaken(message.MyEnd, l.theirEnd):
 		return nil
-	case word.Schema != l.zone.schema:
-		if l.silence = 0; !l.warned {
+	case message.Schema != l.zone.schema:
+		l.silence = 0
+		if !l.warned {
 			l.warned = true
 			t.Log().Warn().Str("zone", l.zone.Map.Name).Str("server", l.server).Msg("that server has other classes or another map, so its players and ours do not see each other")
 		}
 		return nil
-	case word.MyEnd > l.theirEnd:
+	case message.MyEnd != l.theirEnd:
 		l.reset()
-		l.theirEnd, l.ackDue = word.MyEnd, true
+		l.theirEnd, l.ackDue = message.MyEnd, true
 	}
-	if l.silence = 0; word.YourEnd != l.ourEnd {
+	l.silence = 0
+	if message.YourEnd != l.ourEnd {
 		return nil
 	}
-	if l.view.Ack(word.Ack); word.Seq == 0 {
+	l.view.Ack(message.Ack)
+	if message.Seq == 0 {
 		return nil
 	}
 	l.ackDue = true
-	_, err := l.replica.Apply(word.Seq, word.Records)
+	_, err := l.replica.Apply(message.Seq, message.Records)
 	if err != nil {
 		l.zone.unlink(l)
 	}

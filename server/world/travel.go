@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
@@ -18,15 +17,19 @@ import (
 // server. So whatever crashes, and whenever, there is one avatar; the database
 // says in which zone it comes back.
 
-// A stay is what the world keeps of a player, in it or not.
-type stay struct {
-	place *procs.SaveAvatar // the latest, which may not be stored yet
-	// What the authority had decided of its last avatar, and how far that could still
-	// walk. Were they to start afresh, leaving and entering would be a cheat.
-	values []snapshot.Value
-	stride scene.Stride
+// A visit is what the world keeps of a player's login, whether or not the player is in the world. Its exported
+// fields follow the player to another server.
+type visit struct {
+	// Values holds the variables of its last avatar. Those that the zone writes are kept when the player
+	// leaves the world and enters again, or else that would be a way to cheat.
+	Values []snapshot.Value
+	Schema uint64 // of the class that Values belongs to
+	Moving bool   // it was in the world when it left its last server
 
-	entries, views uint32 // how many it has had
+	traveller      *traveller        // nil unless it is in the world
+	place          *procs.SaveAvatar // the latest, which may not be stored yet
+	stride         scene.Stride      // how far its last avatar could still walk
+	entries, views uint32            // how many it has had
 }
 
 var errNotInWorld = packets.Errorf("NOT_IN_WORLD", "enter the world first")
@@ -40,15 +43,15 @@ func (w *World) Avatar(t *user.Turn) *Entity {
 }
 
 func (w *World) traveller(t *user.Turn) *traveller {
-	if tr := w.travellers[t.Player()]; tr != nil && tr.epoch == builtin.Turn(t).Login().Epoch {
-		return tr
+	if t.Player() == 0 {
+		return nil
 	}
-	return nil
+	return w.visits.Of(t).traveller
 }
 
-func (w *World) enter(s *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
+func (w *World) enter(t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
 	if tr := w.traveller(t); tr == nil || !tr.avatar.Exists() {
-		if err := w.appear(s, t, false); err != nil {
+		if err := w.appear(t, false); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +61,7 @@ func (w *World) enter(s *stay, t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.
 
 // appear makes the player's avatar. One that is moving in from another server keeps
 // its place in the zone, and all its variables.
-func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
+func (w *World) appear(t *user.Turn, moving bool) error {
 	z, at, err := w.findPlace(t, moving)
 	if err != nil {
 		return err
@@ -69,11 +72,18 @@ func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
 			return err
 		}
 	}
-	epoch := builtin.Turn(t).Login().Epoch
-	if old := w.travellers[t.Player()]; old != nil && old.epoch > epoch {
+	s, epoch := w.visits.Of(t), builtin.Turn(t).Login().Epoch
+	if newest, _ := w.shard.Players.Get(t.Player()); newest.Epoch > epoch {
 		return packets.Errorf(packets.Replaced, "this account has logged in anew")
 	}
-	w.withdraw(w.travellers[t.Player()])
+	for _, other := range w.zones {
+		if old := other.travellers[t.Player()]; old != nil { // of an earlier session that is still being saved
+			other.remove(old.avatar)
+		}
+	}
+	if s.Schema != w.Avatars().shape.Schema() { // the last server ran another version of the game
+		s.Values = nil
+	}
 	s.entries++
 	// The low bits tell this avatar from the last of its login, should both be here within a tick.
 	tr := &traveller{world: w, player: t.Player(), epoch: epoch, stamp: epoch<<3 | int64(s.entries%8), Viewer: scene.Viewer{Stride: s.stride}}
@@ -81,7 +91,7 @@ func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
 	tr.avatar.dressing = true
 	defer func() { tr.avatar.dressing = false }()
 	dress(tr.avatar)
-	for i, value := range s.values {
+	for i, value := range s.Values {
 		if moving || w.Avatars().shape.Variables[i].Writer == Authority {
 			tr.avatar.body.Store(i, value)
 		}
@@ -93,7 +103,7 @@ func (w *World) appear(s *stay, t *user.Turn, moving bool) error {
 func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
 	var found []procs.FindAvatarRow
 	var err error
-	if last := w.feature.Of(t).place; last != nil {
+	if last := w.visits.Of(t).place; last != nil {
 		found = append(found, procs.FindAvatarRow{Zone: last.Zone, X: last.X, Y: last.Y})
 	} else if found, err = user.Await(t, procs.FindAvatar{PlayerID: t.Player()}); err != nil {
 		return nil, Point{}, err
@@ -101,15 +111,17 @@ func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
 	first := w.zones[0]
 	z, at := first, first.Map.Spawn
 	if len(found) > 0 && w.named[found[0].Zone] != nil { // the game's maps may have changed since
-		if z, at = w.named[found[0].Zone], (Point{X: found[0].X, Y: found[0].Y}); !z.Clear(at, at) {
+		z, at = w.named[found[0].Zone], Point{X: found[0].X, Y: found[0].Y}
+		if !z.Clear(at, at) {
 			at = z.Map.Spawn
 		}
 	}
 	if moving {
 		return z, at, nil
 	}
-	if err = reserve(t, z); errors.Is(err, errZoneFull) && z != first {
-		z, at, err = first, first.Map.Spawn, reserve(t, first)
+	err = z.reserve(t)
+	if errors.Is(err, errZoneFull) && z != first {
+		z, at, err = first, first.Map.Spawn, first.reserve(t)
 	}
 	if errors.Is(err, errZoneFull) {
 		return nil, Point{}, err
@@ -117,37 +129,41 @@ func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
 	return z, at, nil // with no authority to ask, walking is better than waiting
 }
 
-func reserve(t *user.Turn, z *Zone) error {
-	at := func(server string) user.Address { return user.Server(server).ReadOnly() }
-	_, err := ask(t, z, at, &clusterpb.GSGS_ZONE_RESERVE_REQ{Zone: z.Map.Name, Player: t.Player()})
-	return err
-}
-
-func (w *World) exit(s *stay, t *user.Turn, req *pb.CLGS_WORLD_EXIT_REQ) (*pb.GSCL_WORLD_EXIT_ACK, error) {
-	w.vanish(s, t)
+func (w *World) exit(t *user.Turn, req *pb.CLGS_WORLD_EXIT_REQ) (*pb.GSCL_WORLD_EXIT_ACK, error) {
+	w.vanish(t)
 	return req.NewAck(), nil
 }
 
 // vanish takes the player's avatar out of the world, and reports whether it was in.
-func (w *World) vanish(s *stay, t *user.Turn) bool {
-	tr := w.traveller(t)
+func (w *World) vanish(t *user.Turn) bool {
+	s := w.visits.Of(t)
+	tr := s.traveller
 	if tr != nil {
 		tr.save(t)
-		s.values, s.stride = tr.avatar.body.State().Values, tr.Stride
-		w.withdraw(tr)
+		s.Values, s.Schema, s.stride, s.traveller = tr.avatar.body.State().Values, w.Avatars().shape.Schema(), tr.Stride, nil
+		tr.avatar.zone.remove(tr.avatar)
 	}
 	return tr != nil
 }
 
-// withdraw takes an avatar out of the world. tr may be nil.
-func (w *World) withdraw(tr *traveller) {
-	if tr != nil {
-		tr.avatar.zone.remove(tr.avatar)
-		delete(w.travellers, tr.player)
+func (w *World) moveOut(_ *struct{}, t *user.Turn) error {
+	if w.vanish(t) {
+		w.visits.Of(t).Moving = true
 	}
+	return nil
 }
 
-func (w *World) passGate(_ *stay, t *user.Turn, req *pb.CLGS_GATE_REQ) (*pb.GSCL_GATE_ACK, error) {
+// moveIn puts a player who has come from another server back in the world, before its client's next request runs.
+func (w *World) moveIn(_ *struct{}, t *user.Turn, _ bool) error {
+	s := w.visits.Of(t)
+	if !s.Moving {
+		return nil
+	}
+	s.Moving = false
+	return w.appear(t, true)
+}
+
+func (w *World) passGate(t *user.Turn, req *pb.CLGS_GATE_REQ) (*pb.GSCL_GATE_ACK, error) {
 	avatar := w.Avatar(t)
 	if avatar == nil {
 		return nil, errNotInWorld
@@ -171,10 +187,10 @@ func (w *World) Travel(t *user.Turn, zone string, to Point) error {
 	case tr == nil:
 		return errNotInWorld
 	}
-	if err := reserve(t, z); err != nil {
+	if err := z.reserve(t); err != nil {
 		return err
 	}
-	// The next save behind comes after this write, and is of wherever the avatar is by then.
+	// The next deferred save comes after this write, and is of wherever the avatar is by then.
 	defer tr.save(t)
 	if _, err := user.Await(t, procs.SaveAvatar{PlayerID: tr.player, Zone: zone, X: to.X, Y: to.Y}); err != nil {
 		return err
@@ -192,13 +208,14 @@ func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	w := tr.world
 	z.open(t)
 	state := z.layout.NewState(uint64(tr.player), w.Avatars().shape, at, tr.player)
-	if state.Stamp = tr.stamp; from != nil {
+	state.Stamp = tr.stamp
+	if from != nil {
 		state.Values = append([]snapshot.Value(nil), from.body.State().Values...)
 	}
-	tr.avatar = z.add(state, w.layer.ID())
+	tr.avatar = z.add(state, w.shard.ID())
 	if from != nil {
 		from.zone.remove(from)
 	}
-	tr.avatar.traveller, z.travellers[tr.player], w.travellers[tr.player] = tr, tr, tr
+	tr.avatar.traveller, z.travellers[tr.player], w.visits.Of(t).traveller = tr, tr, tr
 	tr.save(t)
 }

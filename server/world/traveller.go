@@ -24,7 +24,7 @@ type traveller struct {
 
 // startView tells the client where it is, and has it see all there anew.
 func (tr *traveller) startView(t *user.Turn) {
-	e, s := tr.avatar, tr.world.feature.Of(t)
+	e, s := tr.avatar, tr.world.visits.Of(t)
 	s.views++
 	// Short, and yet not that of a view before, here or on the last server.
 	tr.Start(1+uint32(tr.epoch%64)<<7+s.views%128, &e.body)
@@ -35,13 +35,13 @@ func (tr *traveller) startView(t *user.Turn) {
 
 func (tr *traveller) sendSnapshot() {
 	w := tr.world
-	if s := &w.snapshot; tr.Snapshot(s, w.cfg.SnapshotBytes) && w.layer.Players.Stream(tr.player, s) {
+	if s := &w.snapshot; tr.Snapshot(s, w.cfg.SnapshotBytes) && w.shard.Players.Stream(tr.player, s) {
 		w.metrics.snapshots.Inc()
 		w.metrics.snapshotBytes.Add(float64(len(s.Records)))
 	}
 }
 
-func (w *World) input(_ *stay, t *user.Turn, in *pb.CLGS_INPUT_NOT) error {
+func (w *World) input(_ *struct{}, t *user.Turn, in *pb.CLGS_INPUT_NOT) error {
 	tr := w.traveller(t)
 	if tr == nil {
 		return nil
@@ -60,6 +60,6 @@ func (w *World) input(_ *stay, t *user.Turn, in *pb.CLGS_INPUT_NOT) error {
 func (tr *traveller) save(t *user.Turn) {
 	at := tr.avatar.Position()
 	place := procs.SaveAvatar{PlayerID: tr.player, Zone: tr.avatar.zone.Map.Name, X: at.X, Y: at.Y}
-	tr.unsaved, tr.world.feature.Of(t).place = false, &place
+	tr.unsaved, tr.world.visits.Of(t).place = false, &place
 	engine.SaveSeparately(builtin.Turn(t), place)
 }

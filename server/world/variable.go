@@ -2,6 +2,7 @@ package world
 
 import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -10,7 +11,7 @@ import (
 )
 
 // setVariable handles a client's write to a variable.
-func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_VARIABLE_ACK, error) {
+func (w *World) setVariable(t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_VARIABLE_ACK, error) {
 	e, v, err := w.writable(t, req)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,7 @@ func (w *World) setVariable(_ *stay, t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*
 	case e.body.Local():
 		e.body.Store(v.Index, value)
 	default:
-		z.tellHome(e, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
+		z.tellHome(e, builtin.Turn(t).Login().Epoch, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
 	}
 	return req.NewAck(), nil
 }

@@ -30,22 +30,19 @@ import (
 // A World is a game's classes and zones on one user layer. Declare them before the
 // layer starts, alike on every server; a mistake in that panics.
 type World struct {
-	cfg     settings.World
-	layer   *engine.Shard
-	feature *user.Feature[stay]
-	metrics *metrics
-	counted struct{ entities, avatars int } // this shard's part of the gauges
+	cfg         settings.World
+	shard       *engine.Shard
+	visits      *user.SessionState[visit]
+	authorities *engine.ActorKind
+	sequence    sequence // of links' ends and of changes
+	metrics     *metrics
+	counted     struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
 	shapes  scene.Classes // the same classes, as scenes take them
 	zones   []*Zone       // the first is where new players start
 	named   map[string]*Zone
 	dress   func(*user.Turn) (func(*Entity), error)
-	orders  map[uint16]order
-
-	// Kept apart from the feature's state, which a panic would reset.
-	travellers map[int64]*traveller
-	lastEnd    int64 // of a link
 
 	records  []byte // reused by each snapshot for another server
 	snapshot pb.GSCL_SNAPSHOT_NOT
@@ -65,22 +62,22 @@ func Register(first *engine.Shard, cfg settings.World, to prometheus.Registerer,
 	return nil
 }
 
-func newWorld(l *engine.Shard, cfg settings.World, shared *metrics) *World {
-	r := builtin.Registry(l)
+func newWorld(shard *engine.Shard, cfg settings.World, shared *metrics) *World {
+	r := builtin.Registry(shard)
 	w := &World{
-		cfg: cfg, layer: l, feature: user.NewFeature[stay](r, nil), metrics: shared,
-		named: map[string]*Zone{}, orders: map[uint16]order{}, travellers: map[int64]*traveller{},
+		cfg: cfg, shard: shard, visits: user.NewSessionState[visit](r, "lamina.world"), metrics: shared,
+		named: map[string]*Zone{}, sequence: sequence(shard.Rand().Int32()) << 32,
 	}
 	w.Class("avatar")
-	user.Handle(w.feature, w.enter)
-	user.Handle(w.feature, w.exit)
-	user.Handle(w.feature, w.passGate)
-	user.Handle(w.feature, w.setVariable)
-	user.ReceiveNow(w.feature, w.input)
-	w.feature.OnLeave(w.moveOut)
-	w.feature.OnEnter(w.moveIn)
-	user.Serve(r, w.reserved)
-	user.Serve(r, w.ordered)
+	w.registerAuthorities()
+	user.HandleFunc(r, w.enter)
+	user.HandleFunc(r, w.exit)
+	user.HandleFunc(r, w.passGate)
+	user.HandleFunc(r, w.setVariable)
+	hooks := user.NewFeature[struct{}](r, nil)
+	user.ReceiveNow(hooks, w.input)
+	hooks.OnLeave(w.moveOut)
+	hooks.OnEnter(w.moveIn)
 	user.Listen(r, w.synced)
 	user.Listen(r, w.entityChanged)
 	r.Every(w.tickTime(), w.tick)
@@ -110,7 +107,6 @@ func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn)
 	}
 	z := newZone(w, scene.Lay(m), start)
 	w.zones, w.named[m.Name] = append(w.zones, z), z
-	builtin.Registry(w.layer).Every(w.tickTime(), z.govern)
 }
 
 func (w *World) check() error {
@@ -132,8 +128,9 @@ func (w *World) check() error {
 func (w *World) tick(t *user.Turn) error {
 	timer := prometheus.NewTimer(w.metrics.tickSeconds)
 	defer timer.ObserveDuration()
-	entities := 0
+	entities, avatars := 0, 0
 	for _, z := range w.zones {
+		z.startIfAssigned(t)
 		if z.scene == nil {
 			continue
 		}
@@ -143,12 +140,12 @@ func (w *World) tick(t *user.Turn) error {
 		}
 		z.sync(t)
 		z.scene.Advance()
-		entities += z.scene.Len()
+		entities, avatars = entities+z.scene.Len(), avatars+len(z.travellers)
 		z.closeIfIdle(t)
 	}
 	w.metrics.entities.Add(float64(entities - w.counted.entities))
-	w.metrics.avatars.Add(float64(len(w.travellers) - w.counted.avatars))
-	w.counted.entities, w.counted.avatars = entities, len(w.travellers)
+	w.metrics.avatars.Add(float64(avatars - w.counted.avatars))
+	w.counted.entities, w.counted.avatars = entities, avatars
 	return nil
 }
 
@@ -156,7 +153,7 @@ const reportPause = 500 * time.Millisecond
 
 // report tells the center what we know of the zones' authorities, and learns what it knows.
 func (w *World) report(t *user.Turn) error {
-	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.ID()}
+	req := &clusterpb.GSCS_ZONES_REQ{Server: w.shard.ID()}
 	for _, z := range w.zones {
 		req.Zones = append(req.Zones, z.assignment)
 	}

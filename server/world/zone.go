@@ -16,8 +16,6 @@ import (
 const (
 	// maxSpawned bounds the entities of a zone that are not avatars.
 	maxSpawned = 50000
-	// maxOrders is the length of a zone's mailbox.
-	maxOrders = 4096
 	// idleTime is how long a server keeps its copy of a zone that it has no part in.
 	idleTime = 10 * time.Second
 )
@@ -37,16 +35,13 @@ type Zone struct {
 	links      map[string]*link
 	usedAt     time.Time
 
-	changes     []change
-	lastVersion int64
+	changes []change
 
 	authority
 }
 
 func newZone(w *World, m *scene.Layout, start func(*Zone, *user.Turn) (func(*user.Turn) error, error)) *Zone {
-	return &Zone{Map: m.Map, world: w, layout: m, authority: authority{
-		start: start, mailbox: user.NewPool(1, maxOrders), assignment: &clusterpb.Assignment{Zone: m.Name},
-	}}
+	return &Zone{Map: m.Map, world: w, layout: m, authority: authority{start: start, assignment: &clusterpb.Assignment{Zone: m.Name}}}
 }
 
 // open gives this server a copy of the zone, if it has none.
@@ -88,7 +83,7 @@ func (z *Zone) add(state snapshot.State, home string) *Entity {
 		z.remove(old)
 	}
 	e := z.newEntity(z.world.classes[state.Class.Index], home)
-	z.scene.Add(&e.body, state, home == z.world.layer.ID())
+	z.scene.Add(&e.body, state, home == z.world.shard.ID())
 	if e.body.IsAvatar() {
 		delete(z.reservations, state.Owner)
 	}
@@ -117,9 +112,9 @@ func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity
 	case z.deposed():
 		return nil, errDeposed
 	}
-	e := z.newEntity(class, z.world.layer.ID())
+	e := z.newEntity(class, z.world.shard.ID())
 	// 62 random bits make an id that is unique in the cluster, with no coordination.
-	if !z.scene.Spawn(&e.body, z.world.layer.Rand().Uint64()>>2, class.shape, at, owner) {
+	if !z.scene.Spawn(&e.body, z.world.shard.Rand().Uint64()>>2, class.shape, at, owner) {
 		return nil, packets.Errorf(packets.Busy, "the zone has too many entities")
 	}
 	return e, nil

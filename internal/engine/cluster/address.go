@@ -28,6 +28,7 @@ type Address struct {
 	Resident int64    // if not 0, it picks the server's shard that has this player
 	Channel  string
 	Actor    ActorID
+	Placed   bool          // the actor's feature decides where it is, so no other server takes it over at once
 	Sender   int64         // the player who speaks, whom others may block
 	Timeout  time.Duration // if not 0, it takes the place of the usual time limit
 	Longest  time.Duration // if not 0, how long a receiver that keeps answering may work on a request

@@ -133,7 +133,7 @@ func (all *Exchanges) Start(x *Exchange) {
 }
 
 func (all *Exchanges) timeout(x *Exchange) time.Duration {
-	if x.To.Reach == OneActor {
+	if x.To.Reach == OneActor && !x.To.Placed {
 		return cmp.Or(x.To.Timeout, all.nodes.cfg.RequestTimeout+failoverTime)
 	}
 	return cmp.Or(x.To.Timeout, all.nodes.cfg.RequestTimeout)

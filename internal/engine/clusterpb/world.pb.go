@@ -191,7 +191,7 @@ type GSGS_ZONE_SYNC_NOT struct {
 	// Of the classes and the map. Servers that differ in it cannot share entities.
 	Schema uint64 `protobuf:"fixed64,3,opt,name=schema,proto3" json:"schema,omitempty"`
 	// The sender's end of this link, and the receiver's as the sender knows it. An
-	// end that is made anew has a higher number, and starts the link afresh.
+	// end that is made anew has another number, and starts the link afresh.
 	MyEnd   int64 `protobuf:"varint,4,opt,name=my_end,json=myEnd,proto3" json:"my_end,omitempty"`
 	YourEnd int64 `protobuf:"varint,5,opt,name=your_end,json=yourEnd,proto3" json:"your_end,omitempty"`
 	// A snapshot of the sender's own entities, if seq is not 0.
@@ -297,11 +297,9 @@ func (x *GSGS_ZONE_SYNC_NOT) GetServers() []string {
 	return nil
 }
 
-// Asks the authority to keep a place in the zone for an avatar.
+// Asks the authority to keep a place in its zone for the caller's avatar.
 type GSGS_ZONE_RESERVE_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Zone          string                 `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
-	Player        int64                  `protobuf:"varint,2,opt,name=player,proto3" json:"player,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -334,20 +332,6 @@ func (x *GSGS_ZONE_RESERVE_REQ) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GSGS_ZONE_RESERVE_REQ.ProtoReflect.Descriptor instead.
 func (*GSGS_ZONE_RESERVE_REQ) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *GSGS_ZONE_RESERVE_REQ) GetZone() string {
-	if x != nil {
-		return x.Zone
-	}
-	return ""
-}
-
-func (x *GSGS_ZONE_RESERVE_REQ) GetPlayer() int64 {
-	if x != nil {
-		return x.Player
-	}
-	return 0
 }
 
 type GSGS_ZONE_RESERVE_ACK struct {
@@ -386,118 +370,14 @@ func (*GSGS_ZONE_RESERVE_ACK) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{5}
 }
 
-// A client's request that the authority decides.
-type GSGS_ZONE_ORDER_REQ struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Zone          string                 `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
-	Player        int64                  `protobuf:"varint,2,opt,name=player,proto3" json:"player,omitempty"`
-	Frame         []byte                 `protobuf:"bytes,3,opt,name=frame,proto3" json:"frame,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GSGS_ZONE_ORDER_REQ) Reset() {
-	*x = GSGS_ZONE_ORDER_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GSGS_ZONE_ORDER_REQ) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GSGS_ZONE_ORDER_REQ) ProtoMessage() {}
-
-func (x *GSGS_ZONE_ORDER_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GSGS_ZONE_ORDER_REQ.ProtoReflect.Descriptor instead.
-func (*GSGS_ZONE_ORDER_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *GSGS_ZONE_ORDER_REQ) GetZone() string {
-	if x != nil {
-		return x.Zone
-	}
-	return ""
-}
-
-func (x *GSGS_ZONE_ORDER_REQ) GetPlayer() int64 {
-	if x != nil {
-		return x.Player
-	}
-	return 0
-}
-
-func (x *GSGS_ZONE_ORDER_REQ) GetFrame() []byte {
-	if x != nil {
-		return x.Frame
-	}
-	return nil
-}
-
-type GSGS_ZONE_ORDER_ACK struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Frame         []byte                 `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GSGS_ZONE_ORDER_ACK) Reset() {
-	*x = GSGS_ZONE_ORDER_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GSGS_ZONE_ORDER_ACK) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GSGS_ZONE_ORDER_ACK) ProtoMessage() {}
-
-func (x *GSGS_ZONE_ORDER_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GSGS_ZONE_ORDER_ACK.ProtoReflect.Descriptor instead.
-func (*GSGS_ZONE_ORDER_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *GSGS_ZONE_ORDER_ACK) GetFrame() []byte {
-	if x != nil {
-		return x.Frame
-	}
-	return nil
-}
-
 // Asks an entity's home server to change it.
 type GSGS_ENTITY_NOT struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Zone   string                 `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
 	Entity uint64                 `protobuf:"varint,2,opt,name=entity,proto3" json:"entity,omitempty"`
-	// Of two changes to one variable, the higher version is the later.
-	Version int64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	// Of two changes to one variable, the one with the higher epoch is the later, and then the one with the higher sequence.
+	Epoch    int64 `protobuf:"varint,9,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Sequence int64 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// The variable's index, or -1 for the position.
 	Variable      int32  `protobuf:"zigzag32,4,opt,name=variable,proto3" json:"variable,omitempty"`
 	Number        int64  `protobuf:"zigzag64,5,opt,name=number,proto3" json:"number,omitempty"`
@@ -510,7 +390,7 @@ type GSGS_ENTITY_NOT struct {
 
 func (x *GSGS_ENTITY_NOT) Reset() {
 	*x = GSGS_ENTITY_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +402,7 @@ func (x *GSGS_ENTITY_NOT) String() string {
 func (*GSGS_ENTITY_NOT) ProtoMessage() {}
 
 func (x *GSGS_ENTITY_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +415,7 @@ func (x *GSGS_ENTITY_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ENTITY_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_ENTITY_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{8}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GSGS_ENTITY_NOT) GetZone() string {
@@ -552,9 +432,16 @@ func (x *GSGS_ENTITY_NOT) GetEntity() uint64 {
 	return 0
 }
 
-func (x *GSGS_ENTITY_NOT) GetVersion() int64 {
+func (x *GSGS_ENTITY_NOT) GetEpoch() int64 {
 	if x != nil {
-		return x.Version
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *GSGS_ENTITY_NOT) GetSequence() int64 {
+	if x != nil {
+		return x.Sequence
 	}
 	return 0
 }
@@ -594,67 +481,6 @@ func (x *GSGS_ENTITY_NOT) GetY() uint32 {
 	return 0
 }
 
-// An avatar's variables, on their way to its player's next server.
-type AvatarLuggage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Schema        uint64                 `protobuf:"fixed64,1,opt,name=schema,proto3" json:"schema,omitempty"`
-	Numbers       []int64                `protobuf:"zigzag64,2,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
-	Texts         []string               `protobuf:"bytes,3,rep,name=texts,proto3" json:"texts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AvatarLuggage) Reset() {
-	*x = AvatarLuggage{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AvatarLuggage) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AvatarLuggage) ProtoMessage() {}
-
-func (x *AvatarLuggage) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AvatarLuggage.ProtoReflect.Descriptor instead.
-func (*AvatarLuggage) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *AvatarLuggage) GetSchema() uint64 {
-	if x != nil {
-		return x.Schema
-	}
-	return 0
-}
-
-func (x *AvatarLuggage) GetNumbers() []int64 {
-	if x != nil {
-		return x.Numbers
-	}
-	return nil
-}
-
-func (x *AvatarLuggage) GetTexts() []string {
-	if x != nil {
-		return x.Texts
-	}
-	return nil
-}
-
 var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc = "" +
@@ -681,30 +507,19 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_ra
 	"\x03seq\x18\x06 \x01(\rR\x03seq\x12\x18\n" +
 	"\arecords\x18\a \x01(\fR\arecords\x12\x10\n" +
 	"\x03ack\x18\b \x01(\rR\x03ack\x12\x18\n" +
-	"\aservers\x18\t \x03(\tR\aservers:\x05\xc0\xf3\x18\xde\x06\"J\n" +
-	"\x15GSGS_ZONE_RESERVE_REQ\x12\x12\n" +
-	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
-	"\x06player\x18\x02 \x01(\x03R\x06player:\x05\xc0\xf3\x18\xdf\x06\"\x17\n" +
-	"\x15GSGS_ZONE_RESERVE_ACK\"^\n" +
-	"\x13GSGS_ZONE_ORDER_REQ\x12\x12\n" +
-	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
-	"\x06player\x18\x02 \x01(\x03R\x06player\x12\x14\n" +
-	"\x05frame\x18\x03 \x01(\fR\x05frame:\x05\xc0\xf3\x18\xe1\x06\"+\n" +
-	"\x13GSGS_ZONE_ORDER_ACK\x12\x14\n" +
-	"\x05frame\x18\x01 \x01(\fR\x05frame\"\xc2\x01\n" +
+	"\aservers\x18\t \x03(\tR\aservers:\x05\xc0\xf3\x18\xde\x06\"\x1e\n" +
+	"\x15GSGS_ZONE_RESERVE_REQ:\x05\xc0\xf3\x18\xdf\x06\"\x17\n" +
+	"\x15GSGS_ZONE_RESERVE_ACK\"\xda\x01\n" +
 	"\x0fGSGS_ENTITY_NOT\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
-	"\x06entity\x18\x02 \x01(\x04R\x06entity\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\x03R\aversion\x12\x1a\n" +
+	"\x06entity\x18\x02 \x01(\x04R\x06entity\x12\x14\n" +
+	"\x05epoch\x18\t \x01(\x03R\x05epoch\x12\x1a\n" +
+	"\bsequence\x18\x03 \x01(\x03R\bsequence\x12\x1a\n" +
 	"\bvariable\x18\x04 \x01(\x11R\bvariable\x12\x16\n" +
 	"\x06number\x18\x05 \x01(\x12R\x06number\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\f\n" +
 	"\x01x\x18\a \x01(\rR\x01x\x12\f\n" +
-	"\x01y\x18\b \x01(\rR\x01y:\x05\xc0\xf3\x18\xe3\x06\"W\n" +
-	"\rAvatarLuggage\x12\x16\n" +
-	"\x06schema\x18\x01 \x01(\x06R\x06schema\x12\x18\n" +
-	"\anumbers\x18\x02 \x03(\x12R\anumbers\x12\x14\n" +
-	"\x05texts\x18\x03 \x03(\tR\x05textsb\x06proto3"
+	"\x01y\x18\b \x01(\rR\x01y:\x05\xc0\xf3\x18\xe3\x06b\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescOnce sync.Once
@@ -718,7 +533,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_raw
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_goTypes = []any{
 	(*Assignment)(nil),            // 0: lamina.cluster.Assignment
 	(*GSCS_ZONES_REQ)(nil),        // 1: lamina.cluster.GSCS_ZONES_REQ
@@ -726,10 +541,7 @@ var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_goTy
 	(*GSGS_ZONE_SYNC_NOT)(nil),    // 3: lamina.cluster.GSGS_ZONE_SYNC_NOT
 	(*GSGS_ZONE_RESERVE_REQ)(nil), // 4: lamina.cluster.GSGS_ZONE_RESERVE_REQ
 	(*GSGS_ZONE_RESERVE_ACK)(nil), // 5: lamina.cluster.GSGS_ZONE_RESERVE_ACK
-	(*GSGS_ZONE_ORDER_REQ)(nil),   // 6: lamina.cluster.GSGS_ZONE_ORDER_REQ
-	(*GSGS_ZONE_ORDER_ACK)(nil),   // 7: lamina.cluster.GSGS_ZONE_ORDER_ACK
-	(*GSGS_ENTITY_NOT)(nil),       // 8: lamina.cluster.GSGS_ENTITY_NOT
-	(*AvatarLuggage)(nil),         // 9: lamina.cluster.AvatarLuggage
+	(*GSGS_ENTITY_NOT)(nil),       // 6: lamina.cluster.GSGS_ENTITY_NOT
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_depIdxs = []int32{
 	0, // 0: lamina.cluster.GSCS_ZONES_REQ.zones:type_name -> lamina.cluster.Assignment
@@ -753,7 +565,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_ini
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

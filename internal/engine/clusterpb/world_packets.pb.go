@@ -105,9 +105,6 @@ func (m *GSGS_ZONE_RESERVE_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !utf8.ValidString(m.GetZone()) {
-		return false
-	}
 	return true
 }
 
@@ -118,40 +115,6 @@ func (*GSGS_ZONE_RESERVE_ACK) PacketInfo() packets.Info {
 
 // ValidUTF8 reports whether every string in the message is valid text.
 func (m *GSGS_ZONE_RESERVE_ACK) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	return true
-}
-
-// PacketInfo describes the packet's type.
-func (*GSGS_ZONE_ORDER_REQ) PacketInfo() packets.Info {
-	return packets.Info{ID: 865, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ZONE_ORDER_REQ"}
-}
-
-// NewAck returns an empty answer to this request.
-func (*GSGS_ZONE_ORDER_REQ) NewAck() *GSGS_ZONE_ORDER_ACK {
-	return new(GSGS_ZONE_ORDER_ACK)
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSGS_ZONE_ORDER_REQ) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	if !utf8.ValidString(m.GetZone()) {
-		return false
-	}
-	return true
-}
-
-// PacketInfo describes the packet's type.
-func (*GSGS_ZONE_ORDER_ACK) PacketInfo() packets.Info {
-	return packets.Info{ID: 866, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_ZONE_ORDER_ACK"}
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSGS_ZONE_ORDER_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
@@ -173,19 +136,6 @@ func (m *GSGS_ENTITY_NOT) ValidUTF8() bool {
 	}
 	if !utf8.ValidString(m.GetText()) {
 		return false
-	}
-	return true
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *AvatarLuggage) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	for _, v := range m.GetTexts() {
-		if !utf8.ValidString(v) {
-			return false
-		}
 	}
 	return true
 }

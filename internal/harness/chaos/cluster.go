@@ -24,6 +24,7 @@ import (
 type Options struct {
 	Seed     uint64
 	Duration time.Duration
+	Servers  int       // if not 0, it takes the place of the number that the seed picks
 	Replica  bool      // PostgreSQL has a synchronous standby
 	Settings []string  // KEY=VALUE, over what the seed picks
 	Out      io.Writer // gets the timeline
@@ -52,7 +53,7 @@ type Cluster struct {
 
 // Start returns a cluster that is ready. If it fails, nothing is left.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	c := &Cluster{Options: options, plan: newPlan(options.Seed, options.Duration, options.Replica)}
+	c := &Cluster{Options: options, plan: newPlan(options.Seed, options.Duration, options.Replica, options.Servers)}
 	// A mistyped setting is found before anything starts.
 	if _, err := c.load("database.url=postgres://pending", "cluster.secret="+rand.Text()); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -33,7 +34,7 @@ type fault struct {
 	pick      int // which center, link or delay
 }
 
-func newPlan(seed uint64, duration time.Duration, replica bool) plan {
+func newPlan(seed uint64, duration time.Duration, replica bool, servers int) plan {
 	random := rand.New(rand.NewPCG(seed, 0))
 	either := func(key string, values ...string) string {
 		return fmt.Sprintf("%s=%s", key, values[random.IntN(len(values))])
@@ -41,7 +42,7 @@ func newPlan(seed uint64, duration time.Duration, replica bool) plan {
 	between := func(least, most time.Duration) time.Duration {
 		return (least + time.Duration(random.Int64N(int64(most-least)))).Round(10 * time.Millisecond)
 	}
-	p := plan{opening: 5 * time.Second, servers: 2 + random.IntN(3), settings: []string{
+	p := plan{opening: 5 * time.Second, servers: cmp.Or(servers, 2+random.IntN(3)), settings: []string{
 		either("user.shards", "1", "2", "4"),
 		either("database.workers", "1", "2", "4"),
 		either("user.write_behind", "500ms", "5s"),

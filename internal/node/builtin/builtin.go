@@ -8,6 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 // Turn returns the engine's side of a turn.
@@ -32,4 +33,16 @@ func Func(fn func(*user.Turn) error) func(*engine.Turn) error {
 // Do is [engine.Do] for a function that uses the public API.
 func Do[R any](ctx context.Context, s *engine.Shard, fn func(*user.Turn) (R, error)) (R, error) {
 	return engine.Do(ctx, s, func(t *engine.Turn) (R, error) { return fn((*user.Turn)(t)) })
+}
+
+// ServeOn makes fn answer a request in the turn of a placed actor, whose state is an S. how says whether that is in its mailbox.
+func ServeOn[S, T any, Req interface {
+	*T
+	packets.Request[Ack]
+}, Ack packets.Packet](k *engine.ActorKind, how engine.Handler, fn func(*S, *user.Turn, Req) (Ack, error)) {
+	how.Run = func(t *engine.Turn, p packets.Packet) (packets.Packet, error) {
+		state, _ := t.Actor(k)
+		return fn(state.(*S), (*user.Turn)(t), p.(Req))
+	}
+	k.Handle(engine.HandlerOf[T, Req](how, packets.REQ, packets.CLGS, packets.GSGS))
 }
