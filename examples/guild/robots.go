@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/examples/guild/pb"
@@ -23,7 +24,7 @@ const instalments = 10
 // Chaos returns a scenario for `guild chaos`. The robots found so many guilds, and then join them and use their banks.
 func Chaos(guilds int) loadtest.Scenario {
 	c := &chaos{wanted: guilds}
-	return loadtest.Scenario{Name: "chaos", Interval: 250 * time.Millisecond, Prepare: c.found, Start: c.start, Invariants: c.audit}
+	return loadtest.Scenario{Name: "chaos", Interval: 500 * time.Millisecond, Prepare: c.found, Start: c.start, Invariants: c.audit}
 }
 
 type chaos struct {
@@ -161,24 +162,36 @@ func (c *chaos) auditOwners(ctx context.Context, db *pgx.Conn, robots []*loadtes
 		}
 		byServer[server] = append(byServer[server], r)
 	}
+	var asking errgroup.Group
+	var dbLock sync.Mutex
+	asking.SetLimit(len(robots))
 	for i, guild := range c.guilds {
 		for server, there := range byServer {
-			seen, err := client.Call(ctx, there[i%len(there)].Client, &pb.CLGS_GUILD_INFO_REQ{Guild: guild})
-			if err != nil {
-				return fmt.Errorf("guild %d does not answer %s: %w", guild, server, err)
-			}
-			var owner string
-			var bank int64
-			err = db.QueryRow(ctx, `SELECT lamina.find_claim('guild', id::text), bank FROM guild.guilds WHERE id = $1`, guild).Scan(&owner, &bank)
-			switch {
-			case err != nil:
-				return err
-			case seen.Shard != owner:
-				return fmt.Errorf("guild %d has two owners: %s reaches it on %s, and the database names %s", guild, server, seen.Shard, owner)
-			case seen.Bank != bank:
-				return fmt.Errorf("guild %d has %d gold in memory, and %d in the database", guild, seen.Bank, bank)
-			}
+			asking.Go(func() error {
+				seen, err := client.Call(ctx, there[i%len(there)].Client, &pb.CLGS_GUILD_INFO_REQ{Guild: guild})
+				if err != nil {
+					return fmt.Errorf("guild %d does not answer %s: %w", guild, server, err)
+				}
+				dbLock.Lock()
+				defer dbLock.Unlock()
+				return checkOwner(ctx, db, guild, seen)
+			})
 		}
+	}
+	return asking.Wait()
+}
+
+func checkOwner(ctx context.Context, db *pgx.Conn, guild int64, seen *pb.GSCL_GUILD_INFO_ACK) error {
+	var owner string
+	var bank int64
+	err := db.QueryRow(ctx, `SELECT lamina.find_claim('guild', id::text), bank FROM guild.guilds WHERE id = $1`, guild).Scan(&owner, &bank)
+	switch {
+	case err != nil:
+		return err
+	case seen.Shard != owner:
+		return fmt.Errorf("guild %d has two owners: it answers on %s, and the database names %s", guild, seen.Shard, owner)
+	case seen.Bank != bank:
+		return fmt.Errorf("guild %d has %d gold in memory, and %d in the database", guild, seen.Bank, bank)
 	}
 	return nil
 }
