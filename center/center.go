@@ -39,39 +39,39 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 		defer bus.Shutdown()
 		role.NATS, listen = bus, bus.Addr().String()
 	}
-	m, err := node.Start(ctx, role, s, log)
+	n, err := node.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
-	defer m.Close()
-	layer := m.NewLayer(nil, nil)
-	Assemble(m, layer, s, log)
+	defer n.Close()
+	shard := n.NewLayer(nil, nil)
+	Assemble(n, shard, s, log)
 
-	op := operator.New(m, layer, s, log)
-	stored := flags.Register(layer)
-	monitor.Export(op.Console, m, layer, stored)
-	cmds := commands.New(m, layer, stored)
+	op := operator.New(n, shard, s, log)
+	stored := flags.Register(shard)
+	monitor.Export(op.Console, n, shard, stored)
+	cmds := commands.New(n, shard, stored)
 	cmds.Export(op.Console)
-	admin.Serve(m, cmds, op.Console, s)
+	admin.Serve(n, cmds, op.Console, s)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	log.Info().Str("listen", listen).Msg("center is running")
-	return m.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
+	return n.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
 }
 
-// Assemble gives a layer the work of a center. It is for the framework: a game has no member to pass.
-func Assemble(m *node.Node, layer *engine.Shard, s settings.Settings, log zerolog.Logger) {
-	r := builtin.Registry(layer)
-	lease := newLease(layer, s.Center.Lease, log)
+// Assemble gives a shard the work of a center. It is for the framework: a game has no node to pass.
+func Assemble(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolog.Logger) {
+	r := builtin.Registry(shard)
+	lease := newLease(shard, s.Center.Lease, log)
 	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
-	heirs.presence = newPresence(layer, heirs.watch)
+	heirs.presence = newPresence(shard, heirs.watch)
 	r.Every(successionPause, heirs.sweep)
 	(&parties{cfg: s.Party, succession: heirs}).register(r)
 	user.Serve(r, newZones(lease).reported)
 	registerRooms(r)
 	registerVolunteers(r)
-	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
-	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Cluster.Term()) })
-	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
+	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(n, r)
+	n.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(shard.Cluster.Term()) })
+	n.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 }

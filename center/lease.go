@@ -24,11 +24,11 @@ const (
 // arrives, and we count nine tenths of it from before that is sent. So a leader
 // has always stood down before another can take over, however long it was frozen.
 type lease struct {
-	layer  *engine.Shard
+	shard  *engine.Shard
 	length time.Duration
 	log    zerolog.Logger
 
-	term     int64 // the last that we held, until it is released
+	term     int64 // the last one that this center held, until it is released
 	since    time.Time
 	askedAt  time.Time
 	leading  bool // as last logged
@@ -36,38 +36,40 @@ type lease struct {
 	resigned bool
 }
 
-func newLease(layer *engine.Shard, length time.Duration, log zerolog.Logger) *lease {
-	l := &lease{layer: layer, length: length, log: log}
-	builtin.Registry(layer).Every(leasePause, l.tend)
-	layer.BeforeStop(builtin.Func(l.resign))
+func newLease(shard *engine.Shard, length time.Duration, log zerolog.Logger) *lease {
+	l := &lease{shard: shard, length: length, log: log}
+	builtin.Registry(shard).Every(leasePause, l.tend)
+	shard.BeforeStop(builtin.Func(l.resign))
 	return l
 }
 
 // informed reports whether we lead, and have for long enough to know the cluster.
 func (l *lease) informed(t *user.Turn) bool {
-	return l.layer.Cluster.Term() != 0 && t.Now().Sub(l.since) >= warmUp
+	return l.shard.Cluster.Term() != 0 && t.Now().Sub(l.since) >= warmUp
 }
 
+// tend renews the lease, or tries to take it.
 func (l *lease) tend(t *user.Turn) error {
-	defer l.report()
-	plan, stats := user.Plan(t), l.layer.Stats()
-	led := slices.ContainsFunc(plan, func(m user.Member) bool { return m.Term != 0 })
+	defer l.logChange()
+	nodes, stats := user.Plan(t), l.shard.Stats()
+	led := slices.ContainsFunc(nodes, func(m user.Member) bool { return m.Term != 0 })
 	// A center that is cut off from the servers would be no use as a leader.
 	if l.resigned || !stats.Linked || led && t.Now().Sub(l.askedAt) < l.length/renewalsPerLease {
 		return nil
 	}
 	// Of centers that are cut off from each other, the database favours one that hears servers.
-	needed := stats.Servers > 0 && (!led || l.layer.Cluster.Term() != 0)
+	needed := stats.Servers > 0 && (!led || l.shard.Cluster.Term() != 0)
 	l.askedAt, l.asking = t.Now(), true
-	term, err := user.Await(t, procs.HoldLease{CenterID: l.layer.NodeID(), Term: l.term, Seconds: l.length.Seconds(), Needed: needed})
-	if l.asking = false; err != nil {
+	term, err := user.Await(t, procs.HoldLease{CenterID: l.shard.NodeID(), Term: l.term, Seconds: l.length.Seconds(), Needed: needed})
+	l.asking = false
+	if err != nil {
 		return err
 	}
 	if term != 0 && term != l.term {
 		l.term, l.since, l.leading = term, t.Now(), false
 	}
 	if !l.resigned {
-		l.layer.Cluster.Lead(term, l.askedAt.Add(l.length*9/10))
+		l.shard.Cluster.Lead(term, l.askedAt.Add(l.length*9/10))
 	}
 	if term == 0 {
 		return l.release(t)
@@ -75,20 +77,23 @@ func (l *lease) tend(t *user.Turn) error {
 	return nil
 }
 
-func (l *lease) report() {
-	if leading := l.layer.Cluster.Term() != 0; leading != l.leading {
-		if l.leading = leading; leading {
-			l.log.Info().Int64("term", l.term).Msg("this center leads")
-		} else {
-			l.log.Warn().Int64("term", l.term).Msg("this center no longer leads")
-		}
+// logChange logs when this center has begun or ceased to lead.
+func (l *lease) logChange() {
+	leading := l.shard.Cluster.Term() != 0
+	switch {
+	case leading == l.leading:
+	case leading:
+		l.log.Info().Int64("term", l.term).Msg("this center leads")
+	default:
+		l.log.Warn().Int64("term", l.term).Msg("this center no longer leads")
 	}
+	l.leading = leading
 }
 
 // resign lets a standby take over at once.
 func (l *lease) resign(t *user.Turn) error {
 	l.resigned, l.leading = true, false
-	l.layer.Cluster.Lead(0, time.Time{})
+	l.shard.Cluster.Lead(0, time.Time{})
 	for l.asking {
 		user.Sleep(t, leasePause)
 	}
@@ -100,8 +105,8 @@ func (l *lease) release(t *user.Turn) error {
 	if l.term == 0 {
 		return nil
 	}
-	l.report()
+	l.logChange()
 	_, err := user.Await(t, procs.ResignLease{Term: l.term})
-	l.term = 0 // or it runs out by itself
+	l.term = 0 // if the call has failed, the lease runs out by itself
 	return err
 }

@@ -24,7 +24,7 @@ const (
 	routeUser     = "center"
 )
 
-// natsOptions describes a server that drops letters for whoever falls behind, as
+// natsOptions describes a server that drops messages for whoever falls behind, as
 // the default is to slow down their senders.
 func natsOptions(s settings.Settings) (o *natsd.Options, err error) {
 	o = &natsd.Options{Authorization: s.Cluster.Secret, NoSigs: true, WriteDeadline: writePatience, NoFastProducerStall: true}

@@ -30,9 +30,9 @@ type report struct {
 	silence int
 }
 
-func newPresence(l *engine.Shard, changed func(*user.Turn, int64)) *presence {
-	r := builtin.Registry(l)
-	p := &presence{term: l.Cluster.Term, servers: map[string]*report{}, online: map[int64]int{}, changed: changed}
+func newPresence(shard *engine.Shard, changed func(*user.Turn, int64)) *presence {
+	r := builtin.Registry(shard)
+	p := &presence{term: shard.Cluster.Term, servers: map[string]*report{}, online: map[int64]int{}, changed: changed}
 	user.Serve(r, p.reported)
 	r.Every(time.Second, p.sweep)
 	return p

@@ -19,7 +19,7 @@ const (
 
 var errNoVerdict = errors.New("this center does not lead, or has only just begun to")
 
-// scale has the leader activate and drain servers, and tells outsiders what it wants.
+// scale has the leader activate and drain servers, and tells an autoscaler how many it wants.
 type scale struct {
 	cfg      settings.Placement
 	lease    *lease
@@ -38,12 +38,12 @@ type scaleReport struct {
 
 var states = []user.State{user.Active, user.Passive, user.Draining, user.Dead}
 
-func (s *scale) register(m *node.Node, r *user.Registry) {
+func (s *scale) register(n *node.Node, r *user.Registry) {
 	r.Every(scalePause, s.look)
-	m.Page("/scale", s.page)
-	m.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })
+	n.Page("/scale", s.page)
+	n.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })
 	for _, state := range states {
-		m.Gauge("servers_"+string(state), "Game servers that are "+string(state)+".", func() int { return len(s.last.Servers[state]) })
+		n.Gauge("servers_"+string(state), "Game servers that are "+string(state)+".", func() int { return len(s.last.Servers[state]) })
 	}
 }
 
@@ -55,15 +55,15 @@ func (s *scale) page(*user.Turn) (any, error) {
 }
 
 func (s *scale) look(t *user.Turn) error {
-	// The plan's own figures count a moving player at each server that holds it a place.
-	plan := user.Plan(t)
-	s.last = scaleReport{Players: len(s.presence.online), Waiting: s.presence.waiting(), Servers: byState(plan)}
+	// The heartbeats' figures would count a moving player on each server that holds a place for it.
+	nodes := user.Plan(t)
+	s.last = scaleReport{Players: len(s.presence.online), Waiting: s.presence.waiting(), Servers: byState(nodes)}
 	if !s.lease.informed(t) {
 		s.governor = growth.Governor{}
 		return nil
 	}
 	var orders []growth.Order
-	orders, s.last.Wanted = s.governor.Step(s.cfg, plan, s.last.Players+s.last.Waiting, t.Now())
+	orders, s.last.Wanted = s.governor.Step(s.cfg, nodes, s.last.Players+s.last.Waiting, t.Now())
 	for _, order := range orders {
 		t.Log().Info().Str("server", order.Server).Bool("active", order.Active).
 			Int("players", s.last.Players).Int("waiting", s.last.Waiting).Msg("ordering a server to change state")
@@ -74,12 +74,12 @@ func (s *scale) look(t *user.Turn) error {
 	return nil
 }
 
-func byState(plan []user.Member) map[user.State][]string {
+func byState(nodes []user.Member) map[user.State][]string {
 	servers := map[user.State][]string{}
 	for _, state := range states {
 		servers[state] = []string{} // in JSON, not null
 	}
-	for _, m := range plan {
+	for _, m := range nodes {
 		if !m.Center {
 			servers[m.State] = append(servers[m.State], m.ID)
 		}

@@ -38,7 +38,7 @@ func (s *succession) led(t *user.Turn, leader int64) {
 
 func (s *succession) sweep(t *user.Turn) error {
 	if !s.lease.informed(t) {
-		if s.lease.layer.Cluster.Term() == 0 {
+		if s.lease.shard.Cluster.Term() == 0 {
 			clear(s.due) // the next leader looks at every player who is online
 		}
 		return nil

@@ -27,14 +27,14 @@ var liveKeys = []string{
 // liveLimits lets the console change this server's limits, until it stops.
 type liveLimits struct {
 	edge    *network.Layer
-	layer   *engine.Shard
+	shard   *engine.Shard
 	log     zerolog.Logger
 	started settings.Settings
 	now     settings.Settings // belongs to the loop
 }
 
-func exportLimits(to *console.Console, edge *network.Layer, l *engine.Shard, s settings.Settings, log zerolog.Logger) {
-	limits := &liveLimits{edge: edge, layer: l, log: log, started: s, now: s}
+func exportLimits(to *console.Console, edge *network.Layer, shard *engine.Shard, s settings.Settings, log zerolog.Logger) {
+	limits := &liveLimits{edge: edge, shard: shard, log: log, started: s, now: s}
 	to.Export("limits.list", "", "Lists this server's limits that can be changed while it runs.", limits.list)
 	to.Export("limits.set", "key, value", "Changes a limit on this server, until it stops.", limits.set)
 }
@@ -50,7 +50,7 @@ func (l *liveLimits) row(key string) limitRow {
 }
 
 func (l *liveLimits) list(ctx context.Context) ([]limitRow, error) {
-	return builtin.Do(ctx, l.layer, func(*user.Turn) (rows []limitRow, _ error) {
+	return builtin.Do(ctx, l.shard, func(*user.Turn) (rows []limitRow, _ error) {
 		for _, key := range liveKeys {
 			rows = append(rows, l.row(key))
 		}
@@ -67,7 +67,7 @@ func (l *liveLimits) set(ctx context.Context, name string, value any) (limitRow,
 	if number, ok := value.(float64); ok {
 		text = strconv.FormatFloat(number, 'f', -1, 64) // never 1e+06
 	}
-	return builtin.Do(ctx, l.layer, func(t *user.Turn) (limitRow, error) {
+	return builtin.Do(ctx, l.shard, func(t *user.Turn) (limitRow, error) {
 		s, err := settings.Change(l.now, "the console", key, text)
 		if err == nil {
 			err = l.apply(t, s)

@@ -84,9 +84,9 @@ func beyondLoopback(hostPort string) bool {
 	return hostPort != "" && err == nil && !addr.IP.IsLoopback()
 }
 
-func startEdge(config network.Config, m *node.Node) (*network.Layer, error) {
-	config.Metrics = m.Metrics
-	return network.Start(config, m.Arrivals...)
+func startEdge(config network.Config, n *node.Node) (*network.Layer, error) {
+	config.Metrics = n.Metrics
+	return network.Start(config, n.Arrivals...)
 }
 
 // publicAddresses returns what a client dials to reach each transport that is served.
@@ -142,7 +142,8 @@ func connectionLimit(s settings.Settings, log zerolog.Logger) (connections, ling
 	limit := node.DescriptorLimit()
 	room := max(0, limit-reserve)
 	lingering = min(mostLingering, room/16)
-	if room -= lingering; room >= wanted {
+	room -= lingering
+	if room >= wanted {
 		return wanted, lingering, nil
 	}
 	cause := fmt.Sprintf("the limit on open file descriptors is %d, which leaves room for %d of %d connections: raise it to %d (ulimit -n, or LimitNOFILE), or lower server.capacity",

@@ -20,14 +20,14 @@ import (
 )
 
 // Assemble gives each shard the features, in the order in which they are loaded. It is for
-// the framework: a game has no member to pass.
-func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings) error {
+// the framework: a game has no node to pass.
+func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings) error {
 	places := placement.Register(first, s.Server)
-	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
-	m.AtExit(places[0].CutShort)
+	n.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
+	n.AtExit(places[0].CutShort)
 	logins := accounts.Config{
 		Account: s.Account, Limits: s.Limits, VerifyToken: game.VerifyToken,
-		Throttled: promauto.With(m.Metrics).NewCounter(prometheus.CounterOpts{
+		Throttled: promauto.With(n.Metrics).NewCounter(prometheus.CounterOpts{
 			Name: "lamina_logins_throttled_total", Help: "Logins refused for too many failures, hashes, logins or new accounts.",
 		}),
 	}
@@ -46,12 +46,12 @@ func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		}
 	}
 	if game.World != nil {
-		if err := world.Register(first, s.World, m.Metrics, game.World); err != nil {
+		if err := world.Register(first, s.World, n.Metrics, game.World); err != nil {
 			return err
 		}
 	}
 	if game.Rooms != nil {
-		room.Register(m, first, places, s.Rooms, game.Rooms)
+		room.Register(n, first, places, s.Rooms, game.Rooms)
 	}
 	return nil
 }

@@ -73,46 +73,46 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 			return err
 		}
 	}
-	var first firstReads
-	role := node.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs, Load: first.load}
+	var initial firstReads
+	role := node.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs, Load: initial.load}
 	if game.Migrations != nil {
 		role.Migrations = []migrations.Set{{Name: "game", Files: game.Migrations}}
 	}
-	m, err := node.Start(ctx, role, s, log)
+	n, err := node.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
-	defer m.Close()
+	defer n.Close()
 
-	edge, err := startEdge(edgeConfig, m)
+	edge, err := startEdge(edgeConfig, n)
 	if err != nil {
 		return err
 	}
-	m.OnClose(edge.Stop)
+	n.OnClose(edge.Stop)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(ctx, edge.StopAccepting)()
 	go paceCollections(ctx)
 
-	layer := m.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))
-	if err := Assemble(m, layer, game, s); err != nil {
+	first := n.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))
+	if err := Assemble(n, first, game, s); err != nil {
 		return err
 	}
-	stored := flags.Register(layer)
-	cmds := commands.New(m, layer, stored)
+	stored := flags.Register(first)
+	cmds := commands.New(n, first, stored)
 	cmds.Serve(stop)
-	op := operator.New(m, layer, s, log)
+	op := operator.New(n, first, s, log)
 	cmds.Export(op.Console)
-	monitor.Export(op.Console, m, layer, stored)
-	exportLimits(op.Console, edge, layer, s, log)
+	monitor.Export(op.Console, n, first, stored)
+	exportLimits(op.Console, edge, first, s, log)
 	if game.Console != nil {
 		game.Console(op.ExportTurn)
 	}
-	layer.SetRandomKey(first.randomKey)
-	if err := stored.Preset(first.flags); err != nil {
+	first.SetRandomKey(initial.randomKey)
+	if err := stored.Preset(initial.flags); err != nil {
 		return fmt.Errorf("reading the feature flags: %w", err)
 	}
-	return m.Run(ctx, func(ctx context.Context) error {
+	return n.Run(ctx, func(ctx context.Context) error {
 		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
 		return op.Open(ctx, stop)
 	})
@@ -124,11 +124,11 @@ type firstReads struct {
 	randomKey []byte
 }
 
-func (r *firstReads) load(ctx context.Context, m *node.Node) (err error) {
-	if r.flags, err = node.Read(ctx, m, procs.AllFlags{}); err != nil {
+func (r *firstReads) load(ctx context.Context, n *node.Node) (err error) {
+	if r.flags, err = node.Read(ctx, n, procs.AllFlags{}); err != nil {
 		return fmt.Errorf("reading the feature flags: %w", err)
 	}
-	if r.randomKey, err = node.Read(ctx, m, procs.ReadRandomKey{}); err != nil {
+	if r.randomKey, err = node.Read(ctx, n, procs.ReadRandomKey{}); err != nil {
 		return fmt.Errorf("reading the key for random numbers: %w", err)
 	}
 	return nil

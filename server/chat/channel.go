@@ -84,7 +84,7 @@ func (c *chat) listChannels(_ *speaker, t *user.Turn, _ *pb.CLGS_CHANNEL_LIST_RE
 func (c *chat) tellChannel(t *user.Turn, name string, said *pb.GSCL_CHAT_NOT) (*pb.GSCL_CHAT_ACK, error) {
 	key, err := c.joined(t, name)
 	if err == nil {
-		err = c.crowdText.Take(t, len(said.Text))
+		err = c.broadcastText.Take(t, len(said.Text))
 	}
 	if err != nil {
 		return nil, err

@@ -22,37 +22,37 @@ import (
 const (
 	prunePause = 5 * time.Minute
 	pruneBatch = 1000
-	// crowdBytes is how much text for a crowd a player may send for each message that its
-	// rate allows. Every listener gets those bytes, so long messages must be fewer.
-	crowdBytes = 256
+	// broadcastBytes is how much text a player may send to the world or to a channel, for each message that
+	// its rate allows. Every listener gets those bytes, so long messages must be fewer.
+	broadcastBytes = 256
 )
 
 // A Filter sees each message before anybody else does, in the sender's turn. It
 // returns the text to send, or an error that refuses the request.
 type Filter func(t *user.Turn, req *pb.CLGS_CHAT_REQ) (text string, err error)
 
-// chat is the feature on one user layer.
+// chat is the feature on one shard.
 type chat struct {
 	cfg      settings.Chat
 	patience time.Duration // of a whisper
 	filter   Filter
-	layer    *engine.Shard
+	shard    *engine.Shard
 	records  *social.Records
 	// speakers has no load function, so its handlers never wait for the database
 	// to start, not even after a panic.
-	speakers  *user.Feature[speaker]
-	inboxes   *user.Feature[inbox]
-	crowdText *user.Rate // in bytes
-	worldChat *user.Rate // the slow mode
+	speakers      *user.Feature[speaker]
+	inboxes       *user.Feature[inbox]
+	broadcastText *user.Rate // in bytes
+	worldChat     *user.Rate // the slow mode
 }
 
 type speaker struct{}
 
 // Register adds the feature. It is for the code that assembles a server. filter may be nil.
-func Register(l *engine.Shard, records *social.Records, s settings.Settings, filter Filter) {
-	r := builtin.Registry(l)
-	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, layer: l, records: records}
-	c.crowdText = user.NewRate(r, "text for world chat and channels", float64(crowdBytes*s.Chat.PerSecond), crowdBytes*s.Chat.Burst)
+func Register(shard *engine.Shard, records *social.Records, s settings.Settings, filter Filter) {
+	r := builtin.Registry(shard)
+	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, shard: shard, records: records}
+	c.broadcastText = user.NewRate(r, "text for world chat and channels", float64(broadcastBytes*s.Chat.PerSecond), broadcastBytes*s.Chat.Burst)
 	perSecond := 0.0
 	if s.Chat.WorldPause > 0 {
 		perSecond = 1 / s.Chat.WorldPause.Seconds()
@@ -66,7 +66,7 @@ func Register(l *engine.Shard, records *social.Records, s settings.Settings, fil
 	records.OnRead(applyChannels)
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)
-	engine.Screen(l, c.screen)
+	engine.Screen(shard, c.screen)
 	user.Receive(c.speakers, c.whisperStored)
 	user.Handle(c.speakers, c.say)
 	user.Handle(c.speakers, c.join)
@@ -129,7 +129,7 @@ func (c *chat) tellWorld(t *user.Turn, said *pb.GSCL_CHAT_NOT) error {
 	if err := c.worldChat.Take(t, 1); err != nil {
 		return err
 	}
-	if err := c.crowdText.Take(t, len(said.Text)); err != nil {
+	if err := c.broadcastText.Take(t, len(said.Text)); err != nil {
 		return err
 	}
 	user.Notify(t, user.Everyone().From(t.Player()), said)

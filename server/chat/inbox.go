@@ -109,8 +109,8 @@ func (c *chat) screen(now time.Time, player int64, next *clusterpb.GSGS_WHISPER_
 		return nil
 	}
 	all := in.unseen(next.Sender)
-	stay, _ := c.layer.Players.Get(player)
-	away := !stay.Connected || all.count > 0 && now.Sub(all.since) >= silentAfter
+	receiver, _ := c.shard.Players.Get(player)
+	away := !receiver.Connected || all.count > 0 && now.Sub(all.since) >= silentAfter
 	if all.full() || away && (all.count >= c.cfg.Inbox || all.fromSender >= c.cfg.InboxPerSender) {
 		return errTooManyPending
 	}
@@ -144,7 +144,7 @@ func (in *inbox) unseen(sender int64) (all backlog) {
 
 func (c *chat) whispered(_ *speaker, t *user.Turn, w *clusterpb.GSGS_WHISPER_NOT) error {
 	if slices.Contains(c.records.Of(t).Blocked, w.Sender) {
-		return nil // it came during the load, before the layer knew whom to ignore
+		return nil // it came during the load, before the shard knew whom to ignore
 	}
 	said := &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WHISPER, From: w.SenderName, Text: w.Text, Id: w.Id, SentMs: w.SentMs}
 	if in := c.inboxes.Of(t); in.show(t, said) {

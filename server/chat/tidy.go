@@ -62,8 +62,9 @@ func forgetSeen(t *user.Turn, in *inbox) (err error) {
 			in.noteSeenRow(w.said.Id)
 		}
 	}
-	if in.pending = slices.DeleteFunc(in.pending, (*pendingWhisper).seen); len(in.pending) == 0 {
-		in.pending = nil
+	in.pending = slices.DeleteFunc(in.pending, (*pendingWhisper).seen)
+	if len(in.pending) == 0 {
+		in.pending = nil // frees the array
 	}
 	if len(in.seenRows) > 0 {
 		_, err = user.Await(t, procs.ForgetWhispers{PlayerID: t.Player(), IDs: in.seenRows})

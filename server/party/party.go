@@ -33,7 +33,7 @@ const (
 
 // parties is the feature on one user layer.
 type parties struct {
-	layer   *engine.Shard
+	shard   *engine.Shard
 	feature *user.Feature[member]
 	none    clusterpb.CSGS_ROSTER_NOT // shared by all who have never been in one
 
@@ -49,9 +49,9 @@ type member struct {
 }
 
 // Register adds the feature. It is for the code that assembles a server.
-func Register(l *engine.Shard, cfg settings.Party) {
-	r := builtin.Registry(l)
-	p := &parties{layer: l, invitations: user.NewRate(r, "party invitations", float64(cfg.InvitesPerSecond), max(invitationBurst, cfg.MaxSize))}
+func Register(shard *engine.Shard, cfg settings.Party) {
+	r := builtin.Registry(shard)
+	p := &parties{shard: shard, invitations: user.NewRate(r, "party invitations", float64(cfg.InvitesPerSecond), max(invitationBurst, cfg.MaxSize))}
 	p.feature = user.NewFeature(r, p.load)
 	p.feature.OnEnter((*member).enter)
 	user.ReceiveNow(p.feature, (*member).changed)
@@ -135,7 +135,7 @@ func (m *member) push(t *user.Turn) {
 // catchUp finds the rosters that have changed without our hearing of it.
 func (p *parties) catchUp(t *user.Turn) error {
 	var ids []int64
-	for stay := range p.layer.Players.All {
+	for stay := range p.shard.Players.All {
 		ids = append(ids, stay.Player)
 	}
 	return rosters.Each(t, ids, func(r procs.Roster) error {

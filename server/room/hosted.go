@@ -7,7 +7,7 @@ import (
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 )
 
-// A Claim is a host's word that a player has earned something. Its ID, Room, Kind and Host
+// A Claim is a host's statement that a player has earned something. Its ID, Room, Kind and Host
 // are the server's; its Reward and Amount are whatever the host has said.
 type Claim = hosting.Claim
 

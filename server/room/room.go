@@ -26,10 +26,10 @@ type Rooms struct {
 }
 
 // Register is for the code that assembles a server. It gives each shard the rooms that declare makes.
-func Register(m *node.Node, first *engine.Shard, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
-	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(m.Metrics)}
-	matches, hosted := lockstep.NewServer(m.Metrics), hosting.NewMetrics(m.Metrics)
-	m.AtExit(matches.FinishSaves)
+func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
+	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(n.Metrics)}
+	matches, hosted := lockstep.NewServer(n.Metrics), hosting.NewMetrics(n.Metrics)
+	n.AtExit(matches.FinishSaves)
 	for i, shard := range first.Shards() {
 		l := lobby.Register(shard, shared)
 		places[i].WaitFor(l, cfg.DrainTimeout)

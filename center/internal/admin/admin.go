@@ -30,9 +30,9 @@ type page struct {
 }
 
 // Serve adds the page to a center's admin port, at /admin/. It is for package center.
-func Serve(m *node.Node, cmds *commands.Commands, c *console.Console, s settings.Settings) {
+func Serve(n *node.Node, cmds *commands.Commands, c *console.Console, s settings.Settings) {
 	if s.Admin.Token == "" {
-		m.Handle("/admin/", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		n.Handle("/admin/", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			refuse(w, http.StatusForbidden, "the admin page is off, as admin.token is not set")
 		}))
 		return
@@ -41,15 +41,15 @@ func Serve(m *node.Node, cmds *commands.Commands, c *console.Console, s settings
 	files, _ := fs.Sub(built, "web/dist") // it fails only for a malformed path
 	routes := http.NewServeMux()
 	routes.Handle("GET /admin/", http.StripPrefix("/admin/", http.FileServerFS(files)))
-	routes.Handle("GET /admin/api/overview", withToken(m, p.overview))
-	routes.Handle("POST /admin/api/call", withToken(m, p.call))
-	m.Handle("/admin/", guard(routes, s.Admin.Hosts))
-	m.Handle("GET /{$}", http.RedirectHandler("/admin/", http.StatusFound))
+	routes.Handle("GET /admin/api/overview", withToken(n, p.overview))
+	routes.Handle("POST /admin/api/call", withToken(n, p.call))
+	n.Handle("/admin/", guard(routes, s.Admin.Hosts))
+	n.Handle("GET /{$}", http.RedirectHandler("/admin/", http.StatusFound))
 
 	ctx, stop := context.WithCancel(context.Background())
 	var recording sync.WaitGroup
 	recording.Go(func() { p.history.record(ctx, cmds) })
-	m.OnClose(func() {
+	n.OnClose(func() {
 		stop()
 		recording.Wait()
 	})

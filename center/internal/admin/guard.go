@@ -50,9 +50,9 @@ func isOurs(host string, hosts []string) bool {
 	return err == nil || same("localhost") || slices.ContainsFunc(hosts, same)
 }
 
-func withToken(m *node.Node, next http.HandlerFunc) http.HandlerFunc {
+func withToken(n *node.Node, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if !m.Authorized(r) {
+		if !n.Authorized(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, http.StatusUnauthorized, "that is not this center's admin.token")
 			return

@@ -103,7 +103,8 @@ func rounded(x float64) float64 { return math.Round(x*100) / 100 }
 func (h *history) add(s sample) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.samples = append(h.samples, s); len(h.samples) > maxSamples {
+	h.samples = append(h.samples, s)
+	if len(h.samples) > maxSamples {
 		h.samples = slices.Delete(h.samples, 0, 1)
 	}
 }

@@ -21,15 +21,15 @@ type Governor struct {
 }
 
 // Step returns the orders that are due, and how many servers are wanted.
-func (g *Governor) Step(cfg settings.Placement, plan []user.Member, players int, now time.Time) (orders []Order, wanted int) {
-	v := Assess(cfg, plan, players)
+func (g *Governor) Step(cfg settings.Placement, nodes []user.Member, players int, now time.Time) (orders []Order, wanted int) {
+	v := Assess(cfg, nodes, players)
 	if !cfg.Auto {
 		return nil, v.Wanted
 	}
 	for _, id := range v.Activate {
 		orders = append(orders, Order{id, true})
 	}
-	draining := slices.ContainsFunc(plan, func(m user.Member) bool { return m.State == user.Draining })
+	draining := slices.ContainsFunc(nodes, func(m user.Member) bool { return m.State == user.Draining })
 	switch {
 	case v.Spare == "" || draining:
 		g.spareSince = time.Time{}

@@ -23,9 +23,9 @@ type Verdict struct {
 
 // Assess applies the rule: the active servers must hold all players even without
 // the largest of them.
-func Assess(cfg settings.Placement, plan []user.Member, players int) Verdict {
+func Assess(cfg settings.Placement, nodes []user.Member, players int) Verdict {
 	var active, reserve []user.Member
-	for _, m := range plan {
+	for _, m := range nodes {
 		switch {
 		case m.Center || m.State == user.Dead || m.Capacity == 0: // or has yet to introduce itself
 		case m.State == user.Active:

@@ -22,7 +22,7 @@ type Member struct {
 
 // Plan returns the centers and servers, in order of id.
 func (c *Commands) Plan(ctx context.Context) ([]Member, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (plan []Member, _ error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (plan []Member, _ error) {
 		for _, m := range user.Plan(t) {
 			plan = append(plan, describe(m))
 		}
@@ -45,7 +45,7 @@ func describe(m user.Member) Member {
 
 // LiveServers returns the ids of the game servers that are heard.
 func (c *Commands) LiveServers(ctx context.Context) ([]string, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) ([]string, error) { return liveServers(t), nil })
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) ([]string, error) { return liveServers(t), nil })
 }
 
 func liveServers(t *user.Turn) (ids []string) {
@@ -75,7 +75,7 @@ func checkServer(t *user.Turn, id string) error {
 
 // serverOr returns the game server that an operator names, or else this member.
 func (c *Commands) serverOr(t *user.Turn, named *string) (string, error) {
-	id := c.layer.NodeID()
+	id := c.shard.NodeID()
 	if named != nil {
 		id = *named
 	}

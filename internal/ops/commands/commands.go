@@ -32,8 +32,8 @@ const (
 
 // Commands is the commands of one member.
 type Commands struct {
-	member  *node.Node
-	layer   *engine.Shard
+	node    *node.Node
+	shard   *engine.Shard
 	flags   *flags.Flags
 	center  bool
 	started time.Time
@@ -42,21 +42,21 @@ type Commands struct {
 }
 
 // New returns a member's commands. Call it before the layer runs.
-func New(m *node.Node, l *engine.Shard, f *flags.Flags) *Commands {
-	return &Commands{member: m, layer: l, flags: f, center: l.Cluster.Self().Center, started: time.Now()}
+func New(n *node.Node, shard *engine.Shard, f *flags.Flags) *Commands {
+	return &Commands{node: n, shard: shard, flags: f, center: shard.Cluster.Self().Center, started: time.Now()}
 }
 
 // Serve has a game server answer every member's commands. stop begins its clean stop.
 func (c *Commands) Serve(stop func()) {
-	r := builtin.Registry(c.layer)
+	r := builtin.Registry(c.shard)
 	user.Serve(r, c.playersAsked)
-	for _, shard := range c.layer.Shards() {
+	for _, shard := range c.shard.Shards() {
 		user.Serve(builtin.Registry(shard), func(_ *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
 			return inspectOn(shard, req.Player)
 		})
 	}
 	user.Serve(r, c.statsAsked)
-	c.countdown.register(c.layer, stop)
+	c.countdown.register(c.shard, stop)
 }
 
 // Export gives the commands to a console.
@@ -97,7 +97,7 @@ func (c *Commands) Export(to *console.Console) {
 
 // act does something in a turn, and reports whether it was done.
 func (c *Commands) act(ctx context.Context, fn func(*user.Turn) error) (bool, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (bool, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (bool, error) {
 		err := fn(t)
 		return err == nil, err
 	})
@@ -129,11 +129,11 @@ func (c *Commands) flag(ctx context.Context, name string) (any, error) {
 
 // KnownFlags returns the flags as last read, or nil if they never were. It waits for no database.
 func (c *Commands) KnownFlags(ctx context.Context) (map[string]any, error) {
-	return builtin.Do(ctx, c.layer, func(*user.Turn) (map[string]any, error) { return c.flags.All(), nil })
+	return builtin.Do(ctx, c.shard, func(*user.Turn) (map[string]any, error) { return c.flags.All(), nil })
 }
 
 func (c *Commands) allFlags(ctx context.Context) (map[string]any, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (map[string]any, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (map[string]any, error) {
 		// Word of a change goes only to game servers.
 		if c.center {
 			if err := c.flags.Load(t); err != nil && c.flags.All() == nil {

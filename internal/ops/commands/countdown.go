@@ -23,22 +23,22 @@ var marks = [...]time.Duration{
 // A countdown is a game server's side of a timed shutdown. It lives in memory, so
 // that it needs no database and cannot stop a server that has been started anew.
 type countdown struct {
-	layer  *engine.Shard
+	shard  *engine.Shard
 	stop   func()
 	end    time.Time // zero unless it runs
 	reason string
 	told   time.Duration // the time left when players were last told
 }
 
-func (c *countdown) register(l *engine.Shard, stop func()) {
-	c.layer, c.stop = l, stop
-	user.Serve(builtin.Registry(l), c.ordered)
-	builtin.Registry(l).Every(countdownPause, c.tick)
+func (c *countdown) register(shard *engine.Shard, stop func()) {
+	c.shard, c.stop = shard, stop
+	user.Serve(builtin.Registry(shard), c.ordered)
+	builtin.Registry(shard).Every(countdownPause, c.tick)
 }
 
 func (c *countdown) ordered(t *user.Turn, order *clusterpb.GSGS_SHUTDOWN_REQ) (*clusterpb.GSGS_SHUTDOWN_ACK, error) {
-	if c.layer.Stats().Stopping {
-		return nil, packets.Errorf(packets.BadRequest, "%s is stopping already", c.layer.NodeID())
+	if c.shard.Stats().Stopping {
+		return nil, packets.Errorf(packets.BadRequest, "%s is stopping already", c.shard.NodeID())
 	}
 	ack := &clusterpb.GSGS_SHUTDOWN_ACK{WasCounting: !c.end.IsZero()}
 	switch delay := time.Duration(order.DelayMs) * time.Millisecond; {
@@ -89,7 +89,7 @@ func (c *countdown) warn(t *user.Turn, left time.Duration) {
 
 func (c *countdown) tell(t *user.Turn, text string) {
 	t.Log().Info().Str("text", text).Msg("told the players of a shutdown")
-	user.Notify(t, user.Server(c.layer.NodeID()), &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WORLD, Text: text})
+	user.Notify(t, user.Server(c.shard.NodeID()), &pb.GSCL_CHAT_NOT{Channel: pb.Channel_WORLD, Text: text})
 }
 
 func (c *countdown) secondsLeft(t *user.Turn) *int {

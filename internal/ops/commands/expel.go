@@ -92,7 +92,7 @@ func (c *Commands) ban(ctx context.Context, name string, duration *time.Duration
 }
 
 func (c *Commands) unban(ctx context.Context, name string) (bool, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (bool, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (bool, error) {
 		lifted, err := user.Await(t, procs.UnbanPlayer{NameKey: names.Key(name)})
 		if packets.CodeOf(err) == packets.NotFound {
 			err = noSuchPlayer(t, name)
@@ -110,7 +110,7 @@ type ban struct {
 }
 
 func (c *Commands) bans(ctx context.Context) ([]ban, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (bans []ban, _ error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (bans []ban, _ error) {
 		records, err := user.Await(t, procs.BannedPlayers{Limit: maxBans})
 		for _, r := range records {
 			bans = append(bans, ban{r.PlayerID, r.Name, r.BannedUntil, r.BanReason})

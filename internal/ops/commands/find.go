@@ -47,7 +47,7 @@ func (c *Commands) findPlayers(ctx context.Context, text string) ([]foundPlayer,
 		return nil, packets.Errorf(packets.BadRequest, "give an id, or part of a name")
 	}
 	id, _ := strconv.ParseInt(text, 10, 64) // no player has the id 0
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) ([]foundPlayer, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) ([]foundPlayer, error) {
 		records, err := user.Await(t, procs.SearchPlayers{Part: part, PlayerID: id, Limit: maxFound})
 		return place(t, records), err
 	})

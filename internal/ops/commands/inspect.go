@@ -50,7 +50,7 @@ type login struct {
 }
 
 func (c *Commands) inspectPlayer(ctx context.Context, name string) (*inspection, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (*inspection, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (*inspection, error) {
 		record, err := recordOf(t, name)
 		switch {
 		case packets.CodeOf(err) == packets.NotFound:

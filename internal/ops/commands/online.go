@@ -27,7 +27,7 @@ type onlinePlayer struct {
 }
 
 func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePlayer, error) {
-	rows, err := builtin.Do(ctx, c.layer, func(t *user.Turn) (rows []onlinePlayer, _ error) {
+	rows, err := builtin.Do(ctx, c.shard, func(t *user.Turn) (rows []onlinePlayer, _ error) {
 		servers := liveServers(t)
 		if server != nil || !c.center {
 			id, err := c.serverOr(t, server)

@@ -33,7 +33,7 @@ func (c *Commands) listParties(ctx context.Context, after *int64) ([]party, erro
 	if after != nil {
 		call.After = *after
 	}
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (parties []party, _ error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (parties []party, _ error) {
 		found, err := user.Await(t, call)
 		for _, roster := range found {
 			parties = append(parties, partyOf(roster))
@@ -51,7 +51,7 @@ type partyInspection struct {
 }
 
 func (c *Commands) inspectParty(ctx context.Context, id int64) (*partyInspection, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (*partyInspection, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (*partyInspection, error) {
 		found, err := user.Await(t, procs.ListParties{After: id - 1, Limit: 1})
 		switch {
 		case err != nil:

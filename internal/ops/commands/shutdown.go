@@ -35,7 +35,7 @@ func (c *Commands) checkReason(ctx context.Context, reason string) error {
 
 // instruct gives one server the order, and reports whether it was counting down.
 func (c *Commands) instruct(ctx context.Context, server *string, order *clusterpb.GSGS_SHUTDOWN_REQ) (bool, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (bool, error) {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (bool, error) {
 		id, err := c.serverOr(t, server)
 		if err != nil {
 			return false, err

@@ -31,8 +31,8 @@ type Stats struct {
 
 // Stats returns the figures of a game server, or with nil of this member.
 func (c *Commands) Stats(ctx context.Context, server *string) (Stats, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (stats Stats, _ error) {
-		if server == nil || *server == c.layer.NodeID() {
+	return builtin.Do(ctx, c.shard, func(t *user.Turn) (stats Stats, _ error) {
+		if server == nil || *server == c.shard.NodeID() {
 			return c.ownStats(t), nil
 		}
 		if err := checkServer(t, *server); err != nil {
@@ -54,9 +54,9 @@ func (c *Commands) statsAsked(t *user.Turn, _ *clusterpb.GSGS_STATS_REQ) (*clust
 func (c *Commands) ownStats(t *user.Turn) Stats {
 	s := builtin.Turn(t).NodeStats()
 	return Stats{
-		ID: c.layer.NodeID(), UptimeSeconds: int(t.Now().Sub(c.started).Seconds()),
+		ID: c.shard.NodeID(), UptimeSeconds: int(t.Now().Sub(c.started).Seconds()),
 		Online: s.Online, Lingering: s.Lingering, Guests: s.Anonymous, Servers: s.Servers, Linked: s.Linked,
 		ParkedTurns: s.Parked, Packets: s.Packets, Logins: s.Logins, Shed: s.Shed, Panics: s.Panics,
-		BusySeconds: c.layer.Pulse().Busy.Seconds(), Queues: c.member.QueueDepths(), ShutdownInSeconds: c.countdown.secondsLeft(t),
+		BusySeconds: c.shard.Pulse().Busy.Seconds(), Queues: c.node.QueueDepths(), ShutdownInSeconds: c.countdown.secondsLeft(t),
 	}
 }

@@ -40,7 +40,7 @@ type queueRow struct {
 }
 
 func (m *monitor) queues() (rows []queueRow) {
-	for name, q := range m.member.Queues() {
+	for name, q := range m.node.Queues() {
 		rows = append(rows, queueRow{name, q.Depth, ms(q.Oldest), ms(mean(q.Waits)), ms(q.Waits.Max), q.Refused})
 	}
 	slices.SortFunc(rows, func(a, b queueRow) int { return cmp.Compare(a.Queue, b.Queue) })
@@ -56,7 +56,7 @@ type parkedRow struct {
 }
 
 func (m *monitor) parked(ctx context.Context) ([]parkedRow, error) {
-	turns, err := look(ctx, m.layer, (*engine.Turn).ParkedTurns)
+	turns, err := look(ctx, m.shard, (*engine.Turn).ParkedTurns)
 	slices.SortFunc(turns, func(a, b engine.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
 	rows := make([]parkedRow, min(len(turns), maxParkedRows))
 	for i, t := range turns[:len(rows)] {
@@ -89,7 +89,7 @@ func (m *monitor) slowest(ctx context.Context, count *int) ([]slowRow, error) {
 			return nil, errors.New("the count must be at least 1")
 		}
 	}
-	return look(ctx, m.layer, func(turn *engine.Turn) []slowRow {
+	return look(ctx, m.shard, func(turn *engine.Turn) []slowRow {
 		timings := turn.NodeTimings()
 		var handlers, procedures []slowRow
 		for _, t := range timings.Handlers {

@@ -17,17 +17,17 @@ import (
 )
 
 type monitor struct {
-	member *node.Node
-	layer  *engine.Shard
-	flags  *flags.Flags
+	node  *node.Node
+	shard *engine.Shard
+	flags *flags.Flags
 }
 
 // Export gives the functions to a console, and has a game server answer other
 // members' traces. Call it before the layer runs.
-func Export(to *console.Console, from *node.Node, l *engine.Shard, f *flags.Flags) {
-	m := &monitor{member: from, layer: l, flags: f}
-	if !l.Cluster.Self().Center {
-		serveTraces(l)
+func Export(to *console.Console, from *node.Node, shard *engine.Shard, f *flags.Flags) {
+	m := &monitor{node: from, shard: shard, flags: f}
+	if !shard.Cluster.Self().Center {
+		serveTraces(shard)
 	}
 	to.Export("log.level", "level", "Returns this member's log level, after setting it to trace, debug, info, warn or error.", logLevel)
 	to.Export("server.queues", "", "Lists this member's queues, with their depths and waits.", m.queues)
@@ -54,10 +54,10 @@ func logLevel(name *string) (string, error) {
 }
 
 // look reads something that the loop owns.
-func look[R any](ctx context.Context, l *engine.Shard, read func(*engine.Turn) R) (R, error) {
-	if l.Pulse().Stalled {
+func look[R any](ctx context.Context, shard *engine.Shard, read func(*engine.Turn) R) (R, error) {
+	if shard.Pulse().Stalled {
 		var none R
 		return none, errors.New("the user loop is blocked; the log has its stack")
 	}
-	return engine.Do(ctx, l, func(t *engine.Turn) (R, error) { return read(t), nil })
+	return engine.Do(ctx, shard, func(t *engine.Turn) (R, error) { return read(t), nil })
 }

@@ -62,7 +62,7 @@ func (m *monitor) trace(ctx context.Context, name string, duration *time.Duratio
 	if d != 0 && d < time.Millisecond || d > longestTrace {
 		return "", fmt.Errorf("a trace lasts from 1ms to %v, and 0s ends it", longestTrace)
 	}
-	return builtin.Do(ctx, m.layer, func(t *user.Turn) (string, error) {
+	return builtin.Do(ctx, m.shard, func(t *user.Turn) (string, error) {
 		acks, failures := askServers(t, &clusterpb.GSGS_TRACE_REQ{Name: name, DurationMs: d.Milliseconds()})
 		for server, ack := range acks {
 			if ack.Here {
@@ -103,7 +103,7 @@ func (m *monitor) traced(ctx context.Context, name string, after *string) (*[]ev
 		}
 		req.AfterUs = at.UnixMicro()
 	}
-	return builtin.Do(ctx, m.layer, func(t *user.Turn) (*[]eventRow, error) {
+	return builtin.Do(ctx, m.shard, func(t *user.Turn) (*[]eventRow, error) {
 		for deadline := t.Now().Add(followWait); ; user.Sleep(t, followPause) {
 			rows, running, err := gather(t, req)
 			switch {

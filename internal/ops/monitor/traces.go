@@ -24,7 +24,7 @@ const (
 // traces is those of one game server. Every server has each, so that a trace
 // covers a login or a move wherever it leads.
 type traces struct {
-	layer  *engine.Shard
+	shard  *engine.Shard
 	byName map[string]*trace // by name key
 }
 
@@ -34,11 +34,11 @@ type trace struct {
 	running bool
 }
 
-func serveTraces(l *engine.Shard) {
-	all := &traces{layer: l, byName: map[string]*trace{}}
-	user.Serve(builtin.Registry(l), all.start)
-	user.Serve(builtin.Registry(l), all.read)
-	builtin.Registry(l).Every(sweepPause, all.sweep)
+func serveTraces(shard *engine.Shard) {
+	all := &traces{shard: shard, byName: map[string]*trace{}}
+	user.Serve(builtin.Registry(shard), all.start)
+	user.Serve(builtin.Registry(shard), all.read)
+	builtin.Registry(shard).Every(sweepPause, all.sweep)
 }
 
 func (all *traces) start(t *user.Turn, req *clusterpb.GSGS_TRACE_REQ) (*clusterpb.GSGS_TRACE_ACK, error) {
@@ -120,7 +120,7 @@ func (all *traces) packetNames() map[uint16]string {
 	for _, p := range catalog.Packets() {
 		names[p.PacketInfo().ID] = p.PacketInfo().Name
 	}
-	for _, info := range all.layer.Registry().Switchable() {
+	for _, info := range all.shard.Registry().Switchable() {
 		names[info.ID] = info.Name
 	}
 	return names

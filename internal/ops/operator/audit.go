@@ -51,7 +51,7 @@ type entry struct {
 
 // An audit keeps records until the database has them. No command waits for that.
 type audit struct {
-	layer       *engine.Shard
+	shard       *engine.Shard
 	databaseURL string
 	log         zerolog.Logger
 	added       chan struct{}
@@ -61,8 +61,8 @@ type audit struct {
 	dropped  int // since the last batch
 }
 
-func newAudit(l *engine.Shard, databaseURL string, log zerolog.Logger) *audit {
-	return &audit{layer: l, databaseURL: databaseURL, log: log, added: make(chan struct{}, 1)}
+func newAudit(shard *engine.Shard, databaseURL string, log zerolog.Logger) *audit {
+	return &audit{shard: shard, databaseURL: databaseURL, log: log, added: make(chan struct{}, 1)}
 }
 
 func (a *audit) add(r console.Record) {
@@ -95,7 +95,7 @@ func (a *audit) entryOf(r console.Record) entry {
 		outcome = "error: " + r.Err.Error()
 	}
 	return entry{
-		Key: rand.Text(), At: r.At, Member: a.layer.NodeID(),
+		Key: rand.Text(), At: r.At, Member: a.shard.NodeID(),
 		Who: storable(r.Who, maxFieldBytes), Source: storable(r.Source, maxFieldBytes), Command: storable(r.Text, maxCommandBytes),
 		Calls: storable(strings.Join(calls, ", "), maxFieldBytes), Outcome: storable(outcome, maxFieldBytes),
 	}
@@ -133,7 +133,7 @@ func (a *audit) run(ctx context.Context) {
 }
 
 func (a *audit) storeByLayer(ctx context.Context, call procs.RecordCommands) error {
-	_, err := builtin.Do(ctx, a.layer, func(t *user.Turn) (struct{}, error) { return user.Await(t, call) })
+	_, err := builtin.Do(ctx, a.shard, func(t *user.Turn) (struct{}, error) { return user.Await(t, call) })
 	return err
 }
 
@@ -210,7 +210,7 @@ func (a *audit) list(ctx context.Context, limit *int32, beforeID *int64) ([]entr
 	if err := a.flush(ctx, a.storeByLayer); err != nil {
 		return nil, fmt.Errorf("%d records wait for the database: %w", len(a.waiting()), err)
 	}
-	return builtin.Do(ctx, a.layer, func(t *user.Turn) (entries []entry, _ error) {
+	return builtin.Do(ctx, a.shard, func(t *user.Turn) (entries []entry, _ error) {
 		rows, err := user.Await(t, query)
 		for _, r := range rows {
 			entries = append(entries, entry{

@@ -37,7 +37,7 @@ func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outco
 	case len(code) > maxCarried:
 		return nil, fmt.Errorf("the code is over the limit of %d KiB", maxCarried>>10)
 	}
-	servers, err := builtin.Do(ctx, o.layer, o.servers)
+	servers, err := builtin.Do(ctx, o.shard, o.servers)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outco
 	deadline, _ := ctx.Deadline()
 	left := time.Until(deadline)
 	request := &clusterpb.GSGS_LUA_REQ{
-		Code: code, Who: strings.ToValidUTF8(who.Who, "?"), Via: o.layer.NodeID(), TimeoutMs: (left * 7 / 10).Milliseconds(), AsText: asText != nil && *asText,
+		Code: code, Who: strings.ToValidUTF8(who.Who, "?"), Via: o.shard.NodeID(), TimeoutMs: (left * 7 / 10).Milliseconds(), AsText: asText != nil && *asText,
 	}
 	if who.Source == scripts.Source {
 		request.Via += scripts.Relayed
@@ -61,7 +61,7 @@ func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outco
 
 // servers includes those that have lately died, so that they are named.
 func (o *Operator) servers(t *user.Turn) ([]user.Member, error) {
-	if self := o.layer.Cluster.Self(); self.Center && self.Term == 0 {
+	if self := o.shard.Cluster.Self(); self.Center && self.Term == 0 {
 		return nil, errors.New("this center does not lead; use the leader's console, or a game server's")
 	}
 	return slices.DeleteFunc(user.Plan(t), func(m user.Member) bool { return m.Center }), nil
@@ -69,7 +69,7 @@ func (o *Operator) servers(t *user.Turn) ([]user.Member, error) {
 
 func (o *Operator) ask(ctx context.Context, server string, request *clusterpb.GSGS_LUA_REQ, patience time.Duration) outcome {
 	result := outcome{Server: server}
-	ack, err := builtin.Do(ctx, o.layer, func(t *user.Turn) (*clusterpb.GSGS_LUA_ACK, error) {
+	ack, err := builtin.Do(ctx, o.shard, func(t *user.Turn) (*clusterpb.GSGS_LUA_ACK, error) {
 		return user.Ask(t, user.Server(server).Within(patience), request)
 	})
 	if err != nil {

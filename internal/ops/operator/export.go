@@ -34,7 +34,7 @@ func (o *Operator) ExportTurn(name, params, help string, fn any) {
 	}
 	outer := reflect.FuncOf(in, append(out, errorType), signature.IsVariadic())
 	o.Console.Export(name, params, help, reflect.MakeFunc(outer, func(args []reflect.Value) (results []reflect.Value) {
-		values, err := builtin.Do(args[0].Interface().(context.Context), o.layer, func(t *user.Turn) ([]luavalue.Value, error) {
+		values, err := builtin.Do(args[0].Interface().(context.Context), o.shard, func(t *user.Turn) ([]luavalue.Value, error) {
 			return copyResults(reflect.ValueOf(fn).Call(append([]reflect.Value{reflect.ValueOf(t)}, args[1:]...)))
 		})
 		if err != nil {

@@ -23,8 +23,8 @@ type Operator struct {
 	// Console takes the member's functions, between New and Open.
 	Console *console.Console
 
-	member   *node.Node
-	layer    *engine.Shard
+	node     *node.Node
+	shard    *engine.Shard
 	settings settings.Console
 	audit    *audit
 	visitors *visitors
@@ -32,15 +32,15 @@ type Operator struct {
 }
 
 // New prepares a console. Call it before the layer runs.
-func New(m *node.Node, l *engine.Shard, s settings.Settings, log zerolog.Logger) *Operator {
-	o := &Operator{member: m, layer: l, settings: s.Console, audit: newAudit(l, s.Database.URL, log)}
+func New(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolog.Logger) *Operator {
+	o := &Operator{node: n, shard: shard, settings: s.Console, audit: newAudit(shard, s.Database.URL, log)}
 	o.Console = console.New(console.Config{Timeout: s.Console.Timeout, MemoryBytes: s.Console.MemoryBytes, Audit: o.audit.add, Log: log})
 	o.Console.Export("audit.list", "limit, before_id", "Lists the cluster's recorded commands, newest first: 20 of them, or up to 1,000.", o.audit.list)
 	o.Console.Export("cluster.each", "code, as_text", "Runs Lua on every game server, and returns each one's value, output or error.", o.each)
 	o.Console.Export("clock.now", "zone", `Returns the time in UTC, or in a zone such as "Asia/Seoul".`, now)
-	if !l.Cluster.Self().Center {
-		o.visitors = newVisitors(o.Console, l)
-		o.scripts = scripts.New(s.Console.Scripts, o.Console, l, log)
+	if !shard.Cluster.Self().Center {
+		o.visitors = newVisitors(o.Console, shard)
+		o.scripts = scripts.New(s.Console.Scripts, o.Console, shard, log)
 	}
 	return o
 }
@@ -54,7 +54,7 @@ func (o *Operator) Open(ctx context.Context, stop func()) error {
 	// ctx ends when a stop begins, but players stay through the drain that follows.
 	untilClose, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, end)() // a stop does not wait for the scripts' first load
-	o.member.OnClose(func() {
+	o.node.OnClose(func() {
 		cancel()
 		end()
 		running.Wait()
@@ -72,7 +72,7 @@ func (o *Operator) Open(ctx context.Context, stop func()) error {
 		if err != nil {
 			return err
 		}
-		o.member.OnClose(func() { _ = socket.Close() })
+		o.node.OnClose(func() { _ = socket.Close() })
 	}
 	running.Go(func() { o.Console.Terminal(ctx, stop) })
 	return nil

@@ -37,9 +37,9 @@ type visit struct {
 	done     chan *clusterpb.GSGS_LUA_ACK
 }
 
-func newVisitors(c *console.Console, l *engine.Shard) *visitors {
+func newVisitors(c *console.Console, shard *engine.Shard) *visitors {
 	g := &visitors{console: c, visits: make(chan visit, maxVisits)}
-	user.Serve(builtin.Registry(l), g.receive)
+	user.Serve(builtin.Registry(shard), g.receive)
 	return g
 }
 

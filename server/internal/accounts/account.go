@@ -35,14 +35,14 @@ type Config struct {
 	Throttled prometheus.Counter
 	// VerifyToken, if set, lets players log in with a token.
 	VerifyToken account.TokenVerifier
-	// Admit holds a place on this server for a guest who has proved who it is.
+	// Admit holds a place on this server for an anonymous connection that has proved whose it is.
 	Admit func(t *user.Turn, player int64, resuming bool) error
 }
 
-// Accounts is the feature on one user layer.
+// Accounts is the feature on one shard.
 type Accounts struct {
 	cfg       Config
-	layer     *engine.Shard
+	shard     *engine.Shard
 	hashes    *user.Pool
 	verifiers *user.Pool
 	throttle  *throttle
@@ -65,10 +65,10 @@ type stay struct {
 }
 
 // Register adds the feature. It must be the first, so that it is the last to leave.
-func Register(l *engine.Shard, cfg Config) {
-	r := builtin.Registry(l)
+func Register(shard *engine.Shard, cfg Config) {
+	r := builtin.Registry(shard)
 	a := &Accounts{
-		cfg: cfg, layer: l, stays: map[int64]*stay{}, throttle: newThrottle(l, cfg.Limits, cfg.Throttled),
+		cfg: cfg, shard: shard, stays: map[int64]*stay{}, throttle: newThrottle(shard, cfg.Limits, cfg.Throttled),
 		hashes: user.NewPool(cfg.Limits.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
 		passwordChanges: user.NewRate(r, "changes of password", 1/time.Minute.Seconds(), 10),
 		renames:         user.NewRate(r, "renames", 1/time.Minute.Seconds(), 30), // a player may try many names before one is free
@@ -84,7 +84,7 @@ func Register(l *engine.Shard, cfg Config) {
 	r.OnLinked(a.dropOvertaken)
 	r.Every(ownerCheckPause, a.dropOvertaken)
 	r.Every(cfg.ResumeTTL/renewalsPerTTL, a.renewTokens)
-	if l == l.First() {
+	if shard == shard.First() {
 		tendNames(r)
 	}
 }

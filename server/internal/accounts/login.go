@@ -22,11 +22,11 @@ var (
 	errContested      = packets.Errorf(packets.Busy, "too many logins to this account at once")
 )
 
-// A finder finds or makes the account that a guest has a right to.
+// A finder finds or makes the account that an anonymous connection has a right to.
 type finder func(*user.Turn) (procs.Account, error)
 
 func (a *Accounts) login(t *user.Turn, req *pb.CLGS_LOGIN_REQ) (*pb.GSCL_LOGIN_ACK, error) {
-	// The shard that had the guest before has found its account already.
+	// The shard that had the connection before has found its account already.
 	if account, found := builtin.Turn(t).Proof().(procs.Account); found {
 		if ack, err := a.begin(t, account); !errors.Is(err, procs.ErrOwnerChanged) {
 			return ack, err
@@ -66,11 +66,13 @@ func (a *Accounts) bySecret(_ *user.Turn, req *pb.CLGS_LOGIN_REQ) (finder, error
 		lookUp := procs.FindAccount{NameKey: names.Key(name)}
 		found, err := user.Await(t, lookUp)
 		if err == nil && len(found) == 0 && req.Create {
-			if account, err = a.create(t, name, s); !errors.Is(err, procs.ErrNameTaken) {
+			account, err = a.create(t, name, s)
+			if !errors.Is(err, procs.ErrNameTaken) {
 				return account, err
 			}
 			// Either the name is held or looks like another, or another login has just created the account.
-			if found, _ = user.Await(t, lookUp); len(found) > 0 {
+			found, _ = user.Await(t, lookUp)
+			if len(found) > 0 {
 				err = nil
 			}
 		}
@@ -147,7 +149,8 @@ func (a *Accounts) create(t *user.Turn, name string, s *secret) (procs.Account, 
 // signUp runs a function that makes an account, within the limit of the turn's address.
 func (a *Accounts) signUp(t *user.Turn, create func() (procs.Account, error)) (account procs.Account, err error) {
 	err = a.throttle.signUp(t, func() error {
-		if account, err = create(); errors.Is(err, procs.ErrNamesUnshaped) {
+		account, err = create()
+		if errors.Is(err, procs.ErrNamesUnshaped) {
 			// If only a few imported names lack shapes, index them now. After an upgrade there are many, and
 			// tendNames indexes them in the background.
 			if more, failure := shapeNames(t); failure == nil && !more {
@@ -180,7 +183,7 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 	}
 	token, hash := newToken(id)
 	epoch, err := user.Await(t, procs.BeginLoginChecked{
-		PlayerID: id, SeenEpoch: owner.Epoch, ServerID: a.layer.NodeID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
+		PlayerID: id, SeenEpoch: owner.Epoch, ServerID: a.shard.NodeID(), TokenHash: hash[:], TokenSeconds: a.tokenSeconds(),
 		SeenPasswordHash: account.PasswordHash, SeenDeviceHash: account.DeviceHash,
 	})
 	if err != nil {

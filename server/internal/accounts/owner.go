@@ -27,8 +27,8 @@ var (
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 	ids, epochs := make([]int64, 0, len(a.stays)), make([]int64, 0, len(a.stays))
-	for stay := range a.layer.Players.All {
-		ids, epochs = append(ids, stay.Player), append(epochs, stay.Epoch)
+	for info := range a.shard.Players.All {
+		ids, epochs = append(ids, info.Player), append(epochs, info.Epoch)
 	}
 	for from := 0; from < len(ids); from += playersPerCall {
 		to := min(from+playersPerCall, len(ids))

@@ -115,7 +115,7 @@ func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUM
 			return nil, err
 		}
 	}
-	here, _ := a.layer.Players.Get(r.player)
+	here, _ := a.shard.Players.Get(r.player)
 	next, err := builtin.Turn(t).Reattach(r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 	}
 	offered, offeredHash := r.offerToken()
 	row, err := user.Await(t, procs.ResumeLogin{
-		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.layer.NodeID(),
+		PlayerID: r.player, SeenEpoch: owner.Epoch, ServerID: a.shard.NodeID(),
 		UsedHash: r.used[:], NewHash: offeredHash, Salt: offered, TokenSeconds: a.tokenSeconds(),
 	})
 	if err != nil {

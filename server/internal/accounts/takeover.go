@@ -39,11 +39,11 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	}
 	// A client is told that it has missed nothing only if its player comes straight from a live
 	// connection, or from a drain. Any other client still gets the pushes that are kept.
-	stay, _ := a.layer.Players.Get(req.Player)
-	dropped := !stay.Connected && a.layer.Cluster.Self().State == user.Active
+	info, _ := a.shard.Players.Get(req.Player)
+	dropped := !info.Connected && a.shard.Cluster.Self().State == user.Active
 	patience := eviction.Patience
 	if req.Code == packets.Replaced { // our answer lets the other server raise the epoch, which ends the save
-		patience = a.layer.SaveTimeout()
+		patience = a.shard.SaveTimeout()
 	}
 	why := &packets.Error{Code: req.Code, Message: req.Message}
 	if len(req.UsedToken) > 0 {
@@ -53,7 +53,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 	if len(req.UsedToken) == 0 || s == nil {
 		return &clusterpb.GSGS_EVICT_ACK{}, nil
 	}
-	incomplete := dropped || s.mayHaveMissed(req.UsedToken, stay)
+	incomplete := dropped || s.mayHaveMissed(req.UsedToken, info)
 	return &clusterpb.GSGS_EVICT_ACK{Handover: handover, Incomplete: incomplete}, nil
 }
 

@@ -74,7 +74,7 @@ type entrance struct {
 	password bool
 }
 
-func newThrottle(l *engine.Shard, cfg settings.Limits, refused prometheus.Counter) *throttle {
+func newThrottle(shard *engine.Shard, cfg settings.Limits, refused prometheus.Counter) *throttle {
 	th := &throttle{
 		exempt:           settings.Prefixes(cfg.Exempt),
 		refused:          refused,
@@ -86,7 +86,7 @@ func newThrottle(l *engine.Shard, cfg settings.Limits, refused prometheus.Counte
 		hashes:           newTally[netip.Addr](cfg.AddressHashes, hashWindow),
 		hashesInProgress: map[netip.Addr]int{},
 	}
-	r := builtin.Registry(l)
+	r := builtin.Registry(shard)
 	user.Listen(r, func(t *user.Turn, failure *clusterpb.GSGS_LOGIN_FAILED_NOT) error {
 		th.countFailure(t, failure, 1)
 		return nil
@@ -184,7 +184,7 @@ func (th *throttle) allowLogin(t *user.Turn, by entrance) error {
 	return th.refuse(th.logins.wait(by, t.Now()), "logins to this account")
 }
 
-// countLogin is allowLogin, and then counts the login. Only a guest who has proved who it is may be counted.
+// countLogin is allowLogin, and then counts the login. Call it only after the secret has been checked.
 func (th *throttle) countLogin(t *user.Turn, by entrance) error {
 	err := th.allowLogin(t, by)
 	if err == nil && th.logins.each > 0 {
@@ -229,7 +229,8 @@ func (th *throttle) queueHash(t *user.Turn) (done func(), err error) {
 	th.spend(t, &cost{Address: addr.AsSlice(), Hashes: 1})
 	th.hashesInProgress[addr]++
 	return func() {
-		if th.hashesInProgress[addr]--; th.hashesInProgress[addr] == 0 {
+		th.hashesInProgress[addr]--
+		if th.hashesInProgress[addr] == 0 {
 			delete(th.hashesInProgress, addr)
 		}
 	}, nil

@@ -20,7 +20,7 @@ const maxFriends = 200
 
 // friends is the feature on one user layer.
 type friends struct {
-	layer   *engine.Shard
+	shard   *engine.Shard
 	records *social.Records
 	online  *online
 	lists   map[int64]list // of the players here who have any contact
@@ -32,11 +32,11 @@ type list struct {
 }
 
 // Register adds the feature.
-func Register(l *engine.Shard, records *social.Records) {
-	f := &friends{layer: l, records: records, lists: map[int64]list{}}
-	f.online = newOnline(l, f.connected, f.announce)
+func Register(shard *engine.Shard, records *social.Records) {
+	f := &friends{shard: shard, records: records, lists: map[int64]list{}}
+	f.online = newOnline(shard, f.connected, f.announce)
 	records.OnRead(f.read)
-	feature := user.NewFeature[struct{}](builtin.Registry(l), nil)
+	feature := user.NewFeature[struct{}](builtin.Registry(shard), nil)
 	feature.OnEnter(f.enter)
 	feature.OnLeave(f.leave)
 	user.Handle(feature, f.add)
@@ -146,7 +146,7 @@ func (f *friends) entries(contacts []procs.Contact) []*pb.Friend {
 // request is enough, so that the status is known by the time that it is accepted.
 func (f *friends) connected() (players []int64) {
 	for player := range f.lists {
-		if stay, _ := f.layer.Players.Get(player); stay.Connected {
+		if stay, _ := f.shard.Players.Get(player); stay.Connected {
 			players = append(players, player)
 		}
 	}

@@ -24,7 +24,7 @@ const (
 // online is which players with friends are connected, anywhere. Each server sends
 // its whole list to all, so the next list makes up for any that was lost.
 type online struct {
-	layer    *engine.Shard
+	shard    *engine.Shard
 	local    func() []int64
 	announce func(t *user.Turn, changed map[int64]bool)
 
@@ -43,12 +43,12 @@ type report struct {
 	heard time.Time
 }
 
-func newOnline(l *engine.Shard, local func() []int64, announce func(*user.Turn, map[int64]bool)) *online {
+func newOnline(shard *engine.Shard, local func() []int64, announce func(*user.Turn, map[int64]bool)) *online {
 	o := &online{
-		layer: l, local: local, announce: announce,
+		shard: shard, local: local, announce: announce,
 		reports: map[string]report{}, listed: map[int64]int{}, missing: map[int64]time.Time{}, changed: map[int64]bool{},
 	}
-	r := builtin.Registry(l)
+	r := builtin.Registry(shard)
 	user.Listen(r, o.reported)
 	r.Every(tickPause, o.tick)
 	r.OnLinked(func(t *user.Turn) error {
@@ -90,7 +90,7 @@ func (o *online) flush(t *user.Turn) {
 func (o *online) send(t *user.Turn, players []int64, asking bool) {
 	o.sent, o.sentAt, o.asked = players, t.Now(), false
 	user.Notify(t, user.AllServers(), &clusterpb.GSGS_ONLINE_NOT{
-		Server: o.layer.ID(), MadeNs: t.Now().UnixNano(), Players: players, Asking: asking,
+		Server: o.shard.ID(), MadeNs: t.Now().UnixNano(), Players: players, Asking: asking,
 	})
 }
 
@@ -129,7 +129,7 @@ func (o *online) dropSilent(t *user.Turn) {
 	}
 	plan := user.Plan(t)
 	// If we hear nobody, the fault may be the link's, and the others may be well.
-	linked := slices.ContainsFunc(plan, func(m user.Member) bool { return m.ID != o.layer.NodeID() && m.State != user.Dead })
+	linked := slices.ContainsFunc(plan, func(m user.Member) bool { return m.ID != o.shard.NodeID() && m.State != user.Dead })
 	for _, m := range plan {
 		if linked && m.State == user.Dead {
 			for _, shard := range m.Shards {

@@ -81,7 +81,8 @@ func sameIssuer(a, b string) bool {
 func audiences(setting string) []string {
 	list := []string{setting}
 	for audience := range strings.SplitSeq(setting, ",") {
-		if audience = strings.TrimSpace(audience); audience != "" {
+		audience = strings.TrimSpace(audience)
+		if audience != "" {
 			list = append(list, audience)
 		}
 	}

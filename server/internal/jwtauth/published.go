@@ -124,7 +124,8 @@ func (p *published) refresh(ctx context.Context) <-chan singleflight.Result {
 		case errors.Is(err, errEmptySet):
 			p.log.Warn().Msg("the signer has withdrawn all keys at jwt.jwks_url")
 		case err != nil:
-			if keys = before.keys; before.err == nil {
+			keys = before.keys
+			if before.err == nil {
 				p.log.Warn().Err(err).Msg("cannot fetch jwt.jwks_url; trying again")
 			}
 		case before.err != nil:

@@ -18,9 +18,9 @@ const (
 	// slowMove. To press on would make handovers time out, and those lose pushes.
 	maxMoving = 100
 	slowMove  = 2 * time.Second
-	// afterword is how long a stopping server stays once its players have moved,
-	// to tell those who look for them to try again.
-	afterword = 500 * time.Millisecond
+	// stayAfterMoves is how long a stopping server runs on once its players have moved. In that time it
+	// tells the senders of messages for them to try again.
+	stayAfterMoves = 500 * time.Millisecond
 )
 
 var closeDrained = packets.Errorf(packets.ShuttingDown, "this server is closing; resume on another")
@@ -28,24 +28,24 @@ var closeDrained = packets.Errorf(packets.ShuttingDown, "this server is closing;
 // drain redirects the next few players of a draining server. Those that no other
 // server has room for stay, and play on.
 func (p *Placement) drain(t *user.Turn) error {
-	if p == p.door {
+	if p == p.first {
 		p.settleState(t)
 	}
 	p.limitRooms(t)
-	if p.layer.Cluster.Self().State != user.Draining {
+	if p.shard.Cluster.Self().State != user.Draining {
 		clear(p.sent)
 		return nil
 	}
 	p.dismissStragglers(t)
 	next, quota := map[queue.Transport][]int64{}, min(movesPerLook, maxMoving-p.moving(t))
-	for _, stay := range p.layer.Players.List() {
-		if _, sent := p.sent[stay.Player]; stay.Connected && !sent && len(next[stay.Transport]) < quota {
-			next[stay.Transport] = append(next[stay.Transport], stay.Player)
+	for _, session := range p.shard.Players.List() {
+		if _, sent := p.sent[session.Player]; session.Connected && !sent && len(next[session.Transport]) < quota {
+			next[session.Transport] = append(next[session.Transport], session.Player)
 		}
 	}
 	for _, transport := range slices.Sorted(maps.Keys(next)) {
 		for id, addrs := range p.findPlaces(t, next[transport], transport) {
-			if !p.active() && p.layer.Players.Tell(id, &pb.GSCL_REDIRECT_NOT{Addrs: addrs}) {
+			if !p.active() && p.shard.Players.Tell(id, &pb.GSCL_REDIRECT_NOT{Addrs: addrs}) {
 				p.sent[id] = t.Now()
 			}
 		}
@@ -59,10 +59,10 @@ func (p *Placement) settleState(t *user.Turn) {
 		return
 	}
 	rooms := p.countRooms(t)
-	switch self := p.layer.Cluster.Self(); {
+	switch self := p.shard.Cluster.Self(); {
 	case self.State == user.Passive && self.Players+rooms > 0: // someone with a reserved place arrived late
 		p.setState(t, user.Draining, self.Pinned)
-	case self.State == user.Draining && self.Players+rooms == 0 && !p.layer.Stats().Stopping:
+	case self.State == user.Draining && self.Players+rooms == 0 && !p.shard.Stats().Stopping:
 		p.setState(t, user.Passive, self.Pinned)
 	}
 }
@@ -79,20 +79,20 @@ func (p *Placement) moving(t *user.Turn) (n int) {
 // dismissStragglers closes the clients that have not followed their redirect.
 func (p *Placement) dismissStragglers(t *user.Turn) {
 	for id, at := range p.sent {
-		switch _, here := p.layer.Players.Get(id); {
+		switch _, here := p.shard.Players.Get(id); {
 		case !here:
 			delete(p.sent, id)
 			p.movedAt = t.Now()
 		case t.Now().Sub(at) >= p.cfg.MoveTimeout:
 			delete(p.sent, id)
-			p.layer.Players.Dismiss(id, closeDrained)
+			p.shard.Players.Dismiss(id, closeDrained)
 		}
 	}
 }
 
 // evacuate begins a stop with a drain, of at most server.drain_timeout.
 func (p *Placement) evacuate(t *user.Turn) error {
-	if p == p.door {
+	if p == p.first {
 		p.become(t, false, true)
 	}
 	start := t.Now()
@@ -109,17 +109,17 @@ func (p *Placement) awaitMoves(t *user.Turn, start time.Time) {
 		}
 	}
 	if t.Now().After(start) {
-		user.Sleep(t, afterword)
+		user.Sleep(t, stayAfterMoves)
 	}
 }
 
 func (p *Placement) canMove(t *user.Turn) bool {
 	places := map[queue.Transport]bool{}
-	for _, stay := range p.layer.Players.List() {
-		if _, known := places[stay.Transport]; !known {
-			places[stay.Transport] = len(p.candidates(t, stay.Transport)) > 0
+	for _, session := range p.shard.Players.List() {
+		if _, known := places[session.Transport]; !known {
+			places[session.Transport] = len(p.candidates(t, session.Transport)) > 0
 		}
-		if _, sent := p.sent[stay.Player]; sent || stay.Connected && places[stay.Transport] {
+		if _, sent := p.sent[session.Player]; sent || session.Connected && places[session.Transport] {
 			return true
 		}
 	}

@@ -1,8 +1,8 @@
 // Package placement decides which server a player is on. It admits logins, or
 // redirects or queues them, and moves players away from a server that drains.
 //
-// Every server knows the plan and deals with the others directly, so all of this
-// works with no center. It runs in the user layer's turns.
+// Every server knows the others from their heartbeats and deals with them directly, so all of this
+// works with no center. Each Placement belongs to the loop of its shard.
 package placement
 
 import (
@@ -33,10 +33,10 @@ var (
 
 // Placement is the feature on one shard.
 type Placement struct {
-	layer   *engine.Shard
+	shard   *engine.Shard
 	cfg     settings.Server
-	door    *Placement   // the first shard's, which alone has the queue and decides the state
-	shards  []*Placement // on the first shard
+	first   *Placement   // the first shard's, which alone has the login queue and decides the server's state
+	all     []*Placement // of every shard; only the first shard has it
 	queue   loginQueue
 	sent    map[int64]time.Time // when a drain redirected each player
 	movedAt time.Time           // when the last of them left
@@ -45,44 +45,44 @@ type Placement struct {
 
 // Register adds the feature to each shard, and returns it by shard.
 func Register(first *engine.Shard, cfg settings.Server) (all []*Placement) {
-	for _, l := range first.Shards() {
-		p := &Placement{layer: l, cfg: cfg, sent: map[int64]time.Time{}}
+	for _, shard := range first.Shards() {
+		p := &Placement{shard: shard, cfg: cfg, sent: map[int64]time.Time{}}
 		all = append(all, p)
-		p.door = all[0]
-		p.door.shards = all
-		user.Serve(builtin.Registry(l), p.move)
-		builtin.Registry(l).Every(lookPause, p.drain)
-		l.BeforeStop(builtin.Func(p.evacuate))
-		registerList(l)
+		p.first = all[0]
+		p.first.all = all
+		user.Serve(builtin.Registry(shard), p.move)
+		builtin.Registry(shard).Every(lookPause, p.drain)
+		shard.BeforeStop(builtin.Func(p.evacuate))
+		registerList(shard)
 	}
-	door, r := all[0], builtin.Registry(first)
-	door.queue.limit = cfg.LoginQueue
+	p, r := all[0], builtin.Registry(first)
+	p.queue.limit = cfg.LoginQueue
 	first.Cluster.SetState(user.State(cfg.Start), false)
-	user.Serve(r, door.hold)
-	user.Serve(r, door.centerOrders)
-	user.Listen(r, door.operatorOrders)
+	user.Serve(r, p.hold)
+	user.Serve(r, p.centerOrders)
+	user.Listen(r, p.operatorOrders)
 	return all
 }
 
 // Waiting returns how many logins are in the queue.
 func (p *Placement) Waiting() int { return p.queue.present }
 
-func (p *Placement) active() bool { return p.layer.Cluster.Self().State == user.Active }
+func (p *Placement) active() bool { return p.shard.Cluster.Self().State == user.Active }
 
 // Admit parks a guest's turn until it holds a place here for the player. If another
 // server has one sooner, it redirects the guest and fails.
 func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
-	door := p.door
-	if reserved, err := builtin.Turn(t).Reserve(player, func() bool { return door.active() && door.Waiting() == 0 }); reserved || err != nil {
+	first := p.first
+	if reserved, err := builtin.Turn(t).Reserve(player, func() bool { return first.active() && first.Waiting() == 0 }); reserved || err != nil {
 		return err
 	}
-	if p.redirectGuest(t, player) {
+	if p.redirectLogin(t, player) {
 		return errRedirected
 	}
 	now := t.Now()
 	var w *waiter
-	err := engine.On(builtin.Turn(t), door.layer, func() (err error) {
-		w, err = door.queue.join(player, resuming, now)
+	err := engine.On(builtin.Turn(t), first.shard, func() (err error) {
+		w, err = first.queue.join(player, resuming, now)
 		return err
 	})
 	if err != nil {
@@ -94,15 +94,15 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 		if !builtin.Turn(t).Connection().Open {
 			keepUntil = t.Now().Add(keepPlace)
 		}
-		p.layer.Hand(door.layer, func() { door.queue.leave(w, keepUntil) })
+		p.shard.Hand(first.shard, func() { first.queue.leave(w, keepUntil) })
 	}()
 
-	itsTurn := func() bool { return door.active() && w.position > 0 && w.position <= door.layer.Seats.Vacancies() }
+	itsTurn := func() bool { return first.active() && w.position > 0 && w.position <= first.shard.Seats.Vacancies() }
 	var told int
 	for lookedAt := (time.Time{}); ; user.Sleep(t, lookPause) {
-		position := engine.On(builtin.Turn(t), door.layer, func() int { return w.position })
+		position := engine.On(builtin.Turn(t), first.shard, func() int { return w.position })
 		if position == 0 {
-			if engine.On(builtin.Turn(t), door.layer, func() bool { return w.byResume }) {
+			if engine.On(builtin.Turn(t), first.shard, func() bool { return w.byResume }) {
 				return queue.ErrResumed
 			}
 			return errReplaced
@@ -117,7 +117,7 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 			builtin.Turn(t).Tell(&pb.GSCL_QUEUE_NOT{Position: uint32(position)})
 			told = position
 		}
-		if position <= vacanciesElsewhere(t, p.layer.NodeID()) && p.redirectGuest(t, player) {
+		if position <= vacanciesElsewhere(t, p.shard.NodeID()) && p.redirectLogin(t, player) {
 			return errRedirected
 		}
 	}
@@ -125,7 +125,7 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 
 // centerOrders obeys the leader, unless an operator or a stop has said otherwise.
 func (p *Placement) centerOrders(t *user.Turn, order *clusterpb.CSGS_STATE_REQ) (*clusterpb.GSCS_STATE_ACK, error) {
-	if p.layer.Cluster.Self().Pinned {
+	if p.shard.Cluster.Self().Pinned {
 		return nil, packets.Errorf(packets.BadRequest, "this server's state is not the center's to change")
 	}
 	p.become(t, order.Active, false)
@@ -133,7 +133,7 @@ func (p *Placement) centerOrders(t *user.Turn, order *clusterpb.CSGS_STATE_REQ) 
 }
 
 func (p *Placement) operatorOrders(t *user.Turn, order *clusterpb.GSGS_STATE_NOT) error {
-	if !p.layer.Stats().Stopping {
+	if !p.shard.Stats().Stopping {
 		p.become(t, order.Active, !order.Active)
 	}
 	return nil
@@ -148,10 +148,10 @@ func (p *Placement) become(t *user.Turn, active, pinned bool) {
 }
 
 func (p *Placement) setState(t *user.Turn, state user.State, pinned bool) {
-	if state != p.layer.Cluster.Self().State {
+	if state != p.shard.Cluster.Self().State {
 		t.Log().Info().Str("state", string(state)).Msg("server changes state")
 	}
-	p.layer.Cluster.SetState(state, pinned)
+	p.shard.Cluster.SetState(state, pinned)
 }
 
 func liveServer(t *user.Turn, id string) (user.Member, error) {

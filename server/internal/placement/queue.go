@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A loginQueue is the logins that wait for a place, first come first served. Only
-// guests who have proved who they are get in, once for each account.
+// A loginQueue is the logins that wait for a place, first come first served. A connection
+// gets in only after it has proved whose it is, and each account has one place.
 //
 // A waiter whose connection has dropped keeps its place for a while. Meanwhile it
 // holds up nobody, and positions do not count it.

@@ -37,12 +37,12 @@ func vacanciesElsewhere(t *user.Turn, self string) (n int) {
 	return n
 }
 
-// candidates returns the other servers with room that speak a transport. The order
-// is by chance, weighted by room: the plan is half a second old, and all servers
-// picking the emptiest would pile on it.
+// candidates returns the other servers with room that speak a transport. Their order is random,
+// weighted by free places. The figures are up to half a second old, so if every server picked the
+// emptiest one, they would all overload it.
 func (p *Placement) candidates(t *user.Turn, transport queue.Transport) []user.Member {
 	servers := slices.DeleteFunc(user.Plan(t), func(m user.Member) bool {
-		return m.ID == p.layer.NodeID() || vacancies(m) == 0 || m.Addresses[transport] == ""
+		return m.ID == p.shard.NodeID() || vacancies(m) == 0 || m.Addresses[transport] == ""
 	})
 	lots := map[string]float64{}
 	for _, m := range servers {
@@ -60,7 +60,8 @@ func (p *Placement) findPlaces(t *user.Turn, players []int64, transport queue.Tr
 	for _, server := range p.candidates(t, transport) {
 		req := &clusterpb.GSGS_HOLD_REQ{Players: unplaced}
 		if len(unplaced) == 0 {
-			if spares++; spares > maxChoices {
+			spares++
+			if spares > maxChoices {
 				break
 			}
 			req = &clusterpb.GSGS_HOLD_REQ{Players: players, Spare: true}
@@ -86,8 +87,8 @@ func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb
 	ack := &clusterpb.GSGS_HOLD_ACK{}
 	for _, id := range req.Players {
 		// A spare place may go unused, so it must not cost another player one.
-		tight := req.Spare && p.layer.Cluster.Self().Players >= p.layer.Cluster.Self().Capacity/2
-		if !p.active() || p.Waiting() > 0 || tight || !p.layer.Seats.Hold(id, holdTime) {
+		tight := req.Spare && p.shard.Cluster.Self().Players >= p.shard.Cluster.Self().Capacity/2
+		if !p.active() || p.Waiting() > 0 || tight || !p.shard.Seats.Hold(id, holdTime) {
 			break
 		}
 		ack.Held++
@@ -95,7 +96,7 @@ func (p *Placement) hold(_ *user.Turn, req *clusterpb.GSGS_HOLD_REQ) (*clusterpb
 	return ack, nil
 }
 
-func (p *Placement) redirectGuest(t *user.Turn, player int64) bool {
+func (p *Placement) redirectLogin(t *user.Turn, player int64) bool {
 	conn := builtin.Turn(t).Connection()
 	if !conn.Open {
 		return false
@@ -109,21 +110,21 @@ func (p *Placement) redirectGuest(t *user.Turn, player int64) bool {
 
 // move redirects a player to the server that an operator has named.
 func (p *Placement) move(t *user.Turn, req *clusterpb.GSGS_MOVE_REQ) (*clusterpb.GSGS_MOVE_ACK, error) {
-	stay, _ := p.layer.Players.Get(req.Player)
+	session, _ := p.shard.Players.Get(req.Player)
 	server, err := liveServer(t, req.Server)
-	addr := server.Addresses[stay.Transport]
+	addr := server.Addresses[session.Transport]
 	switch {
 	case err != nil:
 		return nil, err
-	case !stay.Connected:
+	case !session.Connected:
 		return nil, packets.Errorf(packets.NotFound, "the player is not connected")
-	case server.ID == p.layer.NodeID():
+	case server.ID == p.shard.NodeID():
 		return nil, packets.Errorf(packets.BadRequest, "the player is on %s already", server.ID)
 	case addr == "":
 		return nil, packets.Errorf(packets.BadRequest, "%s does not speak the player's transport", server.ID)
 	case askToHold(t, server.ID, &clusterpb.GSGS_HOLD_REQ{Players: []int64{req.Player}}) == 0:
 		return nil, packets.Errorf(packets.ServerFull, "%s is full, or not active", server.ID)
 	}
-	p.layer.Players.Tell(req.Player, &pb.GSCL_REDIRECT_NOT{Addrs: []string{addr}, Fresh: req.Hard})
+	p.shard.Players.Tell(req.Player, &pb.GSCL_REDIRECT_NOT{Addrs: []string{addr}, Fresh: req.Hard})
 	return req.NewAck(), nil
 }

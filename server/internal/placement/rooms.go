@@ -34,15 +34,15 @@ func (p *Placement) countRooms(t *user.Turn) (n int) {
 	if p.rooms.Rooms == nil {
 		return 0
 	}
-	for _, shard := range p.shards {
-		n += engine.On(builtin.Turn(t), shard.layer, shard.rooms.Count)
+	for _, other := range p.all {
+		n += engine.On(builtin.Turn(t), other.shard, other.rooms.Count)
 	}
 	return n
 }
 
 // limitRooms ends the shard's rooms when their time is up, and nothing else holds up the drain.
 func (p *Placement) limitRooms(t *user.Turn) {
-	switch r, self := &p.rooms, p.layer.Cluster.Self(); {
+	switch r, self := &p.rooms, p.shard.Cluster.Self(); {
 	case r.Rooms == nil:
 	case self.State == user.Active:
 		r.deadline, r.cutShort = time.Time{}, 0
@@ -82,8 +82,8 @@ func (r *hostedRooms) end(t *user.Turn, stopping bool) {
 // first shard's feature, once the user layer has stopped.
 func (p *Placement) CutShort() error {
 	var n int
-	for _, shard := range p.shards {
-		n += shard.rooms.cutShort
+	for _, other := range p.all {
+		n += other.rooms.cutShort
 	}
 	if n == 0 {
 		return nil

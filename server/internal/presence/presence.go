@@ -15,17 +15,17 @@ import (
 const reportPause = time.Second
 
 // Register starts the reports. waiting counts the logins in the queue.
-func Register(l *engine.Shard, waiting func() int) {
+func Register(shard *engine.Shard, waiting func() int) {
 	var known map[int64]struct{} // what the center has acknowledged; nil if unsure
 	var changes uint64
-	builtin.Registry(l).Every(reportPause, func(t *user.Turn) error {
-		report := &clusterpb.GSCS_PRESENCE_REQ{Server: l.ID(), Fresh: known == nil, Waiting: uint32(waiting())}
+	builtin.Registry(shard).Every(reportPause, func(t *user.Turn) error {
+		report := &clusterpb.GSCS_PRESENCE_REQ{Server: shard.ID(), Fresh: known == nil, Waiting: uint32(waiting())}
 		if report.Fresh {
 			known = map[int64]struct{}{}
 		}
-		if report.Fresh || l.Players.Changes() != changes {
-			changes = l.Players.Changes()
-			report.Came, report.Gone = update(known, l)
+		if report.Fresh || shard.Players.Changes() != changes {
+			changes = shard.Players.Changes()
+			report.Came, report.Gone = update(known, shard)
 		}
 		_, err := user.Ask(t, builtin.Center(), report)
 		if err != nil {
@@ -36,14 +36,14 @@ func Register(l *engine.Shard, waiting func() int) {
 }
 
 // update makes known the shard's players.
-func update(known map[int64]struct{}, l *engine.Shard) (came, gone []int64) {
+func update(known map[int64]struct{}, shard *engine.Shard) (came, gone []int64) {
 	for id := range known {
-		if _, still := l.Players.Get(id); !still {
+		if _, still := shard.Players.Get(id); !still {
 			gone = append(gone, id)
 			delete(known, id)
 		}
 	}
-	for stay := range l.Players.All {
+	for stay := range shard.Players.All {
 		if _, told := known[stay.Player]; !told {
 			came, known[stay.Player] = append(came, stay.Player), struct{}{}
 		}

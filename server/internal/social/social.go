@@ -28,19 +28,19 @@ const (
 	newsBatch = 2000
 )
 
-// Records is the feature on one user layer.
+// Records is the feature on one shard.
 type Records struct {
 	// Skip returns the ids of the whispers that a read leaves out.
 	Skip func(*user.Turn) []int64
 
-	layer    *engine.Shard
+	shard    *engine.Shard
 	messages *user.Rate
 	stored   *user.Feature[record]
 	handlers *user.Feature[struct{}]
 	readers  []Reader
 }
 
-// A Reader is told of each read of a record. before is nil at the first of a stay.
+// A Reader is told of each read of a record. before is nil at the first read of a session.
 type Reader func(t *user.Turn, before, after *procs.Social)
 
 type record struct {
@@ -49,8 +49,8 @@ type record struct {
 }
 
 // New returns a feature that has yet to be registered.
-func New(l *engine.Shard, cfg settings.Chat) *Records {
-	return &Records{layer: l, messages: user.NewRate(builtin.Registry(l), "messages", float64(cfg.PerSecond), cfg.Burst)}
+func New(shard *engine.Shard, cfg settings.Chat) *Records {
+	return &Records{shard: shard, messages: user.NewRate(builtin.Registry(shard), "messages", float64(cfg.PerSecond), cfg.Burst)}
 }
 
 // OnRead adds a reader.
@@ -58,7 +58,7 @@ func (s *Records) OnRead(fn Reader) { s.readers = append(s.readers, fn) }
 
 // Register adds the feature. It comes after those whose state the readers use.
 func (s *Records) Register() {
-	r := builtin.Registry(s.layer)
+	r := builtin.Registry(s.shard)
 	s.handlers = user.NewFeature[struct{}](r, nil)
 	s.stored = user.NewFeature(r, s.load)
 	user.Receive(s.handlers, func(_ *struct{}, t *user.Turn, _ *clusterpb.GSGS_SOCIAL_NOT) error {
@@ -107,7 +107,7 @@ func (s *Records) Refresh(t *user.Turn) {
 
 // Change makes a write to the record of the turn's player, and reads it again.
 func Change[R any](t *user.Turn, s *Records, write queue.Stub[R]) (R, error) {
-	s.Of(t) // so that the layer loads it again if the write's outcome is unknown
+	s.Of(t) // so that the shard loads it again if the write's outcome is unknown
 	result, err := user.Await(t, write)
 	if err == nil {
 		s.Refresh(t)
@@ -128,12 +128,12 @@ func (s *Records) Pace(t *user.Turn) error { return s.messages.Take(t, 1) }
 // catchUp nudges the players whose nudges may have been lost.
 func (s *Records) catchUp(t *user.Turn) error {
 	var others []int64
-	for _, stay := range s.layer.Players.List() {
-		r := s.stored.Peek(stay.Player)
+	for _, session := range s.shard.Players.List() {
+		r := s.stored.Peek(session.Player)
 		if r != nil && (r.social.MutedUntilMs != 0 || len(r.social.Contacts) > 0) {
-			Nudge(t, stay.Player) // what has been deleted is no news to the database
+			Nudge(t, session.Player) // SocialNews cannot see a mute or a contact that has been deleted
 		} else {
-			others = append(others, stay.Player)
+			others = append(others, session.Player)
 		}
 	}
 	for batch := range slices.Chunk(others, newsBatch) {

@@ -18,15 +18,15 @@ const (
 	maxRewardBytes = 64
 )
 
-// A Claim is a host's word that a player has earned something.
+// A Claim is a host's statement that a player has earned something.
 type Claim struct {
 	// ID stands for the room and the claim's key. A room forgets keys after 4,096 more, so
 	// store it under a unique index.
 	ID int64
-	// These are the server's word. Host is a player, or 0 for the server.
+	// The server vouches for these. Host is a player, or 0 for the server.
 	Room, Kind string
 	Host       int64
-	// These are the host's.
+	// These are whatever the host has said.
 	Reward string
 	Amount int64
 }
@@ -52,13 +52,13 @@ func (p *play) claimed(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOST_CLAIM_R
 		}
 		return req.NewAck(), nil
 	}
-	word, err := p.admitClaim(req)
+	notice, err := p.admitClaim(req)
 	if err != nil {
 		return nil, err
 	}
 	used := p.use(req.Key)
 	used.unsure = true
-	ack, err := user.Ask(t, user.Player(req.Player), &clusterpb.GSGS_MAP_OFFER_CLAIM_REQ{Claim: word})
+	ack, err := user.Ask(t, user.Player(req.Player), &clusterpb.GSGS_MAP_OFFER_CLAIM_REQ{Claim: notice})
 	switch {
 	case err == nil && ack.Refusal == "":
 		used.unsure = false
@@ -78,9 +78,9 @@ func (p *play) claim(t *user.Turn, req *pb.CLGS_HOST_CLAIM_REQ) {
 	if p.used(req.Key) != nil {
 		return
 	}
-	if word, err := p.admitClaim(req); err == nil {
+	if notice, err := p.admitClaim(req); err == nil {
 		p.use(req.Key)
-		user.Notify(t, user.Player(req.Player), word)
+		user.Notify(t, user.Player(req.Player), notice)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// silenceTime is how long a host may send no beat, and behindTime no checkpoint, or no word of the roster.
+	// silenceTime is how long a host may send no beat, and behindTime no checkpoint, or no confirmation of the roster.
 	silenceTime = 1500 * time.Millisecond
 	behindTime  = 5 * time.Second
 	rosterPause = 250 * time.Millisecond
@@ -95,7 +95,8 @@ func (p *play) beat(t *user.Turn, from *lobby.Peer, beat *pb.CLGS_HOST_BEAT_NOT)
 		return
 	}
 	h := p.host
-	if h.peer, h.silence = from, 0; beat.Roster > h.roster && beat.Roster <= p.version {
+	h.peer, h.silence = from, 0
+	if beat.Roster > h.roster && beat.Roster <= p.version {
 		h.roster, h.unseated = beat.Roster, 0
 	}
 	// An empty map has an empty checkpoint, which only Saves tells from none.
@@ -120,7 +121,8 @@ func (p *play) beat(t *user.Turn, from *lobby.Peer, beat *pb.CLGS_HOST_BEAT_NOT)
 func (p *play) watchHost(t *user.Turn) {
 	h := p.host
 	h.silence += mapactor.TickTime
-	if h.unsaved += mapactor.TickTime; h.roster != p.version {
+	h.unsaved += mapactor.TickTime
+	if h.roster != p.version {
 		h.unseated += mapactor.TickTime
 	}
 	switch {
@@ -138,7 +140,8 @@ func (p *play) watchHost(t *user.Turn) {
 func (p *play) depose(t *user.Turn, cause string) {
 	p.metrics.changes.WithLabelValues(cause).Inc()
 	p.dismiss(t, p.host.peer, p.term)
-	if p.avoid[p.host.Player] = t.Now().Add(avoidTime); cause == "left" {
+	p.avoid[p.host.Player] = t.Now().Add(avoidTime)
+	if cause == "left" {
 		p.avoid[p.host.Player] = t.Now().Add(declineTime)
 	}
 	p.runHere(t)

@@ -76,13 +76,15 @@ func (p *play) Left(_ *user.Turn, m *lobby.Member) {
 
 func (p *play) Closed(t *user.Turn) {
 	delete(p.maps, p.room.ID)
-	if p.news = true; p.host != nil {
+	p.news = true
+	if p.host != nil {
 		p.dismiss(t, p.host.peer, p.term)
 	}
 }
 
 func (p *play) Tick(t *user.Turn) {
-	if p.ticks++; p.ticks%int(time.Second/mapactor.TickTime) == 0 {
+	p.ticks++
+	if p.ticks%int(time.Second/mapactor.TickTime) == 0 {
 		for _, g := range p.guests {
 			g.entries, g.gates, g.claims, g.sent, g.received = 0, 0, 0, 0, 0
 		}
@@ -100,7 +102,8 @@ func (p *play) Tick(t *user.Turn) {
 
 // changed makes a new version of the roster.
 func (p *play) changed() {
-	if p.version++; p.host == nil {
+	p.version++
+	if p.host == nil {
 		p.driver.Seat(p.roster())
 	}
 }
@@ -128,7 +131,8 @@ func (p *play) enter(t *user.Turn, from *lobby.Peer, req *pb.CLGS_HOSTED_ENTER_R
 	if g == nil {
 		return nil, errNotOnMap
 	}
-	if g.entries++; g.entries > maxEntries {
+	g.entries++
+	if g.entries > maxEntries {
 		return nil, packets.Errorf(packets.RateLimited, "a guest can enter %d times a second", maxEntries)
 	}
 	g.entered, g.Parked = true, false

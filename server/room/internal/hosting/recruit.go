@@ -37,7 +37,7 @@ type volunteer struct {
 	since, probedAt time.Time
 }
 
-// A search is a map's quest for a host.
+// A search holds how far a map has come in finding a host.
 type search struct {
 	offer     *clusterpb.Volunteer
 	offeredAt time.Time
@@ -118,7 +118,7 @@ func (h *Hosting) probe(t *user.Turn) {
 func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
 	req := &clusterpb.GSCS_HOSTS_REQ{Shard: t.Shard(), Atlas: h.digest}
 	for player, v := range h.volunteers {
-		if stay, _ := h.lobby.Layer.Players.Get(player); stay.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
+		if session, _ := h.lobby.Layer.Players.Get(player); session.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
 			v.CostNs, v.UptimeNs = int64(v.link.Cost()), int64(t.Now().Sub(v.since))
 			req.Volunteers = append(req.Volunteers, v.Volunteer)
 		}
@@ -133,7 +133,7 @@ func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
 			req.Hosts = append(req.Hosts, p.host.Player)
 		case p.offer != nil:
 			req.Hosts = append(req.Hosts, p.offer.Player)
-		case len(req.Wishes) < maxWishes: // the order of a map's range gives each its turn
+		case len(req.Wishes) < maxWishes: // Go ranges over h.maps in a random order, so no room is always left out
 			req.Wishes = append(req.Wishes, &clusterpb.GSCS_HOSTS_REQ_Wish{Room: p.room.ID, Avoid: slices.Collect(maps.Keys(p.avoid))})
 		}
 	}

@@ -28,7 +28,7 @@ const (
 // A host's answer cannot wait for that turn, as the host may be that very player. So a claim
 // that has been taken is kept until the game has decided it, and is part of its player's save.
 type rewards struct {
-	layer   *engine.Shard
+	shard   *engine.Shard
 	feature *user.Feature[struct{}]
 	decide  func(*user.Turn, Claim) error
 	// Kept apart from the feature's state, which a panic would reset.
@@ -51,8 +51,8 @@ type debt struct {
 	errand engine.Errand
 }
 
-func registerRewards(l *engine.Shard, decide func(*user.Turn, Claim) error) {
-	r := &rewards{layer: l, feature: user.NewFeature[struct{}](builtin.Registry(l), nil), decide: decide, earners: map[session]*earner{}}
+func registerRewards(shard *engine.Shard, decide func(*user.Turn, Claim) error) {
+	r := &rewards{shard: shard, feature: user.NewFeature[struct{}](builtin.Registry(shard), nil), decide: decide, earners: map[session]*earner{}}
 	user.Answer(r.feature, r.offered)
 	user.ReceiveNow(r.feature, r.told)
 	r.feature.OnLeave(r.payAll)
@@ -69,15 +69,15 @@ func (r *rewards) offered(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_MAP_OFF
 
 // told accepts a claim from a map that the server runs. There is nobody to tell of a refusal, so
 // during an outage the claim waits for the database.
-func (r *rewards) told(_ *struct{}, t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT) error {
-	if refusal := r.take(t, word, true); refusal != "" {
-		t.Log().Warn().Str("room", word.Claim.GetRoom()).Msg("a claim was dropped, as " + refusal)
+func (r *rewards) told(_ *struct{}, t *user.Turn, notice *clusterpb.GSGS_MAP_CLAIM_NOT) error {
+	if refusal := r.take(t, notice, true); refusal != "" {
+		t.Log().Warn().Str("room", notice.Claim.GetRoom()).Msg("a claim was dropped, as " + refusal)
 	}
 	return nil
 }
 
 // take accepts a claim and returns "", or returns the reason for refusing it.
-func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient bool) (refusal string) {
+func (r *rewards) take(t *user.Turn, notice *clusterpb.GSGS_MAP_CLAIM_NOT, patient bool) (refusal string) {
 	if r.decide == nil {
 		return ""
 	}
@@ -86,7 +86,7 @@ func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient
 		e = new(earner)
 		r.earners[r.session(t)] = e
 	}
-	c := word.GetClaim()
+	c := notice.GetClaim()
 	sum := sha256.Sum256(binary.BigEndian.AppendUint64([]byte(c.GetRoom()), c.GetKey()))
 	id := int64(binary.BigEndian.Uint64(sum[:]))
 	r.payAfter(t, e, 0)
@@ -100,7 +100,7 @@ func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient
 	}
 	e.recent = append(e.recent[max(len(e.recent)+1-keptIDs, 0):], id)
 	e.unpaid = append(e.unpaid, &debt{claim: Claim{
-		ID: id, Room: c.GetRoom(), Kind: word.GetKind(), Host: word.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount(),
+		ID: id, Room: c.GetRoom(), Kind: notice.GetKind(), Host: notice.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount(),
 	}})
 	return ""
 }
@@ -118,7 +118,8 @@ func (r *rewards) payNext(t *user.Turn, e *earner) error {
 	}
 	d := e.unpaid[0]
 	e.unpaid = e.unpaid[1:] // first, so that a claim which makes the game panic is not tried for ever
-	if e.stalled = r.pay(t, d); e.stalled {
+	e.stalled = r.pay(t, d)
+	if e.stalled {
 		e.unpaid = slices.Insert(e.unpaid, 0, d)
 		r.payAfter(t, e, rewardPause)
 	} else {

@@ -39,7 +39,8 @@ func (k *Link) Probe(t *user.Turn) uint32 {
 	if t.Now().Sub(k.sentAt) < probePause-tendPause/2 {
 		return 0
 	}
-	if k.loss -= k.loss / 8; k.nonce != 0 {
+	k.loss -= k.loss / 8
+	if k.nonce != 0 {
 		k.loss += 1.0 / 8
 	}
 	k.last, k.nonce, k.sentAt = k.nonce, t.Rand().Uint32()|1, t.Now()

@@ -54,7 +54,8 @@ func (m *Match) heard(now time.Time, p *member, in *pb.CLGS_LOCKSTEP_INPUT_NOT) 
 	if now.Sub(p.heardAt) > nearTime {
 		p.rest = 0
 	}
-	if p.heardAt = now; in.Clock > p.clock {
+	p.heardAt = now
+	if in.Clock > p.clock {
 		p.clock, p.clockFrame = in.Clock, sealed
 	}
 	for i, data := range in.Inputs {
@@ -95,7 +96,8 @@ func (m *Match) seal() {
 			for rest[0].Player != p.player {
 				rest = rest[1:]
 			}
-			if in.Data = p.input(change.Frame, m.frames(holdTime)); bytes.Equal(in.Data, rest[0].Data) {
+			in.Data = p.input(change.Frame, m.frames(holdTime))
+			if bytes.Equal(in.Data, rest[0].Data) {
 				in = rest[0]
 			} else {
 				change.Changed = append(change.Changed, in)
@@ -107,7 +109,8 @@ func (m *Match) seal() {
 		}
 		inputs = append(inputs, in)
 	}
-	if m.left = nil; len(change.Left)+len(change.Joined)+len(change.Changed) == 0 {
+	m.left = nil
+	if len(change.Left)+len(change.Joined)+len(change.Changed) == 0 {
 		change, inputs = nil, before
 	}
 	m.log.add(entry{change: change, inputs: inputs})

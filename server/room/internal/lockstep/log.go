@@ -29,7 +29,8 @@ func (l *log) has(frame uint32) bool { return frame <= l.sealed && l.sealed-fram
 func (l *log) at(frame uint32) *entry { return &l.entries[frame%l.size] }
 
 func (l *log) add(e entry) {
-	if l.sealed++; l.sealed < l.size {
+	l.sealed++
+	if l.sealed < l.size {
 		l.entries = append(l.entries, e)
 	} else {
 		*l.at(l.sealed) = e

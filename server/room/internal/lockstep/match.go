@@ -120,7 +120,8 @@ func (m *Match) Start(now time.Time, player int64, spectator bool, req *pb.CLGS_
 		m.members = slices.Insert(m.members, i, &member{player: player, spectator: spectator, holdingAt: now})
 	}
 	p := m.members[i]
-	if p.heardAt = now; p.sync != req.Sync {
+	p.heardAt = now
+	if p.sync != req.Sync {
 		p.forget(now)
 	}
 	return &pb.GSCL_LOCKSTEP_START_ACK{

@@ -22,7 +22,8 @@ func (m *Match) report(now time.Time, p *member, last uint32, checksums []uint32
 		return
 	}
 	for _, checksum := range checksums[len(checksums)-int(last-p.reported):] {
-		if p.reported++; p.reported > m.judged {
+		p.reported++
+		if p.reported > m.judged {
 			p.checksums = append(p.checksums, checksum)
 		} else if !m.check(now, p, p.reported, checksum) {
 			return
@@ -51,7 +52,8 @@ func (m *Match) judge(now time.Time) {
 		}
 		m.judged, m.judgedAt = m.judged+1, now
 		e := m.log.at(m.judged)
-		if e.checksum = agreed; m.file != nil {
+		e.checksum = agreed
+		if m.file != nil {
 			m.file.Frame(e.change, agreed)
 		}
 		for _, p := range m.members {
@@ -76,7 +78,8 @@ func (m *Match) vote(now time.Time) (agreed uint32, settled bool) {
 		if !p.holding || p.spectator && players {
 			continue
 		}
-		if voters++; len(p.checksums) == 0 {
+		voters++
+		if len(p.checksums) == 0 {
 			continue
 		}
 		votes++
