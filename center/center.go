@@ -19,11 +19,16 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
 	"github.com/lamina-mmo/lamina/internal/ops/commands"
 	"github.com/lamina-mmo/lamina/internal/ops/monitor"
 	"github.com/lamina-mmo/lamina/internal/ops/operator"
-	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server/room"
+	"github.com/lamina-mmo/lamina/server/world"
 )
+
+// reportLife is how long a server may fail to report before its players and its login queue no longer count.
+const reportLife = 5 * time.Second
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
@@ -64,14 +69,14 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 func Assemble(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolog.Logger) {
 	r := builtin.Registry(shard)
 	lease := newLease(shard, s.Center.Lease, log)
-	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
-	heirs.presence = newPresence(shard, heirs.watch)
+	online := presence.Track(r, reportLife)
+	online.CountsLingering = true
+	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, online: online, due: map[int64]time.Time{}}
+	online.OnChange = heirs.watch
 	r.Every(successionPause, heirs.sweep)
 	(&parties{cfg: s.Party, succession: heirs}).register(r)
-	user.Serve(r, newZones(lease).reported)
-	registerRooms(r)
-	registerVolunteers(r)
-	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(n, r)
+	world.RegisterCenter(shard, lease.informed)
+	room.RegisterCenter(shard)
+	(&scale{cfg: s.Placement, lease: lease, online: online}).register(n, r)
 	n.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(shard.Cluster.Term()) })
-	n.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -23,7 +25,8 @@ var errNoVerdict = errors.New("this center does not lead, or has only just begun
 type scale struct {
 	cfg      settings.Placement
 	lease    *lease
-	presence *presence
+	online   *presence.Tracker
+	queues   *reports.Table[int] // the logins that wait on each server
 	governor growth.Governor
 	last     scaleReport
 }
@@ -39,6 +42,12 @@ type scaleReport struct {
 var states = []user.State{user.Active, user.Passive, user.Draining, user.Dead}
 
 func (s *scale) register(n *node.Node, r *user.Registry) {
+	s.queues = reports.NewTable[int](r, reportLife)
+	user.Serve(r, func(_ *user.Turn, req *clusterpb.GSCS_LOGIN_QUEUE_REQ) (*clusterpb.CSGS_LOGIN_QUEUE_ACK, error) {
+		s.queues.Put(req.Stamp, int(req.Waiting))
+		return req.NewAck(), nil
+	})
+	n.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return s.last.Players })
 	r.Every(scalePause, s.look)
 	n.Page("/scale", s.page)
 	n.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })
@@ -57,7 +66,13 @@ func (s *scale) page(*user.Turn) (any, error) {
 func (s *scale) look(t *user.Turn) error {
 	// The heartbeats' figures would count a moving player on each server that holds a place for it.
 	nodes := user.Plan(t)
-	s.last = scaleReport{Players: len(s.presence.online), Waiting: s.presence.waiting(), Servers: byState(nodes)}
+	s.last = scaleReport{Servers: byState(nodes)}
+	if s.lease.shard.Cluster.Term() != 0 { // a standby shows 0, so that a sum over the centers is right
+		s.last.Players = s.online.Count()
+	}
+	for waiting := range s.queues.All {
+		s.last.Waiting += waiting
+	}
 	if !s.lease.informed(t) {
 		s.governor = growth.Governor{}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
 	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -19,28 +20,35 @@ const (
 // succession gives a party whose leader stays offline to a member who is online.
 // It looks at a player's party once the grace has passed since it came or went.
 type succession struct {
-	grace    time.Duration
-	presence *presence
-	lease    *lease
-	due      map[int64]time.Time
+	grace  time.Duration
+	online *presence.Tracker
+	lease  *lease
+	due    map[int64]time.Time
+	term   int64
 }
 
 func (s *succession) watch(t *user.Turn, player int64) {
-	s.due[player] = t.Now().Add(max(s.grace, minGrace))
+	if s.term != 0 {
+		s.due[player] = t.Now().Add(max(s.grace, minGrace))
+	}
 }
 
 // led notes who leads a party after a change, which may have picked an absent heir.
 func (s *succession) led(t *user.Turn, leader int64) {
-	if _, watched := s.due[leader]; leader != 0 && !watched && !s.presence.isOnline(leader) {
+	if _, watched := s.due[leader]; leader != 0 && !watched && !s.online.Has(leader) {
 		s.watch(t, leader)
 	}
 }
 
 func (s *succession) sweep(t *user.Turn) error {
-	if !s.lease.informed(t) {
-		if s.lease.shard.Cluster.Term() == 0 {
-			clear(s.due) // the next leader looks at every player who is online
+	if term := s.lease.shard.Cluster.Term(); term != s.term {
+		s.term = term
+		clear(s.due)
+		for player := range s.online.All() {
+			s.watch(t, player)
 		}
+	}
+	if !s.lease.informed(t) {
 		return nil
 	}
 	var players []int64
@@ -61,8 +69,8 @@ func (s *succession) sweep(t *user.Turn) error {
 
 func (s *succession) replaceLeader(t *user.Turn, r procs.Roster) error {
 	_, inGrace := s.due[r.LeaderID]
-	heir := slices.IndexFunc(r.MemberIDs, s.presence.isOnline)
-	if heir < 0 || inGrace || s.presence.isOnline(r.LeaderID) {
+	heir := slices.IndexFunc(r.MemberIDs, s.online.Has)
+	if heir < 0 || inGrace || s.online.Has(r.LeaderID) {
 		return nil
 	}
 	changed, err := user.Await(t, procs.PartyHandOver{LeaderID: r.LeaderID, HeirID: r.MemberIDs[heir]})

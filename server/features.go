@@ -8,11 +8,11 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/friends"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
-	"github.com/lamina-mmo/lamina/server/internal/presence"
 	"github.com/lamina-mmo/lamina/server/internal/social"
 	"github.com/lamina-mmo/lamina/server/party"
 	"github.com/lamina-mmo/lamina/server/room"
@@ -35,7 +35,7 @@ func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings)
 	for i, shard := range first.Shards() {
 		logins.Admit = places[i].Admit
 		accounts.Register(shard, logins)
-		presence.Register(shard, places[i].Waiting)
+		presence.Publish(shard)
 		party.Register(shard, s.Party)
 		records := social.New(shard, s.Chat)
 		chat.Register(shard, records, s, game.FilterChat)

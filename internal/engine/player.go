@@ -74,6 +74,7 @@ func (p *player) attach(c *connection) {
 	p.conn, c.player = c, p
 	kept := p.memory.Pushes.Connected(s.clock.Uptime())
 	s.Players.online++
+	s.Players.changes++
 	if p.traced() {
 		p.tap()
 	}
@@ -87,6 +88,7 @@ func (p *player) attach(c *connection) {
 func (p *player) detach() {
 	p.conn.player, p.conn = nil, nil
 	p.shard.Players.online--
+	p.shard.Players.changes++
 	p.startLingering()
 }
 

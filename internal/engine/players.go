@@ -99,7 +99,7 @@ func (all *PlayerIndex) Get(id int64) (_ session.Info, here bool) {
 	return session.Info{}, false
 }
 
-// Changes counts the times that a player has joined or left those that All yields.
+// Changes counts the times that a player has joined or left those that All yields, or has gained or lost its connection.
 func (all *PlayerIndex) Changes() uint64 { return all.changes }
 
 // Tell sends a player's client a push that has no number and is not kept. It reports whether the player is connected.

@@ -37,5 +37,11 @@ func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, 
 	}
 }
 
+// RegisterCenter is for the code that assembles a center.
+func RegisterCenter(center *engine.Shard) {
+	lobby.RegisterCenter(builtin.Registry(center))
+	hosting.RegisterCenter(builtin.Registry(center))
+}
+
 // Of returns the id of the room that the turn's player is in, or "".
 func (r *Rooms) Of(t *user.Turn) string { return r.lobby.Current(t) }

@@ -22,6 +22,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/internal/replica/zonemap"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -34,6 +35,7 @@ type World struct {
 	layer   *engine.Shard
 	feature *user.Feature[stay]
 	metrics *metrics
+	reports reports.Sender
 	counted struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
@@ -160,7 +162,7 @@ const reportPause = 500 * time.Millisecond
 
 // report tells the center what we know of the zones' authorities, and learns what it knows.
 func (w *World) report(t *user.Turn) error {
-	req := &clusterpb.GSCS_ZONES_REQ{Server: w.layer.ID()}
+	req := &clusterpb.GSCS_ZONES_REQ{Stamp: w.reports.Stamp(t)}
 	for _, z := range w.zones {
 		req.Zones = append(req.Zones, z.assignment)
 	}

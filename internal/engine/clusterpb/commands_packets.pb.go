@@ -36,7 +36,7 @@ func (m *GSGS_PLAYERS_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	for _, v := range m.GetStays() {
+	for _, v := range m.GetSessions() {
 		if !v.ValidUTF8() {
 			return false
 		}
@@ -45,7 +45,7 @@ func (m *GSGS_PLAYERS_ACK) ValidUTF8() bool {
 }
 
 // ValidUTF8 reports whether every string in the message is valid text.
-func (m *Stay) ValidUTF8() bool {
+func (m *Session) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
@@ -89,7 +89,7 @@ func (m *GSGS_INSPECT_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !m.GetStay().ValidUTF8() {
+	if !m.GetSession().ValidUTF8() {
 		return false
 	}
 	if !utf8.ValidString(m.GetParked()) {

@@ -116,9 +116,9 @@ func (m *GSGS_PLAYERS_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x10
 	}
-	if len(m.Stays) > 0 {
-		for iNdEx := len(m.Stays) - 1; iNdEx >= 0; iNdEx-- {
-			size, err := m.Stays[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+	if len(m.Sessions) > 0 {
+		for iNdEx := len(m.Sessions) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Sessions[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
 			if err != nil {
 				return 0, err
 			}
@@ -131,7 +131,7 @@ func (m *GSGS_PLAYERS_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
-func (m *Stay) MarshalVT() (dAtA []byte, err error) {
+func (m *Session) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -144,12 +144,12 @@ func (m *Stay) MarshalVT() (dAtA []byte, err error) {
 	return dAtA[:n], nil
 }
 
-func (m *Stay) MarshalToVT(dAtA []byte) (int, error) {
+func (m *Session) MarshalToVT(dAtA []byte) (int, error) {
 	size := m.SizeVT()
 	return m.MarshalToSizedBufferVT(dAtA[:size])
 }
 
-func (m *Stay) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+func (m *Session) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m == nil {
 		return 0, nil
 	}
@@ -292,8 +292,8 @@ func (m *GSGS_INSPECT_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x10
 	}
-	if m.Stay != nil {
-		size, err := m.Stay.MarshalToSizedBufferVT(dAtA[:i])
+	if m.Session != nil {
+		size, err := m.Session.MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -502,8 +502,8 @@ func (m *GSGS_PLAYERS_ACK) SizeVT() (n int) {
 	}
 	var l int
 	_ = l
-	if len(m.Stays) > 0 {
-		for _, e := range m.Stays {
+	if len(m.Sessions) > 0 {
+		for _, e := range m.Sessions {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
@@ -515,7 +515,7 @@ func (m *GSGS_PLAYERS_ACK) SizeVT() (n int) {
 	return n
 }
 
-func (m *Stay) SizeVT() (n int) {
+func (m *Session) SizeVT() (n int) {
 	if m == nil {
 		return 0
 	}
@@ -562,8 +562,8 @@ func (m *GSGS_INSPECT_ACK) SizeVT() (n int) {
 	}
 	var l int
 	_ = l
-	if m.Stay != nil {
-		l = m.Stay.SizeVT()
+	if m.Session != nil {
+		l = m.Session.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.Epoch != 0 {
@@ -817,7 +817,7 @@ func (m *GSGS_PLAYERS_ACK) UnmarshalVT(dAtA []byte) error {
 		switch fieldNum {
 		case 1:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Stays", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Sessions", wireType)
 			}
 			var msglen int
 			for shift := uint(0); ; shift += 7 {
@@ -844,8 +844,8 @@ func (m *GSGS_PLAYERS_ACK) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Stays = append(m.Stays, &Stay{})
-			if err := m.Stays[len(m.Stays)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			m.Sessions = append(m.Sessions, &Session{})
+			if err := m.Sessions[len(m.Sessions)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -890,7 +890,7 @@ func (m *GSGS_PLAYERS_ACK) UnmarshalVT(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *Stay) UnmarshalVT(dAtA []byte) error {
+func (m *Session) UnmarshalVT(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -913,10 +913,10 @@ func (m *Stay) UnmarshalVT(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: Stay: wiretype end group for non-group")
+			return fmt.Errorf("proto: Session: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: Stay: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: Session: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		case 1:
@@ -1175,7 +1175,7 @@ func (m *GSGS_INSPECT_ACK) UnmarshalVT(dAtA []byte) error {
 		switch fieldNum {
 		case 1:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Stay", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Session", wireType)
 			}
 			var msglen int
 			for shift := uint(0); ; shift += 7 {
@@ -1202,10 +1202,10 @@ func (m *GSGS_INSPECT_ACK) UnmarshalVT(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			if m.Stay == nil {
-				m.Stay = &Stay{}
+			if m.Session == nil {
+				m.Session = &Session{}
 			}
-			if err := m.Stay.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Session.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

@@ -101,33 +101,33 @@ func (m *GSGS_FLAGS_NOT) ValidUTF8() bool {
 }
 
 // PacketInfo describes the packet's type.
-func (*GSCS_PRESENCE_REQ) PacketInfo() packets.Info {
-	return packets.Info{ID: 910, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_PRESENCE_REQ"}
+func (*GSCS_LOGIN_QUEUE_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 910, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_LOGIN_QUEUE_REQ"}
 }
 
 // NewAck returns an empty answer to this request.
-func (*GSCS_PRESENCE_REQ) NewAck() *CSGS_PRESENCE_ACK {
-	return new(CSGS_PRESENCE_ACK)
+func (*GSCS_LOGIN_QUEUE_REQ) NewAck() *CSGS_LOGIN_QUEUE_ACK {
+	return new(CSGS_LOGIN_QUEUE_ACK)
 }
 
 // ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSCS_PRESENCE_REQ) ValidUTF8() bool {
+func (m *GSCS_LOGIN_QUEUE_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !utf8.ValidString(m.GetServer()) {
+	if !m.GetStamp().ValidUTF8() {
 		return false
 	}
 	return true
 }
 
 // PacketInfo describes the packet's type.
-func (*CSGS_PRESENCE_ACK) PacketInfo() packets.Info {
-	return packets.Info{ID: 911, Route: packets.CSGS, Kind: packets.ACK, Name: "CSGS_PRESENCE_ACK"}
+func (*CSGS_LOGIN_QUEUE_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 911, Route: packets.CSGS, Kind: packets.ACK, Name: "CSGS_LOGIN_QUEUE_ACK"}
 }
 
 // ValidUTF8 reports whether every string in the message is valid text.
-func (m *CSGS_PRESENCE_ACK) ValidUTF8() bool {
+func (m *CSGS_LOGIN_QUEUE_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}

@@ -351,7 +351,7 @@ func (m *GSGS_FLAGS_NOT) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
-func (m *GSCS_PRESENCE_REQ) MarshalVT() (dAtA []byte, err error) {
+func (m *GSCS_LOGIN_QUEUE_REQ) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -364,12 +364,12 @@ func (m *GSCS_PRESENCE_REQ) MarshalVT() (dAtA []byte, err error) {
 	return dAtA[:n], nil
 }
 
-func (m *GSCS_PRESENCE_REQ) MarshalToVT(dAtA []byte) (int, error) {
+func (m *GSCS_LOGIN_QUEUE_REQ) MarshalToVT(dAtA []byte) (int, error) {
 	size := m.SizeVT()
 	return m.MarshalToSizedBufferVT(dAtA[:size])
 }
 
-func (m *GSCS_PRESENCE_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+func (m *GSCS_LOGIN_QUEUE_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m == nil {
 		return 0, nil
 	}
@@ -384,71 +384,22 @@ func (m *GSCS_PRESENCE_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.Waiting != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Waiting))
 		i--
-		dAtA[i] = 0x28
-	}
-	if len(m.Gone) > 0 {
-		var pksize2 int
-		for _, num := range m.Gone {
-			pksize2 += protohelpers.SizeOfVarint(uint64(num))
-		}
-		i -= pksize2
-		j1 := i
-		for _, num1 := range m.Gone {
-			num := uint64(num1)
-			for num >= 1<<7 {
-				dAtA[j1] = uint8(uint64(num)&0x7f | 0x80)
-				num >>= 7
-				j1++
-			}
-			dAtA[j1] = uint8(num)
-			j1++
-		}
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(pksize2))
-		i--
-		dAtA[i] = 0x22
-	}
-	if len(m.Came) > 0 {
-		var pksize4 int
-		for _, num := range m.Came {
-			pksize4 += protohelpers.SizeOfVarint(uint64(num))
-		}
-		i -= pksize4
-		j3 := i
-		for _, num1 := range m.Came {
-			num := uint64(num1)
-			for num >= 1<<7 {
-				dAtA[j3] = uint8(uint64(num)&0x7f | 0x80)
-				num >>= 7
-				j3++
-			}
-			dAtA[j3] = uint8(num)
-			j3++
-		}
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(pksize4))
-		i--
-		dAtA[i] = 0x1a
-	}
-	if m.Fresh {
-		i--
-		if m.Fresh {
-			dAtA[i] = 1
-		} else {
-			dAtA[i] = 0
-		}
-		i--
 		dAtA[i] = 0x10
 	}
-	if len(m.Server) > 0 {
-		i -= len(m.Server)
-		copy(dAtA[i:], m.Server)
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Server)))
+	if m.Stamp != nil {
+		size, err := m.Stamp.MarshalToSizedBufferVT(dAtA[:i])
+		if err != nil {
+			return 0, err
+		}
+		i -= size
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
 		i--
 		dAtA[i] = 0xa
 	}
 	return len(dAtA) - i, nil
 }
 
-func (m *CSGS_PRESENCE_ACK) MarshalVT() (dAtA []byte, err error) {
+func (m *CSGS_LOGIN_QUEUE_ACK) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -461,12 +412,12 @@ func (m *CSGS_PRESENCE_ACK) MarshalVT() (dAtA []byte, err error) {
 	return dAtA[:n], nil
 }
 
-func (m *CSGS_PRESENCE_ACK) MarshalToVT(dAtA []byte) (int, error) {
+func (m *CSGS_LOGIN_QUEUE_ACK) MarshalToVT(dAtA []byte) (int, error) {
 	size := m.SizeVT()
 	return m.MarshalToSizedBufferVT(dAtA[:size])
 }
 
-func (m *CSGS_PRESENCE_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+func (m *CSGS_LOGIN_QUEUE_ACK) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m == nil {
 		return 0, nil
 	}
@@ -1100,32 +1051,15 @@ func (m *GSGS_FLAGS_NOT) SizeVT() (n int) {
 	return n
 }
 
-func (m *GSCS_PRESENCE_REQ) SizeVT() (n int) {
+func (m *GSCS_LOGIN_QUEUE_REQ) SizeVT() (n int) {
 	if m == nil {
 		return 0
 	}
 	var l int
 	_ = l
-	l = len(m.Server)
-	if l > 0 {
+	if m.Stamp != nil {
+		l = m.Stamp.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
-	}
-	if m.Fresh {
-		n += 2
-	}
-	if len(m.Came) > 0 {
-		l = 0
-		for _, e := range m.Came {
-			l += protohelpers.SizeOfVarint(uint64(e))
-		}
-		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
-	}
-	if len(m.Gone) > 0 {
-		l = 0
-		for _, e := range m.Gone {
-			l += protohelpers.SizeOfVarint(uint64(e))
-		}
-		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
 	}
 	if m.Waiting != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Waiting))
@@ -1134,7 +1068,7 @@ func (m *GSCS_PRESENCE_REQ) SizeVT() (n int) {
 	return n
 }
 
-func (m *CSGS_PRESENCE_ACK) SizeVT() (n int) {
+func (m *CSGS_LOGIN_QUEUE_ACK) SizeVT() (n int) {
 	if m == nil {
 		return 0
 	}
@@ -2095,7 +2029,7 @@ func (m *GSGS_FLAGS_NOT) UnmarshalVT(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *GSCS_PRESENCE_REQ) UnmarshalVT(dAtA []byte) error {
+func (m *GSCS_LOGIN_QUEUE_REQ) UnmarshalVT(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2118,17 +2052,17 @@ func (m *GSCS_PRESENCE_REQ) UnmarshalVT(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: GSCS_PRESENCE_REQ: wiretype end group for non-group")
+			return fmt.Errorf("proto: GSCS_LOGIN_QUEUE_REQ: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: GSCS_PRESENCE_REQ: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: GSCS_LOGIN_QUEUE_REQ: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		case 1:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Server", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Stamp", wireType)
 			}
-			var stringLen uint64
+			var msglen int
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -2138,197 +2072,29 @@ func (m *GSCS_PRESENCE_REQ) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				stringLen |= uint64(b&0x7F) << shift
+				msglen |= int(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
 			}
-			intStringLen := int(stringLen)
-			if intStringLen < 0 {
+			if msglen < 0 {
 				return protohelpers.ErrInvalidLength
 			}
-			postIndex := iNdEx + intStringLen
+			postIndex := iNdEx + msglen
 			if postIndex < 0 {
 				return protohelpers.ErrInvalidLength
 			}
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Server = string(dAtA[iNdEx:postIndex])
+			if m.Stamp == nil {
+				m.Stamp = &ReportStamp{}
+			}
+			if err := m.Stamp.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
 			iNdEx = postIndex
 		case 2:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Fresh", wireType)
-			}
-			var v int
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				v |= int(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
-			m.Fresh = bool(v != 0)
-		case 3:
-			if wireType == 0 {
-				var v int64
-				for shift := uint(0); ; shift += 7 {
-					if shift >= 64 {
-						return protohelpers.ErrIntOverflow
-					}
-					if iNdEx >= l {
-						return io.ErrUnexpectedEOF
-					}
-					b := dAtA[iNdEx]
-					iNdEx++
-					v |= int64(b&0x7F) << shift
-					if b < 0x80 {
-						break
-					}
-				}
-				m.Came = append(m.Came, v)
-			} else if wireType == 2 {
-				var packedLen int
-				for shift := uint(0); ; shift += 7 {
-					if shift >= 64 {
-						return protohelpers.ErrIntOverflow
-					}
-					if iNdEx >= l {
-						return io.ErrUnexpectedEOF
-					}
-					b := dAtA[iNdEx]
-					iNdEx++
-					packedLen |= int(b&0x7F) << shift
-					if b < 0x80 {
-						break
-					}
-				}
-				if packedLen < 0 {
-					return protohelpers.ErrInvalidLength
-				}
-				postIndex := iNdEx + packedLen
-				if postIndex < 0 {
-					return protohelpers.ErrInvalidLength
-				}
-				if postIndex > l {
-					return io.ErrUnexpectedEOF
-				}
-				var elementCount int
-				var count int
-				for _, integer := range dAtA[iNdEx:postIndex] {
-					if integer < 128 {
-						count++
-					}
-				}
-				elementCount = count
-				if elementCount != 0 && len(m.Came) == 0 {
-					m.Came = make([]int64, 0, elementCount)
-				}
-				for iNdEx < postIndex {
-					var v int64
-					for shift := uint(0); ; shift += 7 {
-						if shift >= 64 {
-							return protohelpers.ErrIntOverflow
-						}
-						if iNdEx >= l {
-							return io.ErrUnexpectedEOF
-						}
-						b := dAtA[iNdEx]
-						iNdEx++
-						v |= int64(b&0x7F) << shift
-						if b < 0x80 {
-							break
-						}
-					}
-					m.Came = append(m.Came, v)
-				}
-			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Came", wireType)
-			}
-		case 4:
-			if wireType == 0 {
-				var v int64
-				for shift := uint(0); ; shift += 7 {
-					if shift >= 64 {
-						return protohelpers.ErrIntOverflow
-					}
-					if iNdEx >= l {
-						return io.ErrUnexpectedEOF
-					}
-					b := dAtA[iNdEx]
-					iNdEx++
-					v |= int64(b&0x7F) << shift
-					if b < 0x80 {
-						break
-					}
-				}
-				m.Gone = append(m.Gone, v)
-			} else if wireType == 2 {
-				var packedLen int
-				for shift := uint(0); ; shift += 7 {
-					if shift >= 64 {
-						return protohelpers.ErrIntOverflow
-					}
-					if iNdEx >= l {
-						return io.ErrUnexpectedEOF
-					}
-					b := dAtA[iNdEx]
-					iNdEx++
-					packedLen |= int(b&0x7F) << shift
-					if b < 0x80 {
-						break
-					}
-				}
-				if packedLen < 0 {
-					return protohelpers.ErrInvalidLength
-				}
-				postIndex := iNdEx + packedLen
-				if postIndex < 0 {
-					return protohelpers.ErrInvalidLength
-				}
-				if postIndex > l {
-					return io.ErrUnexpectedEOF
-				}
-				var elementCount int
-				var count int
-				for _, integer := range dAtA[iNdEx:postIndex] {
-					if integer < 128 {
-						count++
-					}
-				}
-				elementCount = count
-				if elementCount != 0 && len(m.Gone) == 0 {
-					m.Gone = make([]int64, 0, elementCount)
-				}
-				for iNdEx < postIndex {
-					var v int64
-					for shift := uint(0); ; shift += 7 {
-						if shift >= 64 {
-							return protohelpers.ErrIntOverflow
-						}
-						if iNdEx >= l {
-							return io.ErrUnexpectedEOF
-						}
-						b := dAtA[iNdEx]
-						iNdEx++
-						v |= int64(b&0x7F) << shift
-						if b < 0x80 {
-							break
-						}
-					}
-					m.Gone = append(m.Gone, v)
-				}
-			} else {
-				return fmt.Errorf("proto: wrong wireType = %d for field Gone", wireType)
-			}
-		case 5:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Waiting", wireType)
 			}
@@ -2368,7 +2134,7 @@ func (m *GSCS_PRESENCE_REQ) UnmarshalVT(dAtA []byte) error {
 	}
 	return nil
 }
-func (m *CSGS_PRESENCE_ACK) UnmarshalVT(dAtA []byte) error {
+func (m *CSGS_LOGIN_QUEUE_ACK) UnmarshalVT(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2391,10 +2157,10 @@ func (m *CSGS_PRESENCE_ACK) UnmarshalVT(dAtA []byte) error {
 		fieldNum := int32(wire >> 3)
 		wireType := int(wire & 0x7)
 		if wireType == 4 {
-			return fmt.Errorf("proto: CSGS_PRESENCE_ACK: wiretype end group for non-group")
+			return fmt.Errorf("proto: CSGS_LOGIN_QUEUE_ACK: wiretype end group for non-group")
 		}
 		if fieldNum <= 0 {
-			return fmt.Errorf("proto: CSGS_PRESENCE_ACK: illegal tag %d (wire type %d)", fieldNum, wire)
+			return fmt.Errorf("proto: CSGS_LOGIN_QUEUE_ACK: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
 		default:

@@ -29,7 +29,7 @@ type Volunteer struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Player   int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
 	Capacity uint32                 `protobuf:"varint,2,opt,name=capacity,proto3" json:"capacity,omitempty"`
-	// Of its link, as the lobby measures it.
+	// The round trip of its link, made longer by loss.
 	CostNs   int64 `protobuf:"varint,3,opt,name=cost_ns,json=costNs,proto3" json:"cost_ns,omitempty"`
 	UptimeNs int64 `protobuf:"varint,4,opt,name=uptime_ns,json=uptimeNs,proto3" json:"uptime_ns,omitempty"`
 	// Empty unless it takes direct connections.
@@ -119,10 +119,10 @@ func (x *Volunteer) GetAtlas() uint64 {
 	return 0
 }
 
-// A shard's volunteers, and what its maps have and want.
+// Reports a shard's volunteers, the hosts of its maps, and the maps that want a host.
 type GSCS_HOSTS_REQ struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
-	Shard      string                 `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"`
+	Stamp      *ReportStamp           `protobuf:"bytes,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	Volunteers []*Volunteer           `protobuf:"bytes,2,rep,name=volunteers,proto3" json:"volunteers,omitempty"`
 	// A player for each map that it hosts or has been offered.
 	Hosts         []int64                `protobuf:"varint,3,rep,packed,name=hosts,proto3" json:"hosts,omitempty"`
@@ -162,11 +162,11 @@ func (*GSCS_HOSTS_REQ) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *GSCS_HOSTS_REQ) GetShard() string {
+func (x *GSCS_HOSTS_REQ) GetStamp() *ReportStamp {
 	if x != nil {
-		return x.Shard
+		return x.Stamp
 	}
-	return ""
+	return nil
 }
 
 func (x *GSCS_HOSTS_REQ) GetVolunteers() []*Volunteer {
@@ -622,7 +622,7 @@ var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto pro
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_rawDesc = "" +
 	"\n" +
-	"Cgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/hosted.proto\x12\x0elamina.cluster\x1a\x13lamina/hosted.proto\x1a\x14lamina/options.proto\"\xc7\x01\n" +
+	"Cgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/hosted.proto\x12\x0elamina.cluster\x1a\x13lamina/hosted.proto\x1a\x14lamina/options.proto\x1aDgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/reports.proto\"\xc7\x01\n" +
 	"\tVolunteer\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x1a\n" +
 	"\bcapacity\x18\x02 \x01(\rR\bcapacity\x12\x17\n" +
@@ -630,9 +630,9 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_r
 	"\tuptime_ns\x18\x04 \x01(\x03R\buptimeNs\x12\x18\n" +
 	"\aaddress\x18\x05 \x01(\tR\aaddress\x12 \n" +
 	"\vcertificate\x18\x06 \x01(\fR\vcertificate\x12\x14\n" +
-	"\x05atlas\x18\a \x01(\x06R\x05atlas\"\x83\x02\n" +
-	"\x0eGSCS_HOSTS_REQ\x12\x14\n" +
-	"\x05shard\x18\x01 \x01(\tR\x05shard\x129\n" +
+	"\x05atlas\x18\a \x01(\x06R\x05atlas\"\xa0\x02\n" +
+	"\x0eGSCS_HOSTS_REQ\x121\n" +
+	"\x05stamp\x18\x01 \x01(\v2\x1b.lamina.cluster.ReportStampR\x05stamp\x129\n" +
 	"\n" +
 	"volunteers\x18\x02 \x03(\v2\x19.lamina.cluster.VolunteerR\n" +
 	"volunteers\x12\x14\n" +
@@ -688,22 +688,24 @@ var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_goT
 	(*GSGS_MAP_OFFER_CLAIM_ACK)(nil), // 7: lamina.cluster.GSGS_MAP_OFFER_CLAIM_ACK
 	(*GSCS_HOSTS_REQ_Wish)(nil),      // 8: lamina.cluster.GSCS_HOSTS_REQ.Wish
 	(*CSGS_HOSTS_ACK_Pick)(nil),      // 9: lamina.cluster.CSGS_HOSTS_ACK.Pick
-	(*pb.MapEntity)(nil),             // 10: lamina.MapEntity
-	(*pb.CLGS_HOST_CLAIM_REQ)(nil),   // 11: lamina.CLGS_HOST_CLAIM_REQ
+	(*ReportStamp)(nil),              // 10: lamina.cluster.ReportStamp
+	(*pb.MapEntity)(nil),             // 11: lamina.MapEntity
+	(*pb.CLGS_HOST_CLAIM_REQ)(nil),   // 12: lamina.CLGS_HOST_CLAIM_REQ
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_depIdxs = []int32{
-	0,  // 0: lamina.cluster.GSCS_HOSTS_REQ.volunteers:type_name -> lamina.cluster.Volunteer
-	8,  // 1: lamina.cluster.GSCS_HOSTS_REQ.wishes:type_name -> lamina.cluster.GSCS_HOSTS_REQ.Wish
-	9,  // 2: lamina.cluster.CSGS_HOSTS_ACK.picks:type_name -> lamina.cluster.CSGS_HOSTS_ACK.Pick
-	10, // 3: lamina.cluster.GSGS_MAP_DEPART_ACK.avatar:type_name -> lamina.MapEntity
-	11, // 4: lamina.cluster.GSGS_MAP_CLAIM_NOT.claim:type_name -> lamina.CLGS_HOST_CLAIM_REQ
-	5,  // 5: lamina.cluster.GSGS_MAP_OFFER_CLAIM_REQ.claim:type_name -> lamina.cluster.GSGS_MAP_CLAIM_NOT
-	0,  // 6: lamina.cluster.CSGS_HOSTS_ACK.Pick.volunteer:type_name -> lamina.cluster.Volunteer
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	10, // 0: lamina.cluster.GSCS_HOSTS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	0,  // 1: lamina.cluster.GSCS_HOSTS_REQ.volunteers:type_name -> lamina.cluster.Volunteer
+	8,  // 2: lamina.cluster.GSCS_HOSTS_REQ.wishes:type_name -> lamina.cluster.GSCS_HOSTS_REQ.Wish
+	9,  // 3: lamina.cluster.CSGS_HOSTS_ACK.picks:type_name -> lamina.cluster.CSGS_HOSTS_ACK.Pick
+	11, // 4: lamina.cluster.GSGS_MAP_DEPART_ACK.avatar:type_name -> lamina.MapEntity
+	12, // 5: lamina.cluster.GSGS_MAP_CLAIM_NOT.claim:type_name -> lamina.CLGS_HOST_CLAIM_REQ
+	5,  // 6: lamina.cluster.GSGS_MAP_OFFER_CLAIM_REQ.claim:type_name -> lamina.cluster.GSGS_MAP_CLAIM_NOT
+	0,  // 7: lamina.cluster.CSGS_HOSTS_ACK.Pick.volunteer:type_name -> lamina.cluster.Volunteer
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_init() }
@@ -711,6 +713,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_in
 	if File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto != nil {
 		return
 	}
+	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -34,7 +34,7 @@ func (m *GSCS_HOSTS_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !utf8.ValidString(m.GetShard()) {
+	if !m.GetStamp().ValidUTF8() {
 		return false
 	}
 	for _, v := range m.GetVolunteers() {

@@ -105,7 +105,7 @@ type GSGS_ROOM_ENTER_REQ struct {
 	// If it has a kind, the room is opened if need be.
 	Opening *pb.Room `protobuf:"bytes,6,opt,name=opening,proto3" json:"opening,omitempty"`
 	Hidden  bool     `protobuf:"varint,7,opt,name=hidden,proto3" json:"hidden,omitempty"`
-	// From the room that the player comes from.
+	// The state that the player brings from its last room.
 	Luggage       []byte `protobuf:"bytes,8,opt,name=luggage,proto3" json:"luggage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -540,13 +540,11 @@ func (x *GSGS_ROOM_OUT_NOT) GetItems() []*GSGS_ROOM_OUT_NOT_Item {
 	return nil
 }
 
-// All of a shard's rooms that are not hidden.
+// Reports all of a shard's rooms that are not hidden.
 type GSCS_ROOMS_REQ struct {
-	state protoimpl.MessageState    `protogen:"open.v1"`
-	Shard string                    `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"`
-	Rooms []*GSCS_ROOMS_REQ_Listing `protobuf:"bytes,2,rep,name=rooms,proto3" json:"rooms,omitempty"`
-	// By the shard's clock. Of two reports, the later holds.
-	MadeNs        int64 `protobuf:"varint,3,opt,name=made_ns,json=madeNs,proto3" json:"made_ns,omitempty"`
+	state         protoimpl.MessageState    `protogen:"open.v1"`
+	Stamp         *ReportStamp              `protobuf:"bytes,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Rooms         []*GSCS_ROOMS_REQ_Listing `protobuf:"bytes,2,rep,name=rooms,proto3" json:"rooms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,11 +579,11 @@ func (*GSCS_ROOMS_REQ) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *GSCS_ROOMS_REQ) GetShard() string {
+func (x *GSCS_ROOMS_REQ) GetStamp() *ReportStamp {
 	if x != nil {
-		return x.Shard
+		return x.Stamp
 	}
-	return ""
+	return nil
 }
 
 func (x *GSCS_ROOMS_REQ) GetRooms() []*GSCS_ROOMS_REQ_Listing {
@@ -593,13 +591,6 @@ func (x *GSCS_ROOMS_REQ) GetRooms() []*GSCS_ROOMS_REQ_Listing {
 		return x.Rooms
 	}
 	return nil
-}
-
-func (x *GSCS_ROOMS_REQ) GetMadeNs() int64 {
-	if x != nil {
-		return x.MadeNs
-	}
-	return 0
 }
 
 type CSGS_ROOMS_ACK struct {
@@ -742,7 +733,7 @@ func (x *CSGS_ROOM_LIST_ACK) GetMore() bool {
 	return false
 }
 
-// Asks which room some players should try. The center counts them in for a moment.
+// Asks which room some players should try. The center holds their places in it for a moment.
 type GSCS_ROOM_MATCH_REQ struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Players []int64                `protobuf:"varint,1,rep,packed,name=players,proto3" json:"players,omitempty"`
@@ -1073,7 +1064,7 @@ var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto proto
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc = "" +
 	"\n" +
-	"Agithub.com/lamina-mmo/lamina/internal/engine/clusterpb/room.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1a\x11lamina/room.proto\"^\n" +
+	"Agithub.com/lamina-mmo/lamina/internal/engine/clusterpb/room.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1a\x11lamina/room.proto\x1aDgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/reports.proto\"^\n" +
 	"\x04Peer\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
@@ -1109,11 +1100,10 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\x04Item\x12\x18\n" +
 	"\aplayers\x18\x01 \x03(\x03R\aplayers\x12\x14\n" +
 	"\x05frame\x18\x02 \x01(\fR\x05frame\x12\x12\n" +
-	"\x04room\x18\x03 \x01(\tR\x04room:\x05\xc0\xf3\x18\xed\x06\"\xcb\x01\n" +
-	"\x0eGSCS_ROOMS_REQ\x12\x14\n" +
-	"\x05shard\x18\x01 \x01(\tR\x05shard\x12<\n" +
-	"\x05rooms\x18\x02 \x03(\v2&.lamina.cluster.GSCS_ROOMS_REQ.ListingR\x05rooms\x12\x17\n" +
-	"\amade_ns\x18\x03 \x01(\x03R\x06madeNs\x1aE\n" +
+	"\x04room\x18\x03 \x01(\tR\x04room:\x05\xc0\xf3\x18\xed\x06\"\xcf\x01\n" +
+	"\x0eGSCS_ROOMS_REQ\x121\n" +
+	"\x05stamp\x18\x01 \x01(\v2\x1b.lamina.cluster.ReportStampR\x05stamp\x12<\n" +
+	"\x05rooms\x18\x02 \x03(\v2&.lamina.cluster.GSCS_ROOMS_REQ.ListingR\x05rooms\x1aE\n" +
 	"\aListing\x12 \n" +
 	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x18\n" +
 	"\aplayers\x18\x02 \x03(\x03R\aplayers:\x05\xc0\xf3\x18\xee\x06\"\x10\n" +
@@ -1171,6 +1161,7 @@ var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_goTyp
 	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 17: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
 	(*GSCS_ROOMS_REQ_Listing)(nil), // 18: lamina.cluster.GSCS_ROOMS_REQ.Listing
 	(*pb.Room)(nil),                // 19: lamina.Room
+	(*ReportStamp)(nil),            // 20: lamina.cluster.ReportStamp
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_depIdxs = []int32{
 	0,  // 0: lamina.cluster.GSGS_ROOM_ENTER_REQ.peer:type_name -> lamina.cluster.Peer
@@ -1180,15 +1171,16 @@ var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_depId
 	0,  // 4: lamina.cluster.GSGS_ROOM_ASK_REQ.peer:type_name -> lamina.cluster.Peer
 	0,  // 5: lamina.cluster.GSGS_ROOM_IN_NOT.peer:type_name -> lamina.cluster.Peer
 	17, // 6: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	18, // 7: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
-	19, // 8: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
-	19, // 9: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
-	19, // 10: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	20, // 7: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	18, // 8: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
+	19, // 9: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
+	19, // 10: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
+	19, // 11: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init() }
@@ -1196,6 +1188,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init
 	if File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto != nil {
 		return
 	}
+	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

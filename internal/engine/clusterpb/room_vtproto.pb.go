@@ -714,11 +714,6 @@ func (m *GSCS_ROOMS_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.MadeNs != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MadeNs))
-		i--
-		dAtA[i] = 0x18
-	}
 	if len(m.Rooms) > 0 {
 		for iNdEx := len(m.Rooms) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.Rooms[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -731,10 +726,13 @@ func (m *GSCS_ROOMS_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 			dAtA[i] = 0x12
 		}
 	}
-	if len(m.Shard) > 0 {
-		i -= len(m.Shard)
-		copy(dAtA[i:], m.Shard)
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Shard)))
+	if m.Stamp != nil {
+		size, err := m.Stamp.MarshalToSizedBufferVT(dAtA[:i])
+		if err != nil {
+			return 0, err
+		}
+		i -= size
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
 		i--
 		dAtA[i] = 0xa
 	}
@@ -1380,8 +1378,8 @@ func (m *GSCS_ROOMS_REQ) SizeVT() (n int) {
 	}
 	var l int
 	_ = l
-	l = len(m.Shard)
-	if l > 0 {
+	if m.Stamp != nil {
+		l = m.Stamp.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if len(m.Rooms) > 0 {
@@ -1389,9 +1387,6 @@ func (m *GSCS_ROOMS_REQ) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
-	}
-	if m.MadeNs != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.MadeNs))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3157,9 +3152,9 @@ func (m *GSCS_ROOMS_REQ) UnmarshalVT(dAtA []byte) error {
 		switch fieldNum {
 		case 1:
 			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Shard", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Stamp", wireType)
 			}
-			var stringLen uint64
+			var msglen int
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -3169,23 +3164,27 @@ func (m *GSCS_ROOMS_REQ) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				stringLen |= uint64(b&0x7F) << shift
+				msglen |= int(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
 			}
-			intStringLen := int(stringLen)
-			if intStringLen < 0 {
+			if msglen < 0 {
 				return protohelpers.ErrInvalidLength
 			}
-			postIndex := iNdEx + intStringLen
+			postIndex := iNdEx + msglen
 			if postIndex < 0 {
 				return protohelpers.ErrInvalidLength
 			}
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Shard = string(dAtA[iNdEx:postIndex])
+			if m.Stamp == nil {
+				m.Stamp = &ReportStamp{}
+			}
+			if err := m.Stamp.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
 			iNdEx = postIndex
 		case 2:
 			if wireType != 2 {
@@ -3221,25 +3220,6 @@ func (m *GSCS_ROOMS_REQ) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
-		case 3:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field MadeNs", wireType)
-			}
-			m.MadeNs = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.MadeNs |= int64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

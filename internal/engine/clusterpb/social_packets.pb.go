@@ -52,19 +52,3 @@ func (m *GSGS_WHISPER_STORED_NOT) ValidUTF8() bool {
 	}
 	return true
 }
-
-// PacketInfo describes the packet's type.
-func (*GSGS_ONLINE_NOT) PacketInfo() packets.Info {
-	return packets.Info{ID: 942, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_ONLINE_NOT"}
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSGS_ONLINE_NOT) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	if !utf8.ValidString(m.GetServer()) {
-		return false
-	}
-	return true
-}

@@ -86,10 +86,10 @@ func (x *Assignment) GetTerm() int64 {
 	return 0
 }
 
-// A server's zones, with the assignments that it knows.
+// Reports the zones that a shard can run, with the assignments that it knows.
 type GSCS_ZONES_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Server        string                 `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	Stamp         *ReportStamp           `protobuf:"bytes,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	Zones         []*Assignment          `protobuf:"bytes,2,rep,name=zones,proto3" json:"zones,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -125,11 +125,11 @@ func (*GSCS_ZONES_REQ) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *GSCS_ZONES_REQ) GetServer() string {
+func (x *GSCS_ZONES_REQ) GetStamp() *ReportStamp {
 	if x != nil {
-		return x.Server
+		return x.Stamp
 	}
-	return ""
+	return nil
 }
 
 func (x *GSCS_ZONES_REQ) GetZones() []*Assignment {
@@ -659,14 +659,14 @@ var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto prot
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc = "" +
 	"\n" +
-	"Bgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/world.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"L\n" +
+	"Bgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/world.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1aDgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/reports.proto\"L\n" +
 	"\n" +
 	"Assignment\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
-	"\x04term\x18\x03 \x01(\x03R\x04term\"a\n" +
-	"\x0eGSCS_ZONES_REQ\x12\x16\n" +
-	"\x06server\x18\x01 \x01(\tR\x06server\x120\n" +
+	"\x04term\x18\x03 \x01(\x03R\x04term\"|\n" +
+	"\x0eGSCS_ZONES_REQ\x121\n" +
+	"\x05stamp\x18\x01 \x01(\v2\x1b.lamina.cluster.ReportStampR\x05stamp\x120\n" +
 	"\x05zones\x18\x02 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones:\x05\xc0\xf3\x18\xdc\x06\"B\n" +
 	"\x0eCSGS_ZONES_ACK\x120\n" +
 	"\x05zones\x18\x01 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones\"\x91\x02\n" +
@@ -730,16 +730,18 @@ var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_goTy
 	(*GSGS_ZONE_ORDER_ACK)(nil),   // 7: lamina.cluster.GSGS_ZONE_ORDER_ACK
 	(*GSGS_ENTITY_NOT)(nil),       // 8: lamina.cluster.GSGS_ENTITY_NOT
 	(*AvatarLuggage)(nil),         // 9: lamina.cluster.AvatarLuggage
+	(*ReportStamp)(nil),           // 10: lamina.cluster.ReportStamp
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_depIdxs = []int32{
-	0, // 0: lamina.cluster.GSCS_ZONES_REQ.zones:type_name -> lamina.cluster.Assignment
-	0, // 1: lamina.cluster.CSGS_ZONES_ACK.zones:type_name -> lamina.cluster.Assignment
-	0, // 2: lamina.cluster.GSGS_ZONE_SYNC_NOT.assignment:type_name -> lamina.cluster.Assignment
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	10, // 0: lamina.cluster.GSCS_ZONES_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	0,  // 1: lamina.cluster.GSCS_ZONES_REQ.zones:type_name -> lamina.cluster.Assignment
+	0,  // 2: lamina.cluster.CSGS_ZONES_ACK.zones:type_name -> lamina.cluster.Assignment
+	0,  // 3: lamina.cluster.GSGS_ZONE_SYNC_NOT.assignment:type_name -> lamina.cluster.Assignment
+	4,  // [4:4] is the sub-list for method output_type
+	4,  // [4:4] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_init() }
@@ -747,6 +749,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_ini
 	if File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto != nil {
 		return
 	}
+	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

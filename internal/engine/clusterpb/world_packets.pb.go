@@ -37,7 +37,7 @@ func (m *GSCS_ZONES_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !utf8.ValidString(m.GetServer()) {
+	if !m.GetStamp().ValidUTF8() {
 		return false
 	}
 	for _, v := range m.GetZones() {

@@ -8,6 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -19,10 +20,7 @@ func (f *Flags) Switchable(t *user.Turn) ([]string, error) {
 		ack, err := f.switchableAsked(t, nil)
 		return ack.Names, err
 	}
-	for _, m := range user.Plan(t) {
-		if m.Center || m.State == user.Dead {
-			continue
-		}
+	for _, m := range builtin.LiveServers(t) {
 		if ack, err := user.Ask(t, user.Server(m.ID).Within(time.Second), &clusterpb.GSGS_SWITCHABLE_REQ{}); err == nil {
 			return ack.Names, nil
 		}

@@ -50,11 +50,11 @@ func kickRevoked(t *user.Turn, owner procs.Ownership, why *packets.Error) error 
 		return packets.Errorf(packets.NotFound, "%s is not online, as %s has stopped or is out of reach; %s", owner.Name, owner.ServerID, revoked)
 	}
 	// A server that has crashed and started again is still the stored owner.
-	stays, unsure := staysOn(t, owner.ServerID, owner.PlayerID)
+	sessions, unsure := sessionsOn(t, owner.ServerID, owner.PlayerID)
 	switch err := expel(t, owner, why); {
 	case err != nil:
 		return packets.Errorf(packets.Unavailable, "%s does not answer: if it has crashed, %s is not online; %s", owner.ServerID, owner.Name, revoked)
-	case unsure == nil && len(stays) == 0:
+	case unsure == nil && len(sessions) == 0:
 		return packets.Errorf(packets.NotFound, "%s is not online; %s", owner.Name, revoked)
 	}
 	return nil

@@ -81,9 +81,9 @@ func noteStates(t *user.Turn, server string, players []int64, states map[int64]s
 	if len(players) == 0 {
 		return
 	}
-	stays, err := staysOn(t, server, players...)
-	for _, stay := range stays {
-		states[stay.Player] = stateOf(stay.Connected)
+	sessions, err := sessionsOn(t, server, players...)
+	for _, info := range sessions {
+		states[info.Player] = stateOf(info.Connected)
 	}
 	if err != nil {
 		for _, id := range players {

@@ -15,7 +15,7 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// maxFeatureBytes keeps the states of 64 features within the size of a letter.
+// maxFeatureBytes keeps the states of 64 features within the size of a message.
 const maxFeatureBytes = 4 << 10
 
 // An inspection is the result of players.inspect. A part that does not apply, or
@@ -100,9 +100,9 @@ func (seen *inspection) addLive(t *user.Turn, server string) {
 	case err != nil:
 		seen.State, seen.Missing = unknown, append(seen.Missing, "login and features: "+err.Error())
 	default:
-		seen.State = stateOf(ack.Stay.GetConnected())
+		seen.State = stateOf(ack.Session.GetConnected())
 		seen.Login = &login{
-			Server: server, Epoch: ack.Epoch, Address: orNil(ack.Stay.GetAddress()), Transport: orNil(ack.Stay.GetTransport()),
+			Server: server, Epoch: ack.Epoch, Address: orNil(ack.Session.GetAddress()), Transport: orNil(ack.Session.GetTransport()),
 			Mailbox: int(ack.Mailbox), ParkedIn: orNil(ack.Parked),
 		}
 	}
@@ -123,6 +123,6 @@ func inspectOn(shard *engine.Shard, player int64) (*clusterpb.GSGS_INSPECT_ACK, 
 	}
 	features, err := json.Marshal(seen.Features)
 	return &clusterpb.GSGS_INSPECT_ACK{
-		Stay: packStay(seen.Info), Epoch: seen.Epoch, Mailbox: uint32(seen.Mailbox), Parked: seen.Parked, Features: features,
+		Session: packSession(seen.Info), Epoch: seen.Epoch, Mailbox: uint32(seen.Mailbox), Parked: seen.Parked, Features: features,
 	}, err
 }

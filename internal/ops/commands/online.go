@@ -13,7 +13,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// playersPerPage keeps an answer well within the size of a letter.
+// playersPerPage keeps an answer well within the size of a message.
 const playersPerPage = 2000
 
 // An onlinePlayer is a line of players.list.
@@ -37,11 +37,11 @@ func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePla
 			servers = []string{id}
 		}
 		for _, id := range servers {
-			stays, err := staysOn(t, id)
+			sessions, err := sessionsOn(t, id)
 			if err != nil {
 				return nil, err
 			}
-			for _, s := range stays {
+			for _, s := range sessions {
 				rows = append(rows, onlinePlayer{s.Player, s.Name, id, s.Connected, s.Address, s.Transport})
 			}
 		}
@@ -51,36 +51,36 @@ func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePla
 	return rows, err
 }
 
-// staysOn returns a server's players: all, or those of the given ones that it has.
-func staysOn(t *user.Turn, server string, only ...int64) (stays []*clusterpb.Stay, err error) {
-	for req := (&clusterpb.GSGS_PLAYERS_REQ{Only: only}); ; req.After = stays[len(stays)-1].Player {
+// sessionsOn returns a server's players: all, or those of the given ones that it has.
+func sessionsOn(t *user.Turn, server string, only ...int64) (sessions []*clusterpb.Session, err error) {
+	for req := (&clusterpb.GSGS_PLAYERS_REQ{Only: only}); ; req.After = sessions[len(sessions)-1].Player {
 		ack, err := ask(t, server, req)
 		if err != nil {
 			return nil, err
 		}
-		if stays = append(stays, ack.Stays...); !ack.More {
-			return stays, nil
+		if sessions = append(sessions, ack.Sessions...); !ack.More {
+			return sessions, nil
 		}
 	}
 }
 
 func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
-	stays := slices.Concat(engine.Gather(builtin.Turn(t), func(shard *engine.Shard) (stays []session.Info) {
+	sessions := slices.Concat(engine.Gather(builtin.Turn(t), func(shard *engine.Shard) (sessions []session.Info) {
 		if len(req.Only) == 0 {
 			return shard.Players.List()
 		}
 		for _, id := range req.Only {
-			if stay, here := shard.Players.Get(id); here {
-				stays = append(stays, stay)
+			if info, here := shard.Players.Get(id); here {
+				sessions = append(sessions, info)
 			}
 		}
-		return stays
+		return sessions
 	})...)
-	stays = slices.DeleteFunc(stays, func(s session.Info) bool { return s.Player <= req.After })
-	slices.SortFunc(stays, func(a, b session.Info) int { return cmp.Compare(a.Player, b.Player) })
-	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(stays) > playersPerPage}
-	for _, stay := range stays[:min(len(stays), playersPerPage)] {
-		ack.Stays = append(ack.Stays, packStay(stay))
+	sessions = slices.DeleteFunc(sessions, func(s session.Info) bool { return s.Player <= req.After })
+	slices.SortFunc(sessions, func(a, b session.Info) int { return cmp.Compare(a.Player, b.Player) })
+	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(sessions) > playersPerPage}
+	for _, info := range sessions[:min(len(sessions), playersPerPage)] {
+		ack.Sessions = append(ack.Sessions, packSession(info))
 	}
 	return ack, nil
 }
@@ -89,8 +89,8 @@ var transportNames = map[queue.Transport]string{
 	queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss", queue.QUIC: "quic",
 }
 
-func packStay(s session.Info) *clusterpb.Stay {
-	packed := &clusterpb.Stay{Player: s.Player, Name: s.Name, Connected: s.Connected}
+func packSession(s session.Info) *clusterpb.Session {
+	packed := &clusterpb.Session{Player: s.Player, Name: s.Name, Connected: s.Connected}
 	if s.Connected {
 		packed.Address, packed.Transport = s.Addr.String(), transportNames[s.Transport]
 	}

@@ -38,10 +38,7 @@ func couldBeName(name string) bool {
 // that gave none. NOT_FOUND is neither.
 func askServers[Ack packets.Packet](t *user.Turn, req packets.Request[Ack]) (acks map[string]Ack, failures error) {
 	acks = map[string]Ack{}
-	for _, m := range user.Plan(t) {
-		if m.Center || m.State == user.Dead {
-			continue
-		}
+	for _, m := range builtin.LiveServers(t) {
 		if ack, err := user.Ask(t, user.Server(m.ID).Within(askPatience), req); err == nil {
 			acks[m.ID] = ack
 		} else if packets.CodeOf(err) != packets.NotFound {

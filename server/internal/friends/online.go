@@ -4,142 +4,73 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine"
-	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 const (
-	tickPause = 500 * time.Millisecond
-	// repeatPause is how often a list that has not changed is sent, unless it is empty.
-	repeatPause = 5 * time.Second
-	// reportLife is how long a list holds if it is not repeated.
-	reportLife = 3 * repeatPause
-	// grace is how long a player that no server lists still shows as online. It
-	// covers a move and a short drop.
+	announcePause = 500 * time.Millisecond
+	// reportLife is how long a server that is cut off believes what the others last reported.
+	reportLife = 15 * time.Second
+	// grace is how long a player who is connected nowhere still shows as online. It covers a move and a short drop.
 	grace = 4 * time.Second
 )
 
-// online is which players with friends are connected, anywhere. Each server sends
-// its whole list to all, so the next list makes up for any that was lost.
-type online struct {
-	shard    *engine.Shard
-	local    func() []int64
-	announce func(t *user.Turn, changed map[int64]bool)
-
-	sent   []int64
-	sentAt time.Time
-	asked  bool // another server wants our list
-
-	reports map[string]report
-	listed  map[int64]int       // by how many servers
-	missing map[int64]time.Time // since when, for those in their grace
-	changed map[int64]bool      // since the last announcement
+func (f *friends) showsOnline(player int64) bool {
+	_, inGrace := f.missing[player]
+	return inGrace || f.connected.Has(player)
 }
 
-type report struct {
-	*clusterpb.GSGS_ONLINE_NOT
-	heard time.Time
-}
-
-func newOnline(shard *engine.Shard, local func() []int64, announce func(*user.Turn, map[int64]bool)) *online {
-	o := &online{
-		shard: shard, local: local, announce: announce,
-		reports: map[string]report{}, listed: map[int64]int{}, missing: map[int64]time.Time{}, changed: map[int64]bool{},
+func (f *friends) presenceChanged(t *user.Turn, player int64) {
+	_, inGrace := f.missing[player]
+	switch {
+	case !f.connected.Has(player):
+		f.missing[player] = t.Now()
+	case inGrace:
+		delete(f.missing, player)
+	default:
+		f.changed[player] = true
 	}
-	r := builtin.Registry(shard)
-	user.Listen(r, o.reported)
-	r.Every(tickPause, o.tick)
-	r.OnLinked(func(t *user.Turn) error {
-		o.send(t, o.sent, true)
-		return nil
-	})
-	return o
 }
 
-func (o *online) has(player int64) bool {
-	_, inGrace := o.missing[player]
-	return inGrace || o.listed[player] > 0
-}
-
-func (o *online) tick(t *user.Turn) error {
-	players := o.local()
-	slices.Sort(players)
-	if !slices.Equal(players, o.sent) || len(players) > 0 && (o.asked || t.Now().Sub(o.sentAt) >= repeatPause) {
-		o.send(t, players, false)
-	}
-	o.dropSilent(t)
-	for player, since := range o.missing {
+// announce tells each player here which of its friends have come or gone.
+func (f *friends) announce(t *user.Turn) error {
+	f.forgetDeadServers(t)
+	for player, since := range f.missing {
 		if t.Now().Sub(since) >= grace {
-			delete(o.missing, player)
-			o.changed[player] = true
+			delete(f.missing, player)
+			f.changed[player] = true
 		}
 	}
-	o.flush(t)
-	return nil
-}
-
-func (o *online) flush(t *user.Turn) {
-	if len(o.changed) > 0 {
-		o.announce(t, o.changed)
-		clear(o.changed)
-	}
-}
-
-func (o *online) send(t *user.Turn, players []int64, asking bool) {
-	o.sent, o.sentAt, o.asked = players, t.Now(), false
-	user.Notify(t, user.AllServers(), &clusterpb.GSGS_ONLINE_NOT{
-		Server: o.shard.ID(), MadeNs: t.Now().UnixNano(), Players: players, Asking: asking,
-	})
-}
-
-func (o *online) reported(t *user.Turn, list *clusterpb.GSGS_ONLINE_NOT) error {
-	o.asked = o.asked || list.Asking
-	if list.MadeNs < o.reports[list.Server].GetMadeNs() {
+	if len(f.changed) == 0 {
 		return nil
 	}
-	for _, player := range list.Players {
-		if !o.has(player) {
-			o.changed[player] = true
-		}
-		o.listed[player]++
-		delete(o.missing, player)
-	}
-	o.drop(t, list.Server)
-	o.reports[list.Server] = report{list, t.Now()}
-	return nil
-}
-
-// drop takes back what a server has reported.
-func (o *online) drop(t *user.Turn, server string) {
-	for _, player := range o.reports[server].GetPlayers() {
-		if o.listed[player]--; o.listed[player] == 0 {
-			delete(o.listed, player)
-			o.missing[player] = t.Now()
-		}
-	}
-	delete(o.reports, server)
-}
-
-// dropSilent drops the lists of dead servers, and those that were not repeated.
-func (o *online) dropSilent(t *user.Turn) {
-	if len(o.reports) == 0 {
-		return
-	}
-	plan := user.Plan(t)
-	// If we hear nobody, the fault may be the link's, and the others may be well.
-	linked := slices.ContainsFunc(plan, func(m user.Member) bool { return m.ID != o.shard.NodeID() && m.State != user.Dead })
-	for _, m := range plan {
-		if linked && m.State == user.Dead {
-			for _, shard := range m.Shards {
-				o.drop(t, shard)
+	for session := range f.shard.Players.All {
+		var news []procs.Contact
+		for _, c := range f.records.Peek(session.Player).Contacts {
+			if c.Offered && c.Offers && f.changed[c.ID] {
+				news = append(news, c)
 			}
 		}
+		if len(news) > 0 {
+			user.Notify(t, user.Player(session.Player), &pb.GSCL_FRIENDS_NOT{Friends: f.entries(news)})
+		}
 	}
-	for server, r := range o.reports {
-		if t.Now().Sub(r.heard) > reportLife {
-			o.drop(t, server)
+	clear(f.changed)
+	return nil
+}
+
+// forgetDeadServers takes a dead server's players offline sooner than its reports would expire.
+func (f *friends) forgetDeadServers(t *user.Turn) {
+	nodes := user.Plan(t)
+	// If we hear no other node, our own link may be at fault, and the others may be well.
+	linked := slices.ContainsFunc(nodes, func(m user.Member) bool { return m.ID != f.shard.NodeID() && m.State != user.Dead })
+	for _, m := range nodes {
+		if linked && m.State == user.Dead {
+			for _, shard := range m.Shards {
+				f.connected.Forget(t, shard)
+			}
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -21,6 +22,7 @@ import (
 const (
 	lookPause   = 100 * time.Millisecond
 	noticePause = time.Second
+	reportPause = time.Second
 	// keepPlace is how long a place in the queue waits for a client whose connection has dropped.
 	keepPlace = time.Minute
 )
@@ -41,6 +43,7 @@ type Placement struct {
 	sent    map[int64]time.Time // when a drain redirected each player
 	movedAt time.Time           // when the last of them left
 	rooms   hostedRooms
+	reports reports.Sender
 }
 
 // Register adds the feature to each shard, and returns it by shard.
@@ -61,6 +64,7 @@ func Register(first *engine.Shard, cfg settings.Server) (all []*Placement) {
 	user.Serve(r, p.hold)
 	user.Serve(r, p.centerOrders)
 	user.Listen(r, p.operatorOrders)
+	r.Every(reportPause, p.reportQueue)
 	return all
 }
 
@@ -121,6 +125,13 @@ func (p *Placement) Admit(t *user.Turn, player int64, resuming bool) error {
 			return errRedirected
 		}
 	}
+}
+
+// reportQueue tells the center how many logins wait. It does so even if none do, because this
+// request is also what measures the server's round trip to the leader.
+func (p *Placement) reportQueue(t *user.Turn) error {
+	_, err := user.Ask(t, builtin.Center(), &clusterpb.GSCS_LOGIN_QUEUE_REQ{Stamp: p.reports.Stamp(t), Waiting: uint32(p.Waiting())})
+	return err
 }
 
 // centerOrders obeys the leader, unless an operator or a stop has said otherwise.

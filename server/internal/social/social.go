@@ -71,6 +71,14 @@ func (s *Records) Register() {
 // Of returns the record of the turn's player, as last read.
 func (s *Records) Of(t *user.Turn) *procs.Social { return s.stored.Of(t).social }
 
+// Peek returns the record of any player who is on this shard, or nil if it has not been read.
+func (s *Records) Peek(player int64) *procs.Social {
+	if r := s.stored.Peek(player); r != nil {
+		return r.social
+	}
+	return nil
+}
+
 func (s *Records) load(t *user.Turn) (*record, error) {
 	r := s.stored.Peek(t.Player())
 	if r == nil {
@@ -129,8 +137,7 @@ func (s *Records) Pace(t *user.Turn) error { return s.messages.Take(t, 1) }
 func (s *Records) catchUp(t *user.Turn) error {
 	var others []int64
 	for _, session := range s.shard.Players.List() {
-		r := s.stored.Peek(session.Player)
-		if r != nil && (r.social.MutedUntilMs != 0 || len(r.social.Contacts) > 0) {
+		if r := s.Peek(session.Player); r.MutedUntilMs != 0 || len(r.Contacts) > 0 {
 			Nudge(t, session.Player) // SocialNews cannot see a mute or a contact that has been deleted
 		} else {
 			others = append(others, session.Player)

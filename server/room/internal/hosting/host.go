@@ -65,7 +65,7 @@ func (p *play) nextTerm(t *user.Turn) {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it cannot fail
 	p.serial = binary.BigEndian.Uint64(random[:]) >> 3
-	p.offer, p.news = nil, true
+	p.offer, p.reports.Changed = nil, true
 	for _, m := range p.room.Members() {
 		user.Notify(t, user.Player(m.Player), &pb.GSCL_HOSTED_TERM_NOT{Room: p.room.ID, Term: p.term})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -30,8 +31,7 @@ type Hosting struct {
 
 	maps       map[string]*play // by room
 	volunteers map[int64]*volunteer
-	news       bool // the center should hear from us at once
-	quiet      int  // ticks since it did
+	reports    reports.Sender
 }
 
 // Register declares a kind of room for each of an atlas's maps.

@@ -76,7 +76,7 @@ func (p *play) Left(_ *user.Turn, m *lobby.Member) {
 
 func (p *play) Closed(t *user.Turn) {
 	delete(p.maps, p.room.ID)
-	p.news = true
+	p.reports.Changed = true
 	if p.host != nil {
 		p.dismiss(t, p.host.peer, p.term)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -73,14 +72,14 @@ func (h *Hosting) volunteer(s *struct{}, t *user.Turn, req *pb.CLGS_VOLUNTEER_RE
 func (h *Hosting) withdraw(_ *struct{}, t *user.Turn) error {
 	if v := h.volunteers[t.Player()]; v != nil && v.peer.Epoch <= h.lobby.Peer(t).Epoch {
 		delete(h.volunteers, t.Player())
-		h.news = true
+		h.reports.Changed = true
 	}
 	return nil
 }
 
 func (h *Hosting) echoed(_ *struct{}, t *user.Turn, echo *pb.CLGS_VOLUNTEER_PROBE_NOT) error {
 	if v := h.volunteers[t.Player()]; v != nil {
-		h.news = h.news || v.link.HeardAt.IsZero()
+		h.reports.Changed = h.reports.Changed || v.link.HeardAt.IsZero()
 		v.link.Echo(t, echo.Nonce)
 	}
 	return nil
@@ -89,10 +88,9 @@ func (h *Hosting) echoed(_ *struct{}, t *user.Turn, echo *pb.CLGS_VOLUNTEER_PROB
 // recruit tells the center of our volunteers, and asks it for hosts for the maps that we run.
 func (h *Hosting) recruit(t *user.Turn) error {
 	h.probe(t)
-	if h.quiet++; !h.news && (h.quiet < int(reportPause/mapactor.TickTime) || len(h.volunteers)+len(h.maps) == 0) {
+	if !h.reports.Due(t, reportPause, len(h.volunteers)+len(h.maps) == 0) {
 		return nil
 	}
-	h.news, h.quiet = false, 0
 	ack, err := user.Ask(t, builtin.Center().Within(reportPause), h.report(t))
 	for _, pick := range ack.GetPicks() {
 		if p := h.maps[pick.Room]; p != nil && p.host == nil {
@@ -116,7 +114,7 @@ func (h *Hosting) probe(t *user.Turn) {
 }
 
 func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
-	req := &clusterpb.GSCS_HOSTS_REQ{Shard: t.Shard(), Atlas: h.digest}
+	req := &clusterpb.GSCS_HOSTS_REQ{Stamp: h.reports.Stamp(t), Atlas: h.digest}
 	for player, v := range h.volunteers {
 		if session, _ := h.lobby.Layer.Players.Get(player); session.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
 			v.CostNs, v.UptimeNs = int64(v.link.Cost()), int64(t.Now().Sub(v.since))

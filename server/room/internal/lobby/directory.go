@@ -16,19 +16,12 @@ const (
 	vacatePatience = 250 * time.Millisecond
 )
 
-// directory is what the center has been told of this shard's rooms.
-type directory struct {
-	stale  bool
-	sentAt time.Time
-}
-
+// report tells the center's directory of this shard's rooms, if that is due.
 func (l *Lobby) report(t *user.Turn) error {
-	d := &l.directory
-	if !d.stale && (len(l.rooms) == 0 || t.Now().Sub(d.sentAt) < repeatPause) {
+	if !l.reports.Due(t, repeatPause, len(l.rooms) == 0) {
 		return nil
 	}
-	d.stale, d.sentAt = false, t.Now()
-	req := &clusterpb.GSCS_ROOMS_REQ{Shard: t.Shard(), MadeNs: t.Now().UnixNano()}
+	req := &clusterpb.GSCS_ROOMS_REQ{Stamp: l.reports.Stamp(t)}
 	for _, r := range l.rooms {
 		if !r.hidden {
 			req.Rooms = append(req.Rooms, &clusterpb.GSCS_ROOMS_REQ_Listing{Room: r.describe(), Players: r.players()})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -61,10 +62,10 @@ type Lobby struct {
 	// Kept apart from the feature's state, which a panic would reset.
 	visits map[int64]visit
 
-	routes    map[uint16]route
-	outbox    map[string]*outgoing // by shard
-	directory directory
-	closed    bool // the server is about to stop, so no room opens
+	routes  map[uint16]route
+	outbox  map[string]*outgoing // by shard
+	reports reports.Sender
+	closed  bool // the server is about to stop, so no room opens
 }
 
 type kind struct {

@@ -200,7 +200,7 @@ func (r *Room) remove(t *user.Turn, m *Member) {
 
 func (r *Room) changed() {
 	r.version++
-	r.lobby.directory.stale = true
+	r.lobby.reports.Changed = true
 }
 
 func (r *Room) closeIfEmpty(t *user.Turn) {

@@ -1,4 +1,4 @@
-package center
+package hosting
 
 import (
 	"testing"
@@ -22,8 +22,7 @@ func TestTheBestVolunteerIsPicked(t *testing.T) {
 		"another release": {{Capacity: 8, Atlas: 1}, offer(300*ms, 1, 0)},
 	} {
 		pair[0].Player, pair[1].Player = 1, 2
-		all := volunteers{"shard": {GSCS_HOSTS_REQ: &clusterpb.GSCS_HOSTS_REQ{Volunteers: pair[:]}}}
-		if all.best(0, nil, map[int64]int{1: 1}) != pair[1] || all.best(0, []int64{1, 2}, nil) != nil {
+		if bestVolunteer(pair[:], 0, nil, map[int64]int{1: 1}) != pair[1] || bestVolunteer(pair[:], 0, []int64{1, 2}, nil) != nil {
 			t.Errorf("the choice does not follow from %s", why)
 		}
 	}

@@ -1,4 +1,4 @@
-package center
+package lobby
 
 import (
 	"maps"
@@ -7,67 +7,74 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 const (
 	roomsPerPage = 100
-	// listingTime is how long a shard's report holds, and claimTime a place in a match that none has shown yet.
+	// listingTime is how long the center believes a shard's report of its rooms.
 	listingTime = 3 * time.Second
-	claimTime   = 2 * time.Second
+	// claimTime is how long it holds a place, or lists a new room, that no report has shown yet.
+	claimTime = 2 * time.Second
 )
 
-// rooms is the directory of the cluster's rooms, as their homes report them. It only
-// advises: a room's home counts its places. Nothing is stored.
-type rooms struct {
+// A directory is the center's half of the lobby. It lists the cluster's rooms as their homes report
+// them, and stores nothing. It only advises: a room's home counts its places.
+type directory struct {
 	listings map[string]*listing // by id
-	reports  map[string]*clusterpb.GSCS_ROOMS_REQ
+	reports  *reports.Table[*clusterpb.GSCS_ROOMS_REQ]
 }
 
 type listing struct {
 	room     *pb.Room
 	players  []int64
-	claims   map[int64]time.Time // until when, by player
-	until    time.Time
-	reported bool
+	claims   map[int64]time.Time       // until when a place is held for each player who was sent to the room
+	report   *clusterpb.GSCS_ROOMS_REQ // the latest that has shown the room, or nil
+	openedAt time.Time                 // when a quick match listed it
 }
 
-func registerRooms(r *user.Registry) {
-	d := &rooms{listings: map[string]*listing{}, reports: map[string]*clusterpb.GSCS_ROOMS_REQ{}}
+// RegisterCenter gives a center the directory.
+func RegisterCenter(r *user.Registry) {
+	d := &directory{listings: map[string]*listing{}, reports: reports.NewTable[*clusterpb.GSCS_ROOMS_REQ](r, listingTime)}
+	d.reports.OnDrop = d.unlist
 	user.Serve(r, d.reported)
 	user.Serve(r, d.list)
 	user.Serve(r, d.match)
 	user.Serve(r, d.vacated)
-	r.Every(claimTime/4, d.sweep)
+	r.Every(claimTime/4, d.expireClaims)
 }
 
-func (d *rooms) reported(t *user.Turn, req *clusterpb.GSCS_ROOMS_REQ) (*clusterpb.CSGS_ROOMS_ACK, error) {
-	before := d.reports[req.Shard]
-	if req.MadeNs < before.GetMadeNs() {
+func (d *directory) reported(t *user.Turn, req *clusterpb.GSCS_ROOMS_REQ) (*clusterpb.CSGS_ROOMS_ACK, error) {
+	before := d.reports.Get(req.Stamp.Shard)
+	if !d.reports.Put(req.Stamp, req) {
 		return req.NewAck(), nil
 	}
-	d.reports[req.Shard] = req
-	until := t.Now().Add(listingTime)
-	open := map[string]bool{}
 	for _, shown := range req.Rooms {
 		l := d.listing(shown.Room)
-		l.room, l.players, l.until, l.reported, open[shown.Room.Id] = shown.Room, shown.Players, until, true, true
+		l.room, l.players, l.report = shown.Room, shown.Players, req
 		for _, player := range shown.Players {
 			delete(l.claims, player)
 		}
 	}
-	for _, shown := range before.GetRooms() {
-		if !open[shown.Room.Id] {
+	d.unlist(t, before)
+	return req.NewAck(), nil
+}
+
+// unlist removes the rooms that no report has shown since this one.
+func (d *directory) unlist(_ *user.Turn, report *clusterpb.GSCS_ROOMS_REQ) {
+	for _, shown := range report.GetRooms() {
+		if l := d.listings[shown.Room.Id]; l != nil && l.report == report {
 			delete(d.listings, shown.Room.Id)
 		}
 	}
-	return req.NewAck(), nil
 }
 
 // vacated frees places ahead of the next report. A player who leaves before any report has
 // shown it would otherwise keep its claim, and the room would seem fuller than it is.
-func (d *rooms) vacated(_ *user.Turn, req *clusterpb.GSCS_ROOM_VACATED_REQ) (*clusterpb.CSGS_ROOM_VACATED_ACK, error) {
+func (d *directory) vacated(_ *user.Turn, req *clusterpb.GSCS_ROOM_VACATED_REQ) (*clusterpb.CSGS_ROOM_VACATED_ACK, error) {
 	l := d.listings[req.Room]
 	if l == nil {
 		return req.NewAck(), nil
@@ -77,34 +84,31 @@ func (d *rooms) vacated(_ *user.Turn, req *clusterpb.GSCS_ROOM_VACATED_REQ) (*cl
 		delete(l.claims, player)
 	}
 	// If no report has shown the room yet, the players who were sent to it will open it again.
-	if req.Closed && (l.reported || len(l.claims) == 0) {
+	if req.Closed && (l.report != nil || len(l.claims) == 0) {
 		delete(d.listings, req.Room)
 	}
 	return req.NewAck(), nil
 }
 
-func (d *rooms) listing(room *pb.Room) *listing {
+func (d *directory) listing(room *pb.Room) *listing {
 	if d.listings[room.Id] == nil {
 		d.listings[room.Id] = &listing{room: room, claims: map[int64]time.Time{}}
 	}
 	return d.listings[room.Id]
 }
 
-func (d *rooms) sweep(t *user.Turn) error {
+func (d *directory) expireClaims(t *user.Turn) error {
 	maps.DeleteFunc(d.listings, func(_ string, l *listing) bool {
 		maps.DeleteFunc(l.claims, func(_ int64, until time.Time) bool { return t.Now().After(until) })
-		return t.Now().After(l.until)
-	})
-	maps.DeleteFunc(d.reports, func(_ string, report *clusterpb.GSCS_ROOMS_REQ) bool {
-		return !slices.ContainsFunc(report.Rooms, func(shown *clusterpb.GSCS_ROOMS_REQ_Listing) bool { return d.listings[shown.Room.Id] != nil })
+		return l.report == nil && t.Now().Sub(l.openedAt) > claimTime
 	})
 	return nil
 }
 
-func (d *rooms) list(_ *user.Turn, req *clusterpb.GSCS_ROOM_LIST_REQ) (*clusterpb.CSGS_ROOM_LIST_ACK, error) {
+func (d *directory) list(_ *user.Turn, req *clusterpb.GSCS_ROOM_LIST_REQ) (*clusterpb.CSGS_ROOM_LIST_ACK, error) {
 	var found []*pb.Room
 	for id, l := range d.listings {
-		if l.reported && id > req.After && (req.Kind == "" || l.room.Kind == req.Kind) {
+		if l.report != nil && id > req.After && (req.Kind == "" || l.room.Kind == req.Kind) {
 			found = append(found, l.room)
 		}
 	}
@@ -114,31 +118,30 @@ func (d *rooms) list(_ *user.Turn, req *clusterpb.GSCS_ROOM_LIST_REQ) (*clusterp
 
 // match picks the fullest room that has space, on a server that does not drain. A new one is listed at once, so that
 // players who ask together on different servers meet.
-func (d *rooms) match(t *user.Turn, req *clusterpb.GSCS_ROOM_MATCH_REQ) (*clusterpb.CSGS_ROOM_MATCH_ACK, error) {
+func (d *directory) match(t *user.Turn, req *clusterpb.GSCS_ROOM_MATCH_REQ) (*clusterpb.CSGS_ROOM_MATCH_ACK, error) {
 	var best *listing
 	active := map[string]bool{}
-	for _, shard := range liveShards(t) {
+	for _, shard := range builtin.LiveShards(t) {
 		active[shard.ID] = shard.State == user.Active
 	}
 	for id, l := range d.listings {
 		if len(req.Players) > 0 {
 			delete(l.claims, req.Players[0]) // the asker has given up any place that it was sent to before
 		}
-		_, home, _ := strings.Cut(id, "@")
-		if active[home] && l.room.Kind == req.Opening.GetKind() && (best == nil || l.taken() > best.taken()) && l.fits(req.Players) && !slices.Contains(req.Avoid, id) {
+		if active[Home(id)] && l.room.Kind == req.Opening.GetKind() && (best == nil || l.taken() > best.taken()) && l.fits(req.Players) && !slices.Contains(req.Avoid, id) {
 			best = l
 		}
 	}
 	if best == nil {
 		best = d.listing(req.Opening)
-		best.until = t.Now().Add(claimTime)
+		best.openedAt = t.Now()
 	}
 	for _, player := range req.Players {
 		if !slices.Contains(best.players, player) {
 			best.claims[player] = t.Now().Add(claimTime)
 		}
 	}
-	return &clusterpb.CSGS_ROOM_MATCH_ACK{Room: best.room.Id, Fresh: !best.reported}, nil
+	return &clusterpb.CSGS_ROOM_MATCH_ACK{Room: best.room.Id, Fresh: best.report == nil}, nil
 }
 
 func (l *listing) taken() int { return len(l.players) + len(l.claims) }
