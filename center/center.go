@@ -1,6 +1,6 @@
 // Package center is the server that links game servers. It runs their message
-// bus, knows who is online, changes parties, and decides how many servers are
-// active. Of several centers one leads, and the others stand by.
+// bus, decides how many servers are active, and serves the admin page. It also runs the center halves
+// of parties, zones and rooms, which are under server/. Of several centers one leads, and the others stand by.
 //
 // It is made of a game server's parts, without the clients: a link, one user
 // loop that owns all its state, and a database pool. It stores nothing itself,
@@ -23,8 +23,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/ops/commands"
 	"github.com/lamina-mmo/lamina/internal/ops/monitor"
 	"github.com/lamina-mmo/lamina/internal/ops/operator"
-	"github.com/lamina-mmo/lamina/server/room"
-	"github.com/lamina-mmo/lamina/server/world"
+	"github.com/lamina-mmo/lamina/server"
 )
 
 // reportLife is how long a server may fail to report before its players and its login queue no longer count.
@@ -54,10 +53,9 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 
 	op := operator.New(n, shard, s, log)
 	stored := flags.Register(shard)
-	monitor.Export(op.Console, n, shard, stored)
-	cmds := commands.New(n, shard, stored)
-	cmds.Export(op.Console)
-	admin.Serve(n, cmds, op.Console, s)
+	monitor.Export(op, n, shard, stored)
+	server.ExportCommands(op)
+	admin.Serve(n, shard, stored, commands.Export(op, n, shard, stored), op.Console, s)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -71,12 +69,7 @@ func Assemble(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolo
 	lease := newLease(shard, s.Center.Lease, log)
 	online := presence.Track(r, reportLife)
 	online.CountsLingering = true
-	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, online: online, due: map[int64]time.Time{}}
-	online.OnChange = heirs.watch
-	r.Every(successionPause, heirs.sweep)
-	(&parties{cfg: s.Party, succession: heirs}).register(r)
-	world.RegisterCenter(shard, lease.informed)
-	room.RegisterCenter(shard)
+	server.AssembleCenter(shard, online, lease.informed, s)
 	(&scale{cfg: s.Placement, lease: lease, online: online}).register(n, r)
 	n.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(shard.Cluster.Term()) })
 }

@@ -55,9 +55,9 @@ var levels = []string{
 	"layers",
 	"console",
 	"internal/node",
-	"server/", // the built-in features
 	"internal/ops",
-	"server", // their assembly
+	"server/", // the built-in features
+	"server",  // their assembly
 	"center",
 	"internal/harness",
 	"loadtest",

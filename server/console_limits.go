@@ -1,17 +1,15 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
-	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/ops/operator"
 	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -27,16 +25,15 @@ var liveKeys = []string{
 // liveLimits lets the console change this server's limits, until it stops.
 type liveLimits struct {
 	edge    *network.Layer
-	shard   *engine.Shard
 	log     zerolog.Logger
 	started settings.Settings
 	now     settings.Settings // belongs to the loop
 }
 
-func exportLimits(to *console.Console, edge *network.Layer, shard *engine.Shard, s settings.Settings, log zerolog.Logger) {
-	limits := &liveLimits{edge: edge, shard: shard, log: log, started: s, now: s}
-	to.Export("limits.list", "", "Lists this server's limits that can be changed while it runs.", limits.list)
-	to.Export("limits.set", "key, value", "Changes a limit on this server, until it stops.", limits.set)
+func exportLimits(export operator.Export, edge *network.Layer, s settings.Settings, log zerolog.Logger) {
+	limits := &liveLimits{edge: edge, log: log, started: s, now: s}
+	export("limits.list", "", "Lists this server's limits that can be changed while it runs.", limits.list)
+	export("limits.set", "key, value", "Changes a limit on this server, until it stops.", limits.set)
 }
 
 type limitRow struct {
@@ -49,16 +46,14 @@ func (l *liveLimits) row(key string) limitRow {
 	return limitRow{key, settings.Value(l.now, key), settings.Value(l.started, key)}
 }
 
-func (l *liveLimits) list(ctx context.Context) ([]limitRow, error) {
-	return builtin.Do(ctx, l.shard, func(*user.Turn) (rows []limitRow, _ error) {
-		for _, key := range liveKeys {
-			rows = append(rows, l.row(key))
-		}
-		return rows, nil
-	})
+func (l *liveLimits) list(*user.Turn) (rows []limitRow) {
+	for _, key := range liveKeys {
+		rows = append(rows, l.row(key))
+	}
+	return rows
 }
 
-func (l *liveLimits) set(ctx context.Context, name string, value any) (limitRow, error) {
+func (l *liveLimits) set(t *user.Turn, name string, value any) (limitRow, error) {
 	key, err := liveKey(name)
 	if err != nil {
 		return limitRow{}, err
@@ -67,17 +62,15 @@ func (l *liveLimits) set(ctx context.Context, name string, value any) (limitRow,
 	if number, ok := value.(float64); ok {
 		text = strconv.FormatFloat(number, 'f', -1, 64) // never 1e+06
 	}
-	return builtin.Do(ctx, l.shard, func(t *user.Turn) (limitRow, error) {
-		s, err := settings.Change(l.now, "the console", key, text)
-		if err == nil {
-			err = l.apply(t, s)
-		}
-		if err != nil {
-			return limitRow{}, err
-		}
-		l.log.Info().Str("key", key).Str("value", text).Msg("changed a limit")
-		return l.row(key), nil
-	})
+	s, err := settings.Change(l.now, "the console", key, text)
+	if err == nil {
+		err = l.apply(t, s)
+	}
+	if err != nil {
+		return limitRow{}, err
+	}
+	l.log.Info().Str("key", key).Str("value", text).Msg("changed a limit")
+	return l.row(key), nil
 }
 
 func (l *liveLimits) apply(t *user.Turn, s settings.Settings) error {

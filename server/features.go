@@ -9,12 +9,14 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/presence"
+	"github.com/lamina-mmo/lamina/internal/ops/operator"
+	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/friends"
+	"github.com/lamina-mmo/lamina/server/internal/parties"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/internal/social"
-	"github.com/lamina-mmo/lamina/server/party"
 	"github.com/lamina-mmo/lamina/server/room"
 	"github.com/lamina-mmo/lamina/server/world"
 )
@@ -36,7 +38,7 @@ func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		logins.Admit = places[i].Admit
 		accounts.Register(shard, logins)
 		presence.Publish(shard)
-		party.Register(shard, s.Party)
+		parties.Register(shard, s.Party)
 		records := social.New(shard, s.Chat)
 		chat.Register(shard, records, s, game.FilterChat)
 		friends.Register(shard, records)
@@ -54,4 +56,22 @@ func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		room.Register(n, first, places, s.Rooms, game.Rooms)
 	}
 	return nil
+}
+
+// AssembleCenter gives a center its half of each feature. informed reports whether it has led
+// for long enough to know the cluster. It is for the framework.
+func AssembleCenter(center *engine.Shard, online *presence.Tracker, informed func(*user.Turn) bool, s settings.Settings) {
+	parties.RegisterCenter(center, s.Party, online, informed)
+	world.RegisterCenter(center, informed)
+	room.RegisterCenter(center)
+}
+
+// ExportCommands gives the console of a game server or a center each feature's commands. It is for the framework.
+func ExportCommands(op *operator.Operator) {
+	accounts.Export(op.ExportTurn)
+	parties.Export(op.ExportTurn)
+	placement.Export(op.ExportTurn)
+	social.Export(op.ExportTurn)
+	op.ExportTurn("chat.announce", "text", "Tells every player in the cluster.",
+		func(t *user.Turn, text string) (bool, error) { return true, chat.Announce(t, text) })
 }

@@ -99,12 +99,11 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 		return err
 	}
 	stored := flags.Register(first)
-	cmds := commands.New(n, first, stored)
-	cmds.Serve(stop)
 	op := operator.New(n, first, s, log)
-	cmds.Export(op.Console)
-	monitor.Export(op.Console, n, first, stored)
-	exportLimits(op.Console, edge, first, s, log)
+	commands.Export(op, n, first, stored).Serve(stop)
+	monitor.Export(op, n, first, stored)
+	ExportCommands(op)
+	exportLimits(op.ExportTurn, edge, s, log)
 	if game.Console != nil {
 		game.Console(op.ExportTurn)
 	}

@@ -124,7 +124,7 @@ func (m *Node) notReady(s meter.Stats) string {
 // check answers 200 if the loop is turning and fault finds nothing.
 func (m *Node) check(fault func(meter.Stats) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		stats, err := askLoop(r.Context(), m.layer, (*engine.Turn).NodeStats)
+		stats, err := AskLoop(r.Context(), m.layer, (*engine.Turn).NodeStats)
 		why := "the user layer does not answer"
 		if err == nil {
 			why = fault(stats)
@@ -137,10 +137,10 @@ func (m *Node) check(fault func(meter.Stats) string) http.HandlerFunc {
 	}
 }
 
-// askLoop runs read on the loop. It does not wait for one that is known to be blocked.
-func askLoop[R any](ctx context.Context, l *engine.Shard, read func(*engine.Turn) R) (none R, _ error) {
+// AskLoop runs read on the loop. It does not wait for one that is known to be blocked.
+func AskLoop[R any](ctx context.Context, l *engine.Shard, read func(*engine.Turn) R) (none R, _ error) {
 	if l.Pulse().Stalled {
-		return none, errors.New("the user loop is blocked")
+		return none, errors.New("the user loop is blocked; the log has its stack")
 	}
 	ctx, cancel := context.WithTimeout(ctx, loopPatience)
 	defer cancel()

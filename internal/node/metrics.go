@@ -89,7 +89,7 @@ func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 		values  []float64
 		timings meter.Timings
 	}
-	read, err := askLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
+	read, err := AskLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
 		r, stats := reading{timings: t.NodeTimings()}, t.NodeStats()
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))

@@ -3,9 +3,9 @@ package chat
 import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/internal/parties"
 	"github.com/lamina-mmo/lamina/server/internal/social"
 )
 
@@ -20,7 +20,7 @@ func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL
 	if ended.WasContact {
 		social.Nudge(t, ended.Blocked)
 	}
-	rosters.Withdraw(t, ended.Withdrawn)
+	parties.Withdraw(t, ended.Withdrawn)
 	return req.NewAck(), err
 }
 

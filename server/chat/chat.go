@@ -76,7 +76,7 @@ func Register(shard *engine.Shard, records *social.Records, s settings.Settings,
 	user.Handle(c.speakers, c.block)
 	user.Handle(c.speakers, c.unblock)
 	user.Handle(c.speakers, c.listBlocks)
-	r.Every(prunePause, prune)
+	r.Every(prunePause, func(t *user.Turn) error { return builtin.Prune(t, procs.PruneChat{Most: pruneBatch}) })
 }
 
 func (c *chat) say(_ *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
@@ -134,15 +134,6 @@ func (c *chat) tellWorld(t *user.Turn, said *pb.GSCL_CHAT_NOT) error {
 	}
 	user.Notify(t, user.Everyone().From(t.Player()), said)
 	return nil
-}
-
-// prune deletes the whispers and history that have expired.
-func prune(t *user.Turn) error {
-	for {
-		if more, err := user.Await(t, procs.PruneChat{Most: pruneBatch}); !more {
-			return err
-		}
-	}
 }
 
 // maxAnnouncement is the most characters in an announcement.

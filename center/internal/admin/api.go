@@ -14,7 +14,9 @@ import (
 	"unicode"
 
 	"github.com/lamina-mmo/lamina/console"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/ops/commands"
+	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 const (
@@ -33,11 +35,11 @@ var offered = []string{
 // An overview is what the page asks for every few seconds. It is no command, or
 // an open page would flood the audit log.
 type overview struct {
-	Center  string            `json:"center"`
-	Plan    []commands.Member `json:"plan"`
-	Flags   map[string]any    `json:"flags"`
-	Samples []sample          `json:"samples"`
-	SpanMs  int64             `json:"span_ms"` // how far back the history can go
+	Center  string          `json:"center"`
+	Plan    []commands.Node `json:"plan"`
+	Flags   map[string]any  `json:"flags"`
+	Samples []sample        `json:"samples"`
+	SpanMs  int64           `json:"span_ms"` // how far back the history can go
 }
 
 func (p *page) overview(w http.ResponseWriter, r *http.Request) {
@@ -48,14 +50,15 @@ func (p *page) overview(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	o := overview{Center: p.id, Samples: p.history.after(after), SpanMs: (maxSamples * samplePause).Milliseconds()}
-	if o.Plan, err = p.commands.Plan(ctx); err == nil {
-		o.Flags, err = p.commands.KnownFlags(ctx)
-	}
+	o, err := builtin.Do(ctx, p.shard, func(t *user.Turn) (overview, error) {
+		// The flags are as last read, so that the page does not wait for the database.
+		return overview{Center: p.shard.NodeID(), Plan: commands.Plan(t), Flags: p.flags.All()}, nil
+	})
 	if err != nil {
 		refuse(w, http.StatusServiceUnavailable, "the center's user layer does not answer: "+err.Error())
 		return
 	}
+	o.Samples, o.SpanMs = p.history.after(after), (maxSamples * samplePause).Milliseconds()
 	answer(w, http.StatusOK, o)
 }
 
@@ -63,7 +66,7 @@ func (p *page) overview(w http.ResponseWriter, r *http.Request) {
 type call struct {
 	Function string `json:"function"`
 	Args     []any  `json:"args"`
-	Who      string `json:"who"` // the operator's own word, for the audit log
+	Who      string `json:"who"` // the name that the operator has given, for the audit log
 }
 
 func (p *page) call(w http.ResponseWriter, r *http.Request) {

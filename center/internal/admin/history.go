@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/ops/commands"
+	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 const (
@@ -44,7 +46,7 @@ type history struct {
 }
 
 // record adds samples until ctx ends.
-func (h *history) record(ctx context.Context, cmds *commands.Commands) {
+func (p *page) record(ctx context.Context) {
 	ticker := time.NewTicker(samplePause)
 	defer ticker.Stop()
 	var before map[string]reading
@@ -54,30 +56,24 @@ func (h *history) record(ctx context.Context, cmds *commands.Commands) {
 			return
 		case <-ticker.C:
 		}
-		readings := readServers(ctx, cmds)
+		readings := p.readServers(ctx)
 		s := sample{AtMs: time.Now().UnixMilli(), Servers: map[string]point{}}
 		for id, now := range readings {
 			s.Servers[id] = pointOf(before[id], now)
 		}
-		h.add(s)
+		p.history.add(s)
 		before = readings
 	}
 }
 
-// readServers asks side by side, so that a silent server holds up no other.
-func readServers(ctx context.Context, cmds *commands.Commands) map[string]reading {
-	servers, _ := cmds.LiveServers(ctx) // a failure is a gap in the charts
-	answers := make([]reading, len(servers))
-	var asking sync.WaitGroup
-	for i := range servers {
-		asking.Go(func() {
-			asked := time.Now()
-			if stats, err := cmds.Stats(ctx, &servers[i]); err == nil {
-				answers[i] = reading{Stats: stats, at: time.Now(), took: time.Since(asked)}
-			}
-		})
-	}
-	asking.Wait()
+// readServers returns the readings of the servers that answer. A failure is a gap in the charts.
+func (p *page) readServers(ctx context.Context) map[string]reading {
+	servers, _ := builtin.Do(ctx, p.shard, func(t *user.Turn) ([]user.Member, error) { return builtin.LiveServers(t), nil })
+	answers, _ := builtin.DoEach(ctx, p.shard, servers, func(t *user.Turn, server string) (reading, error) {
+		asked := time.Now()
+		stats, err := p.commands.Stats(t, &server)
+		return reading{Stats: stats, at: time.Now(), took: time.Since(asked)}, err
+	})
 	readings := map[string]reading{}
 	for _, r := range answers {
 		if r.ID != "" {

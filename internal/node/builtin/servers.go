@@ -1,8 +1,11 @@
 package builtin
 
 import (
+	"context"
 	"slices"
+	"sync"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -19,4 +22,18 @@ func LiveShards(t *user.Turn) (shards []user.Member) {
 		}
 	}
 	return shards
+}
+
+// DoEach is [Do] for each of several servers. The turns run side by side, so that a silent server
+// holds up no other. The results and the errors are in the order of the servers.
+func DoEach[R any](ctx context.Context, s *engine.Shard, servers []user.Member, fn func(t *user.Turn, server string) (R, error)) ([]R, []error) {
+	results, failures := make([]R, len(servers)), make([]error, len(servers))
+	var turns sync.WaitGroup
+	for i, server := range servers {
+		turns.Go(func() {
+			results[i], failures[i] = Do(ctx, s, func(t *user.Turn) (R, error) { return fn(t, server.ID) })
+		})
+	}
+	turns.Wait()
+	return results, failures
 }

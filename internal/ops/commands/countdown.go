@@ -99,7 +99,7 @@ func (c *countdown) secondsLeft(t *user.Turn) *int {
 	return new(int(max(0, c.end.Sub(t.Now())).Round(time.Second) / time.Second))
 }
 
-// inWords never promises more time than there is.
+// inWords rounds down, so that it never promises more time than there is.
 func inWords(d time.Duration) string {
 	n, unit := d/time.Second, "second"
 	switch {

@@ -1,13 +1,17 @@
 package commands
 
 import (
-	"context"
+	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -22,8 +26,8 @@ const (
 	unknown   = "unknown" // its server does not answer
 )
 
-// A foundPlayer is a line of players.find.
-type foundPlayer struct {
+// A FoundPlayer is a line of players.find.
+type FoundPlayer struct {
 	ID          int64 `lua:"id,string"`
 	Name        string
 	State       string
@@ -40,35 +44,33 @@ func orNil(text string) *string {
 	return &text
 }
 
-func (c *Commands) findPlayers(ctx context.Context, text string) ([]foundPlayer, error) {
+func findPlayers(t *user.Turn, text string) ([]FoundPlayer, error) {
 	text = strings.TrimSpace(text)
 	part := names.Key(text)
 	if part == "" {
 		return nil, packets.Errorf(packets.BadRequest, "give an id, or part of a name")
 	}
 	id, _ := strconv.ParseInt(text, 10, 64) // no player has the id 0
-	return builtin.Do(ctx, c.shard, func(t *user.Turn) ([]foundPlayer, error) {
-		records, err := user.Await(t, procs.SearchPlayers{Part: part, PlayerID: id, Limit: maxFound})
-		return place(t, records), err
-	})
+	records, err := user.Await(t, procs.SearchPlayers{Part: part, PlayerID: id, Limit: maxFound})
+	return Whereabouts(t, records), err
 }
 
-// place finds out where players are. The stored owner is only a hint, since a
+// Whereabouts finds out where players are. The stored owner is only a hint, since a
 // server that crashes never lets go.
-func place(t *user.Turn, records []procs.PlayerRecord) []foundPlayer {
+func Whereabouts(t *user.Turn, records []procs.PlayerRecord) []FoundPlayer {
 	states := map[int64]string{}
-	for _, server := range liveServers(t) {
+	for _, server := range builtin.LiveServers(t) {
 		var ids []int64
 		for _, r := range records {
-			if r.ServerID == server {
+			if r.ServerID == server.ID {
 				ids = append(ids, r.PlayerID)
 			}
 		}
-		noteStates(t, server, ids, states)
+		noteStates(t, server.ID, ids, states)
 	}
-	found := make([]foundPlayer, len(records))
+	found := make([]FoundPlayer, len(records))
 	for i, r := range records {
-		found[i] = foundPlayer{ID: r.PlayerID, Name: r.Name, State: offline, BannedUntil: orNil(r.BannedUntil), BanReason: orNil(r.BanReason)}
+		found[i] = FoundPlayer{ID: r.PlayerID, Name: r.Name, State: offline, BannedUntil: orNil(r.BannedUntil), BanReason: orNil(r.BanReason)}
 		if state, there := states[r.PlayerID]; there {
 			found[i].State, found[i].Server = state, &r.ServerID
 		}
@@ -81,7 +83,7 @@ func noteStates(t *user.Turn, server string, players []int64, states map[int64]s
 	if len(players) == 0 {
 		return
 	}
-	sessions, err := sessionsOn(t, server, players...)
+	sessions, err := SessionsOn(t, server, players...)
 	for _, info := range sessions {
 		states[info.Player] = stateOf(info.Connected)
 	}
@@ -99,26 +101,32 @@ func stateOf(connected bool) string {
 	return lingering
 }
 
-// recordOf returns the account with a name.
-func recordOf(t *user.Turn, name string) (procs.PlayerRecord, error) {
-	found, err := user.Await(t, procs.PlayerNamed{NameKey: names.Key(name)})
-	switch {
-	case err != nil:
-		return procs.PlayerRecord{}, err
-	case len(found) == 0:
-		return procs.PlayerRecord{}, noSuchPlayer(t, name)
+// AwaitPlayer calls a procedure that returns a row if there is a player with the name. It returns that
+// row, or fails as [SuggestName] does.
+func AwaitPlayer[R any](t *user.Turn, name string, stub queue.Stub[[]R]) (none R, _ error) {
+	rows, err := user.Await(t, stub)
+	if len(rows) > 0 {
+		return rows[0], nil
 	}
-	return found[0], nil
+	return none, SuggestName(t, name, cmp.Or[error](err, procs.ErrNotFound))
 }
 
-// locate is [user.Locate] with an error that tells a typo from a player who is offline.
-func locate(t *user.Turn, name string) (user.Whereabouts, error) {
-	where, err := user.Locate(t, user.Named(name))
+// SuggestName rewords a NOT_FOUND to say that no account has the name, and to suggest a similar one.
+// It returns any other error as it is.
+func SuggestName(t *user.Turn, name string, err error) error {
 	if packets.CodeOf(err) != packets.NotFound {
-		return where, err
+		return err
 	}
-	if _, err := recordOf(t, name); packets.CodeOf(err) == packets.NotFound {
-		return where, err
+	similar, _ := user.Await(t, procs.SimilarNames{NameKey: names.Key(name)}) // the error is of use without a suggestion too
+	return packets.Errorf(packets.NotFound, "no player is named %.40q%s", name, didYouMean(name, similar))
+}
+
+// didYouMean returns the end of an error that names the candidate nearest to what
+// was typed, or "" if none is near.
+func didYouMean(typed string, candidates []string) string {
+	nearest, edits := typo.Nearest(typed, candidates, names.Key)
+	if edits > min(3, utf8.RuneCountInString(names.Key(typed))/3+1) {
+		return ""
 	}
-	return where, packets.Errorf(packets.NotFound, "%.40s is not online", name)
+	return fmt.Sprintf("; did you mean %q?", nearest)
 }

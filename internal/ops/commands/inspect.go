@@ -1,14 +1,13 @@
 package commands
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -26,7 +25,7 @@ type inspection struct {
 	State    string
 	Account  *account
 	Login    *login
-	Party    *party
+	Party    *Party
 	Features map[string]any
 	Missing  []string // why parts could not be read
 }
@@ -49,22 +48,36 @@ type login struct {
 	ParkedIn  *string
 }
 
-func (c *Commands) inspectPlayer(ctx context.Context, name string) (*inspection, error) {
-	return builtin.Do(ctx, c.shard, func(t *user.Turn) (*inspection, error) {
-		record, err := recordOf(t, name)
-		switch {
-		case packets.CodeOf(err) == packets.NotFound:
-			return nil, err
-		case err != nil:
-			return inspectWithoutDatabase(t, name, err)
-		}
-		seen := &inspection{ID: record.PlayerID, Name: record.Name, State: offline}
-		seen.addStored(t, record)
-		if slices.Contains(liveServers(t), record.ServerID) {
-			seen.addLive(t, record.ServerID)
-		}
-		return seen, nil
-	})
+// A Party is how the console shows a party.
+type Party struct {
+	ID      int64 `lua:"id,string"`
+	Leader  string
+	Members []string
+}
+
+// PartyOf returns the party that a roster is of.
+func PartyOf(r procs.Roster) Party {
+	p := Party{ID: r.PartyID, Members: r.MemberNames}
+	if i := slices.Index(r.MemberIDs, r.LeaderID); i >= 0 {
+		p.Leader = r.MemberNames[i]
+	}
+	return p
+}
+
+func inspectPlayer(t *user.Turn, name string) (*inspection, error) {
+	record, err := AwaitPlayer(t, name, procs.PlayerNamed{NameKey: names.Key(name)})
+	switch {
+	case packets.CodeOf(err) == packets.NotFound:
+		return nil, err
+	case err != nil:
+		return inspectWithoutDatabase(t, name, err)
+	}
+	seen := &inspection{ID: record.PlayerID, Name: record.Name, State: offline}
+	seen.addStored(t, record)
+	if _, err := LiveServer(t, record.ServerID); err == nil {
+		seen.addLive(t, record.ServerID)
+	}
+	return seen, nil
 }
 
 func inspectWithoutDatabase(t *user.Turn, name string, cause error) (*inspection, error) {
@@ -86,12 +99,12 @@ func (seen *inspection) addStored(t *user.Turn, r procs.PlayerRecord) {
 	case err != nil:
 		seen.Missing = append(seen.Missing, "party: "+err.Error())
 	case len(rosters) > 0 && rosters[0].PartyID != 0:
-		seen.Party = new(partyOf(rosters[0]))
+		seen.Party = new(PartyOf(rosters[0]))
 	}
 }
 
 func (seen *inspection) addLive(t *user.Turn, server string) {
-	ack, err := askShard(t, server, seen.ID, &clusterpb.GSGS_INSPECT_REQ{Player: seen.ID})
+	ack, err := ask(t, server, seen.ID, &clusterpb.GSGS_INSPECT_REQ{Player: seen.ID})
 	if err == nil {
 		err = json.Unmarshal(ack.Features, &seen.Features)
 	}
@@ -108,8 +121,8 @@ func (seen *inspection) addLive(t *user.Turn, server string) {
 	}
 }
 
-func inspectOn(shard *engine.Shard, player int64) (*clusterpb.GSGS_INSPECT_ACK, error) {
-	seen, here := shard.Players.Inspect(player)
+func inspectionAsked(t *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
+	seen, here := builtin.Turn(t).Shard().Players.Inspect(req.Player)
 	if !here {
 		return nil, packets.Errorf(packets.NotFound, "the player is not on this server")
 	}

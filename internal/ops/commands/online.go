@@ -26,23 +26,24 @@ type onlinePlayer struct {
 	Transport string
 }
 
-func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePlayer, error) {
+// listPlayers is not exported as a turn, so that a long list is sorted and converted to Lua off the loop.
+func (c *Commands) listPlayers(ctx context.Context, named *string) ([]onlinePlayer, error) {
 	rows, err := builtin.Do(ctx, c.shard, func(t *user.Turn) (rows []onlinePlayer, _ error) {
-		servers := liveServers(t)
-		if server != nil || !c.center {
-			id, err := c.serverOr(t, server)
+		servers := builtin.LiveServers(t)
+		if named != nil || !c.shard.Cluster.Self().Center {
+			server, err := serverOr(t, named)
 			if err != nil {
 				return nil, err
 			}
-			servers = []string{id}
+			servers = []user.Member{server}
 		}
-		for _, id := range servers {
-			sessions, err := sessionsOn(t, id)
+		for _, server := range servers {
+			sessions, err := SessionsOn(t, server.ID)
 			if err != nil {
 				return nil, err
 			}
 			for _, s := range sessions {
-				rows = append(rows, onlinePlayer{s.Player, s.Name, id, s.Connected, s.Address, s.Transport})
+				rows = append(rows, onlinePlayer{s.Player, s.Name, server.ID, s.Connected, s.Address, s.Transport})
 			}
 		}
 		return rows, nil
@@ -51,20 +52,21 @@ func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePla
 	return rows, err
 }
 
-// sessionsOn returns a server's players: all, or those of the given ones that it has.
-func sessionsOn(t *user.Turn, server string, only ...int64) (sessions []*clusterpb.Session, err error) {
+// SessionsOn returns a server's players: all, or those of the given ones that it has.
+func SessionsOn(t *user.Turn, server string, only ...int64) (sessions []*clusterpb.Session, err error) {
 	for req := (&clusterpb.GSGS_PLAYERS_REQ{Only: only}); ; req.After = sessions[len(sessions)-1].Player {
-		ack, err := ask(t, server, req)
+		ack, err := ask(t, server, 0, req)
 		if err != nil {
 			return nil, err
 		}
-		if sessions = append(sessions, ack.Sessions...); !ack.More {
+		sessions = append(sessions, ack.Sessions...)
+		if !ack.More {
 			return sessions, nil
 		}
 	}
 }
 
-func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
+func playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
 	sessions := slices.Concat(engine.Gather(builtin.Turn(t), func(shard *engine.Shard) (sessions []session.Info) {
 		if len(req.Only) == 0 {
 			return shard.Players.List()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
@@ -16,55 +15,43 @@ import (
 
 const maxDelay = 24 * time.Hour
 
-func shutdownOrder(delay time.Duration, reason *string) (*clusterpb.GSGS_SHUTDOWN_REQ, error) {
+// shutdownOrder checks an operator's arguments. server is nil if the operator has named none.
+func shutdownOrder(t *user.Turn, delay time.Duration, reason, server *string) (*clusterpb.GSGS_SHUTDOWN_REQ, error) {
 	if delay < 0 || delay > maxDelay {
 		return nil, packets.Errorf(packets.BadRequest, `the delay is from "0s" to "24h", not %v`, delay)
 	}
-	why, err := reasonOr(reason, "")
+	why, err := ReasonOr(reason, "")
+	// An id in the reason's place would stop other servers than the one meant.
+	if server == nil && slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.ID == why }) {
+		return nil, packets.Errorf(packets.BadRequest, "the reason %q is a member's id; to stop one server, call server.shutdown(delay, reason, server_id)", why)
+	}
 	return &clusterpb.GSGS_SHUTDOWN_REQ{DelayMs: delay.Milliseconds(), Reason: why}, err
 }
 
-// checkReason catches an id in the reason's place, which would stop other servers than the one meant.
-func (c *Commands) checkReason(ctx context.Context, reason string) error {
-	plan, err := c.Plan(ctx)
-	if slices.ContainsFunc(plan, func(m Member) bool { return m.ID == reason }) {
-		return packets.Errorf(packets.BadRequest, "the reason %q is a member's id; to stop one server, call server.shutdown(delay, reason, server_id)", reason)
-	}
-	return err
-}
-
 // instruct gives one server the order, and reports whether it was counting down.
-func (c *Commands) instruct(ctx context.Context, server *string, order *clusterpb.GSGS_SHUTDOWN_REQ) (bool, error) {
-	return builtin.Do(ctx, c.shard, func(t *user.Turn) (bool, error) {
-		id, err := c.serverOr(t, server)
-		if err != nil {
-			return false, err
-		}
-		ack, err := ask(t, id, order)
-		return ack.GetWasCounting(), err
-	})
+func instruct(t *user.Turn, named *string, order *clusterpb.GSGS_SHUTDOWN_REQ) (bool, error) {
+	server, err := serverOr(t, named)
+	if err != nil {
+		return false, err
+	}
+	ack, err := ask(t, server.ID, 0, order)
+	return ack.GetWasCounting(), err
 }
 
-func (c *Commands) shutDown(ctx context.Context, delay time.Duration, reason, server *string) (bool, error) {
-	order, err := shutdownOrder(delay, reason)
-	if err == nil && server == nil {
-		err = c.checkReason(ctx, order.Reason)
-	}
+func shutDown(t *user.Turn, delay time.Duration, reason, server *string) (bool, error) {
+	order, err := shutdownOrder(t, delay, reason, server)
 	if err == nil {
-		_, err = c.instruct(ctx, server, order)
+		_, err = instruct(t, server, order)
 	}
-	return err == nil, err
+	return true, err
 }
 
-func (c *Commands) cancelShutdown(ctx context.Context, server *string) (bool, error) {
-	return c.instruct(ctx, server, &clusterpb.GSGS_SHUTDOWN_REQ{Cancel: true})
+func cancelShutdown(t *user.Turn, server *string) (bool, error) {
+	return instruct(t, server, &clusterpb.GSGS_SHUTDOWN_REQ{Cancel: true})
 }
 
 func (c *Commands) shutDownAll(ctx context.Context, delay time.Duration, reason *string) ([]string, error) {
-	order, err := shutdownOrder(delay, reason)
-	if err == nil {
-		err = c.checkReason(ctx, order.Reason)
-	}
+	order, err := builtin.Do(ctx, c.shard, func(t *user.Turn) (*clusterpb.GSGS_SHUTDOWN_REQ, error) { return shutdownOrder(t, delay, reason, nil) })
 	if err != nil {
 		return nil, err
 	}
@@ -77,20 +64,15 @@ func (c *Commands) cancelAll(ctx context.Context) ([]string, error) {
 
 // instructAll gives every live server the order, side by side so that their
 // countdowns end together. It returns those for which the order changed something.
-func (c *Commands) instructAll(ctx context.Context, order *clusterpb.GSGS_SHUTDOWN_REQ) (changed []string, err error) {
-	servers, err := c.LiveServers(ctx)
+func (c *Commands) instructAll(ctx context.Context, order *clusterpb.GSGS_SHUTDOWN_REQ) (changed []string, _ error) {
+	servers, err := builtin.Do(ctx, c.shard, func(t *user.Turn) ([]user.Member, error) { return builtin.LiveServers(t), nil })
 	if err != nil {
 		return nil, err
 	}
-	wasCounting, failures := make([]bool, len(servers)), make([]error, len(servers))
-	var asking sync.WaitGroup
-	for i := range servers {
-		asking.Go(func() { wasCounting[i], failures[i] = c.instruct(ctx, &servers[i], order) })
-	}
-	asking.Wait()
-	for i, id := range servers {
+	wasCounting, failures := builtin.DoEach(ctx, c.shard, servers, func(t *user.Turn, server string) (bool, error) { return instruct(t, &server, order) })
+	for i, server := range servers {
 		if failures[i] == nil && (wasCounting[i] || !order.Cancel) {
-			changed = append(changed, id)
+			changed = append(changed, server.ID)
 		}
 	}
 	if err := errors.Join(failures...); err != nil {

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"context"
 	"encoding/json"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
@@ -9,7 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// Stats is a member's state, and its counts since it started.
+// Stats is a node's state, and its counts since it started.
 type Stats struct {
 	ID            string
 	UptimeSeconds int
@@ -29,21 +28,19 @@ type Stats struct {
 	ShutdownInSeconds *int
 }
 
-// Stats returns the figures of a game server, or with nil of this member.
-func (c *Commands) Stats(ctx context.Context, server *string) (Stats, error) {
-	return builtin.Do(ctx, c.shard, func(t *user.Turn) (stats Stats, _ error) {
-		if server == nil || *server == c.shard.NodeID() {
-			return c.ownStats(t), nil
-		}
-		if err := checkServer(t, *server); err != nil {
-			return stats, err
-		}
-		ack, err := ask(t, *server, &clusterpb.GSGS_STATS_REQ{})
-		if err == nil {
-			err = json.Unmarshal(ack.Stats, &stats)
-		}
+// Stats returns the figures of a game server, or with nil of this node.
+func (c *Commands) Stats(t *user.Turn, server *string) (stats Stats, _ error) {
+	if server == nil || *server == c.shard.NodeID() {
+		return c.ownStats(t), nil
+	}
+	if _, err := LiveServer(t, *server); err != nil {
 		return stats, err
-	})
+	}
+	ack, err := ask(t, *server, 0, &clusterpb.GSGS_STATS_REQ{})
+	if err == nil {
+		err = json.Unmarshal(ack.Stats, &stats)
+	}
+	return stats, err
 }
 
 func (c *Commands) statsAsked(t *user.Turn, _ *clusterpb.GSGS_STATS_REQ) (*clusterpb.GSGS_STATS_ACK, error) {

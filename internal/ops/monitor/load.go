@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
@@ -56,7 +57,7 @@ type parkedRow struct {
 }
 
 func (m *monitor) parked(ctx context.Context) ([]parkedRow, error) {
-	turns, err := look(ctx, m.shard, (*engine.Turn).ParkedTurns)
+	turns, err := node.AskLoop(ctx, m.shard, (*engine.Turn).ParkedTurns)
 	slices.SortFunc(turns, func(a, b engine.ParkedTurn) int { return cmp.Compare(b.Waited, a.Waited) })
 	rows := make([]parkedRow, min(len(turns), maxParkedRows))
 	for i, t := range turns[:len(rows)] {
@@ -72,8 +73,8 @@ type slowRow struct {
 	MeanMs    float64
 	P99Ms     float64 `lua:"p99_ms"`
 	MaxMs     float64
-	LoopMs    float64 // in all
-	LoopMaxMs float64 // at a stretch
+	LoopMs    float64 // the total time that it has held the loop
+	LoopMaxMs float64 // the longest that it has held the loop without a pause
 }
 
 func newSlowRow(kind, name string, h queue.Histogram) slowRow {
@@ -83,13 +84,11 @@ func newSlowRow(kind, name string, h queue.Histogram) slowRow {
 // slowest lists the handlers with the longest latency, those that have held the
 // loop for longest at a stretch, and the procedures with the longest latency.
 func (m *monitor) slowest(ctx context.Context, count *int) ([]slowRow, error) {
-	n := slowestRows
-	if count != nil {
-		if n = *count; n < 1 {
-			return nil, errors.New("the count must be at least 1")
-		}
+	n := *cmp.Or(count, new(slowestRows))
+	if n < 1 {
+		return nil, errors.New("the count must be at least 1")
 	}
-	return look(ctx, m.shard, func(turn *engine.Turn) []slowRow {
+	return node.AskLoop(ctx, m.shard, func(turn *engine.Turn) []slowRow {
 		timings := turn.NodeTimings()
 		var handlers, procedures []slowRow
 		for _, t := range timings.Handlers {

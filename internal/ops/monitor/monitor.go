@@ -1,19 +1,18 @@
-// Package monitor is the console's functions for seeing into a member: its
-// queues, turns and timings, its log level, traces of players, and the switches
-// of packets. They run on the console's goroutines, and reach the user layer with
-// [user.Do]. The traces belong to the loop.
+// Package monitor is the console's functions for seeing into a node: its queues, turns and timings,
+// its log level, traces of players, and the switches of packets. The functions that must work while a loop
+// is blocked run on the console's goroutines, and the others as turns. The traces belong to the first shard's loop.
 package monitor
 
 import (
-	"context"
 	"errors"
 
 	"github.com/rs/zerolog"
 
-	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
+	"github.com/lamina-mmo/lamina/internal/ops/operator"
+	"github.com/lamina-mmo/lamina/layers/user"
 )
 
 type monitor struct {
@@ -23,21 +22,21 @@ type monitor struct {
 }
 
 // Export gives the functions to a console, and has a game server answer other
-// members' traces. Call it before the layer runs.
-func Export(to *console.Console, from *node.Node, shard *engine.Shard, f *flags.Flags) {
-	m := &monitor{node: from, shard: shard, flags: f}
+// nodes' traces. Call it before the shard runs.
+func Export(op *operator.Operator, n *node.Node, shard *engine.Shard, f *flags.Flags) {
+	m := &monitor{node: n, shard: shard, flags: f}
 	if !shard.Cluster.Self().Center {
 		serveTraces(shard)
 	}
-	to.Export("log.level", "level", "Returns this member's log level, after setting it to trace, debug, info, warn or error.", logLevel)
-	to.Export("server.queues", "", "Lists this member's queues, with their depths and waits.", m.queues)
-	to.Export("server.parked", "", "Lists up to 1,000 turns that wait on this member, longest first.", m.parked)
-	to.Export("server.slowest", "count", "Lists this member's 10 slowest handlers and procedures since its start, or count of each.", m.slowest)
-	to.Export("players.trace", "name, duration", `Follows a player's messages on every server, for "1m" or up to "10m". "0s" ends that.`, m.trace)
-	to.Export("players.traced", "name, after", "Lists the events of a player's trace, or those after the time of one.", m.traced)
-	to.Export("packets.disable", "name", "Switches a packet off in the whole cluster, until it is enabled.", m.disable)
-	to.Export("packets.enable", "name", "Switches a packet on again.", m.enable)
-	to.Export("packets.list", "", "Lists the packets that can be switched off, and whether each is on.", m.listPackets)
+	op.Console.Export("log.level", "level", "Returns this member's log level, after setting it to trace, debug, info, warn or error.", logLevel)
+	op.Console.Export("server.queues", "", "Lists this member's queues, with their depths and waits.", m.queues)
+	op.Console.Export("server.parked", "", "Lists up to 1,000 turns that wait on this member, longest first.", m.parked)
+	op.Console.Export("server.slowest", "count", "Lists this member's 10 slowest handlers and procedures since its start, or count of each.", m.slowest)
+	op.ExportTurn("players.trace", "name, duration", `Follows a player's messages on every server, for "1m" or up to "10m". "0s" ends that.`, startTrace)
+	op.Console.Export("players.traced", "name, after", "Lists the events of a player's trace, or those after the time of one.", m.traced)
+	op.ExportTurn("packets.disable", "name", "Switches a packet off in the whole cluster, until it is enabled.", m.disable)
+	op.ExportTurn("packets.enable", "name", "Switches a packet on again.", m.enable)
+	op.ExportTurn("packets.list", "", "Lists the packets that can be switched off, and whether each is on.", m.listPackets)
 }
 
 func logLevel(name *string) (string, error) {
@@ -53,11 +52,23 @@ func logLevel(name *string) (string, error) {
 	return "", errors.New("the level must be one of trace, debug, info, warn, error")
 }
 
-// look reads something that the loop owns.
-func look[R any](ctx context.Context, shard *engine.Shard, read func(*engine.Turn) R) (R, error) {
-	if shard.Pulse().Stalled {
-		var none R
-		return none, errors.New("the user loop is blocked; the log has its stack")
+func (m *monitor) disable(t *user.Turn, name string) (bool, error) {
+	return true, m.flags.Set(t, engine.SwitchPrefix+name, false)
+}
+
+func (m *monitor) enable(t *user.Turn, name string) (bool, error) {
+	return true, m.flags.Set(t, engine.SwitchPrefix+name, nil)
+}
+
+type packetRow struct {
+	Name    string
+	Enabled bool
+}
+
+func (m *monitor) listPackets(t *user.Turn) (rows []packetRow, _ error) {
+	names, err := m.flags.Switchable(t)
+	for _, name := range names {
+		rows = append(rows, packetRow{name, user.Flag(t, engine.SwitchPrefix+name, true)})
 	}
-	return engine.Do(ctx, shard, func(t *engine.Turn) (R, error) { return read(t), nil })
+	return rows, err
 }

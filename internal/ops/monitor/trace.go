@@ -48,32 +48,27 @@ func askServers[Ack packets.Packet](t *user.Turn, req packets.Request[Ack]) (ack
 	return acks, failures
 }
 
-func (m *monitor) trace(ctx context.Context, name string, duration *time.Duration) (string, error) {
-	d := usualTrace
-	if duration != nil {
-		d = *duration
-	}
+func startTrace(t *user.Turn, name string, duration *time.Duration) (string, error) {
+	d := *cmp.Or(duration, new(usualTrace))
 	if !couldBeName(name) {
 		return "", errBadName
 	}
 	if d != 0 && d < time.Millisecond || d > longestTrace {
 		return "", fmt.Errorf("a trace lasts from 1ms to %v, and 0s ends it", longestTrace)
 	}
-	return builtin.Do(ctx, m.shard, func(t *user.Turn) (string, error) {
-		acks, failures := askServers(t, &clusterpb.GSGS_TRACE_REQ{Name: name, DurationMs: d.Milliseconds()})
-		for server, ack := range acks {
-			if ack.Here {
-				return fmt.Sprintf("tracing %s, who is on %s, for %v", name, server, d), nil
-			}
+	acks, failures := askServers(t, &clusterpb.GSGS_TRACE_REQ{Name: name, DurationMs: d.Milliseconds()})
+	for server, ack := range acks {
+		if ack.Here {
+			return fmt.Sprintf("tracing %s, who is on %s, for %v", name, server, d), nil
 		}
-		switch {
-		case failures != nil || len(acks) == 0:
-			return "", cmp.Or(failures, errors.New("no game server is in reach"))
-		case d == 0:
-			return "the trace has ended", nil
-		}
-		return fmt.Sprintf("%s is not online; tracing any login under that name for %v", name, d), nil
-	})
+	}
+	switch {
+	case failures != nil || len(acks) == 0:
+		return "", cmp.Or(failures, errors.New("no game server is in reach"))
+	case d == 0:
+		return "the trace has ended", nil
+	}
+	return fmt.Sprintf("%s is not online; tracing any login under that name for %v", name, d), nil
 }
 
 type eventRow struct {

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"time"
@@ -21,8 +22,8 @@ const (
 	sweepPause = 250 * time.Millisecond
 )
 
-// traces is those of one game server. Every server has each, so that a trace
-// covers a login or a move wherever it leads.
+// traces holds the traces on one game server. Each trace runs on every server, so that
+// it covers a login or a move wherever that leads.
 type traces struct {
 	shard  *engine.Shard
 	byName map[string]*trace // by name key
@@ -102,11 +103,7 @@ func (all *traces) read(_ *user.Turn, req *clusterpb.GSGS_TRACED_REQ) (*clusterp
 		if e.At.UnixMicro() <= req.AfterUs {
 			continue
 		}
-		if e.Packet == "" {
-			if e.Packet = names[e.ID]; e.Packet == "" {
-				e.Packet = "packet " + strconv.Itoa(int(e.ID))
-			}
-		}
+		e.Packet = cmp.Or(e.Packet, names[e.ID], "packet "+strconv.Itoa(int(e.ID)))
 		ack.Events = append(ack.Events, &clusterpb.TraceEvent{
 			AtUs: e.At.UnixMicro(), Layer: e.Layer, Event: e.Event, Packet: e.Packet, Seq: e.Seq, Outcome: e.Outcome,
 		})

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -18,8 +19,6 @@ import (
 	"github.com/lamina-mmo/lamina/console"
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine"
-	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/ops/scripts"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -29,10 +28,11 @@ const (
 	maxBatch        = 200
 	maxCommandBytes = 8 << 10
 	maxFieldBytes   = 1 << 10
+	usuallyListed   = 20
 	maxListed       = 1000
 	// storePause gathers a busy script's records into batches.
 	storePause = 250 * time.Millisecond
-	// lastChance is how long a stopping member waits for the database.
+	// lastChance is how long a stopping node waits for the database.
 	lastChance = 2 * time.Second
 )
 
@@ -49,20 +49,15 @@ type entry struct {
 	Outcome string    `json:"outcome"`
 }
 
-// An audit keeps records until the database has them. No command waits for that.
+// An audit keeps records until the database has them. No command waits for that. Any goroutine may add a record.
 type audit struct {
-	shard       *engine.Shard
-	databaseURL string
-	log         zerolog.Logger
-	added       chan struct{}
+	nodeID, databaseURL string
+	log                 zerolog.Logger
+	failing             bool // the last try to store records has failed; it belongs to the first shard's loop
 
 	mu       sync.Mutex
 	unstored []entry
 	dropped  int // since the last batch
-}
-
-func newAudit(shard *engine.Shard, databaseURL string, log zerolog.Logger) *audit {
-	return &audit{shard: shard, databaseURL: databaseURL, log: log, added: make(chan struct{}, 1)}
 }
 
 func (a *audit) add(r console.Record) {
@@ -76,10 +71,6 @@ func (a *audit) add(r console.Record) {
 		a.dropped++
 	}
 	a.unstored = append(a.unstored, e)
-	select {
-	case a.added <- struct{}{}:
-	default:
-	}
 }
 
 func (a *audit) entryOf(r console.Record) entry {
@@ -95,7 +86,7 @@ func (a *audit) entryOf(r console.Record) entry {
 		outcome = "error: " + r.Err.Error()
 	}
 	return entry{
-		Key: rand.Text(), At: r.At, Member: a.shard.NodeID(),
+		Key: rand.Text(), At: r.At, Member: a.nodeID,
 		Who: storable(r.Who, maxFieldBytes), Source: storable(r.Source, maxFieldBytes), Command: storable(r.Text, maxCommandBytes),
 		Calls: storable(strings.Join(calls, ", "), maxFieldBytes), Outcome: storable(outcome, maxFieldBytes),
 	}
@@ -109,35 +100,24 @@ func storable(text string, most int) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }
 
-// run stores records as they come, until ctx ends.
-func (a *audit) run(ctx context.Context) {
-	for failed := false; ; {
-		if !failed {
-			select {
-			case <-a.added:
-			case <-ctx.Done():
-				return
-			}
-		}
-		err := a.flush(ctx, a.storeByLayer)
-		if err != nil && !failed && ctx.Err() == nil {
-			a.log.Warn().Err(err).Msg("cannot store the audit log for now; its records are kept")
-		}
-		failed = err != nil
-		select {
-		case <-time.After(storePause):
-		case <-ctx.Done():
-			return
-		}
+// store runs every storePause.
+func (a *audit) store(t *user.Turn) error {
+	err := a.flushInTurn(t)
+	if err != nil && !a.failing {
+		a.log.Warn().Err(err).Msg("cannot store the audit log for now; its records are kept")
 	}
+	a.failing = err != nil
+	return nil
 }
 
-func (a *audit) storeByLayer(ctx context.Context, call procs.RecordCommands) error {
-	_, err := builtin.Do(ctx, a.shard, func(t *user.Turn) (struct{}, error) { return user.Await(t, call) })
-	return err
+func (a *audit) flushInTurn(t *user.Turn) error {
+	return a.flush(func(call procs.RecordCommands) error {
+		_, err := user.Await(t, call)
+		return err
+	})
 }
 
-// storeDirectly is for when the layer has stopped.
+// storeDirectly is for when the user layer has stopped.
 func (a *audit) storeDirectly(ctx context.Context, call procs.RecordCommands) error {
 	conn, err := pgdial.ConnectWritable(ctx, a.databaseURL)
 	if err != nil {
@@ -148,13 +128,13 @@ func (a *audit) storeDirectly(ctx context.Context, call procs.RecordCommands) er
 	return err
 }
 
-// flush stores what was added before it began. Two may overlap: the keys see to
-// it that a record is stored once.
-func (a *audit) flush(ctx context.Context, store func(context.Context, procs.RecordCommands) error) error {
+// flush stores what was added before it began. Two calls may overlap, because the
+// database stores a record with a given key only once.
+func (a *audit) flush(store func(procs.RecordCommands) error) error {
 	for batch := range slices.Chunk(a.waiting(), maxBatch) {
 		text, err := json.Marshal(batch)
 		if err == nil {
-			err = store(ctx, procs.RecordCommands{Records: string(text)})
+			err = store(procs.RecordCommands{Records: string(text)})
 		}
 		if err != nil {
 			return err
@@ -190,34 +170,27 @@ func (a *audit) forget(batch []entry) {
 func (a *audit) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastChance)
 	defer cancel()
-	if err := a.flush(ctx, a.storeDirectly); err != nil {
+	if err := a.flush(func(call procs.RecordCommands) error { return a.storeDirectly(ctx, call) }); err != nil {
 		for _, e := range a.waiting() {
 			a.log.Warn().Err(err).Interface("record", e).Msg("an audit record was not stored")
 		}
 	}
 }
 
-func (a *audit) list(ctx context.Context, limit *int32, beforeID *int64) ([]entry, error) {
-	query := procs.ListCommands{Limit: 20, BeforeID: math.MaxInt64}
-	if limit != nil {
-		if query.Limit = *limit; *limit < 1 || *limit > maxListed {
-			return nil, fmt.Errorf("the limit is from 1 to %d", maxListed)
-		}
+func (a *audit) list(t *user.Turn, limit *int32, beforeID *int64) (entries []entry, _ error) {
+	query := procs.ListCommands{Limit: *cmp.Or(limit, new(int32(usuallyListed))), BeforeID: *cmp.Or(beforeID, new(int64(math.MaxInt64)))}
+	if query.Limit < 1 || query.Limit > maxListed {
+		return nil, fmt.Errorf("the limit is from 1 to %d", maxListed)
 	}
-	if beforeID != nil {
-		query.BeforeID = *beforeID
-	}
-	if err := a.flush(ctx, a.storeByLayer); err != nil {
+	if err := a.flushInTurn(t); err != nil {
 		return nil, fmt.Errorf("%d records wait for the database: %w", len(a.waiting()), err)
 	}
-	return builtin.Do(ctx, a.shard, func(t *user.Turn) (entries []entry, _ error) {
-		rows, err := user.Await(t, query)
-		for _, r := range rows {
-			entries = append(entries, entry{
-				ID: r.ID, At: r.At.UTC().Truncate(time.Millisecond), Who: r.Who, Member: r.Member,
-				Source: r.Source, Command: r.Command, Calls: r.Calls, Outcome: r.Outcome,
-			})
-		}
-		return entries, err
-	})
+	rows, err := user.Await(t, query)
+	for _, r := range rows {
+		entries = append(entries, entry{
+			ID: r.ID, At: r.At.UTC().Truncate(time.Millisecond), Who: r.Who, Member: r.Member,
+			Source: r.Source, Command: r.Command, Calls: r.Calls, Outcome: r.Outcome,
+		})
+	}
+	return entries, err
 }

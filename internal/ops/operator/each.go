@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/lamina-mmo/lamina/console"
@@ -17,7 +16,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// maxCarried bounds the code, the output and the value, so that each fits a letter.
+// maxCarried bounds the code, the output and the value, so that each fits a message.
 const maxCarried = 128 << 10
 
 // An outcome is what one server made of a command.
@@ -32,7 +31,7 @@ type outcome struct {
 func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outcome, error) {
 	who := console.CallerOf(ctx)
 	switch {
-	case strings.HasPrefix(who.Source, visitSource):
+	case strings.HasPrefix(who.Source, eachSource):
 		return nil, errors.New("it cannot be used inside cluster.each")
 	case len(code) > maxCarried:
 		return nil, fmt.Errorf("the code is over the limit of %d KiB", maxCarried>>10)
@@ -41,7 +40,7 @@ func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outco
 	if err != nil {
 		return nil, err
 	}
-	// The others get less time than we have, so that their failures can be told.
+	// The servers get less time than this command has, so that it can still report their failures.
 	deadline, _ := ctx.Deadline()
 	left := time.Until(deadline)
 	request := &clusterpb.GSGS_LUA_REQ{
@@ -50,12 +49,13 @@ func (o *Operator) each(ctx context.Context, code string, asText *bool) ([]outco
 	if who.Source == scripts.Source {
 		request.Via += scripts.Relayed
 	}
+	acks, failures := builtin.DoEach(ctx, o.shard, servers, func(t *user.Turn, server string) (*clusterpb.GSGS_LUA_ACK, error) {
+		return user.Ask(t, user.Server(server).Within(left*9/10), request)
+	})
 	outcomes := make([]outcome, len(servers))
-	var asking sync.WaitGroup
 	for i, server := range servers {
-		asking.Go(func() { outcomes[i] = o.ask(ctx, server.ID, request, left*9/10) })
+		outcomes[i] = outcomeOf(server.ID, acks[i], failures[i])
 	}
-	asking.Wait()
 	return outcomes, nil
 }
 
@@ -67,11 +67,8 @@ func (o *Operator) servers(t *user.Turn) ([]user.Member, error) {
 	return slices.DeleteFunc(user.Plan(t), func(m user.Member) bool { return m.Center }), nil
 }
 
-func (o *Operator) ask(ctx context.Context, server string, request *clusterpb.GSGS_LUA_REQ, patience time.Duration) outcome {
+func outcomeOf(server string, ack *clusterpb.GSGS_LUA_ACK, err error) outcome {
 	result := outcome{Server: server}
-	ack, err := builtin.Do(ctx, o.shard, func(t *user.Turn) (*clusterpb.GSGS_LUA_ACK, error) {
-		return user.Ask(t, user.Server(server).Within(patience), request)
-	})
 	if err != nil {
 		result.Error = new("unreachable: " + err.Error())
 		return result

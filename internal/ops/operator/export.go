@@ -16,6 +16,9 @@ var (
 	errorType   = reflect.TypeFor[error]()
 )
 
+// An Export is [Operator.ExportTurn], for a feature that has commands.
+type Export = func(name, params, help string, fn any)
+
 // ExportTurn is Console.Export for a function whose first parameter is a *user.Turn.
 // Each call runs as a turn of no player.
 func (o *Operator) ExportTurn(name, params, help string, fn any) {

@@ -1,8 +1,8 @@
 // Package operator opens the console of a game server or a center, and joins it to
 // the cluster: the audit log, commands for every server, and scripts.
 //
-// Nothing here makes the user layer wait. The audit log, the scripts' folder and each
-// script have a goroutine, and reach the layer with user.Do.
+// Nothing here makes the user layer wait. Lua runs on goroutines of its own, and the functions
+// that it calls reach the first shard's loop with engine.Do.
 package operator
 
 import (
@@ -15,55 +15,60 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/ops/scripts"
+	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// An Operator is one member's console, and what stands behind it.
+// An Operator is one node's console, with its audit log and its scripts.
 type Operator struct {
-	// Console takes the member's functions, between New and Open.
+	// Console takes the node's functions, between New and Open.
 	Console *console.Console
 
 	node     *node.Node
 	shard    *engine.Shard
 	settings settings.Console
 	audit    *audit
-	visitors *visitors
 	scripts  *scripts.Folder // nil on a center
+	remote   *user.Pool      // of the turns that run Lua for another node
+
+	// untilClose ends when the node closes. That is later than the start of a stop, as players stay through the drain.
+	untilClose context.Context
+	end        context.CancelFunc
+	running    sync.WaitGroup
 }
 
-// New prepares a console. Call it before the layer runs.
+// New prepares a console. Call it before the shard runs.
 func New(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolog.Logger) *Operator {
-	o := &Operator{node: n, shard: shard, settings: s.Console, audit: newAudit(shard, s.Database.URL, log)}
+	o := &Operator{node: n, shard: shard, settings: s.Console, remote: user.NewPool(maxRemote, maxRemote)}
+	o.untilClose, o.end = context.WithCancel(context.Background())
+	o.audit = &audit{nodeID: shard.NodeID(), databaseURL: s.Database.URL, log: log}
+	builtin.Registry(shard).Every(storePause, o.audit.store)
 	o.Console = console.New(console.Config{Timeout: s.Console.Timeout, MemoryBytes: s.Console.MemoryBytes, Audit: o.audit.add, Log: log})
-	o.Console.Export("audit.list", "limit, before_id", "Lists the cluster's recorded commands, newest first: 20 of them, or up to 1,000.", o.audit.list)
+	o.ExportTurn("audit.list", "limit, before_id", "Lists the cluster's recorded commands, newest first: 20 of them, or up to 1,000.", o.audit.list)
 	o.Console.Export("cluster.each", "code, as_text", "Runs Lua on every game server, and returns each one's value, output or error.", o.each)
 	o.Console.Export("clock.now", "zone", `Returns the time in UTC, or in a zone such as "Asia/Seoul".`, now)
 	if !shard.Cluster.Self().Center {
-		o.visitors = newVisitors(o.Console, shard)
+		user.Serve(builtin.Registry(shard), o.runRemote)
 		o.scripts = scripts.New(s.Console.Scripts, o.Console, shard, log)
 	}
 	return o
 }
 
 // Open starts the scripts, and serves Lua on the socket, if one is set, and on the
-// member's own terminal, if it has one. There, Ctrl-C calls stop. Call it once the
-// layer runs.
+// node's own terminal, if it has one. There, Ctrl-C calls stop. Call it once the
+// shard runs.
 func (o *Operator) Open(ctx context.Context, stop func()) error {
-	var running sync.WaitGroup
 	ctx, cancel := context.WithCancel(ctx)
-	// ctx ends when a stop begins, but players stay through the drain that follows.
-	untilClose, end := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, end)() // a stop does not wait for the scripts' first load
+	defer context.AfterFunc(ctx, o.end)() // a stop does not wait for the scripts' first load
 	o.node.OnClose(func() {
 		cancel()
-		end()
-		running.Wait()
+		o.end()
+		o.running.Wait()
 		o.audit.close()
 	})
-	running.Go(func() { o.audit.run(untilClose) })
 	if o.scripts != nil {
-		running.Go(func() { o.visitors.run(untilClose) })
-		if err := o.scripts.Start(untilClose, &running); err != nil {
+		if err := o.scripts.Start(o.untilClose, &o.running); err != nil {
 			return err
 		}
 	}
@@ -74,6 +79,6 @@ func (o *Operator) Open(ctx context.Context, stop func()) error {
 		}
 		o.node.OnClose(func() { _ = socket.Close() })
 	}
-	running.Go(func() { o.Console.Terminal(ctx, stop) })
+	o.running.Go(func() { o.Console.Terminal(ctx, stop) })
 	return nil
 }

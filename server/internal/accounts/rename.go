@@ -7,10 +7,10 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/node/rosters"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/internal/parties"
 	"github.com/lamina-mmo/lamina/server/internal/social"
 )
 
@@ -40,17 +40,9 @@ func (a *Accounts) rename(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAM
 		return nil, explainUnshaped(err)
 	}
 	builtin.Turn(t).Rename(name)
-	for _, roster := range shownIn.Rosters {
-		rosters.Send(t, roster)
-	}
-	nudgeAll(t, shownIn.ContactIDs)
+	parties.SendRosters(t, shownIn.Rosters...)
+	social.Nudge(t, shownIn.ContactIDs...)
 	return &pb.GSCL_RENAME_ACK{Name: name}, nil
-}
-
-func nudgeAll(t *user.Turn, players []int64) {
-	for _, player := range players {
-		social.Nudge(t, player)
-	}
 }
 
 // load reads the name again if a rename's result was out of date or unknown. At
@@ -68,7 +60,7 @@ func (a *Accounts) load(t *user.Turn) (*Accounts, error) {
 		return nil, err
 	}
 	builtin.Turn(t).Rename(account.Name)
-	nudgeAll(t, contacts)
+	social.Nudge(t, contacts...)
 	return a, nil
 }
 
@@ -83,12 +75,7 @@ func tendNames(r *user.Registry) {
 	}
 	r.OnLinked(shapeAll)
 	r.Every(shapePause, shapeAll)
-	r.Every(holdPrunePause, func(t *user.Turn) (err error) {
-		for more := true; more; {
-			more, err = user.Await(t, procs.PruneHeldNames{Most: namesPerCall})
-		}
-		return err
-	})
+	r.Every(holdPrunePause, func(t *user.Turn) error { return builtin.Prune(t, procs.PruneHeldNames{Most: namesPerCall}) })
 }
 
 // shapeNames stores the shapes of some names that have none, and reports whether more may be left.

@@ -143,13 +143,6 @@ func (p *Placement) centerOrders(t *user.Turn, order *clusterpb.CSGS_STATE_REQ) 
 	return order.NewAck(), nil
 }
 
-func (p *Placement) operatorOrders(t *user.Turn, order *clusterpb.GSGS_STATE_NOT) error {
-	if !p.shard.Stats().Stopping {
-		p.become(t, order.Active, !order.Active)
-	}
-	return nil
-}
-
 func (p *Placement) become(t *user.Turn, active, pinned bool) {
 	state := user.Draining
 	if active {
@@ -163,13 +156,4 @@ func (p *Placement) setState(t *user.Turn, state user.State, pinned bool) {
 		t.Log().Info().Str("state", string(state)).Msg("server changes state")
 	}
 	p.shard.Cluster.SetState(state, pinned)
-}
-
-func liveServer(t *user.Turn, id string) (user.Member, error) {
-	for _, m := range user.Plan(t) {
-		if m.ID == id && !m.Center && m.State != user.Dead {
-			return m, nil
-		}
-	}
-	return user.Member{}, packets.Errorf(packets.NotFound, "no live server has the id %q; see cluster.plan()", id)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
-	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -106,25 +105,4 @@ func (p *Placement) redirectLogin(t *user.Turn, player int64) bool {
 		builtin.Turn(t).Tell(&pb.GSCL_REDIRECT_NOT{Addrs: addrs})
 	}
 	return len(addrs) > 0
-}
-
-// move redirects a player to the server that an operator has named.
-func (p *Placement) move(t *user.Turn, req *clusterpb.GSGS_MOVE_REQ) (*clusterpb.GSGS_MOVE_ACK, error) {
-	session, _ := p.shard.Players.Get(req.Player)
-	server, err := liveServer(t, req.Server)
-	addr := server.Addresses[session.Transport]
-	switch {
-	case err != nil:
-		return nil, err
-	case !session.Connected:
-		return nil, packets.Errorf(packets.NotFound, "the player is not connected")
-	case server.ID == p.shard.NodeID():
-		return nil, packets.Errorf(packets.BadRequest, "the player is on %s already", server.ID)
-	case addr == "":
-		return nil, packets.Errorf(packets.BadRequest, "%s does not speak the player's transport", server.ID)
-	case askToHold(t, server.ID, &clusterpb.GSGS_HOLD_REQ{Players: []int64{req.Player}}) == 0:
-		return nil, packets.Errorf(packets.ServerFull, "%s is full, or not active", server.ID)
-	}
-	p.shard.Players.Tell(req.Player, &pb.GSCL_REDIRECT_NOT{Addrs: []string{addr}, Fresh: req.Hard})
-	return req.NewAck(), nil
 }

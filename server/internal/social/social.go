@@ -123,10 +123,12 @@ func Change[R any](t *user.Turn, s *Records, write queue.Stub[R]) (R, error) {
 	return result, err
 }
 
-// Nudge has a player read its record again, if it is online. Call it after the
-// write: a login that it comes too early for then reads what was written.
-func Nudge(t *user.Turn, player int64) {
-	user.Notify(t, user.Player(player).Within(nudgePatience), &clusterpb.GSGS_SOCIAL_NOT{})
+// Nudge has players read their records again, if they are online. Call it after the write. Then
+// a player who logs in too late to be nudged still reads what was written.
+func Nudge(t *user.Turn, players ...int64) {
+	for _, player := range players {
+		user.Notify(t, user.Player(player).Within(nudgePatience), &clusterpb.GSGS_SOCIAL_NOT{})
+	}
 }
 
 // Pace counts something that the turn's player sends to others, and refuses it
@@ -148,9 +150,7 @@ func (s *Records) catchUp(t *user.Turn) error {
 		if err != nil {
 			return err
 		}
-		for _, player := range news {
-			Nudge(t, player)
-		}
+		Nudge(t, news...)
 	}
 	return nil
 }

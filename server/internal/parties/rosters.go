@@ -1,6 +1,4 @@
-// Package rosters sends players their party rosters from the database, and tells them of invitations
-// that have ended. The center and the game servers both use it, in their user layers' turns.
-package rosters
+package parties
 
 import (
 	"slices"
@@ -14,19 +12,20 @@ import (
 // playersPerCall keeps one call from holding up others.
 const playersPerCall = 200
 
-// Packet returns the packet that carries r.
-func Packet(r procs.Roster) *clusterpb.CSGS_ROSTER_NOT {
+func rosterPacket(r procs.Roster) *clusterpb.CSGS_ROSTER_NOT {
 	return &clusterpb.CSGS_ROSTER_NOT{Version: r.Version, PartyId: r.PartyID, Leader: r.LeaderID, Members: r.MemberIDs, Names: r.MemberNames}
 }
 
-// Send gives r to its player, if that is online.
-func Send(t *user.Turn, r procs.Roster) { user.Notify(t, user.Player(r.PlayerID), Packet(r)) }
-
-// Announce tells the players concerned of a change to a party.
-func Announce(t *user.Turn, change procs.PartyChange) {
-	for _, roster := range change.Rosters {
-		Send(t, roster)
+// SendRosters gives each roster to its player, if that is online.
+func SendRosters(t *user.Turn, rosters ...procs.Roster) {
+	for _, r := range rosters {
+		user.Notify(t, user.Player(r.PlayerID), rosterPacket(r))
 	}
+}
+
+// announce tells the players concerned of a change to a party.
+func announce(t *user.Turn, change procs.PartyChange) {
+	SendRosters(t, change.Rosters...)
 	Withdraw(t, change.Withdrawn)
 }
 
@@ -37,8 +36,8 @@ func Withdraw(t *user.Turn, invitations []procs.Invitation) {
 	}
 }
 
-// Each reads the rosters of those of the players who have one.
-func Each(t *user.Turn, players []int64, fn func(procs.Roster) error) error {
+// eachRoster reads the rosters of those of the players who have one.
+func eachRoster(t *user.Turn, players []int64, fn func(procs.Roster) error) error {
 	for group := range slices.Chunk(players, playersPerCall) {
 		rows, err := user.Await(t, procs.PartyRosters{PlayerIDs: group})
 		if err != nil {

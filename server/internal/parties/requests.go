@@ -1,4 +1,4 @@
-package party
+package parties
 
 import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"

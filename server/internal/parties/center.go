@@ -1,4 +1,4 @@
-package center
+package parties
 
 import (
 	"time"
@@ -6,8 +6,10 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
-	"github.com/lamina-mmo/lamina/internal/node/rosters"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -20,44 +22,53 @@ const (
 	invitationPatience = 15 * time.Second
 )
 
-// parties changes parties on players' behalf. The rules are in the procedures,
-// and the truth is in their tables; what is left is to tell the members.
-type parties struct {
-	cfg        settings.Party
-	succession *succession
+// A center changes parties on players' behalf. The rules are in the procedures,
+// and the parties are in their tables, so what is left is to tell the members.
+type center struct {
+	cfg      settings.Party
+	online   *presence.Tracker
+	informed func(*user.Turn) bool
+
+	term int64               // under which this center led at the last check of leaders, or 0
+	due  map[int64]time.Time // when each watched player's party is to be checked for an absent leader
 }
 
-func (p *parties) register(r *user.Registry) {
-	user.Serve(r, p.serve)
-	r.Every(invitationPrunePause, p.pruneInvitations)
+// RegisterCenter adds a center's half of the feature. informed reports whether that center
+// has led for long enough to know who is online.
+func RegisterCenter(shard *engine.Shard, cfg settings.Party, online *presence.Tracker, informed func(*user.Turn) bool) {
+	c, r := &center{cfg: cfg, online: online, informed: informed, due: map[int64]time.Time{}}, builtin.Registry(shard)
+	online.OnChange = c.watch
+	user.Serve(r, c.serve)
+	r.Every(successionPause, c.checkLeaders)
+	r.Every(invitationPrunePause, c.pruneInvitations)
 }
 
-func (p *parties) serve(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (*clusterpb.CSGS_PARTY_ACK, error) {
-	change, err := p.change(t, req)
+func (c *center) serve(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (*clusterpb.CSGS_PARTY_ACK, error) {
+	change, err := c.change(t, req)
 	if err != nil {
 		return nil, err
 	}
-	rosters.Announce(t, change)
+	announce(t, change)
 	ack := req.NewAck()
 	for _, roster := range change.Rosters {
-		p.succession.led(t, roster.LeaderID)
+		c.watchLeader(t, roster.LeaderID)
 		if roster.PlayerID == req.Player {
-			ack.Roster = rosters.Packet(roster)
+			ack.Roster = rosterPacket(roster)
 		}
 	}
 	return ack, nil
 }
 
-func (p *parties) change(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (change procs.PartyChange, err error) {
+func (c *center) change(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (change procs.PartyChange, err error) {
 	switch other := names.Key(req.OtherName); req.Action {
 	case clusterpb.GSCS_PARTY_REQ_INVITE:
-		return p.invite(t, req)
+		return c.invite(t, req)
 	case clusterpb.GSCS_PARTY_REQ_WITHDRAW:
 		return user.Await(t, procs.PartyWithdraw{PlayerID: req.Player, NameKey: other})
 	case clusterpb.GSCS_PARTY_REQ_DECLINE:
 		return change, decline(t, req)
 	case clusterpb.GSCS_PARTY_REQ_JOIN:
-		return user.Await(t, procs.PartyJoin{PlayerID: req.Player, PartyID: req.PartyId, MaxSize: int32(p.cfg.MaxSize)})
+		return user.Await(t, procs.PartyJoin{PlayerID: req.Player, PartyID: req.PartyId, MaxSize: int32(c.cfg.MaxSize)})
 	case clusterpb.GSCS_PARTY_REQ_LEAVE:
 		return user.Await(t, procs.PartyLeave{PlayerID: req.Player})
 	case clusterpb.GSCS_PARTY_REQ_KICK:
@@ -70,13 +81,13 @@ func (p *parties) change(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (change pr
 	}
 }
 
-func (p *parties) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (procs.PartyChange, error) {
+func (c *center) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (procs.PartyChange, error) {
 	invitee, err := user.Locate(t, user.Named(req.OtherName))
 	if err != nil {
 		return procs.PartyChange{}, err
 	}
 	roster, err := user.Await(t, procs.PartyInvite{
-		PlayerID: req.Player, InviteeID: invitee.Player, MaxSize: int32(p.cfg.MaxSize), Seconds: p.cfg.InviteTTL.Seconds(),
+		PlayerID: req.Player, InviteeID: invitee.Player, MaxSize: int32(c.cfg.MaxSize), Seconds: c.cfg.InviteTTL.Seconds(),
 	})
 	if err != nil {
 		return procs.PartyChange{}, err
@@ -86,11 +97,11 @@ func (p *parties) invite(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) (procs.Par
 	return procs.PartyChange{Rosters: []procs.Roster{roster}}, nil // the roster is news only if the party is new
 }
 
-func (p *parties) pruneInvitations(t *user.Turn) (err error) {
-	for more := p.succession.lease.informed(t); more; {
-		more, err = user.Await(t, procs.PruneInvitations{Most: invitationPruneBatch})
+func (c *center) pruneInvitations(t *user.Turn) error {
+	if !c.informed(t) {
+		return nil
 	}
-	return err
+	return builtin.Prune(t, procs.PruneInvitations{Most: invitationPruneBatch})
 }
 
 func decline(t *user.Turn, req *clusterpb.GSCS_PARTY_REQ) error {
