@@ -18,6 +18,8 @@ const (
 	renewalsPerLease = 5
 	// warmUp is how long after taking over a leader may still lack a server's report.
 	warmUp = 4 * time.Second
+	// answerPatience outlasts the database layer's usual timeouts.
+	answerPatience = time.Minute
 )
 
 // A lease makes one center the leader. PostgreSQL counts it from when a renewal
@@ -33,6 +35,7 @@ type lease struct {
 	askedAt  time.Time
 	leading  bool // as last logged
 	asking   bool
+	answered user.Signal // raised when asking ends
 	resigned bool
 }
 
@@ -62,6 +65,7 @@ func (l *lease) tend(t *user.Turn) error {
 	l.askedAt, l.asking = t.Now(), true
 	term, err := user.Await(t, procs.HoldLease{CenterID: l.shard.NodeID(), Term: l.term, Seconds: l.length.Seconds(), Needed: needed})
 	l.asking = false
+	l.answered.Raise()
 	if err != nil {
 		return err
 	}
@@ -94,9 +98,7 @@ func (l *lease) logChange() {
 func (l *lease) resign(t *user.Turn) error {
 	l.resigned, l.leading = true, false
 	l.shard.Cluster.Lead(0, time.Time{})
-	for l.asking {
-		user.Sleep(t, leasePause)
-	}
+	l.answered.Wait(t, answerPatience, func() bool { return !l.asking }) // that call may yet bring a new term
 	return l.release(t)
 }
 

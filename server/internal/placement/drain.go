@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// movesPerLook makes a drain move up to a thousand players a second from each shard.
-	movesPerLook = 100
+	// movesPerTick makes a drain move up to a thousand players a second from each shard.
+	movesPerTick = 100
 	// A drain slows down while maxMoving players have been on their way for less than
-	// slowMove. To press on would make handovers time out, and those lose pushes.
+	// slowMove. Moving more would make handovers time out, which loses pushes.
 	maxMoving = 100
 	slowMove  = 2 * time.Second
 	// stayAfterMoves is how long a stopping server runs on once its players have moved. In that time it
@@ -28,6 +28,7 @@ var closeDrained = packets.Errorf(packets.ShuttingDown, "this server is closing;
 // drain redirects the next few players of a draining server. Those that no other
 // server has room for stay, and play on.
 func (p *Placement) drain(t *user.Turn) error {
+	defer p.drained.Raise()
 	if p == p.first {
 		p.settleState(t)
 	}
@@ -37,7 +38,7 @@ func (p *Placement) drain(t *user.Turn) error {
 		return nil
 	}
 	p.dismissStragglers(t)
-	next, quota := map[queue.Transport][]int64{}, min(movesPerLook, maxMoving-p.moving(t))
+	next, quota := map[queue.Transport][]int64{}, min(movesPerTick, maxMoving-p.moving(t))
 	for _, session := range p.shard.Players.List() {
 		if _, sent := p.sent[session.Player]; session.Connected && !sent && len(next[session.Transport]) < quota {
 			next[session.Transport] = append(next[session.Transport], session.Player)
@@ -103,12 +104,9 @@ func (p *Placement) evacuate(t *user.Turn) error {
 
 // awaitMoves returns when no player who can move is left, when no player has moved for a while, or when time is up.
 func (p *Placement) awaitMoves(t *user.Turn, start time.Time) {
-	for p.movedAt = start; p.canMove(t); user.Sleep(t, lookPause) {
-		if t.Now().Sub(start) >= p.cfg.DrainTimeout || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout {
-			return
-		}
-	}
-	if t.Now().After(start) {
+	p.movedAt = start
+	p.drained.Wait(t, p.cfg.DrainTimeout, func() bool { return !p.canMove(t) || t.Now().Sub(p.movedAt) >= p.cfg.MoveTimeout })
+	if !p.canMove(t) && t.Now().After(start) {
 		user.Sleep(t, stayAfterMoves)
 	}
 }

@@ -12,6 +12,8 @@ import (
 // Rooms is the rooms that live on one shard. They cannot move, so a drain waits for them.
 type Rooms interface {
 	Count() int
+	// AwaitNone parks the turn until no room is left, for at most timeout.
+	AwaitNone(t *user.Turn, timeout time.Duration)
 	// EndAll ends all the rooms. If the server is stopping, no room opens afterwards.
 	EndAll(t *user.Turn, stopping bool)
 }
@@ -64,9 +66,7 @@ func (p *Placement) awaitRooms(t *user.Turn, start time.Time) {
 	end := start.Add(min(r.patience, p.cfg.DrainTimeout))
 	if n := r.Count(); n > 0 && t.Now().Before(end) {
 		t.Log().Info().Int("rooms", n).Stringer("at_most", end.Sub(t.Now()).Round(time.Second)).Msg("waiting for rooms to finish")
-	}
-	for r.Count() > 0 && t.Now().Before(end) {
-		user.Sleep(t, lookPause)
+		r.AwaitNone(t, end.Sub(t.Now()))
 	}
 	r.end(t, true)
 }

@@ -1,6 +1,8 @@
 package lobby
 
 import (
+	"time"
+
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -9,6 +11,11 @@ var errCutShort = packets.Errorf(packets.ShuttingDown, "the room's server is clo
 
 // Count returns how many rooms live on this shard.
 func (l *Lobby) Count() int { return len(l.rooms) }
+
+// AwaitNone parks the turn until no room lives on this shard, for at most timeout.
+func (l *Lobby) AwaitNone(t *user.Turn, timeout time.Duration) {
+	l.roomClosed.Wait(t, timeout, func() bool { return len(l.rooms) == 0 })
+}
 
 // EndAll removes the members from every room on this shard, and closes the rooms. If the server is
 // stopping, no room opens afterwards.

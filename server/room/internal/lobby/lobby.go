@@ -62,10 +62,11 @@ type Lobby struct {
 	// Kept apart from the feature's state, which a panic would reset.
 	visits map[int64]visit
 
-	routes  map[uint16]route
-	outbox  map[string]*outgoing // by shard
-	reports reports.Sender
-	closed  bool // the server is about to stop, so no room opens
+	routes     map[uint16]route
+	outbox     map[string]*outgoing // by shard
+	reports    reports.Sender
+	roomClosed user.Signal
+	closed     bool // the server is about to stop, so no room opens
 }
 
 type kind struct {

@@ -207,6 +207,7 @@ func (r *Room) closeIfEmpty(t *user.Turn) {
 	if l := r.lobby; len(r.members) == 0 && l.rooms[r.ID] == r {
 		delete(l.rooms, r.ID)
 		delete(r.kind.rooms, r)
+		l.roomClosed.Raise()
 		l.cfg.Metrics.rooms.WithLabelValues(r.kind.Name).Dec()
 		r.changed()
 		r.guard(t, func() { r.Play.Closed(t) })
