@@ -15,7 +15,7 @@ func (c *chat) applyBlocks(t *user.Turn, _, record *procs.Social) {
 	builtin.Turn(t).Ignore(record.Blocked)
 }
 
-func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL_BLOCK_ACK, error) {
+func (c *chat) block(t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL_BLOCK_ACK, error) {
 	ended, err := social.Change(t, c.records, procs.BlockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name), Most: maxBlocks})
 	if ended.WasContact {
 		social.Nudge(t, ended.Blocked)
@@ -24,12 +24,12 @@ func (c *chat) block(_ *speaker, t *user.Turn, req *pb.CLGS_BLOCK_REQ) (*pb.GSCL
 	return req.NewAck(), err
 }
 
-func (c *chat) unblock(_ *speaker, t *user.Turn, req *pb.CLGS_UNBLOCK_REQ) (*pb.GSCL_UNBLOCK_ACK, error) {
+func (c *chat) unblock(t *user.Turn, req *pb.CLGS_UNBLOCK_REQ) (*pb.GSCL_UNBLOCK_ACK, error) {
 	_, err := social.Change(t, c.records, procs.UnblockPlayer{PlayerID: t.Player(), NameKey: user.NameKey(req.Name)})
 	return req.NewAck(), err
 }
 
-func (*chat) listBlocks(_ *speaker, t *user.Turn, _ *pb.CLGS_BLOCK_LIST_REQ) (*pb.GSCL_BLOCK_LIST_ACK, error) {
+func (*chat) listBlocks(t *user.Turn, _ *pb.CLGS_BLOCK_LIST_REQ) (*pb.GSCL_BLOCK_LIST_ACK, error) {
 	names, err := user.Await(t, procs.BlockedNames{PlayerID: t.Player()})
 	return &pb.GSCL_BLOCK_LIST_ACK{Names: names}, err
 }

@@ -59,7 +59,7 @@ func applyChannels(t *user.Turn, before, after *procs.Social) {
 	}
 }
 
-func (c *chat) join(_ *speaker, t *user.Turn, req *pb.CLGS_CHANNEL_JOIN_REQ) (*pb.GSCL_CHANNEL_JOIN_ACK, error) {
+func (c *chat) join(t *user.Turn, req *pb.CLGS_CHANNEL_JOIN_REQ) (*pb.GSCL_CHANNEL_JOIN_ACK, error) {
 	key, err := channelKey(req.Name)
 	if err == nil {
 		_, err = social.Change(t, c.records, procs.JoinChannel{PlayerID: t.Player(), Channel: key, Most: maxChannels})
@@ -67,7 +67,7 @@ func (c *chat) join(_ *speaker, t *user.Turn, req *pb.CLGS_CHANNEL_JOIN_REQ) (*p
 	return &pb.GSCL_CHANNEL_JOIN_ACK{Name: key}, err
 }
 
-func (c *chat) leave(_ *speaker, t *user.Turn, req *pb.CLGS_CHANNEL_LEAVE_REQ) (*pb.GSCL_CHANNEL_LEAVE_ACK, error) {
+func (c *chat) leave(t *user.Turn, req *pb.CLGS_CHANNEL_LEAVE_REQ) (*pb.GSCL_CHANNEL_LEAVE_ACK, error) {
 	key, err := channelKey(req.Name)
 	if err == nil {
 		_, err = social.Change(t, c.records, procs.LeaveChannel{PlayerID: t.Player(), Channel: key})
@@ -75,7 +75,7 @@ func (c *chat) leave(_ *speaker, t *user.Turn, req *pb.CLGS_CHANNEL_LEAVE_REQ) (
 	return req.NewAck(), err
 }
 
-func (c *chat) listChannels(_ *speaker, t *user.Turn, _ *pb.CLGS_CHANNEL_LIST_REQ) (*pb.GSCL_CHANNEL_LIST_ACK, error) {
+func (c *chat) listChannels(t *user.Turn, _ *pb.CLGS_CHANNEL_LIST_REQ) (*pb.GSCL_CHANNEL_LIST_ACK, error) {
 	return &pb.GSCL_CHANNEL_LIST_ACK{Names: c.records.Of(t).Channels}, nil
 }
 
@@ -101,7 +101,7 @@ func (c *chat) tellChannel(t *user.Turn, name string, said *pb.GSCL_CHAT_NOT) (*
 	return &pb.GSCL_CHAT_ACK{Id: said.Id, Kept: err == nil}, nil
 }
 
-func (c *chat) history(_ *speaker, t *user.Turn, req *pb.CLGS_CHANNEL_HISTORY_REQ) (*pb.GSCL_CHANNEL_HISTORY_ACK, error) {
+func (c *chat) history(t *user.Turn, req *pb.CLGS_CHANNEL_HISTORY_REQ) (*pb.GSCL_CHANNEL_HISTORY_ACK, error) {
 	key, err := c.joined(t, req.Name)
 	if err != nil {
 		return nil, err

@@ -38,10 +38,10 @@ type chat struct {
 	filter   Filter
 	shard    *engine.Shard
 	records  *social.Records
-	// speakers has no load function, so its handlers never wait for the database
-	// to start, not even after a panic.
+	// speakers has no load function, so whispers never wait for the database, not even after a panic.
 	speakers      *user.Feature[speaker]
 	inboxes       *user.Feature[inbox]
+	carried       *user.SessionState[carriedWhispers]
 	broadcastText *user.Rate // in bytes
 	worldChat     *user.Rate // the slow mode
 }
@@ -60,6 +60,7 @@ func Register(shard *engine.Shard, records *social.Records, s settings.Settings,
 	c.worldChat = user.NewRate(r, "messages in world chat", perSecond, 1)
 	c.speakers = user.NewFeature[speaker](r, nil)
 	c.inboxes = user.NewFeature(r, c.loadInbox)
+	c.carried = user.NewSessionState[carriedWhispers](r, "lamina.whispers")
 	c.speakers.OnLeave(c.closeInbox)
 	records.Skip = func(t *user.Turn) []int64 { return c.inboxes.Of(t).stored() }
 	records.OnRead(c.applyBlocks)
@@ -68,18 +69,18 @@ func Register(shard *engine.Shard, records *social.Records, s settings.Settings,
 	user.ReceiveNow(c.speakers, c.whispered)
 	engine.Screen(shard, c.screen)
 	user.Receive(c.speakers, c.whisperStored)
-	user.Handle(c.speakers, c.say)
-	user.Handle(c.speakers, c.join)
-	user.Handle(c.speakers, c.leave)
-	user.Handle(c.speakers, c.listChannels)
-	user.Handle(c.speakers, c.history)
-	user.Handle(c.speakers, c.block)
-	user.Handle(c.speakers, c.unblock)
-	user.Handle(c.speakers, c.listBlocks)
+	user.HandleFunc(r, c.say)
+	user.HandleFunc(r, c.join)
+	user.HandleFunc(r, c.leave)
+	user.HandleFunc(r, c.listChannels)
+	user.HandleFunc(r, c.history)
+	user.HandleFunc(r, c.block)
+	user.HandleFunc(r, c.unblock)
+	user.HandleFunc(r, c.listBlocks)
 	r.Every(prunePause, func(t *user.Turn) error { return builtin.Prune(t, procs.PruneChat{Most: pruneBatch}) })
 }
 
-func (c *chat) say(_ *speaker, t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
+func (c *chat) say(t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
 	text, err := c.admit(t, req)
 	if err != nil {
 		return nil, err

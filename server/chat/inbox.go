@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -26,16 +25,13 @@ const (
 	// One player can have so many pending whispers, and so many bytes of them.
 	maxPending      = 4096
 	maxPendingBytes = 4 << 20
-
-	// carriedName is the name under which a moving player takes along the ids of its latest whispers.
-	carriedName = "whispers"
 )
 
 var errTooManyPending = packets.Errorf("INBOX_FULL", "too many whispers wait for this player already")
 
 // An inbox follows a player's whispers until its client has them.
 type inbox struct {
-	chat     *chat // by which Admit finds it from a turn
+	chat     *chat // lets Admit find the feature from a turn
 	pending  []*pendingWhisper
 	seenRows []int64 // ids of whispers that the client has, and whose rows are yet to be deleted
 	recent   []int64 // ids, so that a resend is not shown both live and from the database
@@ -43,6 +39,9 @@ type inbox struct {
 	more     bool    // the last read found whispers, and a read returns only so many
 	timer    *user.Timer
 }
+
+// carriedWhispers tells a moving player's next server which whispers have been pushed already.
+type carriedWhispers struct{ IDs []int64 }
 
 // A pendingWhisper was pushed to the client and was not yet acknowledged when the inbox last looked.
 type pendingWhisper struct {
@@ -65,10 +64,8 @@ func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
 		return in, nil
 	}
 	in := &inbox{chat: c}
-	if ids, _ := builtin.Turn(t).Unpack(carriedName); builtin.Turn(t).Connection().Arrival.Replayed {
-		for id := range slices.Chunk(ids, 8) {
-			in.carried = append(in.carried, int64(binary.BigEndian.Uint64(id)))
-		}
+	if builtin.Turn(t).Connection().Arrival.Replayed {
+		in.carried = c.carried.Of(t).IDs
 	}
 	return in, nil
 }

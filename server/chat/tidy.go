@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -94,17 +93,12 @@ func (c *chat) closeInbox(_ *speaker, t *user.Turn) error {
 	in := c.inboxes.Of(t)
 	c.pushLostAgain(t, in)
 	// A recent whisper goes along even if the client has it, as its sender may have stored it meanwhile.
-	var carried []byte
-	for _, id := range in.recent {
-		carried = binary.BigEndian.AppendUint64(carried, uint64(id))
-	}
+	carried := c.carried.Of(t)
+	carried.IDs = slices.Clone(in.recent)
 	for _, w := range in.pending {
 		if !w.seen() && !slices.Contains(in.recent, w.said.Id) {
-			carried = binary.BigEndian.AppendUint64(carried, uint64(w.said.Id))
+			carried.IDs = append(carried.IDs, w.said.Id)
 		}
-	}
-	if len(carried) > 0 {
-		builtin.Turn(t).Pack(carriedName, carried)
 	}
 	if err := forgetSeen(t, in); err != nil {
 		return err

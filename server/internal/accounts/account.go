@@ -48,19 +48,19 @@ type Accounts struct {
 	throttle  *throttle
 
 	passwordChanges, renames *user.Rate
-	// Kept apart from the feature's state, which a panic would reset.
-	stays map[int64]*stay
+	sessions                 *user.SessionState[sessionState]
 }
 
-// A stay is what we know of a player that is on this server.
-type stay struct {
-	epoch        int64
+// A sessionState is what we know of a player's session on this server. It has no exported field, so
+// none of it follows the player to another.
+type sessionState struct {
+	epoch        int64     // 0 until the player has entered
 	token        tokenHash // of the token that the player's latest connection was given
 	previous     tokenHash // of the other valid token, which is usually the one that was last used to resume
 	unrotated    bool      // that connection was told to keep its token, as the database was out of reach
 	repeated     bool      // an earlier connection may have been given the same token
 	missedPushes bool      // the last resume was answered as incomplete
-	renamed      bool      // or has tried to
+	renamed      bool      // it has tried to change its name
 	revoked      bool
 }
 
@@ -68,8 +68,9 @@ type stay struct {
 func Register(shard *engine.Shard, cfg Config) {
 	r := builtin.Registry(shard)
 	a := &Accounts{
-		cfg: cfg, shard: shard, stays: map[int64]*stay{}, throttle: newThrottle(shard, cfg.Limits, cfg.Throttled),
-		hashes: user.NewPool(cfg.Limits.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
+		cfg: cfg, shard: shard, throttle: newThrottle(shard, cfg.Limits, cfg.Throttled),
+		sessions: user.NewSessionState[sessionState](r, "lamina.account"),
+		hashes:   user.NewPool(cfg.Limits.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
 		passwordChanges: user.NewRate(r, "changes of password", 1/time.Minute.Seconds(), 10),
 		renames:         user.NewRate(r, "renames", 1/time.Minute.Seconds(), 30), // a player may try many names before one is free
 	}
@@ -90,7 +91,7 @@ func Register(shard *engine.Shard, cfg Config) {
 }
 
 func (a *Accounts) logout(t *user.Turn, _ *pb.CLGS_LOGOUT_REQ) (*pb.GSCL_LOGOUT_ACK, error) {
-	// The token is dead before the answer leaves.
+	// The token is revoked before the answer leaves.
 	if _, err := user.Await(t, procs.RevokeTokens{NameKey: names.Key(t.Name())}); err != nil {
 		return nil, err
 	}
@@ -100,22 +101,17 @@ func (a *Accounts) logout(t *user.Turn, _ *pb.CLGS_LOGOUT_REQ) (*pb.GSCL_LOGOUT_
 
 // release is the end of a player's last turn.
 func (a *Accounts) release(t *user.Turn) error {
-	login := builtin.Turn(t).Login()
-	mine := func() *stay {
-		if s := a.stays[login.Player]; s != nil && s.epoch == login.Epoch {
-			return s
-		}
-		return nil
-	}
-	s := mine()
-	_, err := user.Await(t, procs.ReleaseLogin{
-		PlayerID: login.Player, Revoke: s != nil && s.revoked, TokenSeconds: a.tokenSeconds(),
-	})
+	_, err := user.Await(t, procs.ReleaseLogin{PlayerID: t.Player(), Revoke: a.sessions.Of(t).revoked, TokenSeconds: a.tokenSeconds()})
 	if packets.CodeOf(err) == packets.Replaced {
-		err = nil // another server has the account, so there is nothing to release
-	}
-	if mine() != nil && err == nil {
-		delete(a.stays, login.Player)
+		return nil // another server has the account, so there is nothing to release
 	}
 	return err
+}
+
+// sessionOf returns the state of a player who has entered this shard, or nil.
+func (a *Accounts) sessionOf(player int64) *sessionState {
+	if s := a.sessions.Peek(player); s != nil && s.epoch != 0 {
+		return s
+	}
+	return nil
 }

@@ -195,7 +195,7 @@ func (a *Accounts) begin(t *user.Turn, account procs.Account) (*pb.GSCL_LOGIN_AC
 		}
 		return nil, err
 	}
-	a.stays[id] = &stay{epoch: epoch, token: hash}
+	*a.sessions.Peek(id) = sessionState{epoch: epoch, token: hash}
 	return &pb.GSCL_LOGIN_ACK{PlayerId: id, Name: account.Name, ResumeToken: token}, nil
 }
 

@@ -26,7 +26,7 @@ var (
 
 // eachGroup calls fn with the ids and epochs of all our players, some at a time.
 func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
-	ids, epochs := make([]int64, 0, len(a.stays)), make([]int64, 0, len(a.stays))
+	var ids, epochs []int64
 	for info := range a.shard.Players.All {
 		ids, epochs = append(ids, info.Player), append(epochs, info.Epoch)
 	}

@@ -11,10 +11,7 @@ func (a *Accounts) setPassword(t *user.Turn, req *pb.CLGS_SET_PASSWORD_REQ) (*pb
 	if req.Password == "" {
 		return nil, packets.Errorf(packets.BadRequest, "the password is empty")
 	}
-	s := a.stays[t.Player()]
-	if s == nil {
-		return nil, closeReplaced
-	}
+	s := a.sessions.Of(t)
 	own := s.token // A resume may replace it during the waits below, and the client may never get the new one.
 	password, err := a.newSecret(req.Password, "")
 	if err != nil {

@@ -28,14 +28,11 @@ func (a *Accounts) rename(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAM
 	if err := a.renames.Take(t, 1); err != nil {
 		return nil, err
 	}
-	s := a.stays[t.Player()]
+	a.sessions.Of(t).renamed = true
 	shownIn, err := user.Await(t, procs.RenamePlayer{
 		PlayerID: t.Player(), Name: name, NameKey: names.Key(name), NameShape: names.Shape(name), KeyShape: names.KeyShape(name),
 		HoldSeconds: a.cfg.NameHold.Seconds(),
 	})
-	if s != nil {
-		s.renamed = true
-	}
 	if err != nil {
 		return nil, explainUnshaped(err)
 	}
@@ -45,10 +42,10 @@ func (a *Accounts) rename(t *user.Turn, req *pb.CLGS_RENAME_REQ) (*pb.GSCL_RENAM
 	return &pb.GSCL_RENAME_ACK{Name: name}, nil
 }
 
-// load reads the name again if a rename's result was out of date or unknown. At
-// login there is nothing to read.
+// load reads the name again if a rename's result was out of date or unknown. At login there is nothing
+// to read, and it only makes the session state, which the login fills in once the player has entered.
 func (a *Accounts) load(t *user.Turn) (*Accounts, error) {
-	if s := a.stays[t.Player()]; s == nil || !s.renamed {
+	if !a.sessions.Of(t).renamed {
 		return a, nil
 	}
 	account, err := user.Await(t, procs.OwnAccount{PlayerID: t.Player()})

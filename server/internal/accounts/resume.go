@@ -11,6 +11,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/internal/engine/writes"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -79,11 +80,11 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 	if err := builtin.Turn(t).GoHome(r.player, nil); err != nil {
 		return nil, err
 	}
-	if s := a.stays[r.player]; s != nil && (r.used == s.token || r.used == s.previous) {
+	if s := a.sessionOf(r.player); s != nil && (r.used == s.token || r.used == s.previous) {
 		if s.revoked {
 			return nil, errDeadToken
 		}
-		// Whatever keeps it from going on here, the database has the last word.
+		// If the session cannot go on here, for whatever reason, the database decides below.
 		if ack, err := a.reattach(t, r, s); err == nil {
 			return ack, nil
 		}
@@ -100,20 +101,17 @@ func (a *Accounts) resume(t *user.Turn, req *pb.CLGS_RESUME_REQ) (*pb.GSCL_RESUM
 }
 
 // reattach resumes a player that is still on this server.
-func (a *Accounts) reattach(t *user.Turn, r resumption, s *stay) (*pb.GSCL_RESUME_ACK, error) {
+func (a *Accounts) reattach(t *user.Turn, r resumption, s *sessionState) (*pb.GSCL_RESUME_ACK, error) {
 	offered, offeredHash := r.offerToken()
 	salt, err := user.Await(t, procs.RotateToken{
 		PlayerID: r.player, Epoch: s.epoch, UsedHash: r.used[:], NewHash: offeredHash, Salt: offered, TokenSeconds: a.tokenSeconds(),
 	})
 	token, hash := r.nextToken(salt)
-	switch packets.CodeOf(err) {
-	case packets.Unavailable, packets.OutcomeUnknown, packets.Busy:
+	if writes.Transient(err) {
 		// Play goes on without the database. The used token is good either way.
 		token, hash = r.ResumeToken, r.used
-	default:
-		if err != nil {
-			return nil, err
-		}
+	} else if err != nil {
+		return nil, err
 	}
 	here, _ := a.shard.Players.Get(r.player)
 	next, err := builtin.Turn(t).Reattach(r.player, s.epoch, r.LastPush, s.mayHaveMissed(r.used[:], here), s.farewell(r.used[:]))
@@ -176,7 +174,7 @@ func (a *Accounts) restore(t *user.Turn, r resumption) (*pb.GSCL_RESUME_ACK, err
 		return nil, err
 	}
 	token, hash := r.nextToken(row.TokenSalt)
-	a.stays[r.player] = &stay{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !next.Complete}
+	*a.sessions.Peek(r.player) = sessionState{epoch: row.Epoch, token: hash, previous: r.used, repeated: !bytes.Equal(row.TokenSalt, offered), missedPushes: !next.Complete}
 	return r.answer(token, next), nil
 }
 

@@ -48,7 +48,7 @@ func evict(t *user.Turn, owner procs.Ownership, req *clusterpb.GSGS_EVICT_REQ) (
 
 func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*clusterpb.GSGS_EVICT_ACK, error) {
 	epoch := req.Epoch
-	s := a.stays[req.Player]
+	s := a.sessionOf(req.Player)
 	if epoch == anyEpoch {
 		if s == nil {
 			return &clusterpb.GSGS_EVICT_ACK{}, nil
@@ -83,7 +83,7 @@ func (a *Accounts) evicted(t *user.Turn, req *clusterpb.GSGS_EVICT_REQ) (*cluste
 // If the resume uses the new token that this very connection was given, then the client sent it after it
 // had that connection, and so expects the connection to be replaced.
 // Any other resume may be an earlier attempt that arrives late, while the client is playing on the connection.
-func (s *stay) farewell(usedToken []byte) *packets.Error {
+func (s *sessionState) farewell(usedToken []byte) *packets.Error {
 	if s != nil && !s.unrotated && bytes.Equal(usedToken, s.token[:]) {
 		return closeReplaced
 	}
@@ -92,6 +92,6 @@ func (s *stay) farewell(usedToken []byte) *packets.Error {
 
 // mayHaveMissed reports whether the last resume was incomplete, and the client that now uses a token may not have been told so.
 // The token from that resume's answer shows that it was told, but only if no other answer has carried the same token.
-func (s *stay) mayHaveMissed(usedToken []byte, here session.Info) bool {
+func (s *sessionState) mayHaveMissed(usedToken []byte, here session.Info) bool {
 	return s.missedPushes && !here.Confirmed && (s.repeated || !bytes.Equal(usedToken, s.token[:]))
 }

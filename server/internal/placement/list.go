@@ -11,30 +11,29 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-const (
-	listPause = 500 * time.Millisecond
-	// prunePause is how long a player that has gone may stay among the watchers.
-	prunePause = 30 * time.Second
-)
+const listPause = 500 * time.Millisecond
 
 // A list keeps clients told which servers there are, so that they have somewhere
 // to go when theirs dies.
 type list struct {
 	shard    *engine.Shard
-	watchers map[int64]int64 // the epoch under which each player asked
-	told     string          // the plan as they know it, but for the load
-	prunedAt time.Time
+	watchers *user.SessionState[watcher]
+	told     string // the servers' states and addresses, as clients were last told them
 }
 
+// A watcher's field is not exported, so that it does not follow the player: a client asks each server anew.
+type watcher struct{ asked bool }
+
 func registerList(shard *engine.Shard) {
-	s := &list{shard: shard, watchers: map[int64]int64{}}
-	user.HandleAnyone(builtin.Registry(shard), s.asked)
-	builtin.Registry(shard).Every(listPause, s.tell)
+	r := builtin.Registry(shard)
+	s := &list{shard: shard, watchers: user.NewSessionState[watcher](r, "lamina.servers")}
+	user.HandleAnyone(r, s.asked)
+	r.Every(listPause, s.tell)
 }
 
 func (s *list) asked(t *user.Turn, _ *pb.CLGS_SERVERS_REQ) (*pb.GSCL_SERVERS_ACK, error) {
-	if session, here := s.shard.Players.Get(t.Player()); here {
-		s.watchers[session.Player] = session.Epoch
+	if t.Player() != 0 {
+		s.watchers.Of(t).asked = true
 	}
 	transport := builtin.Turn(t).Connection().Transport
 	return &pb.GSCL_SERVERS_ACK{Servers: servers(user.Plan(t), transport)}, nil
@@ -48,25 +47,20 @@ func (s *list) tell(t *user.Turn) error {
 			outline += fmt.Sprintln(m.ID, m.State, m.Addresses)
 		}
 	}
-	// With the link down the others only seem dead, and clients need them most.
-	news := outline != s.told && s.shard.Stats().LinkUp
-	if news {
-		s.told = outline
-	} else if t.Now().Sub(s.prunedAt) < prunePause {
+	// With the link down the other servers only seem dead, and that is when clients need them most.
+	if outline == s.told || !s.shard.Stats().LinkUp {
 		return nil
 	}
-	s.prunedAt = t.Now()
+	s.told = outline
 	notices := map[queue.Transport]*pb.GSCL_SERVERS_NOT{}
-	for id, epoch := range s.watchers {
-		switch session, here := s.shard.Players.Get(id); {
-		case !here || session.Epoch != epoch:
-			delete(s.watchers, id)
-		case news:
-			if notices[session.Transport] == nil {
-				notices[session.Transport] = &pb.GSCL_SERVERS_NOT{Servers: servers(nodes, session.Transport)}
-			}
-			s.shard.Players.Tell(id, notices[session.Transport])
+	for session := range s.shard.Players.All {
+		if w := s.watchers.Peek(session.Player); w == nil || !w.asked {
+			continue
 		}
+		if notices[session.Transport] == nil {
+			notices[session.Transport] = &pb.GSCL_SERVERS_NOT{Servers: servers(nodes, session.Transport)}
+		}
+		s.shard.Players.Tell(session.Player, notices[session.Transport])
 	}
 	return nil
 }

@@ -52,10 +52,10 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward fu
 	r := builtin.Registry(l.Layer)
 	feature := user.NewFeature[struct{}](r, nil)
 	feature.OnLeave(h.withdraw)
-	user.Handle(feature, h.volunteer)
+	user.HandleFunc(r, h.volunteer)
 	user.ReceiveNow(feature, h.echoed)
 	user.Handle(feature, h.passGate)
-	registerRewards(l.Layer, reward)
+	registerRewards(r, reward)
 	user.Serve(r, h.depart)
 	r.Every(mapactor.TickTime, h.recruit)
 

@@ -43,10 +43,10 @@ type search struct {
 	avoid     map[int64]time.Time // until when, by player
 }
 
-func (h *Hosting) volunteer(s *struct{}, t *user.Turn, req *pb.CLGS_VOLUNTEER_REQ) (*pb.GSCL_VOLUNTEER_ACK, error) {
+func (h *Hosting) volunteer(t *user.Turn, req *pb.CLGS_VOLUNTEER_REQ) (*pb.GSCL_VOLUNTEER_ACK, error) {
 	switch {
 	case req.Capacity == 0:
-		return req.NewAck(), h.withdraw(s, t)
+		return req.NewAck(), h.withdraw(nil, t)
 	case req.Capacity > maxCapacity:
 		return nil, packets.Errorf(packets.BadRequest, "a client hosts at most %d maps", maxCapacity)
 	case req.Atlas != h.digest:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/writes"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -28,16 +29,13 @@ const (
 // A host's answer cannot wait for that turn, as the host may be that very player. So a claim
 // that has been taken is kept until the game has decided it, and is part of its player's save.
 type rewards struct {
-	shard   *engine.Shard
 	feature *user.Feature[struct{}]
 	decide  func(*user.Turn, Claim) error
-	// Kept apart from the feature's state, which a panic would reset.
-	earners map[session]*earner
+	earners *user.SessionState[earner]
 }
 
-type session struct{ player, epoch int64 }
-
-// An earner is a player that a claim has named.
+// An earner holds the claims that name one player. It has no exported field, so it does not follow
+// the player to another server: its claims are paid before the player leaves.
 type earner struct {
 	unpaid  []*debt
 	recent  []int64 // the ids of the latest claims
@@ -51,15 +49,11 @@ type debt struct {
 	errand engine.Errand
 }
 
-func registerRewards(shard *engine.Shard, decide func(*user.Turn, Claim) error) {
-	r := &rewards{shard: shard, feature: user.NewFeature[struct{}](builtin.Registry(shard), nil), decide: decide, earners: map[session]*earner{}}
+func registerRewards(registry *user.Registry, decide func(*user.Turn, Claim) error) {
+	r := &rewards{feature: user.NewFeature[struct{}](registry, nil), decide: decide, earners: user.NewSessionState[earner](registry, "lamina.rewards")}
 	user.Answer(r.feature, r.offered)
 	user.ReceiveNow(r.feature, r.told)
 	r.feature.OnLeave(r.payAll)
-}
-
-func (r *rewards) session(t *user.Turn) session {
-	return session{t.Player(), builtin.Turn(t).Login().Epoch}
 }
 
 // offered accepts a claim that a client has made, unless it cannot be paid now.
@@ -81,11 +75,7 @@ func (r *rewards) take(t *user.Turn, notice *clusterpb.GSGS_MAP_CLAIM_NOT, patie
 	if r.decide == nil {
 		return ""
 	}
-	e := r.earners[r.session(t)]
-	if e == nil {
-		e = new(earner)
-		r.earners[r.session(t)] = e
-	}
+	e := r.earners.Of(t)
 	c := notice.GetClaim()
 	sum := sha256.Sum256(binary.BigEndian.AppendUint64([]byte(c.GetRoom()), c.GetKey()))
 	id := int64(binary.BigEndian.Uint64(sum[:]))
@@ -130,11 +120,8 @@ func (r *rewards) payNext(t *user.Turn, e *earner) error {
 
 // payAll is part of the player's last turn, whose calls wait for the database by themselves.
 func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
-	if e := r.earners[r.session(t)]; e != nil {
-		delete(r.earners, r.session(t))
-		for _, d := range e.unpaid {
-			r.pay(t, d)
-		}
+	for _, d := range r.earners.Of(t).unpaid {
+		r.pay(t, d)
 	}
 	return nil
 }
@@ -142,16 +129,11 @@ func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
 // pay runs the game's function once, and reports whether it failed because the database was unavailable.
 func (r *rewards) pay(t *user.Turn, d *debt) (stalled bool) {
 	var err error
-	if builtin.Turn(t).Try(&d.errand, func() { err = r.decide(t, d.claim) }) && transient(err) {
+	if builtin.Turn(t).Try(&d.errand, func() { err = r.decide(t, d.claim) }) && writes.Transient(err) {
 		return true
 	}
-	if transient(err) || err != nil && packets.RefusalOf(err) == nil {
+	if writes.Transient(err) || err != nil && packets.RefusalOf(err) == nil {
 		t.Log().Error().Err(err).Str("room", d.claim.Room).Msg("a reward has failed")
 	}
 	return false
-}
-
-func transient(err error) bool {
-	code := packets.CodeOf(err)
-	return code == packets.Busy || code == packets.Unavailable || code == packets.OutcomeUnknown
 }
