@@ -555,3 +555,9 @@ END $$;
 
 COMMENT ON FUNCTION lamina.end_friendship IS
 'Removes a friend, or a request in either direction. Returns the other player, or 0 if there was nothing to remove.';
+
+CREATE FUNCTION lamina.player_blocks(p_blocker_id bigint, p_other_id bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT lamina._blocks(p_blocker_id, p_other_id)
+$$;
+
+COMMENT ON FUNCTION lamina.player_blocks IS 'Returns whether one player blocks another.';

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"slices"
+
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -11,7 +13,16 @@ import (
 
 const maxBlocks = 1000
 
-func (c *chat) applyBlocks(t *user.Turn, _, record *procs.Social) {
+// Blocks reports whether one player blocks another. Either may be offline, or on another server. Call it
+// in any turn that can wait: it reads the database, unless the blocker is on the turn's shard.
+func Blocks(t *user.Turn, blocker, other int64) (bool, error) {
+	if record := social.Find(t, blocker); record != nil {
+		return slices.Contains(record.Blocked, other), nil
+	}
+	return user.Await(t, procs.PlayerBlocks{BlockerID: blocker, OtherID: other})
+}
+
+func applyBlocks(t *user.Turn, _, record *procs.Social) {
 	builtin.Turn(t).Ignore(record.Blocked)
 }
 

@@ -63,7 +63,7 @@ func Register(shard *engine.Shard, records *social.Records, s settings.Settings,
 	c.carried = user.NewSessionState[carriedWhispers](r, "lamina.whispers")
 	c.speakers.OnLeave(c.closeInbox)
 	records.Skip = func(t *user.Turn) []int64 { return c.inboxes.Of(t).stored() }
-	records.OnRead(c.applyBlocks)
+	records.OnRead(applyBlocks)
 	records.OnRead(applyChannels)
 	records.OnRead(c.deliverKept)
 	user.ReceiveNow(c.speakers, c.whispered)

@@ -1688,6 +1688,35 @@ func (c PartyWithdraw) Scan(rows Rows) (PartyChange, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*PartyChange).fields))
 }
 
+// PlayerBlocks calls the function lamina.player_blocks.
+//
+// Returns whether one player blocks another.
+type PlayerBlocks struct {
+	BlockerID int64
+	OtherID   int64
+}
+
+// Call runs the function on db.
+func (c PlayerBlocks) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (PlayerBlocks) Routine() (name string, readOnly bool) {
+	return "lamina.player_blocks", true
+}
+
+// SQL returns the call and its arguments.
+func (c PlayerBlocks) SQL() (string, []any) {
+	return "SELECT lamina.player_blocks($1::bigint, $2::bigint)",
+		[]any{c.BlockerID, c.OtherID}
+}
+
+// Scan reads the result of the call.
+func (c PlayerBlocks) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
+}
+
 // PlayerNamed calls the function lamina.player_named.
 //
 // Returns the player with this name, if there is one.

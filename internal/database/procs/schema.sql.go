@@ -607,6 +607,14 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: PlayerBlocks{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_blocker_id", Type: "bigint"},
+			{Name: "p_other_id", Type: "bigint"},
+		},
+		Result: "boolean",
+	},
+	{
 		Stub: PlayerNamed{},
 		Set:  true,
 		Parameters: []support.ParameterSpec{

@@ -71,13 +71,19 @@ func (s *Records) Register() {
 // Of returns the record of the turn's player, as last read.
 func (s *Records) Of(t *user.Turn) *procs.Social { return s.stored.Of(t).social }
 
-// Peek returns the record of any player who is on this shard, or nil if it has not been read.
-func (s *Records) Peek(player int64) *procs.Social {
-	if r := s.stored.Peek(player); r != nil {
-		return r.social
+// Find returns the record of any player who is on the turn's shard, or nil if it has not been read.
+// The turn needs no player of its own.
+func Find(t *user.Turn, player int64) *procs.Social {
+	for _, f := range builtin.Turn(t).Features() {
+		if stored, ok := f.Typed.(*user.Feature[record]); ok && stored.Peek(player) != nil {
+			return stored.Peek(player).social
+		}
 	}
 	return nil
 }
+
+// Peek is [Find] for a caller that has the feature, and knows that the player has entered.
+func (s *Records) Peek(player int64) *procs.Social { return s.stored.Peek(player).social }
 
 func (s *Records) load(t *user.Turn) (*record, error) {
 	r := s.stored.Peek(t.Player())
