@@ -120,7 +120,10 @@ func (r *rewards) payNext(t *user.Turn, e *earner) error {
 
 // payAll is part of the player's last turn, whose calls wait for the database by themselves.
 func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
-	for _, d := range r.earners.Of(t).unpaid {
+	e := r.earners.Of(t)
+	unpaid := e.unpaid
+	e.unpaid = nil // so that none is paid again if this part of the save is retried
+	for _, d := range unpaid {
 		r.pay(t, d)
 	}
 	return nil
