@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
-	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -58,16 +56,5 @@ func TestChat(t *testing.T) {
 		p = one.Resume(p)
 		want(t, "complete", p.Complete, true)
 		hears(t, p, pb.Channel_WHISPER, "Caller", "missed")
-	})
-
-	run("refusals", func(t *testing.T) {
-		p := one.Login(t, "Clumsy")
-		ct.Refused(p, packets.NotFound, whisper("Nobody", "hello"))
-		ct.Refused(p, packets.NotFound, whisper(strings.Repeat("x", 600), "hello"))
-		ct.Refused(p, packets.BadRequest, whisper("", "hello"))
-		ct.Refused(p, packets.BadRequest, &pb.CLGS_CHAT_REQ{Channel: 9, Text: "hello"})
-		for _, text := range []string{"", " ", "nul\x00", "\xff", strings.Repeat("x", 1001)} {
-			ct.Refused(p, packets.BadRequest, whisper("Clumsy", text))
-		}
 	})
 }

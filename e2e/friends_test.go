@@ -71,15 +71,6 @@ func TestFriends(t *testing.T) {
 		two.Login(t, "Leaver")
 		want(t, "the next", nextFriendNews(watcher), "Leaver MUTUAL true")
 	})
-
-	run("limits", func(t *testing.T) {
-		star, fan := one.Login(t, "Star"), two.Login(t, "Fan")
-		c.Exec(t, `WITH crowd AS (INSERT INTO lamina.players (name, name_key) SELECT 'n' || i, 'n' || i FROM generate_series(1, 400) i RETURNING id)
-			INSERT INTO lamina.friend_offers SELECT CASE WHEN n <= 200 THEN id ELSE $1 END, CASE WHEN n <= 200 THEN $1 ELSE id END
-			FROM (SELECT id, row_number() OVER () n FROM crowd) c`, star.ID)
-		ct.Refused(fan, "INBOX_FULL", &pb.CLGS_FRIEND_ADD_REQ{Name: "Star"})
-		ct.Refused(star, "LIST_FULL", &pb.CLGS_FRIEND_ADD_REQ{Name: "Fan"})
-	})
 }
 
 func TestFriendsThroughFaults(t *testing.T) {

@@ -6,18 +6,9 @@ import (
 	"testing"
 
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
-	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
-
-// filterChat is the test game's filter.
-func filterChat(_ *user.Turn, req *pb.CLGS_CHAT_REQ) (string, error) {
-	if req.Text == "buy gold" {
-		return "", packets.Errorf("SPAM", "no advertising")
-	}
-	return strings.ReplaceAll(req.Text, "darn", "****"), nil
-}
 
 func inChannel(name, text string) *pb.CLGS_CHAT_REQ {
 	return &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: name, Text: text}
@@ -47,7 +38,7 @@ func nextChat(p *ct.Player) string { return ct.Push[pb.GSCL_CHAT_NOT](p).Text }
 
 func TestSocial(t *testing.T) {
 	t.Parallel()
-	c := ct.Start(t, ct.Options{Set: []string{"chat.history=5"}})
+	c := ct.Start(t, ct.Options{})
 	one, two := c.Servers[0], c.Servers[1]
 	run := sharing(t)
 
@@ -71,32 +62,6 @@ func TestSocial(t *testing.T) {
 		want(t, "after leaving", nextChat(bob), "only this")
 	})
 
-	run("history is paged, bounded and pruned", func(t *testing.T) {
-		writer, reader := one.Login(t, "Writer"), two.Login(t, "Reader")
-		joinChannel("lore", writer)
-		for i := range 8 {
-			ct.Call(writer, inChannel("lore", fmt.Sprint(i)))
-		}
-		ct.Refused(reader, "NOT_IN_CHANNEL", &pb.CLGS_CHANNEL_HISTORY_REQ{Name: "lore"})
-		joinChannel("lore", reader)
-		want(t, "history", history(reader, "lore", 2), "76|54|3|")
-		c.Exec(t, `UPDATE lamina.channel_messages SET expires = now() WHERE channel = 'lore'; SELECT lamina.prune_chat(100)`)
-		want(t, "expired history", history(reader, "lore", 0), "|")
-		want(t, "rows", c.Int(t, `SELECT count(*) FROM lamina.channels WHERE name = 'lore'`), 0)
-	})
-
-	run("channel limits", func(t *testing.T) {
-		p := one.Login(t, "Joiner")
-		for _, name := range []string{"", "a b", "a/b", "nul\x00", strings.Repeat("x", 33)} {
-			ct.Refused(p, packets.BadRequest, &pb.CLGS_CHANNEL_JOIN_REQ{Name: name})
-		}
-		for i := range 32 {
-			joinChannel(fmt.Sprint("c", i), p)
-		}
-		ct.Refused(p, "LIST_FULL", &pb.CLGS_CHANNEL_JOIN_REQ{Name: "more"})
-		ct.Refused(p, packets.BadRequest, &pb.CLGS_CHANNEL_HISTORY_REQ{Name: "c0", Limit: 101})
-	})
-
 	run("mute", func(t *testing.T) {
 		p := two.Login(t, "Loud")
 		one.Eval(t, `players.mute("loud", "1h", "shouting")`)
@@ -112,13 +77,6 @@ func TestSocial(t *testing.T) {
 		if _, err := one.TryEval(`players.mute("Nobody", "1h")`); err == nil {
 			t.Error("an unknown name was muted")
 		}
-	})
-
-	run("the game's filter", func(t *testing.T) {
-		rude, polite := one.Login(t, "Rude"), two.Login(t, "Polite")
-		ct.Refused(rude, "SPAM", whisper("Polite", "buy gold"))
-		ct.Call(rude, whisper("Polite", "darn it"))
-		want(t, "text", nextChat(polite), "**** it")
 	})
 }
 

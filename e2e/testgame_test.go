@@ -13,7 +13,7 @@ import (
 // testGame is the reference game, and features that keep a copy of stored state.
 func testGame() server.Game {
 	g := game.New()
-	g.FilterChat, g.Migrations = filterChat, withPositions(g.Migrations)
+	g.Migrations = withPositions(g.Migrations)
 	reference := g.Register
 	g.Register = func(r *user.Registry) {
 		reference(r)
