@@ -20,9 +20,6 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/internal/node/presence"
-	"github.com/lamina-mmo/lamina/internal/ops/commands"
-	"github.com/lamina-mmo/lamina/internal/ops/monitor"
-	"github.com/lamina-mmo/lamina/internal/ops/operator"
 	"github.com/lamina-mmo/lamina/server"
 )
 
@@ -51,11 +48,9 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 	shard := n.NewLayer(nil, nil)
 	Assemble(n, shard, s, log)
 
-	op := operator.New(n, shard, s, log)
 	stored := flags.Register(shard)
-	monitor.Export(op, n, shard, stored)
-	server.ExportCommands(op)
-	admin.Serve(n, shard, stored, commands.Export(op, n, shard, stored), op.Console, s)
+	op, cmds := server.AssembleConsole(n, shard, stored, s, log)
+	admin.Serve(n, shard, stored, cmds, op.Console, s)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

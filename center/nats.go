@@ -29,7 +29,8 @@ const (
 func natsOptions(s settings.Settings) (o *natsd.Options, err error) {
 	o = &natsd.Options{Authorization: s.Cluster.Secret, NoSigs: true, WriteDeadline: writePatience, NoFastProducerStall: true}
 	o.Host, o.Port = hostPort(s.Center.Listen)
-	if o.TLSConfig, err = serverTLS(s.Cluster); err != nil || len(s.Center.Peers) == 0 {
+	o.TLSConfig, err = serverTLS(s.Cluster)
+	if err != nil || len(s.Center.Peers) == 0 {
 		return o, err
 	}
 	// A digest is safe in a URL, whatever the secret is made of.

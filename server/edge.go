@@ -84,11 +84,6 @@ func beyondLoopback(hostPort string) bool {
 	return hostPort != "" && err == nil && !addr.IP.IsLoopback()
 }
 
-func startEdge(config network.Config, n *node.Node) (*network.Layer, error) {
-	config.Metrics = n.Metrics
-	return network.Start(config, n.Arrivals...)
-}
-
 // publicAddresses returns what a client dials to reach each transport that is served.
 func publicAddresses(edge *network.Layer, s settings.Server) map[queue.Transport]string {
 	addresses := make(map[queue.Transport]string)

@@ -3,12 +3,16 @@ package server
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/internal/node/presence"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
+	"github.com/lamina-mmo/lamina/internal/ops/monitor"
 	"github.com/lamina-mmo/lamina/internal/ops/operator"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/chat"
@@ -66,12 +70,15 @@ func AssembleCenter(center *engine.Shard, online *presence.Tracker, informed fun
 	room.RegisterCenter(center)
 }
 
-// ExportCommands gives the console of a game server or a center each feature's commands. It is for the framework.
-func ExportCommands(op *operator.Operator) {
+// AssembleConsole returns a console with the commands that game servers and centers both have. It is for the framework.
+func AssembleConsole(n *node.Node, first *engine.Shard, stored *flags.Flags, s settings.Settings, log zerolog.Logger) (*operator.Operator, *commands.Commands) {
+	op := operator.New(n, first, s, log)
+	monitor.Export(op, n, first, stored)
 	accounts.Export(op.ExportTurn)
 	parties.Export(op.ExportTurn)
 	placement.Export(op.ExportTurn)
 	social.Export(op.ExportTurn)
 	op.ExportTurn("chat.announce", "text", "Tells every player in the cluster.",
 		func(t *user.Turn, text string) (bool, error) { return true, chat.Announce(t, text) })
+	return op, commands.Export(op, n, first, stored)
 }

@@ -13,10 +13,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
-	"github.com/lamina-mmo/lamina/internal/ops/commands"
-	"github.com/lamina-mmo/lamina/internal/ops/monitor"
-	"github.com/lamina-mmo/lamina/internal/ops/operator"
 	"github.com/lamina-mmo/lamina/layers/db"
+	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server/account"
@@ -84,7 +82,8 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	}
 	defer n.Close()
 
-	edge, err := startEdge(edgeConfig, n)
+	edgeConfig.Metrics = n.Metrics
+	edge, err := network.Start(edgeConfig, n.Arrivals...)
 	if err != nil {
 		return err
 	}
@@ -99,10 +98,8 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 		return err
 	}
 	stored := flags.Register(first)
-	op := operator.New(n, first, s, log)
-	commands.Export(op, n, first, stored).Serve(stop)
-	monitor.Export(op, n, first, stored)
-	ExportCommands(op)
+	op, cmds := AssembleConsole(n, first, stored, s, log)
+	cmds.Serve(stop)
 	exportLimits(op.ExportTurn, edge, s, log)
 	if game.Console != nil {
 		game.Console(op.ExportTurn)

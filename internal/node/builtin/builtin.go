@@ -1,5 +1,6 @@
 // Package builtin lets the framework's own features reach the engine behind the types that a game sees.
-// So a search for its name finds every place where they use more than the public API. It holds no state.
+// So a search for its name finds every place where they use more than the public API. It also has
+// the few steps that several features take alike. It holds no state.
 package builtin
 
 import (
@@ -7,6 +8,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -32,4 +34,12 @@ func Func(fn func(*user.Turn) error) func(*engine.Turn) error {
 // Do is [engine.Do] for a function that uses the public API.
 func Do[R any](ctx context.Context, s *engine.Shard, fn func(*user.Turn) (R, error)) (R, error) {
 	return engine.Do(ctx, s, func(t *engine.Turn) (R, error) { return fn((*user.Turn)(t)) })
+}
+
+// Prune calls a procedure that deletes a batch of rows, again and again while it reports that more are left.
+func Prune(t *user.Turn, batch queue.Stub[bool]) (err error) {
+	for more := true; more; {
+		more, err = user.Await(t, batch)
+	}
+	return err
 }

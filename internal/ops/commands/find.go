@@ -3,6 +3,7 @@ package commands
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -10,6 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -58,40 +60,26 @@ func findPlayers(t *user.Turn, text string) ([]FoundPlayer, error) {
 // Whereabouts finds out where players are. The stored owner is only a hint, since a
 // server that crashes never lets go.
 func Whereabouts(t *user.Turn, records []procs.PlayerRecord) []FoundPlayer {
-	states := map[int64]string{}
-	for _, server := range builtin.LiveServers(t) {
-		var ids []int64
-		for _, r := range records {
-			if r.ServerID == server.ID {
-				ids = append(ids, r.PlayerID)
-			}
-		}
-		noteStates(t, server.ID, ids, states)
-	}
-	found := make([]FoundPlayer, len(records))
+	found, onServer := make([]FoundPlayer, len(records)), map[string][]int64{}
 	for i, r := range records {
 		found[i] = FoundPlayer{ID: r.PlayerID, Name: r.Name, State: offline, BannedUntil: orNil(r.BannedUntil), BanReason: orNil(r.BanReason)}
-		if state, there := states[r.PlayerID]; there {
-			found[i].State, found[i].Server = state, &r.ServerID
+		onServer[r.ServerID] = append(onServer[r.ServerID], r.PlayerID)
+	}
+	for _, server := range builtin.LiveServers(t) {
+		if len(onServer[server.ID]) == 0 {
+			continue
+		}
+		sessions, err := SessionsOn(t, server.ID, onServer[server.ID]...)
+		for i, r := range records {
+			switch at := slices.IndexFunc(sessions, func(s *clusterpb.Session) bool { return s.Player == r.PlayerID }); {
+			case at >= 0:
+				found[i].State, found[i].Server = stateOf(sessions[at].Connected), &server.ID
+			case err != nil && r.ServerID == server.ID:
+				found[i].State, found[i].Server = unknown, &server.ID
+			}
 		}
 	}
 	return found
-}
-
-// noteStates adds the states of those of the players that a server has, or may have.
-func noteStates(t *user.Turn, server string, players []int64, states map[int64]string) {
-	if len(players) == 0 {
-		return
-	}
-	sessions, err := SessionsOn(t, server, players...)
-	for _, info := range sessions {
-		states[info.Player] = stateOf(info.Connected)
-	}
-	if err != nil {
-		for _, id := range players {
-			states[id] = unknown
-		}
-	}
 }
 
 func stateOf(connected bool) string {

@@ -7,6 +7,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/internal/social"
 )
 
 const (
@@ -48,7 +49,7 @@ func (f *friends) announce(t *user.Turn) error {
 	}
 	for session := range f.shard.Players.All {
 		var news []procs.Contact
-		for _, c := range f.records.Peek(session.Player).Contacts {
+		for _, c := range social.Find(t, session.Player).Contacts {
 			if c.Offered && c.Offers && f.changed[c.ID] {
 				news = append(news, c)
 			}

@@ -82,9 +82,6 @@ func Find(t *user.Turn, player int64) *procs.Social {
 	return nil
 }
 
-// Peek is [Find] for a caller that has the feature, and knows that the player has entered.
-func (s *Records) Peek(player int64) *procs.Social { return s.stored.Peek(player).social }
-
 func (s *Records) load(t *user.Turn) (*record, error) {
 	r := s.stored.Peek(t.Player())
 	if r == nil {
@@ -145,7 +142,7 @@ func (s *Records) Pace(t *user.Turn) error { return s.messages.Take(t, 1) }
 func (s *Records) catchUp(t *user.Turn) error {
 	var others []int64
 	for _, session := range s.shard.Players.List() {
-		if r := s.Peek(session.Player); r.MutedUntilMs != 0 || len(r.Contacts) > 0 {
+		if r := s.stored.Peek(session.Player).social; r.MutedUntilMs != 0 || len(r.Contacts) > 0 {
 			Nudge(t, session.Player) // SocialNews cannot see a mute or a contact that has been deleted
 		} else {
 			others = append(others, session.Player)
