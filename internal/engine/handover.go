@@ -75,6 +75,9 @@ func (p *player) restore(from *session.Resumption) {
 	}
 	slices.Sort(h.Broadcasts)
 	p.unpackStates(h.Luggage)
+	for _, s := range p.shard.registry.sessionStates {
+		delete(h.Luggage, s.Name) // or this value would replace the newer one at the next move
+	}
 	p.carried, p.arrival = h.Luggage, &arrival{since: p.shard.clock.Now().Add(-moveTime), ids: h.Broadcasts}
 	p.continuation = p.memory.Restore(from, h)
 }
