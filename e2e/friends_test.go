@@ -65,9 +65,7 @@ func TestFriends(t *testing.T) {
 		dropAndWait(t, two, mover)
 		one.Resume(mover)
 		logOut(leaver)
-		// On a slow machine, that Leaver is online may be told twice.
-		news := ct.PushWhere(watcher, func(news *pb.GSCL_FRIENDS_NOT) bool { return describeFriends(news.Friends) != "Leaver MUTUAL true" })
-		want(t, "the first news", describeFriends(news.Friends), "Leaver MUTUAL false")
+		want(t, "the first news", nextFriendNews(watcher), "Leaver MUTUAL false")
 		two.Login(t, "Leaver")
 		want(t, "the next", nextFriendNews(watcher), "Leaver MUTUAL true")
 	})

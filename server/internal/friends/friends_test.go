@@ -54,6 +54,20 @@ func TestOnlyFriendsSeeThatAPlayerIsOnline(t *testing.T) {
 	want(t, "after it has accepted", news(ann), "Bob MUTUAL true")
 }
 
+func TestAFriendWhoHasJustLoggedInIsShownOnlineOnce(t *testing.T) {
+	s := start(t)
+	ann := s.Login("Ann")
+	// The rounds make friends at different times between a login and its announcement.
+	for round := range 10 {
+		other := s.Login(fmt.Sprint("Other", round))
+		s.Advance(time.Duration(round) * 110 * time.Millisecond)
+		ct.Call(ann, &pb.CLGS_FRIEND_ADD_REQ{Name: other.Name})
+		ct.Call(other, &pb.CLGS_FRIEND_ACCEPT_REQ{Name: "Ann"})
+		s.Advance(time.Second)
+		want(t, "times that "+other.Name+" is shown online", strings.Count(news(ann), other.Name+" MUTUAL true"), 1)
+	}
+}
+
 func TestAShortDropDoesNotShowAndALongOneDoes(t *testing.T) {
 	s := start(t)
 	ann, bob := s.Login("Ann"), s.Login("Bob")

@@ -18,9 +18,10 @@ const (
 	grace = 4 * time.Second
 )
 
+// showsOnline leaves out a player whose arrival is yet to be announced, so that no client is told of it twice.
 func (f *friends) showsOnline(player int64) bool {
 	_, inGrace := f.missing[player]
-	return inGrace || f.connected.Has(player)
+	return (inGrace || f.connected.Has(player)) && !f.changed[player]
 }
 
 func (f *friends) presenceChanged(t *user.Turn, player int64) {
@@ -47,10 +48,12 @@ func (f *friends) announce(t *user.Turn) error {
 	if len(f.changed) == 0 {
 		return nil
 	}
+	changed := f.changed
+	f.changed = map[int64]bool{}
 	for session := range f.shard.Players.All {
 		var news []procs.Contact
 		for _, c := range social.Find(t, session.Player).Contacts {
-			if c.Offered && c.Offers && f.changed[c.ID] {
+			if c.Offered && c.Offers && changed[c.ID] {
 				news = append(news, c)
 			}
 		}
@@ -58,7 +61,6 @@ func (f *friends) announce(t *user.Turn) error {
 			user.Notify(t, user.Player(session.Player), &pb.GSCL_FRIENDS_NOT{Friends: f.entries(news)})
 		}
 	}
-	clear(f.changed)
 	return nil
 }
 
