@@ -1,6 +1,6 @@
 // Package center is the server that links game servers. It runs their message
-// bus, knows who is online, changes parties, and decides how many servers are
-// active. Of several centers one leads, and the others stand by.
+// bus, decides how many servers are active, and serves the admin page. It also runs the center halves
+// of parties, zones and rooms, which are under server/. Of several centers one leads, and the others stand by.
 //
 // It is made of a game server's parts, without the clients: a link, one user
 // loop that owns all its state, and a database pool. It stores nothing itself,
@@ -19,11 +19,12 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
-	"github.com/lamina-mmo/lamina/internal/ops/commands"
-	"github.com/lamina-mmo/lamina/internal/ops/monitor"
-	"github.com/lamina-mmo/lamina/internal/ops/operator"
-	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
+	"github.com/lamina-mmo/lamina/server"
 )
+
+// reportLife is how long a server may fail to report before its players and its login queue no longer count.
+const reportLife = 5 * time.Second
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
@@ -39,39 +40,31 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 		defer bus.Shutdown()
 		role.NATS, listen = bus, bus.Addr().String()
 	}
-	m, err := node.Start(ctx, role, s, log)
+	n, err := node.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
-	defer m.Close()
-	layer := m.NewLayer(nil, nil)
-	Assemble(m, layer, s, log)
+	defer n.Close()
+	shard := n.NewLayer(nil, nil)
+	Assemble(n, shard, s, log)
 
-	op := operator.New(m, layer, s, log)
-	stored := flags.Register(layer)
-	monitor.Export(op.Console, m, layer, stored)
-	cmds := commands.New(m, layer, stored)
-	cmds.Export(op.Console)
-	admin.Serve(m, cmds, op.Console, s)
+	stored := flags.Register(shard)
+	op, cmds := server.AssembleConsole(n, shard, stored, s, log)
+	admin.Serve(n, shard, stored, cmds, op.Console, s)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	log.Info().Str("listen", listen).Msg("center is running")
-	return m.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
+	return n.Run(ctx, func(ctx context.Context) error { return op.Open(ctx, stop) })
 }
 
-// Assemble gives a layer the work of a center. It is for the framework: a game has no member to pass.
-func Assemble(m *node.Node, layer *engine.Shard, s settings.Settings, log zerolog.Logger) {
-	r := builtin.Registry(layer)
-	lease := newLease(layer, s.Center.Lease, log)
-	heirs := &succession{grace: s.Party.LeaderGrace, lease: lease, due: map[int64]time.Time{}}
-	heirs.presence = newPresence(layer, heirs.watch)
-	r.Every(successionPause, heirs.sweep)
-	(&parties{cfg: s.Party, succession: heirs}).register(r)
-	user.Serve(r, newZones(lease).reported)
-	registerRooms(r)
-	registerVolunteers(r)
-	(&scale{cfg: s.Placement, lease: lease, presence: heirs.presence}).register(m, r)
-	m.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(layer.Cluster.Term()) })
-	m.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return len(heirs.presence.online) })
+// Assemble gives a shard the work of a center. It is for the framework: a game has no node to pass.
+func Assemble(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolog.Logger) {
+	r := builtin.Registry(shard)
+	lease := newLease(shard, s.Center.Lease, log)
+	online := presence.Track(r, reportLife)
+	online.CountsLingering = true
+	server.AssembleCenter(shard, online, lease.informed, s)
+	(&scale{cfg: s.Placement, lease: lease, online: online}).register(n, r)
+	n.Gauge("center_term", "The term under which this center leads; 0 on a standby.", func() int { return int(shard.Cluster.Term()) })
 }

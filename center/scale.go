@@ -8,6 +8,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -19,11 +21,12 @@ const (
 
 var errNoVerdict = errors.New("this center does not lead, or has only just begun to")
 
-// scale has the leader activate and drain servers, and tells outsiders what it wants.
+// scale has the leader activate and drain servers, and tells an autoscaler how many it wants.
 type scale struct {
 	cfg      settings.Placement
 	lease    *lease
-	presence *presence
+	online   *presence.Tracker
+	queues   *reports.Table[int] // the logins that wait on each server
 	governor growth.Governor
 	last     scaleReport
 }
@@ -38,12 +41,18 @@ type scaleReport struct {
 
 var states = []user.State{user.Active, user.Passive, user.Draining, user.Dead}
 
-func (s *scale) register(m *node.Node, r *user.Registry) {
+func (s *scale) register(n *node.Node, r *user.Registry) {
+	s.queues = reports.NewTable[int](r, reportLife)
+	user.Serve(r, func(_ *user.Turn, req *clusterpb.GSCS_LOGIN_QUEUE_REQ) (*clusterpb.CSGS_LOGIN_QUEUE_ACK, error) {
+		s.queues.Put(req.Stamp, int(req.Waiting))
+		return req.NewAck(), nil
+	})
+	n.Gauge("cluster_players", "Players on all servers, as they report it.", func() int { return s.last.Players })
 	r.Every(scalePause, s.look)
-	m.Page("/scale", s.page)
-	m.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })
+	n.Page("/scale", s.page)
+	n.Gauge("servers_wanted", "Active game servers that the load calls for; 0 on a standby.", func() int { return s.last.Wanted })
 	for _, state := range states {
-		m.Gauge("servers_"+string(state), "Game servers that are "+string(state)+".", func() int { return len(s.last.Servers[state]) })
+		n.Gauge("servers_"+string(state), "Game servers that are "+string(state)+".", func() int { return len(s.last.Servers[state]) })
 	}
 }
 
@@ -55,15 +64,21 @@ func (s *scale) page(*user.Turn) (any, error) {
 }
 
 func (s *scale) look(t *user.Turn) error {
-	// The plan's own figures count a moving player at each server that holds it a place.
-	plan := user.Plan(t)
-	s.last = scaleReport{Players: len(s.presence.online), Waiting: s.presence.waiting(), Servers: byState(plan)}
+	// The heartbeats' figures would count a moving player on each server that holds a place for it.
+	nodes := user.Plan(t)
+	s.last = scaleReport{Servers: byState(nodes)}
+	if s.lease.shard.Cluster.Term() != 0 { // a standby shows 0, so that a sum over the centers is right
+		s.last.Players = s.online.Count()
+	}
+	for waiting := range s.queues.All {
+		s.last.Waiting += waiting
+	}
 	if !s.lease.informed(t) {
 		s.governor = growth.Governor{}
 		return nil
 	}
 	var orders []growth.Order
-	orders, s.last.Wanted = s.governor.Step(s.cfg, plan, s.last.Players+s.last.Waiting, t.Now())
+	orders, s.last.Wanted = s.governor.Step(s.cfg, nodes, s.last.Players+s.last.Waiting, t.Now())
 	for _, order := range orders {
 		t.Log().Info().Str("server", order.Server).Bool("active", order.Active).
 			Int("players", s.last.Players).Int("waiting", s.last.Waiting).Msg("ordering a server to change state")
@@ -74,12 +89,12 @@ func (s *scale) look(t *user.Turn) error {
 	return nil
 }
 
-func byState(plan []user.Member) map[user.State][]string {
+func byState(nodes []user.Member) map[user.State][]string {
 	servers := map[user.State][]string{}
 	for _, state := range states {
 		servers[state] = []string{} // in JSON, not null
 	}
-	for _, m := range plan {
+	for _, m := range nodes {
 		if !m.Center {
 			servers[m.State] = append(servers[m.State], m.ID)
 		}

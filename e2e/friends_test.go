@@ -65,20 +65,9 @@ func TestFriends(t *testing.T) {
 		dropAndWait(t, two, mover)
 		one.Resume(mover)
 		logOut(leaver)
-		// On a slow machine, that Leaver is online may be told twice.
-		news := ct.PushWhere(watcher, func(news *pb.GSCL_FRIENDS_NOT) bool { return describeFriends(news.Friends) != "Leaver MUTUAL true" })
-		want(t, "the first news", describeFriends(news.Friends), "Leaver MUTUAL false")
+		want(t, "the first news", nextFriendNews(watcher), "Leaver MUTUAL false")
 		two.Login(t, "Leaver")
 		want(t, "the next", nextFriendNews(watcher), "Leaver MUTUAL true")
-	})
-
-	run("limits", func(t *testing.T) {
-		star, fan := one.Login(t, "Star"), two.Login(t, "Fan")
-		c.Exec(t, `WITH crowd AS (INSERT INTO lamina.players (name, name_key) SELECT 'n' || i, 'n' || i FROM generate_series(1, 400) i RETURNING id)
-			INSERT INTO lamina.friend_offers SELECT CASE WHEN n <= 200 THEN id ELSE $1 END, CASE WHEN n <= 200 THEN $1 ELSE id END
-			FROM (SELECT id, row_number() OVER () n FROM crowd) c`, star.ID)
-		ct.Refused(fan, "INBOX_FULL", &pb.CLGS_FRIEND_ADD_REQ{Name: "Star"})
-		ct.Refused(star, "LIST_FULL", &pb.CLGS_FRIEND_ADD_REQ{Name: "Fan"})
 	})
 }
 

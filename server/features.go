@@ -3,31 +3,37 @@ package server
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/flags"
+	"github.com/lamina-mmo/lamina/internal/node/presence"
+	"github.com/lamina-mmo/lamina/internal/ops/commands"
+	"github.com/lamina-mmo/lamina/internal/ops/monitor"
+	"github.com/lamina-mmo/lamina/internal/ops/operator"
+	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/accounts"
 	"github.com/lamina-mmo/lamina/server/internal/friends"
+	"github.com/lamina-mmo/lamina/server/internal/parties"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
-	"github.com/lamina-mmo/lamina/server/internal/presence"
 	"github.com/lamina-mmo/lamina/server/internal/social"
-	"github.com/lamina-mmo/lamina/server/party"
 	"github.com/lamina-mmo/lamina/server/room"
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
 // Assemble gives each shard the features, in the order in which they are loaded. It is for
-// the framework: a game has no member to pass.
-func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings) error {
+// the framework: a game has no node to pass.
+func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings) error {
 	places := placement.Register(first, s.Server)
-	m.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
-	m.AtExit(places[0].CutShort)
+	n.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
+	n.AtExit(places[0].CutShort)
 	logins := accounts.Config{
 		Account: s.Account, Limits: s.Limits, VerifyToken: game.VerifyToken,
-		Throttled: promauto.With(m.Metrics).NewCounter(prometheus.CounterOpts{
+		Throttled: promauto.With(n.Metrics).NewCounter(prometheus.CounterOpts{
 			Name: "lamina_logins_throttled_total", Help: "Logins refused for too many failures, hashes, logins or new accounts.",
 		}),
 	}
@@ -35,8 +41,8 @@ func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings)
 	for i, shard := range first.Shards() {
 		logins.Admit = places[i].Admit
 		accounts.Register(shard, logins)
-		presence.Register(shard, places[i].Waiting)
-		party.Register(shard, s.Party)
+		presence.Publish(shard)
+		parties.Register(shard, s.Party)
 		records := social.New(shard, s.Chat)
 		chat.Register(shard, records, s, game.FilterChat)
 		friends.Register(shard, records)
@@ -46,13 +52,34 @@ func Assemble(m *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		}
 	}
 	if game.World != nil {
-		if err := world.Register(first, s.World, m.Metrics, game.World); err != nil {
+		if err := world.Register(first, s.World, n.Metrics, game.World); err != nil {
 			return err
 		}
 	}
 	if game.Rooms != nil {
-		room.Register(m, first, places, s.Rooms, game.Rooms)
+		room.Register(n, first, places, s.Rooms, game.Rooms)
 	}
-	m.StartSharedState()
+	n.StartSharedState()
 	return nil
+}
+
+// AssembleCenter gives a center its half of each feature. informed reports whether it has led
+// for long enough to know the cluster. It is for the framework.
+func AssembleCenter(center *engine.Shard, online *presence.Tracker, informed func(*user.Turn) bool, s settings.Settings) {
+	parties.RegisterCenter(center, s.Party, online, informed)
+	world.RegisterCenter(center, informed)
+	room.RegisterCenter(center)
+}
+
+// AssembleConsole returns a console with the commands that game servers and centers both have. It is for the framework.
+func AssembleConsole(n *node.Node, first *engine.Shard, stored *flags.Flags, s settings.Settings, log zerolog.Logger) (*operator.Operator, *commands.Commands) {
+	op := operator.New(n, first, s, log)
+	monitor.Export(op, n, first, stored)
+	accounts.Export(op.ExportTurn)
+	parties.Export(op.ExportTurn)
+	placement.Export(op.ExportTurn)
+	social.Export(op.ExportTurn)
+	op.ExportTurn("chat.announce", "text", "Tells every player in the cluster.",
+		func(t *user.Turn, text string) (bool, error) { return true, chat.Announce(t, text) })
+	return op, commands.Export(op, n, first, stored)
 }

@@ -90,7 +90,7 @@ func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 		timings meter.Timings
 		actors  map[string]engine.ActorStats
 	}
-	read, err := askLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
+	read, err := AskLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
 		r, stats := reading{timings: t.NodeTimings(), actors: t.ActorStats()}, t.NodeStats()
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))

@@ -1,13 +1,19 @@
 package commands
 
 import (
-	"context"
+	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/base/typo"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -22,8 +28,8 @@ const (
 	unknown   = "unknown" // its server does not answer
 )
 
-// A foundPlayer is a line of players.find.
-type foundPlayer struct {
+// A FoundPlayer is a line of players.find.
+type FoundPlayer struct {
 	ID          int64 `lua:"id,string"`
 	Name        string
 	State       string
@@ -40,56 +46,40 @@ func orNil(text string) *string {
 	return &text
 }
 
-func (c *Commands) findPlayers(ctx context.Context, text string) ([]foundPlayer, error) {
+func findPlayers(t *user.Turn, text string) ([]FoundPlayer, error) {
 	text = strings.TrimSpace(text)
 	part := names.Key(text)
 	if part == "" {
 		return nil, packets.Errorf(packets.BadRequest, "give an id, or part of a name")
 	}
 	id, _ := strconv.ParseInt(text, 10, 64) // no player has the id 0
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) ([]foundPlayer, error) {
-		records, err := user.Await(t, procs.SearchPlayers{Part: part, PlayerID: id, Limit: maxFound})
-		return place(t, records), err
-	})
+	records, err := user.Await(t, procs.SearchPlayers{Part: part, PlayerID: id, Limit: maxFound})
+	return Whereabouts(t, records), err
 }
 
-// place finds out where players are. The stored owner is only a hint, since a
+// Whereabouts finds out where players are. The stored owner is only a hint, since a
 // server that crashes never lets go.
-func place(t *user.Turn, records []procs.PlayerRecord) []foundPlayer {
-	states := map[int64]string{}
-	for _, server := range liveServers(t) {
-		var ids []int64
-		for _, r := range records {
-			if r.ServerID == server {
-				ids = append(ids, r.PlayerID)
-			}
-		}
-		noteStates(t, server, ids, states)
-	}
-	found := make([]foundPlayer, len(records))
+func Whereabouts(t *user.Turn, records []procs.PlayerRecord) []FoundPlayer {
+	found, onServer := make([]FoundPlayer, len(records)), map[string][]int64{}
 	for i, r := range records {
-		found[i] = foundPlayer{ID: r.PlayerID, Name: r.Name, State: offline, BannedUntil: orNil(r.BannedUntil), BanReason: orNil(r.BanReason)}
-		if state, there := states[r.PlayerID]; there {
-			found[i].State, found[i].Server = state, &r.ServerID
+		found[i] = FoundPlayer{ID: r.PlayerID, Name: r.Name, State: offline, BannedUntil: orNil(r.BannedUntil), BanReason: orNil(r.BanReason)}
+		onServer[r.ServerID] = append(onServer[r.ServerID], r.PlayerID)
+	}
+	for _, server := range builtin.LiveServers(t) {
+		if len(onServer[server.ID]) == 0 {
+			continue
+		}
+		sessions, err := SessionsOn(t, server.ID, onServer[server.ID]...)
+		for i, r := range records {
+			switch at := slices.IndexFunc(sessions, func(s *clusterpb.Session) bool { return s.Player == r.PlayerID }); {
+			case at >= 0:
+				found[i].State, found[i].Server = stateOf(sessions[at].Connected), &server.ID
+			case err != nil && r.ServerID == server.ID:
+				found[i].State, found[i].Server = unknown, &server.ID
+			}
 		}
 	}
 	return found
-}
-
-// noteStates adds the states of those of the players that a server has, or may have.
-func noteStates(t *user.Turn, server string, players []int64, states map[int64]string) {
-	if len(players) == 0 {
-		return
-	}
-	stays, err := staysOn(t, server, players...)
-	for _, stay := range stays {
-		states[stay.Player] = stateOf(stay.Connected)
-	}
-	if err != nil {
-		for _, id := range players {
-			states[id] = unknown
-		}
-	}
 }
 
 func stateOf(connected bool) string {
@@ -99,26 +89,32 @@ func stateOf(connected bool) string {
 	return lingering
 }
 
-// recordOf returns the account with a name.
-func recordOf(t *user.Turn, name string) (procs.PlayerRecord, error) {
-	found, err := user.Await(t, procs.PlayerNamed{NameKey: names.Key(name)})
-	switch {
-	case err != nil:
-		return procs.PlayerRecord{}, err
-	case len(found) == 0:
-		return procs.PlayerRecord{}, noSuchPlayer(t, name)
+// AwaitPlayer calls a procedure that returns a row if there is a player with the name. It returns that
+// row, or fails as [SuggestName] does.
+func AwaitPlayer[R any](t *user.Turn, name string, stub queue.Stub[[]R]) (none R, _ error) {
+	rows, err := user.Await(t, stub)
+	if len(rows) > 0 {
+		return rows[0], nil
 	}
-	return found[0], nil
+	return none, SuggestName(t, name, cmp.Or[error](err, procs.ErrNotFound))
 }
 
-// locate is [user.Locate] with an error that tells a typo from a player who is offline.
-func locate(t *user.Turn, name string) (user.Whereabouts, error) {
-	where, err := user.Locate(t, user.Named(name))
+// SuggestName rewords a NOT_FOUND to say that no account has the name, and to suggest a similar one.
+// It returns any other error as it is.
+func SuggestName(t *user.Turn, name string, err error) error {
 	if packets.CodeOf(err) != packets.NotFound {
-		return where, err
+		return err
 	}
-	if _, err := recordOf(t, name); packets.CodeOf(err) == packets.NotFound {
-		return where, err
+	similar, _ := user.Await(t, procs.SimilarNames{NameKey: names.Key(name)}) // the error is of use without a suggestion too
+	return packets.Errorf(packets.NotFound, "no player is named %.40q%s", name, didYouMean(name, similar))
+}
+
+// didYouMean returns the end of an error that names the candidate nearest to what
+// was typed, or "" if none is near.
+func didYouMean(typed string, candidates []string) string {
+	nearest, edits := typo.Nearest(typed, candidates, names.Key)
+	if edits > min(3, utf8.RuneCountInString(names.Key(typed))/3+1) {
+		return ""
 	}
-	return where, packets.Errorf(packets.NotFound, "%.40s is not online", name)
+	return fmt.Sprintf("; did you mean %q?", nearest)
 }

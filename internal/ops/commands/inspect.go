@@ -1,21 +1,20 @@
 package commands
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// maxFeatureBytes keeps the states of 64 features within the size of a letter.
+// maxFeatureBytes keeps the states of 64 features within the size of a message.
 const maxFeatureBytes = 4 << 10
 
 // An inspection is the result of players.inspect. A part that does not apply, or
@@ -26,7 +25,7 @@ type inspection struct {
 	State    string
 	Account  *account
 	Login    *login
-	Party    *party
+	Party    *Party
 	Features map[string]any
 	Missing  []string // why parts could not be read
 }
@@ -49,22 +48,36 @@ type login struct {
 	ParkedIn  *string
 }
 
-func (c *Commands) inspectPlayer(ctx context.Context, name string) (*inspection, error) {
-	return builtin.Do(ctx, c.layer, func(t *user.Turn) (*inspection, error) {
-		record, err := recordOf(t, name)
-		switch {
-		case packets.CodeOf(err) == packets.NotFound:
-			return nil, err
-		case err != nil:
-			return inspectWithoutDatabase(t, name, err)
-		}
-		seen := &inspection{ID: record.PlayerID, Name: record.Name, State: offline}
-		seen.addStored(t, record)
-		if slices.Contains(liveServers(t), record.ServerID) {
-			seen.addLive(t, record.ServerID)
-		}
-		return seen, nil
-	})
+// A Party is how the console shows a party.
+type Party struct {
+	ID      int64 `lua:"id,string"`
+	Leader  string
+	Members []string
+}
+
+// PartyOf returns the party that a roster is of.
+func PartyOf(r procs.Roster) Party {
+	p := Party{ID: r.PartyID, Members: r.MemberNames}
+	if i := slices.Index(r.MemberIDs, r.LeaderID); i >= 0 {
+		p.Leader = r.MemberNames[i]
+	}
+	return p
+}
+
+func inspectPlayer(t *user.Turn, name string) (*inspection, error) {
+	record, err := AwaitPlayer(t, name, procs.PlayerNamed{NameKey: names.Key(name)})
+	switch {
+	case packets.CodeOf(err) == packets.NotFound:
+		return nil, err
+	case err != nil:
+		return inspectWithoutDatabase(t, name, err)
+	}
+	seen := &inspection{ID: record.PlayerID, Name: record.Name, State: offline}
+	seen.addStored(t, record)
+	if _, err := LiveServer(t, record.ServerID); err == nil {
+		seen.addLive(t, record.ServerID)
+	}
+	return seen, nil
 }
 
 func inspectWithoutDatabase(t *user.Turn, name string, cause error) (*inspection, error) {
@@ -86,12 +99,12 @@ func (seen *inspection) addStored(t *user.Turn, r procs.PlayerRecord) {
 	case err != nil:
 		seen.Missing = append(seen.Missing, "party: "+err.Error())
 	case len(rosters) > 0 && rosters[0].PartyID != 0:
-		seen.Party = new(partyOf(rosters[0]))
+		seen.Party = new(PartyOf(rosters[0]))
 	}
 }
 
 func (seen *inspection) addLive(t *user.Turn, server string) {
-	ack, err := askShard(t, server, seen.ID, &clusterpb.GSGS_INSPECT_REQ{Player: seen.ID})
+	ack, err := ask(t, server, seen.ID, &clusterpb.GSGS_INSPECT_REQ{Player: seen.ID})
 	if err == nil {
 		err = json.Unmarshal(ack.Features, &seen.Features)
 	}
@@ -100,16 +113,16 @@ func (seen *inspection) addLive(t *user.Turn, server string) {
 	case err != nil:
 		seen.State, seen.Missing = unknown, append(seen.Missing, "login and features: "+err.Error())
 	default:
-		seen.State = stateOf(ack.Stay.GetConnected())
+		seen.State = stateOf(ack.Session.GetConnected())
 		seen.Login = &login{
-			Server: server, Epoch: ack.Epoch, Address: orNil(ack.Stay.GetAddress()), Transport: orNil(ack.Stay.GetTransport()),
+			Server: server, Epoch: ack.Epoch, Address: orNil(ack.Session.GetAddress()), Transport: orNil(ack.Session.GetTransport()),
 			Mailbox: int(ack.Mailbox), ParkedIn: orNil(ack.Parked),
 		}
 	}
 }
 
-func inspectOn(shard *engine.Shard, player int64) (*clusterpb.GSGS_INSPECT_ACK, error) {
-	seen, here := shard.Players.Inspect(player)
+func inspectionAsked(t *user.Turn, req *clusterpb.GSGS_INSPECT_REQ) (*clusterpb.GSGS_INSPECT_ACK, error) {
+	seen, here := builtin.Turn(t).Shard().Players.Inspect(req.Player)
 	if !here {
 		return nil, packets.Errorf(packets.NotFound, "the player is not on this server")
 	}
@@ -123,6 +136,6 @@ func inspectOn(shard *engine.Shard, player int64) (*clusterpb.GSGS_INSPECT_ACK, 
 	}
 	features, err := json.Marshal(seen.Features)
 	return &clusterpb.GSGS_INSPECT_ACK{
-		Stay: packStay(seen.Info), Epoch: seen.Epoch, Mailbox: uint32(seen.Mailbox), Parked: seen.Parked, Features: features,
+		Session: packSession(seen.Info), Epoch: seen.Epoch, Mailbox: uint32(seen.Mailbox), Parked: seen.Parked, Features: features,
 	}, err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// playersPerPage keeps an answer well within the size of a letter.
+// playersPerPage keeps an answer well within the size of a message.
 const playersPerPage = 2000
 
 // An onlinePlayer is a line of players.list.
@@ -26,23 +26,24 @@ type onlinePlayer struct {
 	Transport string
 }
 
-func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePlayer, error) {
-	rows, err := builtin.Do(ctx, c.layer, func(t *user.Turn) (rows []onlinePlayer, _ error) {
-		servers := liveServers(t)
-		if server != nil || !c.center {
-			id, err := c.serverOr(t, server)
+// listPlayers is not exported as a turn, so that a long list is sorted and converted to Lua off the loop.
+func (c *Commands) listPlayers(ctx context.Context, named *string) ([]onlinePlayer, error) {
+	rows, err := builtin.Do(ctx, c.shard, func(t *user.Turn) (rows []onlinePlayer, _ error) {
+		servers := builtin.LiveServers(t)
+		if named != nil || !c.shard.Cluster.Self().Center {
+			server, err := serverOr(t, named)
 			if err != nil {
 				return nil, err
 			}
-			servers = []string{id}
+			servers = []user.Member{server}
 		}
-		for _, id := range servers {
-			stays, err := staysOn(t, id)
+		for _, server := range servers {
+			sessions, err := SessionsOn(t, server.ID)
 			if err != nil {
 				return nil, err
 			}
-			for _, s := range stays {
-				rows = append(rows, onlinePlayer{s.Player, s.Name, id, s.Connected, s.Address, s.Transport})
+			for _, s := range sessions {
+				rows = append(rows, onlinePlayer{s.Player, s.Name, server.ID, s.Connected, s.Address, s.Transport})
 			}
 		}
 		return rows, nil
@@ -51,36 +52,37 @@ func (c *Commands) listPlayers(ctx context.Context, server *string) ([]onlinePla
 	return rows, err
 }
 
-// staysOn returns a server's players: all, or those of the given ones that it has.
-func staysOn(t *user.Turn, server string, only ...int64) (stays []*clusterpb.Stay, err error) {
-	for req := (&clusterpb.GSGS_PLAYERS_REQ{Only: only}); ; req.After = stays[len(stays)-1].Player {
-		ack, err := ask(t, server, req)
+// SessionsOn returns a server's players: all, or those of the given ones that it has.
+func SessionsOn(t *user.Turn, server string, only ...int64) (sessions []*clusterpb.Session, err error) {
+	for req := (&clusterpb.GSGS_PLAYERS_REQ{Only: only}); ; req.After = sessions[len(sessions)-1].Player {
+		ack, err := ask(t, server, 0, req)
 		if err != nil {
 			return nil, err
 		}
-		if stays = append(stays, ack.Stays...); !ack.More {
-			return stays, nil
+		sessions = append(sessions, ack.Sessions...)
+		if !ack.More {
+			return sessions, nil
 		}
 	}
 }
 
-func (c *Commands) playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
-	stays := slices.Concat(engine.Gather(builtin.Turn(t), func(shard *engine.Shard) (stays []session.Info) {
+func playersAsked(t *user.Turn, req *clusterpb.GSGS_PLAYERS_REQ) (*clusterpb.GSGS_PLAYERS_ACK, error) {
+	sessions := slices.Concat(engine.Gather(builtin.Turn(t), func(shard *engine.Shard) (sessions []session.Info) {
 		if len(req.Only) == 0 {
 			return shard.Players.List()
 		}
 		for _, id := range req.Only {
-			if stay, here := shard.Players.Get(id); here {
-				stays = append(stays, stay)
+			if info, here := shard.Players.Get(id); here {
+				sessions = append(sessions, info)
 			}
 		}
-		return stays
+		return sessions
 	})...)
-	stays = slices.DeleteFunc(stays, func(s session.Info) bool { return s.Player <= req.After })
-	slices.SortFunc(stays, func(a, b session.Info) int { return cmp.Compare(a.Player, b.Player) })
-	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(stays) > playersPerPage}
-	for _, stay := range stays[:min(len(stays), playersPerPage)] {
-		ack.Stays = append(ack.Stays, packStay(stay))
+	sessions = slices.DeleteFunc(sessions, func(s session.Info) bool { return s.Player <= req.After })
+	slices.SortFunc(sessions, func(a, b session.Info) int { return cmp.Compare(a.Player, b.Player) })
+	ack := &clusterpb.GSGS_PLAYERS_ACK{More: len(sessions) > playersPerPage}
+	for _, info := range sessions[:min(len(sessions), playersPerPage)] {
+		ack.Sessions = append(ack.Sessions, packSession(info))
 	}
 	return ack, nil
 }
@@ -89,8 +91,8 @@ var transportNames = map[queue.Transport]string{
 	queue.TCP: "tcp", queue.TLS: "tls", queue.WebSocket: "ws", queue.SecureWebSocket: "wss", queue.QUIC: "quic",
 }
 
-func packStay(s session.Info) *clusterpb.Stay {
-	packed := &clusterpb.Stay{Player: s.Player, Name: s.Name, Connected: s.Connected}
+func packSession(s session.Info) *clusterpb.Session {
+	packed := &clusterpb.Session{Player: s.Player, Name: s.Name, Connected: s.Connected}
 	if s.Connected {
 		packed.Address, packed.Transport = s.Addr.String(), transportNames[s.Transport]
 	}

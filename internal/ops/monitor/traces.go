@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"time"
@@ -21,10 +22,10 @@ const (
 	sweepPause = 250 * time.Millisecond
 )
 
-// traces is those of one game server. Every server has each, so that a trace
-// covers a login or a move wherever it leads.
+// traces holds the traces on one game server. Each trace runs on every server, so that
+// it covers a login or a move wherever that leads.
 type traces struct {
-	layer  *engine.Shard
+	shard  *engine.Shard
 	byName map[string]*trace // by name key
 }
 
@@ -34,11 +35,11 @@ type trace struct {
 	running bool
 }
 
-func serveTraces(l *engine.Shard) {
-	all := &traces{layer: l, byName: map[string]*trace{}}
-	user.Serve(builtin.Registry(l), all.start)
-	user.Serve(builtin.Registry(l), all.read)
-	builtin.Registry(l).Every(sweepPause, all.sweep)
+func serveTraces(shard *engine.Shard) {
+	all := &traces{shard: shard, byName: map[string]*trace{}}
+	user.Serve(builtin.Registry(shard), all.start)
+	user.Serve(builtin.Registry(shard), all.read)
+	builtin.Registry(shard).Every(sweepPause, all.sweep)
 }
 
 func (all *traces) start(t *user.Turn, req *clusterpb.GSGS_TRACE_REQ) (*clusterpb.GSGS_TRACE_ACK, error) {
@@ -102,11 +103,7 @@ func (all *traces) read(_ *user.Turn, req *clusterpb.GSGS_TRACED_REQ) (*clusterp
 		if e.At.UnixMicro() <= req.AfterUs {
 			continue
 		}
-		if e.Packet == "" {
-			if e.Packet = names[e.ID]; e.Packet == "" {
-				e.Packet = "packet " + strconv.Itoa(int(e.ID))
-			}
-		}
+		e.Packet = cmp.Or(e.Packet, names[e.ID], "packet "+strconv.Itoa(int(e.ID)))
 		ack.Events = append(ack.Events, &clusterpb.TraceEvent{
 			AtUs: e.At.UnixMicro(), Layer: e.Layer, Event: e.Event, Packet: e.Packet, Seq: e.Seq, Outcome: e.Outcome,
 		})
@@ -120,7 +117,7 @@ func (all *traces) packetNames() map[uint16]string {
 	for _, p := range catalog.Packets() {
 		names[p.PacketInfo().ID] = p.PacketInfo().Name
 	}
-	for _, info := range all.layer.Registry().Switchable() {
+	for _, info := range all.shard.Registry().Switchable() {
 		names[info.ID] = info.Name
 	}
 	return names

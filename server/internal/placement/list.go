@@ -11,68 +11,62 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-const (
-	listPause = 500 * time.Millisecond
-	// prunePause is how long a player that has gone may stay among the watchers.
-	prunePause = 30 * time.Second
-)
+const listPause = 500 * time.Millisecond
 
 // A list keeps clients told which servers there are, so that they have somewhere
 // to go when theirs dies.
 type list struct {
-	layer    *engine.Shard
-	watchers map[int64]int64 // the epoch under which each player asked
-	told     string          // the plan as they know it, but for the load
-	prunedAt time.Time
+	shard    *engine.Shard
+	watchers *user.SessionState[watcher]
+	told     string // the servers' states and addresses, as clients were last told them
 }
 
-func registerList(l *engine.Shard) {
-	s := &list{layer: l, watchers: map[int64]int64{}}
-	user.HandleAnyone(builtin.Registry(l), s.asked)
-	builtin.Registry(l).Every(listPause, s.tell)
+// A watcher's field is not exported, so that it does not follow the player: a client asks each server anew.
+type watcher struct{ asked bool }
+
+func registerList(shard *engine.Shard) {
+	r := builtin.Registry(shard)
+	s := &list{shard: shard, watchers: user.NewSessionState[watcher](r, "lamina.servers")}
+	user.HandleAnyone(r, s.asked)
+	r.Every(listPause, s.tell)
 }
 
 func (s *list) asked(t *user.Turn, _ *pb.CLGS_SERVERS_REQ) (*pb.GSCL_SERVERS_ACK, error) {
-	if stay, here := s.layer.Players.Get(t.Player()); here {
-		s.watchers[stay.Player] = stay.Epoch
+	if t.Player() != 0 {
+		s.watchers.Of(t).asked = true
 	}
 	transport := builtin.Turn(t).Connection().Transport
 	return &pb.GSCL_SERVERS_ACK{Servers: servers(user.Plan(t), transport)}, nil
 }
 
 func (s *list) tell(t *user.Turn) error {
-	plan := user.Plan(t)
+	nodes := user.Plan(t)
 	var outline string
-	for _, m := range plan {
+	for _, m := range nodes {
 		if !m.Center {
 			outline += fmt.Sprintln(m.ID, m.State, m.Addresses)
 		}
 	}
-	// With the link down the others only seem dead, and clients need them most.
-	news := outline != s.told && s.layer.Stats().LinkUp
-	if news {
-		s.told = outline
-	} else if t.Now().Sub(s.prunedAt) < prunePause {
+	// With the link down the other servers only seem dead, and that is when clients need them most.
+	if outline == s.told || !s.shard.Stats().LinkUp {
 		return nil
 	}
-	s.prunedAt = t.Now()
+	s.told = outline
 	notices := map[queue.Transport]*pb.GSCL_SERVERS_NOT{}
-	for id, epoch := range s.watchers {
-		switch stay, here := s.layer.Players.Get(id); {
-		case !here || stay.Epoch != epoch:
-			delete(s.watchers, id)
-		case news:
-			if notices[stay.Transport] == nil {
-				notices[stay.Transport] = &pb.GSCL_SERVERS_NOT{Servers: servers(plan, stay.Transport)}
-			}
-			s.layer.Players.Tell(id, notices[stay.Transport])
+	for session := range s.shard.Players.All {
+		if w := s.watchers.Peek(session.Player); w == nil || !w.asked {
+			continue
 		}
+		if notices[session.Transport] == nil {
+			notices[session.Transport] = &pb.GSCL_SERVERS_NOT{Servers: servers(nodes, session.Transport)}
+		}
+		s.shard.Players.Tell(session.Player, notices[session.Transport])
 	}
 	return nil
 }
 
-func servers(plan []user.Member, transport queue.Transport) (list []*pb.Server) {
-	for _, m := range plan {
+func servers(nodes []user.Member, transport queue.Transport) (list []*pb.Server) {
+	for _, m := range nodes {
 		if addr := m.Addresses[transport]; addr != "" && m.State != user.Dead {
 			list = append(list, &pb.Server{Id: m.ID, Addr: addr, Active: m.State == user.Active, Players: uint32(m.Players), Capacity: uint32(m.Capacity)})
 		}

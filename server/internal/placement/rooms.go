@@ -12,6 +12,8 @@ import (
 // Rooms is the rooms that live on one shard. They cannot move, so a drain waits for them.
 type Rooms interface {
 	Count() int
+	// AwaitNone parks the turn until no room is left, for at most timeout.
+	AwaitNone(t *user.Turn, timeout time.Duration)
 	// EndAll ends all the rooms. If the server is stopping, no room opens afterwards.
 	EndAll(t *user.Turn, stopping bool)
 }
@@ -34,15 +36,15 @@ func (p *Placement) countRooms(t *user.Turn) (n int) {
 	if p.rooms.Rooms == nil {
 		return 0
 	}
-	for _, shard := range p.shards {
-		n += engine.On(builtin.Turn(t), shard.layer, shard.rooms.Count)
+	for _, other := range p.all {
+		n += engine.On(builtin.Turn(t), other.shard, other.rooms.Count)
 	}
 	return n
 }
 
 // limitRooms ends the shard's rooms when their time is up, and nothing else holds up the drain.
 func (p *Placement) limitRooms(t *user.Turn) {
-	switch r, self := &p.rooms, p.layer.Cluster.Self(); {
+	switch r, self := &p.rooms, p.shard.Cluster.Self(); {
 	case r.Rooms == nil:
 	case self.State == user.Active:
 		r.deadline, r.cutShort = time.Time{}, 0
@@ -64,9 +66,7 @@ func (p *Placement) awaitRooms(t *user.Turn, start time.Time) {
 	end := start.Add(min(r.patience, p.cfg.DrainTimeout))
 	if n := r.Count(); n > 0 && t.Now().Before(end) {
 		t.Log().Info().Int("rooms", n).Stringer("at_most", end.Sub(t.Now()).Round(time.Second)).Msg("waiting for rooms to finish")
-	}
-	for r.Count() > 0 && t.Now().Before(end) {
-		user.Sleep(t, lookPause)
+		r.AwaitNone(t, end.Sub(t.Now()))
 	}
 	r.end(t, true)
 }
@@ -82,8 +82,8 @@ func (r *hostedRooms) end(t *user.Turn, stopping bool) {
 // first shard's feature, once the user layer has stopped.
 func (p *Placement) CutShort() error {
 	var n int
-	for _, shard := range p.shards {
-		n += shard.rooms.cutShort
+	for _, other := range p.all {
+		n += other.rooms.cutShort
 	}
 	if n == 0 {
 		return nil

@@ -28,19 +28,19 @@ const (
 	newsBatch = 2000
 )
 
-// Records is the feature on one user layer.
+// Records is the feature on one shard.
 type Records struct {
 	// Skip returns the ids of the whispers that a read leaves out.
 	Skip func(*user.Turn) []int64
 
-	layer    *engine.Shard
+	shard    *engine.Shard
 	messages *user.Rate
 	stored   *user.Feature[record]
 	handlers *user.Feature[struct{}]
 	readers  []Reader
 }
 
-// A Reader is told of each read of a record. before is nil at the first of a stay.
+// A Reader is told of each read of a record. before is nil at the first read of a session.
 type Reader func(t *user.Turn, before, after *procs.Social)
 
 type record struct {
@@ -49,8 +49,8 @@ type record struct {
 }
 
 // New returns a feature that has yet to be registered.
-func New(l *engine.Shard, cfg settings.Chat) *Records {
-	return &Records{layer: l, messages: user.NewRate(builtin.Registry(l), "messages", float64(cfg.PerSecond), cfg.Burst)}
+func New(shard *engine.Shard, cfg settings.Chat) *Records {
+	return &Records{shard: shard, messages: user.NewRate(builtin.Registry(shard), "messages", float64(cfg.PerSecond), cfg.Burst)}
 }
 
 // OnRead adds a reader.
@@ -58,7 +58,7 @@ func (s *Records) OnRead(fn Reader) { s.readers = append(s.readers, fn) }
 
 // Register adds the feature. It comes after those whose state the readers use.
 func (s *Records) Register() {
-	r := builtin.Registry(s.layer)
+	r := builtin.Registry(s.shard)
 	s.handlers = user.NewFeature[struct{}](r, nil)
 	s.stored = user.NewFeature(r, s.load)
 	user.Receive(s.handlers, func(_ *struct{}, t *user.Turn, _ *clusterpb.GSGS_SOCIAL_NOT) error {
@@ -70,6 +70,17 @@ func (s *Records) Register() {
 
 // Of returns the record of the turn's player, as last read.
 func (s *Records) Of(t *user.Turn) *procs.Social { return s.stored.Of(t).social }
+
+// Find returns the record of any player who is on the turn's shard, or nil if it has not been read.
+// The turn needs no player of its own.
+func Find(t *user.Turn, player int64) *procs.Social {
+	for _, f := range builtin.Turn(t).Features() {
+		if stored, ok := f.Typed.(*user.Feature[record]); ok && stored.Peek(player) != nil {
+			return stored.Peek(player).social
+		}
+	}
+	return nil
+}
 
 func (s *Records) load(t *user.Turn) (*record, error) {
 	r := s.stored.Peek(t.Player())
@@ -107,7 +118,7 @@ func (s *Records) Refresh(t *user.Turn) {
 
 // Change makes a write to the record of the turn's player, and reads it again.
 func Change[R any](t *user.Turn, s *Records, write queue.Stub[R]) (R, error) {
-	s.Of(t) // so that the layer loads it again if the write's outcome is unknown
+	s.Of(t) // so that the shard loads it again if the write's outcome is unknown
 	result, err := user.Await(t, write)
 	if err == nil {
 		s.Refresh(t)
@@ -115,10 +126,12 @@ func Change[R any](t *user.Turn, s *Records, write queue.Stub[R]) (R, error) {
 	return result, err
 }
 
-// Nudge has a player read its record again, if it is online. Call it after the
-// write: a login that it comes too early for then reads what was written.
-func Nudge(t *user.Turn, player int64) {
-	user.Notify(t, user.Player(player).Within(nudgePatience), &clusterpb.GSGS_SOCIAL_NOT{})
+// Nudge has players read their records again, if they are online. Call it after the write. Then
+// a player who logs in too late to be nudged still reads what was written.
+func Nudge(t *user.Turn, players ...int64) {
+	for _, player := range players {
+		user.Notify(t, user.Player(player).Within(nudgePatience), &clusterpb.GSGS_SOCIAL_NOT{})
+	}
 }
 
 // Pace counts something that the turn's player sends to others, and refuses it
@@ -128,12 +141,11 @@ func (s *Records) Pace(t *user.Turn) error { return s.messages.Take(t, 1) }
 // catchUp nudges the players whose nudges may have been lost.
 func (s *Records) catchUp(t *user.Turn) error {
 	var others []int64
-	for _, stay := range s.layer.Players.List() {
-		r := s.stored.Peek(stay.Player)
-		if r != nil && (r.social.MutedUntilMs != 0 || len(r.social.Contacts) > 0) {
-			Nudge(t, stay.Player) // what has been deleted is no news to the database
+	for _, session := range s.shard.Players.List() {
+		if r := s.stored.Peek(session.Player).social; r.MutedUntilMs != 0 || len(r.Contacts) > 0 {
+			Nudge(t, session.Player) // SocialNews cannot see a mute or a contact that has been deleted
 		} else {
-			others = append(others, stay.Player)
+			others = append(others, session.Player)
 		}
 	}
 	for batch := range slices.Chunk(others, newsBatch) {
@@ -141,9 +153,7 @@ func (s *Records) catchUp(t *user.Turn) error {
 		if err != nil {
 			return err
 		}
-		for _, player := range news {
-			Nudge(t, player)
-		}
+		Nudge(t, news...)
 	}
 	return nil
 }

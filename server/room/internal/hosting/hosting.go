@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -30,8 +31,7 @@ type Hosting struct {
 
 	maps       map[string]*play // by room
 	volunteers map[int64]*volunteer
-	news       bool // the center should hear from us at once
-	quiet      int  // ticks since it did
+	reports    reports.Sender
 }
 
 // Register declares a kind of room for each of an atlas's maps.
@@ -52,10 +52,10 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward fu
 	r := builtin.Registry(l.Layer)
 	feature := user.NewFeature[struct{}](r, nil)
 	feature.OnLeave(h.withdraw)
-	user.Handle(feature, h.volunteer)
+	user.HandleFunc(r, h.volunteer)
 	user.ReceiveNow(feature, h.echoed)
 	user.Handle(feature, h.passGate)
-	registerRewards(l.Layer, reward)
+	registerRewards(r, reward)
 	user.Serve(r, h.depart)
 	r.Every(mapactor.TickTime, h.recruit)
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
-	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -37,17 +36,17 @@ type volunteer struct {
 	since, probedAt time.Time
 }
 
-// A search is a map's quest for a host.
+// A search holds how far a map has come in finding a host.
 type search struct {
 	offer     *clusterpb.Volunteer
 	offeredAt time.Time
 	avoid     map[int64]time.Time // until when, by player
 }
 
-func (h *Hosting) volunteer(s *struct{}, t *user.Turn, req *pb.CLGS_VOLUNTEER_REQ) (*pb.GSCL_VOLUNTEER_ACK, error) {
+func (h *Hosting) volunteer(t *user.Turn, req *pb.CLGS_VOLUNTEER_REQ) (*pb.GSCL_VOLUNTEER_ACK, error) {
 	switch {
 	case req.Capacity == 0:
-		return req.NewAck(), h.withdraw(s, t)
+		return req.NewAck(), h.withdraw(nil, t)
 	case req.Capacity > maxCapacity:
 		return nil, packets.Errorf(packets.BadRequest, "a client hosts at most %d maps", maxCapacity)
 	case req.Atlas != h.digest:
@@ -73,14 +72,14 @@ func (h *Hosting) volunteer(s *struct{}, t *user.Turn, req *pb.CLGS_VOLUNTEER_RE
 func (h *Hosting) withdraw(_ *struct{}, t *user.Turn) error {
 	if v := h.volunteers[t.Player()]; v != nil && v.peer.Epoch <= h.lobby.Peer(t).Epoch {
 		delete(h.volunteers, t.Player())
-		h.news = true
+		h.reports.Changed = true
 	}
 	return nil
 }
 
 func (h *Hosting) echoed(_ *struct{}, t *user.Turn, echo *pb.CLGS_VOLUNTEER_PROBE_NOT) error {
 	if v := h.volunteers[t.Player()]; v != nil {
-		h.news = h.news || v.link.HeardAt.IsZero()
+		h.reports.Changed = h.reports.Changed || v.link.HeardAt.IsZero()
 		v.link.Echo(t, echo.Nonce)
 	}
 	return nil
@@ -89,10 +88,9 @@ func (h *Hosting) echoed(_ *struct{}, t *user.Turn, echo *pb.CLGS_VOLUNTEER_PROB
 // recruit tells the center of our volunteers, and asks it for hosts for the maps that we run.
 func (h *Hosting) recruit(t *user.Turn) error {
 	h.probe(t)
-	if h.quiet++; !h.news && (h.quiet < int(reportPause/mapactor.TickTime) || len(h.volunteers)+len(h.maps) == 0) {
+	if !h.reports.Due(t, reportPause, len(h.volunteers)+len(h.maps) == 0) {
 		return nil
 	}
-	h.news, h.quiet = false, 0
 	ack, err := user.Ask(t, builtin.Center().Within(reportPause), h.report(t))
 	for _, pick := range ack.GetPicks() {
 		if p := h.maps[pick.Room]; p != nil && p.host == nil {
@@ -116,9 +114,9 @@ func (h *Hosting) probe(t *user.Turn) {
 }
 
 func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
-	req := &clusterpb.GSCS_HOSTS_REQ{Shard: t.Shard(), Atlas: h.digest}
+	req := &clusterpb.GSCS_HOSTS_REQ{Stamp: h.reports.Stamp(t), Atlas: h.digest}
 	for player, v := range h.volunteers {
-		if stay, _ := h.lobby.Layer.Players.Get(player); stay.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
+		if session, _ := h.lobby.Layer.Players.Get(player); session.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
 			v.CostNs, v.UptimeNs = int64(v.link.Cost()), int64(t.Now().Sub(v.since))
 			req.Volunteers = append(req.Volunteers, v.Volunteer)
 		}
@@ -133,7 +131,7 @@ func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
 			req.Hosts = append(req.Hosts, p.host.Player)
 		case p.offer != nil:
 			req.Hosts = append(req.Hosts, p.offer.Player)
-		case len(req.Wishes) < maxWishes: // the order of a map's range gives each its turn
+		case len(req.Wishes) < maxWishes: // Go ranges over h.maps in a random order, so no room is always left out
 			req.Wishes = append(req.Wishes, &clusterpb.GSCS_HOSTS_REQ_Wish{Room: p.room.ID, Avoid: slices.Collect(maps.Keys(p.avoid))})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/engine/writes"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -28,16 +29,13 @@ const (
 // A host's answer cannot wait for that turn, as the host may be that very player. So a claim
 // that has been taken is kept until the game has decided it, and is part of its player's save.
 type rewards struct {
-	layer   *engine.Shard
 	feature *user.Feature[struct{}]
 	decide  func(*user.Turn, Claim) error
-	// Kept apart from the feature's state, which a panic would reset.
-	earners map[session]*earner
+	earners *user.SessionState[earner]
 }
 
-type session struct{ player, epoch int64 }
-
-// An earner is a player that a claim has named.
+// An earner holds the claims that name one player. It has no exported field, so it does not follow
+// the player to another server: its claims are paid before the player leaves.
 type earner struct {
 	unpaid  []*debt
 	recent  []int64 // the ids of the latest claims
@@ -51,15 +49,11 @@ type debt struct {
 	errand engine.Errand
 }
 
-func registerRewards(l *engine.Shard, decide func(*user.Turn, Claim) error) {
-	r := &rewards{layer: l, feature: user.NewFeature[struct{}](builtin.Registry(l), nil), decide: decide, earners: map[session]*earner{}}
+func registerRewards(registry *user.Registry, decide func(*user.Turn, Claim) error) {
+	r := &rewards{feature: user.NewFeature[struct{}](registry, nil), decide: decide, earners: user.NewSessionState[earner](registry, "lamina.rewards")}
 	user.Answer(r.feature, r.offered)
 	user.ReceiveNow(r.feature, r.told)
 	r.feature.OnLeave(r.payAll)
-}
-
-func (r *rewards) session(t *user.Turn) session {
-	return session{t.Player(), builtin.Turn(t).Login().Epoch}
 }
 
 // offered accepts a claim that a client has made, unless it cannot be paid now.
@@ -69,24 +63,20 @@ func (r *rewards) offered(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_MAP_OFF
 
 // told accepts a claim from a map that the server runs. There is nobody to tell of a refusal, so
 // during an outage the claim waits for the database.
-func (r *rewards) told(_ *struct{}, t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT) error {
-	if refusal := r.take(t, word, true); refusal != "" {
-		t.Log().Warn().Str("room", word.Claim.GetRoom()).Msg("a claim was dropped, as " + refusal)
+func (r *rewards) told(_ *struct{}, t *user.Turn, notice *clusterpb.GSGS_MAP_CLAIM_NOT) error {
+	if refusal := r.take(t, notice, true); refusal != "" {
+		t.Log().Warn().Str("room", notice.Claim.GetRoom()).Msg("a claim was dropped, as " + refusal)
 	}
 	return nil
 }
 
 // take accepts a claim and returns "", or returns the reason for refusing it.
-func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient bool) (refusal string) {
+func (r *rewards) take(t *user.Turn, notice *clusterpb.GSGS_MAP_CLAIM_NOT, patient bool) (refusal string) {
 	if r.decide == nil {
 		return ""
 	}
-	e := r.earners[r.session(t)]
-	if e == nil {
-		e = new(earner)
-		r.earners[r.session(t)] = e
-	}
-	c := word.GetClaim()
+	e := r.earners.Of(t)
+	c := notice.GetClaim()
 	sum := sha256.Sum256(binary.BigEndian.AppendUint64([]byte(c.GetRoom()), c.GetKey()))
 	id := int64(binary.BigEndian.Uint64(sum[:]))
 	r.payAfter(t, e, 0)
@@ -100,7 +90,7 @@ func (r *rewards) take(t *user.Turn, word *clusterpb.GSGS_MAP_CLAIM_NOT, patient
 	}
 	e.recent = append(e.recent[max(len(e.recent)+1-keptIDs, 0):], id)
 	e.unpaid = append(e.unpaid, &debt{claim: Claim{
-		ID: id, Room: c.GetRoom(), Kind: word.GetKind(), Host: word.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount(),
+		ID: id, Room: c.GetRoom(), Kind: notice.GetKind(), Host: notice.GetHost(), Reward: c.GetReward(), Amount: c.GetAmount(),
 	}})
 	return ""
 }
@@ -118,7 +108,8 @@ func (r *rewards) payNext(t *user.Turn, e *earner) error {
 	}
 	d := e.unpaid[0]
 	e.unpaid = e.unpaid[1:] // first, so that a claim which makes the game panic is not tried for ever
-	if e.stalled = r.pay(t, d); e.stalled {
+	e.stalled = r.pay(t, d)
+	if e.stalled {
 		e.unpaid = slices.Insert(e.unpaid, 0, d)
 		r.payAfter(t, e, rewardPause)
 	} else {
@@ -129,11 +120,11 @@ func (r *rewards) payNext(t *user.Turn, e *earner) error {
 
 // payAll is part of the player's last turn, whose calls wait for the database by themselves.
 func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
-	if e := r.earners[r.session(t)]; e != nil {
-		delete(r.earners, r.session(t))
-		for _, d := range e.unpaid {
-			r.pay(t, d)
-		}
+	e := r.earners.Of(t)
+	unpaid := e.unpaid
+	e.unpaid = nil // so that none is paid again if this part of the save is retried
+	for _, d := range unpaid {
+		r.pay(t, d)
 	}
 	return nil
 }
@@ -141,16 +132,11 @@ func (r *rewards) payAll(_ *struct{}, t *user.Turn) error {
 // pay runs the game's function once, and reports whether it failed because the database was unavailable.
 func (r *rewards) pay(t *user.Turn, d *debt) (stalled bool) {
 	var err error
-	if builtin.Turn(t).Try(&d.errand, func() { err = r.decide(t, d.claim) }) && transient(err) {
+	if builtin.Turn(t).Try(&d.errand, func() { err = r.decide(t, d.claim) }) && writes.Transient(err) {
 		return true
 	}
-	if transient(err) || err != nil && packets.RefusalOf(err) == nil {
+	if writes.Transient(err) || err != nil && packets.RefusalOf(err) == nil {
 		t.Log().Error().Err(err).Str("room", d.claim.Room).Msg("a reward has failed")
 	}
 	return false
-}
-
-func transient(err error) bool {
-	code := packets.CodeOf(err)
-	return code == packets.Busy || code == packets.Unavailable || code == packets.OutcomeUnknown
 }
