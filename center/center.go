@@ -45,7 +45,7 @@ func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 		return err
 	}
 	defer n.Close()
-	shard := n.NewLayer(nil, nil)
+	shard := n.NewUserLayer(nil, nil)
 	Assemble(n, shard, s, log)
 
 	stored := flags.Register(shard)

@@ -93,7 +93,7 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	defer context.AfterFunc(ctx, edge.StopAccepting)()
 	go paceCollections(ctx)
 
-	first := n.NewLayer(edge.Outputs(), publicAddresses(edge, s.Server))
+	first := n.NewUserLayer(edge.Outputs(), publicAddresses(edge, s.Server))
 	if err := Assemble(n, first, game, s); err != nil {
 		return err
 	}

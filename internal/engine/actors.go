@@ -53,6 +53,16 @@ func (all *Actors) Count() (n int) {
 	return n
 }
 
+// Moving reports whether the shard still has actors that are to move to other servers.
+func (all *Actors) Moving() bool {
+	for _, k := range all.kinds {
+		if k.claimed() && len(k.live) > 0 && k.leaving() {
+			return true
+		}
+	}
+	return false
+}
+
 // DiscardAll drops every claimed actor from memory, because the shard has lost their claims.
 func (all *Actors) DiscardAll() {
 	for _, k := range all.kinds {

@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/session"
-	"github.com/lamina-mmo/lamina/packets"
 )
 
 // A player who moves takes along what only its old server knew: the pushes and
@@ -30,30 +28,6 @@ func (all *PlayerIndex) isMoving(who cluster.Identity) bool {
 	return moved && all.shard.clock.Now().Sub(at) < moveTime
 }
 
-// Pack has the turn's player, which is leaving, take data along if it is moving to
-// another server. It is for state that is not worth storing: a crash loses it.
-func (t *Turn) Pack(name string, data []byte) {
-	p := t.mustPlayer()
-	if p.carried == nil {
-		p.carried = map[string][]byte{}
-	}
-	p.carried[name] = data
-}
-
-// Unpack returns, once, what the turn's player has brought along under a name.
-func (t *Turn) Unpack(name string) (data []byte, brought bool) {
-	p := t.mustPlayer()
-	data, brought = p.carried[name]
-	delete(p.carried, name)
-	return data, brought
-}
-
-// Moving reports whether the turn's player, which is leaving, may be about to go on elsewhere.
-func (t *Turn) Moving() bool {
-	code := t.mustPlayer().exit.why.Code
-	return code == packets.Replaced || code == packets.ShuttingDown
-}
-
 // handover packs up a player that has gone.
 func (p *player) handover() []byte {
 	h, exit := p.memory.Handover(), p.exit
@@ -61,7 +35,6 @@ func (p *player) handover() []byte {
 	tooOld := exit.missedChannelAt != 0 && p.shard.clock.Uptime()-exit.missedChannelAt > moveTime/2
 	h.MissedChannel, h.NeedsGoodbye = tooOld || exit.mayLackChannel && !exit.redirected, exit.mayLackChannel && exit.redirected
 	h.States, h.Broadcasts = p.packStates(), exit.broadcasts
-	maps.Copy(h.States, p.carried)
 	data, _ := h.MarshalVT() // proto3 cannot fail
 	return data
 }
@@ -75,6 +48,6 @@ func (p *player) restore(from *session.Resumption) {
 	}
 	slices.Sort(h.Broadcasts)
 	p.unpackStates(h.States)
-	p.carried, p.arrival = h.States, &arrival{since: p.shard.clock.Now().Add(-moveTime), ids: h.Broadcasts}
+	p.arrival = &arrival{since: p.shard.clock.Now().Add(-moveTime), ids: h.Broadcasts}
 	p.continuation = p.memory.Restore(from, h)
 }

@@ -46,8 +46,6 @@ type player struct {
 	arrival  *arrival // set for a moment after it has moved in
 	deferred deferredWrites
 
-	carried map[string][]byte // features' handover state, from its last server and then for its next
-
 	trace *queue.Trace // nil unless an operator follows it
 }
 

@@ -24,42 +24,42 @@ import (
 // loopPatience is how long the admin port waits for the user layer.
 const loopPatience = 2 * time.Second
 
-func (m *Node) listenAdmin(ctx context.Context) (err error) {
-	if m.admin, err = new(net.ListenConfig).Listen(ctx, "tcp", m.role.Admin); err != nil {
+func (n *Node) listenAdmin(ctx context.Context) (err error) {
+	if n.admin, err = new(net.ListenConfig).Listen(ctx, "tcp", n.role.Admin); err != nil {
 		return fmt.Errorf("admin port: %w", err)
 	}
 	server := &http.Server{
-		Handler: m.starting.serve(m.pages, m.startingMetrics()), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute,
+		Handler: n.starting.serve(n.pages, n.startingMetrics()), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute,
 	}
-	go func() { _ = server.Serve(m.admin) }() // it ends when the server is closed
-	m.closeAdmin = func() { _, _ = server.Close(), m.admin.Close() }
-	m.OnClose(m.closeAdmin)
+	go func() { _ = server.Serve(n.admin) }() // it ends when the server is closed
+	n.closeAdmin = func() { _, _ = server.Close(), n.admin.Close() }
+	n.OnClose(n.closeAdmin)
 	return nil
 }
 
-func (m *Node) onLoopback() bool {
-	return m.admin == nil || m.admin.Addr().(*net.TCPAddr).IP.IsLoopback() // a member on a Stage has no port
+func (n *Node) onLoopback() bool {
+	return n.admin == nil || n.admin.Addr().(*net.TCPAddr).IP.IsLoopback() // a member on a Stage has no port
 }
 
 // Handle adds a page to the admin port, under a pattern of [http.ServeMux]. It is
 // open to whoever reaches the port, so h should ask [Member.Authorized].
-func (m *Node) Handle(pattern string, h http.Handler) { m.pages.Handle(pattern, h) }
+func (n *Node) Handle(pattern string, h http.Handler) { n.pages.Handle(pattern, h) }
 
 // Authorized reports whether r bears admin.token. If that is not set, none does.
-func (m *Node) Authorized(r *http.Request) bool {
+func (n *Node) Authorized(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	// Comparing digests hides the token's length too.
-	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(m.settings.Admin.Token))
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && m.settings.Admin.Token != "" && strings.EqualFold(scheme, "Bearer")
+	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(n.settings.Admin.Token))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && n.settings.Admin.Token != "" && strings.EqualFold(scheme, "Bearer")
 }
 
 // guarded serves h to those who bear the token.
-func (m *Node) guarded(h http.Handler) http.HandlerFunc {
+func (n *Node) guarded(h http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case m.Authorized(r):
+		case n.Authorized(r):
 			h.ServeHTTP(w, r)
-		case m.settings.Admin.Token == "":
+		case n.settings.Admin.Token == "":
 			http.Error(w, "this page is off, as admin.token is not set", http.StatusForbidden)
 		default:
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -69,36 +69,36 @@ func (m *Node) guarded(h http.Handler) http.HandlerFunc {
 }
 
 // guardedBeyondLoopback leaves a page open only if the port binds loopback alone.
-func (m *Node) guardedBeyondLoopback(path string, page http.Handler) http.Handler {
-	if m.onLoopback() {
+func (n *Node) guardedBeyondLoopback(path string, page http.Handler) http.Handler {
+	if n.onLoopback() {
 		return page
 	}
-	if m.settings.Admin.Token == "" {
-		m.log.Warn().Msg(path + " is off: the admin port binds more than loopback, and admin.token is not set")
+	if n.settings.Admin.Token == "" {
+		n.log.Warn().Msg(path + " is off: the admin port binds more than loopback, and admin.token is not set")
 	}
-	return m.guarded(page)
+	return n.guarded(page)
 }
 
-func (m *Node) serveAdmin() {
-	m.registerMetrics()
-	m.Handle("GET /metrics", m.guardedBeyondLoopback("/metrics", promhttp.HandlerFor(m.Metrics, promhttp.HandlerOpts{})))
-	m.Handle("GET /healthz", m.check(func(meter.Stats) string { return "" }))
-	m.Handle("GET /readyz", m.check(m.notReady))
+func (n *Node) serveAdmin() {
+	n.registerMetrics()
+	n.Handle("GET /metrics", n.guardedBeyondLoopback("/metrics", promhttp.HandlerFor(n.Metrics, promhttp.HandlerOpts{})))
+	n.Handle("GET /healthz", n.check(func(meter.Stats) string { return "" }))
+	n.Handle("GET /readyz", n.check(n.notReady))
 	for name, page := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace} {
 		// There is no cmdline, which would show a secret given with --set.
-		m.Handle("GET /debug/pprof/"+name, m.guarded(page))
+		n.Handle("GET /debug/pprof/"+name, n.guarded(page))
 	}
-	close(m.starting.over)
-	m.OnClose(m.closeAdmin) // before the parts that its pages use
+	close(n.starting.over)
+	n.OnClose(n.closeAdmin) // before the parts that its pages use
 }
 
 // Page adds a JSON page to the admin port before Run. content runs as a turn, and
 // its error is answered with 503. It is guarded as /metrics is.
-func (m *Node) Page(path string, content func(*user.Turn) (any, error)) {
+func (n *Node) Page(path string, content func(*user.Turn) (any, error)) {
 	page := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
 		defer cancel()
-		value, err := builtin.Do(ctx, m.layer, content)
+		value, err := builtin.Do(ctx, n.shard, content)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
@@ -106,11 +106,11 @@ func (m *Node) Page(path string, content func(*user.Turn) (any, error)) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(value)
 	})
-	m.Handle("GET "+path, m.guardedBeyondLoopback(path, page))
+	n.Handle("GET "+path, n.guardedBeyondLoopback(path, page))
 }
 
-func (m *Node) notReady(s meter.Stats) string {
-	switch trouble := m.database.Trouble(); {
+func (n *Node) notReady(s meter.Stats) string {
+	switch trouble := n.database.Trouble(); {
 	case s.Stopping:
 		return "stopping"
 	case trouble != "":
@@ -122,9 +122,9 @@ func (m *Node) notReady(s meter.Stats) string {
 }
 
 // check answers 200 if the loop is turning and fault finds nothing.
-func (m *Node) check(fault func(meter.Stats) string) http.HandlerFunc {
+func (n *Node) check(fault func(meter.Stats) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		stats, err := AskLoop(r.Context(), m.layer, (*engine.Turn).NodeStats)
+		stats, err := AskLoop(r.Context(), n.shard, (*engine.Turn).NodeStats)
 		why := "the user layer does not answer"
 		if err == nil {
 			why = fault(stats)
@@ -138,11 +138,11 @@ func (m *Node) check(fault func(meter.Stats) string) http.HandlerFunc {
 }
 
 // AskLoop runs read on the loop. It does not wait for one that is known to be blocked.
-func AskLoop[R any](ctx context.Context, l *engine.Shard, read func(*engine.Turn) R) (none R, _ error) {
-	if l.Pulse().Stalled {
+func AskLoop[R any](ctx context.Context, shard *engine.Shard, read func(*engine.Turn) R) (none R, _ error) {
+	if shard.Pulse().Stalled {
 		return none, errors.New("the user loop is blocked; the log has its stack")
 	}
 	ctx, cancel := context.WithTimeout(ctx, loopPatience)
 	defer cancel()
-	return engine.Do(ctx, l, func(t *engine.Turn) (R, error) { return read(t), nil })
+	return engine.Do(ctx, shard, func(t *engine.Turn) (R, error) { return read(t), nil })
 }

@@ -9,21 +9,21 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// NewLayer makes the member's user layer, which writes to the given network
+// NewUserLayer makes the member's user layer, which writes to the given network
 // loops. Clients reach those at the given addresses. It returns the first shard.
-func (m *Node) NewLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *engine.Shard {
-	m.measureQueues(outputs)
-	m.layer = engine.New(m.layerConfig(outputs, addresses), time.Now())
-	if !m.role.Center {
-		m.followLeader()
+func (n *Node) NewUserLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *engine.Shard {
+	n.measureQueues(outputs)
+	n.shard = engine.New(n.layerConfig(outputs, addresses), time.Now())
+	if !n.role.Center {
+		n.followLeader()
 	}
-	return m.layer
+	return n.shard
 }
 
-func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) engine.Config {
-	s := m.settings
+func (n *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) engine.Config {
+	s := n.settings
 	return engine.Config{
-		ID: m.role.ID, Center: m.role.Center, Addresses: addresses,
+		ID: n.role.ID, Center: n.role.Center, Addresses: addresses,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
 		DatabaseTime: s.Limits.DatabaseTime, BytesPerSecond: s.Limits.BytesPerSecond, OffloadTimeout: s.User.OffloadTimeout,
 		Linger: s.Account.Linger,
@@ -31,9 +31,9 @@ func (m *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[
 		KeepFrames:  s.Limits.IdleTimeout + s.Account.Linger,
 		WriteBehind: s.User.WriteBehind, RequestTimeout: s.Cluster.RequestTimeout, StopTimeout: s.Server.StopTimeout,
 		ActorsPerShard: s.Actors.PerShard, ActorIdleTime: s.Actors.IdleTime,
-		Arrivals: m.Arrivals, Outputs: outputs, Deliveries: m.deliveries, Messages: m.letters, Calls: m.calls,
+		Arrivals: n.Arrivals, Outputs: outputs, Deliveries: n.deliveries, Messages: n.messages, Calls: n.calls,
 		Watchdog: s.User.Watchdog, Clock: queue.Clock,
-		Rand: secretRand(), Log: m.log,
+		Rand: secretRand(), Log: n.log,
 	}
 }
 

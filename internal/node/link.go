@@ -16,17 +16,17 @@ import (
 
 const followPause = 500 * time.Millisecond
 
-func (m *Node) startLink(context.Context) (err error) {
-	s := m.settings.Cluster
-	cfg := link.Config{ID: m.role.ID, Prefix: s.Prefix, Embedded: m.role.NATS, Secret: s.Secret, Credentials: s.Credentials, Log: m.log}
+func (n *Node) startLink(context.Context) (err error) {
+	s := n.settings.Cluster
+	cfg := link.Config{ID: n.role.ID, Prefix: s.Prefix, Embedded: n.role.NATS, Secret: s.Secret, Credentials: s.Credentials, Log: n.log}
 	if cfg.Embedded == nil {
 		cfg.URLs = s.URLs
 	}
 	if cfg.TLS, err = ClusterTLS(s); err != nil {
 		return err
 	}
-	if m.link, err = link.Start(cfg, m.letters, m.deliveries...); err == nil {
-		m.OnClose(m.link.Stop)
+	if n.link, err = link.Start(cfg, n.messages, n.deliveries...); err == nil {
+		n.OnClose(n.link.Stop)
 	}
 	return err
 }
@@ -59,15 +59,15 @@ func ClusterTLS(s settings.Cluster) (config *tls.Config, err error) {
 // followLeader has a game server try another NATS server when it has heard no
 // leader for longer than a takeover lasts. With the database up there should be
 // one, so this NATS server may be cut off from the rest.
-func (m *Node) followLeader() {
-	patience := m.settings.Center.Lease + 2*followPause
+func (n *Node) followLeader() {
+	patience := n.settings.Center.Lease + 2*followPause
 	var alone time.Duration
-	builtin.Registry(m.layer).Every(followPause, func(*user.Turn) error {
-		if s := m.layer.Stats(); s.Linked || !s.LinkUp || !m.database.Available() {
+	builtin.Registry(n.shard).Every(followPause, func(*user.Turn) error {
+		if s := n.shard.Stats(); s.Linked || !s.LinkUp || !n.database.Available() {
 			alone = 0
 		} else if alone += followPause; alone > patience {
 			alone = 0
-			m.link.Move()
+			n.link.Move()
 		}
 		return nil
 	})

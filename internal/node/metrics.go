@@ -26,23 +26,23 @@ func counter(name, help string, value func(meter.Stats) uint64) figure {
 }
 
 // Gauge adds a metric before Run. value is called on the first shard's loop.
-func (m *Node) Gauge(name, help string, value func() int) {
-	m.figures = append(m.figures, gauge(name, help, func(meter.Stats) int { return value() }))
+func (n *Node) Gauge(name, help string, value func() int) {
+	n.figures = append(n.figures, gauge(name, help, func(meter.Stats) int { return value() }))
 }
 
 // Counter is Gauge for a count that only rises.
-func (m *Node) Counter(name, help string, value func() uint64) {
-	m.figures = append(m.figures, counter(name, help, func(meter.Stats) uint64 { return value() }))
+func (n *Node) Counter(name, help string, value func() uint64) {
+	n.figures = append(n.figures, counter(name, help, func(meter.Stats) uint64 { return value() }))
 }
 
 // QueueDepths returns how many items wait in each queue between the layers.
-func (m *Node) QueueDepths() map[string]int {
+func (n *Node) QueueDepths() map[string]int {
 	return map[string]int{
-		"arrivals": together(m.Arrivals).Depth, "database": m.calls.Len(), "letters": m.letters.Len(), "deliveries": together(m.deliveries).Depth,
+		"arrivals": together(n.Arrivals).Depth, "database": n.calls.Len(), "letters": n.messages.Len(), "deliveries": together(n.deliveries).Depth,
 	}
 }
 
-func (m *Node) registerMetrics() {
+func (n *Node) registerMetrics() {
 	figures := append([]figure{
 		gauge("players_online", "Players with a connection.", func(s meter.Stats) int { return s.Online }),
 		gauge("players_lingering", "Players whose connection has dropped.", func(s meter.Stats) int { return s.Lingering }),
@@ -64,16 +64,16 @@ func (m *Node) registerMetrics() {
 			describe("link_round_trip_seconds", "Of a request to the leading center, smoothed.").desc, prometheus.GaugeValue,
 			func(s meter.Stats) float64 { return s.RoundTrip.Seconds() },
 		},
-	}, m.figures...)
+	}, n.figures...)
 
-	m.Metrics.MustRegister(
+	n.Metrics.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "lamina_peak_resident_memory_bytes", Help: "The most memory that the process has had resident.",
 		}, peakResidentBytes),
-		unchecked(m.collectAside),
-		unchecked(func(out chan<- prometheus.Metric) { m.collectFromLoop(out, figures) }),
+		unchecked(n.collectAside),
+		unchecked(func(out chan<- prometheus.Metric) { n.collectFromLoop(out, figures) }),
 	)
 }
 
@@ -84,13 +84,13 @@ func (unchecked) Describe(chan<- *prometheus.Desc)       {}
 func (c unchecked) Collect(out chan<- prometheus.Metric) { c(out) }
 
 // collectFromLoop has the loop copy its numbers, and makes series of them elsewhere.
-func (m *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
+func (n *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 	type reading struct {
 		values  []float64
 		timings meter.Timings
 		actors  map[string]engine.ActorStats
 	}
-	read, err := AskLoop(context.Background(), m.layer, func(t *engine.Turn) reading {
+	read, err := AskLoop(context.Background(), n.shard, func(t *engine.Turn) reading {
 		r, stats := reading{timings: t.NodeTimings(), actors: t.ActorStats()}, t.NodeStats()
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))

@@ -54,7 +54,7 @@ type Node struct {
 	settings   settings.Settings
 	log        zerolog.Logger
 	calls      *queue.Queue[*queue.Call]
-	letters    *queue.Queue[queue.Message]
+	messages   *queue.Queue[queue.Message]
 	deliveries []*queue.Queue[queue.Delivery]
 
 	starting *starting
@@ -62,7 +62,7 @@ type Node struct {
 	database *db.Layer
 	link     *link.Link
 	outputs  []*queue.Queue[*queue.Output]
-	layer    *engine.Shard
+	shard    *engine.Shard
 	pages    *http.ServeMux
 	figures  []figure
 	closers  []func()
@@ -74,73 +74,73 @@ type Node struct {
 // Start opens the admin port, the database and the link. It waits for a database that is away,
 // and calls role.Load before it opens the link.
 func Start(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger) (*Node, error) {
-	m := newMember(role, s, log)
-	return m.start(ctx, m.listenAdmin, m.awaitDatabase, m.load, m.startLink)
+	n := newNode(role, s, log)
+	return n.start(ctx, n.listenAdmin, n.awaitDatabase, n.load, n.startLink)
 }
 
-func (m *Node) load(ctx context.Context) error {
-	if m.role.Load == nil {
+func (n *Node) load(ctx context.Context) error {
+	if n.role.Load == nil {
 		return nil
 	}
-	return m.role.Load(ctx, m)
+	return n.role.Load(ctx, n)
 }
 
-func newMember(role Role, s settings.Settings, log zerolog.Logger) *Node {
-	m := &Node{
+func newNode(role Role, s settings.Settings, log zerolog.Logger) *Node {
+	n := &Node{
 		Metrics: prometheus.NewRegistry(),
 		role:    role, settings: s, log: log,
 		starting: newStarting(),
 		pages:    http.NewServeMux(),
 		calls:    queue.New[*queue.Call](s.Database.Queue),
-		letters:  queue.New[queue.Message](queueLimit),
+		messages: queue.New[queue.Message](queueLimit),
 	}
 	for range max(1, role.Shards) {
-		m.Arrivals = append(m.Arrivals, queue.New[queue.Arrival](queueLimit))
-		m.deliveries = append(m.deliveries, queue.New[queue.Delivery](queueLimit))
+		n.Arrivals = append(n.Arrivals, queue.New[queue.Arrival](queueLimit))
+		n.deliveries = append(n.deliveries, queue.New[queue.Delivery](queueLimit))
 	}
-	return m
+	return n
 }
 
-func (m *Node) start(ctx context.Context, steps ...func(context.Context) error) (*Node, error) {
+func (n *Node) start(ctx context.Context, steps ...func(context.Context) error) (*Node, error) {
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
-			m.Close()
+			n.Close()
 			return nil, err
 		}
 	}
-	return m, nil
+	return n, nil
 }
 
-func (m *Node) migrate(ctx context.Context) error {
-	if !m.settings.Database.Migrate {
+func (n *Node) migrate(ctx context.Context) error {
+	if !n.settings.Database.Migrate {
 		return nil
 	}
-	sets := append([]migrations.Set{migrations.Framework()}, m.role.Migrations...)
-	applied, err := migrations.UpNotifying(ctx, m.settings.Database.URL, func(message string) {
-		m.starting.waitFor("a migration waits for a lock")
-		m.log.Warn().Msg(message)
+	sets := append([]migrations.Set{migrations.Framework()}, n.role.Migrations...)
+	applied, err := migrations.UpNotifying(ctx, n.settings.Database.URL, func(message string) {
+		n.starting.waitFor("a migration waits for a lock")
+		n.log.Warn().Msg(message)
 	}, sets...)
 	if len(applied) > 0 {
-		m.log.Info().Int("count", len(applied)).Msg("applied migrations")
+		n.log.Info().Int("count", len(applied)).Msg("applied migrations")
 	}
 	return err
 }
 
-func (m *Node) startDatabase(ctx context.Context) (err error) {
-	s := m.settings.Database
+func (n *Node) startDatabase(ctx context.Context) (err error) {
+	s := n.settings.Database
 	var reserved []string
-	if m.role.Center {
+	if n.role.Center {
 		// A center must be able to lead when the database has no connections left.
 		name, _ := procs.HoldLease{}.Routine()
 		reserved = append(reserved, name)
 	}
-	m.database, err = db.Start(ctx, db.Config{
-		URL: s.URL, Name: "lamina " + m.role.ID, Workers: s.Workers,
+	n.database, err = db.Start(ctx, db.Config{
+		URL: s.URL, Name: "lamina " + n.role.ID, Workers: s.Workers,
 		StatementTimeout: s.StatementTimeout, LockTimeout: s.LockTimeout, IdleTransactionTimeout: s.IdleTransactionTimeout,
-		KeepReceipts: s.KeepReceipts, Stubs: m.role.Stubs, Reserved: reserved, Log: m.log, Metrics: m.Metrics,
-	}, m.calls)
+		KeepReceipts: s.KeepReceipts, Stubs: n.role.Stubs, Reserved: reserved, Log: n.log, Metrics: n.Metrics,
+	}, n.calls)
 	if err == nil {
-		m.OnClose(m.database.Stop)
+		n.OnClose(n.database.Stop)
 	}
 	return err
 }
@@ -150,12 +150,12 @@ var errStuck = errors.New("stopped without saving any more players: a handler is
 
 // Run runs the user layer until ctx has ended and every player is saved. Once the layer is running,
 // it calls prepare, if set. The admin port reports the member as starting until prepare has succeeded.
-func (m *Node) Run(ctx context.Context, prepare func(context.Context) error) error {
+func (n *Node) Run(ctx context.Context, prepare func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	stopped := make(chan error, 1)
 	go func() {
-		stopped <- m.layer.Run(ctx)
+		stopped <- n.shard.Run(ctx)
 		stop() // the layer may have stopped by itself
 	}()
 
@@ -168,33 +168,33 @@ func (m *Node) Run(ctx context.Context, prepare func(context.Context) error) err
 	}
 	// If the start failed or was interrupted, /readyz must stay at 503 until the process exits.
 	if ctx.Err() == nil {
-		m.serveAdmin()
+		n.serveAdmin()
 	} else {
-		m.starting.waitFor("the start has been given up")
+		n.starting.waitFor("the start has been given up")
 	}
 	<-ctx.Done()
-	m.log.Info().Msg("stopping")
+	n.log.Info().Msg("stopping")
 	select {
 	case err := <-stopped:
 		failures := []error{failure, err}
-		for _, fn := range m.atExit {
+		for _, fn := range n.atExit {
 			failures = append(failures, fn())
 		}
 		return errors.Join(failures...)
-	case <-time.After(m.settings.Server.LongestStop()):
+	case <-time.After(n.settings.Server.LongestStop()):
 		return errStuck
 	}
 }
 
 // AtExit has Run call fn once the user layer has stopped. An error sets the exit status.
-func (m *Node) AtExit(fn func() error) { m.atExit = append(m.atExit, fn) }
+func (n *Node) AtExit(fn func() error) { n.atExit = append(n.atExit, fn) }
 
 // OnClose adds to what Close does.
-func (m *Node) OnClose(fn func()) { m.closers = append(m.closers, fn) }
+func (n *Node) OnClose(fn func()) { n.closers = append(n.closers, fn) }
 
 // Close stops the parts in the reverse order of starting.
-func (m *Node) Close() {
-	for _, fn := range slices.Backward(m.closers) {
+func (n *Node) Close() {
+	for _, fn := range slices.Backward(n.closers) {
 		fn()
 	}
 }

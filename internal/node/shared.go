@@ -9,12 +9,12 @@ import (
 )
 
 // StartSharedState connects each shard's actors and jobs to the database. Call it once the game has registered its own.
-func (m *Node) StartSharedState() {
-	metrics := jobs.NewMetrics(m.Metrics)
-	for _, shard := range m.layer.Shards() {
-		runner := jobs.Register(shard, claims.Register(shard).Lease, metrics, m.fakeClock)
+func (n *Node) StartSharedState() {
+	metrics := jobs.NewMetrics(n.Metrics)
+	for _, shard := range n.shard.Shards() {
+		runner := jobs.Register(shard, claims.Register(shard).Lease, metrics, n.fakeClock)
 		if shard == shard.First() {
-			m.Jobs = runner
+			n.Jobs = runner
 		}
 	}
 }

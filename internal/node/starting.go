@@ -77,22 +77,22 @@ func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
 }
 
 // startingMetrics is /metrics for a member that is still starting.
-func (m *Node) startingMetrics() http.Handler {
+func (n *Node) startingMetrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database takes writes."}))
 	page := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
-	if m.onLoopback() {
+	if n.onLoopback() {
 		return page
 	}
-	return m.guarded(page)
+	return n.guarded(page)
 }
 
 // awaitDatabase migrates and starts the database layer. It waits for a database that
 // is away, since machines and containers start in any order.
-func (m *Node) awaitDatabase(ctx context.Context) error {
-	return m.outlastOutage(ctx, func() (trouble string, err error) {
-		if err = m.migrate(ctx); err == nil {
-			err = m.startDatabase(ctx)
+func (n *Node) awaitDatabase(ctx context.Context) error {
+	return n.outlastOutage(ctx, func() (trouble string, err error) {
+		if err = n.migrate(ctx); err == nil {
+			err = n.startDatabase(ctx)
 		}
 		if err != nil && pgdial.Passing(err) {
 			trouble = db.TroubleOf(err)
@@ -102,7 +102,7 @@ func (m *Node) awaitDatabase(ctx context.Context) error {
 }
 
 // Read calls a read-only routine before the user layer runs. It waits for a database that is away.
-func Read[R any](ctx context.Context, m *Node, stub queue.Stub[R]) (R, error) {
+func Read[R any](ctx context.Context, n *Node, stub queue.Stub[R]) (R, error) {
 	var result, none R
 	replies, bell := queue.New[*queue.Call](1), queue.NewBell()
 	replies.OnReady(bell.Ring)
@@ -110,8 +110,8 @@ func Read[R any](ctx context.Context, m *Node, stub queue.Stub[R]) (R, error) {
 		result, err = stub.Scan(rows)
 		return err
 	}
-	err := m.outlastOutage(ctx, func() (trouble string, err error) {
-		if !m.calls.Put(&queue.Call{Statement: stub, Scan: scan, Reply: replies}) {
+	err := n.outlastOutage(ctx, func() (trouble string, err error) {
+		if !n.calls.Put(&queue.Call{Statement: stub, Scan: scan, Reply: replies}) {
 			return "", errors.New("the database layer takes no calls")
 		}
 		select {
@@ -121,7 +121,7 @@ func Read[R any](ctx context.Context, m *Node, stub queue.Stub[R]) (R, error) {
 		}
 		err = replies.Take()[0].Err
 		if code := packets.CodeOf(err); code == packets.Busy || code == packets.Unavailable {
-			trouble = cmp.Or(m.database.Trouble(), "the database does not complete calls")
+			trouble = cmp.Or(n.database.Trouble(), "the database does not complete calls")
 		}
 		return trouble, err
 	})
@@ -134,11 +134,11 @@ func Read[R any](ctx context.Context, m *Node, stub queue.Stub[R]) (R, error) {
 // outlastOutage repeats step while the database is unavailable, until ctx ends. step asks for a retry by returning
 // a short reason, trouble, with its error. Any other error is final. /readyz shows trouble without a token,
 // so trouble must not name hosts or roles.
-func (m *Node) outlastOutage(ctx context.Context, step func() (trouble string, err error)) error {
+func (n *Node) outlastOutage(ctx context.Context, step func() (trouble string, err error)) error {
 	for told := (time.Time{}); ; {
 		trouble, err := step()
 		if err == nil {
-			m.starting.why.Store(new("starting"))
+			n.starting.why.Store(new("starting"))
 			return nil
 		}
 		if ctx.Err() != nil {
@@ -147,9 +147,9 @@ func (m *Node) outlastOutage(ctx context.Context, step func() (trouble string, e
 		if trouble == "" {
 			return err
 		}
-		m.starting.waitFor(trouble)
+		n.starting.waitFor(trouble)
 		if time.Since(told) > remindEvery {
-			m.log.Warn().Err(err).Msg("waiting for the database")
+			n.log.Warn().Err(err).Msg("waiting for the database")
 			told = time.Now()
 		}
 		select {

@@ -9,13 +9,13 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-func (m *Node) measureQueues(outputs []*queue.Queue[*queue.Output]) {
-	m.outputs = outputs
-	m.calls.Measure(queue.Clock)
-	m.letters.Measure(queue.Clock)
-	for shard := range m.Arrivals {
-		m.Arrivals[shard].Measure(queue.Clock)
-		m.deliveries[shard].Measure(queue.Clock)
+func (n *Node) measureQueues(outputs []*queue.Queue[*queue.Output]) {
+	n.outputs = outputs
+	n.calls.Measure(queue.Clock)
+	n.messages.Measure(queue.Clock)
+	for shard := range n.Arrivals {
+		n.Arrivals[shard].Measure(queue.Clock)
+		n.deliveries[shard].Measure(queue.Clock)
 	}
 	for _, output := range outputs {
 		output.Measure(queue.Clock)
@@ -23,13 +23,13 @@ func (m *Node) measureQueues(outputs []*queue.Queue[*queue.Output]) {
 }
 
 // Queues returns the figures of each queue between the layers, by name. It does not need the loop.
-func (m *Node) Queues() map[string]queue.Stats {
-	pulse := m.layer.Pulse()
+func (n *Node) Queues() map[string]queue.Stats {
+	pulse := n.shard.Pulse()
 	queues := map[string]queue.Stats{
-		"arrivals": together(m.Arrivals), "database": m.calls.Stats(), "results": pulse.Results,
-		"letters": m.letters.Stats(), "deliveries": together(m.deliveries), "tasks": pulse.Tasks,
+		"arrivals": together(n.Arrivals), "database": n.calls.Stats(), "results": pulse.Results,
+		"letters": n.messages.Stats(), "deliveries": together(n.deliveries), "tasks": pulse.Tasks,
 	}
-	for loop, output := range m.outputs {
+	for loop, output := range n.outputs {
 		queues["output-"+strconv.Itoa(loop)] = output.Stats()
 	}
 	return queues
@@ -83,18 +83,18 @@ var (
 )
 
 // collectAside gives the metrics that do not need the loop.
-func (m *Node) collectAside(out chan<- prometheus.Metric) {
-	for name, q := range m.Queues() {
+func (n *Node) collectAside(out chan<- prometheus.Metric) {
+	for name, q := range n.Queues() {
 		out <- queueDepth.gauge(float64(q.Depth), name)
 		out <- queueOldest.gauge(q.Oldest.Seconds(), name)
 		out <- queueWait.histogram(q.Waits, name)
 		out <- queueRefused.counter(float64(q.Refused), name)
 	}
-	pulse := m.layer.Pulse()
+	pulse := n.shard.Pulse()
 	out <- loopBusy.counter(pulse.Busy.Seconds())
 	out <- loopStalls.counter(float64(pulse.Stalls))
-	out <- dbWorkers.gauge(float64(2 * m.settings.Database.Workers))
-	out <- linkDropped.counter(float64(m.link.Dropped()))
+	out <- dbWorkers.gauge(float64(2 * n.settings.Database.Workers))
+	out <- linkDropped.counter(float64(n.link.Dropped()))
 }
 
 func collectTiming(out chan<- prometheus.Metric, t *meter.Timing) {

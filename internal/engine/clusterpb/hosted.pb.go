@@ -244,10 +244,7 @@ func (x *CSGS_HOSTS_ACK) GetPicks() []*CSGS_HOSTS_ACK_Pick {
 // Takes an avatar off its map, at a gate.
 type GSGS_MAP_DEPART_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Player        int64                  `protobuf:"varint,2,opt,name=player,proto3" json:"player,omitempty"`
-	Epoch         int64                  `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Gate          string                 `protobuf:"bytes,4,opt,name=gate,proto3" json:"gate,omitempty"`
+	Gate          string                 `protobuf:"bytes,1,opt,name=gate,proto3" json:"gate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,27 +277,6 @@ func (x *GSGS_MAP_DEPART_REQ) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GSGS_MAP_DEPART_REQ.ProtoReflect.Descriptor instead.
 func (*GSGS_MAP_DEPART_REQ) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *GSGS_MAP_DEPART_REQ) GetRoom() string {
-	if x != nil {
-		return x.Room
-	}
-	return ""
-}
-
-func (x *GSGS_MAP_DEPART_REQ) GetPlayer() int64 {
-	if x != nil {
-		return x.Player
-	}
-	return 0
-}
-
-func (x *GSGS_MAP_DEPART_REQ) GetEpoch() int64 {
-	if x != nil {
-		return x.Epoch
-	}
-	return 0
 }
 
 func (x *GSGS_MAP_DEPART_REQ) GetGate() string {
@@ -646,12 +622,9 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_hosted_proto_r
 	"\x05picks\x18\x01 \x03(\v2#.lamina.cluster.CSGS_HOSTS_ACK.PickR\x05picks\x1aS\n" +
 	"\x04Pick\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x127\n" +
-	"\tvolunteer\x18\x02 \x01(\v2\x19.lamina.cluster.VolunteerR\tvolunteer\"r\n" +
+	"\tvolunteer\x18\x02 \x01(\v2\x19.lamina.cluster.VolunteerR\tvolunteer\"0\n" +
 	"\x13GSGS_MAP_DEPART_REQ\x12\x12\n" +
-	"\x04room\x18\x01 \x01(\tR\x04room\x12\x16\n" +
-	"\x06player\x18\x02 \x01(\x03R\x06player\x12\x14\n" +
-	"\x05epoch\x18\x03 \x01(\x03R\x05epoch\x12\x12\n" +
-	"\x04gate\x18\x04 \x01(\tR\x04gate:\x05\xc0\xf3\x18\xf6\x06\"T\n" +
+	"\x04gate\x18\x01 \x01(\tR\x04gate:\x05\xc0\xf3\x18\xf6\x06\"T\n" +
 	"\x13GSGS_MAP_DEPART_ACK\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12)\n" +
 	"\x06avatar\x18\x02 \x01(\v2\x11.lamina.MapEntityR\x06avatar\"v\n" +

@@ -108,9 +108,6 @@ func (m *GSGS_MAP_DEPART_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !utf8.ValidString(m.GetRoom()) {
-		return false
-	}
 	if !utf8.ValidString(m.GetGate()) {
 		return false
 	}

@@ -26,12 +26,11 @@ const (
 
 // A player, as a room reaches it.
 type Peer struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Player int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
-	Epoch  int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Shard  string                 `protobuf:"bytes,3,opt,name=shard,proto3" json:"shard,omitempty"`
-	// Only in a one-way packet, so that the room learns of a new name.
-	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Player        int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	Epoch         int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Shard         string                 `protobuf:"bytes,3,opt,name=shard,proto3" json:"shard,omitempty"`
+	Name          string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -106,7 +105,7 @@ type GSGS_ROOM_ENTER_REQ struct {
 	Opening *pb.Room `protobuf:"bytes,6,opt,name=opening,proto3" json:"opening,omitempty"`
 	Hidden  bool     `protobuf:"varint,7,opt,name=hidden,proto3" json:"hidden,omitempty"`
 	// The state that the player brings from its last room.
-	Luggage       []byte `protobuf:"bytes,8,opt,name=luggage,proto3" json:"luggage,omitempty"`
+	Handover      []byte `protobuf:"bytes,8,opt,name=handover,proto3" json:"handover,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,9 +189,9 @@ func (x *GSGS_ROOM_ENTER_REQ) GetHidden() bool {
 	return false
 }
 
-func (x *GSGS_ROOM_ENTER_REQ) GetLuggage() []byte {
+func (x *GSGS_ROOM_ENTER_REQ) GetHandover() []byte {
 	if x != nil {
-		return x.Luggage
+		return x.Handover
 	}
 	return nil
 }
@@ -243,8 +242,6 @@ func (x *GSGS_ROOM_ENTER_ACK) GetRoom() *pb.Room {
 
 type GSGS_ROOM_LEAVE_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Peer          *Peer                  `protobuf:"bytes,2,opt,name=peer,proto3" json:"peer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -277,20 +274,6 @@ func (x *GSGS_ROOM_LEAVE_REQ) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GSGS_ROOM_LEAVE_REQ.ProtoReflect.Descriptor instead.
 func (*GSGS_ROOM_LEAVE_REQ) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *GSGS_ROOM_LEAVE_REQ) GetRoom() string {
-	if x != nil {
-		return x.Room
-	}
-	return ""
-}
-
-func (x *GSGS_ROOM_LEAVE_REQ) GetPeer() *Peer {
-	if x != nil {
-		return x.Peer
-	}
-	return nil
 }
 
 type GSGS_ROOM_LEAVE_ACK struct {
@@ -329,172 +312,6 @@ func (*GSGS_ROOM_LEAVE_ACK) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{4}
 }
 
-// A client's request.
-type GSGS_ROOM_ASK_REQ struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Peer          *Peer                  `protobuf:"bytes,2,opt,name=peer,proto3" json:"peer,omitempty"`
-	Frame         []byte                 `protobuf:"bytes,3,opt,name=frame,proto3" json:"frame,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GSGS_ROOM_ASK_REQ) Reset() {
-	*x = GSGS_ROOM_ASK_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GSGS_ROOM_ASK_REQ) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GSGS_ROOM_ASK_REQ) ProtoMessage() {}
-
-func (x *GSGS_ROOM_ASK_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GSGS_ROOM_ASK_REQ.ProtoReflect.Descriptor instead.
-func (*GSGS_ROOM_ASK_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *GSGS_ROOM_ASK_REQ) GetRoom() string {
-	if x != nil {
-		return x.Room
-	}
-	return ""
-}
-
-func (x *GSGS_ROOM_ASK_REQ) GetPeer() *Peer {
-	if x != nil {
-		return x.Peer
-	}
-	return nil
-}
-
-func (x *GSGS_ROOM_ASK_REQ) GetFrame() []byte {
-	if x != nil {
-		return x.Frame
-	}
-	return nil
-}
-
-type GSGS_ROOM_ASK_ACK struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Frame         []byte                 `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GSGS_ROOM_ASK_ACK) Reset() {
-	*x = GSGS_ROOM_ASK_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GSGS_ROOM_ASK_ACK) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GSGS_ROOM_ASK_ACK) ProtoMessage() {}
-
-func (x *GSGS_ROOM_ASK_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GSGS_ROOM_ASK_ACK.ProtoReflect.Descriptor instead.
-func (*GSGS_ROOM_ASK_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *GSGS_ROOM_ASK_ACK) GetFrame() []byte {
-	if x != nil {
-		return x.Frame
-	}
-	return nil
-}
-
-// A client's one-way packet. It may be lost.
-type GSGS_ROOM_IN_NOT struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Peer          *Peer                  `protobuf:"bytes,2,opt,name=peer,proto3" json:"peer,omitempty"`
-	Frame         []byte                 `protobuf:"bytes,3,opt,name=frame,proto3" json:"frame,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GSGS_ROOM_IN_NOT) Reset() {
-	*x = GSGS_ROOM_IN_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GSGS_ROOM_IN_NOT) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GSGS_ROOM_IN_NOT) ProtoMessage() {}
-
-func (x *GSGS_ROOM_IN_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GSGS_ROOM_IN_NOT.ProtoReflect.Descriptor instead.
-func (*GSGS_ROOM_IN_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *GSGS_ROOM_IN_NOT) GetRoom() string {
-	if x != nil {
-		return x.Room
-	}
-	return ""
-}
-
-func (x *GSGS_ROOM_IN_NOT) GetPeer() *Peer {
-	if x != nil {
-		return x.Peer
-	}
-	return nil
-}
-
-func (x *GSGS_ROOM_IN_NOT) GetFrame() []byte {
-	if x != nil {
-		return x.Frame
-	}
-	return nil
-}
-
 // Packets for the clients of one shard. They may be lost.
 type GSGS_ROOM_OUT_NOT struct {
 	state         protoimpl.MessageState    `protogen:"open.v1"`
@@ -505,7 +322,7 @@ type GSGS_ROOM_OUT_NOT struct {
 
 func (x *GSGS_ROOM_OUT_NOT) Reset() {
 	*x = GSGS_ROOM_OUT_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +334,7 @@ func (x *GSGS_ROOM_OUT_NOT) String() string {
 func (*GSGS_ROOM_OUT_NOT) ProtoMessage() {}
 
 func (x *GSGS_ROOM_OUT_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +347,7 @@ func (x *GSGS_ROOM_OUT_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ROOM_OUT_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_ROOM_OUT_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{8}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GSGS_ROOM_OUT_NOT) GetItems() []*GSGS_ROOM_OUT_NOT_Item {
@@ -551,7 +368,7 @@ type GSCS_ROOMS_REQ struct {
 
 func (x *GSCS_ROOMS_REQ) Reset() {
 	*x = GSCS_ROOMS_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -563,7 +380,7 @@ func (x *GSCS_ROOMS_REQ) String() string {
 func (*GSCS_ROOMS_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOMS_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -576,7 +393,7 @@ func (x *GSCS_ROOMS_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOMS_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOMS_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GSCS_ROOMS_REQ) GetStamp() *ReportStamp {
@@ -601,7 +418,7 @@ type CSGS_ROOMS_ACK struct {
 
 func (x *CSGS_ROOMS_ACK) Reset() {
 	*x = CSGS_ROOMS_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +430,7 @@ func (x *CSGS_ROOMS_ACK) String() string {
 func (*CSGS_ROOMS_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOMS_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +443,7 @@ func (x *CSGS_ROOMS_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOMS_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOMS_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{10}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{7}
 }
 
 type GSCS_ROOM_LIST_REQ struct {
@@ -639,7 +456,7 @@ type GSCS_ROOM_LIST_REQ struct {
 
 func (x *GSCS_ROOM_LIST_REQ) Reset() {
 	*x = GSCS_ROOM_LIST_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +468,7 @@ func (x *GSCS_ROOM_LIST_REQ) String() string {
 func (*GSCS_ROOM_LIST_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOM_LIST_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +481,7 @@ func (x *GSCS_ROOM_LIST_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOM_LIST_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOM_LIST_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{11}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GSCS_ROOM_LIST_REQ) GetKind() string {
@@ -691,7 +508,7 @@ type CSGS_ROOM_LIST_ACK struct {
 
 func (x *CSGS_ROOM_LIST_ACK) Reset() {
 	*x = CSGS_ROOM_LIST_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +520,7 @@ func (x *CSGS_ROOM_LIST_ACK) String() string {
 func (*CSGS_ROOM_LIST_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOM_LIST_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +533,7 @@ func (x *CSGS_ROOM_LIST_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOM_LIST_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOM_LIST_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{12}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CSGS_ROOM_LIST_ACK) GetRooms() []*pb.Room {
@@ -747,7 +564,7 @@ type GSCS_ROOM_MATCH_REQ struct {
 
 func (x *GSCS_ROOM_MATCH_REQ) Reset() {
 	*x = GSCS_ROOM_MATCH_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +576,7 @@ func (x *GSCS_ROOM_MATCH_REQ) String() string {
 func (*GSCS_ROOM_MATCH_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOM_MATCH_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +589,7 @@ func (x *GSCS_ROOM_MATCH_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOM_MATCH_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOM_MATCH_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{13}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GSCS_ROOM_MATCH_REQ) GetPlayers() []int64 {
@@ -807,7 +624,7 @@ type CSGS_ROOM_MATCH_ACK struct {
 
 func (x *CSGS_ROOM_MATCH_ACK) Reset() {
 	*x = CSGS_ROOM_MATCH_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +636,7 @@ func (x *CSGS_ROOM_MATCH_ACK) String() string {
 func (*CSGS_ROOM_MATCH_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOM_MATCH_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +649,7 @@ func (x *CSGS_ROOM_MATCH_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOM_MATCH_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOM_MATCH_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{14}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CSGS_ROOM_MATCH_ACK) GetRoom() string {
@@ -861,7 +678,7 @@ type GSCS_ROOM_VACATED_REQ struct {
 
 func (x *GSCS_ROOM_VACATED_REQ) Reset() {
 	*x = GSCS_ROOM_VACATED_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +690,7 @@ func (x *GSCS_ROOM_VACATED_REQ) String() string {
 func (*GSCS_ROOM_VACATED_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOM_VACATED_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +703,7 @@ func (x *GSCS_ROOM_VACATED_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOM_VACATED_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOM_VACATED_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{15}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GSCS_ROOM_VACATED_REQ) GetRoom() string {
@@ -918,7 +735,7 @@ type CSGS_ROOM_VACATED_ACK struct {
 
 func (x *CSGS_ROOM_VACATED_ACK) Reset() {
 	*x = CSGS_ROOM_VACATED_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[16]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +747,7 @@ func (x *CSGS_ROOM_VACATED_ACK) String() string {
 func (*CSGS_ROOM_VACATED_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOM_VACATED_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[16]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +760,7 @@ func (x *CSGS_ROOM_VACATED_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOM_VACATED_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOM_VACATED_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{16}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{13}
 }
 
 type GSGS_ROOM_OUT_NOT_Item struct {
@@ -958,7 +775,7 @@ type GSGS_ROOM_OUT_NOT_Item struct {
 
 func (x *GSGS_ROOM_OUT_NOT_Item) Reset() {
 	*x = GSGS_ROOM_OUT_NOT_Item{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[17]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +787,7 @@ func (x *GSGS_ROOM_OUT_NOT_Item) String() string {
 func (*GSGS_ROOM_OUT_NOT_Item) ProtoMessage() {}
 
 func (x *GSGS_ROOM_OUT_NOT_Item) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[17]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +800,7 @@ func (x *GSGS_ROOM_OUT_NOT_Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ROOM_OUT_NOT_Item.ProtoReflect.Descriptor instead.
 func (*GSGS_ROOM_OUT_NOT_Item) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{8, 0}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *GSGS_ROOM_OUT_NOT_Item) GetPlayers() []int64 {
@@ -1018,7 +835,7 @@ type GSCS_ROOMS_REQ_Listing struct {
 
 func (x *GSCS_ROOMS_REQ_Listing) Reset() {
 	*x = GSCS_ROOMS_REQ_Listing{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[18]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +847,7 @@ func (x *GSCS_ROOMS_REQ_Listing) String() string {
 func (*GSCS_ROOMS_REQ_Listing) ProtoMessage() {}
 
 func (x *GSCS_ROOMS_REQ_Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[18]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +860,7 @@ func (x *GSCS_ROOMS_REQ_Listing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOMS_REQ_Listing.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOMS_REQ_Listing) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9, 0}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{6, 0}
 }
 
 func (x *GSCS_ROOMS_REQ_Listing) GetRoom() *pb.Room {
@@ -1069,7 +886,7 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
 	"\x05shard\x18\x03 \x01(\tR\x05shard\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\"\xfa\x01\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\"\xfc\x01\n" +
 	"\x13GSGS_ROOM_ENTER_REQ\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12(\n" +
 	"\x04peer\x18\x02 \x01(\v2\x14.lamina.cluster.PeerR\x04peer\x12\x12\n" +
@@ -1077,24 +894,12 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\bspectate\x18\x04 \x01(\bR\bspectate\x12\x14\n" +
 	"\x05party\x18\x05 \x03(\x03R\x05party\x12&\n" +
 	"\aopening\x18\x06 \x01(\v2\f.lamina.RoomR\aopening\x12\x16\n" +
-	"\x06hidden\x18\a \x01(\bR\x06hidden\x12\x18\n" +
-	"\aluggage\x18\b \x01(\fR\aluggage:\x05\xc0\xf3\x18\xe6\x06\"7\n" +
+	"\x06hidden\x18\a \x01(\bR\x06hidden\x12\x1a\n" +
+	"\bhandover\x18\b \x01(\fR\bhandover:\x05\xc0\xf3\x18\xe6\x06\"7\n" +
 	"\x13GSGS_ROOM_ENTER_ACK\x12 \n" +
-	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\"Z\n" +
-	"\x13GSGS_ROOM_LEAVE_REQ\x12\x12\n" +
-	"\x04room\x18\x01 \x01(\tR\x04room\x12(\n" +
-	"\x04peer\x18\x02 \x01(\v2\x14.lamina.cluster.PeerR\x04peer:\x05\xc0\xf3\x18\xe8\x06\"\x15\n" +
-	"\x13GSGS_ROOM_LEAVE_ACK\"n\n" +
-	"\x11GSGS_ROOM_ASK_REQ\x12\x12\n" +
-	"\x04room\x18\x01 \x01(\tR\x04room\x12(\n" +
-	"\x04peer\x18\x02 \x01(\v2\x14.lamina.cluster.PeerR\x04peer\x12\x14\n" +
-	"\x05frame\x18\x03 \x01(\fR\x05frame:\x05\xc0\xf3\x18\xea\x06\")\n" +
-	"\x11GSGS_ROOM_ASK_ACK\x12\x14\n" +
-	"\x05frame\x18\x01 \x01(\fR\x05frame\"m\n" +
-	"\x10GSGS_ROOM_IN_NOT\x12\x12\n" +
-	"\x04room\x18\x01 \x01(\tR\x04room\x12(\n" +
-	"\x04peer\x18\x02 \x01(\v2\x14.lamina.cluster.PeerR\x04peer\x12\x14\n" +
-	"\x05frame\x18\x03 \x01(\fR\x05frame:\x05\xc0\xf3\x18\xec\x06\"\xa4\x01\n" +
+	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\"\x1c\n" +
+	"\x13GSGS_ROOM_LEAVE_REQ:\x05\xc0\xf3\x18\xe8\x06\"\x15\n" +
+	"\x13GSGS_ROOM_LEAVE_ACK\"\xa4\x01\n" +
 	"\x11GSGS_ROOM_OUT_NOT\x12<\n" +
 	"\x05items\x18\x01 \x03(\v2&.lamina.cluster.GSGS_ROOM_OUT_NOT.ItemR\x05items\x1aJ\n" +
 	"\x04Item\x12\x18\n" +
@@ -1139,48 +944,42 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawD
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_goTypes = []any{
 	(*Peer)(nil),                   // 0: lamina.cluster.Peer
 	(*GSGS_ROOM_ENTER_REQ)(nil),    // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ
 	(*GSGS_ROOM_ENTER_ACK)(nil),    // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK
 	(*GSGS_ROOM_LEAVE_REQ)(nil),    // 3: lamina.cluster.GSGS_ROOM_LEAVE_REQ
 	(*GSGS_ROOM_LEAVE_ACK)(nil),    // 4: lamina.cluster.GSGS_ROOM_LEAVE_ACK
-	(*GSGS_ROOM_ASK_REQ)(nil),      // 5: lamina.cluster.GSGS_ROOM_ASK_REQ
-	(*GSGS_ROOM_ASK_ACK)(nil),      // 6: lamina.cluster.GSGS_ROOM_ASK_ACK
-	(*GSGS_ROOM_IN_NOT)(nil),       // 7: lamina.cluster.GSGS_ROOM_IN_NOT
-	(*GSGS_ROOM_OUT_NOT)(nil),      // 8: lamina.cluster.GSGS_ROOM_OUT_NOT
-	(*GSCS_ROOMS_REQ)(nil),         // 9: lamina.cluster.GSCS_ROOMS_REQ
-	(*CSGS_ROOMS_ACK)(nil),         // 10: lamina.cluster.CSGS_ROOMS_ACK
-	(*GSCS_ROOM_LIST_REQ)(nil),     // 11: lamina.cluster.GSCS_ROOM_LIST_REQ
-	(*CSGS_ROOM_LIST_ACK)(nil),     // 12: lamina.cluster.CSGS_ROOM_LIST_ACK
-	(*GSCS_ROOM_MATCH_REQ)(nil),    // 13: lamina.cluster.GSCS_ROOM_MATCH_REQ
-	(*CSGS_ROOM_MATCH_ACK)(nil),    // 14: lamina.cluster.CSGS_ROOM_MATCH_ACK
-	(*GSCS_ROOM_VACATED_REQ)(nil),  // 15: lamina.cluster.GSCS_ROOM_VACATED_REQ
-	(*CSGS_ROOM_VACATED_ACK)(nil),  // 16: lamina.cluster.CSGS_ROOM_VACATED_ACK
-	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 17: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	(*GSCS_ROOMS_REQ_Listing)(nil), // 18: lamina.cluster.GSCS_ROOMS_REQ.Listing
-	(*pb.Room)(nil),                // 19: lamina.Room
-	(*ReportStamp)(nil),            // 20: lamina.cluster.ReportStamp
+	(*GSGS_ROOM_OUT_NOT)(nil),      // 5: lamina.cluster.GSGS_ROOM_OUT_NOT
+	(*GSCS_ROOMS_REQ)(nil),         // 6: lamina.cluster.GSCS_ROOMS_REQ
+	(*CSGS_ROOMS_ACK)(nil),         // 7: lamina.cluster.CSGS_ROOMS_ACK
+	(*GSCS_ROOM_LIST_REQ)(nil),     // 8: lamina.cluster.GSCS_ROOM_LIST_REQ
+	(*CSGS_ROOM_LIST_ACK)(nil),     // 9: lamina.cluster.CSGS_ROOM_LIST_ACK
+	(*GSCS_ROOM_MATCH_REQ)(nil),    // 10: lamina.cluster.GSCS_ROOM_MATCH_REQ
+	(*CSGS_ROOM_MATCH_ACK)(nil),    // 11: lamina.cluster.CSGS_ROOM_MATCH_ACK
+	(*GSCS_ROOM_VACATED_REQ)(nil),  // 12: lamina.cluster.GSCS_ROOM_VACATED_REQ
+	(*CSGS_ROOM_VACATED_ACK)(nil),  // 13: lamina.cluster.CSGS_ROOM_VACATED_ACK
+	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 14: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	(*GSCS_ROOMS_REQ_Listing)(nil), // 15: lamina.cluster.GSCS_ROOMS_REQ.Listing
+	(*pb.Room)(nil),                // 16: lamina.Room
+	(*ReportStamp)(nil),            // 17: lamina.cluster.ReportStamp
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_depIdxs = []int32{
 	0,  // 0: lamina.cluster.GSGS_ROOM_ENTER_REQ.peer:type_name -> lamina.cluster.Peer
-	19, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
-	19, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
-	0,  // 3: lamina.cluster.GSGS_ROOM_LEAVE_REQ.peer:type_name -> lamina.cluster.Peer
-	0,  // 4: lamina.cluster.GSGS_ROOM_ASK_REQ.peer:type_name -> lamina.cluster.Peer
-	0,  // 5: lamina.cluster.GSGS_ROOM_IN_NOT.peer:type_name -> lamina.cluster.Peer
-	17, // 6: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	20, // 7: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
-	18, // 8: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
-	19, // 9: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
-	19, // 10: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
-	19, // 11: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	16, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
+	16, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
+	14, // 3: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	17, // 4: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	15, // 5: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
+	16, // 6: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
+	16, // 7: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
+	16, // 8: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init() }
@@ -1195,7 +994,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

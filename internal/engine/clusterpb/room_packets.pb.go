@@ -83,12 +83,6 @@ func (m *GSGS_ROOM_LEAVE_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
-	if !utf8.ValidString(m.GetRoom()) {
-		return false
-	}
-	if !m.GetPeer().ValidUTF8() {
-		return false
-	}
 	return true
 }
 
@@ -101,62 +95,6 @@ func (*GSGS_ROOM_LEAVE_ACK) PacketInfo() packets.Info {
 func (m *GSGS_ROOM_LEAVE_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
-	}
-	return true
-}
-
-// PacketInfo describes the packet's type.
-func (*GSGS_ROOM_ASK_REQ) PacketInfo() packets.Info {
-	return packets.Info{ID: 874, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ROOM_ASK_REQ"}
-}
-
-// NewAck returns an empty answer to this request.
-func (*GSGS_ROOM_ASK_REQ) NewAck() *GSGS_ROOM_ASK_ACK {
-	return new(GSGS_ROOM_ASK_ACK)
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSGS_ROOM_ASK_REQ) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	if !utf8.ValidString(m.GetRoom()) {
-		return false
-	}
-	if !m.GetPeer().ValidUTF8() {
-		return false
-	}
-	return true
-}
-
-// PacketInfo describes the packet's type.
-func (*GSGS_ROOM_ASK_ACK) PacketInfo() packets.Info {
-	return packets.Info{ID: 875, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_ROOM_ASK_ACK"}
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSGS_ROOM_ASK_ACK) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	return true
-}
-
-// PacketInfo describes the packet's type.
-func (*GSGS_ROOM_IN_NOT) PacketInfo() packets.Info {
-	return packets.Info{ID: 876, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_ROOM_IN_NOT"}
-}
-
-// ValidUTF8 reports whether every string in the message is valid text.
-func (m *GSGS_ROOM_IN_NOT) ValidUTF8() bool {
-	if m == nil {
-		return true
-	}
-	if !utf8.ValidString(m.GetRoom()) {
-		return false
-	}
-	if !m.GetPeer().ValidUTF8() {
-		return false
 	}
 	return true
 }

@@ -42,13 +42,13 @@ type Folder struct {
 }
 
 // New exports the functions about scripts. With an empty dir there are none to run.
-func New(dir string, c *console.Console, l *engine.Shard, runner *jobs.Runner, log zerolog.Logger) *Folder {
-	f := &Folder{dir: dir, console: c, shard: l, jobs: runner, log: log, reloads: make(chan chan error)}
+func New(dir string, c *console.Console, first *engine.Shard, runner *jobs.Runner, log zerolog.Logger) *Folder {
+	f := &Folder{dir: dir, console: c, shard: first, jobs: runner, log: log, reloads: make(chan chan error)}
 	f.scripts.Store(new([]*script))
 	c.Export("scripts.list", "", "Lists this server's scripts, with their hooks, schedules and last errors.", f.list)
 	c.Export("scripts.reload", "", "Loads every script again, and fails if one is broken.", f.reload)
 	if dir != "" {
-		for _, shard := range l.Shards() {
+		for _, shard := range first.Shards() {
 			f.listen(shard)
 		}
 	}

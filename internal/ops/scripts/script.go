@@ -99,8 +99,8 @@ func (s *script) run(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-		case l := <-s.loads:
-			l.done <- s.load(ctx, l.file, true)
+		case first := <-s.loads:
+			first.done <- s.load(ctx, first.file, true)
 		case e := <-events:
 			s.deliver(ctx, e)
 		case run := <-runs:

@@ -54,16 +54,16 @@ func (p *Placement) drain(t *user.Turn) error {
 	return nil
 }
 
-// settleState updates the server's state so that a passive server never has players or rooms.
+// settleState updates the server's state so that a passive server never has players, rooms or actors.
 func (p *Placement) settleState(t *user.Turn) {
 	if p.active() {
 		return
 	}
-	rooms := p.countRooms(t)
+	others := p.countRoomsAndActors(t)
 	switch self := p.shard.Cluster.Self(); {
-	case self.State == user.Passive && self.Players+rooms > 0: // someone with a reserved place arrived late
+	case self.State == user.Passive && self.Players+others > 0: // someone with a reserved place arrived late
 		p.setState(t, user.Draining, self.Pinned)
-	case self.State == user.Draining && self.Players+rooms == 0 && !p.shard.Stats().Stopping:
+	case self.State == user.Draining && self.Players+others == 0 && !p.shard.Stats().Stopping:
 		p.setState(t, user.Passive, self.Pinned)
 	}
 }
@@ -98,6 +98,7 @@ func (p *Placement) evacuate(t *user.Turn) error {
 	}
 	start := t.Now()
 	p.awaitMoves(t, start)
+	p.drained.Wait(t, p.cfg.DrainTimeout-t.Now().Sub(start), func() bool { return !p.shard.Actors.Moving() })
 	p.awaitRooms(t, start)
 	return nil
 }

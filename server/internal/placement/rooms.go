@@ -31,13 +31,15 @@ func (p *Placement) WaitFor(rooms Rooms, patience time.Duration) {
 	p.rooms = hostedRooms{Rooms: rooms, patience: patience}
 }
 
-// countRooms returns, on the first shard, how many rooms the whole server has.
-func (p *Placement) countRooms(t *user.Turn) (n int) {
-	if p.rooms.Rooms == nil {
-		return 0
-	}
+// countRoomsAndActors returns, on the first shard, how many of both the whole server has.
+func (p *Placement) countRoomsAndActors(t *user.Turn) (n int) {
 	for _, other := range p.all {
-		n += engine.On(builtin.Turn(t), other.shard, other.rooms.Count)
+		n += engine.On(builtin.Turn(t), other.shard, func() int {
+			if other.rooms.Rooms == nil {
+				return other.shard.Actors.Count()
+			}
+			return other.shard.Actors.Count() + other.rooms.Count()
+		})
 	}
 	return n
 }

@@ -16,43 +16,42 @@ const packTime = silenceTime + 500*time.Millisecond
 // passGate runs on the player's own shard. From its first step the avatar is on no map, and
 // the player's next entry puts it on that of whichever room the shard has for it by then.
 // So there is never a second, whatever fails.
-func (h *Hosting) passGate(_ *struct{}, t *user.Turn, req *pb.CLGS_HOSTED_GATE_REQ) (*pb.GSCL_HOSTED_GATE_ACK, error) {
-	source, peer := h.lobby.Current(t), h.lobby.Peer(t)
+func (h *Hosting) passGate(t *user.Turn, req *pb.CLGS_HOSTED_GATE_REQ) (*pb.GSCL_HOSTED_GATE_ACK, error) {
+	source := h.lobby.Current(t)
 	if source == "" {
 		return nil, errNotOnMap
 	}
-	packed, err := lobby.AskHome(t, source, &clusterpb.GSGS_MAP_DEPART_REQ{Room: source, Player: peer.Player, Epoch: peer.Epoch, Gate: req.Gate})
+	packed, err := lobby.Ask(h.lobby, t, source, &clusterpb.GSGS_MAP_DEPART_REQ{Gate: req.Gate})
 	if err != nil {
 		return nil, err
 	}
 	t.Push(&pb.GSCL_HOSTED_PACKED_NOT{})
-	packed.Avatar.Owner = peer.Player // so that the luggage is never empty
-	luggage, err := packed.Avatar.MarshalVT()
+	packed.Avatar.Owner = t.Player() // so that the handover is never empty
+	handover, err := packed.Avatar.MarshalVT()
 	if err != nil {
 		return nil, err
 	}
-	target, err := h.lobby.Move(t, packed.Kind, luggage)
+	target, err := h.lobby.Move(t, packed.Kind, handover)
 	return &pb.GSCL_HOSTED_GATE_ACK{Room: target}, err
 }
 
 // depart parks an avatar, and returns it once a checkpoint shows it parked in the gate.
-func (h *Hosting) depart(t *user.Turn, req *clusterpb.GSGS_MAP_DEPART_REQ) (*clusterpb.GSGS_MAP_DEPART_ACK, error) {
-	p, peer := h.maps[req.Room], &lobby.Peer{Player: req.Player, Epoch: req.Epoch}
-	if p == nil || p.guest(peer) == nil || !p.guest(peer).entered {
+func (p *play) depart(t *user.Turn, peer *lobby.Peer, req *clusterpb.GSGS_MAP_DEPART_REQ) (*clusterpb.GSGS_MAP_DEPART_ACK, error) {
+	g := p.guest(peer)
+	if g == nil || !g.entered {
 		return nil, errNotOnMap
 	}
-	g := p.guest(peer)
-	if g.gates++; g.gates > maxGates {
+	g.gates++
+	if g.gates > maxGates {
 		return nil, packets.Errorf(packets.RateLimited, "a guest can ask for %d gates a second", maxGates)
 	}
 	if !g.Parked {
 		g.Parked, g.ParkedAt = true, p.version+1
 		p.changed()
 	}
-	for version, end := g.ParkedAt, t.Now().Add(packTime); p.host != nil && p.saved < version; user.Sleep(t, 10*time.Millisecond) {
-		if t.Now().After(end) {
-			return nil, packets.Errorf(packets.Unavailable, "the host has not given up the avatar")
-		}
+	version := g.ParkedAt
+	if !p.savedOrDismissed.Wait(t, packTime, func() bool { return p.host == nil || p.saved >= version }) {
+		return nil, packets.Errorf(packets.Unavailable, "the host has not given up the avatar")
 	}
 	if p.guest(peer) != g || !g.Parked {
 		return nil, errNotOnMap

@@ -49,6 +49,7 @@ func (p *play) isHost(from *lobby.Peer, term uint32) bool {
 // runHere has the server host, from the last checkpoint.
 func (p *play) runHere(t *user.Turn) {
 	p.host = nil
+	p.savedOrDismissed.Raise()
 	p.nextTerm(t)
 	var err error
 	if p.driver, err = p.kind.Run(p.checkpoint, p.roster(), t.Rand().Uint64()); err != nil {
@@ -108,6 +109,7 @@ func (p *play) beat(t *user.Turn, from *lobby.Peer, beat *pb.CLGS_HOST_BEAT_NOT)
 			return
 		}
 		p.checkpoint, p.saved, h.unsaved = checkpoint, min(beat.Roster, p.version), 0
+		p.savedOrDismissed.Raise()
 		p.lobby.StreamTo(t, &pb.GSCL_HOST_LEASE_NOT{Room: p.room.ID, Term: p.term}, h.peer)
 	}
 	switch {

@@ -30,8 +30,9 @@ type play struct {
 	host   *host           // nil while the server hosts
 	driver *mapactor.Actor // while it does
 
-	checkpoint mapactor.Checkpoint
-	saved      uint32 // the version of the roster that the checkpoint was made under
+	checkpoint       mapactor.Checkpoint
+	saved            uint32      // the version of the roster that the checkpoint was made under
+	savedOrDismissed user.Signal // the host has sent a checkpoint, or is no longer the host
 
 	search
 	usedKeys []*usedKey // of the latest claims
@@ -57,12 +58,12 @@ func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *mapactor.Kind) *play {
 	return p
 }
 
-func (p *play) Joined(_ *user.Turn, m *lobby.Member, again bool, luggage []byte) {
-	if again && len(luggage) == 0 {
+func (p *play) Joined(_ *user.Turn, m *lobby.Member, again bool, handover []byte) {
+	if again && len(handover) == 0 {
 		return
 	}
 	g := &guest{GSCL_HOST_ROSTER_NOT_Guest: &pb.GSCL_HOST_ROSTER_NOT_Guest{Player: m.Player, Name: m.Name, Seat: p.version + 1}, member: m}
-	if arrival := new(pb.MapEntity); len(luggage) > 0 && arrival.UnmarshalVT(luggage) == nil {
+	if arrival := new(pb.MapEntity); len(handover) > 0 && arrival.UnmarshalVT(handover) == nil {
 		g.Arrival = arrival
 	}
 	p.guests[m.Player] = g

@@ -108,7 +108,7 @@ func (h *Hosting) probe(t *user.Turn) {
 		}
 		if nonce := v.link.Probe(t); nonce != 0 {
 			v.probedAt = t.Now()
-			h.lobby.Layer.Players.Stream(player, &pb.GSCL_VOLUNTEER_PROBE_NOT{Nonce: nonce})
+			h.lobby.Shard.Players.Stream(player, &pb.GSCL_VOLUNTEER_PROBE_NOT{Nonce: nonce})
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (h *Hosting) probe(t *user.Turn) {
 func (h *Hosting) report(t *user.Turn) *clusterpb.GSCS_HOSTS_REQ {
 	req := &clusterpb.GSCS_HOSTS_REQ{Stamp: h.reports.Stamp(t), Atlas: h.digest}
 	for player, v := range h.volunteers {
-		if session, _ := h.lobby.Layer.Players.Get(player); session.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
+		if session, _ := h.lobby.Shard.Players.Get(player); session.Connected && t.Now().Sub(v.link.HeardAt) < 2*probePause+probePause/2 {
 			v.CostNs, v.UptimeNs = int64(v.link.Cost()), int64(t.Now().Sub(v.since))
 			req.Volunteers = append(req.Volunteers, v.Volunteer)
 		}

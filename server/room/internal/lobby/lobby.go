@@ -35,8 +35,8 @@ type Kind struct {
 // A Play is what goes on in one room. None of its methods may wait.
 type Play interface {
 	// Joined follows an entry. again says that m was a member already, perhaps on another server.
-	// luggage is what [Lobby.Move] was given.
-	Joined(t *user.Turn, m *Member, again bool, luggage []byte)
+	// handover is what [Lobby.Move] was given.
+	Joined(t *user.Turn, m *Member, again bool, handover []byte)
 	// Left follows a member's removal.
 	Left(t *user.Turn, m *Member)
 	Tick(t *user.Turn)
@@ -53,16 +53,15 @@ type Config struct {
 
 // A Lobby is the feature on one shard: the rooms that live there, and its players' part in any room.
 type Lobby struct {
-	Layer *engine.Shard
+	Shard *engine.Shard
 
-	cfg     Config
-	feature *user.Feature[struct{}]
-	kinds   map[string]*kind
-	rooms   map[string]*Room
-	// Kept apart from the feature's state, which a panic would reset.
-	visits map[int64]visit
+	cfg    Config
+	actors *engine.ActorKind
+	hooks  *user.Feature[struct{}]
+	visits *user.SessionState[visit]
+	kinds  map[string]*kind
+	rooms  map[string]*Room
 
-	routes     map[uint16]route
 	outbox     map[string]*outgoing // by shard
 	reports    reports.Sender
 	roomClosed user.Signal
@@ -75,24 +74,21 @@ type kind struct {
 }
 
 // Register adds the feature.
-func Register(layer *engine.Shard, cfg Config) *Lobby {
-	r := builtin.Registry(layer)
+func Register(shard *engine.Shard, cfg Config) *Lobby {
+	r := builtin.Registry(shard)
 	l := &Lobby{
-		Layer: layer, cfg: cfg, feature: user.NewFeature[struct{}](r, nil),
-		kinds: map[string]*kind{}, rooms: map[string]*Room{}, visits: map[int64]visit{},
-		routes: map[uint16]route{}, outbox: map[string]*outgoing{},
+		Shard: shard, cfg: cfg, hooks: user.NewFeature[struct{}](r, nil), visits: user.NewSessionState[visit](r, "lamina.room"),
+		kinds: map[string]*kind{}, rooms: map[string]*Room{}, outbox: map[string]*outgoing{},
 	}
-	l.feature.OnEnter(l.moveIn)
-	l.feature.OnLeave(l.moveOut)
-	user.Handle(l.feature, l.list)
-	user.Handle(l.feature, l.create)
-	user.Handle(l.feature, l.join)
-	user.Handle(l.feature, l.match)
-	user.Handle(l.feature, l.leave)
-	user.Serve(r, l.entered)
-	user.Serve(r, l.left)
-	user.Serve(r, l.asked)
-	user.Listen(r, l.heard)
+	l.registerActors()
+	l.hooks.OnLeave(l.moveOut)
+	user.HandleFunc(r, l.list)
+	user.HandleFunc(r, l.create)
+	user.HandleFunc(r, l.join)
+	user.HandleFunc(r, l.match)
+	user.HandleFunc(r, l.leave)
+	user.Serve(r, l.entered) // the room may not exist yet
+	Serve(l, true, left)
 	user.Listen(r, l.streamed)
 	Route(l, nil, echoed)
 	r.Every(tendPause, l.tend)
@@ -100,7 +96,7 @@ func Register(layer *engine.Shard, cfg Config) *Lobby {
 	return l
 }
 
-// Declare adds a kind of room, before the layer starts. A mistake panics.
+// Declare adds a kind of room, before the shard starts. A mistake panics.
 func (l *Lobby) Declare(declared Kind) {
 	switch {
 	case declared.Name == "" || len(declared.Name) > maxKindBytes || l.kinds[declared.Name] != nil:
@@ -113,7 +109,7 @@ func (l *Lobby) Declare(declared Kind) {
 	l.cfg.Metrics.rooms.WithLabelValues(k.Name).Add(0) // so that a query finds 0, and not nothing
 	l.cfg.Metrics.members.WithLabelValues(k.Name).Add(0)
 	l.cfg.Metrics.cutShort.WithLabelValues(k.Name).Add(0)
-	builtin.Registry(l.Layer).Every(k.Tick, func(t *user.Turn) error {
+	builtin.Registry(l.Shard).Every(k.Tick, func(t *user.Turn) error {
 		defer l.Flush(t)
 		for r := range k.rooms {
 			r.guard(t, func() { r.Play.Tick(t) })
@@ -135,11 +131,8 @@ func (l *Lobby) kind(name string) (*kind, error) {
 	return nil, packets.Errorf(packets.NotFound, "there is no kind of room named %.40q; the game has %s", name, known)
 }
 
-// Room returns a room that lives on this shard, or nil.
-func (l *Lobby) Room(id string) *Room { return l.rooms[id] }
-
 // An id is a code that cannot be guessed, and the room's home: "k3f9x2ab7q@server-1".
-func (l *Lobby) newID() string { return strings.ToLower(rand.Text()[:10]) + "@" + l.Layer.ID() }
+func (l *Lobby) newID() string { return strings.ToLower(rand.Text()[:10]) + "@" + l.Shard.ID() }
 
 // Home returns the shard that a room lives on.
 func Home(room string) string {

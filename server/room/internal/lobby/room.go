@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
@@ -38,6 +39,7 @@ type Room struct {
 	ID   string
 	Play Play
 
+	actor   *engine.Actor
 	lobby   *Lobby
 	kind    *kind
 	title   string
@@ -57,7 +59,7 @@ type hold struct {
 // Members returns those in the room, in the order of joining. Do not change the slice.
 func (r *Room) Members() []*Member { return r.members }
 
-// Member returns the member that a peer is, or nil. An earlier stay of a member's is none.
+// Member returns the member that a peer is, or nil. An earlier session of a member's is none.
 func (r *Room) Member(p *Peer) *Member {
 	if m := r.find(p.GetPlayer()); m != nil && m.Epoch <= p.Epoch {
 		return m
@@ -119,6 +121,7 @@ func (l *Lobby) open(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*Room, e
 	}
 	r := &Room{ID: req.Room, lobby: l, kind: k, title: req.Opening.Title, hidden: req.Hidden, held: map[int64]hold{}}
 	r.Play = k.Open(t, r)
+	r.actor = l.actors.Add(r.ID, r)
 	l.rooms[r.ID], k.rooms[r] = r, struct{}{}
 	l.cfg.Metrics.rooms.WithLabelValues(k.Name).Inc()
 	return r, nil
@@ -151,7 +154,7 @@ func (r *Room) admit(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) error {
 		}
 	}
 	r.changed()
-	r.guard(t, func() { r.Play.Joined(t, m, again, req.Luggage) })
+	r.guard(t, func() { r.Play.Joined(t, m, again, req.Handover) })
 	return nil
 }
 
@@ -163,21 +166,21 @@ func (r *Room) checkSpace(req *clusterpb.GSGS_ROOM_ENTER_REQ, again bool) error 
 		return nil
 	}
 	wanted := slices.Concat(r.players(), req.Party, []int64{req.Peer.Player})
-	if slices.Sort(wanted); len(slices.Compact(wanted)) > r.kind.Capacity {
+	slices.Sort(wanted)
+	if len(slices.Compact(wanted)) > r.kind.Capacity {
 		return packets.Errorf(roomFull, "%d of the room's %d places are taken", len(r.players()), r.kind.Capacity)
 	}
 	return nil
 }
 
-func (l *Lobby) left(t *user.Turn, req *clusterpb.GSGS_ROOM_LEAVE_REQ) (*clusterpb.GSGS_ROOM_LEAVE_ACK, error) {
-	r := l.rooms[req.Room]
-	if r == nil || r.Member(req.Peer) == nil {
+func left(t *user.Turn, r *Room, from *Peer, req *clusterpb.GSGS_ROOM_LEAVE_REQ) (*clusterpb.GSGS_ROOM_LEAVE_ACK, error) {
+	if r.Member(from) == nil {
 		return req.NewAck(), nil
 	}
 	before := r.players()
-	r.remove(t, r.Member(req.Peer))
+	r.remove(t, r.Member(from))
 	r.closeIfEmpty(t)
-	l.Flush(t)
+	r.lobby.Flush(t)
 	r.reportVacated(t, before)
 	return req.NewAck(), nil
 }
@@ -207,6 +210,7 @@ func (r *Room) closeIfEmpty(t *user.Turn) {
 	if l := r.lobby; len(r.members) == 0 && l.rooms[r.ID] == r {
 		delete(l.rooms, r.ID)
 		delete(r.kind.rooms, r)
+		r.actor.Close()
 		l.roomClosed.Raise()
 		l.cfg.Metrics.rooms.WithLabelValues(r.kind.Name).Dec()
 		r.changed()

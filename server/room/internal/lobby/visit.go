@@ -17,8 +17,7 @@ import (
 const (
 	maxTitle = 48
 	// maxTries is how many rooms a quick match tries, as each may have just filled up or closed.
-	maxTries    = 5
-	luggageName = "room"
+	maxTries = 5
 )
 
 var (
@@ -26,26 +25,18 @@ var (
 	errNotInRoom = packets.Errorf("NOT_IN_ROOM", "join a room first")
 )
 
-// A visit is the room that one of this shard's players is in, as far as we know.
-type visit struct {
-	room  string
-	epoch int64
-}
+// A visit names the room that a player is in, as far as its server knows. It follows the player to another server.
+type visit struct{ Room string }
 
 // Current returns the id of the room that the turn's player is in, or "".
-func (l *Lobby) Current(t *user.Turn) string {
-	if v := l.visits[t.Player()]; v.epoch == builtin.Turn(t).Login().Epoch {
-		return v.room
-	}
-	return ""
-}
+func (l *Lobby) Current(t *user.Turn) string { return l.visits.Of(t).Room }
 
 // Peer returns the turn's player, as a room reaches it.
 func (l *Lobby) Peer(t *user.Turn) *Peer {
 	return &Peer{Player: t.Player(), Epoch: builtin.Turn(t).Login().Epoch, Shard: t.Shard()}
 }
 
-func (l *Lobby) list(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_LIST_REQ) (*pb.GSCL_ROOM_LIST_ACK, error) {
+func (l *Lobby) list(t *user.Turn, req *pb.CLGS_ROOM_LIST_REQ) (*pb.GSCL_ROOM_LIST_ACK, error) {
 	if _, err := l.kind(req.Kind); err != nil && req.Kind != "" {
 		return nil, err
 	}
@@ -53,7 +44,7 @@ func (l *Lobby) list(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_LIST_REQ) (*pb
 	return &pb.GSCL_ROOM_LIST_ACK{Rooms: ack.GetRooms(), More: ack.GetMore()}, err
 }
 
-func (l *Lobby) create(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_CREATE_REQ) (*pb.GSCL_ROOM_CREATE_ACK, error) {
+func (l *Lobby) create(t *user.Turn, req *pb.CLGS_ROOM_CREATE_REQ) (*pb.GSCL_ROOM_CREATE_ACK, error) {
 	entry, err := l.opening(t, req.Kind, req.Party)
 	if err != nil {
 		return nil, err
@@ -80,7 +71,7 @@ func title(t *user.Turn, text string) (_ string, err error) {
 	return text, err
 }
 
-func (l *Lobby) join(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_JOIN_REQ) (*pb.GSCL_ROOM_JOIN_ACK, error) {
+func (l *Lobby) join(t *user.Turn, req *pb.CLGS_ROOM_JOIN_REQ) (*pb.GSCL_ROOM_JOIN_ACK, error) {
 	if req.Spectate && req.Party {
 		return nil, packets.Errorf(packets.BadRequest, "a party joins to play, not to watch")
 	}
@@ -90,7 +81,7 @@ func (l *Lobby) join(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_JOIN_REQ) (*pb
 	return &pb.GSCL_ROOM_JOIN_ACK{Room: room}, err
 }
 
-func (l *Lobby) match(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_MATCH_REQ) (*pb.GSCL_ROOM_MATCH_ACK, error) {
+func (l *Lobby) match(t *user.Turn, req *pb.CLGS_ROOM_MATCH_REQ) (*pb.GSCL_ROOM_MATCH_ACK, error) {
 	entry, err := l.opening(t, req.Kind, req.Party)
 	if err != nil {
 		return nil, err
@@ -100,13 +91,13 @@ func (l *Lobby) match(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_MATCH_REQ) (*
 }
 
 // Move takes the turn's player to a room of a kind, as a quick match does. It leaves
-// its present room only once the new one has taken it, and its luggage.
-func (l *Lobby) Move(t *user.Turn, kind string, luggage []byte) (*pb.Room, error) {
+// its present room only once the new one has taken it, and the state that it hands over.
+func (l *Lobby) Move(t *user.Turn, kind string, handover []byte) (*pb.Room, error) {
 	entry, err := l.opening(t, kind, false)
 	if err != nil {
 		return nil, err
 	}
-	entry.Luggage = luggage
+	entry.Handover = handover
 	return l.seek(t, entry)
 }
 
@@ -118,7 +109,8 @@ func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Ro
 		if err != nil {
 			return nil, err
 		}
-		if entry.Room, entry.Opening = found.Room, nil; found.Fresh {
+		entry.Room, entry.Opening = found.Room, nil
+		if found.Fresh {
 			entry.Opening = wish.Opening
 		}
 		// A home that has fallen silent may have taken the player, so no other is tried.
@@ -163,14 +155,15 @@ func (l *Lobby) opening(t *user.Turn, kindName string, withParty bool) (*cluster
 }
 
 func (l *Lobby) enter(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Room, error) {
-	ack, err := AskHome(t, entry.Room, entry)
+	if err := l.checkHome(t, entry.Room); err != nil {
+		return nil, err
+	}
+	ack, err := user.Ask(t, user.Server(Home(entry.Room)), entry)
 	if err != nil {
 		return nil, err
 	}
 	before := l.Current(t)
-	if l.visits[t.Player()].epoch <= entry.Peer.Epoch {
-		l.visits[t.Player()] = visit{entry.Room, entry.Peer.Epoch}
-	}
+	l.visits.Of(t).Room = entry.Room
 	if before != entry.Room {
 		l.quit(t, before)
 	}
@@ -180,53 +173,23 @@ func (l *Lobby) enter(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.R
 	return ack.Room, nil
 }
 
-// AskHome is [user.Ask] for a room's home. A room whose home is gone is NOT_FOUND.
-func AskHome[Ack packets.Packet](t *user.Turn, room string, req packets.Request[Ack]) (ack Ack, err error) {
-	home, plan := Home(room), user.Plan(t)
-	if slices.ContainsFunc(plan, func(m user.Member) bool { return !m.Center && m.State != user.Dead && slices.Contains(m.Shards, home) }) {
-		return user.Ask(t, user.Server(home), req)
-	}
-	// If no center is heard either, it may be we who are cut off.
-	if home != "" && !slices.ContainsFunc(plan, func(m user.Member) bool { return m.Center && m.State != user.Dead }) {
-		return ack, packets.Errorf(packets.Unavailable, "the room's server is out of reach")
-	}
-	return ack, errNoRoom
-}
-
-func (l *Lobby) leave(_ *struct{}, t *user.Turn, req *pb.CLGS_ROOM_LEAVE_REQ) (*pb.GSCL_ROOM_LEAVE_ACK, error) {
-	l.quit(t, l.endVisit(t))
+func (l *Lobby) leave(t *user.Turn, req *pb.CLGS_ROOM_LEAVE_REQ) (*pb.GSCL_ROOM_LEAVE_ACK, error) {
+	room := l.Current(t)
+	l.visits.Of(t).Room = ""
+	l.quit(t, room)
 	return req.NewAck(), nil
 }
 
-func (l *Lobby) endVisit(t *user.Turn) (room string) {
-	if room = l.Current(t); room != "" {
-		delete(l.visits, t.Player())
-	}
-	return room
-}
-
-// quit tells a room, if there is one, that the turn's player has left. One that
+// quit tells a room, if there is one, that the turn's player has left. A room that
 // does not hear of it finds out by the silence.
 func (l *Lobby) quit(t *user.Turn, room string) {
-	if room != "" {
-		_, _ = AskHome(t, room, &clusterpb.GSGS_ROOM_LEAVE_REQ{Room: room, Peer: l.Peer(t)})
-	}
+	_, _ = Ask(l, t, room, &clusterpb.GSGS_ROOM_LEAVE_REQ{})
 }
 
-// moveOut keeps the place of a player whose login goes on elsewhere.
-func (l *Lobby) moveOut(_ *struct{}, t *user.Turn) error {
-	switch room := l.endVisit(t); {
-	case room != "" && builtin.Turn(t).Moving():
-		builtin.Turn(t).Pack(luggageName, []byte(room))
-	default:
-		l.quit(t, room)
+// moveOut keeps the place of a player whose client may be about to come back on another server.
+func (l *Lobby) moveOut(_ *struct{}, t *user.Turn) (err error) {
+	if why := t.Leaving(); why != user.LeftByMove && why != user.LeftByNewLogin && why != user.LeftByShutdown {
+		_, err = l.leave(t, nil)
 	}
-	return nil
-}
-
-func (l *Lobby) moveIn(_ *struct{}, t *user.Turn, _ bool) error {
-	if room, brought := builtin.Turn(t).Unpack(luggageName); brought {
-		l.visits[t.Player()] = visit{string(room), builtin.Turn(t).Login().Epoch}
-	}
-	return nil
+	return err
 }

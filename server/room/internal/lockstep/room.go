@@ -35,7 +35,7 @@ func NewServer(r prometheus.Registerer) *Server {
 
 // Register adds the packets of lockstep to one shard's lobby, and returns s.
 func (s *Server) Register(l *lobby.Lobby) *Server {
-	lobby.RouteRequest(l, nil, start)
+	lobby.RouteRequest(l, nil, false, start)
 	route[pb.CLGS_LOCKSTEP_INPUT_NOT](l)
 	route[pb.CLGS_LOCKSTEP_WANT_NOT](l)
 	route[pb.CLGS_LOCKSTEP_REFUSE_NOT](l)
