@@ -187,6 +187,9 @@ func (m *Membership) Describe(s *meter.Stats) {
 
 // IsShard reports whether id is that of a live game server's shard. Use it to check an id that a client has given.
 func (m *Membership) IsShard(id string) bool {
+	if p := m.peers[queue.NodeOf(id)]; p != nil && p.Center {
+		return false
+	}
 	return m.alive(id) && slices.Contains(m.shardsAt(queue.NodeOf(id)), id)
 }
 
