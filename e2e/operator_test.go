@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,10 +107,10 @@ func TestSchedulesWithoutACenter(t *testing.T) {
 	dir := scriptFolder(t.TempDir())
 	c := ct.Start(t, ct.Options{Set: []string{"console.scripts=" + string(dir)}})
 	c.Center.Kill()
-	// The claims' history shows whether a run was made twice.
+	// The jobs' history shows whether a run was made twice.
 	c.Exec(t, `CREATE TABLE dues (due timestamptz);
-		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO public.dues VALUES (NEW.due); RETURN NULL; END';
-		CREATE TRIGGER note AFTER INSERT OR UPDATE ON lamina.schedules FOR EACH ROW EXECUTE FUNCTION note()`)
+		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO public.dues VALUES (NEW.scheduled); RETURN NULL; END';
+		CREATE TRIGGER note AFTER INSERT ON lamina.jobs FOR EACH ROW EXECUTE FUNCTION note()`)
 	dir.write(t, "tick.lua", `
 		schedule.cluster("one", "100ms", function() clock.now() end)
 		schedule.server("all", "100ms", function() clock.now() end)`)
@@ -122,12 +123,14 @@ func TestSchedulesWithoutACenter(t *testing.T) {
 		t.Errorf("%d runs for %d times", made, times)
 	}
 
-	// As a server finds it that restarts with its clock behind.
-	c.Exec(t, `INSERT INTO lamina.schedules VALUES ('late.lua one', now() + interval '1 hour', 'an earlier process')`)
-	dir.write(t, "late.lua", `
-		schedule.cluster("one", "100ms", function() error("ran twice") end)
-		schedule.server("all", "300ms", function() end)`)
-	comesToShow(t, c.Servers[0], `local s = scripts.list()[1] return s.name, s.runs > 1, s.failures`, "late.lua\ttrue\t0")
+	// This is how a cluster finds a schedule after it has been down for three years.
+	c.Exec(t, `INSERT INTO lamina.jobs (kind, calendar, scheduled, due)
+		SELECT 'lua late.lua reset', '@yearly', missed, missed FROM (SELECT now() - interval '3 years') AS t (missed)`)
+	dir.write(t, "late.lua", `schedule.cluster("reset", "@yearly", function() error("it is broken") end)`)
+	const late = `jobs.list("%s", "lua late.lua reset")`
+	comesToShow(t, c.Servers[0], fmt.Sprintf(late, "failed"), "it is broken")
+	want(t, "runs that were made up", c.Servers[0].Eval(t, "#"+fmt.Sprintf(late, "failed")), "1")
+	want(t, "the next run", c.Servers[0].Eval(t, fmt.Sprintf(late, "waiting")+"[1].due:sub(5)"), "-01-01T00:00:00Z")
 }
 
 func TestTheManualListsEveryFunction(t *testing.T) {

@@ -11,15 +11,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
 
 	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/examples/guild"
 	"github.com/lamina-mmo/lamina/game"
 	"github.com/lamina-mmo/lamina/game/robots"
+	"github.com/lamina-mmo/lamina/loadtest"
 )
 
 // gameVariable tells the test binary to be the lamina command, with the sabotage that it names.
@@ -27,7 +31,13 @@ const gameVariable = "CHAOSTEST_GAME"
 
 // sabotages are migrations.
 var sabotages = map[string]string{
-	"sound": "",
+	"sound":  "",
+	"guilds": "",
+	// Neither a write nor the renewal of its lease tells a server that its actors have new owners.
+	"guilds with no fence": `DO $$ BEGIN
+		EXECUTE replace(pg_get_functiondef('lamina._guard_claims'::regproc), 'k.claim <> 0 AND c.floor IS DISTINCT FROM known_floor', 'false');
+		EXECUTE replace(pg_get_functiondef('lamina.renew_lease'::regproc), 'until WHERE id = p_id AND NOT revoked', 'until, revoked = false WHERE id = p_id');
+	END $$;`,
 	"no epoch": `DO $$ BEGIN
 		EXECUTE replace(pg_get_functiondef('lamina.guard_writes'::regproc), 'k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch', 'false');
 	END $$;`,
@@ -53,11 +63,15 @@ func TestMain(m *testing.M) {
 	if name == "" {
 		os.Exit(m.Run())
 	}
-	g := game.New()
+	g, scenarios := game.New(), []loadtest.Scenario{robots.Lockstep(2), robots.Chaos()}
+	if strings.HasPrefix(name, "guilds") {
+		guilds, _ := strconv.Atoi(os.Getenv("CHAOSTEST_GUILDS"))
+		g, scenarios = guild.New(), []loadtest.Scenario{guild.Chaos(cmp.Or(guilds, 100))}
+	}
 	if sql := sabotages[name]; sql != "" {
 		g.Migrations = withMigration(g.Migrations, sql)
 	}
-	cli.Main(g, robots.Lockstep(2), robots.Chaos())
+	cli.Main(g, scenarios...)
 }
 
 func withMigration(files fs.FS, sql string) fs.FS {
@@ -133,6 +147,29 @@ func TestChaosWithAReplicaFindsAWriteThatTheStandbyLacks(t *testing.T) {
 				output, _, _ = run(t, name, flags...)
 			}
 			if !strings.Contains(output, want) || !strings.Contains(output, "fail over") {
+				t.Errorf("the output of %q lacks %q:\n%s", name, want, output)
+			}
+		})
+	}
+}
+
+func TestChaosWithGuildsFindsAnActorWithTwoOwners(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("freezing a server needs Unix signals")
+	}
+	flags := []string{"--servers=3", "--seed=3", "--robots=20", "--duration=5s"}
+	var runs sync.WaitGroup
+	defer runs.Wait()
+	for name, want := range map[string]*regexp.Regexp{
+		"guilds":               regexp.MustCompile("seed 3 passed"),
+		"guilds with no fence": regexp.MustCompile("two owners|banks do not balance|gold in memory"),
+	} {
+		runs.Go(func() {
+			output, _, _ := run(t, name, flags...)
+			for tries := 1; name != "guilds" && !want.MatchString(output) && tries < 3; tries++ {
+				output, _, _ = run(t, name, flags...)
+			}
+			if !want.MatchString(output) {
 				t.Errorf("the output of %q lacks %q:\n%s", name, want, output)
 			}
 		})

@@ -62,6 +62,11 @@ func declare(w *world.World, _ *user.Registry) {
 				}
 			}
 			answer = append(answer, testing.AllocsPerRun(100, all), testing.AllocsPerRun(100, func() { z.Near(pets, avatar.Position(), 50) }))
+		case "store": // after so many seconds
+			user.Sleep(t, time.Duration(p.X)*time.Second)
+			_, err = user.Await(t, ct.SQL(`INSERT INTO stored VALUES ($1)`, t.Shard()))
+		case "where":
+			answer = append(answer, t.Shard())
 		case "near":
 			for _, pet := range z.Near(pets, avatar.Position(), p.X) {
 				answer = append(answer, avatar.Distance(pet))

@@ -2,6 +2,7 @@ package world_test
 
 import (
 	"testing"
+	"time"
 
 	echo "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
@@ -137,4 +138,26 @@ func TestAFullZoneRefusesEntry(t *testing.T) {
 	ct.Call(cat.Player, toCave)
 	ct.Call(ann.Player, &pb.CLGS_WORLD_ENTER_REQ{})
 	want(t, "Ann's place", ann.place(), "town 10 10")
+}
+
+func TestAFormerAuthorityCannotWrite(t *testing.T) {
+	s := start(t)
+	s.Exec(t, `CREATE TABLE stored (server text)`)
+	ann, former, next := enter(s, "Ann"), s.LocalServer, s.AddServer()
+	bob := &player{Player: next.Login("Bob")}
+	ct.Call(bob.Player, &pb.CLGS_WORLD_ENTER_REQ{})
+	want(t, "the first authority", bob.do("where"), former.ID)
+
+	// Ann's server keeps her, so only the zone's fence can refuse this write.
+	slow := &echo.CLGS_ECHO_REQ{Payload: []byte("store 1")}
+	seq := ann.Send(slow)
+	s.Advance(0)
+	former.Freeze()
+	s.Advance(6 * time.Second)
+	bob.do("store")
+	former.Thaw()
+	_, _ = ct.Answer(ann.Player, seq, slow) // It may have timed out meanwhile.
+	s.Advance(time.Second)
+	want(t, "the former authority's writes", s.Int(t, `SELECT count(*) FROM stored WHERE server = $1`, former.ID), 0)
+	want(t, "the authority, as Ann finds it", ann.do("where"), next.ID)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/harness/scrape"
 	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -23,6 +25,8 @@ const (
 	decoyPatience = 8 * time.Second
 	// lateFenceTries is how often decoys try again after the last fault, if none has got through by then.
 	lateFenceTries = 3
+	// actorFreeze is long enough for other servers to claim the actors of a frozen one.
+	actorFreeze = 5 * time.Second
 )
 
 // A decoy is an account that asks a frozen server to rename it, and then logs in
@@ -34,6 +38,7 @@ type decoy struct {
 }
 
 // staleOwner freezes a server, and wakes it with writes queued for players who have gone elsewhere.
+// If the game has actors, the server also wakes with some that have new owners.
 func (c *Cluster) staleOwner(ctx context.Context, n *node, lasts time.Duration) error {
 	all := make([]decoy, decoys)
 	each := func(step func(context.Context, *decoy)) {
@@ -55,6 +60,9 @@ func (c *Cluster) staleOwner(ctx context.Context, n *node, lasts time.Duration) 
 		}
 	})
 
+	if n.hasActors(ctx) {
+		lasts = max(lasts, actorFreeze)
+	}
 	if err := n.Freeze(); err != nil {
 		return err
 	}
@@ -69,6 +77,19 @@ func (c *Cluster) staleOwner(ctx context.Context, n *node, lasts time.Duration) 
 	})
 	wait.Pause(ctx, time.Until(until))
 	return n.Thaw()
+}
+
+// hasActors reports whether a server runs any of the game's own actors.
+func (n *node) hasActors(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, decoyPatience)
+	defer cancel()
+	page, _ := n.Page(ctx, "/metrics") // A server that does not answer shows none.
+	for series, live := range scrape.ParseMetrics(page) {
+		if live > 0 && strings.HasPrefix(series, "lamina_actors{") && !strings.Contains(series, `"lamina.`) {
+			return true
+		}
+	}
+	return false
 }
 
 // abandon leaves a write with the frozen server, and logs in on another.
