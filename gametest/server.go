@@ -70,7 +70,7 @@ func (s *Server) Now() time.Time { return s.local.Now() }
 
 // Advance moves the clock by d, and runs each timer at its own time.
 //
-// If d is over a minute, a task of Registry.Every whose period is under d/64 misses runs, as
+// If d is over a minute, a task of Registry.Every or an actor's tick whose period is under d/64 misses runs, as
 // after a stall. That keeps days as quick as minutes.
 func (s *Server) Advance(d time.Duration) {
 	s.t.Helper()

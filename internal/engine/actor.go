@@ -22,6 +22,9 @@ const (
 
 var unloadCauses = []string{idle, crowdedOut, drained, lostClaim, distrusted, closed}
 
+// revivalPause is how long an actor with timers or ticks stays unloaded after a fault, unless a message comes for it.
+const revivalPause = time.Second
+
 // An Actor is shared state with a mailbox. It is live on one shard at a time.
 type Actor struct {
 	kind    *ActorKind
@@ -38,6 +41,7 @@ type Actor struct {
 	use       *list.Element // in its kind's byUse, while it runs
 	unloading bool          // it counts among the shard's actors that are being unloaded
 	restless  bool          // it had timers or ticks, so it is to be loaded again as soon as it has gone
+	used      bool          // it has had a message since it was loaded
 	doomed    bool          // its state cannot be trusted, and no further turn may see it
 }
 
@@ -137,9 +141,8 @@ func (a *Actor) Close() {
 	a.remove("", a.kind.Missing)
 }
 
-// halt stops the actor's timers and ticks, and reports whether there were any.
-func (a *Actor) halt() (had bool) {
-	had = a.phase == playing && (len(a.timers) > 0 || a.kind.period != 0)
+// halt stops the actor's timers and ticks.
+func (a *Actor) halt() {
 	a.phase = leaving
 	a.timers.stopAll(nil)
 	a.shard().clock.Stop(a.tick)
@@ -147,15 +150,17 @@ func (a *Actor) halt() (had bool) {
 		a.kind.byUse.Remove(a.use)
 		a.use = nil
 	}
-	return had
 }
 
 // unload queues a claimed actor's last turn, behind the messages that it has already taken.
 func (a *Actor) unload(cause string) {
-	a.restless = a.halt() && cause == drained && a.shard().Cluster.RunsElsewhere(a.kind.Name)
+	moves := cause == drained && a.shard().Cluster.RunsElsewhere(a.kind.Name)
+	a.restless = moves && (len(a.timers) > 0 || a.kind.period != 0)
+	a.halt()
 	a.unloading = true
 	a.kind.actors.unloading++
 	last := choreItem(a.kind.Name+": unload", nil, func(t *Turn) error {
+		a.restless = a.restless || moves && len(a.timers) > 0 // one of its last messages may have set a timer
 		if a.kind.OnUnload != nil {
 			t.persist(a.kind.Name, func(t *Turn) error { return a.kind.OnUnload(a.state, t) })
 		}
@@ -178,7 +183,9 @@ func (a *Actor) discard(cause string) {
 		return
 	}
 	a.kind.stats.Unloads[cause]++
-	a.restless = a.halt() && cause == distrusted
+	// Ticks alone do not bring back an actor that nobody has used, or one whose ticks always fail would never be idle.
+	a.restless = a.restless || cause == distrusted && (len(a.timers) > 0 || a.kind.period != 0 && a.used)
+	a.halt()
 	a.mailbox.postFirst(&item{handler: a.kind.discard, seq: noSeq})
 }
 
@@ -209,8 +216,17 @@ func (a *Actor) remove(owner string, refusal *packets.Error) {
 			a.turnBack(&it, owner, refusal)
 		}
 	}
-	if a.restless { // an empty message has it loaded again, wherever it belongs
-		all.shard.exchanges.Start(&cluster.Exchange{To: a.kind.At(a.key), Kind: clusterpb.Envelope_MESSAGE})
+	if !a.restless {
+		return
+	}
+	// An empty message has it loaded again, wherever it belongs. The pause slows down an actor that fails again and again.
+	revive := func() {
+		all.deliver(cluster.Exchange{To: a.kind.At(a.key), Kind: clusterpb.Envelope_MESSAGE}, maxDeliveries)
+	}
+	if a.doomed && !a.unloading {
+		all.shard.clock.After(revivalPause, revive)
+	} else {
+		revive()
 	}
 }
 
@@ -218,7 +234,7 @@ func (a *Actor) remove(owner string, refusal *packets.Error) {
 func (a *Actor) deposed() {
 	if a.kind.claimed() {
 		a.discard(lostClaim)
-		panic(abort{errActorMoved}) // the handler could only go on with a state that is out of date
+		panic(abort{refusal: errActorMoved}) // the handler could only go on with a state that is out of date
 	}
 	if a.kind.OnDeposed != nil {
 		a.kind.OnDeposed(a.state)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/writes"
@@ -18,6 +20,9 @@ var (
 
 // maxActorBytes bounds what waits in all the actors' mailboxes of one shard.
 const maxActorBytes = 256 << 20
+
+// A message whose actor was unloaded before it could run is tried for about ten minutes.
+const maxDeliveries, deliveryPause = 120, 5 * time.Second
 
 // ErrNotYet is what a placed actor's handler returns, before it has changed anything, to have the request sent again shortly.
 var ErrNotYet = errActorMoved
@@ -98,6 +103,7 @@ func (k *ActorKind) unpack(e *clusterpb.Envelope) (it item, refusal *packets.Err
 func (a *Actor) take(it *item) *packets.Error {
 	s, h := a.shard(), it.handler
 	a.touch()
+	a.used = a.used || it.packet != nil
 	direct := (h.AtOnce || h.Concurrent) && a.phase == playing && (!a.kind.claimed() || !s.Actors.Claims.Lapsed())
 	if !direct && !a.hasRoomFor(it) {
 		s.stats.Shed++
@@ -188,13 +194,38 @@ func (a *Actor) turnBack(it *item, owner string, refusal *packets.Error) {
 	}
 	switch {
 	case it.served != nil && refusal != nil:
-		s.served.Finish(it.served, e, cluster.Done(refusal))
+		reply := cluster.Done(refusal)
+		reply.CostUs = it.served.Cost.Microseconds()
+		s.served.Finish(it.served, e, reply)
 	case it.served != nil:
 		s.served.Withdraw(it.served, e, owner)
 	case refusal == nil: // Its sender has been told that it has arrived, so it is up to this shard to deliver it.
 		s.broadcasts.seen.Delete(oneWayID(e))
-		s.exchanges.Start(&cluster.Exchange{To: a.kind.At(a.key), Kind: e.Kind, Frame: e.Frame, Origin: e.Origin, Caller: e.Caller})
+		s.Actors.deliver(cluster.Exchange{To: a.kind.At(a.key), Kind: e.Kind, Frame: e.Frame, Origin: e.Origin, Caller: e.Caller}, maxDeliveries)
 	}
+}
+
+// deliver sends an actor a message for which no sender waits. So that it outlasts an outage of the database,
+// it makes up to so many tries. Between them, the message counts against the limit on what waits for actors.
+func (all *Actors) deliver(message cluster.Exchange, tries int) {
+	s, x := all.shard, message
+	x.Done = func(_ *clusterpb.Envelope, err error) {
+		switch {
+		case err == nil:
+		case writes.Transient(err) && tries > 1 && !all.closed:
+			all.queuedBytes += len(x.Frame)
+			s.clock.After(deliveryPause, func() {
+				all.queuedBytes -= len(x.Frame)
+				all.deliver(message, tries-1)
+			})
+		case len(x.Frame) == 0:
+			s.cfg.Log.Warn().Err(err).Stringer("actor", x.To.Actor).Msg("an actor could not be loaded again, so its timers and ticks wait for its next message")
+		default:
+			s.stats.Shed++
+			s.cfg.Log.Error().Err(err).Stringer("actor", x.To.Actor).Msg("a message is lost, because its actor could not be loaded again")
+		}
+	}
+	s.exchanges.Start(&x)
 }
 
 // admitTurn is called as one of the actor's turns starts. It returns why the handler must not run.

@@ -53,6 +53,9 @@ func (all *Actors) Count() (n int) {
 	return n
 }
 
+// Closed reports whether a stop has come so far that the shard loads no more actors.
+func (all *Actors) Closed() bool { return all.closed }
+
 // Moving reports whether the shard still has actors that are to move to other servers.
 func (all *Actors) Moving() bool {
 	for _, k := range all.kinds {

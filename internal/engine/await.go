@@ -62,7 +62,7 @@ func (t *Turn) await(s queue.Statement, scan func(queue.Rows) error) error {
 func (t *Turn) nextKey() queue.WriteKey {
 	key := t.writes.NextKey(t.cause())
 	if t.actor != nil {
-		key.Claim = t.actor.epoch
+		key.Claim, key.AskerClaim = t.actor.epoch, key.Claim
 	}
 	return key
 }

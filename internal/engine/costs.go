@@ -53,6 +53,8 @@ func (t *Turn) spend(cost time.Duration) {
 	case cost <= 0:
 	case t.item.served != nil:
 		t.item.served.Cost += cost // the asker is told, and charges its own player
+	case t.actor != nil && t.actor.phase == loading && len(t.mailbox.items) > 0:
+		t.mailbox.items[0].served.Cost += cost // this message has caused the load
 	case t.player != nil && (t.item.fromClient || t.item.handler.savesDeferred):
 		t.item.handler.usesDatabase = true
 		t.shard.costs.database.Charge(t.player.Player, int(cost.Microseconds()))

@@ -60,7 +60,7 @@ func newSave[R any](t *Turn, stub queue.Stub[R]) *writes.Save {
 
 func (t *Turn) deferSave(s *writes.Save) {
 	if !t.player.deferred.Add(s) {
-		panic(abort{errTooMuchUnsaved})
+		panic(abort{refusal: errTooMuchUnsaved})
 	}
 	t.writes.Deferred = t.writes.Deferred || !s.Separate
 	t.item.handler.usesDatabase = t.item.handler.usesDatabase || s.Subject == nil

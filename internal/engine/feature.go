@@ -54,7 +54,7 @@ func (t *Turn) State(f *Feature) any {
 	p := t.mustPlayer()
 	if f.Lazy && p.status[f.index] == unloaded && t.task.CanPark() {
 		if err := t.refresh(f); err != nil {
-			panic(abort{t.refusal(err)})
+			panic(abort{refusal: t.refusal(err), local: true})
 		}
 	}
 	state := p.state(f)

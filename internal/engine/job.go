@@ -43,14 +43,18 @@ func (r *Registry) AddJobKind(k *JobKind) {
 }
 
 // ErrJobChanged fails a job for good. Replaying the earlier write would lose the new one, and making the new one might repeat the earlier.
-var ErrJobChanged = errors.New("an earlier attempt has stored a different write in this one's place, so check what the job has done, and cancel it")
+var ErrJobChanged = errors.New("this attempt has not made the writes that an earlier one has stored, so check what the job has done, and cancel it")
 
 // A JobAttempt is one try at a job. Whichever turns it spans, its writes have the keys that the job's earlier attempts had.
-type JobAttempt struct{ progress progress }
+type JobAttempt struct {
+	progress progress
+	earlier  int64 // how many receipts of earlier attempts this one should come across
+}
 
-// NewJobAttempt returns an attempt at a job. refusals lists the positions of the writes whose refusal has failed an earlier attempt.
-func NewJobAttempt(id int64, refusals []int64) *JobAttempt {
-	a := &JobAttempt{progress{number: queue.FirstJobNumber + id, detached: true}}
+// NewJobAttempt returns an attempt at a job. refusals lists the positions of the writes whose refusal has failed an
+// earlier attempt. receipts counts all the job's receipts, including those of the refusals.
+func NewJobAttempt(id int64, refusals []int64, receipts int64) *JobAttempt {
+	a := &JobAttempt{progress{number: queue.FirstJobNumber + id, detached: true}, receipts - int64(len(refusals))}
 	a.progress.writes.Notes = writes.NotesOf(refusals)
 	return a
 }
@@ -75,11 +79,13 @@ func (a *JobAttempt) Do(t *Turn, fn func(*Turn) error) error {
 // procedure's refusal, refusedAt is the position of that write, which the next attempt should make anew.
 func (a *JobAttempt) Result(err error) (refusedAt int64, _ error) {
 	switch w := &a.progress.writes; {
-	case w.Reused:
+	// An attempt that stops short of the stored writes may also have left out later ones that were never made.
+	case w.Reused, err == nil && a.earlier > 0 && !w.Replayed && !w.InDoubt():
 		return 0, ErrJobChanged
 	case err == nil && w.InDoubt():
 		return 0, packets.Errorf(packets.OutcomeUnknown, "the database has not confirmed one of its writes")
-	case err != nil && w.LastRefused:
+	// If an earlier attempt has gone on from this refusal to other writes, the refusal has to stand.
+	case err != nil && w.LastRefused && (!w.OldRefusal || a.earlier <= w.Count):
 		return w.Count, err
 	}
 	return 0, err

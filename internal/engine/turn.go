@@ -43,7 +43,10 @@ type progress struct {
 }
 
 // An abort is a panic with which the engine refuses a turn, from a function that returns no error.
-type abort struct{ refusal *packets.Error }
+type abort struct {
+	refusal *packets.Error
+	local   bool // only the stored states that the turn has used so far need to be loaded again
+}
 
 // asker returns the REQUEST of another turn that this one answers, or nil.
 func (t *Turn) asker() *clusterpb.Envelope {
@@ -186,7 +189,11 @@ func (t *Turn) call() (frame []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = t.panicked(cause)
-			t.distrust(allFeatures, false)
+			if aborted, _ := cause.(abort); aborted.local {
+				t.distrust(t.touched, true)
+			} else {
+				t.distrust(allFeatures, false)
+			}
 		}
 	}()
 	if err := t.prepare(); err != nil {

@@ -126,7 +126,7 @@ func (d *dispatcher) newJob(call *queue.Call, now time.Time) *job {
 		}
 	}
 	if j.key.Player == 0 {
-		j.key = queue.WriteKey{Player: -cmp.Or(j.key.Login, j.id), Seq: queue.NoSeq, Index: j.key.Index, Request: j.key.Request, Claim: j.key.Claim}
+		j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq = -cmp.Or(j.key.Login, j.id), 0, 0, queue.NoSeq
 	}
 	if j.routine = d.routines[name]; j.routine == nil {
 		j.routine = newRoutine(name, d.metrics)

@@ -17,11 +17,11 @@ func guardOf(jobs []*job, wait bool, floor int64) procs.GuardWrites {
 	for i, j := range jobs {
 		g.Players[i], g.Epochs[i], g.Logins[i], g.Seqs[i], g.Indexes[i] = j.key.Player, j.key.Epoch, j.key.Login, j.key.Seq, j.key.Index
 		g.Requests = append(g.Requests, j.key.Request[:]...)
-		if j.key.Claim != 0 || j.call.Key.IsJob() {
+		if j.key.Claim != 0 || j.key.AskerClaim != 0 || j.call.Key.IsJob() {
 			if g.Claims == nil {
-				g.Claims = column()
+				g.Claims = make([]int64, 2*len(jobs))
 			}
-			g.Claims[i] = j.key.Claim
+			g.Claims[i], g.Claims[len(jobs)+i] = j.key.Claim, j.key.AskerClaim
 		}
 		if j.kind == barrier {
 			g.Logins[i] = -1 // No receipt has it, so none can hide that the lock is taken.
@@ -96,6 +96,10 @@ func (t *transaction) applyVerdict(j *job, v procs.GuardWritesRow) {
 		j.alone = true
 	case "deposed":
 		j.answer(queue.ErrDeposed)
+	case "asker deposed":
+		j.answer(queue.ErrAskerDeposed)
+	case "job ended":
+		j.answer(queue.ErrJobEnded)
 	case "replaced":
 		j.answer(packets.Errorf(packets.Replaced, "the player has logged in elsewhere"))
 	case "resumed":

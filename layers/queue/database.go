@@ -51,6 +51,8 @@ type WriteKey struct {
 	Request Digest
 	// Claim is the epoch of the actor that makes the write, or 0. The database refuses the write if that claim is gone.
 	Claim int64
+	// AskerClaim is the epoch of a zone that has asked that actor for the write, or 0. It is checked likewise.
+	AskerClaim int64
 }
 
 // FirstJobNumber plus a job's id is the Login of that job's writes. No other turn has so high a number.
@@ -59,8 +61,12 @@ const FirstJobNumber = 3 << 61
 // IsJob reports whether the write is a job's.
 func (k WriteKey) IsJob() bool { return k.Player == 0 && k.Login >= FirstJobNumber }
 
-// ErrDeposed refuses a write of an actor whose claim is gone, or of a job that has ended. Nothing was stored.
-var ErrDeposed = packets.Errorf(packets.Unavailable, "the actor has a new owner, or the job has ended")
+// These refuse a write because its Claim is gone, because its AskerClaim is, or because its job has ended. Nothing was stored.
+var (
+	ErrDeposed      = packets.Errorf(packets.Unavailable, "the actor has a new owner")
+	ErrAskerDeposed = packets.Errorf(packets.Unavailable, "the zone that has asked for this write has a new authority")
+	ErrJobEnded     = packets.Errorf(packets.Unavailable, "the job has ended")
+)
 
 // A Digest identifies the packet id and the body of a client's request.
 type Digest [16]byte

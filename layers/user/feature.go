@@ -35,7 +35,7 @@ func NewFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
 
 // NewLazyFeature is [NewFeature] for a feature that most sessions never use. It adds nothing to a login.
 // It is loaded when one of its handlers is first to run, or when a turn that can wait first calls
-// [Feature.Of]. An error fails that turn. OnLeave runs only if it has been loaded.
+// [Feature.Of]. An error fails that turn. OnLeave runs only if it has been loaded. With an OnEnter, it is loaded at each login after all.
 func NewLazyFeature[S any](r *Registry, load func(*Turn) (*S, error)) *Feature[S] {
 	f := NewFeature(r, load)
 	f.feature.Lazy = true

@@ -44,8 +44,11 @@ func HandleAnyone[T any, Req request[T, Ack], Ack packets.Packet](r *Registry, f
 
 // Answer makes fn answer what is sent to a player with [Ask]. It runs at once,
 // also while one of the player's turns is parked, so two players who ask each
-// other cannot deadlock. fn cannot wait, and must change nothing.
+// other cannot deadlock. fn cannot wait, and must change nothing. So f may not be a lazy feature.
 func Answer[S, T any, Req request[T, Ack], Ack packets.Packet](f *Feature[S], fn func(*S, *Turn, Req) (Ack, error)) {
+	if f.feature.Lazy {
+		panic("user: Answer cannot wait for the lazy feature " + f.feature.Name + " to load; make it with NewFeature")
+	}
 	add[T, Req](f.registry, engine.Handler{Feature: &f.feature, AtOnce: true, Run: withState(f, fn)}, packets.REQ, packets.GSGS, packets.CSGS)
 }
 

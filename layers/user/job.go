@@ -15,7 +15,8 @@ import (
 //
 // A job runs as a turn of no player, on any server that has its kind. If it fails, it is tried again with growing
 // pauses, and after 15 attempts it is kept for an operator. Its writes take effect once over all its attempts.
-// They are matched by their order, so each attempt must make the same writes. One that does not fails for good.
+// They are matched by their order, so each attempt must make the same writes. An attempt that makes another write in the
+// place of a stored one, or that returns nil before it has reached the stored ones, fails the job for good.
 type Job[A any] struct{ name string }
 
 // NewJob adds a kind of job. The name is stored with each job, so keep it from one version of a game to the next.
@@ -32,7 +33,8 @@ func (j *Job[A]) Create(t *Turn, due time.Time, args A) (id int64, err error) {
 // An ActorJob is a [Job] that runs in the mailbox of an actor.
 type ActorJob[K Key, A any] struct{ name string }
 
-// NewJobOn is [NewJob] for a job that runs as a turn of an actor, which is loaded if need be.
+// NewJobOn is [NewJob] for a job that runs as a turn of an actor, which is loaded if need be. A later
+// attempt finds the state as the earlier attempt's writes have left it. So do not let the writes depend on what they change.
 func NewJobOn[K Key, S, A any](a *Actor[K, S], name string, run func(state *S, t *Turn, args A) error) *ActorJob[K, A] {
 	a.registry.inner().AddJobKind(&engine.JobKind{Name: name, Actors: &a.kind, Run: decoding(func(t *Turn, args A) error {
 		return run(a.stateOf(t.inner()), t, args)
@@ -60,7 +62,7 @@ func NewCalendarJob(r *Registry, name, when string, run func(t *Turn, scheduled 
 	}})
 }
 
-// CancelJob cancels a job, and reports whether it could. It cannot once the job is running, or has ended.
+// CancelJob cancels a job, and reports whether it could. It cannot once the job's first attempt has begun.
 // It is one of the turn's writes.
 func CancelJob(t *Turn, id int64) (bool, error) {
 	return t.inner().Shard().Jobs.Store.Cancel(t.inner(), id)

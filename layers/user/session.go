@@ -2,9 +2,9 @@ package user
 
 import "github.com/lamina-mmo/lamina/internal/engine"
 
-// A SessionState is a value for each player that lasts as long as the player's login. Unlike a feature's
-// state it is never loaded again, so it survives a panic, and it follows the player to another server.
-// It is not stored: a new login or a crash starts it afresh. Use it for things such as a cooldown.
+// A SessionState is a value for each player that, unlike a feature's state, is never loaded again. So it survives
+// a panic, and it follows the player to another server. It is not stored, and starts afresh after a new login,
+// a crash, or a drop that outlasts account.linger. Use it for things such as a combo or a short cooldown.
 type SessionState[S any] struct {
 	state    engine.SessionState
 	registry *Registry

@@ -51,17 +51,19 @@ func TestALazyFeatureLoadsAtItsFirstUse(t *testing.T) {
 		return new(loads), nil
 	})
 	lazy.OnLeave(func(*int, *user.Turn) error { left++; return nil })
+	combo := user.NewFeature[int](m.Registry(), nil) // The load that fails must not reset it.
 	m.script = func(_ *state, t *user.Turn, text string) error {
 		if text == "leave" {
 			t.Leave(errGoodbye)
 		} else {
-			t.Push(said(strconv.Itoa(*lazy.Of(t))))
+			*combo.Of(t) += 10
+			t.Push(said(strconv.Itoa(*combo.Of(t) + *lazy.Of(t))))
 		}
 		return nil
 	}
 	using, other := m.login(1), m.login(2)
 	using.say("use", "use", "use", "leave")
-	using.expect("2:UNAVAILABLE push1:2 3:ok push2:2 4:ok 5:ok close:KICKED")
+	using.expect("2:UNAVAILABLE push1:22 3:ok push2:32 4:ok 5:ok close:KICKED")
 	other.say("leave")
 	other.expect("2:ok close:KICKED")
 	if loads != 2 || left != 1 {

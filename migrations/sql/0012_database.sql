@@ -453,6 +453,8 @@ DECLARE
     locked bigint[];
     locked_claims bigint[];
     deposed bigint[];
+    askers_deposed bigint[];
+    jobs_ended bigint[];
 BEGIN
     -- A dump can be restored under a connection that stays open.
     IF NOT EXISTS (SELECT FROM lamina.history h WHERE h.only_row AND h.epoch_floor = known_floor
@@ -466,7 +468,7 @@ BEGIN
                         WHERE NOT pg_try_advisory_xact_lock(lamina._lock_class(p), lamina._lock_key(p)));
     END IF;
     IF cardinality(claims) > 0 THEN
-        SELECT * INTO locked_claims, deposed FROM lamina._guard_claims(players, claims, wait, known_floor);
+        SELECT * INTO locked_claims, deposed, askers_deposed, jobs_ended FROM lamina._guard_claims(players, claims, wait, known_floor);
     END IF;
     -- This is one statement, run after the locks are taken. So its snapshot has all that the locks' last
     -- holders committed, and shows either a receipt or the pruned_seq that replaced it.
@@ -478,11 +480,13 @@ BEGIN
                 WHEN r.call_id IS NOT NULL THEN 'receipt'
                 WHEN k.player = ANY (locked) OR k.place = ANY (locked_claims) THEN 'locked'
                 WHEN k.place = ANY (deposed) THEN 'deposed'
+                WHEN k.place = ANY (askers_deposed) THEN 'asker deposed'
+                WHEN k.place = ANY (jobs_ended) THEN 'job ended'
                 WHEN k.epoch < known_floor THEN 'void'
                 WHEN l.epoch IS DISTINCT FROM k.epoch THEN
                     CASE WHEN lamina._resumed_since(k.epoch, l.epoch, l.login, l.token_hash) THEN 'resumed' ELSE 'replaced' END
                 ELSE 'pruned' END,
-           coalesce(r.call_id, 0), coalesce(r.routine, ''), coalesce(r.result, ''), coalesce(r.stored_at, now())
+           coalesce(r.call_id, 0), coalesce(r.routine, ''), coalesce(r.result, ''), least(r.stored_at, now())
     FROM ROWS FROM (unnest(players), unnest(epochs), unnest(logins), unnest(seqs), unnest(indexes))
          WITH ORDINALITY k (player, epoch, login, seq, write_index, place)
     -- This guard gives all receipts of a seq the same digest, so any one of them will do.
@@ -500,7 +504,7 @@ BEGIN
     WHERE r.call_id IS NOT NULL
        OR used.found AND used.other IS NOT false
        OR k.player = ANY (locked)
-       OR k.place = ANY (locked_claims || deposed)
+       OR k.place = ANY (locked_claims || deposed || askers_deposed || jobs_ended)
        OR k.player > 0 AND l.epoch IS DISTINCT FROM k.epoch
        OR k.player > 0 AND k.epoch < known_floor
        OR l.login = k.login AND k.seq BETWEEN 0 AND l.pruned_seq;
@@ -509,8 +513,10 @@ END $$;
 COMMENT ON FUNCTION lamina.guard_writes IS
 'Takes the lock of each write''s player, and lists the writes that must not run, by their place from 1.
 requests holds their digests of 16 bytes, end to end. claims is empty unless one of them is a write of an actor or a job.
+Then it has the claim of each write''s actor, followed by the claim of the zone that has asked for each write.
 The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-deposed (its actor''s claim or its job is gone), void (a session of a lost history), resumed (an old epoch of a login that goes on),
+deposed or asker deposed (one of its claims is gone), job ended,
+void (a session of a lost history), resumed (an old epoch of a login that goes on),
 replaced (any other old epoch) or pruned (too old to tell).';
 
 CREATE FUNCTION lamina.store_receipts(

@@ -176,20 +176,26 @@ $$;
 
 COMMENT ON FUNCTION lamina.find_claim IS 'Returns the shard that has claimed an actor, or an empty string.';
 
--- This is the part of guard_writes that only actors and jobs pay for. claims has 0 for a write of no actor.
+-- This is the part of guard_writes that only actors and jobs pay for. It returns lists of writes, by their places.
+-- claims has two entries for each write, as guard_writes describes. An entry of 0 is no claim.
 CREATE FUNCTION lamina._guard_claims(
-    players bigint[], claims bigint[], wait boolean, known_floor bigint, OUT locked bigint[], OUT deposed bigint[])
+    players bigint[], claims bigint[], wait boolean, known_floor bigint,
+    OUT locked bigint[], OUT deposed bigint[], OUT askers_deposed bigint[], OUT jobs_ended bigint[])
 LANGUAGE plpgsql AS $$
+DECLARE
+    writes CONSTANT integer := cardinality(players);
 BEGIN
     IF wait THEN
         PERFORM pg_advisory_xact_lock_shared(1818324340, lamina._lock_key(c)) FROM unnest(claims) c WHERE c <> 0;
     ELSE
-        locked := ARRAY(SELECT k.place FROM unnest(claims) WITH ORDINALITY k (claim, place)
+        locked := ARRAY(SELECT (k.place - 1) % writes + 1 FROM unnest(claims) WITH ORDINALITY k (claim, place)
                         WHERE k.claim <> 0 AND NOT pg_try_advisory_xact_lock_shared(1818324340, lamina._lock_key(k.claim)));
     END IF;
-    deposed := ARRAY(
-        SELECT k.place FROM ROWS FROM (unnest(players), unnest(claims)) WITH ORDINALITY k (player, claim, place)
-        LEFT JOIN LATERAL (SELECT c.floor FROM lamina.claims c WHERE c.epoch = k.claim LIMIT 1) c ON true
-        WHERE k.claim <> 0 AND c.floor IS DISTINCT FROM known_floor
-           OR k.player <= lamina._job_writer(0) AND NOT lamina._job_lives(k.player));
+    SELECT array_agg(k.place) FILTER (WHERE k.place <= writes), array_agg(k.place - writes) FILTER (WHERE k.place > writes)
+    INTO deposed, askers_deposed
+    FROM unnest(claims) WITH ORDINALITY k (claim, place)
+    LEFT JOIN LATERAL (SELECT c.floor FROM lamina.claims c WHERE c.epoch = k.claim LIMIT 1) c ON true
+    WHERE k.claim <> 0 AND c.floor IS DISTINCT FROM known_floor;
+    jobs_ended := ARRAY(SELECT k.place FROM unnest(players) WITH ORDINALITY k (player, place)
+                        WHERE k.player <= lamina._job_writer(0) AND NOT lamina._job_lives(k.player));
 END $$;

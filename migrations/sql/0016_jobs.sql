@@ -16,6 +16,7 @@ CREATE TABLE lamina.jobs (
     calendar  text,
     skipped   boolean NOT NULL DEFAULT false, -- that run has been cancelled
     lease_id  bigint,                         -- of the shard that runs it
+    begun     timestamptz,                    -- when its first attempt started
     attempts  integer NOT NULL DEFAULT 0,
     -- For each attempt that failed because a procedure refused it, the position of that write.
     refusals  bigint[] NOT NULL DEFAULT '{}',
@@ -65,24 +66,35 @@ BEGIN
     UPDATE lamina.receipts SET stored_at = now() WHERE player_id = lamina._job_writer(p_id);
 END $$;
 
+-- An attempt that has failed may still have stored its writes, so a game cannot cancel a job that has begun.
 CREATE FUNCTION lamina.cancel_job(job_id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    job lamina.jobs;
 BEGIN
-    SELECT * INTO job FROM lamina.jobs j WHERE j.id = job_id FOR UPDATE;
-    IF NOT FOUND OR job.skipped
-       OR job.state = 'running' AND EXISTS (SELECT FROM lamina.shard_leases l WHERE l.id = job.lease_id AND NOT lamina._is_dead(l, '{}')) THEN
-        RETURN false;
-    ELSIF job.calendar IS NULL THEN
-        PERFORM lamina._delete_job(job_id);
-    ELSE
-        UPDATE lamina.jobs SET skipped = true WHERE id = job_id;
-    END IF;
-    RETURN true;
+    DELETE FROM lamina.jobs j WHERE j.id = job_id AND j.begun IS NULL AND j.calendar IS NULL;
+    RETURN FOUND;
 END $$;
 
 COMMENT ON FUNCTION lamina.cancel_job IS
-'Cancels a job in the caller''s transaction. It returns false if the job is running or has ended. Games may call it.';
+'Cancels a job in the caller''s transaction. If it returns true, the job has never run and never will. Games may call it.';
+
+CREATE FUNCTION lamina.drop_job(p_id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    job lamina.jobs;
+BEGIN
+    SELECT * INTO job FROM lamina.jobs j WHERE j.id = p_id FOR UPDATE;
+    IF NOT FOUND
+       OR job.state = 'running' AND EXISTS (SELECT FROM lamina.shard_leases l WHERE l.id = job.lease_id AND NOT lamina._is_dead(l, '{}')) THEN
+        RETURN false;
+    ELSIF job.calendar IS NOT NULL AND job.scheduled > now() THEN
+        UPDATE lamina.jobs SET skipped = true WHERE id = p_id;
+        RETURN NOT job.skipped;
+    END IF;
+    -- If it repeats, any server that still has its kind adds the next run.
+    PERFORM lamina._delete_job(p_id);
+    RETURN true;
+END $$;
+
+COMMENT ON FUNCTION lamina.drop_job IS
+'Cancels a job for an operator, even if earlier attempts have stored writes. It returns false if the job is running or has ended.';
 
 CREATE FUNCTION lamina.retry_job(p_id bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
@@ -100,18 +112,20 @@ LANGUAGE sql STABLE AS $$ SELECT coalesce(nullif(p_now, '-infinity'), now()) $$;
 CREATE FUNCTION lamina.declare_job(p_kind text, p_calendar text, p_next timestamptz, p_once boolean, p_now timestamptz)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF p_once AND p_next <= lamina._job_time(p_now) THEN
-        RETURN; -- Another server may have made its only run a moment ago.
-    END IF;
-    INSERT INTO lamina.jobs (kind, calendar, scheduled, due) VALUES (p_kind, p_calendar, p_next, p_next)
-    ON CONFLICT (kind) WHERE calendar IS NOT NULL DO NOTHING;
-    -- A run that is already due is still made under a new calendar.
+    -- This follows a change of the calendar. p_next is in the past if a run of the new calendar has been missed too.
     UPDATE lamina.jobs SET scheduled = p_next, due = p_next, skipped = false
-    WHERE kind = p_kind AND calendar <> p_calendar AND attempts = 0 AND due > lamina._job_time(p_now);
+    WHERE kind = p_kind AND calendar <> p_calendar AND begun IS NULL AND (p_next > lamina._job_time(p_now) OR p_next >= scheduled);
     UPDATE lamina.jobs SET calendar = p_calendar WHERE kind = p_kind AND calendar <> p_calendar;
+    IF NOT isfinite(p_next) THEN
+        DELETE FROM lamina.jobs WHERE kind = p_kind AND calendar IS NOT NULL AND due = p_next;
+    ELSIF NOT p_once OR p_next > lamina._job_time(p_now) THEN -- otherwise another server may have just made its only run
+        INSERT INTO lamina.jobs (kind, calendar, scheduled, due) VALUES (p_kind, p_calendar, p_next, p_next)
+        ON CONFLICT (kind) WHERE calendar IS NOT NULL DO NOTHING;
+    END IF;
 END $$;
 
-COMMENT ON FUNCTION lamina.declare_job IS 'Adds the next run of a job that repeats, or changes its calendar.';
+COMMENT ON FUNCTION lamina.declare_job IS
+'Adds the next run of a job that repeats, or changes its calendar. p_next is infinite if the calendar has no run left.';
 
 -- A job is abandoned if its shard has died, or if that shard never learned that it had taken the job.
 CREATE FUNCTION lamina._is_abandoned(job lamina.jobs, p_lease_id bigint, p_running bigint[], p_heard bigint[])
@@ -121,15 +135,17 @@ RETURNS boolean LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE FUNCTION lamina.poll_jobs(p_kinds text[], p_now timestamptz, p_lease_id bigint, p_running bigint[], p_heard bigint[])
-RETURNS TABLE (kind text, due_in_seconds float8, abandoned boolean, calendar text, failed bigint) LANGUAGE sql STABLE AS $$
+RETURNS TABLE (kind text, due_in_seconds float8, abandoned boolean, calendar text, scheduled timestamptz, failed bigint)
+LANGUAGE sql STABLE AS $$
     SELECT k,
            coalesce((SELECT extract(epoch FROM min(j.due) - lamina._job_time(p_now))::float8
                      FROM lamina.jobs j WHERE j.kind = k AND j.state = 'waiting'), 'infinity'),
            EXISTS (SELECT FROM lamina.jobs j
                    WHERE j.kind = k AND j.state = 'running' AND lamina._is_abandoned(j, p_lease_id, p_running, p_heard)),
-           coalesce((SELECT j.calendar FROM lamina.jobs j WHERE j.kind = k AND j.calendar IS NOT NULL), ''),
+           coalesce(repeating.calendar, ''), coalesce(repeating.scheduled, 'infinity'),
            (SELECT count(*) FROM (SELECT FROM lamina.jobs j WHERE j.kind = k AND j.state = 'failed' LIMIT 1000) counted)
     FROM unnest(p_kinds) k
+    LEFT JOIN LATERAL (SELECT * FROM lamina.jobs j WHERE j.kind = k AND j.calendar IS NOT NULL LIMIT 1) repeating ON true
 $$;
 
 COMMENT ON FUNCTION lamina.poll_jobs IS
@@ -138,20 +154,22 @@ COMMENT ON FUNCTION lamina.poll_jobs IS
 CREATE FUNCTION lamina.take_jobs(
     p_kind text, p_most int, p_now timestamptz, p_lease_id bigint, p_running bigint[], p_heard bigint[])
 RETURNS TABLE (id bigint, actor_key text, args text, scheduled timestamptz, calendar text, skipped boolean,
-               attempts integer, refusals bigint[], taken_at timestamptz)
+               attempts integer, refusals bigint[], receipts bigint, begun timestamptz, taken_at timestamptz)
 LANGUAGE sql AS $$
     UPDATE lamina.jobs SET state = 'waiting', error = 'the server that ran it has stopped or lost touch'
     WHERE id IN (SELECT j.id FROM lamina.jobs j
                  WHERE j.kind = p_kind AND j.state = 'running' AND lamina._is_abandoned(j, p_lease_id, p_running, p_heard)
                  FOR UPDATE SKIP LOCKED);
 
-    UPDATE lamina.jobs j SET state = 'running', lease_id = p_lease_id, attempts = j.attempts + 1
+    UPDATE lamina.jobs j SET state = 'running', lease_id = p_lease_id, attempts = j.attempts + 1,
+                             begun = coalesce(j.begun, lamina._job_time(p_now))
     WHERE j.id = ANY (ARRAY(
         SELECT w.id FROM lamina.jobs w
         WHERE w.kind = p_kind AND w.state = 'waiting' AND w.due <= lamina._job_time(p_now) AND w.id <> ALL (p_running)
         ORDER BY w.due LIMIT p_most FOR UPDATE SKIP LOCKED))
     RETURNING j.id, j.actor_key, j.args::text, j.scheduled, coalesce(j.calendar, ''), j.skipped,
-              j.attempts, j.refusals, lamina._job_time(p_now);
+              j.attempts, j.refusals, (SELECT count(*) FROM lamina.receipts r WHERE r.player_id = lamina._job_writer(j.id)),
+              j.begun, lamina._job_time(p_now);
 $$;
 
 COMMENT ON FUNCTION lamina.take_jobs IS 'Gives a shard some of the jobs that are due, the oldest first.';

@@ -275,7 +275,7 @@ func (c BlockedNames) Scan(rows Rows) ([]string, error) {
 
 // CancelJob calls the function lamina.cancel_job.
 //
-// Cancels a job in the caller's transaction. It returns false if the job is running or has ended. Games may call it.
+// Cancels a job in the caller's transaction. If it returns true, the job has never run and never will. Games may call it.
 type CancelJob struct {
 	JobID int64
 }
@@ -626,7 +626,7 @@ func (c CreateJob) Scan(rows Rows) (int64, error) {
 
 // DeclareJob calls the function lamina.declare_job.
 //
-// Adds the next run of a job that repeats, or changes its calendar.
+// Adds the next run of a job that repeats, or changes its calendar. p_next is infinite if the calendar has no run left.
 type DeclareJob struct {
 	Kind     string
 	Calendar string
@@ -690,6 +690,34 @@ func (c DiscardAccount) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c DiscardAccount) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
+}
+
+// DropJob calls the function lamina.drop_job.
+//
+// Cancels a job for an operator, even if earlier attempts have stored writes. It returns false if the job is running or has ended.
+type DropJob struct {
+	ID int64
+}
+
+// Call runs the function on db.
+func (c DropJob) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (DropJob) Routine() (name string, readOnly bool) {
+	return "lamina.drop_job", false
+}
+
+// SQL returns the call and its arguments.
+func (c DropJob) SQL() (string, []any) {
+	return "SELECT lamina.drop_job($1::bigint)",
+		[]any{c.ID}
+}
+
+// Scan reads the result of the call.
+func (c DropJob) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // EndFriendship calls the function lamina.end_friendship.
@@ -1008,8 +1036,10 @@ func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
 //
 // Takes the lock of each write's player, and lists the writes that must not run, by their place from 1.
 // requests holds their digests of 16 bytes, end to end. claims is empty unless one of them is a write of an actor or a job.
+// Then it has the claim of each write's actor, followed by the claim of the zone that has asked for each write.
 // The verdict is reused (another request has its seq), receipt (it has run), locked (only without wait),
-// deposed (its actor's claim or its job is gone), void (a session of a lost history), resumed (an old epoch of a login that goes on),
+// deposed or asker deposed (one of its claims is gone), job ended,
+// void (a session of a lost history), resumed (an old epoch of a login that goes on),
 // replaced (any other old epoch) or pruned (too old to tell).
 type GuardWrites struct {
 	Players    []int64
@@ -2194,6 +2224,7 @@ type PollJobsRow struct {
 	DueInSeconds float64
 	Abandoned    bool
 	Calendar     string
+	Scheduled    time.Time
 	Failed       int64
 }
 
@@ -2203,6 +2234,7 @@ func (r *PollJobsRow) fields() []support.Field {
 		support.Bind("due_in_seconds", &r.DueInSeconds, support.Float8),
 		support.Bind("abandoned", &r.Abandoned, support.Bool),
 		support.Bind("calendar", &r.Calendar, support.Text),
+		support.Bind("scheduled", &r.Scheduled, support.Timestamptz),
 		support.Bind("failed", &r.Failed, support.Int8),
 	}
 }
@@ -2219,7 +2251,7 @@ func (PollJobs) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c PollJobs) SQL() (string, []any) {
-	return "SELECT kind, due_in_seconds, abandoned, calendar, failed FROM lamina.poll_jobs($1::text[], $2::timestamp with time zone, $3::bigint, $4::bigint[], $5::bigint[])",
+	return "SELECT kind, due_in_seconds, abandoned, calendar, scheduled, failed FROM lamina.poll_jobs($1::text[], $2::timestamp with time zone, $3::bigint, $4::bigint[], $5::bigint[])",
 		[]any{
 			support.OrEmpty(c.Kinds),
 			support.AsText("p_now", c.Now, support.Timestamptz),
@@ -3423,6 +3455,8 @@ type TakeJobsRow struct {
 	Skipped   bool
 	Attempts  int32
 	Refusals  []int64
+	Receipts  int64
+	Begun     time.Time
 	TakenAt   time.Time
 }
 
@@ -3436,6 +3470,8 @@ func (r *TakeJobsRow) fields() []support.Field {
 		support.Bind("skipped", &r.Skipped, support.Bool),
 		support.Bind("attempts", &r.Attempts, support.Int4),
 		support.Bind("refusals", &r.Refusals, support.ArrayOf(support.Int8)),
+		support.Bind("receipts", &r.Receipts, support.Int8),
+		support.Bind("begun", &r.Begun, support.Timestamptz),
 		support.Bind("taken_at", &r.TakenAt, support.Timestamptz),
 	}
 }
@@ -3452,7 +3488,7 @@ func (TakeJobs) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c TakeJobs) SQL() (string, []any) {
-	return "SELECT id, actor_key, args, scheduled, calendar, skipped, attempts, refusals, taken_at FROM lamina.take_jobs($1::text, $2::integer, $3::timestamp with time zone, $4::bigint, $5::bigint[], $6::bigint[])",
+	return "SELECT id, actor_key, args, scheduled, calendar, skipped, attempts, refusals, receipts, begun, taken_at FROM lamina.take_jobs($1::text, $2::integer, $3::timestamp with time zone, $4::bigint, $5::bigint[], $6::bigint[])",
 		[]any{
 			c.Kind,
 			c.Most,

@@ -246,6 +246,13 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: DropJob{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_id", Type: "bigint"},
+		},
+		Result: "boolean",
+	},
+	{
 		Stub: EndFriendship{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},
@@ -781,6 +788,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "due_in_seconds", Type: "double precision"},
 			{Name: "abandoned", Type: "boolean"},
 			{Name: "calendar", Type: "text"},
+			{Name: "scheduled", Type: "timestamp with time zone"},
 			{Name: "failed", Type: "bigint"},
 		},
 	},
@@ -1146,6 +1154,8 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "skipped", Type: "boolean"},
 			{Name: "attempts", Type: "integer"},
 			{Name: "refusals", Type: "bigint[]"},
+			{Name: "receipts", Type: "bigint"},
+			{Name: "begun", Type: "timestamp with time zone"},
 			{Name: "taken_at", Type: "timestamp with time zone"},
 		},
 	},

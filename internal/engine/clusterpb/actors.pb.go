@@ -26,12 +26,14 @@ const (
 
 // Has an actor make one attempt at a job.
 type GSGS_JOB_REQ struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
-	Args          []byte                 `protobuf:"bytes,3,opt,name=args,proto3" json:"args,omitempty"`
-	ScheduledUs   int64                  `protobuf:"varint,4,opt,name=scheduled_us,json=scheduledUs,proto3" json:"scheduled_us,omitempty"`
-	Refusals      []int64                `protobuf:"varint,5,rep,packed,name=refusals,proto3" json:"refusals,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Kind        string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Args        []byte                 `protobuf:"bytes,3,opt,name=args,proto3" json:"args,omitempty"`
+	ScheduledUs int64                  `protobuf:"varint,4,opt,name=scheduled_us,json=scheduledUs,proto3" json:"scheduled_us,omitempty"`
+	Refusals    []int64                `protobuf:"varint,5,rep,packed,name=refusals,proto3" json:"refusals,omitempty"`
+	// How many receipts its earlier attempts have left.
+	Receipts      int64 `protobuf:"varint,6,opt,name=receipts,proto3" json:"receipts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +101,13 @@ func (x *GSGS_JOB_REQ) GetRefusals() []int64 {
 		return x.Refusals
 	}
 	return nil
+}
+
+func (x *GSGS_JOB_REQ) GetReceipts() int64 {
+	if x != nil {
+		return x.Receipts
+	}
+	return 0
 }
 
 type GSGS_JOB_ACK struct {
@@ -266,13 +275,14 @@ var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_actors_proto pro
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_actors_proto_rawDesc = "" +
 	"\n" +
-	"Cgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/actors.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"\x8c\x01\n" +
+	"Cgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/actors.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\"\xa8\x01\n" +
 	"\fGSGS_JOB_REQ\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04args\x18\x03 \x01(\fR\x04args\x12!\n" +
 	"\fscheduled_us\x18\x04 \x01(\x03R\vscheduledUs\x12\x1a\n" +
-	"\brefusals\x18\x05 \x03(\x03R\brefusals:\x05\xc0\xf3\x18\xbe\x06\"a\n" +
+	"\brefusals\x18\x05 \x03(\x03R\brefusals\x12\x1a\n" +
+	"\breceipts\x18\x06 \x01(\x03R\breceipts:\x05\xc0\xf3\x18\xbe\x06\"a\n" +
 	"\fGSGS_JOB_ACK\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1d\n" +
 	"\n" +

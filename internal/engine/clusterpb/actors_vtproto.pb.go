@@ -47,6 +47,11 @@ func (m *GSGS_JOB_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Receipts != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Receipts))
+		i--
+		dAtA[i] = 0x30
+	}
 	if len(m.Refusals) > 0 {
 		var pksize2 int
 		for _, num := range m.Refusals {
@@ -263,6 +268,9 @@ func (m *GSGS_JOB_REQ) SizeVT() (n int) {
 			l += protohelpers.SizeOfVarint(uint64(e))
 		}
 		n += 1 + protohelpers.SizeOfVarint(uint64(l)) + l
+	}
+	if m.Receipts != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.Receipts))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -528,6 +536,25 @@ func (m *GSGS_JOB_REQ) UnmarshalVT(dAtA []byte) error {
 				}
 			} else {
 				return fmt.Errorf("proto: wrong wireType = %d for field Refusals", wireType)
+			}
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Receipts", wireType)
+			}
+			m.Receipts = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Receipts |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
 			}
 		default:
 			iNdEx = preIndex

@@ -30,13 +30,13 @@ const (
 	Envelope_HEARTBEAT        Envelope_Kind = 1
 	Envelope_GOODBYE          Envelope_Kind = 2
 	Envelope_BROADCAST        Envelope_Kind = 3  // a packet for a server, or for many of its players
-	Envelope_MESSAGE          Envelope_Kind = 4  // a packet for one player, or none, to find the player
-	Envelope_REQUEST          Envelope_Kind = 5  // a REQ for one node or one player
+	Envelope_MESSAGE          Envelope_Kind = 4  // a packet for one player or actor; without one, it finds the player or loads the actor
+	Envelope_REQUEST          Envelope_Kind = 5  // a REQ for one node, one player or one actor
 	Envelope_ABSENT           Envelope_Kind = 6  // an answer: the player is not here
 	Envelope_TAKEN            Envelope_Kind = 7  // an answer: the request is running
 	Envelope_DONE             Envelope_Kind = 8  // the final answer
 	Envelope_LATER            Envelope_Kind = 9  // an answer: the player is moving, or this center does not lead
-	Envelope_POST             Envelope_Kind = 10 // a packet for a server; not answered
+	Envelope_POST             Envelope_Kind = 10 // a packet for a server or a placed actor; not answered
 	Envelope_DEBTS            Envelope_Kind = 11 // how much of its rate limits a departed player has used; not answered
 	Envelope_RECEIVED         Envelope_Kind = 12 // the asker has received a large DONE, so the receiver can drop its copy
 	Envelope_TWIN             Envelope_Kind = 13 // the sender has heard the receiver use the same id as the sender
@@ -497,7 +497,9 @@ type Origin struct {
 	// The digest of the client's request.
 	Request []byte `protobuf:"bytes,6,opt,name=request,proto3" json:"request,omitempty"`
 	// The epoch of the actor whose turn asks, or 0.
-	Claim         int64 `protobuf:"varint,7,opt,name=claim,proto3" json:"claim,omitempty"`
+	Claim int64 `protobuf:"varint,7,opt,name=claim,proto3" json:"claim,omitempty"`
+	// The epoch of a zone that has asked that actor, or 0.
+	AskerClaim    int64 `protobuf:"varint,8,opt,name=asker_claim,json=askerClaim,proto3" json:"asker_claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -577,6 +579,13 @@ func (x *Origin) GetRequest() []byte {
 func (x *Origin) GetClaim() int64 {
 	if x != nil {
 		return x.Claim
+	}
+	return 0
+}
+
+func (x *Origin) GetAskerClaim() int64 {
+	if x != nil {
+		return x.AskerClaim
 	}
 	return 0
 }
@@ -965,7 +974,7 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_envelope_proto
 	"\x05DEBTS\x10\v\x12\f\n" +
 	"\bRECEIVED\x10\f\x12\b\n" +
 	"\x04TWIN\x10\r\x12\t\n" +
-	"\x05MOVED\x10\x0e\"\xa4\x01\n" +
+	"\x05MOVED\x10\x0e\"\xc5\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
@@ -973,7 +982,9 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_envelope_proto
 	"\x03seq\x18\x04 \x01(\x12R\x03seq\x12\x14\n" +
 	"\x05index\x18\x05 \x01(\x12R\x05index\x12\x18\n" +
 	"\arequest\x18\x06 \x01(\fR\arequest\x12\x14\n" +
-	"\x05claim\x18\a \x01(\x03R\x05claim\"J\n" +
+	"\x05claim\x18\a \x01(\x03R\x05claim\x12\x1f\n" +
+	"\vasker_claim\x18\b \x01(\x03R\n" +
+	"askerClaim\"J\n" +
 	"\x06Caller\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +

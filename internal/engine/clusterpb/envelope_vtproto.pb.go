@@ -431,6 +431,11 @@ func (m *Origin) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.AskerClaim != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.AskerClaim))
+		i--
+		dAtA[i] = 0x40
+	}
 	if m.Claim != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Claim))
 		i--
@@ -945,6 +950,9 @@ func (m *Origin) SizeVT() (n int) {
 	}
 	if m.Claim != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Claim))
+	}
+	if m.AskerClaim != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.AskerClaim))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -2305,6 +2313,25 @@ func (m *Origin) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.Claim |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field AskerClaim", wireType)
+			}
+			m.AskerClaim = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.AskerClaim |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

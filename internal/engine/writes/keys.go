@@ -33,12 +33,15 @@ func Mix(parts ...int64) (hash uint64) {
 
 // OriginOf returns a key in the form that goes to another node with a request.
 func OriginOf(key queue.WriteKey) *clusterpb.Origin {
-	return &clusterpb.Origin{Player: key.Player, Epoch: key.Epoch, Login: key.Login, Seq: key.Seq, Index: key.Index, Request: key.Request[:], Claim: key.Claim}
+	return &clusterpb.Origin{
+		Player: key.Player, Epoch: key.Epoch, Login: key.Login, Seq: key.Seq, Index: key.Index, Request: key.Request[:],
+		Claim: key.Claim, AskerClaim: key.AskerClaim,
+	}
 }
 
 // KeyOf undoes OriginOf.
 func KeyOf(o *clusterpb.Origin) queue.WriteKey {
-	key := queue.WriteKey{Player: o.Player, Epoch: o.Epoch, Login: o.Login, Seq: o.Seq, Index: o.Index, Claim: o.Claim}
+	key := queue.WriteKey{Player: o.Player, Epoch: o.Epoch, Login: o.Login, Seq: o.Seq, Index: o.Index, Claim: o.Claim, AskerClaim: o.AskerClaim}
 	copy(key.Request[:], o.Request)
 	return key
 }

@@ -45,6 +45,7 @@ type Log struct {
 	Outcome           // each field is set if it is set for any of the writes
 	Deferred    bool  // the turn has deferred a write, which is made even if the turn fails
 	LastRefused bool  // its procedure has refused the latest write
+	OldRefusal  bool  // that refusal was read from an earlier run's receipt
 	Count       int64 // the position of the latest write
 	// Notes describes the writes that have failed, or were made within a retry. It is nil in most turns.
 	Notes *Notes
@@ -113,7 +114,7 @@ func (l *Log) Add(o Outcome, made queue.Statement) {
 	case o.Stored && (made != nil || n.unknown):
 		n.unknown, n.made = false, made
 	case o.Refused && !o.Stored:
-		n, l.LastRefused = note{refusals: n.refusals + 1}, true
+		n, l.LastRefused, l.OldRefusal = note{refusals: n.refusals + 1}, true, o.Replayed
 	default:
 		return
 	}

@@ -43,6 +43,7 @@ type world struct {
 	events  []string
 	// onLoad, if set, ends each load.
 	onLoad func(*user.Turn, *counter)
+	away   bool // loads fail as they do without the database
 }
 
 func start(t *testing.T, servers int, declare func(*world, *user.Actor[string, counter]), settings ...string) *world {
@@ -66,6 +67,10 @@ func start(t *testing.T, servers int, declare func(*world, *user.Actor[string, c
 			func(c *counter, _ *user.Turn, _ *gamepb.CLGS_PROFILE_REQ) (*gamepb.GSCL_PROFILE_ACK, error) {
 				return &gamepb.GSCL_PROFILE_ACK{Gold: c.n}, nil
 			}, user.AtOnce())
+		user.HandleOn(counters, func(*user.Turn, *gamepb.CLGS_UPDATE_HP_REQ) (string, error) { return "missing", nil },
+			func(_ *counter, _ *user.Turn, req *gamepb.CLGS_UPDATE_HP_REQ) (*gamepb.GSCL_UPDATE_HP_ACK, error) {
+				return req.NewAck(), nil
+			})
 		user.HandleFunc(r, func(t *user.Turn, req *gamepb.CLGS_SELL_REQ) (_ *gamepb.GSCL_SELL_ACK, err error) {
 			for i := int64(0); i < req.Count && err == nil; i++ {
 				err = user.Send(t, counters.At("a"), &clusterpb.GSGS_WHISPER_NOT{Text: req.Item})
@@ -88,6 +93,9 @@ func start(t *testing.T, servers int, declare func(*world, *user.Actor[string, c
 func (w *world) load(t *user.Turn, key string) (*counter, error) {
 	if key == "missing" {
 		return nil, packets.Errorf(packets.NotFound, "no such counter")
+	}
+	if w.away {
+		return nil, packets.Errorf(packets.Unavailable, "the database is away")
 	}
 	w.events = append(w.events, "load "+key)
 	n, err := user.Await(t, ct.SQL(`SELECT coalesce(sum(added), 0)::bigint FROM counts WHERE key = $1`, key))
@@ -437,4 +445,40 @@ func TestActorsGoOnWhileTheirTablesAreOutOfReach(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.want("the reply", w.ask(w.AddServer(), "a", "count"), reply{n: 2, shard: owner.ID})
+}
+
+func TestTimersAndAcceptedMessagesOutlastAnOutage(t *testing.T) {
+	w := start(t, 1, nil)
+	w.Panics = true
+	w.onLoad = func(t *user.Turn, _ *counter) {
+		w.kinds[t.Shard()].After(t, time.Minute, func(c *counter, t *user.Turn) error { return w.obey(c, t, "timer-"+c.key) })
+	}
+	ann := w.Login("Ann")
+	w.askLater(w.LocalServer, "a", "sleep panic")
+	w.askLater(w.LocalServer, "b", "sleep panic")
+	ct.Call(ann, &gamepb.CLGS_SELL_REQ{Item: "add", Count: 3})
+	w.away = true
+	w.Advance(30 * time.Second)
+	w.away, w.events = false, nil
+	w.Advance(70 * time.Second)
+	w.want("the rows", w.stored(), 3)
+	w.want("the timer of the actor that had no message", slices.Contains(w.events, "timer-b"), true)
+}
+
+func TestAnActorWhoseTicksAlwaysFailIsNotLoadedForEver(t *testing.T) {
+	w := start(t, 1, func(_ *world, counters *user.Actor[string, counter]) {
+		counters.OnTick(time.Second, func(*counter, *user.Turn) error { panic("on purpose") })
+	})
+	w.Panics = true
+	w.ask(w.LocalServer, "a", "")
+	w.Advance(time.Minute)
+	w.wantEvents("load a", "load a")
+}
+
+func TestLoadsThatAreRefusedUseUpThePlayersDatabaseTime(t *testing.T) {
+	w := start(t, 1, nil, "limits.database_time=1us")
+	ann, missing := w.Login("Ann"), &gamepb.CLGS_UPDATE_HP_REQ{}
+	ct.Refused(ann, packets.NotFound, missing)
+	_, _ = ct.Try(ann, missing) // This one may still fit into the burst.
+	ct.Refused(ann, packets.RateLimited, missing)
 }

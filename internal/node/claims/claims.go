@@ -66,7 +66,7 @@ func (c *Claims) release(t *engine.Turn) error {
 		switch _, err := engine.Await(t, procs.ReleaseClaims{Epochs: c.released[:n]}); {
 		case err == nil:
 			c.released = c.released[n:]
-		case c.shard.Stats().Stopping:
+		case c.shard.Actors.Closed():
 			return err // the claims end with the lease
 		default:
 			t.Sleep(retryPause)

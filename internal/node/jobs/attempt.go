@@ -50,7 +50,7 @@ func (r *Runner) run(t *engine.Turn, k *Kind, job *procs.TakeJobsRow, lease int6
 		result = k.Attempt(t, job)
 	}
 	now := job.TakenAt.Add(t.Now().Sub(began)) // by the clock that makes jobs due
-	end := procs.EndJobAttempt{ID: job.ID, LeaseID: lease, RefusedAt: result.RefusedAt, RetryAt: procs.Infinity, Next: nextRun(job, now)}
+	end := procs.EndJobAttempt{ID: job.ID, LeaseID: lease, RefusedAt: result.RefusedAt, RetryAt: procs.Infinity, Next: nextRun(job)}
 	outcome := "done"
 	if result.Err != nil {
 		end.Error = describe(result.Err)
@@ -70,11 +70,16 @@ func (r *Runner) run(t *engine.Turn, k *Kind, job *procs.TakeJobsRow, lease int6
 	return err
 }
 
-// nextRun returns when a job that repeats runs next, or infinity. Runs that have been missed are left out.
-func nextRun(job *procs.TakeJobsRow, now time.Time) time.Time {
+// nextRun returns when a job that repeats runs next, or infinity. One run stands for all that were due when it
+// began. So if more have come due since then, the time is in the past, and the next run stands for those.
+func nextRun(job *procs.TakeJobsRow) time.Time {
+	covered := job.Begun
+	if job.Skipped {
+		covered = job.Scheduled
+	}
 	// The stored calendar counts, because a newer version of the game may have changed it.
 	if times, err := calendar.Parse(job.Calendar); err == nil {
-		if next := times.Next(now); !next.IsZero() {
+		if next := times.Next(covered); !next.IsZero() {
 			return next
 		}
 	}
@@ -107,11 +112,13 @@ func addGameKinds(r *Runner) {
 }
 
 func requestFor(k *engine.JobKind, job *procs.TakeJobsRow) *clusterpb.GSGS_JOB_REQ {
-	return &clusterpb.GSGS_JOB_REQ{Id: job.ID, Kind: k.Name, Args: []byte(job.Args), ScheduledUs: job.Scheduled.UnixMicro(), Refusals: job.Refusals}
+	return &clusterpb.GSGS_JOB_REQ{
+		Id: job.ID, Kind: k.Name, Args: []byte(job.Args), ScheduledUs: job.Scheduled.UnixMicro(), Refusals: job.Refusals, Receipts: job.Receipts,
+	}
 }
 
 func attemptHere(t *engine.Turn, k *engine.JobKind, job *clusterpb.GSGS_JOB_REQ) Result {
-	attempt := engine.NewJobAttempt(job.Id, job.Refusals)
+	attempt := engine.NewJobAttempt(job.Id, job.Refusals, job.Receipts)
 	return ResultOf(attempt, attempt.Do(t, func(t *engine.Turn) error { return k.Run(t, job.Args, time.UnixMicro(job.ScheduledUs)) }))
 }
 

@@ -123,6 +123,8 @@ func TestAFailingJobIsRetriedWithGrowingPausesAndThenKept(t *testing.T) {
 	w.want("the first pauses", []time.Duration{w.attempts[1].Sub(w.attempts[0]).Round(time.Second), w.attempts[3].Sub(w.attempts[2]).Round(time.Second)}, "[1s 4s]")
 	w.wantCount(`lamina.jobs WHERE state = 'failed' AND error = 'broken?'`, 1)
 
+	w.want("a game's cancelling it now", w.Int(t, `SELECT lamina.cancel_job($1)::int`, id), 0)
+
 	// However long the operator takes, the first attempt's write is not made again.
 	w.Exec(t, `UPDATE lamina.receipts SET stored_at = stored_at - interval '30 days'; SELECT lamina.prune_receipts(1000, 100000)`)
 	broken = false
@@ -190,7 +192,7 @@ func TestAnAttemptThatMakesAnotherWriteFailsForGood(t *testing.T) {
 	w.create(0, "")
 	w.Advance(time.Minute)
 	w.want("the attempts", len(w.attempts), 2)
-	w.wantCount(`lamina.jobs WHERE state = 'failed' AND error LIKE '%different write%'`, 1)
+	w.wantCount(`lamina.jobs WHERE state = 'failed' AND error LIKE '%has not made the writes%'`, 1)
 	w.wantCount(`notes`, 1)
 }
 
@@ -218,7 +220,7 @@ func TestACalendarJobRunsOnOneServerAndAMissedRunIsMadeUpOnce(t *testing.T) {
 	w.AddServer()
 	w.want("the runs after three missed ones", len(runs), 3)
 
-	w.want("cancelling", w.Int(t, `SELECT lamina.cancel_job(id)::int FROM lamina.jobs`), 1)
+	w.want("cancelling", w.Int(t, `SELECT lamina.drop_job(id)::int FROM lamina.jobs`), 1)
 	w.Advance(2 * week)
 	w.want("the runs after one is cancelled", len(runs), 4)
 
@@ -237,4 +239,74 @@ func TestAJobWaitsForAServerThatHasItsKind(t *testing.T) {
 	register = func(r *user.Registry) { user.NewJob(r, "added", func(*user.Turn, struct{}) error { return nil }) }
 	w.AddServer()
 	w.wantCount(`lamina.jobs`, 0)
+}
+
+func TestAnAttemptThatStopsShortOfTheStoredWritesFailsForGood(t *testing.T) {
+	w := start(t, func(w *world, t *user.Turn, text string) error {
+		if len(w.attempts) > 1 {
+			return nil // as if the state showed that the job is done
+		}
+		return errors.Join(note(w, t, text), errors.New("broken before the second write"))
+	})
+	w.create(0, "")
+	w.Advance(time.Minute)
+	w.wantCount(`lamina.jobs WHERE state = 'failed' AND attempts = 2`, 1)
+}
+
+func TestARefusalStandsOnceAnAttemptHasGoneOnFromIt(t *testing.T) {
+	w := start(t, func(w *world, t *user.Turn, _ string) error {
+		_, _ = user.Await(t, joinParty)
+		if len(w.attempts) == 2 {
+			return errors.New("broken before the fallback")
+		}
+		if err := note(w, t, "fallback"); err != nil || len(w.attempts) > 1 {
+			return err
+		}
+		return errors.New("broken after the fallback")
+	})
+	w.Login("Ann")
+	w.create(0, "")
+	w.Advance(time.Minute)
+	w.wantCount(`lamina.jobs`, 0)
+	w.wantCount(`lamina.receipts WHERE routine = 'lamina.party_join'`, 1)
+}
+
+// calendars starts no server, and returns a function that starts one with a calendar job.
+func calendars(t *testing.T, run func(*user.Turn)) (*world, func(when string) *ct.LocalServer) {
+	w := start(t, note)
+	w.Stop()
+	return w, func(when string) *ct.LocalServer {
+		register = func(r *user.Registry) {
+			user.NewCalendarJob(r, "event", when, func(t *user.Turn, _ time.Time) error {
+				w.attempts = append(w.attempts, t.Now())
+				run(t)
+				return nil
+			})
+		}
+		return w.AddServer()
+	}
+}
+
+func TestAnOverdueRunIsNotMadeUnderACalendarThatHasMissedNone(t *testing.T) {
+	w, serve := calendars(t, func(*user.Turn) {})
+	in := func(d time.Duration) string { return w.Now().Add(d).Format(time.RFC3339) }
+	serve(in(time.Hour)).Stop()
+	w.Advance(48 * time.Hour)
+	server := serve(in(time.Hour))
+	w.Advance(time.Minute)
+	w.want("the runs before the new time", len(w.attempts), 0)
+	server.Stop()
+	serve(in(-time.Hour))
+	w.wantCount(`lamina.jobs`, 0)
+}
+
+func TestARunIsMadeUpAlsoIfTheClusterWentDownDuringTheOneBefore(t *testing.T) {
+	w, serve := calendars(t, func(t *user.Turn) { user.Sleep(t, time.Minute) })
+	server := serve("1h")
+	w.Advance(w.Now().Truncate(time.Hour).Add(time.Hour + time.Second).Sub(w.Now()))
+	server.Kill()
+	w.Advance(3 * time.Hour)
+	serve("1h")
+	w.Advance(10 * time.Minute)
+	w.want("the attempts: two at the first run, and one for those that were missed", len(w.attempts), 3)
 }

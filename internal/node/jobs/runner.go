@@ -49,6 +49,7 @@ type Runner struct {
 	alarm              *sched.Timer // for when the next job is due
 	polling, pollAgain bool
 	stoppingAt         time.Time
+	cutShort           bool // a stop has given up waiting for jobs
 }
 
 // Register gives a shard a runner for the kinds of job that the game has registered with it. With fakeClock,
@@ -113,7 +114,7 @@ func (r *Runner) poll(t *engine.Turn) error {
 		}
 		r.metrics.polled(row)
 		switch {
-		case k.Calendar != nil && (row.Calendar == "" || !k.declared) && r.declare(t, k):
+		case k.Calendar != nil && (row.Calendar == "" || !k.declared) && r.declare(t, k, row):
 		case row.DueInSeconds <= 0 || row.Abandoned:
 			err = r.take(t, k)
 		default:
@@ -127,12 +128,19 @@ func (r *Runner) poll(t *engine.Turn) error {
 }
 
 // declare stores the next run of a job that repeats, and reports whether it has tried to.
-func (r *Runner) declare(t *engine.Turn, k *Kind) bool {
-	next := k.Calendar.Next(t.Now())
-	if next.IsZero() {
+func (r *Runner) declare(t *engine.Turn, k *Kind, stored procs.PollJobsRow) bool {
+	// If the calendar has changed, a run that is overdue is made up only if the new calendar has missed one too.
+	from := t.Now()
+	if stored.Scheduled.Before(from) {
+		from = stored.Scheduled.Add(-time.Microsecond)
+	}
+	declaration := procs.DeclareJob{Kind: k.Name, Calendar: k.Calendar.Text, Next: procs.Infinity, Now: r.now()}
+	if next := k.Calendar.Next(from); !next.IsZero() {
+		declaration.Next, declaration.Once = next, k.Calendar.Next(next).IsZero()
+	} else if stored.Calendar == "" {
 		return false
 	}
-	_, err := engine.Await(t, procs.DeclareJob{Kind: k.Name, Calendar: k.Calendar.Text, Next: next, Once: k.Calendar.Next(next).IsZero(), Now: r.now()})
+	_, err := engine.Await(t, declaration)
 	r.pollAgain = r.pollAgain || err == nil && !k.declared
 	k.declared = err == nil
 	return true
@@ -142,6 +150,7 @@ func (r *Runner) take(t *engine.Turn, k *Kind) error {
 	if k.running > maxRunning/2 { // so that jobs are taken in batches
 		return nil
 	}
+	defer r.lease.Hold()() // or a server that is not active could end its lease under the call
 	lease, err := r.lease.Get(t)
 	if err != nil {
 		return err
@@ -180,5 +189,12 @@ func (r *Runner) delaysStop() bool {
 	if r.stoppingAt.IsZero() {
 		r.stoppingAt = r.shard.Clock().Now()
 	}
-	return len(r.running) > 0 && r.shard.Clock().Now().Sub(r.stoppingAt) < stopGrace
+	if len(r.running) > 0 && !r.cutShort && r.shard.Clock().Now().Sub(r.stoppingAt) >= stopGrace {
+		r.cutShort = true
+		r.shard.Spawn("stop", func(t *engine.Turn) error {
+			t.Log().Warn().Ints64("jobs", r.runningIDs()).Msg("the stop cuts jobs short, and the next server will run them again")
+			return nil
+		})
+	}
+	return len(r.running) > 0 && !r.cutShort
 }

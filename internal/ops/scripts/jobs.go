@@ -48,7 +48,7 @@ func (s *script) declareJobs(ctx context.Context, before, now []*schedule) {
 // attemptJob runs in a turn. The writes of the functions that Lua calls count as the job's, so they take
 // effect once if its server dies and another runs it again.
 func (s *script) attemptJob(ctx context.Context, t *engine.Turn, schedule string, job *procs.TakeJobsRow) jobs.Result {
-	run, err := jobRun{schedule, engine.NewJobAttempt(job.ID, job.Refusals), make(chan error, 1)}, errNoSchedule
+	run, err := jobRun{schedule, engine.NewJobAttempt(job.ID, job.Refusals, job.Receipts), make(chan error, 1)}, errNoSchedule
 	t.Aside(func() {
 		select {
 		case s.runs <- run:
