@@ -123,6 +123,7 @@ func declareCrates(w *world.World) {
 	world.Handle(w, func(avatar *world.Entity, t *user.Turn, req *stallReq) (*doneAck, error) {
 		for end := t.Now().Add(time.Minute); t.Now().Before(end); user.Sleep(t, 100*time.Millisecond) {
 			if _, err := avatar.Zone().Spawn(t, crates, avatar.Position(), 0); err != nil && req.Text == "give up" {
+				user.Sleep(t, time.Second) // The request is sent again meanwhile.
 				return nil, packets.Errorf(packets.CodeOf(err), "no more crates")
 			}
 		}

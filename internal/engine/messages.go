@@ -86,7 +86,10 @@ func (s *Shard) unpack(frame []byte, kind packets.Kind, whom ...Audience) (item,
 }
 
 func (h *Handler) decode(frame []byte) (item, *packets.Error) {
-	_, body, _, _ := packets.CutFrame(frame)
+	_, body, _, whole := packets.CutFrame(frame)
+	if !whole {
+		return item{}, packets.Errorf(packets.BadRequest, "the frame of %s is cut short", h.Info.Name)
+	}
 	it := item{handler: h, packet: h.NewPacket(), seq: noSeq, size: int32(len(body))}
 	return it, packets.RefusalOf(packets.Decode(it.packet, body))
 }

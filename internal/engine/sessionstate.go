@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
-// maxCarriedBytes bounds the session states that one player takes to another server, all together.
+// maxCarriedBytes bounds the session states of a game that one player takes to another server, all together.
 const maxCarriedBytes = 256 << 10
 
 // A SessionState is a value for each player that lasts as long as its login does. Its type is erased.
@@ -53,14 +54,18 @@ func (p *player) packStates() map[string][]byte {
 			continue
 		}
 		data, err := json.Marshal(p.states[s.slot])
-		if err == nil && len(data) > room {
+		size := len(data)
+		if strings.HasPrefix(s.Name, "lamina.") {
+			size = 0 // the framework's own have limits of their own, and a game's must not crowd them out
+		}
+		if err == nil && size > room {
 			err = fmt.Errorf("a player's session states may have %d KiB in all", maxCarriedBytes>>10)
 		}
 		if err != nil {
 			p.logLostState(s, err)
 			continue
 		}
-		packed[s.Name], room = data, room-len(data)
+		packed[s.Name], room = data, room-size
 	}
 	return packed
 }

@@ -17,6 +17,8 @@ const (
 	reservationTime = 10 * time.Second
 	// restartPause follows a start that has failed.
 	restartPause = time.Second
+	// claimWait bounds the wait for another turn's claim. The database layer answers every call sooner.
+	claimWait = time.Minute
 )
 
 var (
@@ -30,6 +32,8 @@ type authority struct {
 	assignment *clusterpb.Assignment // the latest that we know; never changed in place
 	start      func(*Zone, *user.Turn) (func(*user.Turn) error, error)
 	failedAt   time.Time
+	claiming   bool // a call for its claim is under way
+	claimEnded engine.Signal
 
 	// These are set while it runs here.
 	actor        *engine.Actor
@@ -90,6 +94,8 @@ func (z *Zone) startIfAssigned(t *user.Turn) {
 		}
 	}
 	z.actor.DoFirst("start", builtin.Func(z.takeCharge))
+	// The zone does not wait for this, so it starts even while the database is away. It then claims before its first call.
+	z.world.shard.Spawn("zone claim", z.claim)
 }
 
 func (z *Zone) takeCharge(t *user.Turn) (err error) {
@@ -100,11 +106,6 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 			z.resign()
 		}
 	}()
-	// A zone starts even while the database is away. It then gets its claim before its first call.
-	_ = builtin.Turn(t).Detached(z.claim)
-	if z.deposed() {
-		return errDeposed
-	}
 	if z.start != nil {
 		z.tickLogic, err = z.start(z, t)
 	}
@@ -114,15 +115,23 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 
 // claim makes this the only authority whose writes the database accepts, unless a later one has done so.
 func (z *Zone) claim(t *engine.Turn) error {
-	if z.actor.Epoch() != 0 {
+	// Each call ends the claim before it, so two must not overlap.
+	if !z.claimEnded.Wait(t, claimWait, func() bool { return !z.claiming }) || z.actor == nil {
+		return errDeposed
+	}
+	actor := z.actor
+	if actor.Epoch() != 0 {
 		return nil
 	}
+	z.claiming = true
 	row, err := engine.Await(t, procs.ClaimPlacedActor{Kind: z.world.authorities.Name, Key: z.Map.Name, Shard: t.Shard().ID(), Term: z.term})
+	z.claiming = false
+	z.claimEnded.Raise()
 	if err == nil && row.Epoch == 0 {
 		z.learn(&clusterpb.Assignment{Zone: z.Map.Name, Server: row.Owner, Term: row.Term})
 		return errDeposed
 	}
-	z.actor.SetEpoch(row.Epoch)
+	actor.SetEpoch(row.Epoch)
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	client "github.com/lamina-mmo/lamina/client/world"
 	echo "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/gametest"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -20,7 +21,12 @@ func TestMain(m *testing.M) { gametest.Main(m, server.Game{World: declare}) }
 
 // declare makes a town for three players, whose spawn point is in a gate to a cave for one.
 // The zone's authority takes ECHO's payload for a command, which may be followed by two numbers.
-func declare(w *world.World, _ *user.Registry) {
+func declare(w *world.World, r *user.Registry) {
+	clerks := user.NewActor[int64, struct{}](r, "clerk", nil)
+	user.ServeOn(clerks, func(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_LUA_REQ) (*clusterpb.GSGS_LUA_ACK, error) {
+		_, err := user.Await(t, ct.SQL(`INSERT INTO stored VALUES ($1)`, req.Code))
+		return req.NewAck(), err
+	})
 	avatars, pets := w.Avatars(), w.Class("pet")
 	name := avatars.Text("name", world.Rule{Writer: world.Server})
 	gold := avatars.Number("gold", 1, world.Rule{Audience: world.Owner})
@@ -65,6 +71,9 @@ func declare(w *world.World, _ *user.Registry) {
 		case "store": // after so many seconds
 			user.Sleep(t, time.Duration(p.X)*time.Second)
 			_, err = user.Await(t, ct.SQL(`INSERT INTO stored VALUES ($1)`, t.Shard()))
+		case "delegate": // the same, through an actor
+			user.Sleep(t, time.Duration(p.X)*time.Second)
+			_, err = user.Ask(t, clerks.At(1), &clusterpb.GSGS_LUA_REQ{Code: t.Shard()})
 		case "where":
 			answer = append(answer, t.Shard())
 		case "near":

@@ -141,6 +141,12 @@ func TestAFullZoneRefusesEntry(t *testing.T) {
 }
 
 func TestAFormerAuthorityCannotWrite(t *testing.T) {
+	for _, command := range []string{"store", "delegate"} {
+		t.Run(command, func(t *testing.T) { testFormerAuthority(t, command) })
+	}
+}
+
+func testFormerAuthority(t *testing.T, command string) {
 	s := start(t)
 	s.Exec(t, `CREATE TABLE stored (server text)`)
 	ann, former, next := enter(s, "Ann"), s.LocalServer, s.AddServer()
@@ -149,12 +155,12 @@ func TestAFormerAuthorityCannotWrite(t *testing.T) {
 	want(t, "the first authority", bob.do("where"), former.ID)
 
 	// Ann's server keeps her, so only the zone's fence can refuse this write.
-	slow := &echo.CLGS_ECHO_REQ{Payload: []byte("store 1")}
+	slow := &echo.CLGS_ECHO_REQ{Payload: []byte(command + " 1")}
 	seq := ann.Send(slow)
 	s.Advance(0)
 	former.Freeze()
 	s.Advance(6 * time.Second)
-	bob.do("store")
+	bob.do(command)
 	former.Thaw()
 	_, _ = ct.Answer(ann.Player, seq, slow) // It may have timed out meanwhile.
 	s.Advance(time.Second)

@@ -33,6 +33,7 @@ func Decode(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = bytes.TrimLeft(text, "\uFEFF") // some tools add a second mark
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	if !bytes.Contains(text, []byte("\n")) {
 		// A lone CR ends a line only in a file that has no LF. In other files it may be part of a literal.

@@ -102,12 +102,31 @@ func (all *Exchanges) suspect(x *Exchange, shard string) {
 	if x.Origin == nil || x.Kind != clusterpb.Envelope_REQUEST {
 		return
 	}
-	incarnation := all.nodes.cfg.Incarnation
-	if p := all.nodes.peers[queue.NodeOf(shard)]; p != nil {
-		incarnation = p.incarnation
-	}
+	incarnation := all.incarnationOf(shard)
 	x.suspects = slices.DeleteFunc(x.suspects, func(s suspect) bool { return s.incarnation == incarnation && s.shard == shard })
 	x.suspects = append(x.suspects, suspect{shard, incarnation, x.attempt})
+}
+
+func (all *Exchanges) incarnationOf(shard string) uint64 {
+	if p := all.nodes.peers[queue.NodeOf(shard)]; p != nil {
+		return p.incarnation
+	}
+	return all.nodes.cfg.Incarnation
+}
+
+// mayBeRunningAt returns the shard that must get the next attempt at a request for an actor, or "" if any may. Only
+// the shard that has been sent the request knows whether it has run, so the request does not follow an actor that moves.
+// If that shard is lost, a claimed actor may run the request again, because it is loaded afresh after a replayed write.
+// A placed actor keeps its state only in memory, so its request then ends with an unknown outcome.
+func (all *Exchanges) mayBeRunningAt(x *Exchange) string {
+	if len(x.suspects) == 0 {
+		return ""
+	}
+	last := x.suspects[len(x.suspects)-1]
+	if x.To.Placed || all.nodes.reachable(last.shard) && last.incarnation == all.incarnationOf(last.shard) {
+		return last.shard
+	}
+	return ""
 }
 
 // acquit removes a shard from the suspects once it has reported what happened to the request, either

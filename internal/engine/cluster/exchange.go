@@ -247,7 +247,7 @@ func (all *Exchanges) route(x *Exchange) (to string, reachable bool) {
 	case a.Reach == OneServer:
 		return Home(nodes.shardsAt(a.Server), a.Resident), nodes.reachable(a.Server)
 	case a.Reach == OneActor:
-		to = all.routeToActor(a.Actor)
+		to = cmp.Or(all.mayBeRunningAt(x), all.routeToActor(a.Actor))
 		return to, nodes.reachable(to)
 	case all.local.IsHere(a.Who):
 		return nodes.Shard(), true

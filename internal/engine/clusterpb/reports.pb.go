@@ -168,6 +168,7 @@ func (x *GSGS_PRESENCE_NOT) GetGone() []int64 {
 // Asks a shard for a whole report, as the sender has missed one.
 type GSGS_PRESENCE_MISSED_NOT struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Shard         string                 `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"` // that asks
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,6 +203,13 @@ func (*GSGS_PRESENCE_MISSED_NOT) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_rawDescGZIP(), []int{2}
 }
 
+func (x *GSGS_PRESENCE_MISSED_NOT) GetShard() string {
+	if x != nil {
+		return x.Shard
+	}
+	return ""
+}
+
 var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_rawDesc = "" +
@@ -216,8 +224,9 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_
 	"\x05whole\x18\x02 \x01(\bR\x05whole\x12\x1c\n" +
 	"\tconnected\x18\x03 \x03(\x03R\tconnected\x12\x1c\n" +
 	"\tlingering\x18\x04 \x03(\x03R\tlingering\x12\x12\n" +
-	"\x04gone\x18\x05 \x03(\x03R\x04gone:\x05\xc0\xf3\x18\xae\a\"!\n" +
-	"\x18GSGS_PRESENCE_MISSED_NOT:\x05\xc0\xf3\x18\xaf\ab\x06proto3"
+	"\x04gone\x18\x05 \x03(\x03R\x04gone:\x05\xc0\xf3\x18\xae\a\"7\n" +
+	"\x18GSGS_PRESENCE_MISSED_NOT\x12\x14\n" +
+	"\x05shard\x18\x01 \x01(\tR\x05shard:\x05\xc0\xf3\x18\xaf\ab\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_reports_proto_rawDescOnce sync.Once

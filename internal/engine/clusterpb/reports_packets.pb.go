@@ -45,5 +45,8 @@ func (m *GSGS_PRESENCE_MISSED_NOT) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
+	if !utf8.ValidString(m.GetShard()) {
+		return false
+	}
 	return true
 }

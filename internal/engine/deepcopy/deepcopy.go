@@ -57,7 +57,8 @@ type copier struct{ bytes int }
 
 // detach replaces all that the settable v refers to with copies.
 func (c *copier) detach(v reflect.Value, depth int) {
-	if depth++; depth > maxDepth {
+	depth++
+	if depth > maxDepth {
 		panic("user: an argument of a stub holds itself, or is nested too deeply")
 	}
 	switch v.Kind() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -48,11 +49,12 @@ func (n *node) terminate(ctx context.Context) error {
 
 // checkLog returns an error if the node has logged a panic or a data race.
 func (n *node) checkLog() error {
-	for line := range strings.Lines(n.Log()) {
+	log, err := os.ReadFile(n.LogFile)
+	for line := range strings.Lines(string(log)) {
 		has := func(sign string) bool { return strings.Contains(line, sign) }
 		if has(launcher.HandlerPanic) || slices.ContainsFunc(launcher.CrashSigns, has) {
 			return fmt.Errorf("%s logged: %.300s", n.ID, strings.TrimSpace(line))
 		}
 	}
-	return nil
+	return err
 }

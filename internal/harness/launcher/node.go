@@ -11,8 +11,8 @@ import (
 	"github.com/lamina-mmo/lamina/internal/harness/scrape"
 )
 
-// pageTimeout bounds each request to a node's admin port.
-const pageTimeout = 30 * time.Second
+// These bound a request to a node's admin port. Readiness is asked again and again, so a node that hangs must not hold that up for long.
+const pageTimeout, readyTimeout = 30 * time.Second, 5 * time.Second
 
 // A Node is a center or a game server, through all its restarts.
 type Node struct {
@@ -91,6 +91,8 @@ func (n *Node) Metrics(ctx context.Context, required ...string) (scrape.Metrics,
 
 // CheckReady returns an error unless /readyz answers 200.
 func (n *Node) CheckReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
 	_, err := n.Page(ctx, "/readyz")
 	return err
 }

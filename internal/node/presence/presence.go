@@ -23,33 +23,42 @@ const reportPause, repeatPause = 500 * time.Millisecond, time.Second
 type publisher struct {
 	players  *engine.PlayerIndex
 	sender   reports.Sender
-	reported map[int64]bool // whether each player was connected; nil if the next report must be whole
-	changes  uint64         // the count of the players' changes at the last report
+	stamp    *clusterpb.ReportStamp // of the last report
+	reported map[int64]bool         // whether each player was connected
+	changes  uint64                 // the count of the players' changes at the last report
 }
 
 // Publish has a game server's shard report its players.
 func Publish(shard *engine.Shard) {
-	p, r := &publisher{players: &shard.Players}, builtin.Registry(shard)
+	p, r := &publisher{players: &shard.Players, reported: map[int64]bool{}}, builtin.Registry(shard)
 	r.Every(reportPause, p.report)
-	user.Listen(r, func(*user.Turn, *clusterpb.GSGS_PRESENCE_MISSED_NOT) error {
-		p.reported = nil
-		return nil
-	})
+	user.Listen(r, p.reportWhole)
 }
 
 func (p *publisher) report(t *user.Turn) error {
-	report := &clusterpb.GSGS_PRESENCE_NOT{Whole: p.reported == nil}
-	if report.Whole {
-		p.reported = map[int64]bool{}
-	}
-	if report.Whole || p.changes != p.players.Changes() {
+	report := &clusterpb.GSGS_PRESENCE_NOT{Whole: p.stamp == nil}
+	if p.changes != p.players.Changes() {
 		p.addChanges(report)
 	}
 	if p.sender.Due(t, repeatPause, false) {
-		report.Stamp = p.sender.Stamp(t)
+		p.stamp = p.sender.Stamp(t)
+		report.Stamp = p.stamp
 		user.Post(t, queue.ToAll, report) // this reaches the centers too, but not the sending shard
 		user.Post(t, t.Shard(), report)
 	}
+	return nil
+}
+
+// reportWhole gives one shard the list as of the last report, so that it can follow the next one.
+func (p *publisher) reportWhole(t *user.Turn, missed *clusterpb.GSGS_PRESENCE_MISSED_NOT) error {
+	if p.stamp == nil {
+		return nil
+	}
+	report := &clusterpb.GSGS_PRESENCE_NOT{Whole: true, Stamp: p.stamp}
+	for player, connected := range p.reported {
+		add(report, player, connected)
+	}
+	user.Post(t, missed.Shard, report)
 	return nil
 }
 
@@ -62,14 +71,17 @@ func (p *publisher) addChanges(report *clusterpb.GSGS_PRESENCE_NOT) {
 		}
 	}
 	for session := range p.players.All {
-		if connected, known := p.reported[session.Player]; known && connected == session.Connected {
-			continue
+		if connected, known := p.reported[session.Player]; !known || connected != session.Connected {
+			p.reported[session.Player] = session.Connected
+			add(report, session.Player, session.Connected)
 		}
-		p.reported[session.Player] = session.Connected
-		if session.Connected {
-			report.Connected = append(report.Connected, session.Player)
-		} else {
-			report.Lingering = append(report.Lingering, session.Player)
-		}
+	}
+}
+
+func add(report *clusterpb.GSGS_PRESENCE_NOT, player int64, connected bool) {
+	if connected {
+		report.Connected = append(report.Connected, player)
+	} else {
+		report.Lingering = append(report.Lingering, player)
 	}
 }

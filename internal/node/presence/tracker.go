@@ -51,7 +51,7 @@ func (tr *Tracker) reported(t *user.Turn, report *clusterpb.GSGS_PRESENCE_NOT) e
 	case report.Whole:
 		players, replaced = playerSet{}, players
 	case !tr.shards.IsNext(report.Stamp):
-		user.Post(t, report.Stamp.Shard, &clusterpb.GSGS_PRESENCE_MISSED_NOT{})
+		user.Post(t, report.Stamp.Shard, &clusterpb.GSGS_PRESENCE_MISSED_NOT{Shard: t.Shard()})
 		return nil
 	}
 	if tr.shards.Put(report.Stamp, players) {

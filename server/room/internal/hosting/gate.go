@@ -22,6 +22,9 @@ func (h *Hosting) passGate(t *user.Turn, req *pb.CLGS_HOSTED_GATE_REQ) (*pb.GSCL
 		return nil, errNotOnMap
 	}
 	packed, err := lobby.Ask(h.lobby, t, source, &clusterpb.GSGS_MAP_DEPART_REQ{Gate: req.Gate})
+	if lobby.IsNoRoom(err) {
+		return nil, errNotOnMap
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -93,3 +93,6 @@ func target[P any](l *Lobby, t *user.Turn, roomOf func(P) string, p P) string {
 	}
 	return l.Current(t)
 }
+
+// IsNoRoom reports whether a request has failed because its room has closed.
+func IsNoRoom(err error) bool { return err != nil && err.Error() == errNoRoom.Error() }
