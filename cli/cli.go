@@ -1,6 +1,5 @@
 // Package cli is the lamina command as a library, so that a game's own binary
-// has every subcommand. Each subcommand is one file, and runs on the goroutine
-// that called Main.
+// has every subcommand. Each runs on the goroutine that called Main.
 package cli
 
 import (
