@@ -8,6 +8,7 @@
 package clustertest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -117,9 +118,6 @@ func Start(t testing.TB, options Options) *Cluster {
 // New lays out a cluster and starts nothing, so that nodes can be set apart.
 func New(t testing.TB, options Options) *Cluster {
 	t.Helper()
-	if options.Servers == 0 {
-		options.Servers = 2
-	}
 	if options.DatabaseURL == "" {
 		options.DatabaseURL = newDatabase(t)
 	}
@@ -143,7 +141,7 @@ func New(t testing.TB, options Options) *Cluster {
 		}
 	}
 	c.Center = c.Centers[0]
-	for range options.Servers {
+	for range cmp.Or(options.Servers, 2) {
 		c.AddServer()
 	}
 	return c

@@ -53,15 +53,11 @@ func StartLocal(t testing.TB, options Options) *Local {
 	// The lease is so long that no leap of the clock deposes the center.
 	fixed := []string{"cluster.secret=" + Secret, "database.url=" + options.DatabaseURL, "database.workers=1", "center.lease=200000h"}
 	s, err := settings.Load("", nil, slices.Concat(manyLogins, options.Set, fixed))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	s.Database.Migrate = migrate
 	l := &Local{Database: Database{options.DatabaseURL}, t: t, stage: node.NewStage(time.Now().Round(0).Add(-warmUp)), settings: s}
 	t.Cleanup(l.finish)
-	if err := l.assemble(); err != nil {
-		t.Fatal(err)
-	}
+	check(t, l.assemble())
 	l.Advance(warmUp)
 	return l
 }

@@ -50,9 +50,7 @@ func (l *Local) addServer(id string) *LocalServer {
 	if err == nil {
 		err = server.Assemble(s.node, s.Shard, tested, settings)
 	}
-	if err != nil {
-		l.t.Fatal(err)
-	}
+	check(l.t, err)
 	s.Shard.SetRandomKey([]byte("a test"))
 	s.arrivals, s.flags, l.servers = s.node.Arrivals[0], flags.Register(s.Shard), append(l.servers, s)
 	return s

@@ -55,9 +55,7 @@ func Run(m *testing.M) int {
 func URL(t testing.TB) string {
 	t.Helper()
 	url, err := sharedServer(t).CreateDatabase(context.Background(), newName())
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	return url
 }
 
@@ -94,9 +92,7 @@ func (from *Template) URL(t testing.TB) string {
 		_, err = conn.Exec(ctx, "CREATE DATABASE "+name+" TEMPLATE "+from.name)
 		err = errors.Join(from.err, err, conn.Close(ctx))
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	return server.URL(name)
 }
 
@@ -121,8 +117,13 @@ func sharedServer(t testing.TB) *postgres.Server {
 	if shared.server == nil && shared.err == nil {
 		shared.server, shared.err = postgres.Start(context.Background(), postgres.Options{})
 	}
-	if shared.err != nil {
-		t.Fatal(shared.err)
-	}
+	check(t, shared.err)
 	return shared.server
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -19,12 +19,6 @@ import (
 // string that leads through it. If PgBouncer is not installed it skips the test, unless CI=true.
 func Pooler(t testing.TB, url, mode string) string {
 	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
 		program, err = exec.LookPath("/usr/sbin/pgbouncer")
@@ -32,21 +26,21 @@ func Pooler(t testing.TB, url, mode string) string {
 	if err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
-	check(err)
+	check(t, err)
 	config, err := pgconn.ParseConfig(url)
-	check(err)
+	check(t, err)
 	// PgBouncer does not run as root, and another user cannot reach the database's socket.
 	_, socket := pgconn.NetworkAddress(config.Host, config.Port)
 	w, err := wire.Start("127.0.0.1:0", socket)
-	check(err)
+	check(t, err)
 	t.Cleanup(w.Close)
 	addr, err := launcher.FreeAddr()
-	check(err)
+	check(t, err)
 	_, behind, _ := net.SplitHostPort(w.Addr)
 	_, port, _ := net.SplitHostPort(addr)
 
 	file := filepath.Join(t.TempDir(), "pgbouncer.ini")
-	check(os.WriteFile(file, fmt.Appendf(nil, "[databases]\n%s = host=127.0.0.1 port=%s user=%s\n"+
+	check(t, os.WriteFile(file, fmt.Appendf(nil, "[databases]\n%s = host=127.0.0.1 port=%s user=%s\n"+
 		"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\nauth_type = any\npool_mode = %s\n",
 		config.Database, behind, config.User, port, mode), 0o600))
 	command := []string{program, file}
@@ -54,8 +48,8 @@ func Pooler(t testing.TB, url, mode string) string {
 		command = append(command, "--user=nobody")
 	}
 	pooler := launcher.Program{ID: "PgBouncer", LogFile: file + ".log"}
-	check(pooler.Run(command...))
+	check(t, pooler.Run(command...))
 	t.Cleanup(pooler.Kill)
-	check(pooler.AwaitListening(t.Context(), time.Minute, addr))
+	check(t, pooler.AwaitListening(t.Context(), time.Minute, addr))
 	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, addr, config.Database)
 }

@@ -39,9 +39,7 @@ func private(t testing.TB, options postgres.Options) *Server {
 
 func own(t testing.TB, server *postgres.Server, err error) *Server {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() {
 		if err := server.Stop(); err != nil {
 			t.Error(err)
@@ -81,9 +79,8 @@ func Hosts(t testing.TB, urls ...string) string {
 	var config *pgconn.Config
 	for _, one := range urls {
 		var err error
-		if config, err = pgconn.ParseConfig(one); err != nil {
-			t.Fatal(err)
-		}
+		config, err = pgconn.ParseConfig(one)
+		check(t, err)
 		hosts, ports = append(hosts, config.Host), append(ports, fmt.Sprint(config.Port))
 	}
 	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=%s&sslmode=disable",
@@ -94,12 +91,7 @@ func Hosts(t testing.TB, urls ...string) string {
 func (s *Server) URL() string { return s.url }
 
 // Restart starts the server again, after a clean stop if it still runs.
-func (s *Server) Restart() {
-	s.t.Helper()
-	if err := s.server.Restart(context.Background()); err != nil {
-		s.t.Fatal(err)
-	}
-}
+func (s *Server) Restart() { s.check(s.server.Restart(context.Background())) }
 
 // Kill ends all the server's processes with SIGKILL.
 func (s *Server) Kill() { s.check(s.server.Kill()) }
@@ -113,9 +105,8 @@ func (s *Server) Thaw() { s.server.Thaw() }
 func (s *Server) check(err error) {
 	if errors.Is(err, errors.ErrUnsupported) {
 		s.t.Skip("killing or freezing PostgreSQL needs Linux")
-	} else if err != nil {
-		s.t.Fatal(err)
 	}
+	check(s.t, err)
 }
 
 // DataDir returns the folder with the server's data.
