@@ -2,6 +2,7 @@ package console
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -56,10 +57,7 @@ func (w wire) receive(message any) error {
 	if w.lines.Scan() {
 		return json.Unmarshal(w.lines.Bytes(), message)
 	}
-	if err := w.lines.Err(); err != nil {
-		return err
-	}
-	return io.EOF
+	return cmp.Or(w.lines.Err(), io.EOF)
 }
 
 // socketAddress returns the address of the socket that is the file at path.

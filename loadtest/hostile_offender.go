@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -48,7 +49,7 @@ type socket struct {
 	conn     *net.TCPConn
 	sent     int64
 	loggedIn chan struct{}
-	closed   <-chan struct{}
+	open     context.Context // ends when the connection closes
 }
 
 // visit connects, and misbehaves until the server closes or ctx ends.
@@ -66,7 +67,7 @@ func (o *offender) visit(ctx context.Context, h habit) (v visit) {
 	defer hangUp()
 	context.AfterFunc(open, func() { _ = conn.Close() })
 
-	s := &socket{offender: o, conn: conn.(*net.TCPConn), loggedIn: make(chan struct{}, 1), closed: open.Done()}
+	s := &socket{offender: o, conn: conn.(*net.TCPConn), loggedIn: make(chan struct{}, 1), open: open}
 	var listening sync.WaitGroup
 	v.ending = noGoodbye
 	if !h.deaf {
@@ -116,14 +117,7 @@ func (s *socket) send(data []byte) bool {
 	return err == nil
 }
 
-func (s *socket) wait(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-s.closed:
-		return false
-	}
-}
+func (s *socket) wait(d time.Duration) bool { return wait.Pause(s.open, d) }
 
 // sendLogin uses seq 1.
 func (s *socket) sendLogin() bool { return s.send(packets.AppendFrame(nil, s.login, 1)) }
@@ -132,7 +126,7 @@ func (s *socket) awaitLogin() bool {
 	select {
 	case <-s.loggedIn:
 		return true
-	case <-s.closed:
+	case <-s.open.Done():
 		return false
 	}
 }

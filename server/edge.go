@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -129,10 +130,7 @@ func clientForm(transport queue.Transport, hostPort string) string {
 // and the operator, whatever the clients do.
 func connectionLimit(s settings.Settings, log zerolog.Logger) (connections, lingering int, err error) {
 	const mostLingering = 256
-	wanted := s.Limits.Connections
-	if wanted == 0 {
-		wanted = s.Server.Capacity + max(s.Server.Capacity/4, 1000)
-	}
+	wanted := cmp.Or(s.Limits.Connections, s.Server.Capacity+max(s.Server.Capacity/4, 1000))
 	reserve := 32 + 2*s.Database.Workers + 2*s.Network.Loops + network.SpareDescriptors
 	limit := node.DescriptorLimit()
 	room := max(0, limit-reserve)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -32,13 +33,13 @@ func (c *command) ramp(ctx context.Context) error {
 			playing  sync.WaitGroup
 			reports  [waves]*loadtest.Report
 			failures [waves]error
-			over     = make(chan struct{})
 		)
 		for i := range waves {
 			playing.Go(func() { reports[i], failures[i] = playWave(ctx, s, i, size) })
 		}
-		go func() { playing.Wait(); close(over) }()
-		activated, retired, flaps := watchStates(ctx, s, over)
+		watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+		go func() { playing.Wait(); stop() }()
+		activated, retired, flaps := watchStates(watching, s)
 		if err := errors.Join(failures[:]...); err != nil {
 			return err
 		}
@@ -71,15 +72,10 @@ func playWave(ctx context.Context, s *cluster, i, size int) (*loadtest.Report, e
 	return r, err
 }
 
-// watchStates prints and counts the changes of state that the center reports.
-func watchStates(ctx context.Context, s *cluster, over <-chan struct{}) (activated, retired, flaps int) {
+// watchStates prints and counts the changes of state that the center reports, until ctx ends.
+func watchStates(ctx context.Context, s *cluster) (activated, retired, flaps int) {
 	began, was := time.Now(), map[string]string{}
-	for {
-		select {
-		case <-over:
-			return activated, retired, flaps
-		case <-time.After(100 * time.Millisecond):
-		}
+	for wait.Pause(ctx, 100*time.Millisecond) {
 		var scale struct {
 			Players int
 			Servers map[string][]string
@@ -102,4 +98,5 @@ func watchStates(ctx context.Context, s *cluster, over <-chan struct{}) (activat
 			}
 		}
 	}
+	return activated, retired, flaps
 }

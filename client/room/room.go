@@ -24,7 +24,7 @@ type Room struct {
 	id        string
 	spectator bool
 	life      context.Context // its cause is why the player is no longer in the room
-	endLife   context.CancelCauseFunc
+	end       context.CancelCauseFunc
 	silence   *time.Timer
 	moving    atomic.Int32 // entries to other rooms under way, which a rejoin would undo
 
@@ -35,7 +35,7 @@ type Room struct {
 
 func newRoom(l *Lobby, info *pb.Room, spectator bool) *Room {
 	r := &Room{lobby: l, id: info.GetId(), spectator: spectator, roster: &pb.GSCL_ROOM_NOT{Room: info}}
-	r.life, r.endLife = context.WithCancelCause(l.client.Context())
+	r.life, r.end = context.WithCancelCause(l.client.Context())
 	r.silence = time.AfterFunc(time.Hour, r.rejoin)
 	r.watch()
 	context.AfterFunc(r.life, func() { r.silence.Stop() })
@@ -81,8 +81,6 @@ func (r *Room) Done() <-chan struct{} { return r.life.Done() }
 
 // Err returns why the player is no longer in the room, or nil. It is NOT_FOUND if the room has gone with its server.
 func (r *Room) Err() error { return context.Cause(r.life) }
-
-func (r *Room) end(why error) { r.endLife(why) }
 
 func (r *Room) watch() { r.silence.Reset(silenceTime) }
 

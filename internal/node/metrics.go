@@ -30,11 +30,6 @@ func (n *Node) Gauge(name, help string, value func() int) {
 	n.figures = append(n.figures, gauge(name, help, func(meter.Stats) int { return value() }))
 }
 
-// Counter is Gauge for a count that only rises.
-func (n *Node) Counter(name, help string, value func() uint64) {
-	n.figures = append(n.figures, counter(name, help, func(meter.Stats) uint64 { return value() }))
-}
-
 // QueueDepths returns how many items wait in each queue between the layers.
 func (n *Node) QueueDepths() map[string]int {
 	return map[string]int{

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
@@ -160,9 +161,7 @@ func (z *Zone) Near(class *Class, p Point, radius float64) (found []*Entity) {
 		return nil
 	}
 	near := z.scene.Near(class.shape, p, radius)
-	if len(near) > 0 {
-		found = make([]*Entity, 0, len(near))
-	}
+	found = slices.Grow(found, len(near))
 	for _, e := range near {
 		found = append(found, e.Wrapper().(*Entity))
 	}

@@ -63,7 +63,8 @@ func Write(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	fmt.Fprintln(o.Log, "Generating packets and stubs")
-	if err := o.generate(ctx); err != nil {
+	generator := project.Generator{Log: o.Log, Quiet: true}
+	if err := errors.Join(generator.Module(ctx, o.Dir), generator.Close()); err != nil {
 		return err
 	}
 	fmt.Fprintln(o.Log, "Fetching Go modules")
@@ -132,11 +133,6 @@ func (o Options) writeTemplates() error {
 		}
 		return os.WriteFile(out, text.Bytes(), 0o644)
 	})
-}
-
-func (o Options) generate(ctx context.Context) error {
-	generator := project.Generator{Log: o.Log, Quiet: true}
-	return errors.Join(generator.Module(ctx, o.Dir), generator.Close())
 }
 
 func (o Options) buildPage(ctx context.Context) error {

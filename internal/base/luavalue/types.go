@@ -1,6 +1,7 @@
 package luavalue
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"reflect"
@@ -100,10 +101,7 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		if !f.IsExported() || flattened || key == "-" {
 			continue
 		}
-		if key == "" {
-			key = snakeCase(f.Name)
-		}
-		fields = append(fields, field{f, key, option})
+		fields = append(fields, field{f, cmp.Or(key, snakeCase(f.Name)), option})
 	}
 	knownFields.Store(t, fields)
 	return fields

@@ -4,6 +4,7 @@
 package pgdial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -39,9 +40,7 @@ func Parse(url string) (*pgx.ConnConfig, error) {
 	}
 	config := pool.ConnConfig
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	return config, nil
 }
 

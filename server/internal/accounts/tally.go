@@ -1,6 +1,9 @@
 package accounts
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // maxTallied bounds each tally. A full one forgets a key at random.
 const maxTallied = 1 << 17
@@ -50,9 +53,5 @@ func (y tally[K]) add(key K, now time.Time, n int) {
 }
 
 func (y tally[K]) sweep(now time.Time) {
-	for key, at := range y.cleanAt {
-		if !at.After(now) {
-			delete(y.cleanAt, key)
-		}
-	}
+	maps.DeleteFunc(y.cleanAt, func(_ K, at time.Time) bool { return !at.After(now) })
 }

@@ -9,7 +9,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -112,10 +111,7 @@ func loadKeys(ctx context.Context, s settings.JWT, log zerolog.Logger) (jwt.Keyf
 }
 
 func readPublicKey(path string) (any, error) {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, err = textfile.Decode(text)
-	}
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,12 +67,7 @@ func (f *flags) AfterApply() error {
 			f.Rows = []string{"cpu", "pipelined"}
 		}
 	}
-	if f.Rounds == 0 {
-		f.Rounds = rounds
-	}
-	if f.Window == 0 {
-		f.Window = window
-	}
+	f.Rounds, f.Window = cmp.Or(f.Rounds, rounds), cmp.Or(f.Window, window)
 	if f.Rounds < 1 || f.Players < 1 || f.Window < 100*time.Millisecond {
 		return errors.New("--rounds and --players are 1 or more, and --window is 100ms or more")
 	}

@@ -26,7 +26,6 @@ var (
 type Hosting struct {
 	lobby   *lobby.Lobby
 	metrics *Metrics
-	atlas   *mapactor.Atlas
 	digest  uint64
 
 	maps       map[string]*play // by room
@@ -40,7 +39,7 @@ func Register(l *lobby.Lobby, metrics *Metrics, atlas *mapactor.Atlas, reward fu
 		panic("room: " + err.Error())
 	}
 	h := &Hosting{
-		lobby: l, metrics: metrics, atlas: atlas, digest: atlas.Digest(),
+		lobby: l, metrics: metrics, digest: atlas.Digest(),
 		maps: map[string]*play{}, volunteers: map[int64]*volunteer{},
 	}
 	for _, k := range atlas.Kinds() {

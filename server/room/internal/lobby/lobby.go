@@ -80,7 +80,9 @@ func Register(shard *engine.Shard, cfg Config) *Lobby {
 		Shard: shard, cfg: cfg, hooks: user.NewFeature[struct{}](r, nil), visits: user.NewSessionState[visit](r, "lamina.room"),
 		kinds: map[string]*kind{}, rooms: map[string]*Room{}, outbox: map[string]*outgoing{},
 	}
-	l.registerActors()
+	// A room is an actor whose id names its home, and which stores nothing.
+	l.actors = &engine.ActorKind{Name: "lamina.room", Place: Home, Missing: errNoRoom}
+	shard.Registry().AddActorKind(l.actors)
 	l.hooks.OnLeave(l.moveOut)
 	user.HandleFunc(r, l.list)
 	user.HandleFunc(r, l.create)

@@ -9,12 +9,6 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// registerActors adds the kind of actor that a room is. Its id names its home, and it stores nothing.
-func (l *Lobby) registerActors() {
-	l.actors = &engine.ActorKind{Name: "lamina.room", Place: Home, Missing: errNoRoom}
-	l.Shard.Registry().AddActorKind(l.actors)
-}
-
 // caller returns the player whose packet a room is handling.
 func caller(t *user.Turn) *Peer {
 	who, shard := builtin.Turn(t).Caller()
