@@ -196,7 +196,7 @@ func TestCentersRestartUnnoticed(t *testing.T) {
 	})
 }
 
-func TestPresenceAndRostersOutliveLostLetters(t *testing.T) {
+func TestPresenceAndRostersOutliveLostMessages(t *testing.T) {
 	onEitherNATS(t, ct.Options{Set: []string{"account.linger=0s"}}, func(t *testing.T, c *ct.Cluster, _ bool) {
 		far, wire := c.Servers[1], ct.NewWire(t, c.NATS[1])
 		far.Set("cluster.urls=" + wire.Addr)

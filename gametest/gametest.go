@@ -18,7 +18,7 @@ import (
 )
 
 // Main is the body of a TestMain. It runs the tests against game, stops PostgreSQL, and exits.
-// A cluster's members are the test binary run again, so what precedes Main runs in them too.
+// A cluster's nodes are the test binary run again, so what precedes Main runs in them too.
 func Main(m *testing.M, game server.Game) {
 	clustertest.Prepare(game)
 	os.Exit(pgtest.Run(m))

@@ -176,7 +176,7 @@ func oneWay(p packets.Packet) []byte {
 func encode(p packets.Packet) []byte {
 	frame := packets.AppendFrame(nil, p, 0)
 	if len(frame) > maxMessageBytes {
-		panic("user: " + p.PacketInfo().Name + " is larger than the 512 KiB that members can send each other")
+		panic("user: " + p.PacketInfo().Name + " is larger than the 512 KiB that nodes can send each other")
 	}
 	return frame
 }

@@ -46,7 +46,7 @@ func (s *Shard) openRequest(e *clusterpb.Envelope) {
 func (t *Turn) answerAsker(frame []byte, refusal *packets.Error) {
 	s := t.shard
 	if refusal == nil && len(frame) > maxAnswerBytes {
-		tooLarge := packets.Errorf(packets.Internal, "the answer to %s is larger than the %d KiB that members can send each other",
+		tooLarge := packets.Errorf(packets.Internal, "the answer to %s is larger than the %d KiB that nodes can send each other",
 			t.item.handler.Info.Name, maxAnswerBytes>>10)
 		t.Log().Error().Msg(tooLarge.Message)
 		refusal = t.truthful(tooLarge)

@@ -38,11 +38,11 @@ func (n *Node) listenAdmin(ctx context.Context) (err error) {
 }
 
 func (n *Node) onLoopback() bool {
-	return n.admin == nil || n.admin.Addr().(*net.TCPAddr).IP.IsLoopback() // a member on a Stage has no port
+	return n.admin == nil || n.admin.Addr().(*net.TCPAddr).IP.IsLoopback() // a node on a Stage has no port
 }
 
 // Handle adds a page to the admin port, under a pattern of [http.ServeMux]. It is
-// open to whoever reaches the port, so h should ask [Member.Authorized].
+// open to whoever reaches the port, so h should ask [Node.Authorized].
 func (n *Node) Handle(pattern string, h http.Handler) { n.pages.Handle(pattern, h) }
 
 // Authorized reports whether r bears admin.token. If that is not set, none does.

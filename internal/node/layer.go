@@ -9,7 +9,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// NewUserLayer makes the member's user layer, which writes to the given network
+// NewUserLayer makes the node's user layer, which writes to the given network
 // loops. Clients reach those at the given addresses. It returns the first shard.
 func (n *Node) NewUserLayer(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) *engine.Shard {
 	n.measureQueues(outputs)

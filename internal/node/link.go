@@ -31,7 +31,7 @@ func (n *Node) startLink(context.Context) (err error) {
 	return err
 }
 
-// ClusterTLS reads the cluster's authority and this member's certificate. It
+// ClusterTLS reads the cluster's authority and this node's certificate. It
 // returns nil if the settings name neither.
 func ClusterTLS(s settings.Cluster) (config *tls.Config, err error) {
 	if s.CA != "" || s.Certificate != "" {

@@ -1,6 +1,6 @@
 // Package node assembles what a game server and a center have in common: the
 // queues, the database layer, the cluster link, the user layer and the admin
-// port. One goroutine starts, runs and closes a Member.
+// port. One goroutine starts, runs and closes a Node.
 package node
 
 import (
@@ -27,10 +27,10 @@ import (
 )
 
 // queueLimit is the length of the queues to and from the network layer. A full
-// one gives clients BUSY, and drops letters, which are then sent again.
+// one gives clients BUSY, and drops messages, which are then sent again.
 const queueLimit = 1 << 16
 
-// A Role is what sets one member apart from another.
+// A Role is what sets one node apart from another.
 type Role struct {
 	ID         string
 	Center     bool
@@ -39,7 +39,7 @@ type Role struct {
 	Migrations []migrations.Set
 	Stubs      []db.Stubs
 	NATS       nats.InProcessConnProvider // a center's embedded server
-	// Load, if set, uses [Read] to fetch what the member needs before it joins the cluster.
+	// Load, if set, uses [Read] to fetch what the node needs before it joins the cluster.
 	Load func(context.Context, *Node) error
 }
 
@@ -149,7 +149,7 @@ func (n *Node) startDatabase(ctx context.Context) (err error) {
 var errStuck = errors.New("stopped without saving any more players: a handler is blocking the user layer")
 
 // Run runs the user layer until ctx has ended and every player is saved. Once the layer is running,
-// it calls prepare, if set. The admin port reports the member as starting until prepare has succeeded.
+// it calls prepare, if set. The admin port reports the node as starting until prepare has succeeded.
 func (n *Node) Run(ctx context.Context, prepare func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -16,7 +16,7 @@ import (
 // offloadPause is how often a stage looks whether offloaded work has ended.
 const offloadPause = 200 * time.Microsecond
 
-// A Stage runs members of one shard each on its caller's goroutine, under a fake clock and
+// A Stage runs nodes of one shard each on its caller's goroutine, under a fake clock and
 // with seeded randomness. It stands in for their link, and they open no port.
 type Stage struct {
 	now   time.Time
@@ -36,7 +36,7 @@ func NewStage(now time.Time) *Stage { return &Stage{now: now} }
 // Now returns the stage's time.
 func (st *Stage) Now() time.Time { return st.now }
 
-// Add starts a member's database layer, and makes its user layer, which writes to outputs.
+// Add starts a node's database layer, and makes its user layer, which writes to outputs.
 func (st *Stage) Add(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger, outputs ...*queue.Queue[*queue.Output]) (*Node, *engine.Shard, error) {
 	n := newNode(role, s, log)
 	n.fakeClock = true
@@ -131,7 +131,7 @@ func (st *Stage) Leap(stride time.Duration, limit time.Time) {
 	}
 }
 
-// Close closes every member.
+// Close closes every node.
 func (st *Stage) Close() {
 	for _, n := range slices.Backward(st.nodes) {
 		n.Close()

@@ -20,17 +20,17 @@ import (
 )
 
 const (
-	// retryStartEvery is how often a member that is starting tries its database.
+	// retryStartEvery is how often a node that is starting tries its database.
 	retryStartEvery = 250 * time.Millisecond
 	remindEvery     = 30 * time.Second
 )
 
-// starting is what the admin port says until the member runs.
+// starting is what the admin port says until the node runs.
 type starting struct {
 	why     atomic.Pointer[string]
-	waiting chan struct{} // closed when the member first has to wait for something
+	waiting chan struct{} // closed when the node first has to wait for something
 	noted   sync.Once
-	over    chan struct{} // closed when the member runs
+	over    chan struct{} // closed when the node runs
 }
 
 func newStarting() *starting {
@@ -44,8 +44,8 @@ func (s *starting) waitFor(what string) {
 	s.noted.Do(func() { close(s.waiting) })
 }
 
-// serve answers HTTP requests while the member starts. A start that has nothing to wait for ends
-// quickly, so a request is held until the member either runs or begins to wait. /readyz is held for a
+// serve answers HTTP requests while the node starts. A start that has nothing to wait for ends
+// quickly, so a request is held until the node either runs or begins to wait. /readyz is held for a
 // second at most.
 func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +76,7 @@ func (s *starting) serve(pages, metrics http.Handler) http.HandlerFunc {
 	}
 }
 
-// startingMetrics is /metrics for a member that is still starting.
+// startingMetrics is /metrics for a node that is still starting.
 func (n *Node) startingMetrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.NewGauge(prometheus.GaugeOpts{Name: "lamina_db_up", Help: "1 while the database takes writes."}))

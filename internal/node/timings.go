@@ -75,7 +75,7 @@ var (
 	loopBusy    = describe("user_busy_seconds_total", "Time that the user loop has worked, on average over the shards.")
 	loopStalls  = describe("user_stalls_total", "Times that the user loop was blocked for user.watchdog.")
 	dbWorkers   = describe("db_workers", "Database workers, of which half are for calls that run alone.")
-	linkDropped = describe("link_dropped_letters_total", "Letters that the link could not publish, or had no room to receive.")
+	linkDropped = describe("link_dropped_letters_total", "Messages that the link could not publish, or had no room to receive.")
 
 	packetSeconds  = describe("packet_seconds", "Time from a packet's arrival to the end of its turn.", "packet")
 	packetOutcomes = describe("packet_outcomes_total", "Packets by outcome: ok, or a refusal's code.", "packet", "outcome")

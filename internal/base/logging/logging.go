@@ -11,7 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 )
 
-// timeFormat has milliseconds, without which the logs of two members cannot be merged.
+// timeFormat has milliseconds, without which the logs of two nodes cannot be merged.
 const timeFormat = "2006-01-02T15:04:05.000Z07:00"
 
 // New returns a logger that writes to out. The level is zerolog's global one, so

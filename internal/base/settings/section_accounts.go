@@ -5,7 +5,7 @@ import "time"
 // Account is about logins.
 type Account struct {
 	Linger    time.Duration `key:"linger" default:"30s" min:"0s" doc:"How long a player stays on its server after its connection drops."`
-	ResumeTTL time.Duration `key:"resume_ttl" default:"10m" min:"1s" doc:"How long a resume token outlives its player's stay on a server."`
+	ResumeTTL time.Duration `key:"resume_ttl" default:"10m" min:"1s" doc:"How long a resume token outlives its player's session on a server."`
 
 	MinPassword    int           `key:"min_password" default:"8" min:"1" max:"256" doc:"The fewest characters in a new password. Passwords that are stored keep working."`
 	TokenPasswords bool          `key:"token_passwords" default:"false" doc:"Let an account that signs in with a token also set and use a password, which bypasses that sign-in."`

@@ -60,20 +60,20 @@ type Center struct {
 	ListenRoutes string        `key:"listen_routes" default:"127.0.0.1:7210" is:"address" doc:"Where it listens for other centers, if center.peers names any."`
 	Peers        []string      `key:"peers" is:"addresses" doc:"Every center's listen_routes, as HOST:PORT. This center's own may be among them."`
 	Admin        string        `key:"admin" default:"127.0.0.1:7102" is:"address" doc:"Serves /healthz, /readyz, /metrics and /scale."`
-	Lease        time.Duration `key:"lease" default:"3s" min:"1s" doc:"How long a leader that has died holds up a standby. The same on every member."`
+	Lease        time.Duration `key:"lease" default:"3s" min:"1s" doc:"How long a leader that has died holds up a standby. The same on every node."`
 }
 
-// Cluster is about the link between members.
+// Cluster is about the link between nodes.
 type Cluster struct {
 	URLs           []string      `key:"urls" default:"nats://127.0.0.1:7200" secret:"true" doc:"Every center's center.listen, or the external NATS servers: nats://HOST:PORT, or tls://HOST:PORT to insist on TLS."`
-	Secret         string        `key:"secret" secret:"true" doc:"The credential that all members share, of 16 characters or more. Required, except that with cluster.external it is the NATS token, if any."`
+	Secret         string        `key:"secret" secret:"true" doc:"The credential that all nodes share, of 16 characters or more. Required, except that with cluster.external it is the NATS token, if any."`
 	External       bool          `key:"external" default:"false" doc:"cluster.urls is a NATS cluster of your own, and centers embed none. A URL may hold USER:PASSWORD@."`
 	Credentials    string        `key:"credentials" doc:"A NATS credentials file, for cluster.external."`
 	Prefix         string        `key:"prefix" default:"lamina" is:"id" doc:"The first word of every NATS subject. Games that share a NATS cluster each need their own."`
 	CA             string        `key:"ca" doc:"The PEM file of the authority that signs the NATS servers' certificates; empty is the system's. Setting it insists on TLS."`
-	Certificate    string        `key:"certificate" doc:"The PEM file of this member's certificate chain. A center's embedded NATS server then speaks only TLS. Other members show it if NATS asks."`
+	Certificate    string        `key:"certificate" doc:"The PEM file of this node's certificate chain. A center's embedded NATS server then speaks only TLS. Other nodes show it if NATS asks."`
 	Key            string        `key:"key" doc:"The PEM file of that certificate's private key."`
-	RequestTimeout time.Duration `key:"request_timeout" default:"3s" min:"100ms" doc:"How long a request to another member is retried."`
+	RequestTimeout time.Duration `key:"request_timeout" default:"3s" min:"100ms" doc:"How long a request to another node is retried."`
 }
 
 // Placement is about how many game servers are active. The leading center reads these.

@@ -45,7 +45,7 @@ func (m *Membership) heardTwin(e *clusterpb.Envelope) {
 		data, _ := proof.MarshalVT() // proto3 cannot fail
 		m.publish(queue.ToAll, data)
 	case e.Kind == clusterpb.Envelope_TWIN && e.ToIncarnation == m.cfg.Incarnation:
-		m.yield(e, fmt.Errorf("another member of the cluster has the id %s: give each its own server.id or center.id", m.self.ID))
+		m.yield(e, fmt.Errorf("another node of the cluster has the id %s: give each its own server.id or center.id", m.self.ID))
 	}
 }
 

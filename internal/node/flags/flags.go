@@ -25,7 +25,7 @@ const (
 	maxValueBytes = 16 << 10
 )
 
-// Flags is the flags of one member. They belong to its first shard.
+// Flags is the flags of one node. They belong to its first shard.
 type Flags struct {
 	layer           *engine.Shard
 	values          map[string]any

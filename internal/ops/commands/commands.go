@@ -47,7 +47,7 @@ func Export(op *operator.Operator, n *node.Node, first *engine.Shard, f *flags.F
 	op.Console.Export("cluster.shutdown", "delay, reason", "Is server.shutdown for every game server. Returns their ids.", c.shutDownAll)
 	op.Console.Export("cluster.cancel_shutdown", "", "Cancels every countdown. Returns the ids of the servers that had one.", c.cancelAll)
 
-	op.ExportTurn("server.stats", "server_id", "Returns the figures of this member, or of a game server.", c.Stats)
+	op.ExportTurn("server.stats", "server_id", "Returns the figures of this node, or of a game server.", c.Stats)
 	op.ExportTurn("server.shutdown", "delay, reason, server_id", `Counts down to a game server's players for a time such as "5m", and then stops it cleanly.`, shutDown)
 	op.ExportTurn("server.cancel_shutdown", "server_id", "Cancels a countdown, and returns whether there was one.", cancelShutdown)
 

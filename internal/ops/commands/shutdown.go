@@ -23,7 +23,7 @@ func shutdownOrder(t *user.Turn, delay time.Duration, reason, server *string) (*
 	why, err := ReasonOr(reason, "")
 	// An id in the reason's place would stop other servers than the one meant.
 	if server == nil && slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.ID == why }) {
-		return nil, packets.Errorf(packets.BadRequest, "the reason %q is a member's id; to stop one server, call server.shutdown(delay, reason, server_id)", why)
+		return nil, packets.Errorf(packets.BadRequest, "the reason %q is a node's id; to stop one server, call server.shutdown(delay, reason, server_id)", why)
 	}
 	return &clusterpb.GSGS_SHUTDOWN_REQ{DelayMs: delay.Milliseconds(), Reason: why}, err
 }

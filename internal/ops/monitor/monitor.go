@@ -28,10 +28,10 @@ func Export(op *operator.Operator, n *node.Node, shard *engine.Shard, f *flags.F
 	if !shard.Cluster.Self().Center {
 		serveTraces(shard)
 	}
-	op.Console.Export("log.level", "level", "Returns this member's log level, after setting it to trace, debug, info, warn or error.", logLevel)
-	op.Console.Export("server.queues", "", "Lists this member's queues, with their depths and waits.", m.queues)
-	op.Console.Export("server.parked", "", "Lists up to 1,000 turns that wait on this member, longest first.", m.parked)
-	op.Console.Export("server.slowest", "count", "Lists this member's 10 slowest handlers and procedures since its start, or count of each.", m.slowest)
+	op.Console.Export("log.level", "level", "Returns this node's log level, after setting it to trace, debug, info, warn or error.", logLevel)
+	op.Console.Export("server.queues", "", "Lists this node's queues, with their depths and waits.", m.queues)
+	op.Console.Export("server.parked", "", "Lists up to 1,000 turns that wait on this node, longest first.", m.parked)
+	op.Console.Export("server.slowest", "count", "Lists this node's 10 slowest handlers and procedures since its start, or count of each.", m.slowest)
 	op.ExportTurn("players.trace", "name, duration", `Follows a player's messages on every server, for "1m" or up to "10m". "0s" ends that.`, startTrace)
 	op.Console.Export("players.traced", "name, after", "Lists the events of a player's trace, or those after the time of one.", m.traced)
 	op.ExportTurn("packets.disable", "name", "Switches a packet off in the whole cluster, until it is enabled.", m.disable)

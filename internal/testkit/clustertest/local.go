@@ -116,7 +116,7 @@ func (l *Local) Advance(d time.Duration) {
 	}
 }
 
-// settle lets the members do all that they can at this instant, and hands out what they wrote.
+// settle lets the nodes do all that they can at this instant, and hands out what they wrote.
 func (l *Local) settle() {
 	l.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
