@@ -164,17 +164,19 @@ func (c *chaos) auditOwners(ctx context.Context, db *pgx.Conn, robots []*loadtes
 	}
 	var asking errgroup.Group
 	var dbLock sync.Mutex
-	asking.SetLimit(len(robots))
-	for i, guild := range c.guilds {
-		for server, there := range byServer {
-			asking.Go(func() error {
-				seen, err := client.Call(ctx, there[i%len(there)].Client, &pb.CLGS_GUILD_INFO_REQ{Guild: guild})
-				if err != nil {
-					return fmt.Errorf("guild %d does not answer %s: %w", guild, server, err)
+	for server, there := range byServer {
+		for first, r := range there { // A server's robots share the guilds, and each asks for one at a time.
+			asking.Go(func() (err error) {
+				for i := first; i < len(c.guilds) && err == nil; i += len(there) {
+					seen, refusal := client.Call(ctx, r.Client, &pb.CLGS_GUILD_INFO_REQ{Guild: c.guilds[i]})
+					if refusal != nil {
+						return fmt.Errorf("guild %d does not answer %s: %w", c.guilds[i], server, refusal)
+					}
+					dbLock.Lock()
+					err = checkOwner(ctx, db, c.guilds[i], seen)
+					dbLock.Unlock()
 				}
-				dbLock.Lock()
-				defer dbLock.Unlock()
-				return checkOwner(ctx, db, guild, seen)
+				return err
 			})
 		}
 	}
