@@ -51,10 +51,12 @@ func MessageID(o *clusterpb.Origin) uint64 {
 	return Mix(o.GetPlayer(), o.GetLogin(), o.GetSeq(), o.GetIndex())
 }
 
-// DigestOf identifies a job's call by its arguments. It leaves out those that are times, since a job may
+// DigestOf identifies a job's call by its routine and its arguments. It leaves out those that are times, since a job may
 // well pass the current time, which differs in each attempt.
 func DigestOf(s queue.Statement) queue.Digest {
 	hash, call := sha256.New(), reflect.Indirect(reflect.ValueOf(s))
+	routine, _ := s.Routine()
+	_, _ = hash.Write([]byte(routine)) // it never fails
 	if call.Kind() == reflect.Struct {
 		for field, value := range call.Fields() {
 			if field.IsExported() && field.Type != reflect.TypeFor[time.Time]() && field.Type != reflect.TypeFor[*time.Time]() {

@@ -158,6 +158,7 @@ func (r *Runner) take(t *engine.Turn, k *Kind) error {
 	taken, err := engine.Await(t, procs.TakeJobs{
 		Kind: k.Name, Most: int32(maxRunning - k.running), Now: r.now(), LeaseID: lease, Running: r.runningIDs(), Heard: r.shard.Cluster.Incarnations(),
 	})
+	slices.SortFunc(taken, func(a, b procs.TakeJobsRow) int { return a.Scheduled.Compare(b.Scheduled) })
 	for _, job := range taken {
 		k.running++
 		r.running[job.ID] = struct{}{}
