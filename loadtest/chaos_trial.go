@@ -31,7 +31,6 @@ type chaosTrial struct {
 	noTrial
 	cluster *chaos.Cluster
 	run     *run
-	playing sync.WaitGroup
 	err     error
 
 	mu        sync.Mutex
@@ -60,7 +59,7 @@ func (o *chaosTrial) equip(r *Robot, options client.Options) client.Options {
 }
 
 func (o *chaosTrial) begin(ctx context.Context, _ time.Time, turn turnFunc) turnFunc {
-	o.playing.Go(func() {
+	o.run.background.Go(func() {
 		defer o.run.over.Store(true)
 		var rogues sync.WaitGroup
 		recovered := make(chan struct{})
@@ -76,8 +75,6 @@ func (o *chaosTrial) begin(ctx context.Context, _ time.Time, turn turnFunc) turn
 	})
 	return turn
 }
-
-func (o *chaosTrial) end() { o.playing.Wait() }
 
 // awaitRecovery waits until the cluster is whole, and every robot has had a turn
 // since a fault last cost a request.

@@ -25,9 +25,7 @@ type Drill struct {
 	name   string
 	script func(context.Context, *Drill) error
 	run    *run
-	done   chan struct{} // closed when the script has returned
 	err    error
-	cancel context.CancelFunc
 
 	mu      sync.Mutex
 	outages []*Outage
@@ -50,7 +48,7 @@ type absence struct {
 // NewDrill returns a drill whose script starts with play, on a goroutine of its
 // own. Play ends when it returns, and it must return before the duration is over.
 func NewDrill(name string, script func(context.Context, *Drill) error) *Drill {
-	return &Drill{name: name, script: script, done: make(chan struct{}), away: map[*Robot]absence{}, had: map[delivery]bool{}}
+	return &Drill{name: name, script: script, away: map[*Robot]absence{}, had: map[delivery]bool{}}
 }
 
 // Scenario returns what to run.
@@ -168,18 +166,11 @@ func (d *Drill) arrived(operation string, due time.Time) {
 }
 
 func (d *Drill) begin(ctx context.Context, _ time.Time, turn turnFunc) turnFunc {
-	ctx, d.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(d.done)
+	d.run.background.Go(func() {
 		d.err = d.script(ctx, d)
 		d.run.over.Store(true)
-	}()
+	})
 	return turn
-}
-
-func (d *Drill) end() {
-	d.cancel()
-	<-d.done
 }
 
 // excuses accepts the loss of a push that was due before its robot was told that it had missed

@@ -40,8 +40,6 @@ type hostileTrial struct {
 	noTrial
 	run    *run
 	quiet  time.Duration
-	stop   context.CancelFunc
-	group  sync.WaitGroup
 	memory []Memory
 
 	mu       sync.Mutex
@@ -66,10 +64,9 @@ func newHostileTrial(r *run) (trial, error) {
 }
 
 func (s *hostileTrial) begin(ctx context.Context, start time.Time, turn turnFunc) turnFunc {
-	ctx, s.stop = context.WithCancel(ctx)
 	s.run.tally.divideAt(start.Add(s.quiet))
-	s.group.Go(func() { s.watchMemory(ctx, start) })
-	s.group.Go(func() {
+	s.run.background.Go(func() { s.watchMemory(ctx, start) })
+	s.run.background.Go(func() {
 		if wait.Pause(ctx, s.quiet) {
 			s.unleash(ctx, len(s.run.robots))
 		}
@@ -89,7 +86,7 @@ func (s *hostileTrial) unleash(ctx context.Context, n int) {
 			even:  nth%2 == 0,
 			round: nth,
 		}
-		s.group.Go(func() {
+		s.run.background.Go(func() {
 			for delay := gap * time.Duration(i); wait.Pause(ctx, delay); delay = shortestPause + rand.N(longestPause-shortestPause) {
 				s.count(h.name, o.visit(ctx, h))
 			}
@@ -123,11 +120,6 @@ func (s *hostileTrial) watchMemory(ctx context.Context, start time.Time) {
 			s.memory[i].Samples = append(s.memory[i].Samples, MemorySample{reading.at.Sub(start).Seconds(), int64(reading.metrics[rssMetric])})
 		}
 	}
-}
-
-func (s *hostileTrial) end() {
-	s.stop()
-	s.group.Wait()
 }
 
 func (s *hostileTrial) fill(report *Report, _ []missedPush) {

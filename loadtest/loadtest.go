@@ -15,6 +15,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -143,7 +144,8 @@ type run struct {
 	robots   []*Robot    // those that have logged in, each at its Index
 	over     atomic.Bool // nothing more is to be sent; a trial sets it to end play early
 
-	otherWorld atomic.Int64 // deliveries of world chat that no robot of this run sent
+	background sync.WaitGroup // the trial's goroutines, which the end of play waits for
+	otherWorld atomic.Int64   // deliveries of world chat that no robot of this run sent
 }
 
 // Run logs the robots in with new accounts, plays, and logs them out. An error
@@ -250,8 +252,11 @@ func (r *run) play(ctx context.Context, robots []*Robot, turn turnFunc) time.Dur
 	places := joiningOrder(len(robots))
 	r.progress.begin("playing", r.Duration.Milliseconds())
 	start, count := time.Now(), time.Duration(len(robots))
+	ctx, stop := context.WithCancel(ctx)
 	turn = r.trial.begin(ctx, start, turn)
 	defer r.trial.end()
+	defer r.background.Wait()
+	defer stop()
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 

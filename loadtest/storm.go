@@ -148,7 +148,7 @@ func (s *storm) begin(_ context.Context, start time.Time, turn turnFunc) turnFun
 			for _, each := range s.run.robots {
 				turn(each, due)
 			}
-			time.AfterFunc(deafTime, s.resetAll)
+			s.run.background.Go(s.resetAll)
 		}
 		turn(r, due)
 	}
@@ -156,6 +156,7 @@ func (s *storm) begin(_ context.Context, start time.Time, turn turnFunc) turnFun
 
 func (s *storm) resetAll() {
 	defer close(s.allReset)
+	time.Sleep(deafTime)
 	s.inFlight = s.run.tally.unanswered()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -165,12 +166,6 @@ func (s *storm) resetAll() {
 			_ = w.conn.SetLinger(0)
 			_ = w.conn.Close()
 		}
-	}
-}
-
-func (s *storm) end() {
-	if s.cut.Load() {
-		<-s.allReset
 	}
 }
 

@@ -17,9 +17,9 @@ type trial interface {
 	equip(*Robot, client.Options) client.Options
 	// prepare is called once the robots have logged in, and is not timed.
 	prepare(context.Context)
-	// begin is called as play starts, and returns what to call for each turn.
+	// begin is called as play starts, and returns what to call for each turn. Its ctx ends with play.
 	begin(ctx context.Context, start time.Time, turn turnFunc) turnFunc
-	// end is called as play ends, and waits for the trial's goroutines.
+	// end is called as play ends, once the goroutines in the run's background have returned.
 	end()
 	// excuses reports whether the trial is why a push has not come. Such a push is not lost.
 	excuses(missedPush) bool
