@@ -38,12 +38,11 @@ func Hostile() Scenario {
 // and one more reads the nodes' memory.
 type hostileTrial struct {
 	noTrial
-	run    *run
-	quiet  time.Duration
-	memory []Memory
+	run   *run
+	quiet time.Duration
 
-	mu       sync.Mutex
-	offences map[string]*Offence
+	mu     sync.Mutex // guards the report's Offences
+	report HostileReport
 }
 
 func newHostileTrial(r *run) (trial, error) {
@@ -56,9 +55,9 @@ func newHostileTrial(r *run) (trial, error) {
 	if len(r.Stages) > 0 {
 		return nil, errors.New("the hostile scenario compares two phases of the same load, so it takes no ramp or stages")
 	}
-	s := &hostileTrial{run: r, quiet: r.Duration / 3, offences: make(map[string]*Offence)}
+	s := &hostileTrial{run: r, quiet: r.Duration / 3, report: HostileReport{Offences: make(map[string]Offence)}}
 	for _, admin := range r.Admins {
-		s.memory = append(s.memory, Memory{Admin: admin})
+		s.report.Memory = append(s.report.Memory, Memory{Admin: admin})
 	}
 	return s, checkDescriptors(2 * r.Robots)
 }
@@ -97,10 +96,9 @@ func (s *hostileTrial) unleash(ctx context.Context, n int) {
 func (s *hostileTrial) count(habit string, v visit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	offence := s.offences[habit]
-	if offence == nil {
-		offence = &Offence{Closes: make(map[string]int64)}
-		s.offences[habit] = offence
+	offence := s.report.Offences[habit]
+	if offence.Closes == nil {
+		offence.Closes = make(map[string]int64)
 	}
 	offence.Connections++
 	offence.BytesSent += v.sent
@@ -108,6 +106,7 @@ func (s *hostileTrial) count(habit string, v visit) {
 	if v.ending != "" && (offence.Closes[v.ending] > 0 || len(offence.Closes) < maxFailureKinds) {
 		offence.Closes[v.ending]++
 	}
+	s.report.Offences[habit] = offence
 }
 
 func (s *hostileTrial) watchMemory(ctx context.Context, start time.Time) {
@@ -117,16 +116,13 @@ func (s *hostileTrial) watchMemory(ctx context.Context, start time.Time) {
 				s.run.tally.fail("metrics", codeOf(reading.err), reading.err.Error())
 				continue
 			}
-			s.memory[i].Samples = append(s.memory[i].Samples, MemorySample{reading.at.Sub(start).Seconds(), int64(reading.metrics[rssMetric])})
+			s.report.Memory[i].Samples = append(s.report.Memory[i].Samples, MemorySample{reading.at.Sub(start).Seconds(), int64(reading.metrics[rssMetric])})
 		}
 	}
 }
 
 func (s *hostileTrial) fill(report *Report, _ []missedPush) {
-	found := &HostileReport{QuietSeconds: s.quiet.Seconds(), Offences: make(map[string]Offence), Memory: s.memory}
-	found.Quiet, found.Hostile = s.run.tally.phases()
-	for habit, offence := range s.offences {
-		found.Offences[habit] = *offence
-	}
-	report.Hostile = found
+	s.report.QuietSeconds = s.quiet.Seconds()
+	s.report.Quiet, s.report.Hostile = s.run.tally.phases()
+	report.Hostile = &s.report
 }
