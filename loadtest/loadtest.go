@@ -192,24 +192,23 @@ func (r *run) conduct(ctx context.Context) *Report {
 	for _, stage := range r.Stages {
 		report.Stages = append(report.Stages, fmt.Sprintf("%v:%d", stage.Duration, stage.Robots))
 	}
-	robots := r.logIn(ctx)
-	r.robots = robots
-	report.Connected, report.LoginSeconds = len(robots), time.Since(report.Began).Seconds()
+	r.robots = r.logIn(ctx)
+	report.Connected, report.LoginSeconds = len(r.robots), time.Since(report.Began).Seconds()
 	if prepare := r.Scenario.Prepare; prepare != nil {
-		r.each(ctx, "prepare", len(robots), func(ctx context.Context, i int) error { return prepare(ctx, robots[i]) })
+		r.each(ctx, "prepare", len(r.robots), func(ctx context.Context, i int) error { return prepare(ctx, r.robots[i]) })
 	}
 
-	if len(robots) > 0 {
+	if len(r.robots) > 0 {
 		r.trial.prepare(ctx)
 	}
 	var series *recorder
-	if len(robots) > 0 && ctx.Err() == nil {
+	if len(r.robots) > 0 && ctx.Err() == nil {
 		// Handlers come first, as another process may begin to play before this one.
-		turn := r.Scenario.Start(robots)
-		r.gather(ctx, robots)
+		turn := r.Scenario.Start(r.robots)
+		r.gather(ctx)
 		nodes, own := r.sample(ctx), readEffort()
-		series = r.record(ctx, len(robots), nodes)
-		report.Seconds = r.play(ctx, robots, turn).Seconds()
+		series = r.record(ctx, nodes)
+		report.Seconds = r.play(ctx, turn).Seconds()
 		series.stop()
 		report.Generator = readEffort().since(own)
 		report.Members = usage(nodes, r.sample(ctx))
@@ -232,10 +231,10 @@ func (r *run) conduct(ctx context.Context) *Report {
 		report.Figures = r.Scenario.Audit(patient)
 		cancel()
 	}
-	for _, robot := range robots {
+	for _, robot := range r.robots {
 		robot.refuseEarly()
 	}
-	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx), robots)
+	report.Reconnects, report.Moves = r.logOut(context.WithoutCancel(ctx))
 	report.OtherWorld = r.otherWorld.Load()
 	excused := r.excused()
 	for _, push := range excused {
@@ -248,10 +247,10 @@ func (r *run) conduct(ctx context.Context) *Report {
 
 // play gives out every turn that falls within the duration, however late, and
 // returns how long that took.
-func (r *run) play(ctx context.Context, robots []*Robot, turn turnFunc) time.Duration {
-	places := joiningOrder(len(robots))
+func (r *run) play(ctx context.Context, turn turnFunc) time.Duration {
+	places := joiningOrder(len(r.robots))
 	r.progress.begin("playing", r.Duration.Milliseconds())
-	start, count := time.Now(), time.Duration(len(robots))
+	start, count := time.Now(), time.Duration(len(r.robots))
 	ctx, stop := context.WithCancel(ctx)
 	turn = r.trial.begin(ctx, start, turn)
 	defer r.trial.end()
@@ -279,7 +278,7 @@ func (r *run) play(ctx context.Context, robots []*Robot, turn turnFunc) time.Dur
 			break
 		}
 		r.tally.turnBegan(due)
-		turn(robots[n%count], due)
+		turn(r.robots[n%count], due)
 	}
 	return time.Since(start)
 }

@@ -85,11 +85,11 @@ func (r *run) logIn(ctx context.Context) []*Robot {
 
 // logOut closes every robot, counts what their clients put up with, and returns
 // the numbers of reconnects and moves.
-func (r *run) logOut(ctx context.Context, robots []*Robot) (reconnects, moves int) {
-	r.each(ctx, "logout", len(robots), func(ctx context.Context, i int) error {
-		return robots[i].Client.Logout(ctx)
+func (r *run) logOut(ctx context.Context) (reconnects, moves int) {
+	r.each(ctx, "logout", len(r.robots), func(ctx context.Context, i int) error {
+		return r.robots[i].Client.Logout(ctx)
 	})
-	for _, robot := range robots {
+	for _, robot := range r.robots {
 		robot.Client.Close()
 		stats := robot.Client.Stats()
 		reconnects += stats.Reconnects

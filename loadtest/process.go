@@ -38,14 +38,14 @@ func (p Process) check() error {
 
 // gather waits for the other processes' robots, so that nobody's logins are in
 // what is measured. If they stop coming, that is an error, and play begins.
-func (r *run) gather(ctx context.Context, robots []*Robot) {
+func (r *run) gather(ctx context.Context) {
 	if r.Process == alone {
 		return
 	}
 	want := r.Robots * r.Process.Of
 	r.progress.begin("gathering", int64(want))
 	for most, grew := 0, time.Now(); ; {
-		players, err := r.countPlayers(ctx, robots[0])
+		players, err := r.countPlayers(ctx)
 		if players > most {
 			most, grew = players, time.Now()
 			r.progress.set(int64(min(most, want)))
@@ -64,10 +64,10 @@ func (r *run) gather(ctx context.Context, robots []*Robot) {
 	}
 }
 
-func (r *run) countPlayers(ctx context.Context, asker *Robot) (players int, err error) {
+func (r *run) countPlayers(ctx context.Context) (players int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Patience)
 	defer cancel()
-	list, err := client.Call(ctx, asker.Client, &pb.CLGS_SERVERS_REQ{})
+	list, err := client.Call(ctx, r.robots[0].Client, &pb.CLGS_SERVERS_REQ{})
 	for _, server := range list.GetServers() {
 		players += int(server.Players)
 	}

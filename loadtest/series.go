@@ -45,7 +45,6 @@ type Reading struct {
 // node has its own, so that a stuck node holds up nothing.
 type recorder struct {
 	run    *run
-	robots int
 	start  time.Time
 	step   time.Duration
 	cancel context.CancelFunc
@@ -56,9 +55,9 @@ type recorder struct {
 	readings [][]Reading // by node
 }
 
-func (r *run) record(ctx context.Context, robots int, nodes []sample) *recorder {
+func (r *run) record(ctx context.Context, nodes []sample) *recorder {
 	rec := &recorder{
-		run: r, robots: robots, start: time.Now(), last: readEffort(), readings: make([][]Reading, len(nodes)),
+		run: r, start: time.Now(), last: readEffort(), readings: make([][]Reading, len(nodes)),
 		step: max(min(time.Second, r.Duration/10), 100*time.Millisecond, r.Duration/maxPoints+1),
 	}
 	ctx, rec.cancel = context.WithCancel(ctx)
@@ -84,7 +83,7 @@ func (rec *recorder) atEachStep(ctx context.Context, do func()) {
 func (rec *recorder) takePoint() {
 	point, now := rec.run.tally.drain(), readEffort()
 	offset := now.at.Sub(rec.start)
-	point.Seconds, point.Playing = rounded(offset.Seconds()), min(rec.run.playing(offset), rec.robots)
+	point.Seconds, point.Playing = rounded(offset.Seconds()), min(rec.run.playing(offset), len(rec.run.robots))
 	point.CPUPercent, rec.last = rounded(now.since(rec.last).CPUPercent), now
 	rec.points = append(rec.points, point)
 }
