@@ -14,3 +14,6 @@ func ownCPU() time.Duration {
 	ticks := func(t syscall.Filetime) int64 { return int64(t.HighDateTime)<<32 | int64(t.LowDateTime) }
 	return time.Duration(100 * (ticks(kernel) + ticks(user)))
 }
+
+// checkDescriptors has nothing to check: Windows sets no such limit.
+func checkDescriptors(int) error { return nil }

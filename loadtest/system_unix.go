@@ -5,6 +5,7 @@ package loadtest
 import (
 	"fmt"
 	"syscall"
+	"time"
 )
 
 // spareDescriptors covers the runtime, name look-ups, /metrics and the report.
@@ -20,4 +21,11 @@ func checkDescriptors(robots int) error {
 		return fmt.Errorf("%d robots need %d open files, but the limit is %d: raise it (ulimit -n %d) or use fewer robots", robots, need, limit.Cur, need)
 	}
 	return nil
+}
+
+// ownCPU returns the CPU time that this process has used.
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
