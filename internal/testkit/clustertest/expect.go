@@ -91,6 +91,17 @@ func PushWhere[T any, P packets.Pointer[T]](p *Player, fits func(P) bool) P {
 	}
 }
 
+// Pushed takes the pushes of type T that the server has sent so far, without waiting for more. On a
+// [Local], the server sends no more until the clock moves.
+func Pushed[T any, P packets.Pointer[T]](p *Player) (pushes []P) {
+	p.t.Helper()
+	Call(p, &pb.CLGS_PING_REQ{})
+	for slices.ContainsFunc(p.unread, func(f frame) bool { return f.is(P(new(T))) }) {
+		pushes = append(pushes, Push[T, P](p))
+	}
+	return pushes
+}
+
 // Closed waits for the server to say goodbye with code and to close, and returns
 // the goodbye's message.
 func (p *Player) Closed(code string) string {
