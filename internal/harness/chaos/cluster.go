@@ -37,6 +37,7 @@ type Cluster struct {
 	Dir string
 
 	plan             plan
+	settings         settings.Settings // those that all nodes share
 	timeline         timeline
 	hosts            []*postgres.Server // in the order of the nodes' URLs
 	primary, standby *postgres.Server   // only the PostgreSQL fault that is running changes them
@@ -52,10 +53,11 @@ type Cluster struct {
 }
 
 // Start returns a cluster that is ready. If it fails, nothing is left.
-func Start(ctx context.Context, options Options) (*Cluster, error) {
+func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	c := &Cluster{Options: options, plan: newPlan(options.Seed, options.Duration, options.Replica, options.Servers)}
 	// A mistyped setting is found before anything starts.
-	if _, err := c.load("database.url=postgres://pending", "cluster.secret="+rand.Text()); err != nil {
+	c.settings, err = c.load("database.url=postgres://pending", "cluster.secret="+rand.Text())
+	if err != nil {
 		return nil, err
 	}
 	if err := c.start(ctx); err != nil {

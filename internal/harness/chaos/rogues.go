@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -29,7 +28,6 @@ const (
 // It uses only the framework's packets, and talks only to other rogues, so it suits every game.
 type rogue struct {
 	cluster    *Cluster
-	settings   settings.Settings
 	random     *mathrand.Rand
 	login      *pb.CLGS_LOGIN_REQ
 	accomplice *pb.CLGS_LOGIN_REQ
@@ -55,13 +53,12 @@ type violation struct{ error }
 
 // Misbehave runs the rogues until recovered is closed. Each then finishes one more round, with no faults.
 func (c *Cluster) Misbehave(ctx context.Context, recovered <-chan struct{}) {
-	s, _ := c.load("database.url=postgres://unused", "cluster.secret="+rand.Text()) // Start has loaded them before
 	account := func() *pb.CLGS_LOGIN_REQ {
 		return &pb.CLGS_LOGIN_REQ{Name: "Rogue" + rand.Text()[:10], DeviceKey: rand.Text() + rand.Text(), Create: true}
 	}
 	var playing sync.WaitGroup
 	for i, h := range habits {
-		r := &rogue{cluster: c, settings: s, random: mathrand.New(mathrand.NewPCG(c.Seed, uint64(1+i))), login: account(), accomplice: account()}
+		r := &rogue{cluster: c, random: mathrand.New(mathrand.NewPCG(c.Seed, uint64(1+i))), login: account(), accomplice: account()}
 		playing.Go(func() { r.play(ctx, h, recovered) })
 	}
 	playing.Wait()
@@ -146,7 +143,7 @@ func (r *rogue) reuseSeq(ctx context.Context) error {
 			return nil
 		case when == "after a resume":
 			_ = c.Close()
-			wait.Pause(ctx, min(r.settings.Account.Linger+500*time.Millisecond, Patience/4))
+			wait.Pause(ctx, min(r.cluster.settings.Account.Linger+500*time.Millisecond, Patience/4))
 		}
 		if c, err = r.resume(ctx, c); err != nil {
 			return err
@@ -193,8 +190,8 @@ func (r *rogue) burst(ctx context.Context) error {
 		return err
 	}
 	const fieldHeader = 8
-	ping := &pb.CLGS_PING_REQ{Payload: make([]byte, r.settings.Limits.FrameBytes-fieldHeader)}
-	line := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "rogues-loud", Text: strings.Repeat("😀", r.settings.Chat.MaxLength)}
+	ping := &pb.CLGS_PING_REQ{Payload: make([]byte, r.cluster.settings.Limits.FrameBytes-fieldHeader)}
+	line := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_NAMED, To: "rogues-loud", Text: strings.Repeat("😀", r.cluster.settings.Chat.MaxLength)}
 	var frames []byte
 	for range burstFrames {
 		frames = packets.AppendFrame(packets.AppendFrame(frames, ping, c.seq+1), line, c.seq+2)
