@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lamina-mmo/lamina/client/hosted"
 	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 )
 
@@ -101,7 +100,3 @@ const (
 )
 
 func (r route) hasHost() bool { return r == relayed || r == direct }
-
-func (r route) carries(s hosted.Status) bool {
-	return s.Live && r.hasHost() == (s.Host != 0) && (r == direct) == s.Direct
-}

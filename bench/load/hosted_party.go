@@ -110,7 +110,8 @@ func withParty(ctx context.Context, s *cluster, way route, use func(*party, *lau
 
 func (r route) reaches(s *stroller) bool {
 	status, moved := s.guest.Load().Status(), s.moved.Load()
-	return r.carries(status) && moved != nil && moved.term == status.Term
+	onRoute := status.Live && r.hasHost() == (status.Host != 0) && (r == direct) == status.Direct
+	return onRoute && moved != nil && moved.term == status.Term
 }
 
 func (p *party) all(holds func(*stroller) bool) bool {
