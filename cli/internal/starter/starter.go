@@ -24,13 +24,15 @@ import (
 //go:embed all:template
 var templates embed.FS
 
-// Options are the arguments of `lamina new`.
+// Options are the arguments of `lamina new`, and the version and the output of the running program.
 type Options struct {
-	Dir, Module string
-	// The game is built against Checkout if there is one, and else against Version.
-	Checkout, Version string
-	NoPage            bool
-	Log               io.Writer
+	Dir      string `arg:"" help:"The game's folder, which is new or empty."`
+	Module   string `required:"" placeholder:"PATH" help:"Its Go module path, such as example.com/mygame."`
+	Checkout string `name:"lamina" placeholder:"CHECKOUT" help:"Build against this copy of Lamina's source, in place of this program's version."`
+	NoPage   bool   `help:"Leave out the web page, and with it the need for Node."`
+
+	Version string    `kong:"-"` // The game is built against this if there is no Checkout.
+	Log     io.Writer `kong:"-"`
 }
 
 // Write makes a game that is ready to build. If it fails, it leaves nothing behind.
