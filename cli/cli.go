@@ -77,3 +77,14 @@ func run(game server.Game, scenarios []loadtest.Scenario, args []string) error {
 func oneLine(err error) string {
 	return strings.NewReplacer(":\n\t", ": ", ":\n", ": ", "\n\t", "; ", "\n", "; ").Replace(strings.TrimSpace(err.Error()))
 }
+
+// outliveTerminal is for a subcommand that has to clean up when it ends. It turns SIGHUP, which a
+// closing terminal sends, into an ordinary stop, unless the process runs under nohup. It also keeps
+// the process alive if it writes to a log pipe whose reader has exited.
+func outliveTerminal(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if signal.Ignored(syscall.SIGHUP) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
+}

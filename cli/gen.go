@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/lamina-mmo/lamina/internal/tools/project"
+	"github.com/lamina-mmo/lamina/sqlgen"
 )
 
 type genCommand struct {
@@ -15,4 +16,23 @@ type genCommand struct {
 func (c *genCommand) Run(ctx context.Context) error {
 	generator := project.Generator{Check: c.Check, Log: os.Stderr}
 	return errors.Join(generator.Module(ctx, "."), generator.Close())
+}
+
+type sqlgenCommand struct {
+	Dir         string   `xor:"source" required:"" placeholder:"SQL_DIR" help:"Read this folder of SQL files, with a scratch PostgreSQL."`
+	DatabaseURL string   `xor:"source" required:"" placeholder:"URL" help:"Read this live database instead. Nothing in it is changed."`
+	Out         string   `required:"" placeholder:"DIR" help:"Where the Go package goes."`
+	Package     string   `required:"" placeholder:"NAME" help:"The Go package's name."`
+	Schema      []string `placeholder:"NAME" help:"Only the routines of these schemas."`
+	Nullable    []string `placeholder:"ROUTINE.NAME" help:"Make an argument, column or result a pointer, as an @nullable comment does. * stands for any text."`
+	Check       bool     `help:"Change nothing, and fail if the stubs are stale."`
+}
+
+func (c *sqlgenCommand) Run(ctx context.Context) error {
+	generator := project.Generator{Check: c.Check, Log: os.Stderr}
+	options := sqlgen.Options{Package: c.Package, Schemas: c.Schema, Nullable: c.Nullable}
+	if c.Dir == "" {
+		return generator.StubsFromDatabase(ctx, c.DatabaseURL, c.Out, options)
+	}
+	return errors.Join(generator.StubsFromDir(ctx, c.Dir, c.Out, options), generator.Close())
 }
