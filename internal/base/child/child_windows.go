@@ -48,3 +48,9 @@ func join(job windows.Handle, p *os.Process) error {
 func askToStop(p *os.Process, _ syscall.Signal) error {
 	return windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(p.Pid))
 }
+
+// Freeze fails: Windows has no SIGSTOP.
+func (*Process) Freeze() error { return errors.ErrUnsupported }
+
+// Thaw does nothing, since nothing can have been frozen.
+func (*Process) Thaw() error { return nil }

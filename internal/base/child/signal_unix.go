@@ -4,6 +4,7 @@ package child
 
 import (
 	"errors"
+	"os"
 	"syscall"
 	"time"
 )
@@ -27,3 +28,11 @@ func (p *Process) Freeze() error {
 
 // Thaw lets a frozen process run again.
 func (p *Process) Thaw() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+
+func askToStop(p *os.Process, signal syscall.Signal) error {
+	if err := p.Signal(signal); err != nil {
+		return err
+	}
+	// A frozen process acts on a signal only once it runs again.
+	return p.Signal(syscall.SIGCONT)
+}
