@@ -148,25 +148,8 @@ func (f field) check(value any) error {
 	case string:
 		return checkText(value, f.tag)
 	case []string:
-		return checkList(value, f.tag)
-	}
-	return nil
-}
-
-func checkList(list []string, tag reflect.StructTag) error {
-	switch tag.Get("is") {
-	case "origins":
-		_, err := address.ParseOrigins(list)
-		return err
-	case "addresses":
-		for _, item := range list {
-			if err := checkAddress(item); err != nil {
-				return err
-			}
-		}
-	case "prefixes":
-		for _, item := range list {
-			if _, err := parsePrefix(item); err != nil {
+		for _, item := range value {
+			if err := checkForm(item, f.tag.Get("is")); err != nil {
 				return err
 			}
 		}
@@ -193,23 +176,26 @@ func checkText(text string, tag reflect.StructTag) error {
 	if choices := tag.Get("oneof"); choices != "" && !slices.Contains(strings.Split(choices, ","), text) {
 		return fmt.Errorf("must be one of %s", strings.ReplaceAll(choices, ",", ", "))
 	}
-	switch tag.Get("is") {
+	return checkForm(text, tag.Get("is"))
+}
+
+// checkForm checks a text, or one item of a list, against the form that its "is" tag names.
+func checkForm(text, form string) (err error) {
+	switch form {
 	case "id":
 		if !validID.MatchString(text) {
 			return errors.New("must be 1 to 64 ASCII letters, digits, - or _")
 		}
+	case "address", "listener", "addresses":
+		if _, err := address.Parse(text); err != nil || strings.Contains(text, "://") {
+			return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")
+		}
 	case "public":
-		_, err := address.Parse(text)
-		return err
-	case "address", "listener":
-		return checkAddress(text)
+		_, err = address.Parse(text)
+	case "origins":
+		_, err = address.ParseOrigins([]string{text})
+	case "prefixes":
+		_, err = parsePrefix(text)
 	}
-	return nil
-}
-
-func checkAddress(text string) error {
-	if _, err := address.Parse(text); err != nil || strings.Contains(text, "://") {
-		return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")
-	}
-	return nil
+	return err
 }
