@@ -108,6 +108,84 @@ type Actors struct {
 	IdleTime time.Duration `key:"idle_time" default:"5m" min:"100ms" doc:"How long an actor stays loaded without a message, unless its kind sets a time of its own."`
 }
 
+// Database is about PostgreSQL.
+type Database struct {
+	URL                    string        `key:"url" secret:"true" doc:"The PostgreSQL connection string. Required."`
+	Migrate                bool          `key:"migrate" default:"true" doc:"Apply pending migrations at start."`
+	Workers                int           `key:"workers" default:"4" min:"1" max:"256" doc:"Connections for calls that share commits. A process opens up to twice as many, and one more; a center opens another for its lease."`
+	Queue                  int           `key:"queue" default:"32768" min:"1" doc:"The most calls that may wait; further ones get BUSY."`
+	StatementTimeout       time.Duration `key:"statement_timeout" default:"5s" min:"10ms" doc:"How long one call may run."`
+	LockTimeout            time.Duration `key:"lock_timeout" default:"4s" min:"10ms" doc:"How long one call may wait for a lock."`
+	IdleTransactionTimeout time.Duration `key:"idle_transaction_timeout" default:"3s" min:"100ms" doc:"How long a frozen server can hold its locks."`
+	KeepReceipts           time.Duration `key:"keep_receipts" default:"15m" min:"1s" doc:"How long a write's outcome is kept for a resend. Longer than account.resume_ttl."`
+}
+
+// Limits bound what one client can cost.
+type Limits struct {
+	Connections           int           `key:"connections" default:"0" min:"0" doc:"The most connections in all; 0 is server.capacity plus a quarter, and at least 1,000 more."`
+	ConnectionsPerAddress int           `key:"connections_per_address" default:"1000" min:"0" doc:"The most connections from one IPv4 address or IPv6 /64; 0 is no limit."`
+	TLSHandshakes         int           `key:"tls_handshakes" default:"512" min:"1" doc:"TLS handshakes in progress at once; further ones wait."`
+	BufferBytes           int           `key:"buffer_bytes" default:"67108864" min:"1048576" doc:"Incomplete frames and unsent bytes of all connections together; past it, those that hold most are dropped."`
+	RequestsPerSecond     int           `key:"requests_per_second" default:"500" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
+	BytesPerSecond        int           `key:"bytes_per_second" default:"1048576" min:"0" doc:"For each connection, with bursts of two seconds' worth; 0 is no limit."`
+	FrameBytes            int           `key:"frame_bytes" default:"65536" min:"256" max:"8388608" doc:"The largest body that a client may send."`
+	BacklogBytes          int           `key:"backlog_bytes" default:"1048576" min:"4096" doc:"Unsent bytes after which a client that does not read is dropped."`
+	Mailbox               int           `key:"mailbox" default:"256" min:"1" max:"1024" doc:"Requests that may wait for one player; further ones get BUSY."`
+	RequestWait           time.Duration `key:"request_wait" default:"1s" min:"0s" doc:"How long requests may queue for the user loop or in a mailbox before new ones get BUSY. 0s is no limit."`
+	DatabaseTime          time.Duration `key:"database_time" default:"100ms" min:"0s" doc:"How much of PostgreSQL's time one account's requests may take in a second, with bursts of ten seconds' worth. 0s is no limit."`
+	HandshakeTimeout      time.Duration `key:"handshake_timeout" default:"10s" min:"10ms" doc:"From connecting to HELLO, with any PROXY header, TLS handshake and WebSocket upgrade."`
+	LoginTimeout          time.Duration `key:"login_timeout" default:"60s" min:"10ms" doc:"From HELLO to a LOGIN or RESUME that succeeds."`
+	IdleTimeout           time.Duration `key:"idle_timeout" default:"45s" min:"30ms" doc:"Silence after which a connection is closed. The heartbeat is a third of it."`
+	Exempt                []string      `key:"exempt" is:"prefixes" doc:"Addresses and CIDR ranges that no per-address limit applies to. lamina dev sets loopback."`
+	AccountFailures       int           `key:"account_failures" default:"10" min:"1" doc:"Wrong passwords that one address may try on one account in failure_window. All the addresses that are new to the account share a limit of five times as many."`
+	AddressFailures       int           `key:"address_failures" default:"500" min:"1" doc:"Failed logins that one address is allowed in failure_window."`
+	FailureWindow         time.Duration `key:"failure_window" default:"5m" min:"100ms" doc:"The time over which failed logins are forgiven, evenly."`
+	AddressAccounts       int           `key:"address_accounts" default:"500" min:"0" doc:"Accounts that one address may make in an hour; 0 is no limit."`
+	AddressHashes         int           `key:"address_hashes" default:"1000" min:"0" doc:"How many password checks and changes one address may cause in five minutes; 0 is no limit."`
+	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, including resumes that load the player. Password logins have a separate count, in which each counts as four; 0 is no limit."`
+	Hashes                int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
+}
+
+// Account is about logins.
+type Account struct {
+	Linger    time.Duration `key:"linger" default:"30s" min:"0s" doc:"How long a player stays on its server after its connection drops."`
+	ResumeTTL time.Duration `key:"resume_ttl" default:"10m" min:"1s" doc:"How long a resume token outlives its player's session on a server."`
+
+	MinPassword    int           `key:"min_password" default:"8" min:"1" max:"256" doc:"The fewest characters in a new password. Passwords that are stored keep working."`
+	TokenPasswords bool          `key:"token_passwords" default:"false" doc:"Let an account that signs in with a token also set and use a password, which bypasses that sign-in."`
+	NameHold       time.Duration `key:"name_hold" default:"720h" min:"0s" doc:"How long after a rename nobody else can take the old name."`
+}
+
+// JWT is about logging in with a signed token. Any one source of keys turns it on.
+type JWT struct {
+	Secret   string `key:"secret" secret:"true" doc:"The shared key of HMAC-signed tokens, of 32 characters or more."`
+	KeyFile  string `key:"key_file" doc:"A file with the signer's RSA, ECDSA or Ed25519 public key, in PEM."`
+	JWKSURL  string `key:"jwks_url" doc:"Where the signer publishes its keys; https unless on loopback."`
+	Issuer   string `key:"issuer" doc:"The iss that a token must have. Required with jwks_url."`
+	Audience string `key:"audience" doc:"The aud that a token must have, or a comma-separated list of accepted values. Required with jwks_url."`
+}
+
+// Chat is about chat.
+type Chat struct {
+	MaxLength      int           `key:"max_length" default:"1000" min:"1" max:"16000" doc:"The most characters in a message."`
+	PerSecond      int           `key:"per_second" default:"20" min:"0" doc:"Messages and friend requests that a player may send in a second, over time; 0 is no limit."`
+	Burst          int           `key:"burst" default:"200" min:"1" doc:"How many of them a player may send at once."`
+	WorldPause     time.Duration `key:"world_pause" default:"0s" min:"0s" doc:"Slow mode: the least time between a player's messages in world chat; 0 is no limit."`
+	Inbox          int           `key:"inbox" default:"500" min:"1" max:"10000" doc:"The most whispers kept for a player who is offline."`
+	InboxPerSender int           `key:"inbox_per_sender" default:"100" min:"1" doc:"The most of them from one sender."`
+	History        int           `key:"history" default:"1000" min:"1" doc:"The most messages in a named channel's history."`
+	KeepFor        time.Duration `key:"keep_for" default:"720h" min:"10ms" doc:"How long whispers and history are kept."`
+}
+
+// Party is about parties. Game servers apply the rate of invitations, and the center applies the rest.
+type Party struct {
+	MaxSize     int           `key:"max_size" default:"8" min:"2" max:"200" doc:"The most members in a party."`
+	InviteTTL   time.Duration `key:"invite_ttl" default:"60s" min:"10ms" doc:"How long an invitation can be accepted."`
+	LeaderGrace time.Duration `key:"leader_grace" default:"30s" min:"10ms" doc:"How long a leader may be offline before a member who is online takes over. The center waits at least 3 s."`
+
+	InvitesPerSecond int `key:"invites_per_second" default:"3" min:"0" doc:"Invitations that an account may send in a second, over time, with bursts of 60, or of max_size if that is larger; 0 is no limit."`
+}
+
 // World is about zones and their snapshots.
 type World struct {
 	TickRate      int `key:"tick_rate" default:"20" min:"1" max:"100" doc:"Ticks, and so snapshots, a second. The same on every server."`
