@@ -22,7 +22,11 @@ const (
 // client copies the TypeScript client into out, as a package of sources for a
 // bundler. It is on no registry, and this keeps it at the version in go.mod.
 func (g *Generator) client(ctx context.Context, dir, out string) error {
-	framework, err := FrameworkSource(ctx, dir)
+	if _, err := Run(ctx, dir, "go", "mod", "download", Framework); err != nil {
+		return err
+	}
+	// This names a checkout, or a folder of the module cache. A vendor folder has only the Go files, so it is passed over.
+	framework, err := Run(ctx, dir, "go", "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", Framework)
 	if err != nil {
 		return err
 	}

@@ -11,16 +11,6 @@ import (
 // Framework is Lamina's module path.
 const Framework = "github.com/lamina-mmo/lamina"
 
-// FrameworkSource returns the folder with the source of the Lamina that dir's
-// module requires: a checkout, or a folder of the module cache.
-func FrameworkSource(ctx context.Context, dir string) (string, error) {
-	if _, err := Run(ctx, dir, "go", "mod", "download", Framework); err != nil {
-		return "", err
-	}
-	// A vendor folder has only the Go files, so it is passed over.
-	return Run(ctx, dir, "go", "list", "-mod=readonly", "-m", "-f", "{{.Dir}}", Framework)
-}
-
 // Run runs a tool in dir and returns its output. An error includes all of the tool's output.
 func Run(ctx context.Context, dir, tool string, args ...string) (string, error) {
 	var out, complaint bytes.Buffer

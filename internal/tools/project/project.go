@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/lamina-mmo/lamina/internal/database/postgres"
 	"github.com/lamina-mmo/lamina/packets/packetgen"
 	"github.com/lamina-mmo/lamina/sqlgen"
 )
@@ -22,11 +23,30 @@ type Generator struct {
 	// Quiet leaves changes and warnings out of Log. It is still told of a download.
 	Quiet bool
 
-	scratch scratch
+	scratch   *postgres.Server // started when first needed
+	startErr  error            // from the one attempt to start it
+	databases int              // how many have been made in it
 }
 
 // Close stops the scratch PostgreSQL, if one was needed.
-func (g *Generator) Close() error { return g.scratch.stop() }
+func (g *Generator) Close() error {
+	if g.scratch == nil {
+		return nil
+	}
+	return g.scratch.Stop()
+}
+
+// scratchDatabase returns the URL of a new, empty database.
+func (g *Generator) scratchDatabase(ctx context.Context) (string, error) {
+	if g.scratch == nil && g.startErr == nil {
+		g.scratch, g.startErr = postgres.Start(ctx, postgres.Options{Notify: func(message string) { fmt.Fprintln(g.Log, message) }})
+	}
+	if g.startErr != nil {
+		return "", fmt.Errorf("start a scratch PostgreSQL: %w", g.startErr)
+	}
+	g.databases++
+	return g.scratch.CreateDatabase(ctx, fmt.Sprint("scratch", g.databases))
+}
 
 // Module generates all of the module that holds dir. One folder's error does
 // not stop the others.
@@ -55,7 +75,7 @@ func (g *Generator) packets(dir string) error {
 
 // StubsFromDir generates, in out, the stubs of the SQL under dir.
 func (g *Generator) StubsFromDir(ctx context.Context, dir, out string, options sqlgen.Options) error {
-	url, err := g.scratch.database(ctx, g.Log)
+	url, err := g.scratchDatabase(ctx)
 	if err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
