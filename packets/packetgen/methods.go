@@ -89,23 +89,19 @@ func writeFieldCheck(g *protogen.GeneratedFile, field *protogen.Field) {
 	value := "m.Get" + field.GoName + "()"
 	switch desc := field.Desc; {
 	case desc.IsMap():
-		if mayHoldText(desc.MapKey()) {
-			g.P("for k := range ", value, " {")
-			writeCheck(g, desc.MapKey(), "k")
-			g.P("}")
-		}
-		writeLoop(g, desc.MapValue(), value)
+		writeLoop(g, desc.MapKey(), "k", "k := range "+value)
+		writeLoop(g, desc.MapValue(), "v", "_, v := range "+value)
 	case desc.IsList():
-		writeLoop(g, desc, value)
+		writeLoop(g, desc, "v", "_, v := range "+value)
 	case mayHoldText(desc):
 		writeCheck(g, desc, value)
 	}
 }
 
-func writeLoop(g *protogen.GeneratedFile, element protoreflect.FieldDescriptor, values string) {
+func writeLoop(g *protogen.GeneratedFile, element protoreflect.FieldDescriptor, variable, clause string) {
 	if mayHoldText(element) {
-		g.P("for _, v := range ", values, " {")
-		writeCheck(g, element, "v")
+		g.P("for ", clause, " {")
+		writeCheck(g, element, variable)
 		g.P("}")
 	}
 }
