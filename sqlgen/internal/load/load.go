@@ -75,15 +75,15 @@ func (l *loader) advance(ctx context.Context, f *file) error {
 	// file may count on either, so try both.
 	if f.next == 0 && !slices.ContainsFunc(f.statements, sqlscript.Statement.Ends) {
 		begin := sqlscript.Statement{File: f.path, Line: 1, Text: "BEGIN"}
-		if l.runUnit(ctx, append([]sqlscript.Statement{begin}, f.statements...)) == nil {
+		if _, err := l.runUnit(ctx, append([]sqlscript.Statement{begin}, f.statements...)); err == nil {
 			f.next = len(f.statements)
 		}
 	}
 	for !f.done() {
 		unit := firstUnit(f.statements[f.next:])
-		err := l.runUnit(ctx, unit)
-		if failed, ok := errors.AsType[*statementError](err); ok && l.excused(failed) {
-			f.statements = slices.DeleteFunc(f.statements, func(s sqlscript.Statement) bool { return s == failed.statement })
+		refused, err := l.runUnit(ctx, unit)
+		if refused != nil && l.excused(*refused, err) {
+			f.statements = slices.DeleteFunc(f.statements, func(s sqlscript.Statement) bool { return s == *refused })
 			continue
 		}
 		if err != nil {
@@ -121,42 +121,35 @@ func firstUnit(statements []sqlscript.Statement) []sqlscript.Statement {
 }
 
 // runUnit runs all of the statements or none, and creates the roles that they name.
-func (l *loader) runUnit(ctx context.Context, unit []sqlscript.Statement) error {
+// If one of them fails and the connection is still usable, it is returned with its error.
+func (l *loader) runUnit(ctx context.Context, unit []sqlscript.Statement) (refused *sqlscript.Statement, err error) {
 	for _, s := range unit {
 		err := s.Run(ctx, l.conn)
 		if err == nil {
 			continue
 		}
 		if l.conn.IsClosed() || l.exec(ctx, "ROLLBACK") != nil {
-			return err
+			return nil, err
 		}
 		if role, ok := missingRole(err); ok && l.exec(ctx, "CREATE ROLE "+pgx.Identifier{role}.Sanitize()) == nil {
 			return l.runUnit(ctx, unit)
 		}
-		return &statementError{err, s}
+		return &s, err
 	}
 	if l.conn.TxStatus() != 'I' {
 		last := unit[len(unit)-1]
-		return sqlscript.Statement{File: last.File, Line: last.Line, Text: "COMMIT"}.Run(ctx, l.conn)
+		return nil, sqlscript.Statement{File: last.File, Line: last.Line, Text: "COMMIT"}.Run(ctx, l.conn)
 	}
-	return nil
+	return nil, nil
 }
 
 // excused reports whether the load can do without the statement that failed.
-func (l *loader) excused(failed *statementError) bool {
-	s := failed.statement
-	if lacksExtension(s, failed) {
+func (l *loader) excused(s sqlscript.Statement, err error) bool {
+	if lacksExtension(s, err) {
 		l.warnings = append(l.warnings, fmt.Sprintf("%s:%d: passed over, as this PostgreSQL lacks the extension; if the schema needs it, install it or use --database-url", s.File, s.Line))
 		return true
 	}
-	return harmless(s, failed)
+	return harmless(s, err)
 }
 
 func (l *loader) exec(ctx context.Context, sql string) error { return l.conn.Exec(ctx, sql).Close() }
-
-type statementError struct {
-	error
-	statement sqlscript.Statement
-}
-
-func (e *statementError) Unwrap() error { return e.error }
