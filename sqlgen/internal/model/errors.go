@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -31,27 +32,19 @@ type body struct {
 // can raise from anywhere.
 func (b *builder) collectErrors() {
 	bodies := b.readBodies()
-	byCode := map[string]*Error{}
+	messages := map[string]string{} // by code, the first that a routine gives
 	codesOf := map[*catalog.Routine][]string{}
 	for _, r := range b.catalog.Routines {
 		if !b.selected(r) {
 			continue
 		}
 		for _, raised := range reachable(r, bodies, map[*catalog.Routine]bool{}) {
-			if byCode[raised.code] == nil {
-				byCode[raised.code] = &Error{Code: raised.code}
-			}
-			if e := byCode[raised.code]; e.Message == "" {
-				e.Message = raised.message
-			}
+			messages[raised.code] = cmp.Or(messages[raised.code], raised.message)
 			codesOf[r] = append(codesOf[r], raised.code)
 		}
 	}
-	for _, code := range slices.Sorted(maps.Keys(byCode)) {
-		e := byCode[code]
-		if e.Message == "" {
-			e.Message = strings.ToLower(strings.ReplaceAll(code, "_", " "))
-		}
+	for _, code := range slices.Sorted(maps.Keys(messages)) {
+		e := &Error{Code: code, Message: cmp.Or(messages[code], strings.ToLower(strings.ReplaceAll(code, "_", " ")))}
 		b.Errors = append(b.Errors, e)
 		for _, s := range b.Stubs {
 			if slices.Contains(codesOf[s.Routine], code) {

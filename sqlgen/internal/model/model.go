@@ -38,8 +38,10 @@ type builder struct {
 // Build models the stubs of c.
 func Build(c *catalog.Catalog, options Options) (*Package, error) {
 	b := &builder{Options: options, catalog: c, declared: map[string]*Declared{}, matched: map[string]bool{}}
-	if err := b.checkOptions(); err != nil {
-		return nil, err
+	for _, schema := range b.Schemas {
+		if !slices.ContainsFunc(c.Routines, func(r *catalog.Routine) bool { return r.Schema == schema }) {
+			return nil, fmt.Errorf("--schema %s: no schema of that name has any routines", schema)
+		}
 	}
 	for _, routine := range c.Routines {
 		if !b.selected(routine) || passedOver(routine) {
@@ -61,15 +63,6 @@ func Build(c *catalog.Catalog, options Options) (*Package, error) {
 	b.collectErrors()
 	b.assignNames()
 	return &b.Package, nil
-}
-
-func (b *builder) checkOptions() error {
-	for _, schema := range b.Schemas {
-		if !slices.ContainsFunc(b.catalog.Routines, func(r *catalog.Routine) bool { return r.Schema == schema }) {
-			return fmt.Errorf("--schema %s: no schema of that name has any routines", schema)
-		}
-	}
-	return nil
 }
 
 func (b *builder) selected(r *catalog.Routine) bool {

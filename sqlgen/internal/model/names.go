@@ -110,37 +110,29 @@ func (s schemasByName) qualified(schema, name string) string {
 
 func nameParameters(parameters []*Parameter) {
 	taken := scope{"Routine": true, "SQL": true, "Scan": true, "Call": true}
-	labels := make([]string, len(parameters))
-	for i, p := range parameters {
-		labels[i] = p.label
-	}
-	for i, name := range shortNames(labels, withoutPrefix) {
+	for i, name := range shortNames(parameters, func(p *Parameter) string { return p.label }, withoutPrefix) {
 		parameters[i].Field = taken.claim(name, name+"Arg")
 	}
 }
 
 func nameFields(fields []*Field, shorten func(string) string) {
 	taken := scope{}
-	columns := make([]string, len(fields))
-	for i, f := range fields {
-		columns[i] = f.Column
-	}
-	for i, name := range shortNames(columns, shorten) {
+	for i, name := range shortNames(fields, func(f *Field) string { return f.Column }, shorten) {
 		fields[i].Name = taken.claim(name)
 	}
 }
 
-// shortNames returns the Go names of some SQL names. Each is shortened, unless that would make two equal.
-func shortNames(names []string, shorten func(string) string) []string {
+// shortNames returns the Go names of parameters or fields. Each is shortened, unless that would make two equal.
+func shortNames[T any](members []T, sqlName func(T) string, shorten func(string) string) []string {
 	count := map[string]int{}
-	for _, name := range names {
-		count[exported(shorten(name))]++
+	short := make([]string, len(members))
+	for i, member := range members {
+		short[i] = exported(shorten(sqlName(member)))
+		count[short[i]]++
 	}
-	short := make([]string, len(names))
-	for i, name := range names {
-		short[i] = exported(shorten(name))
+	for i, member := range members {
 		if count[short[i]] > 1 {
-			short[i] = exported(name)
+			short[i] = exported(sqlName(member))
 		}
 	}
 	return short

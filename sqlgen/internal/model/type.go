@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
 )
@@ -120,34 +121,27 @@ func (b *builder) resolve(name string) (*Type, error) {
 			return nil, err
 		}
 	}
-	switch sql.Kind {
-	case catalog.Pseudo:
+	switch {
+	case sql.Kind == catalog.Pseudo:
 		return nil, fmt.Errorf("%s is a pseudo-type, which no single Go type matches", name)
-	case catalog.Base:
-		return b.resolveBase(t, sql)
-	case catalog.Multirange:
+	case sql.Kind == catalog.Base && t.element == nil:
+		t.builtin = opaque
+	case sql.Kind == catalog.Base:
+		if delimiter := b.catalog.Types[sql.Element].Delimiter; delimiter != "," {
+			return nil, fmt.Errorf("%s separates its elements with %q, which is not supported", name, delimiter)
+		}
+		t.kind = arrayKind
+	case sql.Kind == catalog.Multirange:
 		t.kind = multirangeKind
-		return t, nil
+	default:
+		t.kind = declaredKinds[sql.Kind]
+		t.declared, err = b.declare(sql)
 	}
-	t.kind = declaredKinds[sql.Kind]
-	t.declared, err = b.declare(sql)
 	return t, err
 }
 
 var declaredKinds = map[catalog.Kind]kind{
 	catalog.Enum: enumKind, catalog.Composite: compositeKind, catalog.Domain: domainKind, catalog.Range: rangeKind,
-}
-
-func (b *builder) resolveBase(t *Type, sql *catalog.Type) (*Type, error) {
-	if t.element != nil {
-		if delimiter := b.catalog.Types[sql.Element].Delimiter; delimiter != "," {
-			return nil, fmt.Errorf("%s separates its elements with %q, which is not supported", t.SQL, delimiter)
-		}
-		t.kind = arrayKind
-		return t, nil
-	}
-	t.builtin = opaque
-	return t, nil
 }
 
 func (b *builder) declare(sql *catalog.Type) (*Declared, error) {
@@ -218,14 +212,7 @@ func (t *Type) contains(test func(*Type) bool) bool {
 	if test(t) || t.element.contains(test) {
 		return true
 	}
-	if t.declared != nil {
-		for _, f := range t.declared.Fields {
-			if f.Type.contains(test) {
-				return true
-			}
-		}
-	}
-	return false
+	return t.declared != nil && slices.ContainsFunc(t.declared.Fields, func(f *Field) bool { return f.Type.contains(test) })
 }
 
 // walk visits each declared type within t.
