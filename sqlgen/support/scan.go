@@ -107,8 +107,7 @@ func readFields(rows Rows, fields []Field) (allNull bool, err error) {
 		dests[i], stores[i] = f.target()
 	}
 	if err := rows.Scan(dests...); err != nil {
-		var bad pgx.ScanArgError
-		if errors.As(err, &bad) {
+		if bad, ok := errors.AsType[pgx.ScanArgError](err); ok {
 			err = fmt.Errorf("column %s: %w", fields[bad.ColumnIndex].name, bad.Err)
 		}
 		return false, err

@@ -53,8 +53,8 @@ func (m *moment) set(at time.Time, modifier pgtype.InfinityModifier) error {
 }
 
 func timeOf(oid, arrayOID uint32) Codec[time.Time] {
-	c := converted(builtin[moment](oid, arrayOID), func(m moment) time.Time { return m.at })
-	c.encode = func(at time.Time) (any, error) {
+	asTime := func(m moment) time.Time { return m.at }
+	return converted(builtin[moment](oid, arrayOID), asTime, func(at time.Time) (any, error) {
 		switch {
 		case at.Equal(Infinity):
 			return "infinity", nil
@@ -62,39 +62,36 @@ func timeOf(oid, arrayOID uint32) Codec[time.Time] {
 			return "-infinity", nil
 		}
 		return builtinText(oid, at)
-	}
-	return c
+	})
 }
 
 func timeRange(bound Codec[time.Time], oid, arrayOID uint32) Codec[pgtype.Range[time.Time]] {
-	c := converted(builtin[pgtype.Range[moment]](oid, arrayOID), boundsAsTimes)
-	c.encode = RangeOf(bound).encode
-	return c
+	return converted(builtin[pgtype.Range[moment]](oid, arrayOID), boundsAsTimes, RangeOf(bound).encode)
 }
 
 func timeMultirange(element Codec[pgtype.Range[time.Time]], oid uint32) Codec[pgtype.Multirange[pgtype.Range[time.Time]]] {
 	type multirange = pgtype.Multirange[pgtype.Range[time.Time]]
 	moments := knownMultirange(builtin[pgtype.Range[moment]](element.oid, element.arrayOID), oid)
-	c := converted(moments, func(scanned pgtype.Multirange[pgtype.Range[moment]]) multirange {
+	asTimes := func(scanned pgtype.Multirange[pgtype.Range[moment]]) multirange {
 		ranges := make(multirange, len(scanned))
 		for i, r := range scanned {
 			ranges[i] = boundsAsTimes(r)
 		}
 		return ranges
-	})
-	c.encode = MultirangeOf(element).encode
-	return c
+	}
+	return converted(moments, asTimes, MultirangeOf(element).encode)
 }
 
 func boundsAsTimes(r pgtype.Range[moment]) pgtype.Range[time.Time] {
 	return pgtype.Range[time.Time]{Lower: r.Lower.at, Upper: r.Upper.at, LowerType: r.LowerType, UpperType: r.UpperType, Valid: r.Valid}
 }
 
-// converted returns a codec that reads as c does and then converts. The caller adds encode.
-func converted[From, To any](c Codec[From], convert func(From) To) Codec[To] {
+// converted returns a codec that reads as c does and then converts, and that writes with encode.
+func converted[From, To any](c Codec[From], convert func(From) To, encode func(To) (any, error)) Codec[To] {
 	return Codec[To]{
 		oid:      c.oid,
 		arrayOID: c.arrayOID,
+		encode:   encode,
 		target: func() (any, func() (To, bool, error)) {
 			dest, read := c.target()
 			return dest, func() (To, bool, error) {

@@ -51,8 +51,7 @@ func prepareStub(ctx context.Context, conn *pgx.Conn, s Stub) (problems []string
 	}
 	query, _ := s.SQL()
 	_, err = conn.PgConn().Prepare(ctx, "", query, nil)
-	var refused *pgconn.PgError
-	if errors.As(err, &refused) && strings.HasPrefix(refused.Code, "42") {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refused.Code, "42") {
 		return []string{refused.Message}, nil
 	}
 	return nil, err
