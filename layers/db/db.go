@@ -113,7 +113,7 @@ func start(ctx, life context.Context, end func(), config Config, calls *queue.Qu
 	config.Log = config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute})
 	var running sync.WaitGroup
 	hire := func(reserved bool) *worker {
-		w := newWorker(config, watcher, dispatcher.finished, reserved)
+		w := &worker{config: config, watcher: watcher, reserved: reserved, batches: make(chan *batch, 1), finished: dispatcher.finished}
 		running.Go(func() { w.run(metrics) })
 		return w
 	}

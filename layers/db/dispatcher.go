@@ -184,7 +184,7 @@ func (d *dispatcher) sweep(now time.Time, down bool) {
 	expired := func(j *job) bool {
 		switch {
 		case down && (!j.inDoubt() || now.Sub(j.doubted) > settleWait):
-			j.giveUp(errUnavailable())
+			j.giveUp(errUnavailable)
 		case now.Sub(j.taken) > maxWait:
 			j.giveUp(packets.Errorf(packets.Busy, "the database is too busy"))
 		}
@@ -207,7 +207,7 @@ func (d *dispatcher) finishChain(j *job, now time.Time, expired func(*job) bool)
 func (d *dispatcher) refuseQueued(now time.Time) {
 	for _, call := range d.calls.Take() {
 		j := d.newJob(call, now)
-		j.giveUp(errUnavailable())
+		j.giveUp(errUnavailable)
 		d.reply(j, now)
 	}
 }
@@ -228,9 +228,7 @@ func (d *dispatcher) reply(j *job, now time.Time) {
 	if call.Err == nil {
 		j.routine.succeeded.Inc()
 	} else {
-		if outcome = packets.CodeOf(call.Err); outcome == "" {
-			outcome = "error"
-		}
+		outcome = cmp.Or(packets.CodeOf(call.Err), "error")
 		d.metrics.calls.WithLabelValues(j.routine.ack, outcome).Inc()
 	}
 	if call.Replayed {
@@ -257,7 +255,7 @@ func (d *dispatcher) stop() {
 	}
 	now := time.Now()
 	abandon := func(j *job) bool {
-		j.giveUp(errUnavailable())
+		j.giveUp(errUnavailable)
 		return true
 	}
 	for _, j := range d.remove(abandon) {

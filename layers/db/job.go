@@ -110,9 +110,7 @@ func (j *job) scan(r result, types *pgtype.Map) (err error) {
 	return rows.Err()
 }
 
-func errUnavailable() error {
-	return packets.Errorf(packets.Unavailable, outOfReach)
-}
+var errUnavailable = packets.Errorf(packets.Unavailable, outOfReach)
 
 // A fault is a kind of failure that is not the procedure's answer.
 type fault uint8

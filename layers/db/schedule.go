@@ -126,9 +126,9 @@ type schedule struct {
 	reserved        []*job
 	reserveInFlight bool
 
-	sharedInFlight, aloneInFlight int
-	lastStart                     time.Time // of a shared batch of writes
-	contendedUntil                time.Time
+	aloneInFlight  int
+	lastStart      time.Time // of a shared batch of writes
+	contendedUntil time.Time
 }
 
 func newSchedule(workers int) schedule {
@@ -223,7 +223,6 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 			break
 		}
 		if jobs := s.gather(l, now); len(jobs) > 0 {
-			s.sharedInFlight++
 			l.inFlight++
 			if l.lastStart = now; l != &s.reads {
 				s.lastStart = now
@@ -276,7 +275,7 @@ func (s *schedule) hasRoom(l *lane) bool {
 	if len(s.slow) > 0 && s.aloneInFlight == 0 && len(s.idle) == 1 {
 		return false
 	}
-	return l == &s.reads && l.inFlight == 0 || s.sharedInFlight-min(s.reads.inFlight, 1) < s.workers
+	return l == &s.reads && l.inFlight == 0 || s.owned.inFlight+s.unowned.inFlight+max(s.reads.inFlight-1, 0) < s.workers
 }
 
 // delay returns how long it is until the lane's next batch may start.
@@ -364,7 +363,6 @@ func (s *schedule) release(b *batch, now time.Time) {
 	if b.alone {
 		s.aloneInFlight--
 	} else {
-		s.sharedInFlight--
 		b.lane.inFlight--
 		b.lane.noteDuration(b, now.Sub(b.began))
 		b.lane.streaming = len(b.jobs) > 1 || len(b.lane.jobs) > 0

@@ -363,9 +363,7 @@ func (t *transaction) abort(err error) {
 	for _, j := range t.batch.jobs {
 		switch {
 		case j.done:
-		case faultOf(err) == readOnly, faultOf(err) == rewound:
-			t.fail(t.batch, j, err)
-		case t.batch.alone && !t.conn.broken():
+		case faultOf(err) == readOnly, faultOf(err) == rewound, t.batch.alone && !t.conn.broken():
 			t.fail(t.batch, j, err)
 		default:
 			j.retry()

@@ -32,10 +32,6 @@ type worker struct {
 	restUntil time.Time // the dispatcher's note
 }
 
-func newWorker(config Config, watcher *watcher, finished chan<- *batch, reserved bool) *worker {
-	return &worker{config: config, watcher: watcher, reserved: reserved, batches: make(chan *batch, 1), finished: finished}
-}
-
 func (w *worker) run(m *metrics) {
 	defer w.disconnect()
 	if w.reserved {
@@ -121,7 +117,7 @@ func (w *worker) failToConnect(b *batch, err error) {
 // awaitConnection leaves a job to run on another connection, unless it has waited long enough.
 func awaitConnection(j *job) {
 	if !j.inDoubt() && time.Since(j.taken) > connectWait {
-		j.giveUp(errUnavailable())
+		j.giveUp(errUnavailable)
 	}
 }
 
