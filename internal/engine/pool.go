@@ -32,28 +32,21 @@ func NewPool(workers, waiting int) *Pool { return &Pool{free: workers, maxWaitin
 
 // Offload runs fn on a goroutine of its own, once the pool has room, and parks the turn until it returns.
 func Offload[R any](t *Turn, pool *Pool, fn func() (R, error)) (result R, err error) {
-	var finished R // fn's goroutine owns it until it has ended
-	err = pool.Do(t, func() error {
-		ended, err := pool.aside(t, func() (err error) {
-			finished, err = fn()
-			return err
-		})
-		if ended {
-			result = finished
-		}
+	err = pool.Do(t, func() (err error) {
+		result, err = runAside(t, pool, fn)
 		return err
 	})
 	return result, err
 }
 
-// aside parks t until fn has ended on its own goroutine, or until time is up.
-func (p *Pool) aside(t *Turn, fn func() error) (ended bool, err error) {
+// runAside parks t until fn has ended on its own goroutine, or until time is up.
+func runAside[R any](t *Turn, p *Pool, fn func() (R, error)) (none R, _ error) {
 	s := t.shard
 	switch {
 	case t.conn != nil && t.conn.closed:
-		return false, errGone // nobody is left to use the result
+		return none, errGone // nobody is left to use the result
 	case p.abandoned >= maxAbandoned:
-		return false, errPoolFull
+		return none, errPoolFull
 	}
 	var deadline *sched.Timer
 	overdue := false
@@ -65,6 +58,7 @@ func (p *Pool) aside(t *Turn, fn func() error) (ended bool, err error) {
 			t.wake()
 		})
 	}
+	var result R // fn's goroutine owns it and failure until it has ended
 	var failure error
 	go func() {
 		defer s.tasks.PutReserved(func() {
@@ -80,13 +74,13 @@ func (p *Pool) aside(t *Turn, fn func() error) (ended bool, err error) {
 				failure = fmt.Errorf("offloaded work panicked: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		failure = fn()
+		result, failure = fn()
 	}()
 	t.park(forOffload, "")
 	if overdue {
-		return false, fmt.Errorf("offloaded work did not end within user.offload_timeout (%v): %w", s.cfg.OffloadTimeout, context.DeadlineExceeded)
+		return none, fmt.Errorf("offloaded work did not end within user.offload_timeout (%v): %w", s.cfg.OffloadTimeout, context.DeadlineExceeded)
 	}
-	return true, failure
+	return result, failure
 }
 
 // Offloading reports whether a turn waits for [Offload], so that a fake clock can wait too.
