@@ -92,7 +92,7 @@ func (t *Turn) Notify(to cluster.Address, p packets.Packet) {
 func (t *Turn) start(x *cluster.Exchange) {
 	if x.To.Reach == cluster.OneActor {
 		if !ValidKey(x.To.Actor.Key) {
-			x.Fail(errBadKey)
+			x.End(nil, errBadKey)
 			return
 		}
 		x.Caller = t.asCaller()

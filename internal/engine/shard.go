@@ -242,9 +242,3 @@ func (s *Shard) refill() bool {
 	}
 	return len(messages) > 0 || s.reading.next()
 }
-
-// NextTimer returns when the next timer is due, or limit if that is sooner. It ignores tasks
-// that repeat in less than stride, so that a fake clock can leap.
-func (s *Shard) NextTimer(stride time.Duration, limit time.Time) time.Time {
-	return s.clock.NextAmong(stride, limit)
-}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -101,7 +100,7 @@ func (s *Shard) unsaved() error {
 	var who []string
 	for _, shard := range s.shards {
 		who = slices.Concat(who, shard.stop.unsaved, shard.Actors.unsaved())
-		for p := range maps.Keys(shard.Players.all) {
+		for p := range shard.Players.all {
 			who = append(who, p.String())
 		}
 	}

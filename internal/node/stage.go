@@ -124,7 +124,7 @@ func (st *Stage) carryMessages(from *Node) bool {
 // stride do not count as timers. Call Settle next.
 func (st *Stage) Leap(stride time.Duration, limit time.Time) {
 	for _, n := range st.running() {
-		limit = n.shard.NextTimer(stride, limit)
+		limit = n.shard.Clock().NextAmong(stride, limit)
 	}
 	if limit.After(st.now) {
 		st.now = limit

@@ -60,8 +60,6 @@ type Limits struct {
 	HandshakeTimeout, IdleTimeout time.Duration
 }
 
-func encrypted(t queue.Transport) bool { return t == queue.TLS || t == queue.SecureWebSocket }
-
 func (c Config) needsTLS() bool {
 	return c.Listen[queue.TLS] != "" || c.Listen[queue.SecureWebSocket] != "" || c.Listen[queue.QUIC] != ""
 }

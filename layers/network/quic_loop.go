@@ -13,13 +13,7 @@ const quicTasksPerLoop = 1024
 
 var errBrokenDatagram = packets.Errorf(packets.BadRequest, "a datagram must hold one or more whole frames")
 
-// runQUICTasks does what QUIC's goroutines have asked for.
-func (l *loop) runQUICTasks() {
-	for _, task := range l.quicTasks.Take() {
-		l.runQUICTask(task)
-	}
-}
-
+// runQUICTask does what one of QUIC's goroutines has asked for.
 func (l *loop) runQUICTask(task func()) {
 	defer l.survive(nil)
 	task()

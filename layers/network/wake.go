@@ -34,7 +34,9 @@ func (l *loop) work() {
 	defer l.meter.endRound(l.meter.startRound())
 	l.followLimits()
 	if l.quicTasks != nil {
-		l.runQUICTasks()
+		for _, task := range l.quicTasks.Take() {
+			l.runQUICTask(task)
+		}
 	}
 	l.depart()
 	if l.tickDue.Swap(false) {

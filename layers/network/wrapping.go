@@ -48,7 +48,7 @@ func (l *loop) wrap(c *conn, proxied bool) {
 	if proxied {
 		w.push(proxy.Accept(w.top, func(client netip.Addr) error { return l.admitProxied(c, client) }))
 	}
-	if encrypted(c.transport) {
+	if c.transport == queue.TLS || c.transport == queue.SecureWebSocket {
 		w.tls = l.tlsServer.Accept(w.top)
 		w.push(w.tls)
 	}

@@ -120,7 +120,7 @@ func (all *Exchanges) AppendOneWay(list []*Exchange, to Address, frame []byte, o
 func (all *Exchanges) Start(x *Exchange) {
 	if len(all.open) >= maxExchanges {
 		all.nodes.cfg.Stats.Shed++
-		x.Fail(ErrBusy)
+		x.End(nil, ErrBusy)
 		return
 	}
 	all.lastID++
@@ -282,13 +282,11 @@ func (all *Exchanges) conclude(x *Exchange, reply *clusterpb.Envelope, err error
 	if x.Kind != clusterpb.Envelope_REQUEST {
 		all.oneWay--
 	}
-	x.end(reply, err)
+	x.End(reply, err)
 }
 
-// Fail ends an exchange that has not been started.
-func (x *Exchange) Fail(err error) { x.end(nil, err) }
-
-func (x *Exchange) end(reply *clusterpb.Envelope, err error) {
+// End gives an exchange its result. Outside this package, call it only for one that has not been started.
+func (x *Exchange) End(reply *clusterpb.Envelope, err error) {
 	if x.Done != nil {
 		x.Done(reply, err)
 	}

@@ -3,7 +3,6 @@
 package meter
 
 import (
-	"maps"
 	"time"
 	"unicode/utf8"
 
@@ -96,7 +95,7 @@ func (all Timings) Procedure(name string) *queue.Histogram {
 
 // Merge adds the figures in other, and keeps no reference to them.
 func (all Timings) Merge(other Timings) {
-	for t := range maps.Values(other.Handlers) {
+	for _, t := range other.Handlers {
 		sum := all.Handler(t.Name, t.Packet)
 		sum.Latency.Merge(t.Latency)
 		sum.OnLoop, sum.Longest, sum.OK = sum.OnLoop+t.OnLoop, max(sum.Longest, t.Longest), sum.OK+t.OK
