@@ -77,10 +77,8 @@ func (t *Turn) beforeCall() error {
 
 // heedDeposed handles the refusal of an actor's write whose claim is gone. The write may have run on another server.
 func (t *Turn) heedDeposed(err error) {
-	if t.actor != nil && err != nil {
-		if refusal := packets.RefusalOf(err); refusal != nil && *refusal == *queue.ErrDeposed {
-			t.actor.deposed()
-		}
+	if t.actor != nil && queue.IsExactly(err, queue.ErrDeposed) {
+		t.actor.deposed()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/sched"
 	"github.com/lamina-mmo/lamina/internal/engine/session"
+	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -36,7 +37,7 @@ func (t *Turn) SendWatched(to cluster.Address, p packets.Packet) (seen bool, err
 	})
 	// A wait for another player is no sign that the sender asks for too much, so it does not set the mailbox's pace.
 	m.begun += m.now() - began
-	if refusal := packets.RefusalOf(err); refusal != nil && *refusal == *cluster.ErrUnconfirmed {
+	if queue.IsExactly(err, cluster.ErrUnconfirmed) {
 		return false, errNoWord
 	}
 	return err == nil && !reply.Unseen, err
