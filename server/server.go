@@ -1,5 +1,9 @@
 // Package server assembles a game server: the three layers, the built-in
 // features, a game's own, and the console.
+//
+// [Run] does that on its caller's goroutine, and calls a [Game]'s functions that declare things there. Once the
+// shards run, each one's features belong to its loop. The limits that the console can change belong to the
+// first shard's loop, and one goroutine of this package paces the garbage collector.
 package server
 
 import (

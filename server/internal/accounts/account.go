@@ -5,7 +5,8 @@
 // the owner to save it and let go, waits a little, and raises the epoch either
 // way. From then on the database refuses the old owner's writes.
 //
-// All of it runs in the user layer's turns.
+// Each Accounts belongs to the loop of its shard. Only the hashing of passwords and
+// the checking of tokens run elsewhere, on the goroutines of pools.
 package accounts
 
 import (

@@ -1,7 +1,7 @@
 // Package friends is friend requests, friend lists, and who on them is online.
 // The lists are stored; who is online passes from server to server, with no center.
 //
-// All of it runs in the user layer's turns.
+// Each shard has its own copy of the feature, which only that shard's loop touches.
 package friends
 
 import (

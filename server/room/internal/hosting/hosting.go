@@ -1,7 +1,8 @@
 // Package hosting is the server's part in hosted maps: it finds each a host, keeps its
 // roster and last checkpoint, relays, and runs the map itself while nobody else does.
 //
-// All of it runs in the user layer's turns.
+// Each Hosting, with its maps, belongs to the loop of its shard, and the table of volunteers
+// on a center belongs to that center's loop. Only the Metrics are shared between shards.
 package hosting
 
 import (
