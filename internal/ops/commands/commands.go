@@ -1,4 +1,4 @@
-// Package commands is the console's commands about players, servers and flags, and the look-ups that
+// Package commands is the console's commands about players, servers, flags, actors and jobs, and the look-ups that
 // the built-in features' own commands share. Game servers, centers and the admin page all offer them.
 //
 // A command needs none of a game server's features. It calls the database, and sends messages to the
@@ -54,6 +54,15 @@ func Export(op *operator.Operator, n *node.Node, first *engine.Shard, f *flags.F
 	op.ExportTurn("flags.set", "name, value", "Stores a flag for the whole cluster: a boolean, a number or a string. nil removes it.", c.setFlag)
 	op.ExportTurn("flags.get", "name", "Returns a flag, or nil.", c.flag)
 	op.ExportTurn("flags.list", "", "Returns every flag.", c.allFlags)
+
+	op.ExportTurn("actors.list", "kind, limit, after_key", "Lists the cluster's live actors by kind and key: 100 of them, or up to 1,000.", listActors)
+	op.ExportTurn("actors.inspect", "kind, key", "Shows what an actor's server holds in memory for it, or nil if it is not loaded.", inspectActor)
+	op.ExportTurn("jobs.list", "state, kind, limit", `Lists jobs in the order in which they are due. The state is "waiting", "running" or "failed".`, listJobs)
+	op.ExportTurn("jobs.retry", "id", "Has a job that has failed tried again at once, and returns whether there was one.", retryJob)
+	op.ExportTurn("jobs.cancel", "id", "Cancels a job that is not running, and returns whether there was one. Of a job that repeats, it skips one run.", cancelJob)
+	for _, shard := range first.Shards() {
+		user.Serve(builtin.Registry(shard), inspectHere)
+	}
 	return c
 }
 

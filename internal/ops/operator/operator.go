@@ -17,7 +17,6 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/ops/scripts"
-	"github.com/lamina-mmo/lamina/internal/ops/shared"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -49,7 +48,6 @@ func New(n *node.Node, shard *engine.Shard, s settings.Settings, log zerolog.Log
 	o.ExportTurn("audit.list", "limit, before_id", "Lists the cluster's recorded commands, newest first: 20 of them, or up to 1,000.", o.audit.list)
 	o.Console.Export("cluster.each", "code, as_text", "Runs Lua on every game server, and returns each one's value, output or error.", o.each)
 	o.Console.Export("clock.now", "zone", `Returns the time in UTC, or in a zone such as "Asia/Seoul".`, now)
-	shared.Export(shard, o.ExportTurn)
 	if !shard.Cluster.Self().Center {
 		user.Serve(builtin.Registry(shard), o.runRemote)
 		o.scripts = scripts.New(s.Console.Scripts, o.Console, shard, n.Jobs, log)

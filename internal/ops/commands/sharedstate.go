@@ -1,6 +1,4 @@
-// Package shared is the console's functions for actors and jobs. They read the database, so each works on
-// any node and covers the whole cluster. They run in turns of the first shard.
-package shared
+package commands
 
 import (
 	"encoding/json"
@@ -18,22 +16,12 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
+// The commands about actors and jobs read the database, so each covers the whole cluster.
+
 const (
 	defaultRows = 100
 	maxRows     = 1000
 )
-
-// Export adds the functions. export takes a function whose first parameter is a turn.
-func Export(first *engine.Shard, export func(name, params, help string, fn any)) {
-	export("actors.list", "kind, limit, after_key", "Lists the cluster's live actors by kind and key: 100 of them, or up to 1,000.", listActors)
-	export("actors.inspect", "kind, key", "Shows what an actor's server holds in memory for it, or nil if it is not loaded.", inspectActor)
-	export("jobs.list", "state, kind, limit", `Lists jobs in the order in which they are due. The state is "waiting", "running" or "failed".`, listJobs)
-	export("jobs.retry", "id", "Has a job that has failed tried again at once, and returns whether there was one.", retryJob)
-	export("jobs.cancel", "id", "Cancels a job that is not running, and returns whether there was one. Of a job that repeats, it skips one run.", cancelJob)
-	for _, shard := range first.Shards() {
-		user.Serve(builtin.Registry(shard), inspectHere)
-	}
-}
 
 func valueOf[T any](optional *T) (value T) {
 	if optional != nil {
@@ -111,17 +99,11 @@ func listJobs(t *user.Turn, state, kind *string, limit *int) ([]jobRow, error) {
 		return nil, errors.New(`the state is "waiting", "running" or "failed", or nil for all`)
 	}
 	jobs, err := user.Await(t, procs.ListJobs{State: valueOf(state), Kind: valueOf(kind), Limit: most})
-	optional := func(text string) *string {
-		if text == "" {
-			return nil
-		}
-		return &text
-	}
 	rows := make([]jobRow, len(jobs))
 	for i, j := range jobs {
 		rows[i] = jobRow{
 			ID: j.ID, Kind: j.Kind, State: j.State, Due: j.Due.UTC().Format(time.RFC3339), Args: j.Args, Attempts: j.Attempts,
-			ActorKey: optional(j.ActorKey), Calendar: optional(j.Calendar), Error: optional(j.Error),
+			ActorKey: orNil(j.ActorKey), Calendar: orNil(j.Calendar), Error: orNil(j.Error),
 		}
 	}
 	return rows, err
@@ -129,6 +111,4 @@ func listJobs(t *user.Turn, state, kind *string, limit *int) ([]jobRow, error) {
 
 func retryJob(t *user.Turn, id int64) (bool, error) { return user.Await(t, procs.RetryJob{ID: id}) }
 
-func cancelJob(t *user.Turn, id int64) (bool, error) {
-	return user.Await(t, procs.DropJob{ID: id})
-}
+func cancelJob(t *user.Turn, id int64) (bool, error) { return user.Await(t, procs.DropJob{ID: id}) }
