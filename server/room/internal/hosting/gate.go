@@ -34,7 +34,7 @@ func (h *Hosting) passGate(t *user.Turn, req *pb.CLGS_HOSTED_GATE_REQ) (*pb.GSCL
 	if err != nil {
 		return nil, err
 	}
-	target, err := h.lobby.Move(t, packed.Kind, handover)
+	target, err := h.lobby.Match(t, packed.Kind, false, handover)
 	return &pb.GSCL_HOSTED_GATE_ACK{Room: target}, err
 }
 

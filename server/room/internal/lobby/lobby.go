@@ -35,7 +35,7 @@ type Kind struct {
 // A Play is what goes on in one room. None of its methods may wait.
 type Play interface {
 	// Joined follows an entry. again says that m was a member already, perhaps on another server.
-	// handover is what [Lobby.Move] was given.
+	// handover is what [Lobby.Match] was given.
 	Joined(t *user.Turn, m *Member, again bool, handover []byte)
 	// Left follows a member's removal.
 	Left(t *user.Turn, m *Member)

@@ -82,27 +82,18 @@ func (l *Lobby) join(t *user.Turn, req *pb.CLGS_ROOM_JOIN_REQ) (*pb.GSCL_ROOM_JO
 }
 
 func (l *Lobby) match(t *user.Turn, req *pb.CLGS_ROOM_MATCH_REQ) (*pb.GSCL_ROOM_MATCH_ACK, error) {
-	entry, err := l.opening(t, req.Kind, req.Party)
-	if err != nil {
-		return nil, err
-	}
-	room, err := l.seek(t, entry)
+	room, err := l.Match(t, req.Kind, req.Party, nil)
 	return &pb.GSCL_ROOM_MATCH_ACK{Room: room}, err
 }
 
-// Move takes the turn's player to a room of a kind, as a quick match does. It leaves
-// its present room only once the new one has taken it, and the state that it hands over.
-func (l *Lobby) Move(t *user.Turn, kind string, handover []byte) (*pb.Room, error) {
-	entry, err := l.opening(t, kind, false)
+// Match takes the turn's player to the room of a kind that the center picks. If several rooms in a row refuse, it
+// opens a new one. The player leaves its present room only once the new one has taken it, and the state that it hands over.
+func (l *Lobby) Match(t *user.Turn, kind string, withParty bool, handover []byte) (*pb.Room, error) {
+	entry, err := l.opening(t, kind, withParty)
 	if err != nil {
 		return nil, err
 	}
 	entry.Handover = handover
-	return l.seek(t, entry)
-}
-
-// seek enters the room that the center picks. If several rooms in a row refuse, it opens a new one.
-func (l *Lobby) seek(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Room, error) {
 	wish := &clusterpb.GSCS_ROOM_MATCH_REQ{Players: append([]int64{t.Player()}, entry.Party...), Opening: entry.Opening}
 	for range maxTries {
 		found, err := user.Ask(t, builtin.Center(), wish)
