@@ -27,9 +27,12 @@ const (
 // natsOptions describes a server that drops messages for whoever falls behind, as
 // the default is to slow down their senders.
 func natsOptions(s settings.Settings) (o *natsd.Options, err error) {
+	if s.Cluster.CA != "" && s.Cluster.Certificate == "" {
+		return nil, errors.New("cluster.ca insists on TLS, for which a center needs cluster.certificate and cluster.key")
+	}
 	o = &natsd.Options{Authorization: s.Cluster.Secret, NoSigs: true, WriteDeadline: writePatience, NoFastProducerStall: true}
 	o.Host, o.Port = hostPort(s.Center.Listen)
-	o.TLSConfig, err = serverTLS(s.Cluster)
+	o.TLSConfig, err = node.ClusterTLS(s.Cluster)
 	if err != nil || len(s.Center.Peers) == 0 {
 		return o, err
 	}
@@ -50,13 +53,6 @@ func natsOptions(s settings.Settings) (o *natsd.Options, err error) {
 		o.Routes = append(o.Routes, &url.URL{Scheme: "nats-route", User: url.UserPassword(routeUser, password), Host: peer})
 	}
 	return o, nil
-}
-
-func serverTLS(s settings.Cluster) (*tls.Config, error) {
-	if s.CA != "" && s.Certificate == "" {
-		return nil, errors.New("cluster.ca insists on TLS, for which a center needs cluster.certificate and cluster.key")
-	}
-	return node.ClusterTLS(s)
 }
 
 // hostPort splits an address that the settings have checked.

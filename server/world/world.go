@@ -107,7 +107,8 @@ func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn)
 	if w.named[m.Name] != nil {
 		panic(fmt.Sprintf("world: there are two zones named %q", m.Name))
 	}
-	z := newZone(w, scene.Lay(m), start)
+	layout := scene.Lay(m)
+	z := &Zone{Map: layout.Map, world: w, layout: layout, authority: authority{start: start, assignment: &clusterpb.Assignment{Zone: m.Name}}}
 	w.zones, w.named[m.Name] = append(w.zones, z), z
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -39,10 +38,6 @@ type Zone struct {
 	changes []change
 
 	authority
-}
-
-func newZone(w *World, m *scene.Layout, start func(*Zone, *user.Turn) (func(*user.Turn) error, error)) *Zone {
-	return &Zone{Map: m.Map, world: w, layout: m, authority: authority{start: start, assignment: &clusterpb.Assignment{Zone: m.Name}}}
 }
 
 // open gives this server a copy of the zone, if it has none.

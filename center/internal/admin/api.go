@@ -85,19 +85,15 @@ func (p *page) call(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *page) run(w http.ResponseWriter, r *http.Request, c call) {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr) // the admin port is TCP
+	caller := console.Caller{Who: cmp.Or(c.Who, "admin"), Source: "admin page from " + host}
 	// A tab that closes must not leave a command half done; the console limits its time.
-	caller := console.Caller{Who: cmp.Or(c.Who, "admin"), Source: "admin page from " + remoteHost(r)}
 	result, err := p.console.Call(context.WithoutCancel(r.Context()), caller, c.Function, c.Args...)
 	if err != nil {
 		refuse(w, http.StatusUnprocessableEntity, err.Error())
 		return
 	}
 	answer(w, http.StatusOK, map[string]any{"result": result})
-}
-
-func remoteHost(r *http.Request) string {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr) // the admin port is TCP
-	return host
 }
 
 func refuse(w http.ResponseWriter, status int, why string) {

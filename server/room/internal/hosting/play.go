@@ -3,6 +3,7 @@ package hosting
 import (
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
 	"github.com/lamina-mmo/lamina/internal/replica/ticket"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -34,7 +35,11 @@ type play struct {
 	saved            uint32      // the version of the roster that the checkpoint was made under
 	savedOrDismissed user.Signal // the host has sent a checkpoint, or is no longer the host
 
-	search
+	// These hold how far it has come in finding a host.
+	offer     *clusterpb.Volunteer
+	offeredAt time.Time
+	avoid     map[int64]time.Time // until when, by player
+
 	usedKeys []*usedKey // of the latest claims
 }
 
@@ -51,8 +56,7 @@ type guest struct {
 
 func (h *Hosting) open(t *user.Turn, r *lobby.Room, k *mapactor.Kind) *play {
 	// Short on the wire, and yet unlike the views of a room that a guest has just left.
-	p := &play{Hosting: h, room: r, kind: k, version: t.Rand().Uint32N(8000), guests: map[int64]*guest{}}
-	p.avoid = map[int64]time.Time{}
+	p := &play{Hosting: h, room: r, kind: k, version: t.Rand().Uint32N(8000), guests: map[int64]*guest{}, avoid: map[int64]time.Time{}}
 	p.runHere(t)
 	h.maps[r.ID] = p
 	return p

@@ -36,13 +36,6 @@ type volunteer struct {
 	since, probedAt time.Time
 }
 
-// A search holds how far a map has come in finding a host.
-type search struct {
-	offer     *clusterpb.Volunteer
-	offeredAt time.Time
-	avoid     map[int64]time.Time // until when, by player
-}
-
 func (h *Hosting) volunteer(t *user.Turn, req *pb.CLGS_VOLUNTEER_REQ) (*pb.GSCL_VOLUNTEER_ACK, error) {
 	switch {
 	case req.Capacity == 0:

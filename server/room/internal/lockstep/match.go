@@ -106,13 +106,6 @@ func (m *Match) index(player int64) (int, bool) {
 	return slices.BinarySearchFunc(m.members, player, func(p *member, player int64) int { return cmp.Compare(p.player, player) })
 }
 
-func (m *Match) member(player int64) *member {
-	if i, found := m.index(player); found {
-		return m.members[i]
-	}
-	return nil
-}
-
 // Start adds a member, or takes one back. A player joins the game once it has caught up.
 func (m *Match) Start(now time.Time, player int64, spectator bool, req *pb.CLGS_LOCKSTEP_START_REQ) *pb.GSCL_LOCKSTEP_START_ACK {
 	i, found := m.index(player)
@@ -148,10 +141,11 @@ func (m *Match) Leave(player int64) {
 
 // Receive takes any of a client's one-way lockstep packets.
 func (m *Match) Receive(now time.Time, player int64, packet packets.Packet) {
-	p := m.member(player)
-	if p == nil {
+	i, found := m.index(player)
+	if !found {
 		return
 	}
+	p := m.members[i]
 	switch packet := packet.(type) {
 	case *pb.CLGS_LOCKSTEP_INPUT_NOT:
 		m.heard(now, p, packet)
