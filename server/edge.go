@@ -94,12 +94,10 @@ func publicAddresses(edge *network.Layer, s settings.Server) map[queue.Transport
 	} {
 		switch bound := edge.Addr(transport); {
 		case bound == nil:
-		case public == "":
-			addresses[transport] = clientForm(transport, bound.String())
 		case strings.Contains(public, "://"):
 			addresses[transport] = public
 		default:
-			addresses[transport] = clientForm(transport, public)
+			addresses[transport] = clientForm(transport, cmp.Or(public, bound.String()))
 		}
 	}
 	return addresses

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/replica/mapactor"
@@ -30,13 +29,14 @@ const (
 type directConn struct {
 	conn   *tls.Conn
 	unsent chan []byte
-	ended  chan struct{}
-	once   sync.Once
+	life   context.Context
+	end    context.CancelFunc
 }
 
 // newDirectConn starts the goroutine that writes. idle is what it sends when there is nothing else.
 func newDirectConn(conn *tls.Conn, idle packets.Packet) *directConn {
-	d := &directConn{conn: conn, unsent: make(chan []byte, maxUnsent), ended: make(chan struct{})}
+	d := &directConn{conn: conn, unsent: make(chan []byte, maxUnsent)}
+	d.life, d.end = context.WithCancel(context.Background())
 	go func() {
 		defer d.close()
 		for empty := packets.AppendFrame(nil, idle, 0); ; {
@@ -44,7 +44,7 @@ func newDirectConn(conn *tls.Conn, idle packets.Packet) *directConn {
 			select {
 			case frame = <-d.unsent:
 			case <-time.After(quietTime):
-			case <-d.ended:
+			case <-d.life.Done():
 				return
 			}
 			_ = conn.SetWriteDeadline(time.Now().Add(deadTime)) // if this fails, so does the write
@@ -62,15 +62,13 @@ func (d *directConn) done() <-chan struct{} {
 	if d == nil {
 		return nil
 	}
-	return d.ended
+	return d.life.Done()
 }
 
 func (d *directConn) close() {
 	if d != nil {
-		d.once.Do(func() {
-			close(d.ended)
-			_ = d.conn.NetConn().Close() // with no goodbye, which could wait for the peer
-		})
+		d.end()
+		_ = d.conn.NetConn().Close() // with no goodbye, which could wait for the peer
 	}
 }
 

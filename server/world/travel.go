@@ -3,6 +3,7 @@ package world
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
@@ -210,7 +211,7 @@ func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	state := z.layout.NewState(uint64(tr.player), w.Avatars().shape, at, tr.player)
 	state.Stamp = tr.stamp
 	if from != nil {
-		state.Values = append([]snapshot.Value(nil), from.body.State().Values...)
+		state.Values = slices.Clone(from.body.State().Values)
 	}
 	tr.avatar = z.add(state, w.shard.ID())
 	if from != nil {

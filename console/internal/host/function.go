@@ -72,15 +72,15 @@ func (f *Function) readParams(names []string) error {
 	if signature.IsVariadic() {
 		return errors.New("the function must not be variadic; take a slice")
 	}
-	first := 0
-	if signature.NumIn() > 0 && signature.In(0) == reflect.TypeFor[context.Context]() {
-		f.takesContext, first = true, 1
+	types := slices.Collect(signature.Ins())
+	if len(types) > 0 && types[0] == reflect.TypeFor[context.Context]() {
+		f.takesContext, types = true, types[1:]
 	}
-	if count := signature.NumIn() - first; count != len(names) {
-		return fmt.Errorf("%d parameters are named, but the function takes %d from Lua", len(names), count)
+	if len(types) != len(names) {
+		return fmt.Errorf("%d parameters are named, but the function takes %d from Lua", len(names), len(types))
 	}
 	for i, name := range names {
-		p := param{name, signature.In(first + i)}
+		p := param{name, types[i]}
 		if err := luavalue.CheckDecode(p.typ); err != nil {
 			return fmt.Errorf("parameter %s: %w", name, err)
 		}

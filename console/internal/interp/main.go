@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -44,9 +45,8 @@ func (p parent) report(r Report) {
 
 // Write reports output in pieces, so that the parent never holds much.
 func (p parent) Write(output []byte) (int, error) {
-	const piece = 32 << 10
-	for at := 0; at < len(output); at += piece {
-		p.report(Report{Output: output[at:min(at+piece, len(output))]})
+	for piece := range slices.Chunk(output, 32<<10) {
+		p.report(Report{Output: piece})
 	}
 	return len(output), nil
 }
