@@ -52,7 +52,8 @@ func (f *Folder) emit(t *user.Turn, name string, data any) {
 				t.Log().Error().Err(err).Str("event", name).Msg("cannot give an event to scripts")
 				return
 			}
-			if e = (&event{Name: name, Data: value}); t.Player() != 0 {
+			e = &event{Name: name, Data: value}
+			if t.Player() != 0 {
 				e.Player, e.PlayerID = new(t.Name()), new(strconv.FormatInt(t.Player(), 10))
 			}
 		}

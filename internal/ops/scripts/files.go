@@ -32,7 +32,8 @@ func readFolder(dir string) (map[string]file, error) {
 			return nil, fmt.Errorf("%s has more than %d scripts", dir, maxScripts)
 		}
 		code, err := readFile(filepath.Join(dir, name))
-		if files[name] = (file{code: code}); err != nil {
+		files[name] = file{code: code}
+		if err != nil {
 			files[name] = file{problem: fmt.Sprintf("%s: %v", name, err)}
 		}
 	}

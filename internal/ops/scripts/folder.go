@@ -128,8 +128,9 @@ func (w *watcher) watch(ctx context.Context, seen map[string]file) {
 			if err != nil && !unreadable {
 				w.log.Error().Err(err).Msg("cannot read the scripts; those that run go on")
 			}
+			unreadable = err != nil
 			// A file that has just changed may be half written.
-			if unreadable = err != nil; !unreadable && maps.Equal(files, seen) {
+			if !unreadable && maps.Equal(files, seen) {
 				w.apply(ctx, files, false)
 			}
 			seen = files
