@@ -111,4 +111,6 @@ func listJobs(t *user.Turn, state, kind *string, limit *int) ([]jobRow, error) {
 
 func retryJob(t *user.Turn, id int64) (bool, error) { return user.Await(t, procs.RetryJob{ID: id}) }
 
-func cancelJob(t *user.Turn, id int64) (bool, error) { return user.Await(t, procs.DropJob{ID: id}) }
+func cancelJob(t *user.Turn, id int64) (bool, error) {
+	return user.Await(t, procs.DropJob{ID: id})
+}
