@@ -6,7 +6,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/examples/guild"
 	"github.com/lamina-mmo/lamina/examples/guild/pb"
+	"github.com/lamina-mmo/lamina/examples/guild/procs"
 	"github.com/lamina-mmo/lamina/gametest"
+	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -59,5 +61,24 @@ func TestAGuildOutlivesItsServer(t *testing.T) {
 	}
 	if got := bank(ann, id); got != 400 {
 		t.Errorf("the bank has %d gold, want 400", got)
+	}
+}
+
+func TestAStopLeavesNoGuildBehind(t *testing.T) {
+	t.Parallel()
+	one := gametest.NewServer(t)
+	ann := one.Login("Ann")
+	id := gametest.Call(ann, &pb.CLGS_GUILD_FOUND_REQ{}).Guild
+	gametest.Call(ann, &pb.CLGS_GUILD_DEPOSIT_REQ{Guild: id, Amount: 300})
+	two := one.AddServer()
+	one.Stop()
+	if err := two.Do(func(t *user.Turn) error {
+		_, err := user.Await(t, procs.LoadGuild{GuildID: id})
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	if seen := gametest.Call(two.Login("Bob"), &pb.CLGS_GUILD_INFO_REQ{Guild: id}); seen.Shard != two.ID() || seen.Bank < 300 {
+		t.Errorf("the guild is on %s with %d gold", seen.Shard, seen.Bank)
 	}
 }

@@ -81,9 +81,15 @@ func TestAGameMayHaveManyFeaturesAndHandlersWithoutState(t *testing.T) {
 		t.Push(said(strconv.Itoa(*all[req.PartyId].Of(t))))
 		return req.NewAck(), nil
 	})
+	user.ReceiveFunc(m.Registry(), func(t *user.Turn, _ *pb.CLGS_INPUT_NOT) error {
+		t.Push(said("input"))
+		return nil
+	})
 	c := m.login(1)
 	c.send(&pb.CLGS_PARTY_JOIN_REQ{PartyId: 199})
 	c.expect("push1:199 2:ok")
+	c.send(&pb.CLGS_INPUT_NOT{})
+	c.expect("push2:input")
 }
 
 func TestSessionStateSurvivesAPanicAndAMoveButNotALogin(t *testing.T) {

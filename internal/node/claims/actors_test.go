@@ -482,3 +482,18 @@ func TestLoadsThatAreRefusedUseUpThePlayersDatabaseTime(t *testing.T) {
 	_, _ = ct.Try(ann, missing) // This one may still fit into the burst.
 	ct.Refused(ann, packets.RateLimited, missing)
 }
+
+func TestAKindSetsItsOwnIdleTimeAndAJobLoadsItsActor(t *testing.T) {
+	var job *user.ActorJob[string, string]
+	w := start(t, 1, func(w *world, counters *user.Actor[string, counter]) {
+		saving(w, counters)
+		counters.KeepFor(time.Second)
+		job = user.NewJobOn(counters, "obey", w.obey)
+	})
+	w.want("creating the job", w.Do(func(t *user.Turn) error {
+		_, err := job.Create(t, "a", t.Now().Add(time.Minute), "job")
+		return err
+	}), nil)
+	w.Advance(time.Minute + 2*time.Second)
+	w.wantEvents("load a", "job", "unload-a")
+}
