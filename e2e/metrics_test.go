@@ -48,8 +48,11 @@ func contains(t *testing.T, what, text string, parts ...string) {
 
 func TestMetrics(t *testing.T) {
 	t.Parallel()
-	c := ct.Start(t, ct.Options{Servers: 1, Set: []string{"admin.token=" + operatorToken}})
+	scripts := scriptFolder(t.TempDir())
+	scripts.write(t, "job.lua", `schedule.cluster("yearly", "@yearly", function() end)`)
+	c := ct.Start(t, ct.Options{Servers: 1, Set: []string{"admin.token=" + operatorToken, "console.scripts=" + string(scripts)}})
 	server := c.Servers[0]
+	ct.Eventually(t, "the job has its metrics", func() bool { return strings.Contains(server.Page("/metrics"), "lamina_jobs_failed") })
 	ann := server.Login(t, "Ann")
 	server.Login(t, "Bob")
 	ct.Call(ann, gift("Bob", 1))
@@ -87,7 +90,7 @@ func TestMetrics(t *testing.T) {
 	})
 
 	c.Center.Kill()
-	ct.Eventually(t, "the link is down, and letters are dropped", func() bool {
+	ct.Eventually(t, "the link is down, and messages are dropped", func() bool {
 		return server.Metric("lamina_link_up")+server.Metric("lamina_link_leader_heard") == 0 && server.Metric("lamina_link_unsent_letters_total") > 0
 	})
 	c.Center.Set("center.admin=" + strings.Replace(c.Center.Admin, "127.0.0.1", "0.0.0.0", 1))

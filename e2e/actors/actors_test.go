@@ -16,7 +16,7 @@ func TestAnOperatorSeesActorsAndADrainMovesThem(t *testing.T) {
 	id := foundOn(t, c, ann, home)
 	inspect := fmt.Sprintf(`local a = actors.inspect("guild", %d) return a.shard, a.state.bank`, id)
 	want(t, "the guild", c.Center.Eval(t, inspect), home.ID+"\t300")
-	want(t, "the guilds", c.Center.Eval(t, `#actors.list("guild")`), fmt.Sprint(id))
+	ct.Eventually(t, "every guild is listed", func() bool { return c.Center.Eval(t, `#actors.list("guild")`) == fmt.Sprint(id) })
 	want(t, "a guild that is not loaded", c.Center.Eval(t, `actors.inspect("guild", "1000") == nil`), "true")
 	want(t, "the metric", home.Metric(`lamina_actors{kind="guild"}`), 1)
 

@@ -57,7 +57,7 @@ func TestAGuildOutlivesItsServer(t *testing.T) {
 	delete(servers, home)
 	for _, survivor := range servers {
 		survivor.Resume(ann)
-		survivor.Advance(time.Minute)
+		survivor.Advance(time.Hour)
 	}
 	if got := bank(ann, id); got != 400 {
 		t.Errorf("the bank has %d gold, want 400", got)

@@ -42,6 +42,7 @@ type Actor struct {
 	unloading bool          // it counts among the shard's actors that are being unloaded
 	restless  bool          // it had timers or ticks, so it is to be loaded again as soon as it has gone
 	used      bool          // it has had a message since it was loaded
+	timed     bool          // it has set a timer since then
 	doomed    bool          // its state cannot be trusted, and no further turn may see it
 }
 
@@ -183,8 +184,8 @@ func (a *Actor) discard(cause string) {
 		return
 	}
 	a.kind.stats.Unloads[cause]++
-	// Ticks alone do not bring back an actor that nobody has used, or one whose ticks always fail would never be idle.
-	a.restless = a.restless || cause == distrusted && (len(a.timers) > 0 || a.kind.period != 0 && a.used)
+	// A tick or a timer that has just failed brings it back only if it is in use. Otherwise one that always fails would do so for ever.
+	a.restless = a.restless || cause == distrusted && (len(a.timers) > 0 || a.used && (a.timed || a.kind.period != 0))
 	a.halt()
 	a.mailbox.postFirst(&item{handler: a.kind.discard, seq: noSeq})
 }
@@ -224,7 +225,7 @@ func (a *Actor) remove(owner string, refusal *packets.Error) {
 		all.deliver(cluster.Exchange{To: a.kind.At(a.key), Kind: clusterpb.Envelope_MESSAGE}, maxDeliveries)
 	}
 	if a.doomed && !a.unloading {
-		all.shard.clock.After(revivalPause, revive)
+		all.postpone(revivalPause, revive)
 	} else {
 		revive()
 	}

@@ -179,7 +179,7 @@ func (a *Actor) acknowledge(it *item) (fresh bool) {
 	s := a.shard()
 	s.served.Finish(it.served, it.envelope, cluster.Done(nil))
 	it.served = nil
-	s.broadcasts.once(oneWayID(it.envelope), func() *packets.Error {
+	_ = s.broadcasts.once(oneWayID(it.envelope), func() *packets.Error {
 		fresh = true
 		return nil
 	})
@@ -212,9 +212,9 @@ func (all *Actors) deliver(message cluster.Exchange, tries int) {
 	x.Done = func(_ *clusterpb.Envelope, err error) {
 		switch {
 		case err == nil:
-		case writes.Transient(err) && tries > 1 && !all.closed:
+		case writes.Transient(err) && tries > 1 && !s.stop.closing:
 			all.queuedBytes += len(x.Frame)
-			s.clock.After(deliveryPause, func() {
+			all.postpone(deliveryPause, func() {
 				all.queuedBytes -= len(x.Frame)
 				all.deliver(message, tries-1)
 			})
@@ -222,6 +222,9 @@ func (all *Actors) deliver(message cluster.Exchange, tries int) {
 			s.cfg.Log.Warn().Err(err).Stringer("actor", x.To.Actor).Msg("an actor could not be loaded again, so its timers and ticks wait for its next message")
 		default:
 			s.stats.Shed++
+			if s.stop.closing {
+				s.stop.unsaved = append(s.stop.unsaved, x.To.Actor.String())
+			}
 			s.cfg.Log.Error().Err(err).Stringer("actor", x.To.Actor).Msg("a message is lost, because its actor could not be loaded again")
 		}
 	}

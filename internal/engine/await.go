@@ -77,7 +77,10 @@ func (t *Turn) beforeCall() error {
 
 // heedDeposed handles the refusal of an actor's write whose claim is gone. The write may have run on another server.
 func (t *Turn) heedDeposed(err error) {
-	if t.actor != nil && queue.IsExactly(err, queue.ErrDeposed) {
+	if t.actor == nil {
+		return
+	}
+	if queue.IsExactly(err, queue.ErrDeposed) || !t.actor.kind.claimed() && queue.IsExactly(err, queue.ErrAskerDeposed) {
 		t.actor.deposed()
 	}
 }
@@ -105,7 +108,7 @@ func (t *Turn) callDatabase(call *queue.Call, routine string) error {
 	var tries writes.Tries
 	for ; ; t.Sleep(savePause) {
 		err := t.callOnce(call, routine)
-		if !writes.Transient(err) {
+		if !writes.Transient(err) || queue.IsExactly(err, queue.ErrDeposed) {
 			return err
 		}
 		if !t.item.handler.lastTurn {

@@ -68,6 +68,7 @@ func (s *Shard) whenAllAreReady(next func(*Shard)) {
 
 // advanceStop follows each step from the second stage on.
 func (s *Shard) advanceStop() {
+	s.Actors.runPostponed()
 	busy := slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() })
 	if !s.stop.emptied && !busy && len(s.Players.all) == 0 && s.exchanges.Flushed() {
 		s.stop.emptied = true

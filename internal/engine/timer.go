@@ -32,6 +32,7 @@ func (t *Turn) After(f *Feature, d time.Duration, fn func(*Turn) error) *Timer {
 func (t *Turn) ActorAfter(k *ActorKind, d time.Duration, fn func(*Turn) error) *Timer {
 	t.Actor(k)
 	a := t.actor
+	a.timed = true
 	return a.timers.add(&a.mailbox, &a.phase, nil, k.Name+": timer", d, fn)
 }
 

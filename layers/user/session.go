@@ -11,7 +11,7 @@ type SessionState[S any] struct {
 }
 
 // NewSessionState adds a session state, which starts as the zero S. The name identifies it to other
-// servers, so it must be unique.
+// servers, so it must be unique. Names that start with "lamina." are the framework's.
 //
 // The value moves as JSON, once the player's last turn on the old server has ended. So only its exported
 // fields follow the player, and two versions of a game may differ in which fields they have. A player's

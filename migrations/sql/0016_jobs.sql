@@ -175,7 +175,7 @@ $$;
 COMMENT ON FUNCTION lamina.take_jobs IS 'Gives a shard some of the jobs that are due, the oldest first.';
 
 CREATE FUNCTION lamina.end_job_attempt(
-    p_id bigint, p_lease_id bigint, p_error text, p_refused_at bigint, p_retry_at timestamptz, p_next timestamptz)
+    p_id bigint, p_lease_id bigint, p_error text, p_refused_at bigint, p_retry_at timestamptz, p_calendar text, p_next timestamptz)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     job lamina.jobs;
@@ -199,14 +199,15 @@ BEGIN
         -- A job that repeats often and always fails must not fill the table.
         PERFORM lamina._delete_job(old.id) FROM (
             SELECT j.id FROM lamina.jobs j WHERE j.kind = job.kind AND j.state = 'failed' ORDER BY j.id DESC OFFSET 100) old;
+        -- If the calendar has changed during the run, the next poll adds the next run.
         INSERT INTO lamina.jobs (kind, calendar, scheduled, due)
-        SELECT job.kind, job.calendar, p_next, p_next WHERE isfinite(p_next);
+        SELECT job.kind, job.calendar, p_next, p_next WHERE isfinite(p_next) AND job.calendar = p_calendar;
     END IF;
 END $$;
 
 COMMENT ON FUNCTION lamina.end_job_attempt IS
 'Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up,
-and p_next is the next run of a job that repeats.';
+and p_next is the next run of a job that repeats, by p_calendar.';
 
 CREATE FUNCTION lamina.list_jobs(p_state text, p_kind text, p_limit int)
 RETURNS TABLE (id bigint, kind text, actor_key text, args text, state text, due timestamptz, calendar text, attempts integer, error text)

@@ -157,12 +157,12 @@ func testFormerAuthority(t *testing.T, command string) {
 	// Ann's server keeps her, so only the zone's fence can refuse this write.
 	slow := &echo.CLGS_ECHO_REQ{Payload: []byte(command + " 1")}
 	seq := ann.Send(slow)
-	s.Advance(0)
+	s.Advance(700 * time.Millisecond) // The zone confirms that it has the request, which extends the deadline.
 	former.Freeze()
 	s.Advance(6 * time.Second)
 	bob.do(command)
 	former.Thaw()
-	_, _ = ct.Answer(ann.Player, seq, slow) // It may have timed out meanwhile.
+	_, _ = ct.Answer(ann.Player, seq, slow) // The outcome may be unknown to her server.
 	s.Advance(time.Second)
 	want(t, "the former authority's writes", s.Int(t, `SELECT count(*) FROM stored WHERE server = $1`, former.ID), 0)
 	want(t, "the authority, as Ann finds it", ann.do("where"), next.ID)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
@@ -156,7 +155,9 @@ func (z *Zone) Near(class *Class, p Point, radius float64) (found []*Entity) {
 		return nil
 	}
 	near := z.scene.Near(class.shape, p, radius)
-	found = slices.Grow(found, len(near))
+	if len(near) > 0 {
+		found = make([]*Entity, 0, len(near))
+	}
 	for _, e := range near {
 		found = append(found, e.Wrapper().(*Entity))
 	}

@@ -754,13 +754,14 @@ func (c EndFriendship) Scan(rows Rows) (int64, error) {
 // EndJobAttempt calls the function lamina.end_job_attempt.
 //
 // Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up,
-// and p_next is the next run of a job that repeats.
+// and p_next is the next run of a job that repeats, by p_calendar.
 type EndJobAttempt struct {
 	ID        int64
 	LeaseID   int64
 	Error     string
 	RefusedAt int64
 	RetryAt   time.Time
+	Calendar  string
 	Next      time.Time
 }
 
@@ -776,13 +777,14 @@ func (EndJobAttempt) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c EndJobAttempt) SQL() (string, []any) {
-	return "SELECT lamina.end_job_attempt($1::bigint, $2::bigint, $3::text, $4::bigint, $5::timestamp with time zone, $6::timestamp with time zone)",
+	return "SELECT lamina.end_job_attempt($1::bigint, $2::bigint, $3::text, $4::bigint, $5::timestamp with time zone, $6::text, $7::timestamp with time zone)",
 		[]any{
 			c.ID,
 			c.LeaseID,
 			c.Error,
 			c.RefusedAt,
 			support.AsText("p_retry_at", c.RetryAt, support.Timestamptz),
+			c.Calendar,
 			support.AsText("p_next", c.Next, support.Timestamptz),
 		}
 }

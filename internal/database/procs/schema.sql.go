@@ -268,6 +268,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_error", Type: "text"},
 			{Name: "p_refused_at", Type: "bigint"},
 			{Name: "p_retry_at", Type: "timestamp with time zone"},
+			{Name: "p_calendar", Type: "text"},
 			{Name: "p_next", Type: "timestamp with time zone"},
 		},
 	},

@@ -12,7 +12,8 @@ import (
 const (
 	heartbeatPause = 500 * time.Millisecond
 	// deadBeats is how many of our heartbeats may pass without a word from a node. Counting
-	// them, and not time, means that a stall of our own does not make others look dead.
+	// them, and not time, means that a stall of our own does not make others look dead. The actors'
+	// leaseTime and chat's whisperPatience are chosen to fit this time.
 	deadBeats = 6
 	// forgetBeats is when a dead node's record is dropped.
 	forgetBeats = 1200

@@ -58,7 +58,7 @@ func start(t *testing.T, servers int, declare func(*world, *user.Actor[string, c
 		user.ReceiveOn(counters, func(c *counter, t *user.Turn, order *clusterpb.GSGS_WHISPER_NOT) error {
 			return w.obey(c, t, order.Text)
 		})
-		user.HandleOn(counters, func(_ *user.Turn, req *gamepb.CLGS_BUY_REQ) (string, error) { return "a", nil },
+		user.HandleOn(counters, func(*user.Turn, *gamepb.CLGS_BUY_REQ) (string, error) { return "a", nil },
 			func(c *counter, t *user.Turn, req *gamepb.CLGS_BUY_REQ) (*gamepb.GSCL_BUY_ACK, error) {
 				err := w.obey(c, t, req.Item)
 				return &gamepb.GSCL_BUY_ACK{Count: c.n, Gold: t.Caller().Player}, err
@@ -496,4 +496,37 @@ func TestAKindSetsItsOwnIdleTimeAndAJobLoadsItsActor(t *testing.T) {
 	}), nil)
 	w.Advance(time.Minute + 2*time.Second)
 	w.wantEvents("load a", "job", "unload-a")
+}
+
+func TestAnActorThatLosesItsClaimWhileItUnloadsIsGone(t *testing.T) {
+	w := start(t, 1, saving, "actors.idle_time=10s")
+	w.ask(w.LocalServer, "a", "")
+	w.Exec(t, `DELETE FROM lamina.claims`)
+	w.Advance(12 * time.Second)
+	w.want("the actors", w.Shard.Actors.Count(), 0)
+	w.want("the rows", w.stored(), 0)
+}
+
+func TestAnActorWhoseOnlyTimerFailsIsLoadedAgain(t *testing.T) {
+	w := start(t, 1, nil)
+	w.Panics = true
+	w.onLoad = func(t *user.Turn, _ *counter) {
+		w.kinds[t.Shard()].After(t, time.Second, func(c *counter, t *user.Turn) error { return w.obey(c, t, "panic") })
+	}
+	w.ask(w.LocalServer, "a", "")
+	w.Advance(time.Minute)
+	w.wantEvents("load a", "load a")
+}
+
+func TestAStopDeliversTheMessagesThatWaitForAReload(t *testing.T) {
+	w := start(t, 1, nil)
+	w.Panics = true
+	ann := w.Login("Ann")
+	w.askLater(w.LocalServer, "a", "sleep panic")
+	ct.Call(ann, &gamepb.CLGS_SELL_REQ{Item: "add", Count: 3})
+	w.away = true
+	w.Advance(2 * time.Second)
+	w.away = false
+	w.Stop()
+	w.want("the rows", w.stored(), 3)
 }

@@ -50,7 +50,7 @@ func (r *Runner) run(t *engine.Turn, k *Kind, job *procs.TakeJobsRow, lease int6
 		result = k.Attempt(t, job)
 	}
 	now := job.TakenAt.Add(t.Now().Sub(began)) // by the clock that makes jobs due
-	end := procs.EndJobAttempt{ID: job.ID, LeaseID: lease, RefusedAt: result.RefusedAt, RetryAt: procs.Infinity, Next: nextRun(job)}
+	end := procs.EndJobAttempt{ID: job.ID, LeaseID: lease, RefusedAt: result.RefusedAt, RetryAt: procs.Infinity, Calendar: job.Calendar, Next: nextRun(job)}
 	outcome := "done"
 	if result.Err != nil {
 		end.Error = describe(result.Err)

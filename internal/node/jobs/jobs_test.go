@@ -62,6 +62,11 @@ func (w *world) create(after time.Duration, text string) (id int64) {
 	return id
 }
 
+// advanceToHalfPast keeps a test clear of the full hour, since the fake clock starts at the real time.
+func (w *world) advanceToHalfPast() {
+	w.Advance(w.Now().Truncate(time.Hour).Add(90 * time.Minute).Sub(w.Now()))
+}
+
 func (w *world) want(what string, got, wanted any) {
 	w.t.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(wanted) {
@@ -206,15 +211,18 @@ func TestACalendarJobRunsOnOneServerAndAMissedRunIsMadeUpOnce(t *testing.T) {
 			})
 		}
 	}
-	declare("CRON_TZ=Asia/Seoul 0 5 * * MON")
 	const week = 7 * 24 * time.Hour
-	w := &world{t: t, Local: ct.StartLocal(t, ct.Options{})}
+	w := start(t, note)
+	w.Stop()
+	w.Advance(w.Now().Truncate(week).Add(week + 48*time.Hour).Sub(w.Now())) // to a Wednesday
+	declare("CRON_TZ=Asia/Seoul 0 5 * * MON")
+	one := w.AddServer()
 	two := w.AddServer()
 	w.Advance(2 * week)
 	w.want("the runs in two weeks", len(runs), 2)
 	w.want("the first", runs[0].UTC().Format("Mon 15:04"), "Sun 20:00")
 
-	w.Stop()
+	one.Stop()
 	two.Stop()
 	w.Advance(3 * week)
 	w.AddServer()
@@ -224,6 +232,7 @@ func TestACalendarJobRunsOnOneServerAndAMissedRunIsMadeUpOnce(t *testing.T) {
 	w.Advance(2 * week)
 	w.want("the runs after one is cancelled", len(runs), 4)
 
+	w.advanceToHalfPast()
 	declare("1h")
 	w.AddServer()
 	w.Advance(3 * time.Hour)
@@ -302,6 +311,7 @@ func TestAnOverdueRunIsNotMadeUnderACalendarThatHasMissedNone(t *testing.T) {
 
 func TestARunIsMadeUpAlsoIfTheClusterWentDownDuringTheOneBefore(t *testing.T) {
 	w, serve := calendars(t, func(t *user.Turn) { user.Sleep(t, time.Minute) })
+	w.advanceToHalfPast()
 	server := serve("1h")
 	w.Advance(w.Now().Truncate(time.Hour).Add(time.Hour + time.Second).Sub(w.Now()))
 	server.Kill()
