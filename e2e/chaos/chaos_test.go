@@ -166,7 +166,8 @@ func TestChaosWithGuildsFindsAnActorWithTwoOwners(t *testing.T) {
 	} {
 		runs.Go(func() {
 			output, _, _ := run(t, name, flags...)
-			for tries := 1; name != "guilds" && !want.MatchString(output) && tries < 3; tries++ {
+			// It shows only if both owners of a guild get deposits, which about one run in four misses.
+			for tries := 1; name != "guilds" && !want.MatchString(output) && tries < 7; tries++ {
 				output, _, _ = run(t, name, flags...)
 			}
 			if !want.MatchString(output) {
