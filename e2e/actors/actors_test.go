@@ -63,3 +63,24 @@ func TestAnOperatorRetriesAndCancelsJobs(t *testing.T) {
 	ct.Eventually(t, "no job is left", func() bool { return console.Eval(t, `#jobs.list()`) == "0" })
 	want(t, "jobs that were done", c.Servers[0].Metric(`lamina_job_attempts_total{kind="fussy",outcome="done"}`), 1)
 }
+
+func TestAnActorAnswersFromMemoryWhileItsLeaseWaitsForTheDatabase(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{Servers: 1, Set: []string{"database.lock_timeout=2m", "database.statement_timeout=3m"}})
+	ann := c.Servers[0].Login(t, "Ann")
+	id := found(t, c, ann)
+	if _, err := c.DB(t).Exec(t.Context(), `BEGIN; SELECT FROM lamina.shard_leases FOR UPDATE`); err != nil {
+		t.Fatal(err)
+	}
+	ct.Eventually(t, "the lease has run out", func() bool {
+		return c.Int(t, `SELECT count(*) FROM lamina.shard_leases WHERE expires > now() - interval '1 second'`) == 0
+	})
+	want(t, "the bank", info(ann, id).Bank, 300)
+}
+
+func TestAJobOfAnUnknownKindShowsAsLate(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{Servers: 1})
+	c.Exec(t, `SELECT lamina.create_job('fusy', now() - interval '1 hour'), lamina.create_job('tomorrow', now() + interval '1 day')`)
+	ct.Eventually(t, "the job is reported", func() bool { return c.Servers[0].Metric(`lamina_jobs_late_seconds{kind="(unknown)"}`) >= 3600 })
+}

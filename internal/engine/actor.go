@@ -2,10 +2,10 @@ package engine
 
 import (
 	"container/list"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
-	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/sched"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -21,9 +21,6 @@ const (
 )
 
 var unloadCauses = []string{idle, crowdedOut, drained, lostClaim, distrusted, closed}
-
-// revivalPause is how long an actor with timers or ticks stays unloaded after a fault, unless a message comes for it.
-const revivalPause = time.Second
 
 // An Actor is shared state with a mailbox. It is live on one shard at a time.
 type Actor struct {
@@ -44,6 +41,8 @@ type Actor struct {
 	used      bool          // it has had a message since it was loaded
 	timed     bool          // it has set a timer since then
 	doomed    bool          // its state cannot be trusted, and no further turn may see it
+
+	turnedBack uint16 // how many of its messages it has given to its redelivery
 }
 
 func (a *Actor) id() cluster.ActorID { return cluster.ActorID{Kind: a.kind.Name, Key: a.key} }
@@ -165,7 +164,9 @@ func (a *Actor) unload(cause string) {
 		if a.kind.OnUnload != nil {
 			t.persist(a.kind.Name, func(t *Turn) error { return a.kind.OnUnload(a.state, t) })
 		}
-		a.kind.stats.Unloads[cause]++
+		if !a.doomed {
+			a.kind.stats.Unloads[cause]++
+		}
 		a.remove("", nil)
 		return nil
 	})
@@ -185,7 +186,7 @@ func (a *Actor) discard(cause string) {
 	}
 	a.kind.stats.Unloads[cause]++
 	// A tick or a timer that has just failed brings it back only if it is in use. Otherwise one that always fails would do so for ever.
-	a.restless = a.restless || cause == distrusted && (len(a.timers) > 0 || a.used && (a.timed || a.kind.period != 0))
+	a.restless = a.restless || len(a.timers) > 0 || a.used && (a.timed || a.kind.period != 0)
 	a.halt()
 	a.mailbox.postFirst(&item{handler: a.kind.discard, seq: noSeq})
 }
@@ -217,18 +218,14 @@ func (a *Actor) remove(owner string, refusal *packets.Error) {
 			a.turnBack(&it, owner, refusal)
 		}
 	}
-	if !a.restless {
-		return
+	if a.restless {
+		a.revive()
 	}
-	// An empty message has it loaded again, wherever it belongs. The pause slows down an actor that fails again and again.
-	revive := func() {
-		all.deliver(cluster.Exchange{To: a.kind.At(a.key), Kind: clusterpb.Envelope_MESSAGE}, maxDeliveries)
-	}
-	if a.doomed && !a.unloading {
-		all.postpone(revivalPause, revive)
-	} else {
-		revive()
-	}
+}
+
+// holdsMessages reports whether the mailbox has one-way messages whose senders have been told that they have arrived.
+func (a *Actor) holdsMessages() bool {
+	return slices.ContainsFunc(a.mailbox.items, func(it item) bool { return it.envelope != nil && it.served == nil })
 }
 
 // deposed follows the database's refusal of a write because the actor's claim is gone.

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"time"
-
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/writes"
@@ -20,9 +18,6 @@ var (
 
 // maxActorBytes bounds what waits in all the actors' mailboxes of one shard.
 const maxActorBytes = 256 << 20
-
-// A message whose actor was unloaded before it could run is tried for about ten minutes.
-const maxDeliveries, deliveryPause = 120, 5 * time.Second
 
 // ErrNotYet is what a placed actor's handler returns, before it has changed anything, to have the request sent again shortly.
 var ErrNotYet = errActorMoved
@@ -53,6 +48,8 @@ func (all *Actors) open(e *clusterpb.Envelope) {
 	case s.serving >= maxServing || all.queuedBytes >= maxActorBytes:
 		s.stats.Shed++
 		refusal = cluster.ErrBusy
+	case all.redeliveries[cluster.ActorOf(e)].holdsUp(e):
+		s.served.Withdraw(record, e, "")
 	case a != nil:
 		refusal = a.take(&it)
 	case k.Missing != nil:
@@ -199,36 +196,9 @@ func (a *Actor) turnBack(it *item, owner string, refusal *packets.Error) {
 		s.served.Finish(it.served, e, reply)
 	case it.served != nil:
 		s.served.Withdraw(it.served, e, owner)
-	case refusal == nil: // Its sender has been told that it has arrived, so it is up to this shard to deliver it.
-		s.broadcasts.seen.Delete(oneWayID(e))
-		s.Actors.deliver(cluster.Exchange{To: a.kind.At(a.key), Kind: e.Kind, Frame: e.Frame, Origin: e.Origin, Caller: e.Caller}, maxDeliveries)
+	case refusal == nil:
+		a.redeliver(e)
 	}
-}
-
-// deliver sends an actor a message for which no sender waits. So that it outlasts an outage of the database,
-// it makes up to so many tries. Between them, the message counts against the limit on what waits for actors.
-func (all *Actors) deliver(message cluster.Exchange, tries int) {
-	s, x := all.shard, message
-	x.Done = func(_ *clusterpb.Envelope, err error) {
-		switch {
-		case err == nil:
-		case writes.Transient(err) && tries > 1 && !s.stop.closing:
-			all.queuedBytes += len(x.Frame)
-			all.postpone(deliveryPause, func() {
-				all.queuedBytes -= len(x.Frame)
-				all.deliver(message, tries-1)
-			})
-		case len(x.Frame) == 0:
-			s.cfg.Log.Warn().Err(err).Stringer("actor", x.To.Actor).Msg("an actor could not be loaded again, so its timers and ticks wait for its next message")
-		default:
-			s.stats.Shed++
-			if s.stop.closing {
-				s.stop.unsaved = append(s.stop.unsaved, x.To.Actor.String())
-			}
-			s.cfg.Log.Error().Err(err).Stringer("actor", x.To.Actor).Msg("a message is lost, because its actor could not be loaded again")
-		}
-	}
-	s.exchanges.Start(&x)
 }
 
 // admitTurn is called as one of the actor's turns starts. It returns why the handler must not run.
@@ -278,7 +248,7 @@ func (t *Turn) Caller() (_ *clusterpb.Caller, shard string) {
 
 // PostToActor sends a placed actor a client's one-way packet, once. It may be lost.
 func (t *Turn) PostToActor(to cluster.Address, p packets.Packet) {
-	if shard, _ := t.shard.Actors.find(to.Actor); t.shard.Cluster.IsShard(shard) {
+	if shard, _ := t.shard.Actors.find(to.Actor); t.shard.Cluster.IsShard(shard) && !tooLargeToForward(p) {
 		t.shard.Cluster.Send(shard, &clusterpb.Envelope{
 			Kind: clusterpb.Envelope_POST, ActorKind: to.Actor.Kind, ActorKey: to.Actor.Key, Caller: t.asCaller(), Frame: encode(p),
 		})

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/cluster"
-	"github.com/lamina-mmo/lamina/internal/engine/sched"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -37,12 +36,12 @@ type Claims interface {
 type Actors struct {
 	Claims Claims // set it before the loops start
 
-	shard       *Shard
-	kinds       map[string]*ActorKind
-	unloading   int
-	queuedBytes int  // in all their mailboxes
-	closed      bool // the server is stopping, and loads no more actors
-	postponed   map[*sched.Timer]func()
+	shard        *Shard
+	kinds        map[string]*ActorKind
+	unloading    int
+	queuedBytes  int  // in all their mailboxes
+	closed       bool // the server is stopping, and loads no more actors
+	redeliveries map[cluster.ActorID]*redelivery
 }
 
 // Count returns how many claimed actors are live on the shard.
@@ -57,28 +56,6 @@ func (all *Actors) Count() (n int) {
 
 // Closed reports whether a stop has come so far that the shard loads no more actors.
 func (all *Actors) Closed() bool { return all.closed }
-
-// postpone runs fn after a pause. A stop cuts the pause short, so that fn is not forgotten.
-func (all *Actors) postpone(pause time.Duration, fn func()) {
-	if all.postponed == nil {
-		all.postponed = map[*sched.Timer]func(){}
-	}
-	var timer *sched.Timer
-	timer = all.shard.clock.After(pause, func() {
-		delete(all.postponed, timer)
-		fn()
-	})
-	all.postponed[timer] = fn
-}
-
-func (all *Actors) runPostponed() {
-	postponed := all.postponed
-	all.postponed = nil
-	for timer, fn := range postponed {
-		all.shard.clock.Stop(timer)
-		fn()
-	}
-}
 
 // Moving reports whether the shard still has actors that are to move to other servers.
 func (all *Actors) Moving() bool {
@@ -170,10 +147,15 @@ func (all *Actors) tendAll() {
 // unsaved names the actors that a stop has not unloaded, if they had anything to save.
 func (all *Actors) unsaved() (names []string) {
 	for _, k := range all.kinds {
-		if k.OnUnload != nil {
-			for _, a := range k.live {
+		for _, a := range k.live {
+			if k.OnUnload != nil || a.holdsMessages() {
 				names = append(names, a.String())
 			}
+		}
+	}
+	for id, r := range all.redeliveries {
+		if len(r.messages) > 0 {
+			names = append(names, id.String())
 		}
 	}
 	return names

@@ -15,6 +15,8 @@ import (
 // maxMessageBytes bounds a packet between nodes, within what NATS carries.
 const maxMessageBytes = 512 << 10
 
+var errTooLarge = packets.Errorf(packets.BadRequest, "a request for an actor, a zone or a room has at most 512 KiB")
+
 // An Address wraps a cluster.Address, so that user.Address, which is defined as this type, shows no fields.
 type Address struct{ to cluster.Address }
 
@@ -28,6 +30,9 @@ func (a Address) Unwrap() cluster.Address { return a.to }
 func Ask[Ack packets.Packet](t *Turn, to cluster.Address, req packets.Request[Ack]) (ack Ack, err error) {
 	if to.Reach == cluster.AllServers {
 		panic("user: Ask needs the address of one player, one actor or one server")
+	}
+	if tooLargeToForward(req) {
+		return ack, errTooLarge
 	}
 	reply, err := t.ask(&cluster.Exchange{To: to, Kind: clusterpb.Envelope_REQUEST, Frame: encode(req)})
 	if err != nil {
@@ -171,6 +176,12 @@ func oneWay(p packets.Packet) []byte {
 		panic("user: only a server's ..._NOT can be sent one way, not " + info.Name)
 	}
 	return encode(p)
+}
+
+// tooLargeToForward reports whether p comes from a client, and is larger than nodes can send each other.
+// The limits.frame_bytes setting may let such a packet in.
+func tooLargeToForward(p packets.Packet) bool {
+	return p.PacketInfo().Route == packets.CLGS && packets.HeaderSize+p.SizeVT() > maxMessageBytes
 }
 
 func encode(p packets.Packet) []byte {

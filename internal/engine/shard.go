@@ -152,7 +152,7 @@ func newShard(cfg Config, shards []*Shard, index int, now time.Time) *Shard {
 	s.registry.shard, s.broadcasts.shard = s, s
 	s.sched = sched.Scheduler[*Turn]{Run: (*Turn).run, Ended: (*Turn).ended, Refill: s.refill}
 	s.Players.init(s)
-	s.Actors = Actors{shard: s, kinds: map[string]*ActorKind{}}
+	s.Actors = Actors{shard: s, kinds: map[string]*ActorKind{}, redeliveries: map[cluster.ActorID]*redelivery{}}
 	s.limitCosts()
 	s.results.Measure(cfg.Clock)
 	s.tasks.Measure(cfg.Clock)

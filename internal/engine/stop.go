@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -21,6 +22,8 @@ type stopState struct {
 	emptied bool // this shard has finished it
 	done    bool // this shard has finished the third
 	waiting int  // how many shards wait for the next stage; only the first shard counts them
+
+	playersLeftAt time.Time // when the second stage had only messages left to deliver
 
 	unsaved []string // those that left during the stop, with a save that failed for good
 	cancel  func()   // ends Run
@@ -42,6 +45,9 @@ func (s *Shard) Stop() {
 			s.stop.closing = true
 			for p := range s.Players.all {
 				p.leave(closeStopping)
+			}
+			for _, r := range s.Actors.redeliveries {
+				r.hurry()
 			}
 		})
 		if s.stop.before == nil {
@@ -68,9 +74,7 @@ func (s *Shard) whenAllAreReady(next func(*Shard)) {
 
 // advanceStop follows each step from the second stage on.
 func (s *Shard) advanceStop() {
-	s.Actors.runPostponed()
-	busy := slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() })
-	if !s.stop.emptied && !busy && len(s.Players.all) == 0 && s.exchanges.Flushed() {
+	if !s.stop.emptied && s.readyToUnload() {
 		s.stop.emptied = true
 		s.whenAllAreReady(func(s *Shard) { s.Actors.closed = true })
 	}
@@ -81,8 +85,22 @@ func (s *Shard) advanceStop() {
 	}
 }
 
+// readyToUnload reports whether the second stage is over. Messages that are still on their way may need an actor,
+// so it waits for them. That wait is limited, because actors that tick may go on sending more.
+func (s *Shard) readyToUnload() bool {
+	if len(s.Players.all) > 0 || slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() }) {
+		return false
+	}
+	if s.stop.playersLeftAt.IsZero() {
+		s.stop.playersLeftAt = s.clock.Now()
+	}
+	return s.delivered() || s.clock.Now().Sub(s.stop.playersLeftAt) >= s.cfg.StopTimeout/3
+}
+
+func (s *Shard) delivered() bool { return s.exchanges.Flushed() && len(s.Actors.redeliveries) == 0 }
+
 // Stopped reports whether a Stop has saved every player and actor, and left no other node waiting.
-func (s *Shard) Stopped() bool { return s.stop.done && s.serving == 0 && s.exchanges.Flushed() }
+func (s *Shard) Stopped() bool { return s.stop.done && s.serving == 0 && s.delivered() }
 
 // Close abandons every shard's parked turns, and tells the cluster goodbye. No loop may be running.
 func (s *Shard) Close() {

@@ -34,6 +34,7 @@ type Trace struct {
 	last   time.Time
 	events []TraceEvent // a ring
 	noted  int
+	next   chan struct{} // nil unless a reader waits
 }
 
 // A Tap has a network loop note a connection's frames in Trace, or with nil stop that.
@@ -67,6 +68,20 @@ func (t *Trace) Note(e TraceEvent) {
 	}
 	t.last = e.At
 	t.noted++
+	if t.next != nil {
+		close(t.next)
+		t.next = nil
+	}
+}
+
+// Next returns a channel that the next event closes.
+func (t *Trace) Next() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.next == nil {
+		t.next = make(chan struct{})
+	}
+	return t.next
 }
 
 // End makes the trace take no more events.
@@ -76,10 +91,10 @@ func (t *Trace) End() {
 	t.ended = true
 }
 
-// Events returns the events that are kept, oldest first.
-func (t *Trace) Events() []TraceEvent {
+// Events returns the events that are kept and are later than after, oldest first.
+func (t *Trace) Events(after time.Time) []TraceEvent {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	oldest := t.noted % maxTraceEvents
-	return slices.Concat(t.events[oldest:], t.events[:oldest])
+	return slices.DeleteFunc(slices.Concat(t.events[oldest:], t.events[:oldest]), func(e TraceEvent) bool { return !e.At.After(after) })
 }

@@ -176,7 +176,7 @@ COMMENT ON FUNCTION lamina.take_jobs IS 'Gives a shard some of the jobs that are
 
 CREATE FUNCTION lamina.end_job_attempt(
     p_id bigint, p_lease_id bigint, p_error text, p_refused_at bigint, p_retry_at timestamptz, p_calendar text, p_next timestamptz)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     job lamina.jobs;
 BEGIN
@@ -184,14 +184,16 @@ BEGIN
     SELECT j.* INTO job FROM lamina.jobs j JOIN lamina.shard_leases l ON l.id = j.lease_id
     WHERE j.id = p_id AND j.state = 'running' AND l.id = p_lease_id AND l.floor = lamina._epoch_floor() FOR UPDATE OF j;
     IF NOT FOUND THEN
-        RETURN;
+        RETURN '';
+    ELSIF job.calendar <> p_calendar THEN
+        RETURN job.calendar;
     ELSIF p_error = '' THEN
         PERFORM lamina._delete_job(p_id);
     ELSE
         UPDATE lamina.jobs SET error = p_error, refusals = array_remove(refusals || p_refused_at, 0) WHERE id = p_id;
         IF isfinite(p_retry_at) THEN
             UPDATE lamina.jobs SET state = 'waiting', due = p_retry_at WHERE id = p_id;
-            RETURN;
+            RETURN '';
         END IF;
         UPDATE lamina.jobs SET state = 'failed', calendar = NULL WHERE id = p_id;
     END IF;
@@ -199,15 +201,33 @@ BEGIN
         -- A job that repeats often and always fails must not fill the table.
         PERFORM lamina._delete_job(old.id) FROM (
             SELECT j.id FROM lamina.jobs j WHERE j.kind = job.kind AND j.state = 'failed' ORDER BY j.id DESC OFFSET 100) old;
-        -- If the calendar has changed during the run, the next poll adds the next run.
-        INSERT INTO lamina.jobs (kind, calendar, scheduled, due)
-        SELECT job.kind, job.calendar, p_next, p_next WHERE isfinite(p_next) AND job.calendar = p_calendar;
+        INSERT INTO lamina.jobs (kind, calendar, scheduled, due) SELECT job.kind, job.calendar, p_next, p_next WHERE isfinite(p_next);
     END IF;
+    RETURN '';
 END $$;
 
 COMMENT ON FUNCTION lamina.end_job_attempt IS
-'Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up,
-and p_next is the next run of a job that repeats, by p_calendar.';
+'Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up, and p_next is the next
+run of a job that repeats, by p_calendar. If the calendar has changed during the attempt, it does nothing but return the new one.';
+
+CREATE FUNCTION lamina.find_unknown_jobs(p_kinds text[], p_now timestamptz) RETURNS TABLE (kind text, late_seconds float8)
+LANGUAGE sql STABLE AS $$
+    -- This steps through the index from one kind to the next, so its cost does not grow with the number of jobs.
+    WITH RECURSIVE kinds (kind) AS (
+        SELECT min(j.kind) FROM lamina.jobs j
+        UNION ALL
+        SELECT (SELECT min(j.kind) FROM lamina.jobs j WHERE j.kind > k.kind) FROM kinds k WHERE k.kind IS NOT NULL
+    )
+    SELECT k.kind, extract(epoch FROM lamina._job_time(p_now) - oldest.due)::float8
+    FROM (SELECT * FROM kinds LIMIT 1000) k,
+         LATERAL (SELECT j.due FROM lamina.jobs j
+                  WHERE j.kind = k.kind AND j.state = 'waiting' AND j.calendar IS NULL ORDER BY j.due LIMIT 1) oldest
+    WHERE k.kind <> ALL (p_kinds) AND oldest.due < lamina._job_time(p_now) - interval '1 minute'
+    ORDER BY oldest.due LIMIT 1
+$$;
+
+COMMENT ON FUNCTION lamina.find_unknown_jobs IS
+'Returns the kind that is not among p_kinds and has the oldest job that is over a minute late, if there is one.';
 
 CREATE FUNCTION lamina.list_jobs(p_state text, p_kind text, p_limit int)
 RETURNS TABLE (id bigint, kind text, actor_key text, args text, state text, due timestamptz, calendar text, attempts integer, error text)

@@ -753,8 +753,8 @@ func (c EndFriendship) Scan(rows Rows) (int64, error) {
 
 // EndJobAttempt calls the function lamina.end_job_attempt.
 //
-// Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up,
-// and p_next is the next run of a job that repeats, by p_calendar.
+// Records how an attempt has ended. An empty error is success. p_retry_at is infinite if the job is given up, and p_next is the next
+// run of a job that repeats, by p_calendar. If the calendar has changed during the attempt, it does nothing but return the new one.
 type EndJobAttempt struct {
 	ID        int64
 	LeaseID   int64
@@ -766,7 +766,7 @@ type EndJobAttempt struct {
 }
 
 // Call runs the function on db.
-func (c EndJobAttempt) Call(ctx context.Context, db DB) (struct{}, error) {
+func (c EndJobAttempt) Call(ctx context.Context, db DB) (string, error) {
 	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
@@ -790,8 +790,8 @@ func (c EndJobAttempt) SQL() (string, []any) {
 }
 
 // Scan reads the result of the call.
-func (c EndJobAttempt) Scan(rows Rows) (struct{}, error) {
-	return support.ScanNothing(rows, declaredErrors)
+func (c EndJobAttempt) Scan(rows Rows) (string, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Text))
 }
 
 // EndLease calls the function lamina.end_lease.
@@ -1003,6 +1003,48 @@ func (c FindToken) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c FindToken) Scan(rows Rows) ([]Ownership, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Ownership).fields))
+}
+
+// FindUnknownJobs calls the function lamina.find_unknown_jobs.
+//
+// Returns the kind that is not among p_kinds and has the oldest job that is over a minute late, if there is one.
+type FindUnknownJobs struct {
+	Kinds []string
+	Now   time.Time
+}
+
+// FindUnknownJobsRow is one row of the result of [FindUnknownJobs].
+type FindUnknownJobsRow struct {
+	Kind        string
+	LateSeconds float64
+}
+
+func (r *FindUnknownJobsRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("kind", &r.Kind, support.Text),
+		support.Bind("late_seconds", &r.LateSeconds, support.Float8),
+	}
+}
+
+// Call runs the function on db.
+func (c FindUnknownJobs) Call(ctx context.Context, db DB) ([]FindUnknownJobsRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (FindUnknownJobs) Routine() (name string, readOnly bool) {
+	return "lamina.find_unknown_jobs", true
+}
+
+// SQL returns the call and its arguments.
+func (c FindUnknownJobs) SQL() (string, []any) {
+	return "SELECT kind, late_seconds FROM lamina.find_unknown_jobs($1::text[], $2::timestamp with time zone)",
+		[]any{support.OrEmpty(c.Kinds), support.AsText("p_now", c.Now, support.Timestamptz)}
+}
+
+// Scan reads the result of the call.
+func (c FindUnknownJobs) Scan(rows Rows) ([]FindUnknownJobsRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*FindUnknownJobsRow).fields))
 }
 
 // ForgetWhispers calls the function lamina.forget_whispers.

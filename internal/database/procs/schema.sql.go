@@ -271,6 +271,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_calendar", Type: "text"},
 			{Name: "p_next", Type: "timestamp with time zone"},
 		},
+		Result: "text",
 	},
 	{
 		Stub: EndLease{},
@@ -351,6 +352,18 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "name", Type: "text"},
 			{Name: "epoch", Type: "bigint"},
 			{Name: "server_id", Type: "text"},
+		},
+	},
+	{
+		Stub: FindUnknownJobs{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kinds", Type: "text[]"},
+			{Name: "p_now", Type: "timestamp with time zone"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "kind", Type: "text"},
+			{Name: "late_seconds", Type: "double precision"},
 		},
 	},
 	{

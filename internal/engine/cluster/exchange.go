@@ -81,6 +81,7 @@ type Exchanges struct {
 
 	open      map[uint64]*Exchange
 	oneWay    int // how many of them are no requests
+	toActors  int // how many of those are for actors
 	lastID    uint64
 	locations Recent[Identity, string] // the shard that last had a player
 	owners    Recent[ActorID, string]  // the shard that last had an actor, if it is not the one that pickShard gives
@@ -95,8 +96,19 @@ func NewExchanges(nodes *Membership, local Local) *Exchanges {
 	return all
 }
 
-// Flushed reports whether no one-way message is left that could still be delivered.
-func (all *Exchanges) Flushed() bool { return all.oneWay == 0 || !all.nodes.up }
+// Flushed reports whether no one-way message is left that could still be delivered. One for an actor needs no link, as this node can load the actor.
+func (all *Exchanges) Flushed() bool { return all.oneWay == 0 || !all.nodes.up && all.toActors == 0 }
+
+// count adds an exchange to the counts of open ones, or with n = -1 takes it off.
+func (all *Exchanges) count(x *Exchange, n int) {
+	if x.Kind == clusterpb.Envelope_REQUEST {
+		return
+	}
+	all.oneWay += n
+	if x.To.Reach == OneActor {
+		all.toActors += n
+	}
+}
 
 // AppendOneWay adds to list the exchanges that take a one-way frame to an address.
 func (all *Exchanges) AppendOneWay(list []*Exchange, to Address, frame []byte, origin *clusterpb.Origin) []*Exchange {
@@ -125,9 +137,7 @@ func (all *Exchanges) Start(x *Exchange) {
 	}
 	all.lastID++
 	x.id, all.open[all.lastID] = all.lastID, x
-	if x.Kind != clusterpb.Envelope_REQUEST {
-		all.oneWay++
-	}
+	all.count(x, 1)
 	x.deadline = all.clock.Now().Add(all.timeout(x))
 	all.try(x)
 }
@@ -279,9 +289,7 @@ func (all *Exchanges) searchFailed(x *Exchange) bool {
 func (all *Exchanges) conclude(x *Exchange, reply *clusterpb.Envelope, err error) {
 	all.clock.Stop(x.retry)
 	delete(all.open, x.id)
-	if x.Kind != clusterpb.Envelope_REQUEST {
-		all.oneWay--
-	}
+	all.count(x, -1)
 	x.End(reply, err)
 }
 

@@ -128,7 +128,9 @@ type GSGS_TRACED_REQ struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Only later events, in microseconds of Unix time.
-	AfterUs       int64 `protobuf:"varint,2,opt,name=after_us,json=afterUs,proto3" json:"after_us,omitempty"`
+	AfterUs int64 `protobuf:"varint,2,opt,name=after_us,json=afterUs,proto3" json:"after_us,omitempty"`
+	// If there is none yet, the answer waits a moment for one.
+	Wait          bool `protobuf:"varint,3,opt,name=wait,proto3" json:"wait,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +177,13 @@ func (x *GSGS_TRACED_REQ) GetAfterUs() int64 {
 		return x.AfterUs
 	}
 	return 0
+}
+
+func (x *GSGS_TRACED_REQ) GetWait() bool {
+	if x != nil {
+		return x.Wait
+	}
+	return false
 }
 
 type GSGS_TRACED_ACK struct {
@@ -404,10 +413,11 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_monitor_proto_
 	"\vduration_ms\x18\x02 \x01(\x03R\n" +
 	"durationMs:\x05\xc0\xf3\x18\xb4\x06\"$\n" +
 	"\x0eGSGS_TRACE_ACK\x12\x12\n" +
-	"\x04here\x18\x01 \x01(\bR\x04here\"G\n" +
+	"\x04here\x18\x01 \x01(\bR\x04here\"[\n" +
 	"\x0fGSGS_TRACED_REQ\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
-	"\bafter_us\x18\x02 \x01(\x03R\aafterUs:\x05\xc0\xf3\x18\xb6\x06\"_\n" +
+	"\bafter_us\x18\x02 \x01(\x03R\aafterUs\x12\x12\n" +
+	"\x04wait\x18\x03 \x01(\bR\x04wait:\x05\xc0\xf3\x18\xb6\x06\"_\n" +
 	"\x0fGSGS_TRACED_ACK\x122\n" +
 	"\x06events\x18\x01 \x03(\v2\x1a.lamina.cluster.TraceEventR\x06events\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\"\x91\x01\n" +

@@ -135,6 +135,16 @@ func (m *GSGS_TRACED_REQ) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Wait {
+		i--
+		if m.Wait {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x18
+	}
 	if m.AfterUs != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.AfterUs))
 		i--
@@ -393,6 +403,9 @@ func (m *GSGS_TRACED_REQ) SizeVT() (n int) {
 	}
 	if m.AfterUs != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.AfterUs))
+	}
+	if m.Wait {
+		n += 2
 	}
 	n += len(m.unknownFields)
 	return n
@@ -726,6 +739,26 @@ func (m *GSGS_TRACED_REQ) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 3:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Wait", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Wait = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -37,10 +37,11 @@ type counter struct {
 // A world is servers with one kind of actor, which takes its orders as text.
 type world struct {
 	*ct.Local
-	t       *testing.T
-	servers []*ct.LocalServer
-	kinds   map[string]*user.Actor[string, counter] // by server
-	events  []string
+	t        *testing.T
+	servers  []*ct.LocalServer
+	kinds    map[string]*user.Actor[string, counter] // by server
+	events   []string
+	registry *user.Registry // of the latest server
 	// onLoad, if set, ends each load.
 	onLoad func(*user.Turn, *counter)
 	away   bool // loads fail as they do without the database
@@ -50,6 +51,7 @@ func start(t *testing.T, servers int, declare func(*world, *user.Actor[string, c
 	w := &world{t: t, kinds: map[string]*user.Actor[string, counter]{}}
 	register = func(r *user.Registry) {
 		counters := user.NewActor(r, "counter", w.load)
+		w.registry = r
 		w.kinds[fmt.Sprint("server-", len(w.kinds)+1)] = counters
 		user.ServeOn(counters, func(c *counter, t *user.Turn, req *clusterpb.GSGS_LUA_REQ) (*clusterpb.GSGS_LUA_ACK, error) {
 			err := w.obey(c, t, req.Code)
@@ -516,17 +518,4 @@ func TestAnActorWhoseOnlyTimerFailsIsLoadedAgain(t *testing.T) {
 	w.ask(w.LocalServer, "a", "")
 	w.Advance(time.Minute)
 	w.wantEvents("load a", "load a")
-}
-
-func TestAStopDeliversTheMessagesThatWaitForAReload(t *testing.T) {
-	w := start(t, 1, nil)
-	w.Panics = true
-	ann := w.Login("Ann")
-	w.askLater(w.LocalServer, "a", "sleep panic")
-	ct.Call(ann, &gamepb.CLGS_SELL_REQ{Item: "add", Count: 3})
-	w.away = true
-	w.Advance(2 * time.Second)
-	w.away = false
-	w.Stop()
-	w.want("the rows", w.stored(), 3)
 }

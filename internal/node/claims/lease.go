@@ -29,10 +29,13 @@ type Lease struct {
 	renewed        engine.Signal
 	checkedAt      time.Time // when the latest renewal that has ended was sent, whatever its result
 	failure        error     // of that renewal
+
+	tendedAt time.Time
+	needed   uint64 // the first renewal that has started after the shard's latest stall
 }
 
 func newLease(s *engine.Shard) *Lease {
-	l := &Lease{shard: s}
+	l := &Lease{shard: s, tendedAt: s.Clock().Now()}
 	s.Registry().Every(renewEvery, l.tend)
 	return l
 }
@@ -54,9 +57,11 @@ func (l *Lease) Get(t *engine.Turn) (int64, error) {
 	return l.id, l.failure
 }
 
-// Lapsed reports whether the lease may have run out unnoticed, as after the process was frozen. It is false
-// while the database is known to be away, because actors go on then.
-func (l *Lease) Lapsed() bool { return l.shard.Clock().Now().Sub(l.checkedAt) > leaseTime }
+// Lapsed reports whether the shard has stalled for so long that the lease may have run out unnoticed, as when the process
+// was frozen. A database that is slow or away does not count. Actors go on then, and it still refuses a stale owner's writes.
+func (l *Lease) Lapsed() bool { return l.stalled() || l.ended < l.needed }
+
+func (l *Lease) stalled() bool { return l.shard.Clock().Now().Sub(l.tendedAt) > leaseTime-renewEvery }
 
 // Confirm waits for the end of a renewal that starts after this call.
 func (l *Lease) Confirm(t *engine.Turn) {
@@ -70,6 +75,10 @@ func (l *Lease) Confirm(t *engine.Turn) {
 }
 
 func (l *Lease) tend(t *engine.Turn) error {
+	if l.stalled() {
+		l.needed = l.started + 1
+	}
+	l.tendedAt = t.Now()
 	switch {
 	case l.holds > 0 || l.shard.Actors.Count() > 0:
 		l.renew()

@@ -50,24 +50,40 @@ func (r *Runner) run(t *engine.Turn, k *Kind, job *procs.TakeJobsRow, lease int6
 		result = k.Attempt(t, job)
 	}
 	now := job.TakenAt.Add(t.Now().Sub(began)) // by the clock that makes jobs due
-	end := procs.EndJobAttempt{ID: job.ID, LeaseID: lease, RefusedAt: result.RefusedAt, RetryAt: procs.Infinity, Calendar: job.Calendar, Next: nextRun(job)}
-	outcome := "done"
-	if result.Err != nil {
-		end.Error = describe(result.Err)
-		retryAt := now.Add(min(firstPause<<min(job.Attempts-1, maxAttempts), longestPause))
-		outcome = "failed"
-		if !result.Permanent && job.Attempts < maxAttempts && retryAt.Before(end.Next) {
-			outcome, end.RetryAt = "retried", retryAt
+	for {
+		end, outcome := endOf(job, result, now)
+		end.LeaseID = lease
+		var newCalendar string
+		var err error
+		t.Retry(pollEvery, func() bool {
+			newCalendar, err = engine.Await(t, end)
+			return writes.Transient(err) && !r.shard.Stats().Stopping
+		})
+		if newCalendar != "" {
+			job.Calendar = newCalendar
+			continue
 		}
-		logFailure(t, job, result.Err, outcome == "failed")
+		if result.Err != nil {
+			logFailure(t, job, result.Err, outcome == "failed")
+		}
+		r.metrics.attempts.WithLabelValues(k.Name, outcome).Inc()
+		return err
 	}
-	r.metrics.attempts.WithLabelValues(k.Name, outcome).Inc()
-	var err error
-	t.Retry(pollEvery, func() bool {
-		_, err = engine.Await(t, end)
-		return writes.Transient(err) && !r.shard.Stats().Stopping
-	})
-	return err
+}
+
+// endOf returns the call that records an attempt's result, and the outcome as metrics name it.
+func endOf(job *procs.TakeJobsRow, result Result, now time.Time) (end procs.EndJobAttempt, outcome string) {
+	end = procs.EndJobAttempt{ID: job.ID, RefusedAt: result.RefusedAt, RetryAt: procs.Infinity, Calendar: job.Calendar, Next: nextRun(job)}
+	if result.Err == nil {
+		return end, "done"
+	}
+	end.Error = describe(result.Err)
+	retryAt := now.Add(min(firstPause<<min(job.Attempts-1, maxAttempts), longestPause))
+	if result.Permanent || job.Attempts >= maxAttempts || !retryAt.Before(end.Next) {
+		return end, "failed"
+	}
+	end.RetryAt = retryAt
+	return end, "retried"
 }
 
 // nextRun returns when a job that repeats runs next, or infinity. One run stands for all that were due when it

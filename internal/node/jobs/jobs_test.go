@@ -320,3 +320,25 @@ func TestARunIsMadeUpAlsoIfTheClusterWentDownDuringTheOneBefore(t *testing.T) {
 	w.Advance(10 * time.Minute)
 	w.want("the attempts: two at the first run, and one for those that were missed", len(w.attempts), 3)
 }
+
+func TestACalendarThatChangesDuringAnOldServersRunHolds(t *testing.T) {
+	w, serve := calendars(t, func(t *user.Turn) { user.Sleep(t, time.Minute) })
+	w.advanceToHalfPast()
+	serve("1h")
+	w.Advance(w.Now().Truncate(time.Hour).Add(time.Hour + time.Second).Sub(w.Now()))
+	serve("10m").Freeze() // so that the old server is the first to look for the next run
+	w.Advance(2 * time.Minute)
+	w.wantCount(`lamina.jobs WHERE calendar = '10m' AND extract(minute FROM due AT TIME ZONE 'UTC') = 10`, 1)
+}
+
+func TestSlowJobsDoNotHoldUpOthersBelowTheLimit(t *testing.T) {
+	w := start(t, func(_ *world, t *user.Turn, _ string) error {
+		user.Sleep(t, time.Minute)
+		return nil
+	})
+	for _, started := range []int{40, 64} {
+		w.Exec(t, `SELECT lamina.create_job('test', $1, '""') FROM generate_series(1, 40)`, w.Now())
+		w.Advance(2 * time.Second)
+		w.want("the attempts", len(w.attempts), started)
+	}
+}

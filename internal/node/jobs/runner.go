@@ -19,6 +19,7 @@ import (
 const (
 	// pollEvery is how late a job can be that a procedure or another server has created for the near future.
 	pollEvery    = 500 * time.Millisecond
+	reportEvery  = 20 * time.Second
 	longestAlarm = 365 * 24 * time.Hour
 	// maxRunning bounds the jobs of one kind that one shard runs at once.
 	maxRunning = 64
@@ -34,7 +35,8 @@ type Kind struct {
 	Attempt func(*engine.Turn, *procs.TakeJobsRow) Result
 
 	running  int
-	declared bool // this runner has made sure that the database has its calendar
+	takenAt  time.Time // when this runner last took some
+	declared bool      // this runner has made sure that the database has its calendar
 }
 
 // A Runner runs jobs on one shard.
@@ -59,6 +61,9 @@ func Register(s *engine.Shard, lease *claims.Lease, metrics *Metrics, fakeClock 
 	s.Jobs.Store = r
 	s.DelayStop(r.delaysStop)
 	s.Clock().Repeat(pollEvery, r.poke)
+	if s == s.First() {
+		s.Registry().Every(reportEvery, r.reportUnknown)
+	}
 	addGameKinds(r)
 	return r
 }
@@ -147,9 +152,11 @@ func (r *Runner) declare(t *engine.Turn, k *Kind, stored procs.PollJobsRow) bool
 }
 
 func (r *Runner) take(t *engine.Turn, k *Kind) error {
-	if k.running > maxRunning/2 { // so that jobs are taken in batches
+	// Jobs are taken in batches, unless those that are running are slow to make room for one.
+	if k.running >= maxRunning || k.running > maxRunning/2 && t.Now().Sub(k.takenAt) < pollEvery {
 		return nil
 	}
+	k.takenAt = t.Now()
 	defer r.lease.Hold()() // or a server that is not active could end its lease under the call
 	lease, err := r.lease.Get(t)
 	if err != nil {
@@ -174,6 +181,21 @@ func (r *Runner) take(t *engine.Turn, k *Kind) error {
 		})
 	}
 	return err
+}
+
+// reportUnknown tells operators of jobs that no server takes, as when a procedure has misspelt their kind.
+func (r *Runner) reportUnknown(t *engine.Turn) error {
+	rows, err := engine.Await(t, procs.FindUnknownJobs{Kinds: slices.AppendSeq([]string{}, maps.Keys(r.kinds)), Now: r.now()})
+	if err != nil {
+		return err
+	}
+	late := 0.0
+	for _, row := range rows {
+		late = row.LateSeconds
+		t.Log().Warn().Str("kind", row.Kind).Msg("a job is overdue, and this server has no handler for its kind")
+	}
+	r.metrics.late.WithLabelValues("(unknown)").Set(late)
+	return nil
 }
 
 func (r *Runner) runningIDs() []int64 { return slices.AppendSeq([]int64{}, maps.Keys(r.running)) }

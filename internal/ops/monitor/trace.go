@@ -23,9 +23,8 @@ const (
 	// askPatience keeps a server that has just died from holding up the others' answers.
 	askPatience = time.Second
 	// followWait is how long a reader who has seen every event waits for another.
-	followWait  = time.Second
-	followPause = 100 * time.Millisecond
-	timeFormat  = "2006-01-02T15:04:05.000000Z"
+	followWait = time.Second
+	timeFormat = "2006-01-02T15:04:05.000000Z"
 )
 
 var errBadName = errors.New("that cannot be a player's name")
@@ -96,16 +95,31 @@ func (m *monitor) traced(ctx context.Context, name string, after *string) (*[]ev
 		req.AfterUs = at.UnixMicro()
 	}
 	return builtin.Do(ctx, m.shard, func(t *user.Turn) (*[]eventRow, error) {
-		for deadline := t.Now().Add(followWait); ; user.Sleep(t, followPause) {
-			rows, running, err := gather(t, req)
-			switch {
-			case err != nil, after != nil && len(rows) == 0 && !running:
-				return nil, err
-			case after == nil, len(rows) > 0, !t.Now().Before(deadline):
-				return &rows, nil
-			}
+		rows, running, err := gather(t, req)
+		if after != nil && len(rows) == 0 && running {
+			m.awaitEvent(t, req)
+			rows, running, err = gather(t, req)
 		}
+		if err != nil || after != nil && len(rows) == 0 && !running {
+			return nil, err
+		}
+		return &rows, nil
 	})
+}
+
+// awaitEvent waits until any server has an event that req asks for, or followWait has passed.
+func (m *monitor) awaitEvent(t *user.Turn, req *clusterpb.GSGS_TRACED_REQ) {
+	var answered user.Signal
+	found, waiting := false, &clusterpb.GSGS_TRACED_REQ{Name: req.Name, AfterUs: req.AfterUs, Wait: true}
+	for _, server := range builtin.LiveServers(t) {
+		m.shard.Spawn("players.traced", builtin.Func(func(t *user.Turn) error {
+			ack, _ := user.Ask(t, user.Server(server.ID).Within(followWait+askPatience), waiting)
+			found = found || len(ack.GetEvents()) > 0
+			answered.Raise()
+			return nil
+		}))
+	}
+	answered.Wait(t, followWait, func() bool { return found })
 }
 
 // gather merges the events that each server has.

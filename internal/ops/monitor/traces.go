@@ -93,16 +93,23 @@ func (all *traces) sweep(t *user.Turn) error {
 	return nil
 }
 
-func (all *traces) read(_ *user.Turn, req *clusterpb.GSGS_TRACED_REQ) (*clusterpb.GSGS_TRACED_ACK, error) {
+func (all *traces) read(t *user.Turn, req *clusterpb.GSGS_TRACED_REQ) (*clusterpb.GSGS_TRACED_ACK, error) {
 	tr := all.byName[user.NameKey(req.Name)]
 	if tr == nil {
 		return nil, packets.Errorf(packets.NotFound, "there is no such trace")
 	}
+	next, events := tr.Next(), tr.Events(time.UnixMicro(req.AfterUs))
+	if req.Wait && tr.running && len(events) == 0 {
+		builtin.Turn(t).Aside(func() {
+			select {
+			case <-next:
+			case <-time.After(followWait):
+			}
+		})
+		events = tr.Events(time.UnixMicro(req.AfterUs))
+	}
 	ack, names := &clusterpb.GSGS_TRACED_ACK{Running: tr.running}, all.packetNames()
-	for _, e := range tr.Events() {
-		if e.At.UnixMicro() <= req.AfterUs {
-			continue
-		}
+	for _, e := range events {
 		e.Packet = cmp.Or(e.Packet, names[e.ID], "packet "+strconv.Itoa(int(e.ID)))
 		ack.Events = append(ack.Events, &clusterpb.TraceEvent{
 			AtUs: e.At.UnixMicro(), Layer: e.Layer, Event: e.Event, Packet: e.Packet, Seq: e.Seq, Outcome: e.Outcome,
