@@ -90,7 +90,10 @@ func (c *Client) receiveAnswer(h packets.Header, body []byte) error {
 		}
 		c.redirects, c.others = 0, nil
 		if err == nil {
-			c.loggedIn(login)
+			c.token = slices.Clone(login.ResumeToken)
+			if !c.options.NoReconnect {
+				c.conn.send(serversFrame)
+			}
 		}
 	}
 	if err == nil {
@@ -100,14 +103,6 @@ func (c *Client) receiveAnswer(h packets.Header, body []byte) error {
 	c.finish(r, r.outcome(err))
 	c.sendWaiting()
 	return nil
-}
-
-// loggedIn is called with c.mu held.
-func (c *Client) loggedIn(ack *pb.GSCL_LOGIN_ACK) {
-	c.token = slices.Clone(ack.ResumeToken)
-	if !c.options.NoReconnect {
-		c.conn.send(serversFrame)
-	}
 }
 
 // decodeAnswer fills ack, or returns the refusal that came in its place.

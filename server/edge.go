@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -106,10 +107,8 @@ func publicAddresses(edge *network.Layer, s settings.Server) map[queue.Transport
 // boundAddresses lists the listeners, for the log.
 func boundAddresses(edge *network.Layer) (list []string) {
 	bound := publicAddresses(edge, settings.Server{})
-	for transport := range queue.QUIC + 1 {
-		if bound[transport] != "" {
-			list = append(list, bound[transport])
-		}
+	for _, transport := range slices.Sorted(maps.Keys(bound)) {
+		list = append(list, bound[transport])
 	}
 	return list
 }

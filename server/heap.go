@@ -26,10 +26,9 @@ func paceCollections(ctx context.Context) {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	ticker := time.NewTicker(garbageTime)
-	defer ticker.Stop()
+	ticks := time.Tick(garbageTime)
 	var before, garbage int64
-	for set := int64(100); ctx.Err() == nil; <-ticker.C {
+	for set := int64(100); ctx.Err() == nil; <-ticks {
 		metrics.Read(samples)
 		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
 		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing

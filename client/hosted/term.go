@@ -79,18 +79,17 @@ func (t *term) run(ack *pb.GSCL_HOST_TAKE_ACK) (err error) {
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", t.room, err)
 	}
-	ticks := time.NewTicker(mapactor.TickTime)
-	defer ticks.Stop()
+	ticks := time.Tick(mapactor.TickTime)
 	for !t.over && time.Since(t.renewedAt) < leaseTime {
 		select {
 		case step := <-t.steps:
 			step()
-		case <-ticks.C:
+		case <-ticks:
 			t.tick()
 		case <-t.handOn:
 			// A claim counts only within its term.
 			for end := time.Now().Add(beatPause); t.claims.Load() > 0 && time.Now().Before(end); {
-				<-ticks.C
+				<-ticks
 			}
 			t.beat(true, true)
 			return nil

@@ -134,8 +134,7 @@ func (v *visit) enter() error {
 // start asks the host for the view. Of its answer only the position is believed: the map
 // and the classes are the server's.
 func (v *visit) start(zone *pb.GSCL_ZONE_NOT) error {
-	again, limit := time.NewTicker(mapactor.TickTime), time.After(startTime)
-	defer again.Stop()
+	again, limit := time.Tick(mapactor.TickTime), time.After(startTime)
 	for v.send(&pb.CLCL_HOSTED_UP_NOT{Start: zone.View}, false); !v.outdated(); {
 		select {
 		case parcel := <-v.parcels:
@@ -148,7 +147,7 @@ func (v *visit) start(zone *pb.GSCL_ZONE_NOT) error {
 				v.mu.Unlock()
 				return nil
 			}
-		case <-again.C:
+		case <-again:
 			v.send(&pb.CLCL_HOSTED_UP_NOT{Start: zone.View}, false)
 		case <-v.direct.done():
 			v.failed = v.entry

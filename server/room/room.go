@@ -33,7 +33,8 @@ func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, 
 	for i, shard := range first.Shards() {
 		l := lobby.Register(shard, shared)
 		places[i].WaitFor(l, cfg.DrainTimeout)
-		declare(&Rooms{lobby: l, lockstep: matches.Register(l), hosted: hosted}, builtin.Registry(shard))
+		lockstep.Register(l)
+		declare(&Rooms{lobby: l, lockstep: matches, hosted: hosted}, builtin.Registry(shard))
 	}
 }
 

@@ -47,14 +47,13 @@ type history struct {
 
 // record adds samples until ctx ends.
 func (p *page) record(ctx context.Context) {
-	ticker := time.NewTicker(samplePause)
-	defer ticker.Stop()
+	ticks := time.Tick(samplePause)
 	var before map[string]reading
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		readings := p.readServers(ctx)
 		s := sample{AtMs: time.Now().UnixMilli(), Servers: map[string]point{}}

@@ -24,8 +24,7 @@ const lockTimeout = 10 * time.Second
 // DataDir returns the folder with the server's data.
 func (s *Server) DataDir() string { return filepath.Join(s.options.Dir, "data") }
 
-func (s *Server) logFile() string  { return filepath.Join(s.options.Dir, "postgres.log") }
-func (s *Server) lockFile() string { return filepath.Join(s.options.Dir, "lock") }
+func (s *Server) logFile() string { return filepath.Join(s.options.Dir, "postgres.log") }
 
 // claimDir creates the server's folder and locks it.
 func (s *Server) claimDir(ctx context.Context) (err error) {
@@ -50,7 +49,7 @@ func (s *Server) claimDir(ctx context.Context) (err error) {
 func (s *Server) takeLock(ctx context.Context) (err error) {
 	deadline := time.After(lockTimeout)
 	for {
-		if s.lock, err = lockfile.Take(s.lockFile()); !errors.Is(err, lockfile.ErrHeld) {
+		if s.lock, err = lockfile.Take(filepath.Join(s.options.Dir, "lock")); !errors.Is(err, lockfile.ErrHeld) {
 			return err
 		}
 		select {

@@ -115,15 +115,14 @@ type watcher struct {
 }
 
 func (w *watcher) watch(ctx context.Context, seen map[string]file) {
-	ticker := time.NewTicker(watchPause)
-	defer ticker.Stop()
+	ticks := time.Tick(watchPause)
 	for unreadable := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case done := <-w.reloads:
 			done <- w.reloadAll(ctx)
-		case <-ticker.C:
+		case <-ticks:
 			files, err := readFolder(w.dir)
 			if err != nil && !unreadable {
 				w.log.Error().Err(err).Msg("cannot read the scripts; those that run go on")

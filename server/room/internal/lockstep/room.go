@@ -33,14 +33,13 @@ func NewServer(r prometheus.Registerer) *Server {
 	}
 }
 
-// Register adds the packets of lockstep to one shard's lobby, and returns s.
-func (s *Server) Register(l *lobby.Lobby) *Server {
+// Register adds the packets of lockstep to one shard's lobby.
+func Register(l *lobby.Lobby) {
 	lobby.RouteRequest(l, nil, false, start)
 	route[pb.CLGS_LOCKSTEP_INPUT_NOT](l)
 	route[pb.CLGS_LOCKSTEP_WANT_NOT](l)
 	route[pb.CLGS_LOCKSTEP_REFUSE_NOT](l)
 	route[pb.CLGS_LOCKSTEP_CHUNK_NOT](l)
-	return s
 }
 
 func route[T any, P packets.Pointer[T]](l *lobby.Lobby) {
