@@ -44,7 +44,12 @@ func (c *consoleCommand) Run(ctx context.Context) error {
 	}
 	switch {
 	case c.File != "" && c.File != "-":
-		script, err := readScriptFile(c.File)
+		file, err := os.Open(c.File)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		script, err := readScript(c.File, file)
 		if err != nil {
 			return err
 		}
@@ -85,15 +90,6 @@ func runOnAll(ctx context.Context, client *console.Client, code string, out io.W
 		_, err = io.WriteString(out, text.String())
 	}
 	return errors.Join(append(failures, err)...)
-}
-
-func readScriptFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return readScript(path, file)
 }
 
 func readScript(name string, from io.Reader) (string, error) {

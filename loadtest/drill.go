@@ -144,23 +144,17 @@ func (d *Drill) forgivesRepeat(push delivery) bool {
 	return true
 }
 
-// note remembers a push that may come again.
-func (d *Drill) note(push delivery) {
-	if d != nil && (push.operation == whisperPush || push.operation == invitePush) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.had[push] = true
-	}
-}
-
-// arrived notes how long chat stayed slow.
-func (d *Drill) arrived(operation string, due time.Time) {
-	if d == nil || operation != whisperPush || time.Since(due) < lateChat {
+// note remembers a push that may come again, and how long chat stayed slow. due is zero
+// if the push was only possible, and then falls in no outage.
+func (d *Drill) note(push delivery, due time.Time) {
+	if d == nil || push.operation != whisperPush && push.operation != invitePush {
 		return
 	}
+	late := push.operation == whisperPush && time.Since(due) >= lateChat
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if o := d.latest(due); o != nil {
+	d.had[push] = true
+	if o := d.latest(due); o != nil && late {
 		o.chatFailed(time.Now())
 	}
 }

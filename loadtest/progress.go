@@ -1,6 +1,7 @@
 package loadtest
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/lamina-mmo/lamina/internal/harness/wait"
 )
 
 const redrawInterval = 200 * time.Millisecond
@@ -33,10 +36,10 @@ func (p *progress) begin(phase string, total int64) {
 	p.stop()
 	p.done.Store(0)
 	var drawing sync.WaitGroup
-	stopped := make(chan struct{})
-	drawing.Go(func() { p.draw(phase, max(total, 1), stopped) })
+	ctx, cancel := context.WithCancel(context.Background())
+	drawing.Go(func() { p.draw(ctx, phase, max(total, 1)) })
 	p.stop = func() {
-		close(stopped)
+		cancel()
 		drawing.Wait()
 	}
 }
@@ -46,20 +49,13 @@ func (p *progress) set(done int64) { p.done.Store(done) }
 func (p *progress) finish() { p.stop() }
 
 // draw ignores errors: a terminal that has gone is no reason to end a run.
-func (p *progress) draw(phase string, total int64, stopped <-chan struct{}) {
+func (p *progress) draw(ctx context.Context, phase string, total int64) {
 	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.terminal),
 		progressbar.OptionSetWidth(20), progressbar.OptionSetPredictTime(false))
 	defer func() { _ = bar.Clear() }()
-	ticker := time.NewTicker(redrawInterval)
-	defer ticker.Stop()
-	for {
-		requests, errors := p.tally.soFar()
+	for more := true; more; more = wait.Pause(ctx, redrawInterval) {
+		requests, _, errors := p.tally.soFar()
 		bar.Describe(fmt.Sprintf("%s: %d requests, %d errors", phase, requests, errors))
 		_ = bar.Set64(min(p.done.Load(), total-1)) // a full bar would stop drawing
-		select {
-		case <-ticker.C:
-		case <-stopped:
-			return
-		}
 	}
 }

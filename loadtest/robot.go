@@ -142,13 +142,12 @@ func (r *Robot) Arrived(operation, content string) bool {
 	r.mu.Unlock()
 	if expected {
 		r.tally.ended(operation, e.due, time.Since(e.due))
-		r.drill.arrived(operation, e.due)
 	}
 	push := delivery{r, operation, content}
 	if !ok {
 		return r.drill.forgivesRepeat(push)
 	}
-	r.drill.note(push)
+	r.drill.note(push, e.due)
 	return true
 }
 

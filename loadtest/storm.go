@@ -157,7 +157,7 @@ func (s *storm) begin(_ context.Context, start time.Time, turn turnFunc) turnFun
 func (s *storm) resetAll() {
 	defer close(s.allReset)
 	time.Sleep(deafTime)
-	s.inFlight = s.run.tally.unanswered()
+	_, s.inFlight, _ = s.run.tally.soFar()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.wires {

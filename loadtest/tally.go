@@ -125,18 +125,6 @@ func (t *tally) phases() (before, after Latency) {
 	return t.before.summary(), t.after.summary()
 }
 
-// unanswered counts the requests that have had no answer so far.
-func (t *tally) unanswered() (n int64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, c := range t.operations {
-		if c.kind == requestKind {
-			n += c.began - c.ended
-		}
-	}
-	return n
-}
-
 // withdrawn undoes began.
 func (t *tally) withdrawn(operation string) {
 	t.mu.Lock()
@@ -173,15 +161,16 @@ func (t *tally) open() int64 {
 	return t.awaited
 }
 
-func (t *tally) soFar() (requests, errors int64) {
+func (t *tally) soFar() (requests, unanswered, errors int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, c := range t.operations {
 		if c.kind == requestKind {
 			requests += c.began
+			unanswered += c.began - c.ended
 		}
 	}
-	return requests, t.errors
+	return requests, unanswered, t.errors
 }
 
 // fill writes the totals into report. All that has not ended by now is lost.

@@ -144,9 +144,7 @@ func (e *worldTrial) placeAll(ctx context.Context) error {
 
 // rehearse has the robots walk until done. Their checks hold, but nothing is timed.
 func (e *worldTrial) rehearse(ctx context.Context, done func() bool) {
-	ticker := time.NewTicker(stepTime)
-	defer ticker.Stop()
-	for ; ctx.Err() == nil && !done(); <-ticker.C {
+	for steps := time.Tick(stepTime); ctx.Err() == nil && !done(); <-steps {
 		for _, w := range e.walkers {
 			w.turn(time.Now())
 		}

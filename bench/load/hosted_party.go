@@ -165,9 +165,7 @@ func (p *party) stroll(ctx context.Context) {
 		r := rover.New(s.view, &charts)
 		r.StaysInZone, rovers = true, append(rovers, r)
 	}
-	ticker := time.NewTicker(strollStep)
-	defer ticker.Stop()
-	for ; ctx.Err() == nil; <-ticker.C {
+	for steps := time.Tick(strollStep); ctx.Err() == nil; <-steps {
 		for _, r := range rovers {
 			r.Step(strollStep.Seconds())
 		}

@@ -66,15 +66,14 @@ func wander(ctx context.Context, addr string, login *pb.CLGS_LOGIN_REQ, atlas *r
 	if err != nil {
 		return err
 	}
-	walker, steps := rover.New(view, atlas), time.NewTicker(stepTime)
-	defer steps.Stop()
+	walker, steps := rover.New(view, atlas), time.Tick(stepTime)
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-c.Done():
 			return c.Err()
-		case <-steps.C:
+		case <-steps:
 		}
 		if _, gate := walker.Step(robotPace * stepTime.Seconds()); gate != "" {
 			_ = view.Gate(ctx, gate) // if it is refused, it strolls on

@@ -53,7 +53,7 @@ var (
 
 // Break works through the schedule, and returns once every fault is undone.
 func (c *Cluster) Break(ctx context.Context) {
-	c.timeline.begin()
+	c.timeline.began.Store(new(time.Now()))
 	c.strikeAll(ctx)
 	// Other faults may have kept every decoy from logging in, and now none is in their way.
 	for try := 0; try < lateFenceTries && len(c.fenced) == 0 && ctx.Err() == nil; try++ {

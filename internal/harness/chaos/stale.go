@@ -13,7 +13,6 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/base/names"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
-	"github.com/lamina-mmo/lamina/internal/harness/scrape"
 	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -83,8 +82,8 @@ func (c *Cluster) staleOwner(ctx context.Context, n *node, lasts time.Duration) 
 func (n *node) hasActors(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, decoyPatience)
 	defer cancel()
-	page, _ := n.Page(ctx, "/metrics") // A server that does not answer shows none.
-	for series, live := range scrape.ParseMetrics(page) {
+	metrics, _ := n.Metrics(ctx) // A server that does not answer shows none.
+	for series, live := range metrics {
 		if live > 0 && strings.HasPrefix(series, "lamina_actors{") && !strings.Contains(series, `"lamina.`) {
 			return true
 		}

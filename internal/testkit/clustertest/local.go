@@ -57,27 +57,18 @@ func StartLocal(t testing.TB, options Options) *Local {
 	s.Database.Migrate = migrate
 	l := &Local{Database: Database{options.DatabaseURL}, t: t, stage: node.NewStage(time.Now().Round(0).Add(-warmUp)), settings: s}
 	t.Cleanup(l.finish)
-	check(t, l.assemble())
-	l.Advance(warmUp)
-	return l
-}
-
-func (l *Local) assemble() error {
-	level, err := zerolog.ParseLevel(l.settings.Log.Level)
-	if err != nil {
-		return err
-	}
+	level, err := zerolog.ParseLevel(s.Log.Level)
+	check(t, err)
 	l.logger = zerolog.New(zerolog.ConsoleWriter{Out: &l.log, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}).Level(level)
-	l.LocalServer = l.addServer(l.settings.Server.ID)
+	l.LocalServer = l.addServer(s.Server.ID)
 
 	l.settings.Database.Migrate = false
-	s := l.settings
 	log := l.logger.With().Str("id", s.Center.ID).Logger()
-	m, layer, err := l.stage.Add(l.t.Context(), node.Role{ID: s.Center.ID, Center: true}, s, log)
-	if err == nil {
-		center.Assemble(m, layer, s, log)
-	}
-	return err
+	m, layer, err := l.stage.Add(t.Context(), node.Role{ID: s.Center.ID, Center: true}, l.settings, log)
+	check(t, err)
+	center.Assemble(m, layer, l.settings, log)
+	l.Advance(warmUp)
+	return l
 }
 
 func (l *Local) finish() {

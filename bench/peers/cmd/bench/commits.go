@@ -25,16 +25,8 @@ SELECT game.update_hp(:player, :delta);
 )
 
 func (b *bench) commits(ctx context.Context) error {
-	url, err := b.bareDatabase(ctx)
-	if err != nil {
-		return err
-	}
-	ours, err := b.startLamina(ctx, b.Lamina, setup{hpPlayers, driver.HP, false})
-	if err != nil {
-		return err
-	}
 	load := closed(hpPlayers, 1)
-	m, bare, err := b.besidePgbench(ctx, ours, load, url, 4, fmt.Sprintf(hpScript, hpPlayers))
+	ours, m, bare, err := b.besidePgbench(ctx, driver.HP, load, 4, fmt.Sprintf(hpScript, hpPlayers))
 	if err != nil {
 		return err
 	}
@@ -48,10 +40,18 @@ func (b *bench) commits(ctx context.Context) error {
 	return b.profile("hp", ours, load)
 }
 
-// besidePgbench alternates laps of a load with runs of a script in pgbench, whose rates it returns.
-func (b *bench) besidePgbench(ctx context.Context, ours *server, load load, url string, clients int, script string) (m match, bare []float64, err error) {
+// besidePgbench starts Lamina, and alternates laps of a load on it with runs of a script in pgbench, whose rates it returns.
+func (b *bench) besidePgbench(ctx context.Context, protocol driver.Protocol, load load, clients int, script string) (ours *server, m match, bare []float64, err error) {
+	url, err := b.bareDatabase(ctx)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	ours, err = b.startLamina(ctx, b.Lamina, setup{hpPlayers, protocol, false})
+	if err != nil {
+		return nil, nil, nil, err
+	}
 	if _, err := b.take(ours, load, b.Window/2); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	m = match{}
 	err = alternate(ctx, b.Rounds, 2, func(i int) error {
@@ -64,7 +64,7 @@ func (b *bench) besidePgbench(ctx context.Context, ours *server, load load, url 
 		m[lamina] = append(m[lamina], t)
 		return err
 	})
-	return m, bare, err
+	return ours, m, bare, err
 }
 
 // bareDatabase gives pgbench players of its own, so that the driver can check

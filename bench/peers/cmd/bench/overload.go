@@ -112,10 +112,9 @@ func sample(s *server, length time.Duration) (megabytes, cores []float64, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
+	seconds := time.Tick(time.Second)
 	for range length / time.Second {
-		<-ticker.C
+		<-seconds
 		rss, rssErr := s.rss()
 		cpu, err := cpuOf(s.PID())
 		if err := errors.Join(rssErr, err); err != nil {

@@ -19,15 +19,26 @@ const (
 	heavyPlayers = 64
 )
 
-func (b *bench) latency(ctx context.Context) error {
-	bare, ours, err := b.startPair(ctx, setup{b.Players, driver.Echo, true})
+// besideGnet starts bare gnet and Lamina, and plays the same load on both.
+func (b *bench) besideGnet(ctx context.Context, protocol driver.Protocol, load load, length time.Duration) (ours *server, m match, err error) {
+	s := setup{b.Players, protocol, true}
+	bare, err := b.startPeer(ctx, gnet, s)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
+	ours, err = b.startLamina(ctx, b.Lamina, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err = b.play(ctx, b.Rounds, load, length, bare, ours)
+	return ours, m, err
+}
+
+func (b *bench) latency(ctx context.Context) error {
 	load := func(f *driver.Fleet, d time.Duration) (driver.Result, error) {
 		return f.Open(true, driver.Phase{PerSecond: offeredRate, Duration: d})
 	}
-	m, err := b.play(ctx, b.Rounds, load, b.Window, bare, ours)
+	ours, m, err := b.besideGnet(ctx, driver.Echo, load, b.Window)
 	if err != nil {
 		return err
 	}
@@ -46,12 +57,8 @@ func (b *bench) latency(ctx context.Context) error {
 }
 
 func (b *bench) broadcast(ctx context.Context) error {
-	bare, ours, err := b.startPair(ctx, setup{b.Players, driver.Chat, true})
-	if err != nil {
-		return err
-	}
 	load := (*driver.Fleet).Broadcast
-	m, err := b.play(ctx, b.Rounds, load, b.Window/2, bare, ours)
+	ours, m, err := b.besideGnet(ctx, driver.Chat, load, b.Window/2)
 	if err != nil {
 		return err
 	}

@@ -108,15 +108,6 @@ func (b *bench) startLamina(ctx context.Context, binary string, s setup, sets ..
 	return b.connect(ctx, &server{Program: &own.Program, name: lamina, node: own}, own.Addr, s)
 }
 
-// startPair starts bare gnet and Lamina for the same load.
-func (b *bench) startPair(ctx context.Context, s setup) (bare, ours *server, err error) {
-	if bare, err = b.startPeer(ctx, gnet, s); err != nil {
-		return nil, nil, err
-	}
-	ours, err = b.startLamina(ctx, b.Lamina, s)
-	return bare, ours, err
-}
-
 func (b *bench) connect(ctx context.Context, to *server, addr string, s setup) (_ *server, err error) {
 	to.pinned = s.pinned
 	if to.emptyRSS, err = to.rss(); err != nil {

@@ -21,16 +21,8 @@ SELECT * FROM game.send_gold(:player, 'p' || :other::bigint, 1);
 
 // transfers compares the latency of a write under a light load with that of the bare procedure.
 func (b *bench) transfers(ctx context.Context) error {
-	url, err := b.bareDatabase(ctx)
-	if err != nil {
-		return err
-	}
-	ours, err := b.startLamina(ctx, b.Lamina, setup{hpPlayers, driver.Gold(hpPlayers), false})
-	if err != nil {
-		return err
-	}
 	load := func(f *driver.Fleet, d time.Duration) (driver.Result, error) { return f.Paced(lightRate, d) }
-	m, bare, err := b.besidePgbench(ctx, ours, load, url, 1, fmt.Sprintf(goldScript, hpPlayers))
+	ours, m, bare, err := b.besidePgbench(ctx, driver.Gold(hpPlayers), load, 1, fmt.Sprintf(goldScript, hpPlayers))
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ package main
 import (
 	"encoding/binary"
 	"flag"
-	"fmt"
 	"log"
 
 	"github.com/lamina-mmo/lamina/packets"
@@ -17,17 +16,13 @@ func main() {
 	kind := flag.String("kind", "gnet", "gnet or net")
 	addr := flag.String("addr", "127.0.0.1:7300", "where to listen")
 	flag.Parse()
-	log.Fatal(serve(*kind, *addr))
-}
-
-func serve(kind, addr string) error {
-	switch kind {
+	switch *kind {
 	case "gnet":
-		return serveGnet(addr)
+		log.Fatal(serveGnet(*addr))
 	case "net":
-		return serveNet(addr)
+		log.Fatal(serveNet(*addr))
 	}
-	return fmt.Errorf("-kind is gnet or net, not %q", kind)
+	log.Fatalf("-kind is gnet or net, not %q", *kind)
 }
 
 // appendAck appends the answer to the request h, with this body.

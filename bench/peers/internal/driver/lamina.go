@@ -103,10 +103,18 @@ func appendHeader(dst []byte, id uint16, length int, seq uint32) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, byte(packets.CLGS), 0), seq)
 }
 
-// cutOther is Cut for the frames that any load may meet.
-func cutOther(h packets.Header, body []byte) (Reply, int, error) {
-	size := packets.HeaderSize + len(body)
+// cut is Cut for a load whose requests have this id. check, unless it is nil, judges the body of each answer.
+func cut(b []byte, id uint16, check func(seq uint32, body []byte) error) (_ Reply, size int, err error) {
+	h, body, rest, ok := packets.CutFrame(b)
+	size = len(b) - len(rest)
 	switch {
+	case !ok:
+		return Reply{}, 0, nil
+	case h.ID == id+1:
+		if check != nil {
+			err = check(h.Seq, body)
+		}
+		return Reply{Served, h.Seq}, size, err
 	case h.ID == errorID && bytes.HasPrefix(body, busyHead):
 		return Reply{Busy, h.Seq}, size, nil
 	case h.ID == errorID || h.ID == closeID:
@@ -122,16 +130,12 @@ func (echo) Append(dst []byte, seq uint32) []byte {
 }
 
 func (echo) Cut(b []byte) (Reply, int, error) {
-	switch h, body, rest, ok := packets.CutFrame(b); {
-	case !ok:
-		return Reply{}, 0, nil
-	case h.ID != echoID+1:
-		return cutOther(h, body)
-	case !isEcho(body, h.Seq):
-		return Reply{}, 0, fmt.Errorf("the echo of request %d is %q", h.Seq, body)
-	default:
-		return Reply{Served, h.Seq}, len(b) - len(rest), nil
-	}
+	return cut(b, echoID, func(seq uint32, body []byte) error {
+		if !isEcho(body, seq) {
+			return fmt.Errorf("the echo of request %d is %q", seq, body)
+		}
+		return nil
+	})
 }
 
 type chat struct{}
@@ -142,21 +146,16 @@ func (chat) Append(dst []byte, seq uint32) []byte {
 }
 
 func (chat) Cut(b []byte) (Reply, int, error) {
-	switch h, body, rest, ok := packets.CutFrame(b); {
-	case !ok:
-		return Reply{}, 0, nil
-	case h.ID == chatID+1:
-		return Reply{Served, h.Seq}, len(b) - len(rest), nil
-	case h.ID != saidID:
-		return cutOther(h, body)
-	default:
-		// The text is the last field of a message to the world.
-		seq, ok := seqOf(body[max(len(body)-len(payload{}), 0):])
-		if !ok {
-			return Reply{}, 0, fmt.Errorf("a message that nobody sent: %q", body)
-		}
-		return Reply{Push, seq}, len(b) - len(rest), nil
+	h, body, rest, ok := packets.CutFrame(b)
+	if !ok || h.ID != saidID {
+		return cut(b, chatID, nil)
 	}
+	// The text is the last field of a message to the world.
+	seq, ok := seqOf(body[max(len(body)-len(payload{}), 0):])
+	if !ok {
+		return Reply{}, 0, fmt.Errorf("a message that nobody sent: %q", body)
+	}
+	return Reply{Push, seq}, len(b) - len(rest), nil
 }
 
 type hp struct {
@@ -172,35 +171,21 @@ func (p *hp) Append(dst []byte, seq uint32) []byte {
 	return packets.AppendFrame(dst, &p.req, seq)
 }
 
-func (p *hp) Cut(b []byte) (Reply, int, error) {
-	h, body, rest, ok := packets.CutFrame(b)
-	if !ok {
-		return Reply{}, 0, nil
-	}
-	if h.ID != hpID+1 {
-		return cutOther(h, body)
-	}
+func (p *hp) Cut(b []byte) (Reply, int, error) { return cut(b, hpID, p.check) }
+
+func (p *hp) check(seq uint32, body []byte) error {
 	p.ack.Hp = 0
 	if err := packets.Decode(&p.ack, body); err != nil {
-		return Reply{}, 0, err
+		return err
 	}
-	if p.value = min(max(p.value+deltaOf(h.Seq), 0), mostHP); p.ack.Hp != p.value {
-		return Reply{}, 0, fmt.Errorf("request %d left %d HP, not %d", h.Seq, p.ack.Hp, p.value)
+	if p.value = min(max(p.value+deltaOf(seq), 0), mostHP); p.ack.Hp != p.value {
+		return fmt.Errorf("request %d left %d HP, not %d", seq, p.ack.Hp, p.value)
 	}
-	return Reply{Served, h.Seq}, len(b) - len(rest), nil
+	return nil
 }
 
 type gold struct{ req *game.CLGS_SEND_GOLD_REQ }
 
 func (g gold) Append(dst []byte, seq uint32) []byte { return packets.AppendFrame(dst, g.req, seq) }
 
-func (gold) Cut(b []byte) (Reply, int, error) {
-	switch h, body, rest, ok := packets.CutFrame(b); {
-	case !ok:
-		return Reply{}, 0, nil
-	case h.ID != goldID+1:
-		return cutOther(h, body)
-	default:
-		return Reply{Served, h.Seq}, len(b) - len(rest), nil
-	}
-}
+func (gold) Cut(b []byte) (Reply, int, error) { return cut(b, goldID, nil) }
