@@ -6,9 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/lamina-mmo/lamina/loadtest"
@@ -37,9 +35,7 @@ func (c *chaosCommand) Run(ctx context.Context, own []loadtest.Scenario) error {
 		return err
 	}
 	// A closed terminal or pipe would otherwise leave the run's folder behind.
-	// Cut sockets raise SIGPIPE too, so that one does not end the run.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	ctx, stop := outliveTerminal(ctx)
 	defer stop()
 	return loadtest.Chaos(ctx, loadtest.ChaosOptions{
 		Scenario: scenario, Seed: *cmp.Or(c.Seed, new(rand.Uint64N(1_000_000))),
