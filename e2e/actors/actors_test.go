@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lamina-mmo/lamina/examples/guild/pb"
+	echo "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 )
 
@@ -83,4 +84,14 @@ func TestAJobOfAnUnknownKindShowsAsLate(t *testing.T) {
 	c := ct.Start(t, ct.Options{Servers: 1})
 	c.Exec(t, `SELECT lamina.create_job('fusy', now() - interval '1 hour'), lamina.create_job('tomorrow', now() + interval '1 day')`)
 	ct.Eventually(t, "the job is reported", func() bool { return c.Servers[0].Metric(`lamina_jobs_late_seconds{kind="(unknown)"}`) >= 3600 })
+}
+
+func TestAStopNamesAnActorWhoseMessageItCutsShort(t *testing.T) {
+	t.Parallel()
+	server := ct.Start(t, ct.Options{Servers: 1, Set: []string{"server.stop_timeout=2s"}}).Servers[0]
+	ct.Call(server.Login(t, "Ann"), &echo.CLGS_SELL_REQ{Count: 7})
+	want(t, "the exit status", server.Terminate(), 1)
+	if !strings.Contains(server.Log(), "blank 7") {
+		t.Error("the log does not name the actor")
+	}
 }

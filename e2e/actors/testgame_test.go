@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/lamina-mmo/lamina/examples/guild"
 	guildpb "github.com/lamina-mmo/lamina/examples/guild/pb"
@@ -34,6 +35,14 @@ func testGame() server.Game {
 				_, err = user.Ask(t, blanks.At(t.Player()*blanksPerPlayer+i), &clusterpb.GSGS_LUA_REQ{})
 			}
 			return req.NewAck(), err
+		})
+		// This gives one of them a message that it never finishes.
+		user.ReceiveOn(blanks, func(_ *struct{}, t *user.Turn, _ *clusterpb.GSGS_WHISPER_NOT) error {
+			user.Sleep(t, time.Hour)
+			return nil
+		})
+		user.HandleFunc(r, func(t *user.Turn, req *echo.CLGS_SELL_REQ) (*echo.GSCL_SELL_ACK, error) {
+			return req.NewAck(), user.Send(t, blanks.At(req.Count), &clusterpb.GSGS_WHISPER_NOT{})
 		})
 		user.NewJob(r, "fussy", func(t *user.Turn, _ struct{}) error {
 			if !user.Flag(t, "mended", false) {

@@ -223,9 +223,10 @@ func (a *Actor) remove(owner string, refusal *packets.Error) {
 	}
 }
 
-// holdsMessages reports whether the mailbox has one-way messages whose senders have been told that they have arrived.
+// holdsMessages reports whether the actor has yet to finish a one-way message whose sender has been told that it has arrived.
 func (a *Actor) holdsMessages() bool {
-	return slices.ContainsFunc(a.mailbox.items, func(it item) bool { return it.envelope != nil && it.served == nil })
+	acknowledged := func(it item) bool { return it.envelope != nil && it.served == nil }
+	return a.mailbox.busy && acknowledged(a.mailbox.turn.item) || slices.ContainsFunc(a.mailbox.items, acknowledged)
 }
 
 // deposed follows the database's refusal of a write because the actor's claim is gone.

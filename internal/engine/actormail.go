@@ -42,13 +42,14 @@ func (all *Actors) open(e *clusterpb.Envelope) {
 	}
 	it, refusal := k.unpack(e)
 	it.served = record
-	a := k.live[e.ActorKey]
+	a, older := k.live[e.ActorKey], all.redeliveries[cluster.ActorOf(e)]
 	switch {
 	case refusal != nil:
-	case s.serving >= maxServing || all.queuedBytes >= maxActorBytes:
+	case s.serving >= maxServing || all.queuedBytes >= maxActorBytes && !older.isNext(e):
 		s.stats.Shed++
 		refusal = cluster.ErrBusy
-	case all.redeliveries[cluster.ActorOf(e)].holdsUp(e):
+	case older != nil && len(older.messages) > 0 && !older.isNext(e): // those come first
+		older.hurry()
 		s.served.Withdraw(record, e, "")
 	case a != nil:
 		refusal = a.take(&it)

@@ -66,13 +66,9 @@ func (a *Actor) redeliver(e *clusterpb.Envelope) {
 	}
 }
 
-// holdsUp reports whether a message must wait because older ones for its actor come first. r may be nil.
-func (r *redelivery) holdsUp(e *clusterpb.Envelope) bool {
-	if r == nil || len(r.messages) == 0 || e.Kind == clusterpb.Envelope_MESSAGE && oneWayID(e) == oneWayID(r.messages[0]) {
-		return false
-	}
-	r.hurry()
-	return true
+// isNext reports whether e is the message that r is sending. r may be nil.
+func (r *redelivery) isNext(e *clusterpb.Envelope) bool {
+	return r != nil && len(r.messages) > 0 && e.Kind == clusterpb.Envelope_MESSAGE && oneWayID(e) == oneWayID(r.messages[0])
 }
 
 // hurry cuts a pause short.
@@ -109,7 +105,8 @@ func (r *redelivery) send() {
 // sent follows the end of an attempt.
 func (r *redelivery) sent(err error) {
 	all, s := r.actors, r.actors.shard
-	if writes.Transient(err) && s.clock.Uptime() < r.giveUpAt && !all.closed {
+	loadable := !all.closed || s.Cluster.RunsElsewhere(r.to.Actor.Kind)
+	if writes.Transient(err) && s.clock.Uptime() < r.giveUpAt && loadable {
 		r.sendAfter(redeliveryPause)
 		return
 	}
@@ -123,7 +120,7 @@ func (r *redelivery) sent(err error) {
 	for _, e := range r.messages[:done] {
 		all.queuedBytes -= len(e.Frame)
 	}
-	r.messages = r.messages[done:]
+	r.messages, r.giveUpAt = r.messages[done:], s.clock.Uptime()+redeliveryTime
 	switch {
 	case len(r.messages) > 0:
 		r.send()
@@ -141,7 +138,7 @@ func (r *redelivery) reportLoss(messages int, err error) {
 		return
 	}
 	s.stats.Shed += uint64(messages)
-	if s.stop.closing {
+	if s.stats.Stopping {
 		s.stop.unsaved = append(s.stop.unsaved, r.to.Actor.String())
 	}
 	s.cfg.Log.Error().Err(err).Stringer("actor", r.to.Actor).Int("messages", messages).Msg("messages are lost, because their actor could not be loaded again")

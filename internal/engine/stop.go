@@ -23,7 +23,8 @@ type stopState struct {
 	done    bool // this shard has finished the third
 	waiting int  // how many shards wait for the next stage; only the first shard counts them
 
-	playersLeftAt time.Time // when the second stage had only messages left to deliver
+	deadline time.Time // StopTimeout after the second stage has begun
+	unloadAt time.Time // when that stage stops waiting for messages; zero until they are all that it waits for
 
 	unsaved []string // those that left during the stop, with a save that failed for good
 	cancel  func()   // ends Run
@@ -42,7 +43,7 @@ func (s *Shard) Stop() {
 	s.stats.Stopping = true
 	s.Spawn("stop", func(t *Turn) error {
 		defer s.whenAllAreReady(func(s *Shard) {
-			s.stop.closing = true
+			s.stop.closing, s.stop.deadline = true, s.clock.Now().Add(s.cfg.StopTimeout)
 			for p := range s.Players.all {
 				p.leave(closeStopping)
 			}
@@ -86,15 +87,17 @@ func (s *Shard) advanceStop() {
 }
 
 // readyToUnload reports whether the second stage is over. Messages that are still on their way may need an actor,
-// so it waits for them. That wait is limited, because actors that tick may go on sending more.
+// so it waits for them. But actors that tick may go on sending more, so that wait gets only a third of the time that is left.
 func (s *Shard) readyToUnload() bool {
-	if len(s.Players.all) > 0 || slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() }) {
+	busy := slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() })
+	if busy || len(s.Players.all) > 0 {
 		return false
 	}
-	if s.stop.playersLeftAt.IsZero() {
-		s.stop.playersLeftAt = s.clock.Now()
+	now := s.clock.Now()
+	if s.stop.unloadAt.IsZero() {
+		s.stop.unloadAt = now.Add(s.stop.deadline.Sub(now) / 3)
 	}
-	return s.delivered() || s.clock.Now().Sub(s.stop.playersLeftAt) >= s.cfg.StopTimeout/3
+	return s.delivered() || !now.Before(s.stop.unloadAt)
 }
 
 func (s *Shard) delivered() bool { return s.exchanges.Flushed() && len(s.Actors.redeliveries) == 0 }
