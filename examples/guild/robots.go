@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/lamina-mmo/lamina/examples/guild/pb"
 	"github.com/lamina-mmo/lamina/loadtest"
 	"github.com/lamina-mmo/lamina/packets"
+
+	laminapb "github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // instalments is how many jobs found_guild creates.
@@ -151,26 +154,30 @@ func auditDeposits(ctx context.Context, db *pgx.Conn, robots []*loadtest.Robot) 
 	return nil
 }
 
-// auditOwners asks for each guild from every server that has a robot. All must reach the one owner
-// that the database names, and its memory must agree with the database.
+// auditOwners asks every server for each guild. All must reach the one owner that the database names, and its memory
+// must agree with the database. New players ask, because the faults may have driven all the robots off a server.
 func (c *chaos) auditOwners(ctx context.Context, db *pgx.Conn, robots []*loadtest.Robot) error {
-	byServer := map[string][]*loadtest.Robot{}
+	const auditors = 25 // on each server. They share the guilds, as a player's requests run one at a time.
+	addrs := map[string]bool{}
 	for _, r := range robots {
-		var server string
-		if err := db.QueryRow(ctx, `SELECT server_id FROM lamina.logins WHERE player_id = $1`, r.Player).Scan(&server); err != nil {
-			return err
-		}
-		byServer[server] = append(byServer[server], r)
+		addrs[r.Addr] = true
 	}
 	var asking errgroup.Group
 	var dbLock sync.Mutex
-	for server, there := range byServer {
-		for first, r := range there { // A server's robots share the guilds, and each asks for one at a time.
-			asking.Go(func() (err error) {
-				for i := first; i < len(c.guilds) && err == nil; i += len(there) {
-					seen, refusal := client.Call(ctx, r.Client, &pb.CLGS_GUILD_INFO_REQ{Guild: c.guilds[i]})
+	for addr := range addrs {
+		for first := range auditors {
+			asking.Go(func() error {
+				auditor, err := client.Dial(ctx, addr, client.Options{})
+				if err != nil {
+					return err
+				}
+				defer auditor.Close()
+				name := fmt.Sprint("Audit", rand.Uint32())
+				_, err = auditor.Login(ctx, &laminapb.CLGS_LOGIN_REQ{Name: name, DeviceKey: strings.Repeat(name, 6), Create: true})
+				for i := first; i < len(c.guilds) && err == nil; i += auditors {
+					seen, refusal := client.Call(ctx, auditor, &pb.CLGS_GUILD_INFO_REQ{Guild: c.guilds[i]})
 					if refusal != nil {
-						return fmt.Errorf("guild %d does not answer %s: %w", c.guilds[i], server, refusal)
+						return fmt.Errorf("guild %d does not answer %s: %w", c.guilds[i], auditor.ServerID(), refusal)
 					}
 					dbLock.Lock()
 					err = checkOwner(ctx, db, c.guilds[i], seen)
