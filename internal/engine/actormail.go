@@ -23,19 +23,22 @@ const maxActorBytes = 256 << 20
 var ErrNotYet = errActorMoved
 
 var (
-	errActorMoved  = packets.Errorf(packets.Unavailable, "the actor is between servers")
-	errActorBusy   = packets.Errorf(packets.Busy, "too many messages wait for this actor")
-	errLoadInDoubt = packets.Errorf(packets.Unavailable, "the actor could not be loaded, as the database has not confirmed a write")
+	errActorMoved     = packets.Errorf(packets.Unavailable, "the actor is between servers")
+	errActorBusy      = packets.Errorf(packets.Busy, "too many messages wait for this actor")
+	errNoActorHandler = packets.Errorf(packets.Unavailable, "the actor's server runs a version of the game that has no handler for this packet")
+	errLoadInDoubt    = packets.Errorf(packets.Unavailable, "the actor could not be loaded, as the database has not confirmed a write")
 )
 
-// open takes a request or a one-way message for an actor, and loads the actor if need be.
+// open takes a request or a one-way message for an actor.
 func (all *Actors) open(e *clusterpb.Envelope) {
-	s := all.shard
-	record := s.served.Admit(e)
-	if record == nil {
-		return
+	if record := all.shard.served.Admit(e); record != nil {
+		all.deliver(e, record)
 	}
-	k := all.kinds[e.ActorKind]
+}
+
+// deliver gives a message to its actor, and loads the actor if need be.
+func (all *Actors) deliver(e *clusterpb.Envelope, record *cluster.Request) {
+	s, k := all.shard, all.kinds[e.ActorKind]
 	if k == nil {
 		s.served.Withdraw(record, e, "")
 		return
@@ -48,9 +51,8 @@ func (all *Actors) open(e *clusterpb.Envelope) {
 	case s.serving >= maxServing || all.queuedBytes >= maxActorBytes && !older.isNext(e):
 		s.stats.Shed++
 		refusal = cluster.ErrBusy
-	case older != nil && len(older.messages) > 0 && !older.isNext(e): // those come first
-		older.hurry()
-		s.served.Withdraw(record, e, "")
+	case older != nil && len(older.messages) > 0 && !older.isNext(e):
+		refusal = older.hold(e, record)
 	case a != nil:
 		refusal = a.take(&it)
 	case k.Missing != nil:
@@ -89,7 +91,7 @@ func (k *ActorKind) unpack(e *clusterpb.Envelope) (it item, refusal *packets.Err
 	case len(e.Frame) == 0: // its only purpose is to have the actor loaded
 		it = *choreItem(k.Name+": revival", nil, func(*Turn) error { return nil })
 	case handler == nil || (handler.Info.Kind == packets.REQ) != (e.Kind == clusterpb.Envelope_REQUEST):
-		refusal = packets.Errorf(packets.Unavailable, "on %s, the actor %q has no handler for packet %d", k.actors.shard.cfg.ID, k.Name, h.ID)
+		refusal = errNoActorHandler
 	default:
 		it, refusal = handler.decode(e.Frame)
 	}
@@ -209,7 +211,7 @@ func (a *Actor) admitTurn(t *Turn) error {
 		a.count(it, -1)
 	}
 	if a.kind.claimed() && a.phase != loading && !a.doomed && claims.Lapsed() {
-		claims.Confirm(t)
+		claims.Recover(t)
 	}
 	switch {
 	case a.phase == gone && a.kind.Missing != nil:

@@ -26,8 +26,8 @@ type Claims interface {
 	Release(epoch int64)
 	// Lapsed reports whether the shard has been out of touch for so long that it may have lost its claims.
 	Lapsed() bool
-	// Confirm waits until the shard has asked the database about that. If they are lost, it has called [Actors.DiscardAll].
-	Confirm(t *Turn)
+	// Recover waits until the database has said whether it has. If they are lost, it has called [Actors.DiscardAll].
+	Recover(t *Turn)
 	// Busy reports whether claims are still being released.
 	Busy() bool
 }

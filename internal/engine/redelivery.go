@@ -8,6 +8,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/engine/sched"
 	"github.com/lamina-mmo/lamina/internal/engine/writes"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
@@ -25,11 +26,17 @@ type redelivery struct {
 	actors   *Actors
 	to       cluster.Address
 	messages []*clusterpb.Envelope // the oldest first
+	held     []heldMessage         // newer ones, which wait for those and are not acknowledged
 	giveUpAt time.Duration         // by the shard's uptime
 
 	sending *cluster.Exchange // the latest attempt
 	pause   *sched.Timer
 	revive  bool // since that attempt began, the actor has left memory and has asked to be loaded again
+}
+
+type heldMessage struct {
+	envelope *clusterpb.Envelope
+	record   *cluster.Request
 }
 
 // redelivery returns the actor's redelivery, and starts one if there is none. Its first attempt comes after pause.
@@ -71,10 +78,36 @@ func (r *redelivery) isNext(e *clusterpb.Envelope) bool {
 	return r != nil && len(r.messages) > 0 && e.Kind == clusterpb.Envelope_MESSAGE && oneWayID(e) == oneWayID(r.messages[0])
 }
 
+// hold keeps a newer message until the older ones have been sent.
+func (r *redelivery) hold(e *clusterpb.Envelope, record *cluster.Request) *packets.Error {
+	if len(r.held) >= int(actorBacklog.items) {
+		r.actors.shard.stats.Shed++
+		return errActorBusy
+	}
+	r.held = append(r.held, heldMessage{e, record})
+	r.actors.queuedBytes += len(e.Frame)
+	r.hurry()
+	return nil
+}
+
 // hurry cuts a pause short.
 func (r *redelivery) hurry() {
 	if r.sending == nil {
 		r.sendAfter(0)
+	}
+}
+
+// release passes the held messages on in their order, or refuses them if there is a refusal.
+func (r *redelivery) release(refusal *packets.Error) {
+	held := r.held
+	r.held = nil
+	for _, m := range held {
+		r.actors.queuedBytes -= len(m.envelope.Frame)
+		if refusal != nil {
+			r.actors.shard.served.Finish(m.record, m.envelope, cluster.Done(refusal))
+		} else {
+			r.actors.deliver(m.envelope, m.record)
+		}
 	}
 }
 
@@ -106,12 +139,15 @@ func (r *redelivery) send() {
 func (r *redelivery) sent(err error) {
 	all, s := r.actors, r.actors.shard
 	loadable := !all.closed || s.Cluster.RunsElsewhere(r.to.Actor.Kind)
-	if writes.Transient(err) && s.clock.Uptime() < r.giveUpAt && loadable {
+	refusal := packets.RefusalOf(err)
+	unreachable := writes.Transient(err) && *refusal != *errNoActorHandler // that one concerns this message alone
+	if unreachable && s.clock.Uptime() < r.giveUpAt && loadable {
 		r.sendAfter(redeliveryPause)
+		r.release(refusal)
 		return
 	}
 	done := min(1, len(r.messages))
-	if writes.Transient(err) {
+	if unreachable {
 		done = len(r.messages)
 	}
 	if err != nil {
@@ -124,11 +160,13 @@ func (r *redelivery) sent(err error) {
 	switch {
 	case len(r.messages) > 0:
 		r.send()
+		return
 	case r.revive:
 		r.sendAfter(revivalPause)
 	default:
 		delete(all.redeliveries, r.to.Actor)
 	}
+	r.release(nil)
 }
 
 func (r *redelivery) reportLoss(messages int, err error) {
@@ -141,5 +179,5 @@ func (r *redelivery) reportLoss(messages int, err error) {
 	if s.stats.Stopping {
 		s.stop.unsaved = append(s.stop.unsaved, r.to.Actor.String())
 	}
-	s.cfg.Log.Error().Err(err).Stringer("actor", r.to.Actor).Int("messages", messages).Msg("messages are lost, because their actor could not be loaded again")
+	s.cfg.Log.Error().Err(err).Stringer("actor", r.to.Actor).Int("messages", messages).Msg("messages are lost, because their actor could not take them again")
 }

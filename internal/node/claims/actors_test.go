@@ -332,6 +332,20 @@ func TestAServerThatWakesServesNothingFromItsOldMemory(t *testing.T) {
 	w.want("the count", ct.Call(ann, &gamepb.CLGS_PROFILE_REQ{}).Gold, 1)
 }
 
+func TestAServerThatWakesWhileItCannotRenewItsLeaseServesNothingFromItsOldMemory(t *testing.T) {
+	w := start(t, 2, nil)
+	owner, other := w.split("a")
+	owner.Freeze()
+	w.ask(other, "a", "add")
+	w.Exec(t, `ALTER TABLE lamina.shard_leases ADD CONSTRAINT no_renewal CHECK (false) NOT VALID`)
+	owner.Thaw()
+	seen := w.askLater(owner, "a", "")
+	w.Advance(2 * time.Second)
+	w.Exec(t, `ALTER TABLE lamina.shard_leases DROP CONSTRAINT no_renewal`)
+	w.Advance(2 * time.Second)
+	w.want("the reply", *seen, reply{n: 1, shard: other.ID})
+}
+
 func TestAResentRequestTakesEffectOnceAfterACrash(t *testing.T) {
 	w := start(t, 2, nil)
 	owner, other := w.split("a")

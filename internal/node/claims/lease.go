@@ -31,7 +31,8 @@ type Lease struct {
 	failure        error     // of that renewal
 
 	tendedAt time.Time
-	needed   uint64 // the first renewal that has started after the shard's latest stall
+	doubted  bool   // the shard has stalled, and no renewal that began after that has succeeded
+	needed   uint64 // the first renewal that can end the doubt
 }
 
 func newLease(s *engine.Shard) *Lease {
@@ -52,19 +53,28 @@ func (l *Lease) Hold() (release func()) {
 // Get returns the id of a lease that has just been renewed.
 func (l *Lease) Get(t *engine.Turn) (int64, error) {
 	if l.id == 0 || l.failure != nil || t.Now().Sub(l.checkedAt) > leaseTime/2 {
-		l.Confirm(t)
+		l.confirm(t)
 	}
 	return l.id, l.failure
 }
 
 // Lapsed reports whether the shard has stalled for so long that the lease may have run out unnoticed, as when the process
-// was frozen. A database that is slow or away does not count. Actors go on then, and it still refuses a stale owner's writes.
-func (l *Lease) Lapsed() bool { return l.stalled() || l.ended < l.needed }
+// was frozen, and has not renewed it since. A database that is slow or away does not count by itself. Actors go on then,
+// and it still refuses a stale owner's writes.
+func (l *Lease) Lapsed() bool { return l.stalled() || l.doubted }
 
 func (l *Lease) stalled() bool { return l.shard.Clock().Now().Sub(l.tendedAt) > leaseTime-renewEvery }
 
-// Confirm waits for the end of a renewal that starts after this call.
-func (l *Lease) Confirm(t *engine.Turn) {
+// Recover waits until the lease is no longer lapsed, for however long the database is away.
+func (l *Lease) Recover(t *engine.Turn) {
+	l.confirm(t)
+	for l.Lapsed() {
+		l.renewed.Wait(t, renewEvery, func() bool { return !l.Lapsed() }) // tend renews it
+	}
+}
+
+// confirm waits for the end of a renewal that starts after this call.
+func (l *Lease) confirm(t *engine.Turn) {
 	wanted := l.started + 1
 	l.renewed.Wait(t, renewalWait, func() bool {
 		if l.ended < wanted {
@@ -76,7 +86,7 @@ func (l *Lease) Confirm(t *engine.Turn) {
 
 func (l *Lease) tend(t *engine.Turn) error {
 	if l.stalled() {
-		l.needed = l.started + 1
+		l.doubted, l.needed = true, l.started+1
 	}
 	l.tendedAt = t.Now()
 	switch {
@@ -109,6 +119,7 @@ func (l *Lease) renew() {
 			l.shard.Actors.DiscardAll()
 		}
 		l.ended, l.checkedAt, l.failure = l.started, sentAt, err
+		l.doubted = l.doubted && (err != nil || l.ended < l.needed)
 		l.renewed.Raise()
 		return err
 	})

@@ -38,6 +38,42 @@ func TestMessagesThatWaitForAReloadKeepTheirOrder(t *testing.T) {
 	w.want("the events", w.events, "[load a 1 2 3 4 5 6 7 8 9]")
 }
 
+func TestMessagesThatComeDuringASlowReloadKeepTheirOrder(t *testing.T) {
+	w := start(t, 1, nil)
+	w.strand("1", "2")
+	w.away, w.onLoad = false, func(t *user.Turn, _ *counter) { user.Sleep(t, 2*time.Second) }
+	for _, order := range strings.Fields("3 4 5 6 7 8") {
+		_ = w.Do(func(t *user.Turn) error {
+			user.Notify(t, w.kinds[t.Shard()].At("a"), &clusterpb.GSGS_WHISPER_NOT{Text: order})
+			return nil
+		})
+		w.Advance(130 * time.Millisecond)
+	}
+	w.Advance(10 * time.Second)
+	w.want("the events", w.events, "[load a 1 2 3 4 5 6 7 8]")
+}
+
+func TestAMessageThatTheNextOwnerCannotHandleHoldsUpNoOthers(t *testing.T) {
+	w := start(t, 1, func(w *world, counters *user.Actor[string, counter]) {
+		if len(w.kinds) == 1 {
+			user.ReceiveOn(counters, func(*counter, *user.Turn, *clusterpb.GSGS_SOCIAL_NOT) error { return nil })
+		}
+	})
+	w.Panics = true
+	w.askLater(w.LocalServer, "a", "sleep panic")
+	_ = w.Do(func(t *user.Turn) error {
+		user.Notify(t, w.kinds[t.Shard()].At("a"), &clusterpb.GSGS_SOCIAL_NOT{})
+		user.Notify(t, w.kinds[t.Shard()].At("a"), &clusterpb.GSGS_WHISPER_NOT{Text: "add"})
+		return nil
+	})
+	w.away = true
+	w.Advance(2 * time.Second)
+	w.AddServer()
+	w.Shard.Clock().After(2*time.Second, func() { w.away = false })
+	w.Stop()
+	w.want("the rows", w.stored(), 1)
+}
+
 func TestMessagesKeepTheirOrderIfTheActorFailsAgain(t *testing.T) {
 	w := start(t, 1, nil)
 	w.strand("1", "panic", "2", "add panic", "3", "4")
