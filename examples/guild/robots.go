@@ -163,7 +163,8 @@ func (c *chaos) auditOwners(ctx context.Context, db *pgx.Conn, robots []*loadtes
 		addrs[r.Addr] = true
 	}
 	var asking errgroup.Group
-	var dbLock sync.Mutex
+	var mu sync.Mutex // for db and asked
+	asked := map[string]bool{}
 	for addr := range addrs {
 		for first := range auditors {
 			asking.Go(func() error {
@@ -179,15 +180,19 @@ func (c *chaos) auditOwners(ctx context.Context, db *pgx.Conn, robots []*loadtes
 					if refusal != nil {
 						return fmt.Errorf("guild %d does not answer %s: %w", c.guilds[i], auditor.ServerID(), refusal)
 					}
-					dbLock.Lock()
+					mu.Lock()
+					asked[auditor.ServerID()] = true
 					err = checkOwner(ctx, db, c.guilds[i], seen)
-					dbLock.Unlock()
+					mu.Unlock()
 				}
 				return err
 			})
 		}
 	}
-	return asking.Wait()
+	if err := asking.Wait(); err != nil || len(asked) == len(addrs) {
+		return err
+	}
+	return fmt.Errorf("only %d of %d servers have taken the audit's players", len(asked), len(addrs))
 }
 
 func checkOwner(ctx context.Context, db *pgx.Conn, guild int64, seen *pb.GSCL_GUILD_INFO_ACK) error {

@@ -30,7 +30,7 @@ type Actor struct {
 	epoch   int64 // of its claim, or 0
 	phase   phase
 	mailbox mailbox
-	senders map[int64]backlog // what each has in the mailbox; nil while that is empty
+	senders shares // of the mailbox
 
 	timers    timerList
 	tick      *sched.Timer
@@ -42,7 +42,10 @@ type Actor struct {
 	timed     bool          // it has set a timer since then
 	doomed    bool          // its state cannot be trusted, and no further turn may see it
 
-	turnedBack uint16 // how many of its messages it has given to its redelivery
+	// unacknowledged counts the one-way messages in the mailbox whose senders still wait. While there are any, newer ones
+	// are not acknowledged either. Otherwise those would overtake them if the actor left memory.
+	unacknowledged int32
+	turnedBack     uint16 // how many of its messages it has given to its redelivery
 }
 
 func (a *Actor) id() cluster.ActorID { return cluster.ActorID{Kind: a.kind.Name, Key: a.key} }
@@ -92,6 +95,8 @@ func (a *Actor) start(state any) {
 	a.kind.stats.Loads++
 	if a.kind.claimed() {
 		a.use = a.kind.byUse.PushBack(a)
+		a.shard().exchanges.ForgetOwner(a.id())
+		a.acknowledgeQueued()
 	}
 	a.touch()
 	a.scheduleTick()

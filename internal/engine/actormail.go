@@ -104,14 +104,15 @@ func (a *Actor) take(it *item) *packets.Error {
 	s, h := a.shard(), it.handler
 	a.touch()
 	a.used = a.used || it.packet != nil
-	direct := (h.AtOnce || h.Concurrent) && a.phase == playing && (!a.kind.claimed() || !s.Actors.Claims.Lapsed())
+	current := a.phase == playing && (!a.kind.claimed() || !s.Actors.Claims.Lapsed())
+	direct := (h.AtOnce || h.Concurrent) && current
 	if !direct && !a.hasRoomFor(it) {
 		s.stats.Shed++
 		return errActorBusy
 	}
 	if it.envelope.Kind == clusterpb.Envelope_REQUEST {
 		s.serving++
-	} else if a.phase == playing && !a.acknowledge(it) {
+	} else if current && a.unacknowledged == 0 && !a.acknowledge(it) {
 		return nil
 	}
 	switch {
@@ -135,7 +136,33 @@ func senderOf(e *clusterpb.Envelope) (sender int64, share backlog) {
 	return cluster.Hash(e.From) | -1<<63, shardBacklog
 }
 
+// shares holds what each sender has waiting for one actor. Sender 0 stands for all of them.
+type shares map[int64]backlog
+
 func (b backlog) within(limit backlog) bool { return b.items < limit.items && b.bytes < limit.bytes }
+
+func (all shares) haveRoomFor(e *clusterpb.Envelope) bool {
+	sender, share := senderOf(e)
+	return all[0].within(actorBacklog) && all[sender].within(share)
+}
+
+// count adds a message to the backlog of its sender, or with n = -1 takes it off.
+func (all *shares) count(e *clusterpb.Envelope, size, n int32) {
+	if *all == nil {
+		*all = shares{}
+	}
+	sender, _ := senderOf(e)
+	for _, sender := range [...]int64{sender, 0} {
+		b := (*all)[sender]
+		(*all)[sender] = backlog{b.items + n, b.bytes + n*size}
+		if b.items+n == 0 {
+			delete(*all, sender)
+		}
+	}
+	if len(*all) == 0 {
+		*all = nil // an idle actor keeps no map
+	}
+}
 
 func (a *Actor) hasRoomFor(it *item) bool {
 	m := &a.mailbox
@@ -145,25 +172,14 @@ func (a *Actor) hasRoomFor(it *item) bool {
 	// A message that would wait so long is better refused at once.
 	oldest := m.items[min(1, len(m.items)-1)].arrived // the first may be a tick, which has no time of arrival
 	behind := oldest != 0 && m.now()-oldest > a.shard().cfg.RequestTimeout
-	sender, share := senderOf(it.envelope)
-	return !behind && a.senders[0].within(actorBacklog) && a.senders[sender].within(share)
+	return !behind && a.senders.haveRoomFor(it.envelope)
 }
 
-// count adds a message to the backlog of its sender, or with n = -1 takes it off. Sender 0 stands for all of them.
+// count notes that a message waits in the mailbox, or with n = -1 that it no longer does.
 func (a *Actor) count(it *item, n int32) {
-	if a.senders == nil {
-		a.senders = map[int64]backlog{}
-	}
-	sender, _ := senderOf(it.envelope)
-	for _, sender := range [...]int64{sender, 0} {
-		b := a.senders[sender]
-		a.senders[sender] = backlog{b.items + n, b.bytes + n*it.size}
-		if b.items+n == 0 {
-			delete(a.senders, sender)
-		}
-	}
-	if len(a.senders) == 0 {
-		a.senders = nil // an idle actor keeps no map
+	a.senders.count(it.envelope, it.size, n)
+	if it.awaitsAcknowledgement() {
+		a.unacknowledged += n
 	}
 	a.kind.stats.Waiting += int(n)
 	a.kind.actors.queuedBytes += int(n * it.size)
@@ -184,6 +200,24 @@ func (a *Actor) acknowledge(it *item) (fresh bool) {
 		return nil
 	})
 	return fresh
+}
+
+func (it *item) awaitsAcknowledgement() bool {
+	return it.served != nil && it.envelope.Kind == clusterpb.Envelope_MESSAGE
+}
+
+// acknowledgeQueued acknowledges the one-way messages that have come during the load, and drops the repeats among them.
+func (a *Actor) acknowledgeQueued() {
+	for _, it := range a.mailbox.takeAll() {
+		if it.awaitsAcknowledgement() {
+			a.count(&it, -1)
+			if !a.acknowledge(&it) {
+				continue
+			}
+			a.count(&it, 1)
+		}
+		a.mailbox.add(&it)
+	}
 }
 
 // turnBack deals with a message that the actor has taken and will not run.
@@ -236,7 +270,7 @@ func (t *Turn) answerForActor(err error, refusal *packets.Error) bool {
 		return false
 	case err == error(errActorMoved) && !w.Stored && !w.InDoubt(): //nolint:errorlint // a game's wrapped copy must not count
 		t.actor.turnBack(it, "", nil)
-	case it.served != nil && it.envelope.Kind == clusterpb.Envelope_MESSAGE:
+	case it.awaitsAcknowledgement():
 		t.actor.turnBack(it, "", refusal)
 	default:
 		return false

@@ -27,7 +27,8 @@ type redelivery struct {
 	to       cluster.Address
 	messages []*clusterpb.Envelope // the oldest first
 	held     []heldMessage         // newer ones, which wait for those and are not acknowledged
-	giveUpAt time.Duration         // by the shard's uptime
+	heldBy   shares
+	giveUpAt time.Duration // by the shard's uptime
 
 	sending *cluster.Exchange // the latest attempt
 	pause   *sched.Timer
@@ -80,11 +81,12 @@ func (r *redelivery) isNext(e *clusterpb.Envelope) bool {
 
 // hold keeps a newer message until the older ones have been sent.
 func (r *redelivery) hold(e *clusterpb.Envelope, record *cluster.Request) *packets.Error {
-	if len(r.held) >= int(actorBacklog.items) {
+	if !r.heldBy.haveRoomFor(e) {
 		r.actors.shard.stats.Shed++
 		return errActorBusy
 	}
 	r.held = append(r.held, heldMessage{e, record})
+	r.heldBy.count(e, int32(len(e.Frame)), 1)
 	r.actors.queuedBytes += len(e.Frame)
 	r.hurry()
 	return nil
@@ -100,7 +102,7 @@ func (r *redelivery) hurry() {
 // release passes the held messages on in their order, or refuses them if there is a refusal.
 func (r *redelivery) release(refusal *packets.Error) {
 	held := r.held
-	r.held = nil
+	r.held, r.heldBy = nil, nil
 	for _, m := range held {
 		r.actors.queuedBytes -= len(m.envelope.Frame)
 		if refusal != nil {

@@ -182,6 +182,9 @@ func (s *Shard) First() *Shard { return s.shards[0] }
 // Clock returns the shard's time and timers.
 func (s *Shard) Clock() *sched.Clock { return s.clock }
 
+// PreciseNow returns the clock's time, plus the time that the current step has taken so far.
+func (s *Shard) PreciseNow() time.Time { return s.clock.Now().Add(s.watch.Mark - s.watch.StepAt) }
+
 // Rand returns a source for ids. Unlike [Turn.Rand], it does not repeat its numbers for a resent request.
 func (s *Shard) Rand() *rand.Rand { return s.cfg.Rand }
 

@@ -103,6 +103,9 @@ func (all *Exchanges) routeToActor(id ActorID) string {
 	return all.nodes.pickShard(id)
 }
 
+// ForgetOwner forgets which other shard had an actor, because this shard has it now.
+func (all *Exchanges) ForgetOwner(id ActorID) { all.owners.Delete(id) }
+
 // moved follows a MOVED answer.
 func (all *Exchanges) moved(x *Exchange, e *clusterpb.Envelope) {
 	all.owners.Delete(x.To.Actor)

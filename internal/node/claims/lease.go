@@ -63,7 +63,7 @@ func (l *Lease) Get(t *engine.Turn) (int64, error) {
 // and it still refuses a stale owner's writes.
 func (l *Lease) Lapsed() bool { return l.stalled() || l.doubted }
 
-func (l *Lease) stalled() bool { return l.shard.Clock().Now().Sub(l.tendedAt) > leaseTime-renewEvery }
+func (l *Lease) stalled() bool { return l.shard.PreciseNow().Sub(l.tendedAt) > leaseTime-renewEvery }
 
 // Recover waits until the lease is no longer lapsed, for however long the database is away.
 func (l *Lease) Recover(t *engine.Turn) {
@@ -88,7 +88,7 @@ func (l *Lease) tend(t *engine.Turn) error {
 	if l.stalled() {
 		l.doubted, l.needed = true, l.started+1
 	}
-	l.tendedAt = t.Now()
+	l.tendedAt = l.shard.PreciseNow()
 	switch {
 	case l.holds > 0 || l.shard.Actors.Count() > 0:
 		l.renew()

@@ -53,6 +53,24 @@ func TestMessagesThatComeDuringASlowReloadKeepTheirOrder(t *testing.T) {
 	w.want("the events", w.events, "[load a 1 2 3 4 5 6 7 8]")
 }
 
+func TestMessagesThatCameDuringTheLoadAreNotOvertakenIfTheActorFails(t *testing.T) {
+	w := start(t, 1, nil)
+	w.Panics = true
+	notify := func(orders ...string) {
+		_ = w.Do(func(t *user.Turn) error {
+			for _, order := range orders {
+				user.Notify(t, w.kinds[t.Shard()].At("a"), &clusterpb.GSGS_WHISPER_NOT{Text: order})
+			}
+			return nil
+		})
+	}
+	notify("sleep panic", "1")
+	w.Advance(500 * time.Millisecond)
+	notify("2")
+	w.Advance(5 * time.Second)
+	w.wantEvents("load a", "load a", "1", "2")
+}
+
 func TestAMessageThatTheNextOwnerCannotHandleHoldsUpNoOthers(t *testing.T) {
 	w := start(t, 1, func(w *world, counters *user.Actor[string, counter]) {
 		if len(w.kinds) == 1 {
