@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"time"
 )
 
@@ -20,6 +21,13 @@ const (
 	smoothing = 32
 )
 
+// Each collection holds some requests up, so a server that stays busy for steadyTime gets more room than that. It gets
+// enough for steadyGarbageTime at its lowest rate in that time, but at most steadyPercent of what is live.
+const (
+	steadyTime, steadyGarbageTime = 5 * time.Second, 2 * time.Second
+	steadyPercent                 = 60
+)
+
 // paceCollections follows the rate of allocation until ctx ends, unless GOGC is set.
 func paceCollections(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
@@ -28,11 +36,14 @@ func paceCollections(ctx context.Context) {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	ticks := time.Tick(garbageTime)
 	var before, garbage int64
+	recent := make([]int64, steadyTime/garbageTime) // what was allocated between ticks
 	for set := int64(100); ctx.Err() == nil; <-ticks {
 		metrics.Read(samples)
 		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
+		recent = append(recent[1:], allocated-before)
 		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing
-		percent := max(leastPercent, 100*max(min(garbage, max(live, smallHeap)), smallHeap-live)/live)
+		steady := min(steadyPercent, 100*slices.Min(recent)*int64(steadyGarbageTime/garbageTime)/live)
+		percent := max(leastPercent, steady, 100*max(min(garbage, max(live, smallHeap)), smallHeap-live)/live)
 		// Each change stops the world, so small ones are left out.
 		if percent > set*5/4 || percent < set*7/8 {
 			debug.SetGCPercent(int(percent))
