@@ -39,6 +39,8 @@ func newDialer(life context.Context, config Config) (*dialer, error) {
 	if config.Name != "" {
 		parsed.RuntimeParams["application_name"] = config.Name
 	}
+	// Workers keep their own prepared statements, so pgx's caches would be nearly empty. It allocates them whole.
+	parsed.StatementCacheCapacity, parsed.DescriptionCacheCapacity = min(parsed.StatementCacheCapacity, 32), min(parsed.DescriptionCacheCapacity, 32)
 	parsed.ValidateConnect = pgdial.Writable
 	// A cancel request ends a commit's wait for the standby, and the commit then
 	// reports success with only this warning.

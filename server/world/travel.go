@@ -156,8 +156,8 @@ func (w *World) moveOut(_ *struct{}, t *user.Turn) error {
 
 // moveIn puts a player who has come from another server back in the world, before its client's next request runs.
 func (w *World) moveIn(_ *struct{}, t *user.Turn, _ bool) error {
-	s := w.visits.Of(t)
-	if !s.Moving {
+	s := w.visits.Peek(t.Player()) // most logins never need one
+	if s == nil || !s.Moving {
 		return nil
 	}
 	s.Moving = false
