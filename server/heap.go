@@ -25,7 +25,7 @@ const (
 // enough for steadyGarbageTime at its lowest rate in that time, but at most steadyPercent of what is live.
 const (
 	steadyTime, steadyGarbageTime = 5 * time.Second, 2 * time.Second
-	steadyPercent                 = 60
+	steadyPercent                 = 40
 )
 
 // paceCollections follows the rate of allocation until ctx ends, unless GOGC is set.
