@@ -206,11 +206,19 @@ func (it *item) awaitsAcknowledgement() bool {
 	return it.served != nil && it.envelope.Kind == clusterpb.Envelope_MESSAGE
 }
 
-// acknowledgeQueued acknowledges the one-way messages that have come during the load, and drops the repeats among them.
+// acknowledgeQueued acknowledges the one-way messages that have come during the load or a lapse of the lease. It drops
+// the repeats among them, and those whose senders have given up.
 func (a *Actor) acknowledgeQueued() {
+	if a.unacknowledged == 0 {
+		return
+	}
 	for _, it := range a.mailbox.takeAll() {
 		if it.awaitsAcknowledgement() {
 			a.count(&it, -1)
+			if a.shard().clock.Uptime() > it.served.Deadline {
+				a.turnBack(&it, "", errAskerGaveUp)
+				continue
+			}
 			if !a.acknowledge(&it) {
 				continue
 			}
@@ -252,6 +260,11 @@ func (a *Actor) admitTurn(t *Turn) error {
 		return a.kind.Missing
 	case a.phase == gone, a.doomed && it.handler != a.kind.discard:
 		return errActorMoved
+	}
+	if a.kind.claimed() && a.phase == playing && t.mailbox != nil {
+		defer a.acknowledgeQueued() // after this turn's own message, which is older
+	}
+	switch {
 	case it.served == nil:
 	case t.shard.clock.Uptime() > it.served.Deadline:
 		return errAskerGaveUp

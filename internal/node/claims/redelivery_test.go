@@ -71,6 +71,17 @@ func TestMessagesThatCameDuringTheLoadAreNotOvertakenIfTheActorFails(t *testing.
 	w.wantEvents("load a", "load a", "1", "2")
 }
 
+func TestAMessageWhoseSenderHasGivenUpDuringTheLoadDoesNotRun(t *testing.T) {
+	w := start(t, 1, nil)
+	w.onLoad = func(t *user.Turn, _ *counter) { user.Sleep(t, 20*time.Second) }
+	err := w.Do(func(t *user.Turn) error {
+		return user.Send(t, w.kinds[t.Shard()].At("a").Within(time.Second), &clusterpb.GSGS_WHISPER_NOT{Text: "late"})
+	})
+	w.want("the refusal", packets.CodeOf(err), packets.Unavailable)
+	w.Advance(30 * time.Second)
+	w.wantEvents("load a")
+}
+
 func TestAMessageThatTheNextOwnerCannotHandleHoldsUpNoOthers(t *testing.T) {
 	w := start(t, 1, func(w *world, counters *user.Actor[string, counter]) {
 		if len(w.kinds) == 1 {
