@@ -10,11 +10,12 @@ import (
 )
 
 type genCommand struct {
-	Check bool `help:"Change nothing, and fail if a generated file is stale."`
+	Check  bool `xor:"mode" help:"Change nothing, and fail if a generated file is stale."`
+	Accept bool `xor:"mode" help:"Accept the changes that would break shipped clients or a rolling upgrade."`
 }
 
 func (c *genCommand) Run(ctx context.Context) error {
-	generator := project.Generator{Check: c.Check, Log: os.Stderr}
+	generator := project.Generator{Check: c.Check, Accept: c.Accept, Log: os.Stderr}
 	return errors.Join(generator.Module(ctx, "."), generator.Close())
 }
 

@@ -20,17 +20,18 @@ const packetsPage = "docs/packets.md"
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if a generated file is stale")
+	accept := flag.Bool("accept", false, "accept the changes that would break shipped clients or a rolling upgrade")
 	flag.Parse()
-	if err := run(*check); err != nil {
+	if err := run(*check, *accept); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(check bool) error {
+func run(check, accept bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	generator := project.Generator{Check: check, Log: os.Stderr}
+	generator := project.Generator{Check: check, Accept: accept, Log: os.Stderr}
 	if err := errors.Join(generator.Module(ctx, "."), generator.Close()); err != nil {
 		return err
 	}

@@ -10,17 +10,17 @@ import (
 	"io"
 
 	"github.com/lamina-mmo/lamina/internal/database/postgres"
-	"github.com/lamina-mmo/lamina/packets/packetgen"
-	"github.com/lamina-mmo/lamina/sqlgen"
 )
 
 // A Generator writes generated files, or checks them. Close it after use.
 type Generator struct {
 	// Check changes nothing, and makes a file that is out of date an error.
 	Check bool
+	// Accept records a change that would break shipped clients or a rolling upgrade, which is otherwise an error.
+	Accept bool
 	// Log is told of each change and warning.
 	Log io.Writer
-	// Quiet leaves changes and warnings out of Log. It is still told of a download.
+	// Quiet leaves changes and warnings out of Log. It is still told of a slow step.
 	Quiet bool
 
 	scratch   *postgres.Server // started when first needed
@@ -39,7 +39,7 @@ func (g *Generator) Close() error {
 // scratchDatabase returns the URL of a new, empty database.
 func (g *Generator) scratchDatabase(ctx context.Context) (string, error) {
 	if g.scratch == nil && g.startErr == nil {
-		g.scratch, g.startErr = postgres.Start(ctx, postgres.Options{Notify: func(message string) { fmt.Fprintln(g.Log, message) }})
+		g.scratch, g.startErr = postgres.Start(ctx, postgres.Options{Notify: g.tell})
 	}
 	if g.startErr != nil {
 		return "", fmt.Errorf("start a scratch PostgreSQL: %w", g.startErr)
@@ -65,41 +65,6 @@ func (g *Generator) Module(ctx context.Context, dir string) error {
 	return errors.Join(failures...)
 }
 
-func (g *Generator) packets(dir string) error {
-	files, err := packetgen.Generate(dir)
-	if err != nil {
-		return err
-	}
-	return g.sync(dir, files, packetSuffix)
-}
-
-// StubsFromDir generates, in out, the stubs of the SQL under dir.
-func (g *Generator) StubsFromDir(ctx context.Context, dir, out string, options sqlgen.Options) error {
-	url, err := g.scratchDatabase(ctx)
-	if err != nil {
-		return fmt.Errorf("%s: %w", dir, err)
-	}
-	warnings, err := sqlgen.Load(ctx, url, dir)
-	g.warn(warnings)
-	if err != nil {
-		return err
-	}
-	return g.StubsFromDatabase(ctx, url, out, options)
-}
-
-// StubsFromDatabase generates, in out, the stubs of a live database.
-func (g *Generator) StubsFromDatabase(ctx context.Context, url, out string, options sqlgen.Options) error {
-	output, err := sqlgen.Generate(ctx, url, options)
-	if err != nil {
-		return err
-	}
-	if output.Stubs == 0 {
-		output.Warnings = append(output.Warnings, out+": there is no routine to make a stub for")
-	}
-	g.warn(output.Warnings)
-	return g.sync(out, output.Files, stubSuffix)
-}
-
 func (g *Generator) warn(warnings []string) {
 	for _, warning := range warnings {
 		g.say("warning:", warning)
@@ -111,3 +76,6 @@ func (g *Generator) say(words ...any) {
 		fmt.Fprintln(g.Log, words...)
 	}
 }
+
+// tell is for what the user hears even from a quiet generator.
+func (g *Generator) tell(message string) { fmt.Fprintln(g.Log, message) }

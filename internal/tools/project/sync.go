@@ -2,6 +2,7 @@ package project
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lamina-mmo/lamina/internal/tools/record"
 )
 
 // How the names of each generator's files end.
@@ -105,5 +108,21 @@ func (g *Generator) apply(c change) error {
 		return err
 	}
 	g.say("wrote", c.path)
+	return nil
+}
+
+// keepRecord brings a record up to date, and fails if the sources break what it holds.
+func (g *Generator) keepRecord(ctx context.Context, r record.Record) error {
+	want, warnings, err := r.Update(ctx, g.Accept)
+	if err != nil {
+		return err
+	}
+	g.warn(warnings)
+	switch have, err := os.ReadFile(r.Path); {
+	case err != nil:
+		return g.settle(filepath.Dir(r.Path), []change{{r.Path, want, "is missing"}})
+	case !bytes.Equal(unixLines(have), want):
+		return g.settle(filepath.Dir(r.Path), []change{{r.Path, want, "is out of date"}})
+	}
 	return nil
 }
