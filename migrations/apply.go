@@ -1,44 +1,110 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
-// apply runs a file and records it. After an error the caller closes the
-// connection, which rolls back.
-func apply(ctx context.Context, locks *lockWaiter, f file) (time.Time, error) {
-	conn := locks.conn
+// A step is a statement of a file, or a piece of our own work between them.
+type step struct {
+	sqlscript.Statement
+	work func(context.Context) error // if set, it runs in place of the statement
+}
+
+func stepsOf(statements ...sqlscript.Statement) (steps []step) {
+	for _, s := range statements {
+		steps = append(steps, step{Statement: s})
+	}
+	return steps
+}
+
+// A runner applies the pending work of one set. After an error the caller closes the connection, which rolls back.
+type runner struct {
+	*setPlan
+	locks   *lockWaiter
+	applied []Migration // and committed
+}
+
+// applyAll gives each file a transaction of its own. But the last files share that of the routines,
+// so that running servers never find tables and routines that do not fit each other.
+func (r *runner) applyAll(ctx context.Context) error {
+	alone := len(r.pending)
+	for r.routinesDue && !r.empty && alone > 0 && r.pending[alone-1].canShareTransaction() {
+		alone--
+	}
+	for i := range r.pending[:alone] {
+		if err := r.applyAlone(ctx, &r.pending[i]); err != nil {
+			return err
+		}
+	}
+	if !r.routinesDue {
+		return nil
+	}
+	return r.applyWithRoutines(ctx, r.pending[alone:])
+}
+
+// An enum's new value cannot be used until it is committed.
+var addsEnumValue = regexp.MustCompile(`^alter type .* add value\b`)
+
+func (f file) canShareTransaction() bool {
+	return !f.script.NoTransaction && !slices.ContainsFunc(f.script.Statements, func(s sqlscript.Statement) bool {
+		return s.Begins() || s.Ends() || addsEnumValue.MatchString(s.Outline())
+	})
+}
+
+func (r *runner) applyAlone(ctx context.Context, f *file) error {
 	statements, err := withoutMeta(f.script.Statements)
 	if err != nil {
-		return time.Time{}, err
+		return err
 	}
 	if !f.script.NoTransaction {
 		statements = inTransaction(f.Name, statements)
 	}
-	if err := setSearchPath(ctx, conn); err != nil {
-		return time.Time{}, fmt.Errorf("%s: %w", f.Name, err)
+	if err := r.commit(ctx, f.Name, r.fileSteps(f, statements)); err != nil {
+		return err
 	}
-	if err := runAll(ctx, locks, statements); err != nil {
-		return time.Time{}, withAdvice(err)
+	r.applied = append(r.applied, f.Migration)
+	return nil
+}
+
+// fileSteps returns the steps that run a file's statements and record it.
+func (r *runner) fileSteps(f *file, statements []sqlscript.Statement) []step {
+	conn := r.locks.conn
+	return slices.Concat(
+		[]step{ownStep(f.Name, func(ctx context.Context) error { return setSearchPath(ctx, conn) })},
+		stepsOf(statements...),
+		[]step{ownStep(f.Name, func(ctx context.Context) (err error) {
+			f.AppliedAt, err = record(ctx, conn, *f)
+			return err
+		})})
+}
+
+func ownStep(name string, work func(context.Context) error) step {
+	return step{Statement: sqlscript.Statement{File: name, Line: 1, Text: "SELECT"}, work: work}
+}
+
+// commit runs the steps, and commits the transaction that they leave open, if any.
+func (r *runner) commit(ctx context.Context, name string, steps []step) error {
+	if err := r.runAll(ctx, steps); err != nil {
+		return withAdvice(err)
 	}
-	at, err := record(ctx, conn, f)
-	if err == nil && conn.PgConn().TxStatus() != 'I' {
-		_, err = conn.Exec(ctx, "COMMIT")
+	if conn := r.locks.conn; conn.PgConn().TxStatus() != 'I' {
+		if _, err := conn.Exec(ctx, "COMMIT"); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	}
-	if err != nil {
-		return time.Time{}, fmt.Errorf("%s: %w", f.Name, err)
-	}
-	return at, nil
+	return nil
 }
 
 // setSearchPath keeps a game's objects out of the framework's schema. It does nothing until a
@@ -59,38 +125,90 @@ var (
 	liftsLimit = regexp.MustCompile(`(?i)lock_timeout|\breset\s+all\b`)
 )
 
-// runAll runs statements in order. A transaction that cannot get a lock soon is
-// rolled back, and later runs again from its first statement.
-func runAll(ctx context.Context, locks *lockWaiter, statements []sqlscript.Statement) error {
+// runAll runs steps in order. A transaction that cannot get a lock soon is rolled back, and later runs
+// again from its first statement. So does one that lacks a routine of the set, which is then created first.
+func (r *runner) runAll(ctx context.Context, steps []step) error {
+	locks := r.locks
 	if err := locks.limit(ctx, lockTimeout); err != nil {
 		return err
 	}
 	chained := false // the open transaction was begun by AND CHAIN, so no statement would begin it again
-	for next, begun := 0, 0; next < len(statements); {
-		s, outside := statements[next], locks.conn.PgConn().TxStatus() == 'I'
+	for next, begun := 0, 0; next < len(steps); {
+		s, outside := steps[next], locks.conn.PgConn().TxStatus() == 'I'
 		if outside {
 			begun = next
 		}
-		chained = !outside && (chained || next > 0 && statements[next-1].Ends())
+		chained = !outside && (chained || next > 0 && steps[next-1].Ends())
 		patient := chained || outside && (concurrent.MatchString(s.Text) || mayCommit.MatchString(s.Text))
 		if patient {
 			if err := locks.limit(ctx, 0); err != nil {
 				return err
 			}
 		}
-		err := locks.watch(ctx, func() error { return s.Run(ctx, locks.conn.PgConn()) })
-		next++
-		switch {
+		err := locks.watch(ctx, func() error { return s.run(ctx, locks.conn) })
+		switch missing := r.missingRoutine(err, steps); {
 		case isLockFailure(err) && !patient:
 			next, err = begun, locks.giveWay(ctx, fmt.Sprintf("%s:%d", s.File, s.Line))
-		case err == nil && (patient || liftsLimit.MatchString(s.Text)):
-			err = locks.limit(ctx, lockTimeout)
+		case missing != nil && s.work == nil && !chained && (!outside || !mayCommit.MatchString(s.Text)):
+			steps = slices.Insert(steps, next, missing...)
+			next, err = begun, cmp.Or(locks.rollBack(ctx), locks.limit(ctx, lockTimeout))
+		case err == nil && (patient || s.work != nil || liftsLimit.MatchString(s.Text)):
+			next, err = next+1, locks.limit(ctx, lockTimeout)
+		default:
+			next++
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s step) run(ctx context.Context, conn *pgx.Conn) error {
+	if s.work != nil {
+		return s.work(ctx)
+	}
+	if err := dropInvalidIndex(ctx, conn, s.Statement); err != nil {
+		return s.Locate(err)
+	}
+	return s.Run(ctx, conn.PgConn())
+}
+
+// missingRoutine returns the steps that create the routine whose absence has caused err, unless they are among steps already.
+func (r *runner) missingRoutine(err error, steps []step) []step {
+	const undefinedFunction = "42883"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || failure.Code != undefinedFunction || r.routines == nil {
+		return nil
+	}
+	missing := r.routines.Missing(failure.Message)
+	if missing == nil || slices.ContainsFunc(steps, func(s step) bool { return s.Statement == missing[0] }) {
+		return nil
+	}
+	return stepsOf(missing...)
+}
+
+// dropInvalidIndex drops what an earlier CREATE INDEX CONCURRENTLY has left of the index that s creates. Such an
+// index may enforce nothing, and IF NOT EXISTS would take it for finished.
+func dropInvalidIndex(ctx context.Context, conn *pgx.Conn, s sqlscript.Statement) error {
+	index, table, ok := s.CreatedIndex()
+	if !ok {
+		return nil
+	}
+	tableName := slices.DeleteFunc(pgx.Identifier{table.Schema, table.Name}, func(part string) bool { return part == "" })
+	rows, _ := conn.Query(ctx, `
+		SELECT c.oid::regclass::text FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+		WHERE i.indrelid = to_regclass($1) AND c.relname = $2::name AND c.relkind = 'i' AND NOT i.indisvalid`, tableName.Sanitize(), index)
+	invalid, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil || len(invalid) == 0 {
+		return err
+	}
+	drop := "DROP INDEX "
+	if concurrent.MatchString(s.Text) && conn.PgConn().TxStatus() == 'I' {
+		drop += "CONCURRENTLY "
+	}
+	_, err = conn.Exec(ctx, drop+invalid[0])
+	return err
 }
 
 // inTransaction returns statements that leave a transaction open, so that the

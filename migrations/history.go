@@ -2,6 +2,7 @@ package migrations
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,31 +27,56 @@ func lock(ctx context.Context, conn *pgx.Conn) error {
 	}
 }
 
-func hasHistory(ctx context.Context, conn *pgx.Conn) (exists bool, err error) {
-	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'lamina' AND tablename = 'migrations')`).Scan(&exists)
+// tables are this package's own. Each is created when it is first needed.
+var tables = map[string]string{
+	"migrations": `
+		set_name   text NOT NULL,
+		version    bigint NOT NULL,
+		name       text NOT NULL,
+		checksum   text NOT NULL,
+		applied_at timestamptz NOT NULL DEFAULT now(),
+		PRIMARY KEY (set_name, version)`,
+	"game": `
+		only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+		name     text NOT NULL`,
+	"routine_versions": `
+		id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+		set_name   text NOT NULL,
+		revision   bigint NOT NULL,
+		checksum   text NOT NULL,
+		applied_at timestamptz NOT NULL DEFAULT now()`,
+	"routines": `
+		set_name   text NOT NULL,
+		name       text NOT NULL,
+		arguments  text NOT NULL,
+		retired_by bigint, -- the first version that lacks it
+		PRIMARY KEY (name, arguments)`,
+}
+
+func hasTable(ctx context.Context, conn *pgx.Conn, table string) (exists bool, err error) {
+	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'lamina' AND tablename = $1)`, table).Scan(&exists)
 	return exists, err
 }
 
-func createHistory(ctx context.Context, conn *pgx.Conn) error {
-	if exists, err := hasHistory(ctx, conn); err != nil || exists {
-		return err
+func createTables(ctx context.Context, conn *pgx.Conn, names ...string) error {
+	for _, table := range names {
+		exists, err := hasTable(ctx, conn, table)
+		if err == nil && !exists {
+			// Even with IF NOT EXISTS, creating the schema needs a right that the role may lack.
+			_, err = conn.Exec(ctx, `
+				DO $$ BEGIN IF to_regnamespace('lamina') IS NULL THEN CREATE SCHEMA lamina; END IF; END $$;
+				CREATE TABLE lamina.`+table+" ("+tables[table]+"\n)")
+		}
+		if err != nil {
+			return fmt.Errorf("create lamina.%s: %w", table, err)
+		}
 	}
-	_, err := conn.Exec(ctx, `
-		CREATE SCHEMA IF NOT EXISTS lamina;
-		CREATE TABLE lamina.migrations (
-			set_name   text NOT NULL,
-			version    bigint NOT NULL,
-			name       text NOT NULL,
-			checksum   text NOT NULL,
-			applied_at timestamptz NOT NULL DEFAULT now(),
-			PRIMARY KEY (set_name, version)
-		)`)
-	return err
+	return nil
 }
 
 // readHistory returns what the database remembers of a set's files.
 func readHistory(ctx context.Context, conn *pgx.Conn, set string) ([]file, error) {
-	if exists, err := hasHistory(ctx, conn); err != nil || !exists {
+	if exists, err := hasTable(ctx, conn, "migrations"); err != nil || !exists {
 		return nil, err
 	}
 	rows, _ := conn.Query(ctx, `
@@ -70,5 +96,8 @@ func record(ctx context.Context, conn *pgx.Conn, f file) (at time.Time, err erro
 	err = conn.QueryRow(ctx, `
 		INSERT INTO lamina.migrations (set_name, version, name, checksum)
 		VALUES ($1, $2, $3, $4) RETURNING applied_at`, f.Set, f.Version, f.Name, f.checksum).Scan(&at)
-	return at, err
+	if err != nil {
+		return at, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return at, nil
 }

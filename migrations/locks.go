@@ -83,12 +83,17 @@ func (w *lockWaiter) watch(ctx context.Context, run func() error) error {
 	}
 }
 
+func (w *lockWaiter) rollBack(ctx context.Context) (err error) {
+	if w.conn.PgConn().TxStatus() != 'I' {
+		_, err = w.conn.Exec(ctx, "ROLLBACK")
+	}
+	return err
+}
+
 // giveWay rolls back after a lock failure, tells the operator, and returns when it is worth trying again.
 func (w *lockWaiter) giveWay(ctx context.Context, place string) error {
-	if w.conn.PgConn().TxStatus() != 'I' {
-		if _, err := w.conn.Exec(ctx, "ROLLBACK"); err != nil {
-			return err
-		}
+	if err := w.rollBack(ctx); err != nil {
+		return err
 	}
 	first := w.backend == 0
 	if first {

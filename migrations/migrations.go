@@ -1,23 +1,20 @@
-// Package migrations holds the framework's tables and procedures, and applies
-// them and a game's own to a database. It owns the table lamina.migrations.
-// Each call uses a connection of its own, and any number of goroutines and
-// processes may call at once.
+// Package migrations holds the framework's tables and procedures, and applies them and a game's own to a
+// database: the migrations, which run once, and the routines, which are edited in place. It owns the
+// tables that record what has been applied. Each call uses a connection of its own, and any number of
+// goroutines and processes may call at once.
 package migrations
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
-// A Migration is one file of a set.
+// A Migration is one file of a set, or all its routines. Those have the name "routines/", and their revision as the version.
 type Migration struct {
 	Set     string
 	Version int64
@@ -28,8 +25,8 @@ type Migration struct {
 	Newer bool
 }
 
-// Up applies the pending migrations of each set in turn, and returns those that it applied, even when
-// a later one fails. It applies nothing if the database's history contradicts any set. While another
+// Up applies the pending migrations and the changed routines of each set in turn, and returns what it applied, even when
+// something later fails. It applies nothing if the database's history contradicts any set. While another
 // process migrates, it waits for as long as ctx allows. It also waits for a table that is locked, for
 // example by a backup, and lets other queries of that table run meanwhile.
 func Up(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
@@ -37,7 +34,7 @@ func Up(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 }
 
 // UpNotifying is [Up], and calls notify every few seconds with a sentence about
-// who holds the lock that a migration waits for.
+// who holds the lock that a migration waits for. It also says so if it leaves routines alone because they are old.
 func UpNotifying(ctx context.Context, url string, notify func(message string), sets ...Set) ([]Migration, error) {
 	conn, err := sqlscript.Connect(ctx, url, pgdial.ConnectPrimary)
 	if err != nil {
@@ -49,29 +46,46 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 	}
 
 	// The usual start has nothing to do, and needs no lock and no right to create.
-	if p, err := makePlan(ctx, conn, sets); err != nil || len(p.pending) == 0 {
-		return nil, err
+	plans, err := makePlans(ctx, conn, sets)
+	if err == nil && slices.ContainsFunc(plans, (*setPlan).hasWork) {
+		if err := lock(ctx, conn); err != nil {
+			return nil, fmt.Errorf("wait for another process to finish migrating: %w", err)
+		}
+		plans, err = makePlans(ctx, conn, sets)
 	}
-	if err := lock(ctx, conn); err != nil {
-		return nil, fmt.Errorf("wait for another process to finish migrating: %w", err)
-	}
-	p, err := makePlan(ctx, conn, sets)
 	if err != nil {
 		return nil, err
-	}
-	if err := createHistory(ctx, conn); err != nil {
-		return nil, fmt.Errorf("create lamina.migrations: %w", err)
 	}
 	locks := &lockWaiter{conn: conn, notify: notify}
 	defer locks.close(ctx)
 	var applied []Migration
-	for _, f := range p.pending {
-		if f.AppliedAt, err = apply(ctx, locks, f); err != nil {
-			return applied, fmt.Errorf("%s migrations: %w", f.Set, err)
+	for _, p := range plans {
+		if p.notice != "" {
+			notify(p.notice)
 		}
-		applied = append(applied, f.Migration)
+		r := &runner{setPlan: p, locks: locks}
+		err := r.run(ctx)
+		applied = append(applied, r.applied...)
+		if err != nil {
+			return applied, fmt.Errorf("%s migrations: %w", p.Name, err)
+		}
 	}
 	return applied, nil
+}
+
+func (r *runner) run(ctx context.Context) error {
+	if !r.hasWork() {
+		return nil
+	}
+	if err := createTables(ctx, r.locks.conn, "migrations"); err != nil {
+		return err
+	}
+	err := r.applyAll(ctx)
+	// The claim comes last, as a game whose migrations fail may have been pointed at the wrong database.
+	if r.unclaimed && err == nil {
+		err = claim(ctx, r.locks.conn, r.Game)
+	}
+	return err
 }
 
 // Status lists the migrations of each set, applied or pending, and changes
@@ -85,63 +99,10 @@ func Status(ctx context.Context, url string, sets ...Set) ([]Migration, error) {
 	if err := pgdial.Check(ctx, conn); err != nil {
 		return nil, err
 	}
-	p, err := makePlan(ctx, conn, sets)
-	return p.all, err
-}
-
-// A plan is the result of comparing the sets with the database's history.
-type plan struct {
-	all     []Migration
-	pending []file
-}
-
-func makePlan(ctx context.Context, conn *pgx.Conn, sets []Set) (plan, error) {
-	var p plan
-	var conflicts []error
-	for i, set := range sets {
-		if set.Name == "" || slices.ContainsFunc(sets[:i], func(s Set) bool { return s.Name == set.Name }) {
-			return plan{}, fmt.Errorf("each set of migrations needs a name of its own, and set %d has %q", i+1, set.Name)
-		}
-		files, err := set.read()
-		if err != nil {
-			return plan{}, fmt.Errorf("%s migrations: %w", set.Name, err)
-		}
-		history, err := readHistory(ctx, conn, set.Name)
-		if err != nil {
-			return plan{}, fmt.Errorf("read lamina.migrations: %w", err)
-		}
-		for _, conflict := range p.add(files, history) {
-			conflicts = append(conflicts, fmt.Errorf("%s migrations: %w", set.Name, conflict))
-		}
+	plans, err := makePlans(ctx, conn, sets)
+	var all []Migration
+	for _, p := range plans {
+		all = append(all, p.all...)
 	}
-	return p, errors.Join(conflicts...)
-}
-
-// add merges one set's files with its history. Both are in order of version.
-func (p *plan) add(files, history []file) (conflicts []error) {
-	for len(files) > 0 {
-		f := files[0]
-		switch {
-		case len(history) == 0:
-			p.all, p.pending, files = append(p.all, f.Migration), append(p.pending, f), files[1:]
-		case f.Version < history[0].Version:
-			latest := history[len(history)-1]
-			conflicts = append(conflicts, fmt.Errorf("%s is out of order, as %s is already applied: give it a version above %d", f.Name, latest.Name, latest.Version))
-			p.all, files = append(p.all, f.Migration), files[1:]
-		case f.Version > history[0].Version:
-			conflicts = append(conflicts, fmt.Errorf("%s was applied, but its file is gone: restore it", history[0].Name))
-			p.all, history = append(p.all, history[0].Migration), history[1:]
-		default:
-			if f.checksum != history[0].checksum {
-				conflicts = append(conflicts, fmt.Errorf("%s has changed since it was applied: restore it, and make the change in a new migration", f.Name))
-			}
-			f.AppliedAt = history[0].AppliedAt
-			p.all, files, history = append(p.all, f.Migration), files[1:], history[1:]
-		}
-	}
-	for _, f := range history {
-		f.Newer = true
-		p.all = append(p.all, f.Migration)
-	}
-	return conflicts
+	return all, err
 }

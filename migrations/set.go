@@ -14,19 +14,27 @@ import (
 	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/base/textfile"
+	"github.com/lamina-mmo/lamina/internal/database/routines"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 //go:embed sql/*.sql
 var framework embed.FS
 
-// A Set is a series of migrations, versioned apart from every other set.
+// A Set is a series of migrations, versioned apart from every other set, and the routines that go with them.
 type Set struct {
 	// Name identifies the set in the database, and so must never change.
 	Name string
-	// Files holds files named like 0001_players.sql, at its top or in one
-	// folder. Nil is an empty set.
+	// Files holds files named like 0001_players.sql, at its top or in one folder. A folder named routines
+	// beside them holds functions and procedures that are edited in place. Nil is an empty set.
 	Files fs.FS
+	// Game, if set, is the name of the game that the set is part of. A database takes the migrations of one game only.
+	Game string
+
+	// ReapplyRoutines applies the routines even if the database has later ones.
+	ReapplyRoutines bool
+	// DisruptServers applies them even if that breaks the calls of servers that are running.
+	DisruptServers bool
 }
 
 // Framework returns the set that makes Lamina's own schema, lamina.
@@ -39,15 +47,41 @@ type file struct {
 	script   sqlscript.Script
 }
 
-// read returns the set's files in order of version.
-func (s Set) read() ([]file, error) {
+// A source is a set as this binary has it.
+type source struct {
+	Set
+	files    []file           // in order of version
+	routines *routines.Folder // nil if it has none
+}
+
+// Check returns an error if the set's files could not be applied to any database, as when one has no version.
+func (s Set) Check() error {
+	src, err := s.read()
+	for _, f := range src.files {
+		if err == nil {
+			_, err = withoutMeta(f.script.Statements)
+		}
+	}
+	return err
+}
+
+func (s Set) read() (src source, err error) {
+	src.Set = s
 	if s.Files == nil {
-		return nil, nil
+		return src, nil
 	}
 	paths, err := sqlscript.UpFiles(s.Files)
 	if err != nil {
-		return nil, err
+		return src, err
 	}
+	if src.files, err = s.readMigrations(slices.DeleteFunc(slices.Clone(paths), routines.Holds)); err != nil {
+		return src, err
+	}
+	src.routines, err = routines.Find(s.Files, paths)
+	return src, err
+}
+
+func (s Set) readMigrations(paths []string) (_ []file, err error) {
 	files := make([]file, len(paths))
 	for i, name := range paths {
 		if path.Dir(name) != path.Dir(paths[0]) {
@@ -72,7 +106,7 @@ func (s Set) readFile(name string) (file, error) {
 	base := path.Base(name)
 	match := versionPrefix.FindStringSubmatch(base)
 	if match == nil {
-		return file{}, fmt.Errorf("%s has no version: name it like 0001_%s", name, base)
+		return file{}, fmt.Errorf("%s has no version: name it like 0001_%s or, if it holds only functions and procedures, move it to %s", name, base, path.Join(path.Dir(name), routines.FolderName))
 	}
 	version, err := strconv.ParseInt(match[1], 10, 64)
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package support is what generated stubs need at run time: it encodes their arguments, reads their
-// results, recognizes their errors and compares them with a database. Only generated code should call it.
+// results, recognizes their errors and compares them with a database. Only generated code and Lamina itself should call it.
 //
 // It imports nothing but the standard library and pgx. Any goroutine may use it, as its only state is a pool of
 // pgx's type maps.

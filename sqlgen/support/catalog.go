@@ -6,47 +6,44 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A schemaSpec is what the database has. The other specs describe both that and what the stubs expect.
-type schemaSpec struct {
+// A Schema is some routines of a database, by name, and its types. The specs describe both that and what the stubs expect.
+type Schema struct {
 	Routines map[string][]RoutineSpec
 	Types    map[string]TypeSpec
 }
 
 // A RoutineSpec describes a function or a procedure.
 type RoutineSpec struct {
-	Stub                     Stub // nil for a routine of the database
-	Procedure, Volatile, Set bool
-	Parameters               []ParameterSpec
-	Result                   string
-	Columns                  []ColumnSpec
+	Stub                     Stub            `json:"-"` // nil for a routine of the database
+	Procedure, Volatile, Set bool            `json:",omitempty"`
+	Parameters               []ParameterSpec `json:",omitempty"`
+	Result                   string          `json:",omitempty"`
+	Columns                  []ColumnSpec    `json:",omitempty"`
 }
 
 // A ParameterSpec describes an input of a routine.
 type ParameterSpec struct {
 	Name, Type string
-	Optional   bool
+	Optional   bool `json:",omitempty"`
 }
 
 // A ColumnSpec describes a column of a result, or a field of a composite.
 type ColumnSpec struct {
 	Name, Type string
-	Nullable   bool
+	Nullable   bool `json:",omitempty"`
 }
 
 // A TypeSpec describes an enum, a composite, a domain or a range.
 type TypeSpec struct {
-	Name   string
-	Base   string // of a domain or a range
-	Labels []string
-	Fields []ColumnSpec
-	Exact  bool // no field may be added
+	Name   string       `json:",omitempty"`
+	Base   string       `json:",omitempty"` // of a domain or a range
+	Labels []string     `json:",omitempty"`
+	Fields []ColumnSpec `json:",omitempty"`
+	Exact  bool         `json:",omitempty"` // no field may be added
 }
 
-func readSchema(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec) (live schemaSpec, err error) {
-	names := make([]string, len(routines))
-	for i, r := range routines {
-		names[i], _ = r.Stub.Routine()
-	}
+// ReadSchema reads the routines that have the given qualified names, and every type.
+func ReadSchema(ctx context.Context, conn *pgx.Conn, names []string) (live Schema, err error) {
 	err = conn.QueryRow(ctx, schemaQuery, names).Scan(&live)
 	return live, err
 }
@@ -87,7 +84,7 @@ WITH wanted AS (
 ), types AS (
 	SELECT type_names.name, json_build_object(
 		'Base', (SELECT name FROM type_names WHERE oid = coalesce(r.rngsubtype, t.typbasetype)),
-		'Labels', (SELECT json_agg(enumlabel) FROM pg_enum WHERE enumtypid = t.oid),
+		'Labels', (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid),
 		'Fields', (
 			SELECT json_agg(json_build_object('Name', a.attname,
 				'Type', (SELECT name FROM type_names WHERE oid = a.atttypid),

@@ -15,13 +15,18 @@ import (
 // on a line of its own. It accepts a newer schema that the stubs still work with: one
 // with new routines, defaulted arguments, result columns, enum values or table columns.
 func Verify(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, types []TypeSpec) error {
-	live, err := readSchema(ctx, conn, routines)
+	names := make([]string, len(routines))
+	for i, r := range routines {
+		names[i], _ = r.Stub.Routine()
+	}
+	live, err := ReadSchema(ctx, conn, names)
 	if err != nil {
 		return fmt.Errorf("read the catalog: %w", err)
 	}
 	var mismatches []string
 	for _, want := range routines {
-		name, _ := want.Stub.Routine()
+		name, readOnly := want.Stub.Routine()
+		want.Volatile = !readOnly
 		problems := live.compareRoutine(name, want)
 		if len(problems) == 0 {
 			if problems, err = prepareStub(ctx, conn, want.Stub); err != nil {
@@ -66,7 +71,7 @@ func parameterTypes(parameters []ParameterSpec) string {
 }
 
 // compareRoutine returns the problems of the overload that has the fewest.
-func (s schemaSpec) compareRoutine(name string, want RoutineSpec) []string {
+func (s Schema) compareRoutine(name string, want RoutineSpec) []string {
 	var closest, others []string
 	for _, have := range s.Routines[name] {
 		if !accepts(have.Parameters, want.Parameters) {
@@ -74,7 +79,7 @@ func (s schemaSpec) compareRoutine(name string, want RoutineSpec) []string {
 			continue
 		}
 		problems := append(compareParameters(have.Parameters, want.Parameters), s.compareResult(have, want)...)
-		if _, readOnly := want.Stub.Routine(); readOnly && have.Volatile {
+		if have.Volatile && !want.Volatile {
 			problems = append(problems, "is now VOLATILE, and the stub takes it for read-only")
 		}
 		if len(problems) == 0 {
@@ -118,7 +123,7 @@ func compareParameters(have, want []ParameterSpec) (problems []string) {
 	return problems
 }
 
-func (s schemaSpec) compareResult(have, want RoutineSpec) []string {
+func (s Schema) compareResult(have, want RoutineSpec) []string {
 	switch {
 	case have.Procedure && !want.Procedure:
 		return []string{"is now a procedure"}
@@ -133,17 +138,22 @@ func (s schemaSpec) compareResult(have, want RoutineSpec) []string {
 	case want.Procedure: // CALL cannot choose its columns
 		return comparePositions(have.Columns, want.Columns, true)
 	}
-	returned := s.Types[have.Result]
-	for returned.Base != "" {
-		returned = s.Types[returned.Base]
-	}
-	if returned.Fields != nil {
-		return compareColumns(returned.Fields, want.Columns)
+	if fields := s.fieldsOf(have.Result); fields != nil {
+		return compareColumns(fields, want.Columns)
 	}
 	return compareColumns(have.Columns, want.Columns)
 }
 
-func (s schemaSpec) compareType(want TypeSpec) (problems []string) {
+// fieldsOf returns the fields of a composite, or of a domain over one, and nil for any other type.
+func (s Schema) fieldsOf(name string) []ColumnSpec {
+	t := s.Types[name]
+	for t.Base != "" {
+		t = s.Types[t.Base]
+	}
+	return t.Fields
+}
+
+func (s Schema) compareType(want TypeSpec) (problems []string) {
 	have, exists := s.Types[want.Name]
 	if !exists {
 		return []string{"does not exist"}

@@ -36,6 +36,27 @@ func (s Statement) Run(ctx context.Context, conn *pgconn.PgConn) error {
 	} else {
 		err = conn.Exec(ctx, s.Text).Close()
 	}
+	return s.Locate(err)
+}
+
+// RunBatch executes statements in one round trip, and returns how many of them succeeded. None may be a COPY.
+func RunBatch(ctx context.Context, conn *pgconn.PgConn, statements []Statement) (done int, err error) {
+	if len(statements) == 0 {
+		return 0, nil
+	}
+	var batch pgconn.Batch
+	for _, s := range statements {
+		batch.ExecParams(s.Text, nil, nil, nil, nil)
+	}
+	results := conn.ExecBatch(ctx, &batch)
+	for results.NextResult() && results.ResultReader().Read().Err == nil {
+		done++
+	}
+	return done, statements[min(done, len(statements)-1)].Locate(results.Close())
+}
+
+// Locate puts the statement's file and line in front of an error that it has caused.
+func (s Statement) Locate(err error) error {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return &failure{s.File, s.lineOf(pgErr), pgErr}
 	}

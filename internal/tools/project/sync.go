@@ -118,11 +118,16 @@ func (g *Generator) keepRecord(ctx context.Context, r record.Record) error {
 		return err
 	}
 	g.warn(warnings)
-	switch have, err := os.ReadFile(r.Path); {
+	return g.keepFile(r.Path, want)
+}
+
+// keepFile is sync for one file, whose name alone shows that it is ours.
+func (g *Generator) keepFile(path string, want []byte) error {
+	switch have, err := os.ReadFile(path); {
 	case err != nil:
-		return g.settle(filepath.Dir(r.Path), []change{{r.Path, want, "is missing"}})
+		return g.settle(filepath.Dir(path), []change{{path, want, "is missing"}})
 	case !bytes.Equal(unixLines(have), want):
-		return g.settle(filepath.Dir(r.Path), []change{{r.Path, want, "is out of date"}})
+		return g.settle(filepath.Dir(path), []change{{path, want, "is out of date"}})
 	}
 	return nil
 }

@@ -38,12 +38,11 @@ func (g *Generator) findTargets(dir string) ([]target, error) {
 		case path != root && outsideModule(path):
 			return fs.SkipDir
 		case entry.Name() == "sql" && holdsSQL(path):
-			out := filepath.Join(filepath.Dir(path), "procs")
-			if laminaModule.Match(goMod) && path == filepath.Join(root, "migrations", "sql") {
-				out = filepath.Join(root, "internal", "database", "procs")
-			}
 			targets = append(targets, func(ctx context.Context) error {
-				return g.StubsFromDir(ctx, path, out, sqlgen.Options{Package: "procs"})
+				if laminaModule.Match(goMod) && path == filepath.Join(root, "migrations", "sql") {
+					return g.StubsFromDir(ctx, path, filepath.Join(root, "internal", "database", "procs"), sqlgen.Options{Package: "procs"})
+				}
+				return g.gameStubs(ctx, path, filepath.Join(filepath.Dir(path), "procs"))
 			})
 			return fs.SkipDir
 		case holds(path, ".proto"):

@@ -23,7 +23,11 @@ type loader struct {
 
 // Folder applies the files under dir. A file that lacks something waits at that
 // statement while the others run, so files may depend on each other in any order.
+// A game's migrations and routines are applied as its servers apply them.
 func Folder(ctx context.Context, url, dir string) (warnings []string, err error) {
+	if set, ok := gameSet(dir); ok {
+		return nil, applyGame(ctx, url, set)
+	}
 	files, err := readFolder(dir)
 	if err != nil {
 		return nil, err

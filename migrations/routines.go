@@ -1,0 +1,170 @@
+package migrations
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lamina-mmo/lamina/internal/database/routines"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
+	"github.com/lamina-mmo/lamina/sqlgen/support"
+)
+
+// A routineRow is a routine that the set has, or that an earlier version of it had. The latter is retired.
+// It stays until the next change of the routines, and for as long after that as a server of such a version is running.
+type routineRow struct {
+	Name, Arguments string
+	RetiredBy       *int64
+}
+
+// An upgrade is the transaction that replaces a set's routines. It starts afresh if it has to give way to a lock.
+type upgrade struct {
+	*runner
+	conn     *pgx.Conn
+	rows     []routineRow
+	names    []string       // of the set's routines, and of those in rows
+	contract support.Schema // what running servers rely on
+	version  version
+}
+
+// applyWithRoutines applies some files and the routines in one transaction.
+func (r *runner) applyWithRoutines(ctx context.Context, files []file) error {
+	u := &upgrade{runner: r, conn: r.locks.conn}
+	if err := createTables(ctx, u.conn, "routine_versions", "routines"); err != nil {
+		return err
+	}
+	steps := append(stepsOf(sqlscript.Statement{File: routinesName, Line: 1, Text: "BEGIN"}), ownStep(routinesName, u.begin))
+	for i := range files {
+		statements, err := withoutMeta(files[i].script.Statements)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, r.fileSteps(&files[i], statements)...)
+	}
+	if err := r.commit(ctx, routinesName, append(steps, ownStep(routinesName, u.finish))); err != nil {
+		return err
+	}
+	for _, f := range files {
+		r.applied = append(r.applied, f.Migration)
+	}
+	if u.isChange() {
+		r.applied = append(r.applied, Migration{Set: r.Name, Version: r.routines.Revision, Name: routinesName, AppliedAt: u.version.AppliedAt})
+	}
+	return nil
+}
+
+func (u *upgrade) isChange() bool { return u.routines.Checksum != u.current().Checksum }
+
+// begin drops the retired routines that nothing needs any more, and notes what is left.
+func (u *upgrade) begin(ctx context.Context) (err error) {
+	if err := setSearchPath(ctx, u.conn); err != nil {
+		return err
+	}
+	if err := u.readRows(ctx); err != nil {
+		return err
+	}
+	_, oldest, err := u.otherServers(ctx)
+	if err != nil {
+		return err
+	}
+	overloads, err := routines.List(ctx, u.conn, u.names)
+	if err != nil {
+		return err
+	}
+	for _, o := range overloads {
+		if by := u.retiredBy(o); by != nil && *by <= oldest && (u.isChange() || *by < u.current().ID) {
+			if err := routines.Drop(ctx, u.conn, o, u.names); err != nil {
+				return err
+			}
+		}
+	}
+	u.contract, err = routines.Contract(ctx, u.conn, u.names)
+	return err
+}
+
+// readRows leaves out a routine that the set no longer has, and that one of its migrations creates. That is the migration's again.
+func (u *upgrade) readRows(ctx context.Context) (err error) {
+	var created []sqlscript.QualifiedName
+	for _, f := range u.files {
+		for _, s := range f.script.Statements {
+			if name, ok := s.CreatedRoutine(); ok {
+				created = append(created, name)
+			}
+		}
+	}
+	inMigrations, err := routines.Qualify(ctx, u.conn, created)
+	if err != nil {
+		return err
+	}
+	if u.names, err = routines.Qualify(ctx, u.conn, u.routines.Names()); err != nil {
+		return err
+	}
+	rows, _ := u.conn.Query(ctx, `
+		SELECT name, arguments, retired_by FROM lamina.routines WHERE set_name = $1 AND (name = ANY ($2) OR name <> ALL ($3))`,
+		u.Name, u.names, inMigrations)
+	u.rows, err = pgx.CollectRows(rows, pgx.RowToStructByPos[routineRow])
+	for _, row := range u.rows {
+		u.names = append(u.names, row.Name)
+	}
+	return err
+}
+
+func (u *upgrade) retiredBy(o routines.Overload) *int64 {
+	if i := slices.IndexFunc(u.rows, func(r routineRow) bool { return r.Name == o.Name && r.Arguments == o.Arguments }); i >= 0 {
+		return u.rows[i].RetiredBy
+	}
+	return nil
+}
+
+// finish installs the routines, and records them.
+func (u *upgrade) finish(ctx context.Context) error {
+	if err := setSearchPath(ctx, u.conn); err != nil {
+		return err
+	}
+	present, retired, err := u.routines.Install(ctx, u.conn, u.names, !u.empty)
+	if err != nil {
+		return err
+	}
+	if err := u.spareServers(ctx); err != nil {
+		return err
+	}
+	u.version = u.current()
+	if u.isChange() {
+		err := u.conn.QueryRow(ctx, `INSERT INTO lamina.routine_versions (set_name, revision, checksum) VALUES ($1, $2, $3) RETURNING id, applied_at`,
+			u.Name, u.routines.Revision, u.routines.Checksum).Scan(&u.version.ID, &u.version.AppliedAt)
+		if err != nil {
+			return err
+		}
+	}
+	rows := []routineRow{}
+	for _, o := range present {
+		rows = append(rows, routineRow{o.Name, o.Arguments, nil})
+	}
+	for _, o := range retired {
+		rows = append(rows, routineRow{o.Name, o.Arguments, cmp.Or(u.retiredBy(o), &u.version.ID)})
+	}
+	if _, err := u.conn.Exec(ctx, `DELETE FROM lamina.routines WHERE set_name = $1`, u.Name); err != nil {
+		return err
+	}
+	_, err = u.conn.Exec(ctx, `
+		INSERT INTO lamina.routines SELECT $1, * FROM json_to_recordset($2) AS r("Name" text, "Arguments" text, "RetiredBy" bigint)`, u.Name, rows)
+	return err
+}
+
+// spareServers fails if the transaction would break the calls of a server that is running.
+func (u *upgrade) spareServers(ctx context.Context) error {
+	servers, _, err := u.otherServers(ctx)
+	if err != nil || len(servers) == 0 || u.DisruptServers {
+		return err
+	}
+	now, err := support.ReadSchema(ctx, u.conn, u.names)
+	if breaks := now.Breaks(u.contract); err == nil && len(breaks) > 0 {
+		return fmt.Errorf("the routines were not applied, as they would break the servers that are running (%s):\n\t%s\n"+
+			"Give the changed routine a new name, or stop those servers first", strings.Join(servers, ", "), strings.Join(breaks, "\n\t"))
+	}
+	return err
+}
