@@ -26,10 +26,10 @@ import (
 // reportLife is how long a server may fail to report before its players and its login queue no longer count.
 const reportLife = 5 * time.Second
 
-// Run serves until ctx ends.
-func Run(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
+// Run serves until ctx ends. build is what the cluster's listing says of this program.
+func Run(ctx context.Context, build string, s settings.Settings, log zerolog.Logger) error {
 	log = log.With().Str("id", s.Center.ID).Logger()
-	role := node.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin}
+	role := node.Role{ID: s.Center.ID, Center: true, Admin: s.Center.Admin, Build: build}
 	listen := "nowhere: NATS is external"
 	if !s.Cluster.External {
 		bus, err := startNATS(s, log)

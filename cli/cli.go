@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -28,13 +29,16 @@ type commands struct {
 	Loadtest loadtestCommand `cmd:"" help:"Play with robots against running servers, and check every answer."`
 	Chaos    chaosCommand    `cmd:"" help:"Play with robots while a private cluster is broken, and audit the result."`
 	Migrate  migrateCommand  `cmd:"" help:"Apply or list the database migrations."`
+	Data     dataCommand     `cmd:"" help:"Check the game's tables, or a folder of new ones."`
 	Gen      genCommand      `cmd:"" help:"Generate the packets and stubs of the project in this folder."`
 	Sqlgen   sqlgenCommand   `cmd:"" help:"Turn PostgreSQL functions and procedures into typed Go calls."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
+
+	DevPrepare devPrepareCommand `cmd:"" hidden:""`
 }
 
 // Main runs the subcommand that the process's arguments name. If that fails, it
-// prints the cause on one line and exits with status 1.
+// prints the cause and exits with status 1.
 //
 // SIGINT or SIGTERM asks the subcommand to stop, and a later SIGINT ends the
 // process at once.
@@ -73,8 +77,14 @@ func run(game server.Game, scenarios []loadtest.Scenario, args []string) error {
 	return command.Run()
 }
 
+// A listed error has a line for each mistake in a user's files, and is printed so.
+type listed struct{ error }
+
 // oneLine flattens joined errors, and pgx's list of the addresses that it tried.
 func oneLine(err error) string {
+	if _, ok := errors.AsType[listed](err); ok {
+		return strings.TrimSpace(err.Error())
+	}
 	return strings.NewReplacer(":\n\t", ": ", ":\n", ": ", "\n\t", "; ", "\n", "; ").Replace(strings.TrimSpace(err.Error()))
 }
 

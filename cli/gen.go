@@ -16,7 +16,10 @@ type genCommand struct {
 
 func (c *genCommand) Run(ctx context.Context) error {
 	generator := project.Generator{Check: c.Check, Accept: c.Accept, Log: os.Stderr}
-	return errors.Join(generator.Module(ctx, "."), generator.Close())
+	if err := errors.Join(generator.Module(ctx, "."), generator.Close()); err != nil {
+		return listed{err}
+	}
+	return nil
 }
 
 type sqlgenCommand struct {

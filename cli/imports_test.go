@@ -5,17 +5,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lamina-mmo/lamina/internal/base/build"
 )
 
 // A studio's binary links only what the framework imports, so it has none of the reference game's packets.
 func TestTheFrameworkDoesNotImportTheReferenceGame(t *testing.T) {
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, modulePath+"/...").Output()
-	if err != nil || !strings.Contains(string(out), modulePath+"/gametest ") {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, build.Module+"/...").Output()
+	if err != nil || !strings.Contains(string(out), build.Module+"/gametest ") {
 		t.Fatalf("go list: %v, printed %q", err, out)
 	}
 	outsideFramework := func(path string) bool {
 		return slices.ContainsFunc([]string{"/game/", "/cmd/", "/bench/", "/e2e/"}, func(folder string) bool {
-			return strings.HasPrefix(path+"/", modulePath+folder)
+			return strings.HasPrefix(path+"/", build.Module+folder)
 		})
 	}
 	for line := range strings.Lines(string(out)) {

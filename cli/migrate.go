@@ -8,22 +8,30 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/progress"
 	"github.com/lamina-mmo/lamina/migrations"
 	"github.com/lamina-mmo/lamina/server"
 )
 
 type migrateCommand struct {
-	Action      string `arg:"" enum:"up,status" help:"up applies the pending migrations; status lists them all."`
+	Action      string `arg:"" enum:"up,status,routines" help:"up applies the pending migrations and the changed routines; status lists them all; routines is up, but also replaces later routines with this build's."`
 	DatabaseURL string `required:"" env:"LAMINA_DATABASE_URL" placeholder:"URL" help:"The PostgreSQL connection string."`
 }
 
 func (c *migrateCommand) Run(ctx context.Context, game server.Game) error {
-	sets := []migrations.Set{migrations.Framework(), {Name: "game", Files: game.Migrations}}
+	if err := checkOwnBinary("migrate " + c.Action); err != nil {
+		return err
+	}
+	own := game.MigrationSet()
+	own.ReapplyRoutines = c.Action == "routines"
 	if c.Action == "status" {
-		all, err := migrations.Status(ctx, c.DatabaseURL, sets...)
+		all, err := migrations.Status(ctx, c.DatabaseURL, migrations.Framework(), own)
 		return errors.Join(printMigrations(all), err)
 	}
-	applied, err := migrations.UpNotifying(ctx, c.DatabaseURL, func(message string) { fmt.Fprintln(os.Stderr, message) }, sets...)
+	say := func(message string) { fmt.Fprintln(os.Stderr, message) }
+	done := progress.Step(say, "applying migrations")
+	applied, err := migrations.UpNotifying(ctx, c.DatabaseURL, say, migrations.Framework(), own)
+	done()
 	if len(applied) == 0 && err == nil {
 		fmt.Println("The database is up to date.")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lamina-mmo/lamina/center"
+	"github.com/lamina-mmo/lamina/internal/base/build"
 	"github.com/lamina-mmo/lamina/internal/base/logging"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/server"
@@ -31,11 +32,18 @@ func (f nodeFlags) run(ctx context.Context, node func(context.Context, settings.
 
 type centerCommand struct{ nodeFlags }
 
-func (c *centerCommand) Run(ctx context.Context) error { return c.run(ctx, center.Run) }
+func (c *centerCommand) Run(ctx context.Context, game server.Game) error {
+	return c.run(ctx, func(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
+		return center.Run(ctx, build.Name(game.Version), s, log)
+	})
+}
 
 type serverCommand struct{ nodeFlags }
 
 func (c *serverCommand) Run(ctx context.Context, game server.Game) error {
+	if err := checkOwnBinary("server"); err != nil {
+		return err
+	}
 	return c.run(ctx, func(ctx context.Context, s settings.Settings, log zerolog.Logger) error {
 		return server.Run(ctx, game, s, log)
 	})

@@ -1,35 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
-	"runtime/debug"
+
+	"github.com/lamina-mmo/lamina/internal/base/build"
+	"github.com/lamina-mmo/lamina/server"
 )
-
-const modulePath = "github.com/lamina-mmo/lamina"
-
-// release is set by the linker in the archives of `make dist`.
-var release string
 
 type versionCommand struct{}
 
-func (versionCommand) Run() error {
-	_, err := fmt.Printf("lamina %s %s %s/%s\n", frameworkVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+func (versionCommand) Run(game server.Game) error {
+	text := fmt.Sprintf("lamina %s %s %s/%s\n", build.Framework(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if _, module := build.Main(); module != build.Module {
+		text += fmt.Sprintf("%s %s\n", cmp.Or(game.Name, module), build.Name(game.Version))
+	}
+	_, err := fmt.Print(text)
 	return err
-}
-
-// frameworkVersion finds this module in the build, where a game's binary has it
-// as a dependency.
-func frameworkVersion() string {
-	if release != "" {
-		return release
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == modulePath {
-				return module.Version
-			}
-		}
-	}
-	return "(unknown)"
 }

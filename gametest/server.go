@@ -1,9 +1,11 @@
 package gametest
 
 import (
+	"io/fs"
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/node/tables"
 	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
@@ -30,6 +32,23 @@ func NewServer(t testing.TB, settings ...string) *Server {
 func (s *Server) Login(name string) *Player {
 	s.t.Helper()
 	return newPlayer(s.t, s.server.Login(name))
+}
+
+// LoginWithVersion is Login for a client that states a version, such as "1.2". Other players state one that is above any of the game's.
+// No minimum turns either away.
+func (s *Server) LoginWithVersion(name, clientVersion string) *Player {
+	s.t.Helper()
+	return newPlayer(s.t, s.server.LoginWithVersion(name, clientVersion))
+}
+
+// LoadData puts other tables in use on all the servers, as the console's data.load does. If the game refuses them, it returns why.
+func (s *Server) LoadData(files fs.FS) error {
+	s.t.Helper()
+	archive, err := tables.Pack(files)
+	if err != nil {
+		return err
+	}
+	return s.Do(func(t *user.Turn) error { return tables.Load(t, archive, t.Now().Add(time.Minute/2)) })
 }
 
 // Resume continues p's login on a new connection.

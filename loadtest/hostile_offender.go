@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -24,7 +25,7 @@ const listenBuffer = 32 << 10
 var (
 	closeID    = (*pb.GSCL_CLOSE_NOT)(nil).PacketInfo().ID
 	loginAckID = (*pb.GSCL_LOGIN_ACK)(nil).PacketInfo().ID
-	helloFrame = packets.AppendFrame(nil, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol, ClientVersion: "loadtest"}, 0)
+	helloFrame = packets.AppendFrame(nil, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol, ClientVersion: version.Newest}, 0)
 )
 
 // An offender is one client that misbehaves, on one connection after another.

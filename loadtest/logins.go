@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -44,7 +45,7 @@ func (r *run) probe(ctx context.Context) error {
 
 // clientOptions are for a server's nth robot, so that each server sees every source.
 func (r *run) clientOptions(nth int) client.Options {
-	options := client.Options{Version: "loadtest", Timeout: r.Patience, TLS: r.TLS, KeepRepeatedWhispers: true}
+	options := client.Options{Version: version.Newest, Timeout: r.Patience, TLS: r.TLS, KeepRepeatedWhispers: true}
 	if len(r.Sources) > 0 {
 		options.Source = r.Sources[nth%len(r.Sources)]
 	}

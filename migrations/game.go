@@ -6,11 +6,22 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
-// CheckGame returns an error if the database belongs to another game than the one with this name.
-func CheckGame(ctx context.Context, conn *pgx.Conn, name string) error {
-	_, err := checkGame(ctx, conn, name)
+// CheckGame returns an error if the database belongs to another game than the one with this name. [Up] checks that too.
+func CheckGame(ctx context.Context, url, name string) error {
+	if name == "" {
+		return nil
+	}
+	conn, err := sqlscript.Connect(ctx, url, pgdial.ConnectPrimary)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = checkGame(ctx, conn, name)
 	return err
 }
 

@@ -13,7 +13,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/address"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/layers/network"
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
@@ -46,6 +48,17 @@ func configureEdge(game Game, s settings.Settings, log zerolog.Logger) (network.
 		},
 		Log: log,
 	}, err
+}
+
+// oldestClient returns the highest of the minimums that the game, the settings and an operator have set.
+func oldestClient(game Game, s settings.Clients, stored map[string]any) network.OldestClient {
+	live, _ := stored[flags.MinClient].(string)
+	message, _ := stored[flags.OutdatedMessage].(string)
+	least := slices.MaxFunc([]string{live, s.MinVersion, game.MinClientVersion}, version.Compare)
+	return network.OldestClient{
+		Version: least,
+		Message: cmp.Or(message, s.OutdatedMessage, "This version of the game is out of date. Please update it to "+least+" or later."),
+	}
 }
 
 func checkListeners(s settings.Settings) error {

@@ -28,6 +28,9 @@ import (
 // Assemble gives each shard the features, in the order in which they are loaded. It is for
 // the framework: a game has no node to pass.
 func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings) error {
+	if data := n.Game().Data; data != nil {
+		data.Register(first)
+	}
 	places := placement.Register(first, s.Server)
 	n.Gauge("login_queue_length", "Logins that wait for a place.", places[0].Waiting)
 	n.AtExit(places[0].CutShort)

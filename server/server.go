@@ -9,7 +9,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"io/fs"
 
 	"github.com/rs/zerolog"
 
@@ -17,49 +16,9 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/flags"
-	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network"
-	"github.com/lamina-mmo/lamina/layers/user"
-	"github.com/lamina-mmo/lamina/migrations"
-	"github.com/lamina-mmo/lamina/server/account"
-	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/jwtauth"
-	"github.com/lamina-mmo/lamina/server/room"
-	"github.com/lamina-mmo/lamina/server/world"
 )
-
-// A Game is what a studio adds to the framework.
-type Game struct {
-	// Name is what a client may ask for in its HELLO.
-	Name string
-	// Migrations holds the game's .sql files, which are versioned apart from the framework's.
-	Migrations fs.FS
-	// Stubs has an entry for each package that sqlgen wrote for the game.
-	Stubs []db.Stubs
-	// Register adds the game's features. It is called once for each shard, so keep
-	// their state in what it makes, and not in package variables.
-	Register func(*user.Registry)
-	// Console, if set, gives operators and their scripts the game's own functions.
-	Console func(Export)
-	// Page, if set, is a web page to play in, with index.html at its top. `lamina dev`
-	// serves it, and beside it the game servers' addresses as servers.json.
-	Page fs.FS
-	// World, if set, declares the game's classes of entities and its zones. It is
-	// called after Register.
-	World func(*world.World, *user.Registry)
-	// Rooms, if set, declares the game's kinds of room. It is called after World.
-	Rooms func(*room.Rooms, *user.Registry)
-
-	// VerifyToken, if set, checks the tokens of logins, in place of the jwt settings.
-	VerifyToken account.TokenVerifier
-	// FilterChat, if set, may rewrite or refuse what players say.
-	FilterChat chat.Filter
-}
-
-// An Export makes fn a function in Lua, such as "game.grant". fn takes a *user.Turn
-// and then the parameters that params names, and runs as a turn of no player, so it
-// can wait. Conversions follow from its types, as for [console.Console.Export].
-type Export func(name, params, help string, fn any)
 
 // Run serves until ctx ends, and then saves every player. It fails if it cannot.
 func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger) error {
@@ -75,18 +34,19 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 			return err
 		}
 	}
-	var initial firstReads
-	role := node.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Stubs: game.Stubs, Load: initial.load}
-	if game.Migrations != nil {
-		role.Migrations = []migrations.Set{{Name: "game", Files: game.Migrations}}
+	role, err := RoleOf(game, s)
+	if err != nil {
+		return err
 	}
+	var initial firstReads
+	role.Load = initial.load
 	n, err := node.Start(ctx, role, s, log)
 	if err != nil {
 		return err
 	}
 	defer n.Close()
 
-	edgeConfig.Metrics = n.Metrics
+	edgeConfig.Metrics, edgeConfig.OldestClient = n.Metrics, oldestClient(game, s.Clients, initial.flags)
 	edge, err := network.Start(edgeConfig, n.Arrivals...)
 	if err != nil {
 		return err
@@ -101,7 +61,9 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 	if err := Assemble(n, first, game, s); err != nil {
 		return err
 	}
+	start := AssembleHooks(n, first, game, log)
 	stored := flags.Register(first)
+	stored.OnChange = func(values map[string]any) { edge.SetOldestClient(oldestClient(game, s.Clients, values)) }
 	op, cmds := AssembleConsole(n, first, stored, s, log)
 	cmds.Serve(stop)
 	exportLimits(op.ExportTurn, edge, s, log)
@@ -109,27 +71,32 @@ func Run(ctx context.Context, game Game, s settings.Settings, log zerolog.Logger
 		game.Console(op.ExportTurn)
 	}
 	first.SetRandomKey(initial.randomKey)
-	if err := stored.Preset(initial.flags); err != nil {
-		return fmt.Errorf("reading the feature flags: %w", err)
-	}
+	stored.Preset(initial.flags)
 	return n.Run(ctx, func(ctx context.Context) error {
-		log.Info().Strs("listen", boundAddresses(edge)).Msg("game server is running")
+		if err := start(ctx); err != nil {
+			return err
+		}
+		log.Info().Str("build", role.Build).Strs("listen", boundAddresses(edge)).Msg("game server is running")
 		return op.Open(ctx, stop)
 	})
 }
 
 // firstReads is what a server must have from the database before it runs any game code.
 type firstReads struct {
-	flags     string // a JSON object
+	flags     map[string]any
 	randomKey []byte
 }
 
-func (r *firstReads) load(ctx context.Context, n *node.Node) (err error) {
-	if r.flags, err = node.Read(ctx, n, procs.AllFlags{}); err != nil {
+func (r *firstReads) load(ctx context.Context, n *node.Node) error {
+	text, err := node.Read(ctx, n, procs.AllFlags{})
+	if err == nil {
+		r.flags, err = flags.Parse(text)
+	}
+	if err != nil {
 		return fmt.Errorf("reading the feature flags: %w", err)
 	}
 	if r.randomKey, err = node.Read(ctx, n, procs.ReadRandomKey{}); err != nil {
 		return fmt.Errorf("reading the key for random numbers: %w", err)
 	}
-	return nil
+	return n.LoadData(ctx)
 }

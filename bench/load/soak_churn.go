@@ -13,6 +13,7 @@ import (
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/room"
 	"github.com/lamina-mmo/lamina/client/world"
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -70,7 +71,7 @@ func (c *churn) play(ctx context.Context, addrs []string) {
 }
 
 func (c *churn) session(ctx context.Context, addr, name string) {
-	player, err := client.Dial(ctx, addr, client.Options{Version: "soak"})
+	player, err := client.Dial(ctx, addr, client.Options{Version: version.Newest})
 	if err == nil {
 		defer player.Close() // unless it has logged out, it lingers, or its next login replaces it
 		_, err = player.Login(ctx, &pb.CLGS_LOGIN_REQ{Name: name, DeviceKey: c.key, Create: true})

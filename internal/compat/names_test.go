@@ -41,6 +41,9 @@ func TestSettings(t *testing.T) {
 
 func listSettings(all reflect.Type) (facts []string) {
 	for section := range all.Fields() {
+		if !section.IsExported() {
+			continue
+		}
 		for setting := range section.Type.Fields() {
 			key := section.Tag.Get("key") + "." + setting.Tag.Get("key")
 			facts = append(facts, key+" "+setting.Type.String())

@@ -36,7 +36,7 @@ func (a *anonymous) mailboxFull() *packets.Error {
 // welcome records a new connection. If another shard is about to pass it on, its mailbox is held until adopt.
 func (s *Shard) welcome(arrival *queue.Arrival) {
 	a := new(anonymous)
-	c := &connection{shard: s, id: arrival.Conn, addr: arrival.Addr, transport: arrival.Transport, anonymous: a}
+	c := &connection{shard: s, id: arrival.Conn, addr: arrival.Addr, version: arrival.Version, transport: arrival.Transport, anonymous: a}
 	a.mailbox.init(s)
 	s.connections[c.id], a.mailbox.turn.conn = c, c
 	if arrival.Event == queue.Expected {

@@ -15,6 +15,7 @@ type connection struct {
 	shard     *Shard
 	id        queue.ConnID
 	addr      netip.Addr
+	version   queue.ClientVersion
 	transport queue.Transport
 	closed    bool
 	refused   int // packets in a row that found the mailbox full
@@ -94,6 +95,17 @@ func (t *Turn) Connection() (is Connection) {
 		is.Arrival = t.player.continuation
 	}
 	return is
+}
+
+// ClientVersion returns the version that the turn's client has stated, or "".
+func (t *Turn) ClientVersion() string {
+	switch {
+	case t.player != nil:
+		return t.player.version.String()
+	case t.conn != nil:
+		return t.conn.version.String()
+	}
+	return ""
 }
 
 func (t *Turn) connection() *connection {

@@ -9,6 +9,7 @@ import (
 // The refusals that the engine itself gives.
 var (
 	errInternal       error = packets.Errorf(packets.Internal, "the server failed to handle this request")
+	errAbandoned            = packets.Errorf(packets.OutcomeUnknown, "the server stopped before the turn had ended")
 	errTasksFull            = packets.Errorf(packets.Busy, "the user layer is overloaded or has stopped")
 	errOverloaded           = packets.Errorf(packets.Busy, "the server is behind with requests")
 	errMailboxFull          = packets.Errorf(packets.Busy, "too many requests are waiting")

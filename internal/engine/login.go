@@ -21,7 +21,7 @@ func (t *Turn) Enter(login session.Login, from *session.Resumption) (next sessio
 		old.fence(replacedBy(old.First == login.First))
 	}
 
-	p := &player{Login: login, shard: s, states: make([]any, 1+s.registry.slots), status: make([]featureStatus, len(s.registry.features))}
+	p := &player{Login: login, shard: s, version: t.conn.version, states: make([]any, 1+s.registry.slots), status: make([]featureStatus, len(s.registry.features))}
 	p.mailbox.init(s)
 	p.mailbox.turn.player = p
 	if from == nil {
@@ -80,7 +80,7 @@ func (t *Turn) Reattach(id, epoch int64, lastPush uint32, missed bool, farewell 
 	case p == nil || p.Epoch != epoch || p.phase != playing:
 		return next, errLeaving
 	}
-	a.joining, a.farewell = p, farewell
+	a.joining, a.farewell, p.version = p, farewell, t.conn.version
 	p.mailbox.excuseResends()
 	t.shard.stats.Resumes++
 	next = p.memory.Pushes.Resume(lastPush, missed)

@@ -13,7 +13,7 @@ import (
 func (s *Shard) joinCluster(incarnation uint64) {
 	cfg := &s.cfg
 	s.Cluster = cluster.NewMembership(cluster.Config{
-		Self:        cluster.Node{ID: cfg.ID, Center: cfg.Center, Capacity: cfg.Capacity, Addresses: cfg.Addresses},
+		Self:        cluster.Node{ID: cfg.ID, Center: cfg.Center, Capacity: cfg.Capacity, Addresses: cfg.Addresses, Build: cfg.Build},
 		Incarnation: incarnation, Shard: s.index, Inboxes: cfg.Deliveries, Link: cfg.Messages, RequestTimeout: cfg.RequestTimeout,
 		Clock: s.clock, Stats: &s.stats, Log: cfg.Log, Players: s.Seats.used,
 		OnLeader: func() {

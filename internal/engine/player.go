@@ -29,8 +29,9 @@ type player struct {
 	exit    *exit         // set once it leaves
 	mailbox mailbox
 
-	conn   *connection  // nil while the player lingers
-	linger *sched.Timer // ends the session
+	conn    *connection         // nil while the player lingers
+	version queue.ClientVersion // of its latest connection
+	linger  *sched.Timer        // ends the session
 
 	phase        phase
 	continuation session.Continuation // of the resume that brought it here, if one did
@@ -52,7 +53,7 @@ type player struct {
 func (p *player) String() string { return fmt.Sprintf("%s (%d)", p.Name, p.Player) }
 
 func (p *player) info() session.Info {
-	info := session.Info{Login: p.Login, Confirmed: p.memory.Pushes.Confirmed()}
+	info := session.Info{Login: p.Login, Confirmed: p.memory.Pushes.Confirmed(), Version: p.version}
 	if p.conn != nil {
 		info.Connected, info.Addr, info.Transport = true, p.conn.addr, p.conn.transport
 	}

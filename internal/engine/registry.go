@@ -113,6 +113,9 @@ func (r *Registry) Every(period time.Duration, fn func(*Turn) error) {
 	}
 	run = func(t *Turn) error {
 		defer schedule()
+		if r.shard.starting {
+			return nil
+		}
 		return fn(t)
 	}
 	schedule()

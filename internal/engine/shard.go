@@ -33,6 +33,9 @@ type Config struct {
 	ID        string                     // this node's name in the cluster
 	Center    bool                       // this node is a center, and has no players
 	Addresses map[queue.Transport]string // what clients dial
+	Build     string                     // what the cluster's listing says of this program
+
+	GameSettings any // a pointer to the game's own struct, which nobody changes; nil if it has none
 
 	Capacity       int           // the most players
 	Mailbox        int           // the most requests that wait for one player
@@ -108,6 +111,9 @@ type Shard struct {
 	lastNumber int64 // see nextNumber
 	randomKey  []byte
 	flags      map[string]any
+	data       *Data
+	starting   bool          // see HoldStart
+	closed     chan struct{} // by Close
 	stop       stopState
 }
 
@@ -137,6 +143,7 @@ func newShard(cfg Config, shards []*Shard, index int, now time.Time) *Shard {
 		cfg:         cfg,
 		shards:      shards,
 		index:       index,
+		closed:      make(chan struct{}),
 		arrivals:    cfg.Arrivals[index],
 		deliveries:  cfg.Deliveries[index],
 		bell:        queue.NewBell(),
@@ -199,14 +206,14 @@ func (s *Shard) Step(now time.Time) (next time.Time) {
 		call.Waiter.(*Turn).wake()
 	}
 	s.sched.RunReady()
-	for _, delivery := range s.deliveries.Take() {
+	for _, delivery := range takeUnless(s.starting, s.deliveries) {
 		if e := s.Cluster.Receive(delivery); e != nil {
 			s.open(e)
 		}
 		s.runAfterOwnWork()
 	}
 	// Taken in this order, a connection that another shard passes on is always expected.
-	tasks, arrivals := s.tasks.Take(), s.arrivals.Take()
+	tasks, arrivals := s.tasks.Take(), takeUnless(s.starting, s.arrivals)
 	for i := range arrivals {
 		s.arrived(&arrivals[i])
 		if s.watch.Mark-s.out.flushedAt > flushTime {

@@ -23,6 +23,8 @@ type stopState struct {
 	done    bool // this shard has finished the third
 	waiting int  // how many shards wait for the next stage; only the first shard counts them
 
+	inLastHook bool
+
 	deadline time.Time // StopTimeout after the second stage has begun
 	unloadAt time.Time // when that stage stops waiting for messages; zero until they are all that it waits for
 
@@ -32,6 +34,28 @@ type stopState struct {
 
 // DelayStop keeps a stop from unloading the actors, and so from ending, for as long as busy returns true.
 func (s *Shard) DelayStop(busy func() bool) { s.stop.delays = append(s.stop.delays, busy) }
+
+// AfterPlayers has a stop run fn on a goroutine of its own, once every player has left and before the actors are
+// unloaded. The stop waits for it for as long as fn is told. Call it on the first shard.
+func (s *Shard) AfterPlayers(fn func(left time.Duration)) {
+	began, end := false, func() { s.stop.inLastHook = false }
+	s.DelayStop(func() bool {
+		if !began && s.Seats.used() == len(s.Seats.held) {
+			began, s.stop.inLastHook = true, true
+			// The actors get the other half of the time.
+			left := s.stop.deadline.Sub(s.clock.Now()) / 2
+			s.clock.After(left, end)
+			go func() {
+				defer s.tasks.PutReserved(end)
+				fn(left)
+			}()
+		}
+		return !began || s.stop.inLastHook
+	})
+}
+
+// InLastHook reports whether a stop waits for the function given to [Shard.AfterPlayers], so that a fake clock can wait too.
+func (s *Shard) InLastHook() bool { return s.stop.inLastHook }
 
 // BeforeStop sets a turn that begins a stop. Play goes on until it returns,
 // and only then does StopTimeout start.
@@ -114,6 +138,11 @@ func (s *Shard) Close() {
 	for _, shard := range s.shards {
 		shard.out.flush(0)
 		shard.sched.Close()
+		select {
+		case <-shard.closed:
+		default:
+			close(shard.closed)
+		}
 	}
 }
 

@@ -34,6 +34,8 @@ func Do[R any](ctx context.Context, s *Shard, fn func(*Turn) (R, error)) (R, err
 	select {
 	case err := <-done:
 		return result, err
+	case <-s.closed:
+		return none, errAbandoned
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}

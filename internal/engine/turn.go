@@ -38,6 +38,7 @@ type progress struct {
 	writes          writes.Log
 	touched         featureSet    // whose state the turn has seen
 	random          *rand.Rand    // nil until it is needed
+	data            *Data         // the version of the game's data that it has seen, if any
 	retry           *writes.Retry // set within Retry
 	detached        bool          // it is doing work that is no part of its request, such as loading a feature
 }
@@ -78,11 +79,14 @@ func (t *Turn) Name() string {
 // Now returns the shard's time.
 func (t *Turn) Now() time.Time { return t.shard.clock.Now() }
 
-// Log returns a logger that names the turn's packet, and its player or actor.
+// Log returns a logger that names the turn's packet, its player or actor, and its client's version.
 func (t *Turn) Log() *zerolog.Logger {
 	with := t.shard.cfg.Log.With().Str("turn", t.item.handler.Info.Name)
 	if t.player != nil {
 		with = with.Int64("player", t.player.Player).Str("name", t.player.Name)
+	}
+	if stated := t.ClientVersion(); stated != "" {
+		with = with.Str("client_version", stated)
 	}
 	if t.actor != nil {
 		with = with.Stringer("actor", t.actor)
@@ -234,9 +238,9 @@ func (t *Turn) prepare() error {
 // Detached runs work that is no part of the turn's request, and so has its own keys and outcomes.
 func (t *Turn) Detached(step func(*Turn) error) error {
 	request := t.progress
-	t.progress = progress{detached: true}
+	t.progress = progress{detached: true, data: request.data}
 	defer func() {
-		request.touched |= t.touched
+		request.touched, request.data = request.touched|t.touched, t.data
 		t.progress = request
 	}()
 	return t.contain(step)

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	crand "crypto/rand"
 	"math/rand/v2"
 	"time"
@@ -23,7 +24,7 @@ func (n *Node) NewUserLayer(outputs []*queue.Queue[*queue.Output], addresses map
 func (n *Node) layerConfig(outputs []*queue.Queue[*queue.Output], addresses map[queue.Transport]string) engine.Config {
 	s := n.settings
 	return engine.Config{
-		ID: n.role.ID, Center: n.role.Center, Addresses: addresses,
+		ID: n.role.ID, Center: n.role.Center, Addresses: addresses, Build: n.role.Build, GameSettings: cmp.Or(n.role.Game, new(Game)).Settings,
 		Capacity: s.Server.Capacity, Mailbox: s.Limits.Mailbox, RequestWait: s.Limits.RequestWait, LoginTimeout: s.Limits.LoginTimeout,
 		DatabaseTime: s.Limits.DatabaseTime, BytesPerSecond: s.Limits.BytesPerSecond, OffloadTimeout: s.User.OffloadTimeout,
 		Linger: s.Account.Linger,

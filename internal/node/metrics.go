@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/lamina-mmo/lamina/internal/base/build"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/meter"
 )
@@ -62,6 +63,10 @@ func (n *Node) registerMetrics() {
 	}, n.figures...)
 
 	n.Metrics.MustRegister(
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "lamina_build_info", Help: "Always 1. Its labels say which build this node runs.",
+			ConstLabels: prometheus.Labels{"build": n.role.Build, "lamina": build.Framework()},
+		}, func() float64 { return 1 }),
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
@@ -71,6 +76,8 @@ func (n *Node) registerMetrics() {
 		unchecked(func(out chan<- prometheus.Metric) { n.collectFromLoop(out, figures) }),
 	)
 }
+
+var dataInfo = describe("data_info", "Always 1. Its label is the version of the game's data that this server has.", "version")
 
 // An unchecked collector describes nothing beforehand, as its series come and go.
 type unchecked func(chan<- prometheus.Metric)
@@ -84,9 +91,10 @@ func (n *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 		values  []float64
 		timings meter.Timings
 		actors  map[string]engine.ActorStats
+		data    *engine.Data
 	}
 	read, err := AskLoop(context.Background(), n.shard, func(t *engine.Turn) reading {
-		r, stats := reading{timings: t.NodeTimings(), actors: t.ActorStats()}, t.NodeStats()
+		r, stats := reading{timings: t.NodeTimings(), actors: t.ActorStats(), data: t.Data()}, t.NodeStats()
 		for _, f := range figures {
 			r.values = append(r.values, f.value(stats))
 		}
@@ -97,6 +105,9 @@ func (n *Node) collectFromLoop(out chan<- prometheus.Metric, figures []figure) {
 		out <- prometheus.MustNewConstMetric(figures[i].desc, figures[i].kind, value)
 	}
 	collectActors(out, read.actors)
+	if read.data != nil {
+		out <- dataInfo.gauge(1, read.data.Version)
+	}
 	for _, timing := range read.timings.Handlers {
 		collectTiming(out, timing)
 	}

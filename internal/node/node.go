@@ -16,10 +16,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/base/progress"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node/jobs"
+	"github.com/lamina-mmo/lamina/internal/node/tables"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/network/link"
 	"github.com/lamina-mmo/lamina/layers/queue"
@@ -32,15 +34,23 @@ const queueLimit = 1 << 16
 
 // A Role is what sets one node apart from another.
 type Role struct {
-	ID         string
-	Center     bool
-	Shards     int    // of its user layer; 0 is 1
-	Admin      string // the admin port's address
-	Migrations []migrations.Set
-	Stubs      []db.Stubs
-	NATS       nats.InProcessConnProvider // a center's embedded server
+	ID     string
+	Center bool
+	Shards int                        // of its user layer; 0 is 1
+	Admin  string                     // the admin port's address
+	Build  string                     // see build.Name
+	Game   *Game                      // nil for a center
+	NATS   nats.InProcessConnProvider // a center's embedded server
 	// Load, if set, uses [Read] to fetch what the node needs before it joins the cluster.
 	Load func(context.Context, *Node) error
+}
+
+// A Game is what a game server has of its game, besides the code that registers.
+type Game struct {
+	Migrations migrations.Set
+	Stubs      []db.Stubs
+	Settings   any              // a pointer to its own struct, or nil
+	Data       *tables.Follower // nil if it has none
 }
 
 // A Node is a running process of the cluster.
@@ -111,15 +121,23 @@ func (n *Node) start(ctx context.Context, steps ...func(context.Context) error) 
 	return n, nil
 }
 
+// Game returns what the node has of its game, or nil on a center.
+func (n *Node) Game() *Game { return n.role.Game }
+
 func (n *Node) migrate(ctx context.Context) error {
-	if !n.settings.Database.Migrate {
-		return nil
+	sets, url := []migrations.Set{migrations.Framework()}, n.settings.Database.URL
+	if n.role.Game != nil {
+		sets = append(sets, n.role.Game.Migrations)
 	}
-	sets := append([]migrations.Set{migrations.Framework()}, n.role.Migrations...)
-	applied, err := migrations.UpNotifying(ctx, n.settings.Database.URL, func(message string) {
-		n.starting.waitFor("a migration waits for a lock")
+	if !n.settings.Database.Migrate {
+		return migrations.CheckGame(ctx, url, sets[len(sets)-1].Game)
+	}
+	say := func(message string) {
+		n.starting.waitFor("migrating the database")
 		n.log.Warn().Msg(message)
-	}, sets...)
+	}
+	defer progress.Step(say, "applying migrations")()
+	applied, err := migrations.UpNotifying(ctx, url, say, sets...)
 	if len(applied) > 0 {
 		n.log.Info().Int("count", len(applied)).Msg("applied migrations")
 	}
@@ -129,15 +147,23 @@ func (n *Node) migrate(ctx context.Context) error {
 func (n *Node) startDatabase(ctx context.Context) (err error) {
 	s := n.settings.Database
 	var reserved []string
+	var stubs []db.Stubs
+	application := "lamina " + n.role.ID
+	if game := n.role.Game; game != nil {
+		stubs = game.Stubs
+		if application, err = game.Migrations.ApplicationName(n.role.ID); err != nil {
+			return err
+		}
+	}
 	if n.role.Center {
 		// A center must be able to lead when the database has no connections left.
 		name, _ := procs.HoldLease{}.Routine()
 		reserved = append(reserved, name)
 	}
 	n.database, err = db.Start(ctx, db.Config{
-		URL: s.URL, Name: "lamina " + n.role.ID, Workers: s.Workers,
+		URL: s.URL, Name: application, Workers: s.Workers,
 		StatementTimeout: s.StatementTimeout, LockTimeout: s.LockTimeout, IdleTransactionTimeout: s.IdleTransactionTimeout,
-		KeepReceipts: s.KeepReceipts, Stubs: n.role.Stubs, Reserved: reserved, Log: n.log, Metrics: n.Metrics,
+		KeepReceipts: s.KeepReceipts, Stubs: stubs, Reserved: reserved, Log: n.log, Metrics: n.Metrics,
 	}, n.calls)
 	if err == nil {
 		n.OnClose(n.database.Stop)
@@ -176,11 +202,7 @@ func (n *Node) Run(ctx context.Context, prepare func(context.Context) error) err
 	n.log.Info().Msg("stopping")
 	select {
 	case err := <-stopped:
-		failures := []error{failure, err}
-		for _, fn := range n.atExit {
-			failures = append(failures, fn())
-		}
-		return errors.Join(failures...)
+		return errors.Join(failure, err, n.ExitError())
 	case <-time.After(n.settings.Server.LongestStop()):
 		return errStuck
 	}
@@ -188,6 +210,15 @@ func (n *Node) Run(ctx context.Context, prepare func(context.Context) error) err
 
 // AtExit has Run call fn once the user layer has stopped. An error sets the exit status.
 func (n *Node) AtExit(fn func() error) { n.atExit = append(n.atExit, fn) }
+
+// ExitError calls the functions given to AtExit, and joins their errors.
+func (n *Node) ExitError() error {
+	var failures []error
+	for _, fn := range n.atExit {
+		failures = append(failures, fn())
+	}
+	return errors.Join(failures...)
+}
 
 // OnClose adds to what Close does.
 func (n *Node) OnClose(fn func()) { n.closers = append(n.closers, fn) }

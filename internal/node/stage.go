@@ -40,7 +40,7 @@ func (st *Stage) Now() time.Time { return st.now }
 func (st *Stage) Add(ctx context.Context, role Role, s settings.Settings, log zerolog.Logger, outputs ...*queue.Queue[*queue.Output]) (*Node, *engine.Shard, error) {
 	n := newNode(role, s, log)
 	n.fakeClock = true
-	if _, err := n.start(ctx, n.migrate, n.startDatabase); err != nil {
+	if _, err := n.start(ctx, n.migrate, n.startDatabase, n.load); err != nil {
 		return nil, nil, err
 	}
 	cfg := n.layerConfig(outputs, nil)

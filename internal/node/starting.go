@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -129,6 +130,24 @@ func Read[R any](ctx context.Context, n *Node, stub queue.Stub[R]) (R, error) {
 		return none, err
 	}
 	return result, nil
+}
+
+// LoadData gives the node the version of its game's data that is in use, before the user layer runs.
+func (n *Node) LoadData(ctx context.Context) error {
+	data := n.role.Game.Data
+	if data == nil {
+		return nil
+	}
+	inUse, err := Read(ctx, n, procs.DataInUse{})
+	if err != nil {
+		return fmt.Errorf("reading which version of the game's data is in use: %w", err)
+	}
+	passedOver, err := data.Preset(inUse, func(version string) ([][]byte, error) { return Read(ctx, n, procs.ReadData{Version: version}) })
+	if passedOver {
+		n.log.Warn().Str("loaded", inUse[0].Version).Str("built_in", data.Version()).
+			Msg("this build has new game data, and uses that in place of the version that an operator loaded for an earlier build")
+	}
+	return err
 }
 
 // outlastOutage repeats step while the database is unavailable, until ctx ends. step asks for a retry by returning

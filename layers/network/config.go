@@ -14,8 +14,9 @@ import (
 
 // Config is what a network layer needs to start.
 type Config struct {
-	ServerID string // told to clients in the answer to HELLO
-	Game     string // a HELLO that names another game is refused
+	ServerID     string // told to clients in the answer to HELLO
+	Game         string // a HELLO that names another game is refused
+	OldestClient OldestClient
 	// Listen has a host:port for each transport to serve. Port 0 picks a free one.
 	Listen map[queue.Transport]string
 	// Certificate and Key name PEM files, which are read again when they change.
@@ -30,6 +31,9 @@ type Config struct {
 	Log     zerolog.Logger
 	Metrics prometheus.Registerer // may be nil
 }
+
+// OldestClient says which clients are turned away at their HELLO, and what they are told. With an empty Version, none is.
+type OldestClient struct{ Version, Message string }
 
 // Limits bound what clients can cost. Each must be positive unless it says otherwise.
 type Limits struct {

@@ -49,6 +49,7 @@ type conn struct {
 	id        queue.ConnID
 	socket    socket
 	addr      netip.Addr
+	version   queue.ClientVersion
 	state     state
 	transport queue.Transport
 	shard     uint8         // of the user layer

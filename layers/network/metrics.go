@@ -18,6 +18,7 @@ type metrics struct {
 	writes            prometheus.Counter
 	acceptErrors      prometheus.Counter
 	handshakeWaits    prometheus.Counter
+	outdated          prometheus.Counter
 	quicRetries       prometheus.Counter
 	datagramsDropped  prometheus.Counter
 	broadcastsDropped prometheus.Counter
@@ -41,6 +42,7 @@ func newMetrics(r prometheus.Registerer, served *atomic.Int64) *metrics {
 		writes:            with.NewCounter(opts("writes_total", "Writes to clients, each of one or more frames.")),
 		acceptErrors:      with.NewCounter(opts("accept_errors_total", "Failures to take a new connection.")),
 		handshakeWaits:    with.NewCounter(opts("tls_handshake_waits_total", "TLS handshakes that had to wait for a place.")),
+		outdated:          with.NewCounter(opts("outdated_clients_total", "Connections that were turned away for their client's version.")),
 		quicRetries:       with.NewCounter(opts("quic_retries_total", "QUIC clients that were asked to prove their address.")),
 		datagramsDropped:  with.NewCounter(opts("dropped_datagrams_total", "Datagrams not sent because their connection was congested.")),
 		broadcastsDropped: with.NewCounter(opts("dropped_broadcasts_total", "Broadcasts that a client was too far behind to get.")),

@@ -41,16 +41,17 @@ type Layer struct {
 // edge is what the listener and all loops share.
 type edge struct {
 	Config
-	origins    address.Origins
-	tls        *tls.Config   // nil if no transport needs it
-	processors chan struct{} // for TLS handshakes, which leave half of them to the game
-	addresses  addresses
-	arrivals   []*queue.Queue[queue.Arrival] // by shard
-	metrics    *metrics
-	abuse      zerolog.Logger         // sampled, as clients decide how often it is used
-	changed    atomic.Pointer[Limits] // by SetLimits
-	sockets    atomic.Int64           // all that the loops hold
-	served     atomic.Int64           // those among them that were not told goodbye
+	origins      address.Origins
+	tls          *tls.Config   // nil if no transport needs it
+	processors   chan struct{} // for TLS handshakes, which leave half of them to the game
+	addresses    addresses
+	arrivals     []*queue.Queue[queue.Arrival] // by shard
+	metrics      *metrics
+	abuse        zerolog.Logger         // sampled, as clients decide how often it is used
+	changed      atomic.Pointer[Limits] // by SetLimits
+	oldestClient atomic.Pointer[OldestClient]
+	sockets      atomic.Int64 // all that the loops hold
+	served       atomic.Int64 // those among them that were not told goodbye
 }
 
 // Start listens for clients, and puts what they do on arrivals: one queue for each
@@ -70,6 +71,7 @@ func Start(config Config, arrivals ...*queue.Queue[queue.Arrival]) (*Layer, erro
 		addresses: addresses{counts: map[netip.Addr]int{}},
 		abuse:     config.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
 	}
+	e.oldestClient.Store(&config.OldestClient)
 	var certificate *secure.Certificate
 	if config.needsTLS() {
 		if certificate, err = secure.LoadCertificate(config.Certificate, config.Key); err != nil {
@@ -124,6 +126,9 @@ func (n *Layer) Addr(transport queue.Transport) net.Addr {
 	}
 	return nil
 }
+
+// SetOldestClient changes which clients are turned away from now on. Those that are connected stay.
+func (n *Layer) SetOldestClient(oldest OldestClient) { n.listener.oldestClient.Store(&oldest) }
 
 // StopAccepting frees the TCP ports, and keeps the connections that are open.
 func (n *Layer) StopAccepting() { n.listener.close() }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -104,11 +105,13 @@ func (l *loop) checkHeader(c *conn, h packets.Header, flags uint8) *packets.Erro
 
 // greet answers HELLO, and makes the connection known to the user layer.
 func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
-	if fault := l.checkHello(body); fault != nil {
+	var hello pb.CLGS_HELLO_REQ
+	if fault := l.checkHello(&hello, body); fault != nil {
 		return l.refuse(c, h, fault)
 	}
+	c.version = queue.NewClientVersion(version.Clean(hello.ClientVersion))
 	// This Put may fail, unlike the one for Closed: connections can come and go without bound while the user layer is behind.
-	if !l.arrivals[c.shard].Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr}) {
+	if !l.arrivals[c.shard].Put(queue.Arrival{Conn: c.id, Event: queue.Opened, Transport: c.transport, Addr: c.addr, Version: c.version}) {
 		return l.refuse(c, h, errBusy)
 	}
 	c.state, c.usage = open, l.rates.opening(l.now) // the handshakes' bytes do not count against it
@@ -120,15 +123,18 @@ func (l *loop) greet(c *conn, h packets.Header, body []byte) *packets.Error {
 	return nil
 }
 
-func (l *loop) checkHello(body []byte) *packets.Error {
-	var hello pb.CLGS_HELLO_REQ
-	switch err := packets.Decode(&hello, body); {
+func (l *loop) checkHello(hello *pb.CLGS_HELLO_REQ, body []byte) *packets.Error {
+	oldest := l.oldestClient.Load()
+	switch err := packets.Decode(hello, body); {
 	case err != nil:
 		return packets.RefusalOf(err)
 	case hello.Protocol != packets.Protocol:
 		return packets.Errorf(packets.VersionMismatch, "this server speaks protocol %d, not %d", packets.Protocol, hello.Protocol)
 	case hello.Game != "" && hello.Game != l.Game:
 		return packets.Errorf(packets.VersionMismatch, "this server runs the game %q, not %.64q", l.Game, hello.Game)
+	case oldest.Version != "" && version.Compare(version.Clean(hello.ClientVersion), oldest.Version) < 0:
+		l.metrics.outdated.Inc()
+		return &packets.Error{Code: packets.VersionMismatch, Message: oldest.Message}
 	}
 	return nil
 }
@@ -158,7 +164,7 @@ func (l *loop) deliver(c *conn, frames []byte, datagram bool) {
 func (l *loop) pass(passes []queue.Pass) {
 	for _, pass := range passes {
 		if c := l.conns[pass.Conn]; c != nil && c.state == open {
-			l.arrivals[pass.Shard].PutReserved(queue.Arrival{Conn: c.id, Event: queue.Expected, Transport: c.transport, Addr: c.addr})
+			l.arrivals[pass.Shard].PutReserved(queue.Arrival{Conn: c.id, Event: queue.Expected, Transport: c.transport, Addr: c.addr, Version: c.version})
 			l.arrivals[c.shard].PutReserved(queue.Arrival{Conn: c.id, Event: queue.Passed})
 			c.shard = uint8(pass.Shard)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -50,12 +51,27 @@ const (
 	QUIC
 )
 
+// A ClientVersion is what a client has stated in its HELLO. It takes one word of memory, as
+// all the connections that have stated the same share the text.
+type ClientVersion struct{ text unique.Handle[string] }
+
+// NewClientVersion returns the version with this text.
+func NewClientVersion(text string) ClientVersion { return ClientVersion{unique.Make(text)} }
+
+func (v ClientVersion) String() string {
+	if v == (ClientVersion{}) {
+		return ""
+	}
+	return v.text.Value()
+}
+
 // An Arrival goes from the network layer to the user layer.
 type Arrival struct {
 	Conn      ConnID
 	Event     Event
 	Transport Transport     // Opened, Expected
 	Addr      netip.Addr    // Opened, Expected: the client's address
+	Version   ClientVersion // Opened, Expected
 	Frames    []byte        // Received: one or more whole frames that a client may send
 	At        time.Duration // Received: when they were read, by Clock
 	Datagram  bool          // Received: the frames came in a datagram, which may hold no request

@@ -1,6 +1,7 @@
 package user
 
 import (
+	"context"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine"
@@ -92,6 +93,17 @@ func Listen[T any, P packets.Pointer[T]](r *Registry, fn func(*Turn, P) error) {
 // and those that a slow one has missed are not made up.
 func (r *Registry) Every(period time.Duration, fn func(*Turn) error) {
 	r.inner().Every(period, plain(fn))
+}
+
+// Do runs fn as a turn of no player on the registry's shard, and returns its error. It is the way in
+// for other goroutines, such as one that reads a message queue. Never call it from a handler or from
+// Register, as it waits for the shard.
+//
+// It fails with BUSY if 1,024 such turns are waiting to start, or if the server has stopped. If ctx ends
+// before the turn has started, fn is not run. If it ends later, Do returns while fn goes on.
+func (r *Registry) Do(ctx context.Context, fn func(*Turn) error) error {
+	_, err := engine.Do(ctx, r.shard(), func(t *engine.Turn) (struct{}, error) { return struct{}{}, fn((*Turn)(t)) })
+	return err
 }
 
 // OnLinked runs fn as a turn of no player whenever this server hears a leading

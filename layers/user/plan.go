@@ -31,6 +31,9 @@ type Member struct {
 	Players, Capacity int // Players counts those who linger or have a place held
 	Addresses         map[queue.Transport]string
 	Delay             time.Duration // of a round trip to the leader, smoothed
+
+	Build string // which build of the game it runs
+	Data  string // the version of the game's data that a game server has; "" if the game has none
 }
 
 // Plan returns every member of the cluster, this one too, in order of id.

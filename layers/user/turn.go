@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -39,6 +40,15 @@ func (t *Turn) Name() string { return t.inner().Name() }
 // Addr returns the address of the turn's client, or the zero address if it has none.
 func (t *Turn) Addr() netip.Addr { return t.inner().Connection().Addr }
 
+// ClientVersion returns the version that the turn's client has stated in its HELLO, cut to 64 bytes.
+// It is "" if the client has stated none, and in a turn that has no client.
+func (t *Turn) ClientVersion() string { return t.inner().ClientVersion() }
+
+// ClientAtLeast reports whether the turn's client has stated this version, such as "1.4", or a later one.
+func (t *Turn) ClientAtLeast(least string) bool {
+	return version.Compare(t.ClientVersion(), least) >= 0
+}
+
 // Shard returns the id of the shard that the turn runs on. On a server with one
 // shard, that is the server's id.
 func (t *Turn) Shard() string { return t.inner().Shard().ID() }
@@ -51,7 +61,7 @@ func (t *Turn) Now() time.Time { return t.inner().Now() }
 // what that run has stored. In a test, the numbers follow from a fixed seed.
 func (t *Turn) Rand() *rand.Rand { return t.inner().Rand() }
 
-// Log returns a logger that names the turn's packet and player.
+// Log returns a logger that names the turn's packet, its player and its client's version.
 func (t *Turn) Log() *zerolog.Logger { return t.inner().Log() }
 
 // Push sends a GSCL notification to the turn's own client. If the connection has

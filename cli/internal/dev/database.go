@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -30,13 +31,27 @@ func (c *cluster) openDatabase(ctx context.Context) (err error) {
 		return nil
 	}
 	c.shared.Database.Migrate = false
-	sets := []migrations.Set{migrations.Framework()}
-	if c.Migrations != nil {
-		sets = append(sets, migrations.Set{Name: "game", Files: c.Migrations})
+	defer c.step("applying migrations")()
+	return c.migrate(ctx, url, c.Game.MigrationSet(), c.say)
+}
+
+// migrate applies a game's set. A developer's database follows the source even back to an older branch. One
+// that is given by URL may be shared with others, so it does that only under --watch.
+func (o Options) migrate(ctx context.Context, url string, game migrations.Set, say func(string)) error {
+	game.ReapplyRoutines = o.DatabaseURL == "" || o.Watch
+	game.DisruptServers = game.ReapplyRoutines
+	applied, err := migrations.UpNotifying(ctx, url, say, migrations.Framework(), game)
+	var own []string
+	for _, m := range applied {
+		if m.Set == game.Name {
+			own = append(own, m.Name)
+		}
 	}
-	applied, err := migrations.Up(ctx, url, sets...)
-	if len(applied) > 0 {
-		c.log.Info().Int("count", len(applied)).Msg("applied migrations")
+	if len(own) > 0 {
+		say("applied " + strings.Join(own, ", "))
+	}
+	if err != nil && o.DatabaseURL == "" && strings.Contains(err.Error(), "restore it") {
+		return fmt.Errorf("%w\nOr stop dev and delete %s, to start with an empty database", err, o.Dir)
 	}
 	return err
 }
@@ -52,10 +67,11 @@ func reach(ctx context.Context, url string) error {
 }
 
 func (c *cluster) startPostgres(ctx context.Context) (url string, err error) {
+	defer c.step("starting PostgreSQL")()
 	server, err := postgres.Start(ctx, postgres.Options{
 		Dir:    filepath.Join(c.Dir, "postgres"),
 		Fsync:  true,
-		Notify: func(message string) { c.log.Info().Msg(message) },
+		Notify: c.say,
 	})
 	if err != nil {
 		return "", err

@@ -1,6 +1,6 @@
 // Package dev runs a whole cluster on one machine: PostgreSQL, centers and game
 // servers, each a child process. The goroutine that calls Run starts and stops
-// them; others only relay their logs, report their deaths, serve the game's page
+// them, and replaces the servers when the game's source changes; others only relay their logs, report their deaths, serve the game's page
 // and walk the robots.
 package dev
 
@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,15 +16,17 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/base/lockfile"
 	"github.com/lamina-mmo/lamina/internal/base/logging"
+	"github.com/lamina-mmo/lamina/internal/base/progress"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/base/socketdir"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
+	"github.com/lamina-mmo/lamina/server"
 )
 
 // These keep the nodes' pools within the private PostgreSQL's connections.
 const maxServers, maxCenters = 20, 5
 
-// Options are the flags of `lamina dev`, and the game's migrations and page.
+// Options are the flags of `lamina dev`, and the game.
 type Options struct {
 	Dir         string   `default:".lamina" help:"Keeps the database, the nodes' settings and cluster.json."`
 	Servers     int      `default:"2" help:"The number of game servers, up to 20."`
@@ -36,9 +37,9 @@ type Options struct {
 	DatabaseURL string   `placeholder:"URL" help:"Use this database instead of a private PostgreSQL."`
 	Config      string   `placeholder:"FILE" help:"A TOML file of settings for every node. Its addresses, ids and database are passed over."`
 	Set         []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting for every node. Repeatable."`
+	Watch       bool     `help:"When a file of the game is saved, generate, build and replace the servers. Players stay connected."`
 
-	Migrations fs.FS `kong:"-"`
-	Page       fs.FS `kong:"-"`
+	Game server.Game `kong:"-" json:"-"`
 }
 
 func (o Options) check() error {
@@ -72,6 +73,11 @@ type cluster struct {
 	ca       string // the certificate that dev made, if it did
 	consoles string // The folder of the console sockets.
 	undo     []func() error
+
+	page             pageFiles
+	centers, servers []*node
+	spare            *node // takes the players while the only server is replaced; nil if that is not needed
+	published        devcluster.Cluster
 }
 
 // Run starts the cluster, and stops it when ctx ends.
@@ -80,12 +86,21 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	c := &cluster{Options: options}
-	if c.shared, err = sharedSettings(options.Config, options.Set, options.Servers-options.Passive); err != nil {
+	if c.shared, _, err = options.checkGame(); err != nil {
 		return err
 	}
 	c.log = logging.New(c.shared.Log, os.Stderr).With().Str(processField, "dev").Logger()
+	var w *watcher
+	if c.Watch {
+		if w, err = c.newWatcher(); err != nil {
+			return err
+		}
+	}
 
 	if err = c.start(ctx); err == nil {
+		if w != nil {
+			w.run(ctx)
+		}
 		<-ctx.Done()
 		c.log.Info().Msg("stopping")
 	} else if ctx.Err() != nil {
@@ -97,6 +112,24 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	return err
 }
+
+// checkGame reads the settings, and finds the mistakes in the game's own settings and data before any node starts.
+// It also returns the version of that data.
+func (o Options) checkGame() (s settings.Settings, data string, err error) {
+	if s, err = sharedSettings(o.Config, o.Set, o.Servers-o.Passive); err != nil {
+		return s, "", err
+	}
+	role, err := server.RoleOf(o.Game, s)
+	if err == nil && role.Game.Data != nil {
+		data = role.Game.Data.Version()
+	}
+	return s, data, err
+}
+
+// step tells the user what is being done, if that takes a while.
+func (c *cluster) step(doing string) (done func()) { return progress.Step(c.say, doing) }
+
+func (c *cluster) say(message string) { c.log.Info().Msg(message) }
 
 func (c *cluster) atStop(undo func() error) { c.undo = append(c.undo, undo) }
 
@@ -122,22 +155,22 @@ func (c *cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	c.ports.release()
-	centers, err := c.startNodes(ctx, "center", c.Centers, c.centerSettings)
-	if err != nil {
+	if err := c.startNodes(ctx); err != nil {
 		return err
 	}
-	servers, err := c.startNodes(ctx, "server", c.Servers, c.serverSettings)
-	if err != nil {
-		return err
-	}
+	servers := entries(c.servers)
 	if err := c.startRobots(ctx, servers); err != nil {
 		return err
 	}
-	return c.publish(devcluster.Cluster{
-		PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Page: c.servePage(page, servers), Centers: centers, Servers: servers,
-		AdminToken: c.shared.Admin.Token,
-		CA:         c.ca,
-	})
+	c.published = devcluster.Cluster{
+		PID: os.Getpid(), DatabaseURL: c.shared.Database.URL, Page: c.servePage(page, servers), AdminToken: c.shared.Admin.Token, CA: c.ca,
+	}
+	if err := c.publish(); err != nil {
+		return err
+	}
+	c.atStop(func() error { return devcluster.Remove(c.Dir) })
+	_, err = fmt.Print(c.welcome(c.published))
+	return err
 }
 
 // claimDir keeps a second run out of the folder, and clears what a killed one left.
@@ -163,11 +196,8 @@ func (c *cluster) claimDir() (err error) {
 	return devcluster.Remove(c.Dir)
 }
 
-func (c *cluster) publish(ready devcluster.Cluster) error {
-	if err := devcluster.Write(c.Dir, ready); err != nil {
-		return err
-	}
-	c.atStop(func() error { return devcluster.Remove(c.Dir) })
-	_, err := fmt.Print(c.welcome(ready))
-	return err
+// publish writes cluster.json, with the nodes as they are now.
+func (c *cluster) publish() error {
+	c.published.Centers, c.published.Servers = entries(c.centers), entries(c.servers)
+	return devcluster.Write(c.Dir, c.published)
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
@@ -17,13 +18,20 @@ import (
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; media-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; connect-src 'self'"
 
+// pageFiles is the page of the latest build. Any goroutine may use it.
+type pageFiles struct{ latest atomic.Pointer[fs.FS] }
+
+func (p *pageFiles) set(files fs.FS) { p.latest.Store(&files) }
+
+func (p *pageFiles) Open(name string) (fs.File, error) { return (*p.latest.Load()).Open(name) }
+
 // reservePage takes the page's port before the slow steps of the start. It
 // returns nil if the game has no page.
 func (c *cluster) reservePage() (net.Listener, error) {
-	if c.Page == nil {
+	if c.Game.Page == nil {
 		return nil, nil
 	}
-	if _, err := fs.Stat(c.Page, "index.html"); err != nil {
+	if _, err := fs.Stat(c.Game.Page, "index.html"); err != nil {
 		return nil, fmt.Errorf("the game's Page needs an index.html at its top: %w", err)
 	}
 	address := c.ports.address(pageOffset)
@@ -46,20 +54,24 @@ func (c *cluster) servePage(listener net.Listener, servers []devcluster.Node) st
 	if listener == nil {
 		return ""
 	}
-	server := &http.Server{Handler: pageHandler(c.Page, servers), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	c.page.set(c.Game.Page)
+	policy := []string{pagePolicy}
+	if c.spare != nil {
+		policy = append(policy, c.spare.entry.WS)
+	}
+	server := &http.Server{Handler: pageHandler(&c.page, servers, policy), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	c.atStop(server.Close)
 	return "http://" + listener.Addr().String() + "/"
 }
 
-func pageHandler(files fs.FS, servers []devcluster.Node) http.Handler {
+func pageHandler(files fs.FS, servers []devcluster.Node, policy []string) http.Handler {
 	// Of all that cluster.json says, a page may know only this.
 	type entry struct {
 		ID string `json:"id"`
 		WS string `json:"ws"`
 	}
 	var list []entry
-	policy := []string{pagePolicy}
 	for _, server := range servers {
 		list = append(list, entry{server.ID, server.WS})
 		policy = append(policy, server.WS)

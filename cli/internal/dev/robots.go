@@ -11,6 +11,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 	"github.com/lamina-mmo/lamina/loadtest/rover"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -54,7 +55,7 @@ func (c *cluster) startRobots(ctx context.Context, servers []devcluster.Node) er
 }
 
 func wander(ctx context.Context, addr string, login *pb.CLGS_LOGIN_REQ, atlas *rover.Atlas) error {
-	c, err := client.Dial(ctx, addr, client.Options{Version: "robot"})
+	c, err := client.Dial(ctx, addr, client.Options{Version: version.Newest})
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,17 @@ func sharedSettings(config string, sets []string, active int) (settings.Settings
 	return settings.Load(config, os.Environ(), append(standIns, sets...))
 }
 
+// reread returns the settings as the user's file has them now, with what dev has chosen at its start.
+func (c *cluster) reread() (settings.Settings, error) {
+	s, err := sharedSettings(c.Config, c.Set, c.Servers-c.Passive)
+	s.Cluster, s.Admin.Token = c.shared.Cluster, c.shared.Admin.Token
+	s.Database.URL, s.Database.Migrate = c.shared.Database.URL, false
+	if s.Network.Certificate == "" && s.Network.Key == "" {
+		s.Network.Certificate, s.Network.Key = c.shared.Network.Certificate, c.shared.Network.Key
+	}
+	return s, err
+}
+
 // joinSettings fills in how nodes find and trust one another, unless --set did.
 func (c *cluster) joinSettings() (err error) {
 	if slices.Contains(c.shared.Cluster.URLs, pending) {
@@ -121,7 +132,11 @@ func (c *cluster) serverSettings(i int) (settings.Settings, devcluster.Node) {
 	}
 	s.Server.Admin = c.ports.serverAdmin(i)
 	s.Console.Socket = filepath.Join(c.consoles, s.Server.ID+".sock")
-	return s, devcluster.Node{
+	return s, entryOf(s)
+}
+
+func entryOf(s settings.Settings) devcluster.Node {
+	return devcluster.Node{
 		ID: s.Server.ID, Addr: s.Server.Listen, WS: "ws://" + s.Server.ListenWS + "/",
 		QUIC: "quic://" + s.Server.ListenQUIC, Admin: s.Server.Admin, Console: s.Console.Socket,
 	}

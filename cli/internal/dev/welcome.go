@@ -32,6 +32,9 @@ func (c *cluster) welcome(ready devcluster.Cluster) string {
 	if c.DatabaseURL == "" { // The user's own URL may hold a password.
 		try("psql", ready.DatabaseURL)
 	}
+	if c.Watch {
+		text.WriteString("\nWhat you save is put into play.")
+	}
 	text.WriteString("\nCtrl-C stops everything and keeps the data.\n\n")
 	return text.String()
 }

@@ -7,16 +7,16 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/address"
+	"github.com/lamina-mmo/lamina/internal/base/version"
 )
 
-// field is one setting inside a Settings. Besides key, default and doc, its tags
-// may be min, max, oneof, secret, and is (id, address, listener, public,
-// addresses, prefixes or origins).
+// field is one setting inside a Settings, or inside a game's struct. Besides key, default and doc, its
+// tags may be min, max, oneof, secret, required, and is (id, address, listener, public, addresses,
+// prefixes, origins or version).
 type field struct {
 	key   string // Such as server.capacity.
 	tag   reflect.StructTag
@@ -26,6 +26,9 @@ type field struct {
 // fields lists the settings of s, in the order declared.
 func fields(s *Settings) (all []field) {
 	for section, values := range reflect.ValueOf(s).Elem().Fields() {
+		if !section.IsExported() {
+			continue
+		}
 		for setting, value := range values.Fields() {
 			all = append(all, field{section.Tag.Get("key") + "." + setting.Tag.Get("key"), setting.Tag, value})
 		}
@@ -36,8 +39,10 @@ func fields(s *Settings) (all []field) {
 func (f field) secret() bool { return f.tag.Get("secret") == "true" }
 
 // variable is the name of the field's environment variable.
-func (f field) variable() string {
-	return variablePrefix + strings.ToUpper(strings.ReplaceAll(f.key, ".", "_"))
+func (f field) variable() string { return variableOf(f.key) }
+
+func variableOf(key string) string {
+	return variablePrefix + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
 }
 
 // inFile returns the value as a TOML file has it, where a duration is text.
@@ -51,14 +56,14 @@ func (f field) inFile() any {
 // set stores a value if it is valid. Text is parsed as the field's type; any
 // other value is one that TOML has typed.
 func (f field) set(given any) error {
-	value, err := f.convert(given)
+	value, err := convert(given, f.value.Type())
 	if err == nil {
 		err = f.check(value)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %w%s", f.key, err, f.quote(given))
 	}
-	f.value.Set(reflect.ValueOf(value))
+	f.value.Set(value)
 	return nil
 }
 
@@ -74,103 +79,44 @@ func (f field) quote(given any) string {
 	return fmt.Sprintf(", not %v", given)
 }
 
-func (f field) convert(given any) (any, error) {
-	switch f.value.Interface().(type) {
-	case string:
-		if text, ok := given.(string); ok {
-			return text, nil
-		}
-		return nil, errors.New("must be a string in quotes")
-	case int:
-		return toInt(given)
-	case bool:
-		if value, err := strconv.ParseBool(plain(given)); err == nil {
-			return value, nil
-		}
-		return nil, errors.New("must be true or false")
-	case time.Duration:
-		if value, err := time.ParseDuration(strings.ReplaceAll(plain(given), " ", "")); err == nil {
-			return value, nil
-		}
-		return nil, errors.New(`must be a duration with a unit, such as "500ms", "5s" or "2h"`)
-	case []string:
-		return toList(given)
-	}
-	panic(fmt.Sprintf("setting %s has the unsupported type %s", f.key, f.value.Type()))
-}
-
-func plain(given any) string { return strings.TrimSpace(fmt.Sprint(given)) }
-
-func toInt(given any) (int, error) {
-	// The cap leaves room for the sums and products that are made of settings.
-	value, err := strconv.ParseInt(strings.ReplaceAll(plain(given), "_", ""), 10, 32)
-	if errors.Is(err, strconv.ErrRange) {
-		return 0, fmt.Errorf("must be a whole number no further from 0 than %d", math.MaxInt32)
-	}
-	if err != nil {
-		return 0, errors.New("must be a whole number")
-	}
-	return int(value), nil
-}
-
-var errNotList = errors.New("must be a list of strings")
-
-// toList takes a TOML array, or text with commas between the items.
-func toList(given any) (list []string, err error) {
-	switch given := given.(type) {
-	case string:
-		for item := range strings.SplitSeq(strings.TrimSpace(given), ",") {
-			item = strings.TrimSpace(item)
-			if item != "" {
-				list = append(list, item)
-			}
-		}
-	case []any:
-		for _, item := range given {
-			text, ok := item.(string)
-			if !ok {
-				return nil, errNotList
-			}
-			list = append(list, text)
-		}
-	default:
-		return nil, errNotList
-	}
-	return list, nil
-}
-
-func (f field) check(value any) error {
-	switch value := value.(type) {
-	case int:
-		return checkRange(value, f.tag, strconv.Atoi)
-	case time.Duration:
-		return checkRange(value, f.tag, time.ParseDuration)
-	case string:
-		return checkText(value, f.tag)
-	case []string:
-		for _, item := range value {
-			if err := checkForm(item, f.tag.Get("is")); err != nil {
+// check holds a value, or each item of a list, against the field's tags.
+func (f field) check(value reflect.Value) error {
+	switch {
+	case value.Kind() == reflect.Slice && !readsText(value.Type()):
+		for _, item := range value.Seq2() {
+			if err := f.check(item); err != nil {
 				return err
 			}
 		}
+		return nil
+	case value.Kind() == reflect.String:
+		return checkText(value.String(), f.tag, f.value.Kind() == reflect.String)
+	case value.Type() == reflect.TypeFor[int]() && !strings.HasPrefix(f.key, gamePrefix) && value.Int() != int64(int32(value.Int())):
+		// The cap leaves room for the sums and products that are made of settings.
+		return fmt.Errorf("must be a whole number no further from 0 than %d", math.MaxInt32)
+	}
+	if least, ok := f.bound("min", value.Type()); ok && less(value, least) {
+		return fmt.Errorf("must be at least %s", f.tag.Get("min"))
+	}
+	if most, ok := f.bound("max", value.Type()); ok && less(most, value) {
+		return fmt.Errorf("must be at most %s", f.tag.Get("max"))
 	}
 	return nil
 }
 
-func checkRange[T int | time.Duration](value T, tag reflect.StructTag, parse func(string) (T, error)) error {
-	if least, err := parse(tag.Get("min")); err == nil && value < least {
-		return fmt.Errorf("must be at least %s", tag.Get("min"))
-	}
-	if most, err := parse(tag.Get("max")); err == nil && value > most {
-		return fmt.Errorf("must be at most %s", tag.Get("max"))
-	}
-	return nil
+func (f field) bound(tag string, t reflect.Type) (_ reflect.Value, ok bool) {
+	value, err := convert(f.tag.Get(tag), t)
+	return value, err == nil && (value.CanInt() || value.CanUint() || value.CanFloat())
+}
+
+func less(a, b reflect.Value) bool {
+	return a.CanInt() && a.Int() < b.Int() || a.CanUint() && a.Uint() < b.Uint() || a.CanFloat() && a.Float() < b.Float()
 }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-func checkText(text string, tag reflect.StructTag) error {
-	if text == tag.Get("default") || text == "" && tag.Get("is") == "listener" {
+func checkText(text string, tag reflect.StructTag, whole bool) error {
+	if whole && (text == tag.Get("default") || text == "" && tag.Get("is") == "listener") {
 		return nil // An optional address is empty by default.
 	}
 	if choices := tag.Get("oneof"); choices != "" && !slices.Contains(strings.Split(choices, ","), text) {
@@ -190,6 +136,8 @@ func checkForm(text, form string) (err error) {
 		if _, err := address.Parse(text); err != nil || strings.Contains(text, "://") {
 			return errors.New("must be HOST:PORT with a port up to 65535, such as 127.0.0.1:7000")
 		}
+	case "version":
+		err = version.Check(text)
 	case "public":
 		_, err = address.Parse(text)
 	case "origins":

@@ -78,7 +78,7 @@ func listEntries(text []byte) (entries []entry) {
 // leaves returns a key-value pair's own entry, or those of its inline table.
 func leaves(parser *unstable.Parser, table []string, pair *unstable.Node) (entries []entry) {
 	own := entryOf(parser, table, pair)
-	if pair.Value().Kind != unstable.InlineTable || len(own.path) > 1 {
+	if pair.Value().Kind != unstable.InlineTable || len(own.path) > 1 && own.path[0]+"." != gamePrefix {
 		return []entry{own}
 	}
 	for inner := pair.Value().Children(); inner.Next(); {
@@ -111,16 +111,20 @@ func Marshal(s Settings) ([]byte, error) {
 	defaults := Default()
 	defaultFields := fields(&defaults)
 	document := map[string]map[string]any{}
-	for i, f := range fields(&s) {
-		value := f.inFile()
-		if reflect.DeepEqual(value, defaultFields[i].inFile()) {
-			continue
-		}
-		section, name, _ := strings.Cut(f.key, ".")
+	put := func(key string, value any) {
+		section, name, _ := strings.Cut(key, ".")
 		if document[section] == nil {
 			document[section] = map[string]any{}
 		}
 		document[section][name] = value
+	}
+	for i, f := range fields(&s) {
+		if value := f.inFile(); !reflect.DeepEqual(value, defaultFields[i].inFile()) {
+			put(f.key, value)
+		}
+	}
+	for _, a := range s.game { // Each spelling of a key becomes the same one, so the last assignment wins.
+		put(gamePrefix+strings.ToLower(strings.TrimPrefix(variableOf(a.key), variableOf(gamePrefix))), a.value)
 	}
 	return toml.Marshal(document)
 }

@@ -29,7 +29,7 @@ func Default() Settings {
 // An error says where the mistake was made, and never holds a secret.
 func Load(file string, environ, sets []string) (Settings, error) {
 	s := Default()
-	l := loader{fields: fields(&s), origins: map[string]string{}}
+	l := loader{fields: fields(&s), origins: map[string]string{}, game: &s.game}
 	if file != "" {
 		if err := l.readFile(file); err != nil {
 			return Settings{}, err
@@ -54,6 +54,7 @@ func Load(file string, environ, sets []string) (Settings, error) {
 type loader struct {
 	fields  []field
 	origins map[string]string // By key, where it was last set.
+	game    *[]assignment     // If set, it collects what is meant for the game.
 }
 
 func (l loader) find(key string) (field, bool) {
@@ -65,6 +66,10 @@ func (l loader) find(key string) (field, bool) {
 }
 
 func (l loader) assign(origin, key string, value any) error {
+	if l.game != nil && strings.HasPrefix(key, gamePrefix) {
+		*l.game = append(*l.game, assignment{origin, key, value})
+		return nil
+	}
 	f, ok := l.find(key)
 	if !ok {
 		return fmt.Errorf("%s: unknown setting %q; the nearest is %s", origin, key, l.nearest(key).key)
@@ -90,12 +95,19 @@ func (l loader) readVariable(variable string) error {
 		return nil
 	}
 	name, value, _ := strings.Cut(variable, "=")
+	value = strings.TrimRight(value, "\r\n") // An environment file with CRLF line ends leaves the CR in the value.
+	if rest, ok := strings.CutPrefix(name, variableOf(gamePrefix)); ok {
+		return l.assign(name, gamePrefix+strings.ToLower(rest), value)
+	}
 	for _, f := range l.fields {
 		if f.variable() == name {
-			// An environment file with CRLF line ends leaves the CR in the value.
-			return l.assign(name, f.key, strings.TrimRight(value, "\r\n"))
+			return l.assign(name, f.key, value)
 		}
 	}
+	return l.unknownVariable(name)
+}
+
+func (l loader) unknownVariable(name string) error {
 	nearest := l.nearest(strings.TrimPrefix(name, variablePrefix))
 	return fmt.Errorf("%s: unknown setting; the nearest is %s (%s)", name, nearest.variable(), nearest.key)
 }

@@ -17,6 +17,7 @@ type Settings struct {
 	User      User      `key:"user"`
 	Actors    Actors    `key:"actors"`
 	Limits    Limits    `key:"limits"`
+	Clients   Clients   `key:"clients"`
 	Account   Account   `key:"account"`
 	JWT       JWT       `key:"jwt"`
 	Chat      Chat      `key:"chat"`
@@ -26,6 +27,8 @@ type Settings struct {
 	Console   Console   `key:"console"`
 	Admin     Admin     `key:"admin"`
 	Log       Log       `key:"log"`
+
+	game []assignment // the section [game], which only the game's own struct can check; see ForGame
 }
 
 // Server is about one game server.
@@ -144,6 +147,12 @@ type Limits struct {
 	AddressHashes         int           `key:"address_hashes" default:"1000" min:"0" doc:"How many password checks and changes one address may cause in five minutes; 0 is no limit."`
 	AccountLogins         int           `key:"account_logins" default:"120" min:"0" doc:"Logins to one account in a minute, including resumes that load the player. Password logins have a separate count, in which each counts as four; 0 is no limit."`
 	Hashes                int           `key:"hashes" default:"2" min:"1" doc:"Password hashes computed at once; each takes 19 MiB."`
+}
+
+// Clients is about the versions of clients.
+type Clients struct {
+	MinVersion      string `key:"min_version" is:"version" doc:"Clients that state a lower version in their HELLO, or none, are turned away. Empty lets all in."`
+	OutdatedMessage string `key:"outdated_message" doc:"What such a client is told, with the code VERSION_MISMATCH. Empty is an English sentence that names the version."`
 }
 
 // Account is about logins.

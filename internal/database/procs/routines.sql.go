@@ -624,6 +624,44 @@ func (c CreateJob) Scan(rows Rows) (int64, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
+// DataInUse calls the function lamina.data_in_use.
+//
+// Returns the version that an operator has loaded, if there is one.
+type DataInUse struct{}
+
+// DataInUseRow is one row of the result of [DataInUse].
+type DataInUseRow struct {
+	Version  string
+	Replaces []string
+}
+
+func (r *DataInUseRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("version", &r.Version, support.Text),
+		support.Bind("replaces", &r.Replaces, support.ArrayOf(support.Text)),
+	}
+}
+
+// Call runs the function on db.
+func (c DataInUse) Call(ctx context.Context, db DB) ([]DataInUseRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (DataInUse) Routine() (name string, readOnly bool) {
+	return "lamina.data_in_use", true
+}
+
+// SQL returns the call and its arguments.
+func (c DataInUse) SQL() (string, []any) {
+	return "SELECT version, replaces FROM lamina.data_in_use()", nil
+}
+
+// Scan reads the result of the call.
+func (c DataInUse) Scan(rows Rows) ([]DataInUseRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*DataInUseRow).fields))
+}
+
 // DeclareJob calls the function lamina.declare_job.
 //
 // Adds the next run of a job that repeats, or changes its calendar. p_next is infinite if the calendar has no run left.
@@ -2467,6 +2505,34 @@ func (c PutBackWhispers) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
+// ReadData calls the function lamina.read_data.
+//
+// Returns the archive of a version, unless that has been deleted.
+type ReadData struct {
+	Version string
+}
+
+// Call runs the function on db.
+func (c ReadData) Call(ctx context.Context, db DB) ([][]byte, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (ReadData) Routine() (name string, readOnly bool) {
+	return "lamina.read_data", true
+}
+
+// SQL returns the call and its arguments.
+func (c ReadData) SQL() (string, []any) {
+	return "SELECT lamina.read_data($1::text)",
+		[]any{c.Version}
+}
+
+// Scan reads the result of the call.
+func (c ReadData) Scan(rows Rows) ([][]byte, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadValue(support.Bytea))
+}
+
 // ReadRandomKey calls the function lamina.read_random_key.
 //
 // Returns the secret from which requests draw their random numbers.
@@ -2775,6 +2841,31 @@ func (c RenewTokens) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c RenewTokens) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
+// ResetData calls the function lamina.reset_data.
+//
+// Has every server use the data that it was built with.
+type ResetData struct{}
+
+// Call runs the function on db.
+func (c ResetData) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (ResetData) Routine() (name string, readOnly bool) {
+	return "lamina.reset_data", false
+}
+
+// SQL returns the call and its arguments.
+func (c ResetData) SQL() (string, []any) {
+	return "SELECT lamina.reset_data()", nil
+}
+
+// Scan reads the result of the call.
+func (c ResetData) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
@@ -3326,6 +3417,35 @@ func (c SocialNews) Scan(rows Rows) ([]int64, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ArrayOf(support.Int8)))
 }
 
+// StoreData calls the function lamina.store_data.
+//
+// Stores a version for the servers to read, and deletes old ones that are not in use.
+type StoreData struct {
+	Version string
+	Archive []byte
+}
+
+// Call runs the function on db.
+func (c StoreData) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (StoreData) Routine() (name string, readOnly bool) {
+	return "lamina.store_data", false
+}
+
+// SQL returns the call and its arguments.
+func (c StoreData) SQL() (string, []any) {
+	return "SELECT lamina.store_data($1::text, $2::bytea)",
+		[]any{c.Version, support.OrEmpty(c.Archive)}
+}
+
+// Scan reads the result of the call.
+func (c StoreData) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
 // StoreReceipts calls the function lamina.store_receipts.
 //
 // Stores the outcomes of the writes in this transaction, and returns their stored_at.
@@ -3648,6 +3768,35 @@ func (c UnshapedNames) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c UnshapedNames) Scan(rows Rows) ([]UnshapedNamesRow, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*UnshapedNamesRow).fields))
+}
+
+// UseData calls the function lamina.use_data.
+//
+// Puts a stored version in use, in place of the given built-in ones.
+type UseData struct {
+	Version  string
+	Replaces []string
+}
+
+// Call runs the function on db.
+func (c UseData) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (UseData) Routine() (name string, readOnly bool) {
+	return "lamina.use_data", false
+}
+
+// SQL returns the call and its arguments.
+func (c UseData) SQL() (string, []any) {
+	return "SELECT lamina.use_data($1::text, $2::text[])",
+		[]any{c.Version, support.OrEmpty(c.Replaces)}
+}
+
+// Scan reads the result of the call.
+func (c UseData) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // Witness calls the function lamina.witness.

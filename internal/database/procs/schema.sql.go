@@ -229,6 +229,14 @@ var expectedRoutines = []support.RoutineSpec{
 		Result: "bigint",
 	},
 	{
+		Stub: DataInUse{},
+		Set:  true,
+		Columns: []support.ColumnSpec{
+			{Name: "version", Type: "text"},
+			{Name: "replaces", Type: "text[]"},
+		},
+	},
+	{
 		Stub: DeclareJob{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_kind", Type: "text"},
@@ -849,6 +857,14 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: ReadData{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_version", Type: "text"},
+		},
+		Result: "bytea",
+	},
+	{
 		Stub:   ReadRandomKey{},
 		Result: "bytea",
 	},
@@ -938,6 +954,9 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_epochs", Type: "bigint[]"},
 			{Name: "p_token_seconds", Type: "double precision"},
 		},
+	},
+	{
+		Stub: ResetData{},
 	},
 	{
 		Stub: ResignLease{},
@@ -1103,6 +1122,13 @@ var expectedRoutines = []support.RoutineSpec{
 		Result: "bigint[]",
 	},
 	{
+		Stub: StoreData{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_version", Type: "text"},
+			{Name: "p_archive", Type: "bytea"},
+		},
+	},
+	{
 		Stub: StoreReceipts{},
 		Parameters: []support.ParameterSpec{
 			{Name: "players", Type: "bigint[]"},
@@ -1196,6 +1222,13 @@ var expectedRoutines = []support.RoutineSpec{
 		Columns: []support.ColumnSpec{
 			{Name: "player_id", Type: "bigint"},
 			{Name: "name", Type: "text"},
+		},
+	},
+	{
+		Stub: UseData{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_version", Type: "text"},
+			{Name: "p_replaces", Type: "text[]"},
 		},
 	},
 	{

@@ -50,6 +50,7 @@ func (m *Membership) heartbeat(to string) {
 	status := &clusterpb.Status{
 		State: string(self.State), Pinned: self.Pinned, Players: int64(self.Players), Capacity: int64(self.Capacity),
 		DelayUs: self.Delay.Microseconds(), Addresses: map[uint32]string{}, ActorKinds: m.actorKinds,
+		Build: self.Build, DataVersion: self.Data,
 	}
 	for transport, address := range self.Addresses {
 		status.Addresses[uint32(transport)] = address
@@ -62,6 +63,7 @@ func (n *Node) update(s *clusterpb.Status) {
 		return
 	}
 	n.State, n.Pinned, n.Players, n.Capacity = State(s.State), s.Pinned, int(s.Players), int(s.Capacity)
+	n.Build, n.Data = s.Build, s.DataVersion
 	n.Delay = time.Duration(s.DelayUs) * time.Microsecond
 	n.Addresses = make(map[queue.Transport]string, len(s.Addresses))
 	for transport, address := range s.Addresses {

@@ -41,6 +41,7 @@ type Node struct {
 	Players, Capacity int
 	Addresses         map[queue.Transport]string
 	Delay             time.Duration
+	Build, Data       string
 }
 
 // Config connects a Membership to its shard.
@@ -143,6 +144,12 @@ func (m *Membership) Nodes() []Node {
 // SetState changes this server's state, and tells the cluster. Call it on the first shard.
 func (m *Membership) SetState(state State, pinned bool) {
 	m.self.State, m.self.Pinned = state, pinned
+	m.heartbeat(queue.ToAll)
+}
+
+// SetData changes which version of the game's data this server says that it has.
+func (m *Membership) SetData(version string) {
+	m.self.Data = version
 	m.heartbeat(queue.ToAll)
 }
 

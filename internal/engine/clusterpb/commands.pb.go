@@ -139,6 +139,7 @@ type Session struct {
 	Connected     bool                   `protobuf:"varint,3,opt,name=connected,proto3" json:"connected,omitempty"`
 	Address       string                 `protobuf:"bytes,4,opt,name=address,proto3" json:"address,omitempty"`
 	Transport     string                 `protobuf:"bytes,5,opt,name=transport,proto3" json:"transport,omitempty"`
+	ClientVersion string                 `protobuf:"bytes,6,opt,name=client_version,json=clientVersion,proto3" json:"client_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -204,6 +205,13 @@ func (x *Session) GetAddress() string {
 func (x *Session) GetTransport() string {
 	if x != nil {
 		return x.Transport
+	}
+	return ""
+}
+
+func (x *Session) GetClientVersion() string {
+	if x != nil {
+		return x.ClientVersion
 	}
 	return ""
 }
@@ -529,13 +537,14 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_commands_proto
 	"\x04only\x18\x02 \x03(\x03R\x04only:\x05\xc0\xf3\x18\xc8\x06\"[\n" +
 	"\x10GSGS_PLAYERS_ACK\x123\n" +
 	"\bsessions\x18\x01 \x03(\v2\x17.lamina.cluster.SessionR\bsessions\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"\x8b\x01\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\xb2\x01\n" +
 	"\aSession\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
 	"\tconnected\x18\x03 \x01(\bR\tconnected\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x1c\n" +
-	"\ttransport\x18\x05 \x01(\tR\ttransport\"1\n" +
+	"\ttransport\x18\x05 \x01(\tR\ttransport\x12%\n" +
+	"\x0eclient_version\x18\x06 \x01(\tR\rclientVersion\"1\n" +
 	"\x10GSGS_INSPECT_REQ\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player:\x05\xc0\xf3\x18\xca\x06\"\xa9\x01\n" +
 	"\x10GSGS_INSPECT_ACK\x121\n" +

@@ -58,6 +58,9 @@ func (m *Session) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetTransport()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetClientVersion()) {
+		return false
+	}
 	return true
 }
 

@@ -662,7 +662,10 @@ type Status struct {
 	Addresses map[uint32]string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	DelayUs   int64             `protobuf:"varint,6,opt,name=delay_us,json=delayUs,proto3" json:"delay_us,omitempty"`
 	// The kinds of actor that it can load.
-	ActorKinds    []string `protobuf:"bytes,7,rep,name=actor_kinds,json=actorKinds,proto3" json:"actor_kinds,omitempty"`
+	ActorKinds []string `protobuf:"bytes,7,rep,name=actor_kinds,json=actorKinds,proto3" json:"actor_kinds,omitempty"`
+	Build      string   `protobuf:"bytes,8,opt,name=build,proto3" json:"build,omitempty"`
+	// Of the game's data.
+	DataVersion   string `protobuf:"bytes,9,opt,name=data_version,json=dataVersion,proto3" json:"data_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -744,6 +747,20 @@ func (x *Status) GetActorKinds() []string {
 		return x.ActorKinds
 	}
 	return nil
+}
+
+func (x *Status) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *Status) GetDataVersion() string {
+	if x != nil {
+		return x.DataVersion
+	}
+	return ""
 }
 
 // A Handover is what a player takes along to its next server.
@@ -988,7 +1005,7 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_envelope_proto
 	"\x06Caller\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05epoch\x18\x03 \x01(\x03R\x05epoch\"\xab\x02\n" +
+	"\x05epoch\x18\x03 \x01(\x03R\x05epoch\"\xe4\x02\n" +
 	"\x06Status\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x16\n" +
 	"\x06pinned\x18\x02 \x01(\bR\x06pinned\x12\x18\n" +
@@ -997,7 +1014,9 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_envelope_proto
 	"\taddresses\x18\x05 \x03(\v2%.lamina.cluster.Status.AddressesEntryR\taddresses\x12\x19\n" +
 	"\bdelay_us\x18\x06 \x01(\x03R\adelayUs\x12\x1f\n" +
 	"\vactor_kinds\x18\a \x03(\tR\n" +
-	"actorKinds\x1a<\n" +
+	"actorKinds\x12\x14\n" +
+	"\x05build\x18\b \x01(\tR\x05build\x12!\n" +
+	"\fdata_version\x18\t \x01(\tR\vdataVersion\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf4\x04\n" +

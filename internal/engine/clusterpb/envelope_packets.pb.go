@@ -90,6 +90,12 @@ func (m *Status) ValidUTF8() bool {
 			return false
 		}
 	}
+	if !utf8.ValidString(m.GetBuild()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetDataVersion()) {
+		return false
+	}
 	return true
 }
 

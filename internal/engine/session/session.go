@@ -35,6 +35,7 @@ type Info struct {
 	Confirmed bool // its client is known to have read the answer to its latest LOGIN or RESUME
 	Addr      netip.Addr
 	Transport queue.Transport
+	Version   queue.ClientVersion
 }
 
 // A Resumption is how far a login had come on the server before this one.

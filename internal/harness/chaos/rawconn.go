@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -29,7 +30,7 @@ func dialRaw(ctx context.Context, addr string) (*rawConn, error) {
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	c := &rawConn{Conn: conn, reader: bufio.NewReader(conn)}
-	_, err = callAs(c, 0, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol, ClientVersion: "rogue"})
+	_, err = callAs(c, 0, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol, ClientVersion: version.Newest})
 	return c, err
 }
 

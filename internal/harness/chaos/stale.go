@@ -12,6 +12,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/base/names"
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -111,7 +112,7 @@ func (c *Cluster) abandon(ctx context.Context, frozen *node, d *decoy) {
 
 // logIn goes around the server's wire. It returns nil if it fails.
 func logIn(ctx context.Context, n *node, login *pb.CLGS_LOGIN_REQ) *client.Client {
-	c, err := client.Dial(ctx, n.Addr, client.Options{Version: "decoy", NoReconnect: true, Timeout: Patience})
+	c, err := client.Dial(ctx, n.Addr, client.Options{Version: version.Newest, NoReconnect: true, Timeout: Patience})
 	if err != nil {
 		return nil
 	}

@@ -27,6 +27,9 @@ const (
 
 // Flags is the flags of one node. They belong to its first shard.
 type Flags struct {
+	// OnChange, if set, is given the flags each time that they have been read. It must not change them.
+	OnChange func(map[string]any)
+
 	layer           *engine.Shard
 	values          map[string]any
 	started, newest int // counts of loads, so that a slow one cannot undo a later one
@@ -43,13 +46,16 @@ func Register(l *engine.Shard) *Flags {
 	return f
 }
 
-// Preset gives a layer that does not run yet its first flags. text is a result of [procs.AllFlags].
-func (f *Flags) Preset(text string) error {
-	if err := json.Unmarshal([]byte(text), &f.values); err != nil {
-		return err
-	}
-	f.layer.PresetFlags(f.values)
-	return nil
+// Parse reads a result of [procs.AllFlags].
+func Parse(text string) (values map[string]any, err error) {
+	err = json.Unmarshal([]byte(text), &values)
+	return values, err
+}
+
+// Preset gives a layer that does not run yet its first flags.
+func (f *Flags) Preset(values map[string]any) {
+	f.values = values
+	f.layer.PresetFlags(values)
 }
 
 // Load reads the stored flags.
@@ -60,11 +66,14 @@ func (f *Flags) Load(t *user.Turn) error {
 	if err != nil || mine < f.newest {
 		return err
 	}
-	var values map[string]any
-	if err := json.Unmarshal([]byte(text), &values); err != nil {
+	values, err := Parse(text)
+	if err != nil {
 		return err
 	}
 	f.values, f.newest = values, mine
+	if f.OnChange != nil {
+		f.OnChange(values)
+	}
 	builtin.Turn(t).SetFlags(values)
 	return nil
 }
@@ -85,6 +94,9 @@ func (f *Flags) Set(t *user.Turn, name string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil || len(text) > maxValueBytes {
 		return packets.Errorf(packets.BadRequest, "a flag's number is finite, and its string has at most %d bytes", maxValueBytes)
+	}
+	if err := CheckMinClient(value); name == MinClient && err != nil {
+		return err
 	}
 	if err := f.checkSwitch(t, name, value); err != nil {
 		return err

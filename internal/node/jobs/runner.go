@@ -92,7 +92,7 @@ func (r *Runner) Cancel(t *engine.Turn, id int64) (bool, error) {
 // poke has the runner look for jobs, as soon as its current poll has ended.
 func (r *Runner) poke() {
 	r.pollAgain = true
-	if r.polling || len(r.kinds) == 0 {
+	if r.polling || len(r.kinds) == 0 || r.shard.Starting() {
 		return
 	}
 	r.polling = true

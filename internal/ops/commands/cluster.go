@@ -17,12 +17,16 @@ type Node struct {
 	Players  int     `json:"players"`
 	Capacity int     `json:"capacity"`
 	DelayMs  float64 `json:"delay_ms"`
+	Build    string  `json:"build"`
+	Data     *string `json:"data"` // the version of a game server's data
 }
 
 // Plan returns the centers and servers, in order of id.
 func Plan(t *user.Turn) (nodes []Node) {
 	for _, m := range user.Plan(t) {
-		nodes = append(nodes, describe(m))
+		node := describe(m)
+		node.Build, node.Data = m.Build, orNil(m.Data)
+		nodes = append(nodes, node)
 	}
 	return nodes
 }

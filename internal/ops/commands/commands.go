@@ -1,4 +1,4 @@
-// Package commands is the console's commands about players, servers, flags, actors and jobs, and the look-ups that
+// Package commands is the console's commands about players, servers, flags, game data, actors and jobs, and the look-ups that
 // the built-in features' own commands share. Game servers, centers and the admin page all offer them.
 //
 // A command needs none of a game server's features. It calls the database, and sends messages to the
@@ -54,6 +54,12 @@ func Export(op *operator.Operator, n *node.Node, first *engine.Shard, f *flags.F
 	op.ExportTurn("flags.set", "name, value", "Stores a flag for the whole cluster: a boolean, a number or a string. nil removes it.", c.setFlag)
 	op.ExportTurn("flags.get", "name", "Returns a flag, or nil.", c.flag)
 	op.ExportTurn("flags.list", "", "Returns every flag.", c.allFlags)
+
+	op.ExportTurn("clients.require", "version, message", `Has the cluster turn away clients below a version such as "1.4", with a message. nil lifts that.`, c.requireClients)
+	op.Console.Export("clients.versions", "", "Counts the cluster's players by the version of their client.", c.clientVersions)
+
+	op.Console.Export("data.load", "folder", "Puts the tables in a folder of this machine in use on every game server, or on none. Returns their version.", c.loadData)
+	op.ExportTurn("data.reset", "", "Has every game server go back to the tables that it was built with.", resetData)
 
 	op.ExportTurn("actors.list", "kind, limit, after_key", "Lists the cluster's live actors by kind and key: 100 of them, or up to 1,000.", listActors)
 	op.ExportTurn("actors.inspect", "kind, key", "Shows what an actor's server holds in memory for it, or nil if it is not loaded.", inspectActor)

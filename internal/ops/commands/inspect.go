@@ -40,12 +40,13 @@ type account struct {
 }
 
 type login struct {
-	Server    string
-	Epoch     int64
-	Address   *string
-	Transport *string
-	Mailbox   int
-	ParkedIn  *string
+	Server        string
+	Epoch         int64
+	Address       *string
+	Transport     *string
+	ClientVersion *string
+	Mailbox       int
+	ParkedIn      *string
 }
 
 // A Party is how the console shows a party.
@@ -116,7 +117,7 @@ func (seen *inspection) addLive(t *user.Turn, server string) {
 		seen.State = stateOf(ack.Session.GetConnected())
 		seen.Login = &login{
 			Server: server, Epoch: ack.Epoch, Address: orNil(ack.Session.GetAddress()), Transport: orNil(ack.Session.GetTransport()),
-			Mailbox: int(ack.Mailbox), ParkedIn: orNil(ack.Parked),
+			ClientVersion: orNil(ack.Session.GetClientVersion()), Mailbox: int(ack.Mailbox), ParkedIn: orNil(ack.Parked),
 		}
 	}
 }

@@ -18,12 +18,13 @@ const playersPerPage = 2000
 
 // An onlinePlayer is a line of players.list.
 type onlinePlayer struct {
-	ID        int64 `lua:"id,string"`
-	Name      string
-	Server    string
-	Connected bool
-	Address   string
-	Transport string
+	ID            int64 `lua:"id,string"`
+	Name          string
+	Server        string
+	Connected     bool
+	Address       string
+	Transport     string
+	ClientVersion string
 }
 
 // listPlayers is not exported as a turn, so that a long list is sorted and converted to Lua off the loop.
@@ -43,7 +44,7 @@ func (c *Commands) listPlayers(ctx context.Context, named *string) ([]onlinePlay
 				return nil, err
 			}
 			for _, s := range sessions {
-				rows = append(rows, onlinePlayer{s.Player, s.Name, server.ID, s.Connected, s.Address, s.Transport})
+				rows = append(rows, onlinePlayer{s.Player, s.Name, server.ID, s.Connected, s.Address, s.Transport, s.ClientVersion})
 			}
 		}
 		return rows, nil
@@ -92,7 +93,7 @@ var transportNames = map[queue.Transport]string{
 }
 
 func packSession(s session.Info) *clusterpb.Session {
-	packed := &clusterpb.Session{Player: s.Player, Name: s.Name, Connected: s.Connected}
+	packed := &clusterpb.Session{Player: s.Player, Name: s.Name, Connected: s.Connected, ClientVersion: s.Version.String()}
 	if s.Connected {
 		packed.Address, packed.Transport = s.Addr.String(), transportNames[s.Transport]
 	}

@@ -57,16 +57,9 @@ func Prepare(game server.Game) {
 	}
 	tested = game
 	migrated.Prepare = func(url string) error {
-		_, err := migrations.Up(context.Background(), url, append([]migrations.Set{migrations.Framework()}, gameMigrations()...)...)
+		_, err := migrations.Up(context.Background(), url, migrations.Framework(), game.MigrationSet())
 		return err
 	}
-}
-
-func gameMigrations() []migrations.Set {
-	if tested.Migrations == nil {
-		return nil
-	}
-	return []migrations.Set{{Name: "game", Files: tested.Migrations}}
 }
 
 // newDatabase returns the URL of a new, migrated database.

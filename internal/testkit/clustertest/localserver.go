@@ -2,10 +2,12 @@ package clustertest
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/netip"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
@@ -29,6 +31,7 @@ type LocalServer struct {
 	arrivals *queue.Queue[queue.Arrival]
 	outputs  *queue.Queue[*queue.Output]
 	pipes    map[queue.ConnID]*pipe
+	stopping context.CancelFunc // ends the context of the game's OnStart
 	gone     bool
 }
 
@@ -43,17 +46,48 @@ func (l *Local) AddServer() *LocalServer {
 func (l *Local) addServer(id string) *LocalServer {
 	l.t.Helper()
 	s := &LocalServer{ID: id, local: l, outputs: queue.New[*queue.Output](maxOutputs), pipes: map[queue.ConnID]*pipe{}}
-	settings, role := l.settings, node.Role{ID: id, Migrations: gameMigrations(), Stubs: tested.Stubs}
-	settings.Server.ID = id
-	var err error
-	s.node, s.Shard, err = l.stage.Add(l.t.Context(), role, settings, l.logger.With().Str("id", id).Logger(), s.outputs)
+	settings, log := l.settings, l.logger.With().Str("id", id).Logger()
+	settings.Server.ID, settings.User.Shards = id, 1
+	role, err := server.RoleOf(tested, settings)
+	check(l.t, err)
+	role.Load = func(ctx context.Context, n *node.Node) error { return n.LoadData(ctx) }
+	s.node, s.Shard, err = l.stage.Add(l.t.Context(), role, settings, log, s.outputs)
 	if err == nil {
 		err = server.Assemble(s.node, s.Shard, tested, settings)
 	}
 	check(l.t, err)
 	s.Shard.SetRandomKey([]byte("a test"))
 	s.arrivals, s.flags, l.servers = s.node.Arrivals[0], flags.Register(s.Shard), append(l.servers, s)
+	s.runStartHook(server.AssembleHooks(s.node, s.Shard, tested, log))
 	return s
+}
+
+// runStartHook runs the game's OnStart, which has a goroutine of its own and so takes real time.
+func (s *LocalServer) runStartHook(start func(context.Context) error) {
+	l := s.local
+	l.t.Helper()
+	var ctx context.Context
+	ctx, s.stopping = context.WithCancel(l.t.Context())
+	if tested.OnStart == nil {
+		return
+	}
+	done := make(chan error, 1)
+	go func() { done <- start(ctx) }()
+	s.awaitGoroutine("the game's OnStart", func() bool { return len(done) > 0 })
+	check(l.t, <-done)
+}
+
+// awaitGoroutine is await for work that another goroutine does. The fake clock keeps pace with the real one meanwhile.
+func (s *LocalServer) awaitGoroutine(what string, done func() bool) {
+	const pace = time.Millisecond
+	l := s.local
+	l.t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(pace) {
+		if time.Now().After(deadline) {
+			l.t.Fatalf("%s: gave up waiting for %s after %v", s.ID, what, patience)
+		}
+		l.Advance(pace)
+	}
 }
 
 // handOut gives the players what the server has written for them.
@@ -115,14 +149,20 @@ func (s *LocalServer) Kill() {
 // Stop ends the server as SIGTERM does.
 func (s *LocalServer) Stop() {
 	s.local.t.Helper()
+	s.stopping()
 	s.Shard.Stop()
-	s.await("its stop", s.local.settings.Server.LongestStop(), s.Shard.Stopped)
+	limit := s.local.settings.Server.LongestStop()
+	s.await("its stop", limit, func() bool { return s.Shard.Stopped() || s.Shard.InLastHook() })
+	s.awaitGoroutine("the game's OnStop", func() bool { return !s.Shard.InLastHook() })
+	s.await("its stop", limit, s.Shard.Stopped)
 	s.end(true)
+	check(s.local.t, s.node.ExitError())
 }
 
 func (s *LocalServer) end(goodbye bool) {
 	s.local.t.Helper()
 	s.await("", 0, func() bool { return true })
+	s.stopping()
 	s.Freeze()
 	s.local.stage.Remove(s.node, goodbye)
 	s.gone = true
@@ -135,11 +175,19 @@ func (s *LocalServer) end(goodbye bool) {
 func (s *LocalServer) Connect() *Player { return s.ConnectFrom(netip.IPv6Loopback()) }
 
 // ConnectFrom is Connect for a client that seems to be at the given address.
-func (s *LocalServer) ConnectFrom(addr netip.Addr) *Player {
+func (s *LocalServer) ConnectFrom(addr netip.Addr) *Player { return s.connect(addr, version.Newest) }
+
+func (s *LocalServer) connect(addr netip.Addr, clientVersion string) *Player {
 	p := &pipe{server: s, id: queue.NewConnID(0, uint64(len(s.pipes)+1)), closed: s.gone}
 	s.pipes[p.id] = p
-	s.arrivals.PutReserved(queue.Arrival{Conn: p.id, Event: queue.Opened, Addr: addr})
+	s.arrivals.PutReserved(queue.Arrival{Conn: p.id, Event: queue.Opened, Addr: addr, Version: queue.NewClientVersion(clientVersion)})
 	return &Player{t: s.local.t, conn: p, reader: bufio.NewReader(p)}
+}
+
+// LoginWithVersion is Login for a client that has stated a version.
+func (s *LocalServer) LoginWithVersion(name, clientVersion string) *Player {
+	s.local.t.Helper()
+	return s.connect(netip.IPv6Loopback(), clientVersion).login(name)
 }
 
 // Login connects and logs in, making the account if need be.

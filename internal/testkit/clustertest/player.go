@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/base/version"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -46,7 +47,7 @@ func (m *Member) Connect(t testing.TB) *Player {
 	check(t, err)
 	p := &Player{t: t, conn: conn, reader: bufio.NewReader(conn)}
 	t.Cleanup(p.Drop)
-	Call(p, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol})
+	Call(p, &pb.CLGS_HELLO_REQ{Protocol: packets.Protocol, ClientVersion: version.Newest})
 	return p
 }
 

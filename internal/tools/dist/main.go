@@ -87,7 +87,7 @@ func build(version, target string) (string, []byte, error) {
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	compile := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(scratch, program),
-		"-ldflags", "-s -w -X github.com/lamina-mmo/lamina/cli.release="+version, "./cmd/lamina")
+		"-ldflags", "-s -w -X github.com/lamina-mmo/lamina/internal/base/build.release="+version, "./cmd/lamina")
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor)
 	compile.Stderr = os.Stderr
 	if err := compile.Run(); err != nil {

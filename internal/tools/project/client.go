@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lamina-mmo/lamina/internal/base/progress"
 )
 
 const (
@@ -22,6 +24,7 @@ const (
 // client copies the TypeScript client into out, as a package of sources for a
 // bundler. It is on no registry, and this keeps it at the version in go.mod.
 func (g *Generator) client(ctx context.Context, dir, out string) error {
+	defer progress.Step(g.tell, "fetching Lamina's source, to copy its client")()
 	if _, err := Run(ctx, dir, "go", "mod", "download", Framework); err != nil {
 		return err
 	}

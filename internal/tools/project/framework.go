@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+
+	"github.com/lamina-mmo/lamina/internal/base/build"
 )
 
 // Framework is Lamina's module path.
-const Framework = "github.com/lamina-mmo/lamina"
+const Framework = build.Module
 
 // Run runs a tool in dir and returns its output. An error includes all of the tool's output.
 func Run(ctx context.Context, dir, tool string, args ...string) (string, error) {

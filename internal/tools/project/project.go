@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/lamina-mmo/lamina/internal/database/postgres"
 )
 
@@ -22,6 +24,9 @@ type Generator struct {
 	Log io.Writer
 	// Quiet leaves changes and warnings out of Log. It is still told of a slow step.
 	Quiet bool
+
+	// Changed, if not nil, limits the work to what these files are the sources of. Their paths start as the module's does.
+	Changed []string
 
 	scratch   *postgres.Server // started when first needed
 	startErr  error            // from the one attempt to start it
@@ -43,6 +48,12 @@ func (g *Generator) scratchDatabase(ctx context.Context) (string, error) {
 	}
 	if g.startErr != nil {
 		return "", fmt.Errorf("start a scratch PostgreSQL: %w", g.startErr)
+	}
+	if g.databases > 0 { // A generator that watches for changes would fill the disk.
+		if conn, err := pgconn.Connect(ctx, g.scratch.URL("postgres")); err == nil {
+			_ = conn.Exec(ctx, fmt.Sprint("DROP DATABASE scratch", g.databases)).Close()
+			_ = conn.Close(ctx)
+		}
 	}
 	g.databases++
 	return g.scratch.CreateDatabase(ctx, fmt.Sprint("scratch", g.databases))

@@ -22,7 +22,7 @@ var laminaModule = regexp.MustCompile(`(?m)^module\s+"?github\.com/lamina-mmo/la
 // findTargets walks the module that holds dir. Its paths start as dir does, so
 // that messages stay short.
 func (g *Generator) findTargets(dir string) ([]target, error) {
-	root, goMod, err := findModule(dir)
+	root, goMod, err := FindModule(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -32,12 +32,15 @@ func (g *Generator) findTargets(dir string) ([]target, error) {
 		case err != nil:
 			return err
 		case !entry.IsDir():
-			if entry.Name() == "package.json" {
+			if entry.Name() == "package.json" && (g.concerns(root, ".proto") || g.concerns(path, ".json")) {
 				targets = append(targets, func(ctx context.Context) error { return g.TypeScript(ctx, path) })
 			}
-		case path != root && outsideModule(path):
+		case path != root && OutsideModule(path):
 			return fs.SkipDir
 		case entry.Name() == "sql" && holdsSQL(path):
+			if !g.concerns(path, ".sql") {
+				return fs.SkipDir
+			}
 			targets = append(targets, func(ctx context.Context) error {
 				if laminaModule.Match(goMod) && path == filepath.Join(root, "migrations", "sql") {
 					return g.StubsFromDir(ctx, path, filepath.Join(root, "internal", "database", "procs"), sqlgen.Options{Package: "procs"})
@@ -45,6 +48,7 @@ func (g *Generator) findTargets(dir string) ([]target, error) {
 				return g.gameStubs(ctx, path, filepath.Join(filepath.Dir(path), "procs"))
 			})
 			return fs.SkipDir
+		case !g.concerns(root, ".proto"):
 		case holds(path, ".proto"):
 			targets = append(targets, func(context.Context) error { return g.packets(path) })
 		case holds(path, "_packets"+packetSuffix): // The last .proto file is gone, so its code goes too.
@@ -55,7 +59,16 @@ func (g *Generator) findTargets(dir string) ([]target, error) {
 	return targets, err
 }
 
-func findModule(dir string) (root string, goMod []byte, err error) {
+// concerns reports whether there is work to do for the files with an extension at or below a path.
+func (g *Generator) concerns(path, extension string) bool {
+	return g.Changed == nil || slices.ContainsFunc(g.Changed, func(file string) bool {
+		below, err := filepath.Rel(path, file)
+		return err == nil && filepath.IsLocal(below) && strings.EqualFold(filepath.Ext(file), extension)
+	})
+}
+
+// FindModule returns the folder of the Go module that holds dir, and the content of its go.mod.
+func FindModule(dir string) (root string, goMod []byte, err error) {
 	start, err := filepath.Abs(dir)
 	if err != nil {
 		return "", nil, err
@@ -70,8 +83,8 @@ func findModule(dir string) (root string, goMod []byte, err error) {
 	}
 }
 
-// outsideModule follows the go tool, and also leaves out what npm installs.
-func outsideModule(dir string) bool {
+// OutsideModule follows the go tool, and also leaves out what npm installs.
+func OutsideModule(dir string) bool {
 	name := filepath.Base(dir)
 	_, err := os.Stat(filepath.Join(dir, "go.mod"))
 	return err == nil || name[0] == '.' || name[0] == '_' || slices.Contains([]string{"testdata", "node_modules", "vendor"}, name)
