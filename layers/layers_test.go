@@ -42,6 +42,7 @@ func TestLayersKnowNothingOfOneAnother(t *testing.T) {
 var levels = []string{
 	"packets",
 	"internal/base",
+	"gamedata",
 	"packets/packetgen",
 	"sqlgen/support",
 	"internal/database",
