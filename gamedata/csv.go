@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -28,6 +29,13 @@ func readCSV(name string, data []byte, s *schema) (*sheet, error) {
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
+	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if len(line) > maxLineBytes {
+			return nil, fmt.Errorf("line %d is longer than the limit of %d MiB", number, maxLineBytes>>20)
+		}
 	}
 	result := &sheet{name: name}
 	if match := delimiterLine.FindSubmatch(text); match != nil {

@@ -33,6 +33,8 @@ func TestQuotesAsPeopleTypeThem(t *testing.T) {
 func TestWrongShapesAreRefusedWithTheirCause(t *testing.T) {
 	const short = "Name,Price,Unit weight,Note\n"
 	for _, test := range []struct{ text, want string }{
+		{itemsHeader + strings.Repeat(",", 5<<20), "line 2 is longer than the limit"},
+		{itemsHeader + ",gold,kg,,\nAxe,1,1,,\n", "row 2: the row below the header has words in every column of numbers"},
 		{"", "items.csv: it is empty"},
 		{"Sword,1,1\n", "there is no header row with the columns Name, Price"},
 		{"Title\nName,Prise,Unit weight\n", `row 2: the column "Price" is missing; the nearest header is "Prise", in column B`},

@@ -26,6 +26,10 @@ func readDuration(c cell) (time.Duration, error) {
 		return duration, nil
 	}
 	text := strings.Replace(c.text, "−", "-", 1)
+	// A spreadsheet may take 0:01:30 for a time of day, and save it as 12:01:30 AM.
+	if at, err := time.Parse("3:04:05 PM", normalizeDate(text)); err == nil {
+		text = at.Format("15:04:05.999999999")
+	}
 	switch clock := clockDuration.FindStringSubmatch(text); {
 	case clock != nil:
 		text = clock[1] + "h" + clock[2] + "m" + clock[3] + "s"

@@ -160,6 +160,23 @@ func (t *loadedTable) footer(rows []row, i int, failed bool) string {
 	return ""
 }
 
+// looksLikeUnits reports whether a row fills columns of numbers, and fills them only with words.
+// Errs has the error of each column.
+func (t *loadedTable) looksLikeUnits(r row, errs []error) bool {
+	words := 0
+	for i, c := range t.columns {
+		value := r.at(c.position)
+		if !c.cellType.isNumber() || value.text == "" {
+			continue
+		}
+		if errs[i] == nil || !value.isText() || value.isError() || strings.ContainsAny(value.text, "0123456789") {
+			return false
+		}
+		words++
+	}
+	return words > 1 || words == 1 && r.at(t.columns[0].position).text == ""
+}
+
 // hasNumber reports whether the row has a value for a field that is a number.
 func (t *loadedTable) hasNumber(r row) bool {
 	return slices.ContainsFunc(t.columns, func(c column) bool { return c.cellType.isNumber() && r.at(c.position).text != "" })

@@ -7,6 +7,8 @@ const (
 	maxFileBytes = 128 << 20
 	// maxUnzippedBytes limits the parts of one workbook together.
 	maxUnzippedBytes = 512 << 20
+	// maxLineBytes limits one line of a CSV file, because a line is split whole before its cells are counted.
+	maxLineBytes = 4 << 20
 	// maxRows is the number of rows in an Excel sheet.
 	maxRows = 1 << 20
 	// maxColumns is the number of columns in an Excel sheet.

@@ -59,7 +59,7 @@ func (f *field) splitList(c cell, n notation) ([]string, error) {
 	}
 	_, isGrouped := scanNumber(text, decimalPoint)
 	_, isFraction := scanNumber(text, decimalComma)
-	ambiguous := false
+	var ambiguous bool
 	switch {
 	case len(parts) == 1:
 		ambiguous = (isGrouped || isFraction) && strings.Contains(strings.TrimRight(text, "% "), " ")

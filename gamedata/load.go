@@ -61,6 +61,9 @@ func (t *loadedTable) loadRow(i int, errs []error) {
 		return
 	}
 	first, count := r.filled()
+	if i == 0 && count > 1 && t.looksLikeUnits(r, errs) {
+		t.report.addf("%s: the row below the header has words in every column of numbers; if it holds units, types or descriptions, %s", t.sheet.rowName(r.number), howToComment)
+	}
 	isNote := lacksCell && count == 1 // One message is enough for such a row.
 	for j := range t.columns {
 		c := &t.columns[j]

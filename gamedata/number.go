@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // spreadsheetDigits is how many digits of a number a spreadsheet keeps. It turns the rest into zeros.
@@ -27,11 +29,7 @@ func isDigits(text string) bool {
 // scanNumber reads text as a number with the given decimal mark, and reports whether it is one.
 func scanNumber(text string, mark decimalMarks) (number, bool) {
 	var n number
-	if first, size := utf8.DecodeRuneInString(text); first == '+' {
-		text = text[size:]
-	} else if strings.ContainsRune("-−–‐‑－", first) {
-		n.sign, text = "-", text[size:]
-	}
+	n.sign, text = cutSign(text)
 	text, n.percent = strings.CutSuffix(text, "%")
 	if n.percent {
 		text = trim(text)
@@ -60,6 +58,21 @@ func scanNumber(text string, mark decimalMarks) (number, bool) {
 	return n, isDigits(digits)
 }
 
+// cutSign splits off a number's sign. Accounting formats write -3 as (3) or as 3-.
+func cutSign(text string) (sign, rest string) {
+	switch first, size := utf8.DecodeRuneInString(text); {
+	case first == '+':
+		return "", text[size:]
+	case strings.ContainsRune("-−–‐‑", first):
+		return "-", text[size:]
+	case first == '(' && strings.HasSuffix(text, ")"):
+		return "-", text[1 : len(text)-1]
+	case strings.HasSuffix(text, "-"):
+		return "-", text[:len(text)-1]
+	}
+	return "", text
+}
+
 // joinGroups removes the thousands separators from text if they are all alike and in their right places.
 // Otherwise it returns text as it is. The Indian grouping, 1,23,456, is right too.
 func joinGroups(text, separators string) string {
@@ -86,6 +99,7 @@ func joinGroups(text, separators string) string {
 
 // readNumber reads a cell as a number. Whole says whether the field holds only whole numbers.
 func readNumber(c cell, n notation, whole bool) (number, error) {
+	c.text = width.Fold.String(c.text) // East Asian keyboards type wide digits and marks.
 	if c.kind == dateCell || c.kind == clockCell {
 		return number{}, fmt.Errorf("the spreadsheet has turned the cell into the date or time %s: format the column as Number and type it again", c.text)
 	}

@@ -52,7 +52,7 @@ func TestFloats(t *testing.T) {
 	cells[float64](t, "\t", "!is ambiguous", "1,234", "0,5", "0.5")
 	cells[float32](t, ",", "!outside the range", "1e39")
 	cells[float64](t, ",", "!outside the range", "1e-999")
-	for _, text := range []string{"NaN", "Inf", "-", ".", "1,2,3", "1.2.3", "12 34", "$5", "(5)", "0x10", "1_000", "--1", "1e", "e5", "1,23.5"} {
+	for _, text := range []string{"NaN", "Inf", "-", ".", "1,2,3", "1.2.3", "12 34", "$5", "(-5)", "1-2", "0x10", "1_000", "--1", "1e", "e5", "1,23.5"} {
 		cells[float64](t, ";", "!is not a number", text)
 	}
 	type pair struct{ A, B float64 }
@@ -61,6 +61,7 @@ func TestFloats(t *testing.T) {
 
 func TestIntegers(t *testing.T) {
 	cells[int](t, ",", "12 100000 1000 123456 7 0", "12.0", "1E+05", "1,000", "1,23,456", "007", "-0")
+	cells[int](t, ",", "-3 -3 12", "(3)", "3-", "１２")
 	cells[int](t, ";", "1000 1234", "1.000", "1.234")
 	cells[int](t, "\t", "1234", "1,234")
 	cells[int](t, ",", "1 2", "1.000", "2.0")
@@ -89,6 +90,7 @@ func TestOtherTypes(t *testing.T) {
 	cells[netip.Prefix](t, ",", "!is not a valid Prefix", "x")
 	cells[time.Duration](t, ",", "1m30s 1h30m0s 36h0m1.5s 1.5s -5s 0s", "90s", "1 h 30 m", "36:00:01,5", "1,5s", "-0:00:05", "0")
 	cells[time.Duration](t, ",", "!is not a duration", "1s,2s")
+	cells[time.Duration](t, ",", "1m30s 13h0m0s", "12:01:30 AM", "01:00:00 PM")
 	cells[time.Duration](t, ",", "!hours or minutes", "1:30")
 	cells[time.Duration](t, ",", "!is ambiguous", "1,500ms")
 	cells[time.Duration](t, ",", "!write it with units", "90")

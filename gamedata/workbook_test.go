@@ -149,3 +149,30 @@ func TestLargeWorkbookIsRefusedBeforeItIsUnzipped(t *testing.T) {
 	must(t, out.Close())
 	wantRefusal[itemTables](t, folder("items.xlsx", saved.String()), "larger than the limit of 512 MiB")
 }
+
+func TestBuiltInFormats(t *testing.T) {
+	type event struct {
+		Day   time.Time
+		Wait  time.Duration
+		Label string
+	}
+	saved := workbook(t, func(f *excelize.File) {
+		putRows(t, f, "Sheet1", []any{"Day", "Wait", "Label"}, []any{45323, 1.5, 0.05})
+		for cell, format := range map[string]int{"A2": 14, "B2": 46, "C2": 9} {
+			style, err := f.NewStyle(&excelize.Style{NumFmt: format})
+			must(t, err)
+			must(t, f.SetCellStyle("Sheet1", cell, cell, style))
+		}
+	})
+	wantEqual(t, read[rowsOf[event]](t, folder("rows.xlsx", saved)).Rows, []event{{time.Date(2024, 2, 1, 0, 0, 0, 0, time.UTC), 36 * time.Hour, "5%"}})
+}
+
+func TestZeroInPlaceOfAResultIsRefused(t *testing.T) {
+	file, err := excelize.OpenReader(strings.NewReader(oneCell(t, `<c r="A2"><f>1+1</f><v>0</v></c>`, "General", false)))
+	must(t, err)
+	defer file.Close()
+	must(t, file.SetCalcProps(&excelize.CalcPropsOptions{FullCalcOnLoad: new(true)}))
+	saved, err := file.WriteToBuffer()
+	must(t, err)
+	wantValues[int](t, "rows.xlsx", saved.String(), "!no saved result")
+}
