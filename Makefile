@@ -58,7 +58,7 @@ cross:
 	GOOS=windows go vet ./cmd/...
 
 gen: $(NODE_MODULES)
-	go run ./internal/tools/gen
+	go run ./internal/tools/gen $(ARGS)
 	npm run -s build --workspaces
 
 gen-check: $(NODE_MODULES)

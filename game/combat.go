@@ -47,7 +47,7 @@ func (w *wilds) bite(t *user.Turn, m *monster) {
 		return
 	}
 	m.biteAt = t.Now().Add(bitePause)
-	if health := w.avatar.health.Get(m.prey) - w.dweller.damage; health > 0 {
+	if health := w.avatar.health.Get(m.prey) - float64(w.dweller.Damage); health > 0 {
 		w.avatar.health.Set(m.prey, health)
 		return
 	}

@@ -1,8 +1,8 @@
 // Package game is the reference game: gold, a shop, trade, and a world with monsters.
 // It uses only Lamina's public API, as a studio's game does.
 //
-// Each file is one feature. The rules are in the procedures under sql/, the
-// packets are in pb/, and `lamina gen` writes procs/ and the Go files in pb/.
+// Each file is one feature. The rules are in the procedures under sql/routines, the items and
+// monsters are in data/, the packets are in pb/, and `lamina gen` writes procs/ and the Go files in pb/.
 // The page to play in is in web/.
 package game
 
@@ -12,14 +12,18 @@ import (
 
 	"github.com/lamina-mmo/lamina/game/isles"
 	"github.com/lamina-mmo/lamina/game/procs"
+	"github.com/lamina-mmo/lamina/gamedata"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/server"
 	"github.com/lamina-mmo/lamina/server/room"
 )
 
-//go:embed sql/*.sql
+//go:embed sql
 var migrations embed.FS
+
+//go:embed data
+var data embed.FS
 
 //go:embed web/dist
 var web embed.FS
@@ -30,6 +34,7 @@ func New() server.Game {
 	return server.Game{
 		Name:       "lamina",
 		Migrations: migrations,
+		Data:       gamedata.From[tables](data),
 		Page:       page,
 		Stubs:      []db.Stubs{{Verify: procs.Verify}},
 		Console:    exportFunctions,

@@ -19,13 +19,18 @@ type drop struct {
 }
 
 func (w *wilds) dropLoot(t *user.Turn, at world.Point) error {
-	loot, err := w.zone.Spawn(t, w.loot.Class, at, 0)
-	if err != nil {
-		return err
+	for _, s := range tablesOf(t).spoils[w.dweller.Kind] {
+		if t.Rand().Float64() >= s.Chance {
+			continue
+		}
+		loot, err := w.zone.Spawn(t, w.loot.Class, at, 0)
+		if err != nil {
+			return err
+		}
+		w.loot.item.Set(loot, s.Item)
+		w.loot.count.Set(loot, float64(s.Count))
+		w.drops = append(w.drops, drop{loot, t.Now().Add(lootTime)})
 	}
-	w.loot.item.Set(loot, w.dweller.item)
-	w.loot.count.Set(loot, w.dweller.count)
-	w.drops = append(w.drops, drop{loot, t.Now().Add(lootTime)})
 	return nil
 }
 

@@ -21,14 +21,6 @@ const (
 	biteSpan = 1.5
 )
 
-// A species is a kind of monster, and what one leaves behind.
-type species struct {
-	kind                  string
-	health, damage, speed float64
-	item                  string
-	count                 float64
-}
-
 // A monster is the mind of one. Clients see only its body.
 type monster struct {
 	body      *world.Entity // nil while it is dead
@@ -49,8 +41,8 @@ func (w *wilds) respawn(t *user.Turn) error {
 		if err != nil {
 			return err
 		}
-		w.monster.kind.Set(body, w.dweller.kind)
-		w.monster.health.Set(body, w.dweller.health)
+		w.monster.kind.Set(body, w.dweller.Kind)
+		w.monster.health.Set(body, float64(w.dweller.Health))
 		w.monsters[i] = monster{body: body, goal: at}
 	}
 	return nil
@@ -83,9 +75,9 @@ func (w *wilds) act(t *user.Turn, m *monster) {
 	}
 	switch {
 	case m.prey == nil:
-		w.step(m, m.goal, w.dweller.speed/2)
+		w.step(m, m.goal, w.dweller.Speed/2)
 	case m.body.Distance(m.prey) > biteSpan:
-		w.step(m, m.prey.Position(), w.dweller.speed)
+		w.step(m, m.prey.Position(), w.dweller.Speed)
 	default:
 		w.bite(t, m)
 	}

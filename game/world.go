@@ -75,15 +75,16 @@ func (r *realm) dress(t *user.Turn) (func(*world.Entity), error) {
 type wilds struct {
 	*realm
 	zone     *world.Zone
-	dweller  species
+	dweller  species // as of the latest tick
 	monsters []monster
 	drops    []drop               // oldest first
 	rested   map[uint64]time.Time // when each avatar that has struck may strike again
 }
 
-func (r *realm) starter(dweller species) func(*world.Zone, *user.Turn) (func(*user.Turn) error, error) {
+func (r *realm) starter(kind string) func(*world.Zone, *user.Turn) (func(*user.Turn) error, error) {
 	return func(z *world.Zone, t *user.Turn) (func(*user.Turn) error, error) {
-		w := &wilds{realm: r, zone: z, dweller: dweller, monsters: make([]monster, monstersPerZone), rested: map[uint64]time.Time{}}
+		w := &wilds{realm: r, zone: z, monsters: make([]monster, monstersPerZone), rested: map[uint64]time.Time{}}
+		w.dweller, _ = tablesOf(t).Monsters.Get(kind) // The tables' Check has made sure of it.
 		r.wilds[z] = w
 		return w.tick, w.respawn(t)
 	}
@@ -91,6 +92,7 @@ func (r *realm) starter(dweller species) func(*world.Zone, *user.Turn) (func(*us
 
 func (w *wilds) tick(t *user.Turn) error {
 	maps.DeleteFunc(w.rested, func(_ uint64, at time.Time) bool { return !t.Now().Before(at) })
+	w.dweller, _ = tablesOf(t).Monsters.Get(w.dweller.Kind)
 	w.expireLoot(t)
 	if w.visited() {
 		for i := range w.monsters {

@@ -11,21 +11,21 @@ const (
 // A region is a zone as designed.
 type region struct {
 	name    string
-	dweller species
+	dweller string // a kind of monster
 	walls   []world.Rect
 }
 
 // regions lie in a ring, from west to east. Players start in the first.
 func regions() []region {
 	return []region{
-		{"meadow", species{kind: "slime", health: 30, damage: 3, speed: 2, item: gold, count: 10}, []world.Rect{
+		{"meadow", "slime", []world.Rect{
 			wall(30, 34, 12, 2), wall(54, 60, 12, 2), wall(60, 30, 2, 10), wall(34, 56, 2, 10), wall(14, 14, 8, 8), wall(74, 74, 8, 8),
 		}},
-		{"forest", species{kind: "wolf", health: 50, damage: 6, speed: 3.5, item: "potion", count: 1}, []world.Rect{
+		{"forest", "wolf", []world.Rect{
 			wall(16, 20, 4, 4), wall(36, 12, 4, 4), wall(58, 22, 4, 4), wall(78, 14, 4, 4), wall(26, 38, 4, 4), wall(66, 38, 4, 4),
 			wall(14, 60, 4, 4), wall(38, 58, 4, 4), wall(60, 62, 4, 4), wall(80, 58, 4, 4), wall(28, 80, 4, 4), wall(68, 82, 4, 4),
 		}},
-		{"cave", species{kind: "troll", health: 90, damage: 12, speed: 2.5, item: gold, count: 50}, []world.Rect{
+		{"cave", "troll", []world.Rect{
 			wall(22, 0, 3, 40), wall(22, 56, 3, 40), wall(71, 0, 3, 40), wall(71, 56, 3, 40), wall(36, 28, 24, 3), wall(36, 65, 24, 3),
 		}},
 	}

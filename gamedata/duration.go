@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/lamina-mmo/lamina/internal/base/duration"
 )
 
 var (
@@ -17,13 +19,10 @@ var (
 	commaThousands = regexp.MustCompile(`(^|[^\d])[1-9]\d{0,2},\d{3}($|[^\d])`)
 )
 
-// parseDuration reads a duration that is written with units, such as 1h30m.
-func parseDuration(text string) (time.Duration, error) { return time.ParseDuration(text) }
-
 // readDuration reads a duration with units, or a spreadsheet's h:mm:ss.
 func readDuration(c cell) (time.Duration, error) {
-	if duration, err := parseDuration(c.text); err == nil {
-		return duration, nil
+	if length, err := duration.Parse(c.text); err == nil {
+		return length, nil
 	}
 	text := strings.Replace(c.text, "−", "-", 1)
 	// A spreadsheet may take 0:01:30 for a time of day, and save it as 12:01:30 AM.
@@ -40,9 +39,9 @@ func readDuration(c cell) (time.Duration, error) {
 	default:
 		text = spacedUnit.ReplaceAllString(text, "$1")
 	}
-	duration, err := parseDuration(commaBetweenDigits.ReplaceAllString(text, "$1.$2"))
+	length, err := duration.Parse(commaBetweenDigits.ReplaceAllString(text, "$1.$2"))
 	if err != nil {
 		return 0, fmt.Errorf("%s is not a duration: write it with units, as in 90s or 1h30m, or as h:mm:ss", quote(c.text))
 	}
-	return duration, nil
+	return length, nil
 }

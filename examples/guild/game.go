@@ -10,7 +10,7 @@ import (
 	"github.com/lamina-mmo/lamina/server"
 )
 
-//go:embed sql/*.sql
+//go:embed sql
 var migrations embed.FS
 
 // New returns the game, for cli.Main.

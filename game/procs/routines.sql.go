@@ -53,14 +53,14 @@ func (c Audit) Scan(rows Rows) ([]AuditRow, error) {
 
 // Buy calls the function game.buy.
 //
-// Buys from the shop.
+// Buys from the shop, at a price for each.
 //
-// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
-// [ErrNotFound].
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems].
 type Buy struct {
 	PlayerID int64
 	Item     string
 	Count    int64
+	Price    int64
 }
 
 // Call runs the function on db.
@@ -75,8 +75,8 @@ func (Buy) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c Buy) SQL() (string, []any) {
-	return "SELECT gold, count FROM game.buy($1::bigint, $2::text, $3::bigint)",
-		[]any{c.PlayerID, c.Item, c.Count}
+	return "SELECT gold, count FROM game.buy($1::bigint, $2::text, $3::bigint, $4::bigint)",
+		[]any{c.PlayerID, c.Item, c.Count, c.Price}
 }
 
 // Scan reads the result of the call.
@@ -423,14 +423,14 @@ func (c RaiseWelcome) Scan(rows Rows) (bool, error) {
 
 // Sell calls the function game.sell.
 //
-// Sells to the shop.
+// Sells to the shop, at a price for each.
 //
-// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
-// [ErrNotFound].
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems].
 type Sell struct {
 	PlayerID int64
 	Item     string
 	Count    int64
+	Price    int64
 }
 
 // Call runs the function on db.
@@ -445,8 +445,8 @@ func (Sell) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c Sell) SQL() (string, []any) {
-	return "SELECT gold, count FROM game.sell($1::bigint, $2::text, $3::bigint)",
-		[]any{c.PlayerID, c.Item, c.Count}
+	return "SELECT gold, count FROM game.sell($1::bigint, $2::text, $3::bigint, $4::bigint)",
+		[]any{c.PlayerID, c.Item, c.Count, c.Price}
 }
 
 // Scan reads the result of the call.
@@ -614,44 +614,4 @@ func (c UpdateHP) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c UpdateHP) Scan(rows Rows) (int32, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
-}
-
-// Wares calls the function game.wares.
-//
-// Returns what the shop deals in.
-type Wares struct{}
-
-// WaresRow is one row of the result of [Wares].
-type WaresRow struct {
-	Item  string
-	Price int64
-	Pays  int64
-}
-
-func (r *WaresRow) fields() []support.Field {
-	return []support.Field{
-		support.Bind("item", &r.Item, support.Text),
-		support.Bind("price", &r.Price, support.Int8),
-		support.Bind("pays", &r.Pays, support.Int8),
-	}
-}
-
-// Call runs the function on db.
-func (c Wares) Call(ctx context.Context, db DB) ([]WaresRow, error) {
-	return support.Call(ctx, db, c, declaredErrors, c.Scan)
-}
-
-// Routine names the function.
-func (Wares) Routine() (name string, readOnly bool) {
-	return "game.wares", true
-}
-
-// SQL returns the call and its arguments.
-func (c Wares) SQL() (string, []any) {
-	return "SELECT item, price, pays FROM game.wares()", nil
-}
-
-// Scan reads the result of the call.
-func (c Wares) Scan(rows Rows) ([]WaresRow, error) {
-	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*WaresRow).fields))
 }

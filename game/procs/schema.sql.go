@@ -33,6 +33,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_player_id", Type: "bigint"},
 			{Name: "p_item", Type: "text"},
 			{Name: "p_count", Type: "bigint"},
+			{Name: "p_price", Type: "bigint"},
 		},
 		Columns: []support.ColumnSpec{
 			{Name: "gold", Type: "bigint"},
@@ -170,6 +171,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_player_id", Type: "bigint"},
 			{Name: "p_item", Type: "text"},
 			{Name: "p_count", Type: "bigint"},
+			{Name: "p_price", Type: "bigint"},
 		},
 		Columns: []support.ColumnSpec{
 			{Name: "gold", Type: "bigint"},
@@ -215,15 +217,6 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_delta", Type: "integer"},
 		},
 		Result: "integer",
-	},
-	{
-		Stub: Wares{},
-		Set:  true,
-		Columns: []support.ColumnSpec{
-			{Name: "item", Type: "text"},
-			{Name: "price", Type: "bigint"},
-			{Name: "pays", Type: "bigint"},
-		},
 	},
 }
 

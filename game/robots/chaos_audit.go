@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lamina-mmo/lamina/game"
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/loadtest"
@@ -82,13 +83,13 @@ func (t *town) invariants(ctx context.Context, db *pgx.Conn, robots []*loadtest.
 	ledger, ledgerErr := query[move](ctx, db,
 		"SELECT coalesce(from_id, 0), coalesce(to_id, 0), item, count, reason FROM game.ledger WHERE reason <> 'welcome'")
 	taken, takenErr := query[taking](ctx, db, "SELECT id, player_id FROM game.taken_loot")
-	wares, waresErr := procs.Wares{}.Call(ctx, db)
+	price, pays, waresErr := game.Prices(potion)
 	unsound, auditErr := procs.Audit{}.Call(ctx, db)
 	if err := errors.Join(ledgerErr, takenErr, waresErr, auditErr); err != nil {
 		return err
 	}
 	b := books{moves: claims[move]{}, takings: claims[taking]{}, ids: map[string]int64{}, trades: map[int64]*deal{}}
-	b.ware = wares[slices.IndexFunc(wares, func(w procs.WaresRow) bool { return w.Item == potion })]
+	b.price, b.pays = price, pays
 	for _, r := range robots {
 		b.ids[r.Name] = r.Player
 	}
@@ -110,11 +111,11 @@ func (t *town) invariants(ctx context.Context, db *pgx.Conn, robots []*loadtest.
 
 // books turn the robots' record into claims.
 type books struct {
-	moves   claims[move]
-	takings claims[taking]
-	ids     map[string]int64
-	ware    procs.WaresRow
-	trades  map[int64]*deal
+	moves       claims[move]
+	takings     claims[taking]
+	ids         map[string]int64
+	price, pays int64 // for a potion
+	trades      map[int64]*deal
 	// Calls in doubt, of which the robot does not know the whole effect.
 	offers  []deal
 	lookers []int64 // the players of pickups
@@ -139,9 +140,9 @@ func (b *books) enter(me int64, call loadtest.Call) {
 	case *gamepb.CLGS_SEND_GOLD_REQ:
 		b.moves.add(call.Outcome, move{me, b.ids[req.To], "gold", req.Amount, "gift"})
 	case *gamepb.CLGS_BUY_REQ:
-		b.moves.add(call.Outcome, move{me, 0, "gold", req.Count * b.ware.Price, "purchase"}, move{0, me, potion, req.Count, "purchase"})
+		b.moves.add(call.Outcome, move{me, 0, "gold", req.Count * b.price, "purchase"}, move{0, me, potion, req.Count, "purchase"})
 	case *gamepb.CLGS_SELL_REQ:
-		b.moves.add(call.Outcome, move{0, me, "gold", req.Count * b.ware.Pays, "sale"}, move{me, 0, potion, req.Count, "sale"})
+		b.moves.add(call.Outcome, move{0, me, "gold", req.Count * b.pays, "sale"}, move{me, 0, potion, req.Count, "sale"})
 	case *gamepb.CLGS_PICKUP_REQ:
 		b.takings.add(call.Outcome, taking{int64(req.Loot), me})
 		if ack, ok := call.Ack.(*gamepb.GSCL_PICKUP_ACK); ok {

@@ -16,7 +16,7 @@ import (
 const maxBytes = 64 << 20
 
 // extensions are those of tables, and of the spreadsheets that a server explains that it cannot read.
-var extensions = []string{".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
+var extensions = []string{".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".fods", ".numbers"}
 
 // IsTable reports whether a file with this name is a part of a game's data.
 func IsTable(name string) bool {
