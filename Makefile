@@ -66,7 +66,7 @@ gen-check: $(NODE_MODULES)
 	npm run -s build -w client/ts
 	npm run -s check -w game/web -w center/internal/admin/web
 
-# Records what the newest release promises; see docs/compatibility.md.
+# Records what the newest release promises; see docs/reference/compatibility.md.
 fixtures:
 	go test ./internal/compat -count 1 -record
 

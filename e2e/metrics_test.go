@@ -123,7 +123,7 @@ func lintMetrics(t *testing.T, scrapes ...string) {
 }
 
 func compareWithManual(t *testing.T, scrape string) {
-	manual, err := os.ReadFile("../docs/monitoring.md")
+	manual, err := os.ReadFile("../docs/reference/monitoring.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +142,7 @@ func compareWithManual(t *testing.T, scrape string) {
 	maps.Copy(all, listed)
 	for name := range all {
 		if served[name] != listed[name] {
-			t.Errorf("%s is served as %q, and docs/monitoring.md lists it as %q", name, served[name], listed[name])
+			t.Errorf("%s is served as %q, and docs/reference/monitoring.md lists it as %q", name, served[name], listed[name])
 		}
 	}
 }

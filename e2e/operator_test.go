@@ -136,14 +136,14 @@ func TestSchedulesWithoutACenter(t *testing.T) {
 func TestTheManualListsEveryFunction(t *testing.T) {
 	t.Parallel()
 	c := ct.Start(t, ct.Options{Servers: 1})
-	manual, err := os.ReadFile("../docs/console.md")
+	manual, err := os.ReadFile("../docs/reference/console.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(c.Servers[0].Eval(t, `help()`) + "\n" + c.Center.Eval(t, `help()`)) {
 		usage, help, _ := strings.Cut(line, "  ")
 		if row := "| `" + usage + "` | " + strings.TrimSpace(help) + " |"; !strings.Contains(string(manual), row) {
-			t.Errorf("docs/console.md lacks the row\n%s", row)
+			t.Errorf("docs/reference/console.md lacks the row\n%s", row)
 		}
 	}
 }

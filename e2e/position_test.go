@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"testing/fstest"
 
+	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -21,7 +22,7 @@ CREATE FUNCTION game.save_position(p_player_id bigint, p_x int, p_y int) RETURNS
 
 func withPositions(migrations fs.FS) fs.FS {
 	all := fstest.MapFS{"sql/9000_positions.sql": {Data: []byte(positionSQL)}}
-	names, _ := fs.Glob(migrations, "sql/*.sql") // embedded files can be read
+	names, _ := sqlscript.UpFiles(migrations) // embedded files can be read
 	for _, name := range names {
 		data, _ := fs.ReadFile(migrations, name)
 		all[name] = &fstest.MapFile{Data: data}

@@ -41,7 +41,7 @@ func TestANewGameFollowsTheTutorial(t *testing.T) {
 	g.run("go", "tool", "lamina", "gen", "--check")
 
 	// With the handler in place first, gen runs while the game does not compile.
-	g.follow("../../docs/tutorial.md")
+	g.follow("../../docs/guide/02-feature.md")
 	g.run("make", "gen", "build")
 	if out := g.run("go", "test", "-v", "."); !strings.Contains(out, "--- PASS: TestRewardIsPaidOnceADay") {
 		t.Fatalf("the tutorial's test did not run:\n%s", out)

@@ -80,7 +80,7 @@ func broken(promised, facts []string) []string {
 func checkFile(t *testing.T, path string, facts []string) {
 	t.Helper()
 	if lost := broken(readFacts(path), facts); len(lost) > 0 {
-		t.Errorf("%s promises what is no longer so (see docs/compatibility.md):\n%s", path, strings.Join(lost, "\n"))
+		t.Errorf("%s promises what is no longer so (see docs/reference/compatibility.md):\n%s", path, strings.Join(lost, "\n"))
 	}
 }
 

@@ -57,7 +57,7 @@ var (
 func subject(fact string) string { return qualified.FindString(fact) }
 
 // shown returns the facts about the names that the manual shows, and about all that a game needs to
-// use those. docs/compatibility.md states this rule.
+// use those. docs/reference/compatibility.md states this rule.
 func (m manual) shown(facts []string) []string {
 	names := m.mentions(facts)
 	// Each round adds the names in the facts of those that are known, until there are no new ones.
@@ -85,7 +85,7 @@ func (m manual) mentions(facts []string) map[string]bool {
 		if short := path.Base(name); !slices.Contains(bySelector[short], name) {
 			bySelector[short] = append(bySelector[short], name)
 		}
-		// docs/packets.md lists all of packets/pb, and the manual shows an error code by its text.
+		// docs/reference/packets.md lists all of packets/pb, and the manual shows an error code by its text.
 		code := errorCode.FindStringSubmatch(fact)
 		if strings.HasPrefix(name, "packets/pb.") || code != nil && strings.Contains(text, "`"+code[1]+"`") {
 			names[name] = true

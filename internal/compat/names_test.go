@@ -114,7 +114,7 @@ func listFunctions(role, help string) (facts []string) {
 
 // Some metrics show only under load, so this reads the manual, which a test in e2e keeps equal to what is served.
 func TestMetrics(t *testing.T) {
-	manual := readFile("../../docs/monitoring.md")
+	manual := readFile("../../docs/reference/monitoring.md")
 	check(t, "metrics.txt", listMetrics(manual))
 
 	prove(t, manual, listMetrics,

@@ -582,7 +582,7 @@ type GSCL_SNAPSHOT_NOT struct {
 	// Rises when the server refuses a move or moves the avatar itself. The client
 	// then continues from where this snapshot leaves the avatar.
 	Corrections uint32 `protobuf:"varint,5,opt,name=corrections,proto3" json:"corrections,omitempty"`
-	// Laid out as docs/world.md says.
+	// Laid out as docs/reference/world.md says.
 	Records       []byte `protobuf:"bytes,6,opt,name=records,proto3" json:"records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -12,6 +12,6 @@ type (
 	Rect = terrain.Rect
 	// A Gate has a Name and an Area, and leads To a zone and a point of Arrival there.
 	Gate = scene.Gate
-	// A Map is the fixed part of a zone. docs/world.md lists its fields.
+	// A Map is the fixed part of a zone. docs/reference/world.md lists its fields.
 	Map = scene.Map
 )

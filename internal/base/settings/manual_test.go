@@ -8,10 +8,10 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/settings.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/reference/settings.md")
 
 const (
-	manualPath = "../../../docs/settings.md"
+	manualPath = "../../../docs/reference/settings.md"
 	marker     = "<!-- The rest is generated: go test ./internal/base/settings -update -->\n"
 )
 
@@ -27,7 +27,7 @@ func TestManualIsCurrent(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if string(manual) != want {
-		t.Fatal("docs/settings.md is out of date: run go test ./internal/base/settings -update")
+		t.Fatal("docs/reference/settings.md is out of date: run go test ./internal/base/settings -update")
 	}
 }
 

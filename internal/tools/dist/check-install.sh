@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the last commit in each way that docs/installing.md describes, and uses it in an empty folder.
+# Installs the last commit in each way that docs/reference/installing.md describes, and uses it in an empty folder.
 # The arguments choose among the routes: archive, checkout, go-install, and new, which needs go-install before it.
 # The tag, the git settings and all that is installed stay in a temporary folder. KEEP names one
 # to use in its place, which is left for a look, or for a later run with further routes.

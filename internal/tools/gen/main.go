@@ -16,7 +16,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/tools/project"
 )
 
-const packetsPage = "docs/packets.md"
+const packetsPage = "docs/reference/packets.md"
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if a generated file is stale")

@@ -324,7 +324,7 @@ export type GSCL_SNAPSHOT_NOT = Message<"lamina.GSCL_SNAPSHOT_NOT"> & {
   corrections: number;
 
   /**
-   * Laid out as docs/world.md says.
+   * Laid out as docs/reference/world.md says.
    *
    * @generated from field: bytes records = 6;
    */

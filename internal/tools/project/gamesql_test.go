@@ -1,0 +1,60 @@
+package project_test
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/lamina-mmo/lamina/internal/tools/project"
+)
+
+func TestChangesToAGamesSQL(t *testing.T) {
+	t.Chdir(t.TempDir())
+	generator := project.Generator{Log: io.Discard}
+	defer func() { _ = generator.Close() }()
+	run := func(files map[string]string, want string) {
+		t.Helper()
+		write(t, files)
+		for path, content := range files {
+			if content == "" {
+				_ = os.Remove(path)
+			}
+		}
+		err := generator.Module(t.Context(), ".")
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Fatalf("after writing %q:\ngot %v\nwant %q", files, err, want)
+		}
+	}
+	define := func(head, result string) string {
+		return "CREATE OR REPLACE FUNCTION " + head + " RETURNS " + result + " LANGUAGE sql AS 'SELECT NULL::" + result + "';"
+	}
+	revision := func() string {
+		text, _ := os.ReadFile("sql/routines/revision.gen.sql")
+		return string(text)
+	}
+	type files = map[string]string
+
+	run(files{"go.mod": "module example.com/game\n", "main.go": "package main\n//go:embed sql/*.sql\n", "sql/1_a.sql": define("f(a int)", "int")}, "")
+	run(files{"sql/shop.sql": define("g()", "int")}, "shop.sql has no version")
+	run(files{"sql/shop.sql": "", "sql/2_ann.sql": define("f(a int)", "int"), "sql/3_bob.sql": define("f(a int)", "int")},
+		"2_ann.sql and 3_bob.sql each replace public.f, so only the last one's change counts")
+	run(files{"sql/2_ann.sql": "DROP FUNCTION f", "sql/3_bob.sql": ""}, "public.f(integer): does not exist")
+
+	run(files{"sql/2_ann.sql": "", "sql/routines/f.sql": define("f(a int, b int)", "int")}, "f.sql is not embedded")
+	run(files{"main.go": "package main\n//go:embed sql\n"}, "")
+	first := revision()
+	if run(nil, ""); revision() != first || first == "" {
+		t.Errorf("the revision was %q, and is %q with no change", first, revision())
+	}
+	run(files{"sql/routines/f.sql": define("f(a int, b int)", "text")}, "public.f(integer, integer): now returns text, not integer")
+	generator.Accept = true
+	run(nil, "")
+	generator.Accept = false
+	if run(nil, ""); revision() == first {
+		t.Error("a change has not raised the revision")
+	}
+	run(files{"sql/2_habit.sql": define("f(a int, b int)", "text")}, "2_habit.sql replaces public.f, but the definition in routines/ overrides that")
+	run(files{"sql/2_habit.sql": "", "sql/routines/f.sql": ""}, "public.f has left routines/, but 1_a.sql still creates it")
+	run(files{"sql/2_drop.sql": "DROP FUNCTION IF EXISTS f(int)"}, "")
+}
