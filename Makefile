@@ -9,7 +9,7 @@ FEATURES := ^Test(Accounts|OldConnectionRemovesNew|FullServer|Game|HalfATrade|Ch
 # Lint runs vet.
 RACE := go test -race -vet=off
 
-.PHONY: build run test test-clusters test-packages test-shards test-ts test-outside lint lint-ts lint-go cross gen gen-check fixtures load chaos bench bench-db dist check-install
+.PHONY: build run test test-clusters test-packages test-shards test-ts test-outside lint lint-ts lint-go cross gen gen-check manual fixtures load chaos bench bench-db dist check-install
 
 build:
 	go build -o bin/lamina ./cmd/lamina
@@ -65,6 +65,10 @@ gen-check: $(NODE_MODULES)
 	go run ./internal/tools/gen --check
 	npm run -s build -w client/ts
 	npm run -s check -w game/web -w center/internal/admin/web
+
+# Rewrites the pages of the manual that tests generate.
+manual:
+	LAMINA_TEST_REWRITE_MANUAL=1 go test -count 1 -run '^TestManualIsCurrent$$' ./internal/base/settings ./migrations ./cli ./e2e
 
 # Records what the newest release promises; see docs/reference/compatibility.md.
 fixtures:

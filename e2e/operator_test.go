@@ -2,13 +2,16 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/generated"
 )
 
 func goldOf(p *ct.Player) int64 { return ct.Call(p, &gamepb.CLGS_PROFILE_REQ{}).Gold }
@@ -133,17 +136,25 @@ func TestSchedulesWithoutACenter(t *testing.T) {
 	want(t, "the next run", c.Servers[0].Eval(t, fmt.Sprintf(late, "waiting")+"[1].due:sub(5)"), "-01-01T00:00:00Z")
 }
 
-func TestTheManualListsEveryFunction(t *testing.T) {
+func TestManualIsCurrent(t *testing.T) {
 	t.Parallel()
 	c := ct.Start(t, ct.Options{Servers: 1})
-	manual, err := os.ReadFile("../docs/reference/console.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(c.Servers[0].Eval(t, `help()`) + "\n" + c.Center.Eval(t, `help()`)) {
-		usage, help, _ := strings.Cut(line, "  ")
-		if row := "| `" + usage + "` | " + strings.TrimSpace(help) + " |"; !strings.Contains(string(manual), row) {
-			t.Errorf("docs/reference/console.md lacks the row\n%s", row)
+	onServer, onCenter := strings.Split(c.Servers[0].Eval(t, `help()`), "\n"), strings.Split(c.Center.Eval(t, `help()`), "\n")
+	where := map[string]string{}
+	for i, lines := range [][]string{onServer, onCenter} {
+		for _, line := range lines {
+			usage, help, _ := strings.Cut(line, "  ")
+			row := "| `" + usage + "` | " + generated.Cell(strings.TrimSpace(help))
+			if where[row] != "" {
+				where[row] = "any node"
+			} else {
+				where[row] = []string{"a game server", "a center"}[i]
+			}
 		}
 	}
+	table := "\n| function | does | on |\n|---|---|---|\n"
+	for _, row := range slices.Sorted(maps.Keys(where)) {
+		table += row + " | " + where[row] + " |\n"
+	}
+	generated.Check(t, "../docs/reference/functions.md", table)
 }

@@ -22,7 +22,7 @@ var aboutLamina = []string{"architecture.md", "compatibility.md", "contributing.
 
 func readManual(root string) manual {
 	m := manual{pages: []string{readFile(filepath.Join(root, "README.md"))}}
-	for _, page := range must(filepath.Glob(filepath.Join(root, "docs", "*.md"))) {
+	for _, page := range slices.Concat(must(filepath.Glob(filepath.Join(root, "docs", "*.md"))), must(filepath.Glob(filepath.Join(root, "docs", "*", "*.md")))) {
 		if !slices.Contains(aboutLamina, filepath.Base(page)) {
 			m.pages = append(m.pages, readFile(page))
 		}

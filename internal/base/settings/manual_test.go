@@ -1,34 +1,15 @@
 package settings
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-)
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/reference/settings.md")
-
-const (
-	manualPath = "../../../docs/reference/settings.md"
-	marker     = "<!-- The rest is generated: go test ./internal/base/settings -update -->\n"
+	"github.com/lamina-mmo/lamina/internal/testkit/generated"
 )
 
 func TestManualIsCurrent(t *testing.T) {
-	manual, err := os.ReadFile(manualPath)
-	if err != nil {
-		t.Fatal(err)
-	}
-	introduction, _, _ := strings.Cut(string(manual), marker)
-	want := introduction + marker + tables()
-	if *update {
-		if err := os.WriteFile(manualPath, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if string(manual) != want {
-		t.Fatal("docs/reference/settings.md is out of date: run go test ./internal/base/settings -update")
-	}
+	generated.Check(t, "../../../docs/reference/settings.md", tables())
 }
 
 func TestEverySettingIsWellDeclared(t *testing.T) {

@@ -21,20 +21,41 @@ var (
 
 func TestLinksResolve(t *testing.T) {
 	root := os.DirFS("../../..")
-	pages, err := fs.Glob(root, "docs/*.md")
-	if err != nil || len(pages) == 0 {
-		t.Fatalf("found no pages: %v", err)
+	var pages []string
+	for _, pattern := range []string{"docs/*.md", "docs/*/*.md"} {
+		found, err := fs.Glob(root, pattern)
+		if err != nil || len(found) == 0 {
+			t.Fatalf("found no %s: %v", pattern, err)
+		}
+		pages = append(pages, found...)
 	}
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
 		for _, target := range brokenLinks(t, root, page) {
 			t.Errorf("%s links to %s, which is not there", page, target)
 		}
 	}
-	index := prose(t, root, "README.md")
+	index := prose(t, root, "docs/README.md")
 	for _, page := range pages {
-		if !strings.Contains(index, "]("+page+")") {
-			t.Errorf("README.md does not list %s", page)
+		if page != "docs/README.md" && !strings.Contains(index, "]("+strings.TrimPrefix(page, "docs/")+")") {
+			t.Errorf("docs/README.md does not list %s", page)
 		}
+	}
+}
+
+// The guide is read from start to end, so it has a limit. Its code counts too.
+func TestTheGuideIsShort(t *testing.T) {
+	const mostWords = 15_000
+	root, words := os.DirFS("../../.."), 0
+	pages, _ := fs.Glob(root, "docs/guide/*.md")
+	for _, page := range pages {
+		text, err := fs.ReadFile(root, page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		words += len(strings.Fields(string(text)))
+	}
+	if words == 0 || words > mostWords {
+		t.Errorf("the guide has %d words, and may have %d", words, mostWords)
 	}
 }
 

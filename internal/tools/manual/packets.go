@@ -20,7 +20,7 @@ const (
 
 	packetsIntroduction = "# Packets\n\n" +
 		"<!-- Generated from packets/pb by `make gen`. Do not edit. -->\n\n" +
-		"The framework's packets, from the schema in [`packets/pb`](../packets/pb). [Protocol](protocol.md) has the frames, the order of\n" +
+		"The framework's packets, from the schema in [`packets/pb`](../../packets/pb). [Protocol](protocol.md) has the frames, the order of\n" +
 		"things and the error codes. Any REQ may be answered by `GSCL_ERROR_ACK` in place of its ACK.\n\n"
 )
 
