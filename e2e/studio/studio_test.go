@@ -1,19 +1,21 @@
 // Package studio does what a studio does first, outside this module: `lamina new`,
-// and then the tutorial.
+// the guide, and the edit loop.
 package studio
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/lamina-mmo/lamina/cli"
+	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 	"github.com/lamina-mmo/lamina/internal/testkit/browsertest"
 	"github.com/lamina-mmo/lamina/server"
@@ -32,40 +34,52 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestANewGameFollowsTheTutorial(t *testing.T) {
+func TestANewGameFollowsTheGuide(t *testing.T) {
 	if _, err := exec.LookPath("npm"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("this test needs Node")
 	}
 	g := newGame(t)
-	g.run("go", "test", ".")
-	g.run("go", "tool", "lamina", "gen", "--check")
-
-	// With the handler in place first, gen runs while the game does not compile.
-	g.follow("../../docs/guide/02-feature.md")
-	g.run("make", "gen", "build")
-	if out := g.run("go", "test", "-v", "."); !strings.Contains(out, "--- PASS: TestRewardIsPaidOnceADay") {
-		t.Fatalf("the tutorial's test did not run:\n%s", out)
+	g.run("make", "gen", "ARGS=--check")
+	if out, err := g.try("go", "tool", "lamina", "migrate", "up", "--database-url", "postgres://unused"); err == nil || !strings.Contains(out, "go run . migrate up") {
+		t.Errorf("Lamina's own binary has not refused to migrate in a game's folder: %v\n%s", err, out)
 	}
+	pages, err := filepath.Glob("../../docs/guide/*.md")
+	check(t, err)
+	release := pages[len(pages)-1]
+	for _, page := range pages[:len(pages)-1] {
+		g.follow(page)
+	}
+	g.run("make", "build")
+	g.runGuideTests(pages)
 	if files := g.run("sh", "-c", "gofmt -l *.go"); files != "" {
 		t.Errorf("not formatted: %s", files)
 	}
+	_, err = settings.Load(filepath.Join(g.dir, "production.toml"), nil, []string{"database.url=postgres://unused", "cluster.secret=0123456789abcdef"})
+	check(t, err)
+	g.run("bin/mine", "data", "data")
 
-	cluster := g.dev()
+	t.Run("play", func(t *testing.T) { game{t, g.dir}.play() })
+	t.Run("release", func(t *testing.T) { game{t, g.dir}.release(release) })
+	t.Run("watch", func(t *testing.T) { game{t, g.dir}.watch() })
+}
+
+func (g game) play() {
+	cluster, _ := g.dev()
 	loadtest := []string{"loadtest", "--addr", strings.Join(cluster.Addrs(), ","), "--robots", "10", "--duration", "1s"}
-	if report := g.run("bin/mine", loadtest...); !strings.Contains(report, "dig") {
-		t.Errorf("the game's own robots did not play:\n%s", report)
+	if report := g.run("bin/mine", append(loadtest, "--scenario", "shopper")...); !strings.Contains(report, "buy") {
+		g.t.Errorf("the game's own robots did not play:\n%s", report)
 	}
 	// Nothing of the reference game is in this binary.
 	g.write("hp.lua", `function turn(robot) robot:request("CLGS_UPDATE_HP_REQ", {}) end`)
 	g.fails("is not a request of this game", append(loadtest, "--script", "hp.lua")...)
 	g.fails(`unknown scenario "world"`, append(loadtest, "--scenario", "world")...)
-	g.fails("this game has none", "dev", "--port", "0", "--robots", "1")
+	g.run("bin/mine", "console", "--socket", cluster.Servers[0].Console, "-e", `data.load("data")`)
 
-	tab := browsertest.Start(t).Open(cluster.Page)
+	tab := browsertest.Start(g.t).Open(cluster.Page)
 	tab.Click("button", "Dig")
 	tab.See("#status", "You have 1 gold.")
 	tab.Click("button", "Claim the daily reward")
-	tab.See("#status", "You got 100 gold, and have 101.")
+	tab.See("#status", "You got 250 gold, and have 251.")
 	if *screenshot != "" {
 		tab.Screenshot(*screenshot)
 	}
@@ -76,6 +90,9 @@ func TestANewGameFollowsTheTutorial(t *testing.T) {
 func TestAGameWithoutAPageNeedsNoNode(t *testing.T) {
 	g := newGame(t, "--no-page")
 	g.run("go", "vet", ".")
+	if out, err := g.try("go", "run", ".", "dev", "--port", "0", "--robots", "1"); err == nil || !strings.Contains(out, "this game has none") {
+		t.Errorf("robots in a game without a world: %v\n%s", err, out)
+	}
 	if out := g.run("sh", "-c", "gofmt -l *.go; ls; make -n gen build"); strings.Contains(out, "web") || strings.Count(out, "main.go") != 1 {
 		t.Errorf("the page has left traces, or main.go is not formatted:\n%s", out)
 	}
@@ -125,55 +142,62 @@ func (g game) fails(why string, args ...string) {
 }
 
 func (g game) write(file, text string) {
-	check(g.t, os.WriteFile(filepath.Join(g.dir, file), []byte(text), 0o644))
+	path := filepath.Join(g.dir, file)
+	check(g.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
 }
 
-// codeBlock matches a fenced block, and the last line of text before it.
-var codeBlock = regexp.MustCompile("(?m)^(.*)\n\n```(\\w+)\n((?s:.*?))```$")
-
-// The instructions that the tutorial puts before its code.
-var (
-	create   = regexp.MustCompile("^Create `(.+)`:$")
-	addAfter = regexp.MustCompile("^In `(.+)`, after `(.+)`, add:$")
-	addAtEnd = regexp.MustCompile("^At the end of `(.+)`, add:$")
-)
-
-// follow applies every block of the tutorial that is not shell commands.
-func (g game) follow(tutorial string) {
-	text, err := os.ReadFile(tutorial)
+func (g game) read(file string) string {
+	text, err := os.ReadFile(filepath.Join(g.dir, file))
 	check(g.t, err)
-	read := func(file string) string {
-		old, err := os.ReadFile(filepath.Join(g.dir, file))
-		check(g.t, err)
-		return string(old)
-	}
-	for _, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
-		instruction, language, code := block[1], block[2], block[3]
-		if m := create.FindStringSubmatch(instruction); m != nil {
-			g.write(m[1], code)
-		} else if m := addAtEnd.FindStringSubmatch(instruction); m != nil {
-			g.write(m[1], read(m[1])+"\n"+code)
-		} else if m := addAfter.FindStringSubmatch(instruction); m != nil && strings.Count(read(m[1]), m[2]+"\n") == 1 {
-			g.write(m[1], strings.Replace(read(m[1]), m[2]+"\n", m[2]+"\n"+code, 1))
-		} else if language != "sh" {
-			g.t.Fatalf("cannot follow %q", instruction)
-		}
-	}
+	return string(text)
 }
 
-func (g game) dev() devcluster.Cluster {
+// edit replaces text that a file has once.
+func (g game) edit(file, old, replacement string) {
+	g.t.Helper()
+	if n := strings.Count(g.read(file), old); n != 1 {
+		g.t.Fatalf("%s has %q %d times", file, old, n)
+	}
+	g.write(file, strings.Replace(g.read(file), old, replacement, 1))
+}
+
+// A transcript collects output while a test reads it.
+type transcript struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (o *transcript) Write(p []byte) (int, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *transcript) String() string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.text.String()
+}
+
+func (g game) dev(flags ...string) (devcluster.Cluster, *transcript) {
+	output := new(transcript)
+	g.t.Cleanup(func() {
+		if g.t.Failed() {
+			g.t.Log(output)
+		}
+	})
 	ctx, cancel := context.WithTimeout(g.t.Context(), time.Minute)
 	defer cancel()
 	cluster, err := devcluster.Start(ctx, devcluster.Options{
-		Binary: filepath.Join(g.dir, "bin", "mine"), Dir: g.t.TempDir(), Output: g.t.Output(),
-		Flags: []string{"--config", filepath.Join(g.dir, "lamina.toml")},
+		Binary: filepath.Join(g.dir, "bin", "mine"), Dir: g.t.TempDir(), Output: output,
+		Flags: append(flags, "--config", "lamina.toml"), Prepare: func(cmd *exec.Cmd) { cmd.Dir = g.dir },
 	})
 	check(g.t, err)
 	g.t.Cleanup(func() { check(g.t, cluster.Stop()) })
 	if settings := g.run("cat", cluster.Servers[0].Command[len(cluster.Servers[0].Command)-1]); !strings.Contains(settings, "requests_per_second = 50\n") {
 		g.t.Errorf("lamina.toml did not reach the server:\n%s", settings)
 	}
-	return cluster.Cluster
+	return cluster.Cluster, output
 }
 
 func check(t *testing.T, err error) {
