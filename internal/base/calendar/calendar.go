@@ -9,6 +9,8 @@ import (
 	_ "time/tzdata" // for machines that have no zones of their own
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/lamina-mmo/lamina/internal/base/duration"
 )
 
 const minInterval = 100 * time.Millisecond
@@ -23,7 +25,7 @@ type Calendar struct {
 // Parse reads an interval, an RFC 3339 time, or a cron line, which is in UTC unless it names a zone.
 func Parse(text string) (*Calendar, error) {
 	c := &Calendar{Text: strings.TrimSpace(text)}
-	if length, err := time.ParseDuration(strings.TrimPrefix(c.Text, "@every ")); err == nil {
+	if length, err := duration.Parse(strings.TrimPrefix(c.Text, "@every ")); err == nil {
 		if length < minInterval {
 			return nil, fmt.Errorf("an interval is at least %v", minInterval)
 		}
@@ -45,7 +47,7 @@ func Parse(text string) (*Calendar, error) {
 	if zone, _, more := strings.Cut(line, " "); !more || !strings.HasPrefix(strings.TrimPrefix(zone, "CRON_"), "TZ=") {
 		line = "CRON_TZ=UTC " + line
 	}
-	schedule, err := cron.ParseStandard(line)
+	schedule, err := cron.ParseStandard(withSundayAsZero(line))
 	if err != nil {
 		return nil, fmt.Errorf(`%q is not an interval ("10m"), a time ("2031-04-05T18:00:00Z") or a cron line ("0 18 * * FRI"): %w`, c.Text, err)
 	}
