@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 	"time"
@@ -58,6 +59,7 @@ func run(game server.Game, scenarios []loadtest.Scenario, args []string) error {
 	parser, err := kong.New(&commands{},
 		kong.Description("A server cluster for a persistent online game."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(game, scenarios))
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/lamina-mmo/lamina/internal/base/duration"
 	"github.com/lamina-mmo/lamina/internal/base/loadheap"
 	"github.com/lamina-mmo/lamina/internal/base/selfsigned"
 	"github.com/lamina-mmo/lamina/loadtest"
@@ -133,14 +134,14 @@ func (c *loadtestCommand) shape(line *kong.Context, options *loadtest.Options) e
 		options.Stages, options.Duration = []loadtest.Stage{{Duration: c.Ramp, Robots: c.Robots}}, c.Ramp+c.Duration
 	}
 	for _, text := range trimEach(c.Stages) {
-		length, count, _ := strings.Cut(text, ":")
-		duration, lengthErr := time.ParseDuration(length)
+		lengthText, count, _ := strings.Cut(text, ":")
+		length, lengthErr := duration.Parse(lengthText)
 		robots, countErr := strconv.Atoi(count)
-		if lengthErr != nil || countErr != nil || duration < 0 || robots < 0 {
+		if lengthErr != nil || countErr != nil || length < 0 || robots < 0 {
 			return fmt.Errorf("--stages: %q is not a time and a number of robots, such as 30s:1000", text)
 		}
-		options.Stages = append(options.Stages, loadtest.Stage{Duration: duration, Robots: robots})
-		options.Robots, options.Duration = max(options.Robots, robots), options.Duration+duration
+		options.Stages = append(options.Stages, loadtest.Stage{Duration: length, Robots: robots})
+		options.Robots, options.Duration = max(options.Robots, robots), options.Duration+length
 	}
 	return nil
 }

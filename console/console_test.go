@@ -149,6 +149,7 @@ func TestConversions(t *testing.T) {
 		`type(players.list()[2].id), players.list()[1].secret`:                "string\tnil\n",
 		`echo.numbers(-128, "18446744073709551615", 0.5)`:                     "-128\t18446744073709551615\t0.5\n",
 		`echo.scores{b = {1, 2}, a = {}}`:                                     "a  {}\nb  {1, 2}\n",
+		`echo.player{idle_for = "7d"}.idle_for`:                               "168h0m0s\n",
 		`echo.addr("::1")`:                                                    "::1\n",
 		`echo.any(nil), echo.any(false), echo.any{x = {1, "y"}}`:              "nil\tfalse\t{x = {1, \"y\"}}\n",
 		`json{1, "a", {b = true}, {}}`:                                        "[1,\"a\",{\"b\":true},{}]\n",

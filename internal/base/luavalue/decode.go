@@ -8,8 +8,9 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"time"
 	"unicode/utf8"
+
+	"github.com/lamina-mmo/lamina/internal/base/duration"
 )
 
 // Decode stores a Lua value in into, which must hold its type's zero value.
@@ -70,11 +71,11 @@ func decodeAny(from Value, into reflect.Value) error {
 }
 
 func decodeDuration(from Value, into reflect.Value) error {
-	duration, err := time.ParseDuration(from.plain())
+	length, err := duration.Parse(from.plain())
 	if err != nil {
-		return mismatch(`a duration such as "30s", "90m" or "48h"`, from)
+		return mismatch(`a duration such as "30s", "90m" or "7d"`, from)
 	}
-	into.SetInt(int64(duration))
+	into.SetInt(int64(length))
 	return nil
 }
 
