@@ -52,6 +52,15 @@ func TestProtectedCallsWorkAsInLua(t *testing.T) {
 	})
 }
 
+func TestTheConsoleRunsTheMendedLua(t *testing.T) {
+	wantOutputs(t, dial(t, serve(t, newConsole(patience))), map[string]string{
+		`local a, b = 1, 2 a, b = b, a return a, b`:                                "2\t1\n",
+		`local n = 0 local function up() n = n + 1 end pcall(error) up() return n`: "1\n",
+		`tonumber("2e3"), string.format("%.1f", "2.5"), 0.1 + 0.2 .. ""`:           "2000\t2.5\t0.3\n",
+		`pcall(players.kick, "nobody")`:                                            "false\tplayers.kick: 100% offline\n",
+	})
+}
+
 func TestAPatternIsKilled(t *testing.T) {
 	client := dial(t, serve(t, newConsole(300*time.Millisecond)))
 	wantErrors(t, client, map[string]string{

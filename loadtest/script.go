@@ -13,6 +13,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/lamina-mmo/lamina/client"
+	"github.com/lamina-mmo/lamina/internal/base/lua51"
 	"github.com/lamina-mmo/lamina/loadtest/internal/luapacket"
 	"github.com/lamina-mmo/lamina/packets"
 )
@@ -44,7 +45,7 @@ type script struct {
 // for the report and for error messages.
 func Script(name string, source []byte) (Scenario, error) {
 	s := newScript()
-	chunk, err := s.state.Load(bytes.NewReader(bytes.TrimPrefix(source, []byte("\uFEFF"))), name)
+	chunk, err := lua51.Load(s.state, bytes.NewReader(bytes.TrimPrefix(source, []byte("\uFEFF"))), name)
 	if err != nil {
 		return Scenario{}, errors.New(strings.TrimSpace(err.Error()))
 	}
@@ -59,14 +60,7 @@ func Script(name string, source []byte) (Scenario, error) {
 }
 
 func newScript() *script {
-	state := lua.NewState(lua.Options{SkipOpenLibs: true, RegistryMaxSize: 1 << 20})
-	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenString, lua.OpenTable, lua.OpenMath} {
-		state.Push(state.NewFunction(open))
-		state.Call(0, 0)
-	}
-	for _, name := range []string{"dofile", "loadfile", "module", "require"} {
-		state.SetGlobal(name, lua.LNil)
-	}
+	state := lua51.NewState(1 << 20)
 	ctx, cancel := context.WithCancel(context.Background())
 	state.SetContext(ctx)
 	s := &script{
@@ -172,7 +166,7 @@ func withoutTrace(err error) error {
 func printToStderr(state *lua.LState) int {
 	words := make([]string, state.GetTop())
 	for i := range words {
-		words[i] = state.ToStringMeta(state.Get(i + 1)).String()
+		words[i] = lua51.ToString(state, state.Get(i+1)).String()
 	}
 	fmt.Fprintln(os.Stderr, strings.Join(words, "\t"))
 	return 0

@@ -10,6 +10,7 @@ import (
 )
 
 // What a script may call. All of it runs within script.call, and RaiseError does not return.
+// Each function uses the state that it is passed, which under pcall is not script.state.
 
 // makeTables gives each robot its table, and lists them in the global robots.
 func (s *script) makeTables(robots []*Robot) []*lua.LTable {
@@ -36,7 +37,7 @@ func (s *script) on(state *lua.LState) int {
 	if s.robots != nil {
 		state.RaiseError("call on at the top of the script, not during play")
 	}
-	s.pushes[s.packetType(1, luapacket.Push)] = state.CheckFunction(2)
+	s.pushes[s.packetType(state, 1, luapacket.Push)] = state.CheckFunction(2)
 	return 0
 }
 
@@ -50,8 +51,8 @@ func (n namedRequest) NewAck() packets.Packet { return n.of.NewAck() }
 
 // robot:request(name, fields, function(ack), function(code, message))
 func (s *script) request(state *lua.LState) int {
-	r, t := s.self(), s.packetType(2, luapacket.Request)
-	req, answered, refused := s.packet(t), state.OptFunction(4, nil), state.OptFunction(5, nil)
+	r, t := s.self(state), s.packetType(state, 2, luapacket.Request)
+	req, answered, refused := s.packet(state, t), state.OptFunction(4, nil), state.OptFunction(5, nil)
 	if s.run.over.Load() {
 		return 0
 	}
@@ -89,8 +90,8 @@ func (s *script) checkRefusal(r *Robot, operation string, check *lua.LFunction, 
 
 // robot:send(name, fields)
 func (s *script) send(state *lua.LState) int {
-	r, t := s.self(), s.packetType(2, luapacket.Notice)
-	if p := s.packet(t); !s.run.over.Load() {
+	r, t := s.self(state), s.packetType(state, 2, luapacket.Notice)
+	if p := s.packet(state, t); !s.run.over.Load() {
 		if err := r.Client.Send(p); err != nil {
 			state.RaiseError("%v", err)
 		}
@@ -99,8 +100,8 @@ func (s *script) send(state *lua.LState) int {
 }
 
 // robot:expect(name, content)
-func (s *script) expect(*lua.LState) int {
-	if r, operation, content := s.expectation(); !s.run.over.Load() {
+func (s *script) expect(state *lua.LState) int {
+	if r, operation, content := s.expectation(state); !s.run.over.Load() {
 		r.Expect(operation, content, s.due)
 	}
 	return 0
@@ -108,43 +109,43 @@ func (s *script) expect(*lua.LState) int {
 
 // robot:arrived(name, content)
 func (s *script) arrived(state *lua.LState) int {
-	r, operation, content := s.expectation()
+	r, operation, content := s.expectation(state)
 	state.Push(lua.LBool(r.Arrived(operation, content)))
 	return 1
 }
 
 // robot:excuse(name, content)
-func (s *script) excuse(*lua.LState) int {
-	r, operation, content := s.expectation()
+func (s *script) excuse(state *lua.LState) int {
+	r, operation, content := s.expectation(state)
 	r.Excuse(operation, content)
 	return 0
 }
 
-func (s *script) expectation() (r *Robot, operation, content string) {
-	return s.self(), s.packetType(2, luapacket.Push).Operation, s.state.CheckString(3)
+func (s *script) expectation(state *lua.LState) (r *Robot, operation, content string) {
+	return s.self(state), s.packetType(state, 2, luapacket.Push).Operation, state.CheckString(3)
 }
 
-func (s *script) self() *Robot {
-	table, _ := s.state.Get(1).(*lua.LTable)
+func (s *script) self(state *lua.LState) *Robot {
+	table, _ := state.Get(1).(*lua.LTable)
 	r := s.robots[table]
 	if r == nil {
-		s.state.RaiseError("call a robot's methods with a colon, as in robot:request(...)")
+		state.RaiseError("call a robot's methods with a colon, as in robot:request(...)")
 	}
 	return r
 }
 
-func (s *script) packetType(argument int, use luapacket.Use) *luapacket.Type {
-	t, err := s.catalog.Find(s.state.CheckString(argument), use)
+func (s *script) packetType(state *lua.LState, argument int, use luapacket.Use) *luapacket.Type {
+	t, err := s.catalog.Find(state.CheckString(argument), use)
 	if err != nil {
-		s.state.RaiseError("%v", err)
+		state.RaiseError("%v", err)
 	}
 	return t
 }
 
-func (s *script) packet(t *luapacket.Type) packets.Packet {
-	p, err := t.From(s.state.Get(3))
+func (s *script) packet(state *lua.LState, t *luapacket.Type) packets.Packet {
+	p, err := t.From(state.Get(3))
 	if err != nil {
-		s.state.RaiseError("%v", err)
+		state.RaiseError("%v", err)
 	}
 	return p
 }

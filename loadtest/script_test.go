@@ -48,6 +48,20 @@ func TestAScriptsMistakesAreCountedWithTheirLines(t *testing.T) {
 	}
 }
 
+func TestARobotsMethodsWorkUnderPcall(t *testing.T) {
+	report := playScript(t, `function turn(robot)
+		local name, other = "nothing", "CLGS_PROFILE_REQ"
+		name, other = other, name
+		assert(pcall(robot.request, robot, name))
+		local _, why = pcall(function() robot:request(other) end)
+		assert(why:find("^test.lua:5: .*nothing"), why)
+	end
+	interval = 0.05`, 50*time.Millisecond)
+	if report.Err() != nil || report.Operations["profile"].Count != 2 {
+		t.Error(report.Summary())
+	}
+}
+
 func TestABadScriptIsRefusedBeforeItRuns(t *testing.T) {
 	for source, want := range map[string]string{
 		"\nx = = 1":                     "line:2",

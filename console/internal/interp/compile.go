@@ -9,6 +9,8 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/parse"
+
+	"github.com/lamina-mmo/lamina/internal/base/lua51"
 )
 
 func (s *session) compile(chunk Chunk) (*lua.LFunction, *Error) {
@@ -18,13 +20,13 @@ func (s *session) compile(chunk Chunk) (*lua.LFunction, *Error) {
 	}
 	var asExpression *Error
 	if chunk.Echo {
-		body, err := s.state.Load(io.MultiReader(strings.NewReader("return "), bytes.NewReader(code)), chunk.Name)
+		body, err := lua51.Load(s.state, io.MultiReader(strings.NewReader("return "), bytes.NewReader(code)), chunk.Name)
 		if err == nil {
 			return body, nil
 		}
 		asExpression = syntaxError(chunk, err)
 	}
-	body, err := s.state.Load(bytes.NewReader(code), chunk.Name)
+	body, err := lua51.Load(s.state, bytes.NewReader(code), chunk.Name)
 	switch {
 	case err == nil:
 		return body, nil
@@ -36,9 +38,6 @@ func (s *session) compile(chunk Chunk) (*lua.LFunction, *Error) {
 
 // syntaxError gives gopher-lua's complaints the form of its other errors.
 func syntaxError(chunk Chunk, err error) *Error {
-	if wrapped, ok := errors.AsType[*lua.ApiError](err); ok && wrapped.Cause != nil {
-		err = wrapped.Cause
-	}
 	if bad, ok := errors.AsType[*lua.CompileError](err); ok {
 		return &Error{Message: fmt.Sprintf("%s:%d: %s", chunk.Name, bad.Line, bad.Message)}
 	}

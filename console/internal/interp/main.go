@@ -1,4 +1,4 @@
-// Package interp is the process that runs Lua for a console session, and the only
+// Package interp is the process that runs Lua for a console session, and the console's only
 // package that knows gopher-lua. That library cannot be stopped inside a pattern or
 // an allocation, so the limits are those of a process: the kernel refuses it memory,
 // and its parent kills it.

@@ -1,21 +1,18 @@
 package interp
 
-import lua "github.com/yuin/gopher-lua"
+import (
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/lamina-mmo/lamina/internal/base/lua51"
+)
 
 // newSandbox returns a state that reaches nothing outside itself. It has no
 // coroutines, as each would keep the context of the chunk that made it.
 func newSandbox() *lua.LState {
-	state := lua.NewState(lua.Options{SkipOpenLibs: true, RegistryMaxSize: 1 << 18, RegistryGrowStep: 1 << 13})
-	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenString, lua.OpenTable, lua.OpenMath} {
-		state.Push(state.NewFunction(open))
-		state.Call(0, 0)
-	}
-	for _, name := range []string{
-		"collectgarbage", "dofile", "load", "loadfile", "loadstring", "module", "require", "newproxy", "_printregs",
-	} {
+	state := lua51.NewState(1 << 18)
+	for _, name := range []string{"collectgarbage", "load", "loadstring", "newproxy"} {
 		state.SetGlobal(name, lua.LNil)
 	}
-	skipTracebacksInLua(state)
 	return state
 }
 

@@ -7,6 +7,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"github.com/lamina-mmo/lamina/internal/base/lua51"
 	"github.com/lamina-mmo/lamina/internal/base/luavalue"
 )
 
@@ -97,7 +98,7 @@ func (s *session) run(ctx context.Context, chunk Chunk, body *lua.LFunction, arg
 	report := Report{Done: true}
 	// Printing runs __tostring, so it is inside the protected call too.
 	err := s.state.CallByParam(lua.P{Protect: true, Fn: s.state.NewFunction(func(state *lua.LState) int {
-		skipTraceback(state)
+		lua51.SkipTraceback(state)
 		state.Push(body)
 		for _, arg := range args {
 			state.Push(toLua(state, arg))
