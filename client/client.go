@@ -37,7 +37,7 @@ var (
 type Options struct {
 	// Game, if set, must be the name of the server's game.
 	Game string
-	// Version is the client's own, for the server's log.
+	// Version is the client's own, such as "1.4". Handlers see it, and a server may refuse an old one with VERSION_MISMATCH.
 	Version string
 
 	// Dial opens a byte stream to addr, at first and for every reconnect.

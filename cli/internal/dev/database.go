@@ -35,10 +35,10 @@ func (c *cluster) openDatabase(ctx context.Context) (err error) {
 	return c.migrate(ctx, url, c.Game.MigrationSet(), c.say)
 }
 
-// migrate applies a game's set. A developer's database follows the source even back to an older branch. One
-// that is given by URL may be shared with others, so it does that only under --watch.
+// migrate applies a game's set. The private database follows the source, even back to an older branch. One
+// that is given by URL may be shared with others, so it has the same protections as in production.
 func (o Options) migrate(ctx context.Context, url string, game migrations.Set, say func(string)) error {
-	game.ReapplyRoutines = o.DatabaseURL == "" || o.Watch
+	game.ReapplyRoutines = o.DatabaseURL == ""
 	game.DisruptServers = game.ReapplyRoutines
 	applied, err := migrations.UpNotifying(ctx, url, say, migrations.Framework(), game)
 	var own []string

@@ -5,7 +5,7 @@ import type { Dial } from "./socket.js";
 export interface Options {
   /** If set, it must be the name of the server's game. */
   game?: string;
-  /** The client's own version, for the server's log. */
+  /** The client's own version, such as "1.4". Handlers see it, and a server may refuse an old one with VERSION_MISMATCH. */
   version?: string;
   /** Other servers of the same cluster to resume on, beside those that the cluster lists. */
   fallbacks?: readonly string[];
