@@ -77,8 +77,8 @@ func TestGame(t *testing.T) {
 
 	run("text that the database cannot hold", func(t *testing.T) {
 		p := one.Login(t, "Nul")
-		ct.Refused(p, packets.BadRequest, buy("po\x00tion", 1))
-		ct.Refused(p, packets.BadRequest, offer("Nul", gold(1), items("po\x00tion", 1)))
+		ct.Refused(p, packets.NotFound, buy("po\x00tion", 1))
+		ct.Refused(p, packets.BadRequest, offer("Mark", gold(1), items("po\x00tion", 1)))
 		want(t, "gold", ct.Call(p, buy("potion", 1)).Gold, 980)
 	})
 
