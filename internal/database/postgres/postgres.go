@@ -17,12 +17,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lamina-mmo/lamina/internal/base/child"
 	"github.com/lamina-mmo/lamina/internal/base/socketdir"
-	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 )
 
 const (
@@ -152,15 +150,6 @@ func (s *Server) URL(database string) string {
 	// libpq does not read + as a space.
 	host := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(s.sockets))
 	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=%s&sslmode=disable", superuser, url.PathEscape(database), host, port)
-}
-
-// CreateDatabase creates a database unless it exists, and returns its URL.
-func (s *Server) CreateDatabase(ctx context.Context, name string) (string, error) {
-	const duplicateDatabase = "42P04"
-	if err := s.exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()); err != nil && pgdial.Code(err) != duplicateDatabase {
-		return "", fmt.Errorf("create database %s: %w", name, err)
-	}
-	return s.URL(name), nil
 }
 
 // Bin returns the path of one of this installation's programs, such as psql.
