@@ -60,6 +60,10 @@ func timeOf(oid, arrayOID uint32) Codec[time.Time] {
 			return "infinity", nil
 		case at.Equal(NegativeInfinity):
 			return "-infinity", nil
+		case oid == pgtype.TimestampOID:
+			// A timestamp has no zone and is read as UTC, so it is written in UTC. A date is not
+			// an instant, and stays the day that the time shows in its own zone.
+			at = at.UTC()
 		}
 		return builtinText(oid, at)
 	})

@@ -27,3 +27,21 @@ func TestInfiniteTimes(t *testing.T) {
 	}
 	checkFields(t, fill[procs.EchoTimes](got), call)
 }
+
+func TestATimestampIsAnInstantAndADateIsADay(t *testing.T) {
+	morning := time.Date(2024, 2, 29, 1, 0, 0, 0, time.FixedZone("Tokyo", 9*3600)) // It is the 28th in UTC.
+	span, conn := between(morning, morning.Add(time.Hour)), open(t)
+	got, err := procs.EchoTimes{
+		Day: morning, Local: morning, At: morning, Span: span, Spans: []pgtype.Range[time.Time]{span}, Era: procs.Era{Day: morning, At: morning},
+	}.Call(t.Context(), conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !got.Local.Equal(morning) || !got.Spans[0].Lower.Equal(morning) || !got.Day.Equal(day) || !got.Era.Day.Equal(day) {
+		t.Errorf("got %+v", got)
+	}
+	shifts, err := procs.EchoShifts{Value: []procs.Shift{{Start: morning, Breaks: []time.Time{morning}}}}.Call(t.Context(), conn)
+	if err != nil || !shifts[0].Start.Equal(morning) || !shifts[0].Breaks[0].Equal(morning) {
+		t.Errorf("got %+v, %v", shifts, err)
+	}
+}

@@ -762,6 +762,34 @@ func (c EchoNumeric) Scan(rows Rows) (pgtype.Numeric, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Numeric))
 }
 
+// EchoShifts calls the function public.echo_shifts.
+type EchoShifts struct {
+	Value []Shift
+}
+
+// Call runs the function on db.
+func (c EchoShifts) Call(ctx context.Context, db DB) ([]Shift, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (EchoShifts) Routine() (name string, readOnly bool) {
+	return "public.echo_shifts", false
+}
+
+// SQL returns the call and its arguments.
+func (c EchoShifts) SQL() (string, []any) {
+	return "SELECT public.echo_shifts(ARRAY(SELECT json_populate_record(NULL::public.shift, e) FROM json_array_elements($1) AS e))::text",
+		[]any{
+			support.AsJSON("value", c.Value, support.ViaText(support.ArrayOf(support.CompositeOf((*Shift).fields)))),
+		}
+}
+
+// Scan reads the result of the call.
+func (c EchoShifts) Scan(rows Rows) ([]Shift, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.ViaText(support.ArrayOf(support.CompositeOf((*Shift).fields)))))
+}
+
 // EchoTag calls the function public.echo_tag.
 type EchoTag struct {
 	Value string

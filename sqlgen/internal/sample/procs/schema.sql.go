@@ -364,6 +364,13 @@ var expectedRoutines = []support.RoutineSpec{
 		Result: "numeric",
 	},
 	{
+		Stub: EchoShifts{},
+		Parameters: []support.ParameterSpec{
+			{Name: "value", Type: "public.shift[]"},
+		},
+		Result: "public.shift[]",
+	},
+	{
 		Stub: EchoTag{},
 		Parameters: []support.ParameterSpec{
 			{Name: "value", Type: "public.tag"},
@@ -749,6 +756,13 @@ var expectedTypes = []support.TypeSpec{
 			{Name: "name", Type: "text"},
 			{Name: "gold", Type: "public.gold"},
 			{Name: "nickname", Type: "text", Nullable: true},
+		},
+	},
+	{
+		Name: "public.shift",
+		Fields: []support.ColumnSpec{
+			{Name: "start", Type: "timestamp without time zone"},
+			{Name: "breaks", Type: "timestamp without time zone[]"},
 		},
 	},
 	{

@@ -263,6 +263,19 @@ func (r *Players) fields() []support.Field {
 	}
 }
 
+// Shift is a row of public.shift.
+type Shift struct {
+	Start  time.Time
+	Breaks []time.Time
+}
+
+func (r *Shift) fields() []support.Field {
+	return []support.Field{
+		support.Bind("start", &r.Start, support.Timestamp),
+		support.Bind("breaks", &r.Breaks, support.ArrayOf(support.Timestamp)),
+	}
+}
+
 // The errors that the routines declare. Test for them with errors.Is.
 var (
 	ErrFree          = &Error{Code: "FREE", Message: "free"}

@@ -72,3 +72,7 @@ CREATE TYPE era AS (day date, at timestamptz, days datemultirange);
 CREATE FUNCTION echo_times(INOUT day date, INOUT local timestamp, INOUT at timestamptz, INOUT list timestamptz[],
     INOUT span tstzrange, INOUT spans tsrange[], INOUT days datemultirange, INOUT era era, OUT spelled text)
 LANGUAGE sql AS $$ SELECT day, local, at, list, span, spans, days, era, concat_ws(' ', day, local, at, span) $$;
+
+CREATE TYPE shift AS (start timestamp, breaks timestamp[]);
+
+CREATE FUNCTION echo_shifts(value shift[]) RETURNS shift[] LANGUAGE sql AS 'SELECT value';
