@@ -13,7 +13,9 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
+	"github.com/lamina-mmo/lamina/sqlgen/internal/bodycheck"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
+	"github.com/lamina-mmo/lamina/sqlgen/internal/existing"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/load"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/model"
 )
@@ -27,6 +29,9 @@ type Options struct {
 	// Nullable marks what an @nullable comment would, as ROUTINE.NAME or
 	// TYPE.FIELD, with * for any text.
 	Nullable []string
+	// Existing has the files of the package as it was last generated, by name. Each
+	// Go name in them stays with its SQL object, and is not given to another.
+	Existing map[string][]byte
 }
 
 // Output is a generated package.
@@ -42,15 +47,25 @@ type Output struct {
 
 // Load applies the SQL files under dir to the database at url. The database
 // must be empty, and its server disposable: Load creates the roles that the SQL
-// names. An error in the SQL starts with its file and line.
+// names. An error in the SQL starts with its file and line. An undefined or ambiguous
+// name in a PL/pgSQL routine is such an error, unless the routine's comment has a line "@unchecked".
 func Load(ctx context.Context, url, dir string) (warnings []string, err error) {
-	return load.Folder(ctx, url, dir)
+	loaded, err := load.Folder(ctx, url, dir)
+	if err != nil {
+		return loaded.Warnings, err
+	}
+	warnings, err = bodycheck.Run(ctx, url, loaded.Statements, loaded.LacksExtension)
+	return append(loaded.Warnings, warnings...), err
 }
 
 // Generate returns the stubs of the database at url, and changes nothing in it.
 func Generate(ctx context.Context, url string, options Options) (Output, error) {
 	if !token.IsIdentifier(options.Package) || options.Package == "_" {
 		return Output{}, fmt.Errorf("%q cannot be the name of a Go package", options.Package)
+	}
+	earlier, err := existing.Read(options.Existing)
+	if err != nil {
+		return Output{}, err
 	}
 	conn, err := sqlscript.Connect(ctx, url, pgdial.Connect)
 	if err != nil {
@@ -65,6 +80,7 @@ func Generate(ctx context.Context, url string, options Options) (Output, error) 
 	stubs, err := model.Build(schema, model.Options{
 		Schemas:  options.Schemas,
 		Nullable: options.Nullable,
+		Existing: earlier,
 		Ambiguous: func(query string) bool {
 			const ambiguousFunction = "42725"
 			_, err := conn.PgConn().Prepare(ctx, "", query, nil)

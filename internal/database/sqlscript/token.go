@@ -55,9 +55,20 @@ func lowerASCII(r rune) rune {
 // Tokens yields the tokens of text, comments aside.
 func Tokens(text string) iter.Seq[Token] {
 	return func(yield func(Token) bool) {
+		for _, token := range TokensAt(text) {
+			if !yield(token) {
+				return
+			}
+		}
+	}
+}
+
+// TokensAt is [Tokens] with the offset of each token in text.
+func TokensAt(text string) iter.Seq2[int, Token] {
+	return func(yield func(int, Token) bool) {
 		for rest := strings.TrimLeft(text, space); rest != ""; rest = strings.TrimLeft(rest, space) {
 			token := firstToken(rest)
-			if token.Kind != Comment && !yield(token) {
+			if token.Kind != Comment && !yield(len(text)-len(rest), token) {
 				return
 			}
 			rest = rest[len(token.Text):]

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/base/progress"
 	"github.com/lamina-mmo/lamina/sqlgen"
@@ -59,13 +61,37 @@ func (g *Generator) load(ctx context.Context, dir string) (url string, err error
 
 // StubsFromDatabase generates, in out, the stubs of a live database.
 func (g *Generator) StubsFromDatabase(ctx context.Context, url, out string, options sqlgen.Options) error {
-	output, err := sqlgen.Generate(ctx, url, options)
+	existing, err := readStubs(out)
 	if err != nil {
 		return err
+	}
+	options.Existing = existing
+	output, err := sqlgen.Generate(ctx, url, options)
+	if err != nil {
+		return fmt.Errorf("%s: %w", out, err)
 	}
 	if output.Stubs == 0 {
 		output.Warnings = append(output.Warnings, out+": there is no routine to make a stub for")
 	}
 	g.warn(output.Warnings)
 	return g.sync(out, output.Files, stubSuffix)
+}
+
+// readStubs returns the generated files that a stub package has now, by name.
+func readStubs(dir string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	entries, _ := os.ReadDir(dir) // The first run has no such folder, and sync reports any other error.
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), stubSuffix) {
+			continue
+		}
+		code, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if code = unixLines(code); ours.Match(code) {
+			files[entry.Name()] = code
+		}
+	}
+	return files, nil
 }

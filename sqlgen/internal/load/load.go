@@ -16,35 +16,54 @@ import (
 	"github.com/lamina-mmo/lamina/migrations"
 )
 
+// A Result describes a folder that has been applied.
+type Result struct {
+	// Statements has those of every file, with the files in natural order.
+	Statements []sqlscript.Statement
+	// LacksExtension says that a CREATE EXTENSION was passed over.
+	LacksExtension bool
+	Warnings       []string
+}
+
 type loader struct {
-	conn     *pgconn.PgConn
-	warnings []string
+	Result
+	conn *pgconn.PgConn
 }
 
 // Folder applies the files under dir. A file that lacks something waits at that
 // statement while the others run, so files may depend on each other in any order.
 // A game's migrations and routines are applied as its servers apply them.
-func Folder(ctx context.Context, url, dir string) (warnings []string, err error) {
-	if set, ok := gameSet(dir); ok {
-		return nil, applyGame(ctx, url, set)
+func Folder(ctx context.Context, url, dir string) (Result, error) {
+	set, isGame := gameSet(dir)
+	if isGame {
+		if err := applyGame(ctx, url, set); err != nil {
+			return Result{}, err
+		}
 	}
 	files, err := readFolder(dir)
 	if err != nil {
-		return nil, err
+		return Result{}, err
+	}
+	l := new(loader)
+	for _, f := range files {
+		l.Statements = append(l.Statements, f.statements...)
+	}
+	if isGame {
+		return l.Result, nil
 	}
 	if needsFramework(files) {
 		if _, err := migrations.Up(ctx, url, migrations.Framework()); err != nil {
-			return nil, err
+			return Result{}, err
 		}
 	}
 	conn, err := sqlscript.Connect(ctx, url, pgdial.Connect)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	defer conn.Close(ctx)
-	l := &loader{conn: conn.PgConn()}
+	l.conn = conn.PgConn()
 	err = l.applyAll(ctx, files)
-	return l.warnings, err
+	return l.Result, err
 }
 
 func (l *loader) applyAll(ctx context.Context, files []*file) error {
@@ -150,7 +169,8 @@ func (l *loader) runUnit(ctx context.Context, unit []sqlscript.Statement) (refus
 // excused reports whether the load can do without the statement that failed.
 func (l *loader) excused(s sqlscript.Statement, err error) bool {
 	if lacksExtension(s, err) {
-		l.warnings = append(l.warnings, fmt.Sprintf("%s:%d: passed over, as this PostgreSQL lacks the extension; if the schema needs it, install it or use --database-url", s.File, s.Line))
+		l.LacksExtension = true
+		l.Warnings = append(l.Warnings, fmt.Sprintf("%s:%d: passed over, as this PostgreSQL lacks the extension; if the schema needs it, install it or use --database-url", s.File, s.Line))
 		return true
 	}
 	return harmless(s, err)

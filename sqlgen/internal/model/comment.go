@@ -14,7 +14,7 @@ type comment struct {
 	raises   []raise
 }
 
-var tagLine = regexp.MustCompile(`^@(internal|nullable|raises)\b\s*(.*)$`)
+var tagLine = regexp.MustCompile(`^@(internal|nullable|raises|unchecked)\b\s*(.*)$`)
 
 func parseComment(text string) comment {
 	var c comment
@@ -27,6 +27,7 @@ func parseComment(text string) comment {
 			prose = append(prose, line)
 		case tag[1] == "internal":
 			c.internal = true
+		case tag[1] == "unchecked": // This tag is for package bodycheck.
 		case tag[1] == "nullable":
 			for name := range strings.SplitSeq(tag[2], ",") {
 				c.nullable = append(c.nullable, strings.ReplaceAll(strings.TrimSpace(name), `"`, ""))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
+	"github.com/lamina-mmo/lamina/sqlgen/internal/existing"
 )
 
 // A Package is all that is generated.
@@ -23,6 +24,8 @@ type Package struct {
 type Options struct {
 	Schemas  []string // empty for all
 	Nullable []string // patterns of OWNER.NAME
+	// Existing is the names that the package has already.
+	Existing existing.Package
 	// Ambiguous reports whether PostgreSQL cannot tell which overload a query calls.
 	Ambiguous func(query string) bool
 }

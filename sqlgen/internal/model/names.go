@@ -3,28 +3,43 @@ package model
 import (
 	"slices"
 	"strings"
+
+	"github.com/lamina-mmo/lamina/sqlgen/internal/existing"
 )
 
-// assignNames names everything. Routines choose first, since their names are
-// the ones that callers write.
+// assignNames names everything that has no name to keep. Routines choose first, since
+// their names are the ones that callers write.
 func (b *builder) assignNames() {
 	// The template declares these in every package.
 	global := scope{"DB": true, "Rows": true, "Verify": true, "Error": true, "ErrNull": true, "Infinity": true, "NegativeInfinity": true}
+	earlier := b.keepNames(global)
 	b.nameStubs(global)
 	b.nameTypes(global)
 	for _, s := range b.Stubs {
-		nameParameters(s.Parameters)
+		nameParameters(s.Parameters, earlier[s].Parameters)
 		if s.OwnsRow() {
-			s.Row.Name = global.claim(s.GoName+"Row", s.GoName+"Result")
-			nameFields(s.Row.Fields, withoutPrefix)
+			if s.Row.Name == "" {
+				s.Row.Name = global.claim(s.GoName+"Row", s.GoName+"Result")
+			}
+			nameFields(s.Row.Fields, withoutPrefix, earlier[s].Row.Members)
 		}
 	}
 	for _, e := range b.Errors {
-		e.Name = global.claim("Err"+camel(e.Code), "Err"+camel(e.Code)+"Code")
+		if e.Name == "" {
+			e.Name = global.claim("Err"+camel(e.Code), "Err"+camel(e.Code)+"Code")
+		}
 	}
+	b.nameValues(global, plainLabel)
+	b.nameValues(global, func(string) bool { return true })
+}
+
+// nameValues names the constants whose labels pass a test.
+func (b *builder) nameValues(global scope, test func(label string) bool) {
 	for _, d := range b.Types {
 		for _, v := range d.Values {
-			v.Name = global.claim(d.Name+camel(v.Label), d.Name+camel(v.Label)+"Value")
+			if name := d.Name + camel(spellSymbols(v.Label)); v.Name == "" && test(v.Label) {
+				v.Name = global.claim(name, name+"Value")
+			}
 		}
 	}
 }
@@ -41,7 +56,7 @@ func (b *builder) nameStubs(global scope) {
 	wanted := map[*Stub]string{}
 	for _, s := range b.Stubs {
 		wanted[s] = schemas.qualified(s.Schema, s.Name) + overloadSuffix(s, overloads[s.SQLName])
-		if wanted[s] == exported(s.Name) && !global[wanted[s]] {
+		if s.GoName == "" && wanted[s] == exported(s.Name) && !global[wanted[s]] {
 			s.GoName = global.claim(wanted[s])
 		}
 	}
@@ -87,8 +102,10 @@ func (b *builder) nameTypes(global scope) {
 	}
 	for _, d := range named {
 		name := schemas.qualified(d.SQL.Schema, d.SQL.Name)
-		d.Name = global.claim(name, name+"Type")
-		nameFields(d.Fields, func(column string) string { return column })
+		if d.Name == "" {
+			d.Name = global.claim(name, name+"Type")
+		}
+		nameFields(d.Fields, func(column string) string { return column }, b.Existing.Types[d.SQL.SQLName].Members)
 	}
 }
 
@@ -108,17 +125,27 @@ func (s schemasByName) qualified(schema, name string) string {
 	return exported(name)
 }
 
-func nameParameters(parameters []*Parameter) {
+func nameParameters(parameters []*Parameter, earlier []existing.Member) {
 	taken := scope{"Routine": true, "SQL": true, "Scan": true, "Call": true}
-	for i, name := range shortNames(parameters, func(p *Parameter) string { return p.label }, withoutPrefix) {
-		parameters[i].Field = taken.claim(name, name+"Arg")
+	label := func(p *Parameter) string { return p.label }
+	kept := keepMembers(parameters, label, withoutPrefix, earlier, taken)
+	for i, name := range shortNames(parameters, label, withoutPrefix) {
+		if kept[i] == "" {
+			kept[i] = taken.claim(name, name+"Arg")
+		}
+		parameters[i].Field = kept[i]
 	}
 }
 
-func nameFields(fields []*Field, shorten func(string) string) {
+func nameFields(fields []*Field, shorten func(string) string, earlier []existing.Member) {
 	taken := scope{}
-	for i, name := range shortNames(fields, func(f *Field) string { return f.Column }, shorten) {
-		fields[i].Name = taken.claim(name)
+	column := func(f *Field) string { return f.Column }
+	kept := keepMembers(fields, column, shorten, earlier, taken)
+	for i, name := range shortNames(fields, column, shorten) {
+		if kept[i] == "" {
+			kept[i] = taken.claim(name)
+		}
+		fields[i].Name = kept[i]
 	}
 }
 

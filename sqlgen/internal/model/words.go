@@ -51,6 +51,35 @@ func words(name string) []string {
 	return strings.Fields(spaced.String())
 }
 
+var symbolWords = map[rune]string{
+	'+': "plus", '-': "minus", '*': "star", '/': "slash", '#': "sharp", '%': "percent", '&': "and", '@': "at",
+	'<': "less", '>': "greater", '=': "equal", '!': "bang", '?': "question", '$': "dollar", '~': "tilde", '^': "caret", '|': "bar",
+}
+
+// spellSymbols writes the symbols of an enum's label as words, so that B+ is not taken for B.
+// A hyphen or a slash between two words, as in so-so, only separates them.
+func spellSymbols(label string) string {
+	var spelt strings.Builder
+	runes := []rune(label)
+	for i, r := range runes {
+		separates := (r == '-' || r == '/') && i > 0 && i+1 < len(runes) &&
+			(inWord(runes[i-1]) && inWord(runes[i+1]) || runes[i-1] == ' ' && runes[i+1] == ' ')
+		if word := symbolWords[r]; word != "" && !separates {
+			spelt.WriteString(" " + word + " ")
+		} else {
+			spelt.WriteRune(r)
+		}
+	}
+	return spelt.String()
+}
+
+func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) }
+
+// plainLabel reports whether an enum's label has only letters, digits and underscores.
+func plainLabel(label string) bool {
+	return label != "" && !strings.ContainsFunc(label, func(r rune) bool { return !inWord(r) && r != '_' })
+}
+
 // exported returns a SQL name as an exported Go name. One that starts with a
 // digit, or in a script that has no case, gets an X in front.
 func exported(name string) string {
