@@ -46,7 +46,12 @@ func nestsWithin(message protoreflect.MessageDescriptor, body []byte, levels int
 		if size < 0 {
 			return false
 		}
-		if field := message.Fields().ByNumber(number); field != nil && field.Message() != nil && wireType == protowire.BytesType {
+		field := message.Fields().ByNumber(number)
+		// The generated decoder ignores the wire types in a map's entry, so it would find messages there that this walk does not.
+		if field != nil && message.IsMapEntry() && wireType != wireTypeOf(field.Kind()) {
+			return false
+		}
+		if field != nil && field.Message() != nil && wireType == protowire.BytesType {
 			_, _, tagSize := protowire.ConsumeTag(body)
 			inner, _ := protowire.ConsumeBytes(body[tagSize:])
 			if !nestsWithin(field.Message(), inner, levels-1) {
@@ -56,4 +61,17 @@ func nestsWithin(message protoreflect.MessageDescriptor, body []byte, levels int
 		body = body[size:]
 	}
 	return true
+}
+
+func wireTypeOf(kind protoreflect.Kind) protowire.Type {
+	switch kind {
+	case protoreflect.StringKind, protoreflect.BytesKind, protoreflect.MessageKind:
+		return protowire.BytesType
+	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
+		return protowire.Fixed32Type
+	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
+		return protowire.Fixed64Type
+	default:
+		return protowire.VarintType
+	}
 }

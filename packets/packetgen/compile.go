@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -16,8 +15,6 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/pluginpb"
-
-	"github.com/lamina-mmo/lamina/packets"
 )
 
 // compile parses and links the folder's files, in the order of their names.
@@ -56,12 +53,13 @@ func (f *folder) resolve(name string) (protocompile.SearchResult, error) {
 	if text, ok := f.sources[name]; ok {
 		return protocompile.SearchResult{Source: bytes.NewReader(text)}, nil
 	}
-	if base, ok := strings.CutPrefix(name, frameworkPrefix); ok {
-		if text, err := fs.ReadFile(packets.Schema(), base); err == nil {
-			return protocompile.SearchResult{Source: bytes.NewReader(text)}, nil
-		}
+	if file, ok := f.imported[name]; ok {
+		return protocompile.SearchResult{Source: bytes.NewReader(file.text)}, nil
 	}
-	return protocompile.SearchResult{}, fmt.Errorf("cannot import %q: it is neither in this folder nor one of the framework's files", name)
+	if text, ok := frameworkFile(name); ok {
+		return protocompile.SearchResult{Source: bytes.NewReader(text)}, nil
+	}
+	return protocompile.SearchResult{}, fmt.Errorf("cannot import %q: it is not in this folder, not at that path from go.mod, and not one of the framework's files", name)
 }
 
 // request returns what protoc would hand to a plugin for Go.
@@ -72,6 +70,9 @@ func (f *folder) request(files linker.Files) *pluginpb.CodeGeneratorRequest {
 		switch name := file.GetName(); {
 		case slices.Contains(request.FileToGenerate, name):
 			parameters = append(parameters, "M"+name+"="+f.importPath+";"+f.goPackage)
+		case f.imported[name].folder != nil:
+			other := f.imported[name].folder
+			parameters = append(parameters, "M"+name+"="+other.importPath+";"+other.goPackage)
 		case strings.HasPrefix(name, frameworkPrefix):
 			parameters = append(parameters, "M"+name+"="+frameworkImport)
 		}

@@ -26,7 +26,16 @@ type folder struct {
 	dir        string
 	goPackage  string
 	importPath string
+	module     module
 	sources    map[string][]byte // by the name that an import statement uses
+	// imported has the files of the other folders that this one reaches, by their registered names.
+	imported map[string]importedFile
+}
+
+// A module is the Go module that holds a folder.
+type module struct {
+	root string // absolute
+	path string
 }
 
 func readFolder(dir string) (*folder, error) {
@@ -42,7 +51,7 @@ func readFolder(dir string) (*folder, error) {
 	if !token.IsIdentifier(f.goPackage) {
 		return nil, fmt.Errorf("%s: the folder gives the Go package its name, and %q cannot be one", dir, f.goPackage)
 	}
-	if f.importPath, err = importPathOf(abs); err != nil {
+	if f.module, f.importPath, err = findModule(abs); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	for _, entry := range entries {
@@ -84,6 +93,9 @@ func (f *folder) holds(name string) bool {
 
 // onDisk returns the path by which the user knows an imported file.
 func (f *folder) onDisk(name string) string {
+	if file, ok := f.imported[name]; ok {
+		return filepath.Join(file.folder.dir, path.Base(name))
+	}
 	if !f.holds(name) {
 		return name
 	}
@@ -99,19 +111,21 @@ func (f *folder) registered(name string) string {
 	return f.importPath + "/" + name
 }
 
-func importPathOf(abs string) (string, error) {
+// findModule returns the module that holds a folder, and the folder's import path.
+func findModule(abs string) (module, string, error) {
 	for root, below := abs, ""; ; {
 		file := filepath.Join(root, "go.mod")
 		text, err := textfile.Read(file)
 		switch {
 		case err == nil && modfile.ModulePath(text) == "":
-			return "", fmt.Errorf("%s has no module line", file)
+			return module{}, "", fmt.Errorf("%s has no module line", file)
 		case err == nil:
-			return path.Join(modfile.ModulePath(text), below), nil
+			found := module{root, modfile.ModulePath(text)}
+			return found, path.Join(found.path, below), nil
 		case !errors.Is(err, fs.ErrNotExist):
-			return "", err
+			return module{}, "", err
 		case root == filepath.Dir(root):
-			return "", errors.New("no go.mod in this folder or above it")
+			return module{}, "", errors.New("no go.mod in this folder or above it")
 		}
 		root, below = filepath.Dir(root), path.Join(filepath.Base(root), below)
 	}

@@ -107,9 +107,14 @@ func writeLoop(g *protogen.GeneratedFile, element protoreflect.FieldDescriptor, 
 }
 
 func writeCheck(g *protogen.GeneratedFile, field protoreflect.FieldDescriptor, value string) {
-	if field.Kind() == protoreflect.StringKind {
+	switch {
+	case field.Kind() == protoreflect.StringKind:
 		g.P("if !", utf8Package.Ident("ValidString"), "(", value, ") {")
-	} else {
+	case field.Message().FullName() == "google.protobuf.StringValue":
+		g.P("if !", utf8Package.Ident("ValidString"), "(", value, ".GetValue()) {")
+	case wellKnown(field.Message()):
+		g.P("if !", packetsPackage.Ident("ValidUTF8"), "(", value, ") {")
+	default:
 		g.P("if !", value, ".ValidUTF8() {")
 	}
 	g.P("return false")
@@ -117,5 +122,6 @@ func writeCheck(g *protogen.GeneratedFile, field protoreflect.FieldDescriptor, v
 }
 
 func mayHoldText(field protoreflect.FieldDescriptor) bool {
-	return field.Kind() == protoreflect.StringKind || field.Message() != nil && !wellKnown(field.Message())
+	inner := field.Message()
+	return field.Kind() == protoreflect.StringKind || inner != nil && (!wellKnown(inner) || holdsStrings(inner))
 }

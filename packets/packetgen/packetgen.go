@@ -8,8 +8,10 @@
 // NAME with the reverse route, whose id is the REQ's plus one. A game's ids lie
 // between 1000 and 65535.
 //
-// A file may import its neighbours by their names, the framework's files as
-// "lamina/NAME.proto", and well-known types that hold no strings.
+// A file may import its neighbours by their names, the files of the module's other
+// folders by their paths from go.mod, and the framework's files as "lamina/NAME.proto".
+// Of the well-known types it may use the wrappers, Any, Duration, Empty, FieldMask,
+// Timestamp, Struct, Value and ListValue.
 package packetgen
 
 import (
@@ -48,6 +50,7 @@ func Generate(dir string) (map[string][]byte, error) {
 }
 
 // Describe returns the checked schema in dir, with its comments, and the id of each packet in it.
+// If the files compile but break a rule, it returns them and the ids together with the error.
 func Describe(dir string) (linker.Files, map[protoreflect.FullName]int, error) {
 	_, files, found, err := load(dir)
 	ids := map[protoreflect.FullName]int{}
@@ -61,6 +64,9 @@ func Describe(dir string) (linker.Files, map[protoreflect.FullName]int, error) {
 func load(dir string) (*folder, linker.Files, catalog, error) {
 	folder, err := readFolder(dir)
 	if err != nil {
+		return nil, nil, nil, err
+	}
+	if err := folder.readImports(); err != nil {
 		return nil, nil, nil, err
 	}
 	files, err := folder.compile()
@@ -96,7 +102,7 @@ func collect(plugin *protogen.Plugin) (map[string][]byte, error) {
 	}
 	code := make(map[string][]byte)
 	for _, file := range response.File {
-		name := path.Base(file.GetName())
+		name := forEveryPlatform(path.Base(file.GetName()))
 		if _, taken := code[name]; taken {
 			return nil, fmt.Errorf("two .proto files would both be written to %s: rename one", name)
 		}

@@ -89,8 +89,8 @@ func TestRejections(t *testing.T) {
 			want:   "pb/a.proto:3: packet_info would have the Go name of a generated method: rename it",
 		},
 		"unchecked strings": {
-			source: header + "import \"google/protobuf/any.proto\";\nmessage Shop { google.protobuf.Any any = 1; }",
-			want:   "pb/a.proto:3: google.protobuf.Any holds strings that Lamina cannot check: use a message of your own",
+			source: header + "import \"google/protobuf/api.proto\";\nmessage Shop { google.protobuf.Api api = 1; }",
+			want:   "pb/a.proto:3: google.protobuf.Api holds strings that Lamina cannot check: use a message of your own",
 		},
 		"proto2":    {source: "\nsyntax = \"proto2\";", want: `pb/a.proto:2: the file must start with syntax = "proto3";`},
 		"no syntax": {source: "package shop;", want: `pb/a.proto:1: the file must start with syntax = "proto3";`},
@@ -100,7 +100,7 @@ func TestRejections(t *testing.T) {
 		},
 		"missing file": {
 			source: header + `import "gone.proto";`,
-			want:   `pb/a.proto:2: cannot import "gone.proto": it is neither in this folder nor one of the framework's files`,
+			want:   `pb/a.proto:2: cannot import "gone.proto": it is not in this folder, not at that path from go.mod, and not one of the framework's files`,
 		},
 		"options not imported": {
 			source: "syntax = \"proto3\";\n" + buy,

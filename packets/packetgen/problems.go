@@ -17,13 +17,24 @@ func (p position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) 
 type problem struct {
 	at    position
 	cause string
+	// needsID names the REQ or NOT that needs a free id, if that would solve the problem.
+	needsID string
 }
+
+// An IDError is one line of a schema's error, about an id that is missing, repeated or out of range.
+type IDError struct {
+	// Packet names the REQ or NOT that needs a free id.
+	Packet string
+	line   string
+}
+
+func (e *IDError) Error() string { return e.line }
 
 // problems collects what is wrong with a schema, so that one run shows it all.
 type problems []problem
 
 func (p *problems) add(at position, format string, args ...any) {
-	*p = append(*p, problem{at, fmt.Sprintf(format, args...)})
+	*p = append(*p, problem{at: at, cause: fmt.Sprintf(format, args...)})
 }
 
 func (p problems) err() error {
@@ -32,7 +43,11 @@ func (p problems) err() error {
 	})
 	var lines []error
 	for _, one := range slices.Compact(p) {
-		lines = append(lines, fmt.Errorf("%s: %s", one.at, one.cause))
+		line := fmt.Errorf("%s: %s", one.at, one.cause)
+		if one.needsID != "" {
+			line = &IDError{one.needsID, line.Error()}
+		}
+		lines = append(lines, line)
 	}
 	return errors.Join(lines...)
 }

@@ -66,6 +66,16 @@ func (c *checker) reject(d protoreflect.Descriptor, format string, args ...any) 
 	c.problems.add(c.at(d), format, args...)
 }
 
+// rejectID reports a problem that a free id would solve.
+func (c *checker) rejectID(p *packet, format string, args ...any) {
+	c.reject(p.message, format, args...)
+	needsID := p.name
+	if p.kind == "ACK" {
+		needsID = p.partner
+	}
+	c.problems[len(c.problems)-1].needsID = needsID
+}
+
 // rejectStatement reports one of a file's statements, given by its field number
 // in FileDescriptorProto. A missing statement is reported on line 1.
 func (c *checker) rejectStatement(file protoreflect.FileDescriptor, field int32, format string, args ...any) {
@@ -120,7 +130,7 @@ func (c *checker) pair(p *packet) {
 	standsAlone := p.kind == "NOT" || p.message.FullName() == errorAck
 	partner := c.catalog[p.partner]
 	if !p.hasID && (standsAlone || p.kind == "REQ") {
-		c.reject(p.message, "%s has no id: add option (lamina.id) = NUMBER;", p.name)
+		c.rejectID(p, "%s has no id: add option (lamina.id) = NUMBER;", p.name)
 	}
 	switch {
 	case standsAlone:
@@ -143,9 +153,9 @@ func (c *checker) checkIDs() {
 			continue
 		}
 		if lowest := lowestID(p.message.ParentFile().Package()); p.id < lowest || p.id > math.MaxUint16 {
-			c.reject(p.message, "%s has id %d%s, outside %d to %d", p.name, p.id, p.origin(), lowest, math.MaxUint16)
+			c.rejectID(p, "%s has id %d%s, outside %d to %d", p.name, p.id, p.origin(), lowest, math.MaxUint16)
 		} else if owner, taken := owners[p.id]; taken {
-			c.reject(p.message, "%s repeats id %d%s, which %s has%s at %s", p.name, p.id, p.origin(), owner.name, owner.origin(), c.at(owner.message))
+			c.rejectID(p, "%s repeats id %d%s, which %s has%s at %s", p.name, p.id, p.origin(), owner.name, owner.origin(), c.at(owner.message))
 		} else {
 			owners[p.id] = p
 		}
@@ -185,7 +195,7 @@ func (c *checker) checkContents(message protoreflect.MessageDescriptor) {
 		if field.IsMap() {
 			field = field.MapValue()
 		}
-		if inner := field.Message(); inner != nil && wellKnown(inner) && holdsStrings(inner) {
+		if inner := field.Message(); inner != nil && wellKnown(inner) && !usable(inner) {
 			c.reject(message.Fields().Get(i), "%s holds strings that Lamina cannot check: use a message of your own", inner.FullName())
 		}
 	}
@@ -207,18 +217,4 @@ func (c *checker) checkMember(member protoreflect.Descriptor) {
 	if name := member.Name(); name == "packet_info" || name == "new_ack" || name == "packetInfo" || name == "newAck" {
 		c.reject(member, "%s would have the Go name of a generated method: rename it", name)
 	}
-}
-
-func wellKnown(message protoreflect.MessageDescriptor) bool {
-	return message.ParentFile().Package() == "google.protobuf"
-}
-
-// holdsStrings reports whether a well-known type can hold a string. Each one with a message field can.
-func holdsStrings(message protoreflect.MessageDescriptor) bool {
-	for i := range message.Fields().Len() {
-		if kind := message.Fields().Get(i).Kind(); kind == protoreflect.StringKind || kind == protoreflect.MessageKind {
-			return true
-		}
-	}
-	return false
 }

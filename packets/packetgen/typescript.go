@@ -5,8 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bufbuild/protocompile/linker"
@@ -23,27 +27,111 @@ const (
 
 // TypeScript returns the TypeScript for the .proto files in dir, by file name: the
 // messages of each in NAME_pb.ts, and in packets.ts what the client's call, send
-// and on take. plugin is the command that runs protoc-gen-es.
+// and on take. plugin is the command that runs protoc-gen-es. A folder that imports
+// from another needs [TypeScriptFolders].
 func TypeScript(ctx context.Context, dir string, plugin []string) (map[string][]byte, error) {
-	folder, files, found, err := load(dir)
-	if err != nil {
-		return nil, err
+	code, err := TypeScriptFolders(ctx, map[string]string{dir: dir}, plugin)
+	return code[dir], err
+}
+
+// TypeScriptFolders is [TypeScript] for folders that may import from each other. outputs maps each
+// folder of .proto files to the folder that its code goes to, and the result has the same keys.
+func TypeScriptFolders(ctx context.Context, outputs map[string]string, plugin []string) (map[string]map[string][]byte, error) {
+	var folders []*scriptFolder
+	for _, dir := range slices.Sorted(maps.Keys(outputs)) {
+		folder, files, found, err := load(dir)
+		if err != nil {
+			return nil, err
+		}
+		folders = append(folders, &scriptFolder{folder: folder, files: files, found: found, out: outputs[dir]})
 	}
-	request := folder.describe(files, func(name string) string { return name })
+	for _, f := range folders {
+		if err := f.linkTo(folders); err != nil {
+			return nil, err
+		}
+	}
+	code := map[string]map[string][]byte{}
+	for _, f := range folders {
+		files, err := f.generate(ctx, plugin)
+		if err != nil {
+			return nil, err
+		}
+		code[f.dir] = files
+	}
+	return code, nil
+}
+
+// A scriptFolder is a checked folder whose TypeScript goes to out.
+type scriptFolder struct {
+	*folder
+	files linker.Files
+	found catalog
+	out   string
+	// shared says that another folder imports this one. Its files then go by their
+	// registered names, since the library confuses two imports of the same name.
+	shared bool
+	// links maps the import path of each folder that this one imports to the way from out to its code.
+	links map[string]string
+}
+
+func (f *scriptFolder) linkTo(folders []*scriptFolder) error {
+	f.links = map[string]string{}
+	for _, file := range f.describe(f.files, f.registered).ProtoFile {
+		other := f.imported[file.GetName()].folder
+		if other == nil || other.importPath == frameworkImport {
+			continue
+		}
+		i := slices.IndexFunc(folders, func(listed *scriptFolder) bool { return listed.importPath == other.importPath })
+		if i < 0 {
+			return fmt.Errorf("%s imports from %s, which needs TypeScript too: add that folder to lamina.packets", f.dir, other.dir)
+		}
+		way, err := filepath.Rel(f.out, folders[i].out)
+		if err != nil {
+			return err
+		}
+		folders[i].shared, f.links[other.importPath] = true, filepath.ToSlash(way)
+	}
+	return nil
+}
+
+func (f *scriptFolder) generate(ctx context.Context, plugin []string) (map[string][]byte, error) {
+	rename := func(name string) string { return name }
+	if f.shared {
+		rename = f.registered
+	}
+	request := f.describe(f.files, rename)
 	options := "target=ts,import_extension=js,keep_empty_files=true"
-	if folder.importPath != frameworkImport {
+	if f.importPath != frameworkImport {
 		options += ",rewrite_imports=./" + frameworkPrefix + "*_pb.js:" + frameworkModule
 	}
 	request.Parameter = &options
 	response, err := runPlugin(ctx, plugin, request)
 	if err != nil {
-		return nil, fmt.Errorf("%s: protoc-gen-es: %w", dir, err)
+		return nil, fmt.Errorf("%s: protoc-gen-es: %w", f.dir, err)
 	}
-	code := map[string][]byte{"packets.ts": packetTypes(files, found)}
+	code := map[string][]byte{"packets.ts": packetTypes(f.files, f.found)}
 	for _, file := range response.File {
-		code[path.Base(file.GetName())] = []byte(typeScriptMark + file.GetContent())
+		code[path.Base(file.GetName())] = []byte(typeScriptMark + f.redirectImports(file.GetName(), file.GetContent()))
 	}
 	return code, nil
+}
+
+var relativeImport = regexp.MustCompile(`(?m)^(import .* from ")(\.[^"]*)(";)$`)
+
+// redirectImports points a file's imports from other folders at the places where their code is written.
+func (f *scriptFolder) redirectImports(name, code string) string {
+	return relativeImport.ReplaceAllStringFunc(code, func(line string) string {
+		parts := relativeImport.FindStringSubmatch(line)
+		target := path.Join(path.Dir(name), parts[2])
+		way, linked := f.links[path.Dir(target)]
+		if !linked {
+			return line
+		}
+		if way != ".." && !strings.HasPrefix(way, "../") {
+			way = "./" + way
+		}
+		return parts[1] + way + "/" + path.Base(target) + parts[3]
+	})
 }
 
 func runPlugin(ctx context.Context, command []string, request *pluginpb.CodeGeneratorRequest) (*pluginpb.CodeGeneratorResponse, error) {
