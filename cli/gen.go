@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/lamina-mmo/lamina/internal/tools/project"
@@ -12,9 +13,18 @@ import (
 type genCommand struct {
 	Check  bool `xor:"mode" help:"Change nothing, and fail if a generated file is stale."`
 	Accept bool `xor:"mode" help:"Accept the changes that would break shipped clients or a rolling upgrade."`
+	NextID bool `xor:"mode" name:"next-id" help:"Change nothing, and print the next free packet id. A REQ also takes the id after it."`
 }
 
 func (c *genCommand) Run(ctx context.Context) error {
+	if c.NextID {
+		id, err := project.NextPacketID(".")
+		if err != nil {
+			return listed{err}
+		}
+		_, err = fmt.Println(id)
+		return err
+	}
 	generator := project.Generator{Check: c.Check, Accept: c.Accept, Log: os.Stderr}
 	if err := errors.Join(generator.Module(ctx, "."), generator.Close()); err != nil {
 		return listed{err}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -62,7 +63,7 @@ func (g *Generator) scratchDatabase(ctx context.Context) (string, error) {
 // Module generates all of the module that holds dir. One folder's error does
 // not stop the others.
 func (g *Generator) Module(ctx context.Context, dir string) error {
-	targets, err := g.findTargets(dir)
+	targets, _, err := g.findTargets(dir)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,10 @@ func (g *Generator) Module(ctx context.Context, dir string) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		failures = append(failures, generate(ctx))
+		// A folder's Go and its TypeScript fail with the same error, which is shown once.
+		if err := generate(ctx); !slices.Contains(failures, err) {
+			failures = append(failures, err)
+		}
 	}
 	return errors.Join(failures...)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
+	"github.com/lamina-mmo/lamina/internal/tools/packetrecord"
 	"github.com/lamina-mmo/lamina/sqlgen"
 )
 
@@ -20,20 +21,21 @@ type target func(context.Context) error
 var laminaModule = regexp.MustCompile(`(?m)^module\s+"?github\.com/lamina-mmo/lamina"?\s*$`)
 
 // findTargets walks the module that holds dir. Its paths start as dir does, so
-// that messages stay short.
-func (g *Generator) findTargets(dir string) ([]target, error) {
+// that messages stay short. It also returns the folders that have a record of their packets.
+func (g *Generator) findTargets(dir string) ([]target, *packetFolders, error) {
 	root, goMod, err := FindModule(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var targets []target
+	schemas := new(packetFolders)
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case !entry.IsDir():
 			if entry.Name() == "package.json" && (g.concerns(root, ".proto") || g.concerns(path, ".json")) {
-				targets = append(targets, func(ctx context.Context) error { return g.TypeScript(ctx, path) })
+				targets = append(targets, func(ctx context.Context) error { return g.typeScript(ctx, path, schemas) })
 			}
 		case path != root && OutsideModule(path):
 			return fs.SkipDir
@@ -48,15 +50,20 @@ func (g *Generator) findTargets(dir string) ([]target, error) {
 				return g.gameStubs(ctx, path, filepath.Join(filepath.Dir(path), "procs"))
 			})
 			return fs.SkipDir
-		case !g.concerns(root, ".proto"):
-		case holds(path, ".proto"):
-			targets = append(targets, func(context.Context) error { return g.packets(path) })
-		case holds(path, "_packets"+packetSuffix): // The last .proto file is gone, so its code goes too.
-			targets = append(targets, func(context.Context) error { return g.sync(path, nil, packetSuffix) })
+		// If the last .proto file is gone, its code goes too, and the record notes the loss of its packets.
+		case holds(path, ".proto") || holds(path, "_packets"+packetSuffix) || holds(path, packetrecord.FileName):
+			ownPackets := laminaModule.Match(goMod) &&
+				(path == filepath.Join(root, "packets", "pb") || path == filepath.Join(root, "internal", "engine", "clusterpb"))
+			if !ownPackets && (holds(path, ".proto") || holds(path, packetrecord.FileName)) {
+				schemas.add(path)
+			}
+			if g.concerns(root, ".proto") {
+				targets = append(targets, func(ctx context.Context) error { return g.packets(ctx, schemas, path) })
+			}
 		}
 		return nil
 	})
-	return targets, err
+	return targets, schemas, err
 }
 
 // concerns reports whether there is work to do for the files with an extension at or below a path.
@@ -90,9 +97,12 @@ func OutsideModule(dir string) bool {
 	return err == nil || name[0] == '.' || name[0] == '_' || slices.Contains([]string{"testdata", "node_modules", "vendor"}, name)
 }
 
+// holds reports whether a folder has a file whose name ends in suffix, in any case, and is not hidden.
 func holds(dir, suffix string) bool {
 	entries, _ := os.ReadDir(dir) // the walk reports the error
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() && strings.HasSuffix(e.Name(), suffix) })
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !e.IsDir() && e.Name()[0] != '.' && strings.HasSuffix(strings.ToLower(e.Name()), suffix)
+	})
 }
 
 // holdsSQL tells a folder of SQL from a Go package that is named sql.

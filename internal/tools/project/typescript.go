@@ -22,6 +22,14 @@ import (
 // client is the folder for a copy of the client. Each key of packets is a folder
 // of .proto files, and its value the folder to write.
 func (g *Generator) TypeScript(ctx context.Context, manifest string) error {
+	_, schemas, err := g.findTargets(filepath.Dir(manifest))
+	if err != nil {
+		return err
+	}
+	return g.typeScript(ctx, manifest, schemas)
+}
+
+func (g *Generator) typeScript(ctx context.Context, manifest string, schemas *packetFolders) error {
 	text, err := textfile.Read(manifest)
 	if err != nil {
 		return err
@@ -53,12 +61,19 @@ func (g *Generator) TypeScript(ctx context.Context, manifest string) error {
 		g.warn([]string{fmt.Sprintf("%s: skipping TypeScript: %v", dir, err)})
 		return nil
 	}
+	outputs := map[string]string{}
 	for _, source := range slices.Sorted(maps.Keys(folders)) {
-		files, err := packetgen.TypeScript(ctx, filepath.Join(dir, source), plugin)
-		if err != nil {
-			return fmt.Errorf("%s: %w", manifest, err)
+		if err := g.checkPackets(ctx, schemas, filepath.Join(dir, source)); err != nil {
+			return err
 		}
-		if err := g.sync(filepath.Join(dir, folders[source]), files, typeScriptSuffix); err != nil {
+		outputs[filepath.Join(dir, source)] = filepath.Join(dir, folders[source])
+	}
+	code, err := packetgen.TypeScriptFolders(ctx, outputs, plugin)
+	if err != nil {
+		return fmt.Errorf("%s: %w", manifest, err)
+	}
+	for _, source := range slices.Sorted(maps.Keys(outputs)) {
+		if err := g.sync(outputs[source], code[source], typeScriptSuffix); err != nil {
 			return err
 		}
 	}
