@@ -202,6 +202,6 @@ func TestAGamesRoutinesAreChecked(t *testing.T) {
 	checkBodies(t, map[string]string{"0001_a.sql": bodyTables, "routines/f.sql": `
 CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM nmae FROM lamina.players; -- wrong
+    PERFORM nickname FROM lamina.players; -- wrong
 END $$;`})
 }
