@@ -23,7 +23,7 @@ func (c *migrateCommand) Run(ctx context.Context, game server.Game) error {
 		return err
 	}
 	own := game.MigrationSet()
-	own.ReapplyRoutines = c.Action == "routines"
+	own.ReapplyRoutines, own.RequireRoutines = c.Action == "routines", true
 	if c.Action == "status" {
 		all, err := migrations.Status(ctx, c.DatabaseURL, migrations.Framework(), own)
 		return errors.Join(printMigrations(all), err)

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/database/routines"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
@@ -43,15 +44,25 @@ func (r *runner) applyAll(ctx context.Context) error {
 	for r.routinesDue && !r.empty && alone > 0 && r.pending[alone-1].canShareTransaction() {
 		alone--
 	}
-	for i := range r.pending[:alone] {
-		if err := r.applyAlone(ctx, &r.pending[i]); err != nil {
+	for next := 0; ; alone++ {
+		for ; next < alone; next++ {
+			if err := r.applyAlone(ctx, &r.pending[next]); err != nil {
+				return err
+			}
+		}
+		if !r.routinesDue {
+			return nil
+		}
+		// A table cannot be altered while an earlier file's deferred checks of it wait for the commit.
+		const objectInUse = "55006"
+		err := r.applyWithRoutines(ctx, r.pending[alone:])
+		if pgdial.Code(err) != objectInUse || alone == len(r.pending) {
+			return err
+		}
+		if err := r.locks.rollBack(ctx); err != nil {
 			return err
 		}
 	}
-	if !r.routinesDue {
-		return nil
-	}
-	return r.applyWithRoutines(ctx, r.pending[alone:])
 }
 
 // An enum's new value cannot be used until it is committed.
@@ -97,7 +108,7 @@ func ownStep(name string, work func(context.Context) error) step {
 // commit runs the steps, and commits the transaction that they leave open, if any.
 func (r *runner) commit(ctx context.Context, name string, steps []step) error {
 	if err := r.runAll(ctx, steps); err != nil {
-		return withAdvice(err)
+		return r.withAdvice(err)
 	}
 	if conn := r.locks.conn; conn.PgConn().TxStatus() != 'I' {
 		if _, err := conn.Exec(ctx, "COMMIT"); err != nil {
@@ -174,9 +185,10 @@ func (s step) run(ctx context.Context, conn *pgx.Conn) error {
 	return s.Run(ctx, conn.PgConn())
 }
 
+const undefinedFunction = "42883"
+
 // missingRoutine returns the steps that create the routine whose absence has caused err, unless they are among steps already.
 func (r *runner) missingRoutine(err error, steps []step) []step {
-	const undefinedFunction = "42883"
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failure.Code != undefinedFunction || r.routines == nil {
 		return nil
@@ -239,10 +251,16 @@ func withoutMeta(statements []sqlscript.Statement) ([]sqlscript.Statement, error
 	return sql, nil
 }
 
-func withAdvice(err error) error {
+func (r *runner) withAdvice(err error) error {
 	const activeTransaction, unsafeNewEnumValue = "25001", "55P04"
-	if code := pgdial.Code(err); code == activeTransaction || code == unsafeNewEnumValue {
+	switch code := pgdial.Code(err); {
+	case code == activeTransaction, code == unsafeNewEnumValue:
 		return fmt.Errorf("%w\n\tTo run this file outside a transaction, add the line: -- lamina:no-transaction", err)
+	case r.routines == nil || routines.Holds(strings.Split(err.Error(), ":")[0]):
+	case code == undefinedFunction && r.empty:
+		return fmt.Errorf("%w\n\tIf that routine was in routines/, put it back. A new database runs every migration, so a routine that one of them names must stay defined", err)
+	case strings.Contains(err.Error(), "used by a function or procedure"):
+		return fmt.Errorf("%w\n\tStart the migration with DROP ROUTINE IF EXISTS for that routine. If it is in routines/, it is created again afterwards", err)
 	}
 	return err
 }

@@ -51,7 +51,9 @@ func makePlans(ctx context.Context, conn *pgx.Conn, sets []Set) (plans []*setPla
 			if p.versions, err = readVersions(ctx, conn, set.Name); err != nil {
 				return nil, fmt.Errorf("read lamina.routine_versions: %w", err)
 			}
-			p.planRoutines()
+			if conflict := p.planRoutines(); conflict != nil {
+				conflicts = append(conflicts, fmt.Errorf("%s migrations: %w", set.Name, conflict))
+			}
 		}
 		p.empty = len(history)+len(p.versions) == 0
 		plans = append(plans, p)

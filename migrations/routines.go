@@ -163,7 +163,7 @@ func (u *upgrade) spareServers(ctx context.Context) error {
 	}
 	now, err := support.ReadSchema(ctx, u.conn, u.names)
 	if breaks := now.Breaks(u.contract); err == nil && len(breaks) > 0 {
-		return fmt.Errorf("the routines were not applied, as they would break the servers that are running (%s):\n\t%s\n"+
+		return fmt.Errorf("the upgrade was not applied, as it would break the servers that are running (%s):\n\t%s\n"+
 			"Give the changed routine a new name, or stop those servers first", strings.Join(servers, ", "), strings.Join(breaks, "\n\t"))
 	}
 	return err

@@ -64,7 +64,7 @@ func runServer(t *testing.T, address string, set migrations.Set) (stop func()) {
 	}
 }
 
-const overloads = "SELECT string_agg(oid::regprocedure::text, ' ' ORDER BY oid::regprocedure::text) FROM pg_proc WHERE pronamespace = 'public'::regnamespace"
+const overloads = "SELECT string_agg(oid::regprocedure::text, ' ' ORDER BY oid::regprocedure::text COLLATE \"C\") FROM pg_proc WHERE pronamespace = 'public'::regnamespace"
 
 func TestRoutinesAreAppliedWhenTheyChange(t *testing.T) {
 	url := pgtest.URL(t)
@@ -127,13 +127,42 @@ func TestAChangeThatBreaksRunningServersWaitsForThem(t *testing.T) {
 	applies(t, url, breaking, "2_b.sql", "routines/")
 }
 
+func TestAMigrationThatBreaksRunningServersWaitsForThem(t *testing.T) {
+	url, rows := pgtest.URL(t), function("f()", "SETOF a", "* FROM a")
+	up(t, url, build(1, rows))
+	runServer(t, url, build(1, rows))
+	refuses(t, url, build(1, rows, "sql/2_b.sql", "ALTER TABLE a RENAME n TO m"), "would break the servers that are running (server-1)")
+	up(t, url, build(1, rows, "sql/2_b.sql", "ALTER TABLE a ADD m int"))
+}
+
+func TestARoutineOfAMigrationCallsTheNewForm(t *testing.T) {
+	url := pgtest.URL(t)
+	caller := []string{"sql/2_b.sql", "CREATE FUNCTION caller() RETURNS int LANGUAGE plpgsql AS $$ BEGIN RETURN price(1); END $$"}
+	up(t, url, build(1, function("price(a int)", "int", "1"), caller...))
+	up(t, url, build(2, function("price(a bigint)", "int", "2"), caller...))
+	gives(t, url, "caller()", "2")
+}
+
+func TestAFileWithDeferredChecksCommitsBeforeItsTableIsAltered(t *testing.T) {
+	url, f := pgtest.URL(t), function("f()", "int", "1")
+	files := []string{"sql/2_b.sql", "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (id int REFERENCES p DEFERRABLE INITIALLY DEFERRED)"}
+	up(t, url, build(1, f, files...))
+	files = append(files, "sql/3_c.sql", "INSERT INTO c VALUES (1); INSERT INTO p VALUES (1)", "sql/4_d.sql", "ALTER TABLE c ADD x int")
+	applies(t, url, build(1, f, files...), "3_c.sql", "4_d.sql")
+}
+
 func TestAnOldBuildNeverPutsItsRoutinesBack(t *testing.T) {
 	url := pgtest.URL(t)
 	version := func(revision int, value string) migrations.Set { return build(revision, function("f()", "int", value)) }
 	up(t, url, version(1, "1"))
 	up(t, url, version(3, "3"))
 	applies(t, url, version(1, "1"))
-	applies(t, url, version(2, "2")) // The database has never had it.
+	const kept = "the database keeps its routines"
+	refuses(t, url, version(2, "2"), kept) // The database has never had it, so this is no restart.
+	refuses(t, url, build(1, function("f()", "int", "1"), "sql/2_b.sql", "CREATE TABLE b ()"), kept)
+	byHand := version(1, "1")
+	byHand.RequireRoutines = true
+	refuses(t, url, byHand, kept)
 	gives(t, url, "f()", "3")
 
 	up(t, url, version(3, "30")) // edited without lamina gen
@@ -175,6 +204,7 @@ func TestAMigrationMayUseARoutine(t *testing.T) {
 		gives(t, url, "SELECT sum(n) FROM a", "8")
 		refuses(t, url, build(3, function("seven()", "int", "7"), uses...), "public.stamp() has changed its signature or is gone, but is still used by trigger stamp on table a")
 	}
+	refuses(t, pgtest.URL(t), build(3, function("seven()", "int", "7"), uses...), "If that routine was in routines/, put it back")
 }
 
 func TestRoutinesTakeOverFromMigrations(t *testing.T) {
@@ -244,4 +274,8 @@ func TestFilesThatUndoAreNotRun(t *testing.T) {
 		"V1__a.sql", "SELECT", "U1__a.sql", undo, "2_b_up.sql", "SELECT", "2_b_down.sql", undo, "3-c.sql", "SELECT", "3-c-rollback.sql", undo,
 		"4.do.d.sql", "SELECT", "4.undo.d.sql", undo, "5_cool_down.sql", "SELECT", "revert/5_cool_down.sql", undo, "5_cool_down.undo.sql", undo,
 	), "V1__a.sql", "2_b_up.sql", "3-c.sql", "4.do.d.sql", "5_cool_down.sql")
+
+	url := pgtest.URL(t)
+	up(t, url, build(1, "", "sql/routines/trade.undo.sql", function("undo_trade()", "int", "1")))
+	gives(t, url, "undo_trade()", "1")
 }

@@ -33,7 +33,10 @@ type Set struct {
 
 	// ReapplyRoutines applies the routines even if the database has later ones.
 	ReapplyRoutines bool
-	// DisruptServers applies them even if that breaks the calls of servers that are running.
+	// RequireRoutines makes it an error if the database has later routines, unless it also has later migrations.
+	// Without it, a build whose routines the database once had runs with the later ones.
+	RequireRoutines bool
+	// DisruptServers applies the routines even if that breaks the calls of servers that are running.
 	DisruptServers bool
 }
 

@@ -2,6 +2,7 @@ package migrations
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -41,25 +42,29 @@ func (p *setPlan) current() (v version) {
 }
 
 // planRoutines decides whether the set's routines are applied, once its migrations have been compared with the history.
-func (p *setPlan) planRoutines() {
+// Only an old build may run with other routines than its own. For any other, it returns an error.
+func (p *setPlan) planRoutines() (conflict error) {
 	ours, current := p.routines, p.current()
 	entry := Migration{Set: p.Name, Version: ours.Revision, Name: routinesName}
+	had := slices.ContainsFunc(p.versions, func(v version) bool { return v.Checksum == ours.Checksum })
 	// A version that has been replaced, or that an operator has taken back, does not return with a restart.
-	seen := slices.ContainsFunc(p.versions, func(v version) bool { return v.Revision == ours.Revision && v.Checksum == ours.Checksum })
+	replaced := slices.ContainsFunc(p.versions, func(v version) bool { return v.Revision == ours.Revision && v.Checksum == ours.Checksum })
 	behind := slices.ContainsFunc(p.all, func(m Migration) bool { return m.Newer })
+	const kept = "the database keeps its routines, because they are later than those of this build. " +
+		"If this build lacks none of their changes, or if you want to go back, run its command: migrate routines"
 	switch {
-	case len(p.pending) > 0: // This build is the newest, and a migration may have dropped a routine or changed its types.
-		p.routinesDue = true
-	case ours.Checksum == current.Checksum:
+	case ours.Checksum == current.Checksum && len(p.pending) == 0:
 		entry.AppliedAt = current.AppliedAt
-	case p.ReapplyRoutines, !behind && !seen && ours.Revision >= current.Revision:
+	// A migration may drop a routine or change its types, so the same routines are applied again after one.
+	case ours.Checksum == current.Checksum, p.ReapplyRoutines, !behind && !replaced && ours.Revision >= current.Revision:
 		p.routinesDue = true
+	case behind, had && len(p.pending) == 0 && !p.RequireRoutines:
+		entry.AppliedAt, entry.Newer, p.notice = current.AppliedAt, true, kept
 	default:
-		entry.AppliedAt, entry.Newer = current.AppliedAt, true
-		p.notice = "the database keeps its routines, which have replaced those of this build. " +
-			"If this build's are new, run lamina gen and build again. To go back to them, run its command: migrate routines"
+		entry.AppliedAt, entry.Newer, conflict = current.AppliedAt, true, errors.New(kept)
 	}
 	p.all = append(p.all, entry)
+	return conflict
 }
 
 // ApplicationName returns the application_name that a game server with this set gives to its connections. By that
@@ -78,7 +83,7 @@ func tagOf(checksum string) string { return checksum[:6] }
 
 var serverName = regexp.MustCompile(`^lamina (\S+) \(routines (\w+)\)$`)
 
-// otherServers returns the game servers that are connected and have other routines than this build, and
+// otherServers returns the game servers that are connected and have other migrations or routines than this build, and
 // the id of the oldest version among them. A version that the database has never had counts as 0.
 func (r *runner) otherServers(ctx context.Context) (ids []string, oldest int64, _ error) {
 	if _, err := r.locks.conn.Exec(ctx, `SELECT pg_stat_clear_snapshot()`); err != nil {
@@ -90,7 +95,7 @@ func (r *runner) otherServers(ctx context.Context) (ids []string, oldest int64, 
 	oldest = r.current().ID
 	for _, name := range names {
 		server := serverName.FindStringSubmatch(name)
-		if server == nil || server[2] == tagOf(r.routines.Checksum) {
+		if server == nil || server[2] == tagOf(r.routines.Checksum) && len(r.pending) == 0 {
 			continue
 		}
 		var its int64

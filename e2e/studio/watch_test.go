@@ -30,6 +30,7 @@ func (g game) watch() {
 	}
 
 	first := dataVersion()
+	g.write("report.json", "{}") // A stray file calls for no new build.
 	save("data/recipes.csv", "herb;", "hreb;", "recipes.csv, row 2, column B")
 	save("data/recipes.csv", "hreb;", "potion;", "the tables are in play")
 	if dataVersion() == first {

@@ -146,6 +146,8 @@ func (n *Node) LoadData(ctx context.Context) error {
 	if passedOver {
 		n.log.Warn().Str("loaded", inUse[0].Version).Str("built_in", data.Version()).
 			Msg("this build has new game data, and uses that in place of the version that an operator loaded for an earlier build")
+	} else if err == nil && len(inUse) > 0 {
+		n.log.Info().Str("loaded", data.Version()).Msg("using the version of the game's data that an operator has loaded, in place of this build's own")
 	}
 	return err
 }

@@ -32,6 +32,7 @@ type sourceFile struct {
 }
 
 // changes returns the files whose content has changed since the last call, and those that have come or gone.
+// The first call returns none.
 func (s *sources) changes() (changed []string) {
 	found := map[string]sourceFile{}
 	look := func(path string) {
@@ -55,7 +56,7 @@ func (s *sources) changes() (changed []string) {
 		case err != nil:
 		case entry.IsDir() && path != s.root && (project.OutsideModule(path) || entry.Name() == "bin" || sameFolder(path, s.skip)):
 			return fs.SkipDir
-		case !entry.IsDir() && isSource(entry.Name()):
+		case !entry.IsDir() && mayBeSource(entry.Name()):
 			look(path)
 		}
 		return nil
@@ -68,8 +69,17 @@ func (s *sources) changes() (changed []string) {
 			changed = append(changed, path)
 		}
 	}
+	first := s.files == nil
 	s.files = found
-	return changed
+	return slices.DeleteFunc(changed, func(path string) bool { return first || !s.isSource(path) })
+}
+
+// isSource leaves out stray files, such as a report, or the one that dev's own output is sent to.
+func (s *sources) isSource(path string) bool {
+	code := []string{".go", ".mod", ".sum", ".work", ".c", ".h", ".s", ".proto", ".sql", ".lua", ".toml"}
+	inModule, _ := filepath.Rel(s.root, path) // Only extra may lie elsewhere.
+	return path == s.extra || slices.Contains(code, strings.ToLower(filepath.Ext(path))) || filepath.Base(path) == "package.json" ||
+		slices.Contains(strings.Split(filepath.ToSlash(inModule), "/"), "src") || project.IsEmbedded(s.root, path)
 }
 
 func sameFolder(path, absolute string) bool {
@@ -77,8 +87,8 @@ func sameFolder(path, absolute string) bool {
 	return abs == absolute
 }
 
-// isSource leaves out what no build depends on, and what editors and the running cluster write. Any other file may be embedded.
-func isSource(name string) bool {
+// mayBeSource leaves out what no build depends on, and what editors and the running cluster write.
+func mayBeSource(name string) bool {
 	ignored := []string{"~", "_test.go", ".md", ".lock", ".log", ".out", ".tmp", ".swp", ".bak", ".pprof", ".match", routines.RevisionFile}
 	return filepath.Ext(name) != "" && !strings.ContainsAny(name[:1], ".#~") &&
 		!slices.ContainsFunc(ignored, func(suffix string) bool { return strings.HasSuffix(name, suffix) })

@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -31,6 +32,7 @@ type Folder struct {
 
 	routines []*routine            // each after those that it calls
 	after    []sqlscript.Statement // comments and grants
+	called   map[string]bool       // the names that any routine seems to call, those of migrations included
 }
 
 // A routine is all the overloads of one name.
@@ -45,13 +47,13 @@ func Holds(file string) bool {
 	return slices.Contains(strings.Split(strings.ToLower(path.Dir(file)), "/"), FolderName)
 }
 
-// Find reads those of a tree's SQL files that are in a folder of routines. It returns nil if there are none.
+// Find reads the routines among a tree's SQL files. It returns nil if there is no folder of them.
 func Find(tree fs.FS, paths []string) (*Folder, error) {
-	paths = slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return !Holds(file) })
-	if len(paths) == 0 {
+	if !slices.ContainsFunc(paths, Holds) {
 		return nil, nil
 	}
-	f := new(Folder)
+	f := &Folder{called: map[string]bool{}}
+	var inMigrations []sqlscript.Statement
 	var found []*routine
 	var texts []string
 	for _, name := range paths {
@@ -67,7 +69,12 @@ func Find(tree fs.FS, paths []string) (*Folder, error) {
 			f.Revision, _ = parseRevision(text)
 			continue
 		}
-		for _, s := range sqlscript.Parse(name, string(text)).Statements {
+		statements := sqlscript.Parse(name, string(text)).Statements
+		if !Holds(name) {
+			inMigrations = append(inMigrations, statements...)
+			continue
+		}
+		for _, s := range statements {
 			if found, err = f.add(found, s); err != nil {
 				return nil, err
 			}
@@ -77,7 +84,21 @@ func Find(tree fs.FS, paths []string) (*Folder, error) {
 	slices.Sort(texts)
 	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
 	f.Checksum, f.routines = hex.EncodeToString(sum[:]), calleesFirst(found)
+	for _, r := range found {
+		maps.Copy(f.called, r.calls)
+	}
+	for _, s := range inMigrations {
+		if name, creates := s.CreatedRoutine(); creates && !slices.Contains(f.Names(), name) {
+			noteCalls(f.called, definitionOf(s))
+		}
+	}
 	return f, nil
+}
+
+// definitionOf returns what follows the name in a statement that creates a routine.
+func definitionOf(s sqlscript.Statement) string {
+	_, definition, _ := strings.Cut(s.Text, "(")
+	return definition
 }
 
 // These match a statement's outline.
@@ -112,8 +133,7 @@ func (f *Folder) add(found []*routine, s sqlscript.Statement) ([]*routine, error
 		i, found = len(found), append(found, &routine{name: name, calls: map[string]bool{}})
 	}
 	found[i].creates = append(found[i].creates, s)
-	_, definition, _ := strings.Cut(s.Text, "(")
-	noteCalls(found[i].calls, definition)
+	noteCalls(found[i].calls, definitionOf(s))
 	return found, nil
 }
 

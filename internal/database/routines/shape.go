@@ -36,12 +36,11 @@ func (s Shape) most() int {
 // if some call would match both. Nor can it if another routine's call might pick it, as when that passes
 // an integer and the parameter has become a bigint. That call would run the old code.
 func (f *Folder) CanKeep(bareName string, old Shape, present []Shape) bool {
-	called := slices.ContainsFunc(f.routines, func(r *routine) bool { return r.calls[bareName] })
 	return !slices.ContainsFunc(present, func(s Shape) bool {
 		count := max(old.Required, s.Required)
 		if count > min(old.most(), s.most()) {
 			return false
 		}
-		return called || slices.Equal(old.Types[:min(count, len(old.Types))], s.Types[:min(count, len(s.Types))])
+		return f.called[bareName] || slices.Equal(old.Types[:min(count, len(old.Types))], s.Types[:min(count, len(s.Types))])
 	})
 }

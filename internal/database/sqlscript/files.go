@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	// undoName matches what only undoes a migration: 1_a.down.sql, 1_a.rollback.sql, 1.undo.a.sql, Flyway's U1__a.sql, and revert/a.sql.
-	undoName = regexp.MustCompile(`(^|[./])down\.sql$|\.(undo|rollback)\.|(^|/)u\d[\d._]*__[^/]*$|(^|/)(down|undo|revert|rollback)/`)
+	downName = regexp.MustCompile(`(^|[./])down\.sql$`)
+	// undoName matches the other names of what only undoes a migration: 1_a.rollback.sql, 1.undo.a.sql, Flyway's U1__a.sql, and revert/a.sql.
+	undoName = regexp.MustCompile(`\.(undo|rollback)\.|(^|/)u\d[\d._]*__[^/]*$|(^|/)(down|undo|revert|rollback)/`)
 	// A name such as 2_cool_down.sql undoes a migration only if there is a 2_cool.sql or a 2_cool_up.sql.
 	undoWords = []string{"down", "undo", "revert", "rollback"}
 	numbered  = regexp.MustCompile(`^[Vv]?\d`)
@@ -29,7 +30,7 @@ func UpFiles(tree fs.FS) (paths []string, err error) {
 		switch hidden := strings.HasPrefix(name, "."); {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case !hidden && !entry.IsDir() && strings.HasSuffix(name, ".sql") && !undoName.MatchString(strings.ToLower(path)):
+		case !hidden && !entry.IsDir() && strings.HasSuffix(name, ".sql") && !namesAnUndo(strings.ToLower(path)):
 			paths = append(paths, path)
 		}
 		return nil
@@ -39,6 +40,11 @@ func UpFiles(tree fs.FS) (paths []string, err error) {
 		return slices.ContainsFunc(wordsOf(p), func(word string) bool { return slices.Contains(undoWords, word) }) &&
 			slices.ContainsFunc(all, func(other string) bool { return undoes(p, other) })
 	}), err
+}
+
+// namesAnUndo goes by one path alone. Among routines, a name such as trade.undo.sql says what the routines do.
+func namesAnUndo(file string) bool {
+	return downName.MatchString(file) || undoName.MatchString(file) && !strings.Contains("/"+file, "/routines/")
 }
 
 // undoes reports whether the name of a numbered file is that of another, with a word such as "down" added, or put in place of "up".

@@ -37,7 +37,7 @@ type versionRow struct {
 	Players int
 }
 
-// clientVersions is not exported as a turn, so that a long list is counted off the loop.
+// clientVersions does not run as a turn, so that a long list is counted off the loop.
 func (c *Commands) clientVersions(ctx context.Context) (rows []versionRow, _ error) {
 	servers, err := builtin.Do(ctx, c.shard, func(t *user.Turn) ([]user.Member, error) { return builtin.LiveServers(t), nil })
 	if err != nil {

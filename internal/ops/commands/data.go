@@ -12,7 +12,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// loadData is not exported as a turn, so that the files are read off the loop.
+// loadData does not run as a turn, so that the files are read off the loop.
 func (c *Commands) loadData(ctx context.Context, folder string) (version string, _ error) {
 	folder, err := filepath.Abs(folder)
 	if err != nil {

@@ -27,7 +27,7 @@ type onlinePlayer struct {
 	ClientVersion string
 }
 
-// listPlayers is not exported as a turn, so that a long list is sorted and converted to Lua off the loop.
+// listPlayers does not run as a turn, so that a long list is sorted and converted to Lua off the loop.
 func (c *Commands) listPlayers(ctx context.Context, named *string) ([]onlinePlayer, error) {
 	rows, err := builtin.Do(ctx, c.shard, func(t *user.Turn) (rows []onlinePlayer, _ error) {
 		servers := builtin.LiveServers(t)

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -82,6 +83,18 @@ func embedPatterns(dir, prefix string) (patterns []string) {
 	return patterns
 }
 
+// IsEmbedded reports whether the Go code in some folder between root and a file embeds that file.
+func IsEmbedded(root, file string) bool {
+	for dir := filepath.Dir(file); ; dir = filepath.Dir(dir) {
+		if inside, err := filepath.Rel(dir, file); err == nil && embeds(embedPatterns(dir, ""), filepath.ToSlash(inside)) {
+			return true
+		}
+		if dir == filepath.Clean(root) || dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+}
+
 // embeds follows go:embed, for which a folder stands for the files in it whose names do not start with an underscore.
 func embeds(patterns []string, file string) bool {
 	for name := file; name != "."; name = path.Dir(name) {
@@ -98,7 +111,7 @@ func embeds(patterns []string, file string) bool {
 }
 
 // keepRevision gives the routines a new revision if they have changed.
-func (g *Generator) keepRevision(folder *gameSQL) error {
+func (g *Generator) keepRevision(ctx context.Context, folder *gameSQL) error {
 	if folder.routines == nil {
 		return nil
 	}
@@ -106,5 +119,7 @@ func (g *Generator) keepRevision(folder *gameSQL) error {
 	name := strings.Split(folder.paths[slices.IndexFunc(folder.paths, routines.Holds)], "/")[1]
 	file := filepath.Join(folder.dir, name, routines.RevisionFile)
 	old, _ := textfile.Read(file) // A file that cannot be read is written anew.
-	return g.keepFile(file, folder.routines.RevisionText(old, time.Now()))
+	// This fails without git or a commit, and there is then no history to go by.
+	history, _ := Run(ctx, filepath.Dir(file), "git", "log", "--max-count=20", "--patch", "--no-color", "--format=", "HEAD", "--", routines.RevisionFile)
+	return g.keepFile(file, folder.routines.RevisionText(old, []byte(history), time.Now()))
 }

@@ -56,5 +56,33 @@ func TestChangesToAGamesSQL(t *testing.T) {
 	}
 	run(files{"sql/2_habit.sql": define("f(a int, b int)", "text")}, "2_habit.sql replaces public.f, but the definition in routines/ overrides that")
 	run(files{"sql/2_habit.sql": "", "sql/routines/f.sql": ""}, "public.f has left routines/, but 1_a.sql still creates it")
-	run(files{"sql/2_drop.sql": "DROP FUNCTION IF EXISTS f(int)"}, "")
+	run(files{"sql/2_drop.sql": "DROP FUNCTION IF EXISTS f(int)"}, "public.f(integer, integer): does not exist")
+}
+
+func TestARevertedRoutineGetsANewRevision(t *testing.T) {
+	t.Chdir(t.TempDir())
+	generator := project.Generator{Log: io.Discard}
+	defer func() { _ = generator.Close() }()
+	revisionAfterGen := func() string {
+		t.Helper()
+		if err := generator.Module(t.Context(), "."); err != nil {
+			t.Fatal(err)
+		}
+		text, _ := os.ReadFile("sql/routines/revision.gen.sql")
+		return string(text)
+	}
+	commit := func(value string) string {
+		write(t, map[string]string{"sql/routines/f.sql": "CREATE FUNCTION f() RETURNS int RETURN " + value})
+		revision := revisionAfterGen()
+		git(t, "add .", "commit -m "+value)
+		return revision
+	}
+	write(t, map[string]string{"go.mod": "module example.com/game\n", "main.go": "package main\n//go:embed sql\n"})
+	git(t, "init -b main")
+	commit("1")
+	faulty := commit("2")
+	git(t, "revert --no-edit HEAD")
+	if reverted := revisionAfterGen(); reverted <= faulty || revisionAfterGen() != reverted {
+		t.Errorf("the revision after the revert is\n%s, and was\n%s", reverted, faulty)
+	}
 }

@@ -150,27 +150,28 @@ func TestPacketsMayMoveButNotVanish(t *testing.T) {
 	expectSaid(t, gen(t, project.Generator{}), "GSGS_SOLD_NOT (id 1002) was removed")
 }
 
-func TestBranchesThatAddPacketsMerge(t *testing.T) {
+func git(t *testing.T, commands ...string) {
+	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("this needs git")
 	}
-	newShop(t)
-	git := func(commands ...string) {
-		t.Helper()
-		for _, command := range commands {
-			args := strings.Fields("-c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false " + command)
-			if _, err := project.Run(t.Context(), ".", "git", args...); err != nil {
-				t.Fatal(err)
-			}
+	for _, command := range commands {
+		args := strings.Fields("-c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false " + command)
+		if _, err := project.Run(t.Context(), ".", "git", args...); err != nil {
+			t.Fatal(err)
 		}
 	}
-	git("init -b main", "add .", "commit -m first", "checkout -b other")
+}
+
+func TestBranchesThatAddPacketsMerge(t *testing.T) {
+	newShop(t)
+	git(t, "init -b main", "add .", "commit -m first", "checkout -b other")
 	write(t, map[string]string{"pb/a.proto": protoHeader + "message CLGS_A_NOT { option (lamina.id) = 1003; }"})
 	expectSaid(t, gen(t, project.Generator{}), "")
-	git("add .", "commit -m a", "checkout main")
+	git(t, "add .", "commit -m a", "checkout main")
 	write(t, map[string]string{"pb/b.proto": protoHeader + "message GSCL_Z_NOT { option (lamina.id) = 1004; }"})
 	expectSaid(t, gen(t, project.Generator{}), "")
-	git("add .", "commit -m b", "merge other -m merge")
+	git(t, "add .", "commit -m b", "merge other -m merge")
 	expectSaid(t, gen(t, project.Generator{Check: true}), "")
 }
 

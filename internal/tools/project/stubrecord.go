@@ -107,7 +107,8 @@ func (f *gameSQL) withOldForms(live support.Schema, old sqlState) support.Schema
 			present = append(present, routines.ShapeOf(r))
 		}
 		bare := strings.Trim(name[strings.LastIndex(name, ".")+1:], `"`)
-		managed := slices.Contains(old.sources[name], routines.FolderName) ||
+		// One that has left the folder is kept too, unless a migration has created it, and so must drop it.
+		managed := slices.Equal(old.sources[name], []string{routines.FolderName}) ||
 			slices.ContainsFunc(f.routines.Names(), func(n sqlscript.QualifiedName) bool { return n.Name == bare })
 		upgraded.Routines[name] = slices.Clone(live.Routines[name])
 		for _, r := range overloads {
@@ -132,7 +133,8 @@ func lostChanges(old, now sqlState) (problems []string) {
 			problems = append(problems, fmt.Sprintf("%s each replace %s, so only the last one's change counts: make sure that it includes the others'",
 				strings.Join(added, " and "), name))
 		case !inRoutines && slices.Contains(before, routines.FolderName) && len(added) == 0 && len(now.sources[name]) > 0:
-			problems = append(problems, fmt.Sprintf("%s has left routines/, but %s still creates it in a new database: drop it in a new migration",
+			problems = append(problems, fmt.Sprintf("%s has left routines/, but %s still creates it in a new database: "+
+				"keep it until no running server calls it, and then drop it in a new migration",
 				name, now.sources[name][0]))
 		}
 	}

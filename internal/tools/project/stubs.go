@@ -43,7 +43,7 @@ func (g *Generator) gameStubs(ctx context.Context, dir, out string) error {
 	if err := g.keepRecord(ctx, calls); err != nil {
 		return err
 	}
-	return errors.Join(g.keepRevision(folder), g.StubsFromDatabase(ctx, url, out, options))
+	return errors.Join(g.keepRevision(ctx, folder), g.StubsFromDatabase(ctx, url, out, options))
 }
 
 // load returns the URL of a scratch database that has the SQL under dir.
