@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 	"github.com/lamina-mmo/lamina/internal/testkit/browsertest"
+	"github.com/lamina-mmo/lamina/internal/testkit/transcript"
 	"github.com/lamina-mmo/lamina/server"
 )
 
@@ -161,26 +161,8 @@ func (g game) edit(file, old, replacement string) {
 	g.write(file, strings.Replace(g.read(file), old, replacement, 1))
 }
 
-// A transcript collects output while a test reads it.
-type transcript struct {
-	mutex sync.Mutex
-	text  strings.Builder
-}
-
-func (o *transcript) Write(p []byte) (int, error) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *transcript) String() string {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.text.String()
-}
-
-func (g game) dev(flags ...string) (devcluster.Cluster, *transcript) {
-	output := new(transcript)
+func (g game) dev(flags ...string) (devcluster.Cluster, *transcript.Buffer) {
+	output := new(transcript.Buffer)
 	g.t.Cleanup(func() {
 		if g.t.Failed() {
 			g.t.Log(output)

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -20,6 +18,7 @@ import (
 	"github.com/lamina-mmo/lamina/game"
 	"github.com/lamina-mmo/lamina/internal/harness/devcluster"
 	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
+	"github.com/lamina-mmo/lamina/internal/testkit/transcript"
 )
 
 const patience = time.Minute
@@ -56,9 +55,9 @@ type running struct {
 	killed bool
 }
 
-func start(t *testing.T, options devcluster.Options) (*running, *transcript) {
+func start(t *testing.T, options devcluster.Options) (*running, *transcript.Buffer) {
 	t.Helper()
-	output := &transcript{}
+	output := new(transcript.Buffer)
 	options.Binary, options.Output = binary(t), output
 	t.Setenv("TMPDIR", shortDir(t, 0o777|os.ModeSticky)) // A killed run cannot tidy up.
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -73,24 +72,6 @@ func start(t *testing.T, options devcluster.Options) (*running, *transcript) {
 		}
 	})
 	return cluster, output
-}
-
-// transcript collects output while a test reads it.
-type transcript struct {
-	mutex sync.Mutex
-	text  strings.Builder
-}
-
-func (o *transcript) Write(p []byte) (int, error) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *transcript) String() string {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.text.String()
 }
 
 func descendants(t *testing.T, parent int) (pids []int) {

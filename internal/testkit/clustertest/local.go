@@ -1,10 +1,8 @@
 package clustertest
 
 import (
-	"bytes"
 	"context"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/center"
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/node"
+	"github.com/lamina-mmo/lamina/internal/testkit/transcript"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -38,7 +37,7 @@ type Local struct {
 	settings settings.Settings
 	servers  []*LocalServer // all that there have been
 	logger   zerolog.Logger
-	log      logBuffer
+	log      transcript.Buffer
 	// Panics lets handlers panic without failing the test.
 	Panics bool
 }
@@ -127,22 +126,4 @@ func (l *Local) SetFlag(name string, value any) {
 	if err := s.Do(func(t *user.Turn) error { return s.flags.Set(t, name, value) }); err != nil {
 		l.t.Fatalf("setting the flag %s: %v", name, err)
 	}
-}
-
-// A logBuffer is safe for the database layer's goroutines to write to.
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
