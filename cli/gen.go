@@ -18,7 +18,7 @@ type genCommand struct {
 
 func (c *genCommand) Run(ctx context.Context) error {
 	if c.NextID {
-		id, err := project.NextPacketID(".")
+		id, err := project.NextPacketID(ctx, ".")
 		if err != nil {
 			return listed{err}
 		}
@@ -48,5 +48,8 @@ func (c *sqlgenCommand) Run(ctx context.Context) error {
 	if c.Dir == "" {
 		return generator.StubsFromDatabase(ctx, c.DatabaseURL, c.Out, options)
 	}
-	return errors.Join(generator.StubsFromDir(ctx, c.Dir, c.Out, options), generator.Close())
+	if err := errors.Join(generator.StubsFromDir(ctx, c.Dir, c.Out, options), generator.Close()); err != nil {
+		return listed{err}
+	}
+	return nil
 }

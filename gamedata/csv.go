@@ -28,7 +28,7 @@ func readCSV(name string, data []byte, s *schema) (*sheet, error) {
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf(`%w (in Excel, choose "CSV UTF-8")`, err)
 	}
 	number := 0
 	for line := range bytes.Lines(text) {

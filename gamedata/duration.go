@@ -24,6 +24,9 @@ func readDuration(c cell) (time.Duration, error) {
 	if length, err := duration.Parse(c.text); err == nil {
 		return length, nil
 	}
+	if c.kind == clockCell && c.isPartial {
+		return 0, fmt.Errorf("the cell shows no seconds, and the spreadsheet takes it for %s: give it the format [h]:mm:ss if that is right, or use units as in 1m30s", c.text)
+	}
 	text := strings.Replace(c.text, "−", "-", 1)
 	// A spreadsheet may take 0:01:30 for a time of day, and save it as 12:01:30 AM.
 	if at, err := time.Parse("3:04:05 PM", normalizeDate(text)); err == nil {

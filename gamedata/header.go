@@ -108,7 +108,7 @@ func (t *loadedTable) reportAbsent(f *field, extras []string) {
 		return
 	}
 	for _, extra := range extras {
-		if isNearMiss(foldName(extra), foldName(f.header)) {
+		if isNearMiss(foldName(extra), foldName(f.header)) || mentions(extra, foldName(f.header)) {
 			t.report.addf("%s, column %s: the header %s would be ignored, but looks like the absent column %s: correct it, or give it a clearly different name",
 				where, letterOf(extra), quote(extra), quote(f.header))
 		}

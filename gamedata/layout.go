@@ -51,6 +51,9 @@ func (t *loadedTable) classify(r row, narrowest int) (isData bool, problem strin
 		if _, count := r.filled(); count > 1 && !isNumeric && hashValue.MatchString(r.at(0).text) {
 			return false, quote(r.at(0).text) + " may be a value or the start of a comment: put a space after the # for a comment, or else move this column from the first place"
 		}
+		if t.fieldAt[0] == nil && r.at(0).text != "#" && t.fillsRequired(r) {
+			return false, quote(r.at(0).text) + " may be a note on a row of data, or the start of a comment: remove the #, or leave only the # in that cell to skip the row"
+		}
 		return false, ""
 	}
 	if r.badQuotes {
@@ -78,6 +81,13 @@ func (t *loadedTable) classify(r row, narrowest int) (isData bool, problem strin
 	}
 	// A row that has text only in columns of notes is empty.
 	return slices.ContainsFunc(t.columns, func(c column) bool { return r.at(c.position).text != "" }), ""
+}
+
+// fillsRequired reports whether the row has a value for some field, and for each field that needs one.
+func (t *loadedTable) fillsRequired(r row) bool {
+	isEmpty := func(c column) bool { return r.at(c.position).text == "" }
+	return slices.ContainsFunc(t.columns, func(c column) bool { return !isEmpty(c) }) &&
+		!slices.ContainsFunc(t.columns, func(c column) bool { return isEmpty(c) && !c.mayBeEmpty() && c.defaultText == "" })
 }
 
 // repeatsHeader reports whether the row is the header again. It names the given number of fields.
@@ -160,6 +170,19 @@ func (t *loadedTable) footer(rows []row, i int, failed bool) string {
 	return ""
 }
 
+// heading describes rows[i] if it looks like the heading of a section, and returns nothing otherwise.
+// That is a single cell below an empty row, and directly above a row that has more.
+func (t *loadedTable) heading(rows []row, i int) string {
+	if i == 0 || i == len(rows)-1 || rows[i].number == rows[i-1].number+1 || rows[i+1].number > rows[i].number+1 || len(t.columns) == 1 {
+		return ""
+	}
+	first, count := rows[i].filled()
+	if _, below := rows[i+1].filled(); count > 1 || below == 1 {
+		return ""
+	}
+	return fmt.Sprintf("%s stands alone below an empty row, like a heading: %s; if it is data, remove the empty row above it", quote(first), howToComment)
+}
+
 // looksLikeUnits reports whether a row fills columns of numbers, and fills them only with words.
 // Errs has the error of each column.
 func (t *loadedTable) looksLikeUnits(r row, errs []error) bool {
@@ -169,7 +192,7 @@ func (t *loadedTable) looksLikeUnits(r row, errs []error) bool {
 		if !c.cellType.isNumber() || value.text == "" {
 			continue
 		}
-		if errs[i] == nil || !value.isText() || value.isError() || strings.ContainsAny(value.text, "0123456789") {
+		if errs[i] == nil || !value.isText() || value.isError() || isDash(value.text) || strings.ContainsAny(value.text, "0123456789") {
 			return false
 		}
 		words++

@@ -1,6 +1,7 @@
 package gamedata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -56,8 +57,8 @@ func (t *loadedTable) loadRow(i int, errs []error) {
 		failed = failed || errs[j] != nil
 		lacksCell = lacksCell || errors.Is(errs[j], errEmptyCell) || errors.Is(errs[j], errCoveredCell)
 	}
-	if footer := t.footer(t.data, i, failed); footer != "" {
-		t.report.addf("%s: %s", t.sheet.rowName(r.number), footer)
+	if problem := cmp.Or(t.footer(t.data, i, failed), t.heading(t.data, i)); problem != "" {
+		t.report.addf("%s: %s", t.sheet.rowName(r.number), problem)
 		return
 	}
 	first, count := r.filled()

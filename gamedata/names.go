@@ -70,6 +70,13 @@ func isNearMiss(header, wanted string) bool {
 	return false
 }
 
+// mentions reports whether a header holds a folded name, as "Price in gold" holds "price". A short name must be a word of its own.
+func mentions(header, name string) bool {
+	const shortName = 3
+	return utf8.RuneCountInString(name) > shortName && strings.Contains(foldName(header), name) ||
+		slices.Contains(strings.FieldsFunc(foldKey(header), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), name)
+}
+
 // wordSet returns the set of the words in a list that spaces separate.
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

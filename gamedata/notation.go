@@ -17,6 +17,7 @@ const (
 // It settles the cells that could be read in two ways.
 type notation struct {
 	decimalMarks decimalMarks // The marks that the column proves, or if it proves none, that the sheet does.
+	isBorrowed   bool         // The marks come from the sheet's other columns.
 	usualMark    decimalMarks // The mark that usually goes with the file's delimiter.
 	dateOrders   dateOrders   // The orders that the column proves.
 	keepsDigits  bool         // The column has a number longer than a spreadsheet keeps, so none has rounded it.
@@ -52,6 +53,7 @@ func learnNotation(columns []column, rows []row, delimiter rune) {
 	}
 	for i := range columns {
 		n := &columns[i].notation
+		n.isBorrowed = n.decimalMarks == 0
 		n.decimalMarks = cmp.Or(n.decimalMarks, inSheet)
 		switch delimiter {
 		case ',':

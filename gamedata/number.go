@@ -26,6 +26,8 @@ func isDigits(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
+func isDash(text string) bool { return text == "-" || text == "–" || text == "—" }
+
 // scanNumber reads text as a number with the given decimal mark, and reports whether it is one.
 func scanNumber(text string, mark decimalMarks) (number, bool) {
 	var n number
@@ -109,9 +111,15 @@ func readNumber(c cell, n notation, whole bool) (number, error) {
 		return withPoint, nil
 	}
 	withComma, commaFits := scanNumber(c.text, decimalComma)
+	// A fraction in another column is too little to show that the whole number 1.000 means 1.
+	if whole && n.isBorrowed && n.decimalMarks != 0 && strings.Contains(c.text, ".") == (n.decimalMarks == decimalPoint) {
+		n.decimalMarks = decimalPoint | decimalComma
+	}
 	switch {
 	case !pointFits && !commaFits && strings.HasPrefix(c.text, "##"):
 		return number{}, fmt.Errorf("%s is what a spreadsheet shows in a column that is too narrow: widen it and save again", quote(c.text))
+	case !pointFits && !commaFits && isDash(c.text):
+		return number{}, fmt.Errorf("%s is not a number: write 0, or leave the cell empty if it has no value", quote(c.text))
 	case !pointFits && !commaFits:
 		return number{}, fmt.Errorf("%s is not a number: write digits, without a unit or a currency sign", quote(c.text))
 	case !commaFits, pointFits && n.decimalMarks == decimalPoint:

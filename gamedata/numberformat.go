@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,8 +15,9 @@ import (
 // numberFormat is what the format of a workbook's cell says about its number. A workbook stores dates and
 // lengths of time as numbers of days, so only the format tells them from other numbers.
 type numberFormat struct {
-	kind  cellKind
-	width int // The number of digits that a format such as 0000 fills with zeros.
+	kind      cellKind
+	isPartial bool // See the field of cell.
+	width     int  // The number of digits that a format such as 0000 fills with zeros.
 }
 
 var (
@@ -35,9 +37,9 @@ func formatOf(style *excelize.Style) numberFormat {
 	case id == 3, id == 4:
 		return numberFormat{kind: groupedCell}
 	case id >= 18 && id <= 21, id == 32, id == 33, id >= 45 && id <= 47:
-		return numberFormat{kind: clockCell}
+		return numberFormat{kind: clockCell, isPartial: id == 18 || id == 20 || id == 32}
 	case id >= 14 && id <= 22, id >= 27 && id <= 36, id >= 50 && id <= 58, id >= 71 && id <= 81:
-		return numberFormat{kind: dateCell}
+		return numberFormat{kind: dateCell, isPartial: !slices.Contains([]int{14, 15, 22, 30, 31}, id)}
 	}
 	return numberFormat{kind: numberCell}
 }
@@ -47,11 +49,11 @@ func formatOfCode(code string) numberFormat {
 	bare, _, _ := strings.Cut(decorationCode.ReplaceAllString(code, ""), ";")
 	switch {
 	case strings.ContainsAny(bare, "yd"):
-		return numberFormat{kind: dateCell}
+		return numberFormat{kind: dateCell, isPartial: !strings.Contains(bare, "y") || !strings.Contains(bare, "d")}
 	case strings.ContainsAny(bare, "hs"), elapsedTimeCode.MatchString(code):
-		return numberFormat{kind: clockCell}
+		return numberFormat{kind: clockCell, isPartial: strings.Contains(bare, ":") && !strings.Contains(bare, "s")}
 	case strings.Contains(bare, "m"):
-		return numberFormat{kind: dateCell}
+		return numberFormat{kind: dateCell, isPartial: true}
 	case strings.Contains(bare, "%"):
 		return numberFormat{kind: percentCell}
 	case strings.Contains(bare, "#,#"):
@@ -77,14 +79,14 @@ func storedNumber(text string, format numberFormat, date1904 bool) (cell, error)
 		day, err := excelize.ExcelDateToTime(math.Floor(value), date1904)
 		clock := time.Duration(math.Round((value-math.Floor(value))*millisecondsInDay)) * time.Millisecond
 		text = day.Add(clock).Format("2006-01-02 15:04:05.999")
-		return cell{text: strings.TrimSuffix(text, " 00:00:00"), kind: dateCell}, err
+		return cell{text: strings.TrimSuffix(text, " 00:00:00"), kind: dateCell, isPartial: format.isPartial}, err
 	case format.kind == clockCell && math.Abs(value) <= lastDay:
 		ms := int64(math.Round(math.Abs(value) * millisecondsInDay))
 		text = strings.TrimSuffix(fmt.Sprintf("%d:%02d:%02d.%03d", ms/3600000, ms/60000%60, ms/1000%60, ms%1000), ".000")
 		if value < 0 {
 			text = "-" + text
 		}
-		return cell{text: text, kind: clockCell}, nil
+		return cell{text: text, kind: clockCell, isPartial: format.isPartial}, nil
 	}
 	c := cell{text: strconv.FormatFloat(withoutNoise(value), 'f', -1, 64), kind: format.kind}
 	if !c.isStoredNumber() || c.kind == paddedCell && len(c.text) >= format.width {

@@ -139,6 +139,24 @@ loot.csv, row 2, column A (Items): "Swrod" is not a key of the table Items; did 
 	wantEqual(t, strings.Split(err.Error(), "\n")[20:], []string{"and 30 more, 50 problems in all"})
 }
 
+func TestWhatWouldBeLostOrInventedIsRefused(t *testing.T) {
+	type item struct {
+		Name  string `data:"key"`
+		Price int    `data:"optional"`
+		HP    int    `data:"optional"`
+	}
+	for text, want := range map[string]string{
+		"Name,Price in gold\naxe,1\n":               `looks like the absent column "Price"`,
+		"Name,Max HP\naxe,1\n":                      `looks like the absent column "HP"`,
+		"Note,Name,Price\n# too dear?,axe,1\n":      "may be a note on a row of data",
+		"Name,Price\npotion,1\n\nWeapons,\naxe,1\n": "like a heading",
+	} {
+		wantRefusal[rowsOf[item]](t, folder("rows.csv", text), want)
+	}
+	got := read[rowsOf[item]](t, folder("rows.csv", "Note,Name,Price,Graph points\n#,axe,1\n# Weapons\n,bow,2\n"))
+	wantEqual(t, got.Rows, []item{{"bow", 2, 0}})
+}
+
 func TestErrorsOfCheckMethodsAreKept(t *testing.T) {
 	_, err := gamedata.Read[itemTables](folder("items.csv", itemsCSV+"Ring,1,1,,cursed\n"))
 	if !errors.Is(err, errCursed) || err.Error() != "items.csv, row 4: the item is cursed" {

@@ -24,6 +24,9 @@ type row struct {
 type cell struct {
 	text string
 	kind cellKind
+	// isPartial says that a date is shown without its year or its day, or a time without its seconds.
+	// A spreadsheet chooses such a format when it converts what was typed, such as 1-6 or 1:30.
+	isPartial bool
 }
 
 type cellKind uint8

@@ -102,8 +102,8 @@ func (f *field) readText(c cell, n notation) (string, error) {
 		return strconv.FormatFloat(withoutNoise(value*100), 'f', -1, 64) + "%", nil
 	case c.kind == paddedCell:
 		return "", fmt.Errorf("the cell shows zeros in front, but stores the number %s: %s", c.text, fix)
-	case c.kind == dateCell && isName:
-		return "", fmt.Errorf("the spreadsheet has turned the cell into the date %s: %s", c.text, fix)
+	case c.kind == dateCell && isName, c.isPartial:
+		return "", fmt.Errorf("the spreadsheet has turned the cell into the date or time %s: %s", c.text, fix)
 	case c.kind == typedCell && strings.Contains(c.text, "E+") && shortenedNumber.MatchString(c.text):
 		return "", lostDigits(c.text)
 	case isDigits(c.text) && mayBeRounded(c.text, c, n):

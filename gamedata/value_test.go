@@ -67,6 +67,15 @@ func TestIntegers(t *testing.T) {
 	cells[int](t, ",", "1 2", "1.000", "2.0")
 	cells[int](t, "\t", "!is ambiguous", "1.000")
 	cells[int](t, ",", "!is ambiguous", "1.234")
+	type monster struct {
+		Health int
+		Speed  float64
+	}
+	for _, text := range []string{"Health;Speed\n1.000;2.5\n", "Health,Speed\n\"1,000\",\"2,5\"\n"} {
+		wantRefusal[rowsOf[monster]](t, folder("rows.csv", text), "is ambiguous")
+	}
+	wantEqual(t, read[rowsOf[monster]](t, folder("rows.csv", "Health\tSpeed\n1.000\t2,5\n")).Rows, []monster{{1000, 2.5}})
+	cells[int](t, ",", "!leave the cell empty", "-")
 	cells[int](t, ",", "!not a whole number", "1.5")
 	cells[int](t, ",", "!not a whole number", "5e-9")
 	cells[int](t, ",", "!percentage", "100%")

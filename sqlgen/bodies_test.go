@@ -117,6 +117,13 @@ CREATE FUNCTION stale() RETURNS text LANGUAGE plpgsql AS '
 BEGIN
     RETURN (SELECT ''a'' || name FROM pets); -- wrong
 END';
+CREATE FUNCTION talks() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    /* Create table wallets from the template. */
+    EXECUTE 'SELECT';
+    RAISE NOTICE 'You cannot create table pets here';
+    PERFORM nope FROM pets; -- wrong
+END $$;
 CREATE SCHEMA shop;
 CREATE FUNCTION fixed_path() RETURNS void LANGUAGE plpgsql SET search_path = shop AS $$
 BEGIN PERFORM FROM wallets; END $$; -- wrong
@@ -178,6 +185,8 @@ CREATE FUNCTION shared() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN IF TG_OP = 'INSERT' THEN PERFORM NEW.gold; ELSE PERFORM OLD.name; END IF; RETURN NULL; END $$;
 CREATE TRIGGER a AFTER INSERT ON wallets FOR EACH ROW EXECUTE FUNCTION shared();
 CREATE TRIGGER b AFTER DELETE ON pets FOR EACH ROW EXECUTE FUNCTION shared();
+CREATE FUNCTION wary() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN IF to_jsonb(NEW) ? 'gold' THEN NEW.gold := 0; END IF; RETURN NEW; END $$;
+CREATE TRIGGER w BEFORE INSERT ON pets FOR EACH ROW EXECUTE FUNCTION wary();
 CREATE FUNCTION bulk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM gold FROM added; RETURN NULL; END $$;
 CREATE TRIGGER c AFTER INSERT ON wallets REFERENCING NEW TABLE AS added EXECUTE FUNCTION bulk();
 CREATE FUNCTION loose() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.anything := TG_ARGV[0]; PERFORM FROM changed; RETURN NEW; END $$;

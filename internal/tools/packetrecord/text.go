@@ -142,7 +142,9 @@ func (p *parser) add(kind string, m member) bool {
 	if p.open == nil || p.open.kind != kind {
 		return false
 	}
-	p.open.members = append(p.open.members, m)
+	if !slices.Contains(p.open.members, m) {
+		p.open.members = append(p.open.members, m)
+	}
 	return true
 }
 

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,12 +12,12 @@ import (
 )
 
 // NextPacketID returns the next free packet id of the module that holds dir. The id after it is free too, for an ACK.
-func NextPacketID(dir string) (int, error) {
+func NextPacketID(ctx context.Context, dir string) (int, error) {
 	_, schemas, err := new(Generator).findTargets(dir)
 	if err != nil {
 		return 0, err
 	}
-	module, err := schemas.module()
+	module, err := schemas.module(ctx)
 	if err != nil {
 		return 0, err
 	}

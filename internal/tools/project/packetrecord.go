@@ -56,8 +56,8 @@ func (f *packetFolder) read() (*packetrecord.Schema, error) {
 func (f *packetFolder) recordPath() string { return filepath.Join(f.dir, packetrecord.FileName) }
 
 // recorded returns what the folder's record on disk holds.
-func (f *packetFolder) recorded() (*packetrecord.Schema, error) {
-	lines, err := record.Lines(f.recordPath())
+func (f *packetFolder) recorded(ctx context.Context) (*packetrecord.Schema, error) {
+	lines, err := record.Lines(ctx, f.recordPath())
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (f *packetFolder) recorded() (*packetrecord.Schema, error) {
 }
 
 // module returns what can be read of every folder, and the problems that may hide an id.
-func (p *packetFolders) module() (m packetrecord.Module, _ error) {
+func (p *packetFolders) module(ctx context.Context) (m packetrecord.Module, _ error) {
 	var failures []error
 	for _, f := range p.folders {
 		sources, err := f.read()
@@ -77,7 +77,7 @@ func (p *packetFolders) module() (m packetrecord.Module, _ error) {
 		if !sources.HasPackets() { // The files do not even compile.
 			failures = append(failures, err)
 		}
-		recorded, err := f.recorded()
+		recorded, err := f.recorded(ctx)
 		if err != nil {
 			failures = append(failures, err)
 			continue
@@ -100,7 +100,7 @@ func (g *Generator) checkPackets(ctx context.Context, schemas *packetFolders, di
 }
 
 func (g *Generator) keepPacketRecord(ctx context.Context, schemas *packetFolders, f *packetFolder) error {
-	module, _ := schemas.module() // Each folder reports its own problems.
+	module, _ := schemas.module(ctx) // Each folder reports its own problems.
 	sources, err := f.read()
 	if err != nil {
 		return offerIDs(err, module)

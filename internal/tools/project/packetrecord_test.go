@@ -1,6 +1,7 @@
 package project_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -175,11 +176,46 @@ func TestBranchesThatAddPacketsMerge(t *testing.T) {
 	expectSaid(t, gen(t, project.Generator{Check: true}), "")
 }
 
+func TestAMergeIsComparedWithBothBranches(t *testing.T) {
+	newShop(t)
+	put := func(name string, id int) {
+		write(t, map[string]string{"pb/" + name + ".proto": fmt.Sprintf("%smessage GSCL_%s_NOT { option (lamina.id) = %d; int32 n = 1; }", protoHeader, name, id)})
+	}
+	git(t, "init -b main", "add .", "commit -m first", "branch other")
+	put("MAIL", 1005)
+	put("OLD", 1006)
+	gen(t, project.Generator{})
+	git(t, "add .", "commit -m two")
+	if err := os.Remove("pb/OLD.proto"); err != nil {
+		t.Fatal(err)
+	}
+	editShop(t, soldPacket, "")
+	gen(t, project.Generator{Accept: true})
+	git(t, "add .", "commit -m removed", "checkout other")
+	put("GIFT", 1005)
+	gen(t, project.Generator{})
+	git(t, "add .", "commit -m gift", "merge --no-commit -X ours main", "checkout HEAD -- pb/packets.lock")
+
+	expectSaid(t, gen(t, project.Generator{}), "1007 is free")
+	put("MAIL", 1007)
+	expectSaid(t, gen(t, project.Generator{}), "GSCL_MAIL_NOT changed its id from 1005 to 1007")
+	put("MAIL", 1005)
+	put("GIFT", 1007)
+	if said := gen(t, project.Generator{}); !strings.Contains(said, "GSCL_GIFT_NOT changed its id") || strings.Contains(said, "was removed") {
+		t.Errorf("gen says: %s", said)
+	}
+	gen(t, project.Generator{Accept: true})
+	git(t, "add .", "commit -m merged")
+	expectSaid(t, gen(t, project.Generator{Check: true}), "")
+	put("NEW", 1006)
+	expectSaid(t, gen(t, project.Generator{}), "reuses the id 1006, which GSCL_OLD_NOT had")
+}
+
 func TestFreeIDs(t *testing.T) {
 	newShop(t)
 	expectNext := func(want int) {
 		t.Helper()
-		if id, err := project.NextPacketID("pb"); id != want || err != nil {
+		if id, err := project.NextPacketID(t.Context(), "pb"); id != want || err != nil {
 			t.Errorf("got %d, %v; want %d", id, err, want)
 		}
 	}
@@ -198,7 +234,7 @@ func TestFreeIDs(t *testing.T) {
 	write(t, map[string]string{"more/a.proto": protoHeader + "message GSCL_B_NOT { option (lamina.id) = 65535; }"})
 	expectNext(1003)
 	write(t, map[string]string{"more/a.proto": "nonsense"})
-	if _, err := project.NextPacketID("."); err == nil {
+	if _, err := project.NextPacketID(t.Context(), "."); err == nil {
 		t.Error("an id was offered, although a folder cannot be read")
 	}
 }

@@ -37,6 +37,7 @@ type Record struct {
 	// About says in one sentence what the file holds.
 	About string
 	// Compare is given the lines of an earlier record, without comments and empty lines. They are nil if there is none.
+	// During a merge, it is also given the lines of two records, one after the other.
 	Compare func(lines []string) (Comparison, error)
 }
 
@@ -54,17 +55,22 @@ func (e *BreakError) Error() string {
 // Update returns what the file should hold. Unless accept is set, a break is a [*BreakError].
 //
 // The sources are compared with the record as git has it in HEAD, so what has not been committed yet may
-// change freely. Where git has no such file, they are compared with the file itself.
+// change freely. During a merge, they are compared with the records of both branches. Where git has no
+// such file, they are compared with the file itself.
 func (r Record) Update(ctx context.Context, accept bool) (content []byte, warnings []string, err error) {
 	working, err := readWorking(r.Path)
 	if err != nil {
 		return nil, nil, err
 	}
-	baseline, committed := readCommitted(ctx, r.Path)
-	if !committed {
-		baseline = working
+	parents := readParents(ctx, r.Path)
+	if len(parents) == 0 {
+		parents = []version{working}
 	}
+	baseline := joined(parents)
 	result, err := r.Compare(baseline.lines)
+	if err == nil && len(parents) > 1 {
+		result.Breaks, err = r.breaksOfMerge(parents, baseline)
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", r.Path, err)
 	}
@@ -86,6 +92,18 @@ func (r Record) Update(ctx context.Context, accept bool) (content []byte, warnin
 		}
 	}
 	return r.format(result.Entries, slices.Concat(baseline.accepted, breaks)), warnings, nil
+}
+
+// breaksOfMerge returns what the sources break of each branch, except what the other branch has accepted.
+func (r Record) breaksOfMerge(parents []version, both version) (breaks []string, _ error) {
+	for _, parent := range parents {
+		result, err := r.Compare(parent.lines)
+		if err != nil {
+			return nil, err
+		}
+		breaks = append(breaks, without(result.Breaks, without(both.accepted, parent.accepted))...)
+	}
+	return breaks, nil
 }
 
 // format puts an empty line between entries, so that git can merge changes to neighbouring ones.
@@ -138,19 +156,36 @@ func readWorking(path string) (version, error) {
 	return parse(text), err
 }
 
-func readCommitted(ctx context.Context, path string) (_ version, ok bool) {
-	show := exec.CommandContext(ctx, "git", "show", "HEAD:./"+filepath.Base(path))
-	show.Dir = filepath.Dir(path)
-	raw, err := show.Output() // It fails if there is no git, no repository, no commit or no such file.
-	if err != nil {
-		return version{}, false
+// readParents returns the record as the parents of the next commit have it. There are two during a merge.
+func readParents(ctx context.Context, path string) (parents []version) {
+	for _, commit := range []string{"HEAD", "MERGE_HEAD"} {
+		show := exec.CommandContext(ctx, "git", "show", commit+":./"+filepath.Base(path))
+		show.Dir = filepath.Dir(path)
+		raw, err := show.Output() // It fails if there is no git, no repository, no such commit or no such file.
+		if err != nil {
+			continue
+		}
+		if text, err := textfile.Decode(raw); err == nil && !conflictMarker.Match(text) {
+			parents = append(parents, parse(text))
+		}
 	}
-	text, err := textfile.Decode(raw)
-	return parse(text), err == nil && !conflictMarker.Match(text)
+	return parents
 }
 
-// Lines returns the lines of a record on disk, without comments and empty lines. They are nil if there is no such file.
-func Lines(path string) ([]string, error) {
-	v, err := readWorking(path)
-	return v.lines, err
+func joined(versions []version) (all version) {
+	for _, v := range versions {
+		all.lines = append(all.lines, v.lines...)
+		all.accepted = append(all.accepted, without(v.accepted, all.accepted)...)
+	}
+	return all
+}
+
+// Lines returns the lines of a record on disk, without comments and empty lines. They are nil if there
+// is no such file. During a merge, the lines of both branches follow them.
+func Lines(ctx context.Context, path string) ([]string, error) {
+	working, err := readWorking(path)
+	if parents := readParents(ctx, path); len(parents) > 1 {
+		return append(working.lines, joined(parents).lines...), err
+	}
+	return working.lines, err
 }

@@ -84,7 +84,7 @@ func TestAMergeConflictIsNamed(t *testing.T) {
 	if err := os.WriteFile("words.lock", []byte("<<<<<<< HEAD\r\na\r\n=======\r\nb\r\n>>>>>>> other\r\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := record.Lines("words.lock"); err == nil || !strings.Contains(err.Error(), "merge conflict") {
+	if _, err := record.Lines(t.Context(), "words.lock"); err == nil || !strings.Contains(err.Error(), "merge conflict") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -50,7 +50,7 @@ const namePattern = `(?:"[^"]+"|[\w$[:^ascii:]]+)`
 
 // creation also matches within strings, which dynamic SQL is made of.
 var creation = regexp.MustCompile(`(?i)\bcreate\s+(?:or\s+replace\s+)?(?:(?:global|local|temp|temporary|unlogged|materialized|foreign|recursive)\s+)*` +
-	`(?:table|view|sequence|function|procedure|type|domain|schema)\s+(?:if\s+not\s+exists\s+)?(?:` + namePattern + `\.)?(` + namePattern + `)`)
+	`(?:table|view|sequence|function|procedure|type|domain|schema)\s+(?:if\s+not\s+exists\s+)?(?:` + namePattern + `\s*\.\s*)?(` + namePattern + `)`)
 
 // toolTables are the tables that migration tools, Lamina's among them, create for themselves.
 var toolTables = []string{"migrations", "schema_migrations", "schema_version", "goose_db_version", "gorp_migrations", "flyway_schema_history"}
@@ -62,14 +62,16 @@ func (db *database) lateNames() map[string]bool {
 		names[name] = true
 	}
 	for _, r := range db.Routines {
-		for _, match := range creation.FindAllStringSubmatch(r.Body, -1) {
+		for _, match := range creation.FindAllStringSubmatch(tokenize(r.Body).withoutMessages().String(), -1) {
 			for name := range sqlscript.Tokens(match[1]) {
 				names[name.Value()] = true
 			}
 		}
 	}
-	// This is what the pattern finds in 'CREATE TABLE IF NOT EXISTS %I'.
-	delete(names, "if")
+	// The pattern finds these in 'CREATE TABLE IF NOT EXISTS %I', and in strings that are sentences.
+	for _, keyword := range []string{"if", "as", "from", "for", "in", "on", "and", "or", "with", "where"} {
+		delete(names, keyword)
+	}
 	return names
 }
 

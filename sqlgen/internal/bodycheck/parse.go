@@ -22,7 +22,7 @@ type parser struct {
 // parse returns the probes of a routine's body. It returns none for a body that it does not understand.
 func parse(body string) []*probe {
 	p := &parser{tokens: tokenize(body), body: body, assignments: map[string]int{}}
-	p.hasDynamicDDL = slices.ContainsFunc(p.tokens, func(t token) bool { return t.Kind == sqlscript.String && changesNames.MatchString(t.Text) })
+	p.hasDynamicDDL = slices.ContainsFunc(p.withoutMessages(), func(t token) bool { return t.Kind == sqlscript.String && changesNames.MatchString(t.Text) })
 	for p.take("#") { // An option has a name and a value.
 		p.next()
 		p.next()

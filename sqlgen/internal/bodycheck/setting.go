@@ -18,8 +18,8 @@ type setting struct {
 
 var (
 	conflictOption = regexp.MustCompile(`(?i)#\s*variable_conflict\s+\w+`)
-	// A trigger function that asks where it runs may have branches for tables that it is not attached to yet.
-	asksForTable = regexp.MustCompile(`(?i)\btg_(table_name|relname|relid|name|argv)\b`)
+	// A trigger function that asks where it runs, or which columns its row has, may have branches for tables that it is not attached to yet.
+	asksForTable = regexp.MustCompile(`(?i)\btg_(table_name|relname|relid|name|argv)\b|\b(to_jsonb?|row_to_json|hstore)\s*\(\s*(new|old)\s*\)`)
 )
 
 // settings returns each search path that a caller might have, with each table that a trigger might fire on.

@@ -2,6 +2,7 @@ package bodycheck
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
@@ -77,4 +78,25 @@ func (ts tokens) cutRange() (low, high tokens, ok bool) {
 		}
 	}
 	return nil, nil, false
+}
+
+// withoutMessages leaves out the RAISE statements, whose text is for people and may look like SQL.
+func (ts tokens) withoutMessages() (kept tokens) {
+	for len(ts) > 0 {
+		if ts.at("raise") {
+			ts.through(";")
+		} else {
+			kept = append(kept, ts.next())
+		}
+	}
+	return kept
+}
+
+// String joins the tokens with spaces, and so has no comments.
+func (ts tokens) String() string {
+	var text strings.Builder
+	for _, t := range ts {
+		text.WriteString(t.Text + " ")
+	}
+	return text.String()
 }
