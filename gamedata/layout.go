@@ -19,9 +19,10 @@ var (
 
 const howToComment = "remove the row, or start it with # to make it a comment"
 
+// isComment also holds for the Markdown fence around a table that was copied from a chat or a wiki.
 func isComment(r row) bool {
 	first := r.at(0)
-	return strings.HasPrefix(first.text, "#") && !first.isError()
+	return strings.HasPrefix(first.text, "#") && !first.isError() || len(r.cells) == 1 && strings.HasPrefix(first.text, "```")
 }
 
 // dataRows returns the rows below the header that should hold data, and reports those with a wrong shape.

@@ -136,7 +136,7 @@ func readNumber(c cell, n notation, whole bool) (number, error) {
 	if n.decimalMarks == 0 {
 		_, fractionIsWhole := asFraction.wholeDigits()
 		switch {
-		case whole && n.usualMark != mark && (n.usualMark != 0 || !fractionIsWhole):
+		case whole && n.usualMark != mark && (n.usualMark != 0 || !fractionIsWhole || c.kind == textCell):
 			return asThousands, nil
 		case !whole && mark == decimalPoint && n.usualMark == decimalPoint:
 			return asFraction, nil

@@ -153,7 +153,7 @@ func TestWhatWouldBeLostOrInventedIsRefused(t *testing.T) {
 	} {
 		wantRefusal[rowsOf[item]](t, folder("rows.csv", text), want)
 	}
-	got := read[rowsOf[item]](t, folder("rows.csv", "Note,Name,Price,Graph points\n#,axe,1\n# Weapons\n,bow,2\n"))
+	got := read[rowsOf[item]](t, folder("rows.csv", "```csv\nNote,Name,Price,Graph points\n#,axe,1\n# Weapons\n,bow,2\n```\n"))
 	wantEqual(t, got.Rows, []item{{"bow", 2, 0}})
 }
 

@@ -120,6 +120,7 @@ func TestStoredNumbers(t *testing.T) {
 	stored[string](t, "45297", "d-mmm", "!turned the cell into the date or time 2024-01-06")
 	stored[string](t, "0.0625", "h:mm", "!turned the cell into the date or time 1:30:00")
 	stored[time.Duration](t, "0.0625", "h:mm", "!shows no seconds")
+	wantValues[int](t, "rows.xlsx", oneCell(t, `<c t="inlineStr"><is><t>1.000</t></is></c>`, "General", false), "1000")
 	stored[[]int](t, "100200", "#,##0", "!typed as a list")
 	stored[time.Duration](t, "1.5", "[h]:mm:ss", "36h0m0s")
 	stored[time.Duration](t, "1.0416666666666667E-3", "mm:ss", "1m30s")
