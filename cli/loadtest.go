@@ -25,22 +25,23 @@ import (
 )
 
 type loadtestCommand struct {
-	Addr       []string      `required:"" placeholder:"HOST:PORT" help:"The game servers to spread the robots over. A scheme, such as tls:// or wss://, picks the transport."`
-	CA         string        `name:"ca" placeholder:"FILE" help:"Trust the certificates in this PEM file, in place of the system's."`
-	Robots     int           `default:"5000" help:"How many robots play."`
-	Duration   time.Duration `default:"30s" help:"How long they play, once all have logged in and any ramp is over."`
-	Ramp       time.Duration `placeholder:"TIME" help:"First go from no robot playing to all, over this time."`
-	Stages     []string      `placeholder:"TIME:ROBOTS" help:"In place of --robots, --duration and --ramp: reach each number of playing robots over its time, as in 10s:500,1m:500,10s:0."`
-	Pace       float64       `default:"1" placeholder:"FACTOR" help:"Multiply the time between turns, and between world messages: 4 gives a quarter of the requests."`
-	Source     []string      `placeholder:"IP" help:"Addresses of this machine to connect from, such as 127.0.0.2."`
-	Process    string        `placeholder:"K/N" help:"This is the Kth of N processes with the same flags. They begin to play together, and take turns at world chat."`
-	Scenario   string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, or one of the game's own, which comes before any of these."`
-	Script     string        `placeholder:"FILE" xor:"play" help:"Play this Lua script."`
-	Threshold  []string      `placeholder:"RULE" help:"Fail unless this holds, such as 'p99<50ms', 'update_hp.p99<100ms' or 'rss<250MB'. May be repeated."`
-	Admin      []string      `placeholder:"HOST:PORT" help:"Admin addresses of the nodes whose memory and CPU use to report."`
-	AdminToken string        `placeholder:"TOKEN" env:"LAMINA_ADMIN_TOKEN" help:"Their admin.token, which they ask for beyond loopback."`
-	JSON       string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
-	HTML       string        `name:"html" placeholder:"FILE" help:"Also write the report to this file as a page with charts."`
+	Addr        []string      `required:"" placeholder:"HOST:PORT" help:"The game servers to spread the robots over. A scheme, such as tls:// or wss://, picks the transport."`
+	CA          string        `name:"ca" placeholder:"FILE" help:"Trust the certificates in this PEM file, in place of the system's."`
+	Robots      int           `default:"5000" help:"How many robots play."`
+	Duration    time.Duration `default:"30s" help:"How long they play, once all have logged in and any ramp is over."`
+	Ramp        time.Duration `placeholder:"TIME" help:"First go from no robot playing to all, over this time."`
+	Stages      []string      `placeholder:"TIME:ROBOTS" help:"In place of --robots, --duration and --ramp: reach each number of playing robots over its time, as in 10s:500,1m:500,10s:0."`
+	Pace        float64       `default:"1" placeholder:"FACTOR" help:"Multiply the time between turns, and between world messages: 4 gives a quarter of the requests."`
+	Source      []string      `placeholder:"IP" help:"Addresses of this machine to connect from, such as 127.0.0.2."`
+	Process     string        `placeholder:"K/N" help:"This is the Kth of N processes with the same flags. They begin to play together, and take turns at world chat."`
+	Scenario    string        `placeholder:"NAME" xor:"play" help:"How they play: standard (the default), hostile (on loopback only), storm, or one of the game's own, which comes before any of these."`
+	Script      string        `placeholder:"FILE" xor:"play" help:"Play this Lua script."`
+	Threshold   []string      `placeholder:"RULE" help:"Fail unless this holds, such as 'p99<50ms', 'update_hp.p99<100ms' or 'rss<250MB'. May be repeated."`
+	DatabaseURL string        `placeholder:"URL" help:"After the play, check the servers' database with the scenario's Invariants."`
+	Admin       []string      `placeholder:"HOST:PORT" help:"Admin addresses of the nodes whose memory and CPU use to report."`
+	AdminToken  string        `placeholder:"TOKEN" env:"LAMINA_ADMIN_TOKEN" help:"Their admin.token, which they ask for beyond loopback."`
+	JSON        string        `name:"json" placeholder:"FILE" help:"Also write the report to this file as JSON; - is standard output."`
+	HTML        string        `name:"html" placeholder:"FILE" help:"Also write the report to this file as a page with charts."`
 }
 
 func (c *loadtestCommand) Run(ctx context.Context, line *kong.Context, own []loadtest.Scenario) error {
@@ -59,7 +60,7 @@ func (c *loadtestCommand) Run(ctx context.Context, line *kong.Context, own []loa
 func (c *loadtestCommand) options(line *kong.Context, own []loadtest.Scenario) (options loadtest.Options, err error) {
 	options = loadtest.Options{
 		Robots: c.Robots, Duration: c.Duration, Pace: c.Pace, Thresholds: c.Threshold,
-		Addrs: trimEach(c.Addr), Admins: trimEach(c.Admin), AdminToken: c.AdminToken,
+		Addrs: trimEach(c.Addr), Admins: trimEach(c.Admin), AdminToken: c.AdminToken, DatabaseURL: c.DatabaseURL,
 	}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		options.Progress = os.Stderr

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/internal/harness/chaos"
@@ -26,7 +25,7 @@ const (
 	calmTime = time.Second
 )
 
-// A chaosTrial breaks the cluster while the robots play, and keeps a record of their requests.
+// A chaosTrial breaks the cluster while the robots play.
 type chaosTrial struct {
 	noTrial
 	cluster *chaos.Cluster
@@ -108,26 +107,12 @@ func (o *chaosTrial) awaitRecovery(ctx context.Context) error {
 	}
 }
 
-// snapshot copies a request, which its sender may reuse.
-func (o *chaosTrial) snapshot(req packets.Packet) packets.Packet {
-	if message, ok := req.(proto.Message); ok && o != nil {
-		return proto.Clone(message).(packets.Packet)
-	}
-	return req
-}
-
-// note records a call, and reports whether a fault accounts for its refusal.
-func (o *chaosTrial) note(r *Robot, call Call) (forgiven bool) {
+// note reports whether a fault accounts for the refusal of a call.
+func (o *chaosTrial) note(call Call) (forgiven bool) {
 	if o == nil {
 		return false
 	}
-	call.Outcome, forgiven = judge(call)
-	if call.Err != nil {
-		call.Ack = nil
-	}
-	r.mu.Lock()
-	r.record = append(r.record, call)
-	r.mu.Unlock()
+	_, forgiven = judge(call)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !forgiven {

@@ -36,7 +36,7 @@ type Scenario struct {
 	// spread evenly over it.
 	Interval time.Duration
 	// Start is called once, with the robots that logged in, each at its Index.
-	// It registers their push handlers, and returns what a robot does in its
+	// It registers their push handlers with [client.On], and returns what a robot does in its
 	// turn. All turns run on one goroutine, so they must not wait.
 	Start func(robots []*Robot) (turn func(r *Robot, due time.Time))
 	// Operations, if set, are all the names that requests and pushes may be
@@ -47,10 +47,9 @@ type Scenario struct {
 	// Audit, if set, is called after play and before the logouts, with the run's patience.
 	// It reports faults by [Robot.Fail], and may return figures for the report.
 	Audit func(context.Context) map[string]float64
-	// Invariants, if set, is called by `lamina chaos` once the cluster has recovered and
-	// every request is answered, before the logouts. It holds each [Robot.Record]
-	// against the database, and returns what does not agree. Besides the robots'
-	// accounts, the database has a few that never played.
+	// Invariants, if set, is called by `lamina chaos`, and by a load test that has a DatabaseURL.
+	// That happens once every request is answered, before the logouts. It holds each [Robot.Record]
+	// against the database, and returns what does not agree. The database has other accounts too.
 	Invariants func(ctx context.Context, db *pgx.Conn, robots []*Robot) error
 
 	// Write, if set, is the game's part in [Standard], and in the scenarios that build on it.
@@ -80,6 +79,8 @@ type Options struct {
 	Stages []Stage
 	// Thresholds are further checks, such as "p99<50ms", "update_hp.max<=1s" or "rss<250MB".
 	Thresholds []string
+	// DatabaseURL, if set, is the servers' database. The scenario's Invariants then check it after the play.
+	DatabaseURL string
 	// TLS is for encrypted transports. The default trusts the system's roots.
 	TLS *tls.Config
 
@@ -117,6 +118,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("the pace must be between %v and %v, not %v", minPace, maxPace, o.Pace)
 	case len(o.Addrs) == 0:
 		return errors.New("no server address was given")
+	case o.DatabaseURL != "" && o.Scenario.Invariants == nil:
+		return fmt.Errorf("scenario %q has no Invariants to check the database with", o.Scenario.Name)
 	}
 	for _, addr := range o.Addrs {
 		if _, err := address.Parse(addr); err != nil {
@@ -169,7 +172,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 			return nil, err
 		}
 	}
-	if err := r.probe(ctx); err != nil {
+	if err := cmp.Or(r.probe(ctx), r.withDatabase(ctx, func(context.Context, *pgx.Conn) error { return nil })); err != nil {
 		return nil, err
 	}
 	r.progress = newProgress(options.Progress, r.tally)
@@ -225,6 +228,9 @@ func (r *run) conduct(ctx context.Context) *Report {
 	}
 	if ctx.Err() == nil {
 		r.trial.audit(ctx)
+	}
+	if series != nil {
+		r.checkInvariants(ctx)
 	}
 	if series != nil && r.Scenario.Audit != nil && ctx.Err() == nil {
 		patient, cancel := context.WithTimeout(ctx, r.Patience)

@@ -65,10 +65,12 @@ type expectation struct {
 // answers and pushes. An error from it marks an ACK as wrong.
 func Request[A packets.Packet](r *Robot, operation string, due time.Time, req packets.Request[A], check func(A, error) error) {
 	r.tally.began(operation, r.requests)
-	sent := r.chaos.snapshot(req)
+	sent := r.snapshot(req)
 	client.Go(r.Client, req, func(ack A, err error) {
 		latency := time.Since(due)
-		forgiven := r.chaos.note(r, Call{Operation: operation, Request: sent, Ack: ack, Err: err})
+		call := Call{Operation: operation, Request: sent, Ack: ack, Err: err}
+		r.keep(call)
+		forgiven := r.chaos.note(call)
 		var wrong error
 		if check != nil {
 			wrong = check(ack, err)
@@ -90,7 +92,7 @@ func Request[A packets.Packet](r *Robot, operation string, due time.Time, req pa
 }
 
 // Expect notes that r should get one push with this content, caused by a turn
-// that was due at the given time. It counts as lost until [Robot.Arrived].
+// that was due at the given time. It counts as lost until [Robot.Got] or [Robot.Arrived].
 // operation must differ from those of requests.
 func (r *Robot) Expect(operation, content string, due time.Time) {
 	r.tally.began(operation, pushKind)
@@ -105,9 +107,9 @@ func (r *Robot) Expect(operation, content string, due time.Time) {
 	}
 }
 
-// Got is [Robot.Arrived] for a push that may come before its Expect, as when only an
-// answer says who is told. If no Expect follows, the run ends with an error, except
-// under chaos, where that answer may be lost.
+// Got notes that r has got a push. Call it from a handler that [client.On] has registered. The matching
+// [Robot.Expect] may come before or after it. If none comes, the run ends with an error, except
+// under chaos, where the answer that would have led to the Expect may be lost.
 func (r *Robot) Got(operation, content string) {
 	r.mu.Lock()
 	e, expected := remove(&r.expected, operation, content)

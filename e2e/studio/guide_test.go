@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -77,17 +78,17 @@ func (g game) runGuideTests(pages []string) {
 
 // release ships the version that the guide's last page makes, under robots, by the steps of that page.
 func (g game) release(page string) {
-	cluster, _ := g.dev()
+	cluster, _ := g.dev("--set", "game.brew_time=1s")
 	g.follow(page)
 	g.run("go", "build", "-o", "bin/second", ".")
 	stopRobots := g.startRobots(cluster)
 
 	g.run("bin/second", "migrate", "up", "--database-url", cluster.DatabaseURL)
 	g.awaitPayment(cluster, "other") // from the old servers
-	for _, server := range cluster.Servers {
+	for _, server := range slices.Concat(cluster.Centers, cluster.Servers) {
 		check(g.t, launcher.Signal(server.PID, syscall.SIGTERM))
-		g.await("the old server has ended", func() bool { return launcher.Signal(server.PID, 0) != nil })
-		next := &launcher.Node{Binary: filepath.Join(g.dir, "bin", "second"), Role: "server", Admin: server.Admin, Config: server.Command[len(server.Command)-1]}
+		g.await("the old node has ended", func() bool { return launcher.Signal(server.PID, 0) != nil })
+		next := &launcher.Node{Binary: filepath.Join(g.dir, "bin", "second"), Role: server.Command[1], Admin: server.Admin, Config: server.Command[len(server.Command)-1]}
 		next.ID, next.LogFile = server.ID, filepath.Join(g.t.TempDir(), "log")
 		check(g.t, next.Start())
 		g.t.Cleanup(next.Kill)
@@ -99,12 +100,27 @@ func (g game) release(page string) {
 	if out := g.run("bin/mine", "migrate", "up", "--database-url", cluster.DatabaseURL); !strings.Contains(out, "the database keeps its routines") {
 		g.t.Errorf("the old binary says:\n%s", out)
 	}
+	g.checkRobots(cluster)
 	check(g.t, os.Rename(filepath.Join(g.dir, "bin", "second"), filepath.Join(g.dir, "bin", "mine")))
+}
+
+// checkRobots plays the guide's scenario for pushes, and sees that a load test finds a database that is wrong.
+func (g game) checkRobots(cluster devcluster.Cluster) {
+	load := []string{"loadtest", "--addr", strings.Join(cluster.Addrs(), ","), "--robots", "4", "--duration", "1s"}
+	if out := g.run("bin/mine", append(load, "--scenario", "brewer")...); !strings.Contains(out, "brewed") {
+		g.t.Errorf("the brewers report:\n%s", out)
+	}
+	// The game's tables are not in this database.
+	wrong := strings.Replace(cluster.DatabaseURL, "/lamina?", "/postgres?", 1)
+	if out, err := g.try("bin/mine", append(load, "--database-url", wrong)...); err == nil || !strings.Contains(out, "game.purses") {
+		g.t.Errorf("with the wrong database, the robots report %v:\n%s", err, out)
+	}
 }
 
 // startRobots returns once they play. stop fails the test if they have had an error or a loss.
 func (g game) startRobots(cluster devcluster.Cluster) (stop func()) {
-	robots := exec.CommandContext(g.t.Context(), "bin/mine", "loadtest", "--addr", strings.Join(cluster.Addrs(), ","), "--robots", "50", "--duration", "10m", "--json", "-")
+	robots := exec.CommandContext(g.t.Context(), "bin/mine", "loadtest", "--addr", strings.Join(cluster.Addrs(), ","), "--robots", "50", "--duration", "10m",
+		"--database-url", cluster.DatabaseURL, "--json", "-")
 	var report, summary strings.Builder
 	robots.Dir, robots.Stdout, robots.Stderr = g.dir, &report, &summary
 	check(g.t, robots.Start())

@@ -19,9 +19,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 )
 
-// A Turn is one run of a handler. A player's turns run one after another, also
-// across waits. A Turn is valid only inside its handler: do not keep it, or hand
-// it to a goroutine.
+// A Turn is one run of a handler. The turns of one player run one after another, also across waits, and so
+// do those of one actor. A job's turn belongs to neither, unless the job is an actor's.
+// A Turn is valid only inside its handler: do not keep it, or hand it to a goroutine.
 type Turn engine.Turn
 
 func (t *Turn) inner() *engine.Turn { return (*engine.Turn)(t) }

@@ -94,6 +94,10 @@ func (c *cluster) launch(ctx context.Context, nodes ...*node) error {
 			return err
 		}
 		n.stopWatching = onDeath(n.Done(), func() {
+			if n.Succeeded() {
+				c.log.Info().Msgf("%s has stopped, and is not started again", n.ID)
+				return
+			}
 			c.log.Error().Str("again", shellWords(n.Command()...)).Msgf("%s died (%s), and is left dead", n.ID, n.Status())
 		})
 	}

@@ -105,10 +105,16 @@ func (w *watcher) update(ctx context.Context, changed []string) (string, error) 
 	w.pending = append(w.pending, changed...)
 	// What one step writes may be the source of another, and the user may save meanwhile.
 	for fresh := slices.Clone(w.pending); len(fresh) > 0; w.pending = append(w.pending, fresh...) {
-		if err := w.generate(ctx, fresh); err != nil {
+		err := w.generate(ctx, fresh)
+		written := w.sources.changes()
+		switch {
+		case err == nil:
+			fresh = written
+		case len(written) == 0:
 			return "", err
+		default:
+			fresh = append(fresh, written...)
 		}
-		fresh = w.sources.changes()
 	}
 	if w.all(func(file string) bool { return w.dataDir != "" && within(w.dataDir, file) && tables.IsTable(file) }) {
 		return "the tables are", w.eval(ctx, fmt.Sprintf("data.load([==[%s]==])", w.dataDir))

@@ -94,6 +94,9 @@ func (p *Program) AwaitListening(ctx context.Context, patience time.Duration, ad
 // Status says how a process has ended, such as "exit status 1". Call it only after the end.
 func (p *Program) Status() string { return p.cmd.ProcessState.String() }
 
+// Succeeded reports whether a process that has ended had the exit status 0.
+func (p *Program) Succeeded() bool { return p.cmd.ProcessState.Success() }
+
 // CheckAlive returns an error, with the last line of the log, if the process has ended.
 func (p *Program) CheckAlive() error {
 	if !p.Ended() {

@@ -49,7 +49,7 @@ type BreakError struct {
 
 func (e *BreakError) Error() string {
 	return fmt.Sprintf("these changes would break shipped clients or a rolling upgrade, by the record in %s:\n\t%s\n"+
-		"Undo them, or accept them with: lamina gen --accept", e.Path, strings.Join(e.Breaks, "\n\t"))
+		"Undo them, or accept them with: lamina gen --accept (or make gen ARGS=--accept)", e.Path, strings.Join(e.Breaks, "\n\t"))
 }
 
 // Update returns what the file should hold. Unless accept is set, a break is a [*BreakError].
