@@ -23,7 +23,7 @@ func (c *migrateCommand) Run(ctx context.Context, game server.Game) error {
 		return err
 	}
 	own := game.MigrationSet()
-	own.ReapplyRoutines, own.RequireRoutines = c.Action == "routines", true
+	own.ReapplyRoutines, own.RequireRoutines = c.Action == "routines", c.Action == "up"
 	if c.Action == "status" {
 		all, err := migrations.Status(ctx, c.DatabaseURL, migrations.Framework(), own)
 		return errors.Join(printMigrations(all), err)

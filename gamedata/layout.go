@@ -48,12 +48,12 @@ func (t *loadedTable) dataRows() []row {
 
 func (t *loadedTable) classify(r row, narrowest int) (isData bool, problem string) {
 	if isComment(r) {
+		if t.fieldAt[0] == nil && r.at(0).text != "#" && t.isValidData(r) {
+			return false, quote(r.at(0).text) + " may be a note on a row of data, or the start of a comment: remove the #, or leave only the # in that cell to skip the row"
+		}
 		isNumeric := t.fieldAt[0] != nil && t.fieldAt[0].cellType.isNumber() && !strings.HasPrefix(r.at(0).text, "##")
 		if _, count := r.filled(); count > 1 && !isNumeric && hashValue.MatchString(r.at(0).text) {
 			return false, quote(r.at(0).text) + " may be a value or the start of a comment: put a space after the # for a comment, or else move this column from the first place"
-		}
-		if t.fieldAt[0] == nil && r.at(0).text != "#" && t.fillsRequired(r) {
-			return false, quote(r.at(0).text) + " may be a note on a row of data, or the start of a comment: remove the #, or leave only the # in that cell to skip the row"
 		}
 		return false, ""
 	}
@@ -84,11 +84,11 @@ func (t *loadedTable) classify(r row, narrowest int) (isData bool, problem strin
 	return slices.ContainsFunc(t.columns, func(c column) bool { return r.at(c.position).text != "" }), ""
 }
 
-// fillsRequired reports whether the row has a value for some field, and for each field that needs one.
-func (t *loadedTable) fillsRequired(r row) bool {
-	isEmpty := func(c column) bool { return r.at(c.position).text == "" }
-	return slices.ContainsFunc(t.columns, func(c column) bool { return !isEmpty(c) }) &&
-		!slices.ContainsFunc(t.columns, func(c column) bool { return isEmpty(c) && !c.mayBeEmpty() && c.defaultText == "" })
+// isValidData reports whether the row has a value for some field, and every field accepts its cell.
+func (t *loadedTable) isValidData(r row) bool {
+	scratch := reflect.New(t.schema.rowType).Elem()
+	return slices.ContainsFunc(t.columns, func(c column) bool { return r.at(c.position).text != "" }) &&
+		!slices.ContainsFunc(t.columns, func(c column) bool { return c.set(scratch.FieldByIndex(c.index), r.at(c.position), c.notation) != nil })
 }
 
 // repeatsHeader reports whether the row is the header again. It names the given number of fields.
@@ -177,6 +177,9 @@ func (t *loadedTable) heading(rows []row, i int) string {
 	if i == 0 || i == len(rows)-1 || rows[i].number == rows[i-1].number+1 || rows[i+1].number > rows[i].number+1 || len(t.columns) == 1 {
 		return ""
 	}
+	if _, filled := slices.BinarySearchFunc(t.body, rows[i].number-1, func(r row, number int) int { return r.number - number }); filled {
+		return "" // The row above is a comment or a note.
+	}
 	first, count := rows[i].filled()
 	if _, below := rows[i+1].filled(); count > 1 || below == 1 {
 		return ""
@@ -212,14 +215,8 @@ func (t *loadedTable) checkAboveHeader() {
 		return
 	}
 	r := t.above[len(t.above)-1]
-	if r.number != t.header.number-1 || isComment(r) || !t.hasNumber(r) {
+	if r.number != t.header.number-1 || isComment(r) || !t.hasNumber(r) || !t.isValidData(r) {
 		return
-	}
-	scratch := reflect.New(t.schema.rowType).Elem()
-	for _, c := range t.columns {
-		if c.set(scratch.FieldByIndex(c.index), r.at(c.position), c.notation) != nil {
-			return
-		}
 	}
 	t.report.addf("%s: this looks like data, but is above the header in row %d: move the header to the top, or start this row with # if it is a title",
 		t.sheet.rowName(r.number), t.header.number)

@@ -1,6 +1,7 @@
 package gamedata
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -70,11 +71,23 @@ func isNearMiss(header, wanted string) bool {
 	return false
 }
 
-// mentions reports whether a header holds a folded name, as "Price in gold" holds "price". A short name must be a word of its own.
+// headerWord finds the words of a header such as "Price in gold", "BuyPrice" or "MaxHP".
+var headerWord = regexp.MustCompile(`\p{Lu}?[\p{Ll}\p{Lo}\pM]+|\p{Lu}+|\pN+`)
+
+// mentions reports whether some neighbouring words of a header make up a folded name.
 func mentions(header, name string) bool {
-	const shortName = 3
-	return utf8.RuneCountInString(name) > shortName && strings.Contains(foldName(header), name) ||
-		slices.Contains(strings.FieldsFunc(foldKey(header), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), name)
+	words := headerWord.FindAllString(header, -1)
+	for first := range words {
+		joined := ""
+		for _, word := range words[first:] {
+			if joined += foldName(word); joined == name {
+				return true
+			} else if len(joined) >= len(name) {
+				break
+			}
+		}
+	}
+	return false
 }
 
 // wordSet returns the set of the words in a list that spaces separate.

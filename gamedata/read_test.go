@@ -147,14 +147,16 @@ func TestWhatWouldBeLostOrInventedIsRefused(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"Name,Price in gold\naxe,1\n":               `looks like the absent column "Price"`,
+		"Name,BuyPrice\naxe,1\n":                    `looks like the absent column "Price"`,
 		"Name,Max HP\naxe,1\n":                      `looks like the absent column "HP"`,
 		"Note,Name,Price\n# too dear?,axe,1\n":      "may be a note on a row of data",
 		"Name,Price\npotion,1\n\nWeapons,\naxe,1\n": "like a heading",
 	} {
 		wantRefusal[rowsOf[item]](t, folder("rows.csv", text), want)
 	}
-	got := read[rowsOf[item]](t, folder("rows.csv", "```csv\nNote,Name,Price,Graph points\n#,axe,1\n# Weapons\n,bow,2\n```\n"))
-	wantEqual(t, got.Rows, []item{{"bow", 2, 0}})
+	got := read[rowsOf[item]](t, folder("rows.csv", "```csv\nNote,Name,Price,Priceless,Graph points\n#,axe,1\n# units,text,gold\n,bow,2\n# Weapons\n,stick,\n,mace,3\n```\n"))
+	wantEqual(t, got.Rows, []item{{"bow", 2, 0}, {"stick", 0, 0}, {"mace", 3, 0}})
+	read[rowsOf[item]](t, folder("rows.csv", "Name,Caprices\naxe,1\n"))
 }
 
 func TestErrorsOfCheckMethodsAreKept(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/packets"
 )
 
@@ -82,7 +83,7 @@ func (r *run) withDatabase(ctx context.Context, use func(context.Context, *pgx.C
 	}
 	ctx, cancel := context.WithTimeout(ctx, invariantsTimeout)
 	defer cancel()
-	db, err := pgx.Connect(ctx, r.DatabaseURL)
+	db, err := pgdial.ConnectWritable(ctx, r.DatabaseURL)
 	if err != nil {
 		return fmt.Errorf("cannot reach the database: %w", err)
 	}

@@ -44,25 +44,15 @@ func (r *runner) applyAll(ctx context.Context) error {
 	for r.routinesDue && !r.empty && alone > 0 && r.pending[alone-1].canShareTransaction() {
 		alone--
 	}
-	for next := 0; ; alone++ {
-		for ; next < alone; next++ {
-			if err := r.applyAlone(ctx, &r.pending[next]); err != nil {
-				return err
-			}
-		}
-		if !r.routinesDue {
-			return nil
-		}
-		// A table cannot be altered while an earlier file's deferred checks of it wait for the commit.
-		const objectInUse = "55006"
-		err := r.applyWithRoutines(ctx, r.pending[alone:])
-		if pgdial.Code(err) != objectInUse || alone == len(r.pending) {
-			return err
-		}
-		if err := r.locks.rollBack(ctx); err != nil {
+	for i := range r.pending[:alone] {
+		if err := r.applyAlone(ctx, &r.pending[i]); err != nil {
 			return err
 		}
 	}
+	if !r.routinesDue {
+		return nil
+	}
+	return r.applyWithRoutines(ctx, r.pending[alone:])
 }
 
 // An enum's new value cannot be used until it is committed.

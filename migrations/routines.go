@@ -31,6 +31,21 @@ type upgrade struct {
 	version  version
 }
 
+// runDeferredChecks does what a file's commit would do, since a table cannot be altered while checks of it wait. It
+// names the constraints, because SET CONSTRAINTS ALL would also hold for those that later files create.
+const runDeferredChecks = `DO $$
+DECLARE
+	c record;
+BEGIN
+	FOR c IN SELECT format('%s.%I', connamespace::regnamespace, conname) AS name, bool_and(condeferred) AS deferred
+		FROM pg_constraint WHERE has_schema_privilege(connamespace, 'USAGE') AND NOT pg_is_other_temp_schema(connamespace)
+		GROUP BY connamespace, conname HAVING bool_or(condeferrable)
+	LOOP
+		EXECUTE 'SET CONSTRAINTS ' || c.name || ' IMMEDIATE';
+		IF c.deferred THEN EXECUTE 'SET CONSTRAINTS ' || c.name || ' DEFERRED'; END IF;
+	END LOOP;
+END $$`
+
 // applyWithRoutines applies some files and the routines in one transaction.
 func (r *runner) applyWithRoutines(ctx context.Context, files []file) error {
 	u := &upgrade{runner: r, conn: r.locks.conn}
@@ -44,6 +59,7 @@ func (r *runner) applyWithRoutines(ctx context.Context, files []file) error {
 			return err
 		}
 		steps = append(steps, r.fileSteps(&files[i], statements)...)
+		steps = append(steps, stepsOf(sqlscript.Statement{File: files[i].Name, Line: 1, Text: runDeferredChecks})...)
 	}
 	if err := r.commit(ctx, routinesName, append(steps, ownStep(routinesName, u.finish))); err != nil {
 		return err

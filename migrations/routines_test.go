@@ -141,13 +141,17 @@ func TestARoutineOfAMigrationCallsTheNewForm(t *testing.T) {
 	up(t, url, build(1, function("price(a int)", "int", "1"), caller...))
 	up(t, url, build(2, function("price(a bigint)", "int", "2"), caller...))
 	gives(t, url, "caller()", "2")
+
+	caller = append(caller, "sql/3_c.sql", "DROP FUNCTION caller")
+	up(t, url, build(3, function("price(a text)", "int", "3"), caller...))
+	gives(t, url, overloads, "price(bigint) price(text)")
 }
 
-func TestAFileWithDeferredChecksCommitsBeforeItsTableIsAltered(t *testing.T) {
+func TestAFilesDeferredChecksRunBeforeTheNextFile(t *testing.T) {
 	url, f := pgtest.URL(t), function("f()", "int", "1")
 	files := []string{"sql/2_b.sql", "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (id int REFERENCES p DEFERRABLE INITIALLY DEFERRED)"}
 	up(t, url, build(1, f, files...))
-	files = append(files, "sql/3_c.sql", "INSERT INTO c VALUES (1); INSERT INTO p VALUES (1)", "sql/4_d.sql", "ALTER TABLE c ADD x int")
+	files = append(files, "sql/3_c.sql", "INSERT INTO c VALUES (1); INSERT INTO p VALUES (1)", "sql/4_d.sql", "ALTER TABLE c ADD x int; INSERT INTO c VALUES (2); INSERT INTO p VALUES (2)")
 	applies(t, url, build(1, f, files...), "3_c.sql", "4_d.sql")
 }
 

@@ -87,12 +87,27 @@ func Find(tree fs.FS, paths []string) (*Folder, error) {
 	for _, r := range found {
 		maps.Copy(f.called, r.calls)
 	}
-	for _, s := range inMigrations {
-		if name, creates := s.CreatedRoutine(); creates && !slices.Contains(f.Names(), name) {
-			noteCalls(f.called, definitionOf(s))
+	for name, definition := range lastDefinitions(inMigrations) {
+		if !slices.Contains(f.Names(), name) {
+			noteCalls(f.called, definition)
 		}
 	}
 	return f, nil
+}
+
+// lastDefinitions returns the routines that some statements leave behind.
+func lastDefinitions(statements []sqlscript.Statement) map[sqlscript.QualifiedName]string {
+	last := map[sqlscript.QualifiedName]string{}
+	for _, s := range statements {
+		if name, creates := s.CreatedRoutine(); creates {
+			last[name] = definitionOf(s)
+		} else if dropsRoutine.MatchString(s.Outline()) {
+			for token := range sqlscript.Tokens(s.Text) {
+				maps.DeleteFunc(last, func(name sqlscript.QualifiedName, _ string) bool { return name.Name == token.Value() })
+			}
+		}
+	}
+	return last
 }
 
 // definitionOf returns what follows the name in a statement that creates a routine.

@@ -156,12 +156,23 @@ func readWorking(path string) (version, error) {
 	return parse(text), err
 }
 
-// readParents returns the record as the parents of the next commit have it. There are two during a merge.
+// readParents returns the record as the parents of the next commit have it. There are two
+// during a merge, unless one branch has left the file as it was when they parted.
 func readParents(ctx context.Context, path string) (parents []version) {
-	for _, commit := range []string{"HEAD", "MERGE_HEAD"} {
-		show := exec.CommandContext(ctx, "git", "show", commit+":./"+filepath.Base(path))
-		show.Dir = filepath.Dir(path)
-		raw, err := show.Output() // It fails if there is no git, no repository, no such commit or no such file.
+	git := func(args ...string) ([]byte, error) {
+		command := exec.CommandContext(ctx, "git", args...)
+		command.Dir = filepath.Dir(path)
+		return command.Output()
+	}
+	commits := []string{"HEAD"}
+	if changes, _ := git("diff", "--name-only", "HEAD...MERGE_HEAD", "--", filepath.Base(path)); len(changes) > 0 {
+		commits = []string{"MERGE_HEAD"}
+		if changes, _ := git("diff", "--name-only", "MERGE_HEAD...HEAD", "--", filepath.Base(path)); len(changes) > 0 {
+			commits = []string{"HEAD", "MERGE_HEAD"}
+		}
+	}
+	for _, commit := range commits {
+		raw, err := git("show", commit+":./"+filepath.Base(path)) // It fails if there is no git, no repository, no commit or no such file.
 		if err != nil {
 			continue
 		}
