@@ -2,10 +2,7 @@ package e2e
 
 import (
 	"errors"
-	"io/fs"
-	"testing/fstest"
 
-	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -19,16 +16,6 @@ const positionSQL = `
 ALTER TABLE game.profiles ADD x int NOT NULL DEFAULT 0, ADD y int NOT NULL DEFAULT 0;
 CREATE FUNCTION game.save_position(p_player_id bigint, p_x int, p_y int) RETURNS void LANGUAGE sql AS
 'UPDATE game.profiles SET x = p_x, y = p_y WHERE player_id = p_player_id';`
-
-func withPositions(migrations fs.FS) fs.FS {
-	all := fstest.MapFS{"sql/9000_positions.sql": {Data: []byte(positionSQL)}}
-	names, _ := sqlscript.UpFiles(migrations) // embedded files can be read
-	for _, name := range names {
-		data, _ := fs.ReadFile(migrations, name)
-		all[name] = &fstest.MapFile{Data: data}
-	}
-	return all
-}
 
 type spot struct{ x, y int32 }
 

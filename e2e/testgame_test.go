@@ -13,7 +13,7 @@ import (
 // testGame is the reference game, and features that keep a copy of stored state.
 func testGame() server.Game {
 	g := game.New()
-	g.Migrations = withPositions(g.Migrations)
+	g.Migrations = ct.WithMigration(g.Migrations, positionSQL)
 	reference := g.Register
 	g.Register = func(r *user.Registry) {
 		reference(r)

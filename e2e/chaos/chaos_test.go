@@ -6,8 +6,6 @@ package chaos_test
 
 import (
 	"cmp"
-	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,12 +15,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/fstest"
 
 	"github.com/lamina-mmo/lamina/cli"
 	"github.com/lamina-mmo/lamina/examples/guild"
 	"github.com/lamina-mmo/lamina/game"
 	"github.com/lamina-mmo/lamina/game/robots"
+	"github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/loadtest"
 )
 
@@ -69,19 +67,9 @@ func TestMain(m *testing.M) {
 		g, scenarios = guild.New(), []loadtest.Scenario{guild.Chaos(cmp.Or(guilds, 100))}
 	}
 	if sql := sabotages[name]; sql != "" {
-		g.Migrations = withMigration(g.Migrations, sql)
+		g.Migrations = clustertest.WithMigration(g.Migrations, sql)
 	}
 	cli.Main(g, scenarios...)
-}
-
-func withMigration(files fs.FS, sql string) fs.FS {
-	names, _ := fs.Glob(files, "sql/*.sql")
-	all := fstest.MapFS{fmt.Sprintf("sql/%04d_sabotage.sql", len(names)+1): {Data: []byte(sql)}}
-	for _, name := range names {
-		data, _ := fs.ReadFile(files, name) // They are embedded.
-		all[name] = &fstest.MapFile{Data: data}
-	}
-	return all
 }
 
 // run returns the command's output and exit status, and what it left in the temporary folder.

@@ -5,11 +5,9 @@ package promises
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/lamina-mmo/lamina/game"
@@ -44,13 +42,7 @@ CREATE FUNCTION game.burn(p_words text[]) RETURNS text LANGUAGE sql STABLE AS
 // testGame is the reference game, with a request whose text is a script for its handler.
 func testGame() server.Game {
 	g := game.New()
-	files := fstest.MapFS{"sql/9000_journal.sql": {Data: []byte(journalSQL)}}
-	names, _ := fs.Glob(g.Migrations, "sql/*.sql") // embedded files can be read
-	for _, name := range names {
-		data, _ := fs.ReadFile(g.Migrations, name)
-		files[name] = &fstest.MapFile{Data: data}
-	}
-	g.Migrations = files
+	g.Migrations = ct.WithMigration(g.Migrations, journalSQL)
 	g.FilterChat = func(_ *user.Turn, req *pb.CLGS_CHAT_REQ) (string, error) {
 		return strings.ReplaceAll(req.Text, "darn", "****"), nil
 	}
