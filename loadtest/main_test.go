@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 }
 
 func runWithCluster(m *testing.M) error {
+	atStart := goleak.IgnoreCurrent() // Importing gnet starts goroutines.
 	dir, err := os.MkdirTemp("", "lamina-loadtest-")
 	if err != nil {
 		return err
@@ -50,5 +51,5 @@ func runWithCluster(m *testing.M) error {
 	}
 	cluster = running.Cluster
 	m.Run() // the test binary takes its exit status from this
-	return errors.Join(running.Stop(), goleak.Find())
+	return errors.Join(running.Stop(), goleak.Find(atStart))
 }

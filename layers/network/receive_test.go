@@ -20,6 +20,7 @@ func feed(t *testing.T, stream []byte, size int) (delivered, answered []byte) {
 	e := &edge{arrivals: []*queue.Queue[queue.Arrival]{queue.New[queue.Arrival](len(stream) + 2)}, abuse: zerolog.Nop()}
 	e.Limits = Limits{FrameBytes: fuzzFrameBytes, RequestsPerSecond: 2, BytesPerSecond: 200, IdleTimeout: time.Minute}
 	e.Loops = 1
+	e.oldestClient.Store(new(OldestClient))
 	e.metrics = newMetrics(nil, &e.served)
 	l, c := newLoop(e, 0), &conn{id: queue.NewConnID(0, 1)}
 	for read := range slices.Chunk(bytes.Clone(stream), size) {
