@@ -1,16 +1,13 @@
 package migrations
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/routines"
@@ -34,12 +31,17 @@ func stepsOf(statements ...sqlscript.Statement) (steps []step) {
 type runner struct {
 	*setPlan
 	locks   *lockWaiter
-	applied []Migration // and committed
+	uses    map[string][]routines.Use // by the path of a file
+	skipped error                     // why the latest loan lacks some of its routines
+	applied []Migration               // and committed
 }
 
 // applyAll gives each file a transaction of its own. But the last files share that of the routines,
 // so that running servers never find tables and routines that do not fit each other.
 func (r *runner) applyAll(ctx context.Context) error {
+	if r.routines != nil && len(r.pending) > 0 {
+		r.uses = r.routines.Uses()
+	}
 	alone := len(r.pending)
 	for r.routinesDue && !r.empty && alone > 0 && r.pending[alone-1].canShareTransaction() {
 		alone--
@@ -65,26 +67,26 @@ func (f file) canShareTransaction() bool {
 }
 
 func (r *runner) applyAlone(ctx context.Context, f *file) error {
-	statements, err := withoutMeta(f.script.Statements)
+	steps, err := withoutMeta(r.stepsWithLoans(f, !r.empty))
 	if err != nil {
 		return err
 	}
 	if !f.script.NoTransaction {
-		statements = inTransaction(f.Name, statements)
+		steps = inTransaction(f.Name, steps)
 	}
-	if err := r.commit(ctx, f.Name, r.fileSteps(f, statements)); err != nil {
+	if err := r.commit(ctx, f.Name, r.recorded(f, steps)); err != nil {
 		return err
 	}
 	r.applied = append(r.applied, f.Migration)
 	return nil
 }
 
-// fileSteps returns the steps that run a file's statements and record it.
-func (r *runner) fileSteps(f *file, statements []sqlscript.Statement) []step {
+// recorded returns the steps of a file, between those that prepare the session for it and record it.
+func (r *runner) recorded(f *file, steps []step) []step {
 	conn := r.locks.conn
 	return slices.Concat(
 		[]step{ownStep(f.Name, func(ctx context.Context) error { return setSearchPath(ctx, conn) })},
-		stepsOf(statements...),
+		steps,
 		[]step{ownStep(f.Name, func(ctx context.Context) (err error) {
 			f.AppliedAt, err = record(ctx, conn, *f)
 			return err
@@ -127,7 +129,7 @@ var (
 )
 
 // runAll runs steps in order. A transaction that cannot get a lock soon is rolled back, and later runs
-// again from its first statement. So does one that lacks a routine of the set, which is then created first.
+// again from its first statement.
 func (r *runner) runAll(ctx context.Context, steps []step) error {
 	locks := r.locks
 	if err := locks.limit(ctx, lockTimeout); err != nil {
@@ -147,12 +149,9 @@ func (r *runner) runAll(ctx context.Context, steps []step) error {
 			}
 		}
 		err := locks.watch(ctx, func() error { return s.run(ctx, locks.conn) })
-		switch missing := r.missingRoutine(err, steps); {
+		switch {
 		case isLockFailure(err) && !patient:
 			next, err = begun, locks.giveWay(ctx, fmt.Sprintf("%s:%d", s.File, s.Line))
-		case missing != nil && s.work == nil && !chained && (!outside || !mayCommit.MatchString(s.Text)):
-			steps = slices.Insert(steps, next, missing...)
-			next, err = begun, cmp.Or(locks.rollBack(ctx), locks.limit(ctx, lockTimeout))
 		case err == nil && (patient || s.work != nil || liftsLimit.MatchString(s.Text)):
 			next, err = next+1, locks.limit(ctx, lockTimeout)
 		default:
@@ -173,21 +172,6 @@ func (s step) run(ctx context.Context, conn *pgx.Conn) error {
 		return s.Locate(err)
 	}
 	return s.Run(ctx, conn.PgConn())
-}
-
-const undefinedFunction = "42883"
-
-// missingRoutine returns the steps that create the routine whose absence has caused err, unless they are among steps already.
-func (r *runner) missingRoutine(err error, steps []step) []step {
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || failure.Code != undefinedFunction || r.routines == nil {
-		return nil
-	}
-	missing := r.routines.Missing(failure.Message)
-	if missing == nil || slices.ContainsFunc(steps, func(s step) bool { return s.Statement == missing[0] }) {
-		return nil
-	}
-	return stepsOf(missing...)
 }
 
 // dropInvalidIndex drops what an earlier CREATE INDEX CONCURRENTLY has left of the index that s creates. Such an
@@ -213,23 +197,23 @@ func dropInvalidIndex(ctx context.Context, conn *pgx.Conn, s sqlscript.Statement
 	return err
 }
 
-// inTransaction returns statements that leave a transaction open, so that the
+// inTransaction returns steps that leave a transaction open, so that the
 // file and its record commit together. A file that has transactions of its own
 // keeps them, and the record joins the last.
-func inTransaction(name string, statements []sqlscript.Statement) []sqlscript.Statement {
-	if !slices.ContainsFunc(statements, sqlscript.Statement.Begins) {
-		statements = slices.Insert(statements, 0, sqlscript.Statement{File: name, Line: 1, Text: "BEGIN"})
+func inTransaction(name string, steps []step) []step {
+	if !slices.ContainsFunc(steps, step.Begins) {
+		steps = slices.Concat(stepsOf(sqlscript.Statement{File: name, Line: 1, Text: "BEGIN"}), steps)
 	}
-	if last := len(statements) - 1; statements[last].Commits() {
-		return statements[:last]
+	if last := len(steps) - 1; steps[last].Commits() {
+		return steps[:last]
 	}
-	return statements
+	return steps
 }
 
 // withoutMeta drops the psql commands that change nothing, and refuses the rest.
-func withoutMeta(statements []sqlscript.Statement) ([]sqlscript.Statement, error) {
-	var sql []sqlscript.Statement
-	for _, s := range statements {
+func withoutMeta(steps []step) ([]step, error) {
+	var sql []step
+	for _, s := range steps {
 		switch command := strings.Fields(s.Text)[0]; {
 		case !s.Meta:
 			sql = append(sql, s)
@@ -242,13 +226,13 @@ func withoutMeta(statements []sqlscript.Statement) ([]sqlscript.Statement, error
 }
 
 func (r *runner) withAdvice(err error) error {
-	const activeTransaction, unsafeNewEnumValue = "25001", "55P04"
+	const activeTransaction, unsafeNewEnumValue, undefinedFunction = "25001", "55P04", "42883"
 	switch code := pgdial.Code(err); {
 	case code == activeTransaction, code == unsafeNewEnumValue:
 		return fmt.Errorf("%w\n\tTo run this file outside a transaction, add the line: -- lamina:no-transaction", err)
 	case r.routines == nil || routines.Holds(strings.Split(err.Error(), ":")[0]):
-	case code == undefinedFunction && r.empty:
-		return fmt.Errorf("%w\n\tIf that routine was in routines/, put it back. A new database runs every migration, so a routine that one of them names must stay defined", err)
+	case code == undefinedFunction && r.skipped != nil:
+		return fmt.Errorf("%w\n\tA routine that it uses could not be created: %w", err, r.skipped)
 	case strings.Contains(err.Error(), "used by a function or procedure"):
 		return fmt.Errorf("%w\n\tStart the migration with DROP ROUTINE IF EXISTS for that routine. If it is in routines/, it is created again afterwards", err)
 	}

@@ -50,6 +50,7 @@ var tables = map[string]string{
 		name       text NOT NULL,
 		arguments  text NOT NULL,
 		retired_by bigint, -- the first version that lacks it
+		granted    text[], -- the roles that may call it only because a file of routines says so
 		PRIMARY KEY (name, arguments)`,
 }
 

@@ -19,6 +19,7 @@ import (
 type routineRow struct {
 	Name, Arguments string
 	RetiredBy       *int64
+	Granted         []string
 }
 
 // An upgrade is the transaction that replaces a set's routines. It starts afresh if it has to give way to a lock.
@@ -26,8 +27,9 @@ type upgrade struct {
 	*runner
 	conn     *pgx.Conn
 	rows     []routineRow
-	names    []string       // of the set's routines, and of those in rows
-	contract support.Schema // what running servers rely on
+	names    []string            // of the set's routines, of the pinned ones, and of those in rows
+	found    []routines.Overload // those of them that the database had at the start
+	contract support.Schema      // what running servers rely on
 	version  version
 }
 
@@ -54,11 +56,11 @@ func (r *runner) applyWithRoutines(ctx context.Context, files []file) error {
 	}
 	steps := append(stepsOf(sqlscript.Statement{File: routinesName, Line: 1, Text: "BEGIN"}), ownStep(routinesName, u.begin))
 	for i := range files {
-		statements, err := withoutMeta(files[i].script.Statements)
+		own, err := withoutMeta(r.stepsWithLoans(&files[i], false))
 		if err != nil {
 			return err
 		}
-		steps = append(steps, r.fileSteps(&files[i], statements)...)
+		steps = append(steps, r.recorded(&files[i], own)...)
 		steps = append(steps, stepsOf(sqlscript.Statement{File: files[i].Name, Line: 1, Text: runDeferredChecks})...)
 	}
 	if err := r.commit(ctx, routinesName, append(steps, ownStep(routinesName, u.finish))); err != nil {
@@ -87,12 +89,11 @@ func (u *upgrade) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	overloads, err := routines.List(ctx, u.conn, u.names)
-	if err != nil {
+	if u.found, err = routines.List(ctx, u.conn, u.names); err != nil {
 		return err
 	}
-	for _, o := range overloads {
-		if by := u.retiredBy(o); by != nil && *by <= oldest && (u.isChange() || *by < u.current().ID) {
+	for _, o := range u.found {
+		if by := u.row(o).RetiredBy; by != nil && *by <= oldest && (u.isChange() || *by < u.current().ID) {
 			if err := routines.Drop(ctx, u.conn, o, u.names); err != nil {
 				return err
 			}
@@ -119,21 +120,27 @@ func (u *upgrade) readRows(ctx context.Context) (err error) {
 	if u.names, err = routines.Qualify(ctx, u.conn, u.routines.Names()); err != nil {
 		return err
 	}
+	pinned, err := routines.Qualify(ctx, u.conn, u.routines.PinnedNames())
+	if err != nil {
+		return err
+	}
 	rows, _ := u.conn.Query(ctx, `
-		SELECT name, arguments, retired_by FROM lamina.routines WHERE set_name = $1 AND (name = ANY ($2) OR name <> ALL ($3))`,
+		SELECT name, arguments, retired_by, granted FROM lamina.routines WHERE set_name = $1 AND (name = ANY ($2) OR name <> ALL ($3))`,
 		u.Name, u.names, inMigrations)
 	u.rows, err = pgx.CollectRows(rows, pgx.RowToStructByPos[routineRow])
 	for _, row := range u.rows {
 		u.names = append(u.names, row.Name)
 	}
+	u.names = append(u.names, slices.DeleteFunc(pinned, func(name string) bool { return slices.Contains(inMigrations, name) })...)
 	return err
 }
 
-func (u *upgrade) retiredBy(o routines.Overload) *int64 {
+// row returns the row of a routine, or the zero row.
+func (u *upgrade) row(o routines.Overload) routineRow {
 	if i := slices.IndexFunc(u.rows, func(r routineRow) bool { return r.Name == o.Name && r.Arguments == o.Arguments }); i >= 0 {
-		return u.rows[i].RetiredBy
+		return u.rows[i]
 	}
-	return nil
+	return routineRow{}
 }
 
 // finish installs the routines, and records them.
@@ -141,11 +148,15 @@ func (u *upgrade) finish(ctx context.Context) error {
 	if err := setSearchPath(ctx, u.conn); err != nil {
 		return err
 	}
-	present, retired, err := u.routines.Install(ctx, u.conn, u.names, !u.empty)
+	earlier := routines.Earlier{Names: u.names, Granted: map[string][]string{}, KeepOldForms: !u.empty}
+	for _, row := range u.rows {
+		earlier.Granted[row.Name] = append(earlier.Granted[row.Name], row.Granted...)
+	}
+	present, retired, err := u.routines.Install(ctx, u.conn, earlier)
 	if err != nil {
 		return err
 	}
-	if err := u.spareServers(ctx); err != nil {
+	if err := u.spareServers(ctx, retired); err != nil {
 		return err
 	}
 	u.version = u.current()
@@ -158,29 +169,41 @@ func (u *upgrade) finish(ctx context.Context) error {
 	}
 	rows := []routineRow{}
 	for _, o := range present {
-		rows = append(rows, routineRow{o.Name, o.Arguments, nil})
+		rows = append(rows, routineRow{o.Name, o.Arguments, nil, o.Granted})
 	}
 	for _, o := range retired {
-		rows = append(rows, routineRow{o.Name, o.Arguments, cmp.Or(u.retiredBy(o), &u.version.ID)})
+		rows = append(rows, routineRow{o.Name, o.Arguments, cmp.Or(u.row(o).RetiredBy, &u.version.ID), u.row(o).Granted})
 	}
 	if _, err := u.conn.Exec(ctx, `DELETE FROM lamina.routines WHERE set_name = $1`, u.Name); err != nil {
 		return err
 	}
 	_, err = u.conn.Exec(ctx, `
-		INSERT INTO lamina.routines SELECT $1, * FROM json_to_recordset($2) AS r("Name" text, "Arguments" text, "RetiredBy" bigint)`, u.Name, rows)
+		INSERT INTO lamina.routines SELECT $1, * FROM json_to_recordset($2) AS r("Name" text, "Arguments" text, "RetiredBy" bigint, "Granted" text[])`, u.Name, rows)
 	return err
 }
 
 // spareServers fails if the transaction would break the calls of a server that is running.
-func (u *upgrade) spareServers(ctx context.Context) error {
-	servers, _, err := u.otherServers(ctx)
+func (u *upgrade) spareServers(ctx context.Context, retired []routines.Overload) error {
+	servers, oldest, err := u.otherServers(ctx)
 	if err != nil || len(servers) == 0 || u.DisruptServers {
 		return err
 	}
 	now, err := support.ReadSchema(ctx, u.conn, u.names)
-	if breaks := now.Breaks(u.contract); err == nil && len(breaks) > 0 {
-		return fmt.Errorf("the upgrade was not applied, as it would break the servers that are running (%s):\n\t%s\n"+
-			"Give the changed routine a new name, or stop those servers first", strings.Join(servers, ", "), strings.Join(breaks, "\n\t"))
+	if err != nil {
+		return err
+	}
+	breaks, advice := now.Breaks(u.contract), "Give the changed routine a new name"
+	if len(breaks) == 0 {
+		inUse := slices.DeleteFunc(slices.Clone(retired), func(o routines.Overload) bool {
+			by := u.row(o).RetiredBy
+			return by != nil && *by <= oldest || !slices.ContainsFunc(u.found, func(f routines.Overload) bool { return f.OID == o.OID })
+		})
+		breaks, err = routines.Faults(ctx, u.conn, inUse)
+		advice = "Leave that as it is until the next release"
+	}
+	if len(breaks) > 0 {
+		return fmt.Errorf("the upgrade was not applied, as it would break the servers that are running (%s):\n\t%s\n%s, or stop those servers first",
+			strings.Join(servers, ", "), strings.Join(breaks, "\n\t"), advice)
 	}
 	return err
 }

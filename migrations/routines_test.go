@@ -197,20 +197,6 @@ func TestMigrationsAndRoutinesCommitTogether(t *testing.T) {
 	gives(t, url, "g()", "glad")
 }
 
-func TestAMigrationMayUseARoutine(t *testing.T) {
-	const trigger = "CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.n := seven(); RETURN NEW; END $$;\n"
-	uses := []string{"sql/2_b.sql", "CREATE TRIGGER stamp BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION stamp(); INSERT INTO a VALUES (0)"}
-	second := build(2, trigger+function("seven()", "int", "7"), uses...)
-	upgraded, empty := pgtest.URL(t), pgtest.URL(t)
-	up(t, upgraded, build(1, function("f()", "int", "1")))
-	for _, url := range []string{upgraded, empty} {
-		up(t, url, second)
-		gives(t, url, "SELECT sum(n) FROM a", "8")
-		refuses(t, url, build(3, function("seven()", "int", "7"), uses...), "public.stamp() has changed its signature or is gone, but is still used by trigger stamp on table a")
-	}
-	refuses(t, pgtest.URL(t), build(3, function("seven()", "int", "7"), uses...), "If that routine was in routines/, put it back")
-}
-
 func TestRoutinesTakeOverFromMigrations(t *testing.T) {
 	released := []string{"sql/1_a.sql", function("f(a int)", "int", "1") + function("stays()", "int", "1")}
 	moved := game(append(released, "sql/routines/f.sql", function("f(a int, b int)", "int", "2"))...)
@@ -229,6 +215,53 @@ func TestANewFormIsNoMoreOpenThanTheOld(t *testing.T) {
 	session(t, url, "REVOKE ALL ON FUNCTION f FROM PUBLIC; GRANT EXECUTE ON FUNCTION f TO pg_monitor")
 	up(t, url, build(2, function("f()", "text", "''")))
 	gives(t, url, "has_function_privilege('public', 'f()', 'EXECUTE') || ' ' || has_function_privilege('pg_monitor', 'f()', 'EXECUTE')", "false true")
+}
+
+func TestADeletedGrantEnds(t *testing.T) {
+	url := pgtest.URL(t)
+	const closed, grant = "REVOKE ALL ON FUNCTION f FROM PUBLIC;", "GRANT EXECUTE ON FUNCTION f TO pg_monitor;"
+	mayCall := func(want string) {
+		t.Helper()
+		gives(t, url, `SELECT string_agg(r, ' ' ORDER BY r) FROM unnest('{public,pg_monitor,pg_signal_backend}'::text[]) r
+			WHERE has_function_privilege(r, 'f()', 'EXECUTE')`, want)
+	}
+	up(t, url, build(1, function("f()", "int", "1")+closed+grant))
+	session(t, url, "GRANT EXECUTE ON FUNCTION f TO pg_signal_backend")
+	up(t, url, build(2, function("f()", "text", "''")+closed+grant))
+	mayCall("pg_monitor pg_signal_backend")
+	up(t, url, build(3, function("f()", "int", "3")+closed))
+	mayCall("pg_signal_backend")
+}
+
+func TestAnOldFormMustStillWorkForRunningServers(t *testing.T) {
+	plpgsql := func(head, value string) string {
+		return "CREATE FUNCTION " + head + " RETURNS int LANGUAGE plpgsql AS $$ BEGIN RETURN " + value + "; END $$;"
+	}
+	rename := []string{"sql/2_b.sql", "ALTER TABLE a RENAME n TO m"}
+	for name, c := range map[string]struct {
+		first, second string
+		more          []string
+		want          string
+	}{
+		"a column in SQL":      {function("f()", "int", "n FROM a"), "", rename, `public.f() is kept for them with its old body, in which column "n" does not exist`},
+		"a column in PL/pgSQL": {plpgsql("f()", "(SELECT n FROM a)"), "", rename, `column "n" does not exist`},
+		"a kept helper":        {plpgsql("f()", "_g()") + plpgsql("_g()", "(SELECT n FROM a)"), "", rename, "public._g() is kept"},
+		"a changed helper": {plpgsql("f()", "_g(1)") + plpgsql("_g(a int)", "1"), plpgsql("h()", "_g('')") + plpgsql("_g(a text)", "1"), nil,
+			"function _g(integer) does not exist"},
+		"a helper that nothing calls": {plpgsql("f()", "1") + plpgsql("_g()", "(SELECT n FROM a)"), "", rename, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url := pgtest.URL(t)
+			up(t, url, build(1, c.first))
+			stop := runServer(t, url, build(1, c.first))
+			if c.want != "" {
+				refuses(t, url, build(2, c.second, c.more...), c.want)
+				gives(t, url, "f()", "1")
+				stop()
+			}
+			up(t, url, build(2, c.second, c.more...))
+		})
+	}
 }
 
 func TestMistakesInRoutinesAreNamed(t *testing.T) {

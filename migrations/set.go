@@ -5,12 +5,11 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/base/textfile"
@@ -46,6 +45,7 @@ func Framework() Set { return Set{Name: "lamina", Files: framework} }
 // A file is a migration as this binary has it.
 type file struct {
 	Migration
+	path     string // within the set's files
 	checksum string
 	script   sqlscript.Script
 }
@@ -62,7 +62,7 @@ func (s Set) Check() error {
 	src, err := s.read()
 	for _, f := range src.files {
 		if err == nil {
-			_, err = withoutMeta(f.script.Statements)
+			_, err = withoutMeta(stepsOf(f.script.Statements...))
 		}
 	}
 	return err
@@ -103,16 +103,12 @@ func (s Set) readMigrations(paths []string) (_ []file, err error) {
 	return files, nil
 }
 
-var versionPrefix = regexp.MustCompile(`^[Vv]?(\d+)`)
-
 func (s Set) readFile(name string) (file, error) {
 	base := path.Base(name)
-	match := versionPrefix.FindStringSubmatch(base)
-	if match == nil {
+	version, err := sqlscript.Version(name)
+	if errors.Is(err, sqlscript.ErrNoVersion) {
 		return file{}, fmt.Errorf("%s has no version: name it like 0001_%s or, if it holds only functions and procedures, move it to %s", name, base, path.Join(path.Dir(name), routines.FolderName))
-	}
-	version, err := strconv.ParseInt(match[1], 10, 64)
-	if err != nil {
+	} else if err != nil {
 		return file{}, fmt.Errorf("%s: the version does not fit in 63 bits", name)
 	}
 	raw, err := fs.ReadFile(s.Files, name)
@@ -126,6 +122,7 @@ func (s Set) readFile(name string) (file, error) {
 	sum := sha256.Sum256([]byte(strings.TrimSpace(string(text))))
 	return file{
 		Migration: Migration{Set: s.Name, Version: version, Name: base},
+		path:      name,
 		checksum:  hex.EncodeToString(sum[:]),
 		script:    sqlscript.Parse(name, string(text)),
 	}, nil

@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"go/token"
 
+	"github.com/lamina-mmo/lamina/internal/database/bodycheck"
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
-	"github.com/lamina-mmo/lamina/sqlgen/internal/bodycheck"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/catalog"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/existing"
 	"github.com/lamina-mmo/lamina/sqlgen/internal/load"

@@ -89,7 +89,7 @@ func sameFolder(path, absolute string) bool {
 
 // mayBeSource leaves out what no build depends on, and what editors and the running cluster write.
 func mayBeSource(name string) bool {
-	ignored := []string{"~", "_test.go", ".md", ".lock", ".log", ".out", ".tmp", ".swp", ".bak", ".pprof", ".match", routines.RevisionFile}
+	ignored := []string{"~", "_test.go", ".md", ".lock", ".log", ".out", ".tmp", ".swp", ".bak", ".pprof", ".match", routines.GeneratedSuffix}
 	return filepath.Ext(name) != "" && !strings.ContainsAny(name[:1], ".#~") &&
 		!slices.ContainsFunc(ignored, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }

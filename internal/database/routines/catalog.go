@@ -24,8 +24,13 @@ type Overload struct {
 	Bare     string // its name without schema or quotes
 	Identity string // its arguments, as DROP and ALTER take them
 	Shape    Shape
-	Callable bool     // it has a stub
-	Grantees []string // who may call it; nil if that was never changed
+	Callable bool // it has a stub
+	// Definition is the statement that creates it as it is.
+	Definition string
+
+	Owner    string
+	Grantees []string // the roles that may call it
+	Granted  []string // those of them that only the folder's GRANT statements allow; only [Folder.Install] fills it in
 
 	hiddenAs string // its name for the moment, if that is not its own
 }
@@ -42,8 +47,9 @@ SELECT coalesce(json_agg(json_build_object(
 	'Shape', json_build_object('Types', p.proargtypes::oid[]::text[], 'Required', p.pronargs - p.pronargdefaults, 'Variadic', p.provariadic <> 0),
 	'Callable', p.proname !~ '^_' AND p.prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
 		AND coalesce(obj_description(p.oid, 'pg_proc'), '') !~ '(?n)^\s*@internal\s*$',
-	'Grantees', CASE WHEN p.proacl IS NOT NULL THEN ARRAY(
-		SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM aclexplode(p.proacl)) END
+	'Definition', pg_get_functiondef(p.oid), 'Owner', p.proowner::regrole::text,
+	'Grantees', ARRAY(SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+		FROM aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))))
 	) ORDER BY p.oid), '[]')
 FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
 WHERE p.prokind IN ('f', 'p') AND format('%I.%I', n.nspname, p.proname) = ANY ($1)
@@ -103,7 +109,7 @@ func checkUnused(ctx context.Context, conn *pgx.Conn, o Overload, ours []string)
 		WHERE (classid, objid) <> ('pg_proc'::regclass::oid, $1::oid) AND NOT EXISTS (
 			SELECT FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
 			WHERE classid = 'pg_proc'::regclass AND p.oid = objid AND (format('%I.%I', n.nspname, p.proname) = ANY ($2) OR p.proname ^@ $3))`,
-		o.OID, ours, hiddenPrefix)
+		o.OID, append([]string{}, ours...), hiddenPrefix)
 	users, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err == nil && len(users) > 0 {
 		slices.Sort(users)

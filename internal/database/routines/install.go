@@ -12,36 +12,46 @@ import (
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
-// hiddenPrefix starts the name that an old form has while the new ones are checked. So they are checked as
-// in an empty database, and COMMENT ON FUNCTION needs no arguments. No other transaction sees that name.
-const hiddenPrefix = "lamina_retired_"
-
-// An installer is one run of [Folder.Install].
+// An installer is one run of [Folder.Install], or one [Loan].
 type installer struct {
 	*Folder
 	conn   *pgx.Conn
 	nameOf map[*routine]string
-	names  []string // of the folder's routines, and of those that earlier versions had
+	names  []string // of the folder's routines, and of the others that it may drop
 	before []Overload
 	hidden []Overload
 }
 
-// Install creates or replaces every routine of the folder, within the connection's open transaction. It returns
-// them as present. Any other routine that has one of their names, or one of the former names, is an old
-// form. With keep, those that can stay are returned as retired, and the others are dropped.
-func (f *Folder) Install(ctx context.Context, conn *pgx.Conn, former []string, keep bool) (present, retired []Overload, err error) {
+func newInstaller(ctx context.Context, conn *pgx.Conn, f *Folder, others []string) (*installer, error) {
 	names, err := Qualify(ctx, conn, f.Names())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	in := &installer{Folder: f, conn: conn, nameOf: map[*routine]string{}, names: slices.Concat(names, former)}
+	in := &installer{Folder: f, conn: conn, nameOf: map[*routine]string{}, names: slices.Concat(names, others)}
 	for i, r := range f.routines {
 		in.nameOf[r] = names[i]
 	}
-	if in.before, err = List(ctx, conn, in.names); err != nil {
+	in.before, err = List(ctx, conn, in.names)
+	return in, err
+}
+
+// Earlier is what a database has from earlier versions of a folder.
+type Earlier struct {
+	Names   []string
+	Granted map[string][]string // by name, as [Overload.Granted] gave them
+	// KeepOldForms leaves in the database the old forms that can stay.
+	KeepOldForms bool
+}
+
+// Install creates or replaces every routine of the folder, within the connection's open transaction. It returns
+// them as present. Any other routine that has one of their names, or one of the earlier names, is an old
+// form. Those that stay are returned as retired, and the others are dropped.
+func (f *Folder) Install(ctx context.Context, conn *pgx.Conn, earlier Earlier) (present, retired []Overload, err error) {
+	in, err := newInstaller(ctx, conn, f, earlier.Names)
+	if err != nil {
 		return nil, nil, err
 	}
-	if err := in.createAll(ctx); err != nil {
+	if err := in.createAll(ctx, f.routines...); err != nil {
 		return nil, nil, err
 	}
 	if present, err = in.hideOldForms(ctx, in.names); err != nil {
@@ -50,18 +60,21 @@ func (f *Folder) Install(ctx context.Context, conn *pgx.Conn, former []string, k
 	if err := in.checkOnce(present); err != nil {
 		return nil, nil, err
 	}
-	if err := in.inheritGrants(ctx, present); err != nil {
-		return nil, nil, err
-	}
 	if err := in.checkBodies(ctx); err != nil {
 		return nil, nil, err
 	}
-	retired, err = in.settleOldForms(ctx, present, keep)
+	if err := in.inheritGrants(ctx, present); err != nil {
+		return nil, nil, err
+	}
+	if present, err = in.runGrants(ctx, earlier.Granted); err != nil {
+		return nil, nil, err
+	}
+	retired, err = in.settleOldForms(ctx, present, earlier.KeepOldForms)
 	return present, retired, err
 }
 
-func (in *installer) creates() (all []sqlscript.Statement, owners []*routine) {
-	for _, r := range in.routines {
+func creates(routines []*routine) (all []sqlscript.Statement, owners []*routine) {
+	for _, r := range routines {
 		for _, s := range r.creates {
 			all, owners = append(all, s), append(owners, r)
 		}
@@ -71,12 +84,12 @@ func (in *installer) creates() (all []sqlscript.Statement, owners []*routine) {
 
 // createAll leaves the bodies unchecked, since routines may call one another. The statements go in batches,
 // because a migration in the same transaction may hold a lock that players wait for.
-func (in *installer) createAll(ctx context.Context) error {
+func (in *installer) createAll(ctx context.Context, routines ...*routine) error {
 	const ambiguousFunction, invalidDefinition, wrongKind = "42725", "42P13", "42809"
 	if _, err := in.conn.Exec(ctx, "SET LOCAL check_function_bodies = off"); err != nil {
 		return err
 	}
-	all, owners := in.creates()
+	all, owners := creates(routines)
 	for next := 0; next < len(all); {
 		done, failure := in.try(ctx, all[next:]...)
 		if failure == nil {
@@ -94,7 +107,7 @@ func (in *installer) createAll(ctx context.Context) error {
 			next++
 		case ambiguousFunction: // A body that is bound at once calls a routine whose old form is still there.
 			var finished []string
-			for _, r := range in.routines[:slices.Index(in.routines, owners[next])] {
+			for _, r := range routines[:slices.Index(routines, owners[next])] {
 				finished = append(finished, in.nameOf[r])
 			}
 			hidden := len(in.hidden)
@@ -157,38 +170,6 @@ func (in *installer) dropAndCreate(ctx context.Context, create sqlscript.Stateme
 	return refusal
 }
 
-// isOldForm reports whether o has not been created or replaced by this run.
-func (in *installer) isOldForm(o Overload) bool {
-	return slices.ContainsFunc(in.before, func(b Overload) bool { return b.OID == o.OID && b.Row == o.Row })
-}
-
-func hiddenName(o Overload) string { return fmt.Sprint(hiddenPrefix, o.OID) }
-
-// asHidden returns o as SQL must name it while it is hidden. Messages still give its own name.
-func asHidden(o Overload) Overload {
-	o.hiddenAs = o.Schema + "." + hiddenName(o)
-	return o
-}
-
-// hideOldForms renames the old forms that have the given names, and returns the present ones.
-func (in *installer) hideOldForms(ctx context.Context, names []string) (present []Overload, _ error) {
-	overloads, err := List(ctx, in.conn, names)
-	if err != nil {
-		return nil, err
-	}
-	for _, o := range overloads {
-		if !in.isOldForm(o) {
-			present = append(present, o)
-			continue
-		}
-		if _, err := in.conn.Exec(ctx, "ALTER ROUTINE "+o.sql()+" RENAME TO "+hiddenName(o)); err != nil {
-			return nil, err
-		}
-		in.hidden = append(in.hidden, o)
-	}
-	return present, nil
-}
-
 // checkOnce refuses two definitions of one routine, as the later would replace the other in silence.
 func (in *installer) checkOnce(present []Overload) error {
 	surplus := map[string]int{}
@@ -208,7 +189,7 @@ func (in *installer) checkOnce(present []Overload) error {
 
 func (in *installer) definedTwice(name string) error {
 	var places []string
-	all, owners := in.creates()
+	all, owners := creates(in.routines)
 	for i, s := range all {
 		if in.nameOf[owners[i]] == name {
 			places = append(places, fmt.Sprintf("%s:%d", s.File, s.Line))
@@ -217,69 +198,12 @@ func (in *installer) definedTwice(name string) error {
 	return fmt.Errorf("%s: %s is defined more than once with the same arguments: keep one definition", strings.Join(places, " and "), name)
 }
 
-// inheritGrants lets the same roles call a routine that could call its old form, and no others.
-func (in *installer) inheritGrants(ctx context.Context, present []Overload) error {
-	for _, o := range present {
-		if slices.ContainsFunc(in.before, func(b Overload) bool { return b.OID == o.OID }) {
-			continue
-		}
-		for _, old := range slices.Backward(in.before) {
-			if old.Name != o.Name || old.Grantees == nil {
-				continue
-			}
-			sql := "REVOKE ALL ON ROUTINE " + o.sql() + " FROM PUBLIC"
-			if len(old.Grantees) > 0 {
-				sql += "; GRANT EXECUTE ON ROUTINE " + o.sql() + " TO " + strings.Join(old.Grantees, ", ")
-			}
-			if _, err := in.conn.Exec(ctx, sql); err != nil {
-				return err
-			}
-			break
-		}
-	}
-	return nil
-}
-
-// checkBodies creates every routine again, now that all exist, and then runs the comments and the grants.
+// checkBodies creates every routine again, now that all exist.
 func (in *installer) checkBodies(ctx context.Context) error {
 	if _, err := in.conn.Exec(ctx, "SET LOCAL check_function_bodies = on"); err != nil {
 		return err
 	}
-	all, _ := in.creates()
-	_, err := sqlscript.RunBatch(ctx, in.conn.PgConn(), append(all, in.after...))
+	all, _ := creates(in.routines)
+	_, err := sqlscript.RunBatch(ctx, in.conn.PgConn(), all)
 	return err
-}
-
-// settleOldForms drops the hidden routines that cannot stay, and gives the others their names back.
-func (in *installer) settleOldForms(ctx context.Context, present []Overload, keep bool) (retired []Overload, err error) {
-	var kept []Overload
-	for _, old := range in.hidden {
-		var shapes []Shape
-		for _, o := range present {
-			if o.Name == old.Name {
-				shapes = append(shapes, o.Shape)
-			}
-		}
-		if keep && in.CanKeep(old.Bare, old.Shape, shapes) {
-			kept, err = append(kept, old), checkUnused(ctx, in.conn, old, in.names)
-		} else {
-			err = Drop(ctx, in.conn, asHidden(old), in.names)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	for _, old := range kept {
-		// It may have gone with a routine that it was bound to.
-		if still, err := List(ctx, in.conn, []string{asHidden(old).hiddenAs}); err != nil {
-			return nil, err
-		} else if len(still) == 0 {
-			continue
-		}
-		if _, err := in.conn.Exec(ctx, "ALTER ROUTINE "+asHidden(old).sql()+" RENAME TO "+pgx.Identifier{old.Bare}.Sanitize()); err != nil {
-			return nil, err
-		}
-		retired = append(retired, old)
-	}
-	return retired, nil
 }

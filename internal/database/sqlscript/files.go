@@ -1,12 +1,14 @@
 package sqlscript
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -94,4 +96,18 @@ func Folder(dir string) (tree fs.FS, paths []string, err error) {
 		paths[i] = path.Join(filepath.Base(abs), name)
 	}
 	return os.DirFS(filepath.Dir(abs)), paths, err
+}
+
+var versionPrefix = regexp.MustCompile(`^[Vv]?(\d+)`)
+
+// ErrNoVersion says that a file's name does not start with a number.
+var ErrNoVersion = errors.New("the name does not start with a version")
+
+// Version returns the number that a migration's name starts with.
+func Version(file string) (int64, error) {
+	match := versionPrefix.FindStringSubmatch(path.Base(file))
+	if match == nil {
+		return 0, ErrNoVersion
+	}
+	return strconv.ParseInt(match[1], 10, 64)
 }

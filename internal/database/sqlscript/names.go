@@ -71,3 +71,27 @@ func (s Statement) CreatedIndex() (index string, table QualifiedName, ok bool) {
 	table, ok = h.name()
 	return name.Name, table, ok
 }
+
+// Subject returns the table, view, domain or routine that s creates or alters. For a statement
+// that creates a trigger, an index or a policy, it returns the table.
+func (s Statement) Subject() (name QualifiedName, ok bool) {
+	h := head(slices.Collect(Tokens(s.Text)))
+	if !h.take("create") && !h.take("alter") {
+		return name, false
+	}
+	for ; len(h) > 0 && h[0].Kind == Word; h = h[1:] { // The loop passes over words such as UNIQUE.
+		switch {
+		case h.take("trigger"), h.take("index"), h.take("policy"):
+			for len(h) > 0 && !h.take("on") {
+				h = h[1:]
+			}
+		case h.take("table"), h.take("view"), h.take("domain"), h.take("function"), h.take("procedure"):
+			_ = h.take("if", "not", "exists") || h.take("if", "exists")
+		default:
+			continue
+		}
+		h.take("only")
+		return h.name()
+	}
+	return name, false
+}

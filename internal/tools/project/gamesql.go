@@ -110,14 +110,30 @@ func embeds(patterns []string, file string) bool {
 	return false
 }
 
+// routinesDir returns the folder of routines on disk, which may be spelt in another case.
+func (f *gameSQL) routinesDir() string {
+	return filepath.Join(f.dir, strings.Split(f.paths[slices.IndexFunc(f.paths, routines.Holds)], "/")[1])
+}
+
+// pinRoutines writes the copies of the routines that migrations use.
+func (g *Generator) pinRoutines(ctx context.Context, folder *gameSQL) error {
+	if folder.routines == nil {
+		return nil
+	}
+	// This fails without git or a commit, and no migration is then taken for a draft.
+	committed, err := Run(ctx, folder.dir, "git", "ls-tree", "-z", "--name-only", "HEAD")
+	isDraft := func(file string) bool {
+		return err == nil && !slices.Contains(strings.Split(committed, "\x00"), path.Base(file))
+	}
+	return g.sync(filepath.Join(folder.routinesDir(), routines.PinnedFolder), folder.routines.PinnedFiles(isDraft), routines.GeneratedSuffix)
+}
+
 // keepRevision gives the routines a new revision if they have changed.
 func (g *Generator) keepRevision(ctx context.Context, folder *gameSQL) error {
 	if folder.routines == nil {
 		return nil
 	}
-	// The folder may be spelt in another case.
-	name := strings.Split(folder.paths[slices.IndexFunc(folder.paths, routines.Holds)], "/")[1]
-	file := filepath.Join(folder.dir, name, routines.RevisionFile)
+	file := filepath.Join(folder.routinesDir(), routines.RevisionFile)
 	old, _ := textfile.Read(file) // A file that cannot be read is written anew.
 	// This fails without git or a commit, and there is then no history to go by.
 	history, _ := Run(ctx, filepath.Dir(file), "git", "log", "--max-count=20", "--patch", "--no-color", "--format=", "HEAD", "--", routines.RevisionFile)

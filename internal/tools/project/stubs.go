@@ -32,6 +32,12 @@ func (g *Generator) gameStubs(ctx context.Context, dir, out string) error {
 	case folder == nil:
 		return g.StubsFromDir(ctx, dir, out, options)
 	}
+	if err := g.pinRoutines(ctx, folder); err != nil {
+		return err
+	}
+	if folder, err = g.readGameSQL(dir); err != nil { // The new files must be embedded too.
+		return err
+	}
 	url, err := g.load(ctx, dir)
 	if err != nil {
 		return err

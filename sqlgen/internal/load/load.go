@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
+	"github.com/lamina-mmo/lamina/internal/database/routines"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 	"github.com/lamina-mmo/lamina/migrations"
 )
@@ -46,7 +48,9 @@ func Folder(ctx context.Context, url, dir string) (Result, error) {
 	}
 	l := new(loader)
 	for _, f := range files {
-		l.Statements = append(l.Statements, f.statements...)
+		if !isGame || !strings.HasSuffix(f.path, routines.GeneratedSuffix) { // An error should point at a routine, and not at its copy.
+			l.Statements = append(l.Statements, f.statements...)
+		}
 	}
 	if isGame {
 		return l.Result, nil

@@ -12,6 +12,9 @@ import (
 // refuses the unknown option. So the statement is neither planned nor run, and its transaction is rolled back.
 const analyse = "EXPLAIN (names_only) "
 
+// savepoint is what each trial starts from in an open transaction, which the error of the trial before has aborted.
+const savepoint = "bodycheck"
+
 // tryAll returns the trials that fail in every setting. It takes one round trip if none fails in its first.
 func tryAll(ctx context.Context, conn *pgconn.PgConn, trials []*trial) (failed []*trial, _ error) {
 	for len(trials) > 0 {
@@ -41,9 +44,13 @@ func tryAll(ctx context.Context, conn *pgconn.PgConn, trials []*trial) (failed [
 
 // tryOnce returns PostgreSQL's answer to each trial in its next setting.
 func tryOnce(ctx context.Context, conn *pgconn.PgConn, trials []*trial) ([]*pgconn.PgError, error) {
+	inTransaction := conn.TxStatus() != 'I'
 	pipeline := conn.StartPipeline(ctx)
 	defer pipeline.Close()
 	for _, t := range trials {
+		if inTransaction {
+			pipeline.SendQueryParams("ROLLBACK TO "+savepoint, nil, nil, nil, nil)
+		}
 		pipeline.SendQueryParams("SELECT pg_catalog.set_config('search_path', $1, true)", [][]byte{[]byte(t.settings[0].searchPath)}, nil, nil, nil)
 		pipeline.SendQueryParams("DO "+literal(t.block()), nil, nil, nil, nil)
 		pipeline.SendPipelineSync()

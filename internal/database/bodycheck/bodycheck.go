@@ -1,7 +1,7 @@
 // Package bodycheck finds undefined and ambiguous names in PL/pgSQL, which PostgreSQL notices only when a
 // statement first runs. It cuts each routine into its SQL statements and expressions, and has PostgreSQL analyse
 // each in a DO block that declares the same variables. What cannot be known until the routine runs is passed over.
-// Each call owns one connection to a scratch database, and runs on its caller's goroutine.
+// It keeps no state, and runs on its caller's goroutine.
 package bodycheck
 
 import (
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
@@ -57,7 +58,8 @@ func Run(ctx context.Context, url string, statements []sqlscript.Statement, lack
 	if err != nil {
 		return nil, fmt.Errorf("read the routines: %w", err)
 	}
-	failed, err := tryAll(ctx, conn.PgConn(), db.trials(statements))
+	definitions := findDefinitions(statements)
+	failed, err := tryAll(ctx, conn.PgConn(), db.trials(func(r *routine) bool { return r.locate(definitions) }))
 	if err != nil {
 		return nil, fmt.Errorf("check the routines: %w", err)
 	}
@@ -67,10 +69,32 @@ func Run(ctx context.Context, url string, statements []sqlscript.Statement, lack
 	return report(failed)
 }
 
-func (db *database) trials(statements []sqlscript.Statement) (trials []*trial) {
-	definitions, late := findDefinitions(statements), db.lateNames()
+// Recheck returns the mistakes in one routine of a live database. It runs in the connection's open transaction, and changes nothing.
+func Recheck(ctx context.Context, conn *pgx.Conn, oid uint32) (mistakes []string, _ error) {
+	if _, err := conn.Exec(ctx, "SAVEPOINT "+savepoint); err != nil {
+		return nil, err
+	}
+	db, err := readDatabase(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	failed, err := tryAll(ctx, conn.PgConn(), db.trials(func(r *routine) bool { return r.OID == oid }))
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range failed {
+		if !slices.Contains(t.handled, others) && !slices.Contains(mistakes, t.failure.Message) {
+			mistakes = append(mistakes, t.failure.Message)
+		}
+	}
+	_, err = conn.Exec(ctx, "ROLLBACK TO "+savepoint+"; RELEASE "+savepoint)
+	return mistakes, err
+}
+
+func (db *database) trials(wanted func(*routine) bool) (trials []*trial) {
+	late := db.lateNames()
 	for _, r := range db.Routines {
-		if !r.Checkable || uncheckedTag.MatchString(r.Comment) || !r.locate(definitions) {
+		if !r.Checkable || uncheckedTag.MatchString(r.Comment) || !wanted(r) {
 			continue
 		}
 		settings := r.settings(db.Schemas)

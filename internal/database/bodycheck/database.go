@@ -20,6 +20,7 @@ type database struct {
 }
 
 type routine struct {
+	OID                         uint32
 	Schema, Name, Body, Comment string
 	Config                      []string // as NAME=VALUE
 	Checkable                   bool     // It is in PL/pgSQL, and not polymorphic.

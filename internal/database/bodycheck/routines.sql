@@ -6,6 +6,7 @@ SELECT json_build_object(
     'TransitionTables', ARRAY(SELECT name FROM pg_trigger, unnest(ARRAY[tgoldtable, tgnewtable]) name WHERE name IS NOT NULL),
     'Routines', (
         SELECT json_agg(json_build_object(
+            'OID', p.oid::bigint,
             'Schema', n.nspname,
             'Name', p.proname,
             'Body', p.prosrc,
