@@ -9,8 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,7 +67,7 @@ func (r Record) Update(ctx context.Context, accept bool) (content []byte, warnin
 	baseline := joined(parents)
 	result, err := r.Compare(baseline.lines)
 	if err == nil && len(parents) > 1 {
-		result.Breaks, err = r.breaksOfMerge(parents, baseline)
+		result.Breaks, err = r.breaksOfMerge(parents, readMergeBase(ctx, r.Path), baseline)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", r.Path, err)
@@ -94,14 +92,20 @@ func (r Record) Update(ctx context.Context, accept bool) (content []byte, warnin
 	return r.format(result.Entries, slices.Concat(baseline.accepted, breaks)), warnings, nil
 }
 
-// breaksOfMerge returns what the sources break of each branch, except what the other branch has accepted.
-func (r Record) breaksOfMerge(parents []version, both version) (breaks []string, _ error) {
-	for _, parent := range parents {
-		result, err := r.Compare(parent.lines)
+// breaksOfMerge returns what the sources break of each branch, except what the other branch has settled: it has accepted the
+// break, or has come from the record that both started with in steps that were each safe.
+func (r Record) breaksOfMerge(parents []version, base, both version) (breaks []string, _ error) {
+	var of [3][]string
+	for i, v := range []version{parents[0], parents[1], base} {
+		result, err := r.Compare(v.lines)
 		if err != nil {
 			return nil, err
 		}
-		breaks = append(breaks, without(result.Breaks, without(both.accepted, parent.accepted))...)
+		of[i] = result.Breaks
+	}
+	for i, parent := range parents {
+		settled := slices.Concat(without(both.accepted, parent.accepted), without(of[2], of[1-i]))
+		breaks = append(breaks, without(of[i], settled)...)
 	}
 	return breaks, nil
 }
@@ -154,33 +158,6 @@ func readWorking(path string) (version, error) {
 			"make sure that the sources keep both changes, take either side of this file, and run lamina gen again", path)
 	}
 	return parse(text), err
-}
-
-// readParents returns the record as the parents of the next commit have it. There are two
-// during a merge, unless one branch has left the file as it was when they parted.
-func readParents(ctx context.Context, path string) (parents []version) {
-	git := func(args ...string) ([]byte, error) {
-		command := exec.CommandContext(ctx, "git", args...)
-		command.Dir = filepath.Dir(path)
-		return command.Output()
-	}
-	commits := []string{"HEAD"}
-	if changes, _ := git("diff", "--name-only", "HEAD...MERGE_HEAD", "--", filepath.Base(path)); len(changes) > 0 {
-		commits = []string{"MERGE_HEAD"}
-		if changes, _ := git("diff", "--name-only", "MERGE_HEAD...HEAD", "--", filepath.Base(path)); len(changes) > 0 {
-			commits = []string{"HEAD", "MERGE_HEAD"}
-		}
-	}
-	for _, commit := range commits {
-		raw, err := git("show", commit+":./"+filepath.Base(path)) // It fails if there is no git, no repository, no commit or no such file.
-		if err != nil {
-			continue
-		}
-		if text, err := textfile.Decode(raw); err == nil && !conflictMarker.Match(text) {
-			parents = append(parents, parse(text))
-		}
-	}
-	return parents
 }
 
 func joined(versions []version) (all version) {
