@@ -13,7 +13,7 @@ func TestEveryFormOfCSVGivesTheSameRows(t *testing.T) {
 		"sep line":           "sep=;\nName;Price;Unit weight;Kind;Note\nSword;1'200;2.5;weapon;\nÉlixir;5;0.125;;red, hot\n",
 		"titles":             "Items; all, of them\n\"Best\" items\n\"unclosed\nName\n\n,,,\n# Name, Price\n" + itemsCSV,
 		"header spelling":    "note, KIND ,unit_weight,Why,price,NAME,,\n,weapon,2.5,x,1200,Sword,,todo\n\"red, hot\",,0.125,,5,Élixir,,\n",
-		"empty and comment":  itemsHeader + "\n,,,,\n" + sword + "#Axe,1,1,,\n# a \"note, \"open\n  \n" + elixir + ",,,,\n",
+		"empty and comment":  itemsHeader + "\n,,,,\n" + sword + "# Axe,1,1,,\n#typed in haste, by hand\n# a \"note, \"open\n  \n" + elixir + ",,,,\n",
 		"repeated header":    itemsHeader + sword + strings.ToUpper(itemsHeader) + elixir,
 		"spaces":             itemsHeader + " Sword\u00A0, \"1,200\" , 2.5 ,weapon\nÉlixir,5,0.125, , \"red, hot\" \n",
 		"trailing commas":    itemsHeader + "Sword,1200,2.5,weapon,,\nÉlixir,5,0.125,,\"red, hot\",\n",

@@ -12,12 +12,16 @@ import (
 
 var (
 	// hashValue is a value that starts like a comment: a rank, a colour, or a number too wide for its column.
-	hashValue  = regexp.MustCompile(`^#(\d.*|[0-9A-Fa-f]{3}|[0-9A-Fa-f]{6}|[0-9A-Fa-f]{8}|#{3,})$`)
+	hashValue = regexp.MustCompile(`^#(\d.*|[0-9A-Fa-f]{3}|[0-9A-Fa-f]{6}|[0-9A-Fa-f]{8}|#{3,})$`)
+	// commentMark starts what is certainly no value.
+	commentMark = regexp.MustCompile("^(#+(\\s|$)|```)")
+	// decorated is text such as "Weapons:", "[Weapons]" or "--- Weapons ---".
+	decorated  = regexp.MustCompile(`:$|^\[.*\]$|^([-=*_~>/─—]{2}|[-=*—] )`)
 	totalWords = wordSet(`total totals subtotal grandtotal sum average summe gesamt gesamtsumme gesamtergebnis ergebnis
 		totale totaal somme suma soma итого всего 合计 合計 총계 합계`)
 )
 
-const howToComment = "remove the row, or start it with # to make it a comment"
+const howToComment = "remove the row, or start it with # and a space to make it a comment"
 
 // isComment also holds for the Markdown fence around a table that was copied from a chat or a wiki.
 func isComment(r row) bool {
@@ -48,14 +52,7 @@ func (t *loadedTable) dataRows() []row {
 
 func (t *loadedTable) classify(r row, narrowest int) (isData bool, problem string) {
 	if isComment(r) {
-		if t.fieldAt[0] == nil && r.at(0).text != "#" && t.isValidData(r) {
-			return false, quote(r.at(0).text) + " may be a note on a row of data, or the start of a comment: remove the #, or leave only the # in that cell to skip the row"
-		}
-		isNumeric := t.fieldAt[0] != nil && t.fieldAt[0].cellType.isNumber() && !strings.HasPrefix(r.at(0).text, "##")
-		if _, count := r.filled(); count > 1 && !isNumeric && hashValue.MatchString(r.at(0).text) {
-			return false, quote(r.at(0).text) + " may be a value or the start of a comment: put a space after the # for a comment, or else move this column from the first place"
-		}
-		return false, ""
+		return false, t.unclearComment(r)
 	}
 	if r.badQuotes {
 		return false, `a cell's quotes do not match: put the whole cell in quotes, and write "" for a quote inside it`
@@ -82,6 +79,25 @@ func (t *loadedTable) classify(r row, narrowest int) (isData bool, problem strin
 	}
 	// A row that has text only in columns of notes is empty.
 	return slices.ContainsFunc(t.columns, func(c column) bool { return r.at(c.position).text != "" }), ""
+}
+
+// unclearComment describes a row that starts with # and may yet be data. It returns nothing for a plain comment.
+func (t *loadedTable) unclearComment(r row) string {
+	first, f := r.at(0), t.fieldAt[0]
+	if f == nil {
+		if first.text != "#" && t.isValidData(r) {
+			return quote(first.text) + " may be a note on a row of data, or the start of a comment: remove the #, or leave only the # in that cell to skip the row"
+		}
+		return ""
+	}
+	_, count := r.filled()
+	isNumeric := f.cellType.isNumber() && !strings.HasPrefix(first.text, "##")
+	// With a mistake in another cell, only a single word still looks like a value.
+	isWord := count > 1 && f.cellType == stringType && !strings.Contains(first.text, " ")
+	if count > 1 && !isNumeric && hashValue.MatchString(first.text) || !commentMark.MatchString(first.text) && (isWord || t.isValidData(r)) {
+		return quote(first.text) + " may be a value or the start of a comment: for a comment, put a space after the #; for a value, put another column before this one"
+	}
+	return ""
 }
 
 // isValidData reports whether the row has a value for some field, and every field accepts its cell.
@@ -171,20 +187,47 @@ func (t *loadedTable) footer(rows []row, i int, failed bool) string {
 	return ""
 }
 
-// heading describes rows[i] if it looks like the heading of a section, and returns nothing otherwise.
-// That is a single cell below an empty row, and directly above a row that has more.
-func (t *loadedTable) heading(rows []row, i int) string {
-	if i == 0 || i == len(rows)-1 || rows[i].number == rows[i-1].number+1 || rows[i+1].number > rows[i].number+1 || len(t.columns) == 1 {
+// heading describes rows[i] if it looks like the heading of a section, and returns nothing otherwise. That is a
+// single cell directly above a row that has more, if it is set apart in some way. Failed says whether its cells were wrong.
+func (t *loadedTable) heading(rows []row, i int, failed bool) string {
+	if i == len(rows)-1 || rows[i+1].number > rows[i].number+1 || len(t.columns) == 1 {
 		return ""
 	}
-	if _, filled := slices.BinarySearchFunc(t.body, rows[i].number-1, func(r row, number int) int { return r.number - number }); filled {
-		return "" // The row above is a comment or a note.
-	}
-	first, count := rows[i].filled()
+	text, count := rows[i].filled()
 	if _, below := rows[i+1].filled(); count > 1 || below == 1 {
 		return ""
 	}
-	return fmt.Sprintf("%s stands alone below an empty row, like a heading: %s; if it is data, remove the empty row above it", quote(first), howToComment)
+	_, aboveIsFilled := slices.BinarySearchFunc(t.body, rows[i].number-1, func(r row, number int) int { return r.number - number })
+	if i > 0 && !aboveIsFilled {
+		return fmt.Sprintf("%s stands alone below an empty row, like a heading: %s; if it is data, remove the empty row above it", quote(text), howToComment)
+	}
+	if how := t.setApart(rows[i], rows[i+1]); how != "" && !failed {
+		return fmt.Sprintf("%s stands alone and %s, like a heading: %s; if it is data, fill in another cell of its row", quote(text), how, howToComment)
+	}
+	return ""
+}
+
+// setApart says how the only cell of a row differs from the cell below it. It returns nothing if they are alike.
+func (t *loadedTable) setApart(r, next row) string {
+	column := slices.IndexFunc(r.cells, func(c cell) bool { return c.text != "" })
+	own, below := r.at(column), next.at(column)
+	inCapitals := func(text string) bool {
+		return len(text) > 3 && text == strings.ToUpper(text) && text != strings.ToLower(text)
+	}
+	isGroup := func(name string) bool {
+		return name != "" && slices.Contains([]string{name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies"}, foldName(own.text))
+	}
+	switch {
+	case own.isBold && !below.isBold:
+		return "is bold"
+	case decorated.MatchString(own.text) && !decorated.MatchString(below.text):
+		return "has marks around it"
+	case inCapitals(own.text) && below.text != strings.ToUpper(below.text):
+		return "is in capitals"
+	case slices.ContainsFunc(next.cells, func(c cell) bool { return c != below && isGroup(foldName(c.text)) }):
+		return "names the kind of the row below"
+	}
+	return ""
 }
 
 // looksLikeUnits reports whether a row fills columns of numbers, and fills them only with words.

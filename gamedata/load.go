@@ -57,7 +57,7 @@ func (t *loadedTable) loadRow(i int, errs []error) {
 		failed = failed || errs[j] != nil
 		lacksCell = lacksCell || errors.Is(errs[j], errEmptyCell) || errors.Is(errs[j], errCoveredCell)
 	}
-	if problem := cmp.Or(t.footer(t.data, i, failed), t.heading(t.data, i)); problem != "" {
+	if problem := cmp.Or(t.footer(t.data, i, failed), t.heading(t.data, i, failed)); problem != "" {
 		t.report.addf("%s: %s", t.sheet.rowName(r.number), problem)
 		return
 	}

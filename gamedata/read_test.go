@@ -146,16 +146,23 @@ func TestWhatWouldBeLostOrInventedIsRefused(t *testing.T) {
 		HP    int    `data:"optional"`
 	}
 	for text, want := range map[string]string{
-		"Name,Price in gold\naxe,1\n":               `looks like the absent column "Price"`,
-		"Name,BuyPrice\naxe,1\n":                    `looks like the absent column "Price"`,
-		"Name,Max HP\naxe,1\n":                      `looks like the absent column "HP"`,
-		"Note,Name,Price\n# too dear?,axe,1\n":      "may be a note on a row of data",
-		"Name,Price\npotion,1\n\nWeapons,\naxe,1\n": "like a heading",
+		"Name,Price in gold\naxe,1\n":                    `looks like the absent column "Price"`,
+		"Name,BuyPrice\naxe,1\n":                         `looks like the absent column "Price"`,
+		"Name,Max HP\naxe,1\n":                           `looks like the absent column "HP"`,
+		"Note,Name,Price\n# too dear?,axe,1\n":           "may be a note on a row of data",
+		"Name,Price\npotion,1\n\nWeapons,\naxe,1\n":      "like a heading",
+		"Name,Price\npotion,1\n--- Weapons ---\naxe,1\n": "has marks around it",
+		"Name,Price\nWEAPONS,\naxe,1\n":                  "is in capitals",
+		"Name,Kind\nWeapons,\naxe,weapon\n":              "names the kind of the row below",
+		"Name,Price\n#general,1\n":                       "may be a value or the start of a comment",
+		"Name,Price\n#general,lots\n":                    "may be a value or the start of a comment",
+		"Name\n#general\n":                               "may be a value or the start of a comment",
 	} {
 		wantRefusal[rowsOf[item]](t, folder("rows.csv", text), want)
 	}
 	got := read[rowsOf[item]](t, folder("rows.csv", "```csv\nNote,Name,Price,Priceless,Graph points\n#,axe,1\n# units,text,gold\n,bow,2\n# Weapons\n,stick,\n,mace,3\n```\n"))
 	wantEqual(t, got.Rows, []item{{"bow", 2, 0}, {"stick", 0, 0}, {"mace", 3, 0}})
+	wantEqual(t, read[rowsOf[item]](t, folder("rows.csv", "Note,Name\n,#general\n")).Rows, []item{{Name: "#general"}})
 	read[rowsOf[item]](t, folder("rows.csv", "Name,Caprices\naxe,1\n"))
 }
 

@@ -27,6 +27,7 @@ type cell struct {
 	// isPartial says that a date is shown without its year or its day, or a time without its seconds.
 	// A spreadsheet chooses such a format when it converts what was typed, such as 1-6 or 1:30.
 	isPartial bool
+	isBold    bool // It is set only for text.
 }
 
 type cellKind uint8

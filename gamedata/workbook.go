@@ -24,7 +24,7 @@ type workbook struct {
 	file     *excelize.File
 	sheets   []string          // The names of the worksheets, in order.
 	parts    map[string][]byte // The XML of each worksheet, by its name.
-	formats  map[int]numberFormat
+	formats  map[int]cellFormat
 	date1904 bool
 	// staleZeros is set if the workbook asks to be calculated when it is opened. A program that writes
 	// formulas without calculating them does so, and stores 0 as each result.
@@ -53,7 +53,7 @@ func openWorkbook(name string, data []byte) (*workbook, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	w := &workbook{name: name, file: file, parts: map[string][]byte{}, formats: map[int]numberFormat{}}
+	w := &workbook{name: name, file: file, parts: map[string][]byte{}, formats: map[int]cellFormat{}}
 	for _, part := range archive.File {
 		// Excelize ignores errors while it unzips.
 		if content := w.part(part.Name); content != nil && crc32.ChecksumIEEE(content) != part.CRC32 {
@@ -144,13 +144,14 @@ func (w *workbook) loadSharedStrings(sheetName string) error {
 	return errors.Join(err, rows.Close())
 }
 
-// format returns what a cell's style says about the number in it.
-func (w *workbook) format(styleID int) numberFormat {
+// format returns what a cell's style says about the value in it.
+func (w *workbook) format(styleID int) cellFormat {
 	format, known := w.formats[styleID]
 	if !known {
-		format = numberFormat{kind: numberCell}
+		format = cellFormat{kind: numberCell}
 		if style, err := w.file.GetStyle(styleID); err == nil {
 			format = formatOf(style)
+			format.isBold = style.Font != nil && style.Font.Bold
 		}
 		w.formats[styleID] = format
 	}

@@ -71,6 +71,23 @@ func TestMergedCells(t *testing.T) {
 	wantRefusal[itemTables](t, folder("items.xlsx", merged("B3", "C3")), `items.xlsx, sheet "Sheet1", row 3, column C (Unit weight): the cell is merged`)
 }
 
+func TestABoldHeadingIsNoRow(t *testing.T) {
+	type item struct {
+		Name  string
+		Price int `data:"optional"`
+	}
+	boldIn := func(from, to string) string {
+		return workbook(t, func(f *excelize.File) {
+			putRows(t, f, "Sheet1", []any{"Name", "Price"}, []any{"Melee"}, []any{"Axe", 1})
+			style, err := f.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})
+			must(t, err)
+			must(t, f.SetCellStyle("Sheet1", from, to, style))
+		})
+	}
+	wantRefusal[rowsOf[item]](t, folder("rows.xlsx", boldIn("A1", "A2")), `row 2: "Melee" stands alone and is bold`)
+	wantEqual(t, read[rowsOf[item]](t, folder("rows.xlsx", boldIn("A1", "A3"))).Rows, []item{{"Melee", 0}, {"Axe", 1}})
+}
+
 // oneCell returns a workbook with the header V above one cell, which is given as XML. Style 1 has the format.
 func oneCell(t *testing.T, cell, format string, date1904 bool) string {
 	saved := workbook(t, func(f *excelize.File) {

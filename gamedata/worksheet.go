@@ -228,7 +228,7 @@ func (w *workbook) interpret(stored storedCell) (cell, error) {
 		if err != nil || shared == nil || index < 0 || index >= len(shared.SI) {
 			return cell{}, errors.New("the text of a cell is missing")
 		}
-		return storedText(shared.SI[index].String()), nil
+		return storedText(shared.SI[index].String(), w.format(stored.style)), nil
 	case "str", "inlineStr":
 		if strings.Contains(value, "_x") {
 			value = escapedCharacter.ReplaceAllStringFunc(value, func(escape string) string {
@@ -236,7 +236,7 @@ func (w *workbook) interpret(stored storedCell) (cell, error) {
 				return string(rune(code))
 			})
 		}
-		return storedText(value), nil
+		return storedText(value, w.format(stored.style)), nil
 	case "b":
 		return cell{text: strings.ToUpper(strconv.FormatBool(value == "1" || value == "true")), kind: boolCell}, nil
 	case "e":
@@ -247,6 +247,6 @@ func (w *workbook) interpret(stored storedCell) (cell, error) {
 	return storedNumber(value, w.format(stored.style), w.date1904)
 }
 
-func storedText(text string) cell {
-	return cell{text: strings.ReplaceAll(trim(text), "\r\n", "\n"), kind: textCell}
+func storedText(text string, format cellFormat) cell {
+	return cell{text: strings.ReplaceAll(trim(text), "\r\n", "\n"), kind: textCell, isBold: format.isBold}
 }

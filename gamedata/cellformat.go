@@ -12,12 +12,13 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// numberFormat is what the format of a workbook's cell says about its number. A workbook stores dates and
+// cellFormat is what the format of a workbook's cell says about its value. A workbook stores dates and
 // lengths of time as numbers of days, so only the format tells them from other numbers.
-type numberFormat struct {
+type cellFormat struct {
 	kind      cellKind
 	isPartial bool // See the field of cell.
-	width     int  // The number of digits that a format such as 0000 fills with zeros.
+	isBold    bool
+	width     int // The number of digits that a format such as 0000 fills with zeros.
 }
 
 var (
@@ -26,46 +27,46 @@ var (
 	decorationCode = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
 )
 
-func formatOf(style *excelize.Style) numberFormat {
+func formatOf(style *excelize.Style) cellFormat {
 	if style.CustomNumFmt != nil {
 		return formatOfCode(*style.CustomNumFmt)
 	}
 	// The xlsx standard gives these numbers to its built-in formats.
 	switch id := style.NumFmt; {
 	case id == 9, id == 10:
-		return numberFormat{kind: percentCell}
+		return cellFormat{kind: percentCell}
 	case id == 3, id == 4:
-		return numberFormat{kind: groupedCell}
+		return cellFormat{kind: groupedCell}
 	case id >= 18 && id <= 21, id == 32, id == 33, id >= 45 && id <= 47:
-		return numberFormat{kind: clockCell, isPartial: id == 18 || id == 20 || id == 32}
+		return cellFormat{kind: clockCell, isPartial: id == 18 || id == 20 || id == 32}
 	case id >= 14 && id <= 22, id >= 27 && id <= 36, id >= 50 && id <= 58, id >= 71 && id <= 81:
-		return numberFormat{kind: dateCell, isPartial: !slices.Contains([]int{14, 15, 22, 30, 31}, id)}
+		return cellFormat{kind: dateCell, isPartial: !slices.Contains([]int{14, 15, 22, 30, 31}, id)}
 	}
-	return numberFormat{kind: numberCell}
+	return cellFormat{kind: numberCell}
 }
 
-func formatOfCode(code string) numberFormat {
+func formatOfCode(code string) cellFormat {
 	code = strings.ToLower(code)
 	bare, _, _ := strings.Cut(decorationCode.ReplaceAllString(code, ""), ";")
 	switch {
 	case strings.ContainsAny(bare, "yd"):
-		return numberFormat{kind: dateCell, isPartial: !strings.Contains(bare, "y") || !strings.Contains(bare, "d")}
+		return cellFormat{kind: dateCell, isPartial: !strings.Contains(bare, "y") || !strings.Contains(bare, "d")}
 	case strings.ContainsAny(bare, "hs"), elapsedTimeCode.MatchString(code):
-		return numberFormat{kind: clockCell, isPartial: strings.Contains(bare, ":") && !strings.Contains(bare, "s")}
+		return cellFormat{kind: clockCell, isPartial: strings.Contains(bare, ":") && !strings.Contains(bare, "s")}
 	case strings.Contains(bare, "m"):
-		return numberFormat{kind: dateCell, isPartial: true}
+		return cellFormat{kind: dateCell, isPartial: true}
 	case strings.Contains(bare, "%"):
-		return numberFormat{kind: percentCell}
+		return cellFormat{kind: percentCell}
 	case strings.Contains(bare, "#,#"):
-		return numberFormat{kind: groupedCell}
+		return cellFormat{kind: groupedCell}
 	case len(bare) > 1 && strings.Trim(bare, "0") == "":
-		return numberFormat{kind: paddedCell, width: len(bare)}
+		return cellFormat{kind: paddedCell, width: len(bare)}
 	}
-	return numberFormat{kind: numberCell}
+	return cellFormat{kind: numberCell}
 }
 
 // storedNumber returns the cell for a number as a workbook stores it.
-func storedNumber(text string, format numberFormat, date1904 bool) (cell, error) {
+func storedNumber(text string, format cellFormat, date1904 bool) (cell, error) {
 	value, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		return cell{}, fmt.Errorf("a cell has %s in place of a number", quote(text))
