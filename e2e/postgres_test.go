@@ -19,7 +19,7 @@ import (
 
 func TestMembersWaitForTheirDatabase(t *testing.T) {
 	t.Parallel()
-	database := pgtest.Disposable(t)
+	database := pgtest.Private(t)
 	database.Halt()
 	c := ct.New(t, ct.Options{Servers: 1, DatabaseURL: database.URL() + "&pool_max_conns=5&password=hunter2"})
 	for _, m := range []*ct.Member{c.Center, c.Servers[0]} {
@@ -37,7 +37,7 @@ func TestMembersWaitForTheirDatabase(t *testing.T) {
 
 func TestALossyFailoverEndsEverySession(t *testing.T) {
 	t.Parallel()
-	primary := pgtest.Disposable(t)
+	primary := pgtest.Private(t)
 	standby := primary.Standby()
 	c := ct.Start(t, ct.Options{DatabaseURL: pgtest.Hosts(t, primary.URL(), standby.URL())})
 	one, two := c.Servers[0], c.Servers[1]

@@ -33,7 +33,7 @@ func TestExitBeforeSave(t *testing.T) {
 
 func TestStopAmidWrites(t *testing.T) {
 	t.Parallel()
-	c := ct.Start(t, ct.Options{})
+	c := ct.Start(t, ct.Options{Set: []string{"limits.database_time=0s"}}) // The slow writes would use up the player's share.
 	player := dial(t, c.Servers[0], "Ann", client.Options{Fallbacks: []string{c.Servers[1].Addr}})
 	slowDown(t, c, "game.profiles", 0.05)
 	const writes = 40

@@ -21,7 +21,7 @@ const benchPlayers = 1000
 // BenchmarkUpdateHP compares the layer, with its epoch checks and receipts, to
 // pgbench on the bare function. No two calls in flight touch the same row.
 func BenchmarkUpdateHP(b *testing.B) {
-	d := setUp(b, pgtest.Private(b).URL(), benchPlayers)
+	d := setUp(b, pgtest.Durable(b).URL(), benchPlayers)
 	query := newStub("update_hp", 0, 0)
 	rate := drive(b, d, benchPlayers, func(player, seq int64) stub {
 		query.args = []any{player, int32(seq%2*2 - 1)}
@@ -33,7 +33,7 @@ func BenchmarkUpdateHP(b *testing.B) {
 
 // BenchmarkHotTransfers has 200 players move gold among the same ten rows.
 func BenchmarkHotTransfers(b *testing.B) {
-	d := setUp(b, pgtest.Private(b).URL(), benchPlayers)
+	d := setUp(b, pgtest.Durable(b).URL(), benchPlayers)
 	d.exec("UPDATE purses SET gold = 1e9")
 	query := newStub("transfer", 0, 0, 0, 0)
 	drive(b, d, 200, func(_, seq int64) stub {
@@ -46,7 +46,7 @@ func BenchmarkHotTransfers(b *testing.B) {
 
 // BenchmarkDistantWriters has 200 players write to a database that is 12 ms away in each direction.
 func BenchmarkDistantWriters(b *testing.B) {
-	d := setUp(b, pgtest.Private(b).URL(), benchPlayers)
+	d := setUp(b, pgtest.Durable(b).URL(), benchPlayers)
 	link, url := d.wire()
 	link.Delay(12 * time.Millisecond)
 	query := newStub("update_hp", 0, 0)

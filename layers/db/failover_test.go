@@ -22,7 +22,7 @@ type pair struct {
 
 func newPair(t *testing.T, synchronous bool) pair {
 	t.Parallel()
-	p := pair{primary: pgtest.Disposable(t)}
+	p := pair{primary: pgtest.Private(t)}
 	p.old = setUp(t, p.primary.URL(), 5)
 	p.old.giveTokens()
 	p.standby = p.primary.Standby()
@@ -177,7 +177,7 @@ func TestALossyFailoverVoidsEverySession(t *testing.T) {
 // The database has the layer's last probe, and lacks only a write after it.
 func TestTheLossOfOneCommitIsNoticed(t *testing.T) {
 	t.Parallel()
-	postgres := pgtest.Disposable(t)
+	postgres := pgtest.Private(t)
 	d := setUp(t, postgres.URL(), 5)
 	proxy := d.proxy()
 	r := d.start(through(proxy))

@@ -20,7 +20,7 @@ func TestAFullDiskIsReportedOnce(t *testing.T) {
 		t.Skip(err)
 	}
 	t.Parallel()
-	postgres := pgtest.Disposable(t)
+	postgres := pgtest.Private(t)
 	d := setUp(t, postgres.URL(), 200)
 	// Two empty tables get files that cannot grow.
 	var files []string

@@ -22,11 +22,12 @@ type Server struct {
 	url    string
 }
 
-// Private starts a server with fsync on, which stops when the test ends.
-func Private(t testing.TB) *Server { return private(t, postgres.Options{Fsync: true}) }
+// Private starts a server that stops when the test ends. It runs with fsync off, so a busy disk does
+// not slow it down. It still keeps every commit when it is killed, as the operating system has the data.
+func Private(t testing.TB) *Server { return private(t, postgres.Options{}) }
 
-// Disposable is Private with fsync off, which starts much faster.
-func Disposable(t testing.TB) *Server { return private(t, postgres.Options{}) }
+// Durable is Private with fsync on, for benchmarks.
+func Durable(t testing.TB) *Server { return private(t, postgres.Options{Fsync: true}) }
 
 func private(t testing.TB, options postgres.Options) *Server {
 	t.Helper()
