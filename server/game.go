@@ -92,10 +92,10 @@ func RoleOf(game Game, s settings.Settings) (role node.Role, err error) {
 	if err := version.Check(game.MinClientVersion); err != nil && game.MinClientVersion != "" {
 		return role, fmt.Errorf("the game's MinClientVersion %w, not %q", err, game.MinClientVersion)
 	}
-	own := &node.Game{Migrations: game.MigrationSet(), Stubs: game.Stubs}
+	name, own := build.Name(game.Version), &node.Game{Migrations: game.MigrationSet(), Stubs: game.Stubs}
 	own.Settings, err = s.ForGame(game.Settings)
 	if err == nil && game.Data != nil {
-		own.Data, err = tables.New(game.Data)
+		own.Data, err = tables.New(game.Data, name)
 	}
-	return node.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Build: build.Name(game.Version), Game: own}, err
+	return node.Role{ID: s.Server.ID, Shards: s.User.Shards, Admin: s.Server.Admin, Build: name, Game: own}, err
 }

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/gamedata"
 	node "github.com/lamina-mmo/lamina/internal/node/tables"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server"
 )
 
 // load returns Lua that loads a folder in which a sword has the given price.
@@ -93,11 +95,23 @@ func TestAServerThatMissedALoadFollows(t *testing.T) {
 	want(t, "the price", ask(away.Login("Ann"), "price"), "20")
 }
 
-func TestABuildWithNewDataUsesItsOwn(t *testing.T) {
+func TestLoadedDataDoesNotReturnWithALaterBuild(t *testing.T) {
 	t.Parallel()
 	s := ct.StartLocal(t, ct.Options{})
+	running := s.LocalServer
+	// replaceBy starts a server of another build, stops the one before, and checks the price then.
+	replaceBy := func(build string, builtInPrice int, price string) {
+		t.Helper()
+		next := s.AddServerOf(func(game *server.Game) { game.Version, game.Data = build, gamedata.From[tables](prices(builtInPrice)) })
+		running.Stop()
+		running = next
+		s.Advance(15 * time.Second)
+		want(t, "the price on "+build, ask(running.Login("Ann"), "price"), price)
+	}
 	loadLocally(t, s, 20)
-	want(t, "the price on a new server", ask(s.AddServer().Login("Ann"), "price"), "20")
-	s.Exec(t, "UPDATE lamina.loaded_data SET replaces = '{an earlier build}'")
-	want(t, "the price on a new build", ask(s.AddServer().Login("Bob"), "price"), "10")
+	replaceBy("v3", 10, "20") // only the code has changed
+	replaceBy("v4", 30, "30")
+	replaceBy("v3", 10, "20") // going back
+	replaceBy("v5", 20, "20") // the loaded tables have been committed
+	replaceBy("v6", 10, "10") // and taken back
 }

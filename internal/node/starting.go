@@ -145,7 +145,7 @@ func (n *Node) LoadData(ctx context.Context) error {
 	passedOver, err := data.Preset(inUse, func(version string) ([][]byte, error) { return Read(ctx, n, procs.ReadData{Version: version}) })
 	if passedOver {
 		n.log.Warn().Str("loaded", inUse[0].Version).Str("built_in", data.Version()).
-			Msg("using this build's own game data, because the version that an operator has loaded was for a build with other data")
+			Msg("using this build's own game data, because the version that an operator has loaded was for other builds")
 	} else if err == nil && len(inUse) > 0 {
 		n.log.Info().Str("loaded", data.Version()).Msg("using the version of the game's data that an operator has loaded, in place of this build's own")
 	}

@@ -633,12 +633,16 @@ type DataInUse struct{}
 type DataInUseRow struct {
 	Version  string
 	Replaces []string
+	Builds   []string
+	Outdated bool
 }
 
 func (r *DataInUseRow) fields() []support.Field {
 	return []support.Field{
 		support.Bind("version", &r.Version, support.Text),
 		support.Bind("replaces", &r.Replaces, support.ArrayOf(support.Text)),
+		support.Bind("builds", &r.Builds, support.ArrayOf(support.Text)),
+		support.Bind("outdated", &r.Outdated, support.Bool),
 	}
 }
 
@@ -654,7 +658,7 @@ func (DataInUse) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c DataInUse) SQL() (string, []any) {
-	return "SELECT version, replaces FROM lamina.data_in_use()", nil
+	return "SELECT version, replaces, builds, outdated FROM lamina.data_in_use()", nil
 }
 
 // Scan reads the result of the call.
@@ -1670,6 +1674,35 @@ func (c NoteAddress) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
+// NoteDataUser calls the function lamina.note_data_user.
+//
+// Records that a server of some build uses the loaded version.
+type NoteDataUser struct {
+	Version string
+	Build   string
+}
+
+// Call runs the function on db.
+func (c NoteDataUser) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (NoteDataUser) Routine() (name string, readOnly bool) {
+	return "lamina.note_data_user", false
+}
+
+// SQL returns the call and its arguments.
+func (c NoteDataUser) SQL() (string, []any) {
+	return "SELECT lamina.note_data_user($1::text, $2::text)",
+		[]any{c.Version, c.Build}
+}
+
+// Scan reads the result of the call.
+func (c NoteDataUser) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
 // OfferFriendship calls the function lamina.offer_friendship.
 //
 // Asks a player to be a friend, or accepts its request. Returns that player.
@@ -1702,6 +1735,35 @@ func (c OfferFriendship) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c OfferFriendship) Scan(rows Rows) (int64, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
+}
+
+// OutdateData calls the function lamina.outdate_data.
+//
+// Records that servers with other built-in data have replaced all that used the loaded version.
+type OutdateData struct {
+	Version string
+	BuiltIn string
+}
+
+// Call runs the function on db.
+func (c OutdateData) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (OutdateData) Routine() (name string, readOnly bool) {
+	return "lamina.outdate_data", false
+}
+
+// SQL returns the call and its arguments.
+func (c OutdateData) SQL() (string, []any) {
+	return "SELECT lamina.outdate_data($1::text, $2::text)",
+		[]any{c.Version, c.BuiltIn}
+}
+
+// Scan reads the result of the call.
+func (c OutdateData) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
 }
 
 // OvertakenLogins calls the function lamina.overtaken_logins.

@@ -234,6 +234,8 @@ var expectedRoutines = []support.RoutineSpec{
 		Columns: []support.ColumnSpec{
 			{Name: "version", Type: "text"},
 			{Name: "replaces", Type: "text[]"},
+			{Name: "builds", Type: "text[]"},
+			{Name: "outdated", Type: "boolean"},
 		},
 	},
 	{
@@ -551,6 +553,13 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: NoteDataUser{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_version", Type: "text"},
+			{Name: "p_build", Type: "text"},
+		},
+	},
+	{
 		Stub: OfferFriendship{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},
@@ -559,6 +568,13 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_most", Type: "integer"},
 		},
 		Result: "bigint",
+	},
+	{
+		Stub: OutdateData{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_version", Type: "text"},
+			{Name: "p_built_in", Type: "text"},
+		},
 	},
 	{
 		Stub: OvertakenLogins{},

@@ -37,6 +37,7 @@ type Source interface {
 // A Follower is the data of one game server.
 type Follower struct {
 	source  Source
+	build   string // of the game
 	builtIn *engine.Data
 	current *engine.Data
 
@@ -55,7 +56,7 @@ type reading struct {
 }
 
 // New reads the data that is built into the game.
-func New(source Source) (*Follower, error) {
+func New(source Source, build string) (*Follower, error) {
 	tables, err := source.Read(source.Files())
 	if err != nil {
 		return nil, fmt.Errorf("the game's data:\n%w", err)
@@ -67,7 +68,7 @@ func New(source Source) (*Follower, error) {
 	data := &engine.Data{Version: version, Tables: tables}
 	const waiting = 64
 	return &Follower{
-		source: source, builtIn: data, current: data,
+		source: source, build: build, builtIn: data, current: data,
 		oneReader: user.NewPool(1, waiting), oneSwitch: user.NewPool(1, waiting), offloaded: user.NewPool(1, waiting),
 	}, nil
 }
@@ -77,10 +78,27 @@ func (f *Follower) Version() string { return f.current.Version }
 
 // wanted returns the version that this server should have, given a result of [procs.DataInUse].
 func (f *Follower) wanted(inUse []procs.DataInUseRow) string {
-	if len(inUse) > 0 && slices.Contains(inUse[0].Replaces, f.builtIn.Version) {
+	if len(inUse) > 0 && f.isReplacedBy(inUse[0]) {
 		return inUse[0].Version
 	}
 	return f.builtIn.Version
+}
+
+func (f *Follower) isReplacedBy(loaded procs.DataInUseRow) bool {
+	return slices.Contains(loaded.Replaces, f.builtIn.Version) && (!loaded.Outdated || slices.Contains(loaded.Builds, f.build))
+}
+
+// noteUse keeps the record of who uses the loaded version true. It writes only when something has changed.
+func (f *Follower) noteUse(t *user.Turn, loaded procs.DataInUseRow) (err error) {
+	// A server that was built with the loaded tables has the same version, but does not depend on the load.
+	mayNeedIt := func(m user.Member) bool { return m.Data == loaded.Version && slices.Contains(loaded.Builds, m.Build) }
+	switch uses := f.isReplacedBy(loaded); {
+	case uses && (loaded.Outdated || !slices.Contains(loaded.Builds, f.build)):
+		_, err = user.Await(t, procs.NoteDataUser{Version: loaded.Version, Build: f.build})
+	case !uses && !loaded.Outdated && builtin.Turn(t).NodeStats().Linked && !slices.ContainsFunc(builtin.LiveServers(t), mayNeedIt):
+		_, err = user.Await(t, procs.OutdateData{Version: loaded.Version, BuiltIn: f.builtIn.Version})
+	}
+	return err
 }
 
 // Preset gives a server that does not run yet the version that is in use. fetch calls [procs.ReadData].
@@ -140,6 +158,9 @@ func (f *Follower) follow(t *user.Turn) error {
 	}
 	return f.oneSwitch.Do(t, func() error {
 		inUse, err := user.Await(t, procs.DataInUse{})
+		if err == nil && len(inUse) > 0 {
+			err = f.noteUse(t, inUse[0])
+		}
 		if err != nil || f.wanted(inUse) == f.current.Version {
 			return err
 		}

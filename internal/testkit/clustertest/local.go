@@ -59,7 +59,7 @@ func StartLocal(t testing.TB, options Options) *Local {
 	level, err := zerolog.ParseLevel(s.Log.Level)
 	check(t, err)
 	l.logger = zerolog.New(zerolog.ConsoleWriter{Out: &l.log, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}).Level(level)
-	l.LocalServer = l.addServer(s.Server.ID)
+	l.LocalServer = l.addServer(s.Server.ID, tested)
 
 	l.settings.Database.Migrate = false
 	log := l.logger.With().Str("id", s.Center.ID).Logger()

@@ -38,27 +38,35 @@ type LocalServer struct {
 // AddServer starts another game server, and lets it join the cluster.
 func (l *Local) AddServer() *LocalServer {
 	l.t.Helper()
-	s := l.addServer(fmt.Sprint("server-", len(l.servers)+1))
+	return l.AddServerOf(func(*server.Game) {})
+}
+
+// AddServerOf is AddServer for another build of the game, which change makes from the tested one.
+func (l *Local) AddServerOf(change func(*server.Game)) *LocalServer {
+	l.t.Helper()
+	game := tested
+	change(&game)
+	s := l.addServer(fmt.Sprint("server-", len(l.servers)+1), game)
 	l.Advance(joinTime)
 	return s
 }
 
-func (l *Local) addServer(id string) *LocalServer {
+func (l *Local) addServer(id string, game server.Game) *LocalServer {
 	l.t.Helper()
 	s := &LocalServer{ID: id, local: l, outputs: queue.New[*queue.Output](maxOutputs), pipes: map[queue.ConnID]*pipe{}}
 	settings, log := l.settings, l.logger.With().Str("id", id).Logger()
 	settings.Server.ID, settings.User.Shards = id, 1
-	role, err := server.RoleOf(tested, settings)
+	role, err := server.RoleOf(game, settings)
 	check(l.t, err)
 	role.Load = func(ctx context.Context, n *node.Node) error { return n.LoadData(ctx) }
 	s.node, s.Shard, err = l.stage.Add(l.t.Context(), role, settings, log, s.outputs)
 	if err == nil {
-		err = server.Assemble(s.node, s.Shard, tested, settings)
+		err = server.Assemble(s.node, s.Shard, game, settings)
 	}
 	check(l.t, err)
 	s.Shard.SetRandomKey([]byte("a test"))
 	s.arrivals, s.flags, l.servers = s.node.Arrivals[0], flags.Register(s.Shard), append(l.servers, s)
-	s.runStartHook(server.AssembleHooks(s.node, s.Shard, tested, log))
+	s.runStartHook(server.AssembleHooks(s.node, s.Shard, game, log))
 	return s
 }
 
