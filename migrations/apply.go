@@ -32,6 +32,7 @@ type runner struct {
 	*setPlan
 	locks   *lockWaiter
 	uses    map[string][]routines.Use // by the path of a file
+	lent    string                    // the routines of the loan that has not ended, if any
 	skipped error                     // why the latest loan lacks some of its routines
 	applied []Migration               // and committed
 }
@@ -39,8 +40,11 @@ type runner struct {
 // applyAll gives each file a transaction of its own. But the last files share that of the routines,
 // so that running servers never find tables and routines that do not fit each other.
 func (r *runner) applyAll(ctx context.Context) error {
-	if r.routines != nil && len(r.pending) > 0 {
+	if r.routinesDue {
 		r.uses = r.routines.Uses()
+		if err := createTables(ctx, r.locks.conn, "routine_versions", "routines"); err != nil {
+			return err
+		}
 	}
 	alone := len(r.pending)
 	for r.routinesDue && !r.empty && alone > 0 && r.pending[alone-1].canShareTransaction() {
@@ -74,7 +78,11 @@ func (r *runner) applyAlone(ctx context.Context, f *file) error {
 	if !f.script.NoTransaction {
 		steps = inTransaction(f.Name, steps)
 	}
-	if err := r.commit(ctx, f.Name, r.recorded(f, steps)); err != nil {
+	check, err := r.guardAlone(ctx, f)
+	if err != nil {
+		return err
+	}
+	if err := r.commit(ctx, f.Name, append(r.recorded(f, steps), check...)); err != nil {
 		return err
 	}
 	r.applied = append(r.applied, f.Migration)
@@ -226,13 +234,16 @@ func withoutMeta(steps []step) ([]step, error) {
 }
 
 func (r *runner) withAdvice(err error) error {
-	const activeTransaction, unsafeNewEnumValue, undefinedFunction = "25001", "55P04", "42883"
+	const activeTransaction, unsafeNewEnumValue = "25001", "55P04"
+	const undefinedFunction, undefinedColumn, undefinedTable = "42883", "42703", "42P01"
 	switch code := pgdial.Code(err); {
 	case code == activeTransaction, code == unsafeNewEnumValue:
 		return fmt.Errorf("%w\n\tTo run this file outside a transaction, add the line: -- lamina:no-transaction", err)
 	case r.routines == nil || routines.Holds(strings.Split(err.Error(), ":")[0]):
 	case code == undefinedFunction && r.skipped != nil:
 		return fmt.Errorf("%w\n\tA routine that it uses could not be created: %w", err, r.skipped)
+	case r.lent != "" && (code == undefinedColumn || code == undefinedTable):
+		return fmt.Errorf("%w\n\tThis statement runs with this build's %s. If the name is in there, create it in an earlier statement", err, r.lent)
 	case strings.Contains(err.Error(), "used by a function or procedure"):
 		return fmt.Errorf("%w\n\tStart the migration with DROP ROUTINE IF EXISTS for that routine. If it is in routines/, it is created again afterwards", err)
 	}

@@ -64,13 +64,13 @@ func (l *loan) begin(ctx context.Context) error {
 
 func (l *loan) lend(ctx context.Context) (err error) {
 	if l.open, err = l.use.Lend(ctx, l.locks.conn); err == nil {
-		l.skipped = l.open.Skipped
+		l.lent, l.skipped = l.use.String(), l.open.Skipped
 	}
 	return err
 }
 
 func (l *loan) end(ctx context.Context) error {
-	if l.open == nil {
+	if l.lent = ""; l.open == nil {
 		return nil
 	}
 	return l.withOwnSettings(ctx, func() error {

@@ -1,6 +1,7 @@
 package migrations_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lamina-mmo/lamina/internal/testkit/pgtest"
@@ -36,6 +37,9 @@ func TestAMigrationRunsTheChangedRoutine(t *testing.T) {
 		"a result":               {"SELECT", oldF + helper, function("f(a int)", "bigint", "2"), backfill},
 		"a result under a view":  {view, oldF + helper, function("f(a int)", "bigint", "2"), view + "UPDATE a SET n = (TABLE v)"},
 		"a trigger":              {attach, trigger("1"), trigger("2"), "UPDATE a SET n = n"},
+		"a renamed table":        {attach + "ALTER TABLE a RENAME TO b; CREATE VIEW a AS TABLE b", trigger("1"), trigger("2"), "UPDATE b SET n = n"},
+		"a computed table":       {"DO $$ BEGIN EXECUTE format('" + strings.Replace(attach, " a ", " %I ", 1) + "', chr(97)); END $$", trigger("1"), trigger("2"), "UPDATE a SET n = n"},
+		"an altered routine":     {"SELECT", "", function("f(a int)", "int", "current_setting('my.n')::int") + "ALTER FUNCTION f SET my.n = 2", backfill},
 		"a type of the file":     {"SELECT", "", function("f(m mood)", "int", "2"), "CREATE TYPE mood AS ENUM ('sad'); UPDATE a SET n = f('sad')"},
 		"another search path":    {"CREATE SCHEMA s", oldF + helper, function("f(a int)", "int", "2"), "SET search_path = s; UPDATE public.a SET n = public.f(1); CREATE TABLE t (); TABLE s.t"},
 		"a table with that name": {"SELECT", "", function("b()", "SETOF b", "* FROM b"), "CREATE TABLE b (n int); CREATE INDEX ON b (n); UPDATE a SET n = 2"},
@@ -76,4 +80,21 @@ func TestRunningServersKeepTheirRoutinesUntilTheUpgradeCommits(t *testing.T) {
 
 func TestARoutineThatCannotBeCreatedForAMigrationIsNamed(t *testing.T) {
 	refuses(t, pgtest.URL(t), build(1, function("f()", "nothing", "1"), "sql/2_b.sql", "SELECT f()"), `routines/a.sql:1: type "nothing" does not exist`)
+}
+
+func TestARoutineThatHasShippedMayBeUsedOutsideATransaction(t *testing.T) {
+	url := pgtest.URL(t)
+	up(t, url, build(1, function("f(a int)", "int", "1")))
+	changed := function("f(a int, b int)", "int", "2") + "ALTER FUNCTION f SET search_path = public"
+	up(t, url, build(2, changed))
+	runServer(t, url, build(1, function("f(a int)", "int", "1")))
+	up(t, url, build(2, changed, "sql/2_b.sql", "-- lamina:no-transaction\nUPDATE a SET n = f(0, 0)"))
+	gives(t, url, "SELECT n || ' ' || f(0) FROM a", "2 1")
+}
+
+func TestARoutineThatNeedsALaterMigrationIsNamed(t *testing.T) {
+	url := pgtest.URL(t)
+	up(t, url, build(1, trigger("1"), "sql/2_b.sql", attach))
+	refuses(t, url, build(2, trigger("NEW.m"), "sql/2_b.sql", attach, "sql/3_c.sql", "UPDATE a SET n = 0", "sql/4_d.sql", "ALTER TABLE a ADD m int"),
+		"This statement runs with this build's stamp")
 }

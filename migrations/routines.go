@@ -3,15 +3,9 @@ package migrations
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/lamina-mmo/lamina/internal/database/routines"
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
-	"github.com/lamina-mmo/lamina/sqlgen/support"
 )
 
 // A routineRow is a routine that the set has, or that an earlier version of it had. The latter is retired.
@@ -24,13 +18,8 @@ type routineRow struct {
 
 // An upgrade is the transaction that replaces a set's routines. It starts afresh if it has to give way to a lock.
 type upgrade struct {
-	*runner
-	conn     *pgx.Conn
-	rows     []routineRow
-	names    []string            // of the set's routines, of the pinned ones, and of those in rows
-	found    []routines.Overload // those of them that the database had at the start
-	contract support.Schema      // what running servers rely on
-	version  version
+	*guard
+	version version
 }
 
 // runDeferredChecks does what a file's commit would do, since a table cannot be altered while checks of it wait. It
@@ -50,10 +39,7 @@ END $$`
 
 // applyWithRoutines applies some files and the routines in one transaction.
 func (r *runner) applyWithRoutines(ctx context.Context, files []file) error {
-	u := &upgrade{runner: r, conn: r.locks.conn}
-	if err := createTables(ctx, u.conn, "routine_versions", "routines"); err != nil {
-		return err
-	}
+	u := &upgrade{guard: r.newGuard()}
 	steps := append(stepsOf(sqlscript.Statement{File: routinesName, Line: 1, Text: "BEGIN"}), ownStep(routinesName, u.begin))
 	for i := range files {
 		own, err := withoutMeta(r.stepsWithLoans(&files[i], false))
@@ -79,68 +65,17 @@ func (u *upgrade) isChange() bool { return u.routines.Checksum != u.current().Ch
 
 // begin drops the retired routines that nothing needs any more, and notes what is left.
 func (u *upgrade) begin(ctx context.Context) (err error) {
-	if err := setSearchPath(ctx, u.conn); err != nil {
-		return err
-	}
-	if err := u.readRows(ctx); err != nil {
-		return err
-	}
-	_, oldest, err := u.otherServers(ctx)
-	if err != nil {
-		return err
-	}
-	if u.found, err = routines.List(ctx, u.conn, u.names); err != nil {
+	if err := u.look(ctx); err != nil {
 		return err
 	}
 	for _, o := range u.found {
-		if by := u.row(o).RetiredBy; by != nil && *by <= oldest && (u.isChange() || *by < u.current().ID) {
+		if u.isUnused(o) && (u.isChange() || *u.row(o).RetiredBy < u.current().ID) {
 			if err := routines.Drop(ctx, u.conn, o, u.names); err != nil {
 				return err
 			}
 		}
 	}
-	u.contract, err = routines.Contract(ctx, u.conn, u.names)
-	return err
-}
-
-// readRows leaves out a routine that the set no longer has, and that one of its migrations creates. That is the migration's again.
-func (u *upgrade) readRows(ctx context.Context) (err error) {
-	var created []sqlscript.QualifiedName
-	for _, f := range u.files {
-		for _, s := range f.script.Statements {
-			if name, ok := s.CreatedRoutine(); ok {
-				created = append(created, name)
-			}
-		}
-	}
-	inMigrations, err := routines.Qualify(ctx, u.conn, created)
-	if err != nil {
-		return err
-	}
-	if u.names, err = routines.Qualify(ctx, u.conn, u.routines.Names()); err != nil {
-		return err
-	}
-	pinned, err := routines.Qualify(ctx, u.conn, u.routines.PinnedNames())
-	if err != nil {
-		return err
-	}
-	rows, _ := u.conn.Query(ctx, `
-		SELECT name, arguments, retired_by, granted FROM lamina.routines WHERE set_name = $1 AND (name = ANY ($2) OR name <> ALL ($3))`,
-		u.Name, u.names, inMigrations)
-	u.rows, err = pgx.CollectRows(rows, pgx.RowToStructByPos[routineRow])
-	for _, row := range u.rows {
-		u.names = append(u.names, row.Name)
-	}
-	u.names = append(u.names, slices.DeleteFunc(pinned, func(name string) bool { return slices.Contains(inMigrations, name) })...)
-	return err
-}
-
-// row returns the row of a routine, or the zero row.
-func (u *upgrade) row(o routines.Overload) routineRow {
-	if i := slices.IndexFunc(u.rows, func(r routineRow) bool { return r.Name == o.Name && r.Arguments == o.Arguments }); i >= 0 {
-		return u.rows[i]
-	}
-	return routineRow{}
+	return u.note(ctx)
 }
 
 // finish installs the routines, and records them.
@@ -156,7 +91,7 @@ func (u *upgrade) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := u.spareServers(ctx, retired); err != nil {
+	if err := u.check(ctx, routines.Reachable(u.inUse(retired))); err != nil {
 		return err
 	}
 	u.version = u.current()
@@ -179,31 +114,5 @@ func (u *upgrade) finish(ctx context.Context) error {
 	}
 	_, err = u.conn.Exec(ctx, `
 		INSERT INTO lamina.routines SELECT $1, * FROM json_to_recordset($2) AS r("Name" text, "Arguments" text, "RetiredBy" bigint, "Granted" text[])`, u.Name, rows)
-	return err
-}
-
-// spareServers fails if the transaction would break the calls of a server that is running.
-func (u *upgrade) spareServers(ctx context.Context, retired []routines.Overload) error {
-	servers, oldest, err := u.otherServers(ctx)
-	if err != nil || len(servers) == 0 || u.DisruptServers {
-		return err
-	}
-	now, err := support.ReadSchema(ctx, u.conn, u.names)
-	if err != nil {
-		return err
-	}
-	breaks, advice := now.Breaks(u.contract), "Give the changed routine a new name"
-	if len(breaks) == 0 {
-		inUse := slices.DeleteFunc(slices.Clone(retired), func(o routines.Overload) bool {
-			by := u.row(o).RetiredBy
-			return by != nil && *by <= oldest || !slices.ContainsFunc(u.found, func(f routines.Overload) bool { return f.OID == o.OID })
-		})
-		breaks, err = routines.Faults(ctx, u.conn, inUse)
-		advice = "Leave that as it is until the next release"
-	}
-	if len(breaks) > 0 {
-		return fmt.Errorf("the upgrade was not applied, as it would break the servers that are running (%s):\n\t%s\n%s, or stop those servers first",
-			strings.Join(servers, ", "), strings.Join(breaks, "\n\t"), advice)
-	}
 	return err
 }

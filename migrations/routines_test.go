@@ -243,11 +243,13 @@ func TestAnOldFormMustStillWorkForRunningServers(t *testing.T) {
 		more          []string
 		want          string
 	}{
-		"a column in SQL":      {function("f()", "int", "n FROM a"), "", rename, `public.f() is kept for them with its old body, in which column "n" does not exist`},
+		"a column in SQL":      {function("f()", "int", "n FROM a"), "", rename, `public.f(), as they call it: column "n" does not exist`},
 		"a column in PL/pgSQL": {plpgsql("f()", "(SELECT n FROM a)"), "", rename, `column "n" does not exist`},
-		"a kept helper":        {plpgsql("f()", "_g()") + plpgsql("_g()", "(SELECT n FROM a)"), "", rename, "public._g() is kept"},
+		"a kept helper":        {plpgsql("f()", "_g()") + plpgsql("_g()", "(SELECT n FROM a)"), "", rename, "public._g(), as they call it"},
 		"a changed helper": {plpgsql("f()", "_g(1)") + plpgsql("_g(a int)", "1"), plpgsql("h()", "_g('')") + plpgsql("_g(a text)", "1"), nil,
 			"function _g(integer) does not exist"},
+		"a file that commits early": {plpgsql("f()", "(SELECT n FROM a)"), plpgsql("f()", "(SELECT m FROM a)"),
+			append(rename, "sql/3_c.sql", "-- lamina:no-transaction\nCREATE INDEX CONCURRENTLY ON a (m)"), "2_b.sql commits before the routines"},
 		"a helper that nothing calls": {plpgsql("f()", "1") + plpgsql("_g()", "(SELECT n FROM a)"), "", rename, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -69,8 +69,8 @@ func Run(ctx context.Context, url string, statements []sqlscript.Statement, lack
 	return report(failed)
 }
 
-// Recheck returns the mistakes in one routine of a live database. It runs in the connection's open transaction, and changes nothing.
-func Recheck(ctx context.Context, conn *pgx.Conn, oid uint32) (mistakes []string, _ error) {
+// Recheck returns the mistakes in some routines of a live database, by OID. It runs in the connection's open transaction, and changes nothing.
+func Recheck(ctx context.Context, conn *pgx.Conn, oids []uint32) (map[uint32][]string, error) {
 	if _, err := conn.Exec(ctx, "SAVEPOINT "+savepoint); err != nil {
 		return nil, err
 	}
@@ -78,13 +78,14 @@ func Recheck(ctx context.Context, conn *pgx.Conn, oid uint32) (mistakes []string
 	if err != nil {
 		return nil, err
 	}
-	failed, err := tryAll(ctx, conn.PgConn(), db.trials(func(r *routine) bool { return r.OID == oid }))
+	failed, err := tryAll(ctx, conn.PgConn(), db.trials(func(r *routine) bool { return slices.Contains(oids, r.OID) }))
 	if err != nil {
 		return nil, err
 	}
+	mistakes := map[uint32][]string{}
 	for _, t := range failed {
-		if !slices.Contains(t.handled, others) && !slices.Contains(mistakes, t.failure.Message) {
-			mistakes = append(mistakes, t.failure.Message)
+		if its := mistakes[t.routine.OID]; !slices.Contains(t.handled, others) && !slices.Contains(its, t.failure.Message) {
+			mistakes[t.routine.OID] = append(its, t.failure.Message)
 		}
 	}
 	_, err = conn.Exec(ctx, "ROLLBACK TO "+savepoint+"; RELEASE "+savepoint)

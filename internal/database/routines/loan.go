@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // A Loan is the routines of a [Use], put in the database for its statements ahead of [Folder.Install].
-// Their other forms are hidden meanwhile. It must end in the transaction in which it began.
+// Other forms that a call might pick are hidden meanwhile. It must end in the transaction in which it began.
 type Loan struct {
 	in *installer
 	// Skipped says why some routines were left out. Each needs a type or a table that is not there yet,
@@ -26,7 +27,7 @@ func (u Use) Lend(ctx context.Context, conn *pgx.Conn) (*Loan, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := newInstaller(ctx, conn, &Folder{routines: u.routines}, ours)
+	in, err := newInstaller(ctx, conn, &Folder{routines: u.routines, called: references{}}, ours)
 	if err != nil {
 		return nil, err
 	}
@@ -42,15 +43,37 @@ func (u Use) Lend(ctx context.Context, conn *pgx.Conn) (*Loan, error) {
 				return nil, err
 			}
 		}
-		present, err := in.hideOldForms(ctx, []string{in.nameOf[r]})
-		if err == nil {
-			err = in.inheritGrants(ctx, present)
-		}
-		if err != nil {
+		if err := loan.finish(ctx, r); err != nil {
 			return nil, err
 		}
 	}
 	return loan, nil
+}
+
+// finish follows the creation of a routine. Of its other forms, it leaves hidden only those that a call might pick.
+func (l *Loan) finish(ctx context.Context, r *routine) error {
+	in, earlier := l.in, len(l.in.hidden)
+	present, err := in.hideOldForms(ctx, []string{in.nameOf[r]})
+	if err != nil {
+		return err
+	}
+	if _, err := in.try(ctx, r.alters...); err != nil {
+		return err
+	}
+	if err := in.inheritGrants(ctx, present); err != nil {
+		return err
+	}
+	in.called.add(r.name.Name, true)
+	others := slices.Clone(in.hidden[earlier:])
+	in.hidden = in.hidden[:earlier]
+	for _, old := range others {
+		if !in.canKeep(old, present) {
+			in.hidden = append(in.hidden, old)
+		} else if _, err := in.unhide(ctx, []Overload{old}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Displaced returns the routines that the database had before the loan, and that it has hidden, changed or dropped.
@@ -70,7 +93,7 @@ func (l *Loan) Keep(ctx context.Context) error {
 	return err
 }
 
-// KeepAlone ends the loan, and drops the other forms of its routines.
+// KeepAlone ends the loan, and drops the forms that it has hidden.
 func (l *Loan) KeepAlone(ctx context.Context) error {
 	_, err := l.in.settleOldForms(ctx, nil, false)
 	return err
@@ -105,4 +128,13 @@ func (l *Loan) Undo(ctx context.Context, displaced []Overload) error {
 		}
 		return errors.New("an old form had to be dropped")
 	})
+}
+
+// String names the routines.
+func (u Use) String() string {
+	var names []string
+	for _, r := range u.routines {
+		names = append(names, r.name.String())
+	}
+	return strings.Join(names, " and ")
 }

@@ -2,16 +2,10 @@ package routines
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/lamina-mmo/lamina/internal/database/bodycheck"
-	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
 
 // hiddenPrefix starts the name that an old form has while the new ones are checked. So they are checked as
@@ -59,13 +53,7 @@ func (in *installer) hideOldForms(ctx context.Context, names []string) (present 
 func (in *installer) settleOldForms(ctx context.Context, present []Overload, keep bool) (retired []Overload, err error) {
 	var kept []Overload
 	for _, old := range in.hidden {
-		var shapes []Shape
-		for _, o := range present {
-			if o.Name == old.Name {
-				shapes = append(shapes, o.Shape)
-			}
-		}
-		if keep && in.CanKeep(old.Bare, old.Shape, shapes) {
+		if keep && in.canKeep(old, present) {
 			kept, err = append(kept, old), checkUnused(ctx, in.conn, old, in.names)
 		} else {
 			err = Drop(ctx, in.conn, asHidden(old), in.names)
@@ -75,6 +63,16 @@ func (in *installer) settleOldForms(ctx context.Context, present []Overload, kee
 		}
 	}
 	return in.unhide(ctx, kept)
+}
+
+func (in *installer) canKeep(old Overload, present []Overload) bool {
+	var shapes []Shape
+	for _, o := range present {
+		if o.Name == old.Name {
+			shapes = append(shapes, o.Shape)
+		}
+	}
+	return in.CanKeep(old.Bare, old.Shape, shapes)
 }
 
 // unhide gives hidden routines their names back, and returns those that still exist.
@@ -92,39 +90,4 @@ func (in *installer) unhide(ctx context.Context, hidden []Overload) (existing []
 		existing = append(existing, old)
 	}
 	return existing, nil
-}
-
-// Faults returns a sentence for each name that an old form uses and the database no longer has. It looks at the forms
-// that servers call, and at those that they call in turn. It runs in the connection's open transaction, and changes nothing.
-func Faults(ctx context.Context, conn *pgx.Conn, oldForms []Overload) (faults []string, _ error) {
-	var reached []Overload
-	refers := references{}
-	for before := -1; before < len(reached); {
-		before = len(reached)
-		for _, o := range oldForms {
-			if (o.Callable || refers[o.Bare]) && !slices.ContainsFunc(reached, func(r Overload) bool { return r.OID == o.OID }) {
-				reached = append(reached, o)
-				_, definition, _ := strings.Cut(o.Definition, "(")
-				refers.note(definition)
-			}
-		}
-	}
-	in := &installer{conn: conn}
-	for _, o := range reached {
-		// Creating a routine again has PostgreSQL check a body in SQL, and the declarations of one in PL/pgSQL.
-		_, err := in.try(ctx, sqlscript.Statement{Text: "SET LOCAL check_function_bodies = on"}, sqlscript.Statement{Text: o.Definition})
-		var mistakes []string
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (strings.HasPrefix(refusal.Code, "42") || refusal.Code == "3F000") {
-			mistakes, err = []string{refusal.Message}, nil
-		} else if err == nil {
-			mistakes, err = bodycheck.Recheck(ctx, conn, o.OID)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, mistake := range mistakes {
-			faults = append(faults, fmt.Sprintf("%s is kept for them with its old body, in which %s", o, mistake))
-		}
-	}
-	return faults, nil
 }

@@ -41,6 +41,7 @@ type Folder struct {
 type routine struct {
 	name    sqlscript.QualifiedName
 	creates []sqlscript.Statement
+	alters  []sqlscript.Statement // those that change how it runs
 	refers  references
 }
 
@@ -68,7 +69,7 @@ func Find(tree fs.FS, paths []string) (*Folder, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		case path.Base(name) == RevisionFile:
 			f.Revision, _ = parseRevision(text)
-		case isPinned(name):
+		case IsPinned(name):
 			pinned[name] = text
 		case !Holds(name):
 			f.migrations = append(f.migrations, newMigration(name, text))
@@ -82,6 +83,7 @@ func Find(tree fs.FS, paths []string) (*Folder, error) {
 		}
 	}
 	f.Checksum, f.routines = checksum(slices.Sorted(slices.Values(texts))), calleesFirst(f.routines)
+	f.attachAlters()
 	slices.SortStableFunc(f.migrations, func(a, b *migration) int { return cmp.Compare(a.version, b.version) })
 	for _, r := range f.routines {
 		f.called.merge(r.refers)
@@ -141,6 +143,19 @@ func (f *Folder) add(s sqlscript.Statement) error {
 	r.creates = append(r.creates, s)
 	r.refers.note(definitionOf(s))
 	return nil
+}
+
+// attachAlters gives each routine its ALTER statements, which a loan needs too.
+func (f *Folder) attachAlters() {
+	for _, s := range f.after {
+		name, alters := s.Subject()
+		for _, r := range f.routines {
+			sameSchema := name.Schema == r.name.Schema || name.Schema == "" || r.name.Schema == ""
+			if alters && name.Name == r.name.Name && sameSchema && !strings.Contains(s.Outline(), " owner to ") {
+				r.alters = append(r.alters, s)
+			}
+		}
+	}
 }
 
 // named returns the routine that has a name, or nil.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/database/sqlscript"
 )
@@ -14,13 +15,15 @@ import (
 type migration struct {
 	path       string
 	version    int64
+	checksum   string
 	statements []sqlscript.Statement
 	pinned     []*routine
 }
 
 func newMigration(name string, text []byte) *migration {
 	version, _ := sqlscript.Version(name) // Package migrations refuses a file that has none.
-	return &migration{path: name, version: version, statements: sqlscript.Parse(name, string(text)).Statements}
+	sum := checksum([]string{strings.TrimSpace(string(text))})[:16]
+	return &migration{path: name, version: version, checksum: sum, statements: sqlscript.Parse(name, string(text)).Statements}
 }
 
 // lastDefinitions returns the routines that some migrations leave behind.
@@ -105,20 +108,36 @@ func (a attachments) follow(m *migration, available []*routine) [][]*routine {
 			refers.note(s.Text)
 		}
 		if object, ok := s.Subject(); ok {
-			if a[object.Name] == nil {
-				a[object.Name] = references{}
-			}
 			if createsIndex.MatchString(outline) {
 				refers[object.Name] = false // ON trade (price) is no call.
 			}
-			a[object.Name].merge(refers)
+			a.attach(object.Name, refers)
+			if renames.MatchString(outline) {
+				tokens := slices.Collect(sqlscript.Tokens(s.Text))
+				a.attach(tokens[len(tokens)-1].Value(), a[object.Name])
+			}
+		} else if _, makesTriggers := refers["trigger"]; makesTriggers && strings.HasPrefix(outline, "do ") {
+			a.attach(anyTable, refers)
 		}
 		uses[i] = a.reach(refers, available, runsQueries.MatchString(outline))
 	}
 	return uses
 }
 
-var createsIndex = regexp.MustCompile(`^create (unique )?index `)
+var (
+	createsIndex = regexp.MustCompile(`^create (unique )?index `)
+	renames      = regexp.MustCompile(`^alter (table|view|materialized view) .* rename to \S+$`)
+)
+
+// anyTable stands for the tables of a DO block that creates triggers, since it may compute their names.
+const anyTable = ""
+
+func (a attachments) attach(object string, refers references) {
+	if a[object] == nil {
+		a[object] = references{}
+	}
+	a[object].merge(refers)
+}
 
 // reach returns the routines that are called from some SQL, directly or through others. With throughObjects,
 // it also follows what is attached to the tables, views and routines that are named on the way.
@@ -134,7 +153,7 @@ func (a attachments) reach(from references, available []*routine, throughObjects
 			}
 		}
 		for name, refers := range a {
-			if _, isNamed := all[name]; isNamed && throughObjects && !followed[name] {
+			if _, isNamed := all[name]; (isNamed || name == anyTable) && throughObjects && !followed[name] {
 				followed[name] = true
 				all.merge(refers)
 			}

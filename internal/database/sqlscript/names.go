@@ -85,7 +85,7 @@ func (s Statement) Subject() (name QualifiedName, ok bool) {
 			for len(h) > 0 && !h.take("on") {
 				h = h[1:]
 			}
-		case h.take("table"), h.take("view"), h.take("domain"), h.take("function"), h.take("procedure"):
+		case h.take("table"), h.take("view"), h.take("domain"), h.take("function"), h.take("procedure"), h.take("routine"):
 			_ = h.take("if", "not", "exists") || h.take("if", "exists")
 		default:
 			continue

@@ -115,19 +115,6 @@ func (f *gameSQL) routinesDir() string {
 	return filepath.Join(f.dir, strings.Split(f.paths[slices.IndexFunc(f.paths, routines.Holds)], "/")[1])
 }
 
-// pinRoutines writes the copies of the routines that migrations use.
-func (g *Generator) pinRoutines(ctx context.Context, folder *gameSQL) error {
-	if folder.routines == nil {
-		return nil
-	}
-	// This fails without git or a commit, and no migration is then taken for a draft.
-	committed, err := Run(ctx, folder.dir, "git", "ls-tree", "-z", "--name-only", "HEAD")
-	isDraft := func(file string) bool {
-		return err == nil && !slices.Contains(strings.Split(committed, "\x00"), path.Base(file))
-	}
-	return g.sync(filepath.Join(folder.routinesDir(), routines.PinnedFolder), folder.routines.PinnedFiles(isDraft), routines.GeneratedSuffix)
-}
-
 // keepRevision gives the routines a new revision if they have changed.
 func (g *Generator) keepRevision(ctx context.Context, folder *gameSQL) error {
 	if folder.routines == nil {

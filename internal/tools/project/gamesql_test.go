@@ -135,8 +135,14 @@ func TestAMigrationKeepsTheRoutinesThatItWasWrittenFor(t *testing.T) {
 	after(files{"sql/4_again.sql": "UPDATE a SET n = n + f()"}, "5 f() other()")
 	git(t, "add .", "commit -m third")
 	after(files{routines: f("f()", "4")}, "6 f() other()")             // So does the newest migration,
-	after(files{routines: f("f(a int)", "5")}, "6 f(integer) other()") // but not to another signature.
-	after(files{routines: other}, "6 other()")
+	after(files{routines: f("f(a int)", "5")}, "5 f(integer) other()") // but not to another signature.
+	after(files{routines: other}, "5 other()")
+
+	for _, slip := range []string{"INSERT INTO a VALUES (f()", "SELECT"} {
+		write(t, files{"sql/2_seed.sql": slip})
+		_ = generator.Module(t.Context(), ".")
+		after(files{"sql/2_seed.sql": "INSERT INTO a VALUES (f())"}, "5 other()")
+	}
 }
 
 func TestAMergeNamesNoBreakThatNeitherBranchMade(t *testing.T) {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/lamina-mmo/lamina/internal/base/progress"
 	"github.com/lamina-mmo/lamina/sqlgen"
@@ -32,7 +30,8 @@ func (g *Generator) gameStubs(ctx context.Context, dir, out string) error {
 	case folder == nil:
 		return g.StubsFromDir(ctx, dir, out, options)
 	}
-	if err := g.pinRoutines(ctx, folder); err != nil {
+	unpin, err := g.pinRoutines(ctx, folder)
+	if err != nil {
 		return err
 	}
 	if folder, err = g.readGameSQL(dir); err != nil { // The new files must be embedded too.
@@ -40,7 +39,7 @@ func (g *Generator) gameStubs(ctx context.Context, dir, out string) error {
 	}
 	url, err := g.load(ctx, dir)
 	if err != nil {
-		return err
+		return errors.Join(err, unpin())
 	}
 	calls, err := folder.record(ctx, url, filepath.Join(out, stubRecord))
 	if err != nil {
@@ -67,7 +66,7 @@ func (g *Generator) load(ctx context.Context, dir string) (url string, err error
 
 // StubsFromDatabase generates, in out, the stubs of a live database.
 func (g *Generator) StubsFromDatabase(ctx context.Context, url, out string, options sqlgen.Options) error {
-	existing, err := readStubs(out)
+	existing, err := readGenerated(out, stubSuffix)
 	if err != nil {
 		return err
 	}
@@ -81,23 +80,4 @@ func (g *Generator) StubsFromDatabase(ctx context.Context, url, out string, opti
 	}
 	g.warn(output.Warnings)
 	return g.sync(out, output.Files, stubSuffix)
-}
-
-// readStubs returns the generated files that a stub package has now, by name.
-func readStubs(dir string) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	entries, _ := os.ReadDir(dir) // The first run has no such folder, and sync reports any other error.
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), stubSuffix) {
-			continue
-		}
-		code, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return nil, err
-		}
-		if code = unixLines(code); ours.Match(code) {
-			files[entry.Name()] = code
-		}
-	}
-	return files, nil
 }

@@ -131,3 +131,22 @@ func (g *Generator) keepFile(path string, want []byte) error {
 	}
 	return nil
 }
+
+// readGenerated returns the generated files in dir whose names end in suffix, by name.
+func readGenerated(dir, suffix string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	entries, _ := os.ReadDir(dir) // The first run has no such folder, and sync reports any other error.
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), suffix) {
+			continue
+		}
+		code, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if code = unixLines(code); ours.Match(code) {
+			files[entry.Name()] = code
+		}
+	}
+	return files, nil
+}
