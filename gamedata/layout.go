@@ -8,17 +8,13 @@ import (
 	"strings"
 )
 
-// This file tells the rows that hold data from comments, repeated headers, footers and shifted rows.
+// This file tells the rows that hold data from comments, repeated headers and shifted rows.
 
 var (
 	// hashValue is a value that starts like a comment: a rank, a colour, or a number too wide for its column.
 	hashValue = regexp.MustCompile(`^#(\d.*|[0-9A-Fa-f]{3}|[0-9A-Fa-f]{6}|[0-9A-Fa-f]{8}|#{3,})$`)
 	// commentMark starts what is certainly no value.
 	commentMark = regexp.MustCompile("^(#+(\\s|$)|```)")
-	// decorated is text such as "Weapons:", "[Weapons]" or "--- Weapons ---".
-	decorated  = regexp.MustCompile(`:$|^\[.*\]$|^([-=*_~>/─—]{2}|[-=*—] )`)
-	totalWords = wordSet(`total totals subtotal grandtotal sum average summe gesamt gesamtsumme gesamtergebnis ergebnis
-		totale totaal somme suma soma итого всего 合计 合計 총계 합계`)
 )
 
 const howToComment = "remove the row, or start it with # and a space to make it a comment"
@@ -92,9 +88,9 @@ func (t *loadedTable) unclearComment(r row) string {
 	}
 	_, count := r.filled()
 	isNumeric := f.cellType.isNumber() && !strings.HasPrefix(first.text, "##")
-	// With a mistake in another cell, only a single word still looks like a value.
-	isWord := count > 1 && f.cellType == stringType && !strings.Contains(first.text, " ")
-	if count > 1 && !isNumeric && hashValue.MatchString(first.text) || !commentMark.MatchString(first.text) && (isWord || t.isValidData(r)) {
+	// With a mistake in another cell, the row still looks like data if it starts with one word, or is as wide as the header.
+	fits := count > 1 && f.cellType == stringType && (!strings.Contains(first.text, " ") || len(r.cells) == len(t.header.cells))
+	if count > 1 && !isNumeric && hashValue.MatchString(first.text) || !commentMark.MatchString(first.text) && (fits || t.isValidData(r)) {
 		return quote(first.text) + " may be a value or the start of a comment: for a comment, put a space after the #; for a value, put another column before this one"
 	}
 	return ""
@@ -162,72 +158,6 @@ func isSplitNumber(f *field, left, right string) bool {
 	_, isGrouped := scanNumber(left+","+right, decimalPoint)
 	_, isFraction := scanNumber(left+","+right, decimalComma)
 	return isGrouped || isFraction && f.cellType == floatType
-}
-
-// footer describes rows[i] if it looks like a total or a note rather than data, and returns nothing otherwise.
-// Failed says whether its cells were wrong. A row with right cells is a footer only at the table's end.
-func (t *loadedTable) footer(rows []row, i int, failed bool) string {
-	isLast := i == len(rows)-1 && i > 0
-	if !failed && !isLast {
-		return ""
-	}
-	first, count := rows[i].filled()
-	if totalWords[strings.TrimSuffix(foldName(first), ":")] && (failed || t.hasNumber(rows[i])) {
-		advice := howToComment
-		if !failed {
-			advice += "; if it is data, move it up from the last row"
-		}
-		return fmt.Sprintf("%s looks like a row of totals: %s", quote(first), advice)
-	}
-	isSparse := func(r row) bool { _, count := r.filled(); return count == 1 }
-	if count == 1 && len(t.columns) > 1 && !failed && rows[i].number > rows[i-1].number+1 &&
-		strings.Contains(first, " ") && i > 1 && rows[i-1].number == rows[i-2].number+1 && !slices.ContainsFunc(rows[:i], isSparse) {
-		return fmt.Sprintf("%s stands alone below the table, like a footer: %s; if it is data, remove the empty row above it", quote(first), howToComment)
-	}
-	return ""
-}
-
-// heading describes rows[i] if it looks like the heading of a section, and returns nothing otherwise. That is a
-// single cell directly above a row that has more, if it is set apart in some way. Failed says whether its cells were wrong.
-func (t *loadedTable) heading(rows []row, i int, failed bool) string {
-	if i == len(rows)-1 || rows[i+1].number > rows[i].number+1 || len(t.columns) == 1 {
-		return ""
-	}
-	text, count := rows[i].filled()
-	if _, below := rows[i+1].filled(); count > 1 || below == 1 {
-		return ""
-	}
-	_, aboveIsFilled := slices.BinarySearchFunc(t.body, rows[i].number-1, func(r row, number int) int { return r.number - number })
-	if i > 0 && !aboveIsFilled {
-		return fmt.Sprintf("%s stands alone below an empty row, like a heading: %s; if it is data, remove the empty row above it", quote(text), howToComment)
-	}
-	if how := t.setApart(rows[i], rows[i+1]); how != "" && !failed {
-		return fmt.Sprintf("%s stands alone and %s, like a heading: %s; if it is data, fill in another cell of its row", quote(text), how, howToComment)
-	}
-	return ""
-}
-
-// setApart says how the only cell of a row differs from the cell below it. It returns nothing if they are alike.
-func (t *loadedTable) setApart(r, next row) string {
-	column := slices.IndexFunc(r.cells, func(c cell) bool { return c.text != "" })
-	own, below := r.at(column), next.at(column)
-	inCapitals := func(text string) bool {
-		return len(text) > 3 && text == strings.ToUpper(text) && text != strings.ToLower(text)
-	}
-	isGroup := func(name string) bool {
-		return name != "" && slices.Contains([]string{name + "s", name + "es", strings.TrimSuffix(name, "y") + "ies"}, foldName(own.text))
-	}
-	switch {
-	case own.isBold && !below.isBold:
-		return "is bold"
-	case decorated.MatchString(own.text) && !decorated.MatchString(below.text):
-		return "has marks around it"
-	case inCapitals(own.text) && below.text != strings.ToUpper(below.text):
-		return "is in capitals"
-	case slices.ContainsFunc(next.cells, func(c cell) bool { return c != below && isGroup(foldName(c.text)) }):
-		return "names the kind of the row below"
-	}
-	return ""
 }
 
 // looksLikeUnits reports whether a row fills columns of numbers, and fills them only with words.

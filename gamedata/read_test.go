@@ -146,17 +146,21 @@ func TestWhatWouldBeLostOrInventedIsRefused(t *testing.T) {
 		HP    int    `data:"optional"`
 	}
 	for text, want := range map[string]string{
-		"Name,Price in gold\naxe,1\n":                    `looks like the absent column "Price"`,
-		"Name,BuyPrice\naxe,1\n":                         `looks like the absent column "Price"`,
-		"Name,Max HP\naxe,1\n":                           `looks like the absent column "HP"`,
-		"Note,Name,Price\n# too dear?,axe,1\n":           "may be a note on a row of data",
-		"Name,Price\npotion,1\n\nWeapons,\naxe,1\n":      "like a heading",
-		"Name,Price\npotion,1\n--- Weapons ---\naxe,1\n": "has marks around it",
-		"Name,Price\nWEAPONS,\naxe,1\n":                  "is in capitals",
-		"Name,Kind\nWeapons,\naxe,weapon\n":              "names the kind of the row below",
-		"Name,Price\n#general,1\n":                       "may be a value or the start of a comment",
-		"Name,Price\n#general,lots\n":                    "may be a value or the start of a comment",
-		"Name\n#general\n":                               "may be a value or the start of a comment",
+		"Name,Price in gold\naxe,1\n":                                `looks like the absent column "Price"`,
+		"Name,BuyPrice\naxe,1\n":                                     `looks like the absent column "Price"`,
+		"Name,Max HP\naxe,1\n":                                       `looks like the absent column "HP"`,
+		"Note,Name,Price\n# too dear?,axe,1\n":                       "may be a note on a row of data",
+		"Name,Price\npotion,1\n\nWeapons,\naxe,1\n":                  "like a heading",
+		"Name,Price\npotion,1\n--- Weapons ---\naxe,1\n":             "has marks around it",
+		"Name,Price\npotion,1\n\n--- Weapons ---\n\nstick,\naxe,1\n": "has marks around it",
+		"Name,Price\npotion,1\nWEAPONS\nName,Price\naxe,1\n":         "is in capitals",
+		"Name,Price\n\nWeapons\naxe,1\n":                             "below an empty row",
+		"Name,Price\n#general chat,1O\n":                             "may be a value or the start of a comment",
+		"Name,Price\nWEAPONS,\naxe,1\n":                              "is in capitals",
+		"Name,Kind\nWeapons,\naxe,weapon\n":                          "names the kind of the row below",
+		"Name,Price\n#general,1\n":                                   "may be a value or the start of a comment",
+		"Name,Price\n#general,lots\n":                                "may be a value or the start of a comment",
+		"Name\n#general\n":                                           "may be a value or the start of a comment",
 	} {
 		wantRefusal[rowsOf[item]](t, folder("rows.csv", text), want)
 	}
