@@ -63,6 +63,13 @@ func (s *Server) Do(fn func(*user.Turn) error) error {
 	return s.server.Do(fn)
 }
 
+// Await runs the servers until done returns true, and moves the clock as fast as the real one. It is for work that a
+// goroutine of the game does, since the turns of such a goroutine run only while the test is in a method of this package.
+func (s *Server) Await(done func() bool) {
+	s.t.Helper()
+	s.server.AwaitGoroutine("a condition", done)
+}
+
 // AddServer starts another game server, which shares this one's center, database and clock.
 func (s *Server) AddServer() *Server {
 	s.t.Helper()
@@ -79,6 +86,7 @@ func (s *Server) Kill() {
 }
 
 // Stop ends this server as SIGTERM does: it moves or saves its actors and players. The clock moves meanwhile.
+// It fails the test if a real server would exit with an error, as when something is unsaved or a match is cut short.
 func (s *Server) Stop() {
 	s.t.Helper()
 	s.server.Stop()

@@ -87,13 +87,9 @@ type firstReads struct {
 	randomKey []byte
 }
 
-func (r *firstReads) load(ctx context.Context, n *node.Node) error {
-	text, err := node.Read(ctx, n, procs.AllFlags{})
-	if err == nil {
-		r.flags, err = flags.Parse(text)
-	}
-	if err != nil {
-		return fmt.Errorf("reading the feature flags: %w", err)
+func (r *firstReads) load(ctx context.Context, n *node.Node) (err error) {
+	if r.flags, err = n.ReadFlags(ctx); err != nil {
+		return err
 	}
 	if r.randomKey, err = node.Read(ctx, n, procs.ReadRandomKey{}); err != nil {
 		return fmt.Errorf("reading the key for random numbers: %w", err)

@@ -66,3 +66,9 @@ func TestOldClientsAreTurnedAway(t *testing.T) {
 	want(t, "a client above the setting's minimum", refusal(two, "1.9"), "")
 	contains(t, "the refusal of one below it", refusal(two, "1.1"), "VERSION_MISMATCH")
 }
+
+func TestAResumeKeepsTheVersionUnderTheFakeClock(t *testing.T) {
+	t.Parallel()
+	s := ct.StartLocal(t, ct.Options{})
+	want(t, "the version", ask(s.Resume(s.LoginWithVersion("Ann", "1.2")), "version"), "1.2 false")
+}

@@ -1,9 +1,12 @@
 package releases
 
 import (
+	"context"
 	"testing"
 
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server"
 )
 
 const stoppedLast = `SELECT count(*) FROM lamina.flags a, lamina.flags b WHERE a.name = 'left' AND b.name = 'stopped' AND a.value < b.value`
@@ -15,6 +18,24 @@ func TestSettingsAndHooksUnderTheFakeClock(t *testing.T) {
 	s.Stop()
 	if s.Int(t, stoppedLast) != 1 {
 		t.Error("OnStop did not run after the player had left")
+	}
+}
+
+func TestOnStartSeesTheFlagsUnderTheFakeClock(t *testing.T) {
+	t.Parallel()
+	s := ct.StartLocal(t, ct.Options{})
+	s.SetFlag("event", true)
+	seen := false
+	s.AddServerOf(func(game *server.Game) {
+		game.OnStart = func(ctx context.Context, s *server.Running) error {
+			return s.Do(ctx, func(t *user.Turn) error {
+				seen = user.Flag(t, "event", false)
+				return nil
+			})
+		}
+	})
+	if !seen {
+		t.Error("OnStart did not see the flag")
 	}
 }
 

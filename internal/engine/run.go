@@ -29,7 +29,7 @@ func (s *Shard) Run(ctx context.Context) error {
 	saving.Wait()
 	close(end)
 	running.Wait()
-	return errors.Join(s.Cluster.Conflict(), s.unsaved())
+	return errors.Join(s.Cluster.Conflict(), s.Unsaved())
 }
 
 func (s *Shard) loop(stop <-chan struct{}, saved func(), end <-chan struct{}) {

@@ -129,6 +129,11 @@ func (s *Shard) delivered() bool { return s.exchanges.Flushed() && len(s.Actors.
 // Stopped reports whether a Stop has saved every player and actor, and left no other node waiting.
 func (s *Shard) Stopped() bool { return s.stop.done && s.serving == 0 && s.delivered() }
 
+// StopIsOver reports whether a Stop has ended, or has run out of time.
+func (s *Shard) StopIsOver() bool {
+	return s.Stopped() || s.stop.closing && !s.clock.Now().Before(s.stop.deadline)
+}
+
 // Close abandons every shard's parked turns, and tells the cluster goodbye. No loop may be running.
 func (s *Shard) Close() {
 	for _, shard := range s.shards {
@@ -146,8 +151,8 @@ func (s *Shard) Close() {
 	}
 }
 
-// unsaved returns an error that names whatever a stop has not saved.
-func (s *Shard) unsaved() error {
+// Unsaved returns an error that names whatever a stop has not saved.
+func (s *Shard) Unsaved() error {
 	var who []string
 	for _, shard := range s.shards {
 		who = slices.Concat(who, shard.stop.unsaved, shard.Actors.unsaved())

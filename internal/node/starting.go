@@ -15,6 +15,7 @@ import (
 
 	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/node/flags"
 	"github.com/lamina-mmo/lamina/layers/db"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/packets"
@@ -130,6 +131,18 @@ func Read[R any](ctx context.Context, n *Node, stub queue.Stub[R]) (R, error) {
 		return none, err
 	}
 	return result, nil
+}
+
+// ReadFlags returns the feature flags, before the user layer runs.
+func (n *Node) ReadFlags(ctx context.Context) (values map[string]any, _ error) {
+	text, err := Read(ctx, n, procs.AllFlags{})
+	if err == nil {
+		values, err = flags.Parse(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the feature flags: %w", err)
+	}
+	return values, nil
 }
 
 // LoadData gives the node the version of its game's data that is in use, before the user layer runs.

@@ -99,7 +99,7 @@ func TestAMessageThatTheNextOwnerCannotHandleHoldsUpNoOthers(t *testing.T) {
 	w.Advance(2 * time.Second)
 	w.AddServer()
 	w.Shard.Clock().After(2*time.Second, func() { w.away = false })
-	w.Stop()
+	w.want("the exit", w.TryStop(), "stopped with 1 unsaved: counter a")
 	w.want("the rows", w.stored(), 1)
 }
 

@@ -2,7 +2,9 @@ package clustertest
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -58,7 +60,11 @@ func (l *Local) addServer(id string, game server.Game) *LocalServer {
 	settings.Server.ID, settings.User.Shards = id, 1
 	role, err := server.RoleOf(game, settings)
 	check(l.t, err)
-	role.Load = func(ctx context.Context, n *node.Node) error { return n.LoadData(ctx) }
+	var stored map[string]any
+	role.Load = func(ctx context.Context, n *node.Node) (err error) {
+		stored, err = n.ReadFlags(ctx)
+		return cmp.Or(err, n.LoadData(ctx))
+	}
 	s.node, s.Shard, err = l.stage.Add(l.t.Context(), role, settings, log, s.outputs)
 	if err == nil {
 		err = server.Assemble(s.node, s.Shard, game, settings)
@@ -66,35 +72,30 @@ func (l *Local) addServer(id string, game server.Game) *LocalServer {
 	check(l.t, err)
 	s.Shard.SetRandomKey([]byte("a test"))
 	s.arrivals, s.flags, l.servers = s.node.Arrivals[0], flags.Register(s.Shard), append(l.servers, s)
-	s.runStartHook(server.AssembleHooks(s.node, s.Shard, game, log))
+	s.flags.Preset(stored)
+	var ctx context.Context
+	ctx, s.stopping = context.WithCancel(l.t.Context())
+	if start := server.AssembleHooks(s.node, s.Shard, game, log); game.OnStart != nil {
+		done := make(chan error, 1)
+		go func() { done <- start(ctx) }()
+		s.AwaitGoroutine("the game's OnStart", func() bool { return len(done) > 0 })
+		check(l.t, <-done)
+	}
 	return s
 }
 
-// runStartHook runs the game's OnStart, which has a goroutine of its own and so takes real time.
-func (s *LocalServer) runStartHook(start func(context.Context) error) {
+// AwaitGoroutine is await for work that another goroutine does. The fake clock keeps pace with the real one meanwhile.
+func (s *LocalServer) AwaitGoroutine(what string, done func() bool) {
 	l := s.local
 	l.t.Helper()
-	var ctx context.Context
-	ctx, s.stopping = context.WithCancel(l.t.Context())
-	if tested.OnStart == nil {
-		return
-	}
-	done := make(chan error, 1)
-	go func() { done <- start(ctx) }()
-	s.awaitGoroutine("the game's OnStart", func() bool { return len(done) > 0 })
-	check(l.t, <-done)
-}
-
-// awaitGoroutine is await for work that another goroutine does. The fake clock keeps pace with the real one meanwhile.
-func (s *LocalServer) awaitGoroutine(what string, done func() bool) {
-	const pace = time.Millisecond
-	l := s.local
-	l.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(pace) {
-		if time.Now().After(deadline) {
+	began := time.Now()
+	for passed := time.Duration(0); !done(); time.Sleep(time.Millisecond) {
+		if passed > patience {
 			l.t.Fatalf("%s: gave up waiting for %s after %v", s.ID, what, patience)
 		}
-		l.Advance(pace)
+		step := time.Since(began) - passed
+		l.Advance(step)
+		passed += step
 	}
 }
 
@@ -154,23 +155,29 @@ func (s *LocalServer) Kill() {
 	s.end(false)
 }
 
-// Stop ends the server as SIGTERM does.
+// Stop ends the server as SIGTERM does, and fails the test if a real server would exit with an error.
 func (s *LocalServer) Stop() {
+	s.local.t.Helper()
+	check(s.local.t, s.TryStop())
+}
+
+// TryStop is Stop, and returns that error.
+func (s *LocalServer) TryStop() error {
 	s.local.t.Helper()
 	s.stopping()
 	s.Shard.Stop()
 	limit := s.local.settings.Server.LongestStop()
-	s.await("its stop", limit, func() bool { return s.Shard.Stopped() || s.Shard.InLastHook() })
-	s.awaitGoroutine("the game's OnStop", func() bool { return !s.Shard.InLastHook() })
-	s.await("its stop", limit, s.Shard.Stopped)
+	s.await("its stop", limit, func() bool { return s.Shard.StopIsOver() || s.Shard.InLastHook() })
+	s.AwaitGoroutine("the game's OnStop", func() bool { return !s.Shard.InLastHook() })
+	s.await("its stop", limit, s.Shard.StopIsOver)
+	unsaved := s.Shard.Unsaved()
 	s.end(true)
-	check(s.local.t, s.node.ExitError())
+	return errors.Join(unsaved, s.node.ExitError())
 }
 
 func (s *LocalServer) end(goodbye bool) {
 	s.local.t.Helper()
 	s.await("", 0, func() bool { return true })
-	s.stopping()
 	s.Freeze()
 	s.local.stage.Remove(s.node, goodbye)
 	s.gone = true
@@ -189,7 +196,7 @@ func (s *LocalServer) connect(addr netip.Addr, clientVersion string) *Player {
 	p := &pipe{server: s, id: queue.NewConnID(0, uint64(len(s.pipes)+1)), closed: s.gone}
 	s.pipes[p.id] = p
 	s.arrivals.PutReserved(queue.Arrival{Conn: p.id, Event: queue.Opened, Addr: addr, Version: queue.NewClientVersion(clientVersion)})
-	return &Player{t: s.local.t, conn: p, reader: bufio.NewReader(p)}
+	return &Player{t: s.local.t, conn: p, version: clientVersion, reader: bufio.NewReader(p)}
 }
 
 // LoginWithVersion is Login for a client that has stated a version.
@@ -207,5 +214,5 @@ func (s *LocalServer) Login(name string) *Player {
 // Resume continues old's login on a new connection.
 func (s *LocalServer) Resume(old *Player) *Player {
 	s.local.t.Helper()
-	return s.Connect().resume(old)
+	return s.connect(netip.IPv6Loopback(), old.version).resume(old)
 }

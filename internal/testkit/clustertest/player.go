@@ -27,10 +27,11 @@ type Player struct {
 
 	Complete, Replayed, NeedsGoodbye bool // what the answer to RESUME said
 
-	t      testing.TB
-	conn   connection
-	reader *bufio.Reader
-	unread []frame // have arrived, and were not what was waited for
+	t       testing.TB
+	conn    connection
+	version string // that it has stated to a [Local]
+	reader  *bufio.Reader
+	unread  []frame // have arrived, and were not what was waited for
 }
 
 // A connection is a socket, or a way into a [Local].
