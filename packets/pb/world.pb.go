@@ -27,7 +27,12 @@ const (
 // Puts the player's avatar where it last was, and starts snapshots. GSCL_ZONE_NOT
 // comes before the answer. Send it again after each resume.
 type CLGS_WORLD_ENTER_REQ struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client can play in a zone that has a mesh. One that cannot is kept out of those.
+	Meshes bool `protobuf:"varint,1,opt,name=meshes,proto3" json:"meshes,omitempty"`
+	// After a resume: where the last snapshot showed the avatar. If the player's server has crashed, the
+	// avatar walks on from there, provided that it can have walked so far since its position was saved.
+	LastSeen      *LastSeen `protobuf:"bytes,2,opt,name=last_seen,json=lastSeen,proto3" json:"last_seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -62,6 +67,89 @@ func (*CLGS_WORLD_ENTER_REQ) Descriptor() ([]byte, []int) {
 	return file_lamina_world_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *CLGS_WORLD_ENTER_REQ) GetMeshes() bool {
+	if x != nil {
+		return x.Meshes
+	}
+	return false
+}
+
+func (x *CLGS_WORLD_ENTER_REQ) GetLastSeen() *LastSeen {
+	if x != nil {
+		return x.LastSeen
+	}
+	return nil
+}
+
+// In the zone's units.
+type LastSeen struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Zone          string                 `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
+	X             float64                `protobuf:"fixed64,2,opt,name=x,proto3" json:"x,omitempty"`
+	Y             float64                `protobuf:"fixed64,3,opt,name=y,proto3" json:"y,omitempty"`
+	Z             float64                `protobuf:"fixed64,4,opt,name=z,proto3" json:"z,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LastSeen) Reset() {
+	*x = LastSeen{}
+	mi := &file_lamina_world_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LastSeen) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LastSeen) ProtoMessage() {}
+
+func (x *LastSeen) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_world_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LastSeen.ProtoReflect.Descriptor instead.
+func (*LastSeen) Descriptor() ([]byte, []int) {
+	return file_lamina_world_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LastSeen) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *LastSeen) GetX() float64 {
+	if x != nil {
+		return x.X
+	}
+	return 0
+}
+
+func (x *LastSeen) GetY() float64 {
+	if x != nil {
+		return x.Y
+	}
+	return 0
+}
+
+func (x *LastSeen) GetZ() float64 {
+	if x != nil {
+		return x.Z
+	}
+	return 0
+}
+
 type GSCL_WORLD_ENTER_ACK struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -70,7 +158,7 @@ type GSCL_WORLD_ENTER_ACK struct {
 
 func (x *GSCL_WORLD_ENTER_ACK) Reset() {
 	*x = GSCL_WORLD_ENTER_ACK{}
-	mi := &file_lamina_world_proto_msgTypes[1]
+	mi := &file_lamina_world_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -82,7 +170,7 @@ func (x *GSCL_WORLD_ENTER_ACK) String() string {
 func (*GSCL_WORLD_ENTER_ACK) ProtoMessage() {}
 
 func (x *GSCL_WORLD_ENTER_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[1]
+	mi := &file_lamina_world_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -95,7 +183,7 @@ func (x *GSCL_WORLD_ENTER_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_WORLD_ENTER_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_WORLD_ENTER_ACK) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{1}
+	return file_lamina_world_proto_rawDescGZIP(), []int{2}
 }
 
 // Takes the avatar out of the world.
@@ -107,7 +195,7 @@ type CLGS_WORLD_EXIT_REQ struct {
 
 func (x *CLGS_WORLD_EXIT_REQ) Reset() {
 	*x = CLGS_WORLD_EXIT_REQ{}
-	mi := &file_lamina_world_proto_msgTypes[2]
+	mi := &file_lamina_world_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -119,7 +207,7 @@ func (x *CLGS_WORLD_EXIT_REQ) String() string {
 func (*CLGS_WORLD_EXIT_REQ) ProtoMessage() {}
 
 func (x *CLGS_WORLD_EXIT_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[2]
+	mi := &file_lamina_world_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -132,7 +220,7 @@ func (x *CLGS_WORLD_EXIT_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_WORLD_EXIT_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_WORLD_EXIT_REQ) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{2}
+	return file_lamina_world_proto_rawDescGZIP(), []int{3}
 }
 
 type GSCL_WORLD_EXIT_ACK struct {
@@ -143,7 +231,7 @@ type GSCL_WORLD_EXIT_ACK struct {
 
 func (x *GSCL_WORLD_EXIT_ACK) Reset() {
 	*x = GSCL_WORLD_EXIT_ACK{}
-	mi := &file_lamina_world_proto_msgTypes[3]
+	mi := &file_lamina_world_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -155,7 +243,7 @@ func (x *GSCL_WORLD_EXIT_ACK) String() string {
 func (*GSCL_WORLD_EXIT_ACK) ProtoMessage() {}
 
 func (x *GSCL_WORLD_EXIT_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[3]
+	mi := &file_lamina_world_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -168,7 +256,7 @@ func (x *GSCL_WORLD_EXIT_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_WORLD_EXIT_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_WORLD_EXIT_ACK) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{3}
+	return file_lamina_world_proto_rawDescGZIP(), []int{4}
 }
 
 // In the zone's units.
@@ -184,7 +272,7 @@ type Rectangle struct {
 
 func (x *Rectangle) Reset() {
 	*x = Rectangle{}
-	mi := &file_lamina_world_proto_msgTypes[4]
+	mi := &file_lamina_world_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +284,7 @@ func (x *Rectangle) String() string {
 func (*Rectangle) ProtoMessage() {}
 
 func (x *Rectangle) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[4]
+	mi := &file_lamina_world_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +297,7 @@ func (x *Rectangle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rectangle.ProtoReflect.Descriptor instead.
 func (*Rectangle) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{4}
+	return file_lamina_world_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Rectangle) GetX() float64 {
@@ -252,7 +340,7 @@ type Gate struct {
 
 func (x *Gate) Reset() {
 	*x = Gate{}
-	mi := &file_lamina_world_proto_msgTypes[5]
+	mi := &file_lamina_world_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -264,7 +352,7 @@ func (x *Gate) String() string {
 func (*Gate) ProtoMessage() {}
 
 func (x *Gate) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[5]
+	mi := &file_lamina_world_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -277,7 +365,7 @@ func (x *Gate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gate.ProtoReflect.Descriptor instead.
 func (*Gate) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{5}
+	return file_lamina_world_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Gate) GetName() string {
@@ -307,14 +395,18 @@ type Variable struct {
 	// What one step of its number is worth; 0 if it holds text.
 	Precision float64 `protobuf:"fixed64,2,opt,name=precision,proto3" json:"precision,omitempty"`
 	// The owner's client may set it.
-	Writable      bool `protobuf:"varint,3,opt,name=writable,proto3" json:"writable,omitempty"`
+	Writable bool `protobuf:"varint,3,opt,name=writable,proto3" json:"writable,omitempty"`
+	// It is the direction that the entity faces, in radians from the x axis towards the y axis.
+	Facing bool `protobuf:"varint,4,opt,name=facing,proto3" json:"facing,omitempty"`
+	// It is the fastest that the entity may move, in place of the zone's speed.
+	Speed         bool `protobuf:"varint,5,opt,name=speed,proto3" json:"speed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_lamina_world_proto_msgTypes[6]
+	mi := &file_lamina_world_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +418,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[6]
+	mi := &file_lamina_world_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +431,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{6}
+	return file_lamina_world_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Variable) GetName() string {
@@ -363,6 +455,20 @@ func (x *Variable) GetWritable() bool {
 	return false
 }
 
+func (x *Variable) GetFacing() bool {
+	if x != nil {
+		return x.Facing
+	}
+	return false
+}
+
+func (x *Variable) GetSpeed() bool {
+	if x != nil {
+		return x.Speed
+	}
+	return false
+}
+
 type EntityClass struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -373,7 +479,7 @@ type EntityClass struct {
 
 func (x *EntityClass) Reset() {
 	*x = EntityClass{}
-	mi := &file_lamina_world_proto_msgTypes[7]
+	mi := &file_lamina_world_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +491,7 @@ func (x *EntityClass) String() string {
 func (*EntityClass) ProtoMessage() {}
 
 func (x *EntityClass) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[7]
+	mi := &file_lamina_world_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +504,7 @@ func (x *EntityClass) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityClass.ProtoReflect.Descriptor instead.
 func (*EntityClass) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{7}
+	return file_lamina_world_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EntityClass) GetName() string {
@@ -413,6 +519,94 @@ func (x *EntityClass) GetVariables() []*Variable {
 		return x.Variables
 	}
 	return nil
+}
+
+// The walkable mesh of a zone, which gives its entities a height.
+type Ground struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The point, in the zone's units, from which the steps of a position are counted.
+	OriginX float64 `protobuf:"fixed64,1,opt,name=origin_x,json=originX,proto3" json:"origin_x,omitempty"`
+	OriginY float64 `protobuf:"fixed64,2,opt,name=origin_y,json=originY,proto3" json:"origin_y,omitempty"`
+	OriginZ float64 `protobuf:"fixed64,3,opt,name=origin_z,json=originZ,proto3" json:"origin_z,omitempty"`
+	// How far the highest position lies above the origin.
+	Rise float64 `protobuf:"fixed64,4,opt,name=rise,proto3" json:"rise,omitempty"`
+	// Names the mesh, for CLGS_GROUND_REQ and for a client's cache.
+	Digest        uint64 `protobuf:"fixed64,5,opt,name=digest,proto3" json:"digest,omitempty"`
+	Bytes         uint32 `protobuf:"varint,6,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ground) Reset() {
+	*x = Ground{}
+	mi := &file_lamina_world_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ground) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ground) ProtoMessage() {}
+
+func (x *Ground) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_world_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ground.ProtoReflect.Descriptor instead.
+func (*Ground) Descriptor() ([]byte, []int) {
+	return file_lamina_world_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Ground) GetOriginX() float64 {
+	if x != nil {
+		return x.OriginX
+	}
+	return 0
+}
+
+func (x *Ground) GetOriginY() float64 {
+	if x != nil {
+		return x.OriginY
+	}
+	return 0
+}
+
+func (x *Ground) GetOriginZ() float64 {
+	if x != nil {
+		return x.OriginZ
+	}
+	return 0
+}
+
+func (x *Ground) GetRise() float64 {
+	if x != nil {
+		return x.Rise
+	}
+	return 0
+}
+
+func (x *Ground) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *Ground) GetBytes() uint32 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
 }
 
 // Starts a view of a zone, with no entities in it yet.
@@ -434,16 +628,23 @@ type GSCL_ZONE_NOT struct {
 	Gates          []*Gate        `protobuf:"bytes,10,rep,name=gates,proto3" json:"gates,omitempty"`
 	Classes        []*EntityClass `protobuf:"bytes,11,rep,name=classes,proto3" json:"classes,omitempty"`
 	// The player's avatar, and where it stands.
-	Avatar        uint64 `protobuf:"varint,12,opt,name=avatar,proto3" json:"avatar,omitempty"`
-	X             uint32 `protobuf:"varint,13,opt,name=x,proto3" json:"x,omitempty"`
-	Y             uint32 `protobuf:"varint,14,opt,name=y,proto3" json:"y,omitempty"`
+	Avatar uint64 `protobuf:"varint,12,opt,name=avatar,proto3" json:"avatar,omitempty"`
+	X      uint32 `protobuf:"varint,13,opt,name=x,proto3" json:"x,omitempty"`
+	Y      uint32 `protobuf:"varint,14,opt,name=y,proto3" json:"y,omitempty"`
+	Z      uint32 `protobuf:"varint,15,opt,name=z,proto3" json:"z,omitempty"`
+	// Absent if the zone is flat.
+	Ground *Ground `protobuf:"bytes,16,opt,name=ground,proto3" json:"ground,omitempty"`
+	// The id of this copy of the zone, if it is an instance or an overflow copy.
+	Instance string `protobuf:"bytes,17,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The most entities that the view holds at a time, or 0 for no limit.
+	ViewLimit     uint32 `protobuf:"varint,18,opt,name=view_limit,json=viewLimit,proto3" json:"view_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSCL_ZONE_NOT) Reset() {
 	*x = GSCL_ZONE_NOT{}
-	mi := &file_lamina_world_proto_msgTypes[8]
+	mi := &file_lamina_world_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -455,7 +656,7 @@ func (x *GSCL_ZONE_NOT) String() string {
 func (*GSCL_ZONE_NOT) ProtoMessage() {}
 
 func (x *GSCL_ZONE_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[8]
+	mi := &file_lamina_world_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,7 +669,7 @@ func (x *GSCL_ZONE_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_ZONE_NOT.ProtoReflect.Descriptor instead.
 func (*GSCL_ZONE_NOT) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{8}
+	return file_lamina_world_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GSCL_ZONE_NOT) GetView() uint32 {
@@ -569,6 +770,34 @@ func (x *GSCL_ZONE_NOT) GetY() uint32 {
 	return 0
 }
 
+func (x *GSCL_ZONE_NOT) GetZ() uint32 {
+	if x != nil {
+		return x.Z
+	}
+	return 0
+}
+
+func (x *GSCL_ZONE_NOT) GetGround() *Ground {
+	if x != nil {
+		return x.Ground
+	}
+	return nil
+}
+
+func (x *GSCL_ZONE_NOT) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *GSCL_ZONE_NOT) GetViewLimit() uint32 {
+	if x != nil {
+		return x.ViewLimit
+	}
+	return 0
+}
+
 // What has changed since the snapshots that the client has acknowledged. It may
 // be lost. Drop one whose seq is not above the last that was applied.
 type GSCL_SNAPSHOT_NOT struct {
@@ -590,7 +819,7 @@ type GSCL_SNAPSHOT_NOT struct {
 
 func (x *GSCL_SNAPSHOT_NOT) Reset() {
 	*x = GSCL_SNAPSHOT_NOT{}
-	mi := &file_lamina_world_proto_msgTypes[9]
+	mi := &file_lamina_world_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +831,7 @@ func (x *GSCL_SNAPSHOT_NOT) String() string {
 func (*GSCL_SNAPSHOT_NOT) ProtoMessage() {}
 
 func (x *GSCL_SNAPSHOT_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[9]
+	mi := &file_lamina_world_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +844,7 @@ func (x *GSCL_SNAPSHOT_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_SNAPSHOT_NOT.ProtoReflect.Descriptor instead.
 func (*GSCL_SNAPSHOT_NOT) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{9}
+	return file_lamina_world_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GSCL_SNAPSHOT_NOT) GetView() uint32 {
@@ -672,14 +901,16 @@ type CLGS_INPUT_NOT struct {
 	// those that it has had, so repeating them makes up for a lost packet.
 	Path []uint32 `protobuf:"varint,4,rep,packed,name=path,proto3" json:"path,omitempty"`
 	// The number of the last of them, counted from 1 in each view.
-	Input         uint32 `protobuf:"varint,5,opt,name=input,proto3" json:"input,omitempty"`
+	Input uint32 `protobuf:"varint,5,opt,name=input,proto3" json:"input,omitempty"`
+	// If it is not 0: one more than the steps of the avatar's facing variable.
+	Facing        uint32 `protobuf:"varint,6,opt,name=facing,proto3" json:"facing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CLGS_INPUT_NOT) Reset() {
 	*x = CLGS_INPUT_NOT{}
-	mi := &file_lamina_world_proto_msgTypes[10]
+	mi := &file_lamina_world_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -691,7 +922,7 @@ func (x *CLGS_INPUT_NOT) String() string {
 func (*CLGS_INPUT_NOT) ProtoMessage() {}
 
 func (x *CLGS_INPUT_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[10]
+	mi := &file_lamina_world_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -704,7 +935,7 @@ func (x *CLGS_INPUT_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_INPUT_NOT.ProtoReflect.Descriptor instead.
 func (*CLGS_INPUT_NOT) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{10}
+	return file_lamina_world_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CLGS_INPUT_NOT) GetView() uint32 {
@@ -742,6 +973,13 @@ func (x *CLGS_INPUT_NOT) GetInput() uint32 {
 	return 0
 }
 
+func (x *CLGS_INPUT_NOT) GetFacing() uint32 {
+	if x != nil {
+		return x.Facing
+	}
+	return 0
+}
+
 // Sets a variable of an entity that the player owns.
 type CLGS_VARIABLE_REQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -755,7 +993,7 @@ type CLGS_VARIABLE_REQ struct {
 
 func (x *CLGS_VARIABLE_REQ) Reset() {
 	*x = CLGS_VARIABLE_REQ{}
-	mi := &file_lamina_world_proto_msgTypes[11]
+	mi := &file_lamina_world_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -767,7 +1005,7 @@ func (x *CLGS_VARIABLE_REQ) String() string {
 func (*CLGS_VARIABLE_REQ) ProtoMessage() {}
 
 func (x *CLGS_VARIABLE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[11]
+	mi := &file_lamina_world_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -780,7 +1018,7 @@ func (x *CLGS_VARIABLE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_VARIABLE_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_VARIABLE_REQ) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{11}
+	return file_lamina_world_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CLGS_VARIABLE_REQ) GetEntity() uint64 {
@@ -819,7 +1057,7 @@ type GSCL_VARIABLE_ACK struct {
 
 func (x *GSCL_VARIABLE_ACK) Reset() {
 	*x = GSCL_VARIABLE_ACK{}
-	mi := &file_lamina_world_proto_msgTypes[12]
+	mi := &file_lamina_world_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1069,7 @@ func (x *GSCL_VARIABLE_ACK) String() string {
 func (*GSCL_VARIABLE_ACK) ProtoMessage() {}
 
 func (x *GSCL_VARIABLE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[12]
+	mi := &file_lamina_world_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +1082,7 @@ func (x *GSCL_VARIABLE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_VARIABLE_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_VARIABLE_ACK) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{12}
+	return file_lamina_world_proto_rawDescGZIP(), []int{14}
 }
 
 // Goes through a gate that the avatar stands in. GSCL_ZONE_NOT comes before the answer.
@@ -857,7 +1095,7 @@ type CLGS_GATE_REQ struct {
 
 func (x *CLGS_GATE_REQ) Reset() {
 	*x = CLGS_GATE_REQ{}
-	mi := &file_lamina_world_proto_msgTypes[13]
+	mi := &file_lamina_world_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +1107,7 @@ func (x *CLGS_GATE_REQ) String() string {
 func (*CLGS_GATE_REQ) ProtoMessage() {}
 
 func (x *CLGS_GATE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[13]
+	mi := &file_lamina_world_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +1120,7 @@ func (x *CLGS_GATE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_GATE_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_GATE_REQ) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{13}
+	return file_lamina_world_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CLGS_GATE_REQ) GetGate() string {
@@ -900,7 +1138,7 @@ type GSCL_GATE_ACK struct {
 
 func (x *GSCL_GATE_ACK) Reset() {
 	*x = GSCL_GATE_ACK{}
-	mi := &file_lamina_world_proto_msgTypes[14]
+	mi := &file_lamina_world_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1150,7 @@ func (x *GSCL_GATE_ACK) String() string {
 func (*GSCL_GATE_ACK) ProtoMessage() {}
 
 func (x *GSCL_GATE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_world_proto_msgTypes[14]
+	mi := &file_lamina_world_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,15 +1163,120 @@ func (x *GSCL_GATE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_GATE_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_GATE_ACK) Descriptor() ([]byte, []int) {
-	return file_lamina_world_proto_rawDescGZIP(), []int{14}
+	return file_lamina_world_proto_rawDescGZIP(), []int{16}
+}
+
+// Reads a part of the mesh of the zone that the avatar is in. It fails with NOT_FOUND if that has another digest.
+type CLGS_GROUND_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digest        uint64                 `protobuf:"fixed64,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Offset        uint32                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_GROUND_REQ) Reset() {
+	*x = CLGS_GROUND_REQ{}
+	mi := &file_lamina_world_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_GROUND_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_GROUND_REQ) ProtoMessage() {}
+
+func (x *CLGS_GROUND_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_world_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_GROUND_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_GROUND_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_world_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *CLGS_GROUND_REQ) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *CLGS_GROUND_REQ) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+type GSCL_GROUND_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Up to 32 KiB from the offset on, laid out as docs/reference/ground.md says.
+	Part          []byte `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_GROUND_ACK) Reset() {
+	*x = GSCL_GROUND_ACK{}
+	mi := &file_lamina_world_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_GROUND_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_GROUND_ACK) ProtoMessage() {}
+
+func (x *GSCL_GROUND_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_world_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_GROUND_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_GROUND_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_world_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GSCL_GROUND_ACK) GetPart() []byte {
+	if x != nil {
+		return x.Part
+	}
+	return nil
 }
 
 var File_lamina_world_proto protoreflect.FileDescriptor
 
 const file_lamina_world_proto_rawDesc = "" +
 	"\n" +
-	"\x12lamina/world.proto\x12\x06lamina\x1a\x14lamina/options.proto\"\x1d\n" +
-	"\x14CLGS_WORLD_ENTER_REQ:\x05\xc0\xf3\x18\x90\x03\"\x16\n" +
+	"\x12lamina/world.proto\x12\x06lamina\x1a\x14lamina/options.proto\"d\n" +
+	"\x14CLGS_WORLD_ENTER_REQ\x12\x16\n" +
+	"\x06meshes\x18\x01 \x01(\bR\x06meshes\x12-\n" +
+	"\tlast_seen\x18\x02 \x01(\v2\x10.lamina.LastSeenR\blastSeen:\x05\xc0\xf3\x18\x90\x03\"H\n" +
+	"\bLastSeen\x12\x12\n" +
+	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\f\n" +
+	"\x01x\x18\x02 \x01(\x01R\x01x\x12\f\n" +
+	"\x01y\x18\x03 \x01(\x01R\x01y\x12\f\n" +
+	"\x01z\x18\x04 \x01(\x01R\x01z\"\x16\n" +
 	"\x14GSCL_WORLD_ENTER_ACK\"\x1c\n" +
 	"\x13CLGS_WORLD_EXIT_REQ:\x05\xc0\xf3\x18\x92\x03\"\x15\n" +
 	"\x13GSCL_WORLD_EXIT_ACK\"U\n" +
@@ -945,14 +1288,23 @@ const file_lamina_world_proto_rawDesc = "" +
 	"\x04Gate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x04area\x18\x02 \x01(\v2\x11.lamina.RectangleR\x04area\x12\x0e\n" +
-	"\x02to\x18\x03 \x01(\tR\x02to\"X\n" +
+	"\x02to\x18\x03 \x01(\tR\x02to\"\x86\x01\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tprecision\x18\x02 \x01(\x01R\tprecision\x12\x1a\n" +
-	"\bwritable\x18\x03 \x01(\bR\bwritable\"Q\n" +
+	"\bwritable\x18\x03 \x01(\bR\bwritable\x12\x16\n" +
+	"\x06facing\x18\x04 \x01(\bR\x06facing\x12\x14\n" +
+	"\x05speed\x18\x05 \x01(\bR\x05speed\"Q\n" +
 	"\vEntityClass\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
-	"\tvariables\x18\x02 \x03(\v2\x10.lamina.VariableR\tvariables\"\x90\x03\n" +
+	"\tvariables\x18\x02 \x03(\v2\x10.lamina.VariableR\tvariables\"\x9b\x01\n" +
+	"\x06Ground\x12\x19\n" +
+	"\borigin_x\x18\x01 \x01(\x01R\aoriginX\x12\x19\n" +
+	"\borigin_y\x18\x02 \x01(\x01R\aoriginY\x12\x19\n" +
+	"\borigin_z\x18\x03 \x01(\x01R\aoriginZ\x12\x12\n" +
+	"\x04rise\x18\x04 \x01(\x01R\x04rise\x12\x16\n" +
+	"\x06digest\x18\x05 \x01(\x06R\x06digest\x12\x14\n" +
+	"\x05bytes\x18\x06 \x01(\rR\x05bytes\"\x81\x04\n" +
 	"\rGSCL_ZONE_NOT\x12\x12\n" +
 	"\x04view\x18\x01 \x01(\rR\x04view\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x14\n" +
@@ -968,20 +1320,26 @@ const file_lamina_world_proto_rawDesc = "" +
 	"\aclasses\x18\v \x03(\v2\x13.lamina.EntityClassR\aclasses\x12\x16\n" +
 	"\x06avatar\x18\f \x01(\x04R\x06avatar\x12\f\n" +
 	"\x01x\x18\r \x01(\rR\x01x\x12\f\n" +
-	"\x01y\x18\x0e \x01(\rR\x01y:\x05\xc0\xf3\x18\x94\x03\"\xa6\x01\n" +
+	"\x01y\x18\x0e \x01(\rR\x01y\x12\f\n" +
+	"\x01z\x18\x0f \x01(\rR\x01z\x12&\n" +
+	"\x06ground\x18\x10 \x01(\v2\x0e.lamina.GroundR\x06ground\x12\x1a\n" +
+	"\binstance\x18\x11 \x01(\tR\binstance\x12\x1d\n" +
+	"\n" +
+	"view_limit\x18\x12 \x01(\rR\tviewLimit:\x05\xc0\xf3\x18\x94\x03\"\xa6\x01\n" +
 	"\x11GSCL_SNAPSHOT_NOT\x12\x12\n" +
 	"\x04view\x18\x01 \x01(\rR\x04view\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\rR\x03seq\x12\x12\n" +
 	"\x04tick\x18\x03 \x01(\rR\x04tick\x12\x14\n" +
 	"\x05input\x18\x04 \x01(\rR\x05input\x12 \n" +
 	"\vcorrections\x18\x05 \x01(\rR\vcorrections\x12\x18\n" +
-	"\arecords\x18\x06 \x01(\fR\arecords:\x05\xc0\xf3\x18\x95\x03\"\x89\x01\n" +
+	"\arecords\x18\x06 \x01(\fR\arecords:\x05\xc0\xf3\x18\x95\x03\"\xa1\x01\n" +
 	"\x0eCLGS_INPUT_NOT\x12\x12\n" +
 	"\x04view\x18\x01 \x01(\rR\x04view\x12\x10\n" +
 	"\x03ack\x18\x02 \x01(\rR\x03ack\x12 \n" +
 	"\vcorrections\x18\x03 \x01(\rR\vcorrections\x12\x12\n" +
 	"\x04path\x18\x04 \x03(\rR\x04path\x12\x14\n" +
-	"\x05input\x18\x05 \x01(\rR\x05input:\x05\xc0\xf3\x18\x96\x03\"z\n" +
+	"\x05input\x18\x05 \x01(\rR\x05input\x12\x16\n" +
+	"\x06facing\x18\x06 \x01(\rR\x06facing:\x05\xc0\xf3\x18\x96\x03\"z\n" +
 	"\x11CLGS_VARIABLE_REQ\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x04R\x06entity\x12\x1a\n" +
 	"\bvariable\x18\x02 \x01(\tR\bvariable\x12\x16\n" +
@@ -990,7 +1348,12 @@ const file_lamina_world_proto_rawDesc = "" +
 	"\x11GSCL_VARIABLE_ACK\"*\n" +
 	"\rCLGS_GATE_REQ\x12\x12\n" +
 	"\x04gate\x18\x01 \x01(\tR\x04gate:\x05\xc0\xf3\x18\x99\x03\"\x0f\n" +
-	"\rGSCL_GATE_ACKb\x06proto3"
+	"\rGSCL_GATE_ACK\"H\n" +
+	"\x0fCLGS_GROUND_REQ\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\x06R\x06digest\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\rR\x06offset:\x05\xc0\xf3\x18\x9b\x03\"%\n" +
+	"\x0fGSCL_GROUND_ACK\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\fR\x04partb\x06proto3"
 
 var (
 	file_lamina_world_proto_rawDescOnce sync.Once
@@ -1004,35 +1367,41 @@ func file_lamina_world_proto_rawDescGZIP() []byte {
 	return file_lamina_world_proto_rawDescData
 }
 
-var file_lamina_world_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_lamina_world_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_lamina_world_proto_goTypes = []any{
 	(*CLGS_WORLD_ENTER_REQ)(nil), // 0: lamina.CLGS_WORLD_ENTER_REQ
-	(*GSCL_WORLD_ENTER_ACK)(nil), // 1: lamina.GSCL_WORLD_ENTER_ACK
-	(*CLGS_WORLD_EXIT_REQ)(nil),  // 2: lamina.CLGS_WORLD_EXIT_REQ
-	(*GSCL_WORLD_EXIT_ACK)(nil),  // 3: lamina.GSCL_WORLD_EXIT_ACK
-	(*Rectangle)(nil),            // 4: lamina.Rectangle
-	(*Gate)(nil),                 // 5: lamina.Gate
-	(*Variable)(nil),             // 6: lamina.Variable
-	(*EntityClass)(nil),          // 7: lamina.EntityClass
-	(*GSCL_ZONE_NOT)(nil),        // 8: lamina.GSCL_ZONE_NOT
-	(*GSCL_SNAPSHOT_NOT)(nil),    // 9: lamina.GSCL_SNAPSHOT_NOT
-	(*CLGS_INPUT_NOT)(nil),       // 10: lamina.CLGS_INPUT_NOT
-	(*CLGS_VARIABLE_REQ)(nil),    // 11: lamina.CLGS_VARIABLE_REQ
-	(*GSCL_VARIABLE_ACK)(nil),    // 12: lamina.GSCL_VARIABLE_ACK
-	(*CLGS_GATE_REQ)(nil),        // 13: lamina.CLGS_GATE_REQ
-	(*GSCL_GATE_ACK)(nil),        // 14: lamina.GSCL_GATE_ACK
+	(*LastSeen)(nil),             // 1: lamina.LastSeen
+	(*GSCL_WORLD_ENTER_ACK)(nil), // 2: lamina.GSCL_WORLD_ENTER_ACK
+	(*CLGS_WORLD_EXIT_REQ)(nil),  // 3: lamina.CLGS_WORLD_EXIT_REQ
+	(*GSCL_WORLD_EXIT_ACK)(nil),  // 4: lamina.GSCL_WORLD_EXIT_ACK
+	(*Rectangle)(nil),            // 5: lamina.Rectangle
+	(*Gate)(nil),                 // 6: lamina.Gate
+	(*Variable)(nil),             // 7: lamina.Variable
+	(*EntityClass)(nil),          // 8: lamina.EntityClass
+	(*Ground)(nil),               // 9: lamina.Ground
+	(*GSCL_ZONE_NOT)(nil),        // 10: lamina.GSCL_ZONE_NOT
+	(*GSCL_SNAPSHOT_NOT)(nil),    // 11: lamina.GSCL_SNAPSHOT_NOT
+	(*CLGS_INPUT_NOT)(nil),       // 12: lamina.CLGS_INPUT_NOT
+	(*CLGS_VARIABLE_REQ)(nil),    // 13: lamina.CLGS_VARIABLE_REQ
+	(*GSCL_VARIABLE_ACK)(nil),    // 14: lamina.GSCL_VARIABLE_ACK
+	(*CLGS_GATE_REQ)(nil),        // 15: lamina.CLGS_GATE_REQ
+	(*GSCL_GATE_ACK)(nil),        // 16: lamina.GSCL_GATE_ACK
+	(*CLGS_GROUND_REQ)(nil),      // 17: lamina.CLGS_GROUND_REQ
+	(*GSCL_GROUND_ACK)(nil),      // 18: lamina.GSCL_GROUND_ACK
 }
 var file_lamina_world_proto_depIdxs = []int32{
-	4, // 0: lamina.Gate.area:type_name -> lamina.Rectangle
-	6, // 1: lamina.EntityClass.variables:type_name -> lamina.Variable
-	4, // 2: lamina.GSCL_ZONE_NOT.walls:type_name -> lamina.Rectangle
-	5, // 3: lamina.GSCL_ZONE_NOT.gates:type_name -> lamina.Gate
-	7, // 4: lamina.GSCL_ZONE_NOT.classes:type_name -> lamina.EntityClass
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	1, // 0: lamina.CLGS_WORLD_ENTER_REQ.last_seen:type_name -> lamina.LastSeen
+	5, // 1: lamina.Gate.area:type_name -> lamina.Rectangle
+	7, // 2: lamina.EntityClass.variables:type_name -> lamina.Variable
+	5, // 3: lamina.GSCL_ZONE_NOT.walls:type_name -> lamina.Rectangle
+	6, // 4: lamina.GSCL_ZONE_NOT.gates:type_name -> lamina.Gate
+	8, // 5: lamina.GSCL_ZONE_NOT.classes:type_name -> lamina.EntityClass
+	9, // 6: lamina.GSCL_ZONE_NOT.ground:type_name -> lamina.Ground
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_lamina_world_proto_init() }
@@ -1047,7 +1416,7 @@ func file_lamina_world_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lamina_world_proto_rawDesc), len(file_lamina_world_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -23,6 +23,20 @@ func (m *CLGS_WORLD_ENTER_REQ) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}
+	if !m.GetLastSeen().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *LastSeen) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetZone()) {
+		return false
+	}
 	return true
 }
 
@@ -122,6 +136,14 @@ func (m *EntityClass) ValidUTF8() bool {
 	return true
 }
 
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *Ground) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
 // PacketInfo describes the packet's type.
 func (*GSCL_ZONE_NOT) PacketInfo() packets.Info {
 	return packets.Info{ID: 404, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_ZONE_NOT"}
@@ -149,6 +171,12 @@ func (m *GSCL_ZONE_NOT) ValidUTF8() bool {
 		if !v.ValidUTF8() {
 			return false
 		}
+	}
+	if !m.GetGround().ValidUTF8() {
+		return false
+	}
+	if !utf8.ValidString(m.GetInstance()) {
+		return false
 	}
 	return true
 }
@@ -244,6 +272,37 @@ func (*GSCL_GATE_ACK) PacketInfo() packets.Info {
 
 // ValidUTF8 reports whether every string in the message is valid text.
 func (m *GSCL_GATE_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_GROUND_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 411, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_GROUND_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_GROUND_REQ) NewAck() *GSCL_GROUND_ACK {
+	return new(GSCL_GROUND_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_GROUND_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_GROUND_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 412, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_GROUND_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_GROUND_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
 	}

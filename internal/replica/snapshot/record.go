@@ -23,7 +23,7 @@ import (
 //	  2 create  id, class, owner, stamp, and then as change; what is left out is zero
 //	  3 remove  nothing
 //	gap       its handle less that of the record before, if there is one
-//	position  y << xbits | x, little-endian, in the fewest bytes that the zone needs
+//	position  (z << ybits | y) << xbits | x, little-endian, in the fewest bytes that the zone needs
 //	values    for each set bit i+1 of mask, variable i: a zigzag number, or a length and text
 //
 // A handle is a short name for an entity. A create replaces whatever had its handle.
@@ -79,14 +79,15 @@ type Class struct {
 type Format struct {
 	Classes       []*Class
 	Width, Height int32 // the highest x and y
+	Rise          int32 // the highest z; 0 in a flat zone
 }
 
 // Steps returns how many steps of the given precision are nearest to value.
 func Steps(value, precision float64) int64 { return int64(math.Round(value / precision)) }
 
-func (f *Format) positionLayout() (xBits, size int) {
-	xBits = bits.Len32(uint32(f.Width))
-	return xBits, (xBits + bits.Len32(uint32(f.Height)) + 7) / 8
+func (f *Format) positionLayout() (xBits, yBits, size int) {
+	xBits, yBits = bits.Len32(uint32(f.Width)), bits.Len32(uint32(f.Height))
+	return xBits, yBits, (xBits + yBits + bits.Len32(uint32(f.Rise)) + 7) / 8
 }
 
 // appendRecord leaves the gap at 0, for each view to fill in.
@@ -101,8 +102,8 @@ func (f *Format) appendRecord(dst []byte, e *Entity, op Op, mask Mask) []byte {
 		dst = binary.AppendUvarint(dst, uint64(mask))
 	}
 	if mask&Position != 0 {
-		xBits, size := f.positionLayout()
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Y)<<xBits|uint64(e.X))[:len(dst)+size]
+		xBits, yBits, size := f.positionLayout()
+		dst = binary.LittleEndian.AppendUint64(dst, (uint64(e.Z)<<yBits|uint64(e.Y))<<xBits|uint64(e.X))[:len(dst)+size]
 	}
 	for i := range mask.Variables {
 		if v := e.Values[i]; e.Class.Texts&Variable(i) != 0 {
@@ -150,18 +151,18 @@ func (r *reader) bytes(n uint64) []byte {
 	return b
 }
 
-func (r *reader) position(f *Format) (x, y int32) {
-	xBits, size := f.positionLayout()
-	var both uint64
+func (r *reader) position(f *Format) (x, y, z int32) {
+	xBits, yBits, size := f.positionLayout()
+	var all uint64
 	for i, b := range r.bytes(uint64(size)) {
-		both |= uint64(b) << (8 * i)
+		all |= uint64(b) << (8 * i)
 	}
-	wideX, wideY := both&(1<<xBits-1), both>>xBits
-	if wideX > uint64(f.Width) || wideY > uint64(f.Height) {
+	wideX, wideY, wideZ := all&(1<<xBits-1), all>>xBits&(1<<yBits-1), all>>(xBits+yBits)
+	if wideX > uint64(f.Width) || wideY > uint64(f.Height) || wideZ > uint64(f.Rise) {
 		r.rest, r.failed = nil, true
-		return 0, 0
+		return 0, 0, 0
 	}
-	return int32(wideX), int32(wideY)
+	return int32(wideX), int32(wideY), int32(wideZ)
 }
 
 func (r *reader) value(text bool) Value {

@@ -108,14 +108,14 @@ func (r *Replica) create(in *reader, handle uint64) bool {
 
 func (r *Replica) readFields(in *reader, s *State, mask Mask) bool {
 	if mask == Position { // by far the most frequent
-		s.X, s.Y = in.position(r.Format)
+		s.X, s.Y, s.Z = in.position(r.Format)
 		return !in.failed
 	}
 	if mask >= Variable(s.Class.Variables) {
 		return false
 	}
 	if mask&Position != 0 {
-		s.X, s.Y = in.position(r.Format)
+		s.X, s.Y, s.Z = in.position(r.Format)
 	}
 	for i := range mask.Variables {
 		s.Values[i] = in.value(s.Class.Texts&Variable(i) != 0)

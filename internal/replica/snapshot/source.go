@@ -2,12 +2,12 @@ package snapshot
 
 // A State is an entity as sender and receiver both see it.
 type State struct {
-	ID     uint64
-	Class  *Class
-	Owner  int64 // a player's id, or 0
-	Stamp  int64 // of two entities with one id, the higher is the real one
-	X, Y   int32
-	Values []Value
+	ID      uint64
+	Class   *Class
+	Owner   int64 // a player's id, or 0
+	Stamp   int64 // of two entities with one id, the higher is the real one
+	X, Y, Z int32
+	Values  []Value
 }
 
 // An Entity is a State in a Source. Change it only through that.

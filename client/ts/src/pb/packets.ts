@@ -1048,3 +1048,20 @@ export const GSCL_GATE_ACK = {
   kind: "ACK",
   schema: file11.GSCL_GATE_ACKSchema,
 } as const;
+
+export type CLGS_GROUND_REQ = file11.CLGS_GROUND_REQ;
+export const CLGS_GROUND_REQ = {
+  id: 411,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file11.CLGS_GROUND_REQSchema,
+  get ack() { return GSCL_GROUND_ACK; },
+} as const;
+
+export type GSCL_GROUND_ACK = file11.GSCL_GROUND_ACK;
+export const GSCL_GROUND_ACK = {
+  id: 412,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file11.GSCL_GROUND_ACKSchema,
+} as const;

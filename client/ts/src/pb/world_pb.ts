@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file lamina/world.proto.
  */
 export const file_lamina_world: GenFile = /*@__PURE__*/
-  fileDesc("ChJsYW1pbmEvd29ybGQucHJvdG8SBmxhbWluYSIdChRDTEdTX1dPUkxEX0VOVEVSX1JFUToFwPMYkAMiFgoUR1NDTF9XT1JMRF9FTlRFUl9BQ0siHAoTQ0xHU19XT1JMRF9FWElUX1JFUToFwPMYkgMiFQoTR1NDTF9XT1JMRF9FWElUX0FDSyJACglSZWN0YW5nbGUSCQoBeBgBIAEoARIJCgF5GAIgASgBEg0KBXdpZHRoGAMgASgBEg4KBmhlaWdodBgEIAEoASJBCgRHYXRlEgwKBG5hbWUYASABKAkSHwoEYXJlYRgCIAEoCzIRLmxhbWluYS5SZWN0YW5nbGUSCgoCdG8YAyABKAkiPQoIVmFyaWFibGUSDAoEbmFtZRgBIAEoCRIRCglwcmVjaXNpb24YAiABKAESEAoId3JpdGFibGUYAyABKAgiQAoLRW50aXR5Q2xhc3MSDAoEbmFtZRgBIAEoCRIjCgl2YXJpYWJsZXMYAiADKAsyEC5sYW1pbmEuVmFyaWFibGUipwIKDUdTQ0xfWk9ORV9OT1QSDAoEdmlldxgBIAEoDRIMCgR6b25lGAIgASgJEg0KBXdpZHRoGAMgASgBEg4KBmhlaWdodBgEIAEoARIRCglwcmVjaXNpb24YBSABKAESDQoFc3BlZWQYBiABKAESDQoFc2lnaHQYByABKAESGAoQdGlja3NfcGVyX3NlY29uZBgIIAEoDRIgCgV3YWxscxgJIAMoCzIRLmxhbWluYS5SZWN0YW5nbGUSGwoFZ2F0ZXMYCiADKAsyDC5sYW1pbmEuR2F0ZRIkCgdjbGFzc2VzGAsgAygLMhMubGFtaW5hLkVudGl0eUNsYXNzEg4KBmF2YXRhchgMIAEoBBIJCgF4GA0gASgNEgkKAXkYDiABKA06BcDzGJQDIngKEUdTQ0xfU05BUFNIT1RfTk9UEgwKBHZpZXcYASABKA0SCwoDc2VxGAIgASgNEgwKBHRpY2sYAyABKA0SDQoFaW5wdXQYBCABKA0SEwoLY29ycmVjdGlvbnMYBSABKA0SDwoHcmVjb3JkcxgGIAEoDDoFwPMYlQMiZAoOQ0xHU19JTlBVVF9OT1QSDAoEdmlldxgBIAEoDRILCgNhY2sYAiABKA0SEwoLY29ycmVjdGlvbnMYAyABKA0SDAoEcGF0aBgEIAMoDRINCgVpbnB1dBgFIAEoDToFwPMYlgMiWgoRQ0xHU19WQVJJQUJMRV9SRVESDgoGZW50aXR5GAEgASgEEhAKCHZhcmlhYmxlGAIgASgJEg4KBm51bWJlchgDIAEoARIMCgR0ZXh0GAQgASgJOgXA8xiXAyITChFHU0NMX1ZBUklBQkxFX0FDSyIkCg1DTEdTX0dBVEVfUkVREgwKBGdhdGUYASABKAk6BcDzGJkDIg8KDUdTQ0xfR0FURV9BQ0tiBnByb3RvMw", [file_lamina_options]);
+  fileDesc("ChJsYW1pbmEvd29ybGQucHJvdG8SBmxhbWluYSJSChRDTEdTX1dPUkxEX0VOVEVSX1JFURIOCgZtZXNoZXMYASABKAgSIwoJbGFzdF9zZWVuGAIgASgLMhAubGFtaW5hLkxhc3RTZWVuOgXA8xiQAyI5CghMYXN0U2VlbhIMCgR6b25lGAEgASgJEgkKAXgYAiABKAESCQoBeRgDIAEoARIJCgF6GAQgASgBIhYKFEdTQ0xfV09STERfRU5URVJfQUNLIhwKE0NMR1NfV09STERfRVhJVF9SRVE6BcDzGJIDIhUKE0dTQ0xfV09STERfRVhJVF9BQ0siQAoJUmVjdGFuZ2xlEgkKAXgYASABKAESCQoBeRgCIAEoARINCgV3aWR0aBgDIAEoARIOCgZoZWlnaHQYBCABKAEiQQoER2F0ZRIMCgRuYW1lGAEgASgJEh8KBGFyZWEYAiABKAsyES5sYW1pbmEuUmVjdGFuZ2xlEgoKAnRvGAMgASgJIlwKCFZhcmlhYmxlEgwKBG5hbWUYASABKAkSEQoJcHJlY2lzaW9uGAIgASgBEhAKCHdyaXRhYmxlGAMgASgIEg4KBmZhY2luZxgEIAEoCBINCgVzcGVlZBgFIAEoCCJACgtFbnRpdHlDbGFzcxIMCgRuYW1lGAEgASgJEiMKCXZhcmlhYmxlcxgCIAMoCzIQLmxhbWluYS5WYXJpYWJsZSJrCgZHcm91bmQSEAoIb3JpZ2luX3gYASABKAESEAoIb3JpZ2luX3kYAiABKAESEAoIb3JpZ2luX3oYAyABKAESDAoEcmlzZRgEIAEoARIOCgZkaWdlc3QYBSABKAYSDQoFYnl0ZXMYBiABKA0i+AIKDUdTQ0xfWk9ORV9OT1QSDAoEdmlldxgBIAEoDRIMCgR6b25lGAIgASgJEg0KBXdpZHRoGAMgASgBEg4KBmhlaWdodBgEIAEoARIRCglwcmVjaXNpb24YBSABKAESDQoFc3BlZWQYBiABKAESDQoFc2lnaHQYByABKAESGAoQdGlja3NfcGVyX3NlY29uZBgIIAEoDRIgCgV3YWxscxgJIAMoCzIRLmxhbWluYS5SZWN0YW5nbGUSGwoFZ2F0ZXMYCiADKAsyDC5sYW1pbmEuR2F0ZRIkCgdjbGFzc2VzGAsgAygLMhMubGFtaW5hLkVudGl0eUNsYXNzEg4KBmF2YXRhchgMIAEoBBIJCgF4GA0gASgNEgkKAXkYDiABKA0SCQoBehgPIAEoDRIeCgZncm91bmQYECABKAsyDi5sYW1pbmEuR3JvdW5kEhAKCGluc3RhbmNlGBEgASgJEhIKCnZpZXdfbGltaXQYEiABKA06BcDzGJQDIngKEUdTQ0xfU05BUFNIT1RfTk9UEgwKBHZpZXcYASABKA0SCwoDc2VxGAIgASgNEgwKBHRpY2sYAyABKA0SDQoFaW5wdXQYBCABKA0SEwoLY29ycmVjdGlvbnMYBSABKA0SDwoHcmVjb3JkcxgGIAEoDDoFwPMYlQMidAoOQ0xHU19JTlBVVF9OT1QSDAoEdmlldxgBIAEoDRILCgNhY2sYAiABKA0SEwoLY29ycmVjdGlvbnMYAyABKA0SDAoEcGF0aBgEIAMoDRINCgVpbnB1dBgFIAEoDRIOCgZmYWNpbmcYBiABKA06BcDzGJYDIloKEUNMR1NfVkFSSUFCTEVfUkVREg4KBmVudGl0eRgBIAEoBBIQCgh2YXJpYWJsZRgCIAEoCRIOCgZudW1iZXIYAyABKAESDAoEdGV4dBgEIAEoCToFwPMYlwMiEwoRR1NDTF9WQVJJQUJMRV9BQ0siJAoNQ0xHU19HQVRFX1JFURIMCgRnYXRlGAEgASgJOgXA8xiZAyIPCg1HU0NMX0dBVEVfQUNLIjgKD0NMR1NfR1JPVU5EX1JFURIOCgZkaWdlc3QYASABKAYSDgoGb2Zmc2V0GAIgASgNOgXA8xibAyIfCg9HU0NMX0dST1VORF9BQ0sSDAoEcGFydBgBIAEoDGIGcHJvdG8z", [file_lamina_options]);
 
 /**
  * Puts the player's avatar where it last was, and starts snapshots. GSCL_ZONE_NOT
@@ -24,6 +24,20 @@ export const file_lamina_world: GenFile = /*@__PURE__*/
  * @generated from message lamina.CLGS_WORLD_ENTER_REQ
  */
 export type CLGS_WORLD_ENTER_REQ = Message<"lamina.CLGS_WORLD_ENTER_REQ"> & {
+  /**
+   * The client can play in a zone that has a mesh. One that cannot is kept out of those.
+   *
+   * @generated from field: bool meshes = 1;
+   */
+  meshes: boolean;
+
+  /**
+   * After a resume: where the last snapshot showed the avatar. If the player's server has crashed, the
+   * avatar walks on from there, provided that it can have walked so far since its position was saved.
+   *
+   * @generated from field: lamina.LastSeen last_seen = 2;
+   */
+  lastSeen?: LastSeen | undefined;
 };
 
 /**
@@ -32,6 +46,40 @@ export type CLGS_WORLD_ENTER_REQ = Message<"lamina.CLGS_WORLD_ENTER_REQ"> & {
  */
 export const CLGS_WORLD_ENTER_REQSchema: GenMessage<CLGS_WORLD_ENTER_REQ> = /*@__PURE__*/
   messageDesc(file_lamina_world, 0);
+
+/**
+ * In the zone's units.
+ *
+ * @generated from message lamina.LastSeen
+ */
+export type LastSeen = Message<"lamina.LastSeen"> & {
+  /**
+   * @generated from field: string zone = 1;
+   */
+  zone: string;
+
+  /**
+   * @generated from field: double x = 2;
+   */
+  x: number;
+
+  /**
+   * @generated from field: double y = 3;
+   */
+  y: number;
+
+  /**
+   * @generated from field: double z = 4;
+   */
+  z: number;
+};
+
+/**
+ * Describes the message lamina.LastSeen.
+ * Use `create(LastSeenSchema)` to create a new message.
+ */
+export const LastSeenSchema: GenMessage<LastSeen> = /*@__PURE__*/
+  messageDesc(file_lamina_world, 1);
 
 /**
  * @generated from message lamina.GSCL_WORLD_ENTER_ACK
@@ -44,7 +92,7 @@ export type GSCL_WORLD_ENTER_ACK = Message<"lamina.GSCL_WORLD_ENTER_ACK"> & {
  * Use `create(GSCL_WORLD_ENTER_ACKSchema)` to create a new message.
  */
 export const GSCL_WORLD_ENTER_ACKSchema: GenMessage<GSCL_WORLD_ENTER_ACK> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 1);
+  messageDesc(file_lamina_world, 2);
 
 /**
  * Takes the avatar out of the world.
@@ -59,7 +107,7 @@ export type CLGS_WORLD_EXIT_REQ = Message<"lamina.CLGS_WORLD_EXIT_REQ"> & {
  * Use `create(CLGS_WORLD_EXIT_REQSchema)` to create a new message.
  */
 export const CLGS_WORLD_EXIT_REQSchema: GenMessage<CLGS_WORLD_EXIT_REQ> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 2);
+  messageDesc(file_lamina_world, 3);
 
 /**
  * @generated from message lamina.GSCL_WORLD_EXIT_ACK
@@ -72,7 +120,7 @@ export type GSCL_WORLD_EXIT_ACK = Message<"lamina.GSCL_WORLD_EXIT_ACK"> & {
  * Use `create(GSCL_WORLD_EXIT_ACKSchema)` to create a new message.
  */
 export const GSCL_WORLD_EXIT_ACKSchema: GenMessage<GSCL_WORLD_EXIT_ACK> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 3);
+  messageDesc(file_lamina_world, 4);
 
 /**
  * In the zone's units.
@@ -106,7 +154,7 @@ export type Rectangle = Message<"lamina.Rectangle"> & {
  * Use `create(RectangleSchema)` to create a new message.
  */
 export const RectangleSchema: GenMessage<Rectangle> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 4);
+  messageDesc(file_lamina_world, 5);
 
 /**
  * @generated from message lamina.Gate
@@ -135,7 +183,7 @@ export type Gate = Message<"lamina.Gate"> & {
  * Use `create(GateSchema)` to create a new message.
  */
 export const GateSchema: GenMessage<Gate> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 5);
+  messageDesc(file_lamina_world, 6);
 
 /**
  * @generated from message lamina.Variable
@@ -159,6 +207,20 @@ export type Variable = Message<"lamina.Variable"> & {
    * @generated from field: bool writable = 3;
    */
   writable: boolean;
+
+  /**
+   * It is the direction that the entity faces, in radians from the x axis towards the y axis.
+   *
+   * @generated from field: bool facing = 4;
+   */
+  facing: boolean;
+
+  /**
+   * It is the fastest that the entity may move, in place of the zone's speed.
+   *
+   * @generated from field: bool speed = 5;
+   */
+  speed: boolean;
 };
 
 /**
@@ -166,7 +228,7 @@ export type Variable = Message<"lamina.Variable"> & {
  * Use `create(VariableSchema)` to create a new message.
  */
 export const VariableSchema: GenMessage<Variable> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 6);
+  messageDesc(file_lamina_world, 7);
 
 /**
  * @generated from message lamina.EntityClass
@@ -188,7 +250,57 @@ export type EntityClass = Message<"lamina.EntityClass"> & {
  * Use `create(EntityClassSchema)` to create a new message.
  */
 export const EntityClassSchema: GenMessage<EntityClass> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 7);
+  messageDesc(file_lamina_world, 8);
+
+/**
+ * The walkable mesh of a zone, which gives its entities a height.
+ *
+ * @generated from message lamina.Ground
+ */
+export type Ground = Message<"lamina.Ground"> & {
+  /**
+   * The point, in the zone's units, from which the steps of a position are counted.
+   *
+   * @generated from field: double origin_x = 1;
+   */
+  originX: number;
+
+  /**
+   * @generated from field: double origin_y = 2;
+   */
+  originY: number;
+
+  /**
+   * @generated from field: double origin_z = 3;
+   */
+  originZ: number;
+
+  /**
+   * How far the highest position lies above the origin.
+   *
+   * @generated from field: double rise = 4;
+   */
+  rise: number;
+
+  /**
+   * Names the mesh, for CLGS_GROUND_REQ and for a client's cache.
+   *
+   * @generated from field: fixed64 digest = 5;
+   */
+  digest: bigint;
+
+  /**
+   * @generated from field: uint32 bytes = 6;
+   */
+  bytes: number;
+};
+
+/**
+ * Describes the message lamina.Ground.
+ * Use `create(GroundSchema)` to create a new message.
+ */
+export const GroundSchema: GenMessage<Ground> = /*@__PURE__*/
+  messageDesc(file_lamina_world, 9);
 
 /**
  * Starts a view of a zone, with no entities in it yet.
@@ -275,6 +387,32 @@ export type GSCL_ZONE_NOT = Message<"lamina.GSCL_ZONE_NOT"> & {
    * @generated from field: uint32 y = 14;
    */
   y: number;
+
+  /**
+   * @generated from field: uint32 z = 15;
+   */
+  z: number;
+
+  /**
+   * Absent if the zone is flat.
+   *
+   * @generated from field: lamina.Ground ground = 16;
+   */
+  ground?: Ground | undefined;
+
+  /**
+   * The id of this copy of the zone, if it is an instance or an overflow copy.
+   *
+   * @generated from field: string instance = 17;
+   */
+  instance: string;
+
+  /**
+   * The most entities that the view holds at a time, or 0 for no limit.
+   *
+   * @generated from field: uint32 view_limit = 18;
+   */
+  viewLimit: number;
 };
 
 /**
@@ -282,7 +420,7 @@ export type GSCL_ZONE_NOT = Message<"lamina.GSCL_ZONE_NOT"> & {
  * Use `create(GSCL_ZONE_NOTSchema)` to create a new message.
  */
 export const GSCL_ZONE_NOTSchema: GenMessage<GSCL_ZONE_NOT> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 8);
+  messageDesc(file_lamina_world, 10);
 
 /**
  * What has changed since the snapshots that the client has acknowledged. It may
@@ -336,7 +474,7 @@ export type GSCL_SNAPSHOT_NOT = Message<"lamina.GSCL_SNAPSHOT_NOT"> & {
  * Use `create(GSCL_SNAPSHOT_NOTSchema)` to create a new message.
  */
 export const GSCL_SNAPSHOT_NOTSchema: GenMessage<GSCL_SNAPSHOT_NOT> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 9);
+  messageDesc(file_lamina_world, 11);
 
 /**
  * Acknowledges a snapshot, and moves the avatar. It may be lost. Send one within
@@ -376,6 +514,13 @@ export type CLGS_INPUT_NOT = Message<"lamina.CLGS_INPUT_NOT"> & {
    * @generated from field: uint32 input = 5;
    */
   input: number;
+
+  /**
+   * If it is not 0: one more than the steps of the avatar's facing variable.
+   *
+   * @generated from field: uint32 facing = 6;
+   */
+  facing: number;
 };
 
 /**
@@ -383,7 +528,7 @@ export type CLGS_INPUT_NOT = Message<"lamina.CLGS_INPUT_NOT"> & {
  * Use `create(CLGS_INPUT_NOTSchema)` to create a new message.
  */
 export const CLGS_INPUT_NOTSchema: GenMessage<CLGS_INPUT_NOT> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 10);
+  messageDesc(file_lamina_world, 12);
 
 /**
  * Sets a variable of an entity that the player owns.
@@ -417,7 +562,7 @@ export type CLGS_VARIABLE_REQ = Message<"lamina.CLGS_VARIABLE_REQ"> & {
  * Use `create(CLGS_VARIABLE_REQSchema)` to create a new message.
  */
 export const CLGS_VARIABLE_REQSchema: GenMessage<CLGS_VARIABLE_REQ> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 11);
+  messageDesc(file_lamina_world, 13);
 
 /**
  * @generated from message lamina.GSCL_VARIABLE_ACK
@@ -430,7 +575,7 @@ export type GSCL_VARIABLE_ACK = Message<"lamina.GSCL_VARIABLE_ACK"> & {
  * Use `create(GSCL_VARIABLE_ACKSchema)` to create a new message.
  */
 export const GSCL_VARIABLE_ACKSchema: GenMessage<GSCL_VARIABLE_ACK> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 12);
+  messageDesc(file_lamina_world, 14);
 
 /**
  * Goes through a gate that the avatar stands in. GSCL_ZONE_NOT comes before the answer.
@@ -449,7 +594,7 @@ export type CLGS_GATE_REQ = Message<"lamina.CLGS_GATE_REQ"> & {
  * Use `create(CLGS_GATE_REQSchema)` to create a new message.
  */
 export const CLGS_GATE_REQSchema: GenMessage<CLGS_GATE_REQ> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 13);
+  messageDesc(file_lamina_world, 15);
 
 /**
  * @generated from message lamina.GSCL_GATE_ACK
@@ -462,5 +607,48 @@ export type GSCL_GATE_ACK = Message<"lamina.GSCL_GATE_ACK"> & {
  * Use `create(GSCL_GATE_ACKSchema)` to create a new message.
  */
 export const GSCL_GATE_ACKSchema: GenMessage<GSCL_GATE_ACK> = /*@__PURE__*/
-  messageDesc(file_lamina_world, 14);
+  messageDesc(file_lamina_world, 16);
+
+/**
+ * Reads a part of the mesh of the zone that the avatar is in. It fails with NOT_FOUND if that has another digest.
+ *
+ * @generated from message lamina.CLGS_GROUND_REQ
+ */
+export type CLGS_GROUND_REQ = Message<"lamina.CLGS_GROUND_REQ"> & {
+  /**
+   * @generated from field: fixed64 digest = 1;
+   */
+  digest: bigint;
+
+  /**
+   * @generated from field: uint32 offset = 2;
+   */
+  offset: number;
+};
+
+/**
+ * Describes the message lamina.CLGS_GROUND_REQ.
+ * Use `create(CLGS_GROUND_REQSchema)` to create a new message.
+ */
+export const CLGS_GROUND_REQSchema: GenMessage<CLGS_GROUND_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_world, 17);
+
+/**
+ * @generated from message lamina.GSCL_GROUND_ACK
+ */
+export type GSCL_GROUND_ACK = Message<"lamina.GSCL_GROUND_ACK"> & {
+  /**
+   * Up to 32 KiB from the offset on, laid out as docs/reference/ground.md says.
+   *
+   * @generated from field: bytes part = 1;
+   */
+  part: Uint8Array;
+};
+
+/**
+ * Describes the message lamina.GSCL_GROUND_ACK.
+ * Use `create(GSCL_GROUND_ACKSchema)` to create a new message.
+ */
+export const GSCL_GROUND_ACKSchema: GenMessage<GSCL_GROUND_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_world, 18);
 
