@@ -1,7 +1,5 @@
 package snapshot
 
-import "slices"
-
 // maxCells bounds a grid's side, so that a vast zone has larger cells.
 const maxCells = 256
 
@@ -11,58 +9,74 @@ type grid struct {
 	sight         int32
 	size          int32 // of a cell
 	columns, rows int32
-	cells         [][]*Entity
+	cells         [][]spot
+}
+
+// A spot is an entity in a cell.
+type spot struct {
+	x, y   int32
+	handle uint32
 }
 
 func newGrid(f *Format, sight int32) grid {
 	size := max(sight/2, max(f.Width, f.Height)/maxCells) + 1
 	g := grid{sight: sight, size: size, columns: f.Width/size + 1, rows: f.Height/size + 1}
-	g.cells = make([][]*Entity, g.columns*g.rows)
+	g.cells = make([][]spot, g.columns*g.rows)
 	return g
 }
 
-func (g *grid) cell(x, y int32) *[]*Entity { return &g.cells[y/g.size*g.columns+x/g.size] }
+func (g *grid) cell(x, y int32) *[]spot { return &g.cells[y/g.size*g.columns+x/g.size] }
 
 func (g *grid) insert(e *Entity) {
 	cell := g.cell(e.X, e.Y)
-	*cell = append(*cell, e)
+	e.inCell, *cell = int32(len(*cell)), append(*cell, spot{e.X, e.Y, e.handle})
 }
 
-func (g *grid) remove(e *Entity) {
-	cell := g.cell(e.X, e.Y)
-	i := slices.Index(*cell, e)
-	*cell = slices.Delete(*cell, i, i+1)
+func (s *Source) removeFromGrid(e *Entity) {
+	cell := s.grid.cell(e.X, e.Y)
+	last := (*cell)[len(*cell)-1]
+	(*cell)[e.inCell], s.entities[last.handle].inCell = last, e.inCell
+	*cell = (*cell)[:len(*cell)-1]
 }
 
-func (g *grid) move(e *Entity, x, y int32) {
-	if g.cell(x, y) == g.cell(e.X, e.Y) {
-		e.X, e.Y = x, y
+func (s *Source) moveInGrid(e *Entity, x, y int32) {
+	if cell := s.grid.cell(x, y); cell == s.grid.cell(e.X, e.Y) {
+		e.X, e.Y, (*cell)[e.inCell] = x, y, spot{x, y, e.handle}
 		return
 	}
-	g.remove(e)
+	s.removeFromGrid(e)
 	e.X, e.Y = x, y
-	g.insert(e)
+	s.grid.insert(e)
 }
 
-// Near yields the entities within radius of a point. They must not be added,
-// removed or moved meanwhile.
-func (s *Source) Near(x, y, radius int32, yield func(*Entity) bool) {
-	g := &s.grid
+// around yields the cells that may have an entity within radius of a point.
+func (g *grid) around(x, y, radius int32, yield func([]spot) bool) {
 	left, right := max(0, (x-radius)/g.size), min(g.columns-1, (x+radius)/g.size)
 	top, bottom := max(0, (y-radius)/g.size), min(g.rows-1, (y+radius)/g.size)
-	reach := square(radius)
 	for row := top; row <= bottom && left <= right; row++ {
 		for _, cell := range g.cells[row*g.columns+left : row*g.columns+right+1] {
-			for _, e := range cell {
-				if e.Distance2(x, y) <= reach && !yield(e) {
-					return
-				}
+			if len(cell) > 0 && !yield(cell) {
+				return
 			}
 		}
 	}
 }
 
+// Near yields the entities within radius of a point, at any height. They must not be added,
+// removed or moved meanwhile.
+func (s *Source) Near(x, y, radius int32, yield func(*Entity) bool) {
+	reach := square(radius)
+	s.grid.around(x, y, radius, func(cell []spot) bool {
+		for _, at := range cell {
+			if square(at.x-x)+square(at.y-y) <= reach && !yield(s.entities[at.handle]) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
 func square(n int32) int64 { return int64(n) * int64(n) }
 
 // Distance2 returns the square of the distance to a point.
-func (s *State) Distance2(x, y int32) int64 { return square(s.X-x) + square(s.Y-y) }
+func (s *State) Distance2(x, y, z int32) int64 { return square(s.X-x) + square(s.Y-y) + square(s.Z-z) }

@@ -13,6 +13,8 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // A snapshot is a run of records, in the order of their handles. Numbers are protobuf varints.
@@ -82,12 +84,41 @@ type Format struct {
 	Rise          int32 // the highest z; 0 in a flat zone
 }
 
+// FormatOf returns the format of a zone as a server has described it. It is for reading snapshots.
+func FormatOf(zone *pb.GSCL_ZONE_NOT) *Format {
+	steps := func(length float64) int32 { return int32(Steps(length, zone.Precision)) }
+	f := &Format{Width: steps(zone.Width), Height: steps(zone.Height), Rise: steps(zone.Ground.GetRise())}
+	for i, described := range zone.Classes {
+		class := &Class{Index: i, Variables: len(described.Variables)}
+		for j, variable := range described.Variables {
+			if variable.Precision == 0 {
+				class.Texts |= Variable(j)
+			}
+		}
+		f.Classes = append(f.Classes, class)
+	}
+	return f
+}
+
 // Steps returns how many steps of the given precision are nearest to value.
 func Steps(value, precision float64) int64 { return int64(math.Round(value / precision)) }
 
 func (f *Format) positionLayout() (xBits, yBits, size int) {
-	xBits, yBits = bits.Len32(uint32(f.Width)), bits.Len32(uint32(f.Height))
-	return xBits, yBits, (xBits + yBits + bits.Len32(uint32(f.Rise)) + 7) / 8
+	return bits.Len32(uint32(f.Width)), bits.Len32(uint32(f.Height)), (f.PositionBits() + 7) / 8
+}
+
+// PositionBits returns how many bits a position takes. A format may have 64 at most.
+func (f *Format) PositionBits() int {
+	return bits.Len32(uint32(f.Width)) + bits.Len32(uint32(f.Height)) + bits.Len32(uint32(f.Rise))
+}
+
+func (f *Format) pack(s *State) uint64 {
+	xBits, yBits, _ := f.positionLayout()
+	return (uint64(s.Z)<<yBits|uint64(s.Y))<<xBits | uint64(s.X)
+}
+
+func appendPosition(dst []byte, packed uint64, size int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, packed)[:len(dst)+size]
 }
 
 // appendRecord leaves the gap at 0, for each view to fill in.
@@ -102,8 +133,8 @@ func (f *Format) appendRecord(dst []byte, e *Entity, op Op, mask Mask) []byte {
 		dst = binary.AppendUvarint(dst, uint64(mask))
 	}
 	if mask&Position != 0 {
-		xBits, yBits, size := f.positionLayout()
-		dst = binary.LittleEndian.AppendUint64(dst, (uint64(e.Z)<<yBits|uint64(e.Y))<<xBits|uint64(e.X))[:len(dst)+size]
+		_, _, size := f.positionLayout()
+		dst = appendPosition(dst, f.pack(&e.State), size)
 	}
 	for i := range mask.Variables {
 		if v := e.Values[i]; e.Class.Texts&Variable(i) != 0 {
@@ -113,11 +144,6 @@ func (f *Format) appendRecord(dst []byte, e *Entity, op Op, mask Mask) []byte {
 		}
 	}
 	return dst
-}
-
-// appendAfter copies a record that is gap handles on from the one before.
-func appendAfter(dst []byte, gap uint32, record []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(gap)<<2|uint64(record[0])), record[1:]...)
 }
 
 // ErrMalformed is the error of a snapshot that does not fit its format, or the

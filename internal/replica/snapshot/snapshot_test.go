@@ -27,6 +27,8 @@ type scene struct {
 
 func newScene(f *Format) *scene { return &scene{Source: NewSource(f, sight)} }
 
+func (s *scene) Move(e *Entity, x, y int32) { s.Source.Move(e, x, y, 0) }
+
 func (s *scene) spawn(x, y int32) *Entity {
 	s.ids++
 	return s.Add(State{ID: s.ids, Class: class, Owner: int64(s.ids), X: x, Y: y, Values: make([]Value, 4)}, true)
@@ -274,7 +276,7 @@ func BenchmarkTick(b *testing.B) {
 			s, random := newScene(&Format{Classes: format.Classes, Width: side, Height: side}), rand.New(rand.NewPCG(1, 1))
 			views := make([]View, crowd)
 			for i := range views {
-				views[i].Eye = s.spawn(random.Int32N(side), random.Int32N(side))
+				views[i] = View{Eye: s.spawn(random.Int32N(side), random.Int32N(side)), Limit: 200}
 			}
 			var buffer []byte
 			for b.Loop() {

@@ -18,11 +18,10 @@ type Entity struct {
 	// Host is for the caller to use.
 	Host any
 
-	handle    uint32
-	listed    bool
-	movedAt   uint32   // the tick of the last move
-	changedAt uint32   // the latest of valueAt
-	valueAt   []uint32 // the tick of each variable's last change
+	handle  uint32
+	listed  bool
+	inCell  int32    // its index in its cell of the grid
+	valueAt []uint32 // the tick of each variable's last change
 
 	encodedAt uint32 // the tick that encodings are of
 	encodings []encoding
@@ -41,24 +40,37 @@ type encoding struct {
 // A Source is the entities of one zone on one server. Each tick, change them, then
 // update and encode the views, and then call Advance, with no change in between.
 type Source struct {
-	format *Format
-	tick   uint32
-	slots  []slot   // by handle
-	free   []uint32 // handles
-	arena  []byte   // this tick's records
-	grid   grid
+	format   *Format
+	tick     uint32
+	slots    []slot    // by handle
+	entities []*Entity // by handle
+	free     []uint32  // handles
+	births   uint32    // how many entities it has had
+	arena    []byte    // this tick's records
+	grid     grid
 
-	looks   uint64 // numbers each update of a view
-	pending []pending
+	looks uint32 // numbers each update of a view
+	// These are reused by each update of a view.
+	pending   []pending
+	ranking   []uint64
+	newcomers []newcomer
 
 	Encoded uint64 // how many records it has made
 }
 
+// A slot has what every view needs to know of an entity in every tick. The slots of a
+// large crowd still fit in the processor's cache, which the entities themselves do not.
 type slot struct {
-	entity *Entity
+	x, y      int32
+	position  uint64 // as a record has it
+	owner     int64
+	birth     uint32 // tells apart the entities that have had this handle; 0 if it is free
+	movedAt   uint32 // the tick of the last move
+	changedAt uint32 // the tick of the last change of a variable
+	priority  float32
 	// The view that is being updated has this handle at entries[index], if look is current.
-	look  uint64
-	index int
+	look  uint32
+	index int32
 }
 
 // NewSource returns an empty source, whose viewers see sight steps far.
@@ -80,8 +92,8 @@ func (s *Source) Format() *Format { return s.format }
 
 // All yields every entity. It may be removed meanwhile.
 func (s *Source) All(yield func(*Entity) bool) {
-	for i := 0; i < len(s.slots); i++ {
-		if e := s.slots[i].entity; e != nil && !yield(e) {
+	for i := 0; i < len(s.entities); i++ {
+		if e := s.entities[i]; e != nil && !yield(e) {
 			return
 		}
 	}
@@ -93,9 +105,11 @@ func (s *Source) Add(state State, local bool) *Entity {
 	if n := len(s.free); n > 0 {
 		e.handle, s.free = s.free[n-1], s.free[:n-1]
 	} else {
-		e.handle, s.slots = uint32(len(s.slots)), append(s.slots, slot{})
+		e.handle, s.slots, s.entities = uint32(len(s.slots)), append(s.slots, slot{}), append(s.entities, nil)
 	}
-	s.slots[e.handle].entity = e
+	s.births = max(s.births+1, 1)
+	s.entities[e.handle] = e
+	s.slots[e.handle] = slot{x: e.X, y: e.Y, position: s.format.pack(&e.State), owner: e.Owner, birth: s.births, priority: e.Class.Priority}
 	s.grid.insert(e)
 	return e
 }
@@ -103,41 +117,40 @@ func (s *Source) Add(state State, local bool) *Entity {
 // Remove takes e out, if it is in.
 func (s *Source) Remove(e *Entity) {
 	if e.listed {
-		s.grid.remove(e)
-		e.listed, s.slots[e.handle].entity = false, nil
+		s.removeFromGrid(e)
+		e.listed, s.slots[e.handle], s.entities[e.handle] = false, slot{}, nil
 		s.free = append(s.free, e.handle)
 	}
 }
 
 // Move puts e at the nearest point within the zone.
-func (s *Source) Move(e *Entity, x, y int32) {
-	x, y = min(max(x, 0), s.format.Width), min(max(y, 0), s.format.Height)
-	if e.listed && (x != e.X || y != e.Y) {
-		s.grid.move(e, x, y)
-		e.movedAt = s.tick
+func (s *Source) Move(e *Entity, x, y, z int32) {
+	x, y, z = min(max(x, 0), s.format.Width), min(max(y, 0), s.format.Height), min(max(z, 0), s.format.Rise)
+	if !e.listed || x == e.X && y == e.Y && z == e.Z {
+		return
 	}
+	s.moveInGrid(e, x, y)
+	e.Z = z
+	own := &s.slots[e.handle]
+	own.x, own.y, own.position, own.movedAt = x, y, s.format.pack(&e.State), s.tick
+	s.Encoded++
 }
 
 // Set changes a variable.
 func (s *Source) Set(e *Entity, i int, v Value) {
-	if e.Values[i] != v {
-		e.Values[i], e.valueAt[i], e.changedAt = v, s.tick, s.tick
+	if e.listed && e.Values[i] != v {
+		e.Values[i], e.valueAt[i], s.slots[e.handle].changedAt = v, s.tick, s.tick
 	}
 }
 
-// changedSince returns which of the given fields have changed after a tick.
-func (e *Entity) changedSince(tick uint32, among Mask) (mask Mask) {
-	if e.movedAt > tick {
-		mask = Position
-	}
-	if e.changedAt > tick {
-		for i, at := range e.valueAt {
-			if at > tick {
-				mask |= Variable(i)
-			}
+// setSince returns the variables that have changed after a tick.
+func (e *Entity) setSince(tick uint32) (mask Mask) {
+	for i, at := range e.valueAt {
+		if at > tick {
+			mask |= Variable(i)
 		}
 	}
-	return mask & among
+	return mask
 }
 
 // filled returns which of the given fields a create must carry.

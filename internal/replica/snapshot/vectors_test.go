@@ -92,7 +92,7 @@ func (v *vector) play() *vector {
 	tick(false)
 	source.Set(first, 1, Value{Text: "\ufeffné 🙂"})
 	tick(true)
-	source.Move(first, v.Width/3, v.Height-1)
+	source.Move(first, v.Width/3, v.Height-1, 0)
 	tick(true)
 	wide := add(State{ID: 1<<53 + 1, Class: vectorClasses[1], X: 1})
 	source.Set(first, 0, Value{Number: math.MinInt64})
@@ -100,7 +100,7 @@ func (v *vector) play() *vector {
 	tick(true)
 	source.Set(wide, 40, Value{Number: math.MaxInt64})
 	source.Set(wide, MaxVariables-1, Value{Text: "last"})
-	source.Move(wide, 0, v.Height)
+	source.Move(wide, 0, v.Height, 0)
 	source.Remove(first)
 	add(State{ID: 7, Class: vectorClasses[0], Stamp: 2}) // takes over the handle
 	tick(true)

@@ -1,0 +1,194 @@
+package snapshot
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// This file decides which entities a view holds.
+
+const (
+	// searchFactor times a view's limit is how many entities it looks at in a tick. It gets through a larger crowd in several ticks.
+	searchFactor = 3
+	// mostSwaps is how many entities may give way to better ones in a tick.
+	mostSwaps = 8
+	// A newcomer takes an entity's place only if its rank is below swapMargin times that entity's, so that a milling crowd does not flicker.
+	swapMargin = 0.6
+)
+
+// A newcomer is an entity in sight that the view does not hold.
+type newcomer struct {
+	handle uint32
+	rank   float32
+}
+
+// distance2 leaves out the height, so an eye sees the floors above and below it.
+func (s *slot) distance2(eye *Entity) int64 { return square(s.x-eye.X) + square(s.y-eye.Y) }
+
+// look brings the set of entries up to date. An entity comes into view within
+// sight, and stays until a tenth beyond, so that one at the edge does not flicker.
+func (v *View) look(s *Source) {
+	s.looks = max(s.looks+1, 1)
+	held := v.keep(s)
+	old := len(v.entries)
+	if v.Eye == nil {
+		for _, e := range s.entities {
+			if e != nil && e.Local && !v.holds(s, e.handle) {
+				v.add(s, e.handle)
+			}
+		}
+	} else {
+		if v.Eye.listed && !v.holds(s, v.Eye.handle) {
+			v.add(s, v.Eye.handle)
+			held++
+		}
+		v.admit(s, v.search(s), held)
+	}
+	v.sortFrom(old)
+}
+
+// keep drops the entities that have gone or are out of sight, and returns how many are left.
+// It moves each entry's base up to the newest acknowledged snapshot that held it.
+func (v *View) keep(s *Source) (held int) {
+	acks, farthest := v.newAcks, square(s.grid.sight+s.grid.sight/10)
+	v.newAcks = 0
+	kept := 0
+	for i := range v.entries {
+		e := &v.entries[i]
+		own := &s.slots[e.handle]
+		switch hit := e.sent & acks; {
+		case e.birth == 0:
+			e.exposed = e.exposed && hit == 0
+		case e.birth != own.birth || v.Eye != nil && own.distance2(v.Eye) > farthest:
+			e.drop()
+		default:
+			held++
+			if hit != 0 {
+				e.base = max(e.base, v.tickOf(v.seq-uint32(bits.TrailingZeros64(hit))))
+			}
+		}
+		if e.birth != 0 || e.exposed {
+			own.look, own.index = s.looks, int32(kept)
+			if kept != i {
+				v.entries[kept] = *e
+			}
+			kept++
+		}
+	}
+	v.entries = v.entries[:kept]
+	return held
+}
+
+func (e *entry) drop() { *e = entry{handle: e.handle, exposed: e.exposed} }
+
+func (v *View) holds(s *Source, handle uint32) bool {
+	own := &s.slots[handle]
+	return own.look == s.looks && v.entries[own.index].birth != 0
+}
+
+func (v *View) add(s *Source, handle uint32) {
+	own := &s.slots[handle]
+	if own.look == s.looks { // A create takes the place of the removal that is on its way.
+		old := &v.entries[own.index]
+		*old = entry{handle: handle, birth: own.birth, exposed: old.exposed}
+		return
+	}
+	own.look, own.index = s.looks, int32(len(v.entries))
+	v.entries = append(v.entries, entry{handle: handle, birth: own.birth})
+}
+
+// search returns entities in sight that the view does not hold. In a crowd, it goes on from where it stopped the last time.
+func (v *View) search(s *Source) []newcomer {
+	eye, reach, found := v.Eye, square(s.grid.sight), s.newcomers[:0]
+	skip, left, whole := v.cursor, cmp.Or(searchFactor*v.Limit, len(s.slots)), true
+	s.grid.around(eye.X, eye.Y, s.grid.sight, func(cell []spot) bool {
+		from := min(skip, len(cell))
+		to := min(from+left, len(cell))
+		for _, at := range cell[from:to] {
+			if square(at.x-eye.X)+square(at.y-eye.Y) <= reach && !v.holds(s, at.handle) {
+				found = append(found, newcomer{handle: at.handle})
+			}
+		}
+		skip, left, v.cursor, whole = skip-from, left-(to-from), v.cursor+to-from, to == len(cell)
+		return whole
+	})
+	if whole {
+		v.cursor = 0
+	}
+	s.newcomers = found
+	return found
+}
+
+// admit adds the newcomers for which there is room, the best first, and lets a few more take the places of worse entities.
+func (v *View) admit(s *Source, found []newcomer, held int) {
+	room := len(found)
+	if v.Limit != 0 && held+room > v.Limit {
+		room = max(v.Limit-held, 0)
+		found = v.best(s, found, room+mostSwaps)
+	}
+	for i, n := range found {
+		if i >= room {
+			worst, rank := v.worst(s)
+			if n.rank >= swapMargin*rank {
+				return
+			}
+			worst.drop()
+		}
+		v.add(s, n.handle)
+	}
+}
+
+// rank is low for an entity that is near or important. All that are within a quarter of the sight count as about equally near.
+func (v *View) rank(s *Source, handle uint32) float32 {
+	own := &s.slots[handle]
+	switch {
+	case handle == v.Eye.handle:
+		return 0
+	case own.owner != 0 && (own.owner == v.Eye.Owner || slices.Contains(v.Friends, own.owner)):
+		return 1
+	}
+	return 2 + float32(own.distance2(v.Eye)+square(s.grid.sight/4))/(own.priority*own.priority)
+}
+
+// best returns so many of the newcomers, the best first. It reuses their slice.
+func (v *View) best(s *Source, found []newcomer, count int) []newcomer {
+	best := found[:0]
+	for _, n := range found {
+		n.rank = v.rank(s, n.handle)
+		if len(best) == count {
+			if n.rank >= best[count-1].rank {
+				continue
+			}
+			best = best[:count-1]
+		}
+		at, _ := slices.BinarySearchFunc(best, n.rank, func(other newcomer, rank float32) int { return cmp.Compare(other.rank, rank) })
+		best = slices.Insert(best, at, n)
+	}
+	return best
+}
+
+func (v *View) worst(s *Source) (worst *entry, rank float32) {
+	for i := range v.entries {
+		if e := &v.entries[i]; e.birth != 0 {
+			if its := v.rank(s, e.handle); its > rank {
+				worst, rank = e, its
+			}
+		}
+	}
+	return worst, rank
+}
+
+// sortFrom puts the new entries, which are few in most ticks, in their places.
+func (v *View) sortFrom(first int) {
+	if len(v.entries)-first > mostSwaps {
+		slices.SortFunc(v.entries, func(a, b entry) int { return cmp.Compare(a.handle, b.handle) })
+		return
+	}
+	for i := first; i < len(v.entries); i++ {
+		e := v.entries[i]
+		at, _ := slices.BinarySearchFunc(v.entries[:i], e.handle, func(a entry, handle uint32) int { return cmp.Compare(a.handle, handle) })
+		copy(v.entries[at+1:], v.entries[at:i])
+		v.entries[at] = e
+	}
+}
