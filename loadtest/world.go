@@ -132,7 +132,7 @@ func (e *worldTrial) placeAll(ctx context.Context) error {
 			if !known {
 				at = spawnPoint
 			}
-			places.Queue(`SELECT lamina.save_avatar(id, $2, $3, $4) FROM lamina.players WHERE name = $1`, w.Name, e.zoneOf(w), at.X, at.Y)
+			places.Queue(`SELECT lamina.save_avatar(id, $2, $3, $4, 0, false) FROM lamina.players WHERE name = $1`, w.Name, e.zoneOf(w), at.X, at.Y)
 		}
 		if err := conn.SendBatch(ctx, &places).Close(); err != nil {
 			return err

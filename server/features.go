@@ -55,7 +55,7 @@ func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		}
 	}
 	if game.World != nil {
-		if err := world.Register(first, s.World, n.Metrics, game.World); err != nil {
+		if err := world.Register(n, first, places, s, game.World); err != nil {
 			return err
 		}
 	}

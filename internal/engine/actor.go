@@ -134,6 +134,11 @@ func (a *Actor) DoFirst(name string, fn func(*Turn) error) {
 	a.mailbox.postFirst(choreItem(a.kind.Name+": "+name, nil, fn))
 }
 
+// DoBeside runs fn as a turn of a placed actor that does not go through its mailbox, and so does not wait for a turn that is parked.
+func (a *Actor) DoBeside(name string, fn func(*Turn) error) {
+	(&Turn{shard: a.shard(), actor: a, item: *choreItem(name, nil, fn)}).wake()
+}
+
 // SetEpoch gives a placed actor the claim that fences its writes.
 func (a *Actor) SetEpoch(epoch int64) { a.epoch = epoch }
 

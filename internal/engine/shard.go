@@ -192,6 +192,9 @@ func (s *Shard) Clock() *sched.Clock { return s.clock }
 // PreciseNow returns the clock's time, plus the time that the current step has taken so far.
 func (s *Shard) PreciseNow() time.Time { return s.clock.Now().Add(s.watch.Mark - s.watch.StepAt) }
 
+// Stopwatch returns the real time since some fixed moment, for work that has to limit its own time. Under a fake clock it stands still.
+func (s *Shard) Stopwatch() time.Duration { return s.watch.Clock() }
+
 // Rand returns a source for ids. Unlike [Turn.Rand], it does not repeat its numbers for a resent request.
 func (s *Shard) Rand() *rand.Rand { return s.cfg.Rand }
 

@@ -103,6 +103,10 @@ func (t *Turn) mustRun() {
 
 func (t *Turn) mustPlayer() *player {
 	t.mustRun()
+	if t.actor != nil {
+		panic("user: this is a turn of " + t.actor.String() + ", and has no player. Turn.Caller says who has asked. " +
+			"Read what you need of a player in that player's own turn, and send it along with user.Ask or world.Ask")
+	}
 	if t.player == nil {
 		panic("user: this turn has no player")
 	}

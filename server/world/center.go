@@ -11,6 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/layers/queue"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 )
 
 const (
@@ -26,15 +27,29 @@ const (
 type zoneAssigner struct {
 	informed func(*user.Turn) bool
 	assigned map[string]*clusterpb.Assignment // by zone; never changed in place
-	offers   *reports.Table[map[string]bool]  // the zones that each shard can run
+	copies   directory
+	heard    user.Signal // raised by each report
 }
 
 // RegisterCenter is for the code that assembles a center. informed reports whether
 // that center has led for long enough to have heard from every server.
 func RegisterCenter(center *engine.Shard, informed func(*user.Turn) bool) {
 	r := builtin.Registry(center)
-	a := &zoneAssigner{informed: informed, assigned: map[string]*clusterpb.Assignment{}, offers: reports.NewTable[map[string]bool](r, offerTime)}
+	a := &zoneAssigner{informed: informed, assigned: map[string]*clusterpb.Assignment{}}
+	a.copies = directory{offers: reports.NewTable[*offer](r, offerTime), listings: map[string]map[string]*listing{}}
 	user.Serve(r, a.reported)
+	user.Serve(r, func(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clusterpb.CSGS_FIND_COPY_ACK, error) {
+		if !a.heard.Wait(t, offerTime, func() bool { return a.hasHeardAll(t) }) {
+			return nil, packets.Errorf(packets.Unavailable, "the center has not heard from every server yet")
+		}
+		return a.copies.find(t, req)
+	})
+	r.Every(reportPause, a.copies.expire)
+}
+
+// hasHeardAll reports whether every shard has reported. Until then, a zone may be running on one that we know nothing of.
+func (a *zoneAssigner) hasHeardAll(t *user.Turn) bool {
+	return a.informed(t) || !slices.ContainsFunc(builtin.LiveShards(t), func(m user.Member) bool { return a.copies.offers.Get(m.ID) == nil })
 }
 
 func (a *zoneAssigner) reported(t *user.Turn, req *clusterpb.GSCS_ZONES_REQ) (*clusterpb.CSGS_ZONES_ACK, error) {
@@ -45,10 +60,14 @@ func (a *zoneAssigner) reported(t *user.Turn, req *clusterpb.GSCS_ZONES_REQ) (*c
 			a.assigned[known.Zone] = known
 		}
 	}
-	a.offers.Put(req.Stamp, offered)
-	shards := builtin.LiveShards(t)
-	// Until every shard has reported, a zone may be running on one that we know nothing of.
-	informed := a.informed(t) || !slices.ContainsFunc(shards, func(m user.Member) bool { return a.offers.Get(m.ID) == nil })
+	for _, name := range req.Templates {
+		offered[name] = true
+	}
+	if a.copies.offers.Put(req.Stamp, &offer{names: offered, copies: len(req.Copies), room: int(req.Room)}) {
+		a.copies.reported(t, req.Copies)
+	}
+	a.heard.Raise()
+	shards, informed := builtin.LiveShards(t), a.hasHeardAll(t)
 	ack := req.NewAck()
 	for _, known := range req.Zones {
 		if informed {
@@ -60,9 +79,12 @@ func (a *zoneAssigner) reported(t *user.Turn, req *clusterpb.GSCS_ZONES_REQ) (*c
 }
 
 // place moves a zone whose server is gone, or drains while another is active. It
-// never moves one for balance alone, as a move starts the zone afresh.
+// never moves one for balance alone, as its requests wait during a move.
 func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
-	able := slices.DeleteFunc(slices.Clone(shards), func(m user.Member) bool { return !a.offers.Get(m.ID)[zone] })
+	able := slices.DeleteFunc(slices.Clone(shards), func(m user.Member) bool {
+		o := a.copies.offers.Get(m.ID)
+		return o == nil || !o.names[zone]
+	})
 	if slices.ContainsFunc(able, func(m user.Member) bool { return m.State == user.Active }) {
 		able = slices.DeleteFunc(able, func(m user.Member) bool { return m.State != user.Active })
 	}
@@ -80,6 +102,10 @@ func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
 	best := slices.MinFunc(able, func(x, y user.Member) int {
 		return cmp.Or(onShard[x.ID]-onShard[y.ID], onServer[queue.NodeOf(x.ID)]-onServer[queue.NodeOf(y.ID)])
 	})
-	a.assigned[zone] = &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: term}
+	next := &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: term}
+	if slices.ContainsFunc(shards, func(m user.Member) bool { return m.ID == old.Server }) {
+		next.Previous, next.PreviousTerm = old.Server, old.Term
+	}
+	a.assigned[zone] = next
 	t.Log().Info().Str("zone", zone).Str("server", best.ID).Msg("zone is placed")
 }

@@ -40,8 +40,8 @@ func (w *World) Class(name string) *Class {
 	return c
 }
 
-// SetPriority weighs the class against others, which have 1, when not all that
-// has changed fits in a snapshot.
+// SetPriority weighs the class against others, which have 1, when not all that has changed fits in a
+// snapshot, or not all entities fit in a view. With 2, an entity counts as half as far away. Call it before anything is spawned.
 func (c *Class) SetPriority(priority float64) {
 	if !(priority > 0) {
 		panic("world: a priority is above zero")
@@ -63,6 +63,14 @@ func (n Number) Get(e *Entity) float64 { return n.v.Number(&e.body) }
 
 // Set changes the value in e. It panics if this server is not the variable's writer.
 func (n Number) Set(e *Entity, value float64) { e.set(n.v, value, "") }
+
+// Facing declares the variable "facing": the direction that an entity faces, in radians from the X axis towards the Y axis, in 256 steps.
+// An avatar's client sets it, and so does [Entity.Follow]. Its writer is [Server].
+func (c *Class) Facing() Number { return Number{c.shape.AddFacing()} }
+
+// Speed declares the variable "speed": the fastest that an entity may move in a second. It starts as the Speed of the map on which the entity is
+// made. An avatar's moves are checked against it, and [Entity.Follow] moves by it. The writer is [Authority] or [Server].
+func (c *Class) Speed(writer Writer) Number { return Number{c.shape.AddSpeed(writer)} }
 
 // A Text is a variable that holds up to 256 bytes of text.
 type Text struct{ v *scene.Variable }

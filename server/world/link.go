@@ -27,12 +27,14 @@ type link struct {
 	server           string
 	ourEnd, theirEnd int64
 
-	view    snapshot.View
-	replica snapshot.Replica
-	ackDue  bool
-	silence time.Duration // counted in our ticks, so that our own stall drops nobody
-	sentAt  time.Time
-	warned  bool
+	dialect  *dialect // theirs; nil until they have described it
+	describe bool     // they have asked for ours
+	view     snapshot.View
+	replica  snapshot.Replica
+	ackDue   bool
+	silence  time.Duration // counted in our ticks, so that our own stall drops nobody
+	sentAt   time.Time
+	puzzled  bool // we have asked for their dialect
 }
 
 // link returns the link to a server, made if need be.
@@ -50,7 +52,7 @@ func (l *link) reset() {
 	for c := range l.replica.All {
 		l.copied(c, snapshot.Remove, 0)
 	}
-	l.view, l.replica = snapshot.View{}, snapshot.Replica{Format: l.zone.scene.Source().Format(), Changed: l.copied}
+	l.view, l.replica = snapshot.View{}, snapshot.Replica{Changed: l.copied}
 }
 
 func (z *Zone) unlink(l *link) {
@@ -71,18 +73,22 @@ func (z *Zone) dropSilent() {
 func (z *Zone) sync(t *user.Turn) {
 	w := z.world
 	z.sendChanges(t)
-	if authority := z.assignment.Server; authority != "" && authority != w.shard.ID() {
+	if authority := z.assignment.Server; authority != "" && authority != w.shard.ID() && !z.closed {
 		z.link(authority)
 	}
 	for _, l := range z.links {
 		message := &clusterpb.GSGS_ZONE_SYNC_NOT{
-			Server: w.shard.ID(), Assignment: z.assignment, Schema: z.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
+			Server: w.shard.ID(), Assignment: z.assignment, Schema: z.own.schema, MyEnd: l.ourEnd, YourEnd: l.theirEnd, Ack: l.replica.Seq(),
+			WantsDescription: l.puzzled, Events: z.unsent,
+		}
+		if l.describe {
+			message.Description = z.own.description
 		}
 		if l.theirEnd != 0 {
 			w.records, message.Seq = l.view.Encode(z.scene.Source(), w.records[:0], linkBytes)
 			message.Records = w.records
 		}
-		if message.Seq == 0 && !l.ackDue && t.Now().Sub(l.sentAt) < quietTime {
+		if message.Seq == 0 && !l.ackDue && len(z.unsent) == 0 && t.Now().Sub(l.sentAt) < quietTime {
 			continue
 		}
 		if z.term != 0 {
@@ -100,7 +106,11 @@ func (z *Zone) heardServers() []string {
 
 func (w *World) synced(t *user.Turn, message *clusterpb.GSGS_ZONE_SYNC_NOT) error {
 	w.metrics.syncBytesIn.Add(float64(message.SizeVT()))
-	z := w.named[message.Assignment.GetZone()]
+	id := message.Assignment.GetZone()
+	z := w.zone(id)
+	if w.named[id] == nil && homeOf(id) == t.Shard() && (z == nil || z.closed) {
+		user.Post(t, message.Server, &clusterpb.GSGS_COPY_CLOSED_NOT{Id: id, Successor: w.ended[id].successor})
+	}
 	if z == nil {
 		return nil
 	}
@@ -113,23 +123,26 @@ func (w *World) synced(t *user.Turn, message *clusterpb.GSGS_ZONE_SYNC_NOT) erro
 			z.link(server)
 		}
 	}
-	return z.link(message.Server).hear(t, message)
+	for _, e := range message.Events {
+		z.addEvent(e)
+	}
+	return z.link(message.Server).hear(message)
 }
 
-func (l *link) hear(t *user.Turn, message *clusterpb.GSGS_ZONE_SYNC_NOT) error {
-	switch {
-	case overtaken(message.MyEnd, l.theirEnd):
+func (l *link) hear(message *clusterpb.GSGS_ZONE_SYNC_NOT) error {
+	if overtaken(message.MyEnd, l.theirEnd) {
 		return nil
-	case message.Schema != l.zone.schema:
+	}
+	theirs := l.zone.dialectOf(message)
+	l.describe, l.puzzled = message.WantsDescription, theirs == nil
+	l.ackDue = l.ackDue || l.describe || l.puzzled
+	switch {
+	case theirs == nil:
 		l.silence = 0
-		if !l.warned {
-			l.warned = true
-			t.Log().Warn().Str("zone", l.zone.Map.Name).Str("server", l.server).Msg("that server has other classes or another map, so its players and ours do not see each other")
-		}
 		return nil
 	case message.MyEnd != l.theirEnd:
 		l.reset()
-		l.theirEnd, l.ackDue = message.MyEnd, true
+		l.theirEnd, l.dialect, l.replica.Format, l.ackDue = message.MyEnd, theirs, theirs.format, true
 	}
 	l.silence = 0
 	if message.YourEnd != l.ourEnd {
@@ -152,24 +165,25 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 	z := l.zone
 	e, _ := c.Host.(*Entity)
 	switch {
-	case op == snapshot.Create && l.server != z.assignment.Server && z.world.classes[c.Class.Index] != z.world.Avatars():
-		// A former authority has spawned it. It has ended with that term, although that server may not have resigned yet.
 	case op == snapshot.Create:
+		state, known := l.dialect.state(&c.State)
+		// What a former authority has spawned has ended with that term, although that server may not have resigned yet.
+		if !known || l.server != z.assignment.Server && z.world.classes[state.Class.Index] != z.world.Avatars() {
+			return
+		}
 		// A player who has changed servers has the higher stamp; the other is its ghost.
 		if old := z.Entity(c.ID); old == nil || old.home == l.server || old.body.State().Stamp <= c.Stamp {
-			state := c.State
-			state.Values = slices.Clone(c.Values)
 			c.Host = z.add(state, l.server)
 		}
 	case e == nil || !e.Exists():
 	case op == snapshot.Remove:
 		z.remove(e)
 	default:
-		e.body.Place(c.X, c.Y)
+		e.body.Place(l.dialect.position(&c.State))
 		for i := range mask.Variables {
 			// What the authority writes comes back as an echo, which may be out of date.
-			if !z.inCharge() || e.class.shape.Variables[i].Writer != Authority {
-				e.body.Store(i, c.Values[i])
+			if v, value := l.dialect.value(&c.State, i); v != nil && (z.term == 0 || z.deposed() || v.Writer != Authority) {
+				e.body.Store(v.Index, value)
 			}
 		}
 	}

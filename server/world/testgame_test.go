@@ -2,6 +2,7 @@ package world_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,19 +18,28 @@ import (
 	"github.com/lamina-mmo/lamina/server/world"
 )
 
-func TestMain(m *testing.M) { gametest.Main(m, server.Game{World: declare}) }
+func TestMain(m *testing.M) { gametest.Main(m, server.Game{World: version(1)}) }
+
+// version returns the game's world. Version 2 has one more avatar variable, which comes first, and counts gold in halves.
+func version(n int) func(*world.World, *user.Registry) {
+	return func(w *world.World, r *user.Registry) { declare(w, r, n) }
+}
 
 // declare makes a town for three players, whose spawn point is in a gate to a cave for one.
 // The zone's authority takes ECHO's payload for a command, which may be followed by two numbers.
-func declare(w *world.World, r *user.Registry) {
+func declare(w *world.World, r *user.Registry, version int) {
 	clerks := user.NewActor[int64, struct{}](r, "clerk", nil)
 	user.ServeOn(clerks, func(_ *struct{}, t *user.Turn, req *clusterpb.GSGS_LUA_REQ) (*clusterpb.GSGS_LUA_ACK, error) {
 		_, err := user.Await(t, ct.SQL(`INSERT INTO stored VALUES ($1)`, req.Code))
 		return req.NewAck(), err
 	})
 	avatars, pets := w.Avatars(), w.Class("pet")
+	var mana world.Number
+	if version == 2 {
+		mana = avatars.Number("mana", 1, world.Rule{})
+	}
 	name := avatars.Text("name", world.Rule{Writer: world.Server})
-	gold := avatars.Number("gold", 1, world.Rule{Audience: world.Owner})
+	gold := avatars.Number("gold", 1/float64(version), world.Rule{Audience: world.Owner})
 	luck := avatars.Number("luck", 1, world.Rule{Audience: world.Nobody})
 	avatars.Number("mood", 1, world.Rule{Writer: world.Client})
 	pets.Text("label", world.Rule{Writer: world.Client})
@@ -41,6 +51,7 @@ func declare(w *world.World, r *user.Registry) {
 		Gates: []world.Gate{{To: "cave", Area: world.Rect{X: 9, Y: 9, Width: 2, Height: 2}, Arrival: world.Point{X: 3, Y: 4}}},
 	}, nil)
 	w.Zone(world.Map{Name: "cave", Width: 10, Height: 10, Capacity: 1}, nil)
+	more := declareMore(w, r)
 
 	world.Handle(w, func(avatar *world.Entity, t *user.Turn, req *echo.CLGS_ECHO_REQ) (_ *echo.GSCL_ECHO_ACK, err error) {
 		var command string
@@ -53,6 +64,8 @@ func declare(w *world.World, r *user.Registry) {
 		case "reward":
 			gold.Set(avatar, p.X)
 			luck.Set(avatar, p.Y)
+		case "mana":
+			mana.Set(avatar, p.X)
 		case "luck":
 			answer = append(answer, luck.Get(avatar))
 		case "spawn":
@@ -80,6 +93,8 @@ func declare(w *world.World, r *user.Registry) {
 			for _, pet := range z.Near(pets, avatar.Position(), p.X) {
 				answer = append(answer, avatar.Distance(pet))
 			}
+		default:
+			answer, err = more(avatar, t, command, p)
 		}
 		return &echo.GSCL_ECHO_ACK{Payload: fmt.Appendln(nil, answer...)}, err
 	})
@@ -102,7 +117,15 @@ func login(s *ct.Local, name string) *player {
 }
 
 func enter(s *ct.Local, name string) *player {
-	p := login(s, name)
+	return login(s, name).enter()
+}
+
+// enterOn is enter for another server than the first.
+func enterOn(s *ct.Local, on *ct.LocalServer, name string) *player {
+	return (&player{on.Login(name), s, client.Over(silent{}, 0, client.Options{})}).enter()
+}
+
+func (p *player) enter() *player {
 	ct.Call(p.Player, &pb.CLGS_WORLD_ENTER_REQ{})
 	return p
 }
@@ -132,13 +155,10 @@ func (p *player) avatarOf(other *player) client.Entity {
 	return e
 }
 
-func (p *player) pets() (pets []client.Entity) {
-	for _, e := range p.look().Entities() {
-		if e.Class == "pet" {
-			pets = append(pets, e)
-		}
-	}
-	return pets
+func (p *player) pets() []client.Entity { return p.all("pet") }
+
+func (p *player) all(class string) []client.Entity {
+	return slices.DeleteFunc(p.look().Entities(), func(e client.Entity) bool { return e.Class != class })
 }
 
 // place returns the zone and the position of p's avatar, as its client sees them.

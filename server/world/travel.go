@@ -1,14 +1,14 @@
 package world
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
-	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
@@ -23,17 +23,23 @@ import (
 type visit struct {
 	// Values holds the variables of its last avatar. Those that the zone writes are kept when the player
 	// leaves the world and enters again, or else that would be a way to cheat.
-	Values []snapshot.Value
-	Schema uint64 // of the class that Values belongs to
-	Moving bool   // it was in the world when it left its last server
+	Values map[string]value
+	Moving bool // it was in the world when it left its last server
+	Meshes bool // its client can play on them
+	// Zone and At are its latest place, which may not be stored yet. Zone is empty until it has had one.
+	Zone string
+	At   Point
 
-	traveller      *traveller        // nil unless it is in the world
-	place          *procs.SaveAvatar // the latest, which may not be stored yet
-	stride         scene.Stride      // how far its last avatar could still walk
-	entries, views uint32            // how many it has had
+	traveller      *traveller   // nil unless it is in the world
+	stride         scene.Stride // how far its last avatar could still walk
+	entries, views uint32       // how many it has had
 }
 
-var errNotInWorld = packets.Errorf("NOT_IN_WORLD", "enter the world first")
+var (
+	errNotInWorld = packets.Errorf("NOT_IN_WORLD", "enter the world first")
+	errNoMeshes   = packets.Errorf("CLIENT_TOO_OLD", "this zone needs a newer version of the game")
+	errNoPlayer   = errors.New("world: this turn has no player. In a zone's turn, use the avatar's own Travel")
+)
 
 // Avatar returns the avatar of the turn's player, or nil if it is not in the world.
 func (w *World) Avatar(t *user.Turn) *Entity {
@@ -50,9 +56,21 @@ func (w *World) traveller(t *user.Turn) *traveller {
 	return w.visits.Of(t).traveller
 }
 
+func (w *World) mustTravel(t *user.Turn) (*traveller, error) {
+	switch tr := w.traveller(t); {
+	case t.Player() == 0:
+		return nil, errNoPlayer
+	case tr == nil:
+		return nil, errNotInWorld
+	default:
+		return tr, nil
+	}
+}
+
 func (w *World) enter(t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORLD_ENTER_ACK, error) {
+	w.visits.Of(t).Meshes = req.Meshes
 	if tr := w.traveller(t); tr == nil || !tr.avatar.Exists() {
-		if err := w.appear(t, false); err != nil {
+		if err := w.appear(t, false, req.LastSeen); err != nil {
 			return nil, err
 		}
 	}
@@ -62,8 +80,8 @@ func (w *World) enter(t *user.Turn, req *pb.CLGS_WORLD_ENTER_REQ) (*pb.GSCL_WORL
 
 // appear makes the player's avatar. One that is moving in from another server keeps
 // its place in the zone, and all its variables.
-func (w *World) appear(t *user.Turn, moving bool) error {
-	z, at, err := w.findPlace(t, moving)
+func (w *World) appear(t *user.Turn, moving bool, seen *pb.LastSeen) error {
+	z, at, err := w.findPlace(t, moving, seen)
 	if err != nil {
 		return err
 	}
@@ -77,13 +95,8 @@ func (w *World) appear(t *user.Turn, moving bool) error {
 	if newest, _ := w.shard.Players.Get(t.Player()); newest.Epoch > epoch {
 		return packets.Errorf(packets.Replaced, "this account has logged in anew")
 	}
-	for _, other := range w.zones {
-		if old := other.travellers[t.Player()]; old != nil { // of an earlier session that is still being saved
-			other.remove(old.avatar)
-		}
-	}
-	if s.Schema != w.Avatars().shape.Schema() { // the last server ran another version of the game
-		s.Values = nil
+	if old := w.travellers[t.Player()]; old != nil { // of an earlier session that is still being saved
+		old.avatar.zone.remove(old.avatar)
 	}
 	s.entries++
 	// The low bits tell this avatar from the last of its login, should both be here within a tick.
@@ -92,42 +105,12 @@ func (w *World) appear(t *user.Turn, moving bool) error {
 	tr.avatar.dressing = true
 	defer func() { tr.avatar.dressing = false }()
 	dress(tr.avatar)
-	for i, value := range s.Values {
-		if moving || w.Avatars().shape.Variables[i].Writer == Authority {
-			tr.avatar.body.Store(i, value)
+	for name, kept := range s.Values {
+		if v := w.Avatars().shape.Variable(name); moving || v == nil || v.Writer == Authority {
+			tr.avatar.store(name, kept)
 		}
 	}
 	return nil
-}
-
-// findPlace returns where the player last stood, or else the first zone's spawn point.
-func (w *World) findPlace(t *user.Turn, moving bool) (*Zone, Point, error) {
-	var found []procs.FindAvatarRow
-	var err error
-	if last := w.visits.Of(t).place; last != nil {
-		found = append(found, procs.FindAvatarRow{Zone: last.Zone, X: last.X, Y: last.Y})
-	} else if found, err = user.Await(t, procs.FindAvatar{PlayerID: t.Player()}); err != nil {
-		return nil, Point{}, err
-	}
-	first := w.zones[0]
-	z, at := first, first.Map.Spawn
-	if len(found) > 0 && w.named[found[0].Zone] != nil { // the game's maps may have changed since
-		z, at = w.named[found[0].Zone], Point{X: found[0].X, Y: found[0].Y}
-		if !z.Clear(at, at) {
-			at = z.Map.Spawn
-		}
-	}
-	if moving {
-		return z, at, nil
-	}
-	err = z.reserve(t)
-	if errors.Is(err, errZoneFull) && z != first {
-		z, at, err = first, first.Map.Spawn, first.reserve(t)
-	}
-	if errors.Is(err, errZoneFull) {
-		return nil, Point{}, err
-	}
-	return z, at, nil // with no authority to ask, walking is better than waiting
 }
 
 func (w *World) exit(t *user.Turn, req *pb.CLGS_WORLD_EXIT_REQ) (*pb.GSCL_WORLD_EXIT_ACK, error) {
@@ -140,8 +123,8 @@ func (w *World) vanish(t *user.Turn) bool {
 	s := w.visits.Of(t)
 	tr := s.traveller
 	if tr != nil {
-		tr.save(t)
-		s.Values, s.Schema, s.stride, s.traveller = tr.avatar.body.State().Values, w.Avatars().shape.Schema(), tr.Stride, nil
+		tr.saveAs(t, false)
+		s.Values, s.stride, s.traveller = tr.avatar.values(), tr.Stride, nil
 		tr.avatar.zone.remove(tr.avatar)
 	}
 	return tr != nil
@@ -161,7 +144,7 @@ func (w *World) moveIn(_ *struct{}, t *user.Turn, _ bool) error {
 		return nil
 	}
 	s.Moving = false
-	return w.appear(t, true)
+	return w.appear(t, true, nil)
 }
 
 func (w *World) passGate(t *user.Turn, req *pb.CLGS_GATE_REQ) (*pb.GSCL_GATE_ACK, error) {
@@ -176,24 +159,30 @@ func (w *World) passGate(t *user.Turn, req *pb.CLGS_GATE_REQ) (*pb.GSCL_GATE_ACK
 	return req.NewAck(), w.Travel(t, gate.To, gate.Arrival)
 }
 
-// Travel takes the turn's player to a point in a zone, as a gate does. The zone
-// reserves a place, the change is committed, the avatar appears there with all its
-// variables, and only then leaves here. If it fails, with ZONE_FULL for one, the
-// player stays.
+// Travel takes the turn's player to a point in a zone, as a gate does. The zone reserves a place, the change is committed, the
+// avatar appears there with all its variables, and only then leaves here. If it fails, with ZONE_FULL for one, the player stays.
+//
+// zone is the name of a zone or a template, or the id of an instance. An instance refuses with FORBIDDEN a player whom it does
+// not admit, and with NOT_FOUND once it has closed. In a zone's turn, which has no player, use [Entity.Travel].
 func (w *World) Travel(t *user.Turn, zone string, to Point) error {
-	tr, z := w.traveller(t), w.named[zone]
-	switch {
-	case z == nil || !z.Clear(to, to):
-		return fmt.Errorf("world: there is no zone %q, or no room to stand at %v in it", zone, to)
-	case tr == nil:
-		return errNotInWorld
+	a, err := w.destination(zone, to)
+	if err != nil {
+		return err
 	}
-	if err := z.reserve(t); err != nil {
+	tr, err := w.mustTravel(t)
+	if err != nil {
+		return err
+	}
+	if zone == a.layout.Name && tr.avatar.zone.area == a && a.template == nil && !tr.avatar.zone.closed {
+		zone = tr.avatar.zone.ID() // A jump within a town does not change its copy.
+	}
+	z, err := w.reserveIn(t, zone, false)
+	if err != nil {
 		return err
 	}
 	// The next deferred save comes after this write, and is of wherever the avatar is by then.
 	defer tr.save(t)
-	if _, err := user.Await(t, procs.SaveAvatar{PlayerID: tr.player, Zone: zone, X: to.X, Y: to.Y}); err != nil {
+	if _, err := user.Await(t, tr.saving(z, to, true)); err != nil {
 		return err
 	}
 	if w.traveller(t) != tr || !tr.avatar.Exists() {
@@ -204,19 +193,51 @@ func (w *World) Travel(t *user.Turn, zone string, to Point) error {
 	return nil
 }
 
+// destination returns the map of a zone, a template or a copy, if one can stand at a point of it.
+func (w *World) destination(zone string, to Point) (*area, error) {
+	a := w.areaOf(zone)
+	if a == nil || !a.layout.Clear(to, to) {
+		return nil, fmt.Errorf("world: there is no zone %q, or no room to stand at %v in it", zone, to)
+	}
+	return a, nil
+}
+
+// sentAway handles a zone's request that the player's avatar leave it.
+func (w *World) sentAway(_ *struct{}, t *user.Turn, order *clusterpb.GSGS_TRAVEL_NOT) error {
+	switch tr := w.traveller(t); {
+	case tr == nil || !tr.avatar.Exists() || tr.avatar.zone.ID() != order.From:
+		return nil
+	case order.To == "":
+		return w.evacuate(t, tr)
+	}
+	return w.Travel(t, order.To, pointOf(order.At))
+}
+
+// evacuate takes the avatar out of a copy that it cannot stay in. That needs no database, as its saved place now leads to the same exit.
+func (w *World) evacuate(t *user.Turn, tr *traveller) error {
+	z, at := w.wayOut(t, tr.avatar.zone.ID(), tr.avatar.Position())
+	if w.traveller(t) != tr || !tr.avatar.Exists() {
+		return errNotInWorld
+	}
+	tr.arrive(t, z, at, tr.avatar)
+	tr.startView(t)
+	return nil
+}
+
 // arrive makes the traveller's avatar in z. It takes the place of from, if that is set.
 func (tr *traveller) arrive(t *user.Turn, z *Zone, at Point, from *Entity) {
 	w := tr.world
+	z = cmp.Or(w.zone(z.ID()), z) // Another player may have entered the same copy meanwhile.
 	z.open(t)
 	state := z.layout.NewState(uint64(tr.player), w.Avatars().shape, at, tr.player)
 	state.Stamp = tr.stamp
+	var foreign map[string]value
 	if from != nil {
-		state.Values = slices.Clone(from.body.State().Values)
-	}
-	tr.avatar = z.add(state, w.shard.ID())
-	if from != nil {
+		state.Values, foreign = slices.Clone(from.body.State().Values), from.foreign
 		from.zone.remove(from)
 	}
-	tr.avatar.traveller, z.travellers[tr.player], w.visits.Of(t).traveller = tr, tr, tr
+	tr.avatar = z.add(state, w.shard.ID())
+	tr.avatar.traveller, tr.avatar.seat, tr.avatar.foreign = tr, len(z.travellers), foreign
+	z.travellers, w.travellers[tr.player], w.visits.Of(t).traveller, tr.eventsSeen = append(z.travellers, tr), tr, tr, z.eventCount
 	tr.save(t)
 }

@@ -30,7 +30,7 @@ func (w *World) setVariable(t *user.Turn, req *pb.CLGS_VARIABLE_REQ) (*pb.GSCL_V
 	case e.body.Local():
 		e.body.Store(v.Index, value)
 	default:
-		z.tellHome(e, builtin.Turn(t).Login().Epoch, &clusterpb.GSGS_ENTITY_NOT{Variable: int32(v.Index), Number: value.Number, Text: value.Text})
+		z.tellHome(e, builtin.Turn(t).Login().Epoch, &clusterpb.GSGS_ENTITY_NOT{Variable: v.Name, Number: req.Number, Text: value.Text})
 	}
 	return req.NewAck(), nil
 }

@@ -7,83 +7,122 @@
 // picked by the center, that runs the zone's logic and decides what must be
 // decided once. On a server with several shards, each counts as a server here.
 //
+// An instance is a private copy of a template, which is opened at run time. An overflow copy
+// is a public one of a zone that is full. The id of either names its authority, which never changes.
+//
 // All of it runs in the user layer's turns. An *Entity or a *Zone may be kept
 // between turns, but an entity may be gone by then; see [Entity.Exists].
 package world
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/lamina-mmo/lamina/internal/base/settings"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/reports"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/internal/placement"
 )
 
-// A World is a game's classes and zones on one user layer. Declare them before the
-// layer starts, alike on every server; a mistake in that panics.
+// A World is a game's classes, zones and templates on one user layer. Declare them before the
+// layer starts; a mistake in that panics.
 type World struct {
 	cfg         settings.World
+	saveTime    time.Duration // how long an avatar's position may stay unsaved
 	shard       *engine.Shard
 	visits      *user.SessionState[visit]
-	authorities *engine.ActorKind
-	sequence    sequence // of links' ends and of changes
+	authorities *engine.ActorKind // of the declared zones
+	homes       *engine.ActorKind // of the copies
+	sequence    sequence          // of links' ends and of changes
 	metrics     *metrics
 	reports     reports.Sender
 	counted     struct{ entities, avatars int } // this shard's part of the gauges
 
 	classes []*Class
 	shapes  scene.Classes // the same classes, as scenes take them
-	zones   []*Zone       // the first is where new players start
-	named   map[string]*Zone
+	areas   []*area       // in the order of their declaration
+	named   map[string]*area
+	layouts map[string]*scene.Layout // shared with the other shards, so that a mesh is read once
+	mistake error                    // the first in a map
+	first   *Zone                    // where new players start
 	dress   func(*user.Turn) (func(*Entity), error)
 
-	records  []byte // reused by each snapshot for another server
+	opened []*Zone // the zones and copies in which this shard has a part
+	copies
+	travellers    map[int64]*traveller // by player
+	drainingSince time.Time            // zero while the server is active
+
+	watched  []*Zone // reused by each tick
+	records  []byte  // reused by each snapshot for another server
 	snapshot pb.GSCL_SNAPSHOT_NOT
+}
+
+// A StartFunc begins the logic of a zone or an instance, and returns the function that is called at each tick. That may be nil.
+type StartFunc = func(*Zone, *user.Turn) (tick func(*user.Turn) error, err error)
+
+// An area is a declared zone or a template: what all its copies have in common.
+type area struct {
+	layout   *scene.Layout
+	start    StartFunc
+	main     *Zone     // nil for a template
+	template *Template // nil for a zone
+
+	own      *dialect
+	dialects map[uint64]*dialect // of the versions of the game that other servers run, by schema
 }
 
 // Register is for the code that assembles a server. It gives each shard the world that
 // declare makes, and fails if the declarations do not fit together.
-func Register(first *engine.Shard, cfg settings.World, to prometheus.Registerer, declare func(*World, *user.Registry)) error {
-	shared := newMetrics(to)
-	for _, shard := range first.Shards() {
-		w := newWorld(shard, cfg, shared)
+func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, s settings.Settings, declare func(*World, *user.Registry)) error {
+	shared, layouts := newMetrics(n.Metrics), map[string]*scene.Layout{}
+	for i, shard := range first.Shards() {
+		w := newWorld(shard, s, shared)
+		w.layouts = layouts
 		declare(w, builtin.Registry(shard))
-		if err := w.check(); err != nil {
+		if err := w.finish(); err != nil {
 			return err
 		}
+		places[i].WaitForWorld(instances{w}, s.Rooms.DrainTimeout, w.movingZones)
+		n.AtExit(w.unpaidAtExit)
 	}
 	return nil
 }
 
-func newWorld(shard *engine.Shard, cfg settings.World, shared *metrics) *World {
+func newWorld(shard *engine.Shard, s settings.Settings, shared *metrics) *World {
 	r := builtin.Registry(shard)
 	w := &World{
-		cfg: cfg, shard: shard, visits: user.NewSessionState[visit](r, "lamina.world"), metrics: shared,
-		named: map[string]*Zone{}, sequence: sequence(shard.Rand().Int32()) << 32,
+		cfg: s.World, saveTime: s.User.WriteBehind, shard: shard, visits: user.NewSessionState[visit](r, "lamina.world"), metrics: shared,
+		named: map[string]*area{}, travellers: map[int64]*traveller{}, sequence: sequence(shard.Rand().Int32()) << 32,
 	}
 	w.Class("avatar")
 	w.registerAuthorities()
+	w.registerCopies(r)
 	user.HandleFunc(r, w.enter)
 	user.HandleFunc(r, w.exit)
 	user.HandleFunc(r, w.passGate)
 	user.HandleFunc(r, w.setVariable)
+	user.HandleFunc(r, w.readMesh)
 	hooks := user.NewFeature[struct{}](r, nil)
 	user.ReceiveNow(hooks, w.input)
+	user.Receive(hooks, w.sentAway)
 	hooks.OnLeave(w.moveOut)
 	hooks.OnEnter(w.moveIn)
 	user.Listen(r, w.synced)
 	user.Listen(r, w.entityChanged)
+	user.Serve(r, w.handOver)
+	r.Every(w.tickTime(), w.tickLogic)
 	r.Every(w.tickTime(), w.tick)
+	r.Every(tendPause, w.tend)
 	r.Every(reportPause, w.report)
+	shard.DelayStop(w.unfinished)
 	return w
 }
 
@@ -100,69 +139,75 @@ func (w *World) OnEnter(prepare func(*user.Turn) (dress func(avatar *Entity), er
 	w.dress = prepare
 }
 
-// Zone adds a zone. Players start in the first. Wherever the zone is started, at
-// first or after its server has gone, start runs in its mailbox and returns the
-// function that is called at each tick. Either may be nil.
+// Zone adds a zone. Players start in the first. Wherever the zone is started, at first or on another
+// server, start runs in its mailbox and returns the function that is called at each tick. Either
+// may be nil. See [Zone.Keep] for a zone that a drain has moved.
 func (w *World) Zone(m Map, start func(*Zone, *user.Turn) (tick func(*user.Turn) error, err error)) {
+	a := w.addArea(m, start)
+	a.main = w.newZone(a, &clusterpb.Assignment{Zone: m.Name})
+	w.first = cmp.Or(w.first, a.main)
+}
+
+func (w *World) addArea(m Map, start StartFunc) *area {
 	if w.named[m.Name] != nil {
 		panic(fmt.Sprintf("world: there are two zones named %q", m.Name))
 	}
-	layout := scene.Lay(m)
-	z := &Zone{Map: layout.Map, world: w, layout: layout, authority: authority{start: start, assignment: &clusterpb.Assignment{Zone: m.Name}}}
-	w.zones, w.named[m.Name] = append(w.zones, z), z
+	if w.layouts[m.Name] == nil {
+		layout, err := lay(m)
+		if err != nil {
+			layout, w.mistake = scene.Lay(m), cmp.Or(w.mistake, fmt.Errorf("zone %q: %w", m.Name, err))
+		}
+		w.layouts[m.Name] = layout
+	}
+	a := &area{layout: w.layouts[m.Name], start: start}
+	w.areas, w.named[m.Name] = append(w.areas, a), a
+	return a
 }
 
-func (w *World) check() error {
-	if len(w.zones) == 0 {
+// finish follows the game's declarations.
+func (w *World) finish() error {
+	if w.first == nil {
 		return errors.New("the game's world has no zone")
 	}
+	if w.mistake != nil {
+		return w.mistake
+	}
 	var layouts []*scene.Layout
-	for _, z := range w.zones {
-		layouts = append(layouts, z.layout)
+	for _, a := range w.areas {
+		layouts = append(layouts, a.layout)
 	}
 	if err := scene.Check(layouts); err != nil {
 		return fmt.Errorf("zone %w", err)
 	}
-	return nil
-}
-
-// tick tells clients and other servers what has changed. It never waits, and no
-// game code runs within it, so each zone's snapshots are of one instant.
-func (w *World) tick(t *user.Turn) error {
-	timer := prometheus.NewTimer(w.metrics.tickSeconds)
-	defer timer.ObserveDuration()
-	entities, avatars := 0, 0
-	for _, z := range w.zones {
-		z.startIfAssigned(t)
-		if z.scene == nil {
-			continue
+	for _, a := range w.areas {
+		if err := a.template.check(); err != nil {
+			return fmt.Errorf("template %q: %w", a.layout.Name, err)
 		}
-		z.dropSilent()
-		for _, tr := range z.travellers {
-			tr.sendSnapshot()
-		}
-		z.sync(t)
-		z.scene.Advance()
-		entities, avatars = entities+z.scene.Len(), avatars+len(z.travellers)
-		z.closeIfIdle(t)
+		a.own = w.ownDialect(a)
 	}
-	w.metrics.entities.Add(float64(entities - w.counted.entities))
-	w.metrics.avatars.Add(float64(avatars - w.counted.avatars))
-	w.counted.entities, w.counted.avatars = entities, avatars
 	return nil
 }
 
 const reportPause = 500 * time.Millisecond
 
-// report tells the center what we know of the zones' authorities, and learns what it knows.
+// report tells the center what we know of the zones' authorities and which copies live here, and learns what it knows.
 func (w *World) report(t *user.Turn) error {
-	req := &clusterpb.GSCS_ZONES_REQ{Stamp: w.reports.Stamp(t)}
-	for _, z := range w.zones {
-		req.Zones = append(req.Zones, z.assignment)
+	req := &clusterpb.GSCS_ZONES_REQ{Stamp: w.reports.Stamp(t), Room: uint32(max(w.cfg.InstancesPerShard-w.living, 0))}
+	for _, a := range w.areas {
+		if a.main != nil {
+			req.Zones = append(req.Zones, a.main.assignment)
+		} else {
+			req.Templates = append(req.Templates, a.layout.Name)
+		}
+	}
+	for _, z := range w.opened {
+		if z.inCharge() && (z.isCopy() || z.Map.Copies > 0) {
+			req.Copies = append(req.Copies, z.listing())
+		}
 	}
 	ack, err := user.Ask(t, builtin.Center().Within(2*reportPause).ReadOnly(), req)
 	for _, assignment := range ack.GetZones() {
-		if z := w.named[assignment.Zone]; z != nil {
+		if z := w.zone(assignment.Zone); z != nil {
 			z.learn(assignment)
 		}
 	}

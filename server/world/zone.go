@@ -1,11 +1,11 @@
 package world
 
 import (
-	"fmt"
-	"hash/fnv"
 	"iter"
+	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/replica/scene"
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -24,45 +24,70 @@ type Zone struct {
 	// Map is as declared, with its defaults filled in. Do not change it.
 	Map Map
 
-	world  *World
-	layout *scene.Layout
+	*area
+	world *World
 
 	// These are nil while this server has no part in the zone.
 	scene      *scene.Scene
-	schema     uint64
-	travellers map[int64]*traveller
+	travellers []*traveller
 	links      map[string]*link
 	usedAt     time.Time
+	nextViewer int // among the travellers
 
 	changes []change
+	events
 
 	authority
+	copyState
 }
+
+func (w *World) newZone(a *area, assignment *clusterpb.Assignment) *Zone {
+	return &Zone{Map: a.layout.Map, area: a, world: w, authority: authority{assignment: assignment}}
+}
+
+// zone returns a declared zone, or a copy in which this shard has a part, or nil.
+func (w *World) zone(id string) *Zone {
+	if a := w.named[id]; a != nil {
+		return a.main
+	}
+	return w.byID[id]
+}
+
+// ID returns what [World.Travel] knows the zone by. That is its map's name, unless it is an instance or an overflow copy.
+func (z *Zone) ID() string { return z.assignment.Zone }
 
 // open gives this server a copy of the zone, if it has none.
 func (z *Zone) open(t *user.Turn) {
+	w := z.world
 	z.usedAt = t.Now()
 	if z.scene != nil {
 		return
 	}
-	schema := fnv.New64a()
-	_, _ = fmt.Fprintln(schema, z.layout.Steps(z.Map.Width), z.layout.Steps(z.Map.Height), z.Map.Precision)
-	for _, class := range z.world.shapes {
-		_, _ = fmt.Fprintln(schema, class.Name, class.Schema())
+	z.scene, z.links, w.opened = scene.New(z.layout, w.shapes, maxSpawned), map[string]*link{}, append(w.opened, z)
+	if z.isCopy() {
+		w.byID[z.ID()] = z
 	}
-	z.scene, z.schema = scene.New(z.layout, z.world.shapes, maxSpawned), schema.Sum64()
-	z.travellers, z.links = map[int64]*traveller{}, map[string]*link{}
 }
 
-func (z *Zone) closeIfIdle(t *user.Turn) {
-	if z.term != 0 || len(z.travellers) > 0 {
+// closeIfIdle forgets the entities of a zone that this server has no part in, and reports whether it has.
+func (z *Zone) closeIfIdle(t *user.Turn) bool {
+	if z.actor != nil || len(z.travellers) > 0 || z.handover != nil {
 		z.usedAt = t.Now()
-	} else if t.Now().Sub(z.usedAt) > idleTime {
-		for e := range z.all(nil) {
-			z.remove(e)
-		}
-		z.scene, z.travellers, z.links = nil, nil, nil
 	}
+	// The other servers are first told that the last avatar has gone.
+	patience := idleTime
+	if z.isCopy() {
+		patience = silenceTime / 2
+	}
+	if t.Now().Sub(z.usedAt) < patience {
+		return false
+	}
+	for e := range z.all(nil) {
+		z.remove(e)
+	}
+	z.scene, z.travellers, z.links = nil, nil, nil
+	delete(z.world.byID, z.ID())
+	return true
 }
 
 // newEntity returns an entity that is not in the scene yet.
@@ -91,14 +116,17 @@ func (z *Zone) remove(e *Entity) {
 	}
 	z.scene.Remove(&e.body)
 	if e.traveller != nil {
-		delete(z.travellers, e.Owner())
-		e.traveller = nil // other players' views may still refer to e, and must not keep its view in memory
+		last := z.travellers[len(z.travellers)-1]
+		z.travellers[e.seat], last.avatar.seat = last, e.seat
+		z.travellers = slices.Delete(z.travellers, len(z.travellers)-1, len(z.travellers))
+		delete(z.world.travellers, e.Owner())
+		e.traveller = nil // The game may keep e, which must not keep a view in memory.
 	}
 }
 
 // Spawn makes an entity that belongs to the given player, or with 0 to none. Only
-// the zone's authority may, and its entities end when the zone is started elsewhere.
-// If this server has heard of such a start while the turn waited, Spawn fails with UNAVAILABLE.
+// the zone's authority may, A drain moves its entities with the zone, and a crash ends them.
+// If the zone has started elsewhere or has closed while the turn waited, Spawn fails with UNAVAILABLE.
 // A zone can have 50,000.
 func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity, error) {
 	switch {
@@ -163,9 +191,6 @@ func (z *Zone) Near(class *Class, p Point, radius float64) (found []*Entity) {
 	}
 	return found
 }
-
-// Clear reports whether a straight walk stays within the zone and off every wall.
-func (z *Zone) Clear(from, to Point) bool { return z.layout.Clear(from, to) }
 
 // TickTime returns the time from one tick to the next.
 func (z *Zone) TickTime() time.Duration { return z.world.tickTime() }

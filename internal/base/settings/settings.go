@@ -197,8 +197,9 @@ type Party struct {
 
 // World is about zones and their snapshots.
 type World struct {
-	TickRate      int `key:"tick_rate" default:"20" min:"1" max:"100" doc:"Ticks, and so snapshots, a second. The same on every server."`
-	SnapshotBytes int `key:"snapshot_bytes" default:"1000" min:"64" max:"60000" doc:"The most bytes of entities in one snapshot for a client. Above 1,100 it no longer fits a datagram."`
+	TickRate          int `key:"tick_rate" default:"20" min:"1" max:"100" doc:"Ticks, and so snapshots, a second. The same on every server."`
+	SnapshotBytes     int `key:"snapshot_bytes" default:"1000" min:"64" max:"60000" doc:"The most bytes of entities in one snapshot for a client. Above 1,100 it no longer fits a datagram."`
+	InstancesPerShard int `key:"instances_per_shard" default:"2000" min:"1" max:"3000" doc:"The most instances and overflow copies that live on one shard."`
 }
 
 // Console is about the operator's Lua console.
@@ -226,5 +227,5 @@ type Rooms struct {
 	PerShard int           `key:"per_shard" default:"1000" min:"1" max:"1000" doc:"The most rooms that live on one shard."`
 	AwayTime time.Duration `key:"away_time" default:"30s" min:"2s" doc:"How long a member whose client has fallen silent keeps its place."`
 
-	DrainTimeout time.Duration `key:"drain_timeout" default:"15m" min:"0s" doc:"How long a drain waits for the server's rooms to finish. A stop waits for no longer than server.drain_timeout. With 0s, rooms are ended at once, and that does not count as a failure. lamina dev sets 0s."`
+	DrainTimeout time.Duration `key:"drain_timeout" default:"15m" min:"0s" doc:"How long a drain waits for the server's rooms and instances to finish. A stop waits for no longer than server.drain_timeout. With 0s, they are ended at once, and that does not count as a failure. lamina dev sets 0s."`
 }

@@ -926,9 +926,11 @@ type FindAvatar struct {
 
 // FindAvatarRow is one row of the result of [FindAvatar].
 type FindAvatarRow struct {
-	Zone string
-	X    float64
-	Y    float64
+	Zone    string
+	X       float64
+	Y       float64
+	Z       float64
+	Walking bool
 }
 
 func (r *FindAvatarRow) fields() []support.Field {
@@ -936,6 +938,8 @@ func (r *FindAvatarRow) fields() []support.Field {
 		support.Bind("zone", &r.Zone, support.Text),
 		support.Bind("x", &r.X, support.Float8),
 		support.Bind("y", &r.Y, support.Float8),
+		support.Bind("z", &r.Z, support.Float8),
+		support.Bind("walking", &r.Walking, support.Bool),
 	}
 }
 
@@ -951,7 +955,7 @@ func (FindAvatar) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c FindAvatar) SQL() (string, []any) {
-	return "SELECT zone, x, y FROM lamina.find_avatar($1::bigint)",
+	return "SELECT zone, x, y, z, walking FROM lamina.find_avatar($1::bigint)",
 		[]any{c.PlayerID}
 }
 
@@ -1115,6 +1119,44 @@ func (c ForgetWhispers) SQL() (string, []any) {
 
 // Scan reads the result of the call.
 func (c ForgetWhispers) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
+// GiveReward calls the function lamina.give_reward.
+//
+// Creates a job that pays a reward, for each of the players who has not had that reward yet.
+type GiveReward struct {
+	Kind    string
+	Key     int64
+	Players []int64
+	Args    string
+	Due     time.Time
+}
+
+// Call runs the function on db.
+func (c GiveReward) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (GiveReward) Routine() (name string, readOnly bool) {
+	return "lamina.give_reward", false
+}
+
+// SQL returns the call and its arguments.
+func (c GiveReward) SQL() (string, []any) {
+	return "SELECT lamina.give_reward($1::text, $2::bigint, $3::bigint[], $4::text, $5::timestamp with time zone)",
+		[]any{
+			c.Kind,
+			c.Key,
+			support.OrEmpty(c.Players),
+			c.Args,
+			support.AsText("p_due", c.Due, support.Timestamptz),
+		}
+}
+
+// Scan reads the result of the call.
+func (c GiveReward) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
@@ -2523,6 +2565,34 @@ func (c PruneReceipts) Scan(rows Rows) (int64, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
 }
 
+// PruneRewards calls the function lamina.prune_rewards.
+//
+// Forgets some of the rewards that were given over a week ago. It reports whether there may be more.
+type PruneRewards struct {
+	Most int32
+}
+
+// Call runs the function on db.
+func (c PruneRewards) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (PruneRewards) Routine() (name string, readOnly bool) {
+	return "lamina.prune_rewards", false
+}
+
+// SQL returns the call and its arguments.
+func (c PruneRewards) SQL() (string, []any) {
+	return "SELECT lamina.prune_rewards($1::integer)",
+		[]any{c.Most}
+}
+
+// Scan reads the result of the call.
+func (c PruneRewards) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
+}
+
 // PutBackWhispers calls the function lamina.put_back_whispers.
 //
 // Keeps whispers that were pushed to a login while it had no connection. Those that are stored already have sender 0.
@@ -3251,6 +3321,8 @@ type SaveAvatar struct {
 	Zone     string
 	X        float64
 	Y        float64
+	Z        float64
+	Walking  bool
 }
 
 // Call runs the function on db.
@@ -3265,8 +3337,8 @@ func (SaveAvatar) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c SaveAvatar) SQL() (string, []any) {
-	return "SELECT lamina.save_avatar($1::bigint, $2::text, $3::double precision, $4::double precision)",
-		[]any{c.PlayerID, c.Zone, c.X, c.Y}
+	return "SELECT lamina.save_avatar($1::bigint, $2::text, $3::double precision, $4::double precision, $5::double precision, $6::boolean)",
+		[]any{c.PlayerID, c.Zone, c.X, c.Y, c.Z, c.Walking}
 }
 
 // Scan reads the result of the call.

@@ -321,6 +321,8 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "zone", Type: "text"},
 			{Name: "x", Type: "double precision"},
 			{Name: "y", Type: "double precision"},
+			{Name: "z", Type: "double precision"},
+			{Name: "walking", Type: "boolean"},
 		},
 	},
 	{
@@ -381,6 +383,16 @@ var expectedRoutines = []support.RoutineSpec{
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},
 			{Name: "p_ids", Type: "bigint[]"},
+		},
+	},
+	{
+		Stub: GiveReward{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_kind", Type: "text"},
+			{Name: "p_key", Type: "bigint"},
+			{Name: "p_players", Type: "bigint[]"},
+			{Name: "p_args", Type: "text"},
+			{Name: "p_due", Type: "timestamp with time zone"},
 		},
 	},
 	{
@@ -860,6 +872,13 @@ var expectedRoutines = []support.RoutineSpec{
 		Result: "bigint",
 	},
 	{
+		Stub: PruneRewards{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_most", Type: "integer"},
+		},
+		Result: "boolean",
+	},
+	{
 		Stub: PutBackWhispers{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},
@@ -1071,6 +1090,8 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_zone", Type: "text"},
 			{Name: "p_x", Type: "double precision"},
 			{Name: "p_y", Type: "double precision"},
+			{Name: "p_z", Type: "double precision"},
+			{Name: "p_walking", Type: "boolean"},
 		},
 	},
 	{

@@ -9,7 +9,7 @@
 package clusterpb
 
 import (
-	_ "github.com/lamina-mmo/lamina/packets/pb"
+	pb "github.com/lamina-mmo/lamina/packets/pb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -29,8 +29,11 @@ type Assignment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Zone  string                 `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
 	// Empty if none is known.
-	Server        string `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
-	Term          int64  `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
+	Server string `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	Term   int64  `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
+	// The authority before, if it was still running and so can hand the zone over.
+	Previous      string `protobuf:"bytes,4,opt,name=previous,proto3" json:"previous,omitempty"`
+	PreviousTerm  int64  `protobuf:"varint,5,opt,name=previous_term,json=previousTerm,proto3" json:"previous_term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -86,18 +89,108 @@ func (x *Assignment) GetTerm() int64 {
 	return 0
 }
 
+func (x *Assignment) GetPrevious() string {
+	if x != nil {
+		return x.Previous
+	}
+	return ""
+}
+
+func (x *Assignment) GetPreviousTerm() int64 {
+	if x != nil {
+		return x.PreviousTerm
+	}
+	return 0
+}
+
+// An instance or an overflow copy, or a zone that may have such copies.
+type ZoneCopy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The party that it was opened for.
+	Party int64 `protobuf:"varint,2,opt,name=party,proto3" json:"party,omitempty"`
+	// The player that it was opened for, who had no party.
+	Loner int64 `protobuf:"varint,3,opt,name=loner,proto3" json:"loner,omitempty"`
+	// Who is in it or has a place reserved. Instances leave that out.
+	Players       []int64 `protobuf:"varint,4,rep,packed,name=players,proto3" json:"players,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ZoneCopy) Reset() {
+	*x = ZoneCopy{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ZoneCopy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ZoneCopy) ProtoMessage() {}
+
+func (x *ZoneCopy) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ZoneCopy.ProtoReflect.Descriptor instead.
+func (*ZoneCopy) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ZoneCopy) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ZoneCopy) GetParty() int64 {
+	if x != nil {
+		return x.Party
+	}
+	return 0
+}
+
+func (x *ZoneCopy) GetLoner() int64 {
+	if x != nil {
+		return x.Loner
+	}
+	return 0
+}
+
+func (x *ZoneCopy) GetPlayers() []int64 {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
 // Reports the zones that a shard can run, with the assignments that it knows.
 type GSCS_ZONES_REQ struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Stamp         *ReportStamp           `protobuf:"bytes,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
-	Zones         []*Assignment          `protobuf:"bytes,2,rep,name=zones,proto3" json:"zones,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Stamp *ReportStamp           `protobuf:"bytes,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Zones []*Assignment          `protobuf:"bytes,2,rep,name=zones,proto3" json:"zones,omitempty"`
+	// The templates that it has, the copies that live on it, and how many more could.
+	Templates     []string    `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty"`
+	Copies        []*ZoneCopy `protobuf:"bytes,4,rep,name=copies,proto3" json:"copies,omitempty"`
+	Room          uint32      `protobuf:"varint,5,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSCS_ZONES_REQ) Reset() {
 	*x = GSCS_ZONES_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[1]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -109,7 +202,7 @@ func (x *GSCS_ZONES_REQ) String() string {
 func (*GSCS_ZONES_REQ) ProtoMessage() {}
 
 func (x *GSCS_ZONES_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[1]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -122,7 +215,7 @@ func (x *GSCS_ZONES_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ZONES_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ZONES_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{1}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *GSCS_ZONES_REQ) GetStamp() *ReportStamp {
@@ -139,6 +232,27 @@ func (x *GSCS_ZONES_REQ) GetZones() []*Assignment {
 	return nil
 }
 
+func (x *GSCS_ZONES_REQ) GetTemplates() []string {
+	if x != nil {
+		return x.Templates
+	}
+	return nil
+}
+
+func (x *GSCS_ZONES_REQ) GetCopies() []*ZoneCopy {
+	if x != nil {
+		return x.Copies
+	}
+	return nil
+}
+
+func (x *GSCS_ZONES_REQ) GetRoom() uint32 {
+	if x != nil {
+		return x.Room
+	}
+	return 0
+}
+
 type CSGS_ZONES_ACK struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Zones         []*Assignment          `protobuf:"bytes,1,rep,name=zones,proto3" json:"zones,omitempty"`
@@ -148,7 +262,7 @@ type CSGS_ZONES_ACK struct {
 
 func (x *CSGS_ZONES_ACK) Reset() {
 	*x = CSGS_ZONES_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[2]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +274,7 @@ func (x *CSGS_ZONES_ACK) String() string {
 func (*CSGS_ZONES_ACK) ProtoMessage() {}
 
 func (x *CSGS_ZONES_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[2]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +287,7 @@ func (x *CSGS_ZONES_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ZONES_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ZONES_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{2}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CSGS_ZONES_ACK) GetZones() []*Assignment {
@@ -188,8 +302,10 @@ type GSGS_ZONE_SYNC_NOT struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Server     string                 `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
 	Assignment *Assignment            `protobuf:"bytes,2,opt,name=assignment,proto3" json:"assignment,omitempty"`
-	// Of the classes and the map. Servers that differ in it cannot share entities.
-	Schema uint64 `protobuf:"fixed64,3,opt,name=schema,proto3" json:"schema,omitempty"`
+	// Of the sender's classes and map. If the receiver has asked, they are described too.
+	Schema           uint64            `protobuf:"fixed64,3,opt,name=schema,proto3" json:"schema,omitempty"`
+	Description      *pb.GSCL_ZONE_NOT `protobuf:"bytes,10,opt,name=description,proto3" json:"description,omitempty"`
+	WantsDescription bool              `protobuf:"varint,11,opt,name=wants_description,json=wantsDescription,proto3" json:"wants_description,omitempty"`
 	// The sender's end of this link, and the receiver's as the sender knows it. An
 	// end that is made anew has another number, and starts the link afresh.
 	MyEnd   int64 `protobuf:"varint,4,opt,name=my_end,json=myEnd,proto3" json:"my_end,omitempty"`
@@ -199,14 +315,15 @@ type GSGS_ZONE_SYNC_NOT struct {
 	Records []byte `protobuf:"bytes,7,opt,name=records,proto3" json:"records,omitempty"`
 	Ack     uint32 `protobuf:"varint,8,opt,name=ack,proto3" json:"ack,omitempty"`
 	// From the authority: the other servers in the zone.
-	Servers       []string `protobuf:"bytes,9,rep,name=servers,proto3" json:"servers,omitempty"`
+	Servers       []string     `protobuf:"bytes,9,rep,name=servers,proto3" json:"servers,omitempty"`
+	Events        []*ZoneEvent `protobuf:"bytes,12,rep,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSGS_ZONE_SYNC_NOT) Reset() {
 	*x = GSGS_ZONE_SYNC_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[3]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -218,7 +335,7 @@ func (x *GSGS_ZONE_SYNC_NOT) String() string {
 func (*GSGS_ZONE_SYNC_NOT) ProtoMessage() {}
 
 func (x *GSGS_ZONE_SYNC_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[3]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -231,7 +348,7 @@ func (x *GSGS_ZONE_SYNC_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ZONE_SYNC_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_ZONE_SYNC_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{3}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GSGS_ZONE_SYNC_NOT) GetServer() string {
@@ -253,6 +370,20 @@ func (x *GSGS_ZONE_SYNC_NOT) GetSchema() uint64 {
 		return x.Schema
 	}
 	return 0
+}
+
+func (x *GSGS_ZONE_SYNC_NOT) GetDescription() *pb.GSCL_ZONE_NOT {
+	if x != nil {
+		return x.Description
+	}
+	return nil
+}
+
+func (x *GSGS_ZONE_SYNC_NOT) GetWantsDescription() bool {
+	if x != nil {
+		return x.WantsDescription
+	}
+	return false
 }
 
 func (x *GSGS_ZONE_SYNC_NOT) GetMyEnd() int64 {
@@ -297,16 +428,90 @@ func (x *GSGS_ZONE_SYNC_NOT) GetServers() []string {
 	return nil
 }
 
+func (x *GSGS_ZONE_SYNC_NOT) GetEvents() []*ZoneEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+// A packet for the clients who see a point.
+type ZoneEvent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	X             float64                `protobuf:"fixed64,1,opt,name=x,proto3" json:"x,omitempty"`
+	Y             float64                `protobuf:"fixed64,2,opt,name=y,proto3" json:"y,omitempty"`
+	Frame         []byte                 `protobuf:"bytes,3,opt,name=frame,proto3" json:"frame,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ZoneEvent) Reset() {
+	*x = ZoneEvent{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ZoneEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ZoneEvent) ProtoMessage() {}
+
+func (x *ZoneEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ZoneEvent.ProtoReflect.Descriptor instead.
+func (*ZoneEvent) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ZoneEvent) GetX() float64 {
+	if x != nil {
+		return x.X
+	}
+	return 0
+}
+
+func (x *ZoneEvent) GetY() float64 {
+	if x != nil {
+		return x.Y
+	}
+	return 0
+}
+
+func (x *ZoneEvent) GetFrame() []byte {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
 // Asks the authority to keep a place in its zone for the caller's avatar.
 type GSGS_ZONE_RESERVE_REQ struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The caller's party, or 0.
+	Party int64 `protobuf:"varint,1,opt,name=party,proto3" json:"party,omitempty"`
+	// The avatar is in the zone already, and is only changing servers.
+	Moving bool `protobuf:"varint,2,opt,name=moving,proto3" json:"moving,omitempty"`
+	// A member of its party is in this copy of the zone.
+	Together      bool `protobuf:"varint,3,opt,name=together,proto3" json:"together,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSGS_ZONE_RESERVE_REQ) Reset() {
 	*x = GSGS_ZONE_RESERVE_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +523,7 @@ func (x *GSGS_ZONE_RESERVE_REQ) String() string {
 func (*GSGS_ZONE_RESERVE_REQ) ProtoMessage() {}
 
 func (x *GSGS_ZONE_RESERVE_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +536,28 @@ func (x *GSGS_ZONE_RESERVE_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ZONE_RESERVE_REQ.ProtoReflect.Descriptor instead.
 func (*GSGS_ZONE_RESERVE_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{4}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GSGS_ZONE_RESERVE_REQ) GetParty() int64 {
+	if x != nil {
+		return x.Party
+	}
+	return 0
+}
+
+func (x *GSGS_ZONE_RESERVE_REQ) GetMoving() bool {
+	if x != nil {
+		return x.Moving
+	}
+	return false
+}
+
+func (x *GSGS_ZONE_RESERVE_REQ) GetTogether() bool {
+	if x != nil {
+		return x.Together
+	}
+	return false
 }
 
 type GSGS_ZONE_RESERVE_ACK struct {
@@ -342,7 +568,7 @@ type GSGS_ZONE_RESERVE_ACK struct {
 
 func (x *GSGS_ZONE_RESERVE_ACK) Reset() {
 	*x = GSGS_ZONE_RESERVE_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +580,7 @@ func (x *GSGS_ZONE_RESERVE_ACK) String() string {
 func (*GSGS_ZONE_RESERVE_ACK) ProtoMessage() {}
 
 func (x *GSGS_ZONE_RESERVE_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +593,7 @@ func (x *GSGS_ZONE_RESERVE_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ZONE_RESERVE_ACK.ProtoReflect.Descriptor instead.
 func (*GSGS_ZONE_RESERVE_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{5}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{7}
 }
 
 // Asks an entity's home server to change it.
@@ -378,19 +604,18 @@ type GSGS_ENTITY_NOT struct {
 	// Of two changes to one variable, the one with the higher epoch is the later, and then the one with the higher sequence.
 	Epoch    int64 `protobuf:"varint,9,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	Sequence int64 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	// The variable's index, or -1 for the position.
-	Variable      int32  `protobuf:"zigzag32,4,opt,name=variable,proto3" json:"variable,omitempty"`
-	Number        int64  `protobuf:"zigzag64,5,opt,name=number,proto3" json:"number,omitempty"`
-	Text          string `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
-	X             uint32 `protobuf:"varint,7,opt,name=x,proto3" json:"x,omitempty"`
-	Y             uint32 `protobuf:"varint,8,opt,name=y,proto3" json:"y,omitempty"`
+	// Empty for the position. Names and units mean the same in every version of a game.
+	Variable      string  `protobuf:"bytes,4,opt,name=variable,proto3" json:"variable,omitempty"`
+	Number        float64 `protobuf:"fixed64,5,opt,name=number,proto3" json:"number,omitempty"`
+	Text          string  `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
+	To            *Spot   `protobuf:"bytes,7,opt,name=to,proto3" json:"to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSGS_ENTITY_NOT) Reset() {
 	*x = GSGS_ENTITY_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +627,7 @@ func (x *GSGS_ENTITY_NOT) String() string {
 func (*GSGS_ENTITY_NOT) ProtoMessage() {}
 
 func (x *GSGS_ENTITY_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +640,7 @@ func (x *GSGS_ENTITY_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ENTITY_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_ENTITY_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{6}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GSGS_ENTITY_NOT) GetZone() string {
@@ -446,14 +671,14 @@ func (x *GSGS_ENTITY_NOT) GetSequence() int64 {
 	return 0
 }
 
-func (x *GSGS_ENTITY_NOT) GetVariable() int32 {
+func (x *GSGS_ENTITY_NOT) GetVariable() string {
 	if x != nil {
 		return x.Variable
 	}
-	return 0
+	return ""
 }
 
-func (x *GSGS_ENTITY_NOT) GetNumber() int64 {
+func (x *GSGS_ENTITY_NOT) GetNumber() float64 {
 	if x != nil {
 		return x.Number
 	}
@@ -467,59 +692,760 @@ func (x *GSGS_ENTITY_NOT) GetText() string {
 	return ""
 }
 
-func (x *GSGS_ENTITY_NOT) GetX() uint32 {
+func (x *GSGS_ENTITY_NOT) GetTo() *Spot {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+type Spot struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	X             float64                `protobuf:"fixed64,1,opt,name=x,proto3" json:"x,omitempty"`
+	Y             float64                `protobuf:"fixed64,2,opt,name=y,proto3" json:"y,omitempty"`
+	Z             float64                `protobuf:"fixed64,3,opt,name=z,proto3" json:"z,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Spot) Reset() {
+	*x = Spot{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Spot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Spot) ProtoMessage() {}
+
+func (x *Spot) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Spot.ProtoReflect.Descriptor instead.
+func (*Spot) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Spot) GetX() float64 {
 	if x != nil {
 		return x.X
 	}
 	return 0
 }
 
-func (x *GSGS_ENTITY_NOT) GetY() uint32 {
+func (x *Spot) GetY() float64 {
 	if x != nil {
 		return x.Y
 	}
 	return 0
 }
 
+func (x *Spot) GetZ() float64 {
+	if x != nil {
+		return x.Z
+	}
+	return 0
+}
+
+// Asks which copy of a zone or a template the first of some players should try. The others are its party.
+type GSCS_FIND_COPY_REQ struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Players []int64                `protobuf:"varint,2,rep,packed,name=players,proto3" json:"players,omitempty"`
+	Party   int64                  `protobuf:"varint,3,opt,name=party,proto3" json:"party,omitempty"`
+	// Copies that have refused the player.
+	Avoid []string `protobuf:"bytes,4,rep,name=avoid,proto3" json:"avoid,omitempty"`
+	// For a zone: how many one copy holds, and how many overflow copies there may be. Both are 0 for a template.
+	Capacity   uint32 `protobuf:"varint,5,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	MostCopies uint32 `protobuf:"varint,6,opt,name=most_copies,json=mostCopies,proto3" json:"most_copies,omitempty"`
+	// A new copy is wanted, whatever others there are.
+	Fresh bool `protobuf:"varint,7,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	// The random part of the id that a new copy gets.
+	Code          string `protobuf:"bytes,8,opt,name=code,proto3" json:"code,omitempty"`
+	Shard         string `protobuf:"bytes,9,opt,name=shard,proto3" json:"shard,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCS_FIND_COPY_REQ) Reset() {
+	*x = GSCS_FIND_COPY_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCS_FIND_COPY_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCS_FIND_COPY_REQ) ProtoMessage() {}
+
+func (x *GSCS_FIND_COPY_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCS_FIND_COPY_REQ.ProtoReflect.Descriptor instead.
+func (*GSCS_FIND_COPY_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetPlayers() []int64 {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetParty() int64 {
+	if x != nil {
+		return x.Party
+	}
+	return 0
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetAvoid() []string {
+	if x != nil {
+		return x.Avoid
+	}
+	return nil
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetCapacity() uint32 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetMostCopies() uint32 {
+	if x != nil {
+		return x.MostCopies
+	}
+	return 0
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *GSCS_FIND_COPY_REQ) GetShard() string {
+	if x != nil {
+		return x.Shard
+	}
+	return ""
+}
+
+type CSGS_FIND_COPY_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its home has yet to report it, so it may need opening.
+	Fresh         bool `protobuf:"varint,2,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Together      bool `protobuf:"varint,3,opt,name=together,proto3" json:"together,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CSGS_FIND_COPY_ACK) Reset() {
+	*x = CSGS_FIND_COPY_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CSGS_FIND_COPY_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CSGS_FIND_COPY_ACK) ProtoMessage() {}
+
+func (x *CSGS_FIND_COPY_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CSGS_FIND_COPY_ACK.ProtoReflect.Descriptor instead.
+func (*CSGS_FIND_COPY_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CSGS_FIND_COPY_ACK) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *CSGS_FIND_COPY_ACK) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
+func (x *CSGS_FIND_COPY_ACK) GetTogether() bool {
+	if x != nil {
+		return x.Together
+	}
+	return false
+}
+
+// Opens a copy on the shard that its id names, unless it has been opened before.
+type GSGS_OPEN_COPY_REQ struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Copy  *ZoneCopy              `protobuf:"bytes,1,opt,name=copy,proto3" json:"copy,omitempty"`
+	Args  string                 `protobuf:"bytes,2,opt,name=args,proto3" json:"args,omitempty"`
+	// The overflow copy whose entities it takes over.
+	Predecessor   string `protobuf:"bytes,3,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_OPEN_COPY_REQ) Reset() {
+	*x = GSGS_OPEN_COPY_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_OPEN_COPY_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_OPEN_COPY_REQ) ProtoMessage() {}
+
+func (x *GSGS_OPEN_COPY_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_OPEN_COPY_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_OPEN_COPY_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GSGS_OPEN_COPY_REQ) GetCopy() *ZoneCopy {
+	if x != nil {
+		return x.Copy
+	}
+	return nil
+}
+
+func (x *GSGS_OPEN_COPY_REQ) GetArgs() string {
+	if x != nil {
+		return x.Args
+	}
+	return ""
+}
+
+func (x *GSGS_OPEN_COPY_REQ) GetPredecessor() string {
+	if x != nil {
+		return x.Predecessor
+	}
+	return ""
+}
+
+type GSGS_OPEN_COPY_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_OPEN_COPY_ACK) Reset() {
+	*x = GSGS_OPEN_COPY_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_OPEN_COPY_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_OPEN_COPY_ACK) ProtoMessage() {}
+
+func (x *GSGS_OPEN_COPY_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_OPEN_COPY_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_OPEN_COPY_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{13}
+}
+
+// Tells a server that a copy has closed. It may be lost.
+type GSGS_COPY_CLOSED_NOT struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Where it has moved, if it has.
+	Successor     string `protobuf:"bytes,2,opt,name=successor,proto3" json:"successor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_COPY_CLOSED_NOT) Reset() {
+	*x = GSGS_COPY_CLOSED_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_COPY_CLOSED_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_COPY_CLOSED_NOT) ProtoMessage() {}
+
+func (x *GSGS_COPY_CLOSED_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_COPY_CLOSED_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_COPY_CLOSED_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *GSGS_COPY_CLOSED_NOT) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *GSGS_COPY_CLOSED_NOT) GetSuccessor() string {
+	if x != nil {
+		return x.Successor
+	}
+	return ""
+}
+
+// Has a player's server take the avatar out of a zone, if it is still there.
+type GSGS_TRAVEL_NOT struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  string                 `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	// If this is empty, the avatar may not stay, and goes where the game says.
+	To            string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	At            *Spot  `protobuf:"bytes,3,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_TRAVEL_NOT) Reset() {
+	*x = GSGS_TRAVEL_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_TRAVEL_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_TRAVEL_NOT) ProtoMessage() {}
+
+func (x *GSGS_TRAVEL_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_TRAVEL_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_TRAVEL_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GSGS_TRAVEL_NOT) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *GSGS_TRAVEL_NOT) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *GSGS_TRAVEL_NOT) GetAt() *Spot {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+// Has a zone's authority stop, and reads a part of what it hands over.
+type GSGS_ZONE_HANDOVER_REQ struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Zone       string                 `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
+	Assignment *Assignment            `protobuf:"bytes,2,opt,name=assignment,proto3" json:"assignment,omitempty"`
+	// Only the first process that asks gets the entities.
+	Heir          uint64 `protobuf:"fixed64,3,opt,name=heir,proto3" json:"heir,omitempty"`
+	Offset        uint32 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) Reset() {
+	*x = GSGS_ZONE_HANDOVER_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ZONE_HANDOVER_REQ) ProtoMessage() {}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ZONE_HANDOVER_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_ZONE_HANDOVER_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) GetAssignment() *Assignment {
+	if x != nil {
+		return x.Assignment
+	}
+	return nil
+}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) GetHeir() uint64 {
+	if x != nil {
+		return x.Heir
+	}
+	return 0
+}
+
+func (x *GSGS_ZONE_HANDOVER_REQ) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+type GSGS_ZONE_HANDOVER_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of its turns is still waiting, so ask again.
+	Busy bool `protobuf:"varint,1,opt,name=busy,proto3" json:"busy,omitempty"`
+	// Of a ZoneHandover.
+	Part          []byte `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
+	More          bool   `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ZONE_HANDOVER_ACK) Reset() {
+	*x = GSGS_ZONE_HANDOVER_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ZONE_HANDOVER_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ZONE_HANDOVER_ACK) ProtoMessage() {}
+
+func (x *GSGS_ZONE_HANDOVER_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ZONE_HANDOVER_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_ZONE_HANDOVER_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GSGS_ZONE_HANDOVER_ACK) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
+}
+
+func (x *GSGS_ZONE_HANDOVER_ACK) GetPart() []byte {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
+func (x *GSGS_ZONE_HANDOVER_ACK) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type ZoneHandover struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Description *pb.GSCL_ZONE_NOT      `protobuf:"bytes,1,opt,name=description,proto3" json:"description,omitempty"`
+	// A snapshot of the entities that are not avatars.
+	Records []byte `protobuf:"bytes,2,opt,name=records,proto3" json:"records,omitempty"`
+	// The game's own state, as JSON.
+	State         []byte `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ZoneHandover) Reset() {
+	*x = ZoneHandover{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ZoneHandover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ZoneHandover) ProtoMessage() {}
+
+func (x *ZoneHandover) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ZoneHandover.ProtoReflect.Descriptor instead.
+func (*ZoneHandover) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ZoneHandover) GetDescription() *pb.GSCL_ZONE_NOT {
+	if x != nil {
+		return x.Description
+	}
+	return nil
+}
+
+func (x *ZoneHandover) GetRecords() []byte {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *ZoneHandover) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
 var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc = "" +
 	"\n" +
-	"Bgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/world.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1aDgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/reports.proto\"L\n" +
+	"Bgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/world.proto\x12\x0elamina.cluster\x1a\x14lamina/options.proto\x1a\x12lamina/world.proto\x1aDgithub.com/lamina-mmo/lamina/internal/engine/clusterpb/reports.proto\"\x8d\x01\n" +
 	"\n" +
 	"Assignment\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
-	"\x04term\x18\x03 \x01(\x03R\x04term\"|\n" +
+	"\x04term\x18\x03 \x01(\x03R\x04term\x12\x1a\n" +
+	"\bprevious\x18\x04 \x01(\tR\bprevious\x12#\n" +
+	"\rprevious_term\x18\x05 \x01(\x03R\fpreviousTerm\"`\n" +
+	"\bZoneCopy\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05party\x18\x02 \x01(\x03R\x05party\x12\x14\n" +
+	"\x05loner\x18\x03 \x01(\x03R\x05loner\x12\x18\n" +
+	"\aplayers\x18\x04 \x03(\x03R\aplayers\"\xe0\x01\n" +
 	"\x0eGSCS_ZONES_REQ\x121\n" +
 	"\x05stamp\x18\x01 \x01(\v2\x1b.lamina.cluster.ReportStampR\x05stamp\x120\n" +
-	"\x05zones\x18\x02 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones:\x05\xc0\xf3\x18\xdc\x06\"B\n" +
+	"\x05zones\x18\x02 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones\x12\x1c\n" +
+	"\ttemplates\x18\x03 \x03(\tR\ttemplates\x120\n" +
+	"\x06copies\x18\x04 \x03(\v2\x18.lamina.cluster.ZoneCopyR\x06copies\x12\x12\n" +
+	"\x04room\x18\x05 \x01(\rR\x04room:\x05\xc0\xf3\x18\xdc\x06\"B\n" +
 	"\x0eCSGS_ZONES_ACK\x120\n" +
-	"\x05zones\x18\x01 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones\"\x91\x02\n" +
+	"\x05zones\x18\x01 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones\"\xaa\x03\n" +
 	"\x12GSGS_ZONE_SYNC_NOT\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12:\n" +
 	"\n" +
 	"assignment\x18\x02 \x01(\v2\x1a.lamina.cluster.AssignmentR\n" +
 	"assignment\x12\x16\n" +
-	"\x06schema\x18\x03 \x01(\x06R\x06schema\x12\x15\n" +
+	"\x06schema\x18\x03 \x01(\x06R\x06schema\x127\n" +
+	"\vdescription\x18\n" +
+	" \x01(\v2\x15.lamina.GSCL_ZONE_NOTR\vdescription\x12+\n" +
+	"\x11wants_description\x18\v \x01(\bR\x10wantsDescription\x12\x15\n" +
 	"\x06my_end\x18\x04 \x01(\x03R\x05myEnd\x12\x19\n" +
 	"\byour_end\x18\x05 \x01(\x03R\ayourEnd\x12\x10\n" +
 	"\x03seq\x18\x06 \x01(\rR\x03seq\x12\x18\n" +
 	"\arecords\x18\a \x01(\fR\arecords\x12\x10\n" +
 	"\x03ack\x18\b \x01(\rR\x03ack\x12\x18\n" +
-	"\aservers\x18\t \x03(\tR\aservers:\x05\xc0\xf3\x18\xde\x06\"\x1e\n" +
-	"\x15GSGS_ZONE_RESERVE_REQ:\x05\xc0\xf3\x18\xdf\x06\"\x17\n" +
-	"\x15GSGS_ZONE_RESERVE_ACK\"\xda\x01\n" +
+	"\aservers\x18\t \x03(\tR\aservers\x121\n" +
+	"\x06events\x18\f \x03(\v2\x19.lamina.cluster.ZoneEventR\x06events:\x05\xc0\xf3\x18\xde\x06\"=\n" +
+	"\tZoneEvent\x12\f\n" +
+	"\x01x\x18\x01 \x01(\x01R\x01x\x12\f\n" +
+	"\x01y\x18\x02 \x01(\x01R\x01y\x12\x14\n" +
+	"\x05frame\x18\x03 \x01(\fR\x05frame\"h\n" +
+	"\x15GSGS_ZONE_RESERVE_REQ\x12\x14\n" +
+	"\x05party\x18\x01 \x01(\x03R\x05party\x12\x16\n" +
+	"\x06moving\x18\x02 \x01(\bR\x06moving\x12\x1a\n" +
+	"\btogether\x18\x03 \x01(\bR\btogether:\x05\xc0\xf3\x18\xdf\x06\"\x17\n" +
+	"\x15GSGS_ZONE_RESERVE_ACK\"\xe4\x01\n" +
 	"\x0fGSGS_ENTITY_NOT\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06entity\x18\x02 \x01(\x04R\x06entity\x12\x14\n" +
 	"\x05epoch\x18\t \x01(\x03R\x05epoch\x12\x1a\n" +
 	"\bsequence\x18\x03 \x01(\x03R\bsequence\x12\x1a\n" +
-	"\bvariable\x18\x04 \x01(\x11R\bvariable\x12\x16\n" +
-	"\x06number\x18\x05 \x01(\x12R\x06number\x12\x12\n" +
-	"\x04text\x18\x06 \x01(\tR\x04text\x12\f\n" +
-	"\x01x\x18\a \x01(\rR\x01x\x12\f\n" +
-	"\x01y\x18\b \x01(\rR\x01y:\x05\xc0\xf3\x18\xe3\x06b\x06proto3"
+	"\bvariable\x18\x04 \x01(\tR\bvariable\x12\x16\n" +
+	"\x06number\x18\x05 \x01(\x01R\x06number\x12\x12\n" +
+	"\x04text\x18\x06 \x01(\tR\x04text\x12$\n" +
+	"\x02to\x18\a \x01(\v2\x14.lamina.cluster.SpotR\x02to:\x05\xc0\xf3\x18\xe3\x06\"0\n" +
+	"\x04Spot\x12\f\n" +
+	"\x01x\x18\x01 \x01(\x01R\x01x\x12\f\n" +
+	"\x01y\x18\x02 \x01(\x01R\x01y\x12\f\n" +
+	"\x01z\x18\x03 \x01(\x01R\x01z\"\xf2\x01\n" +
+	"\x12GSCS_FIND_COPY_REQ\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aplayers\x18\x02 \x03(\x03R\aplayers\x12\x14\n" +
+	"\x05party\x18\x03 \x01(\x03R\x05party\x12\x14\n" +
+	"\x05avoid\x18\x04 \x03(\tR\x05avoid\x12\x1a\n" +
+	"\bcapacity\x18\x05 \x01(\rR\bcapacity\x12\x1f\n" +
+	"\vmost_copies\x18\x06 \x01(\rR\n" +
+	"mostCopies\x12\x14\n" +
+	"\x05fresh\x18\a \x01(\bR\x05fresh\x12\x12\n" +
+	"\x04code\x18\b \x01(\tR\x04code\x12\x14\n" +
+	"\x05shard\x18\t \x01(\tR\x05shard:\x05\xc0\xf3\x18\xb6\a\"V\n" +
+	"\x12CSGS_FIND_COPY_ACK\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05fresh\x18\x02 \x01(\bR\x05fresh\x12\x1a\n" +
+	"\btogether\x18\x03 \x01(\bR\btogether\"\x7f\n" +
+	"\x12GSGS_OPEN_COPY_REQ\x12,\n" +
+	"\x04copy\x18\x01 \x01(\v2\x18.lamina.cluster.ZoneCopyR\x04copy\x12\x12\n" +
+	"\x04args\x18\x02 \x01(\tR\x04args\x12 \n" +
+	"\vpredecessor\x18\x03 \x01(\tR\vpredecessor:\x05\xc0\xf3\x18\xb8\a\"\x14\n" +
+	"\x12GSGS_OPEN_COPY_ACK\"K\n" +
+	"\x14GSGS_COPY_CLOSED_NOT\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
+	"\tsuccessor\x18\x02 \x01(\tR\tsuccessor:\x05\xc0\xf3\x18\xba\a\"b\n" +
+	"\x0fGSGS_TRAVEL_NOT\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\x12$\n" +
+	"\x02at\x18\x03 \x01(\v2\x14.lamina.cluster.SpotR\x02at:\x05\xc0\xf3\x18\xbb\a\"\x9b\x01\n" +
+	"\x16GSGS_ZONE_HANDOVER_REQ\x12\x12\n" +
+	"\x04zone\x18\x01 \x01(\tR\x04zone\x12:\n" +
+	"\n" +
+	"assignment\x18\x02 \x01(\v2\x1a.lamina.cluster.AssignmentR\n" +
+	"assignment\x12\x12\n" +
+	"\x04heir\x18\x03 \x01(\x06R\x04heir\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\rR\x06offset:\x05\xc0\xf3\x18\xbc\a\"T\n" +
+	"\x16GSGS_ZONE_HANDOVER_ACK\x12\x12\n" +
+	"\x04busy\x18\x01 \x01(\bR\x04busy\x12\x12\n" +
+	"\x04part\x18\x02 \x01(\fR\x04part\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"w\n" +
+	"\fZoneHandover\x127\n" +
+	"\vdescription\x18\x01 \x01(\v2\x15.lamina.GSCL_ZONE_NOTR\vdescription\x12\x18\n" +
+	"\arecords\x18\x02 \x01(\fR\arecords\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\fR\x05stateb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescOnce sync.Once
@@ -533,27 +1459,48 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_raw
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_goTypes = []any{
-	(*Assignment)(nil),            // 0: lamina.cluster.Assignment
-	(*GSCS_ZONES_REQ)(nil),        // 1: lamina.cluster.GSCS_ZONES_REQ
-	(*CSGS_ZONES_ACK)(nil),        // 2: lamina.cluster.CSGS_ZONES_ACK
-	(*GSGS_ZONE_SYNC_NOT)(nil),    // 3: lamina.cluster.GSGS_ZONE_SYNC_NOT
-	(*GSGS_ZONE_RESERVE_REQ)(nil), // 4: lamina.cluster.GSGS_ZONE_RESERVE_REQ
-	(*GSGS_ZONE_RESERVE_ACK)(nil), // 5: lamina.cluster.GSGS_ZONE_RESERVE_ACK
-	(*GSGS_ENTITY_NOT)(nil),       // 6: lamina.cluster.GSGS_ENTITY_NOT
-	(*ReportStamp)(nil),           // 7: lamina.cluster.ReportStamp
+	(*Assignment)(nil),             // 0: lamina.cluster.Assignment
+	(*ZoneCopy)(nil),               // 1: lamina.cluster.ZoneCopy
+	(*GSCS_ZONES_REQ)(nil),         // 2: lamina.cluster.GSCS_ZONES_REQ
+	(*CSGS_ZONES_ACK)(nil),         // 3: lamina.cluster.CSGS_ZONES_ACK
+	(*GSGS_ZONE_SYNC_NOT)(nil),     // 4: lamina.cluster.GSGS_ZONE_SYNC_NOT
+	(*ZoneEvent)(nil),              // 5: lamina.cluster.ZoneEvent
+	(*GSGS_ZONE_RESERVE_REQ)(nil),  // 6: lamina.cluster.GSGS_ZONE_RESERVE_REQ
+	(*GSGS_ZONE_RESERVE_ACK)(nil),  // 7: lamina.cluster.GSGS_ZONE_RESERVE_ACK
+	(*GSGS_ENTITY_NOT)(nil),        // 8: lamina.cluster.GSGS_ENTITY_NOT
+	(*Spot)(nil),                   // 9: lamina.cluster.Spot
+	(*GSCS_FIND_COPY_REQ)(nil),     // 10: lamina.cluster.GSCS_FIND_COPY_REQ
+	(*CSGS_FIND_COPY_ACK)(nil),     // 11: lamina.cluster.CSGS_FIND_COPY_ACK
+	(*GSGS_OPEN_COPY_REQ)(nil),     // 12: lamina.cluster.GSGS_OPEN_COPY_REQ
+	(*GSGS_OPEN_COPY_ACK)(nil),     // 13: lamina.cluster.GSGS_OPEN_COPY_ACK
+	(*GSGS_COPY_CLOSED_NOT)(nil),   // 14: lamina.cluster.GSGS_COPY_CLOSED_NOT
+	(*GSGS_TRAVEL_NOT)(nil),        // 15: lamina.cluster.GSGS_TRAVEL_NOT
+	(*GSGS_ZONE_HANDOVER_REQ)(nil), // 16: lamina.cluster.GSGS_ZONE_HANDOVER_REQ
+	(*GSGS_ZONE_HANDOVER_ACK)(nil), // 17: lamina.cluster.GSGS_ZONE_HANDOVER_ACK
+	(*ZoneHandover)(nil),           // 18: lamina.cluster.ZoneHandover
+	(*ReportStamp)(nil),            // 19: lamina.cluster.ReportStamp
+	(*pb.GSCL_ZONE_NOT)(nil),       // 20: lamina.GSCL_ZONE_NOT
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_depIdxs = []int32{
-	7, // 0: lamina.cluster.GSCS_ZONES_REQ.stamp:type_name -> lamina.cluster.ReportStamp
-	0, // 1: lamina.cluster.GSCS_ZONES_REQ.zones:type_name -> lamina.cluster.Assignment
-	0, // 2: lamina.cluster.CSGS_ZONES_ACK.zones:type_name -> lamina.cluster.Assignment
-	0, // 3: lamina.cluster.GSGS_ZONE_SYNC_NOT.assignment:type_name -> lamina.cluster.Assignment
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	19, // 0: lamina.cluster.GSCS_ZONES_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	0,  // 1: lamina.cluster.GSCS_ZONES_REQ.zones:type_name -> lamina.cluster.Assignment
+	1,  // 2: lamina.cluster.GSCS_ZONES_REQ.copies:type_name -> lamina.cluster.ZoneCopy
+	0,  // 3: lamina.cluster.CSGS_ZONES_ACK.zones:type_name -> lamina.cluster.Assignment
+	0,  // 4: lamina.cluster.GSGS_ZONE_SYNC_NOT.assignment:type_name -> lamina.cluster.Assignment
+	20, // 5: lamina.cluster.GSGS_ZONE_SYNC_NOT.description:type_name -> lamina.GSCL_ZONE_NOT
+	5,  // 6: lamina.cluster.GSGS_ZONE_SYNC_NOT.events:type_name -> lamina.cluster.ZoneEvent
+	9,  // 7: lamina.cluster.GSGS_ENTITY_NOT.to:type_name -> lamina.cluster.Spot
+	1,  // 8: lamina.cluster.GSGS_OPEN_COPY_REQ.copy:type_name -> lamina.cluster.ZoneCopy
+	9,  // 9: lamina.cluster.GSGS_TRAVEL_NOT.at:type_name -> lamina.cluster.Spot
+	0,  // 10: lamina.cluster.GSGS_ZONE_HANDOVER_REQ.assignment:type_name -> lamina.cluster.Assignment
+	20, // 11: lamina.cluster.ZoneHandover.description:type_name -> lamina.GSCL_ZONE_NOT
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_init() }
@@ -568,7 +1515,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_ini
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -19,6 +19,20 @@ func (m *Assignment) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetServer()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetPrevious()) {
+		return false
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *ZoneCopy) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetId()) {
+		return false
+	}
 	return true
 }
 
@@ -41,6 +55,16 @@ func (m *GSCS_ZONES_REQ) ValidUTF8() bool {
 		return false
 	}
 	for _, v := range m.GetZones() {
+		if !v.ValidUTF8() {
+			return false
+		}
+	}
+	for _, v := range m.GetTemplates() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
+	for _, v := range m.GetCopies() {
 		if !v.ValidUTF8() {
 			return false
 		}
@@ -82,10 +106,26 @@ func (m *GSGS_ZONE_SYNC_NOT) ValidUTF8() bool {
 	if !m.GetAssignment().ValidUTF8() {
 		return false
 	}
+	if !m.GetDescription().ValidUTF8() {
+		return false
+	}
 	for _, v := range m.GetServers() {
 		if !utf8.ValidString(v) {
 			return false
 		}
+	}
+	for _, v := range m.GetEvents() {
+		if !v.ValidUTF8() {
+			return false
+		}
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *ZoneEvent) ValidUTF8() bool {
+	if m == nil {
+		return true
 	}
 	return true
 }
@@ -134,7 +174,198 @@ func (m *GSGS_ENTITY_NOT) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetZone()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetVariable()) {
+		return false
+	}
 	if !utf8.ValidString(m.GetText()) {
+		return false
+	}
+	if !m.GetTo().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *Spot) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCS_FIND_COPY_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 950, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_FIND_COPY_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSCS_FIND_COPY_REQ) NewAck() *CSGS_FIND_COPY_ACK {
+	return new(CSGS_FIND_COPY_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCS_FIND_COPY_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetName()) {
+		return false
+	}
+	for _, v := range m.GetAvoid() {
+		if !utf8.ValidString(v) {
+			return false
+		}
+	}
+	if !utf8.ValidString(m.GetCode()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetShard()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CSGS_FIND_COPY_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 951, Route: packets.CSGS, Kind: packets.ACK, Name: "CSGS_FIND_COPY_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CSGS_FIND_COPY_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetId()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_OPEN_COPY_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 952, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_OPEN_COPY_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_OPEN_COPY_REQ) NewAck() *GSGS_OPEN_COPY_ACK {
+	return new(GSGS_OPEN_COPY_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_OPEN_COPY_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetCopy().ValidUTF8() {
+		return false
+	}
+	if !utf8.ValidString(m.GetArgs()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetPredecessor()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_OPEN_COPY_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 953, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_OPEN_COPY_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_OPEN_COPY_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_COPY_CLOSED_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 954, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_COPY_CLOSED_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_COPY_CLOSED_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetId()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetSuccessor()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_TRAVEL_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 955, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_TRAVEL_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_TRAVEL_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetFrom()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetTo()) {
+		return false
+	}
+	if !m.GetAt().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ZONE_HANDOVER_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 956, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ZONE_HANDOVER_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_ZONE_HANDOVER_REQ) NewAck() *GSGS_ZONE_HANDOVER_ACK {
+	return new(GSGS_ZONE_HANDOVER_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ZONE_HANDOVER_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetZone()) {
+		return false
+	}
+	if !m.GetAssignment().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ZONE_HANDOVER_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 957, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_ZONE_HANDOVER_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ZONE_HANDOVER_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *ZoneHandover) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetDescription().ValidUTF8() {
 		return false
 	}
 	return true

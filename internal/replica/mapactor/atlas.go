@@ -67,6 +67,7 @@ func (a *Atlas) Map(m scene.Map, start Start) {
 	if a.Kind(m.Name) != nil || m.Capacity > maxGuests {
 		panic(fmt.Sprintf("hostmap: %q needs a name of its own, and a capacity of at most %d", m.Name, maxGuests))
 	}
+	m.ViewLimit = cmp.Or(m.ViewLimit, maxGuests+maxSpawned) // A hosted map is small enough to see whole.
 	a.kinds = append(a.kinds, &Kind{scene.Lay(m), a, start})
 }
 

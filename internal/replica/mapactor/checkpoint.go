@@ -145,7 +145,7 @@ func (k *Kind) avatar(g *pb.GSCL_HOST_ROSTER_NOT_Guest, from Checkpoint) snapsho
 	s := k.NewState(0, k.atlas.classes.Avatars(), k.Spawn, 0)
 	if e := k.find(g, from); e != nil {
 		// An avatar that was saved inside a wall could never move, so it starts at the spawn point.
-		if saved := k.state(e); k.Clear(k.Point(saved.X, saved.Y), k.Point(saved.X, saved.Y)) {
+		if saved := k.state(e); k.Clear(k.Point(saved.X, saved.Y, 0), k.Point(saved.X, saved.Y, 0)) {
 			s = saved
 		} else {
 			s.Values = saved.Values
@@ -159,7 +159,7 @@ func (k *Kind) avatar(g *pb.GSCL_HOST_ROSTER_NOT_Guest, from Checkpoint) snapsho
 // unless the checkpoint has the avatar in that gate.
 func (k *Kind) Pass(g *pb.GSCL_HOST_ROSTER_NOT_Guest, from Checkpoint, name string) (to string, avatar *pb.MapEntity, err error) {
 	s := k.avatar(g, from)
-	gate, err := k.GateAt(name, k.Point(s.X, s.Y))
+	gate, err := k.GateAt(name, k.Point(s.X, s.Y, 0))
 	if err != nil {
 		return "", nil, err
 	}

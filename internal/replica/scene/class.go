@@ -2,7 +2,7 @@ package scene
 
 import (
 	"fmt"
-	"hash/fnv"
+	"math"
 	"slices"
 
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
@@ -29,6 +29,8 @@ type Class struct {
 	Name      string
 	Variables []*Variable
 	Wire      snapshot.Class
+	// Facing and Speed are among the variables, or nil if the class has none.
+	Facing, Speed *Variable
 }
 
 // Number declares a variable whose values are rounded to multiples of precision.
@@ -37,6 +39,24 @@ func (c *Class) Number(name string, precision float64, writer Writer, audience A
 		panic(fmt.Sprintf("the precision of %q must be above zero", name))
 	}
 	return c.declare(name, precision, writer, audience)
+}
+
+// facingSteps is how many directions an entity can face.
+const facingSteps = 256
+
+// AddFacing declares the variable "facing", in radians.
+func (c *Class) AddFacing() *Variable {
+	c.Facing = c.Number("facing", 2*math.Pi/facingSteps, Server, Everyone)
+	return c.Facing
+}
+
+// AddSpeed declares the variable "speed", in units a second.
+func (c *Class) AddSpeed(writer Writer) *Variable {
+	if writer == Client {
+		panic("a client cannot be the writer of a speed")
+	}
+	c.Speed = c.Number("speed", 1.0/64, writer, Everyone)
+	return c.Speed
 }
 
 // Text declares a variable that holds text.
@@ -70,13 +90,4 @@ func (c *Class) Variable(name string) *Variable {
 		return c.Variables[i]
 	}
 	return nil
-}
-
-// Schema is equal for two classes whose values mean the same.
-func (c *Class) Schema() uint64 {
-	sum := fnv.New64a()
-	for _, v := range c.Variables {
-		_, _ = fmt.Fprintln(sum, v.Name, v.Precision)
-	}
-	return sum.Sum64()
 }

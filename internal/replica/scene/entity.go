@@ -43,20 +43,35 @@ func (e *Entity) Local() bool { return e.wire.Local }
 func (e *Entity) State() *snapshot.State { return &e.wire.State }
 
 // Position returns where it stands.
-func (e *Entity) Position() Point { return e.scene.Point(e.wire.X, e.wire.Y) }
+func (e *Entity) Position() Point { return e.scene.Point(e.wire.X, e.wire.Y, e.wire.Z) }
 
 // Distance returns how far it is from another entity of its scene.
 func (e *Entity) Distance(other *Entity) float64 {
-	return math.Sqrt(float64(e.wire.Distance2(other.wire.X, other.wire.Y))) * e.scene.Precision
+	return math.Sqrt(float64(e.wire.Distance2(other.wire.X, other.wire.Y, other.wire.Z))) * e.scene.Precision
 }
 
 // MoveTo puts it at the nearest point within the map, whatever is in the way.
 // An avatar's client is made to continue from there.
-func (e *Entity) MoveTo(p Point) { e.Place(e.scene.Steps(p.X), e.scene.Steps(p.Y)) }
+func (e *Entity) MoveTo(p Point) { e.Place(e.scene.At(e.scene.OnFloor(p))) }
+
+// Speed returns the fastest that it may move in a second.
+func (e *Entity) Speed() float64 {
+	if v := e.Class().Speed; v != nil {
+		return max(v.Number(e), 0)
+	}
+	return e.scene.Speed
+}
+
+// Face turns it towards a direction, if its class has a facing.
+func (e *Entity) Face(radians float64) {
+	if v := e.Class().Facing; v != nil {
+		e.Store(v.Index, snapshot.Value{Number: snapshot.Steps(radians, v.Precision) & (facingSteps - 1)})
+	}
+}
 
 // Place is MoveTo for a position in steps.
-func (e *Entity) Place(x, y int32) {
-	e.scene.source.Move(e.wire, x, y)
+func (e *Entity) Place(x, y, z int32) {
+	e.scene.source.Move(e.wire, x, y, z)
 	if e.viewer != nil {
 		e.viewer.correct()
 	}

@@ -31,11 +31,7 @@ type Scene struct {
 
 // New returns an empty scene, which can hold maxSpawned entities besides its avatars.
 func New(m *Layout, classes Classes, maxSpawned int) *Scene {
-	format := &snapshot.Format{Width: m.Steps(m.Width), Height: m.Steps(m.Height)}
-	for _, class := range classes {
-		format.Classes = append(format.Classes, &class.Wire)
-	}
-	source := snapshot.NewSource(format, m.Steps(m.Sight))
+	source := snapshot.NewSource(m.Format(classes), m.Steps(m.Sight))
 	return &Scene{Layout: m, classes: classes, maxSpawned: maxSpawned, source: source, byID: map[uint64]*Entity{}}
 }
 
@@ -97,15 +93,16 @@ func (s *Scene) All(class *Class, yield func(*Entity) bool) {
 
 // Near returns the entities of a class within radius of a point, nearest first. The next call reuses the slice.
 func (s *Scene) Near(class *Class, p Point, radius float64) []*Entity {
-	x, y := s.Steps(p.X), s.Steps(p.Y)
+	x, y, z := s.At(p)
+	reach := s.Steps(radius)
 	s.found = s.found[:0]
-	s.source.Near(x, y, s.Steps(radius), func(e *snapshot.Entity) bool {
-		if e.Class == &class.Wire {
+	s.source.Near(x, y, reach, func(e *snapshot.Entity) bool {
+		if e.Class == &class.Wire && e.Distance2(x, y, z) <= int64(reach)*int64(reach) {
 			s.found = append(s.found, e.Host.(*Entity))
 		}
 		return true
 	})
-	slices.SortFunc(s.found, func(a, b *Entity) int { return cmp.Compare(a.wire.Distance2(x, y), b.wire.Distance2(x, y)) })
+	slices.SortFunc(s.found, func(a, b *Entity) int { return cmp.Compare(a.wire.Distance2(x, y, z), b.wire.Distance2(x, y, z)) })
 	return s.found
 }
 

@@ -35,7 +35,7 @@ type Stride struct {
 
 // Start begins a new view, in which the client is sent everything around its avatar again.
 func (v *Viewer) Start(view uint32, avatar *Entity) {
-	*v = Viewer{View: view, Stride: v.Stride, scene: avatar.scene, view: snapshot.View{Eye: avatar.wire}}
+	*v = Viewer{View: view, Stride: v.Stride, scene: avatar.scene, view: snapshot.View{Eye: avatar.wire, Limit: avatar.scene.ViewLimit}}
 	avatar.viewer = v
 }
 
@@ -49,6 +49,9 @@ func (v *Viewer) Snapshot(s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
 	return s.Seq != 0
 }
 
+// SetFriends names the players whose entities are the last to leave the view in a crowd. It keeps the slice.
+func (v *Viewer) SetFriends(players []int64) { v.view.Friends = players }
+
 // correct makes the client start again from where the avatar is.
 func (v *Viewer) correct() {
 	v.corrections++
@@ -61,6 +64,9 @@ func (v *Viewer) Input(now time.Time, in *pb.CLGS_INPUT_NOT) (moved, refused boo
 		return false, false
 	}
 	v.view.Ack(in.Ack)
+	if in.Facing != 0 {
+		v.view.Eye.Host.(*Entity).Face(float64(in.Facing-1) * 2 * math.Pi / facingSteps)
+	}
 	if in.Input <= v.input {
 		return false, false
 	}
@@ -76,18 +82,23 @@ func (v *Viewer) Input(now time.Time, in *pb.CLGS_INPUT_NOT) (moved, refused boo
 
 // walk follows waypoints up to the first that is too far, out of bounds or behind a wall.
 func (v *Viewer) walk(now time.Time, path []uint32) (moved, refused bool) {
-	m, avatar, s, speed := v.scene, v.view.Eye, &v.Stride, v.scene.Speed*speedMargin
+	m, avatar, s, speed := v.scene, v.view.Eye, &v.Stride, v.view.Eye.Host.(*Entity).Speed()*speedMargin
 	s.reach, s.reachAt = min(s.reach+speed*now.Sub(s.reachAt).Seconds(), speed*maxSavedUp.Seconds()), now
 	for ; len(path) >= 2; path = path[2:] {
 		x, y := int32(min(path[0], 2*maxSteps)), int32(min(path[1], 2*maxSteps))
-		from, to := m.Point(avatar.X, avatar.Y), m.Point(x, y)
-		length := math.Hypot(to.X-from.X, to.Y-from.Y)
-		if length > s.reach || !m.Clear(from, to) {
+		from, to := m.Point(avatar.X, avatar.Y, avatar.Z), m.Point(x, y, 0)
+		// A slope is no slower than level ground.
+		length, open := math.Hypot(to.X-from.X, to.Y-from.Y), false
+		if length <= s.reach {
+			to.Z, open = m.walk(from, to.X, to.Y)
+		}
+		if !open {
 			v.correct()
 			return moved, true
 		}
 		s.reach -= length
-		m.source.Move(avatar, x, y)
+		_, _, z := m.At(to)
+		m.source.Move(avatar, x, y, z)
 		moved = true
 	}
 	return moved, false

@@ -66,6 +66,16 @@ func Register(shard *engine.Shard, cfg settings.Party) {
 // RosterOf returns the roster of the turn's player. Do not change it.
 func RosterOf(t *user.Turn) *clusterpb.CSGS_ROSTER_NOT { return user.StateIn[member](t).roster }
 
+// MembersOf returns the members of the party of any player on the shard, as far as that is known. It never waits. Do not change the result.
+func MembersOf(t *user.Turn, player int64) []int64 {
+	for _, f := range builtin.Turn(t).Features() {
+		if feature, ok := f.Typed.(*user.Feature[member]); ok && feature.Peek(player) != nil {
+			return feature.Peek(player).roster.Members
+		}
+	}
+	return nil
+}
+
 func (p *parties) load(t *user.Turn) (*member, error) {
 	standing, err := user.Await(t, procs.PartyStanding{PlayerID: t.Player()})
 	if err != nil {

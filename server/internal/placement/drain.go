@@ -98,7 +98,7 @@ func (p *Placement) evacuate(t *user.Turn) error {
 	}
 	start := t.Now()
 	p.awaitMoves(t, start)
-	p.drained.Wait(t, p.cfg.DrainTimeout-t.Now().Sub(start), func() bool { return !p.shard.Actors.Moving() })
+	p.drained.Wait(t, p.cfg.DrainTimeout-t.Now().Sub(start), func() bool { return !p.shard.Actors.Moving() && p.movingZones() == 0 })
 	p.awaitRooms(t, start)
 	return nil
 }

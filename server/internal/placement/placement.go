@@ -22,22 +22,23 @@ const tickPause = 100 * time.Millisecond
 
 // Placement is the feature on one shard.
 type Placement struct {
-	shard   *engine.Shard
-	cfg     settings.Server
-	first   *Placement   // the first shard's, which alone has the login queue and decides the server's state
-	all     []*Placement // of every shard; only the first shard has it
-	queue   loginQueue
-	sent    map[int64]time.Time // when a drain redirected each player
-	movedAt time.Time           // when the last of them left
-	drained user.Signal         // raised after each step of a drain
-	rooms   hostedRooms
-	reports reports.Sender
+	shard       *engine.Shard
+	cfg         settings.Server
+	first       *Placement   // the first shard's, which alone has the login queue and decides the server's state
+	all         []*Placement // of every shard; only the first shard has it
+	queue       loginQueue
+	sent        map[int64]time.Time // when a drain redirected each player
+	movedAt     time.Time           // when the last of them left
+	drained     user.Signal         // raised after each step of a drain
+	rooms       []*hostedRooms
+	movingZones func() int
+	reports     reports.Sender
 }
 
 // Register adds the feature to each shard, and returns it by shard.
 func Register(first *engine.Shard, cfg settings.Server) (all []*Placement) {
 	for _, shard := range first.Shards() {
-		p := &Placement{shard: shard, cfg: cfg, sent: map[int64]time.Time{}}
+		p := &Placement{shard: shard, cfg: cfg, sent: map[int64]time.Time{}, movingZones: func() int { return 0 }}
 		all = append(all, p)
 		p.first = all[0]
 		p.first.all = all

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
-// Rooms is the rooms that live on one shard. They cannot move, so a drain waits for them.
+// Rooms is the rooms or the instances that live on one shard. They cannot move, so a drain waits for them.
 type Rooms interface {
 	Count() int
 	// AwaitNone parks the turn until no room is left, for at most timeout.
@@ -18,9 +19,10 @@ type Rooms interface {
 	EndAll(t *user.Turn, stopping bool)
 }
 
-// hostedRooms tracks one shard's rooms during a drain.
+// hostedRooms tracks one shard's rooms of one sort during a drain.
 type hostedRooms struct {
-	Rooms    // nil if the game has none
+	Rooms
+	sort     string // as messages name them
 	patience time.Duration
 	deadline time.Time // zero unless the server drains
 	cutShort int       // since the server was last active
@@ -28,17 +30,23 @@ type hostedRooms struct {
 
 // WaitFor makes a drain wait up to patience for this shard's rooms to finish.
 func (p *Placement) WaitFor(rooms Rooms, patience time.Duration) {
-	p.rooms = hostedRooms{Rooms: rooms, patience: patience}
+	p.rooms = append(p.rooms, &hostedRooms{Rooms: rooms, sort: "rooms", patience: patience})
 }
 
-// countRoomsAndActors returns, on the first shard, how many of both the whole server has.
+// WaitForWorld is WaitFor for the instances of the world. A drain also waits while moving counts zones that are on their way to other servers.
+func (p *Placement) WaitForWorld(instances Rooms, patience time.Duration, moving func() int) {
+	p.rooms, p.movingZones = append(p.rooms, &hostedRooms{Rooms: instances, sort: "instances", patience: patience}), moving
+}
+
+// countRoomsAndActors returns, on the first shard, how many of both the whole server has. Zones that have yet to move count too.
 func (p *Placement) countRoomsAndActors(t *user.Turn) (n int) {
 	for _, other := range p.all {
 		n += engine.On(builtin.Turn(t), other.shard, func() int {
-			if other.rooms.Rooms == nil {
-				return other.shard.Actors.Count()
+			count := other.shard.Actors.Count() + other.movingZones()
+			for _, r := range other.rooms {
+				count += r.Count()
 			}
-			return other.shard.Actors.Count() + other.rooms.Count()
+			return count
 		})
 	}
 	return n
@@ -46,31 +54,30 @@ func (p *Placement) countRoomsAndActors(t *user.Turn) (n int) {
 
 // limitRooms ends the shard's rooms when their time is up, and nothing else holds up the drain.
 func (p *Placement) limitRooms(t *user.Turn) {
-	switch r, self := &p.rooms, p.shard.Cluster.Self(); {
-	case r.Rooms == nil:
-	case self.State == user.Active:
-		r.deadline, r.cutShort = time.Time{}, 0
-	case self.State == user.Passive:
-		r.deadline = time.Time{}
-	case r.deadline.IsZero():
-		r.deadline = t.Now().Add(r.patience)
-	case self.Players == 0 && !t.Now().Before(r.deadline):
-		r.end(t, false)
+	for _, r := range p.rooms {
+		switch self := p.shard.Cluster.Self(); {
+		case self.State == user.Active:
+			r.deadline, r.cutShort = time.Time{}, 0
+		case self.State == user.Passive:
+			r.deadline = time.Time{}
+		case r.deadline.IsZero():
+			r.deadline = t.Now().Add(r.patience)
+		case self.Players == 0 && !t.Now().Before(r.deadline):
+			r.end(t, false)
+		}
 	}
 }
 
 // awaitRooms lets the shard's rooms finish within the time of a stop, and ends the rest.
 func (p *Placement) awaitRooms(t *user.Turn, start time.Time) {
-	r := &p.rooms
-	if r.Rooms == nil {
-		return
+	for _, r := range p.rooms {
+		end := start.Add(min(r.patience, p.cfg.DrainTimeout))
+		if n := r.Count(); n > 0 && t.Now().Before(end) {
+			t.Log().Info().Int(r.sort, n).Stringer("at_most", end.Sub(t.Now()).Round(time.Second)).Msg("waiting for " + r.sort + " to finish")
+			r.AwaitNone(t, end.Sub(t.Now()))
+		}
+		r.end(t, true)
 	}
-	end := start.Add(min(r.patience, p.cfg.DrainTimeout))
-	if n := r.Count(); n > 0 && t.Now().Before(end) {
-		t.Log().Info().Int("rooms", n).Stringer("at_most", end.Sub(t.Now()).Round(time.Second)).Msg("waiting for rooms to finish")
-		r.AwaitNone(t, end.Sub(t.Now()))
-	}
-	r.end(t, true)
 }
 
 func (r *hostedRooms) end(t *user.Turn, stopping bool) {
@@ -82,13 +89,15 @@ func (r *hostedRooms) end(t *user.Turn, stopping bool) {
 
 // CutShort fails if the server's last drain or stop had to end rooms. Call it on the
 // first shard's feature, once the user layer has stopped.
-func (p *Placement) CutShort() error {
-	var n int
-	for _, other := range p.all {
-		n += other.rooms.cutShort
+func (p *Placement) CutShort() (err error) {
+	for i, r := range p.rooms {
+		var n int
+		for _, other := range p.all {
+			n += other.rooms[i].cutShort
+		}
+		if n > 0 {
+			err = errors.Join(err, fmt.Errorf("%s cut short: %d had not finished within rooms.drain_timeout or server.drain_timeout", r.sort, n))
+		}
 	}
-	if n == 0 {
-		return nil
-	}
-	return fmt.Errorf("rooms cut short: %d had not finished within rooms.drain_timeout or server.drain_timeout", n)
+	return err
 }

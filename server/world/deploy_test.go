@@ -1,0 +1,121 @@
+package world_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	client "github.com/lamina-mmo/lamina/client/world"
+	echo "github.com/lamina-mmo/lamina/game/pb"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server"
+)
+
+func addVersion2(s *ct.Local) *ct.LocalServer {
+	defer s.Advance(time.Second)
+	return s.AddServerOf(func(game *server.Game) { game.World = version(2) })
+}
+
+func ids(entities []client.Entity) (all []uint64) {
+	for _, e := range entities {
+		all = append(all, e.ID)
+	}
+	return all
+}
+
+func TestADrainMovesAZoneWithItsEntities(t *testing.T) {
+	for zone, keeps := range map[string]bool{"farm": true, "den": false} {
+		t.Run(zone, func(t *testing.T) {
+			s := start(t)
+			s.Exec(t, `CREATE TABLE stored (server text)`)
+			next := addVersion2(s)
+			bob := enterOn(s, next, "Bob")
+			bob.goTo(zone)
+			bob.do("spawn 2 3")
+			s.Advance(5 * time.Second)
+			pet, wolves := bob.pets()[0], ids(bob.all("wolf"))
+			ct.Call(bob.Player, &pb.CLGS_VARIABLE_REQ{Entity: pet.ID, Variable: "label", Text: "Rex"})
+			slow := &echo.CLGS_ECHO_REQ{Payload: []byte("store 2")}
+			seq := bob.Send(slow)
+			s.Advance(100 * time.Millisecond)
+
+			s.Stop()
+			_, err := ct.Answer(bob.Player, seq, slow)
+			want(t, "the request that was under way", fmt.Sprint(err, s.Int(t, `SELECT count(*) FROM stored`)), "<nil> 1")
+			want(t, "the authority", bob.do("where"), next.ID)
+			if pets := bob.pets(); len(pets) != 1 || pets[0].ID != pet.ID || pets[0].X != 2 || pets[0].Text("label") != "Rex" {
+				t.Errorf("Bob sees the pets %+v", pets)
+			}
+			now := ids(bob.all("wolf"))
+			want(t, "wolves", len(now), 1)
+			want(t, "it is the same wolf", now[0] == wolves[0], keeps)
+			var ticks int
+			_, _ = fmt.Sscan(bob.do("ticks"), &ticks)
+			want(t, "the state has moved", ticks > 140, keeps)
+		})
+	}
+}
+
+func TestADrainMovesAnOverflowCopy(t *testing.T) {
+	s, second := startTwo(t, "server.move_timeout=1s")
+	enter(s, "Ann").goTo("market")
+	enter(s, "Bob").goTo("market")
+	before := enterOn(s, second, "Cat").goTo("market")
+	dan := enter(s, "Dan")
+	want(t, "Dan's copy", dan.goTo("market"), before)
+	dan.do("spawn 2 3")
+	s.Advance(200 * time.Millisecond)
+	pets := ids(dan.pets())
+
+	second.Stop()
+	after := dan.do("id")
+	want(t, "the copy has moved", strings.HasPrefix(after, "market#") && strings.HasSuffix(after, "@"+s.ID), true)
+	want(t, "the pets", fmt.Sprint(ids(dan.pets())), fmt.Sprint(pets))
+	want(t, "Dan's place", dan.place(), "market 1 1")
+}
+
+func TestVersionsWithDifferentVariablesPlayTogether(t *testing.T) {
+	s := start(t)
+	next := addVersion2(s)
+	ann, bob := enter(s, "Ann"), enterOn(s, next, "Bob")
+	bob.do("reward 7 3") // The authority has version 1.
+	s.Advance(300 * time.Millisecond)
+	want(t, "Bob, as Ann sees him", ann.avatarOf(bob).Text("name"), "Bob")
+	want(t, "Ann, as Bob sees her", bob.avatarOf(ann).Text("name"), "Ann")
+	want(t, "Bob's gold", bob.avatarOf(bob).Number("gold"), 7)
+
+	formParty(bob, ann)
+	want(t, "Ann's instance", bob.goTo("crypt"), ann.goTo("crypt")) // Its authority has version 2.
+	ann.do("reward 4 3")
+	ann.do("mana 9")
+	s.Advance(300 * time.Millisecond)
+	want(t, "Ann's gold", ann.avatarOf(ann).Number("gold"), 4)
+	want(t, "her mana, as Bob sees it", bob.avatarOf(ann).Number("mana"), 9)
+
+	ann.Player = next.Resume(ann.Player)
+	ann.enter()
+	own := ann.avatarOf(ann)
+	want(t, "her variables on the new version", fmt.Sprint(own.Number("gold"), own.Number("mana"), ann.feed.Zone().Zone), "4 9crypt")
+}
+
+func TestAfterACrashAnAvatarWalksOnFromWhereItWasSeen(t *testing.T) {
+	for seen, place := range map[float64]string{25: "town 25 10", 95: "town 10 10"} {
+		t.Run(place, func(t *testing.T) {
+			s, second := startTwo(t)
+			ann := enterOn(s, second, "Ann")
+			s.Advance(6 * time.Second)
+			second.Kill()
+			s.Advance(4 * time.Second)
+			ann.Player = s.Resume(ann.Player)
+			ct.Call(ann.Player, &pb.CLGS_WORLD_ENTER_REQ{LastSeen: &pb.LastSeen{Zone: "town", X: seen, Y: 10}})
+			want(t, "the place", ann.place(), place)
+
+			ct.Call(ann.Player, &pb.CLGS_LOGOUT_REQ{})
+			ann = login(s, "Ann")
+			ct.Call(ann.Player, &pb.CLGS_WORLD_ENTER_REQ{LastSeen: &pb.LastSeen{Zone: "town", X: 20, Y: 20}})
+			want(t, "the place after an ordinary login", ann.place(), place)
+		})
+	}
+}

@@ -1,0 +1,243 @@
+package world
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+// This file moves a zone with its entities from a server that drains. The old authority stops taking work, lets
+// its turns end, and packs what it has spawned. The new one fetches that before it claims the zone and starts.
+
+const (
+	// handoverTime is how long the old authority's turns may take to end, and the new one to fetch the zone.
+	handoverTime = 15 * time.Second
+	// overlapTime is how long the old authority still shows its entities after that, so that clients see no gap.
+	overlapTime       = 500 * time.Millisecond
+	handoverPartBytes = 256 << 10
+)
+
+var errNoHandover = packets.Errorf(packets.NotFound, "this server has nothing to hand over")
+
+type handing struct {
+	leaveBy  time.Time // zero unless the zone is leaving this shard
+	handover *handover // from when it is packed until nobody can ask for it any more
+	kept     any       // the game's state; see [Zone.Keep]
+
+	inherited     *clusterpb.ZoneHandover // from when it has come until the zone has started
+	inheritedTerm int64                   // the latest term in which this shard has asked for one
+	startErr      error
+}
+
+type handover struct {
+	bytes    []byte
+	heir     uint64
+	forgetAt time.Time
+	fetched  bool
+}
+
+// Keep makes state move with the zone, when a drain takes that to another server. Call it in the zone's start function, with a
+// pointer to a value that encoding/json can write. Such a state names entities by their ids.
+//
+// If the zone has just been moved, Keep fills in state and reports true. The entities are then in place, and should not be spawned again.
+// If the start function does not call Keep, the entities that it spawns replace the moved ones of their classes, and the others stay.
+func (z *Zone) Keep(t *user.Turn, state any) (moved bool) {
+	if z.term == 0 || z.started {
+		panic("world: only a zone's start function can call Keep")
+	}
+	if _, err := json.Marshal(state); err != nil || reflect.TypeOf(state).Kind() != reflect.Pointer {
+		panic(fmt.Sprintf("world: Keep needs a pointer to a value that encoding/json can write, not a %T (%v)", state, err))
+	}
+	z.kept = state
+	if len(z.inherited.GetState()) > 0 {
+		// The fields that do fit are filled in all the same.
+		if err := json.Unmarshal(z.inherited.State, state); err != nil {
+			t.Log().Error().Err(err).Msg("the state that has moved with the zone does not fit this version of the game")
+		}
+	}
+	return z.inherited != nil
+}
+
+func (z *Zone) leaving() bool { return !z.leaveBy.IsZero() }
+
+func (z *Zone) beginLeaving() {
+	if z.term != 0 && !z.leaving() && !z.fenced && !z.closing {
+		z.leaveBy, z.handover = z.world.shard.Clock().Now().Add(handoverTime), nil
+	}
+}
+
+// handOver answers the zone's next authority.
+func (w *World) handOver(t *user.Turn, req *clusterpb.GSGS_ZONE_HANDOVER_REQ) (*clusterpb.GSGS_ZONE_HANDOVER_ACK, error) {
+	z := w.zone(req.Zone)
+	if z == nil {
+		return nil, errNoHandover
+	}
+	if z.isCopy() {
+		z.beginLeaving()
+	} else {
+		z.learn(req.Assignment)
+	}
+	if z.leaving() && z.handover == nil {
+		if !z.changed.Wait(builtin.Turn(t), time.Second, func() bool { return z.turns == 0 && len(z.unpaid) == 0 }) {
+			return &clusterpb.GSGS_ZONE_HANDOVER_ACK{Busy: true}, nil
+		}
+		if z.leaving() && z.handover == nil && !z.deposed() {
+			z.handover = &handover{bytes: z.pack(t), heir: req.Heir, forgetAt: z.leaveBy}
+		}
+	}
+	// A second process must not get the entities too, since the first may have let players take them.
+	h := z.handover
+	if h == nil || h.heir != req.Heir {
+		return nil, errNoHandover
+	}
+	rest := h.bytes[min(int(req.Offset), len(h.bytes)):]
+	ack := &clusterpb.GSGS_ZONE_HANDOVER_ACK{Part: rest[:min(len(rest), handoverPartBytes)], More: len(rest) > handoverPartBytes}
+	if !ack.More && !h.fetched && z.leaving() {
+		h.fetched, z.leaveBy = true, t.Now().Add(overlapTime)
+	}
+	return ack, nil
+}
+
+func (z *Zone) pack(t *user.Turn) []byte {
+	spawned := snapshot.NewSource(z.scene.Source().Format(), z.layout.Steps(z.Map.Sight))
+	for e := range z.all(nil) {
+		if e.body.Local() && e.traveller == nil {
+			spawned.Add(*e.body.State(), true)
+		}
+	}
+	packed := &clusterpb.ZoneHandover{Description: z.own.description}
+	packed.Records, _ = new(snapshot.View).Encode(spawned, nil, math.MaxInt)
+	if z.kept != nil {
+		var err error
+		if packed.State, err = json.Marshal(z.kept); err != nil {
+			t.Log().Error().Err(err).Str("zone", z.ID()).Msg("the state that the zone keeps cannot move with it")
+		}
+	}
+	bytes, _ := packed.MarshalVT() // It cannot fail.
+	return bytes
+}
+
+func (z *Zone) tendHandover(t *user.Turn) {
+	if z.leaving() && t.Now().After(z.leaveBy) && !z.isCopy() {
+		if z.handover == nil || !z.handover.fetched {
+			z.lose(t, errors.New("its next server has not fetched it in time"))
+		}
+		z.leaveBy = time.Time{}
+		z.removeSpawned()
+	}
+	if z.handover != nil && t.Now().After(z.handover.forgetAt) && !z.leaving() {
+		z.handover = nil
+	}
+}
+
+func (z *Zone) lose(t *user.Turn, why error) {
+	z.world.metrics.failedMoves.Inc()
+	t.Log().Warn().Err(why).Str("zone", z.ID()).Msg("a zone's entities did not move with it")
+}
+
+// fetchHandover gets what the previous authority has left, once in a term.
+func (z *Zone) fetchHandover(t *user.Turn, previous, id string) {
+	if z.inheritedTerm == z.term {
+		return // An earlier start has failed.
+	}
+	z.inherited, z.inheritedTerm = nil, z.term
+	if previous == "" {
+		return
+	}
+	req := &clusterpb.GSGS_ZONE_HANDOVER_REQ{Zone: id, Assignment: z.assignment, Heir: z.world.shard.Rand().Uint64()}
+	var bytes []byte
+	err := errors.New("one of its turns has not ended in time")
+	for end := t.Now().Add(handoverTime); t.Now().Before(end) && z.world.shard.Cluster.IsShard(previous); {
+		req.Offset = uint32(len(bytes))
+		ack, failure := user.Ask(t, user.Server(previous).ReadOnly(), req)
+		if err = cmp.Or(failure, err); packets.CodeOf(failure) == packets.NotFound {
+			break
+		} else if failure != nil {
+			user.Sleep(t, tendPause)
+			continue
+		}
+		bytes = append(bytes, ack.Part...)
+		if !ack.Busy && !ack.More {
+			inherited := new(clusterpb.ZoneHandover)
+			if err = inherited.UnmarshalVT(bytes); err != nil {
+				break
+			}
+			z.inherited = inherited
+			return
+		}
+	}
+	z.lose(t, err)
+}
+
+// unpack adds the entities that were handed over, and returns them.
+func (z *Zone) unpack(t *user.Turn) (carried []*Entity) {
+	if z.inherited == nil {
+		return nil
+	}
+	d := z.world.newDialect(z.area, z.inherited.Description)
+	replica := snapshot.Replica{Format: d.format}
+	if _, err := replica.Apply(1, z.inherited.Records); err != nil {
+		z.lose(t, err)
+		return nil
+	}
+	for c := range replica.All {
+		if state, known := d.state(&c.State); known {
+			carried = append(carried, z.add(state, t.Shard()))
+		}
+	}
+	return carried
+}
+
+// settle follows the start function. One that has not called Keep has built the zone afresh, so what it has spawned replaces the moved entities of those classes.
+func (z *Zone) settle(carried []*Entity) {
+	if z.inherited != nil {
+		z.world.metrics.moves.Inc()
+	}
+	z.inherited = nil
+	if z.kept != nil || len(carried) == 0 {
+		return
+	}
+	surplus := map[*Class]int{}
+	for e := range z.all(nil) {
+		surplus[e.class]++
+	}
+	for _, e := range carried {
+		if e.Exists() {
+			surplus[e.class]--
+		}
+	}
+	for _, e := range carried {
+		if surplus[e.class] > 0 {
+			z.remove(e)
+		}
+	}
+}
+
+// movingZones counts the zones and overflow copies that a drain has yet to hand to other servers.
+func (w *World) movingZones() (n int) {
+	now, nodes := w.shard.Clock().Now(), w.shard.Cluster.Nodes()
+	hasLeader := slices.ContainsFunc(nodes, func(n cluster.Node) bool { return n.Term != 0 && n.State != user.Dead })
+	hasActive := slices.ContainsFunc(nodes, func(n cluster.Node) bool { return !n.Center && n.State == user.Active })
+	// The other servers may run a version of the game that lacks the zone.
+	canMove := hasLeader && hasActive && (w.drainingSince.IsZero() || now.Sub(w.drainingSince) < handoverTime)
+	for _, z := range w.opened {
+		switch {
+		case z.term == 0 || z.template != nil:
+		case z.leaving() && (z.isCopy() || w.shard.Cluster.IsShard(z.assignment.Server)), z.inCharge() && canMove:
+			n++
+		}
+	}
+	return n
+}

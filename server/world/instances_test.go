@@ -1,0 +1,147 @@
+package world_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+// startTwo returns a cluster with a second server. The first runs every zone.
+func startTwo(t *testing.T, settings ...string) (*ct.Local, *ct.LocalServer) {
+	t.Parallel()
+	s := ct.StartLocal(t, ct.Options{Set: settings})
+	s.Exec(t, `CREATE TABLE notes (note text)`)
+	second := s.AddServer()
+	s.Advance(time.Second)
+	return s, second
+}
+
+func noted(t *testing.T, s *ct.Local, note string) int64 {
+	return s.Int(t, `SELECT count(*) FROM notes WHERE note = $1`, note)
+}
+
+func formParty(leader, other *player) {
+	ct.Call(leader.Player, &pb.CLGS_PARTY_INVITE_REQ{Name: other.Name})
+	ct.Call(other.Player, &pb.CLGS_PARTY_JOIN_REQ{PartyId: ct.Push[pb.GSCL_PARTY_INVITE_NOT](other.Player).PartyId})
+	leader.server.Advance(100 * time.Millisecond)
+}
+
+func TestAPartySharesAnInstanceThatNobodyElseCanEnter(t *testing.T) {
+	s, second := startTwo(t)
+	ann, bob, cat := enter(s, "Ann"), enterOn(s, second, "Bob"), enter(s, "Cat")
+	formParty(ann, bob)
+	crypt := ann.goTo("crypt")
+	want(t, "Bob's instance", bob.goTo("crypt"), crypt)
+	s.Advance(200 * time.Millisecond)
+	want(t, "Ann, as Bob sees her", bob.avatarOf(ann).Text("name"), "Ann")
+	want(t, "the zone that Bob's client is told of", bob.feed.Zone().Zone+" "+bob.feed.Zone().Instance, "crypt "+crypt)
+
+	want(t, "Cat, by its id", cat.goTo(crypt), "FORBIDDEN")
+	own := cat.goTo("crypt")
+	want(t, "Cat has an instance of her own", strings.HasPrefix(own, "crypt#") && own != crypt, true)
+	ct.Call(cat.Player, &pb.CLGS_LOGOUT_REQ{})
+	s.Exec(t, `UPDATE lamina.avatars SET zone = $1 WHERE player_id = $2`, crypt, cat.ID)
+	want(t, "Cat, by a saved position", enter(s, "Cat").place(), "den 7 7")
+
+	ct.Call(bob.Player, &pb.CLGS_LOGOUT_REQ{})
+	bob = enterOn(s, second, "Bob")
+	want(t, "Bob, by his saved position", bob.do("id"), crypt)
+	ann.do(fmt.Sprint("expel ", bob.ID))
+	s.Advance(time.Second)
+	want(t, "Bob's place once he is expelled", bob.place(), "den 7 7")
+	want(t, "his next try", bob.goTo("crypt"), "FORBIDDEN")
+}
+
+func TestAnInstanceForAListOfPlayers(t *testing.T) {
+	s, second := startTwo(t)
+	ann, bob, cat := enter(s, "Ann"), enterOn(s, second, "Bob"), enter(s, "Cat")
+	want(t, "an instance whose start fails", ann.say("open broken", bob.ID), "BROKEN")
+	want(t, "opening", ann.say("open hard", bob.ID), "")
+	crypt := ann.do("id")
+	want(t, "Bob and Cat", bob.goTo(crypt)+" "+cat.goTo(crypt), crypt+" FORBIDDEN")
+	want(t, "the arguments", bob.do("args"), "hard")
+
+	ann.do("close 1")
+	s.Advance(2 * time.Second)
+	want(t, "their places", ann.place()+", "+bob.place(), "den 7 7, den 7 7")
+	want(t, "closings", noted(t, s, "game"), 1)
+	want(t, "going back", bob.goTo(crypt), packets.NotFound)
+}
+
+func TestAnEmptyInstanceCloses(t *testing.T) {
+	s, _ := startTwo(t)
+	ann := enter(s, "Ann")
+	crypt := ann.goTo("crypt")
+	ann.goTo("town")
+	s.Advance(50 * time.Second)
+	want(t, "the instance before its time", ann.goTo("crypt"), crypt)
+	var ticks int
+	_, _ = fmt.Sscan(ann.do("ticks"), &ticks)
+	want(t, "it has stood still meanwhile", ticks < 20, true)
+
+	ct.Call(ann.Player, &pb.CLGS_LOGOUT_REQ{})
+	s.Advance(59 * time.Second)
+	want(t, "closings before its time", noted(t, s, "empty"), 0)
+	s.Advance(2 * time.Second)
+	want(t, "closings", noted(t, s, "empty"), 1)
+	ann = enter(s, "Ann")
+	want(t, "Ann's place", ann.place(), "den 7 7")
+	want(t, "her next instance is new", ann.goTo("crypt") != crypt, true)
+}
+
+func TestPlayersLeaveAnInstanceWhoseServerHasDied(t *testing.T) {
+	s, second := startTwo(t)
+	ann, bob := enter(s, "Ann"), enterOn(s, second, "Bob")
+	formParty(ann, bob)
+	crypt := bob.goTo("crypt")
+	want(t, "Ann's instance", ann.goTo("crypt"), crypt)
+	second.Kill()
+	s.Advance(5 * time.Second)
+	want(t, "Ann's place", ann.place(), "den 7 7")
+	want(t, "her next instance", strings.HasSuffix(ann.goTo("crypt"), "@"+s.ID), true)
+}
+
+func TestAStopWaitsForInstancesAndThenCutsThemShort(t *testing.T) {
+	for closeAfter, why := range map[int]string{5: "game", 100: "cut short"} {
+		t.Run(why, func(t *testing.T) {
+			s, second := startTwo(t, "server.drain_timeout=10s", "server.move_timeout=1s")
+			ann, bob := enter(s, "Ann"), enterOn(s, second, "Bob")
+			formParty(ann, bob)
+			want(t, "Ann's instance", bob.goTo("crypt"), ann.goTo("crypt"))
+			ann.do(fmt.Sprint("close ", closeAfter))
+			want(t, "the stop has failed", second.TryStop() != nil, why == "cut short")
+			want(t, "closings", noted(t, s, why), 1)
+			s.Advance(time.Second)
+			want(t, "Ann's place", ann.place(), "den 7 7")
+		})
+	}
+}
+
+func TestAShardHasALimitedNumberOfInstances(t *testing.T) {
+	s, _ := startTwo(t, "world.instances_per_shard=1")
+	ann, bob, cat := enter(s, "Ann"), enter(s, "Bob"), enter(s, "Cat")
+	_, first, _ := strings.Cut(ann.goTo("crypt"), "@")
+	_, next, _ := strings.Cut(bob.goTo("crypt"), "@")
+	want(t, "the homes", first+" "+next, "server-1 server-2")
+	want(t, "a third", cat.goTo("crypt"), packets.Busy)
+}
+
+func TestAFullZoneGetsCopiesThatKeepAPartyTogether(t *testing.T) {
+	s, _ := startTwo(t)
+	var players []*player
+	var zones []string
+	for i := range 7 {
+		players = append(players, enter(s, fmt.Sprint("Player", i)))
+		zones = append(zones, players[i].goTo("market"))
+	}
+	first, next := zones[2], zones[4]
+	want(t, "the zones", fmt.Sprint(zones), fmt.Sprint([]string{"market", "market", first, first, next, next, "ZONE_FULL"}))
+	want(t, "the copies differ", strings.HasPrefix(first, "market#") && first != next, true)
+	formParty(players[2], players[6])
+	want(t, "the zone of a member of a party", players[6].goTo("market"), first)
+}

@@ -1,0 +1,125 @@
+package world
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lamina-mmo/lamina/internal/database/procs"
+	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/writes"
+	"github.com/lamina-mmo/lamina/internal/node/builtin"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+)
+
+const (
+	// maxUnpaid bounds the rewards that wait in one zone for the database.
+	maxUnpaid = 10000
+	// maxRewardBytes leaves room, within a job's arguments, for the player and for PostgreSQL's way of writing JSON.
+	maxRewardBytes         = 8 << 10
+	prunePause, pruneBatch = 10 * time.Minute, 1000
+)
+
+// A Reward is a kind of thing that zones hand to players, such as a boss's loot, with the details A.
+type Reward[A any] struct{ kind string }
+
+// NewReward adds a kind of reward. pay runs once for each player who is given one, as a [user.Job]. So it runs
+// on any server, whether or not the player is online, and its writes take effect once. Keep the name from one version of a game to the next.
+func NewReward[A any](w *World, name string, pay func(t *user.Turn, player int64, details A) error) *Reward[A] {
+	type args struct {
+		Player int64
+		Args   A
+	}
+	r, kind := builtin.Registry(w.shard), "reward: "+name
+	user.NewJob(r, kind, func(t *user.Turn, a args) error { return pay(t, a.Player, a.Args) })
+	if w.shard == w.shard.First() {
+		r.Every(prunePause, func(t *user.Turn) error { return builtin.Prune(t, procs.PruneRewards{Most: pruneBatch}) })
+	}
+	return &Reward[A]{kind}
+}
+
+// Give hands the reward to some players, and waits until that is stored. Call it in a turn of the zone. Of the rewards of one kind
+// with one key, a player gets only the first within a week. So use the id of what was killed or opened as the key.
+//
+// If the database is away, Give returns OUTCOME_UNKNOWN, and the zone goes on trying by itself. The zone neither moves nor closes
+// until it has succeeded. details may have 8 KiB as JSON.
+func (r *Reward[A]) Give(t *user.Turn, z *Zone, key uint64, details A, players ...int64) error {
+	args, err := json.Marshal(details)
+	switch {
+	case z.term == 0:
+		panic("world: only the zone's authority can give a reward")
+	case err != nil || len(args) > maxRewardBytes:
+		return fmt.Errorf("the details of a %s must be at most %d bytes of JSON, and are %d (%w)", r.kind, maxRewardBytes, len(args), err)
+	case len(z.unpaid) >= maxUnpaid:
+		return packets.Errorf(packets.Busy, "too many rewards wait for the database")
+	case len(players) == 0:
+		return nil
+	}
+	reward := procs.GiveReward{Kind: r.kind, Key: int64(key), Players: slices.Clone(players), Args: string(args), Due: t.Now()}
+	if err := z.store(t, reward); !writes.Transient(err) || z.deposed() {
+		return err
+	}
+	z.unpaid = append(z.unpaid, reward)
+	return packets.Errorf(packets.OutcomeUnknown, "the database is away, so the reward will come later")
+}
+
+// store makes the write as the zone's own. The key keeps it from taking effect twice, and it must
+// not fail because the player whose request has led to it has gone.
+func (z *Zone) store(t *user.Turn, reward procs.GiveReward) error {
+	return builtin.Turn(t).Detached(func(t *engine.Turn) error {
+		if err := z.claim(t); err != nil {
+			return err
+		}
+		_, err := engine.Await(t, reward)
+		return err
+	})
+}
+
+func (z *Zone) retryRewards(t *user.Turn) {
+	switch {
+	case len(z.unpaid) == 0 || z.paying:
+	case z.term == 0 || z.deposed():
+		t.Log().Error().Str("zone", z.ID()).Int("rewards", len(z.unpaid)).Msg("rewards are lost, because their zone started elsewhere while the database was away")
+		z.unpaid = nil
+	default:
+		z.paying = true
+		z.turns++
+		z.actor.DoBeside("lamina.zone: rewards", builtin.Func(z.payUnpaid))
+	}
+}
+
+func (z *Zone) payUnpaid(t *user.Turn) error {
+	defer func() {
+		z.paying = false
+		z.endTurn()
+	}()
+	for len(z.unpaid) > 0 {
+		err := z.store(t, z.unpaid[0])
+		if writes.Transient(err) {
+			return nil
+		}
+		z.unpaid = z.unpaid[1:]
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unfinished reports whether a stop has to wait for rewards, or for the game to hear that an instance has closed.
+func (w *World) unfinished() bool {
+	return slices.ContainsFunc(w.opened, func(z *Zone) bool { return len(z.unpaid) > 0 || z.closing && !z.closed })
+}
+
+func (w *World) unpaidAtExit() error {
+	n := 0
+	for _, z := range w.opened {
+		n += len(z.unpaid)
+	}
+	if n == 0 {
+		return nil
+	}
+	return fmt.Errorf("stopped with %d rewards that the database has not confirmed", n)
+}
