@@ -14,30 +14,38 @@ const lootTime = 30 * time.Second
 
 // A drop is loot on the ground, which anybody may take.
 type drop struct {
-	loot    *world.Entity
-	expires time.Time
+	Loot    uint64
+	Expires time.Time
 }
 
-func (w *wilds) dropLoot(t *user.Turn, at world.Point) error {
-	for _, s := range tablesOf(t).spoils[w.dweller.Kind] {
-		if t.Rand().Float64() >= s.Chance {
-			continue
+// rollLoot returns what one monster of a kind leaves behind.
+func rollLoot(t *user.Turn, kind string) (stacks []procs.Stack) {
+	for _, s := range tablesOf(t).spoils[kind] {
+		if t.Rand().Float64() < s.Chance {
+			stacks = append(stacks, procs.Stack{Item: s.Item, Count: int64(s.Count)})
 		}
+	}
+	return stacks
+}
+
+func (w *wilds) dropLoot(t *user.Turn, kind string, at world.Point) error {
+	for _, s := range rollLoot(t, kind) {
 		loot, err := w.zone.Spawn(t, w.loot.Class, at, 0)
 		if err != nil {
 			return err
 		}
 		w.loot.item.Set(loot, s.Item)
 		w.loot.count.Set(loot, float64(s.Count))
-		w.drops = append(w.drops, drop{loot, t.Now().Add(lootTime)})
+		w.Drops = append(w.Drops, drop{loot.ID(), t.Now().Add(lootTime)})
 	}
 	return nil
 }
 
 func (w *wilds) expireLoot(t *user.Turn) {
-	for len(w.drops) > 0 && t.Now().After(w.drops[0].expires) {
-		w.zone.Remove(w.drops[0].loot)
-		w.drops = w.drops[1:]
+	for ; len(w.Drops) > 0 && t.Now().After(w.Drops[0].Expires); w.Drops = w.Drops[1:] {
+		if loot := w.zone.Entity(w.Drops[0].Loot); loot != nil {
+			w.zone.Remove(loot)
+		}
 	}
 }
 

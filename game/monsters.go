@@ -11,7 +11,8 @@ import (
 const (
 	monstersPerZone = 24
 	respawnTime     = 10 * time.Second
-	planTime        = 2 * time.Second // on average, between a monster's changes of mind
+	planTime        = 2 * time.Second        // on average, between a monster's changes of mind
+	chaseTime       = 400 * time.Millisecond // between its looks for a way to its prey
 
 	// Distances.
 	roaming  = 6  // how far it wanders at a time
@@ -23,36 +24,44 @@ const (
 
 // A monster is the mind of one. Clients see only its body.
 type monster struct {
-	body      *world.Entity // nil while it is dead
-	prey      *world.Entity
-	goal      world.Point
-	planAt    time.Time
-	biteAt    time.Time
-	respawnAt time.Time
+	Kind      string
+	Lair      *world.Point // where it stands guard until it dies; nil if it roams, and comes back to life
+	Body      uint64       // 0 while it is dead
+	RespawnAt time.Time
+
+	prey           *world.Entity
+	path           []world.Point
+	planAt, biteAt time.Time
+}
+
+func (m *monster) species(t *user.Turn) species {
+	s, _ := tablesOf(t).Monsters.Get(m.Kind) // The tables' Check has made sure of it.
+	return s
 }
 
 func (w *wilds) respawn(t *user.Turn) error {
-	for i, m := range w.monsters {
-		if m.body != nil || t.Now().Before(m.respawnAt) {
+	for i := range w.Monsters {
+		m := &w.Monsters[i]
+		if m.Body != 0 || t.Now().Before(m.RespawnAt) || m.Lair != nil && !m.RespawnAt.IsZero() {
 			continue
 		}
-		at := w.lair(t)
-		body, err := w.zone.Spawn(t, w.monster.Class, at, 0)
+		body, err := w.zone.Spawn(t, w.monster.Class, w.birthplace(t, m), 0)
 		if err != nil {
 			return err
 		}
-		w.monster.kind.Set(body, w.dweller.Kind)
-		w.monster.health.Set(body, float64(w.dweller.Health))
-		w.monsters[i] = monster{body: body, goal: at}
+		w.monster.kind.Set(body, m.Kind)
+		w.monster.health.Set(body, float64(m.species(t).Health))
+		m.Body = body.ID()
 	}
 	return nil
 }
 
-// lair returns a random place for a monster to appear.
-func (w *wilds) lair(t *user.Turn) world.Point {
+func (w *wilds) birthplace(t *user.Turn, m *monster) world.Point {
+	if m.Lair != nil {
+		return *m.Lair
+	}
 	for {
-		at := world.Point{X: float64(t.Rand().IntN(side)), Y: float64(t.Rand().IntN(side))}
-		if w.zone.Clear(at, at) && !w.inHaven(at) {
+		if at := w.zone.Anywhere(t); !w.inHaven(at) {
 			return at
 		}
 	}
@@ -64,54 +73,52 @@ func (w *wilds) inHaven(p world.Point) bool {
 
 // act is one tick of a monster's life.
 func (w *wilds) act(t *user.Turn, m *monster) {
-	if m.body == nil {
+	body := w.zone.Entity(m.Body)
+	if body == nil {
 		return
 	}
-	if m.prey != nil && !w.canHunt(m, m.prey) {
-		m.prey = nil
+	if m.prey != nil && !w.canHunt(body, m.prey) {
+		m.prey, m.path = nil, nil
 	}
-	if m.prey == nil && !t.Now().Before(m.planAt) {
-		w.plan(t, m)
+	if !t.Now().Before(m.planAt) {
+		w.plan(t, m, body)
 	}
-	switch {
-	case m.prey == nil:
-		w.step(m, m.goal, w.dweller.Speed/2)
-	case m.body.Distance(m.prey) > biteSpan:
-		w.step(m, m.prey.Position(), w.dweller.Speed)
-	default:
-		w.bite(t, m)
+	if m.prey != nil && body.Distance(m.prey) <= biteSpan && w.zone.Clear(body.Position(), m.prey.Position()) {
+		w.bite(t, m, body)
+		return
 	}
+	m.path = body.Follow(m.path)
 }
 
-func (w *wilds) canHunt(m *monster, avatar *world.Entity) bool {
-	at := avatar.Position()
-	return avatar.Exists() && m.body.Distance(avatar) <= pursuit && !w.inHaven(at) && w.zone.Clear(m.body.Position(), at)
+func (w *wilds) canHunt(body, avatar *world.Entity) bool {
+	return avatar.Exists() && body.Distance(avatar) <= pursuit && !w.inHaven(avatar.Position())
 }
 
-// plan picks the nearest prey, and a place to wander to when there is none.
-func (w *wilds) plan(t *user.Turn, m *monster) {
-	at, random := m.body.Position(), t.Rand()
+// plan finds a way to the nearest prey in sight, or else to a place to wander to. It hunts prey that it has seen round walls too.
+func (w *wilds) plan(t *user.Turn, m *monster, body *world.Entity) {
+	at, random, speed := body.Position(), t.Rand(), m.species(t).Speed
+	if m.prey == nil {
+		m.prey = w.nearestPrey(body)
+	}
+	goal := world.Point{X: at.X + roaming*(2*random.Float64()-1), Y: at.Y + roaming*(2*random.Float64()-1)}
 	m.planAt = t.Now().Add(planTime/2 + time.Duration(random.Int64N(int64(planTime))))
-	m.goal = world.Point{X: at.X + roaming*(2*random.Float64()-1), Y: at.Y + roaming*(2*random.Float64()-1)}
-	for _, avatar := range w.zone.Near(w.world.Avatars(), at, scent) {
-		if w.canHunt(m, avatar) {
-			m.prey = avatar
-			return
+	switch {
+	case m.prey != nil:
+		goal, m.planAt = m.prey.Position(), t.Now().Add(chaseTime)
+	case m.Lair != nil:
+		goal, m.planAt = *m.Lair, t.Now().Add(chaseTime)
+	default:
+		speed /= 2
+	}
+	w.monster.speed.Set(body, speed)
+	m.path, _ = w.zone.Path(at, goal)
+}
+
+func (w *wilds) nearestPrey(body *world.Entity) *world.Entity {
+	for _, avatar := range w.zone.Near(w.world.Avatars(), body.Position(), scent) {
+		if w.canHunt(body, avatar) && w.zone.Sees(body.Position(), avatar.Position()) {
+			return avatar
 		}
 	}
-}
-
-// step takes a monster one tick's way towards a point, unless a wall is in the way.
-func (w *wilds) step(m *monster, to world.Point, speed float64) {
-	at, stride := m.body.Position(), speed*w.zone.TickTime().Seconds()
-	left := math.Hypot(to.X-at.X, to.Y-at.Y)
-	if left <= stride {
-		return
-	}
-	// Rounded as MoveTo will, so that the point that is checked is the one that is reached.
-	grain := w.zone.Map.Precision
-	along := func(from, to float64) float64 { return math.Round((from+(to-from)*stride/left)/grain) * grain }
-	if next := (world.Point{X: along(at.X, to.X), Y: along(at.Y, to.Y)}); w.zone.Clear(at, next) {
-		m.body.MoveTo(next)
-	}
+	return nil
 }

@@ -65,6 +65,11 @@ func (all *tables) Check() error {
 			return fmt.Errorf("the table of monsters lacks %q, which lives in the zone %s", region.dweller, region.name)
 		}
 	}
+	for _, kind := range []string{guard, boss} {
+		if _, ok := all.Monsters.Get(kind); !ok {
+			return fmt.Errorf("the table of monsters lacks %q, which lives in the %s", kind, crypt)
+		}
+	}
 	if _, ok := all.Items.Get(gold); !ok {
 		return fmt.Errorf("the table of items lacks %q", gold)
 	}

@@ -2,6 +2,7 @@ package game
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -14,10 +15,10 @@ const (
 	armsLength = 3 // how far a player can strike or take
 )
 
-// A realm is the game's classes of entities, and the zones that this server runs.
+// A realm is the game's classes of entities, and its rewards.
 type realm struct {
-	world *world.World
-	wilds map[*world.Zone]*wilds
+	world  *world.World
+	prizes *world.Reward[prize]
 
 	avatar struct {
 		name   world.Text
@@ -25,8 +26,8 @@ type realm struct {
 	}
 	monster struct {
 		*world.Class
-		kind   world.Text
-		health world.Number
+		kind          world.Text
+		health, speed world.Number
 	}
 	loot struct {
 		*world.Class
@@ -36,13 +37,14 @@ type realm struct {
 }
 
 func declareWorld(w *world.World, registry *user.Registry) {
-	r := &realm{world: w, wilds: map[*world.Zone]*wilds{}}
+	r := &realm{world: w}
 	r.declareClasses()
 	w.OnEnter(r.dress)
 	ring := regions()
 	for i, region := range ring {
-		w.Zone(region.between(ring[(i+len(ring)-1)%len(ring)], ring[(i+1)%len(ring)]), r.starter(region.dweller))
+		w.Zone(region.between(ring[(i+len(ring)-1)%len(ring)], ring[(i+1)%len(ring)]), r.starter(slices.Repeat([]monster{{Kind: region.dweller}}, monstersPerZone)...))
 	}
+	r.declareDungeon(registry)
 	world.Handle(w, r.attack)
 	world.Handle(w, r.pickUp)
 	user.Handle(user.NewFeature[speaker](registry, nil), r.say)
@@ -54,14 +56,19 @@ func (r *realm) declareClasses() {
 	r.avatar.name = avatars.Text("name", world.Rule{Writer: world.Server})
 	r.avatar.health = avatars.Number("health", 1, decided)
 	avatars.Text("emote", world.Rule{Writer: world.Client})
+	avatars.Facing()
 
 	r.monster.Class = r.world.Class("monster")
 	r.monster.kind = r.monster.Text("kind", decided)
 	r.monster.health = r.monster.Number("health", 1, decided)
+	r.monster.speed = r.monster.Speed(world.Authority)
+	r.monster.Facing()
+	r.monster.SetPriority(2) // In a crowd, a player must still see what attacks it.
 
 	r.loot.Class = r.world.Class("loot")
 	r.loot.item = r.loot.Text("item", decided)
 	r.loot.count = r.loot.Number("count", 1, decided)
+	r.loot.SetPriority(2)
 }
 
 func (r *realm) dress(t *user.Turn) (func(*world.Entity), error) {
@@ -71,32 +78,34 @@ func (r *realm) dress(t *user.Turn) (func(*world.Entity), error) {
 	}, nil
 }
 
-// The wilds are one run of a zone on its authority. None of it is stored.
+// The wilds are a zone on its authority. None of it is stored, but a drain moves the exported fields to the next server.
 type wilds struct {
 	*realm
-	zone     *world.Zone
-	dweller  species // as of the latest tick
-	monsters []monster
-	drops    []drop               // oldest first
-	rested   map[uint64]time.Time // when each avatar that has struck may strike again
+	Monsters []monster
+	Drops    []drop // oldest first
+
+	zone   *world.Zone
+	rested map[uint64]time.Time // when each avatar that has struck may strike again
 }
 
-func (r *realm) starter(kind string) func(*world.Zone, *user.Turn) (func(*user.Turn) error, error) {
+func wildsOf(z *world.Zone) *wilds { return z.Kept().(*wilds) }
+
+func (r *realm) starter(monsters ...monster) world.StartFunc {
 	return func(z *world.Zone, t *user.Turn) (func(*user.Turn) error, error) {
-		w := &wilds{realm: r, zone: z, monsters: make([]monster, monstersPerZone), rested: map[uint64]time.Time{}}
-		w.dweller, _ = tablesOf(t).Monsters.Get(kind) // The tables' Check has made sure of it.
-		r.wilds[z] = w
+		w := &wilds{realm: r, zone: z, rested: map[uint64]time.Time{}}
+		if !z.Keep(t, w) {
+			w.Monsters = slices.Clone(monsters)
+		}
 		return w.tick, w.respawn(t)
 	}
 }
 
 func (w *wilds) tick(t *user.Turn) error {
 	maps.DeleteFunc(w.rested, func(_ uint64, at time.Time) bool { return !t.Now().Before(at) })
-	w.dweller, _ = tablesOf(t).Monsters.Get(w.dweller.Kind)
 	w.expireLoot(t)
 	if w.visited() {
-		for i := range w.monsters {
-			w.act(t, &w.monsters[i])
+		for i := range w.Monsters {
+			w.act(t, &w.Monsters[i])
 		}
 	}
 	return w.respawn(t)

@@ -288,6 +288,42 @@ func (c OpenTrades) Scan(rows Rows) ([]TradeSide, error) {
 	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TradeSide).fields))
 }
 
+// PayBossLoot calls the function game.pay_boss_loot.
+//
+// Gives a player the loot of a boss that its party has killed.
+//
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems].
+type PayBossLoot struct {
+	PlayerID int64
+	Boss     int64
+	Loot     []Stack
+}
+
+// Call runs the function on db.
+func (c PayBossLoot) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (PayBossLoot) Routine() (name string, readOnly bool) {
+	return "game.pay_boss_loot", false
+}
+
+// SQL returns the call and its arguments.
+func (c PayBossLoot) SQL() (string, []any) {
+	return "SELECT game.pay_boss_loot($1::bigint, $2::bigint, ARRAY(SELECT json_populate_record(NULL::game.stack, e) FROM json_array_elements($3) AS e))",
+		[]any{
+			c.PlayerID,
+			c.Boss,
+			support.AsJSON("p_loot", c.Loot, support.ViaText(support.ArrayOf(support.CompositeOf((*Stack).fields)))),
+		}
+}
+
+// Scan reads the result of the call.
+func (c PayBossLoot) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
+}
+
 // PayPearl calls the function game.pay_pearl.
 //
 // Pays 5 gold for a pearl: once for each claim, 12 times a minute for each player, and 26 for each room.
@@ -364,7 +400,7 @@ func (c Profile) Scan(rows Rows) (ProfileRow, error) {
 
 // Prune calls the function game.prune.
 //
-// Deletes some expired trades and old records of pearls, and returns whether more may be left.
+// Deletes some expired trades and old records of pearls and prizes, and returns whether more may be left.
 type Prune struct {
 	Most int32
 }

@@ -133,6 +133,14 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: PayBossLoot{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_boss", Type: "bigint"},
+			{Name: "p_loot", Type: "game.stack[]"},
+		},
+	},
+	{
 		Stub: PayPearl{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},

@@ -87,8 +87,8 @@ func copyID(name, code, home string) string { return name + "#" + code + "@" + h
 
 var idParts = regexp.MustCompile(`^(.+)#[a-z2-7]{10}@([^#]+)$`)
 
-// nameOf returns the name of the map that a zone's or a copy's id stands for.
-func nameOf(id string) string {
+// MapOf returns the name of the map that a zone's or a copy's id stands for.
+func MapOf(id string) string {
 	if parts := idParts.FindStringSubmatch(id); parts != nil {
 		return parts[1]
 	}
@@ -102,7 +102,7 @@ func (z *Zone) isCopy() bool { return z != z.main }
 
 // copyOf returns the copy with an id, whether or not it is open. It returns nil if this game has no such map.
 func (w *World) copyOf(id string) *Zone {
-	a := w.named[nameOf(id)]
+	a := w.named[MapOf(id)]
 	if z := w.byID[id]; z != nil || a == nil || a.layout.Name == id || !engine.ValidKey(id) {
 		return z
 	}
@@ -205,7 +205,10 @@ func (w *World) openHere(t *user.Turn, req *clusterpb.GSGS_OPEN_COPY_REQ) (*clus
 
 // listing describes the zone to the center.
 func (z *Zone) listing() *clusterpb.ZoneCopy {
-	listed := &clusterpb.ZoneCopy{Id: z.ID(), Party: z.party, Loner: z.loner}
+	listed := &clusterpb.ZoneCopy{Id: z.ID()}
+	if z.closeAt.IsZero() {
+		listed.Party, listed.Loner = z.party, z.loner
+	}
 	if z.template == nil {
 		listed.Players = slices.Collect(maps.Keys(z.reservations))
 		for avatar := range z.All(z.world.Avatars()) {

@@ -41,7 +41,7 @@ type listing struct {
 }
 
 func (d *directory) list(t *user.Turn, c *clusterpb.ZoneCopy) *listing {
-	name := nameOf(c.Id)
+	name := MapOf(c.Id)
 	if d.listings[name] == nil {
 		d.listings[name] = map[string]*listing{}
 	}

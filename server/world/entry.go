@@ -20,7 +20,7 @@ import (
 const mostCatchUp = 30 * time.Second
 
 // areaOf returns the map of a zone, a template or a copy, or nil.
-func (w *World) areaOf(id string) *area { return cmp.Or(w.named[id], w.named[nameOf(id)]) }
+func (w *World) areaOf(id string) *area { return cmp.Or(w.named[id], w.named[MapOf(id)]) }
 
 // reserveIn reserves a place for the turn's player. It returns the zone or the copy that it has asked last, even if that refuses.
 // moving says that the avatar is there already, and is only changing servers.
@@ -57,7 +57,7 @@ func (w *World) findPlace(t *user.Turn, moving bool, seen *pb.LastSeen) (*Zone, 
 		return z, at, nil
 	case unreachable && !z.hasClosed(t):
 		return nil, Point{}, err
-	case id != nameOf(id) && w.named[id] == nil:
+	case id != MapOf(id) && w.named[id] == nil:
 		z, at = w.wayOut(t, id, at)
 		return z, at, nil
 	case id == w.first.ID():

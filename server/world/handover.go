@@ -70,6 +70,9 @@ func (z *Zone) Keep(t *user.Turn, state any) (moved bool) {
 	return z.inherited != nil
 }
 
+// Kept returns, in one of the zone's turns, what its start function has given to [Zone.Keep], or nil. So a handler finds the state of its avatar's zone.
+func (z *Zone) Kept() any { return z.kept }
+
 func (z *Zone) leaving() bool { return !z.leaveBy.IsZero() }
 
 func (z *Zone) beginLeaving() {

@@ -115,6 +115,7 @@ func (z *Zone) Expel(player int64) {
 }
 
 // CloseAfter has an instance close once d has passed, and sends those who are still in it to its exit. Call it in one of the instance's turns.
+// Within half a second, its party gets a new instance when it enters the template.
 func (z *Zone) CloseAfter(d time.Duration) {
 	z.mustRunInstance()
 	z.closeAt = z.world.shard.Clock().Now().Add(d)

@@ -17,3 +17,18 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION game.take_loot IS 'Gives loot to the first player who takes it.';
+
+CREATE FUNCTION game.pay_boss_loot(p_player_id bigint, p_boss bigint, p_loot game.stack[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    prize game.stack;
+BEGIN
+    PERFORM game._lock_purses(p_player_id, p_player_id);
+    INSERT INTO game.boss_prizes VALUES (p_boss, p_player_id);
+    FOREACH prize IN ARRAY coalesce(p_loot, '{}') LOOP
+        PERFORM game._list_item(prize.item);
+        PERFORM game._move(NULL, p_player_id, prize.item, prize.count, 'boss');
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION game.pay_boss_loot IS 'Gives a player the loot of a boss that its party has killed.';
