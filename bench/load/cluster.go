@@ -1,10 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +29,7 @@ type cluster struct {
 	devcluster.Cluster
 	nodes launcher.Cluster // the same nodes, for reading their pages and for restarts
 	pids  map[*launcher.Node]int
-	log   io.Writer
+	log   *os.File
 }
 
 // withCluster calls use with a new cluster, and leaves nothing of it behind.
@@ -73,6 +73,12 @@ func (s *cluster) adopt(entries []devcluster.Node) (nodes []*launcher.Node) {
 		nodes, s.pids[n] = append(nodes, n), entry.PID
 	}
 	return nodes
+}
+
+// logged returns how often the nodes have logged a message.
+func (s *cluster) logged(message string) int {
+	text, _ := os.ReadFile(s.log.Name()) // This process has the file open.
+	return bytes.Count(text, []byte(message))
 }
 
 func (s *cluster) signal(n *launcher.Node, signal syscall.Signal) error {

@@ -32,13 +32,15 @@ const (
 
 type command struct {
 	Lamina        string        `default:"bin/lamina" type:"existingfile" help:"The binary to test."`
-	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,hosted,table,soak" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,lockstep,hosted,table,soak,scale" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, the bytes of a lockstep match, a hosted map, the table of memory and CPU, a soak, and (only if named) ten times the robots."`
+	Parts         []string      `default:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,spot,instances,lockstep,hosted,table,soak" enum:"one,two,hostile,storm,runaway,failover,crash,rolling,ramp,world,crowd,spot,instances,lockstep,hosted,table,soak,scale" help:"What to run: one server, two servers, misbehaving clients, a reconnect storm, runaway Lua, the loss of a center, the loss of a server, a rolling restart, a ramp up and down, the world, one crowd on more and more servers, a crowd on one spot, idle instances, the bytes of a lockstep match, a hosted map, the table of memory and CPU, a soak, and (only if named) ten times the robots."`
 	Robots        int           `default:"5000" help:"How many robots play. The table rises to this in five steps."`
 	HostileRobots int           `default:"2000" help:"How many play in the part hostile, beside as many that misbehave."`
 	WorldRobots   int           `default:"1000" help:"How many walk in the part world."`
 	WorldServers  int           `default:"2" help:"On how many servers they do."`
 	CrowdRobots   int           `default:"400" help:"How many share one zone in the part crowd."`
-	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile, storm, world, crowd and scale."`
+	SpotRobots    int           `default:"3000" help:"How many mill about on one spot in the part spot."`
+	Instances     int           `default:"1000" help:"How many are open in the part instances."`
+	Duration      time.Duration `default:"60s" help:"How long they play in one, two, hostile, storm, world, crowd, spot and scale."`
 	TableDuration time.Duration `default:"20s" help:"How long they play for each row of the parts table, lockstep and hosted."`
 	SoakPlayers   int           `default:"500" help:"How many players churn in the part soak."`
 	SoakDuration  time.Duration `default:"20m" help:"For how long they do. Below 13m, the receipts are still filling up when the judging begins."`
@@ -86,6 +88,8 @@ func (c *command) run(ctx context.Context) error {
 		{"ramp", c.ramp},
 		{"world", c.world},
 		{"crowd", c.crowd},
+		{"spot", c.spot},
+		{"instances", c.instances},
 		{"lockstep", c.lockstep},
 		{"hosted", c.hosted},
 		{"table", c.table},

@@ -171,7 +171,7 @@ func TestARequestThatAFormerAuthorityHasBegunDoesNotRunAgain(t *testing.T) {
 	first.Eval(t, fmt.Sprintf("cluster.drain(%q)", first.ID))
 	want(t, "the answer", fmt.Sprint(<-answer), "UNAVAILABLE: no more crates")
 	watcher.flag(first.ID)
-	want(t, "crates", len(watcher.all("crate")), 0)
+	want(t, "crates", len(watcher.all("crate")), 1)
 }
 
 func TestCenterRestartMovesNothing(t *testing.T) {

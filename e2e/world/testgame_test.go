@@ -25,6 +25,8 @@ const (
 	closetCapacity = 2
 	// mistakeVariable names an entry of mistakes for a member to declare.
 	mistakeVariable = "WORLD_TEST_MISTAKE"
+	// versionVariable, if it is set, gives a member one more avatar variable.
+	versionVariable = "WORLD_TEST_VERSION_2"
 )
 
 func TestMain(m *testing.M) {
@@ -41,6 +43,9 @@ func testGame() server.Game {
 	}
 	reference := g.World
 	g.World = func(w *world.World, r *user.Registry) {
+		if os.Getenv(versionVariable) != "" {
+			w.Avatars().Number("mana", 1, world.Rule{}) // It comes first, so every other variable gets another index.
+		}
 		reference(w, r)
 		declareRooms(w)
 		declareCrates(w)
@@ -119,12 +124,13 @@ func declareCrates(w *world.World) {
 		return ack, nil
 	})
 	// This one holds up the zone's mailbox, as a wait for the database does, and makes a crate after each wait.
-	// That fails once the zone has started elsewhere, and the request's text says whether to give up then.
+	// That fails once the zone has started elsewhere. If the request's text says so, it gives up after the first crate.
 	world.Handle(w, func(avatar *world.Entity, t *user.Turn, req *stallReq) (*doneAck, error) {
 		for end := t.Now().Add(time.Minute); t.Now().Before(end); user.Sleep(t, 100*time.Millisecond) {
-			if _, err := avatar.Zone().Spawn(t, crates, avatar.Position(), 0); err != nil && req.Text == "give up" {
-				user.Sleep(t, time.Second) // The request is sent again meanwhile.
-				return nil, packets.Errorf(packets.CodeOf(err), "no more crates")
+			_, _ = avatar.Zone().Spawn(t, crates, avatar.Position(), 0)
+			if req.Text == "give up" {
+				user.Sleep(t, 2*time.Second) // The request is sent again meanwhile.
+				return nil, packets.Errorf(packets.Unavailable, "no more crates")
 			}
 		}
 		return new(doneAck), nil
