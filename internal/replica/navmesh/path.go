@@ -1,6 +1,9 @@
 package navmesh
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // maxSag is how far a path may run above or below the floor, apart from where it takes a step.
 const maxSag = 0.05
@@ -19,11 +22,16 @@ func (m *Mesh) Path(from, to Point, tolerance float64) ([]Point, bool) {
 	}
 	s := searches.Get().(*search)
 	defer searches.Put(s)
-	if !s.run(m, start, goal) {
+	last, found := s.run(m, start, goal)
+	if !found {
 		return nil, false
 	}
-	s.corridor = append(s.corridor, gateway{goal.plan(), goal.plan(), goal.triangle})
-	corners := m.cutCorners(append(m.pullTaut(start, s.corridor), goal))
+	corners := append(make([]spot, 0, 16), goal)
+	for ; last >= 0; last = s.bends[last].before {
+		corners = append(corners, m.nearest(s.bends[last].triangle, s.bends[last].vec))
+	}
+	slices.Reverse(corners)
+	corners = m.cutCorners(corners)
 
 	path, profile := make([]Point, 0, 2*len(corners)), make([]Point, 0, 64)
 	for i, corner := range corners[1:] {
@@ -33,38 +41,7 @@ func (m *Mesh) Path(from, to Point, tolerance float64) ([]Point, bool) {
 	return path, true
 }
 
-// pullTaut returns the start, and the corners of the shortest way through a corridor. It is the funnel algorithm.
-func (m *Mesh) pullTaut(start spot, corridor []gateway) []spot {
-	corners := append(make([]spot, 0, 16), start)
-	apex, left, right := start.plan(), -1, -1 // the gateways whose ends bound the view, or -1
-	for i := 0; i < len(corridor); i++ {
-		g := &corridor[i]
-		switch {
-		case g.touches(apex, m.seam):
-			left, right = -1, -1
-			continue
-		case left < 0:
-			left, right = i, i
-			continue
-		case side(apex, corridor[left].left, g.right) > 0:
-			apex, i = corridor[left].left, left
-		case side(apex, corridor[right].right, g.left) < 0:
-			apex, i = corridor[right].right, right
-		default:
-			if side(apex, corridor[left].left, g.left) <= 0 {
-				left = i
-			}
-			if side(apex, corridor[right].right, g.right) >= 0 {
-				right = i
-			}
-			continue
-		}
-		corners, left, right = append(corners, m.nearest(corridor[i].behind, apex)), -1, -1
-	}
-	return corners
-}
-
-// cutCorners leaves out the corners that no obstacle calls for. A corridor has those where it passes
+// cutCorners leaves out the corners that no obstacle calls for. A way has those where it passes
 // on the wrong side of a vertex in open ground.
 func (m *Mesh) cutCorners(corners []spot) []spot {
 	kept := corners[:1]
