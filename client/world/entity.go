@@ -14,6 +14,9 @@ type Entity struct {
 	Class string
 	Owner int64 // a player's id, or 0
 	X, Y  float64
+	Z     float64 // its height, which is 0 in a flat zone
+	// Facing is in radians from the x axis towards the y axis. It is 0 if the class has no facing variable.
+	Facing float64
 
 	variables []*pb.Variable
 	values    []snapshot.Value
@@ -68,9 +71,10 @@ func (v *View) Entities() []Entity {
 }
 
 func (v *View) entity(c *snapshot.Copy, values []snapshot.Value) Entity {
-	class, step := v.zone.Classes[c.Class.Index], v.zone.Precision
-	return Entity{
-		ID: c.ID, Class: class.Name, Owner: c.Owner, X: float64(c.X) * step, Y: float64(c.Y) * step,
-		variables: class.Variables, values: values,
+	class, at := v.zone.Classes[c.Class.Index], v.ground.point(placeOf(c))
+	e := Entity{ID: c.ID, Class: class.Name, Owner: c.Owner, X: at.X, Y: at.Y, Z: at.Z, variables: class.Variables, values: values}
+	if i := slices.IndexFunc(class.Variables, (*pb.Variable).GetFacing); i >= 0 {
+		e.Facing = float64(values[i].Number) * class.Variables[i].Precision
 	}
+	return e
 }

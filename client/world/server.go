@@ -2,6 +2,7 @@ package world
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/lamina-mmo/lamina/client"
@@ -9,7 +10,7 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// retryPause follows a failed attempt to enter again.
+// retryPause follows a failed attempt to enter again, or to fetch a part of a mesh.
 const retryPause = time.Second
 
 // server is the upstream of a zone that a game server runs.
@@ -17,17 +18,24 @@ type server struct {
 	client *client.Client
 	view   Feed
 	unhook func() // removes the handler of the client's resumes
+
+	download atomic.Pointer[download] // of the current view; nil if that is flat
 }
 
 // Enter puts the avatar of a client that has logged in where it last was, and
 // does so again after each resume. A client has one view of the world at a time.
+// If the zone has a mesh, Enter returns once that has loaded.
 func Enter(ctx context.Context, c *client.Client, options Options) (*View, error) {
 	s := &server{client: c}
 	s.view = Over(s, 0, options)
-	client.On(c, s.view.Start)
+	client.On(c, s.start)
 	client.On(c, s.view.Snapshot)
 	s.unhook = client.OnResume(c, func(bool) { s.Restart() })
-	if err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{}); err != nil {
+	err := await(ctx, c, &pb.CLGS_WORLD_ENTER_REQ{Meshes: true})
+	if err == nil {
+		err = s.awaitMesh(ctx)
+	}
+	if err != nil {
 		s.view.close()
 		s.detach()
 		return nil, err
@@ -56,7 +64,12 @@ func (s *server) Restart() {
 	if v.closed {
 		return
 	}
-	client.Go(s.client, &pb.CLGS_WORLD_ENTER_REQ{}, func(_ *pb.GSCL_WORLD_ENTER_ACK, err error) {
+	req := &pb.CLGS_WORLD_ENTER_REQ{Meshes: true}
+	if v.zone != nil {
+		at := v.ground.point(v.seen)
+		req.LastSeen = &pb.LastSeen{Zone: v.zone.Zone, X: at.X, Y: at.Y, Z: at.Z}
+	}
+	client.Go(s.client, req, func(_ *pb.GSCL_WORLD_ENTER_ACK, err error) {
 		if err != nil && s.client.Err() == nil {
 			v.report(err)
 			time.AfterFunc(retryPause, s.Restart)
@@ -73,7 +86,10 @@ func (s *server) Send(in *pb.CLGS_INPUT_NOT, reliable bool) bool {
 }
 
 func (s *server) Gate(ctx context.Context, name string) error {
-	return await(ctx, s.client, &pb.CLGS_GATE_REQ{Gate: name})
+	if err := await(ctx, s.client, &pb.CLGS_GATE_REQ{Gate: name}); err != nil {
+		return err
+	}
+	return s.awaitMesh(ctx)
 }
 
 func (s *server) Set(ctx context.Context, req *pb.CLGS_VARIABLE_REQ) error {

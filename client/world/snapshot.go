@@ -47,8 +47,8 @@ type event struct {
 	change Change
 }
 
-func formatOf(zone *pb.GSCL_ZONE_NOT) *snapshot.Format {
-	f := &snapshot.Format{Width: int32(snapshot.Steps(zone.Width, zone.Precision)), Height: int32(snapshot.Steps(zone.Height, zone.Precision))}
+func formatOf(zone *pb.GSCL_ZONE_NOT, highest place) *snapshot.Format {
+	f := &snapshot.Format{Width: int32(highest.x), Height: int32(highest.y), Rise: int32(highest.z)}
 	for i, described := range zone.Classes {
 		class := &snapshot.Class{Index: i, Variables: len(described.Variables)}
 		for j, variable := range described.Variables {

@@ -11,20 +11,20 @@ import (
 	"sync"
 
 	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
-	"github.com/lamina-mmo/lamina/internal/replica/terrain"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 // Options hold a view's callbacks. Any may be nil.
 type Options struct {
 	// OnZone is called when the view starts afresh, with no entities and with
-	// waypoints counted from 1: at entry, and after a gate or a resume.
+	// waypoints counted from 1: at entry, and after a gate or a resume. The zone's
+	// mesh may not have loaded yet.
 	OnZone func(*pb.GSCL_ZONE_NOT)
 	// OnChange is called for each entity that a snapshot has told of.
 	OnChange func(id uint64, change Change)
 	// OnSnapshot is called for each snapshot, after its changes.
 	OnSnapshot func(Snapshot)
-	// OnError is told of a malformed snapshot, and of a failure to enter again.
+	// OnError is told of a malformed snapshot, and of a failure to enter again or to load a mesh.
 	// The view then tries to start afresh.
 	OnError func(error)
 }
@@ -36,7 +36,7 @@ type View struct {
 
 	mu      sync.Mutex
 	zone    *pb.GSCL_ZONE_NOT
-	ground  terrain.Ground
+	ground  ground
 	live    bool // the server has this view too, as far as we know
 	closed  bool
 	handles int // the most that its snapshots may use; 0 for a server's
@@ -54,10 +54,11 @@ func (v *View) report(err error) {
 func (v Feed) Start(zone *pb.GSCL_ZONE_NOT) {
 	v.mu.Lock()
 	v.zone, v.live = zone, !v.closed
-	v.ground = terrain.Of(zone)
-	v.replica = snapshot.Replica{Format: formatOf(zone), Changed: v.copied, Handles: v.handles}
+	v.ground = groundOf(zone)
+	v.replica = snapshot.Replica{Format: formatOf(zone, v.ground.highest), Changed: v.copied, Handles: v.handles}
 	v.byID = map[uint64]*snapshot.Copy{}
-	v.walker = walker{timer: v.timer, x: zone.X, y: zone.Y}
+	start := place{zone.X, zone.Y, zone.Z}
+	v.walker = walker{timer: v.timer, at: start, seen: start}
 	v.mu.Unlock()
 	if v.options.OnZone != nil {
 		v.options.OnZone(zone)
@@ -72,7 +73,7 @@ func (v *View) Zone() *pb.GSCL_ZONE_NOT {
 }
 
 // Gate goes through a gate that the avatar stands in. If it succeeds, the view is
-// of the new zone. With ZONE_FULL, the avatar stays.
+// of the new zone, and has its mesh. With ZONE_FULL, the avatar stays.
 func (v *View) Gate(ctx context.Context, name string) error {
 	v.flush()
 	return v.upstream.Gate(ctx, name)

@@ -37,12 +37,25 @@ type stage struct {
 	errors  chan error
 	zones   chan *pb.GSCL_ZONE_NOT
 	changes []string
+	script  script
 }
 
+// A script answers a request in place of the usual server, and reports whether it has.
+type script func(s *stage, h packets.Header, body []byte) bool
+
 func newStage(t *testing.T) *stage {
+	s, err := enterStage(t, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.show(&pb.GSCL_SNAPSHOT_NOT{}, create(0, avatar, 2, 2))
+	return s
+}
+
+func enterStage(t *testing.T, script script) (*stage, error) {
 	near, far := net.Pipe()
 	s := &stage{
-		t: t, conn: far, inputs: make(chan *pb.CLGS_INPUT_NOT, 1000), applied: make(chan world.Snapshot, 10),
+		t: t, conn: far, script: script, inputs: make(chan *pb.CLGS_INPUT_NOT, 1000), applied: make(chan world.Snapshot, 10),
 		errors: make(chan error, 10), zones: make(chan *pb.GSCL_ZONE_NOT, 10),
 	}
 	go s.serve()
@@ -60,12 +73,8 @@ func newStage(t *testing.T) *stage {
 			s.changes = append(s.changes, fmt.Sprint(id, [...]string{" appeared", " moved", " updated", " disappeared"}[change]))
 		},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
 	next(s, s.zones)
-	s.show(&pb.GSCL_SNAPSHOT_NOT{}, create(0, avatar, 2, 2))
-	return s
+	return s, err
 }
 
 func (s *stage) serve() {
@@ -77,6 +86,9 @@ func (s *stage) serve() {
 		h, _ := packets.ParseHeader(header[:])
 		body, input := make([]byte, h.Length), new(pb.CLGS_INPUT_NOT)
 		_, _ = io.ReadFull(s.conn, body)
+		if s.script != nil && s.script(s, h, body) {
+			continue
+		}
 		switch h.ID {
 		case new(pb.CLGS_HELLO_REQ).PacketInfo().ID:
 			s.send(&pb.GSCL_HELLO_ACK{HeartbeatMs: 600_000}, h.Seq)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
@@ -18,12 +17,15 @@ const (
 
 // A walker is the predicted avatar, and what the server has yet to hear.
 type walker struct {
-	x, y        uint32   // in steps
+	at          place
+	seen        place    // where the server last showed the avatar
 	path        []uint32 // the waypoints that no snapshot has confirmed
 	input       uint32   // the number of the last
 	unsent      int      // how many of them have never been sent
 	corrections uint32
 	acked       uint32
+	facing      uint32 // as an input carries it
+	facingDue   int    // how many more inputs are to carry it
 
 	packet pb.CLGS_INPUT_NOT // reused
 	sentAt time.Time
@@ -35,46 +37,45 @@ type walker struct {
 func (v *View) Position() (x, y float64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.position()
+	at := v.ground.point(v.at)
+	return at.X, at.Y
 }
 
-func (v *View) position() (x, y float64) {
-	return float64(v.x) * v.zone.Precision, float64(v.y) * v.zone.Precision
-}
-
-// Clear reports whether a straight walk stays within the zone and off every wall.
-func (v *View) Clear(fromX, fromY, toX, toY float64) bool {
+// Z returns the avatar's height at [View.Position], which is 0 in a flat zone.
+func (v *View) Z() float64 {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.ground.Clear(fromX, fromY, toX, toY)
+	return v.ground.point(v.at).Z
 }
 
 // Walk moves the avatar straight to a point, rounded to the zone's precision, and
 // returns the waypoint's number. It does nothing if the way is not clear, or while
-// the view starts afresh. The caller keeps to the zone's speed; if it does not, the
-// server puts the avatar back.
+// the view starts afresh or its mesh loads. The caller keeps to [View.Speed]; if it
+// does not, the server puts the avatar back.
 func (v *View) Walk(x, y float64) (input uint32, ok bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	step := v.zone.Precision
-	toX, toY := snapshot.Steps(x, step), snapshot.Steps(y, step)
-	fromX, fromY := v.position()
-	if !v.live || !v.ground.Clear(x, y, x, y) || !v.ground.Clear(fromX, fromY, float64(toX)*step, float64(toY)*step) {
+	to, ok := v.ground.walk(v.at, x, y)
+	if !v.live || !ok {
 		return 0, false
 	}
-	v.x, v.y = uint32(toX), uint32(toY)
+	v.at = to
 	v.keepLatest(maxWaypoints - 1)
-	v.path = append(v.path, v.x, v.y)
+	v.path = append(v.path, to.x, to.y)
 	v.input++
 	v.unsent++
 	// A caller that walks once a tick is not held up for being a little early.
-	tick, since := time.Second/time.Duration(max(v.zone.TicksPerSecond, 1)), time.Since(v.sentAt)
+	tick, since := v.tick(), time.Since(v.sentAt)
 	if since >= tick*3/4 || v.unsent == maxWaypoints {
 		v.send(false)
 	} else {
 		v.sendWithin(tick - since)
 	}
 	return v.input, true
+}
+
+func (v *View) tick() time.Duration {
+	return time.Second / time.Duration(max(v.zone.TicksPerSecond, 1))
 }
 
 func (w *walker) keepLatest(waypoints uint32) {
@@ -88,10 +89,14 @@ func (v *View) reconcile(s *pb.GSCL_SNAPSHOT_NOT) (corrected bool) {
 	v.sendWithin(ackDelay)
 	v.keepLatest(v.input - s.Input)
 	avatar := v.byID[v.zone.Avatar]
-	if s.Corrections == v.corrections || avatar == nil {
+	if avatar == nil {
 		return false
 	}
-	v.corrections, v.x, v.y = s.Corrections, uint32(avatar.X), uint32(avatar.Y)
+	v.seen = placeOf(avatar)
+	if s.Corrections == v.corrections {
+		return false
+	}
+	v.corrections, v.at = s.Corrections, v.seen
 	v.path, v.unsent = v.path[:0], 0
 	return true
 }
@@ -110,7 +115,7 @@ func (v *View) sendIfDue() {
 		return // it was set again while it fired
 	}
 	v.dueAt = time.Time{}
-	if v.live && (len(v.path) > 0 || v.acked != v.replica.Seq()) {
+	if v.live && (len(v.path) > 0 || v.facingDue > 0 || v.acked != v.replica.Seq()) {
 		v.send(false)
 	}
 }
@@ -119,7 +124,7 @@ func (v *View) sendIfDue() {
 func (v *View) flush() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.live && len(v.path) > 0 {
+	if v.live && (len(v.path) > 0 || v.facingDue > 0) {
 		v.send(true) // a datagram could be lost, or overtaken by the request
 	}
 }
@@ -131,6 +136,10 @@ func (v *View) send(reliable bool) {
 	v.acked, v.unsent, v.dueAt = v.replica.Seq(), 0, time.Time{}
 	p := &v.packet
 	p.View, p.Ack, p.Corrections, p.Path, p.Input = v.zone.View, v.acked, v.corrections, v.path, v.input
+	p.Facing = 0
+	if v.facingDue > 0 {
+		p.Facing, v.facingDue = v.facing, v.facingDue-1
+	}
 	if v.upstream.Send(p, reliable) {
 		v.sendWithin(ackDelay)
 	}
