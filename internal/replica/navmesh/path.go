@@ -13,7 +13,8 @@ const maxSag = 0.05
 // straight lines between them follow the floor.
 //
 // It reports false if either point is further than tolerance from the mesh, or if they are not connected,
-// which takes no search. It also gives up once it has crossed [MaxSearch] portals.
+// which takes no search. It also gives up once it has crossed [MaxSearch] portals. After a quarter of those
+// it settles for a way that may be a few percent longer.
 func (m *Mesh) Path(from, to Point, tolerance float64) ([]Point, bool) {
 	start, startFound := m.locate(from, tolerance)
 	goal, goalFound := m.locate(to, tolerance)

@@ -5,12 +5,21 @@ import "sync"
 // MaxSearch is how many portals one search for a path may cross. A triangle has about three.
 const MaxSearch = 1 << 16
 
+// A search for the shortest path gets a part of that limit. If it runs out, a hasty search gets the rest.
+// That one crosses no portal twice, and adds a part of the distance to the goal to each estimate.
+const (
+	exactSearch = MaxSearch / 4
+	haste       = 0.25
+)
+
 // worthwhile is how long a second way to an end of a portal may be, against the first, for it to be followed too.
 const worthwhile = 0.99
 
 // A search is A* over portals. It measures each way as if it were pulled taut, because the usual measure,
 // from the middle of one portal to the next, picks long detours where triangles are large or thin.
 type search struct {
+	hasty  bool
+	limit  int // of the nodes
 	bends  bends
 	nodes  []node
 	queue  []queued // a binary heap
@@ -42,6 +51,15 @@ var searches = sync.Pool{New: func() any { return new(search) }}
 
 // run returns the last bend before the goal, and reports false if the search grows too large.
 func (s *search) run(m *Mesh, start, goal spot) (last int32, found bool) {
+	s.hasty, s.limit = false, exactSearch
+	if last, found = s.attempt(m, start, goal); found {
+		return last, true
+	}
+	s.hasty, s.limit = true, MaxSearch-exactSearch
+	return s.attempt(m, start, goal)
+}
+
+func (s *search) attempt(m *Mesh, start, goal spot) (last int32, found bool) {
 	s.bends = append(s.bends[:0], bend{vec: start.plan(), before: -1, triangle: start.triangle})
 	s.nodes, s.visits, s.queue = s.nodes[:0], s.visits[:0], s.queue[:0]
 	if len(s.visitOf) < len(m.links) {
@@ -56,7 +74,7 @@ func (s *search) run(m *Mesh, start, goal spot) (last int32, found bool) {
 
 // next takes the most promising node that is worth following.
 func (s *search) next() (_ node, found bool) {
-	for len(s.queue) > 0 && len(s.nodes) < MaxSearch {
+	for len(s.queue) > 0 && len(s.nodes) < s.limit {
 		n := s.nodes[s.pop()]
 		if !s.improves(n) {
 			continue
@@ -93,7 +111,11 @@ func (s *search) expand(m *Mesh, entry node, goal vec) {
 			target = vec{goal.x + along.y*scale, goal.y - along.x*scale}
 		}
 		last := &s.bends[s.bends.lastBefore(n.funnel, target)]
-		s.push(queued{last.cost + last.distance(target), int32(len(s.nodes))})
+		estimate := last.cost + last.distance(target)
+		if s.hasty {
+			estimate += haste * left.towards(right, nearestPart(left, right, goal)).distance(goal)
+		}
+		s.push(queued{estimate, int32(len(s.nodes))})
 		s.nodes = append(s.nodes, n)
 	}
 }
@@ -107,7 +129,10 @@ func (s *search) earlier(link int32) *visit {
 
 func (s *search) improves(n node) bool {
 	best := s.earlier(n.link)
-	return best == nil || s.bends[n.left].cost < worthwhile*best.toLeft || s.bends[n.right].cost < worthwhile*best.toRight
+	if best == nil || s.hasty {
+		return best == nil
+	}
+	return s.bends[n.left].cost < worthwhile*best.toLeft || s.bends[n.right].cost < worthwhile*best.toRight
 }
 
 // push and pop do what container/heap does, without allocating for each entry.
