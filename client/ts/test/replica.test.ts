@@ -10,12 +10,13 @@ import { type Copy, Replica } from "../src/world/replica.js";
 import { isClear } from "../src/world/terrain.js";
 import { Walker } from "../src/world/walker.js";
 
-for (const { name, width, height, steps } of vectors) {
+for (const { name, width, height, rise, steps } of vectors) {
   test(`snapshots decode as in Go: ${name}`, () => {
-    const replica = new Replica({ width, height, classes: [[false, true], [...Array(47).fill(false), true]] });
+    const replica = new Replica({ width, height, rise, classes: [[false, true], [...Array(47).fill(false), true]] });
+    const quote = (value: bigint | string) => (typeof value === "string" ? `'${value}'` : value);
     const describe = (c: Copy) =>
-      [c.id, c.class, c.owner, c.stamp, c.x, c.y, ...c.values.map((value) => (typeof value === "string" ? `'${value}'` : value))].join(" ");
-    for (const { seq, records, outcome, entities } of steps) {
+      [c.id, c.class, c.owner, c.stamp, c.x, c.y, ...(rise ? [c.z] : []), ...c.values.map(quote)].join(" ");
+    for (const { seq, records, outcome, entities } of steps as { seq: number; records: string; outcome: string; entities?: string[] }[]) {
       const apply = () => replica.apply(seq, Buffer.from(records, "hex"));
       if (outcome === "malformed") return assert.throws(apply, { code: "PROTOCOL_ERROR" });
       assert.equal(apply(), outcome === "applied");

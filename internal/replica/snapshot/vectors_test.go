@@ -24,6 +24,7 @@ type vector struct {
 	Name    string       `json:"name"`
 	Width   int32        `json:"width"`
 	Height  int32        `json:"height"`
+	Rise    int32        `json:"rise,omitempty"`
 	Steps   []vectorStep `json:"steps"`
 	replica Replica
 }
@@ -32,7 +33,7 @@ type vectorStep struct {
 	Seq     uint32 `json:"seq"`
 	Records string `json:"records"`
 	Outcome string `json:"outcome"` // applied, overtaken or malformed
-	// Each is "id class owner stamp x y values...", sorted.
+	// Each is "id class owner stamp x y values...", sorted. With a rise, z follows y.
 	Entities []string `json:"entities,omitempty"`
 }
 
@@ -46,6 +47,11 @@ func newVector(name string, width, height int32) *vector {
 	return &vector{Name: name, Width: width, Height: height, replica: Replica{Format: &Format{Classes: vectorClasses, Width: width, Height: height}}}
 }
 
+func (v *vector) rising(rise int32) *vector {
+	v.Rise, v.replica.Format.Rise = rise, rise
+	return v
+}
+
 func (v *vector) apply(seq uint32, records []byte) {
 	step := vectorStep{Seq: seq, Records: hex.EncodeToString(records), Outcome: "malformed"}
 	if applied, err := v.replica.Apply(seq, records); err == nil {
@@ -54,15 +60,18 @@ func (v *vector) apply(seq uint32, records []byte) {
 			step.Outcome = "applied"
 		}
 		for c := range v.replica.All {
-			step.Entities = append(step.Entities, describe(&c.State))
+			step.Entities = append(step.Entities, v.describe(&c.State))
 		}
 		slices.Sort(step.Entities)
 	}
 	v.Steps = append(v.Steps, step)
 }
 
-func describe(s *State) string {
+func (v *vector) describe(s *State) string {
 	line := fmt.Sprint(s.ID, s.Class.Index, s.Owner, s.Stamp, s.X, s.Y)
+	if v.Rise > 0 {
+		line += fmt.Sprint(" ", s.Z)
+	}
 	for i, value := range s.Values {
 		if s.Class.Texts&Variable(i) != 0 {
 			line += " '" + value.Text + "'"
@@ -88,11 +97,11 @@ func (v *vector) play() *vector {
 		}
 		source.Advance()
 	}
-	first := add(State{ID: math.MaxUint64, Class: vectorClasses[0], Owner: math.MaxInt64, Stamp: -1, X: v.Width, Y: v.Height})
+	first := add(State{ID: math.MaxUint64, Class: vectorClasses[0], Owner: math.MaxInt64, Stamp: -1, X: v.Width, Y: v.Height, Z: v.Rise})
 	tick(false)
 	source.Set(first, 1, Value{Text: "\ufeffné 🙂"})
 	tick(true)
-	source.Move(first, v.Width/3, v.Height-1, 0)
+	source.Move(first, v.Width/3, v.Height-1, v.Rise/3)
 	tick(true)
 	wide := add(State{ID: 1<<53 + 1, Class: vectorClasses[1], X: 1})
 	source.Set(first, 0, Value{Number: math.MinInt64})
@@ -116,7 +125,12 @@ func vectors(t *testing.T) []*vector {
 		newVector("positions of three bytes", 3072, 3072).play(),
 		newVector("a narrow zone", 5, 70000).play(),
 		newVector("the largest zone", 1<<24, 1<<24).play(),
+		newVector("heights", 3072, 1000).rising(200).play(),
+		newVector("positions of 64 bits", 1<<24, 1<<24).rising(1<<14 - 1).play(),
 	}
+	tooHigh := newVector("z out of bounds", 7, 7).rising(2)
+	tooHigh.apply(1, []byte{byte(Create), 1, 0, 0, 0, byte(Position), 3 << 6})
+	all = append(all, tooHigh)
 	for _, c := range [][2]string{
 		{"a removal of nothing", "07"},
 		{"a move of nothing", "040000"},

@@ -1,5 +1,6 @@
 import type { GSCL_ZONE_NOT } from "../pb/packets.js";
-import { Clock, Track } from "./playback.js";
+import { pointAt } from "./ground.js";
+import { Clock, Track, Turning } from "./playback.js";
 import { type Copy, Replica } from "./replica.js";
 import type { Point } from "./terrain.js";
 
@@ -11,6 +12,8 @@ export interface Entity {
   readonly owner: bigint;
   /** Where the latest snapshot has it. */
   readonly position: Point;
+  /** In radians from the x axis towards the y axis. It is there only if the class has a facing variable. */
+  readonly facing?: number;
   /** By name. One that this player may not see is 0 or "". */
   readonly variables: Readonly<Record<string, number | string>>;
 }
@@ -20,7 +23,7 @@ const leapSeconds = 1.5;
 
 /** The entities of one view, by id and in the zone's units. */
 export class Entities {
-  readonly #byId = new Map<bigint, { entity: Entity; track: Track }>();
+  readonly #byId = new Map<bigint, { entity: Entity; track: Track; turning?: Turning }>();
   readonly #replica: Replica;
   readonly #clock: Clock;
 
@@ -33,6 +36,7 @@ export class Entities {
       handles,
       width: Math.round(zone.width / zone.precision),
       height: Math.round(zone.height / zone.precision),
+      rise: Math.round((zone.ground?.rise ?? 0) / zone.precision),
       classes: zone.classes.map(({ variables }) => variables.map(({ precision }) => precision === 0)),
     });
   }
@@ -51,6 +55,10 @@ export class Entities {
 
   shownAt({ id, position }: Entity, nowMs: number): Point {
     return this.#byId.get(id)?.track.at(this.#clock.shown(nowMs)) ?? position;
+  }
+
+  shownFacing({ id, facing }: Entity, nowMs: number): number | undefined {
+    return this.#byId.get(id)?.turning?.at(this.#clock.shown(nowMs)) ?? facing;
   }
 
   /** As Replica.apply. */
@@ -73,11 +81,12 @@ export class Entities {
     return real;
   }
 
-  #describe({ id, class: index, owner, x, y, values }: Copy): Entity {
+  #describe({ id, class: index, owner, x, y, z, values }: Copy): Entity {
     const { name, variables } = this.zone.classes[index]!;
     const named = variables.map(({ name, precision }, i) => [name, precision === 0 ? values[i] : Number(values[i]) * precision]);
-    const position = { x: x * this.zone.precision, y: y * this.zone.precision };
-    return { id, class: name, owner, position, variables: Object.fromEntries(named) };
+    const entity = { id, class: name, owner, position: pointAt(this.zone, { x, y, z }), variables: Object.fromEntries(named) };
+    const facing = variables.find(({ facing }) => facing);
+    return facing ? { ...entity, facing: entity.variables[facing.name] } : entity;
   }
 
   #update(entity: Entity, tick: number): void {
@@ -85,8 +94,10 @@ export class Entities {
     if (known) {
       Object.assign(known.entity, entity);
       known.track.add(tick, entity.position);
+      known.turning?.add(tick, entity.facing ?? 0);
     } else {
-      this.#byId.set(entity.id, { entity, track: new Track(tick, entity.position, this.zone.speed * leapSeconds) });
+      const turning = entity.facing === undefined ? undefined : new Turning(tick, entity.facing);
+      this.#byId.set(entity.id, { entity, track: new Track(tick, entity.position, this.zone.speed * leapSeconds), turning });
     }
   }
 }

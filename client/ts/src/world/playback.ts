@@ -1,5 +1,6 @@
 // Shows entities a little in the past, where there is a snapshot on either side to glide between.
 
+import { fullTurn, wrapped } from "./facing.js";
 import { distance, type Point } from "./terrain.js";
 
 const delayTicks = 2;
@@ -49,7 +50,7 @@ export class Track {
 
   add(tick: number, at: Point): void {
     const last = this.#samples.at(-1)!;
-    const length = distance(last, at);
+    const length = Math.hypot(distance(last, at), (at.z ?? 0) - (last.z ?? 0));
     if (length === 0) return;
     // Snapshots say nothing of one that stands still, so it sets off from the tick now shown, and not from its last move.
     const start = length > this.leap ? tick : tick - delayTicks;
@@ -61,9 +62,32 @@ export class Track {
   /** It never guesses beyond the last sample. */
   at(tick: number): Point {
     const i = this.#samples.findLastIndex((sample) => sample.tick <= tick);
-    const [from, to] = [this.#samples[Math.max(i, 0)]!, this.#samples[i + 1]];
-    if (i < 0 || !to) return { x: from.x, y: from.y };
-    const part = (tick - from.tick) / (to.tick - from.tick);
-    return { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part };
+    const from = this.#samples[Math.max(i, 0)]!;
+    const to = this.#samples[i + 1] ?? from;
+    const part = from === to ? 0 : (tick - from.tick) / (to.tick - from.tick);
+    const mix = (a: number, b: number) => a + (b - a) * part;
+    const flat = { x: mix(from.x, to.x), y: mix(from.y, to.y) };
+    return from.z === undefined ? flat : { ...flat, z: mix(from.z, to.z ?? from.z) };
+  }
+}
+
+/** Which way one entity has lately faced. It turns the short way round. */
+export class Turning {
+  /** Its x is an angle that counts whole turns too, so that it never jumps from a full turn to 0. */
+  readonly #track: Track;
+  #angle: number;
+
+  constructor(tick: number, radians: number) {
+    this.#angle = radians;
+    this.#track = new Track(tick, { x: radians, y: 0 }, Infinity);
+  }
+
+  add(tick: number, radians: number): void {
+    this.#angle = radians + fullTurn * Math.round((this.#angle - radians) / fullTurn);
+    this.#track.add(tick, { x: this.#angle, y: 0 });
+  }
+
+  at(tick: number): number {
+    return wrapped(this.#track.at(tick).x);
   }
 }

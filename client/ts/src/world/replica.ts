@@ -7,6 +7,8 @@ export interface Format {
   /** The highest x and y, in steps. */
   readonly width: number;
   readonly height: number;
+  /** The highest z, if the zone is not flat. */
+  readonly rise?: number;
   /** For each variable of each class, whether it holds text. */
   readonly classes: readonly (readonly boolean[])[];
   /** The highest handle, if not the usual. */
@@ -22,6 +24,7 @@ export interface Copy {
   readonly stamp: bigint;
   x: number;
   y: number;
+  z: number;
   readonly values: (bigint | string)[];
 }
 
@@ -69,7 +72,7 @@ export class Replica {
     const [id, index, owner, stamp] = [reader.varint(), Number(reader.varint()), reader.int64(), reader.int64()];
     const texts = this.format.classes[index];
     if (!texts) throw malformed(`there is no class ${index}`);
-    return { id, class: index, owner, stamp, x: 0, y: 0, values: texts.map((text) => (text ? "" : 0n)) };
+    return { id, class: index, owner, stamp, x: 0, y: 0, z: 0, values: texts.map((text) => (text ? "" : 0n)) };
   }
 
   #readFields(reader: Reader, copy: Copy, mask: bigint): void {
@@ -81,12 +84,13 @@ export class Replica {
   }
 
   #readPosition(reader: Reader, copy: Copy): void {
-    const { width, height } = this.format;
-    const bytes = reader.bytes(Math.ceil((bitsOf(width) + bitsOf(height)) / 8));
-    const both = bytes.reduceRight((high, byte) => (high << 8n) | BigInt(byte), 0n);
-    copy.x = Number(BigInt.asUintN(bitsOf(width), both));
-    copy.y = Number(both >> BigInt(bitsOf(width)));
-    if (copy.x > width || copy.y > height) throw malformed("a position is out of bounds");
+    const { width, height, rise = 0 } = this.format;
+    const bytes = reader.bytes(Math.ceil((bitsOf(width) + bitsOf(height) + bitsOf(rise)) / 8));
+    const all = bytes.reduceRight((high, byte) => (high << 8n) | BigInt(byte), 0n);
+    copy.x = Number(BigInt.asUintN(bitsOf(width), all));
+    copy.y = Number(BigInt.asUintN(bitsOf(height), all >> BigInt(bitsOf(width))));
+    copy.z = Number(all >> BigInt(bitsOf(width) + bitsOf(height)));
+    if (copy.x > width || copy.y > height || copy.z > rise) throw malformed("a position is out of bounds");
   }
 }
 

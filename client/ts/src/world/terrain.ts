@@ -3,6 +3,8 @@
 export interface Point {
   readonly x: number;
   readonly y: number;
+  /** The height. Positions have one only in a zone with a mesh. */
+  readonly z?: number;
 }
 
 interface Rectangle extends Point {
@@ -20,8 +22,10 @@ export const distance = (a: Point, b: Point) => Math.hypot(a.x - b.x, a.y - b.y)
 
 /** Reports whether a straight walk stays within the bounds and off every wall. */
 export function isClear({ width, height, walls }: Ground, from: Point, to: Point): boolean {
-  return to.x >= 0 && to.x <= width && to.y >= 0 && to.y <= height && !walls.some((wall) => touches(wall, from, to));
+  return to.x >= 0 && to.x <= width && to.y >= 0 && to.y <= height && !touchesAny(walls, from, to);
 }
+
+export const touchesAny = (walls: readonly Rectangle[], from: Point, to: Point) => walls.some((wall) => touches(wall, from, to));
 
 /** Reports whether a straight walk enters a wall or meets its edge. */
 function touches(wall: Rectangle, a: Point, b: Point): boolean {

@@ -1,5 +1,7 @@
 import type { GSCL_ZONE_NOT } from "../pb/packets.js";
-import { distance, isClear, type Point } from "./terrain.js";
+import { pointAt, stepsTo, walkOn } from "./ground.js";
+import type { Mesh } from "./mesh.js";
+import { distance, type Point } from "./terrain.js";
 
 /** The server reads no more from one packet. */
 export const maxWaypoints = 16;
@@ -9,6 +11,10 @@ const [speedMargin, maxSavedUpMs] = [1.05, 500];
 /** Predicts the player's own avatar in one view, by taking only those steps that the server will take. */
 export class Walker {
   position: Point;
+  /** Where the server last showed the avatar. */
+  seen: Point;
+  /** The zone's, once it has loaded. */
+  mesh?: Mesh;
   /** The number of the last waypoint. */
   input = 0;
   corrections = 0;
@@ -18,20 +24,20 @@ export class Walker {
   #restedAtMs = -Infinity;
 
   constructor(private readonly zone: GSCL_ZONE_NOT) {
-    this.position = { x: zone.x * zone.precision, y: zone.y * zone.precision };
+    this.position = this.seen = pointAt(zone, zone);
   }
 
-  walk(to: Point, nowMs: number): boolean {
-    const { precision, speed } = this.zone;
-    const steps = (length: number) => Math.round(length / precision) + 0; // which turns -0 into 0
-    const [x, y] = [steps(to.x), steps(to.y)];
-    const next = { x: x * precision, y: y * precision };
-    const takesMs = (1000 * distance(this.position, next)) / (speed * speedMargin);
+  walk(to: Point, nowMs: number, speed = this.zone.speed): boolean {
+    const { x, y } = stepsTo(this.zone, to);
+    const next = pointAt(this.zone, { x, y });
+    const [length, z] = [distance(this.position, next), walkOn(this.zone, this.mesh, this.position, next)];
+    if (z === undefined) return false;
+    if (length === 0) return true;
+    const takesMs = (1000 * length) / (Math.max(speed, 0) * speedMargin);
     const restedAtMs = Math.max(this.#restedAtMs, nowMs - maxSavedUpMs) + takesMs;
-    if (restedAtMs > nowMs || !isClear(this.zone, this.position, next)) return false;
-    if (takesMs === 0) return true;
+    if (restedAtMs > nowMs) return false;
     this.#restedAtMs = restedAtMs;
-    this.position = next;
+    this.position = pointAt(this.zone, stepsTo(this.zone, { ...next, z }));
     this.input++;
     this.path = [...this.path, x, y].slice(-2 * maxWaypoints);
     return true;
@@ -40,6 +46,7 @@ export class Walker {
   /** Takes a snapshot's word on the waypoints, and reports whether it was a correction. */
   confirm({ input, corrections }: { input: number; corrections: number }, avatar: Point | undefined): boolean {
     this.path = this.path.slice(Math.max(0, this.path.length - 2 * (this.input - input)));
+    this.seen = avatar ?? this.seen;
     if (corrections === this.corrections || !avatar) return false;
     this.corrections = corrections;
     this.position = avatar;
