@@ -12,6 +12,6 @@ import (
 func Scenarios() []loadtest.Scenario {
 	return []loadtest.Scenario{
 		WithHP(loadtest.Standard()), WithHP(loadtest.Hostile()), WithHP(loadtest.Storm()),
-		World(loadtest.WorldOptions{}), Lockstep(24), Hosted(10 * time.Second), Chaos(),
+		World(loadtest.WorldOptions{}), Lockstep(24), Hosted(10 * time.Second), Chaos(), Dungeon(),
 	}
 }
