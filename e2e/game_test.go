@@ -131,7 +131,7 @@ func TestGame(t *testing.T) {
 		ct.Call(maker, &gamepb.CLGS_SELL_REQ{Item: "shield", Count: 1})
 		taker = one.Login(t, taker.Name)
 		want(t, "the trade shown at login", seesTrade(taker, gamepb.TradeState_OPEN).TradeId, id)
-		ct.Refused(taker, "NOT_ENOUGH_ITEMS", &gamepb.CLGS_TRADE_CONFIRM_REQ{TradeId: id})
+		ct.Refused(taker, "PARTNER_CANNOT_PAY", &gamepb.CLGS_TRADE_CONFIRM_REQ{TradeId: id})
 		want(t, "the taker's gold", profile(taker).Gold, 1000)
 		ct.Call(taker, &gamepb.CLGS_TRADE_CANCEL_REQ{TradeId: id})
 		seesTrade(maker, gamepb.TradeState_CANCELLED)

@@ -52,5 +52,6 @@ func (w *wilds) bite(t *user.Turn, m *monster) {
 		return
 	}
 	w.avatar.health.Set(m.prey, fullHealth)
+	user.Notify(t, user.Player(m.prey.Owner()), &pb.GSCL_DIED_NOT{Killer: w.dweller.Kind})
 	m.prey.MoveTo(w.zone.Map.Spawn)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/server/chat"
 )
 
 // gold is an item in the database, and a field of its own in packets.
@@ -34,18 +35,25 @@ func (*goods) sendGold(t *user.Turn, req *pb.CLGS_SEND_GOLD_REQ) (*pb.GSCL_SEND_
 	if err != nil {
 		return nil, err
 	}
-	user.Notify(t, user.Player(row.ToID), &pb.GSGS_GOODS_CHANGED_NOT{})
+	user.Notify(t, user.Player(row.ToID), &pb.GSGS_GOODS_CHANGED_NOT{Giver: t.Player(), Gift: &pb.Gift{From: t.Name(), Gold: req.Amount}})
 	user.Emit(t, "gift", map[string]any{"to": req.To, "gold": req.Amount})
 	return &pb.GSCL_SEND_GOLD_ACK{Gold: row.Gold}, nil
 }
 
 // changed reads what the player has now, so the order of such messages does not matter.
-func (*goods) changed(t *user.Turn, _ *pb.GSGS_GOODS_CHANGED_NOT) error {
+func (*goods) changed(t *user.Turn, news *pb.GSGS_GOODS_CHANGED_NOT) error {
 	stacks, err := user.Await(t, procs.Inventory{PlayerID: t.Player()})
-	if err == nil {
-		t.Push(&pb.GSCL_INVENTORY_NOT{Goods: toGoods(stacks)})
+	if err != nil {
+		return err
 	}
-	return err
+	push := &pb.GSCL_INVENTORY_NOT{Goods: toGoods(stacks)}
+	if news.Gift != nil {
+		if blocked, err := chat.Blocks(t, t.Player(), news.Giver); err == nil && !blocked {
+			push.Gift = news.Gift
+		}
+	}
+	t.Push(push)
+	return nil
 }
 
 // checkTrading lets an operator stop things from changing hands between players,

@@ -1,6 +1,9 @@
 package game
 
 import (
+	"errors"
+	"time"
+
 	"github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/game/procs"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -8,6 +11,9 @@ import (
 
 // Offers and confirmations reach another player, so each account can make only so many.
 const tradeStepsPerSecond, tradeStepBurst = 5, 100
+
+// tradeTime is how long an offer lasts. The table game.trades has the same default.
+const tradeTime = 5 * time.Minute
 
 // trades is the feature on one shard.
 type trades struct{ steps *user.Rate }
@@ -27,8 +33,18 @@ func registerTrade(r *user.Registry) {
 
 func (*trader) showOpen(t *user.Turn, _ bool) error {
 	sides, err := user.Await(t, procs.OpenTrades{PlayerID: t.Player()})
+	if len(sides) == 0 {
+		return err
+	}
+	deadlines, err := user.Await(t, procs.TradeDeadlines{PlayerID: t.Player()})
+	left := map[int64]time.Duration{}
+	for _, d := range deadlines {
+		left[d.TradeID] = time.Duration(d.MsLeft) * time.Millisecond
+	}
 	for _, side := range sides {
-		t.Push(tradePacket(side, pb.TradeState_OPEN))
+		if left[side.TradeID] > 0 {
+			t.Push(tradePacket(side, pb.TradeState_OPEN, left[side.TradeID]))
+		}
 	}
 	return err
 }
@@ -50,7 +66,7 @@ func (all trades) offer(_ *trader, t *user.Turn, req *pb.CLGS_TRADE_OFFER_REQ) (
 	if err != nil {
 		return nil, err
 	}
-	tellBoth(t, sides, pb.TradeState_OPEN)
+	tellBoth(t, sides, pb.TradeState_OPEN, tradeTime)
 	return &pb.GSCL_TRADE_OFFER_ACK{TradeId: sides[0].TradeID}, nil
 }
 
@@ -59,14 +75,17 @@ func (all trades) confirm(_ *trader, t *user.Turn, req *pb.CLGS_TRADE_CONFIRM_RE
 		return nil, err
 	}
 	sides, err := user.Await(t, procs.ConfirmTrade{PlayerID: t.Player(), TradeID: req.TradeId})
+	if errors.Is(err, procs.ErrPartnerCannotPay) {
+		tellShort(t, req.TradeId)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if !sides[0].Confirmed || !sides[0].PartnerConfirmed {
-		tellBoth(t, sides, pb.TradeState_OPEN)
+		tellBoth(t, sides, pb.TradeState_OPEN, 0)
 		return &pb.GSCL_TRADE_CONFIRM_ACK{}, nil
 	}
-	tellBoth(t, sides, pb.TradeState_DONE)
+	tellBoth(t, sides, pb.TradeState_DONE, 0)
 	for _, side := range sides {
 		user.Notify(t, user.Player(side.PlayerID), &pb.GSGS_GOODS_CHANGED_NOT{})
 	}
@@ -75,25 +94,32 @@ func (all trades) confirm(_ *trader, t *user.Turn, req *pb.CLGS_TRADE_CONFIRM_RE
 
 func (*trader) cancel(t *user.Turn, req *pb.CLGS_TRADE_CANCEL_REQ) (*pb.GSCL_TRADE_CANCEL_ACK, error) {
 	sides, err := user.Await(t, procs.CancelTrade{PlayerID: t.Player(), TradeID: req.TradeId})
-	tellBoth(t, sides, pb.TradeState_CANCELLED)
+	tellBoth(t, sides, pb.TradeState_CANCELLED, 0)
 	return &pb.GSCL_TRADE_CANCEL_ACK{}, err
 }
 
+// tellShort tells the partner that the trade has failed for want of its goods. If the partner cannot be looked up, it is not told.
+func tellShort(t *user.Turn, trade int64) {
+	if partner, err := user.Await(t, procs.TradePartner{PlayerID: t.Player(), TradeID: trade}); err == nil && partner != 0 {
+		user.Notify(t, user.Player(partner).From(t.Player()), &pb.GSCL_TRADE_SHORT_NOT{TradeId: trade, Partner: t.Name()})
+	}
+}
+
 // tellBoth pushes each player its side of the trade. A player who blocks the turn's player is told
-// only when the trade is done.
-func tellBoth(t *user.Turn, sides []procs.TradeSide, state pb.TradeState) {
+// only when the trade is done. left is the time until it expires, or 0 if the players have been told that before.
+func tellBoth(t *user.Turn, sides []procs.TradeSide, state pb.TradeState, left time.Duration) {
 	for _, side := range sides {
 		to := user.Player(side.PlayerID)
 		if state != pb.TradeState_DONE {
 			to = to.From(t.Player())
 		}
-		user.Notify(t, to, tradePacket(side, state))
+		user.Notify(t, to, tradePacket(side, state, left))
 	}
 }
 
-func tradePacket(side procs.TradeSide, state pb.TradeState) *pb.GSCL_TRADE_NOT {
+func tradePacket(side procs.TradeSide, state pb.TradeState, left time.Duration) *pb.GSCL_TRADE_NOT {
 	return &pb.GSCL_TRADE_NOT{
 		TradeId: side.TradeID, State: state, Partner: side.Partner, Give: toGoods(side.Give), Get: toGoods(side.Get),
-		YouConfirmed: side.Confirmed, PartnerConfirmed: side.PartnerConfirmed,
+		YouConfirmed: side.Confirmed, PartnerConfirmed: side.PartnerConfirmed, ExpiresInMs: uint32(left.Milliseconds()),
 	}
 }

@@ -41,6 +41,35 @@ func TestOffersAreLimitedAcrossLogins(t *testing.T) {
 	gametest.Refused(s.Login("Eve"), packets.RateLimited, offerTo("Ann"))
 }
 
+func TestThePlayerWhoCannotPayIsTold(t *testing.T) {
+	t.Parallel()
+	s := gametest.NewServer(t)
+	ann, bob := s.Login("Ann"), s.Login("Bob")
+	dear := gametest.Call(ann, &pb.CLGS_TRADE_OFFER_REQ{To: "Bob", Get: &pb.Goods{Gold: 5000}})
+	gametest.Refused(bob, "NOT_ENOUGH_GOLD", &pb.CLGS_TRADE_CONFIRM_REQ{TradeId: dear.TradeId})
+
+	confirm := &pb.CLGS_TRADE_CONFIRM_REQ{TradeId: gametest.Call(ann, offerTo("Bob")).TradeId}
+	gametest.Call(ann, confirm)
+	gametest.Call(ann, &pb.CLGS_SEND_GOLD_REQ{To: "Bob", Amount: gold(ann)})
+	gametest.Refused(bob, "PARTNER_CANNOT_PAY", confirm)
+	if short := gametest.Push[pb.GSCL_TRADE_SHORT_NOT](ann); short.TradeId != confirm.TradeId || short.Partner != "Bob" {
+		t.Errorf("Ann was told {%v}", short)
+	}
+}
+
+func TestAGiftNamesItsGiverUnlessBlocked(t *testing.T) {
+	t.Parallel()
+	s := gametest.NewServer(t)
+	ann, bob := s.Login("Ann"), s.Login("Bob")
+	for _, want := range []string{"Ann", ""} {
+		gametest.Call(ann, &pb.CLGS_SEND_GOLD_REQ{To: "Bob", Amount: 1})
+		if gift := gametest.Push[pb.GSCL_INVENTORY_NOT](bob).Gift; gift.GetFrom() != want {
+			t.Errorf("Bob was told of {%v}, want a gift from %q", gift, want)
+		}
+		gametest.Call(bob, &lamina.CLGS_BLOCK_REQ{Name: "Ann"})
+	}
+}
+
 func TestExpiredTradesArePruned(t *testing.T) {
 	t.Parallel()
 	s := gametest.NewServer(t)

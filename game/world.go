@@ -45,6 +45,7 @@ func declareWorld(w *world.World, registry *user.Registry) {
 	}
 	world.Handle(w, r.attack)
 	world.Handle(w, r.pickUp)
+	world.Handle(w, r.drink)
 	user.Handle(user.NewFeature[speaker](registry, nil), r.say)
 }
 

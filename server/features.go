@@ -41,13 +41,14 @@ func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		}),
 	}
 
+	var chats []*chat.Outlets
 	for i, shard := range first.Shards() {
 		logins.Admit = places[i].Admit
 		accounts.Register(shard, logins)
 		presence.Publish(shard)
 		parties.Register(shard, s.Party)
 		records := social.New(shard, s.Chat)
-		chat.Register(shard, records, s, game.FilterChat)
+		chats = append(chats, chat.Register(shard, records, s, game.FilterChat))
 		friends.Register(shard, records)
 		records.Register()
 		if game.Register != nil {
@@ -60,7 +61,7 @@ func Assemble(n *node.Node, first *engine.Shard, game Game, s settings.Settings)
 		}
 	}
 	if game.Rooms != nil {
-		room.Register(n, first, places, s.Rooms, game.Rooms)
+		room.Register(n, first, places, chats, s.Rooms, game.Rooms)
 	}
 	n.StartSharedState()
 	return nil

@@ -17,6 +17,16 @@ type Game interface {
 	Checksum() uint32
 }
 
+// Finite is a [Game] that comes to an end. Its players report the result to the server,
+// which ends the match once a majority agrees.
+type Finite interface {
+	Game
+	// MatchResult reports whether the game is over after a sealed frame, and with what result, of up to
+	// 4,096 bytes. It must depend only on the state and the frame. Frames go on until the room
+	// closes, and a player may load a later state, so the result must not change once there is one.
+	MatchResult(frame uint32) (result []byte, over bool)
+}
+
 // Frame is all that happens to a game in one step. Apply Left, then Joined,
 // then Inputs.
 type Frame struct {

@@ -136,7 +136,7 @@ func (m *Match) Status() Status {
 	return m.session.Status()
 }
 
-// Wait returns why the match has ended for this player, once it has.
+// Wait returns why the match has ended for this player, once it has. If it has a result, [room.Room.Result] returns that.
 func (m *Match) Wait() error {
 	<-m.done
 	return m.err

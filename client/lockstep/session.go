@@ -48,6 +48,7 @@ type Session struct {
 	sentAt    time.Time
 
 	donation donation
+	ending   ending
 }
 
 // A donation is the snapshot that this client last made as a donor.
@@ -130,7 +131,7 @@ func (s *Session) Advance(now time.Time, input []byte) error {
 		s.sentAt = now
 		s.send(&pb.CLGS_LOCKSTEP_INPUT_NOT{Sync: s.sync, Confirmed: confirmed, Checksums: s.checksums, Inputs: line.inputs, Clock: s.pace.clock(now)})
 	}
-	return nil
+	return s.reportEnd(now)
 }
 
 func (s *Session) sealed(p *pb.GSCL_LOCKSTEP_FRAMES_NOT) {
@@ -149,6 +150,7 @@ func (s *Session) sealed(p *pb.GSCL_LOCKSTEP_FRAMES_NOT) {
 			s.status.Rollbacks++
 		}
 		s.checksums = append(s.checksums, line.sealed.Checksum())
+		s.checkEnd()
 		if s.OnConfirm != nil {
 			s.OnConfirm(line.confirmed, line.sealed)
 		}
@@ -203,7 +205,7 @@ func (s *Session) begin(game Game) {
 		frame.Inputs = append(frame.Inputs, Input{in.Player, in.Data})
 	}
 	s.line = &timeline{player: s.rules.Player, sealed: game, confirmed: frame, predicted: s.newGame(s.rules.Seed), stale: true}
-	s.sync, s.checksums = s.offer.Sync, nil
+	s.sync, s.checksums, s.ending = s.offer.Sync, nil, ending{}
 	s.pace.echoed, s.pace.position = 0, 0
 	s.status.Loads++
 }

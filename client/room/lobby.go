@@ -19,6 +19,8 @@ type Options struct {
 	// OnInvite is called when a member of the player's party has entered a room, and a
 	// place is held. To take it, call [Lobby.Join].
 	OnInvite func(*pb.GSCL_ROOM_INVITE_NOT)
+	// OnSeat is called when the game has opened a room with a seat for the player. To take it, call [Lobby.Join].
+	OnSeat func(*pb.GSCL_ROOM_SEAT_NOT)
 	// OnRoster is called when who is in the present room has changed.
 	OnRoster func(*pb.GSCL_ROOM_NOT)
 }
@@ -37,6 +39,7 @@ type Lobby struct {
 func NewLobby(c *client.Client, options Options) *Lobby {
 	l := &Lobby{client: c, options: options}
 	client.On(c, options.OnInvite)
+	client.On(c, options.OnSeat)
 	client.On(c, l.roster)
 	client.On(c, func(probe *pb.GSCL_ROOM_PROBE_NOT) {
 		if r := l.Current(); r != nil {
@@ -46,7 +49,7 @@ func NewLobby(c *client.Client, options Options) *Lobby {
 	})
 	client.On(c, func(left *pb.GSCL_ROOM_LEFT_NOT) {
 		if r := l.Current(); r != nil && r.ID() == left.Room {
-			r.end(&packets.Error{Code: left.Code, Message: left.Message})
+			r.putOut(left)
 		}
 	})
 	client.OnResume(c, func(bool) {
@@ -96,6 +99,12 @@ func (l *Lobby) Match(ctx context.Context, req *pb.CLGS_ROOM_MATCH_REQ) (*Room, 
 	return Enter(ctx, l, req)
 }
 
+// Return enters the room that still keeps a place or a seat for the player, as after the game has been
+// restarted and has logged in again. It fails with [ErrNoPlace] if there is no such room.
+func (l *Lobby) Return(ctx context.Context) (*Room, error) {
+	return Enter(ctx, l, &pb.CLGS_ROOM_RETURN_REQ{})
+}
+
 // Enter sends any request whose answer names the room that the player is then in.
 // If it succeeds, the room before ends with [ErrLeft].
 func Enter[Ack interface {
@@ -115,7 +124,11 @@ func Enter[Ack interface {
 		return nil, err
 	}
 	join, _ := any(req).(*pb.CLGS_ROOM_JOIN_REQ)
-	r := newRoom(l, ack.GetRoom(), join.GetSpectate())
+	back, _ := any(ack).(*pb.GSCL_ROOM_RETURN_ACK)
+	if back != nil && back.Room == nil {
+		return nil, ErrNoPlace
+	}
+	r := newRoom(l, ack.GetRoom(), join.GetSpectate() || back.GetSpectator())
 
 	l.mu.Lock()
 	before, l.current = l.current, r

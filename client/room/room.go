@@ -18,6 +18,9 @@ const silenceTime = 3 * time.Second
 // ErrLeft is why a room ended after the player left it, or entered another.
 var ErrLeft = errors.New("the player has left the room")
 
+// ErrNoPlace is what [Lobby.Return] fails with if no room keeps a place for the player.
+var ErrNoPlace = errors.New("no room keeps a place for the player")
+
 // A Room is the player's place in one room. It joins again by itself after a resume.
 type Room struct {
 	lobby     *Lobby
@@ -31,6 +34,7 @@ type Room struct {
 	// The lobby's mutex guards these.
 	roster   *pb.GSCL_ROOM_NOT
 	onRejoin func()
+	left     *pb.GSCL_ROOM_LEFT_NOT
 }
 
 func newRoom(l *Lobby, info *pb.Room, spectator bool) *Room {
@@ -81,6 +85,20 @@ func (r *Room) Done() <-chan struct{} { return r.life.Done() }
 
 // Err returns why the player is no longer in the room, or nil. It is NOT_FOUND if the room has gone with its server.
 func (r *Room) Err() error { return context.Cause(r.life) }
+
+// Result returns the result with which the match has ended, if it has. [Room.Err] then has the code MATCH_OVER.
+func (r *Room) Result() (result []byte, over bool) {
+	r.lobby.mu.Lock()
+	defer r.lobby.mu.Unlock()
+	return r.left.GetResult(), r.left.GetCode() == "MATCH_OVER"
+}
+
+func (r *Room) putOut(left *pb.GSCL_ROOM_LEFT_NOT) {
+	r.lobby.mu.Lock()
+	r.left = left
+	r.lobby.mu.Unlock()
+	r.end(&packets.Error{Code: left.Code, Message: left.Message})
+}
 
 func (r *Room) watch() { r.silence.Reset(silenceTime) }
 

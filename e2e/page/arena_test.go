@@ -47,7 +47,7 @@ func (r *rival) play(in *room.Room, err error) {
 	r.t.Helper()
 	if err == nil {
 		r.match, err = lockstep.Play(r.t.Context(), in, lockstep.Options{
-			New:       func(seed uint64) lockstep.Game { return arena.New(seed, arena.PageObjects) },
+			New:       func(seed uint64) lockstep.Game { return arena.NewMatch(seed) },
 			Input:     func() []byte { return []byte{r.keys} },
 			OnConfirm: r.confirm,
 		})
@@ -67,7 +67,7 @@ func (r *rival) confirm(frame lockstep.Frame, game lockstep.Game) {
 			r.pressed |= input.Data[0]
 		}
 	}
-	a := game.(*arena.Arena)
+	a := game.(arena.Match)
 	for _, p := range a.Players {
 		if p.ID != r.id {
 			continue
@@ -173,6 +173,13 @@ func (p *table) arena() {
 		screenshot(ann, "arena")
 	}
 
+	// A reload leads back into the match, while the avatar stays out of the world.
+	ann.Reload()
+	ann.See("#room-id", id)
+	ann.See("#scores", "Odo")
+	odo.agrees(ann, 10)
+	p.bob.Until("!" + sighted("Ann at .*"))
+
 	// Walking keys went to the arena only.
 	ann.Click("#stay button", "Leave")
 	p.bob.Until(sighted("Ann at 48, 48"))
@@ -208,6 +215,8 @@ func (p *table) room() {
 		tab.See("#stay", "Ann")
 		tab.See("#scores", "Bob")
 	}
+	say(p.ann, "Room", "Good luck!")
+	p.bob.See("#chat .room", "Ann Good luck!")
 	for _, tab := range []*bt.Tab{p.ann, p.bob} {
 		tab.Click("#stay button", "Leave")
 		tab.See("#world", "")

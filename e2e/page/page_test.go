@@ -23,9 +23,9 @@ func TestTwoPlayers(t *testing.T) {
 	p.cluster = startDev(t, "--set", "server.capacity=2", "--set", "limits.connections=20")
 	p.ann, p.bob = p.browser.Open(p.cluster.Page), p.browser.Open(p.cluster.Page)
 	for _, tab := range []*bt.Tab{p.ann, p.bob} { // with no GPU, 60 frames a second would starve the servers
-		tab.Run(`window.requestAnimationFrame = (frame) => setTimeout(() => frame(performance.now()), 200)`)
+		tab.RunAtEachLoad(`window.requestAnimationFrame = (frame) => setTimeout(() => frame(performance.now()), 200)`)
 		// A page cannot be told to lose its connection, so its sockets are kept within reach.
-		tab.Run(`window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this } }`)
+		tab.RunAtEachLoad(`window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this } }`)
 	}
 
 	p.logIn()
@@ -36,6 +36,7 @@ func TestTwoPlayers(t *testing.T) {
 	p.room()
 	p.shop()
 	p.trade()
+	p.clicks()
 	p.social()
 	p.markup()
 	p.drop()
@@ -52,22 +53,27 @@ func enter(tab *bt.Tab, name, password, server string) {
 	tab.Type("#login [name=password]", password+"\r")
 }
 
+// signUp is enter for a new name, which the page asks about.
+func signUp(tab *bt.Tab, name, server string) {
+	enter(tab, name, "", server)
+	tab.Click("#question button", "Create a new player")
+}
+
 func say(tab *bt.Tab, channel, text string) {
 	tab.Choose("#chat select", channel)
 	tab.Type("#chat [name=text]", text+"\r")
 }
 
 func (p *table) logIn() {
-	enter(p.ann, "A", "", "server-1")
+	signUp(p.ann, "A", "server-1")
 	p.ann.See("#login .bad", "2 to 24")
 	screenshot(p.ann, "login")
-	enter(p.ann, "Ann", "", "server-1")
-	enter(p.bob, "Bob", "", "server-2")
+	signUp(p.ann, "Ann", "server-1")
+	signUp(p.bob, "Bob", "server-2")
 	p.ann.See("#connection", "Connected to server-1")
 	p.bob.See("#connection", "Connected to server-2")
 	p.ann.See("#gold", "1,000")
-	p.ann.Click("#hero button", "Heal")
-	p.ann.See("#hp", "150")
+	p.ann.See("#hp", "100")
 }
 
 func (p *table) chat() {
@@ -80,6 +86,7 @@ func (p *table) chat() {
 
 func (p *table) party() {
 	p.ann.Type("#party input", "Bob\r")
+	p.bob.See("#notices", "Ann invites you")
 	p.bob.Click("#party button", "Accept")
 	p.ann.See("#roster", "Bob")
 	p.bob.See("#roster", "Ann")
@@ -102,6 +109,7 @@ func (p *table) trade() {
 	p.ann.Type("#trade [name=get-count]", "250")
 	p.ann.Type("#trade [name=to]", "Bob\r")
 	p.bob.See("#trade .card", "Give Ann 250 gold for 1 shield.")
+	p.bob.See("#notices", "A trade with Ann is open")
 	p.bob.Click("#trade button", "Confirm")
 	p.ann.See("#trade .card", "They have confirmed")
 	screenshot(p.ann, "page")
@@ -120,6 +128,31 @@ func (p *table) trade() {
 	p.ann.Type("#hero [name=to]", "Bob")
 	p.ann.Type("#hero [name=amount]", "7\r")
 	p.bob.See("#gold", "757")
+	p.bob.See("#notices", "Ann gave you 7 gold")
+}
+
+// clicks has an offer go away under Bob's pointer, so that the next one takes its place.
+func (p *table) clicks() {
+	for _, gold := range []string{"1", "2", "3"} {
+		p.ann.Type("#trade [name=get-count]", gold)
+		p.ann.Type("#trade [name=to]", "Bob\r")
+		p.bob.See("#trade .card", gold+" gold")
+	}
+	click := p.bob.Aim("#trade button", "Cancel")
+	p.ann.Click("#trade button", "Cancel")
+	p.bob.SeeNo("#trade .card", "1 gold")
+	click(1)
+	p.bob.See("#notices .bad", "has just moved")
+
+	click = p.bob.Aim("#trade button", "Cancel")
+	click(1)
+	p.bob.SeeNo("#trade .card", "2 gold")
+	click(2)
+	p.bob.Until(`document.activeElement.tagName !== "BUTTON"`)
+	p.ann.Click("#trade button", "Confirm")
+	p.bob.See("#trade .card", "They have confirmed")
+	p.ann.Click("#trade button", "Cancel")
+	p.bob.SeeNo("#trade .card", "")
 }
 
 func (p *table) markup() {
@@ -166,8 +199,12 @@ func (p *table) account() {
 	p.ann.See("#notices", "Your password is set.")
 	p.ann.Click("header button", "Log out")
 	enter(p.ann, "Annika", "open sesame", "server-1")
+	p.ann.See("#who", "Annika")
+	p.ann.Reload()
 	p.ann.See("#gold", "593")
 	p.ann.See("#friends", "Bob online")
+	p.ann.See("#chat .channel", "Shields for sale")
+	p.ann.Until(`!JSON.stringify({ ...sessionStorage, ...localStorage }).includes("sesame")`)
 }
 
 func (p *table) serverDies() {
@@ -185,7 +222,7 @@ func (p *table) serverDies() {
 
 func (p *table) queue() {
 	cy := p.browser.Open(p.cluster.Page)
-	enter(cy, "Cy", "", "server-1")
+	signUp(cy, "Cy", "server-1")
 	cy.See("#login", "number 1 in the queue")
 	p.bob.Click("header button", "Log out")
 	cy.See("#who", "Cy")

@@ -40,6 +40,7 @@ func (p *table) social() {
 	p.ann.SeeNo("#blocks", "Bob")
 
 	p.ann.Type("#social [name=friend]", "Bob\r")
+	p.bob.See("#notices", "Ann asks to be your friend")
 	p.bob.Click("#friends button", "Accept")
 	p.ann.See("#friends", "Bob online")
 

@@ -261,17 +261,71 @@ func (x *GSCL_INVENTORY_ACK) GetGoods() *Goods {
 	return nil
 }
 
+type Gift struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          string                 `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Gold          int64                  `protobuf:"varint,2,opt,name=gold,proto3" json:"gold,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gift) Reset() {
+	*x = Gift{}
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gift) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gift) ProtoMessage() {}
+
+func (x *Gift) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gift.ProtoReflect.Descriptor instead.
+func (*Gift) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Gift) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *Gift) GetGold() int64 {
+	if x != nil {
+		return x.Gold
+	}
+	return 0
+}
+
 // All that the player has, after another player or a trade has changed it.
 type GSCL_INVENTORY_NOT struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Goods         *Goods                 `protobuf:"bytes,1,opt,name=goods,proto3" json:"goods,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Goods *Goods                 `protobuf:"bytes,1,opt,name=goods,proto3" json:"goods,omitempty"`
+	// Set if a gift has changed it, unless the player blocks the giver.
+	Gift          *Gift `protobuf:"bytes,2,opt,name=gift,proto3" json:"gift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSCL_INVENTORY_NOT) Reset() {
 	*x = GSCL_INVENTORY_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -283,7 +337,7 @@ func (x *GSCL_INVENTORY_NOT) String() string {
 func (*GSCL_INVENTORY_NOT) ProtoMessage() {}
 
 func (x *GSCL_INVENTORY_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[4]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -296,7 +350,7 @@ func (x *GSCL_INVENTORY_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_INVENTORY_NOT.ProtoReflect.Descriptor instead.
 func (*GSCL_INVENTORY_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{4}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GSCL_INVENTORY_NOT) GetGoods() *Goods {
@@ -306,16 +360,26 @@ func (x *GSCL_INVENTORY_NOT) GetGoods() *Goods {
 	return nil
 }
 
+func (x *GSCL_INVENTORY_NOT) GetGift() *Gift {
+	if x != nil {
+		return x.Gift
+	}
+	return nil
+}
+
 // Tells a player's server that what it has was changed.
 type GSGS_GOODS_CHANGED_NOT struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Both are set for a gift.
+	Gift          *Gift `protobuf:"bytes,1,opt,name=gift,proto3" json:"gift,omitempty"`
+	Giver         int64 `protobuf:"varint,2,opt,name=giver,proto3" json:"giver,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSGS_GOODS_CHANGED_NOT) Reset() {
 	*x = GSGS_GOODS_CHANGED_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -327,7 +391,7 @@ func (x *GSGS_GOODS_CHANGED_NOT) String() string {
 func (*GSGS_GOODS_CHANGED_NOT) ProtoMessage() {}
 
 func (x *GSGS_GOODS_CHANGED_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -340,7 +404,21 @@ func (x *GSGS_GOODS_CHANGED_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_GOODS_CHANGED_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_GOODS_CHANGED_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{5}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GSGS_GOODS_CHANGED_NOT) GetGift() *Gift {
+	if x != nil {
+		return x.Gift
+	}
+	return nil
+}
+
+func (x *GSGS_GOODS_CHANGED_NOT) GetGiver() int64 {
+	if x != nil {
+		return x.Giver
+	}
+	return 0
 }
 
 type Ware struct {
@@ -356,7 +434,7 @@ type Ware struct {
 
 func (x *Ware) Reset() {
 	*x = Ware{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +446,7 @@ func (x *Ware) String() string {
 func (*Ware) ProtoMessage() {}
 
 func (x *Ware) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +459,7 @@ func (x *Ware) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ware.ProtoReflect.Descriptor instead.
 func (*Ware) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{6}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Ware) GetItem() string {
@@ -413,7 +491,7 @@ type CLGS_SHOP_REQ struct {
 
 func (x *CLGS_SHOP_REQ) Reset() {
 	*x = CLGS_SHOP_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -425,7 +503,7 @@ func (x *CLGS_SHOP_REQ) String() string {
 func (*CLGS_SHOP_REQ) ProtoMessage() {}
 
 func (x *CLGS_SHOP_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -438,7 +516,7 @@ func (x *CLGS_SHOP_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_SHOP_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_SHOP_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{7}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{8}
 }
 
 type GSCL_SHOP_ACK struct {
@@ -450,7 +528,7 @@ type GSCL_SHOP_ACK struct {
 
 func (x *GSCL_SHOP_ACK) Reset() {
 	*x = GSCL_SHOP_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +540,7 @@ func (x *GSCL_SHOP_ACK) String() string {
 func (*GSCL_SHOP_ACK) ProtoMessage() {}
 
 func (x *GSCL_SHOP_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +553,7 @@ func (x *GSCL_SHOP_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_SHOP_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_SHOP_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{8}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GSCL_SHOP_ACK) GetWares() []*Ware {
@@ -495,7 +573,7 @@ type CLGS_BUY_REQ struct {
 
 func (x *CLGS_BUY_REQ) Reset() {
 	*x = CLGS_BUY_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -507,7 +585,7 @@ func (x *CLGS_BUY_REQ) String() string {
 func (*CLGS_BUY_REQ) ProtoMessage() {}
 
 func (x *CLGS_BUY_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -520,7 +598,7 @@ func (x *CLGS_BUY_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_BUY_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_BUY_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{9}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CLGS_BUY_REQ) GetItem() string {
@@ -548,7 +626,7 @@ type GSCL_BUY_ACK struct {
 
 func (x *GSCL_BUY_ACK) Reset() {
 	*x = GSCL_BUY_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +638,7 @@ func (x *GSCL_BUY_ACK) String() string {
 func (*GSCL_BUY_ACK) ProtoMessage() {}
 
 func (x *GSCL_BUY_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +651,7 @@ func (x *GSCL_BUY_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_BUY_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_BUY_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{10}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GSCL_BUY_ACK) GetGold() int64 {
@@ -600,7 +678,7 @@ type CLGS_SELL_REQ struct {
 
 func (x *CLGS_SELL_REQ) Reset() {
 	*x = CLGS_SELL_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +690,7 @@ func (x *CLGS_SELL_REQ) String() string {
 func (*CLGS_SELL_REQ) ProtoMessage() {}
 
 func (x *CLGS_SELL_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +703,7 @@ func (x *CLGS_SELL_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_SELL_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_SELL_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{11}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CLGS_SELL_REQ) GetItem() string {
@@ -653,7 +731,7 @@ type GSCL_SELL_ACK struct {
 
 func (x *GSCL_SELL_ACK) Reset() {
 	*x = GSCL_SELL_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +743,7 @@ func (x *GSCL_SELL_ACK) String() string {
 func (*GSCL_SELL_ACK) ProtoMessage() {}
 
 func (x *GSCL_SELL_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +756,7 @@ func (x *GSCL_SELL_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_SELL_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_SELL_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{12}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GSCL_SELL_ACK) GetGold() int64 {
@@ -707,7 +785,7 @@ type CLGS_TRADE_OFFER_REQ struct {
 
 func (x *CLGS_TRADE_OFFER_REQ) Reset() {
 	*x = CLGS_TRADE_OFFER_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +797,7 @@ func (x *CLGS_TRADE_OFFER_REQ) String() string {
 func (*CLGS_TRADE_OFFER_REQ) ProtoMessage() {}
 
 func (x *CLGS_TRADE_OFFER_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +810,7 @@ func (x *CLGS_TRADE_OFFER_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_TRADE_OFFER_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_TRADE_OFFER_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{13}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CLGS_TRADE_OFFER_REQ) GetTo() string {
@@ -765,7 +843,7 @@ type GSCL_TRADE_OFFER_ACK struct {
 
 func (x *GSCL_TRADE_OFFER_ACK) Reset() {
 	*x = GSCL_TRADE_OFFER_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +855,7 @@ func (x *GSCL_TRADE_OFFER_ACK) String() string {
 func (*GSCL_TRADE_OFFER_ACK) ProtoMessage() {}
 
 func (x *GSCL_TRADE_OFFER_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +868,7 @@ func (x *GSCL_TRADE_OFFER_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_TRADE_OFFER_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_TRADE_OFFER_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{14}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GSCL_TRADE_OFFER_ACK) GetTradeId() int64 {
@@ -810,7 +888,7 @@ type CLGS_TRADE_CONFIRM_REQ struct {
 
 func (x *CLGS_TRADE_CONFIRM_REQ) Reset() {
 	*x = CLGS_TRADE_CONFIRM_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +900,7 @@ func (x *CLGS_TRADE_CONFIRM_REQ) String() string {
 func (*CLGS_TRADE_CONFIRM_REQ) ProtoMessage() {}
 
 func (x *CLGS_TRADE_CONFIRM_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +913,7 @@ func (x *CLGS_TRADE_CONFIRM_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_TRADE_CONFIRM_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_TRADE_CONFIRM_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{15}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CLGS_TRADE_CONFIRM_REQ) GetTradeId() int64 {
@@ -854,7 +932,7 @@ type GSCL_TRADE_CONFIRM_ACK struct {
 
 func (x *GSCL_TRADE_CONFIRM_ACK) Reset() {
 	*x = GSCL_TRADE_CONFIRM_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[16]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +944,7 @@ func (x *GSCL_TRADE_CONFIRM_ACK) String() string {
 func (*GSCL_TRADE_CONFIRM_ACK) ProtoMessage() {}
 
 func (x *GSCL_TRADE_CONFIRM_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[16]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +957,7 @@ func (x *GSCL_TRADE_CONFIRM_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_TRADE_CONFIRM_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_TRADE_CONFIRM_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{16}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GSCL_TRADE_CONFIRM_ACK) GetDone() bool {
@@ -898,7 +976,7 @@ type CLGS_TRADE_CANCEL_REQ struct {
 
 func (x *CLGS_TRADE_CANCEL_REQ) Reset() {
 	*x = CLGS_TRADE_CANCEL_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[17]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +988,7 @@ func (x *CLGS_TRADE_CANCEL_REQ) String() string {
 func (*CLGS_TRADE_CANCEL_REQ) ProtoMessage() {}
 
 func (x *CLGS_TRADE_CANCEL_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[17]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1001,7 @@ func (x *CLGS_TRADE_CANCEL_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CLGS_TRADE_CANCEL_REQ.ProtoReflect.Descriptor instead.
 func (*CLGS_TRADE_CANCEL_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{17}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CLGS_TRADE_CANCEL_REQ) GetTradeId() int64 {
@@ -941,7 +1019,7 @@ type GSCL_TRADE_CANCEL_ACK struct {
 
 func (x *GSCL_TRADE_CANCEL_ACK) Reset() {
 	*x = GSCL_TRADE_CANCEL_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[18]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1031,7 @@ func (x *GSCL_TRADE_CANCEL_ACK) String() string {
 func (*GSCL_TRADE_CANCEL_ACK) ProtoMessage() {}
 
 func (x *GSCL_TRADE_CANCEL_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[18]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1044,7 @@ func (x *GSCL_TRADE_CANCEL_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_TRADE_CANCEL_ACK.ProtoReflect.Descriptor instead.
 func (*GSCL_TRADE_CANCEL_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{18}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{19}
 }
 
 // A trade as this player sees it: at each change, and at login while it is open.
@@ -979,13 +1057,15 @@ type GSCL_TRADE_NOT struct {
 	Get              *Goods                 `protobuf:"bytes,5,opt,name=get,proto3" json:"get,omitempty"`
 	YouConfirmed     bool                   `protobuf:"varint,6,opt,name=you_confirmed,json=youConfirmed,proto3" json:"you_confirmed,omitempty"`
 	PartnerConfirmed bool                   `protobuf:"varint,7,opt,name=partner_confirmed,json=partnerConfirmed,proto3" json:"partner_confirmed,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The milliseconds until it expires, which no push announces. It is set at the offer and at login.
+	ExpiresInMs   uint32 `protobuf:"varint,8,opt,name=expires_in_ms,json=expiresInMs,proto3" json:"expires_in_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSCL_TRADE_NOT) Reset() {
 	*x = GSCL_TRADE_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[19]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1077,7 @@ func (x *GSCL_TRADE_NOT) String() string {
 func (*GSCL_TRADE_NOT) ProtoMessage() {}
 
 func (x *GSCL_TRADE_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[19]
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1090,7 @@ func (x *GSCL_TRADE_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCL_TRADE_NOT.ProtoReflect.Descriptor instead.
 func (*GSCL_TRADE_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{19}
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GSCL_TRADE_NOT) GetTradeId() int64 {
@@ -1062,6 +1142,66 @@ func (x *GSCL_TRADE_NOT) GetPartnerConfirmed() bool {
 	return false
 }
 
+func (x *GSCL_TRADE_NOT) GetExpiresInMs() uint32 {
+	if x != nil {
+		return x.ExpiresInMs
+	}
+	return 0
+}
+
+// The partner has tried to complete a trade, and this player no longer has its side of it. The trade stays open.
+type GSCL_TRADE_SHORT_NOT struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TradeId       int64                  `protobuf:"varint,1,opt,name=trade_id,json=tradeId,proto3" json:"trade_id,omitempty"`
+	Partner       string                 `protobuf:"bytes,2,opt,name=partner,proto3" json:"partner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_TRADE_SHORT_NOT) Reset() {
+	*x = GSCL_TRADE_SHORT_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_TRADE_SHORT_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_TRADE_SHORT_NOT) ProtoMessage() {}
+
+func (x *GSCL_TRADE_SHORT_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_TRADE_SHORT_NOT.ProtoReflect.Descriptor instead.
+func (*GSCL_TRADE_SHORT_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GSCL_TRADE_SHORT_NOT) GetTradeId() int64 {
+	if x != nil {
+		return x.TradeId
+	}
+	return 0
+}
+
+func (x *GSCL_TRADE_SHORT_NOT) GetPartner() string {
+	if x != nil {
+		return x.Partner
+	}
+	return ""
+}
+
 var File_github_com_lamina_mmo_lamina_game_pb_economy_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
@@ -1075,10 +1215,16 @@ const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
 	"\x05items\x18\x02 \x03(\v2\x17.lamina_reference.StackR\x05items\"\x1b\n" +
 	"\x12CLGS_INVENTORY_REQ:\x05\xc0\xf3\x18\xf2\a\"C\n" +
 	"\x12GSCL_INVENTORY_ACK\x12-\n" +
-	"\x05goods\x18\x01 \x01(\v2\x17.lamina_reference.GoodsR\x05goods\"J\n" +
+	"\x05goods\x18\x01 \x01(\v2\x17.lamina_reference.GoodsR\x05goods\".\n" +
+	"\x04Gift\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x12\n" +
+	"\x04gold\x18\x02 \x01(\x03R\x04gold\"v\n" +
 	"\x12GSCL_INVENTORY_NOT\x12-\n" +
-	"\x05goods\x18\x01 \x01(\v2\x17.lamina_reference.GoodsR\x05goods:\x05\xc0\xf3\x18\xf4\a\"\x1f\n" +
-	"\x16GSGS_GOODS_CHANGED_NOT:\x05\xc0\xf3\x18\xf5\a\"D\n" +
+	"\x05goods\x18\x01 \x01(\v2\x17.lamina_reference.GoodsR\x05goods\x12*\n" +
+	"\x04gift\x18\x02 \x01(\v2\x16.lamina_reference.GiftR\x04gift:\x05\xc0\xf3\x18\xf4\a\"a\n" +
+	"\x16GSGS_GOODS_CHANGED_NOT\x12*\n" +
+	"\x04gift\x18\x01 \x01(\v2\x16.lamina_reference.GiftR\x04gift\x12\x14\n" +
+	"\x05giver\x18\x02 \x01(\x03R\x05giver:\x05\xc0\xf3\x18\xf5\a\"D\n" +
 	"\x04Ware\x12\x12\n" +
 	"\x04item\x18\x01 \x01(\tR\x04item\x12\x14\n" +
 	"\x05price\x18\x02 \x01(\x03R\x05price\x12\x12\n" +
@@ -1110,7 +1256,7 @@ const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
 	"\x04done\x18\x01 \x01(\bR\x04done\"9\n" +
 	"\x15CLGS_TRADE_CANCEL_REQ\x12\x19\n" +
 	"\btrade_id\x18\x01 \x01(\x03R\atradeId:\x05\xc0\xf3\x18\x8a\b\"\x17\n" +
-	"\x15GSCL_TRADE_CANCEL_ACK\"\xaa\x02\n" +
+	"\x15GSCL_TRADE_CANCEL_ACK\"\xce\x02\n" +
 	"\x0eGSCL_TRADE_NOT\x12\x19\n" +
 	"\btrade_id\x18\x01 \x01(\x03R\atradeId\x122\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1c.lamina_reference.TradeStateR\x05state\x12\x18\n" +
@@ -1118,7 +1264,11 @@ const file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc = "" +
 	"\x04give\x18\x04 \x01(\v2\x17.lamina_reference.GoodsR\x04give\x12)\n" +
 	"\x03get\x18\x05 \x01(\v2\x17.lamina_reference.GoodsR\x03get\x12#\n" +
 	"\ryou_confirmed\x18\x06 \x01(\bR\fyouConfirmed\x12+\n" +
-	"\x11partner_confirmed\x18\a \x01(\bR\x10partnerConfirmed:\x05\xc0\xf3\x18\x8c\b*L\n" +
+	"\x11partner_confirmed\x18\a \x01(\bR\x10partnerConfirmed\x12\"\n" +
+	"\rexpires_in_ms\x18\b \x01(\rR\vexpiresInMs:\x05\xc0\xf3\x18\x8c\b\"R\n" +
+	"\x14GSCL_TRADE_SHORT_NOT\x12\x19\n" +
+	"\btrade_id\x18\x01 \x01(\x03R\atradeId\x12\x18\n" +
+	"\apartner\x18\x02 \x01(\tR\apartner:\x05\xc0\xf3\x18\xcf\b*L\n" +
 	"\n" +
 	"TradeState\x12\x1b\n" +
 	"\x17TRADE_STATE_UNSPECIFIED\x10\x00\x12\b\n" +
@@ -1139,45 +1289,49 @@ func file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDescGZIP() []byt
 }
 
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_goTypes = []any{
 	(TradeState)(0),                // 0: lamina_reference.TradeState
 	(*Stack)(nil),                  // 1: lamina_reference.Stack
 	(*Goods)(nil),                  // 2: lamina_reference.Goods
 	(*CLGS_INVENTORY_REQ)(nil),     // 3: lamina_reference.CLGS_INVENTORY_REQ
 	(*GSCL_INVENTORY_ACK)(nil),     // 4: lamina_reference.GSCL_INVENTORY_ACK
-	(*GSCL_INVENTORY_NOT)(nil),     // 5: lamina_reference.GSCL_INVENTORY_NOT
-	(*GSGS_GOODS_CHANGED_NOT)(nil), // 6: lamina_reference.GSGS_GOODS_CHANGED_NOT
-	(*Ware)(nil),                   // 7: lamina_reference.Ware
-	(*CLGS_SHOP_REQ)(nil),          // 8: lamina_reference.CLGS_SHOP_REQ
-	(*GSCL_SHOP_ACK)(nil),          // 9: lamina_reference.GSCL_SHOP_ACK
-	(*CLGS_BUY_REQ)(nil),           // 10: lamina_reference.CLGS_BUY_REQ
-	(*GSCL_BUY_ACK)(nil),           // 11: lamina_reference.GSCL_BUY_ACK
-	(*CLGS_SELL_REQ)(nil),          // 12: lamina_reference.CLGS_SELL_REQ
-	(*GSCL_SELL_ACK)(nil),          // 13: lamina_reference.GSCL_SELL_ACK
-	(*CLGS_TRADE_OFFER_REQ)(nil),   // 14: lamina_reference.CLGS_TRADE_OFFER_REQ
-	(*GSCL_TRADE_OFFER_ACK)(nil),   // 15: lamina_reference.GSCL_TRADE_OFFER_ACK
-	(*CLGS_TRADE_CONFIRM_REQ)(nil), // 16: lamina_reference.CLGS_TRADE_CONFIRM_REQ
-	(*GSCL_TRADE_CONFIRM_ACK)(nil), // 17: lamina_reference.GSCL_TRADE_CONFIRM_ACK
-	(*CLGS_TRADE_CANCEL_REQ)(nil),  // 18: lamina_reference.CLGS_TRADE_CANCEL_REQ
-	(*GSCL_TRADE_CANCEL_ACK)(nil),  // 19: lamina_reference.GSCL_TRADE_CANCEL_ACK
-	(*GSCL_TRADE_NOT)(nil),         // 20: lamina_reference.GSCL_TRADE_NOT
+	(*Gift)(nil),                   // 5: lamina_reference.Gift
+	(*GSCL_INVENTORY_NOT)(nil),     // 6: lamina_reference.GSCL_INVENTORY_NOT
+	(*GSGS_GOODS_CHANGED_NOT)(nil), // 7: lamina_reference.GSGS_GOODS_CHANGED_NOT
+	(*Ware)(nil),                   // 8: lamina_reference.Ware
+	(*CLGS_SHOP_REQ)(nil),          // 9: lamina_reference.CLGS_SHOP_REQ
+	(*GSCL_SHOP_ACK)(nil),          // 10: lamina_reference.GSCL_SHOP_ACK
+	(*CLGS_BUY_REQ)(nil),           // 11: lamina_reference.CLGS_BUY_REQ
+	(*GSCL_BUY_ACK)(nil),           // 12: lamina_reference.GSCL_BUY_ACK
+	(*CLGS_SELL_REQ)(nil),          // 13: lamina_reference.CLGS_SELL_REQ
+	(*GSCL_SELL_ACK)(nil),          // 14: lamina_reference.GSCL_SELL_ACK
+	(*CLGS_TRADE_OFFER_REQ)(nil),   // 15: lamina_reference.CLGS_TRADE_OFFER_REQ
+	(*GSCL_TRADE_OFFER_ACK)(nil),   // 16: lamina_reference.GSCL_TRADE_OFFER_ACK
+	(*CLGS_TRADE_CONFIRM_REQ)(nil), // 17: lamina_reference.CLGS_TRADE_CONFIRM_REQ
+	(*GSCL_TRADE_CONFIRM_ACK)(nil), // 18: lamina_reference.GSCL_TRADE_CONFIRM_ACK
+	(*CLGS_TRADE_CANCEL_REQ)(nil),  // 19: lamina_reference.CLGS_TRADE_CANCEL_REQ
+	(*GSCL_TRADE_CANCEL_ACK)(nil),  // 20: lamina_reference.GSCL_TRADE_CANCEL_ACK
+	(*GSCL_TRADE_NOT)(nil),         // 21: lamina_reference.GSCL_TRADE_NOT
+	(*GSCL_TRADE_SHORT_NOT)(nil),   // 22: lamina_reference.GSCL_TRADE_SHORT_NOT
 }
 var file_github_com_lamina_mmo_lamina_game_pb_economy_proto_depIdxs = []int32{
-	1, // 0: lamina_reference.Goods.items:type_name -> lamina_reference.Stack
-	2, // 1: lamina_reference.GSCL_INVENTORY_ACK.goods:type_name -> lamina_reference.Goods
-	2, // 2: lamina_reference.GSCL_INVENTORY_NOT.goods:type_name -> lamina_reference.Goods
-	7, // 3: lamina_reference.GSCL_SHOP_ACK.wares:type_name -> lamina_reference.Ware
-	2, // 4: lamina_reference.CLGS_TRADE_OFFER_REQ.give:type_name -> lamina_reference.Goods
-	2, // 5: lamina_reference.CLGS_TRADE_OFFER_REQ.get:type_name -> lamina_reference.Goods
-	0, // 6: lamina_reference.GSCL_TRADE_NOT.state:type_name -> lamina_reference.TradeState
-	2, // 7: lamina_reference.GSCL_TRADE_NOT.give:type_name -> lamina_reference.Goods
-	2, // 8: lamina_reference.GSCL_TRADE_NOT.get:type_name -> lamina_reference.Goods
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	1,  // 0: lamina_reference.Goods.items:type_name -> lamina_reference.Stack
+	2,  // 1: lamina_reference.GSCL_INVENTORY_ACK.goods:type_name -> lamina_reference.Goods
+	2,  // 2: lamina_reference.GSCL_INVENTORY_NOT.goods:type_name -> lamina_reference.Goods
+	5,  // 3: lamina_reference.GSCL_INVENTORY_NOT.gift:type_name -> lamina_reference.Gift
+	5,  // 4: lamina_reference.GSGS_GOODS_CHANGED_NOT.gift:type_name -> lamina_reference.Gift
+	8,  // 5: lamina_reference.GSCL_SHOP_ACK.wares:type_name -> lamina_reference.Ware
+	2,  // 6: lamina_reference.CLGS_TRADE_OFFER_REQ.give:type_name -> lamina_reference.Goods
+	2,  // 7: lamina_reference.CLGS_TRADE_OFFER_REQ.get:type_name -> lamina_reference.Goods
+	0,  // 8: lamina_reference.GSCL_TRADE_NOT.state:type_name -> lamina_reference.TradeState
+	2,  // 9: lamina_reference.GSCL_TRADE_NOT.give:type_name -> lamina_reference.Goods
+	2,  // 10: lamina_reference.GSCL_TRADE_NOT.get:type_name -> lamina_reference.Goods
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_game_pb_economy_proto_init() }
@@ -1191,7 +1345,7 @@ func file_github_com_lamina_mmo_lamina_game_pb_economy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_game_pb_economy_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

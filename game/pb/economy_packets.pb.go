@@ -66,6 +66,17 @@ func (m *GSCL_INVENTORY_ACK) ValidUTF8() bool {
 	return true
 }
 
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *Gift) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetFrom()) {
+		return false
+	}
+	return true
+}
+
 // PacketInfo describes the packet's type.
 func (*GSCL_INVENTORY_NOT) PacketInfo() packets.Info {
 	return packets.Info{ID: 1012, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_INVENTORY_NOT"}
@@ -77,6 +88,9 @@ func (m *GSCL_INVENTORY_NOT) ValidUTF8() bool {
 		return true
 	}
 	if !m.GetGoods().ValidUTF8() {
+		return false
+	}
+	if !m.GetGift().ValidUTF8() {
 		return false
 	}
 	return true
@@ -91,6 +105,9 @@ func (*GSGS_GOODS_CHANGED_NOT) PacketInfo() packets.Info {
 func (m *GSGS_GOODS_CHANGED_NOT) ValidUTF8() bool {
 	if m == nil {
 		return true
+	}
+	if !m.GetGift().ValidUTF8() {
+		return false
 	}
 	return true
 }
@@ -329,6 +346,22 @@ func (m *GSCL_TRADE_NOT) ValidUTF8() bool {
 		return false
 	}
 	if !m.GetGet().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_TRADE_SHORT_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 1103, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_TRADE_SHORT_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_TRADE_SHORT_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetPartner()) {
 		return false
 	}
 	return true

@@ -353,6 +353,134 @@ func (x *GSCL_SAY_NOT) GetText() string {
 	return ""
 }
 
+// Drinks a potion from the inventory, which restores 40 health. GSCL_INVENTORY_NOT follows.
+type CLGS_DRINK_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_DRINK_REQ) Reset() {
+	*x = CLGS_DRINK_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_DRINK_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_DRINK_REQ) ProtoMessage() {}
+
+func (x *CLGS_DRINK_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_DRINK_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_DRINK_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDescGZIP(), []int{7}
+}
+
+type GSCL_DRINK_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The avatar's, afterwards.
+	Health        int32 `protobuf:"varint,1,opt,name=health,proto3" json:"health,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_DRINK_ACK) Reset() {
+	*x = GSCL_DRINK_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_DRINK_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_DRINK_ACK) ProtoMessage() {}
+
+func (x *GSCL_DRINK_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_DRINK_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_DRINK_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GSCL_DRINK_ACK) GetHealth() int32 {
+	if x != nil {
+		return x.Health
+	}
+	return 0
+}
+
+// The player's avatar has died, and wakes at the spawn point.
+type GSCL_DIED_NOT struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kind of monster.
+	Killer        string `protobuf:"bytes,1,opt,name=killer,proto3" json:"killer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_DIED_NOT) Reset() {
+	*x = GSCL_DIED_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_DIED_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_DIED_NOT) ProtoMessage() {}
+
+func (x *GSCL_DIED_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_DIED_NOT.ProtoReflect.Descriptor instead.
+func (*GSCL_DIED_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GSCL_DIED_NOT) GetKiller() string {
+	if x != nil {
+		return x.Killer
+	}
+	return ""
+}
+
 var File_github_com_lamina_mmo_lamina_game_pb_world_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDesc = "" +
@@ -373,7 +501,12 @@ const file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDesc = "" +
 	"\fGSCL_SAY_NOT\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x04R\x06entity\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text:\x05\xc0\xf3\x18\xa0\bb\x06proto3"
+	"\x04text\x18\x03 \x01(\tR\x04text:\x05\xc0\xf3\x18\xa0\b\"\x17\n" +
+	"\x0eCLGS_DRINK_REQ:\x05\xc0\xf3\x18\xcc\b\"(\n" +
+	"\x0eGSCL_DRINK_ACK\x12\x16\n" +
+	"\x06health\x18\x01 \x01(\x05R\x06health\".\n" +
+	"\rGSCL_DIED_NOT\x12\x16\n" +
+	"\x06killer\x18\x01 \x01(\tR\x06killer:\x05\xc0\xf3\x18\xce\bb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDescOnce sync.Once
@@ -387,7 +520,7 @@ func file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDescGZIP() []byte 
 	return file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_github_com_lamina_mmo_lamina_game_pb_world_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_github_com_lamina_mmo_lamina_game_pb_world_proto_goTypes = []any{
 	(*CLGS_ATTACK_REQ)(nil), // 0: lamina_reference.CLGS_ATTACK_REQ
 	(*GSCL_ATTACK_ACK)(nil), // 1: lamina_reference.GSCL_ATTACK_ACK
@@ -396,6 +529,9 @@ var file_github_com_lamina_mmo_lamina_game_pb_world_proto_goTypes = []any{
 	(*CLGS_SAY_REQ)(nil),    // 4: lamina_reference.CLGS_SAY_REQ
 	(*GSCL_SAY_ACK)(nil),    // 5: lamina_reference.GSCL_SAY_ACK
 	(*GSCL_SAY_NOT)(nil),    // 6: lamina_reference.GSCL_SAY_NOT
+	(*CLGS_DRINK_REQ)(nil),  // 7: lamina_reference.CLGS_DRINK_REQ
+	(*GSCL_DRINK_ACK)(nil),  // 8: lamina_reference.GSCL_DRINK_ACK
+	(*GSCL_DIED_NOT)(nil),   // 9: lamina_reference.GSCL_DIED_NOT
 }
 var file_github_com_lamina_mmo_lamina_game_pb_world_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -416,7 +552,7 @@ func file_github_com_lamina_mmo_lamina_game_pb_world_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_game_pb_world_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -125,3 +125,50 @@ func (m *GSCL_SAY_NOT) ValidUTF8() bool {
 	}
 	return true
 }
+
+// PacketInfo describes the packet's type.
+func (*CLGS_DRINK_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 1100, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_DRINK_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_DRINK_REQ) NewAck() *GSCL_DRINK_ACK {
+	return new(GSCL_DRINK_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_DRINK_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_DRINK_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 1101, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_DRINK_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_DRINK_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_DIED_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 1102, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_DIED_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_DIED_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetKiller()) {
+		return false
+	}
+	return true
+}

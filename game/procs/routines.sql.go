@@ -120,7 +120,7 @@ func (c CancelTrade) Scan(rows Rows) ([]TradeSide, error) {
 // Confirms a trade, and returns both its sides. If both have confirmed, it is done.
 //
 // It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems],
-// [ErrNotFound].
+// [ErrNotFound], [ErrPartnerCannotPay].
 type ConfirmTrade struct {
 	PlayerID int64
 	TradeID  int64
@@ -562,6 +562,76 @@ func (c TakeLoot) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
+// TradeDeadlines calls the function game.trade_deadlines.
+//
+// Returns how long each of the trades that game.open_trades returns has left.
+type TradeDeadlines struct {
+	PlayerID int64
+}
+
+// TradeDeadlinesRow is one row of the result of [TradeDeadlines].
+type TradeDeadlinesRow struct {
+	TradeID int64
+	MsLeft  int64
+}
+
+func (r *TradeDeadlinesRow) fields() []support.Field {
+	return []support.Field{
+		support.Bind("trade_id", &r.TradeID, support.Int8),
+		support.Bind("ms_left", &r.MsLeft, support.Int8),
+	}
+}
+
+// Call runs the function on db.
+func (c TradeDeadlines) Call(ctx context.Context, db DB) ([]TradeDeadlinesRow, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (TradeDeadlines) Routine() (name string, readOnly bool) {
+	return "game.trade_deadlines", true
+}
+
+// SQL returns the call and its arguments.
+func (c TradeDeadlines) SQL() (string, []any) {
+	return "SELECT trade_id, ms_left FROM game.trade_deadlines($1::bigint)",
+		[]any{c.PlayerID}
+}
+
+// Scan reads the result of the call.
+func (c TradeDeadlines) Scan(rows Rows) ([]TradeDeadlinesRow, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*TradeDeadlinesRow).fields))
+}
+
+// TradePartner calls the function game.trade_partner.
+//
+// Returns the other player of a trade, or 0 if this player has no such trade.
+type TradePartner struct {
+	PlayerID int64
+	TradeID  int64
+}
+
+// Call runs the function on db.
+func (c TradePartner) Call(ctx context.Context, db DB) (int64, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (TradePartner) Routine() (name string, readOnly bool) {
+	return "game.trade_partner", true
+}
+
+// SQL returns the call and its arguments.
+func (c TradePartner) SQL() (string, []any) {
+	return "SELECT game.trade_partner($1::bigint, $2::bigint)",
+		[]any{c.PlayerID, c.TradeID}
+}
+
+// Scan reads the result of the call.
+func (c TradePartner) Scan(rows Rows) (int64, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
+}
+
 // UnsummedEntries calls the function game.unsummed_entries.
 //
 // Returns roughly how many entries an audit would have to read.
@@ -614,4 +684,35 @@ func (c UpdateHP) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c UpdateHP) Scan(rows Rows) (int32, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int4))
+}
+
+// UseItem calls the function game.use_item.
+//
+// Takes one of an item from a player.
+//
+// It may fail with [ErrBadRequest], [ErrNotEnoughGold], [ErrNotEnoughItems].
+type UseItem struct {
+	PlayerID int64
+	Item     string
+}
+
+// Call runs the function on db.
+func (c UseItem) Call(ctx context.Context, db DB) (struct{}, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (UseItem) Routine() (name string, readOnly bool) {
+	return "game.use_item", false
+}
+
+// SQL returns the call and its arguments.
+func (c UseItem) SQL() (string, []any) {
+	return "SELECT game.use_item($1::bigint, $2::text)",
+		[]any{c.PlayerID, c.Item}
+}
+
+// Scan reads the result of the call.
+func (c UseItem) Scan(rows Rows) (struct{}, error) {
+	return support.ScanNothing(rows, declaredErrors)
 }

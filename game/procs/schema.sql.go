@@ -207,6 +207,25 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: TradeDeadlines{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "trade_id", Type: "bigint"},
+			{Name: "ms_left", Type: "bigint"},
+		},
+	},
+	{
+		Stub: TradePartner{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_trade_id", Type: "bigint"},
+		},
+		Result: "bigint",
+	},
+	{
 		Stub:   UnsummedEntries{},
 		Result: "bigint",
 	},
@@ -217,6 +236,13 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_delta", Type: "integer"},
 		},
 		Result: "integer",
+	},
+	{
+		Stub: UseItem{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_id", Type: "bigint"},
+			{Name: "p_item", Type: "text"},
+		},
 	},
 }
 

@@ -81,12 +81,13 @@ func (r *TradeSide) fields() []support.Field {
 
 // The errors that the routines declare. Test for them with errors.Is.
 var (
-	ErrBadRequest     = &Error{Code: "BAD_REQUEST", Message: "bad request"}
-	ErrNotEnoughGold  = &Error{Code: "NOT_ENOUGH_GOLD", Message: "not enough gold"}
-	ErrNotEnoughItems = &Error{Code: "NOT_ENOUGH_ITEMS", Message: "not enough items"}
-	ErrNotFound       = &Error{Code: "NOT_FOUND", Message: "not found"}
-	ErrTooManyPearls  = &Error{Code: "TOO_MANY_PEARLS", Message: "too many pearls"}
-	ErrTooManyTrades  = &Error{Code: "TOO_MANY_TRADES", Message: "too many trades"}
+	ErrBadRequest       = &Error{Code: "BAD_REQUEST", Message: "bad request"}
+	ErrNotEnoughGold    = &Error{Code: "NOT_ENOUGH_GOLD", Message: "not enough gold"}
+	ErrNotEnoughItems   = &Error{Code: "NOT_ENOUGH_ITEMS", Message: "not enough items"}
+	ErrNotFound         = &Error{Code: "NOT_FOUND", Message: "not found"}
+	ErrPartnerCannotPay = &Error{Code: "PARTNER_CANNOT_PAY", Message: "partner cannot pay"}
+	ErrTooManyPearls    = &Error{Code: "TOO_MANY_PEARLS", Message: "too many pearls"}
+	ErrTooManyTrades    = &Error{Code: "TOO_MANY_TRADES", Message: "too many trades"}
 )
 
 var declaredErrors = []*Error{
@@ -94,6 +95,7 @@ var declaredErrors = []*Error{
 	ErrNotEnoughGold,
 	ErrNotEnoughItems,
 	ErrNotFound,
+	ErrPartnerCannotPay,
 	ErrTooManyPearls,
 	ErrTooManyTrades,
 }

@@ -52,7 +52,7 @@ func (t *town) start(robots []*loadtest.Robot) func(*loadtest.Robot, time.Time) 
 	for _, r := range robots {
 		client.On(r.Client, func(push *gamepb.GSCL_TRADE_NOT) {
 			if push.State == gamepb.TradeState_OPEN && !push.YouConfirmed {
-				ask(r, "trade_confirm", time.Now(), &gamepb.CLGS_TRADE_CONFIRM_REQ{TradeId: push.TradeId}, packets.NotFound, noGold, noItems)
+				ask(r, "trade_confirm", time.Now(), &gamepb.CLGS_TRADE_CONFIRM_REQ{TradeId: push.TradeId}, packets.NotFound, noGold, noItems, "PARTNER_CANNOT_PAY")
 			}
 		})
 		client.On(r.Client, func(push *pb.GSCL_PARTY_INVITE_NOT) {

@@ -35,6 +35,8 @@ const (
 	Channel_PARTY Channel = 3
 	// The members of a named channel, the sender too.
 	Channel_NAMED Channel = 4
+	// The players and spectators in the sender's room, the sender too.
+	Channel_ROOM Channel = 5
 )
 
 // Enum value maps for Channel.
@@ -45,6 +47,7 @@ var (
 		2: "WHISPER",
 		3: "PARTY",
 		4: "NAMED",
+		5: "ROOM",
 	}
 	Channel_value = map[string]int32{
 		"CHANNEL_UNSPECIFIED": 0,
@@ -52,6 +55,7 @@ var (
 		"WHISPER":             2,
 		"PARTY":               3,
 		"NAMED":               4,
+		"ROOM":                5,
 	}
 )
 
@@ -945,13 +949,14 @@ const file_lamina_chat_proto_rawDesc = "" +
 	"\x10GSCL_UNBLOCK_ACK\"\x1b\n" +
 	"\x13CLGS_BLOCK_LIST_REQ:\x04\xc0\xf3\x18|\"+\n" +
 	"\x13GSCL_BLOCK_LIST_ACK\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names*P\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names*Z\n" +
 	"\aChannel\x12\x17\n" +
 	"\x13CHANNEL_UNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05WORLD\x10\x01\x12\v\n" +
 	"\aWHISPER\x10\x02\x12\t\n" +
 	"\x05PARTY\x10\x03\x12\t\n" +
-	"\x05NAMED\x10\x04b\x06proto3"
+	"\x05NAMED\x10\x04\x12\b\n" +
+	"\x04ROOM\x10\x05b\x06proto3"
 
 var (
 	file_lamina_chat_proto_rawDescOnce sync.Once

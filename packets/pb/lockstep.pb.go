@@ -840,6 +840,69 @@ func (x *GSCL_LOCKSTEP_CHUNK_NOT) GetData() []byte {
 	return nil
 }
 
+// Reports that the game is over. A player repeats it four times a second until the room closes.
+type CLGS_LOCKSTEP_RESULT_NOT struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Sync  uint32                 `protobuf:"varint,1,opt,name=sync,proto3" json:"sync,omitempty"`
+	// The sealed frame after which this client first found the game over.
+	Frame uint32 `protobuf:"varint,2,opt,name=frame,proto3" json:"frame,omitempty"`
+	// Up to 4,096 bytes, in the game's own format.
+	Result        []byte `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_LOCKSTEP_RESULT_NOT) Reset() {
+	*x = CLGS_LOCKSTEP_RESULT_NOT{}
+	mi := &file_lamina_lockstep_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_LOCKSTEP_RESULT_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_LOCKSTEP_RESULT_NOT) ProtoMessage() {}
+
+func (x *CLGS_LOCKSTEP_RESULT_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_lockstep_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_LOCKSTEP_RESULT_NOT.ProtoReflect.Descriptor instead.
+func (*CLGS_LOCKSTEP_RESULT_NOT) Descriptor() ([]byte, []int) {
+	return file_lamina_lockstep_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CLGS_LOCKSTEP_RESULT_NOT) GetSync() uint32 {
+	if x != nil {
+		return x.Sync
+	}
+	return 0
+}
+
+func (x *CLGS_LOCKSTEP_RESULT_NOT) GetFrame() uint32 {
+	if x != nil {
+		return x.Frame
+	}
+	return 0
+}
+
+func (x *CLGS_LOCKSTEP_RESULT_NOT) GetResult() []byte {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
 // The body of a saved match.
 type LockstepRecording struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -855,7 +918,7 @@ type LockstepRecording struct {
 
 func (x *LockstepRecording) Reset() {
 	*x = LockstepRecording{}
-	mi := &file_lamina_lockstep_proto_msgTypes[12]
+	mi := &file_lamina_lockstep_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +930,7 @@ func (x *LockstepRecording) String() string {
 func (*LockstepRecording) ProtoMessage() {}
 
 func (x *LockstepRecording) ProtoReflect() protoreflect.Message {
-	mi := &file_lamina_lockstep_proto_msgTypes[12]
+	mi := &file_lamina_lockstep_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +943,7 @@ func (x *LockstepRecording) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockstepRecording.ProtoReflect.Descriptor instead.
 func (*LockstepRecording) Descriptor() ([]byte, []int) {
-	return file_lamina_lockstep_proto_rawDescGZIP(), []int{12}
+	return file_lamina_lockstep_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LockstepRecording) GetKind() string {
@@ -982,7 +1045,11 @@ const file_lamina_lockstep_proto_rawDesc = "" +
 	"\x17GSCL_LOCKSTEP_CHUNK_NOT\x12\x12\n" +
 	"\x04sync\x18\x01 \x01(\rR\x04sync\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\rR\x05index\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data:\x05\xc0\xf3\x18\x9b\x04\"\xaa\x01\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data:\x05\xc0\xf3\x18\x9b\x04\"c\n" +
+	"\x18CLGS_LOCKSTEP_RESULT_NOT\x12\x12\n" +
+	"\x04sync\x18\x01 \x01(\rR\x04sync\x12\x14\n" +
+	"\x05frame\x18\x02 \x01(\rR\x05frame\x12\x16\n" +
+	"\x06result\x18\x03 \x01(\fR\x06result:\x05\xc0\xf3\x18\x9c\x04\"\xaa\x01\n" +
 	"\x11LockstepRecording\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x06R\x04seed\x12\x1d\n" +
@@ -1003,7 +1070,7 @@ func file_lamina_lockstep_proto_rawDescGZIP() []byte {
 	return file_lamina_lockstep_proto_rawDescData
 }
 
-var file_lamina_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_lamina_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_lamina_lockstep_proto_goTypes = []any{
 	(*LockstepInput)(nil),            // 0: lamina.LockstepInput
 	(*LockstepChange)(nil),           // 1: lamina.LockstepChange
@@ -1017,7 +1084,8 @@ var file_lamina_lockstep_proto_goTypes = []any{
 	(*CLGS_LOCKSTEP_CHUNK_NOT)(nil),  // 9: lamina.CLGS_LOCKSTEP_CHUNK_NOT
 	(*CLGS_LOCKSTEP_WANT_NOT)(nil),   // 10: lamina.CLGS_LOCKSTEP_WANT_NOT
 	(*GSCL_LOCKSTEP_CHUNK_NOT)(nil),  // 11: lamina.GSCL_LOCKSTEP_CHUNK_NOT
-	(*LockstepRecording)(nil),        // 12: lamina.LockstepRecording
+	(*CLGS_LOCKSTEP_RESULT_NOT)(nil), // 12: lamina.CLGS_LOCKSTEP_RESULT_NOT
+	(*LockstepRecording)(nil),        // 13: lamina.LockstepRecording
 }
 var file_lamina_lockstep_proto_depIdxs = []int32{
 	0, // 0: lamina.LockstepChange.changed:type_name -> lamina.LockstepInput
@@ -1043,7 +1111,7 @@ func file_lamina_lockstep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lamina_lockstep_proto_rawDesc), len(file_lamina_lockstep_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -174,6 +174,19 @@ func (m *GSCL_LOCKSTEP_CHUNK_NOT) ValidUTF8() bool {
 	return true
 }
 
+// PacketInfo describes the packet's type.
+func (*CLGS_LOCKSTEP_RESULT_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 540, Route: packets.CLGS, Kind: packets.NOT, Name: "CLGS_LOCKSTEP_RESULT_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_LOCKSTEP_RESULT_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
 // ValidUTF8 reports whether every string in the message is valid text.
 func (m *LockstepRecording) ValidUTF8() bool {
 	if m == nil {

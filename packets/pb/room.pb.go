@@ -80,9 +80,11 @@ type Room struct {
 	Mode  RoomMode `protobuf:"varint,3,opt,name=mode,proto3,enum=lamina.RoomMode" json:"mode,omitempty"`
 	Title string   `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
 	// Those for whom a place is held count as players.
-	Players       uint32 `protobuf:"varint,5,opt,name=players,proto3" json:"players,omitempty"`
-	Capacity      uint32 `protobuf:"varint,6,opt,name=capacity,proto3" json:"capacity,omitempty"`
-	Spectators    uint32 `protobuf:"varint,7,opt,name=spectators,proto3" json:"spectators,omitempty"`
+	Players    uint32 `protobuf:"varint,5,opt,name=players,proto3" json:"players,omitempty"`
+	Capacity   uint32 `protobuf:"varint,6,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	Spectators uint32 `protobuf:"varint,7,opt,name=spectators,proto3" json:"spectators,omitempty"`
+	// The game has opened it for certain players, and no others can play in it.
+	Seated        bool `protobuf:"varint,8,opt,name=seated,proto3" json:"seated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,6 +166,13 @@ func (x *Room) GetSpectators() uint32 {
 		return x.Spectators
 	}
 	return 0
+}
+
+func (x *Room) GetSeated() bool {
+	if x != nil {
+		return x.Seated
+	}
+	return false
 }
 
 type RoomMember struct {
@@ -845,12 +854,15 @@ func (x *GSCL_ROOM_INVITE_NOT) GetFrom() string {
 	return ""
 }
 
-// The room has put the player out.
+// The room has put the player out. If the match has ended with a result, the code is MATCH_OVER.
+// If its players could not agree on a result, the code is MATCH_DISPUTED.
 type GSCL_ROOM_LEFT_NOT struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Code          string                 `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Room    string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Code    string                 `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
+	Message string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// Set with MATCH_OVER. Its format is the game's own.
+	Result        []byte `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -904,6 +916,13 @@ func (x *GSCL_ROOM_LEFT_NOT) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *GSCL_ROOM_LEFT_NOT) GetResult() []byte {
+	if x != nil {
+		return x.Result
+	}
+	return nil
 }
 
 // Comes twice a second. By its echo the room measures the link, and knows that the client is there.
@@ -995,11 +1014,155 @@ func (x *CLGS_ROOM_PROBE_NOT) GetNonce() uint32 {
 	return 0
 }
 
+// The game has opened a room with a seat for this player. Take the seat by joining the room.
+type GSCL_ROOM_SEAT_NOT struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Room  *Room                  `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	// How long the seat is held, in milliseconds.
+	HeldMs        uint32 `protobuf:"varint,2,opt,name=held_ms,json=heldMs,proto3" json:"held_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_ROOM_SEAT_NOT) Reset() {
+	*x = GSCL_ROOM_SEAT_NOT{}
+	mi := &file_lamina_room_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_ROOM_SEAT_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_ROOM_SEAT_NOT) ProtoMessage() {}
+
+func (x *GSCL_ROOM_SEAT_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_room_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_ROOM_SEAT_NOT.ProtoReflect.Descriptor instead.
+func (*GSCL_ROOM_SEAT_NOT) Descriptor() ([]byte, []int) {
+	return file_lamina_room_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GSCL_ROOM_SEAT_NOT) GetRoom() *Room {
+	if x != nil {
+		return x.Room
+	}
+	return nil
+}
+
+func (x *GSCL_ROOM_SEAT_NOT) GetHeldMs() uint32 {
+	if x != nil {
+		return x.HeldMs
+	}
+	return 0
+}
+
+// Enters the room that still keeps a place or a seat for the player. Send it after a new login.
+type CLGS_ROOM_RETURN_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CLGS_ROOM_RETURN_REQ) Reset() {
+	*x = CLGS_ROOM_RETURN_REQ{}
+	mi := &file_lamina_room_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CLGS_ROOM_RETURN_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CLGS_ROOM_RETURN_REQ) ProtoMessage() {}
+
+func (x *CLGS_ROOM_RETURN_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_room_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CLGS_ROOM_RETURN_REQ.ProtoReflect.Descriptor instead.
+func (*CLGS_ROOM_RETURN_REQ) Descriptor() ([]byte, []int) {
+	return file_lamina_room_proto_rawDescGZIP(), []int{18}
+}
+
+type GSCL_ROOM_RETURN_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Not set if there is no such room.
+	Room          *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Spectator     bool  `protobuf:"varint,2,opt,name=spectator,proto3" json:"spectator,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCL_ROOM_RETURN_ACK) Reset() {
+	*x = GSCL_ROOM_RETURN_ACK{}
+	mi := &file_lamina_room_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCL_ROOM_RETURN_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCL_ROOM_RETURN_ACK) ProtoMessage() {}
+
+func (x *GSCL_ROOM_RETURN_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_lamina_room_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCL_ROOM_RETURN_ACK.ProtoReflect.Descriptor instead.
+func (*GSCL_ROOM_RETURN_ACK) Descriptor() ([]byte, []int) {
+	return file_lamina_room_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *GSCL_ROOM_RETURN_ACK) GetRoom() *Room {
+	if x != nil {
+		return x.Room
+	}
+	return nil
+}
+
+func (x *GSCL_ROOM_RETURN_ACK) GetSpectator() bool {
+	if x != nil {
+		return x.Spectator
+	}
+	return false
+}
+
 var File_lamina_room_proto protoreflect.FileDescriptor
 
 const file_lamina_room_proto_rawDesc = "" +
 	"\n" +
-	"\x11lamina/room.proto\x12\x06lamina\x1a\x14lamina/options.proto\"\xbc\x01\n" +
+	"\x11lamina/room.proto\x12\x06lamina\x1a\x14lamina/options.proto\"\xd4\x01\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12$\n" +
@@ -1009,7 +1172,8 @@ const file_lamina_room_proto_rawDesc = "" +
 	"\bcapacity\x18\x06 \x01(\rR\bcapacity\x12\x1e\n" +
 	"\n" +
 	"spectators\x18\a \x01(\rR\n" +
-	"spectators\"j\n" +
+	"spectators\x12\x16\n" +
+	"\x06seated\x18\b \x01(\bR\x06seated\"j\n" +
 	"\n" +
 	"RoomMember\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x12\n" +
@@ -1048,15 +1212,23 @@ const file_lamina_room_proto_rawDesc = "" +
 	"\aversion\x18\x03 \x01(\rR\aversion:\x05\xc0\xf3\x18\xfe\x03\"S\n" +
 	"\x14GSCL_ROOM_INVITE_NOT\x12 \n" +
 	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x12\n" +
-	"\x04from\x18\x02 \x01(\tR\x04from:\x05\xc0\xf3\x18\xff\x03\"]\n" +
+	"\x04from\x18\x02 \x01(\tR\x04from:\x05\xc0\xf3\x18\xff\x03\"u\n" +
 	"\x12GSCL_ROOM_LEFT_NOT\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\tR\x04code\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage:\x05\xc0\xf3\x18\x80\x04\"2\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x16\n" +
+	"\x06result\x18\x04 \x01(\fR\x06result:\x05\xc0\xf3\x18\x80\x04\"2\n" +
 	"\x13GSCL_ROOM_PROBE_NOT\x12\x14\n" +
 	"\x05nonce\x18\x01 \x01(\rR\x05nonce:\x05\xc0\xf3\x18\x81\x04\"2\n" +
 	"\x13CLGS_ROOM_PROBE_NOT\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\rR\x05nonce:\x05\xc0\xf3\x18\x82\x04*S\n" +
+	"\x05nonce\x18\x01 \x01(\rR\x05nonce:\x05\xc0\xf3\x18\x82\x04\"V\n" +
+	"\x12GSCL_ROOM_SEAT_NOT\x12 \n" +
+	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x17\n" +
+	"\aheld_ms\x18\x02 \x01(\rR\x06heldMs:\x05\xc0\xf3\x18\x83\x04\"\x1d\n" +
+	"\x14CLGS_ROOM_RETURN_REQ:\x05\xc0\xf3\x18\x84\x04\"V\n" +
+	"\x14GSCL_ROOM_RETURN_ACK\x12 \n" +
+	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x1c\n" +
+	"\tspectator\x18\x02 \x01(\bR\tspectator*S\n" +
 	"\bRoomMode\x12\x19\n" +
 	"\x15ROOM_MODE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ROOM_MODE_LOCKSTEP\x10\x01\x12\x14\n" +
@@ -1075,7 +1247,7 @@ func file_lamina_room_proto_rawDescGZIP() []byte {
 }
 
 var file_lamina_room_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lamina_room_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_lamina_room_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_lamina_room_proto_goTypes = []any{
 	(RoomMode)(0),                // 0: lamina.RoomMode
 	(*Room)(nil),                 // 1: lamina.Room
@@ -1095,21 +1267,26 @@ var file_lamina_room_proto_goTypes = []any{
 	(*GSCL_ROOM_LEFT_NOT)(nil),   // 15: lamina.GSCL_ROOM_LEFT_NOT
 	(*GSCL_ROOM_PROBE_NOT)(nil),  // 16: lamina.GSCL_ROOM_PROBE_NOT
 	(*CLGS_ROOM_PROBE_NOT)(nil),  // 17: lamina.CLGS_ROOM_PROBE_NOT
+	(*GSCL_ROOM_SEAT_NOT)(nil),   // 18: lamina.GSCL_ROOM_SEAT_NOT
+	(*CLGS_ROOM_RETURN_REQ)(nil), // 19: lamina.CLGS_ROOM_RETURN_REQ
+	(*GSCL_ROOM_RETURN_ACK)(nil), // 20: lamina.GSCL_ROOM_RETURN_ACK
 }
 var file_lamina_room_proto_depIdxs = []int32{
-	0, // 0: lamina.Room.mode:type_name -> lamina.RoomMode
-	1, // 1: lamina.GSCL_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
-	1, // 2: lamina.GSCL_ROOM_CREATE_ACK.room:type_name -> lamina.Room
-	1, // 3: lamina.GSCL_ROOM_JOIN_ACK.room:type_name -> lamina.Room
-	1, // 4: lamina.GSCL_ROOM_MATCH_ACK.room:type_name -> lamina.Room
-	1, // 5: lamina.GSCL_ROOM_NOT.room:type_name -> lamina.Room
-	2, // 6: lamina.GSCL_ROOM_NOT.members:type_name -> lamina.RoomMember
-	1, // 7: lamina.GSCL_ROOM_INVITE_NOT.room:type_name -> lamina.Room
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	0,  // 0: lamina.Room.mode:type_name -> lamina.RoomMode
+	1,  // 1: lamina.GSCL_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
+	1,  // 2: lamina.GSCL_ROOM_CREATE_ACK.room:type_name -> lamina.Room
+	1,  // 3: lamina.GSCL_ROOM_JOIN_ACK.room:type_name -> lamina.Room
+	1,  // 4: lamina.GSCL_ROOM_MATCH_ACK.room:type_name -> lamina.Room
+	1,  // 5: lamina.GSCL_ROOM_NOT.room:type_name -> lamina.Room
+	2,  // 6: lamina.GSCL_ROOM_NOT.members:type_name -> lamina.RoomMember
+	1,  // 7: lamina.GSCL_ROOM_INVITE_NOT.room:type_name -> lamina.Room
+	1,  // 8: lamina.GSCL_ROOM_SEAT_NOT.room:type_name -> lamina.Room
+	1,  // 9: lamina.GSCL_ROOM_RETURN_ACK.room:type_name -> lamina.Room
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_lamina_room_proto_init() }
@@ -1124,7 +1301,7 @@ func file_lamina_room_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lamina_room_proto_rawDesc), len(file_lamina_room_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

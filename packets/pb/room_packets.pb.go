@@ -310,3 +310,53 @@ func (m *CLGS_ROOM_PROBE_NOT) ValidUTF8() bool {
 	}
 	return true
 }
+
+// PacketInfo describes the packet's type.
+func (*GSCL_ROOM_SEAT_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 515, Route: packets.GSCL, Kind: packets.NOT, Name: "GSCL_ROOM_SEAT_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_ROOM_SEAT_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetRoom().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CLGS_ROOM_RETURN_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 516, Route: packets.CLGS, Kind: packets.REQ, Name: "CLGS_ROOM_RETURN_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*CLGS_ROOM_RETURN_REQ) NewAck() *GSCL_ROOM_RETURN_ACK {
+	return new(GSCL_ROOM_RETURN_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CLGS_ROOM_RETURN_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCL_ROOM_RETURN_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 517, Route: packets.GSCL, Kind: packets.ACK, Name: "GSCL_ROOM_RETURN_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCL_ROOM_RETURN_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetRoom().ValidUTF8() {
+		return false
+	}
+	return true
+}

@@ -1,4 +1,4 @@
-// Package chat is world, whisper, party and channel chat, and blocking. Messages
+// Package chat is world, whisper, party, room and channel chat, and blocking. Messages
 // go from server to server, and the center's loop has no part in them. The
 // database keeps whispers for those who are offline, and channels' history.
 //
@@ -22,7 +22,7 @@ import (
 const (
 	prunePause = 5 * time.Minute
 	pruneBatch = 1000
-	// broadcastBytes is how much text a player may send to the world or to a channel, for each message that
+	// broadcastBytes is how much text a player may send to the world, a room or a channel, for each message that
 	// its rate allows. Every listener gets those bytes, so long messages must be fewer.
 	broadcastBytes = 256
 )
@@ -31,8 +31,16 @@ const (
 // returns the text to send, or an error that refuses the request.
 type Filter func(t *user.Turn, req *pb.CLGS_CHAT_REQ) (text string, err error)
 
+// Outlets lets features that are added later deliver their own channels' messages on one shard.
+// It is for the code that assembles a server.
+type Outlets struct {
+	// Room passes a checked message to the room of the turn's player. It is nil if the game has no rooms.
+	Room func(t *user.Turn, text string) error
+}
+
 // chat is the feature on one shard.
 type chat struct {
+	outlets  Outlets
 	cfg      settings.Chat
 	patience time.Duration // of a whisper
 	filter   Filter
@@ -49,7 +57,7 @@ type chat struct {
 type speaker struct{}
 
 // Register adds the feature. It is for the code that assembles a server. filter may be nil.
-func Register(shard *engine.Shard, records *social.Records, s settings.Settings, filter Filter) {
+func Register(shard *engine.Shard, records *social.Records, s settings.Settings, filter Filter) *Outlets {
 	r := builtin.Registry(shard)
 	c := &chat{cfg: s.Chat, patience: max(s.Cluster.RequestTimeout, whisperPatience), filter: filter, shard: shard, records: records}
 	c.broadcastText = user.NewRate(r, "text for world chat and channels", float64(broadcastBytes*s.Chat.PerSecond), broadcastBytes*s.Chat.Burst)
@@ -78,6 +86,7 @@ func Register(shard *engine.Shard, records *social.Records, s settings.Settings,
 	user.HandleFunc(r, c.unblock)
 	user.HandleFunc(r, c.listBlocks)
 	r.Every(prunePause, func(t *user.Turn) error { return builtin.Prune(t, procs.PruneChat{Most: pruneBatch}) })
+	return &c.outlets
 }
 
 func (c *chat) say(t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, error) {
@@ -93,6 +102,8 @@ func (c *chat) say(t *user.Turn, req *pb.CLGS_CHAT_REQ) (*pb.GSCL_CHAT_ACK, erro
 		return c.whisper(t, req.To, text)
 	case pb.Channel_PARTY:
 		return req.NewAck(), party.Send(t, said)
+	case pb.Channel_ROOM:
+		return req.NewAck(), c.tellRoom(t, text)
 	case pb.Channel_NAMED:
 		return c.tellChannel(t, req.To, said)
 	default:
@@ -135,6 +146,16 @@ func (c *chat) tellWorld(t *user.Turn, said *pb.GSCL_CHAT_NOT) error {
 	}
 	user.Notify(t, user.Everyone().From(t.Player()), said)
 	return nil
+}
+
+func (c *chat) tellRoom(t *user.Turn, text string) error {
+	if c.outlets.Room == nil {
+		return packets.Errorf("NOT_IN_ROOM", "this game has no rooms")
+	}
+	if err := c.broadcastText.Take(t, len(text)); err != nil {
+		return err
+	}
+	return c.outlets.Room(t, text)
 }
 
 // maxAnnouncement is the most characters in an announcement.

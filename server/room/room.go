@@ -11,6 +11,7 @@ import (
 	"github.com/lamina-mmo/lamina/internal/node"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/server/chat"
 	"github.com/lamina-mmo/lamina/server/internal/placement"
 	"github.com/lamina-mmo/lamina/server/room/internal/hosting"
 	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
@@ -26,13 +27,14 @@ type Rooms struct {
 }
 
 // Register is for the code that assembles a server. It gives each shard the rooms that declare makes.
-func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
+func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, chats []*chat.Outlets, cfg settings.Rooms, declare func(*Rooms, *user.Registry)) {
 	shared := lobby.Config{MostRooms: cfg.PerShard, AwayTime: cfg.AwayTime, Metrics: lobby.NewMetrics(n.Metrics)}
 	matches, hosted := lockstep.NewServer(n.Metrics), hosting.NewMetrics(n.Metrics)
 	n.AtExit(matches.FinishSaves)
 	for i, shard := range first.Shards() {
 		l := lobby.Register(shard, shared)
 		places[i].WaitFor(l, cfg.DrainTimeout)
+		chats[i].Room = l.Say
 		lockstep.Register(l)
 		declare(&Rooms{lobby: l, lockstep: matches, hosted: hosted}, builtin.Registry(shard))
 	}

@@ -64,14 +64,21 @@ END $$;
 CREATE FUNCTION game.confirm_trade(p_player_id bigint, p_trade_id bigint) RETURNS SETOF game.trade_side LANGUAGE plpgsql AS $$
 DECLARE
     trade game.trades := game._lock_trade(p_player_id, p_trade_id);
+    own game.stack[] := CASE WHEN trade.maker_id = p_player_id THEN trade.maker_gives ELSE trade.taker_gives END;
+    partners game.stack[] := CASE WHEN trade.maker_id = p_player_id THEN trade.taker_gives ELSE trade.maker_gives END;
 BEGIN
     UPDATE game.trades
     SET maker_confirmed = maker_confirmed OR maker_id = p_player_id, taker_confirmed = taker_confirmed OR taker_id = p_player_id
     WHERE id = p_trade_id RETURNING * INTO trade;
-    IF trade.maker_confirmed AND trade.taker_confirmed THEN
+    IF NOT (trade.maker_confirmed AND trade.taker_confirmed) THEN
+        PERFORM game._check_has(p_player_id, own);
+    ELSE
         PERFORM game._lock_purses(trade.maker_id, trade.taker_id);
-        -- The taker must not pay with what it is about to get.
-        PERFORM game._check_has(trade.taker_id, trade.taker_gives);
+        -- Both are checked first, so that neither pays with what it is about to get.
+        PERFORM game._check_has(p_player_id, own);
+        IF EXISTS (SELECT FROM unnest(partners) s WHERE s.count > game._count(trade.maker_id + trade.taker_id - p_player_id, s.item)) THEN
+            RAISE EXCEPTION 'PARTNER_CANNOT_PAY: your partner no longer has what you would get';
+        END IF;
         PERFORM game._move(trade.maker_id, trade.taker_id, item, count, 'trade ' || trade.id) FROM unnest(trade.maker_gives);
         PERFORM game._move(trade.taker_id, trade.maker_id, item, count, 'trade ' || trade.id) FROM unnest(trade.taker_gives);
         DELETE FROM game.trades WHERE id = p_trade_id;
@@ -103,3 +110,19 @@ END $$;
 
 COMMENT ON FUNCTION game.open_trades IS
 'Returns a player''s side of its open trades: the oldest 100. It leaves out offers from players whom this one blocks.';
+
+CREATE FUNCTION game.trade_deadlines(p_player_id bigint) RETURNS TABLE (trade_id bigint, ms_left bigint) LANGUAGE sql STABLE AS $$
+    SELECT t.id, ceil(extract(epoch FROM t.expires - now()) * 1000)::bigint FROM game.trades t
+    WHERE (t.maker_id = p_player_id OR t.taker_id = p_player_id AND NOT EXISTS (
+              SELECT FROM lamina.blocks b WHERE b.player_id = p_player_id AND b.blocked_id = t.maker_id))
+      AND t.expires > now()
+    ORDER BY t.id LIMIT 100
+$$;
+
+COMMENT ON FUNCTION game.trade_deadlines IS 'Returns how long each of the trades that game.open_trades returns has left.';
+
+CREATE FUNCTION game.trade_partner(p_player_id bigint, p_trade_id bigint) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT maker_id + taker_id - p_player_id FROM game.trades WHERE id = p_trade_id AND p_player_id IN (maker_id, taker_id)), 0)
+$$;
+
+COMMENT ON FUNCTION game.trade_partner IS 'Returns the other player of a trade, or 0 if this player has no such trade.';

@@ -16,3 +16,32 @@ export function deviceKey(): string {
 // The name is kept for each tab, so that two tabs can be two players.
 export const rememberedName = () => sessionStorage.getItem(lastName) ?? "";
 export const rememberName = (name: string) => sessionStorage.setItem(lastName, name);
+
+/** What the page needs to log in again. The password is empty for a guest. */
+export interface Login {
+  name: string;
+  password: string;
+  server: string;
+}
+
+const loginName = "lamina.reload";
+const reloadMs = 60_000;
+
+/**
+ * Hands the current login, if there is one, to the page that a reload brings. It may hold a password,
+ * so it is stored only when the page goes away, and only for this tab.
+ */
+export function keepOverReload(current: () => Login | undefined): void {
+  addEventListener("pagehide", () => {
+    const login = current();
+    if (login) sessionStorage.setItem(loginName, JSON.stringify({ ...login, untilMs: Date.now() + reloadMs }));
+  });
+  addEventListener("pageshow", ({ persisted }) => persisted && sessionStorage.removeItem(loginName));
+}
+
+/** Removes the login that the page before has left, and returns it if that was within the last minute. */
+export function takeLogin(): Login | undefined {
+  const kept: (Login & { untilMs: number }) | null = JSON.parse(sessionStorage.getItem(loginName) ?? "null");
+  sessionStorage.removeItem(loginName);
+  return kept && Date.now() < kept.untilMs ? kept : undefined;
+}

@@ -44,7 +44,20 @@ export function first(input: HTMLInputElement): HTMLInputElement {
   return input;
 }
 
+/** A button that ignores clicks while its action is under way, so that a double click counts once. */
 export function button(label: string, action: () => unknown, className = ""): HTMLButtonElement {
+  const element = h("button", { type: "button", className }, label);
+  element.onclick = async ({ detail }) => {
+    if (element.ariaBusy || detail > 1) return;
+    element.ariaBusy = "true";
+    await attempt(action);
+    element.ariaBusy = null;
+  };
+  return element;
+}
+
+/** A button on which every click counts, as when a player buys several of an item. */
+export function repeatButton(label: string, action: () => unknown, className = ""): HTMLButtonElement {
   return h("button", { type: "button", className, onclick: () => void attempt(action) }, label);
 }
 

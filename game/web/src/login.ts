@@ -1,6 +1,6 @@
-import { Client } from "@lamina-mmo/client";
-import { deviceKey, rememberedName, rememberName } from "./device.js";
-import { fill, first, h, hint, submit, textInput } from "./dom.js";
+import { Client, LaminaError } from "@lamina-mmo/client";
+import { deviceKey, type Login, rememberedName, rememberName } from "./device.js";
+import { fill, first, h, hint, playerName, submit, textInput } from "./dom.js";
 import { Player } from "./player.js";
 import { inWords } from "./words.js";
 
@@ -10,8 +10,8 @@ interface Server {
   ws: string;
 }
 
-/** why explains the end of the last login. prepare gets each player before it logs in. */
-export function loginScreen(why: string, prepare: (player: Player) => void): HTMLElement {
+/** why explains the end of the last login. prepare gets each player before it logs in. With a kept login, the form submits itself. */
+export function loginScreen(why: string, prepare: (player: Player) => void, kept?: Login): HTMLElement {
   const name = first(textInput("name", "Name", { value: rememberedName(), autocomplete: "username", placeholder: "" }));
   const password = textInput("password", "Password", {
     type: "password",
@@ -22,10 +22,11 @@ export function loginScreen(why: string, prepare: (player: Player) => void): HTM
   const server = h("select", { name: "server", required: true });
   const play = submit("Play");
   const cancel = h("button", { type: "button", hidden: true }, "Cancel");
+  const question = h("div", { id: "question", className: "card", hidden: true });
   const status = h("p", { className: "bad", role: "alert" }, why);
   const say = (className: string, textContent: string) => Object.assign(status, { className, textContent });
 
-  async function login(): Promise<void> {
+  async function login(create: boolean): Promise<void> {
     const fallbacks = Array.from(server.options, (option) => option.value);
     const client = await Client.connect(server.value, { game: "lamina", fallbacks });
     cancel.onclick = () => client.close();
@@ -39,7 +40,7 @@ export function loginScreen(why: string, prepare: (player: Player) => void): HTM
     prepare(player);
     try {
       const secret = password.value ? { password: password.value } : { deviceKey: deviceKey() };
-      await player.login({ name: name.value.trim(), create: true, ...secret });
+      await player.login({ name: name.value.trim(), create, ...secret });
     } catch (error) {
       const cancelled = client.state.status === "ended" && client.state.reason.code === "CLOSED";
       client.close();
@@ -47,33 +48,51 @@ export function loginScreen(why: string, prepare: (player: Player) => void): HTM
     }
   }
 
-  async function onsubmit(event: Event): Promise<void> {
-    event.preventDefault();
-    play.disabled = true;
+  /** The server does not say whether a name is free or the secret is wrong, so the question covers both. */
+  function ask(): void {
+    const create = h("button", { type: "button", onclick: () => void start(true) }, "Create a new player");
+    const secret = password.value ? "with that password" : "as a guest of this browser";
+    fill(question, h("p", {}, "Nobody named ", playerName(name.value.trim()), ` plays ${secret}. Check what you typed, or start anew.`), create);
+    say("", "");
+    question.hidden = false;
+  }
+
+  async function start(create: boolean): Promise<void> {
+    play.disabled = question.hidden = true;
     say("waiting", "Logging in…");
-    await login().then(
+    await login(create).then(
       () => say("", ""),
-      (error) => say("bad", inWords(error)),
+      (error) => (!create && error instanceof LaminaError && error.code === "BAD_CREDENTIALS" ? ask() : say("bad", inWords(error))),
     );
     play.disabled = false;
     cancel.hidden = true;
   }
 
-  listServers().then(
-    (servers) => fill(server, ...servers.map(({ id, ws }) => h("option", { value: ws }, id))),
-    () => say("bad", "The list of servers cannot be loaded. Reload the page to try again."),
-  );
+  function onsubmit(event: Event): void {
+    event.preventDefault();
+    void start(false);
+  }
+
+  function offer(servers: Server[]): void {
+    fill(server, ...servers.map(({ id, ws }) => h("option", { value: ws, selected: id === kept?.server }, id)));
+    if (!kept) return;
+    [name.value, password.value] = [kept.name, kept.password];
+    void start(false);
+  }
+
+  listServers().then(offer, () => say("bad", "The list of servers cannot be loaded. Reload the page to try again."));
   return h(
     "form",
-    { id: "login", className: "panel", onsubmit },
+    { id: "login", className: "panel", onsubmit, oninput: () => (question.hidden = true) },
     h("img", { src: "icon.svg", alt: "" }),
     h("h1", {}, "Lamina"),
-    hint("A new name makes a new player. Open a second tab to be two."),
+    hint("New here? Just pick a name. Open a second tab to be two."),
     h("label", {}, "Name", name),
     h("label", {}, "Password", password),
     h("label", {}, "Server", server),
     play,
     cancel,
+    question,
     status,
   );
 }

@@ -105,7 +105,9 @@ type GSGS_ROOM_ENTER_REQ struct {
 	Opening *pb.Room `protobuf:"bytes,6,opt,name=opening,proto3" json:"opening,omitempty"`
 	Hidden  bool     `protobuf:"varint,7,opt,name=hidden,proto3" json:"hidden,omitempty"`
 	// The state that the player brings from its last room.
-	Handover      []byte `protobuf:"bytes,8,opt,name=handover,proto3" json:"handover,omitempty"`
+	Handover []byte `protobuf:"bytes,8,opt,name=handover,proto3" json:"handover,omitempty"`
+	// Admit the player only to a place or a seat that it already has, and in the role that it has.
+	Returning     bool `protobuf:"varint,9,opt,name=returning,proto3" json:"returning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -196,9 +198,17 @@ func (x *GSGS_ROOM_ENTER_REQ) GetHandover() []byte {
 	return nil
 }
 
+func (x *GSGS_ROOM_ENTER_REQ) GetReturning() bool {
+	if x != nil {
+		return x.Returning
+	}
+	return false
+}
+
 type GSGS_ROOM_ENTER_ACK struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Room          *pb.Room               `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Spectator     bool                   `protobuf:"varint,2,opt,name=spectator,proto3" json:"spectator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -238,6 +248,13 @@ func (x *GSGS_ROOM_ENTER_ACK) GetRoom() *pb.Room {
 		return x.Room
 	}
 	return nil
+}
+
+func (x *GSGS_ROOM_ENTER_ACK) GetSpectator() bool {
+	if x != nil {
+		return x.Spectator
+	}
+	return false
 }
 
 type GSGS_ROOM_LEAVE_REQ struct {
@@ -312,6 +329,180 @@ func (*GSGS_ROOM_LEAVE_ACK) Descriptor() ([]byte, []int) {
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{4}
 }
 
+// Opens a room that has a seat for each of the players, and no members yet.
+type GSGS_ROOM_OPEN_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Title         string                 `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	Players       []int64                `protobuf:"varint,4,rep,packed,name=players,proto3" json:"players,omitempty"`
+	HeldMs        uint32                 `protobuf:"varint,5,opt,name=held_ms,json=heldMs,proto3" json:"held_ms,omitempty"`
+	Watchable     bool                   `protobuf:"varint,6,opt,name=watchable,proto3" json:"watchable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) Reset() {
+	*x = GSGS_ROOM_OPEN_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_OPEN_REQ) ProtoMessage() {}
+
+func (x *GSGS_ROOM_OPEN_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_OPEN_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_OPEN_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) GetPlayers() []int64 {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) GetHeldMs() uint32 {
+	if x != nil {
+		return x.HeldMs
+	}
+	return 0
+}
+
+func (x *GSGS_ROOM_OPEN_REQ) GetWatchable() bool {
+	if x != nil {
+		return x.Watchable
+	}
+	return false
+}
+
+type GSGS_ROOM_OPEN_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          *pb.Room               `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_OPEN_ACK) Reset() {
+	*x = GSGS_ROOM_OPEN_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_OPEN_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_OPEN_ACK) ProtoMessage() {}
+
+func (x *GSGS_ROOM_OPEN_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_OPEN_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_OPEN_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GSGS_ROOM_OPEN_ACK) GetRoom() *pb.Room {
+	if x != nil {
+		return x.Room
+	}
+	return nil
+}
+
+// Tells a member's server that the room has ended.
+type GSGS_ROOM_ENDED_NOT struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_ENDED_NOT) Reset() {
+	*x = GSGS_ROOM_ENDED_NOT{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_ENDED_NOT) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_ENDED_NOT) ProtoMessage() {}
+
+func (x *GSGS_ROOM_ENDED_NOT) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_ENDED_NOT.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_ENDED_NOT) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GSGS_ROOM_ENDED_NOT) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
 // Packets for the clients of one shard. They may be lost.
 type GSGS_ROOM_OUT_NOT struct {
 	state         protoimpl.MessageState    `protogen:"open.v1"`
@@ -322,7 +513,7 @@ type GSGS_ROOM_OUT_NOT struct {
 
 func (x *GSGS_ROOM_OUT_NOT) Reset() {
 	*x = GSGS_ROOM_OUT_NOT{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -334,7 +525,7 @@ func (x *GSGS_ROOM_OUT_NOT) String() string {
 func (*GSGS_ROOM_OUT_NOT) ProtoMessage() {}
 
 func (x *GSGS_ROOM_OUT_NOT) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[5]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -347,7 +538,7 @@ func (x *GSGS_ROOM_OUT_NOT) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ROOM_OUT_NOT.ProtoReflect.Descriptor instead.
 func (*GSGS_ROOM_OUT_NOT) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{5}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GSGS_ROOM_OUT_NOT) GetItems() []*GSGS_ROOM_OUT_NOT_Item {
@@ -357,7 +548,7 @@ func (x *GSGS_ROOM_OUT_NOT) GetItems() []*GSGS_ROOM_OUT_NOT_Item {
 	return nil
 }
 
-// Reports all of a shard's rooms that are not hidden.
+// Reports all of a shard's rooms.
 type GSCS_ROOMS_REQ struct {
 	state         protoimpl.MessageState    `protogen:"open.v1"`
 	Stamp         *ReportStamp              `protobuf:"bytes,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
@@ -368,7 +559,7 @@ type GSCS_ROOMS_REQ struct {
 
 func (x *GSCS_ROOMS_REQ) Reset() {
 	*x = GSCS_ROOMS_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +571,7 @@ func (x *GSCS_ROOMS_REQ) String() string {
 func (*GSCS_ROOMS_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOMS_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[6]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +584,7 @@ func (x *GSCS_ROOMS_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOMS_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOMS_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{6}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GSCS_ROOMS_REQ) GetStamp() *ReportStamp {
@@ -418,7 +609,7 @@ type CSGS_ROOMS_ACK struct {
 
 func (x *CSGS_ROOMS_ACK) Reset() {
 	*x = CSGS_ROOMS_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +621,7 @@ func (x *CSGS_ROOMS_ACK) String() string {
 func (*CSGS_ROOMS_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOMS_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[7]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +634,7 @@ func (x *CSGS_ROOMS_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOMS_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOMS_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{7}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{10}
 }
 
 type GSCS_ROOM_LIST_REQ struct {
@@ -456,7 +647,7 @@ type GSCS_ROOM_LIST_REQ struct {
 
 func (x *GSCS_ROOM_LIST_REQ) Reset() {
 	*x = GSCS_ROOM_LIST_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +659,7 @@ func (x *GSCS_ROOM_LIST_REQ) String() string {
 func (*GSCS_ROOM_LIST_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOM_LIST_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[8]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +672,7 @@ func (x *GSCS_ROOM_LIST_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOM_LIST_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOM_LIST_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{8}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GSCS_ROOM_LIST_REQ) GetKind() string {
@@ -508,7 +699,7 @@ type CSGS_ROOM_LIST_ACK struct {
 
 func (x *CSGS_ROOM_LIST_ACK) Reset() {
 	*x = CSGS_ROOM_LIST_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +711,7 @@ func (x *CSGS_ROOM_LIST_ACK) String() string {
 func (*CSGS_ROOM_LIST_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOM_LIST_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[9]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +724,7 @@ func (x *CSGS_ROOM_LIST_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOM_LIST_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOM_LIST_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CSGS_ROOM_LIST_ACK) GetRooms() []*pb.Room {
@@ -564,7 +755,7 @@ type GSCS_ROOM_MATCH_REQ struct {
 
 func (x *GSCS_ROOM_MATCH_REQ) Reset() {
 	*x = GSCS_ROOM_MATCH_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +767,7 @@ func (x *GSCS_ROOM_MATCH_REQ) String() string {
 func (*GSCS_ROOM_MATCH_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOM_MATCH_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[10]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +780,7 @@ func (x *GSCS_ROOM_MATCH_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOM_MATCH_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOM_MATCH_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{10}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GSCS_ROOM_MATCH_REQ) GetPlayers() []int64 {
@@ -624,7 +815,7 @@ type CSGS_ROOM_MATCH_ACK struct {
 
 func (x *CSGS_ROOM_MATCH_ACK) Reset() {
 	*x = CSGS_ROOM_MATCH_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +827,7 @@ func (x *CSGS_ROOM_MATCH_ACK) String() string {
 func (*CSGS_ROOM_MATCH_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOM_MATCH_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[11]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +840,7 @@ func (x *CSGS_ROOM_MATCH_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOM_MATCH_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOM_MATCH_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{11}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CSGS_ROOM_MATCH_ACK) GetRoom() string {
@@ -678,7 +869,7 @@ type GSCS_ROOM_VACATED_REQ struct {
 
 func (x *GSCS_ROOM_VACATED_REQ) Reset() {
 	*x = GSCS_ROOM_VACATED_REQ{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +881,7 @@ func (x *GSCS_ROOM_VACATED_REQ) String() string {
 func (*GSCS_ROOM_VACATED_REQ) ProtoMessage() {}
 
 func (x *GSCS_ROOM_VACATED_REQ) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[12]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +894,7 @@ func (x *GSCS_ROOM_VACATED_REQ) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOM_VACATED_REQ.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOM_VACATED_REQ) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{12}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GSCS_ROOM_VACATED_REQ) GetRoom() string {
@@ -735,7 +926,7 @@ type CSGS_ROOM_VACATED_ACK struct {
 
 func (x *CSGS_ROOM_VACATED_ACK) Reset() {
 	*x = CSGS_ROOM_VACATED_ACK{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +938,7 @@ func (x *CSGS_ROOM_VACATED_ACK) String() string {
 func (*CSGS_ROOM_VACATED_ACK) ProtoMessage() {}
 
 func (x *CSGS_ROOM_VACATED_ACK) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[13]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +951,267 @@ func (x *CSGS_ROOM_VACATED_ACK) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CSGS_ROOM_VACATED_ACK.ProtoReflect.Descriptor instead.
 func (*CSGS_ROOM_VACATED_ACK) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{13}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{16}
+}
+
+// Ends a room with a result that game code has decided.
+type GSGS_ROOM_END_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Result        []byte                 `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_END_REQ) Reset() {
+	*x = GSGS_ROOM_END_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_END_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_END_REQ) ProtoMessage() {}
+
+func (x *GSGS_ROOM_END_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_END_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_END_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GSGS_ROOM_END_REQ) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *GSGS_ROOM_END_REQ) GetResult() []byte {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+type GSGS_ROOM_END_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_END_ACK) Reset() {
+	*x = GSGS_ROOM_END_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_END_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_END_ACK) ProtoMessage() {}
+
+func (x *GSGS_ROOM_END_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_END_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_END_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{18}
+}
+
+// Has a room pass on a member's chat message, which the member's server has checked.
+type GSGS_ROOM_SAY_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_SAY_REQ) Reset() {
+	*x = GSGS_ROOM_SAY_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_SAY_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_SAY_REQ) ProtoMessage() {}
+
+func (x *GSGS_ROOM_SAY_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_SAY_REQ.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_SAY_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *GSGS_ROOM_SAY_REQ) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type GSGS_ROOM_SAY_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSGS_ROOM_SAY_ACK) Reset() {
+	*x = GSGS_ROOM_SAY_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSGS_ROOM_SAY_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSGS_ROOM_SAY_ACK) ProtoMessage() {}
+
+func (x *GSGS_ROOM_SAY_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSGS_ROOM_SAY_ACK.ProtoReflect.Descriptor instead.
+func (*GSGS_ROOM_SAY_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{20}
+}
+
+// Asks which rooms have reported a place for a player.
+type GSCS_ROOM_FIND_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Player        int64                  `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCS_ROOM_FIND_REQ) Reset() {
+	*x = GSCS_ROOM_FIND_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCS_ROOM_FIND_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCS_ROOM_FIND_REQ) ProtoMessage() {}
+
+func (x *GSCS_ROOM_FIND_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCS_ROOM_FIND_REQ.ProtoReflect.Descriptor instead.
+func (*GSCS_ROOM_FIND_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GSCS_ROOM_FIND_REQ) GetPlayer() int64 {
+	if x != nil {
+		return x.Player
+	}
+	return 0
+}
+
+type CSGS_ROOM_FIND_ACK struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that the player has entered come first.
+	Rooms         []string `protobuf:"bytes,1,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CSGS_ROOM_FIND_ACK) Reset() {
+	*x = CSGS_ROOM_FIND_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CSGS_ROOM_FIND_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CSGS_ROOM_FIND_ACK) ProtoMessage() {}
+
+func (x *CSGS_ROOM_FIND_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CSGS_ROOM_FIND_ACK.ProtoReflect.Descriptor instead.
+func (*CSGS_ROOM_FIND_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CSGS_ROOM_FIND_ACK) GetRooms() []string {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
 }
 
 type GSGS_ROOM_OUT_NOT_Item struct {
@@ -775,7 +1226,7 @@ type GSGS_ROOM_OUT_NOT_Item struct {
 
 func (x *GSGS_ROOM_OUT_NOT_Item) Reset() {
 	*x = GSGS_ROOM_OUT_NOT_Item{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +1238,7 @@ func (x *GSGS_ROOM_OUT_NOT_Item) String() string {
 func (*GSGS_ROOM_OUT_NOT_Item) ProtoMessage() {}
 
 func (x *GSGS_ROOM_OUT_NOT_Item) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[14]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +1251,7 @@ func (x *GSGS_ROOM_OUT_NOT_Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSGS_ROOM_OUT_NOT_Item.ProtoReflect.Descriptor instead.
 func (*GSGS_ROOM_OUT_NOT_Item) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{5, 0}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{8, 0}
 }
 
 func (x *GSGS_ROOM_OUT_NOT_Item) GetPlayers() []int64 {
@@ -828,14 +1279,18 @@ type GSCS_ROOMS_REQ_Listing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Room  *pb.Room               `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
 	// Who has a place.
-	Players       []int64 `protobuf:"varint,2,rep,packed,name=players,proto3" json:"players,omitempty"`
+	Players    []int64 `protobuf:"varint,2,rep,packed,name=players,proto3" json:"players,omitempty"`
+	Hidden     bool    `protobuf:"varint,3,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	Spectators []int64 `protobuf:"varint,4,rep,packed,name=spectators,proto3" json:"spectators,omitempty"`
+	// Those of the players who have not entered yet.
+	Awaited       []int64 `protobuf:"varint,5,rep,packed,name=awaited,proto3" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GSCS_ROOMS_REQ_Listing) Reset() {
 	*x = GSCS_ROOMS_REQ_Listing{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1302,7 @@ func (x *GSCS_ROOMS_REQ_Listing) String() string {
 func (*GSCS_ROOMS_REQ_Listing) ProtoMessage() {}
 
 func (x *GSCS_ROOMS_REQ_Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[15]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1315,7 @@ func (x *GSCS_ROOMS_REQ_Listing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GSCS_ROOMS_REQ_Listing.ProtoReflect.Descriptor instead.
 func (*GSCS_ROOMS_REQ_Listing) Descriptor() ([]byte, []int) {
-	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{6, 0}
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *GSCS_ROOMS_REQ_Listing) GetRoom() *pb.Room {
@@ -877,6 +1332,27 @@ func (x *GSCS_ROOMS_REQ_Listing) GetPlayers() []int64 {
 	return nil
 }
 
+func (x *GSCS_ROOMS_REQ_Listing) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *GSCS_ROOMS_REQ_Listing) GetSpectators() []int64 {
+	if x != nil {
+		return x.Spectators
+	}
+	return nil
+}
+
+func (x *GSCS_ROOMS_REQ_Listing) GetAwaited() []int64 {
+	if x != nil {
+		return x.Awaited
+	}
+	return nil
+}
+
 var File_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto protoreflect.FileDescriptor
 
 const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc = "" +
@@ -886,7 +1362,7 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\x06player\x18\x01 \x01(\x03R\x06player\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x14\n" +
 	"\x05shard\x18\x03 \x01(\tR\x05shard\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\"\xfc\x01\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\"\x9a\x02\n" +
 	"\x13GSGS_ROOM_ENTER_REQ\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12(\n" +
 	"\x04peer\x18\x02 \x01(\v2\x14.lamina.cluster.PeerR\x04peer\x12\x12\n" +
@@ -895,23 +1371,41 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\x05party\x18\x05 \x03(\x03R\x05party\x12&\n" +
 	"\aopening\x18\x06 \x01(\v2\f.lamina.RoomR\aopening\x12\x16\n" +
 	"\x06hidden\x18\a \x01(\bR\x06hidden\x12\x1a\n" +
-	"\bhandover\x18\b \x01(\fR\bhandover:\x05\xc0\xf3\x18\xe6\x06\"7\n" +
+	"\bhandover\x18\b \x01(\fR\bhandover\x12\x1c\n" +
+	"\treturning\x18\t \x01(\bR\treturning:\x05\xc0\xf3\x18\xe6\x06\"U\n" +
 	"\x13GSGS_ROOM_ENTER_ACK\x12 \n" +
-	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\"\x1c\n" +
+	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x1c\n" +
+	"\tspectator\x18\x02 \x01(\bR\tspectator\"\x1c\n" +
 	"\x13GSGS_ROOM_LEAVE_REQ:\x05\xc0\xf3\x18\xe8\x06\"\x15\n" +
-	"\x13GSGS_ROOM_LEAVE_ACK\"\xa4\x01\n" +
+	"\x13GSGS_ROOM_LEAVE_ACK\"\xaa\x01\n" +
+	"\x12GSGS_ROOM_OPEN_REQ\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12\x18\n" +
+	"\aplayers\x18\x04 \x03(\x03R\aplayers\x12\x17\n" +
+	"\aheld_ms\x18\x05 \x01(\rR\x06heldMs\x12\x1c\n" +
+	"\twatchable\x18\x06 \x01(\bR\twatchable:\x05\xc0\xf3\x18\xea\x06\"6\n" +
+	"\x12GSGS_ROOM_OPEN_ACK\x12 \n" +
+	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\"0\n" +
+	"\x13GSGS_ROOM_ENDED_NOT\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room:\x05\xc0\xf3\x18\xec\x06\"\xa4\x01\n" +
 	"\x11GSGS_ROOM_OUT_NOT\x12<\n" +
 	"\x05items\x18\x01 \x03(\v2&.lamina.cluster.GSGS_ROOM_OUT_NOT.ItemR\x05items\x1aJ\n" +
 	"\x04Item\x12\x18\n" +
 	"\aplayers\x18\x01 \x03(\x03R\aplayers\x12\x14\n" +
 	"\x05frame\x18\x02 \x01(\fR\x05frame\x12\x12\n" +
-	"\x04room\x18\x03 \x01(\tR\x04room:\x05\xc0\xf3\x18\xed\x06\"\xcf\x01\n" +
+	"\x04room\x18\x03 \x01(\tR\x04room:\x05\xc0\xf3\x18\xed\x06\"\xa2\x02\n" +
 	"\x0eGSCS_ROOMS_REQ\x121\n" +
 	"\x05stamp\x18\x01 \x01(\v2\x1b.lamina.cluster.ReportStampR\x05stamp\x12<\n" +
-	"\x05rooms\x18\x02 \x03(\v2&.lamina.cluster.GSCS_ROOMS_REQ.ListingR\x05rooms\x1aE\n" +
+	"\x05rooms\x18\x02 \x03(\v2&.lamina.cluster.GSCS_ROOMS_REQ.ListingR\x05rooms\x1a\x97\x01\n" +
 	"\aListing\x12 \n" +
 	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x18\n" +
-	"\aplayers\x18\x02 \x03(\x03R\aplayers:\x05\xc0\xf3\x18\xee\x06\"\x10\n" +
+	"\aplayers\x18\x02 \x03(\x03R\aplayers\x12\x16\n" +
+	"\x06hidden\x18\x03 \x01(\bR\x06hidden\x12\x1e\n" +
+	"\n" +
+	"spectators\x18\x04 \x03(\x03R\n" +
+	"spectators\x12\x18\n" +
+	"\aawaited\x18\x05 \x03(\x03R\aawaited:\x05\xc0\xf3\x18\xee\x06\"\x10\n" +
 	"\x0eCSGS_ROOMS_ACK\"E\n" +
 	"\x12GSCS_ROOM_LIST_REQ\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
@@ -930,7 +1424,18 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x18\n" +
 	"\aplayers\x18\x02 \x03(\x03R\aplayers\x12\x16\n" +
 	"\x06closed\x18\x03 \x01(\bR\x06closed:\x05\xc0\xf3\x18\xfa\x06\"\x17\n" +
-	"\x15CSGS_ROOM_VACATED_ACKb\x06proto3"
+	"\x15CSGS_ROOM_VACATED_ACK\"F\n" +
+	"\x11GSGS_ROOM_END_REQ\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x16\n" +
+	"\x06result\x18\x02 \x01(\fR\x06result:\x05\xc0\xf3\x18\xfe\x06\"\x13\n" +
+	"\x11GSGS_ROOM_END_ACK\".\n" +
+	"\x11GSGS_ROOM_SAY_REQ\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text:\x05\xc0\xf3\x18\x80\a\"\x13\n" +
+	"\x11GSGS_ROOM_SAY_ACK\"3\n" +
+	"\x12GSCS_ROOM_FIND_REQ\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\x03R\x06player:\x05\xc0\xf3\x18\x82\a\"*\n" +
+	"\x12CSGS_ROOM_FIND_ACK\x12\x14\n" +
+	"\x05rooms\x18\x01 \x03(\tR\x05roomsb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescOnce sync.Once
@@ -944,42 +1449,52 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawD
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_goTypes = []any{
 	(*Peer)(nil),                   // 0: lamina.cluster.Peer
 	(*GSGS_ROOM_ENTER_REQ)(nil),    // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ
 	(*GSGS_ROOM_ENTER_ACK)(nil),    // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK
 	(*GSGS_ROOM_LEAVE_REQ)(nil),    // 3: lamina.cluster.GSGS_ROOM_LEAVE_REQ
 	(*GSGS_ROOM_LEAVE_ACK)(nil),    // 4: lamina.cluster.GSGS_ROOM_LEAVE_ACK
-	(*GSGS_ROOM_OUT_NOT)(nil),      // 5: lamina.cluster.GSGS_ROOM_OUT_NOT
-	(*GSCS_ROOMS_REQ)(nil),         // 6: lamina.cluster.GSCS_ROOMS_REQ
-	(*CSGS_ROOMS_ACK)(nil),         // 7: lamina.cluster.CSGS_ROOMS_ACK
-	(*GSCS_ROOM_LIST_REQ)(nil),     // 8: lamina.cluster.GSCS_ROOM_LIST_REQ
-	(*CSGS_ROOM_LIST_ACK)(nil),     // 9: lamina.cluster.CSGS_ROOM_LIST_ACK
-	(*GSCS_ROOM_MATCH_REQ)(nil),    // 10: lamina.cluster.GSCS_ROOM_MATCH_REQ
-	(*CSGS_ROOM_MATCH_ACK)(nil),    // 11: lamina.cluster.CSGS_ROOM_MATCH_ACK
-	(*GSCS_ROOM_VACATED_REQ)(nil),  // 12: lamina.cluster.GSCS_ROOM_VACATED_REQ
-	(*CSGS_ROOM_VACATED_ACK)(nil),  // 13: lamina.cluster.CSGS_ROOM_VACATED_ACK
-	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 14: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	(*GSCS_ROOMS_REQ_Listing)(nil), // 15: lamina.cluster.GSCS_ROOMS_REQ.Listing
-	(*pb.Room)(nil),                // 16: lamina.Room
-	(*ReportStamp)(nil),            // 17: lamina.cluster.ReportStamp
+	(*GSGS_ROOM_OPEN_REQ)(nil),     // 5: lamina.cluster.GSGS_ROOM_OPEN_REQ
+	(*GSGS_ROOM_OPEN_ACK)(nil),     // 6: lamina.cluster.GSGS_ROOM_OPEN_ACK
+	(*GSGS_ROOM_ENDED_NOT)(nil),    // 7: lamina.cluster.GSGS_ROOM_ENDED_NOT
+	(*GSGS_ROOM_OUT_NOT)(nil),      // 8: lamina.cluster.GSGS_ROOM_OUT_NOT
+	(*GSCS_ROOMS_REQ)(nil),         // 9: lamina.cluster.GSCS_ROOMS_REQ
+	(*CSGS_ROOMS_ACK)(nil),         // 10: lamina.cluster.CSGS_ROOMS_ACK
+	(*GSCS_ROOM_LIST_REQ)(nil),     // 11: lamina.cluster.GSCS_ROOM_LIST_REQ
+	(*CSGS_ROOM_LIST_ACK)(nil),     // 12: lamina.cluster.CSGS_ROOM_LIST_ACK
+	(*GSCS_ROOM_MATCH_REQ)(nil),    // 13: lamina.cluster.GSCS_ROOM_MATCH_REQ
+	(*CSGS_ROOM_MATCH_ACK)(nil),    // 14: lamina.cluster.CSGS_ROOM_MATCH_ACK
+	(*GSCS_ROOM_VACATED_REQ)(nil),  // 15: lamina.cluster.GSCS_ROOM_VACATED_REQ
+	(*CSGS_ROOM_VACATED_ACK)(nil),  // 16: lamina.cluster.CSGS_ROOM_VACATED_ACK
+	(*GSGS_ROOM_END_REQ)(nil),      // 17: lamina.cluster.GSGS_ROOM_END_REQ
+	(*GSGS_ROOM_END_ACK)(nil),      // 18: lamina.cluster.GSGS_ROOM_END_ACK
+	(*GSGS_ROOM_SAY_REQ)(nil),      // 19: lamina.cluster.GSGS_ROOM_SAY_REQ
+	(*GSGS_ROOM_SAY_ACK)(nil),      // 20: lamina.cluster.GSGS_ROOM_SAY_ACK
+	(*GSCS_ROOM_FIND_REQ)(nil),     // 21: lamina.cluster.GSCS_ROOM_FIND_REQ
+	(*CSGS_ROOM_FIND_ACK)(nil),     // 22: lamina.cluster.CSGS_ROOM_FIND_ACK
+	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 23: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	(*GSCS_ROOMS_REQ_Listing)(nil), // 24: lamina.cluster.GSCS_ROOMS_REQ.Listing
+	(*pb.Room)(nil),                // 25: lamina.Room
+	(*ReportStamp)(nil),            // 26: lamina.cluster.ReportStamp
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_depIdxs = []int32{
 	0,  // 0: lamina.cluster.GSGS_ROOM_ENTER_REQ.peer:type_name -> lamina.cluster.Peer
-	16, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
-	16, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
-	14, // 3: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	17, // 4: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
-	15, // 5: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
-	16, // 6: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
-	16, // 7: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
-	16, // 8: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	25, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
+	25, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
+	25, // 3: lamina.cluster.GSGS_ROOM_OPEN_ACK.room:type_name -> lamina.Room
+	23, // 4: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	26, // 5: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	24, // 6: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
+	25, // 7: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
+	25, // 8: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
+	25, // 9: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init() }
@@ -994,7 +1509,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -100,6 +100,65 @@ func (m *GSGS_ROOM_LEAVE_ACK) ValidUTF8() bool {
 }
 
 // PacketInfo describes the packet's type.
+func (*GSGS_ROOM_OPEN_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 874, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ROOM_OPEN_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_ROOM_OPEN_REQ) NewAck() *GSGS_ROOM_OPEN_ACK {
+	return new(GSGS_ROOM_OPEN_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_OPEN_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetRoom()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetKind()) {
+		return false
+	}
+	if !utf8.ValidString(m.GetTitle()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ROOM_OPEN_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 875, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_ROOM_OPEN_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_OPEN_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetRoom().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ROOM_ENDED_NOT) PacketInfo() packets.Info {
+	return packets.Info{ID: 876, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_ROOM_ENDED_NOT"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_ENDED_NOT) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetRoom()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
 func (*GSGS_ROOM_OUT_NOT) PacketInfo() packets.Info {
 	return packets.Info{ID: 877, Route: packets.GSGS, Kind: packets.NOT, Name: "GSGS_ROOM_OUT_NOT"}
 }
@@ -292,6 +351,110 @@ func (*CSGS_ROOM_VACATED_ACK) PacketInfo() packets.Info {
 func (m *CSGS_ROOM_VACATED_ACK) ValidUTF8() bool {
 	if m == nil {
 		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ROOM_END_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 894, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ROOM_END_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_ROOM_END_REQ) NewAck() *GSGS_ROOM_END_ACK {
+	return new(GSGS_ROOM_END_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_END_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetRoom()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ROOM_END_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 895, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_ROOM_END_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_END_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ROOM_SAY_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 896, Route: packets.GSGS, Kind: packets.REQ, Name: "GSGS_ROOM_SAY_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSGS_ROOM_SAY_REQ) NewAck() *GSGS_ROOM_SAY_ACK {
+	return new(GSGS_ROOM_SAY_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_SAY_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !utf8.ValidString(m.GetText()) {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSGS_ROOM_SAY_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 897, Route: packets.GSGS, Kind: packets.ACK, Name: "GSGS_ROOM_SAY_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSGS_ROOM_SAY_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCS_ROOM_FIND_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 898, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_ROOM_FIND_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSCS_ROOM_FIND_REQ) NewAck() *CSGS_ROOM_FIND_ACK {
+	return new(CSGS_ROOM_FIND_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCS_ROOM_FIND_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CSGS_ROOM_FIND_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 899, Route: packets.CSGS, Kind: packets.ACK, Name: "CSGS_ROOM_FIND_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CSGS_ROOM_FIND_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	for _, v := range m.GetRooms() {
+		if !utf8.ValidString(v) {
+			return false
+		}
 	}
 	return true
 }

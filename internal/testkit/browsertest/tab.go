@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
 
@@ -32,7 +33,7 @@ func (b *Browser) Open(url string) *Tab {
 	}
 	tab := &Tab{b.t, ctx}
 	run(tab, "load "+url, chromedp.Navigate(url))
-	tab.Run(`window.faults = [];
+	tab.RunAtEachLoad(`window.faults = [];
 		addEventListener("error", (e) => faults.push(e.message));
 		addEventListener("unhandledrejection", (e) => faults.push(String(e.reason)));
 		addEventListener("securitypolicyviolation", (e) => faults.push(e.violatedDirective + " " + e.blockedURI))`)
@@ -65,6 +66,26 @@ func Eval[T any](tab *Tab, expression string) T {
 func (tab *Tab) Run(statements string) {
 	tab.t.Helper()
 	Eval[bool](tab, "{"+statements+"}; true")
+}
+
+// RunAtEachLoad runs JavaScript statements now, and ahead of the page's own scripts after each reload.
+func (tab *Tab) RunAtEachLoad(statements string) {
+	tab.t.Helper()
+	tab.Run(statements)
+	_, err := chromedp.Call(tab.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: statements})
+	if err != nil {
+		tab.t.Fatalf("add a script to each load: %v", err)
+	}
+}
+
+// Reload loads the page again, and waits until the old one is gone.
+func (tab *Tab) Reload() {
+	tab.t.Helper()
+	if faults := Eval[[]string](tab, "window.faults"); len(faults) > 0 {
+		tab.t.Errorf("the page had faults: %q", faults)
+	}
+	tab.Run(`window.reloading = true; setTimeout(() => location.reload())`)
+	tab.Until(`!window.reloading`)
 }
 
 // Until waits for a JavaScript expression to be truthy.
@@ -106,6 +127,21 @@ func (tab *Tab) Click(selector, text string) {
 	tab.t.Helper()
 	// In one step, since the page may replace the element at any time.
 	tab.Until(fmt.Sprintf("((e) => e && !e.disabled && (e.click(), true))(%s)", element(selector, text)))
+}
+
+// Aim waits until the first match of selector that shows text has stood still for a moment, as a person
+// does. It returns a function that clicks that spot with the real pointer, whatever is there by then.
+// The count is 2 for the second click of a double click.
+func (tab *Tab) Aim(selector, text string) (click func(count int)) {
+	tab.t.Helper()
+	tab.See(selector, text)
+	tab.Run(element(selector, text) + `.scrollIntoView({block: "nearest"})`)
+	time.Sleep(600 * time.Millisecond)
+	at := Eval[[2]float64](tab, fmt.Sprintf(`(({x, y, width, height}) => [x + width/2, y + height/2])(%s.getBoundingClientRect())`, element(selector, text)))
+	return func(count int) {
+		tab.t.Helper()
+		run(tab, "click "+selector, chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(count)))
+	}
 }
 
 // Type replaces an input's text, key by key. "\r" is the Enter key.

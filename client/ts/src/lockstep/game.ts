@@ -14,6 +14,12 @@ export interface Game {
   load(state: Uint8Array): void;
   /** Returns a hash of the whole state, of 32 bits. */
   checksum(): number;
+  /**
+   * For a game that comes to an end: returns its result, of up to 4,096 bytes, if it is over after this sealed frame.
+   * The server ends the match once a majority of the players agrees. It must depend only on the state and the frame.
+   * Frames go on until the room closes, and a player may load a later state, so the result must not change once there is one.
+   */
+  matchResult?(frame: number): Uint8Array | undefined;
 }
 
 /** All that happens to a game in one step. Apply left, then joined, then inputs. Each is in order of player id. */

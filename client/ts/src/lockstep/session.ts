@@ -7,6 +7,9 @@ import type { Frame, Game } from "./game.js";
 import { Pace } from "./pace.js";
 import { Timeline } from "./timeline.js";
 
+const maxResultBytes = 4096;
+const resultPauseMs = 250;
+
 /** How a session stands. */
 export interface Status {
   /** The player is in the match: it has caught up, and is no spectator. */
@@ -51,6 +54,8 @@ export class Session<G extends Game> {
   #sentMs = -Infinity;
   /** The snapshot that this client last made as a donor. */
   #gift = { id: 0, frame: 0, data: noInput };
+  /** The result that the game has given since the last state was loaded. */
+  #ending?: { frame: number; result: Uint8Array; sentMs: number };
 
   constructor(nowMs: number, rules: pb.GSCL_LOCKSTEP_START_ACK, newGame: (seed: bigint) => G, send: Send) {
     this.#rules = rules;
@@ -111,6 +116,17 @@ export class Session<G extends Game> {
       this.#sentMs = nowMs;
       this.#send(pb.CLGS_LOCKSTEP_INPUT_NOT, { sync: this.#sync, confirmed, checksums: this.#checksums, inputs, clock: this.#pace.clock(nowMs) });
     }
+    if (line.playing) this.#reportEnd(nowMs);
+  }
+
+  /** Repeats the player's result, as any packet may be lost. */
+  #reportEnd(nowMs: number): void {
+    const ending = this.#ending;
+    if (!ending || nowMs - ending.sentMs < resultPauseMs) return;
+    const { frame, result } = ending;
+    if (result.length > maxResultBytes) throw new RangeError(`the game's result has ${result.length} bytes, and may have ${maxResultBytes}`);
+    ending.sentMs = nowMs;
+    this.#send(pb.CLGS_LOCKSTEP_RESULT_NOT, { sync: this.#sync, frame, result });
   }
 
   #sealed({ sync, after, through, changes, clock, clockFrame }: pb.GSCL_LOCKSTEP_FRAMES_NOT): void {
@@ -122,6 +138,8 @@ export class Session<G extends Game> {
     for (const frame of framesAfter(line.confirmed, through, changes)) {
       if (line.confirm(frame)) this.#counts.rollbacks++;
       this.#checksums.push(line.sure.checksum() >>> 0);
+      const result = this.#ending ? undefined : line.sure.matchResult?.(frame.number);
+      if (result) this.#ending = { frame: frame.number, result: Uint8Array.from(result), sentMs: -Infinity };
       this.onConfirm?.(frame, line.sure);
     }
   }
@@ -157,6 +175,7 @@ export class Session<G extends Game> {
     this.#line = new Timeline(this.#rules.player, game, frame, this.#newGame(offer.seed));
     this.#sync = offer.sync;
     this.#checksums = [];
+    this.#ending = undefined;
     this.#pace.reset();
     this.#counts.loads++;
   }

@@ -656,6 +656,14 @@ export const GSCL_LOCKSTEP_CHUNK_NOT = {
   schema: file6.GSCL_LOCKSTEP_CHUNK_NOTSchema,
 } as const;
 
+export type CLGS_LOCKSTEP_RESULT_NOT = file6.CLGS_LOCKSTEP_RESULT_NOT;
+export const CLGS_LOCKSTEP_RESULT_NOT = {
+  id: 540,
+  route: "CLGS",
+  kind: "NOT",
+  schema: file6.CLGS_LOCKSTEP_RESULT_NOTSchema,
+} as const;
+
 export type CLGS_PARTY_INVITE_REQ = file8.CLGS_PARTY_INVITE_REQ;
 export const CLGS_PARTY_INVITE_REQ = {
   id: 200,
@@ -930,6 +938,31 @@ export const CLGS_ROOM_PROBE_NOT = {
   route: "CLGS",
   kind: "NOT",
   schema: file9.CLGS_ROOM_PROBE_NOTSchema,
+} as const;
+
+export type GSCL_ROOM_SEAT_NOT = file9.GSCL_ROOM_SEAT_NOT;
+export const GSCL_ROOM_SEAT_NOT = {
+  id: 515,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file9.GSCL_ROOM_SEAT_NOTSchema,
+} as const;
+
+export type CLGS_ROOM_RETURN_REQ = file9.CLGS_ROOM_RETURN_REQ;
+export const CLGS_ROOM_RETURN_REQ = {
+  id: 516,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file9.CLGS_ROOM_RETURN_REQSchema,
+  get ack() { return GSCL_ROOM_RETURN_ACK; },
+} as const;
+
+export type GSCL_ROOM_RETURN_ACK = file9.GSCL_ROOM_RETURN_ACK;
+export const GSCL_ROOM_RETURN_ACK = {
+  id: 517,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file9.GSCL_ROOM_RETURN_ACKSchema,
 } as const;
 
 export type CLGS_SERVERS_REQ = file10.CLGS_SERVERS_REQ;

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file lamina/room.proto.
  */
 export const file_lamina_room: GenFile = /*@__PURE__*/
-  fileDesc("ChFsYW1pbmEvcm9vbS5wcm90bxIGbGFtaW5hIoYBCgRSb29tEgoKAmlkGAEgASgJEgwKBGtpbmQYAiABKAkSHgoEbW9kZRgDIAEoDjIQLmxhbWluYS5Sb29tTW9kZRINCgV0aXRsZRgEIAEoCRIPCgdwbGF5ZXJzGAUgASgNEhAKCGNhcGFjaXR5GAYgASgNEhIKCnNwZWN0YXRvcnMYByABKA0iSwoKUm9vbU1lbWJlchIOCgZwbGF5ZXIYASABKAMSDAoEbmFtZRgCIAEoCRIRCglzcGVjdGF0b3IYAyABKAgSDAoEYXdheRgEIAEoCCI4ChJDTEdTX1JPT01fTElTVF9SRVESDAoEa2luZBgBIAEoCRINCgVhZnRlchgCIAEoCToFwPMY9AMiPwoSR1NDTF9ST09NX0xJU1RfQUNLEhsKBXJvb21zGAEgAygLMgwubGFtaW5hLlJvb20SDAoEbW9yZRgCIAEoCCJZChRDTEdTX1JPT01fQ1JFQVRFX1JFURIMCgRraW5kGAEgASgJEg0KBXRpdGxlGAIgASgJEg4KBmhpZGRlbhgDIAEoCBINCgVwYXJ0eRgEIAEoCDoFwPMY9gMiMgoUR1NDTF9ST09NX0NSRUFURV9BQ0sSGgoEcm9vbRgBIAEoCzIMLmxhbWluYS5Sb29tIkoKEkNMR1NfUk9PTV9KT0lOX1JFURIMCgRyb29tGAEgASgJEhAKCHNwZWN0YXRlGAIgASgIEg0KBXBhcnR5GAMgASgIOgXA8xj4AyIwChJHU0NMX1JPT01fSk9JTl9BQ0sSGgoEcm9vbRgBIAEoCzIMLmxhbWluYS5Sb29tIjkKE0NMR1NfUk9PTV9NQVRDSF9SRVESDAoEa2luZBgBIAEoCRINCgVwYXJ0eRgCIAEoCDoFwPMY+gMiMQoTR1NDTF9ST09NX01BVENIX0FDSxIaCgRyb29tGAEgASgLMgwubGFtaW5hLlJvb20iHAoTQ0xHU19ST09NX0xFQVZFX1JFUToFwPMY/AMiFQoTR1NDTF9ST09NX0xFQVZFX0FDSyJoCg1HU0NMX1JPT01fTk9UEhoKBHJvb20YASABKAsyDC5sYW1pbmEuUm9vbRIjCgdtZW1iZXJzGAIgAygLMhIubGFtaW5hLlJvb21NZW1iZXISDwoHdmVyc2lvbhgDIAEoDToFwPMY/gMiRwoUR1NDTF9ST09NX0lOVklURV9OT1QSGgoEcm9vbRgBIAEoCzIMLmxhbWluYS5Sb29tEgwKBGZyb20YAiABKAk6BcDzGP8DIkgKEkdTQ0xfUk9PTV9MRUZUX05PVBIMCgRyb29tGAEgASgJEgwKBGNvZGUYAiABKAkSDwoHbWVzc2FnZRgDIAEoCToFwPMYgAQiKwoTR1NDTF9ST09NX1BST0JFX05PVBINCgVub25jZRgBIAEoDToFwPMYgQQiKwoTQ0xHU19ST09NX1BST0JFX05PVBINCgVub25jZRgBIAEoDToFwPMYggQqUwoIUm9vbU1vZGUSGQoVUk9PTV9NT0RFX1VOU1BFQ0lGSUVEEAASFgoSUk9PTV9NT0RFX0xPQ0tTVEVQEAESFAoQUk9PTV9NT0RFX0hPU1RFRBACYgZwcm90bzM", [file_lamina_options]);
+  fileDesc("ChFsYW1pbmEvcm9vbS5wcm90bxIGbGFtaW5hIpYBCgRSb29tEgoKAmlkGAEgASgJEgwKBGtpbmQYAiABKAkSHgoEbW9kZRgDIAEoDjIQLmxhbWluYS5Sb29tTW9kZRINCgV0aXRsZRgEIAEoCRIPCgdwbGF5ZXJzGAUgASgNEhAKCGNhcGFjaXR5GAYgASgNEhIKCnNwZWN0YXRvcnMYByABKA0SDgoGc2VhdGVkGAggASgIIksKClJvb21NZW1iZXISDgoGcGxheWVyGAEgASgDEgwKBG5hbWUYAiABKAkSEQoJc3BlY3RhdG9yGAMgASgIEgwKBGF3YXkYBCABKAgiOAoSQ0xHU19ST09NX0xJU1RfUkVREgwKBGtpbmQYASABKAkSDQoFYWZ0ZXIYAiABKAk6BcDzGPQDIj8KEkdTQ0xfUk9PTV9MSVNUX0FDSxIbCgVyb29tcxgBIAMoCzIMLmxhbWluYS5Sb29tEgwKBG1vcmUYAiABKAgiWQoUQ0xHU19ST09NX0NSRUFURV9SRVESDAoEa2luZBgBIAEoCRINCgV0aXRsZRgCIAEoCRIOCgZoaWRkZW4YAyABKAgSDQoFcGFydHkYBCABKAg6BcDzGPYDIjIKFEdTQ0xfUk9PTV9DUkVBVEVfQUNLEhoKBHJvb20YASABKAsyDC5sYW1pbmEuUm9vbSJKChJDTEdTX1JPT01fSk9JTl9SRVESDAoEcm9vbRgBIAEoCRIQCghzcGVjdGF0ZRgCIAEoCBINCgVwYXJ0eRgDIAEoCDoFwPMY+AMiMAoSR1NDTF9ST09NX0pPSU5fQUNLEhoKBHJvb20YASABKAsyDC5sYW1pbmEuUm9vbSI5ChNDTEdTX1JPT01fTUFUQ0hfUkVREgwKBGtpbmQYASABKAkSDQoFcGFydHkYAiABKAg6BcDzGPoDIjEKE0dTQ0xfUk9PTV9NQVRDSF9BQ0sSGgoEcm9vbRgBIAEoCzIMLmxhbWluYS5Sb29tIhwKE0NMR1NfUk9PTV9MRUFWRV9SRVE6BcDzGPwDIhUKE0dTQ0xfUk9PTV9MRUFWRV9BQ0siaAoNR1NDTF9ST09NX05PVBIaCgRyb29tGAEgASgLMgwubGFtaW5hLlJvb20SIwoHbWVtYmVycxgCIAMoCzISLmxhbWluYS5Sb29tTWVtYmVyEg8KB3ZlcnNpb24YAyABKA06BcDzGP4DIkcKFEdTQ0xfUk9PTV9JTlZJVEVfTk9UEhoKBHJvb20YASABKAsyDC5sYW1pbmEuUm9vbRIMCgRmcm9tGAIgASgJOgXA8xj/AyJYChJHU0NMX1JPT01fTEVGVF9OT1QSDAoEcm9vbRgBIAEoCRIMCgRjb2RlGAIgASgJEg8KB21lc3NhZ2UYAyABKAkSDgoGcmVzdWx0GAQgASgMOgXA8xiABCIrChNHU0NMX1JPT01fUFJPQkVfTk9UEg0KBW5vbmNlGAEgASgNOgXA8xiBBCIrChNDTEdTX1JPT01fUFJPQkVfTk9UEg0KBW5vbmNlGAEgASgNOgXA8xiCBCJIChJHU0NMX1JPT01fU0VBVF9OT1QSGgoEcm9vbRgBIAEoCzIMLmxhbWluYS5Sb29tEg8KB2hlbGRfbXMYAiABKA06BcDzGIMEIh0KFENMR1NfUk9PTV9SRVRVUk5fUkVROgXA8xiEBCJFChRHU0NMX1JPT01fUkVUVVJOX0FDSxIaCgRyb29tGAEgASgLMgwubGFtaW5hLlJvb20SEQoJc3BlY3RhdG9yGAIgASgIKlMKCFJvb21Nb2RlEhkKFVJPT01fTU9ERV9VTlNQRUNJRklFRBAAEhYKElJPT01fTU9ERV9MT0NLU1RFUBABEhQKEFJPT01fTU9ERV9IT1NURUQQAmIGcHJvdG8z", [file_lamina_options]);
 
 /**
  * @generated from message lamina.Room
@@ -58,6 +58,13 @@ export type Room = Message<"lamina.Room"> & {
    * @generated from field: uint32 spectators = 7;
    */
   spectators: number;
+
+  /**
+   * The game has opened it for certain players, and no others can play in it.
+   *
+   * @generated from field: bool seated = 8;
+   */
+  seated: boolean;
 };
 
 /**
@@ -373,7 +380,8 @@ export const GSCL_ROOM_INVITE_NOTSchema: GenMessage<GSCL_ROOM_INVITE_NOT> = /*@_
   messageDesc(file_lamina_room, 13);
 
 /**
- * The room has put the player out.
+ * The room has put the player out. If the match has ended with a result, the code is MATCH_OVER.
+ * If its players could not agree on a result, the code is MATCH_DISPUTED.
  *
  * @generated from message lamina.GSCL_ROOM_LEFT_NOT
  */
@@ -392,6 +400,13 @@ export type GSCL_ROOM_LEFT_NOT = Message<"lamina.GSCL_ROOM_LEFT_NOT"> & {
    * @generated from field: string message = 3;
    */
   message: string;
+
+  /**
+   * Set with MATCH_OVER. Its format is the game's own.
+   *
+   * @generated from field: bytes result = 4;
+   */
+  result: Uint8Array;
 };
 
 /**
@@ -436,6 +451,71 @@ export type CLGS_ROOM_PROBE_NOT = Message<"lamina.CLGS_ROOM_PROBE_NOT"> & {
  */
 export const CLGS_ROOM_PROBE_NOTSchema: GenMessage<CLGS_ROOM_PROBE_NOT> = /*@__PURE__*/
   messageDesc(file_lamina_room, 16);
+
+/**
+ * The game has opened a room with a seat for this player. Take the seat by joining the room.
+ *
+ * @generated from message lamina.GSCL_ROOM_SEAT_NOT
+ */
+export type GSCL_ROOM_SEAT_NOT = Message<"lamina.GSCL_ROOM_SEAT_NOT"> & {
+  /**
+   * @generated from field: lamina.Room room = 1;
+   */
+  room?: Room | undefined;
+
+  /**
+   * How long the seat is held, in milliseconds.
+   *
+   * @generated from field: uint32 held_ms = 2;
+   */
+  heldMs: number;
+};
+
+/**
+ * Describes the message lamina.GSCL_ROOM_SEAT_NOT.
+ * Use `create(GSCL_ROOM_SEAT_NOTSchema)` to create a new message.
+ */
+export const GSCL_ROOM_SEAT_NOTSchema: GenMessage<GSCL_ROOM_SEAT_NOT> = /*@__PURE__*/
+  messageDesc(file_lamina_room, 17);
+
+/**
+ * Enters the room that still keeps a place or a seat for the player. Send it after a new login.
+ *
+ * @generated from message lamina.CLGS_ROOM_RETURN_REQ
+ */
+export type CLGS_ROOM_RETURN_REQ = Message<"lamina.CLGS_ROOM_RETURN_REQ"> & {
+};
+
+/**
+ * Describes the message lamina.CLGS_ROOM_RETURN_REQ.
+ * Use `create(CLGS_ROOM_RETURN_REQSchema)` to create a new message.
+ */
+export const CLGS_ROOM_RETURN_REQSchema: GenMessage<CLGS_ROOM_RETURN_REQ> = /*@__PURE__*/
+  messageDesc(file_lamina_room, 18);
+
+/**
+ * @generated from message lamina.GSCL_ROOM_RETURN_ACK
+ */
+export type GSCL_ROOM_RETURN_ACK = Message<"lamina.GSCL_ROOM_RETURN_ACK"> & {
+  /**
+   * Not set if there is no such room.
+   *
+   * @generated from field: lamina.Room room = 1;
+   */
+  room?: Room | undefined;
+
+  /**
+   * @generated from field: bool spectator = 2;
+   */
+  spectator: boolean;
+};
+
+/**
+ * Describes the message lamina.GSCL_ROOM_RETURN_ACK.
+ * Use `create(GSCL_ROOM_RETURN_ACKSchema)` to create a new message.
+ */
+export const GSCL_ROOM_RETURN_ACKSchema: GenMessage<GSCL_ROOM_RETURN_ACK> = /*@__PURE__*/
+  messageDesc(file_lamina_room, 19);
 
 /**
  * @generated from enum lamina.RoomMode

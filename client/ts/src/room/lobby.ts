@@ -47,6 +47,13 @@ export class Lobby {
     return this.enter(this.client.call(pb.CLGS_ROOM_MATCH_REQ, init));
   }
 
+  /** Enters the room that still keeps a place or a seat for the player, as after a reload. It gives undefined if there is none. */
+  async return(): Promise<Room | undefined> {
+    const answer = this.client.call(pb.CLGS_ROOM_RETURN_REQ);
+    const { room, spectator } = await answer;
+    return room && this.enter(answer, spectator);
+  }
+
   /** Takes any answer that names the room that the player is then in. The room before ends with LEFT. */
   async enter(answer: Promise<{ room?: pb.Room }>, spectator = false): Promise<Room> {
     const { room } = await (this.current?.whileMoving(answer) ?? answer);
@@ -59,5 +66,10 @@ export class Lobby {
   /** Adds a handler for when a member of the player's party has entered a room, and a place is held. */
   onInvite(handler: (invite: pb.GSCL_ROOM_INVITE_NOT) => void): () => void {
     return this.client.on(pb.GSCL_ROOM_INVITE_NOT, handler);
+  }
+
+  /** Adds a handler for when the game has opened a room with a seat for the player. To take the seat, join the room. */
+  onSeat(handler: (seat: pb.GSCL_ROOM_SEAT_NOT) => void): () => void {
+    return this.client.on(pb.GSCL_ROOM_SEAT_NOT, handler);
   }
 }

@@ -17,6 +17,7 @@ export class Room {
   #info: pb.Room;
   #roster?: pb.GSCL_ROOM_NOT;
   #ended?: LaminaError;
+  #result?: Uint8Array;
   #silence?: ReturnType<typeof setTimeout>;
   /** Entries to other rooms under way, which a rejoin would undo. */
   #moving = 0;
@@ -31,7 +32,7 @@ export class Room {
     this.#unsubscribe = [
       client.on(pb.GSCL_ROOM_NOT, (next) => this.#takeRoster(next)),
       client.on(pb.GSCL_ROOM_PROBE_NOT, ({ nonce }) => this.#echo(nonce)),
-      client.on(pb.GSCL_ROOM_LEFT_NOT, ({ room, code, message }) => room === info.id && this.end(new LaminaError(code, message))),
+      client.on(pb.GSCL_ROOM_LEFT_NOT, (left) => left.room === info.id && this.#putOut(left)),
       client.onResume(() => void this.#rejoin()),
       client.onState((state) => state.status === "ended" && this.end(state.reason)),
     ];
@@ -50,6 +51,11 @@ export class Room {
   /** Why the stay has ended, if it has. It is NOT_FOUND if the room has gone with its server. */
   get ended(): LaminaError | undefined {
     return this.#ended;
+  }
+
+  /** The result with which the match has ended, if it has. The code of `ended` is then MATCH_OVER. */
+  get result(): Uint8Array | undefined {
+    return this.#result;
   }
 
   async leave(): Promise<void> {
@@ -91,6 +97,11 @@ export class Room {
     clearTimeout(this.#silence);
     for (const unsubscribe of this.#unsubscribe) unsubscribe();
     this.#endListeners.emit(reason);
+  }
+
+  #putOut({ code, message, result }: pb.GSCL_ROOM_LEFT_NOT): void {
+    if (code === "MATCH_OVER") this.#result = result;
+    this.end(new LaminaError(code, message));
   }
 
   #takeRoster(roster: pb.GSCL_ROOM_NOT): void {

@@ -1,21 +1,24 @@
-import { Channel, CLGS_CHAT_REQ, GSCL_CHAT_NOT } from "@lamina-mmo/client/pb";
+import { Channel, CLGS_CHANNEL_HISTORY_REQ, CLGS_CHAT_REQ, GSCL_CHAT_NOT } from "@lamina-mmo/client/pb";
 import { type Child, h, panel, playerName, row, submit, textInput } from "../dom.js";
 import { attempt } from "../notices.js";
 import { CLGS_SAY_REQ, GSCL_SAY_NOT } from "../pb/packets.js";
 import type { Player } from "../player.js";
 
 const maxLines = 300;
+const historyLines = 20;
 /** Speech in the world is the game's own packet, and none of the framework's channels. */
 const nearby = -1;
 const channels = new Map<number, string>([
   [nearby, "Nearby"],
+  [Channel.ROOM, "Room"],
   [Channel.WORLD, "World"],
   [Channel.PARTY, "Party"],
   [Channel.WHISPER, "Whisper"],
   [Channel.NAMED, "Channel"],
 ]);
 
-export function chatPanel({ client }: Player): HTMLElement {
+export function chatPanel(player: Player): HTMLElement {
+  const { client } = player;
   const log = h("div", { className: "log", role: "log", tabIndex: 0 });
   function addLine(label: string, ...content: Child[]): void {
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
@@ -34,6 +37,13 @@ export function chatPanel({ client }: Player): HTMLElement {
     to.required = [Channel.WHISPER, Channel.NAMED].includes(Number(channel.value));
     to.hidden = !to.required;
   };
+
+  // A player in a room has no avatar in the world, so the room's chat takes the place of nearby chat.
+  player.room.watch((room) => {
+    const [offered, withdrawn] = room ? [Channel.ROOM, nearby] : [nearby, Channel.ROOM];
+    if (channel.value === String(withdrawn)) channel.value = String(offered);
+    for (const option of channel.options) option.hidden = option.disabled = option.value === String(withdrawn);
+  });
 
   /** A name that starts a whisper when it is clicked. */
   function sender(name: string): HTMLElement {
@@ -55,11 +65,30 @@ export function chatPanel({ client }: Player): HTMLElement {
     else if (message.channel === Channel.WHISPER) addLine("Whisper", "to ", sender(message.to), " ", said(message.text));
   }
 
-  client.on(GSCL_CHAT_NOT, ({ channel, from, text, to, kept, sentMs }) => {
-    const when = kept && ` (${new Date(Number(sentMs)).toLocaleString()})`;
+  /** The ids of the latest lines of named channels, as a line may come both live and in a history. */
+  const shown = new Set<bigint>();
+  function addMessage({ channel, from, text, to, id, kept, sentMs }: GSCL_CHAT_NOT, old = false): void {
+    if (channel === Channel.NAMED) {
+      if (shown.has(id)) return;
+      shown.add(id);
+      if (shown.size > maxLines) shown.delete(shown.values().next().value!);
+    }
+    const when = (kept || old) && ` (${new Date(Number(sentMs)).toLocaleString()})`;
     if (from) addLine(channels.get(channel) ?? "Chat", to !== "" && `#${to} `, sender(from), " ", said(text), when);
     else addLine("Notice", said(text));
+  }
+
+  async function showHistory(name: string): Promise<void> {
+    const { messages } = await client.call(CLGS_CHANNEL_HISTORY_REQ, { name, limit: historyLines });
+    for (const message of messages.toReversed()) addMessage(message, true);
+  }
+  let joined: readonly string[] = [];
+  player.channels.watch((names) => {
+    for (const name of names) if (!joined.includes(name)) void attempt(() => showHistory(name));
+    joined = names;
   });
+
+  client.on(GSCL_CHAT_NOT, (message) => addMessage(message));
   client.on(GSCL_SAY_NOT, ({ from, text }) => addLine("Nearby", sender(from), " ", said(text)));
   client.onResume((complete) => {
     addLine("Notice", `Reconnected to ${client.serverId}.`, !complete && " You may have missed messages.");

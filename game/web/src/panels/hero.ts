@@ -5,22 +5,29 @@ import * as pb from "../pb/packets.js";
 import type { Player } from "../player.js";
 import { amount } from "../words.js";
 
-const maxHP = 1000;
+const fullHealth = 100;
 
-/** Hit points, gold and gifts. */
+/** The avatar's health, gold and gifts. */
 export function heroPanel(player: Player): HTMLElement {
   const { client } = player;
   const hp = h("strong", { id: "hp" });
-  const bar = h("progress", { max: maxHP, value: 0, ariaLabel: "Hit points" });
-  const showHP = (ack: { hp: number }) => {
-    hp.textContent = amount(ack.hp);
-    bar.value = ack.hp;
-  };
-  const changeHP = (delta: number) => async () => showHP(await client.call(pb.CLGS_UPDATE_HP_REQ, { delta }));
-  player.onEnter(async () => showHP(await client.call(pb.CLGS_PROFILE_REQ)));
+  const bar = h("progress", { max: fullHealth, value: 0, ariaLabel: "Health" });
+  player.health.watch((health) => {
+    hp.textContent = health === undefined ? "…" : amount(health);
+    bar.value = health ?? 0;
+  });
+  client.on(pb.GSCL_DIED_NOT, ({ killer }) => notify(`You were killed by a ${killer}, and wake at the spawn point.`, "bad"));
+
+  async function drink(): Promise<void> {
+    notify(`You drank a potion, and have ${(await client.call(pb.CLGS_DRINK_REQ)).health} HP.`);
+  }
+  const potion = button("Drink a potion", drink);
+  const offerPotion = () => (potion.disabled = !player.items.get()?.get("potion") || !!player.room.get());
+  player.items.watch(offerPotion);
+  player.room.watch(offerPotion);
 
   const gold = h("strong", { id: "gold" });
-  player.gold.watch((count) => (gold.textContent = amount(count)));
+  player.gold.watch((count) => (gold.textContent = count === undefined ? "…" : amount(count)));
 
   const to = textInput("to", "Give gold to", { placeholder: "Player" });
   const count = countInput("amount", "Gold");
@@ -33,7 +40,7 @@ export function heroPanel(player: Player): HTMLElement {
   return panel(
     "hero",
     "Hero",
-    row(h("span", { className: "grow" }, hp, " HP"), button("Hurt", changeHP(-25)), button("Heal", changeHP(50))),
+    row(h("span", { className: "grow" }, hp, " HP"), potion),
     bar,
     row(icon("gold"), h("span", {}, gold, " gold")),
     form(give, row(to, count, submit("Give"))),

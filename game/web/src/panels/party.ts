@@ -28,7 +28,9 @@ function invitations({ client }: Player): HTMLElement {
       h("p", {}, playerName(from), " invites you to a party."),
       row(button("Accept", accept, "primary"), button("Decline", decline)),
     );
-    list.children.namedItem(card.id)?.remove();
+    const shown = list.children.namedItem(card.id);
+    if (shown) shown.remove();
+    else notify(`${from} invites you to a party.`);
     list.append(card);
     if (list.childElementCount > maxInvitations) list.firstElementChild?.remove();
   });

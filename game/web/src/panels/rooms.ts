@@ -1,6 +1,7 @@
 import type * as pb from "@lamina-mmo/client/pb";
 import type { Room } from "@lamina-mmo/client/room";
 import { button, fill, form, h, hint, panel, playerName, row, submit, textInput } from "../dom.js";
+import { notify } from "../notices.js";
 import type { Player } from "../player.js";
 import { views } from "../rooms/views.js";
 
@@ -86,19 +87,22 @@ function listing(player: Player, join: (room: string, spectate?: boolean) => Pro
   return list;
 }
 
-/** Shows the latest invitation of the player's party. */
+/** Shows the latest invitation of the player's party, or the latest seat that the game holds. */
 function invitation({ lobby }: Player, join: (room: string) => Promise<void>): HTMLElement {
   const list = h("ul");
-  lobby.onInvite(({ room, from }) => {
+  function show(room: pb.Room | undefined, holder: string, heldMs: number): void {
     if (!room) return;
+    notify(`${holder} holds a place for you in ${room.title || label(room)}.`);
     const card: HTMLElement = h(
       "li",
       { className: "card" },
-      h("p", {}, playerName(from), " holds a place for you in ", title(room), "."),
+      h("p", {}, playerName(holder), " holds a place for you in ", title(room), "."),
       row(button("Accept", () => join(room.id).finally(() => card.remove()), "primary"), button("Ignore", () => card.remove())),
     );
     fill(list, card);
-    setTimeout(() => card.remove(), invitationMs);
-  });
+    setTimeout(() => card.remove(), heldMs);
+  }
+  lobby.onInvite(({ room, from }) => show(room, from, invitationMs));
+  lobby.onSeat(({ room, heldMs }) => show(room, "The game", heldMs));
   return list;
 }

@@ -1,4 +1,4 @@
-import { button, fill, h, panel } from "../dom.js";
+import { fill, h, hint, panel, repeatButton } from "../dom.js";
 import { icon } from "../icons.js";
 import * as pb from "../pb/packets.js";
 import type { Player } from "../player.js";
@@ -7,7 +7,8 @@ import { amount } from "../words.js";
 export function shopPanel(player: Player): HTMLElement {
   function settle(item: string, { gold, count }: pb.GSCL_BUY_ACK | pb.GSCL_SELL_ACK): void {
     player.gold.set(gold);
-    player.items.set(new Map(player.items.get()).set(item, count));
+    const items = player.items.get();
+    if (items) player.items.set(new Map(items).set(item, count));
   }
   const buy = async (item: string) => settle(item, await player.client.call(pb.CLGS_BUY_REQ, { item, count: 1n }));
   const sell = async (item: string) => settle(item, await player.client.call(pb.CLGS_SELL_REQ, { item, count: 1n }));
@@ -17,10 +18,10 @@ export function shopPanel(player: Player): HTMLElement {
       { className: "row" },
       icon(item),
       h("span", { className: "grow item" }, item),
-      button(`Buy ${amount(price)}`, () => buy(item), "price"),
-      button(`Sell ${amount(pays)}`, () => sell(item), "price quiet"),
+      repeatButton(`Buy ${amount(price)}`, () => buy(item), "price"),
+      repeatButton(`Sell ${amount(pays)}`, () => sell(item), "price quiet"),
     );
   const list = h("ul");
-  player.wares.watch((wares) => fill(list, ...wares.map(offer)));
+  player.wares.watch((wares) => (wares ? fill(list, ...wares.map(offer)) : fill(list, h("li", {}, hint("Loading the shop…")))));
   return panel("shop", "Shop", list);
 }

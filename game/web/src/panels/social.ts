@@ -1,5 +1,6 @@
 import * as pb from "@lamina-mmo/client/pb";
 import { button, fill, form, h, panel, playerName, row, submit, textInput } from "../dom.js";
+import { notify } from "../notices.js";
 import type { Player } from "../player.js";
 
 export function socialPanel(player: Player): HTMLElement {
@@ -8,7 +9,11 @@ export function socialPanel(player: Player): HTMLElement {
     id: "channels",
     label: "Channel to enter",
     verbs: ["Enter", "Exit"],
-    list: () => client.call(pb.CLGS_CHANNEL_LIST_REQ),
+    async list() {
+      const ack = await client.call(pb.CLGS_CHANNEL_LIST_REQ);
+      player.channels.set(ack.names);
+      return ack;
+    },
     add: (name) => client.call(pb.CLGS_CHANNEL_JOIN_REQ, { name }),
     remove: (name) => client.call(pb.CLGS_CHANNEL_LEAVE_REQ, { name }),
   });
@@ -41,6 +46,8 @@ function friendList(player: Player): HTMLElement[] {
     );
   }
   function show(changed: pb.Friend[], whole: boolean): void {
+    const asking = changed.filter(({ playerId, friendship }) => friendship === pb.Friendship.RECEIVED && friends.get(playerId)?.friendship !== friendship);
+    if (asking.length > 0) notify(asking.length === 1 ? `${asking[0]!.name} asks to be your friend.` : `${asking.length} players ask to be your friend.`);
     if (whole) friends.clear();
     for (const friend of changed) {
       if (friend.friendship === pb.Friendship.NONE) friends.delete(friend.playerId);
@@ -74,7 +81,7 @@ function nameList(player: Player, { id, label, verbs, list, add, remove }: Names
   async function refresh(): Promise<void> {
     fill(shown, ...(await list()).names.map(entry));
   }
-  player.onEnter(() => void refresh().catch(() => {})); // the next change shows it after all
+  player.load(refresh);
 
   const name = textInput(id, label);
   return [shown, form(() => add(name.value.trim()).then(refresh), row(name, submit(verbs[0])))];

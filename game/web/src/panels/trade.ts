@@ -17,7 +17,13 @@ export function tradePanel(player: Player): HTMLElement {
 function side(player: Player, verb: "give" | "get") {
   const count = countInput(`${verb}-count`, `Amount to ${verb}`, { min: "0", required: false, placeholder: "0" });
   const item = h("select", { name: `${verb}-item`, ariaLabel: `What to ${verb}`, className: "grow" });
-  player.wares.watch((wares) => fill(item, h("option", {}, "gold"), ...wares.map((ware) => h("option", {}, ware.item))));
+  player.wares.watch((wares = []) => {
+    // The wares are loaded again after a reconnect, which must not change what the player has picked.
+    const picked = item.value || "gold";
+    const names = new Set(["gold", ...wares.map((ware) => ware.item), picked]);
+    fill(item, ...Array.from(names, (name) => h("option", {}, name)));
+    item.value = picked;
+  });
   return {
     element: row(h("span", { className: "verb" }, `You ${verb}`), count, item),
     goods() {
@@ -29,14 +35,33 @@ function side(player: Player, verb: "give" | "get") {
 
 function openTrades(player: Player): HTMLElement {
   const list = h("ul");
+  /** A trade expires without a push, so the page keeps a timer for each. */
+  const timers = new Map<bigint, number>();
+  function stopTimer(tradeId: bigint): void {
+    clearTimeout(timers.get(tradeId));
+    timers.delete(tradeId);
+  }
+  function expire(trade: pb.GSCL_TRADE_NOT): void {
+    stopTimer(trade.tradeId);
+    const shown = list.children.namedItem(cardId(trade));
+    if (shown?.isConnected) notify(`The trade with ${trade.partner} has expired.`, "bad");
+    shown?.remove();
+  }
+
   player.onEnter(() => fill(list)); // the server pushes the open ones afresh
+  player.client.on(pb.GSCL_TRADE_SHORT_NOT, ({ partner }) => notify(`${partner} confirmed your trade, but you no longer have your side of it.`, "bad"));
   player.client.on(pb.GSCL_TRADE_NOT, (trade) => {
     const shown = list.children.namedItem(cardId(trade));
     if (trade.state === pb.TradeState.OPEN) {
       if (shown) shown.replaceWith(card(player, trade));
       else list.append(card(player, trade));
+      if (trade.expiresInMs === 0) return;
+      if (!timers.has(trade.tradeId)) notify(`A trade with ${trade.partner} is open: you give ${describe(trade.give)} for ${describe(trade.get)}.`);
+      stopTimer(trade.tradeId);
+      timers.set(trade.tradeId, setTimeout(() => expire(trade), trade.expiresInMs));
       return;
     }
+    stopTimer(trade.tradeId);
     shown?.remove();
     if (trade.state === pb.TradeState.DONE) notify(`You traded with ${trade.partner}, and got ${describe(trade.get)}.`);
     else notify(`The trade with ${trade.partner} was cancelled.`, "bad");
@@ -51,7 +76,6 @@ function card({ client }: Player, trade: pb.GSCL_TRADE_NOT): HTMLElement {
   const confirm = () => client.call(pb.CLGS_TRADE_CONFIRM_REQ, { tradeId }).catch(refused);
   const cancel = () => client.call(pb.CLGS_TRADE_CANCEL_REQ, { tradeId }).catch(refused);
   function refused(error: unknown): never {
-    // A trade expires without a push.
     if (error instanceof LaminaError && error.code === "NOT_FOUND") element.remove();
     throw error;
   }

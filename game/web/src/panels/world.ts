@@ -1,3 +1,4 @@
+import { CLGS_WORLD_EXIT_REQ } from "@lamina-mmo/client/pb";
 import { World } from "@lamina-mmo/client/world";
 import { button, fill, h } from "../dom.js";
 import { GSCL_SAY_NOT } from "../pb/packets.js";
@@ -7,30 +8,58 @@ import { emotes } from "../world/labels.js";
 import { play } from "../world/play.js";
 
 const emoteMs = 4000;
+const retryMs = 3000;
 
-/** The canvas, with a caption and the emotes on top of it. */
+/** The canvas, with a caption and the emotes on top of it. The avatar is out of the world, and so safe, while its player is in a room. */
 export function worldPanel(player: Player): HTMLElement {
+  const { client } = player;
   const canvas = h("canvas", { tabIndex: 0, ariaLabel: "The world" });
   canvas.dataset["first"] = "";
   const place = h("p", { id: "place" }, "Entering the world…");
   const tools = h("div", { className: "row tools" });
-  let entered: Promise<World> | undefined;
+  let stay: { world: World; unlisten: () => void } | undefined;
+  /** Whether the server may have the avatar in the world, which it also may after a request has failed. */
+  let present = false;
+  let busy = false;
 
   async function enter(): Promise<void> {
-    if (entered) return; // a World enters again by itself
-    fill(tools);
-    try {
-      const world = await (entered = World.enter(player.client));
-      fill(tools, h("p", {}, "WASD or click to walk. Click to fight or take."), ...emoteButtons(world));
-      const scene = play(player.client, world, canvas, place);
-      player.client.on(GSCL_SAY_NOT, ({ entity, text }) => scene.say(entity, text));
-    } catch (error) {
-      entered = undefined;
-      fill(place, inWords(error));
-      fill(tools, button("Try again", enter, "primary"));
-    }
+    present = true;
+    const world = await World.enter(client);
+    fill(tools, h("p", {}, "WASD or click to walk. Click to fight or take."), ...emoteButtons(world));
+    const scene = play(client, world, canvas, place);
+    stay = { world, unlisten: client.on(GSCL_SAY_NOT, ({ entity, text }) => scene.say(entity, text)) };
+    world.onSnapshot(() => {
+      const health = world.entity(world.zone.avatar)?.variables["health"];
+      if (typeof health === "number" && health !== player.health.get()) player.health.set(health);
+    });
   }
-  player.onEnter(enter);
+
+  async function exit(): Promise<void> {
+    const left = stay;
+    stay = undefined;
+    left?.unlisten();
+    fill(tools);
+    fill(place, "Entering the world…");
+    await (left ? left.world.exit() : client.call(CLGS_WORLD_EXIT_REQ));
+    present = false;
+  }
+
+  /** Enters or leaves, one request at a time, until the avatar is where it should be. A World enters again by itself after a resume. */
+  async function follow(): Promise<void> {
+    if (busy || !player.placed.get()) return;
+    busy = true;
+    while (client.state.status !== "ended" && (player.room.get() ? present : !stay)) {
+      try {
+        await (player.room.get() ? exit() : enter());
+      } catch (error) {
+        fill(place, inWords(error));
+        await new Promise((resolve) => setTimeout(resolve, retryMs));
+      }
+    }
+    busy = false;
+  }
+  player.placed.watch(follow);
+  player.room.watch(follow);
   return h("section", { id: "world" }, canvas, place, tools);
 }
 

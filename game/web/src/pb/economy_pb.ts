@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file economy.proto.
  */
 export const file_economy: GenFile = /*@__PURE__*/
-  fileDesc("Cg1lY29ub215LnByb3RvEhBsYW1pbmFfcmVmZXJlbmNlIiQKBVN0YWNrEgwKBGl0ZW0YASABKAkSDQoFY291bnQYAiABKAMiPQoFR29vZHMSDAoEZ29sZBgBIAEoAxImCgVpdGVtcxgCIAMoCzIXLmxhbWluYV9yZWZlcmVuY2UuU3RhY2siGwoSQ0xHU19JTlZFTlRPUllfUkVROgXA8xjyByI8ChJHU0NMX0lOVkVOVE9SWV9BQ0sSJgoFZ29vZHMYASABKAsyFy5sYW1pbmFfcmVmZXJlbmNlLkdvb2RzIkMKEkdTQ0xfSU5WRU5UT1JZX05PVBImCgVnb29kcxgBIAEoCzIXLmxhbWluYV9yZWZlcmVuY2UuR29vZHM6BcDzGPQHIh8KFkdTR1NfR09PRFNfQ0hBTkdFRF9OT1Q6BcDzGPUHIjEKBFdhcmUSDAoEaXRlbRgBIAEoCRINCgVwcmljZRgCIAEoAxIMCgRwYXlzGAMgASgDIhYKDUNMR1NfU0hPUF9SRVE6BcDzGPwHIjYKDUdTQ0xfU0hPUF9BQ0sSJQoFd2FyZXMYASADKAsyFi5sYW1pbmFfcmVmZXJlbmNlLldhcmUiMgoMQ0xHU19CVVlfUkVREgwKBGl0ZW0YASABKAkSDQoFY291bnQYAiABKAM6BcDzGP4HIisKDEdTQ0xfQlVZX0FDSxIMCgRnb2xkGAEgASgDEg0KBWNvdW50GAIgASgDIjMKDUNMR1NfU0VMTF9SRVESDAoEaXRlbRgBIAEoCRINCgVjb3VudBgCIAEoAzoFwPMYgAgiLAoNR1NDTF9TRUxMX0FDSxIMCgRnb2xkGAEgASgDEg0KBWNvdW50GAIgASgDInYKFENMR1NfVFJBREVfT0ZGRVJfUkVREgoKAnRvGAEgASgJEiUKBGdpdmUYAiABKAsyFy5sYW1pbmFfcmVmZXJlbmNlLkdvb2RzEiQKA2dldBgDIAEoCzIXLmxhbWluYV9yZWZlcmVuY2UuR29vZHM6BcDzGIYIIigKFEdTQ0xfVFJBREVfT0ZGRVJfQUNLEhAKCHRyYWRlX2lkGAEgASgDIjEKFkNMR1NfVFJBREVfQ09ORklSTV9SRVESEAoIdHJhZGVfaWQYASABKAM6BcDzGIgIIiYKFkdTQ0xfVFJBREVfQ09ORklSTV9BQ0sSDAoEZG9uZRgBIAEoCCIwChVDTEdTX1RSQURFX0NBTkNFTF9SRVESEAoIdHJhZGVfaWQYASABKAM6BcDzGIoIIhcKFUdTQ0xfVFJBREVfQ0FOQ0VMX0FDSyLmAQoOR1NDTF9UUkFERV9OT1QSEAoIdHJhZGVfaWQYASABKAMSKwoFc3RhdGUYAiABKA4yHC5sYW1pbmFfcmVmZXJlbmNlLlRyYWRlU3RhdGUSDwoHcGFydG5lchgDIAEoCRIlCgRnaXZlGAQgASgLMhcubGFtaW5hX3JlZmVyZW5jZS5Hb29kcxIkCgNnZXQYBSABKAsyFy5sYW1pbmFfcmVmZXJlbmNlLkdvb2RzEhUKDXlvdV9jb25maXJtZWQYBiABKAgSGQoRcGFydG5lcl9jb25maXJtZWQYByABKAg6BcDzGIwIKkwKClRyYWRlU3RhdGUSGwoXVFJBREVfU1RBVEVfVU5TUEVDSUZJRUQQABIICgRPUEVOEAESCAoERE9ORRACEg0KCUNBTkNFTExFRBADYgZwcm90bzM", [file_lamina_options]);
+  fileDesc("Cg1lY29ub215LnByb3RvEhBsYW1pbmFfcmVmZXJlbmNlIiQKBVN0YWNrEgwKBGl0ZW0YASABKAkSDQoFY291bnQYAiABKAMiPQoFR29vZHMSDAoEZ29sZBgBIAEoAxImCgVpdGVtcxgCIAMoCzIXLmxhbWluYV9yZWZlcmVuY2UuU3RhY2siGwoSQ0xHU19JTlZFTlRPUllfUkVROgXA8xjyByI8ChJHU0NMX0lOVkVOVE9SWV9BQ0sSJgoFZ29vZHMYASABKAsyFy5sYW1pbmFfcmVmZXJlbmNlLkdvb2RzIiIKBEdpZnQSDAoEZnJvbRgBIAEoCRIMCgRnb2xkGAIgASgDImkKEkdTQ0xfSU5WRU5UT1JZX05PVBImCgVnb29kcxgBIAEoCzIXLmxhbWluYV9yZWZlcmVuY2UuR29vZHMSJAoEZ2lmdBgCIAEoCzIWLmxhbWluYV9yZWZlcmVuY2UuR2lmdDoFwPMY9AciVAoWR1NHU19HT09EU19DSEFOR0VEX05PVBIkCgRnaWZ0GAEgASgLMhYubGFtaW5hX3JlZmVyZW5jZS5HaWZ0Eg0KBWdpdmVyGAIgASgDOgXA8xj1ByIxCgRXYXJlEgwKBGl0ZW0YASABKAkSDQoFcHJpY2UYAiABKAMSDAoEcGF5cxgDIAEoAyIWCg1DTEdTX1NIT1BfUkVROgXA8xj8ByI2Cg1HU0NMX1NIT1BfQUNLEiUKBXdhcmVzGAEgAygLMhYubGFtaW5hX3JlZmVyZW5jZS5XYXJlIjIKDENMR1NfQlVZX1JFURIMCgRpdGVtGAEgASgJEg0KBWNvdW50GAIgASgDOgXA8xj+ByIrCgxHU0NMX0JVWV9BQ0sSDAoEZ29sZBgBIAEoAxINCgVjb3VudBgCIAEoAyIzCg1DTEdTX1NFTExfUkVREgwKBGl0ZW0YASABKAkSDQoFY291bnQYAiABKAM6BcDzGIAIIiwKDUdTQ0xfU0VMTF9BQ0sSDAoEZ29sZBgBIAEoAxINCgVjb3VudBgCIAEoAyJ2ChRDTEdTX1RSQURFX09GRkVSX1JFURIKCgJ0bxgBIAEoCRIlCgRnaXZlGAIgASgLMhcubGFtaW5hX3JlZmVyZW5jZS5Hb29kcxIkCgNnZXQYAyABKAsyFy5sYW1pbmFfcmVmZXJlbmNlLkdvb2RzOgXA8xiGCCIoChRHU0NMX1RSQURFX09GRkVSX0FDSxIQCgh0cmFkZV9pZBgBIAEoAyIxChZDTEdTX1RSQURFX0NPTkZJUk1fUkVREhAKCHRyYWRlX2lkGAEgASgDOgXA8xiICCImChZHU0NMX1RSQURFX0NPTkZJUk1fQUNLEgwKBGRvbmUYASABKAgiMAoVQ0xHU19UUkFERV9DQU5DRUxfUkVREhAKCHRyYWRlX2lkGAEgASgDOgXA8xiKCCIXChVHU0NMX1RSQURFX0NBTkNFTF9BQ0si/QEKDkdTQ0xfVFJBREVfTk9UEhAKCHRyYWRlX2lkGAEgASgDEisKBXN0YXRlGAIgASgOMhwubGFtaW5hX3JlZmVyZW5jZS5UcmFkZVN0YXRlEg8KB3BhcnRuZXIYAyABKAkSJQoEZ2l2ZRgEIAEoCzIXLmxhbWluYV9yZWZlcmVuY2UuR29vZHMSJAoDZ2V0GAUgASgLMhcubGFtaW5hX3JlZmVyZW5jZS5Hb29kcxIVCg15b3VfY29uZmlybWVkGAYgASgIEhkKEXBhcnRuZXJfY29uZmlybWVkGAcgASgIEhUKDWV4cGlyZXNfaW5fbXMYCCABKA06BcDzGIwIIkAKFEdTQ0xfVFJBREVfU0hPUlRfTk9UEhAKCHRyYWRlX2lkGAEgASgDEg8KB3BhcnRuZXIYAiABKAk6BcDzGM8IKkwKClRyYWRlU3RhdGUSGwoXVFJBREVfU1RBVEVfVU5TUEVDSUZJRUQQABIICgRPUEVOEAESCAoERE9ORRACEg0KCUNBTkNFTExFRBADYgZwcm90bzM", [file_lamina_options]);
 
 /**
  * @generated from message lamina_reference.Stack
@@ -93,6 +93,28 @@ export const GSCL_INVENTORY_ACKSchema: GenMessage<GSCL_INVENTORY_ACK> = /*@__PUR
   messageDesc(file_economy, 3);
 
 /**
+ * @generated from message lamina_reference.Gift
+ */
+export type Gift = Message<"lamina_reference.Gift"> & {
+  /**
+   * @generated from field: string from = 1;
+   */
+  from: string;
+
+  /**
+   * @generated from field: int64 gold = 2;
+   */
+  gold: bigint;
+};
+
+/**
+ * Describes the message lamina_reference.Gift.
+ * Use `create(GiftSchema)` to create a new message.
+ */
+export const GiftSchema: GenMessage<Gift> = /*@__PURE__*/
+  messageDesc(file_economy, 4);
+
+/**
  * All that the player has, after another player or a trade has changed it.
  *
  * @generated from message lamina_reference.GSCL_INVENTORY_NOT
@@ -102,6 +124,13 @@ export type GSCL_INVENTORY_NOT = Message<"lamina_reference.GSCL_INVENTORY_NOT"> 
    * @generated from field: lamina_reference.Goods goods = 1;
    */
   goods?: Goods | undefined;
+
+  /**
+   * Set if a gift has changed it, unless the player blocks the giver.
+   *
+   * @generated from field: lamina_reference.Gift gift = 2;
+   */
+  gift?: Gift | undefined;
 };
 
 /**
@@ -109,7 +138,7 @@ export type GSCL_INVENTORY_NOT = Message<"lamina_reference.GSCL_INVENTORY_NOT"> 
  * Use `create(GSCL_INVENTORY_NOTSchema)` to create a new message.
  */
 export const GSCL_INVENTORY_NOTSchema: GenMessage<GSCL_INVENTORY_NOT> = /*@__PURE__*/
-  messageDesc(file_economy, 4);
+  messageDesc(file_economy, 5);
 
 /**
  * Tells a player's server that what it has was changed.
@@ -117,6 +146,17 @@ export const GSCL_INVENTORY_NOTSchema: GenMessage<GSCL_INVENTORY_NOT> = /*@__PUR
  * @generated from message lamina_reference.GSGS_GOODS_CHANGED_NOT
  */
 export type GSGS_GOODS_CHANGED_NOT = Message<"lamina_reference.GSGS_GOODS_CHANGED_NOT"> & {
+  /**
+   * Both are set for a gift.
+   *
+   * @generated from field: lamina_reference.Gift gift = 1;
+   */
+  gift?: Gift | undefined;
+
+  /**
+   * @generated from field: int64 giver = 2;
+   */
+  giver: bigint;
 };
 
 /**
@@ -124,7 +164,7 @@ export type GSGS_GOODS_CHANGED_NOT = Message<"lamina_reference.GSGS_GOODS_CHANGE
  * Use `create(GSGS_GOODS_CHANGED_NOTSchema)` to create a new message.
  */
 export const GSGS_GOODS_CHANGED_NOTSchema: GenMessage<GSGS_GOODS_CHANGED_NOT> = /*@__PURE__*/
-  messageDesc(file_economy, 5);
+  messageDesc(file_economy, 6);
 
 /**
  * @generated from message lamina_reference.Ware
@@ -155,7 +195,7 @@ export type Ware = Message<"lamina_reference.Ware"> & {
  * Use `create(WareSchema)` to create a new message.
  */
 export const WareSchema: GenMessage<Ware> = /*@__PURE__*/
-  messageDesc(file_economy, 6);
+  messageDesc(file_economy, 7);
 
 /**
  * @generated from message lamina_reference.CLGS_SHOP_REQ
@@ -168,7 +208,7 @@ export type CLGS_SHOP_REQ = Message<"lamina_reference.CLGS_SHOP_REQ"> & {
  * Use `create(CLGS_SHOP_REQSchema)` to create a new message.
  */
 export const CLGS_SHOP_REQSchema: GenMessage<CLGS_SHOP_REQ> = /*@__PURE__*/
-  messageDesc(file_economy, 7);
+  messageDesc(file_economy, 8);
 
 /**
  * @generated from message lamina_reference.GSCL_SHOP_ACK
@@ -185,7 +225,7 @@ export type GSCL_SHOP_ACK = Message<"lamina_reference.GSCL_SHOP_ACK"> & {
  * Use `create(GSCL_SHOP_ACKSchema)` to create a new message.
  */
 export const GSCL_SHOP_ACKSchema: GenMessage<GSCL_SHOP_ACK> = /*@__PURE__*/
-  messageDesc(file_economy, 8);
+  messageDesc(file_economy, 9);
 
 /**
  * @generated from message lamina_reference.CLGS_BUY_REQ
@@ -207,7 +247,7 @@ export type CLGS_BUY_REQ = Message<"lamina_reference.CLGS_BUY_REQ"> & {
  * Use `create(CLGS_BUY_REQSchema)` to create a new message.
  */
 export const CLGS_BUY_REQSchema: GenMessage<CLGS_BUY_REQ> = /*@__PURE__*/
-  messageDesc(file_economy, 9);
+  messageDesc(file_economy, 10);
 
 /**
  * The player's gold and count of the item, afterwards.
@@ -231,7 +271,7 @@ export type GSCL_BUY_ACK = Message<"lamina_reference.GSCL_BUY_ACK"> & {
  * Use `create(GSCL_BUY_ACKSchema)` to create a new message.
  */
 export const GSCL_BUY_ACKSchema: GenMessage<GSCL_BUY_ACK> = /*@__PURE__*/
-  messageDesc(file_economy, 10);
+  messageDesc(file_economy, 11);
 
 /**
  * @generated from message lamina_reference.CLGS_SELL_REQ
@@ -253,7 +293,7 @@ export type CLGS_SELL_REQ = Message<"lamina_reference.CLGS_SELL_REQ"> & {
  * Use `create(CLGS_SELL_REQSchema)` to create a new message.
  */
 export const CLGS_SELL_REQSchema: GenMessage<CLGS_SELL_REQ> = /*@__PURE__*/
-  messageDesc(file_economy, 11);
+  messageDesc(file_economy, 12);
 
 /**
  * The player's gold and count of the item, afterwards.
@@ -277,7 +317,7 @@ export type GSCL_SELL_ACK = Message<"lamina_reference.GSCL_SELL_ACK"> & {
  * Use `create(GSCL_SELL_ACKSchema)` to create a new message.
  */
 export const GSCL_SELL_ACKSchema: GenMessage<GSCL_SELL_ACK> = /*@__PURE__*/
-  messageDesc(file_economy, 12);
+  messageDesc(file_economy, 13);
 
 /**
  * Proposes a trade. Its terms cannot change, and it expires after five minutes.
@@ -306,7 +346,7 @@ export type CLGS_TRADE_OFFER_REQ = Message<"lamina_reference.CLGS_TRADE_OFFER_RE
  * Use `create(CLGS_TRADE_OFFER_REQSchema)` to create a new message.
  */
 export const CLGS_TRADE_OFFER_REQSchema: GenMessage<CLGS_TRADE_OFFER_REQ> = /*@__PURE__*/
-  messageDesc(file_economy, 13);
+  messageDesc(file_economy, 14);
 
 /**
  * @generated from message lamina_reference.GSCL_TRADE_OFFER_ACK
@@ -323,7 +363,7 @@ export type GSCL_TRADE_OFFER_ACK = Message<"lamina_reference.GSCL_TRADE_OFFER_AC
  * Use `create(GSCL_TRADE_OFFER_ACKSchema)` to create a new message.
  */
 export const GSCL_TRADE_OFFER_ACKSchema: GenMessage<GSCL_TRADE_OFFER_ACK> = /*@__PURE__*/
-  messageDesc(file_economy, 14);
+  messageDesc(file_economy, 15);
 
 /**
  * Both players confirm; the second confirmation moves everything at once.
@@ -342,7 +382,7 @@ export type CLGS_TRADE_CONFIRM_REQ = Message<"lamina_reference.CLGS_TRADE_CONFIR
  * Use `create(CLGS_TRADE_CONFIRM_REQSchema)` to create a new message.
  */
 export const CLGS_TRADE_CONFIRM_REQSchema: GenMessage<CLGS_TRADE_CONFIRM_REQ> = /*@__PURE__*/
-  messageDesc(file_economy, 15);
+  messageDesc(file_economy, 16);
 
 /**
  * @generated from message lamina_reference.GSCL_TRADE_CONFIRM_ACK
@@ -359,7 +399,7 @@ export type GSCL_TRADE_CONFIRM_ACK = Message<"lamina_reference.GSCL_TRADE_CONFIR
  * Use `create(GSCL_TRADE_CONFIRM_ACKSchema)` to create a new message.
  */
 export const GSCL_TRADE_CONFIRM_ACKSchema: GenMessage<GSCL_TRADE_CONFIRM_ACK> = /*@__PURE__*/
-  messageDesc(file_economy, 16);
+  messageDesc(file_economy, 17);
 
 /**
  * @generated from message lamina_reference.CLGS_TRADE_CANCEL_REQ
@@ -376,7 +416,7 @@ export type CLGS_TRADE_CANCEL_REQ = Message<"lamina_reference.CLGS_TRADE_CANCEL_
  * Use `create(CLGS_TRADE_CANCEL_REQSchema)` to create a new message.
  */
 export const CLGS_TRADE_CANCEL_REQSchema: GenMessage<CLGS_TRADE_CANCEL_REQ> = /*@__PURE__*/
-  messageDesc(file_economy, 17);
+  messageDesc(file_economy, 18);
 
 /**
  * @generated from message lamina_reference.GSCL_TRADE_CANCEL_ACK
@@ -389,7 +429,7 @@ export type GSCL_TRADE_CANCEL_ACK = Message<"lamina_reference.GSCL_TRADE_CANCEL_
  * Use `create(GSCL_TRADE_CANCEL_ACKSchema)` to create a new message.
  */
 export const GSCL_TRADE_CANCEL_ACKSchema: GenMessage<GSCL_TRADE_CANCEL_ACK> = /*@__PURE__*/
-  messageDesc(file_economy, 18);
+  messageDesc(file_economy, 19);
 
 /**
  * A trade as this player sees it: at each change, and at login while it is open.
@@ -431,6 +471,13 @@ export type GSCL_TRADE_NOT = Message<"lamina_reference.GSCL_TRADE_NOT"> & {
    * @generated from field: bool partner_confirmed = 7;
    */
   partnerConfirmed: boolean;
+
+  /**
+   * The milliseconds until it expires, which no push announces. It is set at the offer and at login.
+   *
+   * @generated from field: uint32 expires_in_ms = 8;
+   */
+  expiresInMs: number;
 };
 
 /**
@@ -438,7 +485,31 @@ export type GSCL_TRADE_NOT = Message<"lamina_reference.GSCL_TRADE_NOT"> & {
  * Use `create(GSCL_TRADE_NOTSchema)` to create a new message.
  */
 export const GSCL_TRADE_NOTSchema: GenMessage<GSCL_TRADE_NOT> = /*@__PURE__*/
-  messageDesc(file_economy, 19);
+  messageDesc(file_economy, 20);
+
+/**
+ * The partner has tried to complete a trade, and this player no longer has its side of it. The trade stays open.
+ *
+ * @generated from message lamina_reference.GSCL_TRADE_SHORT_NOT
+ */
+export type GSCL_TRADE_SHORT_NOT = Message<"lamina_reference.GSCL_TRADE_SHORT_NOT"> & {
+  /**
+   * @generated from field: int64 trade_id = 1;
+   */
+  tradeId: bigint;
+
+  /**
+   * @generated from field: string partner = 2;
+   */
+  partner: string;
+};
+
+/**
+ * Describes the message lamina_reference.GSCL_TRADE_SHORT_NOT.
+ * Use `create(GSCL_TRADE_SHORT_NOTSchema)` to create a new message.
+ */
+export const GSCL_TRADE_SHORT_NOTSchema: GenMessage<GSCL_TRADE_SHORT_NOT> = /*@__PURE__*/
+  messageDesc(file_economy, 21);
 
 /**
  * @generated from enum lamina_reference.TradeState

@@ -162,6 +162,14 @@ export const GSCL_TRADE_NOT = {
   schema: file2.GSCL_TRADE_NOTSchema,
 } as const;
 
+export type GSCL_TRADE_SHORT_NOT = file2.GSCL_TRADE_SHORT_NOT;
+export const GSCL_TRADE_SHORT_NOT = {
+  id: 1103,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file2.GSCL_TRADE_SHORT_NOTSchema,
+} as const;
+
 export type CLGS_PROFILE_REQ = file3.CLGS_PROFILE_REQ;
 export const CLGS_PROFILE_REQ = {
   id: 1000,
@@ -270,4 +278,29 @@ export const GSCL_SAY_NOT = {
   route: "GSCL",
   kind: "NOT",
   schema: file4.GSCL_SAY_NOTSchema,
+} as const;
+
+export type CLGS_DRINK_REQ = file4.CLGS_DRINK_REQ;
+export const CLGS_DRINK_REQ = {
+  id: 1100,
+  route: "CLGS",
+  kind: "REQ",
+  schema: file4.CLGS_DRINK_REQSchema,
+  get ack() { return GSCL_DRINK_ACK; },
+} as const;
+
+export type GSCL_DRINK_ACK = file4.GSCL_DRINK_ACK;
+export const GSCL_DRINK_ACK = {
+  id: 1101,
+  route: "GSCL",
+  kind: "ACK",
+  schema: file4.GSCL_DRINK_ACKSchema,
+} as const;
+
+export type GSCL_DIED_NOT = file4.GSCL_DIED_NOT;
+export const GSCL_DIED_NOT = {
+  id: 1102,
+  route: "GSCL",
+  kind: "NOT",
+  schema: file4.GSCL_DIED_NOTSchema,
 } as const;

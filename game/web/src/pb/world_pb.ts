@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file world.proto.
  */
 export const file_world: GenFile = /*@__PURE__*/
-  fileDesc("Cgt3b3JsZC5wcm90bxIQbGFtaW5hX3JlZmVyZW5jZSIoCg9DTEdTX0FUVEFDS19SRVESDgoGdGFyZ2V0GAEgASgEOgXA8xiaCCIhCg9HU0NMX0FUVEFDS19BQ0sSDgoGa2lsbGVkGAEgASgIIiYKD0NMR1NfUElDS1VQX1JFURIMCgRsb290GAEgASgEOgXA8xicCCIuCg9HU0NMX1BJQ0tVUF9BQ0sSDAoEaXRlbRgBIAEoCRINCgVjb3VudBgCIAEoAyIjCgxDTEdTX1NBWV9SRVESDAoEdGV4dBgBIAEoCToFwPMYnggiDgoMR1NDTF9TQVlfQUNLIkEKDEdTQ0xfU0FZX05PVBIOCgZlbnRpdHkYASABKAQSDAoEZnJvbRgCIAEoCRIMCgR0ZXh0GAMgASgJOgXA8xigCGIGcHJvdG8z", [file_lamina_options]);
+  fileDesc("Cgt3b3JsZC5wcm90bxIQbGFtaW5hX3JlZmVyZW5jZSIoCg9DTEdTX0FUVEFDS19SRVESDgoGdGFyZ2V0GAEgASgEOgXA8xiaCCIhCg9HU0NMX0FUVEFDS19BQ0sSDgoGa2lsbGVkGAEgASgIIiYKD0NMR1NfUElDS1VQX1JFURIMCgRsb290GAEgASgEOgXA8xicCCIuCg9HU0NMX1BJQ0tVUF9BQ0sSDAoEaXRlbRgBIAEoCRINCgVjb3VudBgCIAEoAyIjCgxDTEdTX1NBWV9SRVESDAoEdGV4dBgBIAEoCToFwPMYnggiDgoMR1NDTF9TQVlfQUNLIkEKDEdTQ0xfU0FZX05PVBIOCgZlbnRpdHkYASABKAQSDAoEZnJvbRgCIAEoCRIMCgR0ZXh0GAMgASgJOgXA8xigCCIXCg5DTEdTX0RSSU5LX1JFUToFwPMYzAgiIAoOR1NDTF9EUklOS19BQ0sSDgoGaGVhbHRoGAEgASgFIiYKDUdTQ0xfRElFRF9OT1QSDgoGa2lsbGVyGAEgASgJOgXA8xjOCGIGcHJvdG8z", [file_lamina_options]);
 
 /**
  * Strikes a monster within 3 units, at most twice a second.
@@ -155,4 +155,59 @@ export type GSCL_SAY_NOT = Message<"lamina_reference.GSCL_SAY_NOT"> & {
  */
 export const GSCL_SAY_NOTSchema: GenMessage<GSCL_SAY_NOT> = /*@__PURE__*/
   messageDesc(file_world, 6);
+
+/**
+ * Drinks a potion from the inventory, which restores 40 health. GSCL_INVENTORY_NOT follows.
+ *
+ * @generated from message lamina_reference.CLGS_DRINK_REQ
+ */
+export type CLGS_DRINK_REQ = Message<"lamina_reference.CLGS_DRINK_REQ"> & {
+};
+
+/**
+ * Describes the message lamina_reference.CLGS_DRINK_REQ.
+ * Use `create(CLGS_DRINK_REQSchema)` to create a new message.
+ */
+export const CLGS_DRINK_REQSchema: GenMessage<CLGS_DRINK_REQ> = /*@__PURE__*/
+  messageDesc(file_world, 7);
+
+/**
+ * @generated from message lamina_reference.GSCL_DRINK_ACK
+ */
+export type GSCL_DRINK_ACK = Message<"lamina_reference.GSCL_DRINK_ACK"> & {
+  /**
+   * The avatar's, afterwards.
+   *
+   * @generated from field: int32 health = 1;
+   */
+  health: number;
+};
+
+/**
+ * Describes the message lamina_reference.GSCL_DRINK_ACK.
+ * Use `create(GSCL_DRINK_ACKSchema)` to create a new message.
+ */
+export const GSCL_DRINK_ACKSchema: GenMessage<GSCL_DRINK_ACK> = /*@__PURE__*/
+  messageDesc(file_world, 8);
+
+/**
+ * The player's avatar has died, and wakes at the spawn point.
+ *
+ * @generated from message lamina_reference.GSCL_DIED_NOT
+ */
+export type GSCL_DIED_NOT = Message<"lamina_reference.GSCL_DIED_NOT"> & {
+  /**
+   * The kind of monster.
+   *
+   * @generated from field: string killer = 1;
+   */
+  killer: string;
+};
+
+/**
+ * Describes the message lamina_reference.GSCL_DIED_NOT.
+ * Use `create(GSCL_DIED_NOTSchema)` to create a new message.
+ */
+export const GSCL_DIED_NOTSchema: GenMessage<GSCL_DIED_NOT> = /*@__PURE__*/
+  messageDesc(file_world, 9);
 

@@ -16,7 +16,7 @@ export function roomStage(player: Player, world: HTMLElement): HTMLElement {
     stage.hidden = !room;
     world.hidden = !!room;
     room?.onEnd((reason) => {
-      if (reason.code !== "LEFT" && player.client.state.status !== "ended") notify(inWords(reason), "bad");
+      if (reason.code !== "LEFT" && !room.result && player.client.state.status !== "ended") notify(inWords(reason), "bad");
       // A view may have moved the player on to another room.
       player.showRoom();
     });
@@ -26,7 +26,8 @@ export function roomStage(player: Player, world: HTMLElement): HTMLElement {
         if (!view) throw new Error(`this page cannot show a room of the kind ${room.info.kind}`);
         fill(stage, ...view.open(room, player, signal));
       }
-      (room ? stage : world).querySelector("canvas")?.focus();
+      // A match may end while the player is typing. On a phone, the focus also scrolls the stage into view.
+      if (room || !document.activeElement?.matches("input")) (room ? stage : world).querySelector("canvas")?.focus();
     });
   });
   return stage;

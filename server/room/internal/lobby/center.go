@@ -25,6 +25,7 @@ const (
 // them, and stores nothing. It only advises: a room's home counts its places.
 type directory struct {
 	listings map[string]*listing // by id
+	places   placeIndex
 	reports  *reports.Table[*clusterpb.GSCS_ROOMS_REQ]
 }
 
@@ -38,8 +39,12 @@ type listing struct {
 
 // RegisterCenter gives a center the directory.
 func RegisterCenter(r *user.Registry) {
-	d := &directory{listings: map[string]*listing{}, reports: reports.NewTable[*clusterpb.GSCS_ROOMS_REQ](r, listingTime)}
-	d.reports.OnDrop = d.unlist
+	d := &directory{listings: map[string]*listing{}, places: placeIndex{}, reports: reports.NewTable[*clusterpb.GSCS_ROOMS_REQ](r, listingTime)}
+	d.reports.OnDrop = func(t *user.Turn, report *clusterpb.GSCS_ROOMS_REQ) {
+		d.places.remove(report)
+		d.unlist(t, report)
+	}
+	user.Serve(r, d.places.find)
 	user.Serve(r, d.reported)
 	user.Serve(r, d.list)
 	user.Serve(r, d.match)
@@ -52,7 +57,12 @@ func (d *directory) reported(t *user.Turn, req *clusterpb.GSCS_ROOMS_REQ) (*clus
 	if !d.reports.Put(req.Stamp, req) {
 		return req.NewAck(), nil
 	}
+	d.places.remove(before)
+	d.places.add(req)
 	for _, shown := range req.Rooms {
+		if shown.Hidden {
+			continue
+		}
 		l := d.listing(shown.Room)
 		l.room, l.players, l.report = shown.Room, shown.Players, req
 		for _, player := range shown.Players {

@@ -1,12 +1,14 @@
 package lobby
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
 const (
@@ -23,18 +25,33 @@ func (l *Lobby) report(t *user.Turn) error {
 	}
 	req := &clusterpb.GSCS_ROOMS_REQ{Stamp: l.reports.Stamp(t)}
 	for _, r := range l.rooms {
-		if !r.hidden {
-			req.Rooms = append(req.Rooms, &clusterpb.GSCS_ROOMS_REQ_Listing{Room: r.describe(), Players: r.players()})
-		}
+		req.Rooms = append(req.Rooms, r.listing())
 	}
 	_, err := user.Ask(t, builtin.Center().Within(repeatPause/2), req)
 	return err
 }
 
+func (r *Room) listing() *clusterpb.GSCS_ROOMS_REQ_Listing {
+	shown := &clusterpb.GSCS_ROOMS_REQ_Listing{Room: &pb.Room{Id: r.ID}, Hidden: r.hidden, Players: r.players(), Awaited: slices.Collect(maps.Keys(r.held))}
+	if !r.hidden {
+		shown.Room = r.describe()
+	}
+	for _, m := range r.members {
+		if m.Spectator {
+			shown.Spectators = append(shown.Spectators, m.Player)
+		}
+	}
+	return shown
+}
+
+func hasLeader(t *user.Turn) bool {
+	return slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.Term != 0 })
+}
+
 // reportVacated tells the center which of the players no longer have a place. It waits for the answer,
 // so that the next quick match finds those places free.
 func (r *Room) reportVacated(t *user.Turn, players []int64) {
-	if r.hidden || !slices.ContainsFunc(user.Plan(t), func(m user.Member) bool { return m.Term != 0 }) {
+	if r.hidden || !hasLeader(t) {
 		return
 	}
 	left := r.players()

@@ -54,6 +54,8 @@ type Config struct {
 // A Lobby is the feature on one shard: the rooms that live there, and its players' part in any room.
 type Lobby struct {
 	Shard *engine.Shard
+	// OnEnd, if set, hears the result of each room that ends on this shard.
+	OnEnd func(*user.Turn, Result) error
 
 	cfg    Config
 	actors *engine.ActorKind
@@ -65,6 +67,7 @@ type Lobby struct {
 	outbox     map[string]*outgoing // by shard
 	reports    reports.Sender
 	roomClosed user.Signal
+	ending     int  // rooms that have closed, and whose OnEnd has not returned
 	closed     bool // the server is about to stop, so no room opens
 }
 
@@ -90,7 +93,13 @@ func Register(shard *engine.Shard, cfg Config) *Lobby {
 	user.HandleFunc(r, l.match)
 	user.HandleFunc(r, l.leave)
 	user.Serve(r, l.entered) // the room may not exist yet
+	user.HandleFunc(r, l.goBack)
+	user.Serve(r, l.openSeated)
+	user.Serve(r, l.endAsked)
+	user.ReceiveNow(l.hooks, l.ended)
+	shard.DelayStop(func() bool { return l.ending > 0 })
 	Serve(l, true, left)
+	Serve(l, false, said)
 	user.Listen(r, l.streamed)
 	Route(l, nil, echoed)
 	r.Every(tendPause, l.tend)
@@ -114,7 +123,9 @@ func (l *Lobby) Declare(declared Kind) {
 	builtin.Registry(l.Shard).Every(k.Tick, func(t *user.Turn) error {
 		defer l.Flush(t)
 		for r := range k.rooms {
-			r.guard(t, func() { r.Play.Tick(t) })
+			if len(r.members) > 0 { // A seated room stands still until somebody has entered.
+				r.guard(t, func() { r.Play.Tick(t) })
+			}
 		}
 		return nil
 	})

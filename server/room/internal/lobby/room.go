@@ -47,12 +47,15 @@ type Room struct {
 	members []*Member      // in the order of joining
 	held    map[int64]hold // by player
 
+	seated    []int64 // the players for whom game code has opened it, in order of id
+	watchable bool    // it is seated, and takes spectators
+
 	version, shown uint32 // of its roster
 }
 
-// A hold is a place for a member of a party. It ends when the one who asked for it leaves.
+// A hold is a seat, or a place for a member of a party. The latter ends when the one who asked for it leaves.
 type hold struct {
-	by    *Member
+	by    *Member // nil for a seat
 	until time.Time
 }
 
@@ -88,7 +91,7 @@ func (r *Room) players() []int64 {
 func (r *Room) describe() *pb.Room {
 	k, players := r.kind, len(r.players())
 	return &pb.Room{
-		Id: r.ID, Kind: k.Name, Mode: k.Mode, Title: r.title, Capacity: uint32(k.Capacity),
+		Id: r.ID, Kind: k.Name, Mode: k.Mode, Title: r.title, Capacity: uint32(k.Capacity), Seated: r.Seated(),
 		Players: uint32(players), Spectators: uint32(len(r.members) + len(r.held) - players),
 	}
 }
@@ -98,7 +101,7 @@ func (l *Lobby) entered(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*clus
 	r := l.rooms[req.Room]
 	var err error
 	if r == nil {
-		r, err = l.open(t, req)
+		r, err = l.open(t, req.Room, req.Opening, req.Hidden)
 	}
 	if err == nil {
 		err = r.admit(t, req)
@@ -106,20 +109,20 @@ func (l *Lobby) entered(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*clus
 	if err != nil {
 		return nil, err
 	}
-	return &clusterpb.GSGS_ROOM_ENTER_ACK{Room: r.describe()}, nil
+	return &clusterpb.GSGS_ROOM_ENTER_ACK{Room: r.describe(), Spectator: req.Spectate}, nil
 }
 
-func (l *Lobby) open(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) (*Room, error) {
-	k := l.kinds[req.Opening.GetKind()]
+func (l *Lobby) open(t *user.Turn, id string, opening *pb.Room, hidden bool) (*Room, error) {
+	k := l.kinds[opening.GetKind()]
 	switch {
 	case k == nil:
 		return nil, errNoRoom
 	case l.closed:
 		return nil, packets.Errorf(packets.Unavailable, "the server is stopping")
-	case len(l.rooms) >= l.cfg.MostRooms:
+	case l.Count() >= l.cfg.MostRooms:
 		return nil, packets.Errorf(packets.Busy, "the server has as many rooms as it may")
 	}
-	r := &Room{ID: req.Room, lobby: l, kind: k, title: req.Opening.Title, hidden: req.Hidden, held: map[int64]hold{}}
+	r := &Room{ID: id, lobby: l, kind: k, title: opening.Title, hidden: hidden, held: map[int64]hold{}}
 	r.Play = k.Open(t, r)
 	r.actor = l.actors.Add(r.ID, r)
 	l.rooms[r.ID], k.rooms[r] = r, struct{}{}
@@ -134,7 +137,19 @@ func (r *Room) admit(t *user.Turn, req *clusterpb.GSGS_ROOM_ENTER_REQ) error {
 		// The asking server soon learns from the database whether that was a new login or a resume.
 		return packets.Errorf(packets.Unavailable, "this player has gone on under a later session")
 	}
+	if req.Returning {
+		if m == nil && !r.awaits(req.Peer.Player) {
+			return errNoRoom
+		}
+		req.Spectate = m != nil && m.Spectator
+	}
+	if r.Seated() {
+		req.Party = nil
+	}
 	again := m != nil && m.Spectator == req.Spectate
+	if err := r.checkSeat(req, again); err != nil {
+		return err
+	}
 	if err := r.checkSpace(req, again); err != nil {
 		return err
 	}
@@ -207,7 +222,7 @@ func (r *Room) changed() {
 }
 
 func (r *Room) closeIfEmpty(t *user.Turn) {
-	if l := r.lobby; len(r.members) == 0 && l.rooms[r.ID] == r {
+	if l := r.lobby; len(r.members)+len(r.held) == 0 && l.rooms[r.ID] == r {
 		delete(l.rooms, r.ID)
 		delete(r.kind.rooms, r)
 		r.actor.Close()
@@ -223,6 +238,7 @@ func (r *Room) guard(t *user.Turn, step func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.Log().Error().Str("room", r.ID).Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a room's handler panicked")
+			clear(r.held)
 			for len(r.members) > 0 {
 				r.Expel(t, r.members[0], packets.Errorf(packets.Internal, "the room has failed"))
 			}

@@ -146,6 +146,12 @@ func (l *Lobby) opening(t *user.Turn, kindName string, withParty bool) (*cluster
 }
 
 func (l *Lobby) enter(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.Room, error) {
+	ack, err := l.enterAs(t, entry)
+	return ack.GetRoom(), err
+}
+
+// enterAs is enter with the home's whole answer, which says in what role the player has entered.
+func (l *Lobby) enterAs(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*clusterpb.GSGS_ROOM_ENTER_ACK, error) {
 	if err := l.checkHome(t, entry.Room); err != nil {
 		return nil, err
 	}
@@ -158,10 +164,13 @@ func (l *Lobby) enter(t *user.Turn, entry *clusterpb.GSGS_ROOM_ENTER_REQ) (*pb.R
 	if before != entry.Room {
 		l.quit(t, before)
 	}
+	if ack.Room.GetSeated() {
+		return ack, nil // A seated room holds no places for a party.
+	}
 	for _, id := range entry.Party {
 		user.Notify(t, user.Player(id).From(t.Player()), &pb.GSCL_ROOM_INVITE_NOT{Room: ack.Room, From: t.Name()})
 	}
-	return ack.Room, nil
+	return ack, nil
 }
 
 func (l *Lobby) leave(t *user.Turn, req *pb.CLGS_ROOM_LEAVE_REQ) (*pb.GSCL_ROOM_LEAVE_ACK, error) {

@@ -40,6 +40,7 @@ func Register(l *lobby.Lobby) {
 	route[pb.CLGS_LOCKSTEP_WANT_NOT](l)
 	route[pb.CLGS_LOCKSTEP_REFUSE_NOT](l)
 	route[pb.CLGS_LOCKSTEP_CHUNK_NOT](l)
+	lobby.Route(l, nil, reported)
 }
 
 func route[T any, P packets.Pointer[T]](l *lobby.Lobby) {
@@ -84,6 +85,7 @@ func (s *Server) NewKind(rules Rules) *Kind {
 // Open returns the play of a new room.
 func (k *Kind) Open(t *user.Turn, in *lobby.Room) lobby.Play {
 	r := &room{kind: k, lobby: in, members: map[int64]*lobby.Member{}, frames: k.server.frames.WithLabelValues(k.Rules.Kind)}
+	r.poll.reports = map[int64]string{}
 	r.match = New(k.Rules, t.Rand().Uint64(), r)
 	return r
 }
@@ -94,6 +96,7 @@ type room struct {
 	lobby   *lobby.Room
 	members map[int64]*lobby.Member
 	match   *Match
+	poll    poll
 	frames  prometheus.Counter
 	turn    *user.Turn // the one that has called the match
 }
@@ -108,12 +111,18 @@ func (r *room) Joined(_ *user.Turn, m *lobby.Member, _ bool, _ []byte) { r.membe
 func (r *room) Left(t *user.Turn, m *lobby.Member) {
 	r.in(t).Leave(m.Player)
 	delete(r.members, m.Player)
+	// A seated player's report outlasts it, so that a winner may leave at once. In an open room, one
+	// person could pile up reports by coming and going with many accounts.
+	if !r.lobby.Seated() {
+		delete(r.poll.reports, m.Player)
+	}
 }
 
 func (r *room) Tick(t *user.Turn) {
 	before := r.match.log.sealed
 	r.in(t).Tick(t.Now())
 	r.frames.Add(max(0, float64(r.match.log.sealed)-float64(before)))
+	r.settle(t)
 }
 
 func (r *room) Closed(t *user.Turn) { r.in(t).End() }
@@ -139,6 +148,7 @@ func (r *room) Donated(donor int64, outcome Outcome) {
 }
 
 func (r *room) Lost() {
+	clear(r.poll.reports)
 	r.kind.server.restarts.WithLabelValues(r.kind.Rules.Kind).Inc()
 	r.turn.Log().Info().Str("room", r.lobby.ID).Msg("no member has the state of a match, so it begins anew")
 }

@@ -1,0 +1,81 @@
+package lockstep
+
+import (
+	"time"
+
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets/pb"
+	"github.com/lamina-mmo/lamina/server/room/internal/lobby"
+)
+
+// disputeTime is how long a match goes on after half of its players have reported an end, while no result has
+// a majority. It lets a player who was out of sync load the right state, and report again.
+const disputeTime = 15 * time.Second
+
+// A poll collects the results that a match's players report.
+type poll struct {
+	reports map[int64]string // by player
+	stuckAt time.Time        // since when half have reported and nobody is absent, or zero
+}
+
+// vouches reports whether a member's result counts: it plays, and its checksums up to the end have been the majority's.
+func (m *Match) vouches(player int64, report *pb.CLGS_LOCKSTEP_RESULT_NOT) bool {
+	i, found := m.index(player)
+	if !found {
+		return false
+	}
+	p := m.members[i]
+	return p.inMatch && p.holding && p.sync == report.Sync && report.Frame <= min(p.reported, m.judged)
+}
+
+func (m *Match) plays(player int64) bool {
+	i, found := m.index(player)
+	return found && m.members[i].inMatch
+}
+
+func reported(_ *user.Turn, r *lobby.Room, from *lobby.Peer, report *pb.CLGS_LOCKSTEP_RESULT_NOT) {
+	own, ok := r.Play.(*room)
+	if ok && r.Member(from) != nil && len(report.Result) <= lobby.MaxResultBytes && own.match.vouches(from.Player, report) {
+		own.poll.reports[from.Player] = string(report.Result)
+	}
+}
+
+// settle ends the room if a result has a majority, or if none has had one for too long.
+func (r *room) settle(t *user.Turn) {
+	if len(r.poll.reports) == 0 {
+		r.poll.stuckAt = time.Time{}
+		return
+	}
+	voters, absent := r.voters()
+	votes := map[string]int{}
+	for _, result := range r.poll.reports {
+		votes[result]++
+		if 2*votes[result] > voters {
+			r.lobby.End(t, lobby.Result{Data: []byte(result), Reported: true})
+			return
+		}
+	}
+	switch {
+	case absent || 2*len(r.poll.reports) < voters:
+		r.poll.stuckAt = time.Time{}
+	case r.poll.stuckAt.IsZero():
+		r.poll.stuckAt = t.Now()
+	case t.Now().Sub(r.poll.stuckAt) >= disputeTime:
+		t.Log().Warn().Str("room", r.lobby.ID).Int("players", voters).Int("results", len(votes)).Msg("the players of a match do not agree on its result")
+		r.lobby.End(t, lobby.Result{Reported: true, Disputed: true})
+	}
+}
+
+// voters counts the players who have a say, and reports whether one who has not reported is away or has yet to enter.
+// Those players count too, so that nobody can decide a match alone while the other reloads or is on the way.
+func (r *room) voters() (n int, absent bool) {
+	awaited := len(r.lobby.Awaited())
+	n, absent = len(r.poll.reports)+awaited, awaited > 0
+	for player, m := range r.members {
+		if _, voted := r.poll.reports[player]; !voted && !m.Spectator && (r.lobby.Seated() || r.match.plays(player)) {
+			n++
+			absent = absent || m.Away
+		}
+	}
+	return n, absent
+}

@@ -1,0 +1,156 @@
+package room_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lamina-mmo/lamina/client/lockstep"
+	"github.com/lamina-mmo/lamina/game/arena"
+	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
+	"github.com/lamina-mmo/lamina/packets/pb"
+)
+
+const lastFrame = 20
+
+// A shortGame is over after lastFrame with the given result. With none, it goes on as a client that knows nothing of results does.
+type shortGame struct {
+	*arena.Arena
+	result string
+}
+
+func (g shortGame) MatchResult(frame uint32) ([]byte, bool) {
+	return []byte(g.result), g.result != "" && frame >= lastFrame
+}
+
+// A rival is a player whose session the test drives by the fake clock.
+type rival struct {
+	*ct.Player
+	*lockstep.Session
+	left *pb.GSCL_ROOM_LEFT_NOT
+}
+
+func (l *league) enter(p *ct.Player, req *pb.CLGS_ROOM_JOIN_REQ, result string) *rival {
+	ct.Call(p, req)
+	newGame := func(seed uint64) lockstep.Game { return shortGame{arena.New(seed, 1), result} }
+	return &rival{Player: p, Session: lockstep.NewSession(l.Now(), ct.Call(p, &pb.CLGS_LOCKSTEP_START_REQ{}), newGame, func(out packets.Packet) { p.Send(out) })}
+}
+
+func receive[T any, P packets.Pointer[T]](r *rival) {
+	for _, push := range ct.Pushed[T, P](r.Player) {
+		r.Receive(push)
+	}
+}
+
+func (l *league) play(d time.Duration, rivals ...*rival) {
+	for end := l.Now().Add(d); l.Now().Before(end); l.Advance(100 * time.Millisecond) {
+		for _, r := range rivals {
+			receive[pb.GSCL_LOCKSTEP_OFFER_NOT](r)
+			receive[pb.GSCL_LOCKSTEP_CHUNK_NOT](r)
+			receive[pb.GSCL_LOCKSTEP_FRAMES_NOT](r)
+			receive[pb.GSCL_LOCKSTEP_WANT_NOT](r)
+			for _, probe := range ct.Pushed[pb.GSCL_ROOM_PROBE_NOT](r.Player) {
+				r.Send(&pb.CLGS_ROOM_PROBE_NOT{Nonce: probe.Nonce})
+			}
+			for _, left := range ct.Pushed[pb.GSCL_ROOM_LEFT_NOT](r.Player) {
+				r.left = left
+			}
+			if err := r.Advance(l.Now(), nil); err != nil {
+				l.t.Fatal(err)
+			}
+		}
+	}
+}
+
+func (l *league) expectEnd(code, result string, rivals ...*rival) {
+	l.t.Helper()
+	for _, r := range rivals {
+		if r.left.GetCode() != code || string(r.left.GetResult()) != result {
+			l.t.Errorf("%s was told {%v}", r.Name, r.left)
+		}
+	}
+	if len(l.results) != 1 || string(l.results[0].Data) != result || !l.results[0].Reported || l.results[0].Disputed != (code == "MATCH_DISPUTED") {
+		l.t.Fatalf("the game has heard %+v", l.results)
+	}
+}
+
+func TestTheMajorityDecidesAResult(t *testing.T) {
+	l := newLeague(t)
+	id := ct.Call(l.ann, match).Room.Id
+	rivals := []*rival{
+		l.enter(l.ann, join(id), "Ann wins"), l.enter(l.bob, join(id), "Bob wins"), l.enter(l.Login("Cy"), join(id), "Bob wins"),
+		l.enter(l.Login("Fan"), watch(id), "Ann wins"),
+	}
+	l.play(3*time.Second, rivals...)
+	l.expectEnd("MATCH_OVER", "Bob wins", rivals...)
+	if players := l.results[0].Players; len(players) != 3 {
+		t.Errorf("the players were %v", players)
+	}
+	ct.Refused(l.ann, packets.NotFound, join(id))
+}
+
+func TestNobodyDecidesAloneWhileASeatIsHeld(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann := l.enter(l.ann, join(id), "Ann wins")
+	l.play(3*time.Second, ann)
+	bob := l.enter(l.bob, join(id), "Bob wins")
+	l.play(14*time.Second, ann, bob)
+	if len(l.results) > 0 {
+		t.Fatalf("the game has heard %+v", l.results)
+	}
+	l.play(2*time.Second, ann, bob)
+	l.expectEnd("MATCH_DISPUTED", "", ann, bob)
+}
+
+func TestAPlayerWinsWhenTheOtherNeverComes(t *testing.T) {
+	l := newLeague(t)
+	ann := l.enter(l.ann, join(l.open(l.duel())), "Ann wins")
+	l.play(11*time.Second, ann)
+	l.expectEnd("MATCH_OVER", "Ann wins", ann)
+	if result := l.results[0]; !slices.Equal(result.Players, []int64{ann.ID}) || len(result.Seated) != 2 {
+		t.Errorf("the game has heard %+v", result)
+	}
+}
+
+func (l *league) end(id string, result []byte) error {
+	return l.Do(func(t *user.Turn) error { return l.rooms.End(t, id, result) })
+}
+
+func TestGameCodeEndsARoomAndItsHookOutlastsAnOutage(t *testing.T) {
+	l := newLeague(t, "database.lock_timeout=10ms")
+	isle := l.duel()
+	isle.Kind = "isle"
+	id := l.open(isle)
+	ct.Call(l.ann, join(id))
+	if err := l.end(id, make([]byte, 4097)); packets.CodeOf(err) != packets.BadRequest {
+		t.Errorf("a result that is too long gave %v", err)
+	}
+
+	// The lock makes the hook's write fail, as a database that is down does.
+	locker := l.DB(t)
+	_, err := locker.Exec(t.Context(), `BEGIN; LOCK game.ledger`)
+	if err := errors.Join(err, l.end(id, []byte("called off"))); err != nil {
+		t.Fatal(err)
+	}
+	if left := ct.Push[pb.GSCL_ROOM_LEFT_NOT](l.ann); left.Code != "MATCH_OVER" || string(left.Result) != "called off" {
+		t.Errorf("Ann was told {%v}", left)
+	}
+	if err := l.end(id, nil); packets.CodeOf(err) != packets.NotFound {
+		t.Errorf("a second end gave %v", err)
+	}
+	ct.Refused(l.bob, packets.NotFound, join(id))
+	l.Advance(1500 * time.Millisecond)
+	if err := locker.Close(t.Context()); err != nil || len(l.results) > 0 {
+		t.Fatalf("the game has heard %v: %v", l.results, err)
+	}
+	l.Exec(t, `SET lock_timeout = 0; SELECT FROM game.ledger`) // waits for the lock to go
+
+	l.Stop()
+	if paid := l.Int(t, `SELECT count(*) FROM game.ledger WHERE reason LIKE '%prize%'`); paid != 1 || len(l.results) != 1 || l.results[0].Reported {
+		t.Errorf("%d prizes are paid for %+v", paid, l.results)
+	}
+}
