@@ -19,14 +19,14 @@ func (r *realm) drink(avatar *world.Entity, t *user.Turn, _ *pb.CLGS_DRINK_REQ) 
 	if r.avatar.health.Get(avatar) >= fullHealth {
 		return nil, packets.Errorf("NOT_HURT", "you are at full health")
 	}
-	zone, id, player := avatar.Zone(), avatar.ID(), avatar.Owner()
+	player := avatar.Owner()
 	if _, err := user.Await(t, procs.UseItem{PlayerID: player, Item: potion}); err != nil {
 		return nil, err
 	}
 	user.Notify(t, user.Player(player), &pb.GSGS_GOODS_CHANGED_NOT{})
 	health := min(r.avatar.health.Get(avatar)+potionHealth, fullHealth)
 	// The avatar may have left the zone during the wait.
-	if zone.Entity(id) == avatar {
+	if avatar.Exists() {
 		r.avatar.health.Set(avatar, health)
 	}
 	return &pb.GSCL_DRINK_ACK{Health: int32(health)}, nil

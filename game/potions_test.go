@@ -27,16 +27,17 @@ func TestAPotionHealsAndADeathIsAnnounced(t *testing.T) {
 	s := gametest.NewServer(t)
 	ann := s.Login("Ann")
 	gametest.Call(ann, &pb.CLGS_BUY_REQ{Item: "potion", Count: 1})
-	s.Exec(`INSERT INTO lamina.avatars VALUES ($1, 'cave', 70, 48)`, ann.ID)
-	ann = s.Login("Ann")
-	gametest.Call(ann, &lamina.CLGS_WORLD_ENTER_REQ{})
 
-	// She stands among monsters, and drinks as soon as one has bitten her.
-	for tries := 0; ; tries++ {
-		s.Advance(500 * time.Millisecond)
+	// Monsters live at random places, so Ann tries one place after another until she is bitten and can drink.
+	for place := 0; ; place++ {
+		gametest.Call(ann, &lamina.CLGS_LOGOUT_REQ{})
+		s.Exec(`INSERT INTO lamina.avatars VALUES ($1, 'meadow', $2, $3) ON CONFLICT (player_id) DO UPDATE SET x = $2, y = $3`, ann.ID, 8+place%9*10, 8+place/9*10)
+		ann = s.Login("Ann")
+		gametest.Call(ann, &lamina.CLGS_WORLD_ENTER_REQ{})
+		s.Advance(5 * time.Second)
 		if ack, err := gametest.Try(ann, &pb.CLGS_DRINK_REQ{}); err == nil && ack.Health == 100 {
 			break
-		} else if tries > 600 {
+		} else if err == nil || place == 80 {
 			t.Fatalf("drinking gave {%v}, %v", ack, err)
 		}
 	}
@@ -45,7 +46,7 @@ func TestAPotionHealsAndADeathIsAnnounced(t *testing.T) {
 	}
 	s.Advance(2 * time.Second)
 	gametest.Refused(ann, "NOT_ENOUGH_ITEMS", &pb.CLGS_DRINK_REQ{})
-	s.Advance(30 * time.Second)
+	s.Advance(40 * time.Second)
 	if death := gametest.Push[pb.GSCL_DIED_NOT](ann); death.Killer == "" {
 		t.Errorf("Ann was told {%v}", death)
 	}

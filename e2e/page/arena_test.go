@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,11 +23,25 @@ type rival struct {
 	id    int64
 	lobby *room.Lobby
 	match *lockstep.Match
+	claim atomic.Pointer[string] // a result that it reports ahead of the match's end
 
 	mu        sync.Mutex
 	checksums map[uint32]uint32 // by frame
 	keys      byte              // its own next input
 	pressed   byte              // every key that another player has pressed
+}
+
+// A rivalsMatch ends when the test says so, as playing to the end would take too long.
+type rivalsMatch struct {
+	arena.Match
+	rival *rival
+}
+
+func (m rivalsMatch) MatchResult(frame uint32) ([]byte, bool) {
+	if claim := m.rival.claim.Load(); claim != nil {
+		return []byte(*claim), true
+	}
+	return m.Match.MatchResult(frame)
 }
 
 func newRival(t *testing.T, addr, name string) *rival {
@@ -47,7 +62,7 @@ func (r *rival) play(in *room.Room, err error) {
 	r.t.Helper()
 	if err == nil {
 		r.match, err = lockstep.Play(r.t.Context(), in, lockstep.Options{
-			New:       func(seed uint64) lockstep.Game { return arena.NewMatch(seed) },
+			New:       func(seed uint64) lockstep.Game { return rivalsMatch{arena.NewMatch(seed), r} },
 			Input:     func() []byte { return []byte{r.keys} },
 			OnConfirm: r.confirm,
 		})
@@ -67,9 +82,13 @@ func (r *rival) confirm(frame lockstep.Frame, game lockstep.Game) {
 			r.pressed |= input.Data[0]
 		}
 	}
-	a := game.(arena.Match)
+	a := game.(rivalsMatch)
 	for _, p := range a.Players {
 		if p.ID != r.id {
+			continue
+		}
+		if p.Score >= arena.Goal/3 { // It must not end the match before the test does.
+			r.keys = 0
 			continue
 		}
 		way := a.Balls[(int(frame.Number)/45+7*int(p.Seat))%len(a.Balls)].At.Sub(p.At)
@@ -195,7 +214,24 @@ func (p *table) arena() {
 	ann.Click("#stay button", "Leave")
 	ann.Click("#lobby button", "Quick match")
 	ann.See("#room-id", id)
-	ann.Click("#stay button", "Leave")
+
+	// Two of the three players report an end.
+	if mira.lobby.Current() == nil {
+		mira.play(mira.lobby.Join(t.Context(), &pb.CLGS_ROOM_JOIN_REQ{Room: id}))
+	}
+	ann.See("#stay", "Mira")
+	claim := fmt.Sprintf("%d 10\n%d 4\n", odo.id, mira.id)
+	last := odo.lobby.Current()
+	mira.claim.Store(&claim)
+	odo.claim.Store(&claim)
+	ann.See("#result", "Odo wins.")
+	ann.See("#place", "meadow")
+	screenshot(ann, "result")
+	ann.Click("#result button", "Close")
+	odo.until("has left the room", func() bool { return last.Err() != nil })
+	if result, over := last.Result(); !over || string(result) != claim {
+		t.Errorf("Odo's room has ended with %q and %v", result, last.Err())
+	}
 
 	for _, r := range []*rival{mira, odo} { // the servers have few places
 		if err := r.lobby.Client().Logout(t.Context()); err != nil {

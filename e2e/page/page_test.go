@@ -65,7 +65,7 @@ func say(tab *bt.Tab, channel, text string) {
 }
 
 func (p *table) logIn() {
-	signUp(p.ann, "A", "server-1")
+	enter(p.ann, "A", "", "server-1")
 	p.ann.See("#login .bad", "2 to 24")
 	screenshot(p.ann, "login")
 	signUp(p.ann, "Ann", "server-1")

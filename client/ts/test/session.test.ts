@@ -9,15 +9,16 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Arena, Key } from "../../../game/web/src/arena/arena.js";
+import { ArenaMatch, lastFrame } from "../../../game/web/src/arena/match.js";
 
 const seed = 7n;
 const right = Uint8Array.of(Key.right);
 
 /** Returns the session of player 1, in which a frame takes 20 ms. */
-function script(balls = 3) {
+function script(balls = 3, newGame = (seed: bigint) => new Arena(seed, balls)) {
   const rules = create(pb.GSCL_LOCKSTEP_START_ACKSchema, { player: 1n, seed, frameRate: 50, inputDelay: 1, rollbackWindow: 8, inputBytes: 1 });
   let sent: { id: number; body: Uint8Array }[] = [];
-  const session = new Session(0, rules, (seed) => new Arena(seed, balls), ({ id, schema }, init) => sent.push({ id, body: toBinary(schema, create(schema, init)) }));
+  const session = new Session(0, rules, newGame, ({ id, schema }, init) => sent.push({ id, body: toBinary(schema, create(schema, init)) }));
   return {
     session,
     offer: (init: MessageInitShape<typeof pb.GSCL_LOCKSTEP_OFFER_NOTSchema>) => session.receive(create(pb.GSCL_LOCKSTEP_OFFER_NOTSchema, { sync: 1, seed, ...init })),
@@ -58,6 +59,19 @@ test("a session predicts up to its window, and rolls back a wrong guess", () => 
   assert.deepEqual([session.status.rollbacks, session.status.confirmed, session.game!.checksum()], [1, 4, truth.checksum()]);
   assert.equal(take(pb.CLGS_LOCKSTEP_INPUT_NOT).at(-1)!.checksums.length, 2);
   assert.throws(() => session.advance(1020, new Uint8Array(2)), /takes 1/);
+});
+
+test("a player repeats the result of a game that is over, and forgets it with its state", () => {
+  const { session, offer, seal, take } = script(0, (seed) => new ArenaMatch(seed));
+  const reports = (ms: number) => (session.advance(ms, right), take(pb.CLGS_LOCKSTEP_RESULT_NOT).map(({ frame, result }) => [frame, new TextDecoder().decode(result)]));
+  offer({});
+  seal({ through: lastFrame - 1, changes: [{ frame: lastFrame - 1, joined: [1n, 2n] }] });
+  assert.deepEqual(reports(0), []);
+  seal({ through: lastFrame + 5, changes: [{ frame: lastFrame + 1, left: [2n] }] });
+  const report = [lastFrame, "1 0\n2 0\n"];
+  assert.deepEqual([reports(20), reports(40), reports(280)], [[report], [], [report]]);
+  offer({ sync: 2, inputs: [{ player: 1n }] });
+  assert.deepEqual(reports(600), []);
 });
 
 test("a large snapshot passes from a donor to a newcomer over a link that loses half", () => {
