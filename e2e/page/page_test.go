@@ -139,10 +139,13 @@ func (p *table) clicks() {
 		p.bob.See("#trade .card", gold+" gold")
 	}
 	click := p.bob.Aim("#trade button", "Cancel")
+	// The page's clock stands still, so that the click follows the change at once on a slow machine too.
+	p.bob.Run(`const now = performance.now(); performance.now = () => now`)
 	p.ann.Click("#trade button", "Cancel")
 	p.bob.SeeNo("#trade .card", "1 gold")
 	click(1)
 	p.bob.See("#notices .bad", "has just moved")
+	p.bob.Run(`delete performance.now`)
 
 	click = p.bob.Aim("#trade button", "Cancel")
 	click(1)
