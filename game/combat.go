@@ -66,4 +66,5 @@ func (w *wilds) wound(t *user.Turn, avatar *world.Entity, by *monster) {
 	}
 	w.avatar.health.Set(avatar, fullHealth)
 	avatar.MoveTo(w.zone.Map.Spawn)
+	avatar.Push(t, &pb.GSCL_DIED_NOT{Killer: by.Kind})
 }
