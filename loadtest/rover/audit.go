@@ -22,13 +22,16 @@ type Outlook struct {
 	Sight    float64 // every avatar that is nearer must be in view
 	Farthest float64 // unless it is 0, no avatar that is farther may be in view
 	Entities []world.Entity
+	Crowded  bool  // the view is at its limit, so it may lack avatars that are in sight
 	Err      error // why the robot has no view, if it has none
 }
 
 // OutlookOf returns a player's outlook on the place that a view shows.
 func OutlookOf(view *world.View, player int64, place string) Outlook {
 	x, y := view.Position()
-	return Outlook{Player: player, Place: place, At: Point{x, y}, Sight: view.Zone().Sight, Entities: view.Entities()}
+	o := Outlook{Player: player, Place: place, At: Point{x, y}, Sight: view.Zone().Sight, Entities: view.Entities()}
+	o.Crowded = view.Zone().ViewLimit != 0 && len(o.Entities) >= int(view.Zone().ViewLimit)
+	return o
 }
 
 // AuditViews checks that robots who stand still see one another where they are. It looks again
@@ -72,7 +75,7 @@ func (o Outlook) check(truth map[int64]Outlook) error {
 		shown[e.Owner] = true
 	}
 	for player, other := range truth {
-		if !shown[player] && other.Place == o.Place && other.At.Distance(o.At) < o.Sight {
+		if !shown[player] && (!o.Crowded || player == o.Player) && other.Place == o.Place && other.At.Distance(o.At) < o.Sight {
 			return fmt.Errorf("player %d has no avatar in %s", player, o.Place)
 		}
 	}
