@@ -204,6 +204,8 @@ func (p *table) account() {
 	enter(p.ann, "Annika", "open sesame", "server-1")
 	p.ann.See("#who", "Annika")
 	p.ann.Reload()
+	p.ann.See("#login", "Type your password to carry on.")
+	p.ann.Type("#login [name=password]", "open sesame\r")
 	p.ann.See("#gold", "593")
 	p.ann.See("#friends", "Bob online")
 	p.ann.See("#chat .channel", "Shields for sale")

@@ -80,7 +80,7 @@ func lyingHost(t *testing.T, c *ct.Cluster) {
 	mixed.Parcels[0].Snapshot.Records, odd.Start = make([]byte, 2048), &pb.GSCL_ZONE_NOT{View: 1}
 	clean := (&pb.CLCL_HOSTED_DOWN_NOT_Parcel{Start: odd.Start, Snapshot: odd.Snapshot}).SizeVT()
 	for _, part := range []interface{ UnmarshalVT([]byte) error }{odd, odd.Start, odd.Snapshot} {
-		must(t, part.UnmarshalVT([]byte{0x7b, 0x74}))
+		must(t, part.UnmarshalVT([]byte{0xa3, 0x06, 0x9c, 0x06}))
 	}
 	mixed.Parcels = append(mixed.Parcels, odd)
 	liar.Send(mixed)

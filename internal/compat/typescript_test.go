@@ -43,6 +43,10 @@ func listClient(t *testing.T, root string) (facts []string) {
 func listModule(declarations fs.FS, file, entry string) (facts []string) {
 	for _, e := range exportsOf(declarations, file) {
 		facts = append(facts, describe(entry, e.text)...)
+		// The compiler spells out the type of a message without fields, and names it once it has one.
+		if spelled := namedMessage.ReplaceAllString(e.text, `GenMessage<Message<"lamina.$1">>`); spelled != e.text {
+			facts = append(facts, describe(entry, spelled)...)
+		}
 		if strings.HasPrefix(e.text, "class ") && !e.typeOnly {
 			facts = append(facts, entry+" "+e.name+" is a value")
 		}
@@ -68,6 +72,7 @@ var (
 	// No caller depends on the name of a parameter, on the file that declares a type, or on whether a property is a getter.
 	parameterName = regexp.MustCompile(`(\(|, )(\.\.\.)?(?:\w+|\{ [\w, ]+ \})(\??): `)
 	typeOrigin    = regexp.MustCompile(`import\("[^"]*"\)\.|\bfile\d+\.`)
+	namedMessage  = regexp.MustCompile(`GenMessage<(\w+)>`)
 	getter        = regexp.MustCompile(`\bget (\w+)\(\)`)
 )
 

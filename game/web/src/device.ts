@@ -17,20 +17,17 @@ export function deviceKey(): string {
 export const rememberedName = () => sessionStorage.getItem(lastName) ?? "";
 export const rememberName = (name: string) => sessionStorage.setItem(lastName, name);
 
-/** What the page needs to log in again. The password is empty for a guest. */
+/** What the page needs to log in again. It holds no password, as a browser may keep its storage on disk. */
 export interface Login {
   name: string;
-  password: string;
+  guest: boolean;
   server: string;
 }
 
 const loginName = "lamina.reload";
 const reloadMs = 60_000;
 
-/**
- * Hands the current login, if there is one, to the page that a reload brings. It may hold a password,
- * so it is stored only when the page goes away, and only for this tab.
- */
+/** Hands the current login, if there is one, to the page that a reload brings. */
 export function keepOverReload(current: () => Login | undefined): void {
   addEventListener("pagehide", () => {
     const login = current();

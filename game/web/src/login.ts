@@ -10,7 +10,7 @@ interface Server {
   ws: string;
 }
 
-/** why explains the end of the last login. prepare gets each player before it logs in. With a kept login, the form submits itself. */
+/** why explains the end of the last login. prepare gets each player before it logs in. For a guest's kept login, the form submits itself. */
 export function loginScreen(why: string, prepare: (player: Player) => void, kept?: Login): HTMLElement {
   const name = first(textInput("name", "Name", { value: rememberedName(), autocomplete: "username", placeholder: "" }));
   const password = textInput("password", "Password", {
@@ -76,8 +76,10 @@ export function loginScreen(why: string, prepare: (player: Player) => void, kept
   function offer(servers: Server[]): void {
     fill(server, ...servers.map(({ id, ws }) => h("option", { value: ws, selected: id === kept?.server }, id)));
     if (!kept) return;
-    [name.value, password.value] = [kept.name, kept.password];
-    void start(false);
+    name.value = kept.name;
+    if (kept.guest) return void start(false);
+    say("", "Type your password to carry on.");
+    password.focus();
   }
 
   listServers().then(offer, () => say("bad", "The list of servers cannot be loaded. Reload the page to try again."));

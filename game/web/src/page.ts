@@ -56,5 +56,5 @@ function prepareGame(player: Player): void {
   });
 }
 
-keepOverReload(() => current && { name: current.name.get(), password: current.password, server: current.client.serverId });
+keepOverReload(() => current && { name: current.name.get(), guest: current.guest, server: current.client.serverId });
 showLogin("", takeLogin());

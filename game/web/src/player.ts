@@ -22,8 +22,8 @@ export class Player {
   /** Whether the page knows if a room has kept the player's place since an earlier login. */
   readonly placed = new Value(false);
   readonly lobby: Lobby;
-  /** It is empty for a guest. The page needs it to log in again after a reload. */
-  password = "";
+  /** Whether the player logged in with this browser's device key. */
+  guest = false;
   readonly #onEnter: (() => unknown)[] = [];
   #entries = 0;
 
@@ -40,7 +40,7 @@ export class Player {
 
   async login(credentials: Parameters<Client["login"]>[0]): Promise<void> {
     const { name } = await this.client.login(credentials);
-    this.password = credentials.password ?? "";
+    this.guest = !credentials.password;
     this.name.set(name);
     void this.#returnToRoom();
     this.#enter();

@@ -14,7 +14,6 @@ export function accountPanel(player: Player): HTMLElement {
   const password = textInput("password", "New password", { type: "password", autocomplete: "new-password" });
   async function setPassword(): Promise<void> {
     await player.client.call(CLGS_SET_PASSWORD_REQ, { password: password.value, oldPassword: old.value });
-    player.password = password.value;
     notify("Your password is set.");
   }
 
