@@ -70,7 +70,7 @@ func (t *Turn) truthful(refusal *packets.Error) *packets.Error {
 		return cluster.ErrAnswerLost
 	case refusal == nil || admitsWrites(refusal) || !t.answers():
 		return refusal
-	case w.Stored || w.Deferred:
+	case w.Stored || w.Deferred || t.storedApart:
 		if !writes.Transient(refusal) {
 			t.Log().Warn().Str("code", refusal.Code).Msg("the handler failed after a write, so the answer is OUTCOME_UNKNOWN")
 		}

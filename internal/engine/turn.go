@@ -41,6 +41,7 @@ type progress struct {
 	data            *Data         // the version of the game's data that it has seen, if any
 	retry           *writes.Retry // set within Retry
 	detached        bool          // it is doing work that is no part of its request, such as loading a feature
+	storedApart     bool          // see [Turn.NoteStored]
 }
 
 // An abort is a panic with which the engine refuses a turn, from a function that returns no error.
@@ -249,6 +250,9 @@ func (t *Turn) Detached(step func(*Turn) error) error {
 	}()
 	return t.contain(step)
 }
+
+// NoteStored says that detached work has stored something for the turn's request, so a refusal must not deny that.
+func (t *Turn) NoteStored() { t.storedApart = true }
 
 // contain runs one step of a turn, so that a panic costs only that step.
 func (t *Turn) contain(step func(*Turn) error) (err error) {

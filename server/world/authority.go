@@ -44,8 +44,6 @@ type authority struct {
 	fenced       bool                // the database has refused one of its writes
 	turns        int                 // that have begun and not ended
 	reservations map[int64]time.Time // until when, by player
-	unpaid       []procs.GiveReward  // rewards that the database has not confirmed
-	paying       bool                // a turn is trying them again
 
 	tickLogic func(*user.Turn) error
 	ticking   bool
@@ -150,13 +148,11 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	}
 	// The zone does not wait for its claim, so it starts even while the database is away. It then claims before its first call.
 	z.world.shard.Spawn("zone claim", z.claim)
-	carried := z.unpack(t)
 	if z.start != nil {
 		z.tickLogic, err = z.start(z, t)
 	}
 	if err == nil {
-		z.settle(carried)
-		z.started = true
+		z.started, z.inherited = true, nil
 	}
 	return err
 }
@@ -216,7 +212,6 @@ func (z *Zone) tick(t *user.Turn) error {
 
 func (z *Zone) tendAuthority(t *user.Turn) {
 	maps.DeleteFunc(z.reservations, func(_ int64, until time.Time) bool { return t.Now().After(until) })
-	z.retryRewards(t)
 	z.tendHandover(t)
 }
 

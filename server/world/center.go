@@ -27,6 +27,7 @@ const (
 type zoneAssigner struct {
 	informed func(*user.Turn) bool
 	assigned map[string]*clusterpb.Assignment // by zone; never changed in place
+	accepted map[string]int64                 // by zone, the latest term that its authority has shown to know
 	copies   directory
 	heard    user.Signal // raised by each report
 }
@@ -35,7 +36,7 @@ type zoneAssigner struct {
 // that center has led for long enough to have heard from every server.
 func RegisterCenter(center *engine.Shard, informed func(*user.Turn) bool) {
 	r := builtin.Registry(center)
-	a := &zoneAssigner{informed: informed, assigned: map[string]*clusterpb.Assignment{}}
+	a := &zoneAssigner{informed: informed, assigned: map[string]*clusterpb.Assignment{}, accepted: map[string]int64{}}
 	a.copies = directory{offers: reports.NewTable[*offer](r, offerTime), listings: map[string]map[string]*listing{}}
 	user.Serve(r, a.reported)
 	user.Serve(r, func(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clusterpb.CSGS_FIND_COPY_ACK, error) {
@@ -59,11 +60,14 @@ func (a *zoneAssigner) reported(t *user.Turn, req *clusterpb.GSCS_ZONES_REQ) (*c
 		if old := a.assigned[known.Zone]; old == nil || known.Term > old.Term {
 			a.assigned[known.Zone] = known
 		}
+		if known.Server == req.Stamp.GetShard() {
+			a.accepted[known.Zone] = max(a.accepted[known.Zone], known.Term)
+		}
 	}
 	for _, name := range req.Templates {
 		offered[name] = true
 	}
-	if a.copies.offers.Put(req.Stamp, &offer{names: offered, copies: len(req.Copies), room: int(req.Room)}) {
+	if a.copies.offers.Put(req.Stamp, &offer{names: offered, copies: len(req.Copies), room: int(req.Room), at: t.Now()}) {
 		a.copies.reported(t, req.Copies)
 	}
 	a.heard.Raise()
@@ -85,13 +89,18 @@ func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
 		o := a.copies.offers.Get(m.ID)
 		return o == nil || !o.names[zone]
 	})
+	old, leaderTerm := a.assigned[zone], builtin.Turn(t).Shard().Cluster.Term()
+	// A zone that is on its way to a server must arrive before it moves on, or its entities would stay behind.
+	underWay := old.Previous != "" && a.accepted[zone] < old.Term
+	if underWay && includes(able, old.Server) {
+		return
+	}
 	if slices.ContainsFunc(able, func(m user.Member) bool { return m.State == user.Active }) {
 		able = slices.DeleteFunc(able, func(m user.Member) bool { return m.State != user.Active })
 	}
-	old, leaderTerm := a.assigned[zone], builtin.Turn(t).Shard().Cluster.Term()
 	term := max(old.Term+1, leaderTerm<<termCounterBits)
 	deposed := leaderTerm == 0 || term>>termCounterBits > leaderTerm // a later leader has placed the zone
-	if deposed || len(able) == 0 || slices.ContainsFunc(able, func(m user.Member) bool { return m.ID == old.Server }) {
+	if deposed || len(able) == 0 || includes(able, old.Server) {
 		return
 	}
 	onServer, onShard := map[string]int{}, map[string]int{}
@@ -103,9 +112,15 @@ func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
 		return cmp.Or(onShard[x.ID]-onShard[y.ID], onServer[queue.NodeOf(x.ID)]-onServer[queue.NodeOf(y.ID)])
 	})
 	next := &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: term}
-	if slices.ContainsFunc(shards, func(m user.Member) bool { return m.ID == old.Server }) {
+	if underWay && includes(shards, old.Previous) && best.ID != old.Previous {
+		next.Previous, next.PreviousTerm = old.Previous, old.PreviousTerm
+	} else if includes(shards, old.Server) {
 		next.Previous, next.PreviousTerm = old.Server, old.Term
 	}
 	a.assigned[zone] = next
 	t.Log().Info().Str("zone", zone).Str("server", best.ID).Msg("zone is placed")
+}
+
+func includes(shards []user.Member, id string) bool {
+	return slices.ContainsFunc(shards, func(m user.Member) bool { return m.ID == id })
 }

@@ -70,9 +70,9 @@ func TestARewardOutlastsAFailureOfTheDatabase(t *testing.T) {
 	s.Exec(t, `CREATE TRIGGER full_disk BEFORE INSERT ON lamina.rewards EXECUTE FUNCTION full_disk()`)
 	ct.Refused(ann.Player, packets.OutcomeUnknown, &echo.CLGS_ECHO_REQ{Payload: []byte("prize 1 99")})
 	ann.do("close 0")
-	s.Advance(time.Second)
+	s.Advance(20 * time.Second)
+	want(t, "Ann's place", ann.place(), "den 7 7")
 	s.Exec(t, `DROP TRIGGER full_disk ON lamina.rewards`)
 	s.Advance(3 * time.Second)
 	want(t, "payments", noted(t, s, fmt.Sprint(ann.ID, ":5")), 1)
-	want(t, "Ann's place", ann.place(), "den 7 7")
 }

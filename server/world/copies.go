@@ -139,7 +139,7 @@ func (w *World) findCopy(t *user.Turn, a *area) (z *Zone, err error) {
 			break
 		}
 		z, opening.Id = cmp.Or(w.zone(found.Id), w.copyOf(found.Id)), found.Id
-		if found.Fresh && a.main == nil && strings.Contains(found.Id, wish.Code) {
+		if found.Fresh && a.main == nil {
 			if err := w.openings.Take(t, 1); err != nil {
 				return nil, err
 			}
@@ -147,11 +147,13 @@ func (w *World) findCopy(t *user.Turn, a *area) (z *Zone, err error) {
 		if found.Fresh {
 			_, err = user.Ask(t, user.Server(homeOf(found.Id)).ReadOnly(), &clusterpb.GSGS_OPEN_COPY_REQ{Copy: opening})
 		}
+		noRoom := packets.CodeOf(err) == packets.Busy
 		if err == nil {
 			err = z.reserve(t, &clusterpb.GSGS_ZONE_RESERVE_REQ{Together: found.Together})
 		}
-		// A party must not be split over two instances just because the home of the first is slow, or the first is full.
-		if err == nil || !isClosed(err) && packets.CodeOf(err) != packets.Busy && (a.main == nil || packets.CodeOf(err) != errZoneFull.Code) {
+		// A party must not be split over two instances just because the home of the first is busy, or the first is full.
+		crowded := a.main != nil && (packets.CodeOf(err) == packets.Busy || packets.CodeOf(err) == errZoneFull.Code)
+		if !isClosed(err) && !noRoom && !crowded {
 			return z, err
 		}
 		wish.Avoid = append(wish.Avoid, found.Id)
@@ -195,7 +197,9 @@ func (w *World) openHere(t *user.Turn, req *clusterpb.GSGS_OPEN_COPY_REQ) (*clus
 		w.living++
 		z.run(t, homeOf(req.Predecessor), req.Predecessor)
 	}
-	z.changed.Wait(builtin.Turn(t), claimWait, func() bool { return z.started || z.actor == nil })
+	for !z.changed.Wait(builtin.Turn(t), claimWait, func() bool { return z.started || z.actor == nil }) {
+		t.Log().Warn().Str("instance", z.ID()).Msg("an instance is slow to start")
+	}
 	if !z.started {
 		z.end(t, "")
 		return nil, cmp.Or(z.startErr, errors.New("the instance did not start"))
@@ -229,6 +233,9 @@ func (z *Zone) tendCopy(t *user.Turn) {
 		}
 		return
 	case !z.started:
+		return
+	case z.leaving() && t.Now().After(z.leaveBy): // Its successor has asked for it after the move was given up.
+		z.close("", "")
 		return
 	}
 	for player, admitted := range z.admitted {
@@ -273,8 +280,8 @@ func (z *Zone) close(why CloseReason, successor string) {
 	z.world.closings.Raise()
 	z.actor.DoFirst("close", builtin.Func(func(t *user.Turn) (err error) {
 		defer func() {
-			for !z.changed.Wait(builtin.Turn(t), claimWait, func() bool { return z.turns == 0 && len(z.unpaid) == 0 }) {
-				t.Log().Warn().Int("rewards", len(z.unpaid)).Msg("an instance cannot close while it waits for the database")
+			for !z.changed.Wait(builtin.Turn(t), claimWait, func() bool { return z.turns == 0 }) {
+				t.Log().Warn().Msg("an instance cannot close until its turns have ended")
 			}
 			z.end(t, successor)
 		}()

@@ -8,7 +8,9 @@ import (
 
 	client "github.com/lamina-mmo/lamina/client/world"
 	echo "github.com/lamina-mmo/lamina/game/pb"
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server"
 )
@@ -16,6 +18,13 @@ import (
 func addVersion2(s *ct.Local) *ct.LocalServer {
 	defer s.Advance(time.Second)
 	return s.AddServerOf(func(game *server.Game) { game.World = version(2) })
+}
+
+func drain(t *testing.T, s *ct.LocalServer) {
+	want(t, "the order's error", s.Do(func(t *user.Turn) error {
+		user.Notify(t, user.Server(s.ID), &clusterpb.GSGS_STATE_NOT{})
+		return nil
+	}), nil)
 }
 
 func ids(entities []client.Entity) (all []uint64) {
@@ -45,7 +54,9 @@ func TestADrainMovesAZoneWithItsEntities(t *testing.T) {
 			_, err := ct.Answer(bob.Player, seq, slow)
 			want(t, "the request that was under way", fmt.Sprint(err, s.Int(t, `SELECT count(*) FROM stored`)), "<nil> 1")
 			want(t, "the authority", bob.do("where"), next.ID)
-			if pets := bob.pets(); len(pets) != 1 || pets[0].ID != pet.ID || pets[0].X != 2 || pets[0].Text("label") != "Rex" {
+			pets := bob.pets()
+			want(t, "the pet has moved", len(pets) == 1, keeps)
+			if keeps && (pets[0].ID != pet.ID || pets[0].X != 2 || pets[0].Text("label") != "Rex") {
 				t.Errorf("Bob sees the pets %+v", pets)
 			}
 			now := ids(bob.all("wolf"))
@@ -54,6 +65,25 @@ func TestADrainMovesAZoneWithItsEntities(t *testing.T) {
 			var ticks int
 			_, _ = fmt.Sscan(bob.do("ticks"), &ticks)
 			want(t, "the state has moved", ticks > 140, keeps)
+		})
+	}
+}
+
+func TestAZoneKeepsItsEntitiesThroughTwoDrainsInARow(t *testing.T) {
+	for _, pause := range []time.Duration{0, 300 * time.Millisecond, 600 * time.Millisecond, 900 * time.Millisecond} {
+		t.Run(pause.String(), func(t *testing.T) {
+			s := start(t)
+			second, third := addVersion2(s), addVersion2(s)
+			bob := enterOn(s, third, "Bob")
+			bob.goTo("farm")
+			s.Advance(time.Second)
+			wolves := ids(bob.all("wolf"))
+			drain(t, s.LocalServer)
+			s.Advance(pause)
+			drain(t, second)
+			s.Advance(5 * time.Second)
+			want(t, "the authority", bob.do("where"), third.ID)
+			want(t, "the wolves", fmt.Sprint(ids(bob.all("wolf"))), fmt.Sprint(wolves))
 		})
 	}
 }

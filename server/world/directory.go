@@ -31,11 +31,13 @@ type offer struct {
 	names  map[string]bool // of its zones and templates
 	copies int             // that live on it, or have been sent to it since its report
 	room   int             // for more of those
+	at     time.Time       // of the report
 }
 
 type listing struct {
 	*clusterpb.ZoneCopy
 	claims   map[int64]time.Time // when each player was sent there who has not been reported yet
+	listedAt time.Time
 	seenAt   time.Time
 	reported bool
 }
@@ -47,7 +49,7 @@ func (d *directory) list(t *user.Turn, c *clusterpb.ZoneCopy) *listing {
 	}
 	l := d.listings[name][c.Id]
 	if l == nil {
-		l = &listing{claims: map[int64]time.Time{}}
+		l = &listing{claims: map[int64]time.Time{}, listedAt: t.Now()}
 		d.listings[name][c.Id] = l
 	}
 	l.ZoneCopy, l.seenAt = c, t.Now()
@@ -64,10 +66,15 @@ func (d *directory) reported(t *user.Turn, copies []*clusterpb.ZoneCopy) {
 	}
 }
 
+// expire forgets a copy whose home has gone, or has reported without it. A home that is only slow keeps its copies, so that no party is split.
 func (d *directory) expire(t *user.Turn) error {
 	for _, listings := range d.listings {
-		maps.DeleteFunc(listings, func(_ string, l *listing) bool {
+		maps.DeleteFunc(listings, func(id string, l *listing) bool {
 			maps.DeleteFunc(l.claims, func(_ int64, at time.Time) bool { return t.Now().Sub(at) > claimTime })
+			if home := homeOf(id); builtin.Turn(t).Shard().Cluster.IsShard(home) && id != MapOf(id) {
+				o := d.offers.Get(home)
+				return o != nil && o.at.Sub(l.seenAt) > claimTime
+			}
 			return t.Now().Sub(l.seenAt) > claimTime
 		})
 	}
@@ -107,17 +114,18 @@ func (d *directory) find(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clus
 	return &clusterpb.CSGS_FIND_COPY_ACK{Id: found.Id, Fresh: !found.reported && found.Id != req.Name, Together: together}, nil
 }
 
-// instanceOf returns the instance of the asker's party, or of the asker alone. It forgets those that have closed.
-func (d *directory) instanceOf(req *clusterpb.GSCS_FIND_COPY_REQ) *listing {
+// instanceOf returns the oldest instance of the asker's party, or of the asker alone. It forgets those that have closed.
+func (d *directory) instanceOf(req *clusterpb.GSCS_FIND_COPY_REQ) (oldest *listing) {
 	for _, id := range req.Avoid {
 		delete(d.listings[req.Name], id)
 	}
 	for _, l := range d.listings[req.Name] {
-		if req.Party != 0 && l.Party == req.Party || req.Party == 0 && l.Loner == req.Players[0] {
-			return l
+		theirs := req.Party != 0 && l.Party == req.Party || req.Party == 0 && l.Loner == req.Players[0]
+		if theirs && (oldest == nil || l.listedAt.Before(oldest.listedAt)) {
+			oldest = l
 		}
 	}
-	return nil
+	return oldest
 }
 
 // copyWithRoom returns the copy that a member of the asker's party is in. Otherwise it returns the zone itself

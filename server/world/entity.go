@@ -24,7 +24,10 @@ type Entity struct {
 	versions  map[string]version // of other servers' latest changes, by variable; "" stands for the position
 	// foreign holds what a server of another version has set in variables that we lack. It moves on with the player.
 	foreign map[string]value
-	exact   Point // where Follow has left it, before that was rounded
+	// written has a bit for each variable that this shard has set in it as the authority, in the term writtenIn.
+	written   uint64
+	writtenIn int64
+	exact     Point // where Follow has left it, before that was rounded
 }
 
 // ID returns the entity's id, which is unique in the cluster. An avatar's is its player's.
@@ -139,7 +142,17 @@ func (e *Entity) set(v *scene.Variable, number float64, text string) {
 		// The authority's copy changes at once, so that its next decision builds on this one.
 		e.body.Store(v.Index, stored)
 		if !e.body.Local() {
+			if e.writtenIn != z.term {
+				e.written, e.writtenIn = 0, z.term
+			}
+			e.written |= 1 << v.Index
 			z.tellHome(e, z.term, &clusterpb.GSGS_ENTITY_NOT{Variable: v.Name, Number: number, Text: text})
 		}
 	}
+}
+
+// decidedHere reports whether this shard has set a variable as the authority that it still is. What
+// the entity's home says of it is then only an echo, which may be out of date.
+func (e *Entity) decidedHere(v *scene.Variable) bool {
+	return e.written&(1<<v.Index) != 0 && e.writtenIn == e.zone.term && !e.zone.deposed()
 }

@@ -55,7 +55,7 @@ func (w *World) findPlace(t *user.Turn, moving bool, seen *pb.LastSeen) (*Zone, 
 	// With no authority to ask, walking is better than waiting. But only an instance can say whom it admits.
 	case err == nil, unreachable && (z.template == nil || moving):
 		return z, at, nil
-	case unreachable && !z.hasClosed(t):
+	case unreachable && !z.hasClosed(t) && w.shard.Cluster.IsShard(z.assignment.Server):
 		return nil, Point{}, err
 	case id != MapOf(id) && w.named[id] == nil:
 		z, at = w.wayOut(t, id, at)

@@ -24,6 +24,8 @@ import (
 const (
 	// handoverTime is how long the old authority's turns may take to end, and the new one to fetch the zone.
 	handoverTime = 15 * time.Second
+	// failoverTime is how long a drain waits for a center to lead, if a zone has entities to move.
+	failoverTime = 5 * time.Second
 	// overlapTime is how long the old authority still shows its entities after that, so that clients see no gap.
 	overlapTime       = 500 * time.Millisecond
 	handoverPartBytes = 256 << 10
@@ -48,11 +50,11 @@ type handover struct {
 	fetched  bool
 }
 
-// Keep makes state move with the zone, when a drain takes that to another server. Call it in the zone's start function, with a
-// pointer to a value that encoding/json can write. Such a state names entities by their ids.
+// Keep makes the zone's entities and state move with it, when a drain takes it to another server. Call it in the zone's start function,
+// with a pointer to a value that encoding/json can write. Such a state names entities by their ids.
 //
 // If the zone has just been moved, Keep fills in state and reports true. The entities are then in place, and should not be spawned again.
-// If the start function does not call Keep, the entities that it spawns replace the moved ones of their classes, and the others stay.
+// A zone whose start function does not call Keep starts afresh, because its logic would know nothing of the moved entities.
 func (z *Zone) Keep(t *user.Turn, state any) (moved bool) {
 	if z.term == 0 || z.started {
 		panic("world: only a zone's start function can call Keep")
@@ -61,13 +63,15 @@ func (z *Zone) Keep(t *user.Turn, state any) (moved bool) {
 		panic(fmt.Sprintf("world: Keep needs a pointer to a value that encoding/json can write, not a %T (%v)", state, err))
 	}
 	z.kept = state
-	if len(z.inherited.GetState()) > 0 {
-		// The fields that do fit are filled in all the same.
-		if err := json.Unmarshal(z.inherited.State, state); err != nil {
-			t.Log().Error().Err(err).Msg("the state that has moved with the zone does not fit this version of the game")
-		}
+	if z.inherited == nil || !z.unpack(t) {
+		return false
 	}
-	return z.inherited != nil
+	// The fields that do fit are filled in all the same.
+	if err := json.Unmarshal(z.inherited.State, state); err != nil {
+		t.Log().Error().Err(err).Msg("the state that has moved with the zone does not fit this version of the game")
+	}
+	z.world.metrics.moves.Inc()
+	return true
 }
 
 // Kept returns, in one of the zone's turns, what its start function has given to [Zone.Keep], or nil. So a handler finds the state of its avatar's zone.
@@ -93,7 +97,7 @@ func (w *World) handOver(t *user.Turn, req *clusterpb.GSGS_ZONE_HANDOVER_REQ) (*
 		z.learn(req.Assignment)
 	}
 	if z.leaving() && z.handover == nil {
-		if !z.changed.Wait(builtin.Turn(t), time.Second, func() bool { return z.turns == 0 && len(z.unpaid) == 0 }) {
+		if !z.changed.Wait(builtin.Turn(t), time.Second, func() bool { return z.turns == 0 }) {
 			return &clusterpb.GSGS_ZONE_HANDOVER_ACK{Busy: true}, nil
 		}
 		if z.leaving() && z.handover == nil && !z.deposed() {
@@ -113,21 +117,24 @@ func (w *World) handOver(t *user.Turn, req *clusterpb.GSGS_ZONE_HANDOVER_REQ) (*
 	return ack, nil
 }
 
+// pack returns nothing if the zone is to start afresh.
 func (z *Zone) pack(t *user.Turn) []byte {
+	if z.kept == nil {
+		return nil
+	}
+	state, err := json.Marshal(z.kept)
+	if err != nil {
+		z.loseHere(t, err)
+		return nil
+	}
 	spawned := snapshot.NewSource(z.scene.Source().Format(), z.layout.Steps(z.Map.Sight))
 	for e := range z.all(nil) {
 		if e.body.Local() && e.traveller == nil {
 			spawned.Add(*e.body.State(), true)
 		}
 	}
-	packed := &clusterpb.ZoneHandover{Description: z.own.description}
+	packed := &clusterpb.ZoneHandover{Description: z.own.description, State: state}
 	packed.Records, _ = new(snapshot.View).Encode(spawned, nil, math.MaxInt)
-	if z.kept != nil {
-		var err error
-		if packed.State, err = json.Marshal(z.kept); err != nil {
-			t.Log().Error().Err(err).Str("zone", z.ID()).Msg("the state that the zone keeps cannot move with it")
-		}
-	}
 	bytes, _ := packed.MarshalVT() // It cannot fail.
 	return bytes
 }
@@ -135,13 +142,21 @@ func (z *Zone) pack(t *user.Turn) []byte {
 func (z *Zone) tendHandover(t *user.Turn) {
 	if z.leaving() && t.Now().After(z.leaveBy) && !z.isCopy() {
 		if z.handover == nil || !z.handover.fetched {
-			z.lose(t, errors.New("its next server has not fetched it in time"))
+			z.loseHere(t, errors.New("its next server has not fetched it in time"))
 		}
 		z.leaveBy = time.Time{}
 		z.removeSpawned()
 	}
 	if z.handover != nil && t.Now().After(z.handover.forgetAt) && !z.leaving() {
 		z.handover = nil
+	}
+}
+
+// loseHere is lose for the server that the zone leaves, whose exit status then tells of it.
+func (z *Zone) loseHere(t *user.Turn, why error) {
+	if z.kept != nil {
+		z.world.lostZones++
+		z.lose(t, why)
 	}
 }
 
@@ -173,6 +188,9 @@ func (z *Zone) fetchHandover(t *user.Turn, previous, id string) {
 		}
 		bytes = append(bytes, ack.Part...)
 		if !ack.Busy && !ack.More {
+			if len(bytes) == 0 {
+				return
+			}
 			inherited := new(clusterpb.ZoneHandover)
 			if err = inherited.UnmarshalVT(bytes); err != nil {
 				break
@@ -184,48 +202,20 @@ func (z *Zone) fetchHandover(t *user.Turn, previous, id string) {
 	z.lose(t, err)
 }
 
-// unpack adds the entities that were handed over, and returns them.
-func (z *Zone) unpack(t *user.Turn) (carried []*Entity) {
-	if z.inherited == nil {
-		return nil
-	}
+// unpack adds the entities that were handed over, and reports whether it could.
+func (z *Zone) unpack(t *user.Turn) bool {
 	d := z.world.newDialect(z.area, z.inherited.Description)
 	replica := snapshot.Replica{Format: d.format}
 	if _, err := replica.Apply(1, z.inherited.Records); err != nil {
 		z.lose(t, err)
-		return nil
+		return false
 	}
 	for c := range replica.All {
 		if state, known := d.state(&c.State); known {
-			carried = append(carried, z.add(state, t.Shard()))
+			z.add(state, t.Shard())
 		}
 	}
-	return carried
-}
-
-// settle follows the start function. One that has not called Keep has built the zone afresh, so what it has spawned replaces the moved entities of those classes.
-func (z *Zone) settle(carried []*Entity) {
-	if z.inherited != nil {
-		z.world.metrics.moves.Inc()
-	}
-	z.inherited = nil
-	if z.kept != nil || len(carried) == 0 {
-		return
-	}
-	surplus := map[*Class]int{}
-	for e := range z.all(nil) {
-		surplus[e.class]++
-	}
-	for _, e := range carried {
-		if e.Exists() {
-			surplus[e.class]--
-		}
-	}
-	for _, e := range carried {
-		if surplus[e.class] > 0 {
-			z.remove(e)
-		}
-	}
+	return true
 }
 
 // movingZones counts the zones and overflow copies that a drain has yet to hand to other servers.
@@ -233,12 +223,16 @@ func (w *World) movingZones() (n int) {
 	now, nodes := w.shard.Clock().Now(), w.shard.Cluster.Nodes()
 	hasLeader := slices.ContainsFunc(nodes, func(n cluster.Node) bool { return n.Term != 0 && n.State != user.Dead })
 	hasActive := slices.ContainsFunc(nodes, func(n cluster.Node) bool { return !n.Center && n.State == user.Active })
-	// The other servers may run a version of the game that lacks the zone.
-	canMove := hasLeader && hasActive && (w.drainingSince.IsZero() || now.Sub(w.drainingSince) < handoverTime)
+	var waited time.Duration
+	if !w.drainingSince.IsZero() {
+		waited = now.Sub(w.drainingSince)
+	}
 	for _, z := range w.opened {
+		// The wait is bounded, as the other servers may run a version of the game that lacks the zone.
+		canMove := hasActive && (hasLeader && waited < handoverTime || z.kept != nil && waited < failoverTime)
 		switch {
 		case z.term == 0 || z.template != nil:
-		case z.leaving() && (z.isCopy() || w.shard.Cluster.IsShard(z.assignment.Server)), z.inCharge() && canMove:
+		case z.leaving() && (z.isCopy() || canMove || w.shard.Cluster.IsShard(z.assignment.Server)), z.inCharge() && canMove:
 			n++
 		}
 	}

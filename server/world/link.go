@@ -181,8 +181,7 @@ func (l *link) copied(c *snapshot.Copy, op snapshot.Op, mask snapshot.Mask) {
 	default:
 		e.body.Place(l.dialect.position(&c.State))
 		for i := range mask.Variables {
-			// What the authority writes comes back as an echo, which may be out of date.
-			if v, value := l.dialect.value(&c.State, i); v != nil && (z.term == 0 || z.deposed() || v.Writer != Authority) {
+			if v, value := l.dialect.value(&c.State, i); v != nil && !e.decidedHere(v) {
 				e.body.Store(v.Index, value)
 			}
 		}

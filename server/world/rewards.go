@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxUnpaid bounds the rewards that wait in one zone for the database.
-	maxUnpaid = 10000
+	// maxUnpaid bounds the rewards that wait on one shard for the database.
+	maxUnpaid = 100000
 	// maxRewardBytes leaves room, within a job's arguments, for the player and for PostgreSQL's way of writing JSON.
 	maxRewardBytes         = 8 << 10
 	prunePause, pruneBatch = 10 * time.Minute, 1000
@@ -43,8 +43,8 @@ func NewReward[A any](w *World, name string, pay func(t *user.Turn, player int64
 // Give hands the reward to some players, and waits until that is stored. Call it in a turn of the zone. Of the rewards of one kind
 // with one key, a player gets only the first within a week. So use the id of what was killed or opened as the key.
 //
-// If the database is away, Give returns OUTCOME_UNKNOWN, and the zone goes on trying by itself. The zone neither moves nor closes
-// until it has succeeded. details may have 8 KiB as JSON.
+// If the database is away, Give returns OUTCOME_UNKNOWN, and the server goes on trying by itself, even after the zone has moved
+// or closed. details may have 8 KiB as JSON.
 func (r *Reward[A]) Give(t *user.Turn, z *Zone, key uint64, details A, players ...int64) error {
 	args, err := json.Marshal(details)
 	switch {
@@ -52,17 +52,21 @@ func (r *Reward[A]) Give(t *user.Turn, z *Zone, key uint64, details A, players .
 		panic("world: only the zone's authority can give a reward")
 	case err != nil || len(args) > maxRewardBytes:
 		return fmt.Errorf("the details of a %s must be at most %d bytes of JSON, and are %d (%w)", r.kind, maxRewardBytes, len(args), err)
-	case len(z.unpaid) >= maxUnpaid:
+	case len(z.world.unpaid) >= maxUnpaid:
 		return packets.Errorf(packets.Busy, "too many rewards wait for the database")
 	case len(players) == 0:
 		return nil
 	}
 	reward := procs.GiveReward{Kind: r.kind, Key: int64(key), Players: slices.Clone(players), Args: string(args), Due: t.Now()}
-	if err := z.store(t, reward); !writes.Transient(err) || z.deposed() {
+	err = z.store(t, reward)
+	if writes.Transient(err) && (!z.deposed() || packets.CodeOf(err) == packets.OutcomeUnknown) {
+		z.world.unpaid = append(z.world.unpaid, reward)
+		err = packets.Errorf(packets.OutcomeUnknown, "the database is away, so the reward will come later")
+	} else if err != nil {
 		return err
 	}
-	z.unpaid = append(z.unpaid, reward)
-	return packets.Errorf(packets.OutcomeUnknown, "the database is away, so the reward will come later")
+	builtin.Turn(t).NoteStored()
+	return err
 }
 
 // store makes the write as the zone's own. The key keeps it from taking effect twice, and it must
@@ -77,49 +81,17 @@ func (z *Zone) store(t *user.Turn, reward procs.GiveReward) error {
 	})
 }
 
-func (z *Zone) retryRewards(t *user.Turn) {
-	switch {
-	case len(z.unpaid) == 0 || z.paying:
-	case z.term == 0 || z.deposed():
-		t.Log().Error().Str("zone", z.ID()).Int("rewards", len(z.unpaid)).Msg("rewards are lost, because their zone started elsewhere while the database was away")
-		z.unpaid = nil
-	default:
-		z.paying = true
-		z.turns++
-		z.actor.DoBeside("lamina.zone: rewards", builtin.Func(z.payUnpaid))
-	}
-}
-
-func (z *Zone) payUnpaid(t *user.Turn) error {
-	defer func() {
-		z.paying = false
-		z.endTurn()
-	}()
-	for len(z.unpaid) > 0 {
-		err := z.store(t, z.unpaid[0])
+// payUnpaid tries again to store the rewards that wait. They are promised, so that needs no claim of their zone.
+func (w *World) payUnpaid(t *user.Turn) error {
+	for len(w.unpaid) > 0 {
+		_, err := user.Await(t, w.unpaid[0])
 		if writes.Transient(err) {
 			return nil
 		}
-		z.unpaid = z.unpaid[1:]
+		w.unpaid = w.unpaid[1:]
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// unfinished reports whether a stop has to wait for rewards, or for the game to hear that an instance has closed.
-func (w *World) unfinished() bool {
-	return slices.ContainsFunc(w.opened, func(z *Zone) bool { return len(z.unpaid) > 0 || z.closing && !z.closed })
-}
-
-func (w *World) unpaidAtExit() error {
-	n := 0
-	for _, z := range w.opened {
-		n += len(z.unpaid)
-	}
-	if n == 0 {
-		return nil
-	}
-	return fmt.Errorf("stopped with %d rewards that the database has not confirmed", n)
 }

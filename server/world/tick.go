@@ -80,7 +80,7 @@ func (z *Zone) sendSnapshots(deadline time.Duration) {
 // tend does each zone's housekeeping.
 func (w *World) tend(t *user.Turn) error {
 	if w.shard.Cluster.Self().State == user.Active {
-		w.drainingSince = time.Time{}
+		w.drainingSince, w.lostZones = time.Time{}, 0
 	} else if w.drainingSince.IsZero() {
 		w.drainingSince = t.Now()
 	}

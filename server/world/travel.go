@@ -173,10 +173,12 @@ func (w *World) Travel(t *user.Turn, zone string, to Point) error {
 	if err != nil {
 		return err
 	}
-	if zone == a.layout.Name && tr.avatar.zone.area == a && a.template == nil && !tr.avatar.zone.closed {
-		zone = tr.avatar.zone.ID() // A jump within a town does not change its copy.
+	z := tr.avatar.zone
+	if zone == a.layout.Name && z.area == a && a.template == nil && !z.closed { // A jump within a town does not change its copy.
+		err = z.reserve(t, &clusterpb.GSGS_ZONE_RESERVE_REQ{})
+	} else {
+		z, err = w.reserveIn(t, zone, false)
 	}
-	z, err := w.reserveIn(t, zone, false)
 	if err != nil {
 		return err
 	}

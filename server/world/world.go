@@ -18,9 +18,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/base/settings"
+	"github.com/lamina-mmo/lamina/internal/database/procs"
 	"github.com/lamina-mmo/lamina/internal/engine"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node"
@@ -59,6 +61,8 @@ type World struct {
 	copies
 	travellers    map[int64]*traveller // by player
 	drainingSince time.Time            // zero while the server is active
+	unpaid        []procs.GiveReward   // rewards that the database has not confirmed
+	lostZones     int                  // whose entities the current drain has failed to hand over
 
 	watched  []*Zone // reused by each tick
 	records  []byte  // reused by each snapshot for another server
@@ -91,7 +95,7 @@ func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, 
 			return err
 		}
 		places[i].WaitForWorld(instances{w}, s.Rooms.DrainTimeout, w.movingZones)
-		n.AtExit(w.unpaidAtExit)
+		n.AtExit(w.lossesAtExit)
 	}
 	return nil
 }
@@ -121,9 +125,25 @@ func newWorld(shard *engine.Shard, s settings.Settings, shared *metrics) *World 
 	r.Every(w.tickTime(), w.tickLogic)
 	r.Every(w.tickTime(), w.tick)
 	r.Every(tendPause, w.tend)
+	r.Every(tendPause, w.payUnpaid)
 	r.Every(reportPause, w.report)
 	shard.DelayStop(w.unfinished)
 	return w
+}
+
+// unfinished reports whether a stop has to wait for rewards, or for the game to hear that an instance has closed.
+func (w *World) unfinished() bool {
+	return len(w.unpaid) > 0 || slices.ContainsFunc(w.opened, func(z *Zone) bool { return z.closing && !z.closed })
+}
+
+func (w *World) lossesAtExit() (err error) {
+	if len(w.unpaid) > 0 {
+		err = fmt.Errorf("stopped with %d rewards that the database has not confirmed", len(w.unpaid))
+	}
+	if w.lostZones > 0 {
+		err = errors.Join(err, fmt.Errorf("the entities of %d zones did not reach another server", w.lostZones))
+	}
+	return err
 }
 
 func (w *World) tickTime() time.Duration { return time.Second / time.Duration(w.cfg.TickRate) }
