@@ -1,4 +1,5 @@
 import { LaminaError } from "@lamina-mmo/client";
+import type { Goods } from "./pb/packets.js";
 
 /** For the codes whose own message is written for a programmer. */
 const sentences: Record<string, string> = {
@@ -29,3 +30,12 @@ function sentence(text: string): string {
 }
 
 export const amount = (count: bigint | number) => count.toLocaleString("en");
+
+export function goodsInWords(goods?: Goods): string {
+  const parts = goods?.items.map(({ item, count }) => `${amount(count)} ${item}`) ?? [];
+  if (goods?.gold) parts.push(`${amount(goods.gold)} gold`);
+  return parts.join(" and ") || "nothing";
+}
+
+/** Returns the name of a zone's map. The id of an instance or an overflow copy starts with that name. */
+export const mapOf = (zone: string) => zone.replace(/#.*/, "");

@@ -179,6 +179,14 @@ func (tab *Tab) Press(selector string, right, down int) {
 		element(selector, ""), right, down))
 }
 
+// Resize gives the page a window of this many CSS pixels.
+func (tab *Tab) Resize(width, height int64) {
+	tab.t.Helper()
+	if err := chromedp.Do(tab.ctx, chromedp.EmulateViewport(width, height)); err != nil {
+		tab.t.Fatalf("resize a tab: %v", err)
+	}
+}
+
 // Screenshot writes what the tab shows to a PNG file.
 func (tab *Tab) Screenshot(path string) {
 	tab.t.Helper()

@@ -3,7 +3,7 @@ import { button, countInput, countOf, fill, form, h, hint, panel, playerName, ro
 import { notify } from "../notices.js";
 import * as pb from "../pb/packets.js";
 import type { Player } from "../player.js";
-import { amount } from "../words.js";
+import { goodsInWords } from "../words.js";
 
 export function tradePanel(player: Player): HTMLElement {
   const to = textInput("to", "Trade with");
@@ -56,14 +56,14 @@ function openTrades(player: Player): HTMLElement {
       if (shown) shown.replaceWith(card(player, trade));
       else list.append(card(player, trade));
       if (trade.expiresInMs === 0) return;
-      if (!timers.has(trade.tradeId)) notify(`A trade with ${trade.partner} is open: you give ${describe(trade.give)} for ${describe(trade.get)}.`);
+      if (!timers.has(trade.tradeId)) notify(`A trade with ${trade.partner} is open: you give ${goodsInWords(trade.give)} for ${goodsInWords(trade.get)}.`);
       stopTimer(trade.tradeId);
       timers.set(trade.tradeId, setTimeout(() => expire(trade), trade.expiresInMs));
       return;
     }
     stopTimer(trade.tradeId);
     shown?.remove();
-    if (trade.state === pb.TradeState.DONE) notify(`You traded with ${trade.partner}, and got ${describe(trade.get)}.`);
+    if (trade.state === pb.TradeState.DONE) notify(`You traded with ${trade.partner}, and got ${goodsInWords(trade.get)}.`);
     else notify(`The trade with ${trade.partner} was cancelled.`, "bad");
   });
   return list;
@@ -82,16 +82,10 @@ function card({ client }: Player, trade: pb.GSCL_TRADE_NOT): HTMLElement {
   const element = h(
     "li",
     { id: cardId(trade), className: "card" },
-    h("p", {}, "Give ", playerName(trade.partner), ` ${describe(trade.give)} for ${describe(trade.get)}.`),
+    h("p", {}, "Give ", playerName(trade.partner), ` ${goodsInWords(trade.give)} for ${goodsInWords(trade.get)}.`),
     trade.youConfirmed && hint("You have confirmed. Waiting for them."),
     trade.partnerConfirmed && hint("They have confirmed."),
     row(!trade.youConfirmed && button("Confirm", confirm, "primary"), button("Cancel", cancel)),
   );
   return element;
-}
-
-function describe(goods?: pb.Goods): string {
-  const parts = goods?.items.map(({ item, count }) => `${amount(count)} ${item}`) ?? [];
-  if (goods?.gold) parts.push(`${amount(goods.gold)} gold`);
-  return parts.join(" and ") || "nothing";
 }

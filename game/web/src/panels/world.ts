@@ -1,23 +1,25 @@
 import { CLGS_WORLD_EXIT_REQ } from "@lamina-mmo/client/pb";
 import { World } from "@lamina-mmo/client/world";
 import { button, fill, h } from "../dom.js";
-import { GSCL_SAY_NOT } from "../pb/packets.js";
+import { GSCL_SAY_NOT, GSCL_SLAM_NOT } from "../pb/packets.js";
 import type { Player } from "../player.js";
 import { inWords } from "../words.js";
 import { emotes } from "../world/labels.js";
 import { play } from "../world/play.js";
+import { cryptPanel } from "./crypt.js";
 
 const emoteMs = 4000;
 const retryMs = 3000;
 
-/** The canvas, with a caption and the emotes on top of it. The avatar is out of the world, and so safe, while its player is in a room. */
+/** The canvas, with a caption, the emotes and the way into the crypt on top of it. The avatar is out of the world, and so safe, while its player is in a room. */
 export function worldPanel(player: Player): HTMLElement {
   const { client } = player;
   const canvas = h("canvas", { tabIndex: 0, ariaLabel: "The world" });
   canvas.dataset["first"] = "";
   const place = h("p", { id: "place" }, "Entering the world…");
   const tools = h("div", { className: "row tools" });
-  let stay: { world: World; unlisten: () => void } | undefined;
+  const crypt = cryptPanel(player);
+  let stay: { world: World; unlisten: (() => void)[] } | undefined;
   /** Whether the server may have the avatar in the world, which it also may after a request has failed. */
   let present = false;
   let busy = false;
@@ -25,9 +27,14 @@ export function worldPanel(player: Player): HTMLElement {
   async function enter(): Promise<void> {
     present = true;
     const world = await World.enter(client);
-    fill(tools, h("p", {}, "WASD or click to walk. Click to fight or take."), ...emoteButtons(world));
+    fill(tools, h("p", {}, matchMedia("(pointer: coarse)").matches ? "Tap to walk, fight or take." : "WASD or click to walk. Click to fight or take."), ...emoteButtons(world));
     const scene = play(client, world, canvas, place);
-    stay = { world, unlisten: client.on(GSCL_SAY_NOT, ({ entity, text }) => scene.say(entity, text)) };
+    const unlisten = [
+      client.on(GSCL_SAY_NOT, ({ entity, text }) => scene.say(entity, text)),
+      client.on(GSCL_SLAM_NOT, ({ entity, radius }) => scene.slam(entity, radius)),
+    ];
+    stay = { world, unlisten };
+    crypt.follow(world);
     world.onSnapshot(() => {
       const health = world.entity(world.zone.avatar)?.variables["health"];
       if (typeof health === "number" && health !== player.health.get()) player.health.set(health);
@@ -37,7 +44,8 @@ export function worldPanel(player: Player): HTMLElement {
   async function exit(): Promise<void> {
     const left = stay;
     stay = undefined;
-    left?.unlisten();
+    left?.unlisten.forEach((stop) => stop());
+    crypt.follow(undefined);
     fill(tools);
     fill(place, "Entering the world…");
     await (left ? left.world.exit() : client.call(CLGS_WORLD_EXIT_REQ));
@@ -60,7 +68,7 @@ export function worldPanel(player: Player): HTMLElement {
   }
   player.placed.watch(follow);
   player.room.watch(follow);
-  return h("section", { id: "world" }, canvas, place, tools);
+  return h("section", { id: "world" }, canvas, place, ...crypt.elements, tools);
 }
 
 function emoteButtons(world: World): HTMLElement[] {

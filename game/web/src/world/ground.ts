@@ -1,55 +1,33 @@
 import type { GSCL_ZONE_NOT } from "@lamina-mmo/client/pb";
 import { type Area, centre, distance, holds, noise } from "./geometry.js";
-import { around, oval, type Pen, ring } from "./pen.js";
+import { around, box, oval, type Pen, ring } from "./pen.js";
 import { type Theme, themeOf } from "./themes.js";
+import { type Painter, tileSize } from "./tiles.js";
 
 /** In units. */
-const tileSize = 8;
 const roadRadius = 1.5;
 const plazaRadius = 4;
 
-/** Draws what never changes in a zone. It paints a tile once, and keeps it while it is in the picture. */
-export class Ground {
+/** Paints a flat zone. */
+export class Ground implements Painter {
   readonly #theme: Theme;
-  #tiles = new Map<string, HTMLCanvasElement>();
 
-  /** @param scale Device pixels to a unit: a whole number, so that tiles meet without a seam. */
-  constructor(
-    readonly zone: GSCL_ZONE_NOT,
-    readonly scale: number,
-  ) {
+  constructor(private readonly zone: GSCL_ZONE_NOT) {
     this.#theme = themeOf(zone.zone);
   }
 
-  draw(pen: Pen, shown: Area): void {
-    const kept = new Map<string, HTMLCanvasElement>();
-    for (let y = Math.floor(shown.y / tileSize) * tileSize; y < shown.y + shown.height; y += tileSize) {
-      for (let x = Math.floor(shown.x / tileSize) * tileSize; x < shown.x + shown.width; x += tileSize) {
-        const tile = this.#tiles.get(`${x} ${y}`) ?? this.#paint({ x, y, width: tileSize, height: tileSize });
-        kept.set(`${x} ${y}`, tile);
-        pen.drawImage(tile, x, y, tileSize, tileSize);
-      }
-    }
-    this.#tiles = kept;
-  }
-
-  #paint(area: Area): HTMLCanvasElement {
-    const tile = document.createElement("canvas");
-    tile.width = tile.height = tileSize * this.scale;
-    const pen = tile.getContext("2d", { alpha: false })!;
-    pen.fillStyle = this.#theme.beyond;
-    pen.fillRect(0, 0, tile.width, tile.height);
-    pen.setTransform(this.scale, 0, 0, this.scale, -area.x * this.scale, -area.y * this.scale);
+  paint(pen: Pen, area: Area): void {
+    box(pen, this.#theme.beyond, area.x, area.y, area.width, area.height);
     pen.save();
     this.#paintWithin(pen, area);
     pen.restore();
     // They stand up from their feet, so those in the south keep further back.
     const open = { x: 0, y: 0, width: this.zone.width, height: this.zone.height + 1 };
     scatter(area, 3, (x, y, luck) => luck < 0.6 && !holds(open, { x, y }, 0.3) && around(pen, x, y, () => this.#theme.border(pen, luck / 0.6)));
-    return tile;
   }
 
   #paintWithin(pen: Pen, area: Area): void {
+    pen.beginPath();
     pen.rect(0, 0, this.zone.width, this.zone.height);
     pen.clip();
     pen.fillStyle = this.#theme.ground;

@@ -2,7 +2,9 @@
 
 import type { Point, World } from "@lamina-mmo/client/world";
 import { type Area, centre } from "./geometry.js";
-import { box, oval, type Pen, ring } from "./pen.js";
+import { stoneAt } from "./masonry.js";
+import { box, outline, oval, type Pen, ring } from "./pen.js";
+import type { Relief } from "./relief.js";
 import { themeOf } from "./themes.js";
 
 export const mapSize = 84;
@@ -27,15 +29,21 @@ export function drawGate(pen: Pen, area: Area, to: string, nowMs: number): void 
   }
 }
 
-/** In CSS pixels, from the origin. */
-export function drawMap(pen: Pen, world: World, own: Point): void {
-  const { walls, gates, width, height } = world.zone;
+/** In CSS pixels, from the origin. It shows the zone from straight above. */
+export function drawMap(pen: Pen, world: World, own: Point, relief?: Relief): void {
+  const { walls, gates, width, height, ground } = world.zone;
   const scale = mapSize / Math.max(width, height);
-  const patch = (colour: string, area: Area) => box(pen, colour, area.x * scale, area.y * scale, area.width * scale, area.height * scale);
-  box(pen, "#10141ecc", -4, -4, mapSize + 8, mapSize + 8, 8);
-  patch(`${themeOf(world.zone.zone).ground}66`, { x: 0, y: 0, width, height });
+  const patch = (colour: string, area: Area) => box(pen, colour, area.x, area.y, area.width, area.height);
+  box(pen, "#10141ecc", -4, -4, mapSize + 8, height * scale + 8, 8);
+  pen.scale(scale, scale);
+  if (ground) pen.translate(-ground.originX, -ground.originY);
+  else patch(`${themeOf(world.zone.zone).ground}66`, { x: 0, y: 0, width, height });
+  for (const { triangles, low, high } of relief?.floors ?? []) {
+    pen.fillStyle = stoneAt(relief!, (low + high) / 2, -15);
+    pen.fill(outline(triangles));
+  }
   for (const wall of walls) patch("#ffffff66", wall);
   for (const { area, to } of gates) if (area) patch(themeOf(to).glow, area);
-  for (const { position, class: kind } of world.entities()) oval(pen, dots[kind] ?? "#fff", position.x * scale, position.y * scale, 1.3);
-  oval(pen, "#fff", own.x * scale, own.y * scale, 2.2);
+  for (const { position, class: kind } of world.entities()) oval(pen, dots[kind] ?? "#fff", position.x, position.y, 1.3 / scale);
+  oval(pen, "#fff", own.x, own.y, 2.2 / scale);
 }

@@ -1,5 +1,7 @@
 // The few shapes that the world is drawn from.
 
+import type { Point } from "@lamina-mmo/client/world";
+
 export type Pen = CanvasRenderingContext2D;
 
 export function oval(pen: Pen, colour: string, x: number, y: number, radiusX: number, radiusY = radiusX): void {
@@ -30,6 +32,16 @@ export function polygon(pen: Pen, colour: string, ...corners: number[]): void {
   pen.beginPath();
   for (let i = 0; i < corners.length; i += 2) pen.lineTo(corners[i]!, corners[i + 1]!);
   pen.fill();
+}
+
+/** Returns one path around several shapes. Filling it leaves no seam where they meet. */
+export function outline(shapes: Point[][]): Path2D {
+  const path = new Path2D();
+  for (const corners of shapes) {
+    corners.forEach(({ x, y }, i) => (i === 0 ? path.moveTo(x, y) : path.lineTo(x, y)));
+    path.closePath();
+  }
+  return path;
 }
 
 /** Draws with the origin at a point. */

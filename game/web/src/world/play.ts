@@ -2,7 +2,7 @@ import type { Client } from "@lamina-mmo/client";
 import type { Entity, Point, World } from "@lamina-mmo/client/world";
 import { fill, h } from "../dom.js";
 import { notify } from "../notices.js";
-import { inWords } from "../words.js";
+import { inWords, mapOf } from "../words.js";
 import { watchKeys } from "./keys.js";
 import { Pilot } from "./pilot.js";
 import { Scene } from "./scene.js";
@@ -34,15 +34,17 @@ export function play(client: Client, world: World, canvas: HTMLCanvasElement, pl
     scene.draw((lastMs = nowMs));
     if (nowMs - describedMs < describeEveryMs) return;
     describedMs = nowMs;
-    fill(place, h("strong", {}, world.zone.zone), " ", coordinates(world.position));
-    fill(canvas, ...world.entities().map(describe));
+    fill(place, h("strong", {}, mapOf(world.zone.zone)), " ", coordinates(world.position));
+    fill(canvas, ...world.entities().map((entity) => describe(entity, scene)));
   });
   return scene;
 }
 
-const coordinates = ({ x, y }: Point) => `${Math.round(x)}, ${Math.round(y)}`;
+function coordinates({ x, y, z = 0 }: Point): string {
+  return `${Math.round(x)}, ${Math.round(y)}${Math.round(z) === 0 ? "" : `, height ${Math.round(z)}`}`;
+}
 
 /** What is in the canvas, for a screen reader. */
-function describe({ class: sort, variables: { name, kind, item }, position }: Entity): HTMLElement {
-  return h("p", {}, `${name ?? kind ?? item ?? sort} at ${coordinates(position)}`);
+function describe({ class: sort, variables: { name, kind, item }, position }: Entity, { relief }: Scene): HTMLElement {
+  return h("p", {}, `${name ?? kind ?? item ?? sort} at ${coordinates(position)}`, relief?.isRoofed(position) && ", under a floor");
 }

@@ -1,7 +1,8 @@
 // How each zone looks. None of it is in anybody's way but the walls, which the server lists.
 
-import { type Area, noise } from "./geometry.js";
-import { around, box, oval, type Pen, polygon } from "./pen.js";
+import { mapOf } from "../words.js";
+import { type Area, noise, onScreen } from "./geometry.js";
+import { around, box, oval, type Pen, polygon, ring } from "./pen.js";
 
 export interface Theme {
   ground: string;
@@ -16,6 +17,8 @@ export interface Theme {
   /** Draws one of the things that crowd beyond the zone's edge. */
   border(pen: Pen, luck: number): void;
   wall(pen: Pen, area: Area): void;
+  /** Draws the ornaments of a zone with a mesh, each at its own place. */
+  furnish?(pen: Pen): void;
 }
 
 function tuft(pen: Pen, colour: string, size: number): void {
@@ -164,6 +167,43 @@ const reef: Theme = {
   wall: masonry("#8c4660", ["#e58a96", "#d9788c", "#f0a3a0"]),
 };
 
-const themes: Record<string, Theme> = { meadow, forest, cave, isle, reef };
+function bone(pen: Pen, luck: number): void {
+  pen.rotate(luck * 400);
+  box(pen, "#d9d4c277", -0.22, -0.035, 0.44, 0.07);
+  for (const x of [-0.25, 0.25]) oval(pen, "#d9d4c277", x, 0, 0.05, 0.09);
+}
 
-export const themeOf = (zone: string) => themes[zone] ?? meadow;
+function brazier(pen: Pen): void {
+  for (const radius of [1.3, 0.9]) oval(pen, "#8dffc018", 0, -0.7, radius);
+  polygon(pen, "#2b2735", -0.25, 0.05, -0.08, -0.4, -0.38, -0.7, 0.38, -0.7, 0.08, -0.4, 0.25, 0.05);
+  polygon(pen, "#4fd694", -0.28, -0.7, -0.2, -1.15, -0.06, -1, 0.05, -1.5, 0.3, -0.7);
+  polygon(pen, "#d6ffe8", -0.12, -0.7, 0.03, -1.1, 0.14, -0.7);
+}
+
+/** The lich's seal is a star in two rings. */
+function seal(pen: Pen): void {
+  oval(pen, "#3a245a55", 0, 0, 3.4);
+  for (const radius of [3.4, 2.9]) ring(pen, "#46277a", 0, 0, radius, radius, 0.12);
+  pen.beginPath();
+  for (let tip = 0; tip <= 7; tip++) pen.lineTo(Math.sin((tip * 6 * Math.PI) / 7) * 2.9, Math.cos((tip * 6 * Math.PI) / 7) * -2.9);
+  pen.lineWidth = 0.07;
+  pen.stroke();
+}
+
+const crypt: Theme = {
+  ...cave,
+  beyond: "#0b0a13",
+  litter(pen, luck) {
+    if (luck < 0.05) bone(pen, luck);
+    else if (luck < 0.14) oval(pen, "#0002", luck * 6 - 0.6, 0, 0.2, 0.09);
+  },
+  furnish(pen) {
+    const dais = onScreen({ x: -7, y: 5, z: 3 });
+    around(pen, dais.x, dais.y, () => seal(pen));
+    for (const x of [-4, 4]) for (const y of [-4.6, 5]) around(pen, dais.x + x, dais.y + y, () => brazier(pen));
+  },
+};
+
+const themes: Record<string, Theme> = { meadow, forest, cave, crypt, isle, reef };
+
+export const themeOf = (zone: string) => themes[mapOf(zone)] ?? meadow;
