@@ -22,8 +22,10 @@ export function drawGate(pen: Pen, area: Area, to: string, nowMs: number): void 
     ring(pen, glow, x, y, area.width * 0.42 * size, area.height * 0.42 * size, 0.14);
   }
   pen.globalAlpha = 1;
-  for (let i = 0; i < 14; i++) {
-    const [stoneX, stoneY] = [x + Math.cos(i * 0.449) * area.width * 0.44, y + Math.sin(i * 0.449) * area.height * 0.44];
+  const stones = Math.round((area.width + area.height) * 1.2);
+  for (let i = 0; i < stones; i++) {
+    const angle = ((i + 0.25) / stones) * 2 * Math.PI;
+    const [stoneX, stoneY] = [x + Math.cos(angle) * area.width * 0.44, y + Math.sin(angle) * area.height * 0.44];
     box(pen, "#8d93a3", stoneX - 0.22, stoneY - 0.4, 0.44, 0.62, 0.12);
     oval(pen, glow, stoneX, stoneY - 0.15, 0.08);
   }

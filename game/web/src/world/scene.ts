@@ -23,8 +23,10 @@ interface Actor {
   readonly entity: Entity;
   figure: Figure;
   at: Point;
-  /** In radians. If the class has no facing variable, it is the way that the entity last moved. */
+  /** In radians. Until the entity has turned, it is the way that it last moved. */
   facing: number;
+  /** Whether its facing variable has ever been set. Some classes have none, and some clients never send theirs. */
+  turned?: boolean;
   /** It is 1 if the figure is drawn facing right, and -1 if left. */
   side: number;
   /** The shapes in the picture that hide it. */
@@ -146,7 +148,9 @@ export class Scene {
     const health = Number(actor.entity.variables["health"] ?? 0);
     if (distance(at, actor.at) > 0) actor.movedAtMs = nowMs;
     const heading = distance(at, actor.at) > 0.01 ? Math.atan2(at.y - actor.at.y, at.x - actor.at.x) : actor.facing;
-    actor.facing = this.world.shownFacing(actor.entity, nowMs) ?? heading;
+    const facing = this.world.shownFacing(actor.entity, nowMs) ?? 0;
+    actor.turned ||= facing !== 0;
+    actor.facing = actor.turned ? facing : heading;
     if (Math.abs(Math.cos(actor.facing)) > 0.2) actor.side = Math.sign(Math.cos(actor.facing));
     actor.covers = this.relief?.covers(at, actor.figure.height) ?? [];
     if (health < actor.health) actor.wound = { size: actor.health - health, timeMs: nowMs };
