@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -56,6 +57,13 @@ func main() {
 	if addr := os.Getenv(hostVariable); addr != "" {
 		fmt.Fprintln(os.Stderr, "load's host:", volunteer(context.Background(), addr))
 		os.Exit(1)
+	}
+	if addrs := os.Getenv(bystanderVariable); addrs != "" {
+		if err := standBy(context.Background(), strings.Split(addrs, ",")); err != nil {
+			fmt.Fprintln(os.Stderr, "load's bystanders:", err)
+			os.Exit(1)
+		}
+		return
 	}
 	var c command
 	kong.Parse(&c, kong.Name("load"))

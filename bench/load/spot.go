@@ -14,7 +14,6 @@ import (
 
 	"github.com/lamina-mmo/lamina/client"
 	"github.com/lamina-mmo/lamina/client/world"
-	gamepb "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/internal/base/loadheap"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -117,39 +116,16 @@ func closeAll(millers []*miller) {
 	}
 }
 
-// standBy makes a request every 20 ms until ctx ends, and returns how long each has taken, the longest last.
-func standBy(ctx context.Context, c *client.Client) (waits []time.Duration, _ error) {
-	for ticks := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-ticks {
-		sent := time.Now()
-		if _, err := client.Call(c.Context(), c, &gamepb.CLGS_ECHO_REQ{}); err != nil {
-			return nil, err
-		}
-		waits = append(waits, time.Since(sent))
-	}
-	slices.Sort(waits)
-	return waits, nil
-}
-
 // spot has a crowd mill about on one spot, and measures what that does to players outside its zone.
 func (c *command) spot(ctx context.Context) error {
 	fmt.Printf("## %d robots on one spot for %v; servers: 2\n\n", c.SpotRobots, c.Duration)
 	loadheap.Prepare(c.SpotRobots)
 	return withCluster(ctx, c.Lamina, 2, nil, func(s *cluster) error {
-		bystanders, err := gather(ctx, s, len(s.Servers), func(*miller) error { return nil })
-		defer closeAll(bystanders)
+		stopBystanders, err := startBystanders(ctx, s)
 		if err != nil {
 			return err
 		}
-		watching, stop := context.WithCancel(ctx)
-		defer stop()
-		var watchers errgroup.Group
-		waits := make([][]time.Duration, len(bystanders))
-		for i, b := range bystanders {
-			watchers.Go(func() (err error) {
-				waits[i], err = standBy(watching, b.Client)
-				return err
-			})
-		}
+		defer func() { _, _ = stopBystanders() }() // if the crowd fails first
 		crowd, err := gather(ctx, s, c.SpotRobots, func(m *miller) error { return m.enter(ctx) })
 		defer closeAll(crowd)
 		if err != nil {
@@ -160,11 +136,10 @@ func (c *command) spot(ctx context.Context) error {
 		steps, snapshots := mill(playing, crowd)
 		fmt.Printf("Each robot took %.1f steps and had %.1f snapshots a second.\n", steps, snapshots)
 		left, after, err := disperse(ctx, crowd)
-		stop()
-		if err := errors.Join(err, watchers.Wait()); err != nil {
+		all, failure := stopBystanders()
+		if err := errors.Join(err, failure); err != nil {
 			return err
 		}
-		all := slices.Sorted(slices.Values(slices.Concat(waits...)))
 		longest, lost := all[len(all)-1], s.logged("member is gone")
 		fmt.Printf("The bystanders' %d requests took %v at p50 and %v at p99.\n\n", len(all), all[len(all)/2], all[len(all)*99/100])
 		return judge(

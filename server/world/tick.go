@@ -35,7 +35,9 @@ func (w *World) tickLogic(t *user.Turn) error {
 func (w *World) tick(t *user.Turn) error {
 	timer := prometheus.NewTimer(w.metrics.tickSeconds)
 	defer timer.ObserveDuration()
-	w.watched = w.watched[:0]
+	began := w.shard.Stopwatch()
+	late := max(began-w.tickedAt-w.tickTime(), 0)
+	w.watched, w.tickedAt = w.watched[:0], began
 	for _, z := range w.opened {
 		z.dropSilent()
 		if len(z.travellers) > viewersPerLook {
@@ -44,9 +46,9 @@ func (w *World) tick(t *user.Turn) error {
 			z.sendSnapshots(0)
 		}
 	}
-	// The large zones share half a tick. Each gets an equal part of what the smaller ones have left.
+	// The large zones share half a tick, or down to an eighth while the loop is behind. Each gets an equal part of what the smaller ones have left.
 	slices.SortFunc(w.watched, func(a, b *Zone) int { return len(a.travellers) - len(b.travellers) })
-	end := w.shard.Stopwatch() + w.tickTime()/2
+	end := w.shard.Stopwatch() + max(w.tickTime()/2-late, w.tickTime()/8)
 	for i, z := range w.watched {
 		now := w.shard.Stopwatch()
 		z.sendSnapshots(now + (end-now)/time.Duration(len(w.watched)-i))

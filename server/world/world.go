@@ -64,8 +64,9 @@ type World struct {
 	unpaid        []procs.GiveReward   // rewards that the database has not confirmed
 	lostZones     int                  // whose entities the current drain has failed to hand over
 
-	watched  []*Zone // reused by each tick
-	records  []byte  // reused by each snapshot for another server
+	tickedAt time.Duration // by the shard's stopwatch
+	watched  []*Zone       // reused by each tick
+	records  []byte        // reused by each snapshot for another server
 	snapshot pb.GSCL_SNAPSHOT_NOT
 }
 
