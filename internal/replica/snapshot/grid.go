@@ -19,7 +19,7 @@ type spot struct {
 }
 
 func newGrid(f *Format, sight int32) grid {
-	size := max(sight/2, max(f.Width, f.Height)/maxCells) + 1
+	size := max(sight, max(f.Width, f.Height)/maxCells) + 1
 	g := grid{sight: sight, size: size, columns: f.Width/size + 1, rows: f.Height/size + 1}
 	g.cells = make([][]spot, g.columns*g.rows)
 	return g

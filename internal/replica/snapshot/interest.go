@@ -15,6 +15,8 @@ const (
 	mostSwaps = 8
 	// A newcomer takes an entity's place only if its rank is below swapMargin times that entity's, so that a milling crowd does not flicker.
 	swapMargin = 0.6
+	// removing is added to a slot's look if the view's entry for it is a removal.
+	removing = 1
 )
 
 // A newcomer is an entity in sight that the view does not hold.
@@ -29,17 +31,17 @@ func (s *slot) distance2(eye *Entity) int64 { return square(s.x-eye.X) + square(
 // look brings the set of entries up to date. An entity comes into view within
 // sight, and stays until a tenth beyond, so that one at the edge does not flicker.
 func (v *View) look(s *Source) {
-	s.looks = max(s.looks+1, 1)
+	s.looks = max(s.looks+2, 2)
 	held := v.keep(s)
 	old := len(v.entries)
 	if v.Eye == nil {
 		for _, e := range s.entities {
-			if e != nil && e.Local && !v.holds(s, e.handle) {
+			if e != nil && e.Local && !s.holds(e.handle) {
 				v.add(s, e.handle)
 			}
 		}
 	} else {
-		if v.Eye.listed && !v.holds(s, v.Eye.handle) {
+		if v.Eye.listed && !s.holds(v.Eye.handle) {
 			v.add(s, v.Eye.handle)
 			held++
 		}
@@ -70,6 +72,9 @@ func (v *View) keep(s *Source) (held int) {
 		}
 		if e.birth != 0 || e.exposed {
 			own.look, own.index = s.looks, int32(kept)
+			if e.birth == 0 {
+				own.look |= removing
+			}
 			if kept != i {
 				v.entries[kept] = *e
 			}
@@ -82,16 +87,14 @@ func (v *View) keep(s *Source) (held int) {
 
 func (e *entry) drop() { *e = entry{handle: e.handle, exposed: e.exposed} }
 
-func (v *View) holds(s *Source, handle uint32) bool {
-	own := &s.slots[handle]
-	return own.look == s.looks && v.entries[own.index].birth != 0
-}
+// holds reports whether the view that is being updated has the entity.
+func (s *Source) holds(handle uint32) bool { return s.slots[handle].look == s.looks }
 
 func (v *View) add(s *Source, handle uint32) {
 	own := &s.slots[handle]
-	if own.look == s.looks { // A create takes the place of the removal that is on its way.
+	if own.look == s.looks|removing { // A create takes the place of the removal that is on its way.
 		old := &v.entries[own.index]
-		*old = entry{handle: handle, birth: own.birth, exposed: old.exposed}
+		*old, own.look = entry{handle: handle, birth: own.birth, exposed: old.exposed}, s.looks
 		return
 	}
 	own.look, own.index = s.looks, int32(len(v.entries))
@@ -106,7 +109,8 @@ func (v *View) search(s *Source) []newcomer {
 		from := min(skip, len(cell))
 		to := min(from+left, len(cell))
 		for _, at := range cell[from:to] {
-			if square(at.x-eye.X)+square(at.y-eye.Y) <= reach && !v.holds(s, at.handle) {
+			// Either test alone is a branch that the processor often guesses wrong. Both together are seldom true.
+			if bit(square(at.x-eye.X)+square(at.y-eye.Y) <= reach)&bit(!s.holds(at.handle)) != 0 {
 				found = append(found, newcomer{handle: at.handle})
 			}
 		}
@@ -118,6 +122,13 @@ func (v *View) search(s *Source) []newcomer {
 	}
 	s.newcomers = found
 	return found
+}
+
+func bit(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // admit adds the newcomers for which there is room, the best first, and lets a few more take the places of worse entities.

@@ -49,7 +49,7 @@ type Source struct {
 	arena    []byte    // this tick's records
 	grid     grid
 
-	looks uint32 // numbers each update of a view
+	looks uint32 // numbers each update of a view, in steps of 2
 	// These are reused by each update of a view.
 	pending   []pending
 	ranking   []uint64

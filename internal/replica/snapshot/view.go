@@ -66,7 +66,7 @@ func (v *View) Encode(s *Source, dst []byte, budget int) (_ []byte, seq uint32) 
 	for i := range all {
 		e, record := all[i].entry, all[i].record
 		if gap := uint64(e.handle-last) << 2; record == nil {
-			dst = appendPosition(binary.AppendUvarint(dst, gap|uint64(Move)), s.slots[e.handle].position, positionSize)
+			dst = appendPosition(appendHead(dst, gap|uint64(Move)), s.slots[e.handle].position, positionSize)
 		} else {
 			dst = append(binary.AppendUvarint(dst, gap|uint64(record[0])), record[1:]...)
 		}
@@ -74,6 +74,16 @@ func (v *View) Encode(s *Source, dst []byte, budget int) (_ []byte, seq uint32) 
 		e.exposed, e.urgency, last = true, 0, e.handle
 	}
 	return dst, v.sending(s.tick)
+}
+
+// appendHead is binary.AppendUvarint, with no branch between the lengths of one and two bytes, which are both common in a large zone.
+func appendHead(dst []byte, head uint64) []byte {
+	if head >= 1<<14 {
+		return binary.AppendUvarint(dst, head)
+	}
+	long := bit(head >= 1<<7)
+	dst = append(dst, byte(head)|long<<7, byte(head>>7))
+	return dst[:len(dst)-1+int(long)]
 }
 
 // mostUrgent returns the records that fit the budget, in the order of their handles.
