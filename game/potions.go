@@ -24,10 +24,10 @@ func (r *realm) drink(avatar *world.Entity, t *user.Turn, _ *pb.CLGS_DRINK_REQ) 
 		return nil, err
 	}
 	user.Notify(t, user.Player(player), &pb.GSGS_GOODS_CHANGED_NOT{})
-	health := min(r.avatar.health.Get(avatar)+potionHealth, fullHealth)
-	// The avatar may have left the zone during the wait.
-	if avatar.Exists() {
-		r.avatar.health.Set(avatar, health)
+	if !avatar.Exists() {
+		return nil, packets.Errorf(packets.OutcomeUnknown, "you left the zone while you drank")
 	}
+	health := min(r.avatar.health.Get(avatar)+potionHealth, fullHealth)
+	r.avatar.health.Set(avatar, health)
 	return &pb.GSCL_DRINK_ACK{Health: int32(health)}, nil
 }

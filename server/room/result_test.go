@@ -22,6 +22,16 @@ type shortGame struct {
 	result string
 }
 
+// A game whose result is forgery has other checksums than an honest one.
+const forgery = "Ann has cheated"
+
+func (g shortGame) Checksum() uint32 {
+	if g.result == forgery {
+		return ^g.Arena.Checksum()
+	}
+	return g.Arena.Checksum()
+}
+
 func (g shortGame) MatchResult(frame uint32) ([]byte, bool) {
 	return []byte(g.result), g.result != "" && frame >= lastFrame
 }
@@ -114,6 +124,27 @@ func TestAPlayerWinsWhenTheOtherNeverComes(t *testing.T) {
 	if result := l.results[0]; !slices.Equal(result.Players, []int64{ann.ID}) || len(result.Seated) != 2 {
 		t.Errorf("the game has heard %+v", result)
 	}
+}
+
+func TestAWinnerMayLeaveAtOnce(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann, bob := l.enter(l.ann, join(id), "Ann wins"), l.enter(l.bob, join(id), "")
+	l.play(3*time.Second, ann, bob)
+	ct.Call(l.ann, &pb.CLGS_ROOM_LEAVE_REQ{})
+	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
+	l.Advance(time.Second)
+	l.expectEnd("MATCH_OVER", "Ann wins")
+}
+
+func TestWinningATieOfChecksumsWinsNoSeatedMatch(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann, bob := l.enter(l.ann, join(id), forgery), l.enter(l.bob, join(id), "")
+	l.play(3*time.Second, ann, bob)
+	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
+	l.play(time.Second, ann)
+	l.expectEnd("MATCH_DISPUTED", "", ann)
 }
 
 func (l *league) end(id string, result []byte) error {

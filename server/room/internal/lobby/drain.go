@@ -25,6 +25,7 @@ func (l *Lobby) EndAll(t *user.Turn, stopping bool) {
 	for _, r := range l.rooms {
 		t.Log().Warn().Str("room", r.ID).Str("kind", r.kind.Name).Int("members", len(r.members)).Msg("a room was cut short, as its server drains")
 		l.cfg.Metrics.cutShort.WithLabelValues(r.kind.Name).Inc()
+		r.over = true
 		clear(r.held)
 		for len(r.members) > 0 {
 			r.Expel(t, r.members[0], errCutShort)

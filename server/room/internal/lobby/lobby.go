@@ -57,12 +57,13 @@ type Lobby struct {
 	// OnEnd, if set, hears the result of each room that ends on this shard.
 	OnEnd func(*user.Turn, Result) error
 
-	cfg    Config
-	actors *engine.ActorKind
-	hooks  *user.Feature[struct{}]
-	visits *user.SessionState[visit]
-	kinds  map[string]*kind
-	rooms  map[string]*Room
+	cfg      Config
+	actors   *engine.ActorKind
+	hooks    *user.Feature[struct{}]
+	visits   *user.SessionState[visit]
+	kinds    map[string]*kind
+	rooms    map[string]*Room
+	finished map[string]time.Time // when each seated room has had its result
 
 	outbox     map[string]*outgoing // by shard
 	reports    reports.Sender
@@ -81,7 +82,7 @@ func Register(shard *engine.Shard, cfg Config) *Lobby {
 	r := builtin.Registry(shard)
 	l := &Lobby{
 		Shard: shard, cfg: cfg, hooks: user.NewFeature[struct{}](r, nil), visits: user.NewSessionState[visit](r, "lamina.room"),
-		kinds: map[string]*kind{}, rooms: map[string]*Room{}, outbox: map[string]*outgoing{},
+		kinds: map[string]*kind{}, rooms: map[string]*Room{}, finished: map[string]time.Time{}, outbox: map[string]*outgoing{},
 	}
 	// A room is an actor whose id names its home, and which stores nothing.
 	l.actors = &engine.ActorKind{Name: "lamina.room", Place: Home, Missing: errNoRoom}

@@ -58,6 +58,13 @@ func (l *Lobby) endAsked(t *user.Turn, req *clusterpb.GSGS_ROOM_END_REQ) (*clust
 // The result travels in the push that puts a member out. So the two cannot swap places, and a client that
 // knows nothing of results still leaves the room.
 func (r *Room) End(t *user.Turn, result Result) {
+	if r.over {
+		return
+	}
+	r.over = true
+	if r.Seated() {
+		r.lobby.finished[r.ID] = t.Now()
+	}
 	result.Room, result.Kind, result.Seated = r.ID, r.kind.Name, slices.Clone(r.seated)
 	news := &pb.GSCL_ROOM_LEFT_NOT{Room: r.ID, Code: "MATCH_OVER", Message: "the match is over", Result: result.Data}
 	if result.Disputed {

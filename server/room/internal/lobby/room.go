@@ -49,6 +49,7 @@ type Room struct {
 
 	seated    []int64 // the players for whom game code has opened it, in order of id
 	watchable bool    // it is seated, and takes spectators
+	over      bool    // it has had its result, or must not have one
 
 	version, shown uint32 // of its roster
 }
@@ -238,6 +239,7 @@ func (r *Room) guard(t *user.Turn, step func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.Log().Error().Str("room", r.ID).Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a room's handler panicked")
+			r.over = true
 			clear(r.held)
 			for len(r.members) > 0 {
 				r.Expel(t, r.members[0], packets.Errorf(packets.Internal, "the room has failed"))
@@ -250,6 +252,7 @@ func (r *Room) guard(t *user.Turn, step func()) {
 // tend keeps up the rooms' rosters, and closes those that are empty.
 func (l *Lobby) tend(t *user.Turn) error {
 	defer l.Flush(t)
+	maps.DeleteFunc(l.finished, func(_ string, at time.Time) bool { return t.Now().Sub(at) > finishedTime })
 	for _, r := range l.rooms {
 		for id, place := range r.held {
 			if t.Now().After(place.until) {

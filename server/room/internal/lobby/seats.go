@@ -18,6 +18,8 @@ const (
 	defaultSeatTime = 30 * time.Second
 	minSeatTime     = time.Second
 	maxSeatTime     = 10 * time.Minute
+	// finishedTime is how long a shard remembers a match that has ended, so that a repeated opening does not play it again.
+	finishedTime = 10 * time.Minute
 	// maxHomes is how many shards are asked to open a room, as each may be full or may have just died.
 	maxHomes = 3
 )
@@ -54,6 +56,9 @@ func (l *Lobby) Open(t *user.Turn, o Opening) (id string, err error) {
 		if err != nil {
 			continue
 		}
+		if ack.Room == nil { // It has been played already.
+			return attempt.Room, nil
+		}
 		for _, player := range req.Players {
 			user.Notify(t, user.Player(player), &pb.GSCL_ROOM_SEAT_NOT{Room: ack.Room, HeldMs: req.HeldMs})
 		}
@@ -83,6 +88,9 @@ func (l *Lobby) checkOpening(o Opening) (*clusterpb.GSGS_ROOM_OPEN_REQ, error) {
 }
 
 func (l *Lobby) openSeated(t *user.Turn, req *clusterpb.GSGS_ROOM_OPEN_REQ) (*clusterpb.GSGS_ROOM_OPEN_ACK, error) {
+	if _, played := l.finished[req.Room]; played {
+		return req.NewAck(), nil
+	}
 	if r := l.rooms[req.Room]; r != nil {
 		if !slices.Equal(r.seated, req.Players) {
 			return nil, packets.Errorf(packets.Unavailable, "another room has this id")

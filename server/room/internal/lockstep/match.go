@@ -53,6 +53,7 @@ type Match struct {
 	judged   uint32    // the last frame that has an agreed checksum
 	judgedAt time.Time
 	silentAt time.Time // when a frame last had no checksum, though it was late
+	tied     bool      // checksums have differed with no majority, so nobody knows whose state was right
 	file     *matchfile.Writer
 
 	base   *snapshot // the newest that a member has accepted

@@ -51,7 +51,11 @@ func (r *room) settle(t *user.Turn) {
 	for _, result := range r.poll.reports {
 		votes[result]++
 		if 2*votes[result] > voters {
-			r.lobby.End(t, lobby.Result{Data: []byte(result), Reported: true})
+			end := lobby.Result{Data: []byte(result), Reported: true}
+			if r.match.tied && r.lobby.Seated() { // The state that has won the tie may be forged.
+				end.Data, end.Disputed = nil, true
+			}
+			r.lobby.End(t, end)
 			return
 		}
 	}

@@ -125,7 +125,10 @@ func (r *room) Tick(t *user.Turn) {
 	r.settle(t)
 }
 
-func (r *room) Closed(t *user.Turn) { r.in(t).End() }
+func (r *room) Closed(t *user.Turn) {
+	r.in(t).End()
+	r.settle(t) // The reports of those who have left may be a majority now.
+}
 
 func (r *room) Send(player int64, p packets.Packet) { r.lobby.Stream(r.turn, p, r.members[player]) }
 

@@ -100,5 +100,7 @@ func (m *Match) vote(now time.Time) (agreed uint32, settled bool) {
 		m.silentAt = now
 	}
 	overdue := m.log.sealed-m.judged > m.frames(voteTime) && now.Sub(m.silentAt) > voteTime
-	return best.checksum, votes > 0 && (2*best.votes > voters || votes == voters || overdue)
+	settled = votes > 0 && (2*best.votes > voters || votes == voters || overdue)
+	m.tied = m.tied || settled && 2*best.votes <= votes
+	return best.checksum, settled
 }
