@@ -24,6 +24,13 @@ func TestRobotsWalkAndFightAndTheirViewsAreRight(t *testing.T) {
 	}
 }
 
+func TestPartiesGetCryptsOfTheirOwnWhichClose(t *testing.T) {
+	report := run(t, loadtest.Options{Scenario: gamerobots.Dungeon(), Addrs: cluster.Addrs(), Robots: 8, Duration: 5 * time.Second})
+	if report.Err() != nil || report.Figures["instances"] != 4 || report.Operations["intrude"].Count == 0 {
+		t.Error(report.Summary())
+	}
+}
+
 func TestTheWorldScenarioFindsFalseSnapshots(t *testing.T) {
 	for code, spoil := range map[string]func(*pb.GSCL_SNAPSHOT_NOT){
 		"WRONG_VIEW": func(s *pb.GSCL_SNAPSHOT_NOT) { s.Records = nil },

@@ -75,6 +75,11 @@ func declareRooms(w *world.World) {
 	flags := w.Class("flag")
 	server := flags.Text("server", world.Rule{})
 	raise := func(z *world.Zone, t *user.Turn) (func(*user.Turn) error, error) {
+		if moved := z.Keep(t, new(struct{})); moved {
+			for e := range z.All(flags) {
+				z.Remove(e)
+			}
+		}
 		e, err := z.Spawn(t, flags, world.Point{}, 0)
 		if err == nil {
 			server.Set(e, serverID())
