@@ -22,7 +22,7 @@ export class Player {
   /** Whether the page knows if a room has kept the player's place since an earlier login. */
   readonly placed = new Value(false);
   readonly lobby: Lobby;
-  /** Whether the player logged in with this browser's device key. */
+  /** Whether the player logged in with this browser's device key, and still can. */
   guest = false;
   readonly #onEnter: (() => unknown)[] = [];
   #entries = 0;

@@ -13,7 +13,10 @@ export function accountPanel(player: Player): HTMLElement {
   const old = textInput("old", "Old password, if any", { type: "password", required: false, autocomplete: "current-password" });
   const password = textInput("password", "New password", { type: "password", autocomplete: "new-password" });
   async function setPassword(): Promise<void> {
-    await player.client.call(CLGS_SET_PASSWORD_REQ, { password: password.value, oldPassword: old.value });
+    const oldPassword = old.value;
+    await player.client.call(CLGS_SET_PASSWORD_REQ, { password: password.value, oldPassword });
+    // Changing a password revokes the device key, so a reload must ask for the password.
+    if (oldPassword) player.guest = false;
     notify("Your password is set.");
   }
 

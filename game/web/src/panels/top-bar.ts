@@ -1,5 +1,5 @@
 import type { State } from "@lamina-mmo/client";
-import { button, fill, h, playerName } from "../dom.js";
+import { fill, h, playerName, repeatButton } from "../dom.js";
 import type { Player } from "../player.js";
 
 export function topBar({ client, name }: Player): HTMLElement {
@@ -15,7 +15,7 @@ export function topBar({ client, name }: Player): HTMLElement {
   const who = h("span", { id: "who" });
   name.watch((name) => fill(who, playerName(name)));
 
-  // With no server to tell, a logout would wait for as long as the reconnect does.
+  // With no server to tell, a logout would wait for as long as the reconnect does. So a second click must count while the first is waiting.
   const leave = () => (client.state.status === "playing" ? client.logout() : client.close());
-  return h("header", {}, h("img", { src: "icon.svg", alt: "" }), h("h1", {}, "Lamina"), connection, who, button("Log out", leave));
+  return h("header", {}, h("img", { src: "icon.svg", alt: "" }), h("h1", {}, "Lamina"), connection, who, repeatButton("Log out", leave));
 }

@@ -87,14 +87,14 @@ export class Pilot {
   #approach(to: Point, length: number): void {
     const route = this.#routeTo(to);
     let left = length;
-    for (let next = route[0]; next && left > arrived; next = route[0]) {
+    for (let next = route[0]; next && left > 0; next = route[0]) {
       const { at } = this.legs;
       const gap = distance(at, next);
       if (gap > arrived) left -= this.#go({ x: next.x - at.x, y: next.y - at.y }, Math.min(left, gap));
       if (distance(this.legs.at, next) > arrived) break;
       route.shift();
     }
-    if (length > arrived && length - left < length * leastProgress) this.aim(undefined);
+    if (length - left < length * leastProgress) this.aim(undefined);
   }
 
   /** In a flat zone the avatar walks straight, and slides along what is in its way. */
