@@ -72,6 +72,9 @@ func (w *World) registerCopies(r *user.Registry) {
 	w.copies = copies{byID: map[string]*Zone{}, ended: map[string]ending{}, openings: user.NewRate(r, "new instances", openingsPerSecond, openingBurst)}
 	user.Serve(r, w.openHere)
 	user.Listen(r, func(t *user.Turn, news *clusterpb.GSGS_COPY_CLOSED_NOT) error {
+		if news.Successor != "" {
+			w.ended[news.Id] = ending{t.Now(), news.Successor}
+		}
 		if z := w.byID[news.Id]; z != nil {
 			z.end(t, news.Successor)
 		}
@@ -302,14 +305,21 @@ func (z *Zone) end(t *user.Turn, successor string) {
 	z.closed, z.handover = true, nil
 	// A home that has only fallen silent may be heard again, and its players may then go back in.
 	if home := z.assignment.Server; w.shard.Cluster.IsShard(home) {
-		w.ended[z.ID()] = ending{t.Now(), successor}
+		w.ended[z.ID()] = ending{t.Now(), cmp.Or(successor, w.ended[z.ID()].successor)}
 	}
 	if z.admitted == nil {
 		return
 	}
 	w.living--
-	for server := range z.links {
-		user.Post(t, server, &clusterpb.GSGS_COPY_CLOSED_NOT{Id: z.ID(), Successor: successor})
+	news := &clusterpb.GSGS_COPY_CLOSED_NOT{Id: z.ID(), Successor: successor}
+	if successor == "" {
+		for server := range z.links {
+			user.Post(t, server, news)
+		}
+	} else { // One of its players may be on the way to any shard, which must then know where the copy has gone.
+		for _, shard := range builtin.LiveShards(t) {
+			user.Post(t, shard.ID, news)
+		}
 	}
 	if z.actor != nil {
 		z.resign()
