@@ -49,6 +49,17 @@ func TestTicksGoOnWhileAHandlerWaits(t *testing.T) {
 	want(t, "ticks in two seconds", after-before, 40)
 }
 
+func TestAnEchoFromAnAvatarsServerUndoesNoLaterWrite(t *testing.T) {
+	s := start(t)
+	s.Advance(25 * time.Millisecond) // The second server then ticks between the first one's ticks, so its echo is late.
+	bob := enterOn(s, addVersion2(s), "Bob")
+	for range 20 {
+		bob.do("bless")
+		s.Advance(10 * time.Millisecond)
+	}
+	want(t, "Bob's luck", bob.do("luck"), "20")
+}
+
 func TestARewardIsPaidOnce(t *testing.T) {
 	s, _ := startTwo(t)
 	ann := enter(s, "Ann")
@@ -60,6 +71,14 @@ func TestARewardIsPaidOnce(t *testing.T) {
 	ann.do("prize 2 99")
 	s.Advance(2 * time.Second)
 	want(t, "payments", [2]int64{noted(t, s, fmt.Sprint(ann.ID, ":5")), noted(t, s, fmt.Sprint(offline, ":5"))}, [2]int64{2, 2})
+}
+
+func TestARefusalDoesNotDenyARewardThatWasGiven(t *testing.T) {
+	s, _ := startTwo(t)
+	ann := enter(s, "Ann")
+	ct.Refused(ann.Player, packets.OutcomeUnknown, &echo.CLGS_ECHO_REQ{Payload: []byte("regret 1")})
+	s.Advance(2 * time.Second)
+	want(t, "payments", noted(t, s, fmt.Sprint(ann.ID, ":5")), 1)
 }
 
 func TestARewardOutlastsAFailureOfTheDatabase(t *testing.T) {

@@ -20,9 +20,11 @@ func addVersion2(s *ct.Local) *ct.LocalServer {
 	return s.AddServerOf(func(game *server.Game) { game.World = version(2) })
 }
 
-func drain(t *testing.T, s *ct.LocalServer) {
+func drain(t *testing.T, s *ct.LocalServer) { setActive(t, s, false) }
+
+func setActive(t *testing.T, s *ct.LocalServer, active bool) {
 	want(t, "the order's error", s.Do(func(t *user.Turn) error {
-		user.Notify(t, user.Server(s.ID), &clusterpb.GSGS_STATE_NOT{})
+		user.Notify(t, user.Server(s.ID), &clusterpb.GSGS_STATE_NOT{Active: active})
 		return nil
 	}), nil)
 }
@@ -86,6 +88,65 @@ func TestAZoneKeepsItsEntitiesThroughTwoDrainsInARow(t *testing.T) {
 			want(t, "the wolves", fmt.Sprint(ids(bob.all("wolf"))), fmt.Sprint(wolves))
 		})
 	}
+}
+
+func TestANewAuthorityHearsTheOldOnesLastWrite(t *testing.T) {
+	s := start(t)
+	second, third := addVersion2(s), addVersion2(s)
+	bob := enterOn(s, third, "Bob")
+	bob.do("bless")
+	drain(t, s.LocalServer)
+	bob.do("bless 2")
+	s.Advance(time.Second)
+	want(t, "the authority and Bob's luck", bob.do("where")+" "+bob.do("luck"), second.ID+" 2")
+}
+
+func TestAnOldAuthorityHearsTheNewOnesFirstWrite(t *testing.T) {
+	s, second := startTwo(t)
+	enter(s, "Ann")
+	bob := enterOn(s, second, "Bob")
+	drain(t, s.LocalServer)
+	bob.do("bless 2")
+	want(t, "the authority after the drain", bob.do("where"), second.ID)
+	bob.do("bless")
+	s.Advance(time.Second)
+
+	setActive(t, s.LocalServer, true)
+	drain(t, second)
+	s.Advance(2 * time.Second)
+	want(t, "the authority and Bob's luck", bob.do("where")+" "+bob.do("luck"), s.ID+" 2")
+}
+
+func TestAStopFailsIfAZonesEntitiesAreLost(t *testing.T) {
+	s, second := startTwo(t)
+	bob := enterOn(s, second, "Bob")
+	bob.goTo("farm")
+	bob.Send(&echo.CLGS_ECHO_REQ{Payload: []byte("ticks 17")}) // The zone's handover waits only 15 seconds for this request.
+	s.Advance(100 * time.Millisecond)
+	if err := s.TryStop(); !strings.Contains(fmt.Sprint(err), "1 zones did not reach another server") {
+		t.Errorf("the stop has ended with %v", err)
+	}
+}
+
+func TestAPlayerWhoChangesServersFollowsItsOverflowCopy(t *testing.T) {
+	s, second := startTwo(t)
+	ann := enter(s, "Ann")
+	ann.goTo("market")
+	enter(s, "Bob").goTo("market")
+	cat, dan := enterOn(s, second, "Cat"), enterOn(s, second, "Dan")
+	before := cat.goTo("market")
+	want(t, "Dan's copy", dan.goTo("market"), before)
+	ann.goTo("den")
+	s.Advance(5 * time.Second) // The center learns that the market itself has room again.
+
+	dan.Send(&echo.CLGS_ECHO_REQ{Payload: []byte("ticks 1")}) // The copy cannot finish its move during this request.
+	drain(t, second)
+	s.Advance(500 * time.Millisecond)
+	cat.Player = s.Resume(cat.Player)
+	s.Advance(2 * time.Second)
+	after := dan.do("id")
+	want(t, "the copy has moved", strings.HasPrefix(after, "market#") && after != before, true)
+	want(t, "Cat's copy", cat.do("id"), after)
 }
 
 func TestADrainMovesAnOverflowCopy(t *testing.T) {

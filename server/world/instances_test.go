@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
+	"github.com/lamina-mmo/lamina/layers/user"
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
@@ -129,6 +131,52 @@ func TestAShardHasALimitedNumberOfInstances(t *testing.T) {
 	_, next, _ := strings.Cut(bob.goTo("crypt"), "@")
 	want(t, "the homes", first+" "+next, "server-1 server-2")
 	want(t, "a third", cat.goTo("crypt"), packets.Busy)
+}
+
+func TestAPlayerOpensInstancesAtALimitedRate(t *testing.T) {
+	s, _ := startTwo(t)
+	ann := enter(s, "Ann")
+	opened := 0
+	for ; opened < 20 && strings.HasPrefix(ann.goTo("crypt"), "crypt#"); opened++ {
+		s.Advance(500 * time.Millisecond)
+		ann.do("close 0")
+		s.Advance(300 * time.Millisecond)
+	}
+	want(t, "instances that have opened, of which one was earned meanwhile", opened, 11)
+	want(t, "a second try, for which the center has an id already", ann.goTo("crypt"), packets.RateLimited)
+	s.Advance(5 * time.Second)
+	want(t, "a later try succeeds", strings.HasPrefix(ann.goTo("crypt"), "crypt#"), true)
+}
+
+func TestARepeatedOpeningStartsNoInstanceAgain(t *testing.T) {
+	s, _ := startTwo(t)
+	ann := enter(s, "Ann")
+	want(t, "opening", ann.say("open hard", ann.ID), "")
+	crypt := ann.do("id")
+	repeat := func(t *user.Turn) error {
+		_, err := user.Ask(t, user.Server(s.ID), &clusterpb.GSGS_OPEN_COPY_REQ{Copy: &clusterpb.ZoneCopy{Id: crypt}, Args: "easy"})
+		return err
+	}
+	want(t, "a repeat while it is open", s.Do(repeat), nil)
+	want(t, "the arguments", ann.do("args"), "hard")
+	ann.do("close 0")
+	s.Advance(10 * time.Second)
+	want(t, "a repeat once it has closed", packets.CodeOf(s.Do(repeat)), packets.NotFound)
+}
+
+func TestAnOverflowCopyThatHasClosedMakesRoomForAnother(t *testing.T) {
+	s, _ := startTwo(t)
+	var players []*player
+	for i := range 6 {
+		players = append(players, enter(s, fmt.Sprint("Player", i)))
+		players[i].goTo("market")
+	}
+	closed := players[5].do("id")
+	players[4].goTo("den")
+	players[5].goTo("den")
+	s.Advance(65 * time.Second)
+	next := players[5].goTo("market")
+	want(t, "the next copy is new", strings.HasPrefix(next, "market#") && next != closed, true)
 }
 
 func TestAFullZoneGetsCopiesThatKeepAPartyTogether(t *testing.T) {

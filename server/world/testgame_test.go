@@ -64,6 +64,9 @@ func declare(w *world.World, r *user.Registry, version int) {
 		case "reward":
 			gold.Set(avatar, p.X)
 			luck.Set(avatar, p.Y)
+		case "bless": // after so many seconds
+			user.Sleep(t, time.Duration(p.X)*time.Second)
+			luck.Set(avatar, luck.Get(avatar)+1)
 		case "mana":
 			mana.Set(avatar, p.X)
 		case "luck":

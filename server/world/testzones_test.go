@@ -1,6 +1,7 @@
 package world_test
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -107,6 +108,8 @@ func declareMore(w *world.World, r *user.Registry) func(*world.Entity, *user.Tur
 			z.CloseAfter(time.Duration(p.X) * time.Second)
 		case "prize":
 			err = prize.Give(t, z, uint64(p.X), 5, avatar.Owner(), int64(p.Y))
+		case "regret":
+			err = cmp.Or(prize.Give(t, z, uint64(p.X), 5, avatar.Owner()), error(packets.Errorf("REGRET", "on purpose")))
 		case "show":
 			z.Show(p, &echo.GSCL_SAY_NOT{Text: "boom"})
 		case "push":
