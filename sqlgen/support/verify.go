@@ -23,18 +23,19 @@ func Verify(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, types [
 	if err != nil {
 		return fmt.Errorf("read the catalog: %w", err)
 	}
-	var mismatches []string
-	for _, want := range routines {
+	problems := make([][]string, len(routines))
+	for i, want := range routines {
 		name, readOnly := want.Stub.Routine()
 		want.Volatile = !readOnly
-		problems := live.compareRoutine(name, want)
-		if len(problems) == 0 {
-			if problems, err = prepareStub(ctx, conn, want.Stub); err != nil {
-				return err
-			}
-		}
-		for _, problem := range problems {
-			mismatches = append(mismatches, name+parameterTypes(want.Parameters)+": "+problem)
+		problems[i] = live.compareRoutine(name, want)
+	}
+	if err := prepareStubs(ctx, conn, routines, problems); err != nil {
+		return err
+	}
+	var mismatches []string
+	for i, want := range routines {
+		for _, problem := range problems[i] {
+			mismatches = append(mismatches, names[i]+parameterTypes(want.Parameters)+": "+problem)
 		}
 	}
 	for _, want := range types {
@@ -48,18 +49,37 @@ func Verify(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, types [
 	return nil
 }
 
-// prepareStub finds what only PostgreSQL can tell, such as a new overload that
-// makes the call ambiguous.
-func prepareStub(ctx context.Context, conn *pgx.Conn, s Stub) (problems []string, err error) {
-	if conn.PgConn().TxStatus() == 'E' {
-		return nil, nil // an earlier mismatch has aborted the caller's transaction
+// prepareStubs finds what only PostgreSQL can tell, such as a new overload that makes a call ambiguous, for
+// each routine that has no problems yet. It takes one round trip, so a distant database does not slow a server's start.
+func prepareStubs(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, problems [][]string) (err error) {
+	pipeline := conn.PgConn().StartPipeline(ctx)
+	defer func() { err = errors.Join(err, pipeline.Close()) }()
+	var sent []int
+	for i, routine := range routines {
+		if len(problems[i]) == 0 {
+			query, _ := routine.Stub.SQL()
+			pipeline.SendPrepare("", query, nil)
+			pipeline.SendPipelineSync()
+			sent = append(sent, i)
+		}
 	}
-	query, _ := s.SQL()
-	_, err = conn.PgConn().Prepare(ctx, "", query, nil)
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refused.Code, "42") {
-		return []string{refused.Message}, nil
+	if err := pipeline.Flush(); err != nil {
+		return err
 	}
-	return nil, err
+	for _, i := range sent {
+		_, err := pipeline.GetResults()
+		switch refused, ok := errors.AsType[*pgconn.PgError](err); {
+		case ok && strings.HasPrefix(refused.Code, "42"):
+			problems[i] = []string{refused.Message}
+		case ok && refused.Code == "25P02": // An earlier mismatch has aborted the caller's transaction.
+		case err != nil:
+			return err
+		}
+		if _, err := pipeline.GetResults(); err != nil { // the answer to the sync
+			return err
+		}
+	}
+	return nil
 }
 
 func parameterTypes(parameters []ParameterSpec) string {
