@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,6 +61,9 @@ func Chaos(ctx context.Context, o ChaosOptions) error {
 	}
 	cluster.Note("%d faults, %d requests, %d resumes, %d moves", cluster.Faults(), report.Requests, report.Reconnects, report.Moves)
 	trial.summarize()
+	for _, name := range slices.Sorted(maps.Keys(report.Figures)) {
+		cluster.Note("%s: %.6g", name, report.Figures[name])
+	}
 	findings := errors.Join(trial.err, cluster.Err(), report.findings())
 	if findings == nil {
 		cluster.Note("seed %d passed", o.Seed)

@@ -46,6 +46,7 @@ type Cluster struct {
 	centers, servers []*node // the nodes of layout
 	undo             []func()
 	faults           atomic.Int64
+	mended           sync.Map // by target, the time at which its last fault was undone; the zero time during a fault
 
 	mu       sync.Mutex
 	fenced   []fenced

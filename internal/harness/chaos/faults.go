@@ -20,6 +20,8 @@ type kind struct {
 	aim func(*Cluster, fault) (target string, strike blow)
 }
 
+const postgresTarget = "postgres"
+
 type blow = func(ctx context.Context) error
 
 var (
@@ -90,6 +92,8 @@ func (c *Cluster) strikeAll(ctx context.Context) {
 // strike injects one fault, and returns when it is undone.
 func (c *Cluster) strike(ctx context.Context, f fault, target string, strike blow) {
 	c.faults.Add(1)
+	c.mended.Store(target, time.Time{})
+	defer func() { c.mended.Store(target, time.Now()) }()
 	c.Note("%s: %s, for %v", target, f.name, f.lasts)
 	switch err := strike(ctx); {
 	case ctx.Err() != nil:
@@ -101,6 +105,20 @@ func (c *Cluster) strike(ctx context.Context, f fault, target string, strike blo
 	default:
 		c.Note("%s: back", target)
 	}
+}
+
+// unharmedFor returns how long all of the targets have been free of faults.
+func (c *Cluster) unharmedFor(targets ...string) time.Duration {
+	calm := c.timeline.now()
+	for _, target := range targets {
+		if at, struck := c.mended.Load(target); struck {
+			if at.(time.Time).IsZero() {
+				return 0
+			}
+			calm = min(calm, time.Since(at.(time.Time)))
+		}
+	}
+	return calm
 }
 
 // Faults returns how many faults were injected.
@@ -126,21 +144,21 @@ func onCenter(strike nodeBlow) aim {
 
 func onPostgres(strike func(*Cluster, context.Context, time.Duration) error) aim {
 	return func(c *Cluster, f fault) (string, blow) {
-		return "postgres", func(ctx context.Context) error { return strike(c, ctx, f.lasts) }
+		return postgresTarget, func(ctx context.Context) error { return strike(c, ctx, f.lasts) }
 	}
 }
 
-func (*Cluster) kill(ctx context.Context, n *node, lasts time.Duration) error {
+func (c *Cluster) kill(ctx context.Context, n *node, lasts time.Duration) error {
 	died := n.CheckAlive()
 	n.Kill()
 	wait.Pause(ctx, lasts)
-	return errors.Join(died, n.revive(ctx))
+	return errors.Join(died, c.revive(ctx, n))
 }
 
-func (*Cluster) stop(ctx context.Context, n *node, lasts time.Duration) error {
+func (c *Cluster) stop(ctx context.Context, n *node, lasts time.Duration) error {
 	err := errors.Join(n.CheckAlive(), n.terminate(ctx))
 	wait.Pause(ctx, lasts)
-	return errors.Join(err, n.revive(ctx))
+	return errors.Join(err, c.revive(ctx, n))
 }
 
 func (*Cluster) freeze(ctx context.Context, n *node, lasts time.Duration) error {
@@ -167,7 +185,7 @@ const leastCuts, cutOvertime = 10, 3 * time.Second
 func aimAtCommits(how cutproxy.Cut) aim {
 	return func(c *Cluster, f fault) (string, blow) {
 		n := c.servers[f.server]
-		return n.ID + "'s commits", func(ctx context.Context) error {
+		return n.commitsTarget(), func(ctx context.Context) error {
 			until, cuts := time.Now().Add(f.lasts), 0
 			ctx, cancel := context.WithTimeout(ctx, f.lasts+cutOvertime)
 			defer cancel()
@@ -215,7 +233,7 @@ func natsLink(c *Cluster, f fault) (string, []*wire.Wire) {
 func databaseLink(c *Cluster, f fault) (string, []*wire.Wire) {
 	nodes := c.nodes()
 	n := nodes[f.pick%len(nodes)]
-	return n.ID + "'s link to the database", n.database
+	return n.databaseTarget(), n.database
 }
 
 func cut(w *wire.Wire, _ fault) { w.Cut() }

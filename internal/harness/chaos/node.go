@@ -9,12 +9,15 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/lamina-mmo/lamina/internal/harness/cutproxy"
 	"github.com/lamina-mmo/lamina/internal/harness/launcher"
 	"github.com/lamina-mmo/lamina/internal/harness/wait"
 	"github.com/lamina-mmo/lamina/internal/harness/wire"
 )
+
+const revivePause = 40 * time.Millisecond
 
 // A node is a center or a game server, with the proxies through which faults reach it.
 type node struct {
@@ -26,15 +29,26 @@ type node struct {
 	nats     []*wire.Wire      // one for each center
 }
 
-// revive starts the node again and again until it is ready, as a supervisor would.
-func (n *node) revive(ctx context.Context) error {
-	return wait.Until(ctx, Patience, func() error {
+// revive starts the node again and again until it is ready, as a supervisor would. A node cannot
+// start without its database, so its time counts from the end of the last fault in the way to that.
+func (c *Cluster) revive(ctx context.Context, n *node) error {
+	for began := time.Now(); ctx.Err() == nil; wait.Pause(ctx, revivePause) {
+		var err error
 		if n.Ended() {
-			return errors.Join(errors.New("it does not start again"), n.Start())
+			err = errors.Join(errors.New("it does not start again"), n.Start())
+		} else {
+			err = n.CheckReady(ctx)
 		}
-		return n.CheckReady(ctx)
-	})
+		if err == nil || time.Since(began) > Patience && c.unharmedFor(postgresTarget, n.databaseTarget(), n.commitsTarget()) > Patience {
+			return err
+		}
+	}
+	return ctx.Err()
 }
+
+func (n *node) databaseTarget() string { return n.ID + "'s link to the database" }
+
+func (n *node) commitsTarget() string { return n.ID + "'s commits" }
 
 // terminate stops the node with SIGTERM. It accepts any exit status, because a
 // node cannot save its players while the database is down.
