@@ -8,7 +8,7 @@ import (
 // A Result is how a room's match has ended.
 type Result struct {
 	Room, Kind string
-	// Players are those who were in the room at the end, without its spectators.
+	// Players are those who were in the room at the end or had reported a result, without its spectators.
 	Players []int64
 	// Seated are the players for whom [Rooms.Open] opened the room, whether they came or not.
 	// It is empty for a room that a client has opened.

@@ -135,6 +135,20 @@ func TestAWinnerMayLeaveAtOnce(t *testing.T) {
 	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
 	l.Advance(time.Second)
 	l.expectEnd("MATCH_OVER", "Ann wins")
+	if players := l.results[0].Players; !slices.Equal(players, []int64{l.ann.ID}) {
+		t.Errorf("the players were %v", players)
+	}
+}
+
+func TestAMatchIsDisputedIfItsPlayersDisagreeAndLeave(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann, bob := l.enter(l.ann, join(id), "Ann wins"), l.enter(l.bob, join(id), "Bob wins")
+	l.play(3*time.Second, ann, bob)
+	ct.Call(l.ann, &pb.CLGS_ROOM_LEAVE_REQ{})
+	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
+	l.Advance(time.Second)
+	l.expectEnd("MATCH_DISPUTED", "")
 }
 
 func TestWinningATieOfChecksumsWinsNoSeatedMatch(t *testing.T) {

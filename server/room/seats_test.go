@@ -189,3 +189,19 @@ func TestARoomHasItsOwnChat(t *testing.T) {
 	}
 	ct.Refused(bob, packets.RateLimited, say)
 }
+
+func TestARepeatedOpeningDoesNotPlayAMatchAgain(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	if err := l.end(id, []byte("Ann wins")); err != nil {
+		t.Fatal(err)
+	}
+	err := l.Do(func(t *user.Turn) error {
+		_, err := user.Ask(t, user.Server(l.ID), &clusterpb.GSGS_ROOM_OPEN_REQ{Room: id, Kind: "arena", Players: l.duel().Players, HeldMs: 10_000})
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ct.Refused(l.ann, packets.NotFound, join(id))
+}

@@ -53,7 +53,7 @@ func (l *Lobby) endAsked(t *user.Turn, req *clusterpb.GSGS_ROOM_END_REQ) (*clust
 	return req.NewAck(), nil
 }
 
-// End gives the members a result, closes the room, and starts the game's hook. It fills in the result's room and players.
+// End gives the members a result, closes the room, and starts the game's hook. It fills in the result's room, and adds its members to the players.
 //
 // The result travels in the push that puts a member out. So the two cannot swap places, and a client that
 // knows nothing of results still leaves the room.
@@ -71,7 +71,7 @@ func (r *Room) End(t *user.Turn, result Result) {
 		news.Code, news.Message = "MATCH_DISPUTED", "the match is over, but its players do not agree on the result"
 	}
 	for _, m := range r.members {
-		if !m.Spectator {
+		if !m.Spectator && !slices.Contains(result.Players, m.Player) {
 			result.Players = append(result.Players, m.Player)
 		}
 		user.Notify(t, user.Player(m.Player), &clusterpb.GSGS_ROOM_ENDED_NOT{Room: r.ID})

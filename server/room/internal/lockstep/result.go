@@ -1,6 +1,8 @@
 package lockstep
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -40,7 +42,7 @@ func reported(_ *user.Turn, r *lobby.Room, from *lobby.Peer, report *pb.CLGS_LOC
 	}
 }
 
-// settle ends the room if a result has a majority, or if none has had one for too long.
+// settle ends the room if a result has a majority, or if none has had one for too long or nobody is left to report.
 func (r *room) settle(t *user.Turn) {
 	if len(r.poll.reports) == 0 {
 		r.poll.stuckAt = time.Time{}
@@ -55,19 +57,25 @@ func (r *room) settle(t *user.Turn) {
 			if r.match.tied && r.lobby.Seated() { // The state that has won the tie may be forged.
 				end.Data, end.Disputed = nil, true
 			}
-			r.lobby.End(t, end)
+			r.end(t, end)
 			return
 		}
 	}
 	switch {
 	case absent || 2*len(r.poll.reports) < voters:
 		r.poll.stuckAt = time.Time{}
-	case r.poll.stuckAt.IsZero():
+	case r.poll.stuckAt.IsZero() && len(r.members) > 0:
 		r.poll.stuckAt = t.Now()
-	case t.Now().Sub(r.poll.stuckAt) >= disputeTime:
+	case len(r.members) == 0 || t.Now().Sub(r.poll.stuckAt) >= disputeTime:
 		t.Log().Warn().Str("room", r.lobby.ID).Int("players", voters).Int("results", len(votes)).Msg("the players of a match do not agree on its result")
-		r.lobby.End(t, lobby.Result{Reported: true, Disputed: true})
+		r.end(t, lobby.Result{Reported: true, Disputed: true})
 	}
+}
+
+// end names the players who have reported in the result, even if they have left since.
+func (r *room) end(t *user.Turn, result lobby.Result) {
+	result.Players = slices.Sorted(maps.Keys(r.poll.reports))
+	r.lobby.End(t, result)
 }
 
 // voters counts the players who have a say, and reports whether one who has not reported is away or has yet to enter.
