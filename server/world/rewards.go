@@ -50,8 +50,10 @@ func (r *Reward[A]) Give(t *user.Turn, z *Zone, key uint64, details A, players .
 	switch {
 	case z.term == 0:
 		panic("world: only the zone's authority can give a reward")
-	case err != nil || len(args) > maxRewardBytes:
-		return fmt.Errorf("the details of a %s must be at most %d bytes of JSON, and are %d (%w)", r.kind, maxRewardBytes, len(args), err)
+	case err != nil:
+		return fmt.Errorf("the details of a %s cannot be written as JSON: %w", r.kind, err)
+	case len(args) > maxRewardBytes:
+		return fmt.Errorf("the details of a %s must be at most %d bytes of JSON, and are %d", r.kind, maxRewardBytes, len(args))
 	case len(z.world.unpaid) >= maxUnpaid:
 		return packets.Errorf(packets.Busy, "too many rewards wait for the database")
 	case len(players) == 0:

@@ -99,7 +99,13 @@ func (z *Zone) Party() int64 { return z.party }
 // Admit lets more players enter an instance. Call it in one of the instance's turns.
 func (z *Zone) Admit(players ...int64) error {
 	z.mustRunInstance()
-	if len(z.admitted)+len(players) > maxAdmitted {
+	listed := len(z.admitted)
+	for _, player := range players {
+		if _, known := z.admitted[player]; !known {
+			listed++
+		}
+	}
+	if listed > maxAdmitted {
 		return packets.Errorf(packets.Busy, "an instance may admit %d players", maxAdmitted)
 	}
 	for _, player := range players {

@@ -125,7 +125,7 @@ func (z *Zone) remove(e *Entity) {
 }
 
 // Spawn makes an entity that belongs to the given player, or with 0 to none. Only
-// the zone's authority may, A drain moves its entities with the zone, and a crash ends them.
+// the zone's authority may call it. A drain moves the entities with a zone that has called Keep, and a crash ends them.
 // If the zone has started elsewhere or has closed while the turn waited, Spawn fails with UNAVAILABLE.
 // A zone can have 50,000.
 func (z *Zone) Spawn(_ *user.Turn, class *Class, at Point, owner int64) (*Entity, error) {
