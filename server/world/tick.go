@@ -75,6 +75,7 @@ func (z *Zone) sendSnapshots(deadline time.Duration) {
 			return
 		}
 		z.nextViewer = (z.nextViewer + 1) % len(z.travellers)
+		z.travellers[(z.nextViewer+1)%len(z.travellers)].Prefetch()
 		z.travellers[z.nextViewer].sendSnapshot()
 	}
 }

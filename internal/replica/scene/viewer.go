@@ -49,6 +49,9 @@ func (v *Viewer) Snapshot(s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
 	return s.Seq != 0
 }
 
+// Prefetch makes the viewer's snapshot quicker, if it is called just before that of the viewer ahead of it.
+func (v *Viewer) Prefetch() { v.view.Prefetch() }
+
 // SetFriends names the players whose entities are the last to leave the view in a crowd. It keeps the slice.
 func (v *Viewer) SetFriends(players []int64) { v.view.Friends = players }
 

@@ -15,7 +15,7 @@ const (
 	mostSwaps = 8
 	// A newcomer takes an entity's place only if its rank is below swapMargin times that entity's, so that a milling crowd does not flicker.
 	swapMargin = 0.6
-	// removing is added to a slot's look if the view's entry for it is a removal.
+	// removing is added to a handle's mark if the view's entry for it is a removal.
 	removing = 1
 )
 
@@ -33,7 +33,7 @@ func (s *slot) distance2(eye *Entity) int64 { return square(s.x-eye.X) + square(
 func (v *View) look(s *Source) {
 	s.looks = max(s.looks+2, 2)
 	held := v.keep(s)
-	old := len(v.entries)
+	s.sorted = len(v.entries)
 	if v.Eye == nil {
 		for _, e := range s.entities {
 			if e != nil && e.Local && !s.holds(e.handle) {
@@ -47,7 +47,7 @@ func (v *View) look(s *Source) {
 		}
 		v.admit(s, v.search(s), held)
 	}
-	v.sortFrom(old)
+	v.sortFrom(s.sorted)
 }
 
 // keep drops the entities that have gone or are out of sight, and returns how many are left.
@@ -71,10 +71,7 @@ func (v *View) keep(s *Source) (held int) {
 			}
 		}
 		if e.birth != 0 || e.exposed {
-			own.look, own.index = s.looks, int32(kept)
-			if e.birth == 0 {
-				own.look |= removing
-			}
+			s.marks[e.handle] = s.looks + uint32(bit(e.birth == 0))*removing
 			if kept != i {
 				v.entries[kept] = *e
 			}
@@ -88,40 +85,50 @@ func (v *View) keep(s *Source) (held int) {
 func (e *entry) drop() { *e = entry{handle: e.handle, exposed: e.exposed} }
 
 // holds reports whether the view that is being updated has the entity.
-func (s *Source) holds(handle uint32) bool { return s.slots[handle].look == s.looks }
+func (s *Source) holds(handle uint32) bool { return s.marks[handle] == s.looks }
 
 func (v *View) add(s *Source, handle uint32) {
-	own := &s.slots[handle]
-	if own.look == s.looks|removing { // A create takes the place of the removal that is on its way.
-		old := &v.entries[own.index]
-		*old, own.look = entry{handle: handle, birth: own.birth, exposed: old.exposed}, s.looks
+	added, mark := entry{handle: handle, birth: s.slots[handle].birth}, s.marks[handle]
+	s.marks[handle] = s.looks
+	if mark != s.looks+removing {
+		v.entries = append(v.entries, added)
 		return
 	}
-	own.look, own.index = s.looks, int32(len(v.entries))
-	v.entries = append(v.entries, entry{handle: handle, birth: own.birth})
+	// A create takes the place of the removal that is on its way.
+	at, _ := slices.BinarySearchFunc(v.entries[:s.sorted], handle, byHandle)
+	added.exposed = v.entries[at].exposed
+	v.entries[at] = added
 }
+
+func byHandle(e entry, handle uint32) int { return cmp.Compare(e.handle, handle) }
 
 // search returns entities in sight that the view does not hold. In a crowd, it goes on from where it stopped the last time.
 func (v *View) search(s *Source) []newcomer {
-	eye, reach, found := v.Eye, square(s.grid.sight), s.newcomers[:0]
+	eye := v.Eye
+	s.newcomers = s.newcomers[:0]
 	skip, left, whole := v.cursor, cmp.Or(searchFactor*v.Limit, len(s.slots)), true
 	s.grid.around(eye.X, eye.Y, s.grid.sight, func(cell []spot) bool {
 		from := min(skip, len(cell))
 		to := min(from+left, len(cell))
-		for _, at := range cell[from:to] {
-			// Either test alone is a branch that the processor often guesses wrong. Both together are seldom true.
-			if bit(square(at.x-eye.X)+square(at.y-eye.Y) <= reach)&bit(!s.holds(at.handle)) != 0 {
-				found = append(found, newcomer{handle: at.handle})
-			}
-		}
+		s.collect(cell[from:to], eye.X, eye.Y)
 		skip, left, v.cursor, whole = skip-from, left-(to-from), v.cursor+to-from, to == len(cell)
 		return whole
 	})
 	if whole {
 		v.cursor = 0
 	}
-	s.newcomers = found
-	return found
+	return s.newcomers
+}
+
+// collect adds to the newcomers the spots that are in sight of a point, and are not in the view that is being updated.
+func (s *Source) collect(spots []spot, x, y int32) {
+	reach, marks, held := square(s.grid.sight), s.marks, s.looks
+	for _, at := range spots {
+		// Either test alone is a branch that the processor often guesses wrong. Both together are seldom true.
+		if bit(square(at.x-x)+square(at.y-y) <= reach)&bit(marks[at.handle] != held) != 0 {
+			s.newcomers = append(s.newcomers, newcomer{handle: at.handle})
+		}
+	}
 }
 
 func bit(b bool) uint8 {
@@ -198,7 +205,7 @@ func (v *View) sortFrom(first int) {
 	}
 	for i := first; i < len(v.entries); i++ {
 		e := v.entries[i]
-		at, _ := slices.BinarySearchFunc(v.entries[:i], e.handle, func(a entry, handle uint32) int { return cmp.Compare(a.handle, handle) })
+		at, _ := slices.BinarySearchFunc(v.entries[:i], e.handle, byHandle)
 		copy(v.entries[at+1:], v.entries[at:i])
 		v.entries[at] = e
 	}

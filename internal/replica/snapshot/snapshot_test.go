@@ -284,6 +284,7 @@ func BenchmarkTick(b *testing.B) {
 					s.Move(e, e.X+random.Int32N(13)-6, e.Y+random.Int32N(13)-6)
 				}
 				for i := range views {
+					views[(i+1)%crowd].Prefetch() // as a zone's tick does
 					var seq uint32
 					buffer, seq = views[i].Encode(s.Source, buffer[:0], 1000)
 					views[i].Ack(seq)

@@ -44,12 +44,14 @@ type Source struct {
 	tick     uint32
 	slots    []slot    // by handle
 	entities []*Entity // by handle
+	marks    []uint32  // by handle; equal to looks if the view that is being updated has that handle
 	free     []uint32  // handles
 	births   uint32    // how many entities it has had
 	arena    []byte    // this tick's records
 	grid     grid
 
-	looks uint32 // numbers each update of a view, in steps of 2
+	looks  uint32 // numbers each update of a view, in steps of 2
+	sorted int    // how many of that view's entries are in order; the newer ones follow them
 	// These are reused by each update of a view.
 	pending   []pending
 	ranking   []uint64
@@ -68,9 +70,6 @@ type slot struct {
 	movedAt   uint32 // the tick of the last move
 	changedAt uint32 // the tick of the last change of a variable
 	priority  float32
-	// The view that is being updated has this handle at entries[index], if look is current.
-	look  uint32
-	index int32
 }
 
 // NewSource returns an empty source, whose viewers see sight steps far.
@@ -105,7 +104,8 @@ func (s *Source) Add(state State, local bool) *Entity {
 	if n := len(s.free); n > 0 {
 		e.handle, s.free = s.free[n-1], s.free[:n-1]
 	} else {
-		e.handle, s.slots, s.entities = uint32(len(s.slots)), append(s.slots, slot{}), append(s.entities, nil)
+		e.handle = uint32(len(s.slots))
+		s.slots, s.entities, s.marks = append(s.slots, slot{}), append(s.entities, nil), append(s.marks, 0)
 	}
 	s.births = max(s.births+1, 1)
 	s.entities[e.handle] = e

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // A View is what one receiver has, or may have, of a Source.
@@ -42,6 +43,14 @@ type pending struct {
 
 // Insist makes snapshots go out until one is acknowledged, even with no records.
 func (v *View) Insist() { v.needed = v.seq + 1 }
+
+// Prefetch starts to load the view into the processor's cache, where the views of a large crowd do not
+// all fit. Call it just before encoding the view that comes before this one.
+func (v *View) Prefetch() {
+	prefetch(unsafe.Pointer(unsafe.SliceData(v.entries)), uintptr(len(v.entries))*unsafe.Sizeof(entry{}))
+	prefetch(unsafe.Pointer(v.Eye), unsafe.Sizeof(State{}))
+	prefetch(unsafe.Pointer(&v.pace), unsafe.Sizeof(pace{}))
+}
 
 // Encode appends this tick's snapshot to dst, and returns its seq. That is 0 if
 // there is nothing to say, or the receiver is behind. The most urgent records are
@@ -116,7 +125,7 @@ func wideGaps(records, handles int) int {
 
 // lacking returns the records that the receiver lacks, and their size.
 func (v *View) lacking(s *Source, positionSize int) (all []pending, size int) {
-	all = s.pending[:0]
+	all = slices.Grow(s.pending[:0], len(v.entries))
 	for i := range v.entries {
 		e := &v.entries[i]
 		var record []byte
@@ -135,7 +144,10 @@ func (v *View) lacking(s *Source, positionSize int) (all []pending, size int) {
 		if record == nil {
 			bytes = 1 + positionSize
 		}
-		all, size = append(all, pending{entry: e, record: record, size: int32(bytes)}), size+bytes
+		// Appending a whole struct would copy it through the stack, which takes a fifth of a tick's time.
+		all, size = all[:len(all)+1], size+bytes
+		p := &all[len(all)-1]
+		p.entry, p.record, p.size, p.chosen = e, record, int32(bytes), false
 	}
 	s.pending = all
 	return all, size
