@@ -201,15 +201,53 @@ func (p *table) account() {
 	p.ann.Type("#account [name=password]", "open sesame\r")
 	p.ann.See("#notices", "Your password is set.")
 	p.ann.Click("header button", "Log out")
+	p.ann.Until(`!sessionStorage["lamina.resume"]`)
 	enter(p.ann, "Annika", "open sesame", "server-1")
 	p.ann.See("#who", "Annika")
+	p.reload()
+
+	// A token that the server refuses leads to the login form, and is removed.
+	p.ann.Run(`addEventListener("pagehide", () => {
+		const login = JSON.parse(sessionStorage["lamina.resume"])
+		login.saved = JSON.stringify({ ...JSON.parse(login.saved), token: btoa("x".repeat(32)) })
+		sessionStorage["lamina.resume"] = JSON.stringify(login)
+		Storage.prototype.setItem = () => {}
+	})`)
 	p.ann.Reload()
 	p.ann.See("#login", "Type your password to carry on.")
+	p.ann.Until(`!sessionStorage["lamina.resume"]`)
 	p.ann.Type("#login [name=password]", "open sesame\r")
 	p.ann.See("#gold", "593")
 	p.ann.See("#friends", "Bob online")
 	p.ann.See("#chat .channel", "Shields for sale")
 	p.ann.Until(`!JSON.stringify({ ...sessionStorage, ...localStorage }).includes("sesame")`)
+}
+
+// reload checks that a player with a password stays logged in, sees the same state, and can play.
+func (p *table) reload() {
+	p.ann.Type("#party input", "Bob\r")
+	p.bob.Click("#party button", "Accept")
+	p.ann.See("#roster", "Bob")
+	for _, gold := range []string{"592", "591"} {
+		if gold == "591" { // This reload is like a crash, as the page stores nothing while it unloads.
+			p.ann.Run(`Storage.prototype.setItem = () => {}`)
+		}
+		p.ann.Reload()
+		p.ann.See("#who", "Annika")
+		p.ann.See("#roster", "Bob")
+		p.ann.See("#friends", "Bob online")
+		p.ann.See("#inventory", "1 × shield")
+		p.ann.See("#world .tools", "to walk")
+		p.ann.Type("#hero [name=to]", "Bob")
+		p.ann.Type("#hero [name=amount]", "1\r")
+		p.ann.See("#gold", gold)
+	}
+	p.bob.Type("#hero [name=to]", "Annika")
+	p.bob.Type("#hero [name=amount]", "2\r")
+	p.ann.See("#gold", "593")
+	p.bob.Click("#roster button", "Leave")
+	p.ann.Click("#roster button", "Leave")
+	p.ann.See("#roster", "no party")
 }
 
 func (p *table) serverDies() {

@@ -8,6 +8,7 @@ import { type Options, withDefaults } from "./options.js";
 import { checkType, type NoticeType, type PushType, type RequestType } from "./packet.js";
 import * as pb from "./pb/packets.js";
 import { Pushes } from "./pushes.js";
+import { formatSaved, parseSaved } from "./saved.js";
 import { type Outgoing, Window } from "./window.js";
 
 /** What a client is doing. "connected" is before login, and "ended" is for good. */
@@ -27,12 +28,26 @@ export class Client {
   readonly #ackIds = new Set<number>([pb.GSCL_ERROR_ACK.id]);
   readonly #stateListeners = new Listeners<State>();
   readonly #resumeListeners = new Listeners<boolean>();
+  readonly #saveListeners = new Listeners<string>();
   #state: State = { status: "connected" };
 
   /** Connects to one server and exchanges HELLO. */
   static async connect(address: string, options: Options = {}): Promise<Client> {
     const client = new Client(address, options);
     await client.#connection.open();
+    return client;
+  }
+
+  /**
+   * Continues the login that an earlier client gave to its onSave handler. The new client starts out reconnecting, so add
+   * handlers at once. Then either onResume reports an incomplete resume, or the client ends. Unreadable data throws BAD_REQUEST.
+   * credentials are only for a hard move. Without them, the client resumes on the other server instead of logging in there.
+   */
+  static resume(saved: string, options: Options = {}, credentials: { name?: string; password?: string; deviceKey?: string; token?: string } = {}): Client {
+    const login = parseSaved(saved);
+    const client = new Client(login.address, options);
+    client.#connection.credentials.inherit(credentials);
+    client.#connection.inherit(login);
     return client;
   }
 
@@ -45,6 +60,10 @@ export class Client {
       queued: (position) => this.#setState({ status: "queued", position }),
       receive: (frame) => this.#receive(frame),
       dropped: (reason) => this.#setState({ status: "reconnecting", reason }),
+      progressed: () => {
+        const saved = !this.#saveListeners.empty && this.#connection.saved;
+        if (saved) this.#saveListeners.emit(formatSaved(saved));
+      },
       ended: (reason) => {
         this.#setState({ status: "ended", reason });
         this.#window.failAll(noAnswer(reason));
@@ -147,6 +166,14 @@ export class Client {
   /** Adds a handler for each resume or move. Unless it is complete, pushes were missed: fetch again what was built from them. */
   onResume(handler: (complete: boolean) => void): () => void {
     return this.#resumeListeners.add(handler);
+  }
+
+  /**
+   * Adds a handler that gets what Client.resume needs, at the login and after each request, numbered push and resume.
+   * Store the latest. It holds the resume token, so keep it secret, but it holds no password.
+   */
+  onSave(handler: (saved: string) => void): () => void {
+    return this.#saveListeners.add(handler);
   }
 
   #submit(packet: Outgoing): void {

@@ -7,6 +7,7 @@ import type { Options } from "./options.js";
 import * as pb from "./pb/packets.js";
 import { type Candidate, Prober } from "./probe.js";
 import type { Pushes } from "./pushes.js";
+import { lastPossibleSeq, type SavedLogin } from "./saved.js";
 import { maxRedirects, persist, round } from "./search.js";
 import type { Window } from "./window.js";
 
@@ -20,6 +21,8 @@ export interface ConnectionEvents {
   /** There is no link, for this latest reason. */
   dropped(reason: LaminaError): void;
   ended(reason: LaminaError): void;
+  /** The token, the last request's number or the last push's number has changed. */
+  progressed(): void;
 }
 
 /** The answer to a LOGIN or a RESUME. */
@@ -66,6 +69,8 @@ export class Connection implements LinkOwner {
   #held = false;
   /** Takes up the new link, once the old one has ended. */
   #takeOver: (() => void) | undefined;
+  /** The login of an earlier client, until a link has taken it up. claimed says that the first of its two RESUMEs has succeeded. */
+  #inherited: { saved: SavedLogin; claimed: boolean } | undefined;
 
   constructor(
     private readonly seed: string,
@@ -87,17 +92,35 @@ export class Connection implements LinkOwner {
     }
   }
 
+  /** Continues an earlier client's login, in place of open. */
+  inherit(saved: SavedLogin): void {
+    this.#inherited = { saved, claimed: false };
+    this.#token = saved.token;
+    this.pushes.last = saved.lastPush;
+    this.pushes.strayAnswers = true;
+    void this.#reconnect(new LaminaError("UNAVAILABLE", "the client is resuming a saved login"));
+  }
+
+  /** What a later client needs to continue the login, if there is one. */
+  get saved(): SavedLogin | undefined {
+    if (!this.#token || this.#life.signal.aborted) return undefined;
+    const { seq, savedAtMs } = this.#inherited?.saved ?? { seq: this.window.seq, savedAtMs: Date.now() };
+    return { address: this.#address, token: this.#token, lastPush: this.pushes.last, seq, savedAtMs };
+  }
+
   get linked(): boolean {
     return this.#link !== undefined || this.#move !== undefined;
   }
 
   /** Sends all that the window has room for. */
   flush(): void {
+    const before = this.window.seq;
     while (this.#link && !this.#held) {
       const frame = this.window.next();
-      if (!frame) return;
+      if (!frame) break;
       this.#link.send(frame);
     }
+    if (this.window.seq !== before) this.events.progressed();
   }
 
   /** The first reason given is kept. */
@@ -112,6 +135,7 @@ export class Connection implements LinkOwner {
 
   loggedIn(token: Uint8Array): void {
     this.#token = token.slice();
+    this.events.progressed();
     this.#link?.send(encode(pb.CLGS_SERVERS_REQ));
   }
 
@@ -136,7 +160,9 @@ export class Connection implements LinkOwner {
   }
 
   receive(frame: Frame): void {
+    const before = this.pushes.last;
     this.events.receive(frame);
+    if (this.pushes.last !== before) this.events.progressed();
     this.flush();
   }
 
@@ -191,7 +217,7 @@ export class Connection implements LinkOwner {
   async #moveTo({ addresses, fresh }: Redirect): Promise<void> {
     const move: { cause?: LaminaError } = (this.#move = {});
     try {
-      await round([addresses], this.prober, (server, others) => this.#attempt(server, others, { fresh }));
+      await round([addresses], this.prober, (server, others) => this.#attempt(server, others, { fresh: fresh && !this.credentials.missing }));
     } catch {
       // The old link serves for as long as it lasts.
       if (this.#move !== move) return;
@@ -224,6 +250,7 @@ export class Connection implements LinkOwner {
       this.#afterOldLink(() => this.#attach(link, arrival));
     };
     try {
+      if (this.#inherited?.claimed === false) return await this.#claim(link, others, this.#inherited);
       if (fresh) await link.enter(pb.CLGS_LOGIN_REQ, this.credentials.login, accepted);
       else await link.enter(pb.CLGS_RESUME_REQ, { resumeToken: this.#token, lastPush }, accepted);
     } catch (thrown) {
@@ -231,6 +258,26 @@ export class Connection implements LinkOwner {
       this.flush();
       if (!this.linked && !this.#life.signal.aborted) this.events.dropped(withCode("CONNECTION_FAILED", thrown));
       throw thrown;
+    }
+  }
+
+  /**
+   * Takes over a saved login with two RESUMEs. The first acknowledges the pushes that the earlier client saw, so that
+   * they are not repeated. The second claims to have seen none, so the server sends the rest, and again all that it
+   * pushes at a login. As the second uses the new token, it also revokes every other copy of the saved one.
+   */
+  async #claim(first: Link, others: string[], inherited: { claimed: boolean }): Promise<void> {
+    await first.enter(pb.CLGS_RESUME_REQ, { resumeToken: this.#token, lastPush: this.pushes.last }, ({ resumeToken }) => {
+      inherited.claimed = true;
+      this.#token = resumeToken.slice();
+      this.pushes.last = 0;
+      this.events.progressed();
+    });
+    try {
+      await this.#attempt({ address: first.address }, others);
+    } finally {
+      // The first link stays open until now, because a full server gives away the place of a player who has none.
+      first.abandon();
     }
   }
 
@@ -250,10 +297,13 @@ export class Connection implements LinkOwner {
       [this.#link, this.#address, this.serverId] = [link, link.address, link.serverId];
       this.#move = undefined;
       this.#held = this.#left = false;
+      const inherited = this.#inherited;
+      this.#inherited = undefined;
+      if (inherited) this.window.continueAfter(lastPossibleSeq(inherited.saved));
       if (arrival) this.#continueLogin(arrival);
       for (const frame of this.window.resend(arrival !== undefined)) link.send(frame);
       this.flush();
-      this.events.attached(arrival && { complete: arrival.complete && (this.#replaced || !arrival.needsGoodbye) });
+      this.events.attached(arrival && { complete: !inherited && arrival.complete && (this.#replaced || !arrival.needsGoodbye) });
     });
   }
 

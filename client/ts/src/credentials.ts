@@ -5,6 +5,14 @@ import * as pb from "./pb/packets.js";
 /** What a hard move logs in with. It never creates an account: that would be another player. */
 export class Credentials {
   login = { name: "", password: "", deviceKey: "", token: "" };
+  /** Whether the client has continued a saved login and was given no secret, so that it cannot log in again. */
+  missing = false;
+
+  /** Takes the credentials of a login that an earlier client made. */
+  inherit({ name = "", password = "", deviceKey = "", token = "" }: Partial<Credentials["login"]>): void {
+    this.login = { name, password, deviceKey, token };
+    this.missing = !(password || deviceKey || token);
+  }
 
   /** Keeps up with a request that has succeeded. */
   note(id: number, request: Uint8Array): void {

@@ -2,6 +2,10 @@
 export class Listeners<Event> {
   readonly #handlers = new Set<{ handle(event: Event): void }>();
 
+  get empty(): boolean {
+    return this.#handlers.size === 0;
+  }
+
   /** Returns a function that removes the handler. */
   add(handle: (event: Event) => void): () => void {
     const handler = { handle };

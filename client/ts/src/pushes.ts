@@ -11,6 +11,11 @@ const maxWhisperIds = 4096;
 export class Pushes {
   /** The number of the last push seen. */
   last = 0;
+  /**
+   * Whether answers to an earlier client's requests may arrive. They look like pushes that have no handler,
+   * but carry a request's number. So only a frame that is known to be a push is counted.
+   */
+  strayAnswers = false;
   readonly #byId = new Map<number, { type: PushType; listeners: Listeners<unknown> }>();
   /** The ids of the latest whispers, oldest first. */
   readonly #whisperIds = new Set<bigint>();
@@ -22,6 +27,7 @@ export class Pushes {
   }
 
   receive(frame: Frame): void {
+    if (this.strayAnswers && !this.#byId.has(frame.id) && frame.id !== pb.GSCL_CHAT_NOT.id) return;
     if (frame.seq !== unnumbered) {
       if (frame.seq <= this.last) return;
       this.last = frame.seq;

@@ -32,6 +32,16 @@ export class Window {
   /** Unanswered requests up to this seq have been sent more than once. */
   #resentUpTo = 0;
 
+  /** The number of the latest request. */
+  get seq(): number {
+    return this.#seq;
+  }
+
+  /** Numbers the following requests from seq + 1. */
+  continueAfter(seq: number): void {
+    this.#seq = seq;
+  }
+
   add(packet: Outgoing): void {
     if (this.#waiting.size >= maxWaiting) {
       throw new LaminaError("BUSY", `${maxWaiting} requests already wait in the client`);

@@ -101,6 +101,67 @@ describe("on a cluster", { concurrency: true }, () => {
     assert.deepEqual(away.heard, ["seen", "lost on the way", "while away", "back"]);
   });
 
+  /** Resumes in a new client, and collects what that one is told. */
+  function resume(t: TestContext, saved: string, options?: Options) {
+    const client = Client.resume(saved, options);
+    t.after(() => client.close());
+    const told = { heard: [] as string[], rosters: [] as string[][], resumes: [] as boolean[], saved };
+    client.on(pb.GSCL_CHAT_NOT, ({ text }) => told.heard.push(text));
+    client.on(pb.GSCL_PARTY_NOT, ({ members }) => told.rosters.push(members));
+    client.onResume((complete) => told.resumes.push(complete));
+    client.onSave((latest) => (told.saved = latest));
+    return { client, told };
+  }
+  const endOf = (client: Client) => until(() => (client.state.status === "ended" ? client.state.reason.code : undefined));
+
+  for (const where of ["same", "other"]) {
+    test(`a saved login goes on in a new client on the ${where} server, with its party and the pushes that it missed`, async (t) => {
+      const [name, friendName] = [`Saver${where}`, `Mate${where}`];
+      const proxy = await startProxy(t, one.ws);
+      const old = await play(t, proxy.ws, name);
+      const friend = await play(t, two.ws, friendName);
+      const say = (text: string) => friend.client.call(pb.CLGS_CHAT_REQ, { channel: pb.Channel.PARTY, text });
+      let saved = "";
+      old.client.onSave((latest) => (saved = latest));
+      const invited = new Promise<pb.GSCL_PARTY_INVITE_NOT>((resolve) => friend.client.on(pb.GSCL_PARTY_INVITE_NOT, resolve));
+      await old.client.call(pb.CLGS_PARTY_INVITE_REQ, { name: friendName });
+      await friend.client.call(pb.CLGS_PARTY_JOIN_REQ, { partyId: (await invited).partyId });
+      await say("seen");
+      await until(() => old.heard.includes("seen"));
+      old.client.close();
+      if (where === "other") proxy.cut();
+      await say("missed");
+
+      for (const [i, expected] of [["missed", "back"], ["back"]].entries()) {
+        const { client, told } = resume(t, saved, { fallbacks: where === "other" ? [two.ws] : [] });
+        assert.equal((await client.call(game.CLGS_UPDATE_HP_REQ, { delta: 1 })).hp, 101 + i);
+        await say("back");
+        await until(() => told.heard.includes("back"));
+        assert.deepEqual(told.heard, expected);
+        assert.deepEqual(told.rosters.at(-1), [name, friendName]);
+        assert.deepEqual(told.resumes, [false]);
+        assert.equal(client.serverId, where === "same" ? one.id : two.id);
+        client.close();
+        saved = told.saved;
+      }
+    });
+  }
+
+  test("a saved login that is out of date reuses no request number, and works only once", async (t) => {
+    const original = await play(t, one.ws, "Copied");
+    let saved = "";
+    original.client.onSave((latest) => (saved ||= latest));
+    for (let i = 0; i < 5; i++) await original.client.call(game.CLGS_UPDATE_HP_REQ, { delta: 1 });
+
+    const copy = resume(t, saved);
+    assert.equal((await copy.client.call(game.CLGS_UPDATE_HP_REQ, { delta: 1 })).hp, 106);
+    assert.equal(await endOf(original.client), "REPLACED");
+    assert.equal(await endOf(resume(t, saved).client), "BAD_CREDENTIALS");
+    await copy.client.logout();
+    assert.equal(await endOf(resume(t, copy.told.saved).client), "BAD_CREDENTIALS");
+    for (const unreadable of ["", "null", "{}"]) assert.throws(() => Client.resume(unreadable), { code: "BAD_REQUEST" });
+  });
+
   test("a second login ends the first client for good", async (t) => {
     const { client } = await play(t, one.ws, "Twice");
     await play(t, two.ws, "Twice");

@@ -1,6 +1,6 @@
 // The client against a scripted server.
 
-import type { LaminaError } from "@lamina-mmo/client";
+import { Client, type LaminaError } from "@lamina-mmo/client";
 import * as pb from "@lamina-mmo/client/pb";
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -29,6 +29,28 @@ test("an answer and the pushes around it are seen in order", async (t) => {
   peer.send(pb.GSCL_CHAT_NOT, 2, { text: "after" });
   await caller;
   assert.deepEqual(heard, ["before", "answer", "after"]);
+});
+
+test("after a saved login is resumed, an answer to the earlier client does not count as a push", async (t) => {
+  const { client: old, accept, dial } = await logIn(t);
+  const saved = new Promise<string>((resolve) => old.onSave(resolve));
+  old.call(pb.CLGS_CHAT_REQ).catch(() => {});
+  const client = Client.resume(await saved, { dial });
+  t.after(() => client.close());
+  old.close();
+  const heard: string[] = [];
+  client.on(pb.GSCL_CHAT_NOT, ({ text }) => heard.push(text));
+
+  async function resumeWith(token: number) {
+    const peer = await accept();
+    assert.deepEqual([...(await peer.take(pb.CLGS_RESUME_REQ)).body.resumeToken], [token]);
+    peer.send(pb.GSCL_RESUME_ACK, 0, { resumeToken: Uint8Array.of(token + 1) });
+    return peer;
+  }
+  const [first, second] = [await resumeWith(1), await resumeWith(2)];
+  second.send(pb.GSCL_CHAT_ACK, 2);
+  second.send(pb.GSCL_CHAT_NOT, 1, { text: "heard" });
+  await until(() => heard.length > 0 && first.closed);
 });
 
 test("a silent server is pinged, told of the pushes seen, and given up", async (t) => {

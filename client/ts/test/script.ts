@@ -59,7 +59,7 @@ export async function connect(t: TestContext, options: Options = {}, heartbeatMs
   t.after(() => client.close());
   const heard: string[] = [];
   client.on(pb.GSCL_CHAT_NOT, ({ text }) => heard.push(text));
-  return { client, peer, accept, heard };
+  return { client, peer, accept, heard, dial };
 }
 
 export async function logIn(...args: Parameters<typeof connect>) {

@@ -17,11 +17,33 @@ export function deviceKey(): string {
 export const rememberedName = () => sessionStorage.getItem(lastName) ?? "";
 export const rememberName = (name: string) => sessionStorage.setItem(lastName, name);
 
-/** What the page needs to log in again. It holds no password, as a browser may keep its storage on disk. */
+/** What the page needs to log in again if a resume fails. It holds no password, as a browser may keep its storage on disk. */
 export interface Login {
   name: string;
   guest: boolean;
   server: string;
+}
+
+/** What the page needs to resume a login. saved comes from the client, and holds the resume token. */
+export interface Resumable {
+  name: string;
+  guest: boolean;
+  saved: string;
+}
+
+const resumableName = "lamina.resume";
+
+/** The page calls this at each change, because a tab that crashes gets no pagehide event. */
+export const keepResumable = (login: Resumable) => sessionStorage.setItem(resumableName, JSON.stringify(login));
+export const forgetResumable = () => sessionStorage.removeItem(resumableName);
+
+export function keptResumable(): Resumable | undefined {
+  try {
+    return JSON.parse(sessionStorage.getItem(resumableName) ?? "null") ?? undefined;
+  } catch {
+    forgetResumable();
+    return undefined;
+  }
 }
 
 const loginName = "lamina.reload";

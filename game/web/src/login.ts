@@ -1,5 +1,5 @@
 import { Client, LaminaError } from "@lamina-mmo/client";
-import { deviceKey, type Login, rememberedName, rememberName } from "./device.js";
+import { deviceKey, forgetResumable, type Login, rememberedName, rememberName, type Resumable } from "./device.js";
 import { fill, first, h, hint, playerName, submit, textInput } from "./dom.js";
 import { Player } from "./player.js";
 import { inWords } from "./words.js";
@@ -10,8 +10,11 @@ interface Server {
   ws: string;
 }
 
-/** why explains the end of the last login. prepare gets each player before it logs in. For a guest's kept login, the form submits itself. */
-export function loginScreen(why: string, prepare: (player: Player) => void, kept?: Login): HTMLElement {
+/**
+ * why explains the end of the last login. prepare gets each player before it logs in. A resumable login is tried
+ * first. If there is none or it fails, and the kept login is a guest's, the form submits itself.
+ */
+export function loginScreen(why: string, prepare: (player: Player) => void, kept?: Login, resumable?: Resumable): HTMLElement {
   const name = first(textInput("name", "Name", { value: rememberedName(), autocomplete: "username", placeholder: "" }));
   const password = textInput("password", "Password", {
     type: "password",
@@ -26,9 +29,9 @@ export function loginScreen(why: string, prepare: (player: Player) => void, kept
   const status = h("p", { className: "bad", role: "alert" }, why);
   const say = (className: string, textContent: string) => Object.assign(status, { className, textContent });
 
-  async function login(create: boolean): Promise<void> {
-    const fallbacks = Array.from(server.options, (option) => option.value);
-    const client = await Client.connect(server.value, { game: "lamina", fallbacks });
+  const options = () => ({ game: "lamina", fallbacks: Array.from(server.options, (option) => option.value) });
+
+  function newPlayer(client: Client): Player {
     cancel.onclick = () => client.close();
     client.onState((state) => {
       if (state.status !== "queued") return;
@@ -38,6 +41,30 @@ export function loginScreen(why: string, prepare: (player: Player) => void, kept
     const player = new Player(client);
     player.name.watch((name) => name && rememberName(name));
     prepare(player);
+    return player;
+  }
+
+  /** Reports whether the matter is settled, which it is if the login goes on or the player has cancelled. */
+  async function resume({ name, guest, saved }: Resumable): Promise<boolean> {
+    play.disabled = true;
+    cancel.hidden = false;
+    say("waiting", "Logging in…");
+    try {
+      await newPlayer(Client.resume(saved, options(), guest ? { name, deviceKey: deviceKey() } : {})).resume(name, guest);
+      return true;
+    } catch (error) {
+      forgetResumable();
+      return error instanceof LaminaError && error.code === "CLOSED";
+    } finally {
+      say("", "");
+      play.disabled = false;
+      cancel.hidden = true;
+    }
+  }
+
+  async function login(create: boolean): Promise<void> {
+    const client = await Client.connect(server.value, options());
+    const player = newPlayer(client);
     try {
       const secret = password.value ? { password: password.value } : { deviceKey: deviceKey() };
       await player.login({ name: name.value.trim(), create, ...secret });
@@ -73,8 +100,9 @@ export function loginScreen(why: string, prepare: (player: Player) => void, kept
     void start(false);
   }
 
-  function offer(servers: Server[]): void {
+  async function offer(servers: Server[]): Promise<void> {
     fill(server, ...servers.map(({ id, ws }) => h("option", { value: ws, selected: id === kept?.server }, id)));
+    if (resumable && (await resume(resumable))) return;
     if (!kept) return;
     name.value = kept.name;
     if (kept.guest) return void start(false);

@@ -1,7 +1,7 @@
 // The reference game's page: a login screen, and then the world with a panel for each feature around it.
 
 import { guardClicks, releaseButtons } from "./clicks.js";
-import { keepOverReload, type Login, takeLogin } from "./device.js";
+import { forgetResumable, keepOverReload, keepResumable, keptResumable, type Login, type Resumable, takeLogin } from "./device.js";
 import { h } from "./dom.js";
 import { loginScreen } from "./login.js";
 import { accountPanel } from "./panels/account.js";
@@ -31,14 +31,30 @@ function show(screen: HTMLElement): void {
   screen.querySelector<HTMLElement>("[data-first]")?.focus();
 }
 
-function showLogin(why = "", kept?: Login): void {
+function showLogin(why = "", kept?: Login, resumable?: Resumable): void {
   current = undefined;
   document.title = "Lamina";
-  show(loginScreen(why, prepareGame, kept));
+  show(loginScreen(why, prepareGame, kept, resumable));
+}
+
+/** Keeps the login in the tab's storage until it ends, for whatever reason. */
+function keepLogin({ client, name, guest }: Player): void {
+  let saved: string | undefined;
+  function keep(): void {
+    if (saved && client.state.status !== "ended") keepResumable({ name: name.get(), guest: guest.get(), saved });
+  }
+  client.onSave((latest) => {
+    saved = latest;
+    keep();
+  });
+  name.watch(keep);
+  guest.watch(keep);
+  client.onState(({ status }) => status === "ended" && forgetResumable());
 }
 
 /** Runs before the login, so that the panels hear the pushes that follow it at once. */
 function prepareGame(player: Player): void {
+  keepLogin(player);
   const world = worldPanel(player);
   const left = h("div", { className: "column" }, heroPanel(player), inventoryPanel(player), partyPanel(player), roomsPanel(player), accountPanel(player));
   const stage = h("div", { className: "column stage" }, resultCard(player), world, roomStage(player, world), chatPanel(player));
@@ -56,5 +72,5 @@ function prepareGame(player: Player): void {
   });
 }
 
-keepOverReload(() => current && { name: current.name.get(), guest: current.guest, server: current.client.serverId });
-showLogin("", takeLogin());
+keepOverReload(() => current && { name: current.name.get(), guest: current.guest.get(), server: current.client.serverId });
+showLogin("", takeLogin(), keptResumable());

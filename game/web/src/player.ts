@@ -23,7 +23,9 @@ export class Player {
   readonly placed = new Value(false);
   readonly lobby: Lobby;
   /** Whether the player logged in with this browser's device key, and still can. */
-  guest = false;
+  readonly guest = new Value(false);
+  /** Whether this page has taken over the login of the page before a reload. */
+  resumed = false;
   readonly #onEnter: (() => unknown)[] = [];
   #entries = 0;
 
@@ -40,10 +42,22 @@ export class Player {
 
   async login(credentials: Parameters<Client["login"]>[0]): Promise<void> {
     const { name } = await this.client.login(credentials);
-    this.guest = !credentials.password;
+    this.guest.set(!credentials.password);
     this.name.set(name);
     void this.#returnToRoom();
     this.#enter();
+  }
+
+  /** Waits until a client from Client.resume has the login. That resume is incomplete, so everything is loaded as after a login. */
+  async resume(name: string, guest: boolean): Promise<void> {
+    this.resumed = true;
+    this.guest.set(guest);
+    this.name.set(name);
+    await new Promise((resolve, reject) => {
+      this.client.onResume(resolve);
+      this.client.onState((state) => state.status === "ended" && reject(state.reason));
+    });
+    void this.#returnToRoom();
   }
 
   /** Runs a function after the login, and again whenever pushes were missed, before those that follow. */

@@ -15,8 +15,8 @@ export function accountPanel(player: Player): HTMLElement {
   async function setPassword(): Promise<void> {
     const oldPassword = old.value;
     await player.client.call(CLGS_SET_PASSWORD_REQ, { password: password.value, oldPassword });
-    // Changing a password revokes the device key, so a reload must ask for the password.
-    if (oldPassword) player.guest = false;
+    // Changing a password revokes the device key, so the next login needs the password.
+    if (oldPassword) player.guest.set(false);
     notify("Your password is set.");
   }
 

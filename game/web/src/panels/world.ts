@@ -20,7 +20,7 @@ export function worldPanel(player: Player): HTMLElement {
   const tools = h("div", { className: "row tools" });
   const crypt = cryptPanel(player);
   let stay: { world: World; unlisten: (() => void)[] } | undefined;
-  /** Whether the server may have the avatar in the world, which it also may after a request has failed. */
+  /** Whether the server may have the avatar in the world, which it also may after a request has failed, or after a reload. */
   let present = false;
   let busy = false;
 
@@ -66,7 +66,10 @@ export function worldPanel(player: Player): HTMLElement {
     }
     busy = false;
   }
-  player.placed.watch(follow);
+  player.placed.watch(() => {
+    present ||= player.resumed;
+    return follow();
+  });
   player.room.watch(follow);
   return h("section", { id: "world" }, canvas, place, ...crypt.elements, tools);
 }
