@@ -254,7 +254,7 @@ func (z *Zone) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*cl
 		capacity *= 2
 	}
 	switch _, held := z.reservations[player]; {
-	case z.closing && !z.leaving(): // A copy that moves refuses only after it has announced its successor.
+	case z.closing && !z.leaving(): // A moving copy answers "not yet" below, so that the asker learns of its successor first.
 		return nil, errClosed
 	case !z.inCharge():
 		return nil, engine.ErrNotYet

@@ -167,6 +167,28 @@ func TestADrainMovesAnOverflowCopy(t *testing.T) {
 	want(t, "Dan's place", dan.place(), "market 1 1")
 }
 
+func TestAPlayerWhoComesBackDoesNotOverfillACopyThatHasMoved(t *testing.T) {
+	s, second := startTwo(t, "server.move_timeout=1s")
+	enter(s, "Ann").goTo("market")
+	enter(s, "Bob").goTo("market")
+	cat := enterOn(s, second, "Cat")
+	cat.goTo("market")
+	cat.Player = s.Resume(cat.Player) // Cat stays in the copy when its server stops.
+	cat.enter()
+	dan := enter(s, "Dan")
+	before := dan.goTo("market")
+	ct.Call(dan.Player, &pb.CLGS_WORLD_EXIT_REQ{})
+	s.Advance(15 * time.Second) // The center learns that the copy has room again.
+	eve := enter(s, "Eve")
+	want(t, "Eve's copy", eve.goTo("market"), before)
+
+	second.Stop()
+	s.Advance(2 * time.Second)
+	if full := eve.do("id"); cat.do("id") != full || dan.enter().do("id") == full {
+		t.Errorf("Eve is in %s, Cat in %s, and Dan in %s", full, cat.do("id"), dan.do("id"))
+	}
+}
+
 func TestVersionsWithDifferentVariablesPlayTogether(t *testing.T) {
 	s := start(t)
 	next := addVersion2(s)

@@ -152,8 +152,8 @@ func (e *Entity) set(v *scene.Variable, number float64, text string) {
 }
 
 // decidedHere reports whether this shard has set a variable as the authority that it still is. What
-// the entity's home says of it is then only an echo, which may be out of date. Once the
-// zone is packed for a handover, it may be a write of the next authority.
+// the entity's home says of it is then only an echo, which may be out of date. The result is false
+// once the zone is packed for a handover, because the home may then be passing on a write of the next authority.
 func (e *Entity) decidedHere(v *scene.Variable) bool {
 	z := e.zone
 	return e.written&(1<<v.Index) != 0 && e.writtenIn == z.term && !z.deposed() && (!z.leaving() || z.handover == nil)

@@ -58,7 +58,7 @@ func (w *World) findPlace(t *user.Turn, moving bool, seen *pb.LastSeen) (*Zone, 
 	case unreachable && !z.hasClosed(t) && w.shard.Cluster.IsShard(z.assignment.Server):
 		return nil, Point{}, err
 	case id != MapOf(id) && w.named[id] == nil:
-		z, at = w.wayOut(t, id, at)
+		z, at = w.wayOut(t, id, at, moving)
 		return z, at, nil
 	case id == w.first.ID():
 		return nil, Point{}, err
@@ -112,10 +112,11 @@ func (w *World) catchUp(layout *scene.Layout, saved, seen Point) Point {
 }
 
 // wayOut returns where an avatar goes from a copy that has closed or does not admit it. It cannot stay, so it goes there even if that is full.
-func (w *World) wayOut(t *user.Turn, id string, at Point) (*Zone, Point) {
+// moving says that the avatar was in the copy until now, so it keeps its place in a full successor too.
+func (w *World) wayOut(t *user.Turn, id string, at Point, moving bool) (*Zone, Point) {
 	a := w.areaOf(id)
 	if successor := w.ended[id].successor; successor != "" {
-		if z, err := w.reserveIn(t, successor, true); err == nil {
+		if z, err := w.reserveIn(t, successor, moving); err == nil {
 			return z, at
 		}
 	}

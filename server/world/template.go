@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
@@ -100,12 +101,12 @@ func (z *Zone) Party() int64 { return z.party }
 func (z *Zone) Admit(players ...int64) error {
 	z.mustRunInstance()
 	listed := len(z.admitted)
-	for _, player := range players {
+	for _, player := range slices.Compact(slices.Sorted(slices.Values(players))) {
 		if _, known := z.admitted[player]; !known {
 			listed++
 		}
 	}
-	if listed > maxAdmitted {
+	if listed > max(maxAdmitted, len(z.admitted)) {
 		return packets.Errorf(packets.Busy, "an instance may admit %d players", maxAdmitted)
 	}
 	for _, player := range players {

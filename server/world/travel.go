@@ -217,7 +217,7 @@ func (w *World) sentAway(_ *struct{}, t *user.Turn, order *clusterpb.GSGS_TRAVEL
 
 // evacuate takes the avatar out of a copy that it cannot stay in. That needs no database, as its saved place now leads to the same exit.
 func (w *World) evacuate(t *user.Turn, tr *traveller) error {
-	z, at := w.wayOut(t, tr.avatar.zone.ID(), tr.avatar.Position())
+	z, at := w.wayOut(t, tr.avatar.zone.ID(), tr.avatar.Position(), true)
 	if w.traveller(t) != tr || !tr.avatar.Exists() {
 		return errNotInWorld
 	}

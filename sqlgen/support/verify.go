@@ -1,6 +1,7 @@
 package support
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func Verify(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, types [
 // each routine that has no problems yet. It takes one round trip, so a distant database does not slow a server's start.
 func prepareStubs(ctx context.Context, conn *pgx.Conn, routines []RoutineSpec, problems [][]string) (err error) {
 	pipeline := conn.PgConn().StartPipeline(ctx)
-	defer func() { err = errors.Join(err, pipeline.Close()) }()
+	defer func() { err = cmp.Or(err, pipeline.Close()) }()
 	var sent []int
 	for i, routine := range routines {
 		if len(problems[i]) == 0 {

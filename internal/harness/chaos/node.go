@@ -30,7 +30,7 @@ type node struct {
 }
 
 // revive starts the node again and again until it is ready, as a supervisor would. A node cannot
-// start without its database, so its time counts from the end of the last fault in the way to that.
+// start without its database, so revive gives up only once the database, and the node's link to it, have had no fault for Patience.
 func (c *Cluster) revive(ctx context.Context, n *node) error {
 	for began := time.Now(); ctx.Err() == nil; wait.Pause(ctx, revivePause) {
 		var err error

@@ -49,7 +49,7 @@ func (v *Viewer) Snapshot(s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
 	return s.Seq != 0
 }
 
-// Prefetch makes the viewer's snapshot quicker, if it is called just before that of the viewer ahead of it.
+// Prefetch starts to load the viewer's data into the processor's cache. Call it one viewer early.
 func (v *Viewer) Prefetch() { v.view.Prefetch() }
 
 // SetFriends names the players whose entities are the last to leave the view in a crowd. It keeps the slice.

@@ -45,7 +45,7 @@ type pending struct {
 func (v *View) Insist() { v.needed = v.seq + 1 }
 
 // Prefetch starts to load the view into the processor's cache, where the views of a large crowd do not
-// all fit. Call it just before encoding the view that comes before this one.
+// all fit. Call it one view early: prefetch the next view, and then encode the present one.
 func (v *View) Prefetch() {
 	prefetch(unsafe.Pointer(unsafe.SliceData(v.entries)), uintptr(len(v.entries))*unsafe.Sizeof(entry{}))
 	prefetch(unsafe.Pointer(v.Eye), unsafe.Sizeof(State{}))

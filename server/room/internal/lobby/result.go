@@ -85,6 +85,9 @@ func (r *Room) End(t *user.Turn, result Result) {
 	r.closeIfEmpty(t)
 }
 
+// Over reports whether the room has had its result, or has been cut short without one.
+func (r *Room) Over() bool { return r.over }
+
 // startHook tells the game of a result in a turn of its own. Until that turn ends, the room counts for a drain and for the shard's limit.
 func (l *Lobby) startHook(result Result) {
 	if l.OnEnd == nil {

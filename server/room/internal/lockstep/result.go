@@ -42,9 +42,9 @@ func reported(_ *user.Turn, r *lobby.Room, from *lobby.Peer, report *pb.CLGS_LOC
 	}
 }
 
-// settle ends the room if a result has a majority, or if none has had one for too long or nobody is left to report.
+// settle ends the room when a result has a majority. It ends it as disputed when none has had one for disputeTime, or when everybody has left.
 func (r *room) settle(t *user.Turn) {
-	if len(r.poll.reports) == 0 {
+	if len(r.poll.reports) == 0 || r.lobby.Over() {
 		r.poll.stuckAt = time.Time{}
 		return
 	}
@@ -72,7 +72,7 @@ func (r *room) settle(t *user.Turn) {
 	}
 }
 
-// end names the players who have reported in the result, even if they have left since.
+// end ends the room. The result's players include all who have reported, even those who have left since.
 func (r *room) end(t *user.Turn, result lobby.Result) {
 	result.Players = slices.Sorted(maps.Keys(r.poll.reports))
 	r.lobby.End(t, result)
