@@ -11,6 +11,9 @@ import { Pushes } from "./pushes.js";
 import { formatSaved, parseSaved } from "./saved.js";
 import { type Outgoing, Window } from "./window.js";
 
+/** The answers that a server may send ahead of those to earlier requests. */
+const outOfTurn = new Set<number>([pb.GSCL_ERROR_ACK.id, pb.GSCL_PING_ACK.id, pb.GSCL_SERVERS_ACK.id]);
+
 /** What a client is doing. "connected" is before login, and "ended" is for good. */
 export type State =
   | { readonly status: "connected" }
@@ -45,7 +48,7 @@ export class Client {
    */
   static resume(saved: string, options: Options = {}, credentials: { name?: string; password?: string; deviceKey?: string; token?: string } = {}): Client {
     const login = parseSaved(saved);
-    const client = new Client(login.address, options);
+    const client = new Client(login.seed, options);
     client.#connection.credentials.inherit(credentials);
     client.#connection.inherit(login);
     return client;
@@ -190,8 +193,11 @@ export class Client {
     if (frame.id === pb.GSCL_ERROR_ACK.id && this.#window.idOf(frame.seq) === pb.CLGS_LOGIN_REQ.id) {
       if (this.#connection.loginRefused(decode(pb.GSCL_ERROR_ACK, frame).code)) return;
     }
-    if (this.#ackIds.has(frame.id)) this.#window.answer(frame);
-    else this.#pushes.receive(frame);
+    if (this.#ackIds.has(frame.id)) {
+      // A player's requests run in order, so once one of this client's has run, no answer to an earlier client can follow.
+      if (this.#window.idOf(frame.seq) !== undefined && !outOfTurn.has(frame.id)) this.#pushes.strayAnswers = false;
+      this.#window.answer(frame);
+    } else this.#pushes.receive(frame);
     if (frame.id === pb.GSCL_LOGOUT_ACK.id) this.#connection.end(new LaminaError("LOGGED_OUT", "logged out"));
   }
 

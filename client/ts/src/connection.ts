@@ -95,6 +95,7 @@ export class Connection implements LinkOwner {
   /** Continues an earlier client's login, in place of open. */
   inherit(saved: SavedLogin): void {
     this.#inherited = { saved, claimed: false };
+    this.#address = saved.address;
     this.#token = saved.token;
     this.pushes.last = saved.lastPush;
     this.pushes.strayAnswers = true;
@@ -105,7 +106,7 @@ export class Connection implements LinkOwner {
   get saved(): SavedLogin | undefined {
     if (!this.#token || this.#life.signal.aborted) return undefined;
     const { seq, savedAtMs } = this.#inherited?.saved ?? { seq: this.window.seq, savedAtMs: Date.now() };
-    return { address: this.#address, token: this.#token, lastPush: this.pushes.last, seq, savedAtMs };
+    return { seed: this.seed, address: this.#address, token: this.#token, lastPush: this.pushes.last, seq, savedAtMs };
   }
 
   get linked(): boolean {
@@ -196,7 +197,9 @@ export class Connection implements LinkOwner {
     this.events.dropped(cause);
     const gone = cause instanceof Silence || cause.code === "SHUTTING_DOWN";
     try {
-      await persist(cause, this.options.reconnectForMs, this.#life.signal, (again) => {
+      // A saved login has had no link yet, so it gets a try even if reconnecting is switched off.
+      const forMs = Math.max(this.options.reconnectForMs, this.#inherited ? 1 : 0);
+      await persist(cause, forMs, this.#life.signal, (again) => {
         // Places are not held for long. When all have failed, the last server offers others.
         const offered = cause instanceof Redirect && !again ? cause.addresses : [];
         return round([offered, ...this.#known(gone)], this.prober, (server, others) => this.#attempt(server, others, { again }));

@@ -9,6 +9,8 @@ const maxSeq = 2 ** 31;
 
 /** What a new client needs to continue a login. */
 export interface SavedLogin {
+  /** The address that the first client connected to, and that of the latest server. */
+  seed: string;
   address: string;
   token: Uint8Array;
   lastPush: number;
@@ -24,10 +26,11 @@ export function formatSaved(saved: SavedLogin): string {
 export function parseSaved(data: string): SavedLogin {
   let saved: SavedLogin;
   try {
-    const { version: written, address, token, lastPush, seq, savedAtMs } = JSON.parse(data);
+    const { version: written, seed, address, token, lastPush, seq, savedAtMs } = JSON.parse(data);
     const counts = [lastPush, seq, savedAtMs].every((count) => Number.isSafeInteger(count) && count >= 0);
-    if (written !== version || typeof address !== "string" || typeof token !== "string" || !counts) throw new TypeError("a field is missing or wrong");
-    saved = { address, token: base64Decode(token), lastPush, seq, savedAtMs };
+    const texts = [seed, address, token].every((text) => typeof text === "string");
+    if (written !== version || !texts || !counts) throw new TypeError("a field is missing or wrong");
+    saved = { seed, address, token: base64Decode(token), lastPush, seq, savedAtMs };
   } catch (cause) {
     throw new LaminaError("BAD_REQUEST", "the saved login cannot be read; log in again", { cause });
   }

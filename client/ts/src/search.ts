@@ -15,7 +15,7 @@ export type Attempt = (server: Candidate, others: string[]) => Promise<void>;
 /** Calls round, after ever longer pauses, until it succeeds or is refused for good. */
 export async function persist(cause: LaminaError, forMs: number, signal: AbortSignal, round: (again: boolean) => Promise<void>) {
   const deadline = performance.now() + forMs;
-  for (let again = false, ceiling = firstPauseMs; performance.now() < deadline; again = true) {
+  for (let again = false, ceiling = firstPauseMs; again ? performance.now() < deadline : forMs > 0; again = true) {
     if (again || !(cause instanceof Redirect)) await pause(Math.min(Math.random() * ceiling, deadline - performance.now()), signal);
     ceiling = Math.min(2 * ceiling, lastPauseMs);
     try {

@@ -153,7 +153,7 @@ describe("on a cluster", { concurrency: true }, () => {
     original.client.onSave((latest) => (saved ||= latest));
     for (let i = 0; i < 5; i++) await original.client.call(game.CLGS_UPDATE_HP_REQ, { delta: 1 });
 
-    const copy = resume(t, saved);
+    const copy = resume(t, saved, { reconnectForMs: 0 });
     assert.equal((await copy.client.call(game.CLGS_UPDATE_HP_REQ, { delta: 1 })).hp, 106);
     assert.equal(await endOf(original.client), "REPLACED");
     assert.equal(await endOf(resume(t, saved).client), "BAD_CREDENTIALS");

@@ -121,6 +121,8 @@ func (p *Pushes) rewind(seen uint32) (intact bool) {
 		// watches one may push it again.
 		p.settle(PushLost, func(*WatchedPush) bool { return true })
 		p.last, p.kept = seen, frameLog{}
+	} else if seen > p.last { // The client counts by an older numbering, so it may have seen none of these.
+		p.settle(PushLost, func(*WatchedPush) bool { return true })
 	}
 	p.Acknowledge(seen)
 	first := p.firstKept()
