@@ -126,14 +126,18 @@ func TestAPlayerWinsWhenTheOtherNeverComes(t *testing.T) {
 	}
 }
 
-func TestAWinnerMayLeaveAtOnce(t *testing.T) {
-	l := newLeague(t)
+// playAndLeave plays a seated duel in which each player reports the given result, if any, and then both leave.
+func (l *league) playAndLeave(annReports, bobReports string) {
 	id := l.open(l.duel())
-	ann, bob := l.enter(l.ann, join(id), "Ann wins"), l.enter(l.bob, join(id), "")
-	l.play(3*time.Second, ann, bob)
+	l.play(3*time.Second, l.enter(l.ann, join(id), annReports), l.enter(l.bob, join(id), bobReports))
 	ct.Call(l.ann, &pb.CLGS_ROOM_LEAVE_REQ{})
 	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
 	l.Advance(time.Second)
+}
+
+func TestAWinnerMayLeaveAtOnce(t *testing.T) {
+	l := newLeague(t)
+	l.playAndLeave("Ann wins", "")
 	l.expectEnd("MATCH_OVER", "Ann wins")
 	if players := l.results[0].Players; !slices.Equal(players, []int64{l.ann.ID}) {
 		t.Errorf("the players were %v", players)
@@ -142,12 +146,7 @@ func TestAWinnerMayLeaveAtOnce(t *testing.T) {
 
 func TestAMatchIsDisputedIfItsPlayersDisagreeAndLeave(t *testing.T) {
 	l := newLeague(t)
-	id := l.open(l.duel())
-	ann, bob := l.enter(l.ann, join(id), "Ann wins"), l.enter(l.bob, join(id), "Bob wins")
-	l.play(3*time.Second, ann, bob)
-	ct.Call(l.ann, &pb.CLGS_ROOM_LEAVE_REQ{})
-	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
-	l.Advance(time.Second)
+	l.playAndLeave("Ann wins", "Bob wins")
 	l.expectEnd("MATCH_DISPUTED", "")
 }
 
