@@ -439,8 +439,8 @@ ALTER TABLE lamina.receipts ADD COLUMN request bytea;
 
 DROP FUNCTION lamina.guard_writes, lamina.store_receipts;
 
--- The settings and the LIMITs force a plan that uses index look-ups. Otherwise a plan that was chosen
--- while the tables were small would go on scanning them.
+-- The settings, the LIMITs and the OFFSETs force plans that use index look-ups. Otherwise a plan that was
+-- chosen while the tables were small would go on scanning them.
 CREATE FUNCTION lamina.guard_writes(
     players bigint[], epochs bigint[], logins bigint[], seqs bigint[], indexes bigint[], requests bytea, claims bigint[],
     wait boolean, known_floor bigint)
@@ -450,6 +450,7 @@ SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bit
 SET enable_memoize = off SET jit = off
 AS $$
 DECLARE
+    writer bigint;
     locked bigint[];
     locked_claims bigint[];
     deposed bigint[];
@@ -457,21 +458,44 @@ DECLARE
     jobs_ended bigint[];
 BEGIN
     -- A dump can be restored under a connection that stays open.
-    IF NOT EXISTS (SELECT FROM lamina.history h WHERE h.only_row AND h.epoch_floor = known_floor
-                   AND h.table_oid = h.tableoid AND h.written_by = h.xmin) THEN
+    PERFORM FROM lamina.history h
+    WHERE h.only_row AND h.epoch_floor = known_floor AND h.table_oid = h.tableoid AND h.written_by = h.xmin;
+    IF NOT FOUND THEN
         RAISE EXCEPTION 'the database has gone back in time since this process last checked' USING ERRCODE = 'LM001';
     END IF;
-    IF wait THEN
-        PERFORM lamina.lock_player(p) FROM unnest(players) p;
-    ELSE
-        locked := ARRAY(SELECT p FROM unnest(players) p
-                        WHERE NOT pg_try_advisory_xact_lock(lamina._lock_class(p), lamina._lock_key(p)));
-    END IF;
+    FOREACH writer IN ARRAY coalesce(players, '{}') LOOP
+        IF wait THEN
+            PERFORM lamina.lock_player(writer);
+        ELSIF NOT pg_try_advisory_xact_lock(lamina._lock_class(writer), lamina._lock_key(writer)) THEN
+            locked := locked || writer;
+        END IF;
+    END LOOP;
     IF cardinality(claims) > 0 THEN
         SELECT * INTO locked_claims, deposed, askers_deposed, jobs_ended FROM lamina._guard_claims(players, claims, wait, known_floor);
     END IF;
-    -- This is one statement, run after the locks are taken. So its snapshot has all that the locks' last
+    -- Each of the two queries below runs after the locks are taken. So its snapshot has all that the locks' last
     -- holders committed, and shows either a receipt or the pruned_seq that replaced it.
+    --
+    -- Nearly always, every write may run. The first query only checks that, which costs far less than finding verdicts.
+    IF coalesce(cardinality(locked || locked_claims || deposed || askers_deposed || jobs_ended), 0) = 0 THEN
+        PERFORM FROM (SELECT generate_series(1, cardinality(players)) AS i) k
+        WHERE EXISTS (
+                SELECT FROM lamina.receipts r
+                WHERE (r.player_id, r.login, r.seq) = (players[i], logins[i], seqs[i])
+                  -- Writes without a seq do not belong to one request, so only the write's own receipt matters.
+                  AND r.write_index >= CASE WHEN seqs[i] < 0 THEN indexes[i] ELSE '-9223372036854775808' END
+                  AND r.write_index <= CASE WHEN seqs[i] < 0 THEN indexes[i] ELSE '9223372036854775807' END
+                  AND (r.write_index = indexes[i] OR r.request IS DISTINCT FROM substring(requests FROM 16 * i - 15 FOR 16))
+                OFFSET 0)
+           OR players[i] > 0 AND NOT EXISTS (
+                SELECT FROM lamina.logins l
+                WHERE l.player_id = players[i] AND l.epoch = epochs[i] AND l.epoch >= known_floor
+                  AND NOT (l.login = logins[i] AND seqs[i] BETWEEN 0 AND l.pruned_seq)
+                OFFSET 0);
+        IF NOT FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
     RETURN QUERY
     SELECT k.place,
            CASE WHEN used.found AND used.request IS NULL THEN 'pruned'

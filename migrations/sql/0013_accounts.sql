@@ -312,6 +312,16 @@ COMMENT ON TYPE lamina.party_change IS 'The rosters that have changed, and the o
 
 DROP FUNCTION lamina.party_join, lamina.party_leave, lamina.party_kick, lamina.party_disband;
 
+-- It gives the member's own roster a new version, which is all that a party of one needs.
+CREATE OR REPLACE FUNCTION lamina._add_member(p_party_id bigint, p_player_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    next_version bigint := nextval('lamina.roster_versions');
+BEGIN
+    INSERT INTO lamina.party_members (player_id, party_id, joined, version)
+    VALUES (p_player_id, p_party_id, next_version, next_version)
+    ON CONFLICT (player_id) DO UPDATE SET party_id = excluded.party_id, joined = excluded.joined, version = excluded.version;
+END $$;
+
 -- These two run for most changes to a party, and planning their queries each time cost more than running them.
 ALTER FUNCTION lamina._party_changed SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off;
 
@@ -356,7 +366,6 @@ BEGIN
     IF party.id IS NULL THEN
         INSERT INTO lamina.parties (leader_id) VALUES (p_player_id) RETURNING * INTO party;
         PERFORM lamina._add_member(party.id, p_player_id);
-        PERFORM lamina._party_changed(party.id);
     ELSE
         PERFORM lamina._check_room(party.id, p_max_size);
         IF 256 <= (SELECT count(*) FROM lamina.party_invites WHERE party_id = party.id AND expires > now() AND player_id <> p_invitee_id) THEN
