@@ -22,11 +22,6 @@ const (
 	gatherFor        = 5 * time.Millisecond
 	gatherUnownedFor = 20 * time.Millisecond
 	overtakeAfter    = 8 * time.Millisecond
-	// Above busyRate, batches of players' writes also start far enough apart to hold callsPerCommit writes at the
-	// recent rate. That interval is capped at maxGather. It does not apply if the last batch overflowed, or if all
-	// the waiting writes are from that batch's players: they write one after another, so waiting would only slow them.
-	callsPerCommit = 10
-	maxGather      = 10 * time.Millisecond
 	// A batch's overhead is its duration minus the time that its calls ran. If the usual overhead is much greater than
 	// the smallest, batches are probably waiting for a CPU or a disk. Fewer and larger batches relieve both. So while a
 	// lane is streaming and its last batch did not overflow, a batch that is not full starts at least strainFactor times
@@ -63,18 +58,12 @@ type lane struct {
 	gatherFor  time.Duration
 	inFlight   int
 	lastStart  time.Time
-	streaming  bool    // its last batch had company
-	overflowed bool    // its last batch had no room for all of its jobs
-	players    []int64 // the players who had jobs in its last batch
+	streaming  bool // its last batch had company
+	overflowed bool // its last batch had no room for all of its jobs
 	arrivals   rate
 	durations  window        // of its batches
 	overheads  window        // of its batches; see strainFactor
 	strain     time.Duration // the least time between batches that are not full, or 0; see strainFactor
-}
-
-// hasNewPlayers reports whether any waiting job belongs to a player who had no job in the last batch.
-func (l *lane) hasNewPlayers() bool {
-	return slices.ContainsFunc(l.jobs, func(j *job) bool { return !slices.Contains(l.players, j.key.Player) })
 }
 
 // noteDuration learns from how long a batch has taken.
@@ -305,9 +294,6 @@ func (s *schedule) spacing(l *lane, now time.Time) (spacing time.Duration) {
 	if l.inFlight > 0 {
 		spacing = max(spacing, overtakeAfter)
 	}
-	if l == &s.owned && !l.overflowed && l.hasNewPlayers() {
-		spacing = max(spacing, min(time.Duration(callsPerCommit*float64(time.Second)/perSecond), maxGather))
-	}
 	return max(spacing, l.gatherFor)
 }
 
@@ -329,10 +315,7 @@ func (s *schedule) gather(l *lane, now time.Time) []*job {
 			}
 		}
 	}
-	l.overflowed, l.players = len(l.jobs) > 0, l.players[:0]
-	for _, j := range jobs {
-		l.players = append(l.players, j.key.Player)
-	}
+	l.overflowed = len(l.jobs) > 0
 	return jobs
 }
 

@@ -83,46 +83,6 @@ func TestBatchesGatherForLongerWhileTheyWaitForTheMachine(t *testing.T) {
 	}
 }
 
-func TestWritesGatherForLongerWhenFewWouldShareACommit(t *testing.T) {
-	for perSecond, want := range map[float64]time.Duration{500: 0, 800: maxGather, 1250: 8 * time.Millisecond, 5000: gatherFor} {
-		s, now := newSchedule(1), time.Now()
-		s.idle = []*worker{{}}
-		s.add(&job{kind: write, key: queue.WriteKey{Player: 1}, routine: &routine{}})
-		s.owned.streaming, s.owned.lastStart, s.owned.arrivals = true, now, rate{perSecond, now}
-		if _, wait := s.nextBatch(now); wait != want {
-			t.Errorf("at %v writes a second, the next batch starts after %v, want %v", perSecond, wait, want)
-		}
-	}
-}
-
-func TestWritesDoNotGatherForLongerWhenThatWouldGainNothing(t *testing.T) {
-	for name, c := range map[string]struct {
-		first, next []int64 // the players who write before and after the first batch
-		want        time.Duration
-	}{
-		"other players write":             {[]int64{1, 2}, []int64{1, 3}, maxGather},
-		"the same players write again":    {[]int64{1, 2}, []int64{2, 1}, gatherFor},
-		"the first batch lacked the room": {[]int64{1, 2, 3, 4, 5, 6, 7, 8}, nil, gatherFor},
-	} {
-		s, now := newSchedule(1), time.Now()
-		s.idle = []*worker{{}}
-		heavy := &routine{trusted: true, price: price{usual: batchBudget / 4}}
-		add := func(players []int64) {
-			for _, player := range players {
-				s.add(&job{kind: write, key: queue.WriteKey{Player: player}, routine: heavy})
-			}
-		}
-		add(c.first)
-		b, _ := s.nextBatch(now)
-		s.release(b, now)
-		add(c.next)
-		s.owned.arrivals = rate{800, now}
-		if _, wait := s.nextBatch(now); wait != c.want {
-			t.Errorf("if %s, the next batch starts after %v, want %v", name, wait, c.want)
-		}
-	}
-}
-
 func TestTheCallsOwnWorkDoesNotMakeBatchesGatherForLonger(t *testing.T) {
 	s, now := newSchedule(1), time.Now()
 	s.idle = []*worker{{}}
