@@ -22,10 +22,11 @@ const (
 )
 
 // Each collection holds some requests up, so a server that stays busy for steadyTime gets more room than that. It gets
-// enough for steadyGarbageTime at its lowest rate in that time, but at most steadyPercent of what is live.
+// enough for steadyGarbageTime at its lowest rate in that time. That room is at most steadyPercent of what is live, or
+// what is left of steadyHeap if that is more.
 const (
 	steadyTime, steadyGarbageTime = 5 * time.Second, 2 * time.Second
-	steadyPercent                 = 40
+	steadyPercent, steadyHeap     = 40, 32 << 20
 )
 
 // paceCollections follows the rate of allocation until ctx ends, unless GOGC is set.
@@ -42,7 +43,7 @@ func paceCollections(ctx context.Context) {
 		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
 		recent = append(recent[1:], allocated-before)
 		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing
-		steady := min(steadyPercent, 100*slices.Min(recent)*int64(steadyGarbageTime/garbageTime)/live)
+		steady := min(max(steadyPercent, 100*(steadyHeap-live)/live), 100*slices.Min(recent)*int64(steadyGarbageTime/garbageTime)/live)
 		percent := max(leastPercent, steady, 100*max(min(garbage, max(live, smallHeap)), smallHeap-live)/live)
 		// Each change stops the world, so small ones are left out.
 		if percent > set*5/4 || percent < set*7/8 {
