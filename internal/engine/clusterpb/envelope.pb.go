@@ -770,6 +770,10 @@ type Handover struct {
 	SeenPush uint32                 `protobuf:"varint,12,opt,name=seen_push,json=seenPush,proto3" json:"seen_push,omitempty"`
 	// A resume has found pushes missing, and the client may not know it.
 	Unconfirmed bool `protobuf:"varint,13,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
+	// One number may have stood for two pushes of this login.
+	Renumbered bool `protobuf:"varint,15,opt,name=renumbered,proto3" json:"renumbered,omitempty"`
+	// The number of the oldest push that a feature must not lose, and that the client has not acknowledged, or 0.
+	FirstWatched uint32 `protobuf:"varint,16,opt,name=first_watched,json=firstWatched,proto3" json:"first_watched,omitempty"`
 	// Frames.
 	Pushes     []byte `protobuf:"bytes,2,opt,name=pushes,proto3" json:"pushes,omitempty"`
 	HighestSeq uint32 `protobuf:"varint,3,opt,name=highest_seq,json=highestSeq,proto3" json:"highest_seq,omitempty"`
@@ -842,6 +846,20 @@ func (x *Handover) GetUnconfirmed() bool {
 		return x.Unconfirmed
 	}
 	return false
+}
+
+func (x *Handover) GetRenumbered() bool {
+	if x != nil {
+		return x.Renumbered
+	}
+	return false
+}
+
+func (x *Handover) GetFirstWatched() uint32 {
+	if x != nil {
+		return x.FirstWatched
+	}
+	return 0
 }
 
 func (x *Handover) GetPushes() []byte {
@@ -1019,11 +1037,15 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_envelope_proto
 	"\fdata_version\x18\t \x01(\tR\vdataVersion\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf4\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x05\n" +
 	"\bHandover\x12\x1b\n" +
 	"\tlast_push\x18\x01 \x01(\rR\blastPush\x12\x1b\n" +
 	"\tseen_push\x18\f \x01(\rR\bseenPush\x12 \n" +
-	"\vunconfirmed\x18\r \x01(\bR\vunconfirmed\x12\x16\n" +
+	"\vunconfirmed\x18\r \x01(\bR\vunconfirmed\x12\x1e\n" +
+	"\n" +
+	"renumbered\x18\x0f \x01(\bR\n" +
+	"renumbered\x12#\n" +
+	"\rfirst_watched\x18\x10 \x01(\rR\ffirstWatched\x12\x16\n" +
 	"\x06pushes\x18\x02 \x01(\fR\x06pushes\x12\x1f\n" +
 	"\vhighest_seq\x18\x03 \x01(\rR\n" +
 	"highestSeq\x12\x18\n" +

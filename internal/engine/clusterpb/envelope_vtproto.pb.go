@@ -661,6 +661,23 @@ func (m *Handover) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.FirstWatched != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.FirstWatched))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x80
+	}
+	if m.Renumbered {
+		i--
+		if m.Renumbered {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x78
+	}
 	if m.NeedsGoodbye {
 		i--
 		if m.NeedsGoodbye {
@@ -1102,6 +1119,12 @@ func (m *Handover) SizeVT() (n int) {
 	}
 	if m.NeedsGoodbye {
 		n += 2
+	}
+	if m.Renumbered {
+		n += 2
+	}
+	if m.FirstWatched != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.FirstWatched))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3513,6 +3536,45 @@ func (m *Handover) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.NeedsGoodbye = bool(v != 0)
+		case 15:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Renumbered", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Renumbered = bool(v != 0)
+		case 16:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field FirstWatched", wireType)
+			}
+			m.FirstWatched = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.FirstWatched |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -29,7 +29,10 @@ type Pushes struct {
 	// A resume has found pushes missing, and nothing shows yet that the client has read its answer. If the client
 	// gave up on that resume, the numbers after seen stand for other pushes than it thinks.
 	unconfirmed bool
-	answerRead  bool // the client is known to have read the answer to its latest LOGIN or RESUME
+	// One number may have stood for two pushes of this login. A resume from an outdated copy of the client's state
+	// can then name a number that the client has never had in its present meaning.
+	renumbered bool
+	answerRead bool // the client is known to have read the answer to its latest LOGIN or RESUME
 
 	connectedAt time.Duration // when its present connection took the player
 	heardAt     time.Duration // when the client last sent anything
@@ -120,9 +123,9 @@ func (p *Pushes) rewind(seen uint32) (intact bool) {
 		// Nobody can tell which of the kept pushes the client has. So all count as lost, and whoever
 		// watches one may push it again.
 		p.settle(PushLost, func(*WatchedPush) bool { return true })
-		p.last, p.kept = seen, frameLog{}
-	} else if seen > p.last { // The client counts by an older numbering, so it may have seen none of these.
-		p.settle(PushLost, func(*WatchedPush) bool { return true })
+		p.last, p.kept, p.renumbered = seen, frameLog{}, true
+	} else if seen > p.last || p.renumbered { // The client may count by an older numbering, and have seen none of these.
+		p.settle(PushLost, func(w *WatchedPush) bool { return w.seq <= seen })
 	}
 	p.Acknowledge(seen)
 	first := p.firstKept()
@@ -134,7 +137,7 @@ func (p *Pushes) rewind(seen uint32) (intact bool) {
 		w.seq -= first - (seen + 1)
 	}
 	left := p.kept
-	p.last, p.seen, p.kept, p.unconfirmed = seen, seen, frameLog{}, true
+	p.last, p.seen, p.kept, p.unconfirmed, p.renumbered = seen, seen, frameLog{}, true, true
 	for _, frame := range left.all {
 		p.Add(frame)
 	}

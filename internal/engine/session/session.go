@@ -91,10 +91,14 @@ func (m *Memory) Handover() *clusterpb.Handover {
 	// The latest answer is kept whatever its size, and might not fit a message between servers.
 	r.answers.reads.trim(maxHandedOverAnswers)
 	r.answers.writes.trim(maxHandedOverAnswers)
-	return &clusterpb.Handover{
-		LastPush: p.last, SeenPush: p.seen, Unconfirmed: p.unconfirmed, Pushes: p.kept.frames(), Received: m.received,
+	h := &clusterpb.Handover{
+		LastPush: p.last, SeenPush: p.seen, Unconfirmed: p.unconfirmed, Renumbered: p.renumbered, Pushes: p.kept.frames(), Received: m.received,
 		HighestSeq: r.highest, Answered: r.answered[:], Stored: r.stored, Answers: r.answers.reads.frames(), WriteAnswers: r.answers.writes.frames(),
 	}
+	if w := p.WatchedAfter(0); w != nil {
+		h.FirstWatched = w.seq
+	}
+	return h
 }
 
 // Restore brings a new session as far as its login had come. h is the decoded handover, or nil if there is none.
@@ -114,12 +118,14 @@ func (m *Memory) Restore(from *Resumption, h *clusterpb.Handover) Continuation {
 		}
 	}
 	if h == nil {
-		m.Pushes = Pushes{last: from.LastPush, seen: from.LastPush, unconfirmed: true}
+		m.Pushes = Pushes{last: from.LastPush, seen: from.LastPush, unconfirmed: true, renumbered: true}
 		return Continuation{}
 	}
 	m.received = h.Received
-	m.Pushes = Pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), unconfirmed: h.Unconfirmed}
+	m.Pushes = Pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), unconfirmed: h.Unconfirmed, renumbered: h.Renumbered}
 	replayed := m.Pushes.rewind(from.LastPush)
 	noKnownGap := replayed && !from.Missed && !h.MissedChannel
-	return Continuation{Complete: noKnownGap && !h.NeedsGoodbye, Replayed: replayed, NeedsGoodbye: noKnownGap && h.NeedsGoodbye}
+	// The client's count may cover a watched push by an older numbering, and so does not prove that it has that push.
+	doubtful := h.FirstWatched != 0 && h.FirstWatched <= from.LastPush && h.Renumbered
+	return Continuation{Complete: noKnownGap && !h.NeedsGoodbye, Replayed: replayed && !doubtful, NeedsGoodbye: noKnownGap && h.NeedsGoodbye}
 }

@@ -104,6 +104,48 @@ func TestAnAbandonedResumeDoesNotLoseAWhisper(t *testing.T) {
 	hear(ann, "three")
 }
 
+func TestAResumeFromAnOutdatedCopyDoesNotLoseAWhisper(t *testing.T) {
+	for _, where := range []string{"on the same server", "on another server"} {
+		t.Run(where, func(t *testing.T) {
+			s := start(t, "database.lock_timeout=10ms")
+			last := s.LocalServer
+			if where == "on another server" {
+				last = s.AddServer()
+			}
+			outdated, bob := s.Login("Ann"), s.Login("Bob")
+			whisper := func(text string) {
+				req := &pb.CLGS_CHAT_REQ{Channel: pb.Channel_WHISPER, To: "Ann", Text: text}
+				seq := bob.Send(req)
+				s.Advance(3 * time.Second)
+				if _, err := ct.Answer(bob, seq, req); err != nil {
+					t.Fatal(err)
+				}
+			}
+			hear := func(p *ct.Player, text string) {
+				ct.PushWhere(p, func(said *pb.GSCL_CHAT_NOT) bool { return said.Text == text })
+			}
+			whisper("one")
+			hear(outdated, "one")
+			outdated.Send(&pb.CLGS_PUSHES_SEEN_NOT{LastPush: outdated.LastPush})
+			ct.Call(outdated, &pb.CLGS_PING_REQ{})
+
+			// A reloaded page counts its pushes from 0 again. Without the database, the earlier token stays valid.
+			withLoginsLocked(t, s, func() {
+				reloaded := s.Resume(outdated)
+				reloaded.LastPush = 0
+				reloaded = s.Resume(reloaded)
+				ct.Call(reloaded, &pb.CLGS_SERVERS_REQ{})
+				reloaded.Drop()
+			})
+			whisper("two")
+
+			ann := last.Resume(outdated)
+			s.Advance(2 * time.Second)
+			hear(ann, "two")
+		})
+	}
+}
+
 func TestInTheLoginQueueANewLoginEndsAResumeAndAnotherResumeDoesNot(t *testing.T) {
 	s := start(t, "server.capacity=1", "account.linger=1s")
 	ann := s.Login("Ann")
