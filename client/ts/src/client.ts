@@ -11,8 +11,12 @@ import { Pushes } from "./pushes.js";
 import { formatSaved, parseSaved } from "./saved.js";
 import { type Outgoing, Window } from "./window.js";
 
-/** The answers that a server may send ahead of those to earlier requests. */
-const outOfTurn = new Set<number>([pb.GSCL_ERROR_ACK.id, pb.GSCL_PING_ACK.id, pb.GSCL_SERVERS_ACK.id]);
+const firstGameId = 1000;
+
+/** Whether a server may send an answer ahead of those to earlier requests. A game can choose that for any of its own requests. */
+function mayOvertake(id: number): boolean {
+  return id >= firstGameId || id === pb.GSCL_ERROR_ACK.id || id === pb.GSCL_PING_ACK.id || id === pb.GSCL_SERVERS_ACK.id;
+}
 
 /** What a client is doing. "connected" is before login, and "ended" is for good. */
 export type State =
@@ -195,7 +199,7 @@ export class Client {
     }
     if (this.#ackIds.has(frame.id)) {
       // A player's requests run in order, so once one of this client's has run, no answer to an earlier client can follow.
-      if (this.#window.idOf(frame.seq) !== undefined && !outOfTurn.has(frame.id)) this.#pushes.strayAnswers = false;
+      if (this.#window.idOf(frame.seq) !== undefined && !mayOvertake(frame.id)) this.#pushes.strayAnswers = false;
       this.#window.answer(frame);
     } else this.#pushes.receive(frame);
     if (frame.id === pb.GSCL_LOGOUT_ACK.id) this.#connection.end(new LaminaError("LOGGED_OUT", "logged out"));

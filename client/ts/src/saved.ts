@@ -9,8 +9,9 @@ const maxSeq = 2 ** 31;
 
 /** What a new client needs to continue a login. */
 export interface SavedLogin {
-  /** The address that the first client connected to, and that of the latest server. */
+  /** The address that the first client connected to. */
   seed: string;
+  /** The address of the latest server. */
   address: string;
   token: Uint8Array;
   lastPush: number;

@@ -4,6 +4,7 @@ import { Client, type LaminaError } from "@lamina-mmo/client";
 import * as pb from "@lamina-mmo/client/pb";
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import * as game from "../../../game/web/src/pb/packets.js";
 import { connect, frame, logIn } from "./script.js";
 import { until } from "./wait.js";
 
@@ -48,9 +49,28 @@ test("after a saved login is resumed, an answer to the earlier client does not c
     return peer;
   }
   const [first, second] = [await resumeWith(1), await resumeWith(2)];
+  const profile = client.call(game.CLGS_PROFILE_REQ); // A game's answer may overtake earlier ones.
+  second.send(game.GSCL_PROFILE_ACK, (await second.take(game.CLGS_PROFILE_REQ)).seq);
+  await profile;
   second.send(pb.GSCL_CHAT_ACK, 2);
   second.send(pb.GSCL_CHAT_NOT, 1, { text: "heard" });
   await until(() => heard.length > 0 && first.closed);
+});
+
+test("a saved login whose latest server is gone resumes at the address that the first client was given", async (t) => {
+  const { client: old, accept, dial } = await logIn(t);
+  const saved = new Promise<string>((resolve) => old.onSave(resolve));
+  old.call(pb.CLGS_CHAT_REQ).catch(() => {});
+  const moved = JSON.stringify({ ...JSON.parse(await saved), address: "ws://gone.invalid" });
+  old.close();
+  const client = Client.resume(moved, {
+    dial: (address, ...rest) => {
+      if (address === "ws://gone.invalid") throw new Error("the server is gone");
+      return dial(address, ...rest);
+    },
+  });
+  t.after(() => client.close());
+  assert.deepEqual([...(await (await accept()).take(pb.CLGS_RESUME_REQ)).body.resumeToken], [1]);
 });
 
 test("a silent server is pinged, told of the pushes seen, and given up", async (t) => {
