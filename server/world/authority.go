@@ -256,7 +256,7 @@ func (z *Zone) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*cl
 	switch _, held := z.reservations[player]; {
 	case z.closing && !z.leaving(): // A moving copy answers "not yet" below, so that the asker learns of its successor first.
 		return nil, errClosed
-	case !z.inCharge():
+	case !z.inCharge() || z.moving:
 		return nil, engine.ErrNotYet
 	case !z.admits(player, req.Party):
 		return nil, errNotAdmitted

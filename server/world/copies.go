@@ -3,6 +3,8 @@ package world
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/base32"
+	"encoding/binary"
 	"errors"
 	"maps"
 	"regexp"
@@ -60,7 +62,8 @@ type copyState struct {
 
 	// These are set at its home.
 	closing      bool
-	moving       bool // an overflow copy is looking for its next home
+	moving       bool   // an overflow copy is looking for its next home
+	predecessor  string // the overflow copy whose place it has taken
 	party, loner int64
 	admitted     map[int64]bool // false for a player who is expelled
 	args         string
@@ -85,6 +88,11 @@ func (w *World) registerCopies(r *user.Registry) {
 const codeLength = 10
 
 func newCode() string { return strings.ToLower(rand.Text()[:codeLength]) }
+
+// repeatableCode returns a code that a resent request draws again.
+func repeatableCode(t *user.Turn) string {
+	return strings.ToLower(base32.StdEncoding.EncodeToString(binary.BigEndian.AppendUint64(nil, t.Rand().Uint64()))[:codeLength])
+}
 
 func copyID(name, code, home string) string { return name + "#" + code + "@" + home }
 
@@ -167,9 +175,12 @@ func (w *World) findCopy(t *user.Turn, a *area) (z *Zone, err error) {
 	return nil, err
 }
 
-// openFresh opens a new copy where the center says. With no center, an instance opens on this shard.
-func (w *World) openFresh(t *user.Turn, a *area, opening *clusterpb.GSGS_OPEN_COPY_REQ) (id string, err error) {
-	wish := &clusterpb.GSCS_FIND_COPY_REQ{Name: a.layout.Name, Fresh: true, Code: newCode(), Shard: t.Shard()}
+// openFresh opens a new copy where the center says, unless one with the same code is open. With no center, an instance opens on this shard.
+func (w *World) openFresh(t *user.Turn, a *area, code string, opening *clusterpb.GSGS_OPEN_COPY_REQ) (id string, err error) {
+	wish := &clusterpb.GSCS_FIND_COPY_REQ{Name: a.layout.Name, Fresh: true, Code: code, Shard: t.Shard()}
+	if a.main != nil {
+		wish.Capacity = uint32(a.layout.Capacity)
+	}
 	id = copyID(wish.Name, wish.Code, t.Shard())
 	if hearsLeader(t) || opening.Predecessor != "" {
 		found, err := user.Ask(t, builtin.Center().ReadOnly(), wish)
@@ -199,6 +210,11 @@ func (w *World) openHere(t *user.Turn, req *clusterpb.GSGS_OPEN_COPY_REQ) (*clus
 		}
 		w.living++
 		z.run(t, homeOf(req.Predecessor), req.Predecessor)
+		if z.predecessor = req.Predecessor; z.predecessor != "" { // Its players keep their places while they are on the way.
+			for _, player := range req.Copy.Players {
+				z.reservations[player] = t.Now().Add(handoverTime + reservationTime)
+			}
+		}
 	}
 	for !z.changed.Wait(builtin.Turn(t), claimWait, func() bool { return z.started || z.actor == nil }) {
 		t.Log().Warn().Str("instance", z.ID()).Msg("an instance is slow to start")
@@ -212,7 +228,7 @@ func (w *World) openHere(t *user.Turn, req *clusterpb.GSGS_OPEN_COPY_REQ) (*clus
 
 // listing describes the zone to the center.
 func (z *Zone) listing() *clusterpb.ZoneCopy {
-	listed := &clusterpb.ZoneCopy{Id: z.ID()}
+	listed := &clusterpb.ZoneCopy{Id: z.ID(), Predecessor: z.predecessor}
 	if z.closeAt.IsZero() {
 		listed.Party, listed.Loner = z.party, z.loner
 	}
@@ -266,7 +282,8 @@ func (z *Zone) tendCopy(t *user.Turn) {
 
 // move hands an overflow copy over to a new one on another server, to which its players then go.
 func (z *Zone) move(t *user.Turn) error {
-	successor, err := z.world.openFresh(t, z.area, &clusterpb.GSGS_OPEN_COPY_REQ{Copy: &clusterpb.ZoneCopy{}, Predecessor: z.ID()})
+	opening := &clusterpb.GSGS_OPEN_COPY_REQ{Copy: &clusterpb.ZoneCopy{Players: z.listing().Players}, Predecessor: z.ID()}
+	successor, err := z.world.openFresh(t, z.area, newCode(), opening)
 	z.moving, z.failedAt = false, t.Now()
 	if err == nil || z.leaving() { // Once the entities may be elsewhere, this copy must not go on.
 		z.close("", successor)

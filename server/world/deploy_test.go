@@ -173,7 +173,7 @@ func TestAPlayerWhoComesBackDoesNotOverfillACopyThatHasMoved(t *testing.T) {
 	enter(s, "Bob").goTo("market")
 	cat := enterOn(s, second, "Cat")
 	cat.goTo("market")
-	cat.Player = s.Resume(cat.Player) // Cat stays in the copy when its server stops.
+	cat.Player = s.Resume(cat.Player) // Cat moves to the first server, so she stays online when the copy's home stops.
 	cat.enter()
 	dan := enter(s, "Dan")
 	before := dan.goTo("market")
@@ -184,9 +184,46 @@ func TestAPlayerWhoComesBackDoesNotOverfillACopyThatHasMoved(t *testing.T) {
 
 	second.Stop()
 	s.Advance(2 * time.Second)
-	if full := eve.do("id"); cat.do("id") != full || dan.enter().do("id") == full {
+	if full := eve.do("id"); cat.do("id") != full || dan.enter().do("id") == full || dan.do("id") == "market" {
 		t.Errorf("Eve is in %s, Cat in %s, and Dan in %s", full, cat.do("id"), dan.do("id"))
 	}
+}
+
+func TestNobodyGetsIntoAFullCopyWhileItMoves(t *testing.T) {
+	s, second := startTwo(t)
+	enter(s, "Ann").goTo("market")
+	enter(s, "Bob").goTo("market")
+	cat, dan := enterOn(s, second, "Cat"), enterOn(s, second, "Dan")
+	before := cat.goTo("market")
+	want(t, "Dan's copy", dan.goTo("market"), before)
+	eve := enter(s, "Eve")
+
+	dan.Send(&echo.CLGS_ECHO_REQ{Payload: []byte("ticks 2")}) // The copy cannot finish its move during this request.
+	drain(t, second)
+	s.Advance(1200 * time.Millisecond)
+	other := eve.goTo("market")
+	s.Advance(2 * time.Second)
+	after := dan.do("id")
+	want(t, "the copy has moved", strings.HasPrefix(after, "market#") && after != before, true)
+	want(t, "Cat's copy", cat.do("id"), after)
+	if !strings.HasPrefix(other, "market#") || eve.do("id") == after {
+		t.Errorf("Eve has gone to %s and is in %s, while the full copy is %s", other, eve.do("id"), after)
+	}
+}
+
+func TestAPlayerWhoComesBackToAFullCopyDoesNotOverfillTheZone(t *testing.T) {
+	s, _ := startTwo(t)
+	for _, name := range []string{"Ann", "Bob", "Cat"} {
+		enter(s, name).goTo("market")
+	}
+	dan := enter(s, "Dan")
+	first := dan.goTo("market")
+	ct.Call(dan.Player, &pb.CLGS_WORLD_EXIT_REQ{})
+	s.Advance(15 * time.Second) // The center learns that the copy has room again.
+	want(t, "Eve's copy", enter(s, "Eve").goTo("market"), first)
+	enter(s, "Fay").goTo("market")
+	enter(s, "Gus").goTo("market")
+	want(t, "Dan's zone, when the market and its copies are full", dan.enter().do("id"), "town")
 }
 
 func TestVersionsWithDifferentVariablesPlayTogether(t *testing.T) {

@@ -85,12 +85,14 @@ func (d *directory) find(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clus
 	var found *listing
 	together := false
 	switch {
+	case req.Fresh && req.Capacity == 0:
+		found = d.withCode(t, req)
 	case req.Fresh:
 	case req.Capacity == 0:
 		found = d.instanceOf(req)
 	default:
 		found, together = d.copyWithRoom(t, req)
-		if found == nil && len(d.listings[req.Name]) > int(req.MostCopies) {
+		if found == nil && d.count(req.Name) > int(req.MostCopies) {
 			return nil, errZoneFull
 		}
 	}
@@ -100,6 +102,10 @@ func (d *directory) find(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clus
 			return nil, packets.Errorf(packets.Busy, "no server has room for another instance")
 		}
 		opening := &clusterpb.ZoneCopy{Id: copyID(req.Name, req.Code, home)}
+		// A copy's successor is not listed until its home reports it. A player who was sent there sooner could open it without the entities.
+		if req.Fresh && req.Capacity != 0 {
+			return &clusterpb.CSGS_FIND_COPY_ACK{Id: opening.Id, Fresh: true}, nil
+		}
 		if !req.Fresh && req.Capacity == 0 {
 			opening.Party = req.Party
 			if req.Party == 0 {
@@ -112,6 +118,26 @@ func (d *directory) find(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clus
 		found.claims[req.Players[0]] = t.Now()
 	}
 	return &clusterpb.CSGS_FIND_COPY_ACK{Id: found.Id, Fresh: !found.reported && found.Id != req.Name, Together: together}, nil
+}
+
+// count counts a zone and its overflow copies. A copy that is moving is listed in both places, and counts once.
+func (d *directory) count(name string) (n int) {
+	for _, l := range d.listings[name] {
+		if d.listings[name][l.Predecessor] == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// withCode returns the instance that an earlier run of the same request has opened, if its home is still there.
+func (d *directory) withCode(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) *listing {
+	for _, shard := range builtin.LiveShards(t) {
+		if l := d.listings[req.Name][copyID(req.Name, req.Code, shard.ID)]; l != nil {
+			return l
+		}
+	}
+	return nil
 }
 
 // instanceOf returns the oldest instance of the asker's party, or of the asker alone. It forgets those that have closed.

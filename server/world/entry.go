@@ -50,6 +50,10 @@ func (w *World) findPlace(t *user.Turn, moving bool, seen *pb.LastSeen) (*Zone, 
 		return nil, Point{}, err
 	}
 	z, err := w.reserveIn(t, id, moving)
+	if a := w.areaOf(id); err != nil && !moving && !writes.Transient(err) && a.main != nil && id != a.layout.Name {
+		id = a.layout.Name // Its overflow copy is full or gone, so it needs room in the zone as a newcomer does.
+		z, err = w.reserveIn(t, id, false)
+	}
 	unreachable := z != nil && writes.Transient(err)
 	switch {
 	// With no authority to ask, walking is better than waiting. But only an instance can say whom it admits.

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	echo "github.com/lamina-mmo/lamina/game/pb"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
@@ -192,4 +193,30 @@ func TestAFullZoneGetsCopiesThatKeepAPartyTogether(t *testing.T) {
 	want(t, "the copies differ", strings.HasPrefix(first, "market#") && first != next, true)
 	formParty(players[2], players[6])
 	want(t, "the zone of a member of a party", players[6].goTo("market"), first)
+}
+
+func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
+	s, second := startTwo(t)
+	third := s.AddServer()
+	s.Advance(time.Second)
+	ann := enterOn(s, second, "Ann")
+	drain(t, second) // so that the instance opens on another server
+	req := &echo.CLGS_SAY_REQ{Text: "open hard 0"}
+	seq := ann.Send(req)
+	opened := ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text
+	second.Kill()
+	s.Advance(4 * time.Second)
+
+	ann.Player = third.Resume(ann.Player)
+	ann.Resend(seq, req)
+	want(t, "the instance", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
+}
+
+func TestAnInstanceAdmitsEachPlayerOnceUpToItsLimit(t *testing.T) {
+	s, _ := startTwo(t)
+	ann := enter(s, "Ann")
+	ann.goTo("crypt")
+	want(t, "a full list, with every player named twice", ann.do("admit 5000"), "")
+	want(t, "the same players again", ann.do("admit 5000"), "")
+	want(t, "one more", ann.do("admit 5001"), packets.Busy)
 }

@@ -79,6 +79,7 @@ func declareMore(w *world.World, r *user.Registry) func(*world.Entity, *user.Tur
 		case "open":
 			guest, _ := strconv.ParseInt(words[2], 10, 64)
 			id, err := crypt.Open(t, words[1], t.Player(), guest)
+			t.Push(&echo.GSCL_SAY_NOT{Text: id})
 			if err == nil {
 				err = w.Travel(t, id, world.Point{X: 1, Y: 1})
 			}
@@ -104,6 +105,12 @@ func declareMore(w *world.World, r *user.Registry) func(*world.Entity, *user.Tur
 			answer = append(answer, before, *ticks[z])
 		case "expel":
 			z.Expel(int64(p.X))
+		case "admit": // the players from 1 to a number, each twice
+			var players []int64
+			for player := range int64(p.X) {
+				players = append(players, player+1, player+1)
+			}
+			answer = append(answer, packets.CodeOf(z.Admit(players...)))
 		case "close":
 			z.CloseAfter(time.Duration(p.X) * time.Second)
 		case "prize":

@@ -112,7 +112,9 @@ type ZoneCopy struct {
 	// The player that it was opened for, who had no party.
 	Loner int64 `protobuf:"varint,3,opt,name=loner,proto3" json:"loner,omitempty"`
 	// Who is in it or has a place reserved. Instances leave that out.
-	Players       []int64 `protobuf:"varint,4,rep,packed,name=players,proto3" json:"players,omitempty"`
+	Players []int64 `protobuf:"varint,4,rep,packed,name=players,proto3" json:"players,omitempty"`
+	// The overflow copy whose place it has taken in a drain.
+	Predecessor   string `protobuf:"bytes,5,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -173,6 +175,13 @@ func (x *ZoneCopy) GetPlayers() []int64 {
 		return x.Players
 	}
 	return nil
+}
+
+func (x *ZoneCopy) GetPredecessor() string {
+	if x != nil {
+		return x.Predecessor
+	}
+	return ""
 }
 
 // Reports the zones that a shard can run, with the assignments that it knows.
@@ -1352,12 +1361,13 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_world_proto_ra
 	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
 	"\x04term\x18\x03 \x01(\x03R\x04term\x12\x1a\n" +
 	"\bprevious\x18\x04 \x01(\tR\bprevious\x12#\n" +
-	"\rprevious_term\x18\x05 \x01(\x03R\fpreviousTerm\"`\n" +
+	"\rprevious_term\x18\x05 \x01(\x03R\fpreviousTerm\"\x82\x01\n" +
 	"\bZoneCopy\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05party\x18\x02 \x01(\x03R\x05party\x12\x14\n" +
 	"\x05loner\x18\x03 \x01(\x03R\x05loner\x12\x18\n" +
-	"\aplayers\x18\x04 \x03(\x03R\aplayers\"\xe0\x01\n" +
+	"\aplayers\x18\x04 \x03(\x03R\aplayers\x12 \n" +
+	"\vpredecessor\x18\x05 \x01(\tR\vpredecessor\"\xe0\x01\n" +
 	"\x0eGSCS_ZONES_REQ\x121\n" +
 	"\x05stamp\x18\x01 \x01(\v2\x1b.lamina.cluster.ReportStampR\x05stamp\x120\n" +
 	"\x05zones\x18\x02 \x03(\v2\x1a.lamina.cluster.AssignmentR\x05zones\x12\x1c\n" +

@@ -33,6 +33,9 @@ func (m *ZoneCopy) ValidUTF8() bool {
 	if !utf8.ValidString(m.GetId()) {
 		return false
 	}
+	if !utf8.ValidString(m.GetPredecessor()) {
+		return false
+	}
 	return true
 }
 

@@ -49,7 +49,7 @@ func (v *Viewer) Snapshot(s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
 	return s.Seq != 0
 }
 
-// Prefetch starts to load the viewer's data into the processor's cache. Call it one viewer early.
+// Prefetch starts to load the viewer's data into the processor's cache. Call it for the next viewer, just before making this one's snapshot.
 func (v *Viewer) Prefetch() { v.view.Prefetch() }
 
 // SetFriends names the players whose entities are the last to leave the view in a crowd. It keeps the slice.

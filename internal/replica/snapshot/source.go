@@ -44,7 +44,7 @@ type Source struct {
 	tick     uint32
 	slots    []slot    // by handle
 	entities []*Entity // by handle
-	marks    []uint32  // by handle; looks if the view that is being updated holds the entity, or looks+removing if it is removing it
+	marks    []uint32  // by handle; a mark equals s.looks if the view that is being updated holds the entity, or s.looks+removing if it is removing it
 	free     []uint32  // handles
 	births   uint32    // how many entities it has had
 	arena    []byte    // this tick's records
