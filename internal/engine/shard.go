@@ -198,6 +198,9 @@ func (s *Shard) Stopwatch() time.Duration { return s.watch.Clock() }
 // Rand returns a source for ids. Unlike [Turn.Rand], it does not repeat its numbers for a resent request.
 func (s *Shard) Rand() *rand.Rand { return s.cfg.Rand }
 
+// Log returns the logger for what happens outside any turn.
+func (s *Shard) Log() *zerolog.Logger { return &s.cfg.Log }
+
 // Step does all the work that is queued or due at now, and returns when the
 // next timer is due. It reads no clock but Config.Clock.
 func (s *Shard) Step(now time.Time) (next time.Time) {

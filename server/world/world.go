@@ -137,7 +137,13 @@ func (w *World) unfinished() bool {
 	return len(w.unpaid) > 0 || slices.ContainsFunc(w.opened, func(z *Zone) bool { return z.closing && !z.closed })
 }
 
+// lossesAtExit reports what a stop has lost. A zone that had nowhere to go is only logged, since that is so whenever a whole cluster stops.
 func (w *World) lossesAtExit() (err error) {
+	for _, z := range w.opened {
+		if z.kept != nil && z.template == nil && z.inCharge() {
+			w.shard.Log().Warn().Str("zone", z.ID()).Msg("a zone's entities end with this server, as no other server has taken the zone")
+		}
+	}
 	if len(w.unpaid) > 0 {
 		err = fmt.Errorf("stopped with %d rewards that the database has not confirmed", len(w.unpaid))
 	}
