@@ -33,6 +33,7 @@ type Lobby struct {
 	mu      sync.Mutex
 	current *Room
 	early   *pb.GSCL_ROOM_NOT // a roster that may have come before the answer to an entry
+	ending  *pb.GSCL_ROOM_LEFT_NOT
 }
 
 // NewLobby returns the lobby of a client.
@@ -105,6 +106,14 @@ func (l *Lobby) Return(ctx context.Context) (*Room, error) {
 	return Enter(ctx, l, &pb.CLGS_ROOM_RETURN_REQ{})
 }
 
+// Ending returns how the player's latest match has ended, if [Lobby.Return] has found no room and that match ended in the last
+// minute. Otherwise it returns nil. The player may have seen this ending before the restart.
+func (l *Lobby) Ending() *pb.GSCL_ROOM_LEFT_NOT {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ending
+}
+
 // Enter sends any request whose answer names the room that the player is then in.
 // If it succeeds, the room before ends with [ErrLeft].
 func Enter[Ack interface {
@@ -125,6 +134,11 @@ func Enter[Ack interface {
 	}
 	join, _ := any(req).(*pb.CLGS_ROOM_JOIN_REQ)
 	back, _ := any(ack).(*pb.GSCL_ROOM_RETURN_ACK)
+	if back != nil {
+		l.mu.Lock()
+		l.ending = back.Ending
+		l.mu.Unlock()
+	}
 	if back != nil && back.Room == nil {
 		return nil, ErrNoPlace
 	}

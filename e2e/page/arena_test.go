@@ -1,6 +1,7 @@
 package page
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -232,6 +233,10 @@ func (p *table) arena() {
 	if result, over := last.Result(); !over || string(result) != claim {
 		t.Errorf("Odo's room has ended with %q and %v", result, last.Err())
 	}
+	odo.until("learns the result as a player who has restarted does", func() bool {
+		_, err := odo.lobby.Return(t.Context())
+		return errors.Is(err, room.ErrNoPlace) && string(odo.lobby.Ending().GetResult()) == claim
+	})
 
 	for _, r := range []*rival{mira, odo} { // the servers have few places
 		if err := r.lobby.Client().Logout(t.Context()); err != nil {

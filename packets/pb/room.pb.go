@@ -1108,8 +1108,10 @@ func (*CLGS_ROOM_RETURN_REQ) Descriptor() ([]byte, []int) {
 type GSCL_ROOM_RETURN_ACK struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Not set if there is no such room.
-	Room          *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
-	Spectator     bool  `protobuf:"varint,2,opt,name=spectator,proto3" json:"spectator,omitempty"`
+	Room      *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Spectator bool  `protobuf:"varint,2,opt,name=spectator,proto3" json:"spectator,omitempty"`
+	// Set only without a room: how the player's latest match has ended, if that was in the last minute or so.
+	Ending        *GSCL_ROOM_LEFT_NOT `protobuf:"bytes,3,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1156,6 +1158,13 @@ func (x *GSCL_ROOM_RETURN_ACK) GetSpectator() bool {
 		return x.Spectator
 	}
 	return false
+}
+
+func (x *GSCL_ROOM_RETURN_ACK) GetEnding() *GSCL_ROOM_LEFT_NOT {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
 }
 
 var File_lamina_room_proto protoreflect.FileDescriptor
@@ -1225,10 +1234,11 @@ const file_lamina_room_proto_rawDesc = "" +
 	"\x12GSCL_ROOM_SEAT_NOT\x12 \n" +
 	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x17\n" +
 	"\aheld_ms\x18\x02 \x01(\rR\x06heldMs:\x05\xc0\xf3\x18\x83\x04\"\x1d\n" +
-	"\x14CLGS_ROOM_RETURN_REQ:\x05\xc0\xf3\x18\x84\x04\"V\n" +
+	"\x14CLGS_ROOM_RETURN_REQ:\x05\xc0\xf3\x18\x84\x04\"\x8a\x01\n" +
 	"\x14GSCL_ROOM_RETURN_ACK\x12 \n" +
 	"\x04room\x18\x01 \x01(\v2\f.lamina.RoomR\x04room\x12\x1c\n" +
-	"\tspectator\x18\x02 \x01(\bR\tspectator*S\n" +
+	"\tspectator\x18\x02 \x01(\bR\tspectator\x122\n" +
+	"\x06ending\x18\x03 \x01(\v2\x1a.lamina.GSCL_ROOM_LEFT_NOTR\x06ending*S\n" +
 	"\bRoomMode\x12\x19\n" +
 	"\x15ROOM_MODE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ROOM_MODE_LOCKSTEP\x10\x01\x12\x14\n" +
@@ -1282,11 +1292,12 @@ var file_lamina_room_proto_depIdxs = []int32{
 	1,  // 7: lamina.GSCL_ROOM_INVITE_NOT.room:type_name -> lamina.Room
 	1,  // 8: lamina.GSCL_ROOM_SEAT_NOT.room:type_name -> lamina.Room
 	1,  // 9: lamina.GSCL_ROOM_RETURN_ACK.room:type_name -> lamina.Room
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	15, // 10: lamina.GSCL_ROOM_RETURN_ACK.ending:type_name -> lamina.GSCL_ROOM_LEFT_NOT
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_lamina_room_proto_init() }

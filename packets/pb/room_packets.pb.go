@@ -358,5 +358,8 @@ func (m *GSCL_ROOM_RETURN_ACK) ValidUTF8() bool {
 	if !m.GetRoom().ValidUTF8() {
 		return false
 	}
+	if !m.GetEnding().ValidUTF8() {
+		return false
+	}
 	return true
 }

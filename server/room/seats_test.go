@@ -166,6 +166,24 @@ func TestANewLoginReturnsToItsRoom(t *testing.T) {
 	}
 }
 
+func TestAPlayerWhoReloadsLearnsHowItsMatchHasEnded(t *testing.T) {
+	l := newLeague(t)
+	other, back := l.AddServer(), &pb.CLGS_ROOM_RETURN_REQ{}
+	id := ct.Call(l.ann, &pb.CLGS_ROOM_CREATE_REQ{Kind: "arena"}).Room.Id
+	l.ann.Drop()
+	if err := l.Do(func(t *user.Turn) error { return l.rooms.End(t, id, []byte("won")) }); err != nil {
+		t.Fatal(err)
+	}
+	l.Advance(time.Second)
+	ann := other.Login("Ann")
+	if ack := ct.Call(ann, back); ack.Room != nil || ack.Ending.GetRoom() != id || string(ack.Ending.GetResult()) != "won" {
+		t.Errorf("Ann is told {%v}", ack)
+	}
+	if ack := ct.Call(l.bob, back); ack.Ending != nil {
+		t.Errorf("Bob, who has not played, is told {%v}", ack)
+	}
+}
+
 func TestARoomHasItsOwnChat(t *testing.T) {
 	t.Parallel()
 	s := ct.StartLocal(t, ct.Options{Set: []string{"chat.burst=5"}})

@@ -2,6 +2,7 @@
 
 import { Client, type LaminaError } from "@lamina-mmo/client";
 import * as pb from "@lamina-mmo/client/pb";
+import { Lobby } from "@lamina-mmo/client/room";
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as game from "../../../game/web/src/pb/packets.js";
@@ -71,6 +72,15 @@ test("a saved login whose latest server is gone resumes at the address that the 
   });
   t.after(() => client.close());
   assert.deepEqual([...(await (await accept()).take(pb.CLGS_RESUME_REQ)).body.resumeToken], [1]);
+});
+
+test("a player who finds no room to return to learns how its match has ended", async (t) => {
+  const { client, peer } = await logIn(t);
+  const lobby = new Lobby(client);
+  const returned = lobby.return();
+  peer.send(pb.GSCL_ROOM_RETURN_ACK, (await peer.take(pb.CLGS_ROOM_RETURN_REQ)).seq, { ending: { room: "duel", code: "MATCH_OVER" } });
+  assert.equal(await returned, undefined);
+  assert.equal(lobby.ending?.room, "duel");
 });
 
 test("a silent server is pinged, told of the pushes seen, and given up", async (t) => {

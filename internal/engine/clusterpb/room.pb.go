@@ -1172,7 +1172,9 @@ func (x *GSCS_ROOM_FIND_REQ) GetPlayer() int64 {
 type CSGS_ROOM_FIND_ACK struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Those that the player has entered come first.
-	Rooms         []string `protobuf:"bytes,1,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	Rooms []string `protobuf:"bytes,1,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	// How the player's latest match has ended, if that was recently.
+	Ending        *pb.GSCL_ROOM_LEFT_NOT `protobuf:"bytes,2,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1214,6 +1216,102 @@ func (x *CSGS_ROOM_FIND_ACK) GetRooms() []string {
 	return nil
 }
 
+func (x *CSGS_ROOM_FIND_ACK) GetEnding() *pb.GSCL_ROOM_LEFT_NOT {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+// Tells the center how a match has ended, for the members who log in again before they have heard.
+type GSCS_ROOM_OVER_REQ struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Members       []int64                `protobuf:"varint,1,rep,packed,name=members,proto3" json:"members,omitempty"`
+	Ending        *pb.GSCL_ROOM_LEFT_NOT `protobuf:"bytes,2,opt,name=ending,proto3" json:"ending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GSCS_ROOM_OVER_REQ) Reset() {
+	*x = GSCS_ROOM_OVER_REQ{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GSCS_ROOM_OVER_REQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GSCS_ROOM_OVER_REQ) ProtoMessage() {}
+
+func (x *GSCS_ROOM_OVER_REQ) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GSCS_ROOM_OVER_REQ.ProtoReflect.Descriptor instead.
+func (*GSCS_ROOM_OVER_REQ) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *GSCS_ROOM_OVER_REQ) GetMembers() []int64 {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *GSCS_ROOM_OVER_REQ) GetEnding() *pb.GSCL_ROOM_LEFT_NOT {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+type CSGS_ROOM_OVER_ACK struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CSGS_ROOM_OVER_ACK) Reset() {
+	*x = CSGS_ROOM_OVER_ACK{}
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CSGS_ROOM_OVER_ACK) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CSGS_ROOM_OVER_ACK) ProtoMessage() {}
+
+func (x *CSGS_ROOM_OVER_ACK) ProtoReflect() protoreflect.Message {
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CSGS_ROOM_OVER_ACK.ProtoReflect.Descriptor instead.
+func (*CSGS_ROOM_OVER_ACK) Descriptor() ([]byte, []int) {
+	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescGZIP(), []int{24}
+}
+
 type GSGS_ROOM_OUT_NOT_Item struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Players []int64                `protobuf:"varint,1,rep,packed,name=players,proto3" json:"players,omitempty"`
@@ -1226,7 +1324,7 @@ type GSGS_ROOM_OUT_NOT_Item struct {
 
 func (x *GSGS_ROOM_OUT_NOT_Item) Reset() {
 	*x = GSGS_ROOM_OUT_NOT_Item{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[23]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1336,7 @@ func (x *GSGS_ROOM_OUT_NOT_Item) String() string {
 func (*GSGS_ROOM_OUT_NOT_Item) ProtoMessage() {}
 
 func (x *GSGS_ROOM_OUT_NOT_Item) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[23]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1388,7 @@ type GSCS_ROOMS_REQ_Listing struct {
 
 func (x *GSCS_ROOMS_REQ_Listing) Reset() {
 	*x = GSCS_ROOMS_REQ_Listing{}
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[24]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1400,7 @@ func (x *GSCS_ROOMS_REQ_Listing) String() string {
 func (*GSCS_ROOMS_REQ_Listing) ProtoMessage() {}
 
 func (x *GSCS_ROOMS_REQ_Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[24]
+	mi := &file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,9 +1531,14 @@ const file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_raw
 	"\x04text\x18\x01 \x01(\tR\x04text:\x05\xc0\xf3\x18\x80\a\"\x13\n" +
 	"\x11GSGS_ROOM_SAY_ACK\"3\n" +
 	"\x12GSCS_ROOM_FIND_REQ\x12\x16\n" +
-	"\x06player\x18\x01 \x01(\x03R\x06player:\x05\xc0\xf3\x18\x82\a\"*\n" +
+	"\x06player\x18\x01 \x01(\x03R\x06player:\x05\xc0\xf3\x18\x82\a\"^\n" +
 	"\x12CSGS_ROOM_FIND_ACK\x12\x14\n" +
-	"\x05rooms\x18\x01 \x03(\tR\x05roomsb\x06proto3"
+	"\x05rooms\x18\x01 \x03(\tR\x05rooms\x122\n" +
+	"\x06ending\x18\x02 \x01(\v2\x1a.lamina.GSCL_ROOM_LEFT_NOTR\x06ending\"i\n" +
+	"\x12GSCS_ROOM_OVER_REQ\x12\x18\n" +
+	"\amembers\x18\x01 \x03(\x03R\amembers\x122\n" +
+	"\x06ending\x18\x02 \x01(\v2\x1a.lamina.GSCL_ROOM_LEFT_NOTR\x06ending:\x05\xc0\xf3\x18\xbe\a\"\x14\n" +
+	"\x12CSGS_ROOM_OVER_ACKb\x06proto3"
 
 var (
 	file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescOnce sync.Once
@@ -1449,7 +1552,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawD
 	return file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDescData
 }
 
-var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_goTypes = []any{
 	(*Peer)(nil),                   // 0: lamina.cluster.Peer
 	(*GSGS_ROOM_ENTER_REQ)(nil),    // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ
@@ -1474,27 +1577,32 @@ var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_goTyp
 	(*GSGS_ROOM_SAY_ACK)(nil),      // 20: lamina.cluster.GSGS_ROOM_SAY_ACK
 	(*GSCS_ROOM_FIND_REQ)(nil),     // 21: lamina.cluster.GSCS_ROOM_FIND_REQ
 	(*CSGS_ROOM_FIND_ACK)(nil),     // 22: lamina.cluster.CSGS_ROOM_FIND_ACK
-	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 23: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	(*GSCS_ROOMS_REQ_Listing)(nil), // 24: lamina.cluster.GSCS_ROOMS_REQ.Listing
-	(*pb.Room)(nil),                // 25: lamina.Room
-	(*ReportStamp)(nil),            // 26: lamina.cluster.ReportStamp
+	(*GSCS_ROOM_OVER_REQ)(nil),     // 23: lamina.cluster.GSCS_ROOM_OVER_REQ
+	(*CSGS_ROOM_OVER_ACK)(nil),     // 24: lamina.cluster.CSGS_ROOM_OVER_ACK
+	(*GSGS_ROOM_OUT_NOT_Item)(nil), // 25: lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	(*GSCS_ROOMS_REQ_Listing)(nil), // 26: lamina.cluster.GSCS_ROOMS_REQ.Listing
+	(*pb.Room)(nil),                // 27: lamina.Room
+	(*ReportStamp)(nil),            // 28: lamina.cluster.ReportStamp
+	(*pb.GSCL_ROOM_LEFT_NOT)(nil),  // 29: lamina.GSCL_ROOM_LEFT_NOT
 }
 var file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_depIdxs = []int32{
 	0,  // 0: lamina.cluster.GSGS_ROOM_ENTER_REQ.peer:type_name -> lamina.cluster.Peer
-	25, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
-	25, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
-	25, // 3: lamina.cluster.GSGS_ROOM_OPEN_ACK.room:type_name -> lamina.Room
-	23, // 4: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
-	26, // 5: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
-	24, // 6: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
-	25, // 7: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
-	25, // 8: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
-	25, // 9: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	27, // 1: lamina.cluster.GSGS_ROOM_ENTER_REQ.opening:type_name -> lamina.Room
+	27, // 2: lamina.cluster.GSGS_ROOM_ENTER_ACK.room:type_name -> lamina.Room
+	27, // 3: lamina.cluster.GSGS_ROOM_OPEN_ACK.room:type_name -> lamina.Room
+	25, // 4: lamina.cluster.GSGS_ROOM_OUT_NOT.items:type_name -> lamina.cluster.GSGS_ROOM_OUT_NOT.Item
+	28, // 5: lamina.cluster.GSCS_ROOMS_REQ.stamp:type_name -> lamina.cluster.ReportStamp
+	26, // 6: lamina.cluster.GSCS_ROOMS_REQ.rooms:type_name -> lamina.cluster.GSCS_ROOMS_REQ.Listing
+	27, // 7: lamina.cluster.CSGS_ROOM_LIST_ACK.rooms:type_name -> lamina.Room
+	27, // 8: lamina.cluster.GSCS_ROOM_MATCH_REQ.opening:type_name -> lamina.Room
+	29, // 9: lamina.cluster.CSGS_ROOM_FIND_ACK.ending:type_name -> lamina.GSCL_ROOM_LEFT_NOT
+	29, // 10: lamina.cluster.GSCS_ROOM_OVER_REQ.ending:type_name -> lamina.GSCL_ROOM_LEFT_NOT
+	27, // 11: lamina.cluster.GSCS_ROOMS_REQ.Listing.room:type_name -> lamina.Room
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init() }
@@ -1509,7 +1617,7 @@ func file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_init
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc), len(file_github_com_lamina_mmo_lamina_internal_engine_clusterpb_room_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

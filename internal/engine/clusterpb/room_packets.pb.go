@@ -456,5 +456,42 @@ func (m *CSGS_ROOM_FIND_ACK) ValidUTF8() bool {
 			return false
 		}
 	}
+	if !m.GetEnding().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*GSCS_ROOM_OVER_REQ) PacketInfo() packets.Info {
+	return packets.Info{ID: 958, Route: packets.GSCS, Kind: packets.REQ, Name: "GSCS_ROOM_OVER_REQ"}
+}
+
+// NewAck returns an empty answer to this request.
+func (*GSCS_ROOM_OVER_REQ) NewAck() *CSGS_ROOM_OVER_ACK {
+	return new(CSGS_ROOM_OVER_ACK)
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *GSCS_ROOM_OVER_REQ) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
+	if !m.GetEnding().ValidUTF8() {
+		return false
+	}
+	return true
+}
+
+// PacketInfo describes the packet's type.
+func (*CSGS_ROOM_OVER_ACK) PacketInfo() packets.Info {
+	return packets.Info{ID: 959, Route: packets.CSGS, Kind: packets.ACK, Name: "CSGS_ROOM_OVER_ACK"}
+}
+
+// ValidUTF8 reports whether every string in the message is valid text.
+func (m *CSGS_ROOM_OVER_ACK) ValidUTF8() bool {
+	if m == nil {
+		return true
+	}
 	return true
 }

@@ -10,6 +10,7 @@ export class Lobby {
   #current?: Room;
   /** A roster can come before the answer to an entry. */
   #latest?: pb.GSCL_ROOM_NOT;
+  #ending?: pb.GSCL_ROOM_LEFT_NOT;
 
   constructor(client: Client) {
     this.client = client;
@@ -19,6 +20,11 @@ export class Lobby {
   /** The room that the player is in. */
   get current(): Room | undefined {
     return this.#current?.ended ? undefined : this.#current;
+  }
+
+  /** How the player's latest match has ended, if `return` has found no room and that match ended in the last minute. The player may have seen it before. */
+  get ending(): pb.GSCL_ROOM_LEFT_NOT | undefined {
+    return this.#ending;
   }
 
   /** Returns the cluster's rooms of a kind, or of all kinds. */
@@ -50,7 +56,8 @@ export class Lobby {
   /** Enters the room that still keeps a place or a seat for the player, as after a reload. It gives undefined if there is none. */
   async return(): Promise<Room | undefined> {
     const answer = this.client.call(pb.CLGS_ROOM_RETURN_REQ);
-    const { room, spectator } = await answer;
+    const { room, spectator, ending } = await answer;
+    this.#ending = ending;
     return room && this.enter(answer, spectator);
   }
 

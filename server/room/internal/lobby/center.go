@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/reports"
@@ -26,6 +27,7 @@ const (
 type directory struct {
 	listings map[string]*listing // by id
 	places   placeIndex
+	endings  cluster.Recent[int64, *pb.GSCL_ROOM_LEFT_NOT] // of each player's latest match
 	reports  *reports.Table[*clusterpb.GSCS_ROOMS_REQ]
 }
 
@@ -44,12 +46,17 @@ func RegisterCenter(r *user.Registry) {
 		d.places.remove(report)
 		d.unlist(t, report)
 	}
-	user.Serve(r, d.places.find)
+	user.Serve(r, d.find)
+	user.Serve(r, d.over)
 	user.Serve(r, d.reported)
 	user.Serve(r, d.list)
 	user.Serve(r, d.match)
 	user.Serve(r, d.vacated)
 	r.Every(claimTime/4, d.expireClaims)
+	r.Every(cluster.RecentAge, func(*user.Turn) error {
+		d.endings.Age()
+		return nil
+	})
 }
 
 func (d *directory) reported(t *user.Turn, req *clusterpb.GSCS_ROOMS_REQ) (*clusterpb.CSGS_ROOMS_ACK, error) {

@@ -77,6 +77,7 @@ func (r *Room) End(t *user.Turn, result Result) {
 		user.Notify(t, user.Player(m.Player), &clusterpb.GSGS_ROOM_ENDED_NOT{Room: r.ID})
 		user.Notify(t, user.Player(m.Player), news)
 	}
+	r.reportEnding(news)
 	r.lobby.startHook(result)
 	clear(r.held)
 	for len(r.members) > 0 {

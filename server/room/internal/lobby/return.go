@@ -2,6 +2,7 @@ package lobby
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
@@ -9,6 +10,9 @@ import (
 	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
+
+// endingPatience is how long a room's home tries to tell the center how a match has ended.
+const endingPatience = time.Second
 
 // goBack takes the turn's player to a room that keeps a place for it. A new login knows nothing
 // of the one before, so the center says where to look, and each room's home has the last word.
@@ -28,7 +32,21 @@ func (l *Lobby) goBack(t *user.Turn, req *pb.CLGS_ROOM_RETURN_REQ) (*pb.GSCL_ROO
 			return ack, err
 		}
 	}
-	return req.NewAck(), nil
+	return &pb.GSCL_ROOM_RETURN_ACK{Ending: found.Ending}, nil
+}
+
+// reportEnding has the center remember how a match has ended, because a member who is reloading does not get the push.
+func (r *Room) reportEnding(ending *pb.GSCL_ROOM_LEFT_NOT) {
+	req := &clusterpb.GSCS_ROOM_OVER_REQ{Ending: ending}
+	for _, m := range r.members {
+		req.Members = append(req.Members, m.Player)
+	}
+	r.lobby.Shard.Spawn("the report of a room's end", builtin.Func(func(t *user.Turn) error {
+		if hasLeader(t) {
+			_, _ = user.Ask(t, builtin.Center().ReadOnly().Within(endingPatience), req) // Without a center, nobody can return to a room either.
+		}
+		return nil
+	}))
 }
 
 // returnTo returns neither an answer nor an error if the room has no place for the player.
@@ -74,10 +92,10 @@ func (x placeIndex) remove(report *clusterpb.GSCS_ROOMS_REQ) {
 	}
 }
 
-// find names up to maxTries rooms, first those that the player has entered.
-func (x placeIndex) find(_ *user.Turn, req *clusterpb.GSCS_ROOM_FIND_REQ) (*clusterpb.CSGS_ROOM_FIND_ACK, error) {
+// find names up to maxTries rooms, first those that the player has entered. It also tells how the player's latest match has ended.
+func (d *directory) find(_ *user.Turn, req *clusterpb.GSCS_ROOM_FIND_REQ) (*clusterpb.CSGS_ROOM_FIND_ACK, error) {
 	var entered, awaiting []string
-	for _, p := range x[req.Player] {
+	for _, p := range d.places[req.Player] {
 		if p.awaited {
 			awaiting = append(awaiting, p.room)
 		} else {
@@ -85,5 +103,13 @@ func (x placeIndex) find(_ *user.Turn, req *clusterpb.GSCS_ROOM_FIND_REQ) (*clus
 		}
 	}
 	rooms := slices.Concat(entered, awaiting)
-	return &clusterpb.CSGS_ROOM_FIND_ACK{Rooms: rooms[:min(len(rooms), maxTries)]}, nil
+	ending, _ := d.endings.Get(req.Player)
+	return &clusterpb.CSGS_ROOM_FIND_ACK{Rooms: rooms[:min(len(rooms), maxTries)], Ending: ending}, nil
+}
+
+func (d *directory) over(_ *user.Turn, req *clusterpb.GSCS_ROOM_OVER_REQ) (*clusterpb.CSGS_ROOM_OVER_ACK, error) {
+	for _, player := range req.Members {
+		d.endings.Put(player, req.Ending)
+	}
+	return req.NewAck(), nil
 }
