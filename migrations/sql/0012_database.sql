@@ -479,14 +479,16 @@ BEGIN
     -- Nearly always, every write may run. The first query only checks that, which costs far less than finding verdicts.
     IF coalesce(cardinality(locked || locked_claims || deposed || askers_deposed || jobs_ended), 0) = 0 THEN
         PERFORM FROM (SELECT generate_series(1, cardinality(players)) AS i) k
-        WHERE EXISTS (
-                SELECT FROM lamina.receipts r
+        WHERE (
+                SELECT r.request IS DISTINCT FROM substring(requests FROM 16 * i - 15 FOR 16) OR EXISTS (
+                    SELECT FROM lamina.receipts own
+                    WHERE (own.player_id, own.login, own.seq, own.write_index) = (r.player_id, r.login, r.seq, indexes[i]) OFFSET 0)
+                FROM lamina.receipts r
                 WHERE (r.player_id, r.login, r.seq) = (players[i], logins[i], seqs[i])
                   -- Writes without a seq do not belong to one request, so only the write's own receipt matters.
                   AND r.write_index >= CASE WHEN seqs[i] < 0 THEN indexes[i] ELSE '-9223372036854775808' END
                   AND r.write_index <= CASE WHEN seqs[i] < 0 THEN indexes[i] ELSE '9223372036854775807' END
-                  AND (r.write_index = indexes[i] OR r.request IS DISTINCT FROM substring(requests FROM 16 * i - 15 FOR 16))
-                OFFSET 0)
+                LIMIT 1)
            OR players[i] > 0 AND NOT EXISTS (
                 SELECT FROM lamina.logins l
                 WHERE l.player_id = players[i] AND l.epoch = epochs[i] AND l.epoch >= known_floor
