@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lamina-mmo/lamina/internal/engine"
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/reports"
@@ -46,6 +47,10 @@ func RegisterCenter(center *engine.Shard, informed func(*user.Turn) bool) {
 		return a.copies.find(t, req)
 	})
 	r.Every(reportPause, a.copies.expire)
+	r.Every(cluster.RecentAge, func(*user.Turn) error {
+		a.copies.opened.Age()
+		return nil
+	})
 }
 
 // hasHeardAll reports whether every shard has reported. Until then, a zone may be running on one that we know nothing of.

@@ -36,6 +36,7 @@ const (
 
 var (
 	errClosed      = packets.Errorf(packets.NotFound, "that instance has closed")
+	errNoRoom      = packets.Errorf(packets.Busy, "the server has no room for another instance")
 	errNotAdmitted = packets.Errorf("FORBIDDEN", "you are not admitted to that instance")
 )
 
@@ -178,19 +179,22 @@ func (w *World) findCopy(t *user.Turn, a *area) (z *Zone, err error) {
 // openFresh opens a new copy where the center says, unless one with the same code is open. With no center, an instance opens on this shard.
 func (w *World) openFresh(t *user.Turn, a *area, code string, opening *clusterpb.GSGS_OPEN_COPY_REQ) (id string, err error) {
 	wish := &clusterpb.GSCS_FIND_COPY_REQ{Name: a.layout.Name, Fresh: true, Code: code, Shard: t.Shard()}
-	if a.main != nil {
-		wish.Capacity = uint32(a.layout.Capacity)
-	}
 	id = copyID(wish.Name, wish.Code, t.Shard())
-	if hearsLeader(t) || opening.Predecessor != "" {
-		found, err := user.Ask(t, builtin.Center().ReadOnly(), wish)
-		if err != nil {
-			return "", err
+	for range maxTries {
+		if hearsLeader(t) || opening.Predecessor != "" {
+			found, err := user.Ask(t, builtin.Center().ReadOnly(), wish)
+			if err != nil {
+				return "", err
+			}
+			id = found.Id
 		}
-		id = found.Id
+		opening.Copy.Id = id
+		// Only a home that is known not to have opened the copy may be passed over.
+		if _, err = user.Ask(t, user.Server(homeOf(id)).ReadOnly(), opening); err == nil || err.Error() != errNoRoom.Error() {
+			break
+		}
+		wish.Avoid = append(wish.Avoid, id)
 	}
-	opening.Copy.Id = id
-	_, err = user.Ask(t, user.Server(homeOf(id)).ReadOnly(), opening)
 	return id, err
 }
 
@@ -202,7 +206,7 @@ func (w *World) openHere(t *user.Turn, req *clusterpb.GSGS_OPEN_COPY_REQ) (*clus
 		return nil, errClosed
 	case z.scene != nil:
 	case w.stopping || w.living >= w.cfg.InstancesPerShard:
-		return nil, packets.Errorf(packets.Busy, "the server has no room for another instance")
+		return nil, errNoRoom
 	default:
 		z.party, z.loner, z.args, z.emptySince, z.admitted = req.Copy.Party, req.Copy.Loner, req.Args, t.Now(), map[int64]bool{}
 		for _, player := range req.Copy.Players {
@@ -321,7 +325,8 @@ func (z *Zone) end(t *user.Turn, successor string) {
 	w := z.world
 	z.closed, z.handover = true, nil
 	// A home that has only fallen silent may be heard again, and its players may then go back in.
-	if home := z.assignment.Server; w.shard.Cluster.IsShard(home) {
+	// An instance that has failed to start was never in play, so a repeated opening may try it again.
+	if home := z.assignment.Server; w.shard.Cluster.IsShard(home) && z.startErr == nil {
 		w.ended[z.ID()] = ending{t.Now(), cmp.Or(successor, w.ended[z.ID()].successor)}
 	}
 	if z.admitted == nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lamina-mmo/lamina/internal/engine/cluster"
 	"github.com/lamina-mmo/lamina/internal/engine/clusterpb"
 	"github.com/lamina-mmo/lamina/internal/node/builtin"
 	"github.com/lamina-mmo/lamina/internal/node/reports"
@@ -19,11 +20,14 @@ const (
 	nearLead = 8
 )
 
+var errNoHome = packets.Errorf(packets.Busy, "no server has room for another instance")
+
 // A directory is the center's list of instances and overflow copies, as their homes report them. It
 // stores nothing, and only advises: a copy's home decides who may enter.
 type directory struct {
 	offers   *reports.Table[*offer]
 	listings map[string]map[string]*listing // by the map's name, and then by id
+	opened   cluster.Recent[string, string] // the homes that placeFresh has picked, by the copies' codes
 }
 
 // An offer is what one shard can run.
@@ -82,15 +86,14 @@ func (d *directory) expire(t *user.Turn) error {
 }
 
 func (d *directory) find(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clusterpb.CSGS_FIND_COPY_ACK, error) {
+	if req.Fresh {
+		return d.placeFresh(t, req)
+	}
 	var found *listing
 	together := false
-	switch {
-	case req.Fresh && req.Capacity == 0:
-		found = d.withCode(t, req)
-	case req.Fresh:
-	case req.Capacity == 0:
+	if req.Capacity == 0 {
 		found = d.instanceOf(req)
-	default:
+	} else {
 		found, together = d.copyWithRoom(t, req)
 		if found == nil && d.count(req.Name) > int(req.MostCopies) {
 			return nil, errZoneFull
@@ -99,14 +102,10 @@ func (d *directory) find(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clus
 	if found == nil {
 		home := d.pickHome(t, req)
 		if home == "" {
-			return nil, packets.Errorf(packets.Busy, "no server has room for another instance")
+			return nil, errNoHome
 		}
 		opening := &clusterpb.ZoneCopy{Id: copyID(req.Name, req.Code, home)}
-		// A copy's successor is not listed until its home reports it. A player who was sent there sooner could open it without the entities.
-		if req.Fresh && req.Capacity != 0 {
-			return &clusterpb.CSGS_FIND_COPY_ACK{Id: opening.Id, Fresh: true}, nil
-		}
-		if !req.Fresh && req.Capacity == 0 {
+		if req.Capacity == 0 {
 			opening.Party = req.Party
 			if req.Party == 0 {
 				opening.Loner = req.Players[0]
@@ -130,14 +129,18 @@ func (d *directory) count(name string) (n int) {
 	return n
 }
 
-// withCode returns the instance that an earlier run of the same request has opened, if its home is still there.
-func (d *directory) withCode(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) *listing {
-	for _, shard := range builtin.LiveShards(t) {
-		if l := d.listings[req.Name][copyID(req.Name, req.Code, shard.ID)]; l != nil {
-			return l
+// placeFresh picks the home of a copy that only its opener may know of. It is not listed until that home reports it, because a player
+// who was sent to a copy's successor sooner could open it without the entities. A code that has come before gets the same home,
+// unless that has had no room for it.
+func (d *directory) placeFresh(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clusterpb.CSGS_FIND_COPY_ACK, error) {
+	home, repeated := d.opened.Get(req.Code)
+	if !repeated || !builtin.Turn(t).Shard().Cluster.IsShard(home) || slices.Contains(req.Avoid, copyID(req.Name, req.Code, home)) {
+		if home = d.pickHome(t, req); home == "" {
+			return nil, errNoHome
 		}
+		d.opened.Put(req.Code, home)
 	}
-	return nil
+	return &clusterpb.CSGS_FIND_COPY_ACK{Id: copyID(req.Name, req.Code, home), Fresh: true}, nil
 }
 
 // instanceOf returns the oldest instance of the asker's party, or of the asker alone. It forgets those that have closed.

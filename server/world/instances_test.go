@@ -204,12 +204,30 @@ func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
 	req := &echo.CLGS_SAY_REQ{Text: "open hard 0"}
 	seq := ann.Send(req)
 	opened := ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text
+	want(t, "an instance has opened", strings.HasPrefix(opened, "crypt#"), true)
 	second.Kill()
 	s.Advance(4 * time.Second)
 
 	ann.Player = third.Resume(ann.Player)
 	ann.Resend(seq, req)
 	want(t, "the instance", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
+}
+
+func TestARepeatedOpeningTriesAFailedStartAgain(t *testing.T) {
+	s, second := startTwo(t)
+	ann := enterOn(s, second, "Ann")
+	drain(t, second) // so that the instance opens on the first server
+	s.Advance(600 * time.Millisecond)
+	req := &echo.CLGS_SAY_REQ{Text: "open broken 0"}
+	seq := ann.Send(req)
+	_, err := ct.Answer(ann.Player, seq, req)
+	want(t, "the first run", packets.CodeOf(err), "BROKEN")
+	second.Kill()
+	s.Advance(4 * time.Second)
+
+	ann.Player = s.Resume(ann.Player)
+	_, err = ct.Answer(ann.Player, ann.Resend(seq, req), req)
+	want(t, "the second run", packets.CodeOf(err), "BROKEN")
 }
 
 func TestAnInstanceAdmitsEachPlayerOnceUpToItsLimit(t *testing.T) {

@@ -779,7 +779,7 @@ type GSCS_FIND_COPY_REQ struct {
 	// For a zone: how many one copy holds, and how many overflow copies there may be. Both are 0 for a template.
 	Capacity   uint32 `protobuf:"varint,5,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	MostCopies uint32 `protobuf:"varint,6,opt,name=most_copies,json=mostCopies,proto3" json:"most_copies,omitempty"`
-	// A new copy is wanted, whatever others there are.
+	// The copy with this code is wanted, and no other. It is new unless the code has been sent before.
 	Fresh bool `protobuf:"varint,7,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	// The random part of the id that a new copy gets.
 	Code          string `protobuf:"bytes,8,opt,name=code,proto3" json:"code,omitempty"`
