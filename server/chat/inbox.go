@@ -64,7 +64,7 @@ func (c *chat) loadInbox(t *user.Turn) (*inbox, error) {
 		return in, nil
 	}
 	in := &inbox{chat: c}
-	if builtin.Turn(t).Connection().Arrival.Replayed {
+	if arrival := builtin.Turn(t).Connection().Arrival; arrival.Replayed && !arrival.Doubtful {
 		in.carried = c.carried.Of(t).IDs
 	}
 	return in, nil

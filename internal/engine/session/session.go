@@ -55,6 +55,8 @@ type Continuation struct {
 	// NeedsGoodbye says that Complete is false only because the client's old connection might have died unnoticed.
 	// A client that reads that connection to its end has missed nothing.
 	NeedsGoodbye bool
+	// Doubtful says that the client's count covers a watched push, but may be of an older numbering. So it may lack that push all the same.
+	Doubtful bool
 }
 
 // Memory is all that a session remembers of its client.
@@ -125,7 +127,6 @@ func (m *Memory) Restore(from *Resumption, h *clusterpb.Handover) Continuation {
 	m.Pushes = Pushes{last: h.LastPush, seen: h.SeenPush, kept: logOf(h.Pushes), unconfirmed: h.Unconfirmed, renumbered: h.Renumbered}
 	replayed := m.Pushes.rewind(from.LastPush)
 	noKnownGap := replayed && !from.Missed && !h.MissedChannel
-	// The client's count may cover a watched push by an older numbering, and so does not prove that it has that push.
 	doubtful := h.FirstWatched != 0 && h.FirstWatched <= from.LastPush && h.Renumbered
-	return Continuation{Complete: noKnownGap && !h.NeedsGoodbye, Replayed: replayed && !doubtful, NeedsGoodbye: noKnownGap && h.NeedsGoodbye}
+	return Continuation{Complete: noKnownGap && !h.NeedsGoodbye, Replayed: replayed, Doubtful: doubtful, NeedsGoodbye: noKnownGap && h.NeedsGoodbye}
 }
