@@ -107,7 +107,7 @@ func (l *Lobby) Return(ctx context.Context) (*Room, error) {
 }
 
 // Ending returns how the player's latest match has ended, if [Lobby.Return] has found no room and that match ended in the last
-// minute. Otherwise it returns nil. The player may have seen this ending before the restart.
+// minute or two. Otherwise it returns nil. The player may have seen this ending before the restart.
 func (l *Lobby) Ending() *pb.GSCL_ROOM_LEFT_NOT {
 	l.mu.Lock()
 	defer l.mu.Unlock()

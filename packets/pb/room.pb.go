@@ -1110,7 +1110,7 @@ type GSCL_ROOM_RETURN_ACK struct {
 	// Not set if there is no such room.
 	Room      *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
 	Spectator bool  `protobuf:"varint,2,opt,name=spectator,proto3" json:"spectator,omitempty"`
-	// Set only without a room: how the player's latest match has ended, if that was in the last minute or so.
+	// Set only without a room: how the player's latest match has ended, if that was in the last minute or two.
 	Ending        *GSCL_ROOM_LEFT_NOT `protobuf:"bytes,3,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

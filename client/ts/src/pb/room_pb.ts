@@ -510,7 +510,7 @@ export type GSCL_ROOM_RETURN_ACK = Message<"lamina.GSCL_ROOM_RETURN_ACK"> & {
   spectator: boolean;
 
   /**
-   * Set only without a room: how the player's latest match has ended, if that was in the last minute or so.
+   * Set only without a room: how the player's latest match has ended, if that was in the last minute or two.
    *
    * @generated from field: lamina.GSCL_ROOM_LEFT_NOT ending = 3;
    */

@@ -22,7 +22,7 @@ export class Lobby {
     return this.#current?.ended ? undefined : this.#current;
   }
 
-  /** How the player's latest match has ended, if `return` has found no room and that match ended in the last minute. The player may have seen it before. */
+  /** How the player's latest match has ended, if `return` has found no room and that match ended in the last minute or two. The player may have seen it before. */
   get ending(): pb.GSCL_ROOM_LEFT_NOT | undefined {
     return this.#ending;
   }

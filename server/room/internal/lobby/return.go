@@ -11,25 +11,38 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-// endingPatience is how long a room's home tries to tell the center how a match has ended.
-const endingPatience = time.Second
+const (
+	// endingPatience is how long a room's home tries to tell the center how a match has ended.
+	endingPatience = time.Second
+	// endingDelay is how long that report is expected to take at most.
+	endingDelay = 100 * time.Millisecond
+)
 
 // goBack takes the turn's player to a room that keeps a place for it. A new login knows nothing
 // of the one before, so the center says where to look, and each room's home has the last word.
-func (l *Lobby) goBack(t *user.Turn, req *pb.CLGS_ROOM_RETURN_REQ) (*pb.GSCL_ROOM_RETURN_ACK, error) {
-	if ack, err := l.returnTo(t, l.Current(t)); ack != nil || err != nil {
+func (l *Lobby) goBack(t *user.Turn, _ *pb.CLGS_ROOM_RETURN_REQ) (*pb.GSCL_ROOM_RETURN_ACK, error) {
+	current := l.Current(t)
+	if ack, err := l.returnTo(t, current); ack != nil || err != nil {
 		return ack, err
 	}
 	if !hasLeader(t) {
 		return nil, packets.Errorf(packets.Unavailable, "no center leads, so rooms cannot be found")
 	}
-	found, err := user.Ask(t, builtin.Center().ReadOnly(), &clusterpb.GSCS_ROOM_FIND_REQ{Player: t.Player()})
+	find := &clusterpb.GSCS_ROOM_FIND_REQ{Player: t.Player()}
+	found, err := user.Ask(t, builtin.Center().ReadOnly(), find)
 	if err != nil {
 		return nil, err
 	}
 	for _, room := range found.Rooms {
 		if ack, err := l.returnTo(t, room); ack != nil || err != nil {
 			return ack, err
+		}
+	}
+	// A room that has refused may have ended just now, and its report may still be on the way.
+	if current != "" || len(found.Rooms) > 0 {
+		user.Sleep(t, endingDelay)
+		if found, err = user.Ask(t, builtin.Center().ReadOnly(), find); err != nil {
+			return nil, err
 		}
 	}
 	return &pb.GSCL_ROOM_RETURN_ACK{Ending: found.Ending}, nil
