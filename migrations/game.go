@@ -21,8 +21,10 @@ func CheckGame(ctx context.Context, url, name string) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	_, err = checkGame(ctx, conn, name)
-	return err
+	return promptly(ctx, func(ctx context.Context) error {
+		_, err := checkGame(ctx, conn, name)
+		return err
+	})
 }
 
 // checkGame also reports whether the database has yet to be told which game it belongs to.

@@ -41,12 +41,15 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 		return nil, err
 	}
 	defer conn.Close(ctx) // which also releases the lock
-	if err := pgdial.Check(ctx, conn); err != nil {
-		return nil, err
-	}
 
 	// The usual start has nothing to do, and needs no lock and no right to create.
-	plans, err := makePlans(ctx, conn, sets)
+	var plans []*setPlan
+	err = promptly(ctx, func(ctx context.Context) (err error) {
+		if err = pgdial.Check(ctx, conn); err == nil {
+			plans, err = makePlans(ctx, conn, sets)
+		}
+		return err
+	})
 	if err == nil && slices.ContainsFunc(plans, (*setPlan).hasWork) {
 		if err := lock(ctx, conn); err != nil {
 			return nil, fmt.Errorf("wait for another process to finish migrating: %w", err)
@@ -71,6 +74,20 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 		}
 	}
 	return applied, nil
+}
+
+// checkTimeout bounds the reads that show what a database has had applied. A connection that has fallen silent would keep them waiting for ever.
+const checkTimeout = 20 * time.Second
+
+// promptly runs such reads, and names the cause if they take too long.
+func promptly(ctx context.Context, read func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	err := read(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("the database has not answered within %v: %w", checkTimeout, err)
+	}
+	return err
 }
 
 func (r *runner) run(ctx context.Context) error {

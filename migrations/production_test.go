@@ -115,3 +115,15 @@ func TestAPoolerInTransactionModeIsRefusedByName(t *testing.T) {
 	}
 	applies(t, pgtest.Pooler(t, url, "session"), set, "1_a.sql")
 }
+
+func TestAStartDoesNotWaitForEverForADatabaseThatIsSilent(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	if _, err := migrations.Up(t.Context(), url, migrations.Framework()); err != nil {
+		t.Fatal(err)
+	}
+	session(t, url, "BEGIN; LOCK lamina.migrations") // A read that waits for a lock gets no answer either.
+	if _, err := migrations.Up(t.Context(), url, migrations.Framework()); err == nil || !strings.Contains(err.Error(), "has not answered") {
+		t.Errorf("the start has ended with %v", err)
+	}
+}
