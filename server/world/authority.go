@@ -65,7 +65,7 @@ func (w *World) registerAuthorities() {
 		BeforeCall: func(z any, t *engine.Turn) error { return z.(*Zone).claim(t) },
 		OnDeposed:  func(z any) { z.(*Zone).fenced = true },
 	}
-	// A copy is never started a second time, so it needs no claim.
+	// A copy runs only on the shard that its id names, so it needs no claim.
 	w.homes = &engine.ActorKind{Name: "lamina.instance", Place: homeOf, Missing: errClosed}
 	for _, kind := range w.kinds() {
 		w.shard.Registry().AddActorKind(kind)

@@ -224,10 +224,19 @@ func (w *World) openHere(t *user.Turn, req *clusterpb.GSGS_OPEN_COPY_REQ) (*clus
 		t.Log().Warn().Str("instance", z.ID()).Msg("an instance is slow to start")
 	}
 	if !z.started {
-		z.end(t, "")
+		z.abandon(t)
 		return nil, cmp.Or(z.startErr, errors.New("the instance did not start"))
 	}
 	return req.NewAck(), nil
+}
+
+// abandon ends a copy that has failed to start. It was never in play, so a repeated opening may try it again at once.
+func (z *Zone) abandon(t *user.Turn) {
+	if !z.closed {
+		z.end(t, "")
+		delete(z.world.ended, z.ID())
+		delete(z.world.byID, z.ID())
+	}
 }
 
 // listing describes the zone to the center.
@@ -325,8 +334,7 @@ func (z *Zone) end(t *user.Turn, successor string) {
 	w := z.world
 	z.closed, z.handover = true, nil
 	// A home that has only fallen silent may be heard again, and its players may then go back in.
-	// An instance that has failed to start was never in play, so a repeated opening may try it again.
-	if home := z.assignment.Server; w.shard.Cluster.IsShard(home) && z.startErr == nil {
+	if home := z.assignment.Server; w.shard.Cluster.IsShard(home) {
 		w.ended[z.ID()] = ending{t.Now(), cmp.Or(successor, w.ended[z.ID()].successor)}
 	}
 	if z.admitted == nil {

@@ -129,18 +129,33 @@ func (d *directory) count(name string) (n int) {
 	return n
 }
 
-// placeFresh picks the home of a copy that only its opener may know of. It is not listed until that home reports it, because a player
-// who was sent to a copy's successor sooner could open it without the entities. A code that has come before gets the same home,
-// unless that has had no room for it.
+// placeFresh picks the home of a copy that is opened by Template.Open or by a move. The copy is not listed until its
+// home reports it, because a player who was sent too early to a moving copy's new home would open it empty.
 func (d *directory) placeFresh(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clusterpb.CSGS_FIND_COPY_ACK, error) {
-	home, repeated := d.opened.Get(req.Code)
-	if !repeated || !builtin.Turn(t).Shard().Cluster.IsShard(home) || slices.Contains(req.Avoid, copyID(req.Name, req.Code, home)) {
+	home := d.earlierHome(t, req)
+	if home == "" {
 		if home = d.pickHome(t, req); home == "" {
 			return nil, errNoHome
 		}
-		d.opened.Put(req.Code, home)
 	}
+	d.opened.Put(req.Code, home)
 	return &clusterpb.CSGS_FIND_COPY_ACK{Id: copyID(req.Name, req.Code, home), Fresh: true}, nil
+}
+
+// earlierHome returns the shard that has reported a copy with the request's code, or else the one that was last picked for that code.
+// It returns "" if there is none, or if the picked shard is gone or had no room.
+func (d *directory) earlierHome(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (home string) {
+	picked, _ := d.opened.Get(req.Code)
+	for _, shard := range builtin.LiveShards(t) {
+		switch id := copyID(req.Name, req.Code, shard.ID); {
+		case slices.Contains(req.Avoid, id):
+		case d.listings[req.Name][id] != nil:
+			return shard.ID
+		case shard.ID == picked:
+			home = picked
+		}
+	}
+	return home
 }
 
 // instanceOf returns the oldest instance of the asker's party, or of the asker alone. It forgets those that have closed.
@@ -198,7 +213,7 @@ func (d *directory) pickHome(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (h
 	}
 	for _, shard := range builtin.LiveShards(t) {
 		o := d.offers.Get(shard.ID)
-		if o == nil || !o.names[req.Name] || o.room <= 0 || shard.State != user.Active {
+		if o == nil || !o.names[req.Name] || o.room <= 0 || shard.State != user.Active || slices.Contains(req.Avoid, copyID(req.Name, req.Code, shard.ID)) {
 			continue
 		}
 		if best == nil || load(shard.ID, o) < load(home, best) {

@@ -196,38 +196,46 @@ func TestAFullZoneGetsCopiesThatKeepAPartyTogether(t *testing.T) {
 }
 
 func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
-	s, second := startTwo(t)
-	third := s.AddServer()
-	s.Advance(time.Second)
-	ann := enterOn(s, second, "Ann")
-	drain(t, second) // so that the instance opens on another server
-	req := &echo.CLGS_SAY_REQ{Text: "open hard 0"}
-	seq := ann.Send(req)
-	opened := ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text
-	want(t, "an instance has opened", strings.HasPrefix(opened, "crypt#"), true)
-	second.Kill()
-	s.Advance(4 * time.Second)
+	for name, pause := range map[string]time.Duration{"at once": time.Second, "minutes later": 40 * time.Second} {
+		t.Run(name, func(t *testing.T) {
+			s, second := startTwo(t, "limits.idle_timeout=10m")
+			third := s.AddServer()
+			s.Advance(time.Second)
+			ann, bob := enterOn(s, second, "Ann"), enter(s, "Bob")
+			drain(t, second) // so that the instance opens on another server
+			req := &echo.CLGS_SAY_REQ{Text: fmt.Sprint("open hard ", bob.ID)}
+			seq := ann.Send(req)
+			opened := ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text
+			want(t, "Bob's instance", bob.goTo(opened), opened) // He keeps it open.
+			second.Kill()
+			for range 4 {
+				s.Advance(pause)
+			}
 
-	ann.Player = third.Resume(ann.Player)
-	ann.Resend(seq, req)
-	want(t, "the instance", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
+			elsewhere := third // The center would put a new instance on the asker's server.
+			if strings.HasSuffix(opened, third.ID) {
+				elsewhere = s.LocalServer
+			}
+			ann.Player = elsewhere.Resume(ann.Player)
+			ann.Resend(seq, req)
+			want(t, "the instance", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
+		})
+	}
 }
 
 func TestARepeatedOpeningTriesAFailedStartAgain(t *testing.T) {
-	s, second := startTwo(t)
-	ann := enterOn(s, second, "Ann")
-	drain(t, second) // so that the instance opens on the first server
-	s.Advance(600 * time.Millisecond)
-	req := &echo.CLGS_SAY_REQ{Text: "open broken 0"}
-	seq := ann.Send(req)
-	_, err := ct.Answer(ann.Player, seq, req)
-	want(t, "the first run", packets.CodeOf(err), "BROKEN")
-	second.Kill()
-	s.Advance(4 * time.Second)
-
-	ann.Player = s.Resume(ann.Player)
-	_, err = ct.Answer(ann.Player, ann.Resend(seq, req), req)
-	want(t, "the second run", packets.CodeOf(err), "BROKEN")
+	for _, args := range []string{"failing", "panicking"} {
+		t.Run(args, func(t *testing.T) {
+			s := start(t)
+			s.Panics = true
+			s.Exec(t, `CREATE TABLE notes (note text)`)
+			enter(s, "Ann").say("job", args)
+			for range 100 {
+				s.Advance(50 * time.Millisecond)
+			}
+			want(t, "instances that the job has opened", noted(t, s, "opened"), 1)
+		})
+	}
 }
 
 func TestAnInstanceAdmitsEachPlayerOnceUpToItsLimit(t *testing.T) {

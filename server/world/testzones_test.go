@@ -44,10 +44,15 @@ func declareMore(w *world.World, r *user.Registry) func(*world.Entity, *user.Tur
 	w.Avatars().Facing()
 	wolves.Facing()
 	ticks, paths := map[*world.Zone]*int{}, map[*world.Entity][]world.Point{}
+	starts := map[string]int{} // by the zone's arguments
 	withWolf := func(keeps bool) world.StartFunc {
 		return func(z *world.Zone, t *user.Turn) (_ func(*user.Turn) error, err error) {
-			if ticks[z] = new(int); z.Args() == "broken" {
+			ticks[z] = new(int)
+			if starts[z.Args()]++; z.Args() == "broken" || z.Args() == "failing" && starts["failing"] == 1 {
 				return nil, packets.Errorf("BROKEN", "on purpose")
+			}
+			if z.Args() == "panicking" && starts["panicking"] == 1 {
+				panic("on purpose")
 			}
 			if !keeps || !z.Keep(t, ticks[z]) {
 				_, err = z.Spawn(t, wolves, z.Map.Spawn, 0)
@@ -70,12 +75,24 @@ func declareMore(w *world.World, r *user.Registry) func(*world.Entity, *user.Tur
 		OnClose: func(_ *world.Zone, t *user.Turn, why world.CloseReason) error { return note(t, string(why)) },
 	})
 	prize := world.NewReward(w, "prize", func(t *user.Turn, player int64, gold int) error { return note(t, fmt.Sprint(player, ":", gold)) })
+	opener := user.NewJob(r, "open", func(t *user.Turn, args string) error {
+		switch _, err := crypt.Open(t, args); {
+		case packets.CodeOf(err) == packets.NotFound:
+			return note(t, "closed")
+		case err != nil:
+			return err
+		}
+		return note(t, "opened")
+	})
 
 	user.HandleFunc(r, func(t *user.Turn, req *echo.CLGS_SAY_REQ) (*echo.GSCL_SAY_ACK, error) {
 		words := strings.Fields(req.Text)
 		switch words[0] {
 		case "go":
 			return req.NewAck(), w.Travel(t, words[1], world.Point{X: 1, Y: 1})
+		case "job":
+			_, err := opener.Create(t, t.Now(), words[1])
+			return req.NewAck(), err
 		case "open":
 			guest, _ := strconv.ParseInt(words[2], 10, 64)
 			id, err := crypt.Open(t, words[1], t.Player(), guest)

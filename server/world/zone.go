@@ -86,7 +86,9 @@ func (z *Zone) closeIfIdle(t *user.Turn) bool {
 		z.remove(e)
 	}
 	z.scene, z.travellers, z.links = nil, nil, nil
-	delete(z.world.byID, z.ID())
+	if z.world.byID[z.ID()] == z { // A copy that has failed to start may have been opened again.
+		delete(z.world.byID, z.ID())
+	}
 	return true
 }
 
