@@ -15,7 +15,9 @@ func lock(ctx context.Context, conn *pgx.Conn) error {
 	const lamina, migrations = 0x6c616d69, 0x6d696772 // "lami", "migr"
 	for {
 		var locked bool
-		err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, lamina, migrations).Scan(&locked)
+		err := promptly(ctx, func(ctx context.Context) error {
+			return conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, lamina, migrations).Scan(&locked)
+		})
 		if err != nil || locked {
 			return err
 		}

@@ -72,7 +72,8 @@ func (w *lockWaiter) watch(ctx context.Context, run func() error) error {
 			return err
 		case <-time.After(lookEvery):
 		}
-		rows, _ := w.lookout.Query(ctx, `
+		looking, stop := context.WithTimeout(ctx, checkTimeout)
+		rows, _ := w.lookout.Query(looking, `
 			SELECT a.pid, coalesce((SELECT min(virtualtransaction) FROM pg_locks WHERE pid = a.pid), ''),
 			       coalesce(a.usename, ''), a.application_name, coalesce(l.relation::regclass::text, 'a row')
 			FROM pg_locks l, pg_stat_activity a
@@ -80,6 +81,7 @@ func (w *lockWaiter) watch(ctx context.Context, run func() error) error {
 		if found, _ := pgx.CollectRows(rows, pgx.RowToStructByPos[blocker]); len(found) > 0 { // Errors are ignored, as the blockers are only for the operator's information.
 			w.blockers = found
 		}
+		stop()
 	}
 }
 

@@ -44,17 +44,18 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 
 	// The usual start has nothing to do, and needs no lock and no right to create.
 	var plans []*setPlan
-	err = promptly(ctx, func(ctx context.Context) (err error) {
+	plan := func(ctx context.Context) (err error) {
 		if err = pgdial.Check(ctx, conn); err == nil {
 			plans, err = makePlans(ctx, conn, sets)
 		}
 		return err
-	})
+	}
+	err = promptly(ctx, plan)
 	if err == nil && slices.ContainsFunc(plans, (*setPlan).hasWork) {
 		if err := lock(ctx, conn); err != nil {
 			return nil, fmt.Errorf("wait for another process to finish migrating: %w", err)
 		}
-		plans, err = makePlans(ctx, conn, sets)
+		err = promptly(ctx, plan)
 	}
 	if err != nil {
 		return nil, err

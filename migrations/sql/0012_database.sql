@@ -477,6 +477,7 @@ BEGIN
     -- holders committed, and shows either a receipt or the pruned_seq that replaced it.
     --
     -- Nearly always, every write may run. The first query only checks that, which costs far less than finding verdicts.
+    -- This guard gives all receipts of a seq the same digest, so both queries look at any one of them.
     IF coalesce(cardinality(locked || locked_claims || deposed || askers_deposed || jobs_ended), 0) = 0 THEN
         PERFORM FROM (SELECT generate_series(1, cardinality(players)) AS i) k
         WHERE (
@@ -515,7 +516,6 @@ BEGIN
            coalesce(r.call_id, 0), coalesce(r.routine, ''), coalesce(r.result, ''), least(r.stored_at, now())
     FROM ROWS FROM (unnest(players), unnest(epochs), unnest(logins), unnest(seqs), unnest(indexes))
          WITH ORDINALITY k (player, epoch, login, seq, write_index, place)
-    -- This guard gives all receipts of a seq the same digest, so any one of them will do.
     LEFT JOIN LATERAL (
         SELECT true AS found, r.request, r.request <> substring(requests FROM 16 * k.place::int - 15 FOR 16) AS other
         FROM lamina.receipts r

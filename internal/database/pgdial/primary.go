@@ -3,6 +3,7 @@ package pgdial
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -25,7 +26,12 @@ func ConnectPrimary(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, err
 	survey, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	for {
-		known := timeline(ctx, conn.PgConn())
+		asking, stop := context.WithTimeout(ctx, config.ConnectTimeout)
+		known := timeline(asking, conn.PgConn())
+		stop()
+		if conn.IsClosed() { // pgx closes a connection whose query has run out of time.
+			return nil, fmt.Errorf("ask the primary for its timeline: %w", pgconn.ErrConnClosed)
+		}
 		config.ValidateConnect = func(ctx context.Context, other *pgconn.PgConn) error {
 			if timeline(ctx, other) <= known {
 				return errors.New("it is on no later timeline")
