@@ -145,6 +145,15 @@ func TestALiveOwnerGetsTimeToSave(t *testing.T) {
 	want(t, "the log names the player and the feature", strings.Contains(log, `"name":"Ann"`) && strings.Contains(log, "promises.actor"), true)
 }
 
+func TestEachDeferredWriteThatANewOwnerCutsOffIsCounted(t *testing.T) {
+	t.Parallel()
+	c := ct.Start(t, ct.Options{Set: []string{"server.stop_timeout=2s"}})
+	one, two := c.Servers[0], c.Servers[1]
+	run(one.Login(t, "Ann"), "leave: sleep 4000; later first; later second; later third")
+	two.Login(t, "Ann")
+	ct.Eventually(t, "the lost saves are counted", func() bool { return one.Metric("lamina_lost_saves_total") == 3 })
+}
+
 func TestNoWriteOvertakesADeferredOneThatTheDatabaseHasMissed(t *testing.T) {
 	t.Parallel()
 	c := ct.New(t, ct.Options{Servers: 2})

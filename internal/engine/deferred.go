@@ -130,6 +130,7 @@ func (t *Turn) saveEach(saves []*writes.Save) error {
 		if packets.CodeOf(err) == packets.Replaced { // the database would refuse all the others too
 			for _, doomed := range saves[i+1:] {
 				d.Remove(doomed)
+				t.shard.stats.LostSaves++
 			}
 			return nil
 		}
