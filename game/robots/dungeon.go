@@ -45,6 +45,7 @@ type expedition struct {
 	delvers  map[*loadtest.Robot]*delver
 	owners   map[string]*delver // the leader of the party that was seen in each crypt
 	mostOpen int
+	began    time.Time
 }
 
 type delver struct {
@@ -79,6 +80,7 @@ func (e *expedition) prepare(ctx context.Context, r *loadtest.Robot) error {
 }
 
 func (e *expedition) start(robots []*loadtest.Robot) func(*loadtest.Robot, time.Time) {
+	e.began = time.Now()
 	e.robots = slices.DeleteFunc(slices.Clone(robots), func(r *loadtest.Robot) bool { return e.delvers[r] == nil })
 	// Neighbours are on different servers. An odd robot joins the last party.
 	for i, r := range e.robots {

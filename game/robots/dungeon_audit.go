@@ -18,10 +18,15 @@ import (
 	"github.com/lamina-mmo/lamina/packets/pb"
 )
 
-const retryPause = 500 * time.Millisecond
+const (
+	retryPause = 500 * time.Millisecond
+	// A run that lasts for bossTime must kill a boss. Otherwise it has checked no loot.
+	bossTime = 40 * time.Second
+)
 
 // audit has every robot leave its crypt and its party. Then each waits until its crypts have closed, and counts its gold.
 func (e *expedition) audit(ctx context.Context) map[string]float64 {
+	played := time.Since(e.began)
 	everyRobot := func(operation string, step func(context.Context, *delver) error) {
 		var group errgroup.Group
 		group.SetLimit(auditors)
@@ -44,6 +49,9 @@ func (e *expedition) audit(ctx context.Context) map[string]float64 {
 	bosses := map[uint64]int64{}
 	for _, d := range e.delvers {
 		maps.Copy(bosses, d.prizes)
+	}
+	if len(bosses) == 0 && played >= bossTime && len(e.robots) > 0 {
+		e.robots[0].Fail("audit", packets.Errorf("NO_BOSS_KILLED", "no boss was killed in %v, so no loot was checked", played.Round(time.Second)))
 	}
 	return map[string]float64{"instances": float64(len(e.owners)), "most_instances_at_once": float64(e.mostOpen), "bosses_killed": float64(len(bosses))}
 }
