@@ -55,7 +55,8 @@ type Continuation struct {
 	// NeedsGoodbye says that Complete is false only because the client's old connection might have died unnoticed.
 	// A client that reads that connection to its end has missed nothing.
 	NeedsGoodbye bool
-	// Doubtful says that the client's count covers a watched push, but may be of an older numbering. So it may lack that push all the same.
+	// Doubtful says that the client may lack a watched push, such as a whisper, although its last_push covers that push.
+	// That can happen once this login's pushes have been renumbered.
 	Doubtful bool
 }
 

@@ -140,6 +140,9 @@ func TestAResumeFromAnOutdatedCopyDoesNotLoseAWhisper(t *testing.T) {
 			whisper("two")
 
 			ann := last.Resume(outdated)
+			if !ann.Replayed {
+				t.Error("the resume does not say that the pushes are replayed")
+			}
 			s.Advance(2 * time.Second)
 			hear(ann, "two")
 		})
