@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/lamina-mmo/lamina/internal/replica/scene"
+	"github.com/lamina-mmo/lamina/internal/replica/snapshot"
 	"github.com/lamina-mmo/lamina/layers/user"
 )
 
@@ -41,6 +43,7 @@ func (w *World) tick(t *user.Turn) error {
 	for _, z := range w.opened {
 		z.dropSilent()
 		if len(z.travellers) > viewersPerLook {
+			z.sortViewers()
 			w.watched = append(w.watched, z)
 		} else {
 			z.sendSnapshots(0)
@@ -75,8 +78,25 @@ func (z *Zone) sendSnapshots(deadline time.Duration) {
 			return
 		}
 		z.nextViewer = (z.nextViewer + 1) % len(z.travellers)
-		z.travellers[(z.nextViewer+1)%len(z.travellers)].Prefetch()
+		scene.Prefetch(z.viewerAfter(1), z.viewerAfter(2))
 		z.travellers[z.nextViewer].sendSnapshot()
+	}
+}
+
+// viewerAfter returns the viewer whose turn comes so many places after the present one's.
+func (z *Zone) viewerAfter(places int) *scene.Viewer {
+	return &z.travellers[(z.nextViewer+places)%len(z.travellers)].Viewer
+}
+
+// sortViewers puts the viewers in the order of their places from time to time. Neighbours see the same entities, so serving them together is quicker.
+func (z *Zone) sortViewers() {
+	source := z.scene.Source()
+	if source.Tick()%snapshot.SortTicks != 1 {
+		return
+	}
+	slices.SortFunc(z.travellers, func(a, b *traveller) int { return source.ComparePlaces(a.avatar.body.State(), b.avatar.body.State()) })
+	for seat, tr := range z.travellers {
+		tr.avatar.seat = seat
 	}
 }
 

@@ -49,8 +49,8 @@ func (v *Viewer) Snapshot(s *pb.GSCL_SNAPSHOT_NOT, budget int) bool {
 	return s.Seq != 0
 }
 
-// Prefetch starts to load the viewer's data into the processor's cache. Call it for the next viewer, just before making this one's snapshot.
-func (v *Viewer) Prefetch() { v.view.Prefetch() }
+// Prefetch starts to load the next two viewers' data into the processor's cache. Call it just before making the present viewer's snapshot.
+func Prefetch(next, afterNext *Viewer) { snapshot.Prefetch(&next.view, &afterNext.view) }
 
 // SetFriends names the players whose entities are the last to leave the view in a crowd. It keeps the slice.
 func (v *Viewer) SetFriends(players []int64) { v.view.Friends = players }

@@ -25,7 +25,9 @@ func newGrid(f *Format, sight int32) grid {
 	return g
 }
 
-func (g *grid) cell(x, y int32) *[]spot { return &g.cells[y/g.size*g.columns+x/g.size] }
+func (g *grid) index(x, y int32) int32 { return y/g.size*g.columns + x/g.size }
+
+func (g *grid) cell(x, y int32) *[]spot { return &g.cells[g.index(x, y)] }
 
 func (g *grid) insert(e *Entity) {
 	cell := g.cell(e.X, e.Y)

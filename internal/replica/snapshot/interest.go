@@ -2,7 +2,7 @@ package snapshot
 
 import (
 	"cmp"
-	"math/bits"
+	"math"
 	"slices"
 )
 
@@ -33,6 +33,7 @@ func (s *slot) distance2(eye *Entity) int64 { return square(s.x-eye.X) + square(
 func (v *View) look(s *Source) {
 	s.looks = max(s.looks+2, 2)
 	held := v.keep(s)
+	v.lookedAt, v.crowded = s.tick, false
 	s.sorted = len(v.entries)
 	if v.Eye == nil {
 		for _, e := range s.entities {
@@ -51,35 +52,53 @@ func (v *View) look(s *Source) {
 }
 
 // keep drops the entities that have gone or are out of sight, and returns how many are left.
-// It moves each entry's base up to the newest acknowledged snapshot that held it.
+// It moves each entry's base up to the newest acknowledged snapshot that held it, and settles the entities that it can.
 func (v *View) keep(s *Source) (held int) {
-	acks, farthest := v.newAcks, square(s.grid.sight+s.grid.sight/10)
+	acks, inSight := v.newAcks, v.bounds(s)
 	v.newAcks = 0
+	v.keepSettled(s, acks, inSight)
 	kept := 0
 	for i := range v.entries {
 		e := &v.entries[i]
-		own := &s.slots[e.handle]
 		switch hit := e.sent & acks; {
-		case e.birth == 0:
+		case !e.held:
 			e.exposed = e.exposed && hit == 0
-		case e.birth != own.birth || v.Eye != nil && own.distance2(v.Eye) > farthest:
+		case !inSight.has(&s.slots[e.handle]):
 			e.drop()
-		default:
-			held++
-			if hit != 0 {
-				e.base = max(e.base, v.tickOf(v.seq-uint32(bits.TrailingZeros64(hit))))
-			}
+		case hit != 0:
+			e.base = max(e.base, v.newest(hit))
 		}
-		if e.birth != 0 || e.exposed {
-			s.marks[e.handle] = s.looks + uint32(bit(e.birth == 0))*removing
+		if e.held || e.exposed {
+			s.marks[e.handle] = s.looks + uint32(bit(!e.held))*removing
+			if v.settle(e) {
+				continue
+			}
 			if kept != i {
 				v.entries[kept] = *e
 			}
-			kept++
+			kept, held = kept+1, held+int(bit(e.held))
 		}
 	}
 	v.entries = v.entries[:kept]
-	return held
+	return held + len(v.settled)
+}
+
+// bounds say which of the entities that a view has held until now may stay in it.
+type bounds struct {
+	x, y     int32
+	farthest int64  // the square of a distance
+	lookedAt uint32 // A handle that has been freed or reused since then no longer stands for the same entity.
+}
+
+func (v *View) bounds(s *Source) bounds {
+	if v.Eye == nil {
+		return bounds{farthest: math.MaxInt64, lookedAt: v.lookedAt}
+	}
+	return bounds{v.Eye.X, v.Eye.Y, square(s.grid.sight + s.grid.sight/10), v.lookedAt}
+}
+
+func (b bounds) has(own *slot) bool {
+	return own.bornAt <= b.lookedAt && square(own.x-b.x)+square(own.y-b.y) <= b.farthest
 }
 
 func (e *entry) drop() { *e = entry{handle: e.handle, exposed: e.exposed} }
@@ -88,7 +107,7 @@ func (e *entry) drop() { *e = entry{handle: e.handle, exposed: e.exposed} }
 func (s *Source) holds(handle uint32) bool { return s.marks[handle] == s.looks }
 
 func (v *View) add(s *Source, handle uint32) {
-	added, mark := entry{handle: handle, birth: s.slots[handle].birth}, s.marks[handle]
+	added, mark := entry{handle: handle, held: true}, s.marks[handle]
 	s.marks[handle] = s.looks
 	if mark != s.looks+removing {
 		v.entries = append(v.entries, added)
@@ -142,6 +161,7 @@ func bit(b bool) uint8 {
 func (v *View) admit(s *Source, found []newcomer, held int) {
 	room := len(found)
 	if v.Limit != 0 && held+room > v.Limit {
+		v.unsettle(s)
 		room = max(v.Limit-held, 0)
 		found = v.best(s, found, room+mostSwaps)
 	}
@@ -159,11 +179,11 @@ func (v *View) admit(s *Source, found []newcomer, held int) {
 
 // rank is low for an entity that is near or important. All that are within a quarter of the sight count as about equally near.
 func (v *View) rank(s *Source, handle uint32) float32 {
-	own := &s.slots[handle]
+	own, owner := &s.slots[handle], s.owners[handle]
 	switch {
 	case handle == v.Eye.handle:
 		return 0
-	case own.owner != 0 && (own.owner == v.Eye.Owner || slices.Contains(v.Friends, own.owner)):
+	case owner != 0 && (owner == v.Eye.Owner || slices.Contains(v.Friends, owner)):
 		return 1
 	}
 	return 2 + float32(own.distance2(v.Eye)+square(s.grid.sight/4))/(own.priority*own.priority)
@@ -188,7 +208,7 @@ func (v *View) best(s *Source, found []newcomer, count int) []newcomer {
 
 func (v *View) worst(s *Source) (worst *entry, rank float32) {
 	for i := range v.entries {
-		if e := &v.entries[i]; e.birth != 0 {
+		if e := &v.entries[i]; e.held {
 			if its := v.rank(s, e.handle); its > rank {
 				worst, rank = e, its
 			}

@@ -1,6 +1,9 @@
 package snapshot
 
-import "cmp"
+import (
+	"cmp"
+	"math/bits"
+)
 
 const (
 	// history is how many snapshots back an acknowledgement still counts.
@@ -17,16 +20,21 @@ const (
 // pace numbers a view's snapshots, and holds them back while the receiver is
 // behind. So a slow one gets fewer, and each is fresh when it leaves.
 type pace struct {
-	seq     uint32          // of the latest snapshot
-	ticks   [history]uint32 // when each was sent, by seq
-	acked   uint32          // the highest seq acknowledged
-	newAcks uint64          // bit n: the snapshot n before the latest, since the last was made
+	seq     uint32 // of the latest snapshot
+	acked   uint32 // the highest seq acknowledged
+	newAcks uint64 // bit n: the snapshot n before the latest, since the last was made
 
-	now  uint32 // the tick that was last considered
-	trip uint32 // the shortest round trip, in ticks; 0 before the first
+	now   uint32          // the tick that was last considered
+	trip  uint32          // the shortest round trip, in ticks; 0 before the first
+	ticks [history]uint32 // when each snapshot was sent, by seq
 }
 
 func (p *pace) tickOf(seq uint32) uint32 { return p.ticks[seq%history] }
+
+// newest returns the tick of the newest of some snapshots, which are given as in newAcks.
+func (p *pace) newest(snapshots uint64) uint32 {
+	return p.tickOf(p.seq - uint32(bits.TrailingZeros64(snapshots)))
+}
 
 // Ack notes that the receiver has applied a snapshot.
 func (p *pace) Ack(seq uint32) {

@@ -4,10 +4,12 @@
 TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ start+0(FP), AX
 	MOVQ size+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
 
 line:
 	PREFETCHT1 (AX)
 	ADDQ $64, AX
-	SUBQ $64, CX
-	JGT  line
+	CMPQ AX, CX
+	JCS  line
 	RET

@@ -88,6 +88,7 @@ func (c *client) fault(s *scene) string {
 	for seen := range c.replica.All {
 		copies[seen.ID] = seen.State
 	}
+	held := len(copies)
 	for e := range s.All {
 		got, seen := copies[e.ID]
 		delete(copies, e.ID)
@@ -100,7 +101,7 @@ func (c *client) fault(s *scene) string {
 			}
 		}
 		switch {
-		case !seen && distance <= sight, seen && distance > sight*1.1:
+		case !seen && distance <= sight && (c.view.Limit == 0 || held < c.view.Limit), seen && distance > sight*1.1:
 			return fmt.Sprintf("entity %d at distance %.0f: seen is %t", e.ID, distance, seen)
 		case seen && (got.X != e.X || got.Y != e.Y || !slices.Equal(got.Values, want)):
 			return fmt.Sprintf("has %v for %v", got, e.State)
@@ -126,7 +127,8 @@ func TestViewsConvergeUnderLossDelayAndReordering(t *testing.T) {
 		s := newScene(format)
 		near := func() int32 { return 800 + random.Int32N(1600) }
 		walker, bystander := s.spawn(near(), near()), s.spawn(1600, 1600)
-		clients := []*client{newClient(walker), newClient(bystander), newClient(nil)}
+		clients := []*client{newClient(walker), newClient(bystander), newClient(nil), newClient(walker)}
+		clients[3].view.Limit = rapid.IntRange(2, 12).Draw(t, "limit")
 		entities := []*Entity{walker}
 		change := func() {
 			switch i := random.IntN(len(entities)); random.IntN(6) {
@@ -162,6 +164,40 @@ func TestViewsConvergeUnderLossDelayAndReordering(t *testing.T) {
 			if fault := c.fault(s); fault != "" {
 				t.Fatalf("client %d: %s", i, fault)
 			}
+		}
+	})
+}
+
+func TestAClientWithRoomForEverythingIsUpToDateAfterEachSnapshot(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		s := newScene(format)
+		c := newClient(s.spawn(1600, 1600))
+		entities := []*Entity{c.view.Eye}
+		for range 40 {
+			entities = append(entities, s.spawn(900+random.Int32N(1400), 900+random.Int32N(1400)))
+		}
+		for tick := range 200 {
+			for range random.IntN(20) {
+				switch i := random.IntN(len(entities)); random.IntN(8) {
+				case 0: // The new entity gets the old one's handle, and is in the same place.
+					if old := entities[i]; i > 0 {
+						s.Remove(old)
+						entities[i] = s.spawn(old.X, old.Y)
+					}
+				case 1:
+					s.Set(entities[i], 0, Value{Number: random.Int64N(3)})
+				default:
+					s.Move(entities[i], entities[i].X+random.Int32N(101)-50, entities[i].Y+random.Int32N(101)-50)
+				}
+			}
+			// Most snapshots have room, so the view goes back and forth between its two ways of keeping entities.
+			budget, before := []int{20, 10000, 10000, 10000}[random.IntN(4)], c.received
+			c.tick(s, budget, func() int { return min(random.IntN(5)-1, 0) })
+			if fault := c.fault(s); budget > 20 && c.received > before && fault != "" {
+				t.Fatalf("at tick %d: %s", tick, fault)
+			}
+			s.Advance()
 		}
 	})
 }
@@ -274,20 +310,24 @@ func BenchmarkTick(b *testing.B) {
 		b.Run(fmt.Sprint(crowd), func(b *testing.B) {
 			side := int32(math.Sqrt(float64(crowd) / 50 * math.Pi * sight * sight))
 			s, random := newScene(&Format{Classes: format.Classes, Width: side, Height: side}), rand.New(rand.NewPCG(1, 1))
-			views := make([]View, crowd)
+			views := make([]*View, crowd)
 			for i := range views {
-				views[i] = View{Eye: s.spawn(random.Int32N(side), random.Int32N(side)), Limit: 200}
+				views[i] = &View{Eye: s.spawn(random.Int32N(side), random.Int32N(side)), Limit: 200}
 			}
 			var buffer []byte
 			for b.Loop() {
 				for e := range s.All {
 					s.Move(e, e.X+random.Int32N(13)-6, e.Y+random.Int32N(13)-6)
 				}
-				for i := range views {
-					views[(i+1)%crowd].Prefetch() // as a zone's tick does
+				// The views are sorted and prefetched as in a zone's tick.
+				if s.Tick()%SortTicks == 1 {
+					slices.SortFunc(views, func(a, b *View) int { return s.ComparePlaces(&a.Eye.State, &b.Eye.State) })
+				}
+				for i, v := range views {
+					Prefetch(views[(i+1)%crowd], views[(i+2)%crowd])
 					var seq uint32
-					buffer, seq = views[i].Encode(s.Source, buffer[:0], 1000)
-					views[i].Ack(seq)
+					buffer, seq = v.Encode(s.Source, buffer[:0], 1000)
+					v.Ack(seq)
 				}
 				s.Advance()
 			}

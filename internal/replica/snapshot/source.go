@@ -1,5 +1,7 @@
 package snapshot
 
+import "math"
+
 // A State is an entity as sender and receiver both see it.
 type State struct {
 	ID      uint64
@@ -44,9 +46,9 @@ type Source struct {
 	tick     uint32
 	slots    []slot    // by handle
 	entities []*Entity // by handle
+	owners   []int64   // by handle
 	marks    []uint32  // by handle; a mark equals s.looks if the view that is being updated holds the entity, or s.looks+removing if it is removing it
 	free     []uint32  // handles
-	births   uint32    // how many entities it has had
 	arena    []byte    // this tick's records
 	grid     grid
 
@@ -65,12 +67,14 @@ type Source struct {
 type slot struct {
 	x, y      int32
 	position  uint64 // as a record has it
-	owner     int64
-	birth     uint32 // tells apart the entities that have had this handle; 0 if it is free
+	bornAt    uint32 // the tick in which it was added, or never if the handle is free
 	movedAt   uint32 // the tick of the last move
 	changedAt uint32 // the tick of the last change of a variable
 	priority  float32
 }
+
+// never is later than any tick.
+const never = math.MaxUint32
 
 // NewSource returns an empty source, whose viewers see sight steps far.
 func NewSource(format *Format, sight int32) *Source {
@@ -105,11 +109,10 @@ func (s *Source) Add(state State, local bool) *Entity {
 		e.handle, s.free = s.free[n-1], s.free[:n-1]
 	} else {
 		e.handle = uint32(len(s.slots))
-		s.slots, s.entities, s.marks = append(s.slots, slot{}), append(s.entities, nil), append(s.marks, 0)
+		s.slots, s.entities, s.marks, s.owners = append(s.slots, slot{}), append(s.entities, nil), append(s.marks, 0), append(s.owners, 0)
 	}
-	s.births = max(s.births+1, 1)
-	s.entities[e.handle] = e
-	s.slots[e.handle] = slot{x: e.X, y: e.Y, position: s.format.pack(&e.State), owner: e.Owner, birth: s.births, priority: e.Class.Priority}
+	s.entities[e.handle], s.owners[e.handle] = e, e.Owner
+	s.slots[e.handle] = slot{x: e.X, y: e.Y, position: s.format.pack(&e.State), bornAt: s.tick, priority: e.Class.Priority}
 	s.grid.insert(e)
 	return e
 }
@@ -118,7 +121,7 @@ func (s *Source) Add(state State, local bool) *Entity {
 func (s *Source) Remove(e *Entity) {
 	if e.listed {
 		s.removeFromGrid(e)
-		e.listed, s.slots[e.handle], s.entities[e.handle] = false, slot{}, nil
+		e.listed, s.slots[e.handle], s.entities[e.handle] = false, slot{bornAt: never}, nil
 		s.free = append(s.free, e.handle)
 	}
 }
