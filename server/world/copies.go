@@ -107,6 +107,9 @@ func MapOf(id string) string {
 	return id
 }
 
+// codeOf returns the code in a copy's id.
+func codeOf(id string) string { return id[len(MapOf(id))+1:][:codeLength] }
+
 // homeOf returns the shard that a copy's id names.
 func homeOf(id string) string { return id[strings.LastIndexByte(id, '@')+1:] }
 

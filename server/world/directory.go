@@ -27,7 +27,7 @@ var errNoHome = packets.Errorf(packets.Busy, "no server has room for another ins
 type directory struct {
 	offers   *reports.Table[*offer]
 	listings map[string]map[string]*listing // by the map's name, and then by id
-	opened   cluster.Recent[string, string] // the homes that placeFresh has picked, by the copies' codes
+	opened   cluster.Recent[string, string] // the homes that placeFresh has picked, and those of copies that have closed, by the copies' codes
 }
 
 // An offer is what one shard can run.
@@ -75,11 +75,16 @@ func (d *directory) expire(t *user.Turn) error {
 	for _, listings := range d.listings {
 		maps.DeleteFunc(listings, func(id string, l *listing) bool {
 			maps.DeleteFunc(l.claims, func(_ int64, at time.Time) bool { return t.Now().Sub(at) > claimTime })
-			if home := homeOf(id); builtin.Turn(t).Shard().Cluster.IsShard(home) && id != MapOf(id) {
-				o := d.offers.Get(home)
-				return o != nil && o.at.Sub(l.seenAt) > claimTime
+			home := homeOf(id)
+			if !builtin.Turn(t).Shard().Cluster.IsShard(home) || id == MapOf(id) {
+				return t.Now().Sub(l.seenAt) > claimTime
 			}
-			return t.Now().Sub(l.seenAt) > claimTime
+			o := d.offers.Get(home)
+			closed := o != nil && o.at.Sub(l.seenAt) > claimTime
+			if closed { // A repeated opening must still go to that home, which remembers that the copy has closed.
+				d.opened.Put(codeOf(id), home)
+			}
+			return closed
 		})
 	}
 	return nil
@@ -142,8 +147,8 @@ func (d *directory) placeFresh(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) 
 	return &clusterpb.CSGS_FIND_COPY_ACK{Id: copyID(req.Name, req.Code, home), Fresh: true}, nil
 }
 
-// earlierHome returns the shard that has reported a copy with the request's code, or else the one that was last picked for that code.
-// It returns "" if there is none, or if the picked shard is gone or had no room.
+// earlierHome returns the shard that has reported a copy with the request's code, or else the one that it remembers for that code.
+// It returns "" if there is none, or if that shard is gone or had no room.
 func (d *directory) earlierHome(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (home string) {
 	picked, _ := d.opened.Get(req.Code)
 	for _, shard := range builtin.LiveShards(t) {

@@ -196,7 +196,14 @@ func TestAFullZoneGetsCopiesThatKeepAPartyTogether(t *testing.T) {
 }
 
 func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
-	for name, pause := range map[string]time.Duration{"at once": time.Second, "minutes later": 40 * time.Second} {
+	for name, c := range map[string]struct {
+		pause  time.Duration
+		closes bool
+	}{
+		"at once":                           {time.Second, false},
+		"minutes later":                     {40 * time.Second, false},
+		"minutes later, when it has closed": {40 * time.Second, true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			s, second := startTwo(t, "limits.idle_timeout=10m")
 			third := s.AddServer()
@@ -209,7 +216,11 @@ func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
 			want(t, "Bob's instance", bob.goTo(opened), opened) // He keeps it open.
 			second.Kill()
 			for range 4 {
-				s.Advance(pause)
+				s.Advance(c.pause)
+			}
+			if c.closes {
+				bob.do("close 0")
+				s.Advance(15 * time.Second)
 			}
 
 			elsewhere := third // The center would put a new instance on the asker's server.
@@ -217,8 +228,9 @@ func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
 				elsewhere = s.LocalServer
 			}
 			ann.Player = elsewhere.Resume(ann.Player)
-			ann.Resend(seq, req)
+			_, err := ct.Answer(ann.Player, ann.Resend(seq, req), req)
 			want(t, "the instance", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
+			want(t, "the request fails", err != nil, c.closes)
 		})
 	}
 }

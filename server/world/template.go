@@ -85,7 +85,7 @@ func (tp *Template) check() error {
 // Open opens an instance for some players, on a server that has room, and returns its id. Each of them can then go there by [World.Travel].
 // The instance reads args, such as a difficulty, with [Zone.Args]. They may have 16 KiB. Any turn that can wait may call Open.
 // A request or a job that is run again gets the same instance while that is open, provided that a center leads. For a minute after the
-// instance has closed, it gets NOT_FOUND. After that, or if the instance's server has gone, it may get a new one.
+// instance has closed, it gets NOT_FOUND. It may get a new one after that, or if the instance's server or the leading center has gone.
 func (tp *Template) Open(t *user.Turn, args string, players ...int64) (id string, _ error) {
 	if len(args) > maxArgsBytes || len(players) > maxAdmitted {
 		return "", packets.Errorf(packets.BadRequest, "an instance may have %d bytes of arguments and %d players", maxArgsBytes, maxAdmitted)
