@@ -8,11 +8,17 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// probeClient makes PostgreSQL end the session, and so free the migration lock, about a minute after its client has vanished. By default that takes two hours.
+const probeClient = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000`
+
 // lock keeps other processes from migrating until the connection closes. Its advisory key is
 // a pair, since single keys are left to games. It polls: a session that blocks on the lock holds
 // a snapshot, and would deadlock with the holder's CREATE INDEX CONCURRENTLY.
 func lock(ctx context.Context, conn *pgx.Conn) error {
 	const lamina, migrations = 0x6c616d69, 0x6d696772 // "lami", "migr"
+	if err := promptly(ctx, func(ctx context.Context) error { return conn.PgConn().Exec(ctx, probeClient).Close() }); err != nil {
+		return err
+	}
 	for {
 		var locked bool
 		err := promptly(ctx, func(ctx context.Context) error {
@@ -93,7 +99,7 @@ func readHistory(ctx context.Context, conn *pgx.Conn, set string) ([]file, error
 
 func record(ctx context.Context, conn *pgx.Conn, f file) (at time.Time, err error) {
 	// What one file SETs must reach neither this row nor the next file.
-	if _, err := conn.Exec(ctx, `RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL`); err != nil {
+	if _, err := conn.Exec(ctx, `RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; `+probeClient); err != nil {
 		return at, err
 	}
 	err = conn.QueryRow(ctx, `
