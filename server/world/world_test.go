@@ -1,6 +1,7 @@
 package world_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -166,4 +167,24 @@ func testFormerAuthority(t *testing.T, command string) {
 	s.Advance(time.Second)
 	want(t, "the former authority's writes", s.Int(t, `SELECT count(*) FROM stored WHERE server = $1`, former.ID), 0)
 	want(t, "the authority, as Ann finds it", ann.do("where"), next.ID)
+}
+
+func TestThoseWhoStayInACrowdedZoneGetSnapshotsWhenOthersLeave(t *testing.T) {
+	s := start(t)
+	var crowd []*player
+	for i := range 40 {
+		p := enter(s, fmt.Sprint("Player", i))
+		p.goTo("farm")
+		p.do(fmt.Sprint("move ", 49-i, " 5")) // The later ones come first in the order of places.
+		crowd = append(crowd, p)
+	}
+	s.Advance(6 * time.Second) // The zone sorts its viewers meanwhile.
+	for _, p := range crowd[:5] {
+		ct.Call(p.Player, &pb.CLGS_WORLD_EXIT_REQ{})
+	}
+	for _, p := range crowd[5:] {
+		p.look()
+		p.do("move 20 3")
+		want(t, p.Name+"'s place", p.place(), "farm 20 3")
+	}
 }

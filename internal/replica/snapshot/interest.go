@@ -33,7 +33,7 @@ func (s *slot) distance2(eye *Entity) int64 { return square(s.x-eye.X) + square(
 func (v *View) look(s *Source) {
 	s.looks = max(s.looks+2, 2)
 	held := v.keep(s)
-	v.lookedAt, v.crowded = s.tick, false
+	v.lookedAt, v.rationed = s.tick, false
 	s.sorted = len(v.entries)
 	if v.Eye == nil {
 		for _, e := range s.entities {
@@ -57,7 +57,7 @@ func (v *View) keep(s *Source) (held int) {
 	acks, inSight := v.newAcks, v.bounds(s)
 	v.newAcks = 0
 	v.keepSettled(s, acks, inSight)
-	kept := 0
+	kept, settled := 0, len(v.settled)
 	for i := range v.entries {
 		e := &v.entries[i]
 		switch hit := e.sent & acks; {
@@ -70,7 +70,8 @@ func (v *View) keep(s *Source) (held int) {
 		}
 		if e.held || e.exposed {
 			s.marks[e.handle] = s.looks + uint32(bit(!e.held))*removing
-			if v.settle(e) {
+			if v.maySettle(e) {
+				v.settled = append(v.settled, e.handle)
 				continue
 			}
 			if kept != i {
@@ -80,6 +81,9 @@ func (v *View) keep(s *Source) (held int) {
 		}
 	}
 	v.entries = v.entries[:kept]
+	if len(v.settled) > settled {
+		slices.Sort(v.settled)
+	}
 	return held + len(v.settled)
 }
 

@@ -2,9 +2,10 @@ package snapshot
 
 import "slices"
 
-// Usually every snapshot has room for all that its receiver lacks. One acknowledgement then says the same
-// about nearly all entities in the view, so they need no entry each. Such an entity is settled: the view keeps only
-// its handle. That keeps the views of a large crowd small enough for the processor's cache.
+// A snapshot is whole if it had room for all that the receiver lacked, as most have. Once a whole snapshot is acknowledged, the receiver
+// has every change up to its tick, for each entity that the view then held. The view keeps that tick once, as its base. So those
+// entities need no entry with a base of its own. They are settled: the view keeps only their handles. That keeps the views of a large
+// crowd small enough for the processor's cache.
 
 // keepSettled applies new acknowledgements to the settled entities, and turns those that must go into removals.
 func (v *View) keepSettled(s *Source, acks uint64, inSight bounds) {
@@ -19,32 +20,26 @@ func (v *View) keepSettled(s *Source, acks uint64, inSight bounds) {
 			dropped = true
 		}
 	}
-	if dropped {
-		v.settled = slices.DeleteFunc(v.settled, func(handle uint32) bool {
-			if s.holds(handle) {
-				return false
-			}
-			at, _ := slices.BinarySearchFunc(v.entries, handle, byHandle)
-			v.entries = slices.Insert(v.entries, at, entry{handle: handle, exposed: true})
-			return true
-		})
+	if !dropped {
+		return
 	}
+	first := len(v.entries)
+	v.settled = slices.DeleteFunc(v.settled, func(handle uint32) bool {
+		if !s.holds(handle) {
+			v.entries = append(v.entries, entry{handle: handle, exposed: true})
+		}
+		return !s.holds(handle)
+	})
+	v.sortFrom(first)
 }
 
-// settle settles the entry's entity if the view's base says as much about it as its own does, and reports whether it has.
-// A crowded view settles nothing, as it would need the entry again at once.
-func (v *View) settle(e *entry) bool {
-	if e.base == 0 || e.base > v.base || v.crowded {
-		return false
-	}
-	at, _ := slices.BinarySearch(v.settled, e.handle)
-	v.settled = slices.Insert(v.settled, at, e.handle)
-	return true
-}
+// maySettle reports whether the view's base can stand in for the entry's. It can if the receiver already had the entity by then.
+// A rationed view settles nothing, because it would need the entry again at once.
+func (v *View) maySettle(e *entry) bool { return e.base != 0 && e.base <= v.base && !v.rationed }
 
 // unsettle gives each settled entity an entry again. A view needs those to choose among its entities or its records.
 func (v *View) unsettle(s *Source) {
-	v.crowded = true
+	v.rationed = true
 	if len(v.settled) == 0 {
 		return
 	}

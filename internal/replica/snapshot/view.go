@@ -21,7 +21,7 @@ type View struct {
 	whole    uint64   // bit n: the snapshot n before the latest had all that the receiver lacked
 	base     uint32   // the tick of the newest such snapshot that is acknowledged
 	lookedAt uint32   // the tick of the last update
-	crowded  bool     // that update had to choose among entities or records
+	rationed bool     // in that update, the limit on entities or the budget of bytes forced a choice
 	cursor   int      // how far the search through a crowd has come
 	needed   uint32   // a snapshot from this seq on must get through, even if empty
 	pace
@@ -69,7 +69,7 @@ func (v *View) Encode(s *Source, dst []byte, budget int) (_ []byte, seq uint32) 
 			v.unsettle(s)
 			all, _ = v.lacking(s)
 		}
-		all, v.crowded = v.mostUrgent(s, all, budget), true
+		all, v.rationed = v.mostUrgent(s, all, budget), true
 		dst = v.write(s, dst[:start], all)
 	}
 	if len(dst) == start && v.acked >= v.needed {
