@@ -227,10 +227,12 @@ func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
 			if strings.HasSuffix(opened, third.ID) {
 				elsewhere = s.LocalServer
 			}
+			if c.closes {
+				opened = packets.NotFound
+			}
 			ann.Player = elsewhere.Resume(ann.Player)
-			_, err := ct.Answer(ann.Player, ann.Resend(seq, req), req)
-			want(t, "the instance", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
-			want(t, "the request fails", err != nil, c.closes)
+			ann.Resend(seq, req)
+			want(t, "what Open returns", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
 		})
 	}
 }

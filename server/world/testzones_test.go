@@ -96,7 +96,7 @@ func declareMore(w *world.World, r *user.Registry) func(*world.Entity, *user.Tur
 		case "open":
 			guest, _ := strconv.ParseInt(words[2], 10, 64)
 			id, err := crypt.Open(t, words[1], t.Player(), guest)
-			t.Push(&echo.GSCL_SAY_NOT{Text: id})
+			t.Push(&echo.GSCL_SAY_NOT{Text: cmp.Or(packets.CodeOf(err), id)})
 			if err == nil {
 				err = w.Travel(t, id, world.Point{X: 1, Y: 1})
 			}
