@@ -8,8 +8,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// probeClient makes PostgreSQL end the session, and so free the migration lock, about a minute after its client has vanished. By default that takes two hours.
-const probeClient = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000`
+// probeClient makes PostgreSQL end the session, and so free the migration lock, about a minute after its client has vanished. By default that takes
+// two hours. The last setting extends this to a statement that is still running. PostgreSQL refuses it on some systems, such as Windows.
+const probeClient = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000;
+	DO $$ BEGIN SET client_connection_check_interval = '10s'; EXCEPTION WHEN invalid_parameter_value THEN END $$`
 
 // lock keeps other processes from migrating until the connection closes. Its advisory key is
 // a pair, since single keys are left to games. It polls: a session that blocks on the lock holds

@@ -54,8 +54,9 @@ func isLockFailure(err error) bool {
 	return pgdial.Code(err) == lockNotAvailable || pgdial.Code(err) == deadlock
 }
 
+// limit sets how long a statement may wait for a lock. It also restores the settings of probeClient, which a RESET ALL has cleared.
 func (w *lockWaiter) limit(ctx context.Context, timeout time.Duration) error {
-	return w.conn.PgConn().Exec(ctx, fmt.Sprint("SET lock_timeout = ", timeout.Milliseconds())).Close()
+	return w.conn.PgConn().Exec(ctx, fmt.Sprintf("SET lock_timeout = %d; %s", timeout.Milliseconds(), probeClient)).Close()
 }
 
 // watch calls run, and meanwhile notes who blocks it.

@@ -133,13 +133,13 @@ func TestAStartThatHoldsTheLockDoesNotWaitForEverEither(t *testing.T) {
 	url := pgtest.URL(t)
 	applies(t, url, game("1_a.sql", "CREATE TABLE a ()"), "1_a.sql")
 	other := session(t, url, "SELECT pg_advisory_lock(x'6c616d69'::int, x'6d696772'::int)")
-	ended := make(chan error)
+	ended := make(chan error, 1)
 	go func() {
 		_, err := migrations.Up(t.Context(), url, game("1_a.sql", "CREATE TABLE a ()", "2_b.sql", "CREATE TABLE b ()"))
 		ended <- err
 	}()
 	const polling = `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT pg_try_advisory_lock%')`
-	for waits := false; !waits; time.Sleep(10 * time.Millisecond) {
+	for waits := false; !waits && len(ended) == 0; time.Sleep(10 * time.Millisecond) {
 		if err := other.QueryRow(t.Context(), polling).Scan(&waits); err != nil {
 			t.Fatal(err)
 		}
@@ -154,7 +154,7 @@ func TestAStartThatHoldsTheLockDoesNotWaitForEverEither(t *testing.T) {
 
 func TestPostgreSQLProbesAClientThatIsMigrating(t *testing.T) {
 	url := pgtest.URL(t)
-	const probed = "SELECT source FROM pg_settings WHERE name = 'tcp_keepalives_idle'"
-	applies(t, url, game("1_a.sql", "CREATE TABLE a AS "+probed, "2_b.sql", "INSERT INTO a "+probed), "1_a.sql", "2_b.sql")
-	gives(t, url, "SELECT string_agg(source, ' ') FROM a", "session session")
+	const probed = "SELECT source FROM pg_settings WHERE name IN ('tcp_keepalives_idle', 'client_connection_check_interval')"
+	applies(t, url, game("1_a.sql", "CREATE TABLE a AS "+probed, "2_b.sql", "RESET ALL; INSERT INTO a "+probed), "1_a.sql", "2_b.sql")
+	gives(t, url, "SELECT string_agg(source, ' ') FROM a", "session session session session")
 }
