@@ -2,10 +2,10 @@ package snapshot
 
 import "slices"
 
-// A snapshot is whole if it had room for all that the receiver lacked, as most have. Once a whole snapshot is acknowledged, the receiver
-// has every change up to its tick, for each entity that the view then held. The view keeps that tick once, as its base. So those
-// entities need no entry with a base of its own. They are settled: the view keeps only their handles. That keeps the views of a large
-// crowd small enough for the processor's cache.
+// A snapshot is whole if it had room for all that the receiver lacked. Most are. Once a whole snapshot is acknowledged, the receiver
+// has every change up to its tick, for each entity that the view then held. The view stores that tick once, as its base, so those
+// entities need no entries. They are settled: the view keeps only their handles. That keeps the views of a large crowd small enough
+// for the processor's cache.
 
 // keepSettled applies new acknowledgements to the settled entities, and turns those that must go into removals.
 func (v *View) keepSettled(s *Source, acks uint64, inSight bounds) {
@@ -33,8 +33,8 @@ func (v *View) keepSettled(s *Source, acks uint64, inSight bounds) {
 	v.sortFrom(first)
 }
 
-// maySettle reports whether the view's base can stand in for the entry's. It can if the receiver already had the entity by then.
-// A rationed view settles nothing, because it would need the entry again at once.
+// maySettle reports whether the view's base can stand in for the entry's. It can if the receiver already had the entity
+// at the tick of the view's base. A rationed view settles nothing, because it would need the entry again at once.
 func (v *View) maySettle(e *entry) bool { return e.base != 0 && e.base <= v.base && !v.rationed }
 
 // unsettle gives each settled entity an entry again. A view needs those to choose among its entities or its records.
