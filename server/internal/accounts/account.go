@@ -50,6 +50,9 @@ type Accounts struct {
 
 	passwordChanges, renames *user.Rate
 	sessions                 *user.SessionState[sessionState]
+
+	checkedStep int64     // the latest step of the check of owners
+	checkedAt   time.Time // when that was
 }
 
 // A sessionState is what we know of a player's session on this server. It has no exported field, so
@@ -83,8 +86,8 @@ func Register(shard *engine.Shard, cfg Config) {
 	user.HandleGuest(r, a.login)
 	user.HandleGuest(r, a.resume)
 	user.Serve(r, a.evicted)
-	r.OnLinked(a.dropOvertaken)
-	r.Every(ownerCheckPause, a.dropOvertaken)
+	r.OnLinked(func(t *user.Turn) error { return a.dropOvertaken(t, everybody) })
+	r.Every(ownerCheckStep, a.checkOwners)
 	r.Every(cfg.ResumeTTL/renewalsPerTTL, a.renewTokens)
 	if shard == shard.First() {
 		tendNames(r)

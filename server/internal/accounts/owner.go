@@ -14,6 +14,9 @@ const (
 	// ownerCheckPause is how long a server that missed an eviction may go on
 	// showing the player. It cannot write for it in any case.
 	ownerCheckPause = 5 * time.Second
+	// The check is spread over ownerCheckSteps, each for a share of the players. All at once, it would hold up requests on a busy machine.
+	ownerCheckSteps = 10
+	ownerCheckStep  = ownerCheckPause / ownerCheckSteps
 	renewalsPerTTL  = 4
 	// playersPerCall keeps a call about all our players from holding up others.
 	playersPerCall = 500
@@ -24,11 +27,15 @@ var (
 	closeVoided   = packets.Errorf(packets.Replaced, "the database was restored to an earlier state; log in again")
 )
 
-// eachGroup calls fn with the ids and epochs of all our players, some at a time.
-func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
+func everybody(int64) bool { return true }
+
+// eachGroup calls fn with the ids and epochs of those of our players who are wanted, some at a time.
+func (a *Accounts) eachGroup(wanted func(player int64) bool, fn func(ids, epochs []int64) error) error {
 	var ids, epochs []int64
 	for info := range a.shard.Players.All {
-		ids, epochs = append(ids, info.Player), append(epochs, info.Epoch)
+		if wanted(info.Player) {
+			ids, epochs = append(ids, info.Player), append(epochs, info.Epoch)
+		}
 	}
 	for from := 0; from < len(ids); from += playersPerCall {
 		to := min(from+playersPerCall, len(ids))
@@ -39,10 +46,18 @@ func (a *Accounts) eachGroup(fn func(ids, epochs []int64) error) error {
 	return nil
 }
 
-// dropOvertaken closes the players that were taken or banned while we were out of reach,
+// checkOwners checks the players whose step has come since the last check. After a stall, that may be all of them.
+func (a *Accounts) checkOwners(t *user.Turn) error {
+	since := min(t.Now().Sub(a.checkedAt), ownerCheckPause).Round(ownerCheckStep)
+	passed := max(int64(since/ownerCheckStep), 1)
+	a.checkedAt, a.checkedStep = t.Now(), a.checkedStep+passed
+	return a.dropOvertaken(t, func(player int64) bool { return (a.checkedStep+player)%ownerCheckSteps < passed })
+}
+
+// dropOvertaken closes those of the wanted players that were taken or banned while we were out of reach,
 // and those whose sessions are void because the database has gone back in time.
-func (a *Accounts) dropOvertaken(t *user.Turn) error {
-	return a.eachGroup(func(ids, epochs []int64) error {
+func (a *Accounts) dropOvertaken(t *user.Turn, wanted func(player int64) bool) error {
+	return a.eachGroup(wanted, func(ids, epochs []int64) error {
 		rows, err := user.Await(t, procs.OvertakenLogins{PlayerIDs: ids, Epochs: epochs})
 		if err != nil {
 			return err
@@ -64,7 +79,7 @@ func (a *Accounts) dropOvertaken(t *user.Turn) error {
 }
 
 func (a *Accounts) renewTokens(t *user.Turn) error {
-	return a.eachGroup(func(ids, epochs []int64) error {
+	return a.eachGroup(everybody, func(ids, epochs []int64) error {
 		_, err := user.Await(t, procs.RenewTokens{PlayerIDs: ids, Epochs: epochs, TokenSeconds: a.tokenSeconds()})
 		return err
 	})
