@@ -322,6 +322,15 @@ BEGIN
     ON CONFLICT (player_id) DO UPDATE SET party_id = excluded.party_id, joined = excluded.joined, version = excluded.version;
 END $$;
 
+CREATE FUNCTION lamina.newer_rosters(p_player_ids bigint[], p_versions bigint[]) RETURNS SETOF lamina.roster
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM lamina.party_rosters(ARRAY(
+        SELECT known.player_id FROM unnest(p_player_ids, p_versions) AS known (player_id, version)
+        WHERE known.version < (SELECT m.version FROM lamina.party_members m WHERE m.player_id = known.player_id)))
+$$;
+
+COMMENT ON FUNCTION lamina.newer_rosters IS 'Returns the rosters of those of the players whose roster has a later version than the one given.';
+
 -- These two run for most changes to a party, and planning their queries each time cost more than running them.
 ALTER FUNCTION lamina._party_changed SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off;
 

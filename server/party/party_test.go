@@ -154,3 +154,17 @@ func TestALeaderIsReplacedOnlyAfterItHasLingeredAndTheGraceHasPassed(t *testing.
 		}
 	}
 }
+
+func TestARosterThatChangedUnheardIsFoundWithinHalfAMinute(t *testing.T) {
+	s := start(t)
+	ann, bob := s.Login("Ann"), s.Login("Bob")
+	ct.Call(ann, &pb.CLGS_PARTY_INVITE_REQ{Name: "Bob"})
+	id := ct.Push[pb.GSCL_PARTY_INVITE_NOT](bob).PartyId
+	ct.Call(bob, &pb.CLGS_PARTY_JOIN_REQ{PartyId: id})
+	s.Advance(time.Second)
+	expectParty(t, id, ann, ann, bob)
+
+	s.Exec(t, `SELECT lamina.party_leave($1)`, bob.ID) // No center announces this.
+	s.Advance(30 * time.Second)
+	expectNoParty(t, bob)
+}

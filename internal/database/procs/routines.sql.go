@@ -1687,6 +1687,35 @@ func (c LockPlayer) Scan(rows Rows) (struct{}, error) {
 	return support.ScanNothing(rows, declaredErrors)
 }
 
+// NewerRosters calls the function lamina.newer_rosters.
+//
+// Returns the rosters of those of the players whose roster has a later version than the one given.
+type NewerRosters struct {
+	PlayerIDs []int64
+	Versions  []int64
+}
+
+// Call runs the function on db.
+func (c NewerRosters) Call(ctx context.Context, db DB) ([]Roster, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (NewerRosters) Routine() (name string, readOnly bool) {
+	return "lamina.newer_rosters", true
+}
+
+// SQL returns the call and its arguments.
+func (c NewerRosters) SQL() (string, []any) {
+	return "SELECT player_id, version, party_id, leader_id, member_ids, member_names FROM lamina.newer_rosters($1::bigint[], $2::bigint[])",
+		[]any{support.OrEmpty(c.PlayerIDs), support.OrEmpty(c.Versions)}
+}
+
+// Scan reads the result of the call.
+func (c NewerRosters) Scan(rows Rows) ([]Roster, error) {
+	return support.ScanAll(c, rows, declaredErrors, support.ReadRow((*Roster).fields))
+}
+
 // NoteAddress calls the function lamina.note_address.
 //
 // Makes an address the newest of the 8 usual ones of an account.

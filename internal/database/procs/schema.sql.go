@@ -558,6 +558,22 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
+		Stub: NewerRosters{},
+		Set:  true,
+		Parameters: []support.ParameterSpec{
+			{Name: "p_player_ids", Type: "bigint[]"},
+			{Name: "p_versions", Type: "bigint[]"},
+		},
+		Columns: []support.ColumnSpec{
+			{Name: "player_id", Type: "bigint"},
+			{Name: "version", Type: "bigint"},
+			{Name: "party_id", Type: "bigint"},
+			{Name: "leader_id", Type: "bigint"},
+			{Name: "member_ids", Type: "bigint[]"},
+			{Name: "member_names", Type: "text[]"},
+		},
+	},
+	{
 		Stub: NoteAddress{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_player_id", Type: "bigint"},

@@ -132,10 +132,23 @@ func (p *parties) catchUp(t *user.Turn) error {
 	for session := range p.shard.Players.All {
 		ids = append(ids, session.Player)
 	}
-	return eachRoster(t, ids, func(r procs.Roster) error {
-		if m := p.feature.Peek(r.PlayerID); m != nil && r.Version > m.roster.Version {
-			SendRosters(t, r)
+	// Nearly all rosters are current. Reading them all would keep the database so busy that other requests had to wait.
+	for group := range slices.Chunk(ids, playersPerCall) {
+		versions := make([]int64, len(group))
+		for i, id := range group {
+			if m := p.feature.Peek(id); m != nil {
+				versions[i] = m.roster.Version
+			}
 		}
-		return nil
-	})
+		newer, err := user.Await(t, procs.NewerRosters{PlayerIDs: group, Versions: versions})
+		if err != nil {
+			return err
+		}
+		for _, r := range newer {
+			if m := p.feature.Peek(r.PlayerID); m != nil && r.Version > m.roster.Version {
+				SendRosters(t, r)
+			}
+		}
+	}
+	return nil
 }
