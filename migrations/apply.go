@@ -96,7 +96,7 @@ func (r *runner) recorded(f *file, steps []step) []step {
 		[]step{ownStep(f.Name, func(ctx context.Context) error { return setSearchPath(ctx, conn) })},
 		steps,
 		[]step{ownStep(f.Name, func(ctx context.Context) (err error) {
-			f.AppliedAt, err = record(ctx, conn, *f)
+			f.AppliedAt, err = record(ctx, conn, *f, r.locks.probes)
 			return err
 		})})
 }

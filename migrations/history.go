@@ -6,21 +6,33 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lamina-mmo/lamina/internal/database/pgdial"
 )
 
 // probeClient makes PostgreSQL end the session, and so free the migration lock, about a minute after its client has vanished. By default that takes
-// two hours. The last setting extends this to a statement that is still running. PostgreSQL refuses it on some systems, such as Windows.
-const probeClient = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000;
-	DO $$ BEGIN SET client_connection_check_interval = '10s'; EXCEPTION WHEN invalid_parameter_value THEN END $$`
+// two hours. It returns the statements that restore those settings after a RESET ALL. They are plain SETs, which take no snapshot in a game's transaction.
+func probeClient(ctx context.Context, conn *pgx.Conn) (string, error) {
+	const (
+		whileIdle             = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000;`
+		whileRunning          = `SET client_connection_check_interval = '10s';`
+		invalidParameterValue = "22023"
+	)
+	set := func(sql string) (string, error) {
+		return sql, promptly(ctx, func(ctx context.Context) error { return conn.PgConn().Exec(ctx, sql).Close() })
+	}
+	sql, err := set(whileIdle + whileRunning)
+	if pgdial.Code(err) == invalidParameterValue { // PostgreSQL refuses whileRunning on some systems, such as Windows.
+		return set(whileIdle)
+	}
+	return sql, err
+}
 
 // lock keeps other processes from migrating until the connection closes. Its advisory key is
 // a pair, since single keys are left to games. It polls: a session that blocks on the lock holds
 // a snapshot, and would deadlock with the holder's CREATE INDEX CONCURRENTLY.
 func lock(ctx context.Context, conn *pgx.Conn) error {
 	const lamina, migrations = 0x6c616d69, 0x6d696772 // "lami", "migr"
-	if err := promptly(ctx, func(ctx context.Context) error { return conn.PgConn().Exec(ctx, probeClient).Close() }); err != nil {
-		return err
-	}
 	for {
 		var locked bool
 		err := promptly(ctx, func(ctx context.Context) error {
@@ -99,9 +111,9 @@ func readHistory(ctx context.Context, conn *pgx.Conn, set string) ([]file, error
 	})
 }
 
-func record(ctx context.Context, conn *pgx.Conn, f file) (at time.Time, err error) {
+func record(ctx context.Context, conn *pgx.Conn, f file, probes string) (at time.Time, err error) {
 	// What one file SETs must reach neither this row nor the next file.
-	if _, err := conn.Exec(ctx, `RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; `+probeClient); err != nil {
+	if _, err := conn.Exec(ctx, `RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; `+probes); err != nil {
 		return at, err
 	}
 	err = conn.QueryRow(ctx, `

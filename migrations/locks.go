@@ -44,6 +44,7 @@ func (b blocker) String() string {
 type lockWaiter struct {
 	conn     *pgx.Conn
 	notify   func(string)
+	probes   string    // what probeClient has returned
 	lookout  *pgx.Conn // opened after the first timeout
 	backend  int32     // the process id of conn's backend
 	blockers []blocker // of the latest statement
@@ -54,9 +55,9 @@ func isLockFailure(err error) bool {
 	return pgdial.Code(err) == lockNotAvailable || pgdial.Code(err) == deadlock
 }
 
-// limit sets how long a statement may wait for a lock. It also restores the settings of probeClient, which a RESET ALL has cleared.
+// limit sets how long a statement may wait for a lock. It also restores the settings of probeClient, which a RESET ALL may have cleared.
 func (w *lockWaiter) limit(ctx context.Context, timeout time.Duration) error {
-	return w.conn.PgConn().Exec(ctx, fmt.Sprintf("SET lock_timeout = %d; %s", timeout.Milliseconds(), probeClient)).Close()
+	return w.conn.PgConn().Exec(ctx, fmt.Sprintf("SET lock_timeout = %d; %s", timeout.Milliseconds(), w.probes)).Close()
 }
 
 // watch calls run, and meanwhile notes who blocks it.

@@ -50,8 +50,13 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 		}
 		return err
 	}
+	locks := &lockWaiter{conn: conn, notify: notify}
+	defer locks.close(ctx)
 	err = promptly(ctx, plan)
 	if err == nil && slices.ContainsFunc(plans, (*setPlan).hasWork) {
+		if locks.probes, err = probeClient(ctx, conn); err != nil {
+			return nil, err
+		}
 		if err := lock(ctx, conn); err != nil {
 			return nil, fmt.Errorf("wait for another process to finish migrating: %w", err)
 		}
@@ -60,8 +65,6 @@ func UpNotifying(ctx context.Context, url string, notify func(message string), s
 	if err != nil {
 		return nil, err
 	}
-	locks := &lockWaiter{conn: conn, notify: notify}
-	defer locks.close(ctx)
 	var applied []Migration
 	for _, p := range plans {
 		if p.notice != "" {

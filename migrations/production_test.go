@@ -158,3 +158,11 @@ func TestPostgreSQLProbesAClientThatIsMigrating(t *testing.T) {
 	applies(t, url, game("1_a.sql", "CREATE TABLE a AS "+probed, "2_b.sql", "RESET ALL; INSERT INTO a "+probed), "1_a.sql", "2_b.sql")
 	gives(t, url, "SELECT string_agg(source, ' ') FROM a", "session session session session")
 }
+
+func TestAMigrationMaySetItsIsolationAfterItsLockTimeout(t *testing.T) {
+	url := pgtest.URL(t)
+	const sql = `BEGIN; SET LOCAL lock_timeout = '5s'; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;
+		CREATE TABLE a AS SELECT current_setting('transaction_isolation') AS level; COMMIT`
+	applies(t, url, game("1_a.sql", sql), "1_a.sql")
+	gives(t, url, "SELECT level FROM a", "serializable")
+}
