@@ -51,8 +51,8 @@ type Accounts struct {
 	passwordChanges, renames *user.Rate
 	sessions                 *user.SessionState[sessionState]
 
-	checkedStep int64     // the latest step of the check of owners
-	checkedAt   time.Time // when that was
+	started     time.Time // the steps of the check of owners are counted from this time
+	checkedStep int64     // the latest step that was made
 }
 
 // A sessionState is what we know of a player's session on this server. It has no exported field, so
@@ -72,7 +72,7 @@ type sessionState struct {
 func Register(shard *engine.Shard, cfg Config) {
 	r := builtin.Registry(shard)
 	a := &Accounts{
-		cfg: cfg, shard: shard, throttle: newThrottle(shard, cfg.Limits, cfg.Throttled),
+		cfg: cfg, shard: shard, started: shard.Clock().Now(), throttle: newThrottle(shard, cfg.Limits, cfg.Throttled),
 		sessions: user.NewSessionState[sessionState](r, "lamina.account"),
 		hashes:   user.NewPool(cfg.Limits.Hashes, maxWaitingHashes), verifiers: user.NewPool(maxVerifying, maxWaitingTokens),
 		passwordChanges: user.NewRate(r, "changes of password", 1/time.Minute.Seconds(), 10),

@@ -14,7 +14,7 @@ const (
 	// ownerCheckPause is how long a server that missed an eviction may go on
 	// showing the player. It cannot write for it in any case.
 	ownerCheckPause = 5 * time.Second
-	// The check is spread over ownerCheckSteps, each for a share of the players. All at once, it would hold up requests on a busy machine.
+	// The check is made in ownerCheckSteps steps, each for a share of the players. All at once, it would hold up requests on a busy machine.
 	ownerCheckSteps = 10
 	ownerCheckStep  = ownerCheckPause / ownerCheckSteps
 	renewalsPerTTL  = 4
@@ -46,12 +46,13 @@ func (a *Accounts) eachGroup(wanted func(player int64) bool, fn func(ids, epochs
 	return nil
 }
 
-// checkOwners checks the players whose step has come since the last check. After a stall, that may be all of them.
+// checkOwners checks the players who are due: those whose id plus the number of the step is a multiple of ownerCheckSteps.
+// If a stall or a slow database has made it miss a step, it checks everybody.
 func (a *Accounts) checkOwners(t *user.Turn) error {
-	since := min(t.Now().Sub(a.checkedAt), ownerCheckPause).Round(ownerCheckStep)
-	passed := max(int64(since/ownerCheckStep), 1)
-	a.checkedAt, a.checkedStep = t.Now(), a.checkedStep+passed
-	return a.dropOvertaken(t, func(player int64) bool { return (a.checkedStep+player)%ownerCheckSteps < passed })
+	step := int64(t.Now().Sub(a.started) / ownerCheckStep)
+	missed := step > a.checkedStep+1
+	a.checkedStep = step
+	return a.dropOvertaken(t, func(player int64) bool { return missed || (player+step)%ownerCheckSteps == 0 })
 }
 
 // dropOvertaken closes those of the wanted players that were taken or banned while we were out of reach,
