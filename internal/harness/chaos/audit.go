@@ -16,7 +16,7 @@ import (
 )
 
 // Patience is how long anything may take to come right. It covers the 30 s after
-// which a server reads its players' rosters again.
+// which a server compares the versions of its players' rosters with the database.
 const Patience = 45 * time.Second
 
 // A Player is a robot as the audit sees it.

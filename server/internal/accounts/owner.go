@@ -47,12 +47,16 @@ func (a *Accounts) eachGroup(wanted func(player int64) bool, fn func(ids, epochs
 }
 
 // checkOwners checks the players who are due: those whose id plus the number of the step is a multiple of ownerCheckSteps.
-// If a stall or a slow database has made it miss a step, it checks everybody.
+// It makes up the steps that were missed or failed. It also makes as many steps in advance, because a slow database may cause those to be missed too.
 func (a *Accounts) checkOwners(t *user.Turn) error {
 	step := int64(t.Now().Sub(a.started) / ownerCheckStep)
-	missed := step > a.checkedStep+1
-	a.checkedStep = step
-	return a.dropOvertaken(t, func(player int64) bool { return missed || (player+step)%ownerCheckSteps == 0 })
+	missed := max(step-a.checkedStep-1, 0)
+	first, last := step-missed, step+missed
+	err := a.dropOvertaken(t, func(player int64) bool { return (player+last)%ownerCheckSteps <= last-first })
+	if err == nil {
+		a.checkedStep = step
+	}
+	return err
 }
 
 // dropOvertaken closes those of the wanted players that were taken or banned while we were out of reach,
