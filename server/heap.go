@@ -12,11 +12,12 @@ import (
 // By default Go lets the heap double between collections. That wastes memory on many
 // quiet players, and time on a few busy ones, as a small heap is then collected dozens
 // of times a second. So the heap gets room for garbageTime's worth of allocations: at least
-// leastPercent of what is live, and at most all of that or smallHeap. It may always grow to smallHeap.
+// leastPercent of what is live, and at most all of that or busyRoom. It may always grow to smallHeap.
 const (
 	garbageTime  = 250 * time.Millisecond
 	leastPercent = 20
 	smallHeap    = 24 << 20
+	busyRoom     = 48 << 20
 	// smoothing keeps a short rush, as of logins, from spreading the players over a large heap.
 	smoothing = 32
 )
@@ -44,7 +45,7 @@ func paceCollections(ctx context.Context) {
 		recent = append(recent[1:], allocated-before)
 		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing
 		steady := min(max(steadyPercent, 100*(steadyHeap-live)/live), 100*slices.Min(recent)*int64(steadyGarbageTime/garbageTime)/live)
-		percent := max(leastPercent, steady, 100*max(min(garbage, max(live, smallHeap)), smallHeap-live)/live)
+		percent := max(leastPercent, steady, 100*max(min(garbage, max(live, busyRoom)), smallHeap-live)/live)
 		// Each change stops the world, so small ones are left out.
 		if percent > set*5/4 || percent < set*7/8 {
 			debug.SetGCPercent(int(percent))
