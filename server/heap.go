@@ -12,7 +12,8 @@ import (
 // By default Go lets the heap double between collections. That wastes memory on many
 // quiet players, and time on a few busy ones, as a small heap is then collected dozens
 // of times a second. So the heap gets room for garbageTime's worth of allocations: at least
-// leastPercent of what is live, and at most all of that or busyRoom. It may always grow to smallHeap.
+// leastPercent of what is live, and at most what is live or busyRoom, whichever is more. It may always
+// grow to smallHeap.
 const (
 	garbageTime  = 250 * time.Millisecond
 	leastPercent = 20
@@ -22,9 +23,9 @@ const (
 	smoothing = 32
 )
 
-// Each collection holds some requests up, so a server that stays busy for steadyTime gets more room than that. It gets
-// enough for steadyGarbageTime at its lowest rate in that time. That room is at most steadyPercent of what is live, or
-// what is left of steadyHeap if that is more.
+// Each collection holds some requests up, so a server that stays busy for steadyTime may get more than garbageTime's
+// worth. It gets enough for steadyGarbageTime at its lowest rate in that time. That room is at most steadyPercent of
+// what is live, or what is left of steadyHeap if that is more.
 const (
 	steadyTime, steadyGarbageTime = 5 * time.Second, 2 * time.Second
 	steadyPercent, steadyHeap     = 40, 32 << 20
@@ -39,7 +40,8 @@ func paceCollections(ctx context.Context) {
 	ticks := time.Tick(garbageTime)
 	var before, garbage int64
 	recent := make([]int64, steadyTime/garbageTime) // what was allocated between ticks
-	for set := int64(100); ctx.Err() == nil; <-ticks {
+	// An earlier server in this process may have left any percentage, so the first one is always set.
+	for set := int64(0); ctx.Err() == nil; <-ticks {
 		metrics.Read(samples)
 		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
 		recent = append(recent[1:], allocated-before)
