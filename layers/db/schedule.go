@@ -28,10 +28,6 @@ const (
 	// that difference after the previous one. That wait is capped at maxStrain, and is skipped if it is below gatherFor.
 	strainFactor = 3
 	maxStrain    = 20 * time.Millisecond
-	// For contendedFor after a batch ran into another's lock, even a full batch
-	// overtakes only one that is stuck.
-	contendedFor = 3 * time.Second
-	stuckAfter   = 50 * time.Millisecond
 
 	restFor = 250 * time.Millisecond // for a worker that could not connect
 )
@@ -115,9 +111,9 @@ type schedule struct {
 	reserved        []*job
 	reserveInFlight bool
 
-	aloneInFlight  int
-	lastStart      time.Time // of a shared batch of writes
-	contendedUntil time.Time
+	aloneInFlight int
+	lastStart     time.Time // of a shared batch of writes
+	contention    contention
 }
 
 func newSchedule(workers int) schedule {
@@ -216,7 +212,7 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 			if l.lastStart = now; l != &s.reads {
 				s.lastStart = now
 			}
-			return s.assign(&batch{jobs: jobs, lane: l, began: now, serial: now.Before(s.contendedUntil)}), 0
+			return s.assign(&batch{jobs: jobs, lane: l, began: now, serial: s.contention.takingTurns(now)}), 0
 		}
 	}
 	// Slow calls may borrow half of the shared batches' connections.
@@ -269,7 +265,7 @@ func (s *schedule) hasRoom(l *lane) bool {
 
 // delay returns how long it is until the lane's next batch may start.
 func (s *schedule) delay(l *lane, now time.Time) time.Duration {
-	if l != &s.reads && s.owned.inFlight+s.unowned.inFlight > 0 && now.Before(s.contendedUntil) {
+	if l != &s.reads && s.owned.inFlight+s.unowned.inFlight > 0 && s.contention.takingTurns(now) {
 		return max(0, s.lastStart.Add(max(stuckAfter, 2*l.durations.least())).Sub(now))
 	}
 	return max(0, l.lastStart.Add(s.spacing(l, now)).Sub(now))
@@ -349,9 +345,9 @@ func (s *schedule) release(b *batch, now time.Time) {
 		b.lane.inFlight--
 		b.lane.noteDuration(b, now.Sub(b.began))
 		b.lane.streaming = len(b.jobs) > 1 || len(b.lane.jobs) > 0
-	}
-	if b.contended {
-		s.contendedUntil = now.Add(contendedFor)
+		if b.lane != &s.reads {
+			s.contention.observe(b, now)
+		}
 	}
 	if b.unconnected {
 		s.idle = slices.Insert(s.idle, 0, b.worker)
