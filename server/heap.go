@@ -31,23 +31,36 @@ const (
 	steadyPercent, steadyHeap     = 40, 32 << 20
 )
 
-// paceCollections follows the rate of allocation until ctx ends, unless GOGC is set.
+// A heapPacer follows the rate of allocation.
+type heapPacer struct {
+	allocated int64                           // in all, at the last tick
+	garbage   int64                           // the smoothed allocation between two ticks
+	recent    [steadyTime / garbageTime]int64 // what was allocated between the latest ticks
+}
+
+// tick is called every garbageTime with the bytes that were ever allocated and those that are live.
+// It returns by how many percent the heap may grow before the next collection.
+func (p *heapPacer) tick(allocated, live int64) int64 {
+	live = max(live, 4<<20)
+	fresh := allocated - p.allocated
+	copy(p.recent[1:], p.recent[:])
+	p.recent[0], p.allocated, p.garbage = fresh, allocated, p.garbage+(fresh-p.garbage)/smoothing
+	steady := min(max(steadyPercent, 100*(steadyHeap-live)/live), 100*slices.Min(p.recent[:])*int64(steadyGarbageTime/garbageTime)/live)
+	return max(leastPercent, steady, 100*max(min(p.garbage, max(live, busyRoom)), smallHeap-live)/live)
+}
+
+// paceCollections sets the collector's pace until ctx ends, unless GOGC is set.
 func paceCollections(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	ticks := time.Tick(garbageTime)
-	var before, garbage int64
-	recent := make([]int64, steadyTime/garbageTime) // what was allocated between ticks
+	var pacer heapPacer
 	// An earlier server in this process may have left any percentage, so the first one is always set.
 	for set := int64(0); ctx.Err() == nil; <-ticks {
 		metrics.Read(samples)
-		allocated, live := int64(samples[0].Value.Uint64()), max(int64(samples[1].Value.Uint64()), 4<<20)
-		recent = append(recent[1:], allocated-before)
-		before, garbage = allocated, garbage+(allocated-before-garbage)/smoothing
-		steady := min(max(steadyPercent, 100*(steadyHeap-live)/live), 100*slices.Min(recent)*int64(steadyGarbageTime/garbageTime)/live)
-		percent := max(leastPercent, steady, 100*max(min(garbage, max(live, busyRoom)), smallHeap-live)/live)
+		percent := pacer.tick(int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64()))
 		// Each change stops the world, so small ones are left out.
 		if percent > set*5/4 || percent < set*7/8 {
 			debug.SetGCPercent(int(percent))
