@@ -3,9 +3,10 @@ package db
 import "time"
 
 const (
-	// After a batch has timed out on a lock or met a deadlock, batches of writes take turns for a time
-	// between shortestTurns and longestTurns. Each collision multiplies that time by turnsGrowth, and each
-	// batch that ends without one multiplies it by turnsDecay. So it grows if over one batch in ten collides.
+	// Two batches of writes collide if they run side by side, and one times out on a lock or meets a deadlock.
+	// Batches of writes then take turns for a time between shortestTurns and longestTurns. Each collision
+	// multiplies that time by turnsGrowth, and each batch without one multiplies it by turnsDecay.
+	// So the time grows if more than about one batch in ten collides.
 	shortestTurns = 100 * time.Millisecond
 	longestTurns  = 3 * time.Second
 	turnsGrowth   = 4
@@ -19,8 +20,8 @@ const (
 // timing out on each other. But each call then waits for the batch before its own, which doubles its
 // time if the database is far away. So a chance collision must not cause long turns.
 type contention struct {
-	until  time.Time     // when the latest turns end
-	length time.Duration // of the latest turns, less its decay since then
+	from, until time.Time     // of the latest turns
+	length      time.Duration // how long those turns lasted, reduced by each batch since then that did not collide
 }
 
 func (c *contention) takingTurns(now time.Time) bool { return now.Before(c.until) }
@@ -28,11 +29,14 @@ func (c *contention) takingTurns(now time.Time) bool { return now.Before(c.until
 // observe learns from a shared batch of writes that has ended.
 func (c *contention) observe(b *batch, now time.Time) {
 	switch {
-	case b.serial:
-		// It does not show how batches fare without turns. If it met a lock, turns did not protect it.
-	case b.contended:
+	case b.began.Before(c.from):
+		// The collision that it may have been part of is already counted.
+	case c.takingTurns(now):
+		// A batch that ran during turns says nothing about whether they are needed. If it timed out,
+		// the lock was held by something that turns do not control, such as another server.
+	case b.contended && b.overlapped:
 		c.length = min(max(turnsGrowth*c.length, shortestTurns), longestTurns)
-		c.until = now.Add(c.length)
+		c.from, c.until = now, now.Add(c.length)
 	default:
 		c.length = time.Duration(turnsDecay * float64(c.length))
 	}

@@ -1,65 +1,96 @@
 package db
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
-// shareOfTurns runs batches of writes, 60 ms each, for a minute. Of those that do not begin during turns, one in every
-// period collides. It returns the share of the batches that began during turns.
-func shareOfTurns(t *testing.T, period int) float64 {
-	t.Helper()
-	const batches = 1000
-	s, now := newSchedule(2), time.Now()
-	s.idle = []*worker{{}, {}}
-	free := 0
-	for range batches {
-		s.add(&job{kind: write, key: queue.WriteKey{Player: 1}, routine: &routine{}})
-		b, wait := s.nextBatch(now)
-		if b == nil {
-			t.Fatalf("a batch with none before it had to wait for %v", wait)
+// A clockedSchedule is a schedule under a clock that moves only when the test says so.
+type clockedSchedule struct {
+	schedule
+	now time.Time
+}
+
+func newClockedSchedule() *clockedSchedule {
+	s := &clockedSchedule{newSchedule(4), time.Now()}
+	s.idle = []*worker{{}, {}, {}, {}}
+	return s
+}
+
+// start offers one call, and returns its batch. It returns nil if the call would have to wait.
+func (s *clockedSchedule) start(k kind) *batch {
+	s.add(&job{kind: k, key: queue.WriteKey{Player: 1}, routine: &routine{}})
+	b, _ := s.nextBatch(s.now)
+	s.remove(func(*job) bool { return true })
+	return b
+}
+
+// end ends batches, which have met a lock if blocked is set.
+func (s *clockedSchedule) end(blocked bool, batches ...*batch) {
+	for _, b := range batches {
+		b.contended = blocked
+		s.release(b, s.now)
+	}
+}
+
+func (s *clockedSchedule) collide() { s.end(true, s.start(write), s.start(write), s.start(write)) }
+
+// awaitEndOfTurns moves the clock until two batches can run side by side, and returns how long that took.
+func (s *clockedSchedule) awaitEndOfTurns() time.Duration {
+	for from := s.now; ; s.now = s.now.Add(10 * time.Millisecond) {
+		first, second := s.start(write), s.start(write)
+		if s.end(false, first); second != nil {
+			s.end(false, second)
+			return s.now.Sub(from)
 		}
-		if !b.serial {
-			b.contended = free%period == 0
-			free++
-		}
-		now = now.Add(60 * time.Millisecond)
-		s.release(b, now)
-	}
-	return float64(batches-free) / batches
-}
-
-func TestAChanceCollisionMakesBatchesTakeTurnsOnlyBriefly(t *testing.T) {
-	if share := shareOfTurns(t, 30); share == 0 || share > 0.1 {
-		t.Errorf("%.0f%% of the batches took turns", 100*share)
 	}
 }
 
-func TestBatchesThatKeepCollidingNearlyAlwaysTakeTurns(t *testing.T) {
-	if share := shareOfTurns(t, 3); share < 0.9 {
-		t.Errorf("%.0f%% of the batches took turns", 100*share)
+func TestTurnsGrowWhileBatchesKeepCollidingAndShrinkAfterwards(t *testing.T) {
+	s := newClockedSchedule()
+	var turns []time.Duration
+	for range 7 {
+		s.collide()
+		turns = append(turns, s.awaitEndOfTurns())
+	}
+	if !slices.IsSorted(turns) || turns[0] != shortestTurns || turns[6] != longestTurns {
+		t.Errorf("collisions in a row caused turns of %v", turns)
+	}
+	for range 30 {
+		s.end(false, s.start(write))
+	}
+	s.collide()
+	if got := s.awaitEndOfTurns(); got != shortestTurns {
+		t.Errorf("a collision after a calm time caused turns of %v", got)
 	}
 }
 
-func TestDuringTurnsABatchOvertakesOnlyOneThatIsStuck(t *testing.T) {
-	s, now := newSchedule(2), time.Now()
-	s.idle = []*worker{{}, {}}
-	start := func(player int64) (*batch, time.Duration) {
-		s.add(&job{kind: write, key: queue.WriteKey{Player: player}, routine: &routine{}})
-		return s.nextBatch(now)
+func TestLocksThatTurnsCannotAvoidCauseNoTurns(t *testing.T) {
+	s := newClockedSchedule()
+	s.end(true, s.start(write))
+	s.end(true, s.start(read), s.start(read))
+	if got := s.awaitEndOfTurns(); got != 0 {
+		t.Errorf("a lone batch of writes and two of reads caused turns of %v", got)
 	}
-	collided, _ := start(1)
-	collided.contended = true
-	s.release(collided, now)
-	if b, _ := start(2); b == nil {
-		t.Fatal("the first batch of the turns did not start")
+}
+
+func TestABatchOvertakesOneThatIsStuckWithoutRenewingTheTurns(t *testing.T) {
+	s := newClockedSchedule()
+	s.collide()
+	stuck := s.start(write)
+	if s.now = s.now.Add(stuckAfter - 1); s.start(write) != nil {
+		t.Fatal("a batch started beside one that was not yet stuck")
 	}
-	if b, wait := start(3); b != nil || wait != stuckAfter {
-		t.Fatalf("beside a running batch, %+v started, or had to wait for %v", b, wait)
+	s.now = s.now.Add(1)
+	next := s.start(write)
+	if next == nil {
+		t.Fatal("no batch overtook the one that is stuck")
 	}
-	if b, _ := s.nextBatch(now.Add(stuckAfter)); b == nil {
-		t.Error("no batch overtook the one that is stuck")
+	s.end(true, stuck, next)
+	if got := s.awaitEndOfTurns(); got != shortestTurns-stuckAfter {
+		t.Errorf("the turns went on for %v", got)
 	}
 }

@@ -235,3 +235,20 @@ func TestARefusalAfterALongRunOfSuccessesCostsOnlyItsCall(t *testing.T) {
 	d.want("SELECT sum(gold - 1000)::bigint FROM purses", players*rounds-3)
 	d.want("SELECT count(*) FROM lamina.receipts", players*rounds)
 }
+
+func TestReadsAreNotChargedForTheirWaitForALockedTable(t *testing.T) {
+	d := newDatabase(t)
+	r := d.start()
+	r.do(newCall(noKey, "gold", 1)).want(1000)
+	// After a few timeouts the routine counts as slow, and the later calls run alone from the start.
+	for range 6 {
+		unlock := d.hold("LOCK TABLE purses")
+		c := newCall(noKey, "gold", 1)
+		r.send(c)
+		d.waitForBlocked(1)
+		unlock()
+		if c.want(1000); c.Cost > 100*time.Millisecond {
+			t.Fatalf("a read that waited for the lock cost %v", c.Cost)
+		}
+	}
+}

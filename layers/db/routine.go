@@ -102,13 +102,13 @@ func (r *routine) observe(j *job, b *batch, now time.Time) {
 	j.blocked = j.blocked || locked
 	took := max(a.took, a.atMost)
 	slow := took >= slowCall || a.fault == tooSlow || a.fault == blocked
-	if locked && !b.alone && !b.serial {
+	if slow && !b.alone {
+		r.blocked = locked
+	}
+	if locked && b.overlapped {
 		// The call most likely waited for another batch's lock, and batches take turns from now on. If that
 		// made its routine count as slow, all calls that use hot rows would run alone, and deadlock.
 		slow = false
-	}
-	if slow && !b.alone {
-		r.blocked = locked
 	}
 	j.call.Cost += r.price.charge(a, locked || b.alone && (j.blocked || r.blocked))
 

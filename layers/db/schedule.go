@@ -39,8 +39,10 @@ type batch struct {
 	lane   *lane // unless it is alone
 	worker *worker
 	began  time.Time
-	serial bool // it began while batches were taking turns
 	uptime *uptime
+	// overlapped says that it is a shared batch of writes, and that another has run at the same time.
+	// Only the dispatcher touches it.
+	overlapped bool
 
 	// The worker's findings.
 	contended   bool
@@ -112,7 +114,7 @@ type schedule struct {
 	reserveInFlight bool
 
 	aloneInFlight int
-	lastStart     time.Time // of a shared batch of writes
+	lastWrites    *batch // the shared batch of writes that started last
 	contention    contention
 }
 
@@ -208,11 +210,7 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 			break
 		}
 		if jobs := s.gather(l, now); len(jobs) > 0 {
-			l.inFlight++
-			if l.lastStart = now; l != &s.reads {
-				s.lastStart = now
-			}
-			return s.assign(&batch{jobs: jobs, lane: l, began: now, serial: s.contention.takingTurns(now)}), 0
+			return s.startShared(l, jobs, now), 0
 		}
 	}
 	// Slow calls may borrow half of the shared batches' connections.
@@ -222,6 +220,22 @@ func (s *schedule) nextBatch(now time.Time) (*batch, time.Duration) {
 	}
 	return nil, wait
 }
+
+// startShared makes a batch of jobs from the lane, and counts it as in flight.
+func (s *schedule) startShared(l *lane, jobs []*job, now time.Time) *batch {
+	b := &batch{jobs: jobs, lane: l, began: now}
+	if l != &s.reads {
+		if s.writesInFlight() > 0 { // Any that are older than the last have been marked already.
+			b.overlapped, s.lastWrites.overlapped = true, true
+		}
+		s.lastWrites = b
+	}
+	l.inFlight++
+	l.lastStart = now
+	return s.assign(b)
+}
+
+func (s *schedule) writesInFlight() int { return s.owned.inFlight + s.unowned.inFlight }
 
 // nextReserved returns a batch for the reserved connection, if it has work and is free.
 // While it cannot connect, its jobs go the usual way.
@@ -260,13 +274,13 @@ func (s *schedule) hasRoom(l *lane) bool {
 	if len(s.slow) > 0 && s.aloneInFlight == 0 && len(s.idle) == 1 {
 		return false
 	}
-	return l == &s.reads && l.inFlight == 0 || s.owned.inFlight+s.unowned.inFlight+max(s.reads.inFlight-1, 0) < s.workers
+	return l == &s.reads && l.inFlight == 0 || s.writesInFlight()+max(s.reads.inFlight-1, 0) < s.workers
 }
 
 // delay returns how long it is until the lane's next batch may start.
 func (s *schedule) delay(l *lane, now time.Time) time.Duration {
-	if l != &s.reads && s.owned.inFlight+s.unowned.inFlight > 0 && s.contention.takingTurns(now) {
-		return max(0, s.lastStart.Add(max(stuckAfter, 2*l.durations.least())).Sub(now))
+	if l != &s.reads && s.writesInFlight() > 0 && s.contention.takingTurns(now) {
+		return max(0, s.lastWrites.began.Add(max(stuckAfter, 2*l.durations.least())).Sub(now))
 	}
 	return max(0, l.lastStart.Add(s.spacing(l, now)).Sub(now))
 }
