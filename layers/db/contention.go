@@ -9,8 +9,8 @@ const (
 	// So the time grows if more than about one batch in ten collides.
 	shortestTurns = 100 * time.Millisecond
 	longestTurns  = 3 * time.Second
-	turnsGrowth   = 4
-	turnsDecay    = 0.85
+	turnsGrowth   = 8
+	turnsDecay    = 0.8
 
 	// While batches take turns, even a full batch overtakes only one that has run for stuckAfter.
 	stuckAfter = 50 * time.Millisecond

@@ -52,11 +52,11 @@ func (s *clockedSchedule) awaitEndOfTurns() time.Duration {
 func TestTurnsGrowWhileBatchesKeepCollidingAndShrinkAfterwards(t *testing.T) {
 	s := newClockedSchedule()
 	var turns []time.Duration
-	for range 7 {
+	for range 5 {
 		s.collide()
 		turns = append(turns, s.awaitEndOfTurns())
 	}
-	if !slices.IsSorted(turns) || turns[0] != shortestTurns || turns[6] != longestTurns {
+	if !slices.IsSorted(turns) || turns[0] != shortestTurns || turns[4] != longestTurns {
 		t.Errorf("collisions in a row caused turns of %v", turns)
 	}
 	for range 30 {
