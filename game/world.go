@@ -79,7 +79,7 @@ func (r *realm) dress(t *user.Turn) (func(*world.Entity), error) {
 	}, nil
 }
 
-// The wilds are a zone on its authority. None of it is stored, but a drain moves the exported fields to the next server.
+// The wilds are a zone on its authority. A drain moves the exported fields to the next server, and a stop stores them.
 type wilds struct {
 	*realm
 	Monsters []monster

@@ -23,7 +23,8 @@ type stopState struct {
 	done    bool // this shard has finished the third
 	waiting int  // how many shards wait for the next stage; only the first shard counts them
 
-	inLastHook bool
+	playersLeft bool // no shard has a player any more; the first shard tells the others
+	inLastHook  bool
 
 	deadline time.Time // StopTimeout after the second stage has begun
 	unloadAt time.Time // when that stage stops waiting for messages; zero until they are all that it waits for
@@ -35,12 +36,15 @@ type stopState struct {
 // DelayStop keeps a stop from unloading the actors, and so from ending, for as long as busy returns true.
 func (s *Shard) DelayStop(busy func() bool) { s.stop.delays = append(s.stop.delays, busy) }
 
+// PlayersHaveLeft reports whether a stop has got so far that no shard of the server has a player.
+func (s *Shard) PlayersHaveLeft() bool { return s.stop.playersLeft }
+
 // AfterPlayers has a stop run fn on a goroutine of its own, once every player has left and before the actors are
 // unloaded. The stop waits for it for as long as fn is told. Call it on the first shard.
 func (s *Shard) AfterPlayers(fn func(left time.Duration)) {
 	began, end := false, func() { s.stop.inLastHook = false }
 	s.DelayStop(func() bool {
-		if !began && s.Seats.used() == len(s.Seats.held) {
+		if !began && s.PlayersHaveLeft() {
 			began, s.stop.inLastHook = true, true
 			// The actors get the other half of the time.
 			left := s.stop.deadline.Sub(s.clock.Now()) / 2
@@ -99,6 +103,11 @@ func (s *Shard) whenAllAreReady(next func(*Shard)) {
 
 // advanceStop follows each step from the second stage on.
 func (s *Shard) advanceStop() {
+	if s == s.First() && !s.stop.playersLeft && s.Seats.used() == len(s.Seats.held) {
+		for _, shard := range s.shards {
+			s.Hand(shard, func() { shard.stop.playersLeft = true })
+		}
+	}
 	if !s.stop.emptied && s.readyToUnload() {
 		s.stop.emptied = true
 		s.whenAllAreReady(func(s *Shard) { s.Actors.closed = true })

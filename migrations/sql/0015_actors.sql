@@ -97,29 +97,6 @@ COMMENT ON FUNCTION lamina.claim_actor IS
 'Gives an actor to a shard under a new epoch, unless a lease of another shard holds it. Then it returns that shard as the owner.
 With neither an epoch nor an owner, the caller should try again. p_heard lists the incarnations that the caller hears.';
 
-CREATE FUNCTION lamina.claim_placed_actor(
-    p_kind text, p_key text, p_shard text, p_term bigint, OUT epoch bigint, OUT owner text, OUT term bigint)
-LANGUAGE plpgsql AS $$
-DECLARE
-    old lamina.claims;
-BEGIN
-    LOOP
-        SELECT * INTO old FROM lamina.claims c WHERE (c.kind, c.key) = (p_kind, p_key);
-        IF old.term > p_term THEN
-            SELECT 0, old.shard, old.term INTO epoch, owner, term;
-            RETURN;
-        ELSIF FOUND THEN
-            PERFORM lamina.release_claims(ARRAY[old.epoch]);
-        END IF;
-        INSERT INTO lamina.claims AS c (kind, key, shard, term) VALUES (p_kind, p_key, p_shard, p_term)
-        ON CONFLICT (kind, key) DO NOTHING RETURNING c.epoch, c.shard, c.term INTO epoch, owner, term;
-        EXIT WHEN FOUND;
-    END LOOP;
-END $$;
-
-COMMENT ON FUNCTION lamina.claim_placed_actor IS
-'Gives a zone to the shard that the center has picked. If a later term has claimed it, the epoch is 0, and the rest describes that claim.';
-
 CREATE FUNCTION lamina.release_claims(p_epochs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM lamina._lock_claim(e) FROM unnest(p_epochs) e;

@@ -1,4 +1,4 @@
--- Heights, and rewards that zones hand out.
+-- Heights, zones that a stop has stored, and rewards that zones hand out.
 
 -- walking is false if the position was saved as the avatar left the world. Otherwise its server has crashed, or still has it.
 ALTER TABLE lamina.avatars ADD z float8 NOT NULL DEFAULT 0, ADD walking boolean NOT NULL DEFAULT false;
@@ -22,6 +22,40 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION lamina.save_avatar IS 'Stores where a player''s avatar stands.';
+
+-- A zone's claim carries what its last server has stored at a stop. So only the next claim gets that, and only once.
+ALTER TABLE lamina.claims ADD handover bytea;
+
+CREATE FUNCTION lamina.store_zone(p_epoch bigint, p_handover bytea) RETURNS boolean LANGUAGE sql AS $$
+    WITH stored AS (UPDATE lamina.claims SET handover = p_handover WHERE epoch = p_epoch RETURNING 1)
+    SELECT count(*) = 1 FROM stored
+$$;
+
+COMMENT ON FUNCTION lamina.store_zone IS 'Leaves a zone''s entities and state for its next authority. It reports false if the claim has ended.';
+
+CREATE FUNCTION lamina.claim_zone(
+    p_kind text, p_key text, p_shard text, p_term bigint, OUT epoch bigint, OUT owner text, OUT term bigint, OUT handover bytea)
+LANGUAGE plpgsql AS $$
+DECLARE
+    old lamina.claims;
+BEGIN
+    LOOP
+        SELECT * INTO old FROM lamina.claims c WHERE (c.kind, c.key) = (p_kind, p_key);
+        IF old.term > p_term THEN
+            SELECT 0, old.shard, old.term, '' INTO epoch, owner, term, handover;
+            RETURN;
+        ELSIF FOUND THEN
+            PERFORM lamina._lock_claim(old.epoch);
+            DELETE FROM lamina.claims c WHERE c.epoch = old.epoch RETURNING c.* INTO old;
+        END IF;
+        INSERT INTO lamina.claims AS c (kind, key, shard, term) VALUES (p_kind, p_key, p_shard, p_term)
+        ON CONFLICT (kind, key) DO NOTHING RETURNING c.epoch, c.shard, c.term, coalesce(old.handover, '') INTO epoch, owner, term, handover;
+        EXIT WHEN FOUND;
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION lamina.claim_zone IS
+'Gives a zone to the shard that the center has picked, with what store_zone has left. If a later term has claimed it, the epoch is 0, and the owner and the term are that claim''s.';
 
 -- A row says that a job has been created to pay the reward.
 CREATE TABLE lamina.rewards (

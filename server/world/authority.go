@@ -105,9 +105,13 @@ func (z *Zone) deposed() bool {
 	return z.term != 0 && (z.fenced || z.term != z.assignment.Term && !z.leaving())
 }
 
-// startIfAssigned starts the zone's logic, if the center has given the zone to this shard.
+// startIfAssigned starts the zone's logic, if the center has given the zone to this shard and the shard is not about to end.
 func (z *Zone) startIfAssigned(t *user.Turn) {
-	if z.actor == nil && z.assignment.Server == t.Shard() && t.Now().Sub(z.failedAt) >= restartPause {
+	if z.assignment.Server != t.Shard() || z.world.emptied {
+		return
+	}
+	z.takeBack(t)
+	if z.actor == nil && t.Now().Sub(z.failedAt) >= restartPause {
 		z.run(t, z.assignment.Previous, z.ID())
 	}
 }
@@ -120,7 +124,7 @@ func (z *Zone) run(t *user.Turn, previous, id string) {
 	z.turns++
 	z.actor.DoFirst("start", builtin.Func(func(t *user.Turn) error {
 		defer z.endTurn()
-		z.fetchHandover(t, previous, id)
+		z.inherit(t, previous, id)
 		z.startErr = z.takeCharge(t)
 		return z.startErr
 	}))
@@ -146,7 +150,10 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 			z.remove(e)
 		}
 	}
-	// The zone does not wait for its claim, so it starts even while the database is away. It then claims before its first call.
+	if z.deposed() {
+		return errDeposed
+	}
+	// The zone does not depend on its claim, so it starts even while the database is away. It then claims before its first call.
 	z.world.shard.Spawn("zone claim", z.claim)
 	if z.start != nil {
 		z.tickLogic, err = z.start(z, t)
@@ -168,7 +175,7 @@ func (z *Zone) claim(t *engine.Turn) error {
 		return nil
 	}
 	z.claiming = true
-	row, err := engine.Await(t, procs.ClaimPlacedActor{Kind: z.world.authorities.Name, Key: z.ID(), Shard: t.Shard().ID(), Term: z.term})
+	row, err := engine.Await(t, procs.ClaimZone{Kind: z.world.authorities.Name, Key: z.ID(), Shard: t.Shard().ID(), Term: z.term})
 	z.claiming = false
 	z.changed.Raise()
 	if err == nil && row.Epoch == 0 {
@@ -176,6 +183,7 @@ func (z *Zone) claim(t *engine.Turn) error {
 		return errDeposed
 	}
 	actor.SetEpoch(row.Epoch)
+	z.receiveStored((*user.Turn)(t), row.Handover)
 	return err
 }
 

@@ -29,6 +29,7 @@ type zoneAssigner struct {
 	informed func(*user.Turn) bool
 	assigned map[string]*clusterpb.Assignment // by zone; never changed in place
 	accepted map[string]int64                 // by zone, the latest term that its authority has shown to know
+	placedAt map[string]time.Time             // by zone, when this center has last moved it
 	copies   directory
 	heard    user.Signal // raised by each report
 }
@@ -37,7 +38,7 @@ type zoneAssigner struct {
 // that center has led for long enough to have heard from every server.
 func RegisterCenter(center *engine.Shard, informed func(*user.Turn) bool) {
 	r := builtin.Registry(center)
-	a := &zoneAssigner{informed: informed, assigned: map[string]*clusterpb.Assignment{}, accepted: map[string]int64{}}
+	a := &zoneAssigner{informed: informed, assigned: map[string]*clusterpb.Assignment{}, accepted: map[string]int64{}, placedAt: map[string]time.Time{}}
 	a.copies = directory{offers: reports.NewTable[*offer](r, offerTime), listings: map[string]map[string]*listing{}}
 	user.Serve(r, a.reported)
 	user.Serve(r, func(t *user.Turn, req *clusterpb.GSCS_FIND_COPY_REQ) (*clusterpb.CSGS_FIND_COPY_ACK, error) {
@@ -117,12 +118,14 @@ func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
 		return cmp.Or(onShard[x.ID]-onShard[y.ID], onServer[queue.NodeOf(x.ID)]-onServer[queue.NodeOf(y.ID)])
 	})
 	next := &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: term}
-	if underWay && includes(shards, old.Previous) && best.ID != old.Previous {
+	// A server that has gone soon after it got the zone may not have fetched the entities yet.
+	leftBehind := underWay || !includes(shards, old.Server) && t.Now().Sub(a.placedAt[zone]) < handoverTime
+	if leftBehind && includes(shards, old.Previous) && best.ID != old.Previous {
 		next.Previous, next.PreviousTerm = old.Previous, old.PreviousTerm
 	} else if includes(shards, old.Server) {
 		next.Previous, next.PreviousTerm = old.Server, old.Term
 	}
-	a.assigned[zone] = next
+	a.assigned[zone], a.placedAt[zone] = next, t.Now()
 	t.Log().Info().Str("zone", zone).Str("server", best.ID).Msg("zone is placed")
 }
 

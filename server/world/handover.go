@@ -20,6 +20,7 @@ import (
 
 // This file moves a zone with its entities from a server that drains. The old authority stops taking work, lets
 // its turns end, and packs what it has spawned. The new one fetches that before it claims the zone and starts.
+// If no server is there to fetch it, it goes through the database; see stored.go.
 
 const (
 	// handoverTime is how long the old authority's turns may take to end, and the new one to fetch the zone.
@@ -40,20 +41,23 @@ type handing struct {
 
 	inherited     *clusterpb.ZoneHandover // from when it has come until the zone has started
 	inheritedTerm int64                   // the latest term in which this shard has asked for one
+	awaitsStored  bool                    // the start is waiting for what the claim may bring
 	startErr      error
 }
 
 type handover struct {
 	bytes    []byte
-	heir     uint64
 	forgetAt time.Time
-	fetched  bool
+	// Only one may get it whole: the heir, or the database. A second one would let players take the entities twice.
+	taken   bool
+	heir    uint64
+	storing bool
 }
 
-// Keep makes the zone's entities and state move with it, when a drain takes it to another server. Call it in the zone's start function,
-// with a pointer to a value that encoding/json can write. Such a state names entities by their ids.
+// Keep makes the zone's entities and state move with it when a drain takes it to another server, and outlast a stop of the whole cluster.
+// Call it in the zone's start function, with a pointer to a value that encoding/json can write. Such a state names entities by their ids.
 //
-// If the zone has just been moved, Keep fills in state and reports true. The entities are then in place, and should not be spawned again.
+// If the zone has just been moved or restored, Keep fills in state and reports true. The entities are then in place, and should not be spawned again.
 // A zone whose start function does not call Keep starts afresh, because its logic would know nothing of the moved entities.
 func (z *Zone) Keep(t *user.Turn, state any) (moved bool) {
 	if z.term == 0 || z.started {
@@ -79,6 +83,9 @@ func (z *Zone) Kept() any { return z.kept }
 
 func (z *Zone) leaving() bool { return !z.leaveBy.IsZero() }
 
+// handedOver reports whether the entities that were spawned here are with the next authority, or on their way into the database.
+func (z *Zone) handedOver() bool { return z.handover != nil && z.handover.taken }
+
 func (z *Zone) beginLeaving() {
 	if z.term != 0 && !z.leaving() && !z.fenced && !z.closing {
 		z.leaveBy, z.handover = z.world.shard.Clock().Now().Add(handoverTime), nil
@@ -96,25 +103,45 @@ func (w *World) handOver(t *user.Turn, req *clusterpb.GSGS_ZONE_HANDOVER_REQ) (*
 	} else {
 		z.learn(req.Assignment)
 	}
-	if z.leaving() && z.handover == nil {
-		if !z.changed.Wait(builtin.Turn(t), time.Second, func() bool { return z.turns == 0 }) {
-			return &clusterpb.GSGS_ZONE_HANDOVER_ACK{Busy: true}, nil
-		}
-		if z.leaving() && z.handover == nil && !z.deposed() {
-			z.handover = &handover{bytes: z.pack(t), heir: req.Heir, forgetAt: z.leaveBy}
-		}
+	// An heir that claimed the zone while it is being stored would make that write fail.
+	settled := func() bool {
+		return z.handover != nil && !z.handover.storing || z.handover == nil && (z.turns == 0 || !z.leaving())
 	}
-	// A second process must not get the entities too, since the first may have let players take them.
-	h := z.handover
-	if h == nil || h.heir != req.Heir {
+	if !z.changed.Wait(builtin.Turn(t), time.Second, settled) {
+		return &clusterpb.GSGS_ZONE_HANDOVER_ACK{Busy: true}, nil
+	}
+	h := z.packOnce(t)
+	if h == nil || h.taken && h.heir != req.Heir {
 		return nil, errNoHandover
 	}
 	rest := h.bytes[min(int(req.Offset), len(h.bytes)):]
 	ack := &clusterpb.GSGS_ZONE_HANDOVER_ACK{Part: rest[:min(len(rest), handoverPartBytes)], More: len(rest) > handoverPartBytes}
-	if !ack.More && !h.fetched && z.leaving() {
-		h.fetched, z.leaveBy = true, t.Now().Add(overlapTime)
+	if !ack.More && !h.taken {
+		h.taken, h.heir = true, req.Heir
+		if z.leaving() {
+			z.leaveBy = t.Now().Add(overlapTime)
+		}
 	}
 	return ack, nil
+}
+
+// packOnce returns the handover of a zone that is leaving, or nil if there is none. No turn of the zone may be under way.
+func (z *Zone) packOnce(t *user.Turn) *handover {
+	if z.leaving() && z.handover == nil && !z.deposed() {
+		z.handover = &handover{bytes: z.pack(t), forgetAt: z.leaveBy}
+	}
+	return z.handover
+}
+
+// takeBack lets a zone start here again with its entities, if the server that it was leaving for has gone without fetching it.
+func (z *Zone) takeBack(t *user.Turn) {
+	if !z.leaving() || z.turns > 0 || z.handedOver() || z.deposed() || z.world.shard.Cluster.IsShard(z.assignment.Previous) {
+		return
+	}
+	packed := z.packOnce(t).bytes
+	z.resign()
+	z.handover, z.inheritedTerm = nil, z.assignment.Term
+	z.receive(t, packed)
 }
 
 // pack returns nothing if the zone is to start afresh.
@@ -140,8 +167,8 @@ func (z *Zone) pack(t *user.Turn) []byte {
 }
 
 func (z *Zone) tendHandover(t *user.Turn) {
-	if z.leaving() && t.Now().After(z.leaveBy) && !z.isCopy() {
-		if z.handover == nil || !z.handover.fetched {
+	if z.leaving() && t.Now().After(z.leaveBy) && !z.isCopy() && !z.world.emptied {
+		if !z.handedOver() {
 			z.loseHere(t, errors.New("its next server has not fetched it in time"))
 		}
 		z.leaveBy = time.Time{}
@@ -165,20 +192,32 @@ func (z *Zone) lose(t *user.Turn, why error) {
 	t.Log().Warn().Err(why).Str("zone", z.ID()).Msg("a zone's entities did not move with it")
 }
 
-// fetchHandover gets what the previous authority has left, once in a term.
-func (z *Zone) fetchHandover(t *user.Turn, previous, id string) {
+// inherit gets what the zone's last authority has left, once in a term.
+func (z *Zone) inherit(t *user.Turn, previous, id string) {
 	if z.inheritedTerm == z.term {
-		return // An earlier start has failed.
+		return // The zone has been taken back, or an earlier start has failed.
 	}
 	z.inherited, z.inheritedTerm = nil, z.term
-	if previous == "" {
-		return
+	var err error
+	if previous != "" {
+		var packed []byte
+		if packed, err = z.fetch(t, previous, id); err == nil {
+			z.receive(t, packed)
+			return
+		}
 	}
-	req := &clusterpb.GSGS_ZONE_HANDOVER_REQ{Zone: id, Assignment: z.assignment, Heir: z.world.shard.Rand().Uint64()}
-	var bytes []byte
-	err := errors.New("one of its turns has not ended in time")
+	z.awaitStored(t)
+	if err != nil && z.inherited == nil {
+		z.lose(t, err)
+	}
+}
+
+// fetch asks the previous authority for the packed zone.
+func (z *Zone) fetch(t *user.Turn, previous, id string) (packed []byte, err error) {
+	req := &clusterpb.GSGS_ZONE_HANDOVER_REQ{Zone: id, Assignment: z.assignment, Heir: z.world.shard.Rand().Uint64() | 1} // The database is heir 0.
+	err = errors.New("one of its turns has not ended in time")
 	for end := t.Now().Add(handoverTime); t.Now().Before(end) && z.world.shard.Cluster.IsShard(previous); {
-		req.Offset = uint32(len(bytes))
+		req.Offset = uint32(len(packed))
 		ack, failure := user.Ask(t, user.Server(previous).ReadOnly(), req)
 		if err = cmp.Or(failure, err); packets.CodeOf(failure) == packets.NotFound {
 			break
@@ -186,20 +225,26 @@ func (z *Zone) fetchHandover(t *user.Turn, previous, id string) {
 			user.Sleep(t, tendPause)
 			continue
 		}
-		bytes = append(bytes, ack.Part...)
+		packed = append(packed, ack.Part...)
 		if !ack.Busy && !ack.More {
-			if len(bytes) == 0 {
-				return
-			}
-			inherited := new(clusterpb.ZoneHandover)
-			if err = inherited.UnmarshalVT(bytes); err != nil {
-				break
-			}
-			z.inherited = inherited
-			return
+			return packed, nil
 		}
 	}
-	z.lose(t, err)
+	return nil, err
+}
+
+// receive keeps a packed zone for the start function's call of Keep.
+func (z *Zone) receive(t *user.Turn, packed []byte) {
+	z.inherited = nil
+	if len(packed) == 0 {
+		return
+	}
+	inherited := new(clusterpb.ZoneHandover)
+	if err := inherited.UnmarshalVT(packed); err != nil {
+		z.lose(t, err)
+		return
+	}
+	z.inherited = inherited
 }
 
 // unpack adds the entities that were handed over, and reports whether it could.

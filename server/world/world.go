@@ -63,6 +63,8 @@ type World struct {
 	drainingSince time.Time            // zero while the server is active
 	unpaid        []procs.GiveReward   // rewards that the database has not confirmed
 	lostZones     int                  // whose entities the current drain has failed to hand over
+	emptied       bool                 // a stop has saved the players, so no zone starts any more
+	storing       int                  // zones that the stop has yet to store
 
 	tickedAt time.Duration // by the shard's stopwatch
 	watched  []*Zone       // reused by each tick
@@ -129,6 +131,7 @@ func newWorld(shard *engine.Shard, s settings.Settings, shared *metrics) *World 
 	r.Every(tendPause, w.payUnpaid)
 	r.Every(reportPause, w.report)
 	shard.DelayStop(w.unfinished)
+	shard.DelayStop(w.storeZones)
 	return w
 }
 
@@ -137,18 +140,21 @@ func (w *World) unfinished() bool {
 	return len(w.unpaid) > 0 || slices.ContainsFunc(w.opened, func(z *Zone) bool { return z.closing && !z.closed })
 }
 
-// lossesAtExit reports what a stop has lost. A zone that had nowhere to go is only logged, since that is so whenever a whole cluster stops.
+// lossesAtExit reports what a stop has lost.
 func (w *World) lossesAtExit() (err error) {
+	lost := w.lostZones + w.storing
 	for _, z := range w.opened {
-		if z.kept != nil && z.template == nil && z.inCharge() {
-			w.shard.Log().Warn().Str("zone", z.ID()).Msg("a zone's entities end with this server, as no other server has taken the zone")
+		if !w.emptied && w.cfg.StoreZones && z.kept != nil && !z.isCopy() && !z.deposed() && !z.handedOver() {
+			lost++ // The stop has run out of time before it came to the zones.
+		} else if z.inherited != nil && z.actor == nil {
+			lost++ // The zone has arrived, but its start has failed.
 		}
 	}
 	if len(w.unpaid) > 0 {
 		err = fmt.Errorf("stopped with %d rewards that the database has not confirmed", len(w.unpaid))
 	}
-	if w.lostZones > 0 {
-		err = errors.Join(err, fmt.Errorf("the entities of %d zones did not reach another server", w.lostZones))
+	if lost > 0 {
+		err = errors.Join(err, fmt.Errorf("the entities of %d zones did not reach another server or the database", lost))
 	}
 	return err
 }

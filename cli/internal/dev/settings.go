@@ -50,7 +50,7 @@ func sharedSettings(config string, sets []string, active int) (settings.Settings
 	if err != nil {
 		return given, err
 	}
-	// dev has three defaults of its own.
+	// dev has four defaults of its own.
 	usual := settings.Default()
 	if _, chosen := os.LookupEnv("LAMINA_PLACEMENT_MIN_ACTIVE"); !chosen && given.Placement.MinActive == usual.Placement.MinActive {
 		standIns = append(standIns, fmt.Sprint("placement.min_active=", active))
@@ -60,6 +60,9 @@ func sharedSettings(config string, sets []string, active int) (settings.Settings
 	}
 	if _, chosen := os.LookupEnv("LAMINA_ROOMS_DRAIN_TIMEOUT"); !chosen && given.Rooms.DrainTimeout == usual.Rooms.DrainTimeout {
 		standIns = append(standIns, "rooms.drain_timeout=0s") // Ctrl-C should not wait for a match.
+	}
+	if _, chosen := os.LookupEnv("LAMINA_WORLD_STORE_ZONES"); !chosen && given.World.StoreZones == usual.World.StoreZones {
+		standIns = append(standIns, "world.store_zones=false") // A restart should show what the start functions spawn now.
 	}
 	return settings.Load(config, os.Environ(), append(standIns, sets...))
 }

@@ -197,9 +197,10 @@ type Party struct {
 
 // World is about zones and their snapshots.
 type World struct {
-	TickRate          int `key:"tick_rate" default:"20" min:"1" max:"100" doc:"Ticks, and so snapshots, a second. The same on every server."`
-	SnapshotBytes     int `key:"snapshot_bytes" default:"1000" min:"64" max:"60000" doc:"The most bytes of entities in one snapshot for a client. Above 1,100 it no longer fits a datagram."`
-	InstancesPerShard int `key:"instances_per_shard" default:"2000" min:"1" max:"3000" doc:"The most instances and overflow copies that live on one shard."`
+	TickRate          int  `key:"tick_rate" default:"20" min:"1" max:"100" doc:"Ticks, and so snapshots, a second. The same on every server."`
+	SnapshotBytes     int  `key:"snapshot_bytes" default:"1000" min:"64" max:"60000" doc:"The most bytes of entities in one snapshot for a client. Above 1,100 it no longer fits a datagram."`
+	InstancesPerShard int  `key:"instances_per_shard" default:"2000" min:"1" max:"3000" doc:"The most instances and overflow copies that live on one shard."`
+	StoreZones        bool `key:"store_zones" default:"true" doc:"Whether a stop stores the entities and state of the zones that no other server has taken, for their next start."`
 }
 
 // Console is about the operator's Lua console.

@@ -378,50 +378,52 @@ func (c ClaimActor) Scan(rows Rows) (ClaimActorRow, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ClaimActorRow).fields))
 }
 
-// ClaimPlacedActor calls the function lamina.claim_placed_actor.
+// ClaimZone calls the function lamina.claim_zone.
 //
-// Gives a zone to the shard that the center has picked. If a later term has claimed it, the epoch is 0, and the rest describes that claim.
-type ClaimPlacedActor struct {
+// Gives a zone to the shard that the center has picked, with what store_zone has left. If a later term has claimed it, the epoch is 0, and the owner and the term are that claim's.
+type ClaimZone struct {
 	Kind  string
 	Key   string
 	Shard string
 	Term  int64
 }
 
-// ClaimPlacedActorRow is the result of [ClaimPlacedActor].
-type ClaimPlacedActorRow struct {
-	Epoch int64
-	Owner string
-	Term  int64
+// ClaimZoneRow is the result of [ClaimZone].
+type ClaimZoneRow struct {
+	Epoch    int64
+	Owner    string
+	Term     int64
+	Handover []byte
 }
 
-func (r *ClaimPlacedActorRow) fields() []support.Field {
+func (r *ClaimZoneRow) fields() []support.Field {
 	return []support.Field{
 		support.Bind("epoch", &r.Epoch, support.Int8),
 		support.Bind("owner", &r.Owner, support.Text),
 		support.Bind("term", &r.Term, support.Int8),
+		support.Bind("handover", &r.Handover, support.Bytea),
 	}
 }
 
 // Call runs the function on db.
-func (c ClaimPlacedActor) Call(ctx context.Context, db DB) (ClaimPlacedActorRow, error) {
+func (c ClaimZone) Call(ctx context.Context, db DB) (ClaimZoneRow, error) {
 	return support.Call(ctx, db, c, declaredErrors, c.Scan)
 }
 
 // Routine names the function.
-func (ClaimPlacedActor) Routine() (name string, readOnly bool) {
-	return "lamina.claim_placed_actor", false
+func (ClaimZone) Routine() (name string, readOnly bool) {
+	return "lamina.claim_zone", false
 }
 
 // SQL returns the call and its arguments.
-func (c ClaimPlacedActor) SQL() (string, []any) {
-	return "SELECT epoch, owner, term FROM lamina.claim_placed_actor($1::text, $2::text, $3::text, $4::bigint)",
+func (c ClaimZone) SQL() (string, []any) {
+	return "SELECT epoch, owner, term, handover FROM lamina.claim_zone($1::text, $2::text, $3::text, $4::bigint)",
 		[]any{c.Kind, c.Key, c.Shard, c.Term}
 }
 
 // Scan reads the result of the call.
-func (c ClaimPlacedActor) Scan(rows Rows) (ClaimPlacedActorRow, error) {
-	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ClaimPlacedActorRow).fields))
+func (c ClaimZone) Scan(rows Rows) (ClaimZoneRow, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadRow((*ClaimZoneRow).fields))
 }
 
 // ConfigureConnection calls the function lamina.configure_connection.
@@ -3686,6 +3688,35 @@ func (c StoreShapes) SQL() (string, []any) {
 // Scan reads the result of the call.
 func (c StoreShapes) Scan(rows Rows) (int64, error) {
 	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Int8))
+}
+
+// StoreZone calls the function lamina.store_zone.
+//
+// Leaves a zone's entities and state for its next authority. It reports false if the claim has ended.
+type StoreZone struct {
+	Epoch    int64
+	Handover []byte
+}
+
+// Call runs the function on db.
+func (c StoreZone) Call(ctx context.Context, db DB) (bool, error) {
+	return support.Call(ctx, db, c, declaredErrors, c.Scan)
+}
+
+// Routine names the function.
+func (StoreZone) Routine() (name string, readOnly bool) {
+	return "lamina.store_zone", false
+}
+
+// SQL returns the call and its arguments.
+func (c StoreZone) SQL() (string, []any) {
+	return "SELECT lamina.store_zone($1::bigint, $2::bytea)",
+		[]any{c.Epoch, support.OrEmpty(c.Handover)}
+}
+
+// Scan reads the result of the call.
+func (c StoreZone) Scan(rows Rows) (bool, error) {
+	return support.ScanOne(c, rows, declaredErrors, support.ReadValue(support.Bool))
 }
 
 // StoredRequests calls the function lamina.stored_requests.

@@ -142,7 +142,7 @@ var expectedRoutines = []support.RoutineSpec{
 		},
 	},
 	{
-		Stub: ClaimPlacedActor{},
+		Stub: ClaimZone{},
 		Parameters: []support.ParameterSpec{
 			{Name: "p_kind", Type: "text"},
 			{Name: "p_key", Type: "text"},
@@ -153,6 +153,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "epoch", Type: "bigint"},
 			{Name: "owner", Type: "text"},
 			{Name: "term", Type: "bigint"},
+			{Name: "handover", Type: "bytea"},
 		},
 	},
 	{
@@ -1205,6 +1206,14 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_key_shapes", Type: "text[]"},
 		},
 		Result: "bigint",
+	},
+	{
+		Stub: StoreZone{},
+		Parameters: []support.ParameterSpec{
+			{Name: "p_epoch", Type: "bigint"},
+			{Name: "p_handover", Type: "bytea"},
+		},
+		Result: "boolean",
 	},
 	{
 		Stub: StoredRequests{},

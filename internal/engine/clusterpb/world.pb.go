@@ -1288,6 +1288,7 @@ func (x *GSGS_ZONE_HANDOVER_ACK) GetMore() bool {
 	return false
 }
 
+// A stop also stores it in the database, so later releases must be able to read it.
 type ZoneHandover struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Description *pb.GSCL_ZONE_NOT      `protobuf:"bytes,1,opt,name=description,proto3" json:"description,omitempty"`
