@@ -2,6 +2,7 @@ package room_test
 
 import (
 	"errors"
+	"hash/crc32"
 	"slices"
 	"testing"
 	"time"
@@ -44,8 +45,11 @@ type rival struct {
 }
 
 func (l *league) enter(p *ct.Player, req *pb.CLGS_ROOM_JOIN_REQ, result string) *rival {
+	return l.enterWith(p, req, func(seed uint64) lockstep.Game { return shortGame{arena.New(seed, 1), result} })
+}
+
+func (l *league) enterWith(p *ct.Player, req *pb.CLGS_ROOM_JOIN_REQ, newGame func(uint64) lockstep.Game) *rival {
 	ct.Call(p, req)
-	newGame := func(seed uint64) lockstep.Game { return shortGame{arena.New(seed, 1), result} }
 	return &rival{Player: p, Session: lockstep.NewSession(l.Now(), ct.Call(p, &pb.CLGS_LOCKSTEP_START_REQ{}), newGame, func(out packets.Packet) { p.Send(out) })}
 }
 
@@ -158,6 +162,68 @@ func TestWinningATieOfChecksumsWinsNoSeatedMatch(t *testing.T) {
 	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
 	l.play(time.Second, ann)
 	l.expectEnd("MATCH_DISPUTED", "", ann)
+}
+
+// A claimGame is over after claimFrame, and its whole state is its result. Nothing in its rules changes that state.
+type claimGame struct{ claim []byte }
+
+const claimFrame = 300
+
+func (g *claimGame) Step(lockstep.Frame) {}
+func (g *claimGame) Save() []byte        { return slices.Clone(g.claim) }
+func (g *claimGame) Checksum() uint32    { return crc32.ChecksumIEEE(g.claim) }
+
+func (g *claimGame) Load(state []byte) error {
+	g.claim = slices.Clone(state)
+	return nil
+}
+
+func (g *claimGame) MatchResult(frame uint32) ([]byte, bool) { return g.claim, frame >= claimFrame }
+
+// enterClaim enters a match of claimGame, as a client that has just been started. A cheater changes the state at the given frame.
+func (l *league) enterClaim(p *ct.Player, id string, cheatsAt uint32) *rival {
+	r := l.enterWith(p, join(id), func(uint64) lockstep.Game { return &claimGame{[]byte("a draw")} })
+	r.OnConfirm = func(f lockstep.Frame, g lockstep.Game) {
+		if f.Number == cheatsAt {
+			_ = g.Load([]byte(forgery)) // It cannot fail.
+		}
+	}
+	return r
+}
+
+func TestAStateThatIsForgedBeforeTheOtherEntersWinsNoSeatedMatch(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann := l.enterClaim(l.ann, id, 10)
+	l.play(3*time.Second, ann)
+	bob := l.enterClaim(l.bob, id, 0)
+	l.play(10*time.Second, ann, bob)
+	l.expectEnd("MATCH_DISPUTED", "", ann, bob)
+}
+
+func TestAReloadDisputesASeatedMatchOnlyIfItsStateIsForgedMeanwhile(t *testing.T) {
+	for cheatsAt, end := range map[uint32][2]string{0: {"MATCH_OVER", "a draw"}, 100: {"MATCH_DISPUTED", ""}} {
+		t.Run(end[0], func(t *testing.T) {
+			l := newLeague(t)
+			id := l.open(l.duel())
+			ann, bob := l.enterClaim(l.ann, id, cheatsAt), l.enterClaim(l.bob, id, 0)
+			l.play(2*time.Second, ann, bob)
+			l.play(6*time.Second, ann)
+			bob = l.enterClaim(l.bob, id, 0)
+			l.play(6*time.Second, ann, bob)
+			l.expectEnd(end[0], end[1], ann, bob)
+		})
+	}
+}
+
+func TestOneCheaterAmongThreeSeatedPlayersCannotForceADispute(t *testing.T) {
+	l := newLeague(t)
+	cy, opening := l.Login("Cy"), l.duel()
+	opening.Players = append(opening.Players, cy.ID)
+	id := l.open(opening)
+	rivals := []*rival{l.enterClaim(l.ann, id, 100), l.enterClaim(l.bob, id, 0), l.enterClaim(cy, id, 0)}
+	l.play(12*time.Second, rivals...)
+	l.expectEnd("MATCH_OVER", "a draw", rivals...)
 }
 
 func (l *league) end(id string, result []byte) error {

@@ -60,6 +60,10 @@ func (m *Match) supply(now time.Time) {
 }
 
 func (m *Match) supplyMember(now time.Time, p *member) {
+	if m.replays(p) {
+		m.offer(now, p, new(snapshot))
+		return
+	}
 	baseServes := func(age time.Duration) bool {
 		return m.log.sealed-m.base.frame <= m.frames(age) && !p.distrusted[m.base.donor]
 	}
@@ -124,7 +128,7 @@ func (m *Match) tendUpload(now time.Time) {
 	case whole && u.frame <= m.judged && u.frame <= u.donor.reported && m.log.has(u.frame):
 		s := &snapshot{frame: u.frame, data: data, donor: u.donor.player}
 		for _, p := range m.members {
-			if p.waiting(now) && !p.distrusted[s.donor] {
+			if p.waiting(now) && !p.distrusted[s.donor] && !m.replays(p) {
 				m.offer(now, p, s)
 			}
 		}

@@ -113,7 +113,7 @@ func (m *Match) seal() {
 	if len(change.Left)+len(change.Joined)+len(change.Changed) == 0 {
 		change, inputs = nil, before
 	}
-	m.log.add(entry{change: change, inputs: inputs})
+	m.log.add(entry{change: change, inputs: inputs}, m.room.Seated())
 }
 
 // input returns what a player does in the frame that is being sealed.

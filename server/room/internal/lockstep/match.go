@@ -27,6 +27,9 @@ type Room interface {
 	Send(player int64, p packets.Packet)
 	// Cost ranks a member's link. Lower is better.
 	Cost(player int64) time.Duration
+	// Seated reports whether game code has chosen the players, and Voters how many of them still have a say.
+	Seated() bool
+	Voters() int
 	Desynced(Desync)
 	// Donated tells how asking a donor for a snapshot came out.
 	Donated(donor int64, outcome Outcome)
@@ -53,7 +56,7 @@ type Match struct {
 	judged   uint32    // the last frame that has an agreed checksum
 	judgedAt time.Time
 	silentAt time.Time // when a frame last had no checksum, though it was late
-	tied     bool      // checksums have differed with no majority, so nobody knows whose state was right
+	doubted  bool      // a player's state has at some time had no majority behind it, so it may be forged
 	file     *matchfile.Writer
 
 	base   *snapshot // the newest that a member has accepted
@@ -65,6 +68,7 @@ type member struct {
 	player    int64
 	spectator bool
 	inMatch   bool
+	strayed   bool // its checksum has once differed, so it would do so again in a replay
 	heardAt   time.Time
 	holdingAt time.Time // when it last had the state, or else came
 
@@ -83,7 +87,7 @@ func (m *Match) begin() {
 	m.log, m.judged, m.left = newLog(m.frames(logTime)), 0, nil
 	m.base, m.upload = new(snapshot), nil
 	for _, p := range m.members {
-		p.inMatch, p.play, p.offer = false, play{}, nil
+		p.inMatch, p.strayed, p.play, p.offer = false, false, play{}, nil
 	}
 	if m.rules.Record {
 		m.file = matchfile.NewWriter(m.rules.Kind, m.seed, m.rules.FrameRate)

@@ -61,6 +61,9 @@ func (p *member) distrust(donor int64) {
 }
 
 func (m *Match) offer(now time.Time, p *member, s *snapshot) {
+	if s.frame > 0 {
+		m.needsWitnesses(p, s.frame)
+	}
 	m.serial++
 	p.play = play{sync: m.serial, reported: s.frame, inputs: map[uint32][]byte{}}
 	p.offer, p.donor, p.chosenAt, p.offeredAt = s, s.donor, now, time.Time{}

@@ -48,13 +48,13 @@ func (r *room) settle(t *user.Turn) {
 		r.poll.stuckAt = time.Time{}
 		return
 	}
-	voters, absent := r.voters()
+	voters := r.Voters()
 	votes := map[string]int{}
 	for _, result := range r.poll.reports {
 		votes[result]++
 		if 2*votes[result] > voters {
 			end := lobby.Result{Data: []byte(result), Reported: true}
-			if r.match.tied && r.lobby.Seated() { // The state that has won the tie may be forged.
+			if r.match.doubted && r.lobby.Seated() {
 				end.Data, end.Disputed = nil, true
 			}
 			r.end(t, end)
@@ -62,7 +62,7 @@ func (r *room) settle(t *user.Turn) {
 		}
 	}
 	switch {
-	case absent || 2*len(r.poll.reports) < voters:
+	case r.someoneIsAbsent(t.Now()) || 2*len(r.poll.reports) < voters:
 		r.poll.stuckAt = time.Time{}
 	case r.poll.stuckAt.IsZero() && len(r.members) > 0:
 		r.poll.stuckAt = t.Now()
@@ -78,16 +78,28 @@ func (r *room) end(t *user.Turn, result lobby.Result) {
 	r.lobby.End(t, result)
 }
 
-// voters counts the players who have a say, and reports whether one who has not reported is away or has yet to enter.
-// Those players count too, so that nobody can decide a match alone while the other reloads or is on the way.
-func (r *room) voters() (n int, absent bool) {
-	awaited := len(r.lobby.Awaited())
-	n, absent = len(r.poll.reports)+awaited, awaited > 0
-	for player, m := range r.members {
-		if _, voted := r.poll.reports[player]; !voted && !m.Spectator && (r.lobby.Seated() || r.match.plays(player)) {
+// Voters counts the players who have a say. Those who are absent count too, so that nobody can decide a match alone while the other reloads or is on the way.
+func (r *room) Voters() int {
+	n := len(r.poll.reports) + len(r.lobby.Awaited())
+	for _, m := range r.members {
+		if r.owesReport(m) {
 			n++
-			absent = absent || m.Away
 		}
 	}
-	return n, absent
+	return n
+}
+
+func (r *room) owesReport(m *lobby.Member) bool {
+	_, voted := r.poll.reports[m.Player]
+	return !voted && !m.Spectator && (r.lobby.Seated() || r.match.plays(m.Player))
+}
+
+// someoneIsAbsent reports whether a voter who has not reported is away, is catching up, or has yet to enter.
+func (r *room) someoneIsAbsent(now time.Time) bool {
+	for _, m := range r.members {
+		if r.owesReport(m) && (m.Away || r.match.catchesUp(now, m.Player)) {
+			return true
+		}
+	}
+	return len(r.lobby.Awaited()) > 0
 }

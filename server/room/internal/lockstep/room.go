@@ -134,6 +134,8 @@ func (r *room) Send(player int64, p packets.Packet) { r.lobby.Stream(r.turn, p, 
 
 func (r *room) Cost(player int64) time.Duration { return r.members[player].Link.Cost() }
 
+func (r *room) Seated() bool { return r.lobby.Seated() }
+
 func (r *room) Desynced(d Desync) {
 	r.kind.server.desyncs.WithLabelValues(r.kind.Rules.Kind).Inc()
 	r.turn.Log().Warn().Str("room", r.lobby.ID).Int64("member", d.Player).Uint32("frame", d.Frame).

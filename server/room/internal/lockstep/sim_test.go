@@ -89,6 +89,7 @@ type sim struct {
 	loss          float64
 	flying        map[int][]func() // by the slice of arrival
 	ballast       int
+	seats         int // 0 unless the match is seated
 
 	match  *lockstep.Match
 	peers  []*peer
@@ -150,6 +151,8 @@ func (s *sim) Send(player int64, packet packets.Packet) {
 }
 
 func (s *sim) Cost(player int64) time.Duration { return s.peer(player).cost }
+func (s *sim) Seated() bool                    { return s.seats > 0 }
+func (s *sim) Voters() int                     { return s.seats }
 func (s *sim) Desynced(d lockstep.Desync)      { s.desyncs = append(s.desyncs, d) }
 func (s *sim) Recorded(file []byte)            { s.files = append(s.files, file) }
 

@@ -36,9 +36,10 @@ func (m *Match) check(now time.Time, p *member, frame, checksum uint32) bool {
 	agreed := m.log.at(frame).checksum
 	if checksum != agreed {
 		m.room.Desynced(Desync{Player: p.player, Frame: frame, Checksum: checksum, Agreed: agreed})
+		m.needsWitnesses(p, frame)
 		p.distrust(p.donor) // a snapshot can be forged to fit its checksum
 		p.forget(now)
-		p.desync = frame
+		p.desync, p.strayed = frame, true
 	}
 	return checksum == agreed
 }
@@ -101,6 +102,6 @@ func (m *Match) vote(now time.Time) (agreed uint32, settled bool) {
 	}
 	overdue := m.log.sealed-m.judged > m.frames(voteTime) && now.Sub(m.silentAt) > voteTime
 	settled = votes > 0 && (2*best.votes > voters || votes == voters || overdue)
-	m.tied = m.tied || settled && 2*best.votes <= votes
+	m.doubted = m.doubted || settled && 2*best.votes <= votes
 	return best.checksum, settled
 }
