@@ -18,7 +18,7 @@ type Result struct {
 	// Reported says that clients have ended the match, and not [Rooms.End]. Data is then whatever
 	// a majority of the players has sent, so check it before you act on it.
 	Reported bool
-	// Disputed says that no result had a majority, or that the state may have been forged. Data is then empty.
+	// Disputed says that no result had a majority. Data is then empty.
 	Disputed bool
 }
 

@@ -160,7 +160,7 @@ func TestWinningATieOfChecksumsWinsNoSeatedMatch(t *testing.T) {
 	ann, bob := l.enter(l.ann, join(id), forgery), l.enter(l.bob, join(id), "")
 	l.play(3*time.Second, ann, bob)
 	ct.Call(l.bob, &pb.CLGS_ROOM_LEAVE_REQ{})
-	l.play(time.Second, ann)
+	l.play(15*time.Second, ann)
 	l.expectEnd("MATCH_DISPUTED", "", ann)
 }
 
@@ -197,7 +197,7 @@ func TestAStateThatIsForgedBeforeTheOtherEntersWinsNoSeatedMatch(t *testing.T) {
 	ann := l.enterClaim(l.ann, id, 10)
 	l.play(3*time.Second, ann)
 	bob := l.enterClaim(l.bob, id, 0)
-	l.play(10*time.Second, ann, bob)
+	l.play(24*time.Second, ann, bob)
 	l.expectEnd("MATCH_DISPUTED", "", ann, bob)
 }
 
@@ -210,13 +210,13 @@ func TestAReloadDisputesASeatedMatchOnlyIfItsStateIsForgedMeanwhile(t *testing.T
 			l.play(2*time.Second, ann, bob)
 			l.play(6*time.Second, ann)
 			bob = l.enterClaim(l.bob, id, 0)
-			l.play(6*time.Second, ann, bob)
+			l.play(20*time.Second, ann, bob)
 			l.expectEnd(end[0], end[1], ann, bob)
 		})
 	}
 }
 
-func TestOneCheaterAmongThreeSeatedPlayersCannotForceADispute(t *testing.T) {
+func TestTwoSeatedPlayersOutvoteACheater(t *testing.T) {
 	l := newLeague(t)
 	cy, opening := l.Login("Cy"), l.duel()
 	opening.Players = append(opening.Players, cy.ID)
@@ -224,6 +224,19 @@ func TestOneCheaterAmongThreeSeatedPlayersCannotForceADispute(t *testing.T) {
 	rivals := []*rival{l.enterClaim(l.ann, id, 100), l.enterClaim(l.bob, id, 0), l.enterClaim(cy, id, 0)}
 	l.play(12*time.Second, rivals...)
 	l.expectEnd("MATCH_OVER", "a draw", rivals...)
+}
+
+func TestALoserCannotPutADisputeOffForEverByReloading(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann, began := l.enter(l.ann, join(id), "Ann wins"), l.Now()
+	for ann.left == nil && l.Now().Sub(began) < 3*time.Minute {
+		l.play(10*time.Second, ann, l.enter(l.bob, join(id), ""))
+	}
+	l.expectEnd("MATCH_DISPUTED", "", ann)
+	if took := l.Now().Sub(began); took < 2*time.Minute {
+		t.Errorf("the match has waited only %v for a player who was catching up", took)
+	}
 }
 
 func (l *league) end(id string, result []byte) error {

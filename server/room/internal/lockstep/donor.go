@@ -87,6 +87,7 @@ func (m *Match) supplyMember(now time.Time, p *member) {
 		if len(p.distrusted) > 0 {
 			p.distrusted, p.readyAt = nil, now.Add(stallTime)
 		}
+	case slices.ContainsFunc(m.members, m.replays): // A player can still rebuild the state from the log.
 	default:
 		m.End()
 		m.begin()

@@ -27,9 +27,10 @@ type Room interface {
 	Send(player int64, p packets.Packet)
 	// Cost ranks a member's link. Lower is better.
 	Cost(player int64) time.Duration
-	// Seated reports whether game code has chosen the players, and Voters how many of them still have a say.
+	// Seated reports whether game code has chosen the players.
 	Seated() bool
-	Voters() int
+	// Doubted tells that a seated player can no longer vouch for a result.
+	Doubted(player int64)
 	Desynced(Desync)
 	// Donated tells how asking a donor for a snapshot came out.
 	Donated(donor int64, outcome Outcome)
@@ -56,7 +57,6 @@ type Match struct {
 	judged   uint32    // the last frame that has an agreed checksum
 	judgedAt time.Time
 	silentAt time.Time // when a frame last had no checksum, though it was late
-	doubted  bool      // a player's state has at some time had no majority behind it, so it may be forged
 	file     *matchfile.Writer
 
 	base   *snapshot // the newest that a member has accepted
@@ -182,6 +182,7 @@ func (m *Match) Tick(now time.Time) {
 		}
 	}
 	if i := slices.IndexFunc(m.members, func(p *member) bool { return now.Sub(p.holdingAt) > giveUpTime }); i >= 0 {
+		m.doubt(m.members[i])
 		m.room.Stranded(m.members[i].player)
 	}
 }

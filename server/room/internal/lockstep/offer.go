@@ -62,7 +62,7 @@ func (p *member) distrust(donor int64) {
 
 func (m *Match) offer(now time.Time, p *member, s *snapshot) {
 	if s.frame > 0 {
-		m.needsWitnesses(p, s.frame)
+		m.doubt(p)
 	}
 	m.serial++
 	p.play = play{sync: m.serial, reported: s.frame, inputs: map[uint32][]byte{}}

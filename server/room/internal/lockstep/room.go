@@ -85,7 +85,7 @@ func (s *Server) NewKind(rules Rules) *Kind {
 // Open returns the play of a new room.
 func (k *Kind) Open(t *user.Turn, in *lobby.Room) lobby.Play {
 	r := &room{kind: k, lobby: in, members: map[int64]*lobby.Member{}, frames: k.server.frames.WithLabelValues(k.Rules.Kind)}
-	r.poll.reports = map[int64]string{}
+	r.poll = poll{reports: map[int64]string{}, doubted: map[int64]bool{}}
 	r.match = New(k.Rules, t.Rand().Uint64(), r)
 	return r
 }

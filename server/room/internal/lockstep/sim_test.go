@@ -89,7 +89,7 @@ type sim struct {
 	loss          float64
 	flying        map[int][]func() // by the slice of arrival
 	ballast       int
-	seats         int // 0 unless the match is seated
+	seated        bool
 
 	match  *lockstep.Match
 	peers  []*peer
@@ -101,6 +101,7 @@ type sim struct {
 	donations []donation
 	restarts  int
 	stranded  []int64
+	doubted   []int64
 	files     [][]byte
 }
 
@@ -151,8 +152,8 @@ func (s *sim) Send(player int64, packet packets.Packet) {
 }
 
 func (s *sim) Cost(player int64) time.Duration { return s.peer(player).cost }
-func (s *sim) Seated() bool                    { return s.seats > 0 }
-func (s *sim) Voters() int                     { return s.seats }
+func (s *sim) Seated() bool                    { return s.seated }
+func (s *sim) Doubted(player int64)            { s.doubted = append(s.doubted, player) }
 func (s *sim) Desynced(d lockstep.Desync)      { s.desyncs = append(s.desyncs, d) }
 func (s *sim) Recorded(file []byte)            { s.files = append(s.files, file) }
 

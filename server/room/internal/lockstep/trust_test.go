@@ -4,12 +4,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lamina-mmo/lamina/packets/pb"
 	"github.com/lamina-mmo/lamina/server/room/internal/lockstep"
 )
 
 func TestASeatedPlayerReplaysALongMatchWithNoDonor(t *testing.T) {
 	s := newSim(t, 1)
-	s.seats = 2
+	s.seated = true
 	bob := s.players(2)[1]
 	s.run(5 * 60 * frameRate)
 	present, began := bob.Status().Confirmed, s.now
@@ -19,24 +20,57 @@ func TestASeatedPlayerReplaysALongMatchWithNoDonor(t *testing.T) {
 		t.Errorf("five minutes took %v to replay", took)
 	}
 	s.run(10 * frameRate)
-	s.equal("donations and desyncs", len(s.donations)+len(s.desyncs), 0)
+	s.equal("donations, desyncs and doubts", len(s.donations)+len(s.desyncs)+len(s.doubted), 0)
 }
 
-func TestASeatedPlayerGetsASnapshotOnceTheLogIsFull(t *testing.T) {
+func TestASeatedPlayerWhoNeedsASnapshotIsDoubted(t *testing.T) {
 	s := newSim(t, 2)
-	s.seats, s.loss = 3, 0
+	s.seated, s.loss = true, 0
 	all := s.players(3)
-	for _, p := range all {
-		p.steady = true
-	}
-	for frame := range 25 * 60 * frameRate {
+	for frame := range 25 * 60 * frameRate { // These frames fill the log.
 		for _, p := range all {
-			p.input = []byte{byte(frame)}
+			p.steady, p.input = true, []byte{byte(frame)}
 		}
 		s.run(1)
 	}
-	cy := all[2]
+	ann, bob, cy := all[0], all[1], all[2]
 	s.start(cy, false)
 	s.until("Cy plays", func() bool { return cy.Status().Playing })
-	s.equal("donations", s.donations, []donation{{all[0].id, lockstep.Given}})
+	s.equal("donations", s.donations, []donation{{ann.id, lockstep.Given}})
+	s.equal("the doubted", s.doubted, []int64{cy.id})
+
+	// If Ann's refusal to give a snapshot only put Bob out, she could then report any result.
+	s.remove(cy)
+	s.run(60 * frameRate)
+	ann.tamper = func(chunk *pb.CLGS_LOCKSTEP_CHUNK_NOT) { chunk.Id = 0 }
+	s.start(bob, false)
+	s.run(90 * frameRate)
+	s.equal("the stranded", s.stranded, []int64{bob.id})
+	s.equal("the doubted", s.doubted, []int64{cy.id, bob.id})
+}
+
+func TestASpectatorSetsNoChecksumsOfASeatedMatch(t *testing.T) {
+	s := newSim(t, 3)
+	s.seated = true
+	fan := s.add(true)
+	fan.errsAt, fan.astray = 10, true
+	s.run(3 * frameRate)
+	s.players(2)
+	s.equal("the doubted", len(s.doubted), 0)
+	s.equal("who has a desync", s.desyncs[0].Player, fan.id)
+}
+
+func TestASeatedMatchDoesNotBeginAnewWhileItsPlayersCanReplayIt(t *testing.T) {
+	s := newSim(t, 4)
+	s.seated = true
+	all := s.players(2)
+	s.run(70 * frameRate)
+	present := all[0].Status().Confirmed
+	all[0].frozen, all[1].frozen = true, true
+	s.run(2 * frameRate)
+	s.add(true)
+	s.run(70 * frameRate)
+	all[0].frozen, all[1].frozen = false, false
+	s.until("the players go on", func() bool { return all[0].Status().Confirmed > present+10*frameRate })
+	s.equal("restarts", s.restarts, 0)
 }

@@ -36,7 +36,7 @@ func (m *Match) check(now time.Time, p *member, frame, checksum uint32) bool {
 	agreed := m.log.at(frame).checksum
 	if checksum != agreed {
 		m.room.Desynced(Desync{Player: p.player, Frame: frame, Checksum: checksum, Agreed: agreed})
-		m.needsWitnesses(p, frame)
+		m.doubt(p)
 		p.distrust(p.donor) // a snapshot can be forged to fit its checksum
 		p.forget(now)
 		p.desync, p.strayed = frame, true
@@ -65,10 +65,10 @@ func (m *Match) judge(now time.Time) {
 	}
 }
 
-// vote counts the checksums of the frame after the judged one. Spectators count only if no
-// player has the state, as anybody may watch. A tie goes to whoever has had its state longest.
+// vote counts the checksums of the frame after the judged one. As anybody may watch, spectators count only if no
+// player has the state, and never in a seated match. A tie goes to whoever has had its state longest.
 func (m *Match) vote(now time.Time) (agreed uint32, settled bool) {
-	players := slices.ContainsFunc(m.members, func(p *member) bool { return p.holding && !p.spectator })
+	players := m.room.Seated() || slices.ContainsFunc(m.members, func(p *member) bool { return p.holding && !p.spectator })
 	type party struct {
 		checksum, eldest uint32
 		votes            int
@@ -102,6 +102,5 @@ func (m *Match) vote(now time.Time) (agreed uint32, settled bool) {
 	}
 	overdue := m.log.sealed-m.judged > m.frames(voteTime) && now.Sub(m.silentAt) > voteTime
 	settled = votes > 0 && (2*best.votes > voters || votes == voters || overdue)
-	m.doubted = m.doubted || settled && 2*best.votes <= votes
 	return best.checksum, settled
 }
