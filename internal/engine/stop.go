@@ -122,7 +122,10 @@ func (s *Shard) advanceStop() {
 // readyToUnload reports whether the second stage is over. Messages that are still on their way may need an actor,
 // so it waits for them. But actors that tick may go on sending more, so that wait gets only a third of the time that is left.
 func (s *Shard) readyToUnload() bool {
-	busy := slices.ContainsFunc(s.stop.delays, func(busy func() bool) bool { return busy() })
+	busy := false
+	for _, delay := range s.stop.delays {
+		busy = delay() || busy // Each is called, as some begin their work then.
+	}
 	if busy || len(s.Players.all) > 0 {
 		return false
 	}

@@ -23,7 +23,7 @@ END $$;
 
 COMMENT ON FUNCTION lamina.save_avatar IS 'Stores where a player''s avatar stands.';
 
--- A zone's claim carries what its last server has stored at a stop. So only the next claim gets that, and only once.
+-- A zone's claim carries what its last server has stored at a stop. The next authority erases that before it uses it, so it is used only once.
 ALTER TABLE lamina.claims ADD handover bytea;
 
 CREATE FUNCTION lamina.store_zone(p_epoch bigint, p_handover bytea) RETURNS boolean LANGUAGE sql AS $$
@@ -31,10 +31,11 @@ CREATE FUNCTION lamina.store_zone(p_epoch bigint, p_handover bytea) RETURNS bool
     SELECT count(*) = 1 FROM stored
 $$;
 
-COMMENT ON FUNCTION lamina.store_zone IS 'Leaves a zone''s entities and state for its next authority. It reports false if the claim has ended.';
+COMMENT ON FUNCTION lamina.store_zone IS 'Leaves a zone''s entities and state for its next authority, or erases them. It reports false if the claim has ended.';
 
 CREATE FUNCTION lamina.claim_zone(
-    p_kind text, p_key text, p_shard text, p_term bigint, OUT epoch bigint, OUT owner text, OUT term bigint, OUT handover bytea)
+    p_kind text, p_key text, p_shard text, p_term bigint, p_restore boolean,
+    OUT epoch bigint, OUT owner text, OUT term bigint, OUT handover bytea)
 LANGUAGE plpgsql AS $$
 DECLARE
     old lamina.claims;
@@ -48,14 +49,16 @@ BEGIN
             PERFORM lamina._lock_claim(old.epoch);
             DELETE FROM lamina.claims c WHERE c.epoch = old.epoch RETURNING c.* INTO old;
         END IF;
-        INSERT INTO lamina.claims AS c (kind, key, shard, term) VALUES (p_kind, p_key, p_shard, p_term)
-        ON CONFLICT (kind, key) DO NOTHING RETURNING c.epoch, c.shard, c.term, coalesce(old.handover, '') INTO epoch, owner, term, handover;
+        INSERT INTO lamina.claims AS c (kind, key, shard, term, handover)
+        VALUES (p_kind, p_key, p_shard, p_term, CASE WHEN p_restore THEN old.handover END)
+        ON CONFLICT (kind, key) DO NOTHING RETURNING c.epoch, c.shard, c.term, coalesce(c.handover, '') INTO epoch, owner, term, handover;
         EXIT WHEN FOUND;
     END LOOP;
 END $$;
 
 COMMENT ON FUNCTION lamina.claim_zone IS
-'Gives a zone to the shard that the center has picked, with what store_zone has left. If a later term has claimed it, the epoch is 0, and the owner and the term are that claim''s.';
+'Gives a zone to the shard that the center has picked. With p_restore, the new claim keeps and returns what store_zone has left.
+If a later term has claimed it, the epoch is 0, and the owner and the term are that claim''s.';
 
 -- A row says that a job has been created to pay the reward.
 CREATE TABLE lamina.rewards (

@@ -88,10 +88,10 @@ func (z *Zone) learn(a *clusterpb.Assignment) {
 	if a.GetTerm() <= z.assignment.Term {
 		return
 	}
-	z.assignment = a
-	if z.term != 0 && a.PreviousTerm == z.term {
+	if z.term != 0 && a.PreviousTerm == z.term && !z.deposed() {
 		z.beginLeaving()
 	}
+	z.assignment = a
 	if z.deposed() {
 		z.removeSpawned()
 	}
@@ -140,6 +140,7 @@ func (z *Zone) gauge() prometheus.Gauge {
 func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	defer func() {
 		if !z.started { // also after a panic
+			z.storeInherited(t)
 			z.failedAt = t.Now()
 			z.resign()
 		}
@@ -153,13 +154,13 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 	if z.deposed() {
 		return errDeposed
 	}
-	// The zone does not depend on its claim, so it starts even while the database is away. It then claims before its first call.
-	z.world.shard.Spawn("zone claim", z.claim)
 	if z.start != nil {
 		z.tickLogic, err = z.start(z, t)
 	}
 	if err == nil {
 		z.started, z.inherited = true, nil
+		// The zone does not depend on its claim, so it starts even while the database is away. It then claims before its first call.
+		z.world.shard.Spawn("zone claim", z.claim)
 	}
 	return err
 }
@@ -175,7 +176,7 @@ func (z *Zone) claim(t *engine.Turn) error {
 		return nil
 	}
 	z.claiming = true
-	row, err := engine.Await(t, procs.ClaimZone{Kind: z.world.authorities.Name, Key: z.ID(), Shard: t.Shard().ID(), Term: z.term})
+	row, err := engine.Await(t, procs.ClaimZone{Kind: z.world.authorities.Name, Key: z.ID(), Shard: t.Shard().ID(), Term: z.term, Restore: z.restoring})
 	z.claiming = false
 	z.changed.Raise()
 	if err == nil && row.Epoch == 0 {
@@ -183,7 +184,9 @@ func (z *Zone) claim(t *engine.Turn) error {
 		return errDeposed
 	}
 	actor.SetEpoch(row.Epoch)
-	z.receiveStored((*user.Turn)(t), row.Handover)
+	if z.restoring {
+		z.stored = row.Handover
+	}
 	return err
 }
 

@@ -41,8 +41,9 @@ type handing struct {
 
 	inherited     *clusterpb.ZoneHandover // from when it has come until the zone has started
 	inheritedTerm int64                   // the latest term in which this shard has asked for one
-	awaitsStored  bool                    // the start is waiting for what the claim may bring
 	startErr      error
+
+	restoration
 }
 
 type handover struct {
@@ -206,7 +207,7 @@ func (z *Zone) inherit(t *user.Turn, previous, id string) {
 			return
 		}
 	}
-	z.awaitStored(t)
+	z.restore(t)
 	if err != nil && z.inherited == nil {
 		z.lose(t, err)
 	}

@@ -9,6 +9,7 @@ import (
 	echo "github.com/lamina-mmo/lamina/game/pb"
 	ct "github.com/lamina-mmo/lamina/internal/testkit/clustertest"
 	"github.com/lamina-mmo/lamina/layers/user"
+	"github.com/lamina-mmo/lamina/packets"
 	"github.com/lamina-mmo/lamina/server"
 	"github.com/lamina-mmo/lamina/server/world"
 )
@@ -99,30 +100,65 @@ func TestAStopFailsIfAZoneCannotBeStored(t *testing.T) {
 	}
 }
 
+func TestAStopStoresZonesWhileItWaitsForAReward(t *testing.T) {
+	s := start(t)
+	ann, before := stockFarm(s)
+	s.Exec(t, `CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE SQLSTATE '53100'; END $$`)
+	s.Exec(t, `CREATE TRIGGER full_disk BEFORE INSERT ON lamina.rewards EXECUTE FUNCTION full_disk()`)
+	ct.Refused(ann.Player, packets.OutcomeUnknown, &echo.CLGS_ECHO_REQ{Payload: []byte("prize 1 99")})
+	want(t, "the stop's error", fmt.Sprint(s.TryStop()), "stopped with 1 rewards that the database has not confirmed")
+	want(t, "the farm", visitFarm(s, s.AddServer(), "Bob"), before)
+}
+
+func TestAStopStoresNothingIfSoSet(t *testing.T) {
+	t.Parallel()
+	s := ct.StartLocal(t, ct.Options{Set: []string{"world.store_zones=false"}})
+	stockFarm(s)
+	s.Stop()
+	want(t, "the farm has no pet", strings.HasSuffix(visitFarm(s, s.AddServer(), "Bob"), "] []"), true)
+}
+
+// addArchive adds a server whose only zone keeps state, and whose start function then returns failure.
+func addArchive(s *ct.Local, state *string, failure error) *ct.LocalServer {
+	defer s.Advance(3 * time.Second)
+	return s.AddServerOf(func(game *server.Game) {
+		game.World = func(w *world.World, _ *user.Registry) {
+			w.Zone(world.Map{Name: "archive", Width: 10, Height: 10}, func(z *world.Zone, t *user.Turn) (func(*user.Turn) error, error) {
+				z.Keep(t, state)
+				return nil, failure
+			})
+		}
+	})
+}
+
 func TestAStopStoresAZoneUpToItsLimit(t *testing.T) {
 	for megabytes, fits := range map[int]bool{8: true, 9: false} {
 		t.Run(fmt.Sprint(megabytes), func(t *testing.T) {
-			t.Parallel()
-			var state string
-			var restored bool
-			change := func(game *server.Game) {
-				game.World = func(w *world.World, _ *user.Registry) {
-					w.Zone(world.Map{Name: "archive", Width: 10, Height: 10}, func(z *world.Zone, t *user.Turn) (func(*user.Turn) error, error) {
-						restored = z.Keep(t, &state)
-						return nil, nil
-					})
-				}
+			s, state, restored := start(t), strings.Repeat("x", megabytes*1e6), ""
+			want(t, "the stop has succeeded", addArchive(s, &state, nil).TryStop() == nil, fits)
+			addArchive(s, &restored, nil)
+			want(t, "the state has come back", restored == state, fits)
+			restored = "" // The last stop then has little to store.
+		})
+	}
+}
+
+func TestAZoneOutlastsABuildThatCannotStartIt(t *testing.T) {
+	for name, overlaps := range map[string]bool{"restart": false, "rolling upgrade": true} {
+		t.Run(name, func(t *testing.T) {
+			s, state, restored := start(t), "treasure", ""
+			old := addArchive(s, &state, nil)
+			if !overlaps {
+				old.Stop()
 			}
-			s := ct.StartLocal(t, ct.Options{})
-			first := s.AddServerOf(change)
-			s.Advance(2 * time.Second)
-			state = strings.Repeat("x", megabytes*1e6)
-			want(t, "the stop has succeeded", first.TryStop() == nil, fits)
-			state = ""
-			s.AddServerOf(change)
-			s.Advance(2 * time.Second)
-			want(t, "the state has come back", restored && len(state) == megabytes*1e6, fits)
-			state = ""
+			broken := addArchive(s, new(string), packets.Errorf("BROKEN", "on purpose"))
+			if overlaps {
+				old.Stop()
+			}
+			s.Advance(3 * time.Second)
+			broken.Stop()
+			addArchive(s, &restored, nil)
+			want(t, "the state after the rollback", restored, state)
 		})
 	}
 }

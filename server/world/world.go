@@ -144,10 +144,13 @@ func (w *World) unfinished() bool {
 func (w *World) lossesAtExit() (err error) {
 	lost := w.lostZones + w.storing
 	for _, z := range w.opened {
-		if !w.emptied && w.cfg.StoreZones && z.kept != nil && !z.isCopy() && !z.deposed() && !z.handedOver() {
-			lost++ // The stop has run out of time before it came to the zones.
-		} else if z.inherited != nil && z.actor == nil {
-			lost++ // The zone has arrived, but its start has failed.
+		switch here := z.kept != nil && z.template == nil && !z.deposed() && !z.handedOver(); {
+		case here && z.isCopy():
+			w.shard.Log().Warn().Str("zone", z.ID()).Msg("an overflow copy's entities end with this server, as no other server has taken it")
+		case here && w.cfg.StoreZones && !w.emptied: // The stop has run out of time before it came to the zones.
+			lost++
+		case z.inherited != nil && z.actor == nil && w.cfg.StoreZones && !z.putBack: // The zone has arrived, but its start has failed.
+			lost++
 		}
 	}
 	if len(w.unpaid) > 0 {

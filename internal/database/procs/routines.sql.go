@@ -380,12 +380,14 @@ func (c ClaimActor) Scan(rows Rows) (ClaimActorRow, error) {
 
 // ClaimZone calls the function lamina.claim_zone.
 //
-// Gives a zone to the shard that the center has picked, with what store_zone has left. If a later term has claimed it, the epoch is 0, and the owner and the term are that claim's.
+// Gives a zone to the shard that the center has picked. With p_restore, the new claim keeps and returns what store_zone has left.
+// If a later term has claimed it, the epoch is 0, and the owner and the term are that claim's.
 type ClaimZone struct {
-	Kind  string
-	Key   string
-	Shard string
-	Term  int64
+	Kind    string
+	Key     string
+	Shard   string
+	Term    int64
+	Restore bool
 }
 
 // ClaimZoneRow is the result of [ClaimZone].
@@ -417,8 +419,8 @@ func (ClaimZone) Routine() (name string, readOnly bool) {
 
 // SQL returns the call and its arguments.
 func (c ClaimZone) SQL() (string, []any) {
-	return "SELECT epoch, owner, term, handover FROM lamina.claim_zone($1::text, $2::text, $3::text, $4::bigint)",
-		[]any{c.Kind, c.Key, c.Shard, c.Term}
+	return "SELECT epoch, owner, term, handover FROM lamina.claim_zone($1::text, $2::text, $3::text, $4::bigint, $5::boolean)",
+		[]any{c.Kind, c.Key, c.Shard, c.Term, c.Restore}
 }
 
 // Scan reads the result of the call.
@@ -3692,7 +3694,7 @@ func (c StoreShapes) Scan(rows Rows) (int64, error) {
 
 // StoreZone calls the function lamina.store_zone.
 //
-// Leaves a zone's entities and state for its next authority. It reports false if the claim has ended.
+// Leaves a zone's entities and state for its next authority, or erases them. It reports false if the claim has ended.
 type StoreZone struct {
 	Epoch    int64
 	Handover []byte

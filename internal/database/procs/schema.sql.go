@@ -148,6 +148,7 @@ var expectedRoutines = []support.RoutineSpec{
 			{Name: "p_key", Type: "text"},
 			{Name: "p_shard", Type: "text"},
 			{Name: "p_term", Type: "bigint"},
+			{Name: "p_restore", Type: "boolean"},
 		},
 		Columns: []support.ColumnSpec{
 			{Name: "epoch", Type: "bigint"},
