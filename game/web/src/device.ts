@@ -64,3 +64,28 @@ export function takeLogin(): Login | undefined {
   sessionStorage.removeItem(loginName);
   return kept && Date.now() < kept.untilMs ? kept : undefined;
 }
+
+/** What the page needs to show the result of a match that ends during a reload, since a result comes without names. */
+export interface KeptRoom {
+  id: string;
+  kind: string;
+  capacity: number;
+  /** The members' names, by player id. */
+  names: Record<string, string>;
+}
+
+const roomName = "lamina.room";
+
+export const keepRoom = (room: KeptRoom) => sessionStorage.setItem(roomName, JSON.stringify(room));
+export const forgetRoom = () => sessionStorage.removeItem(roomName);
+
+/** Removes the room that the page before was in, and returns it. */
+export function takeRoom(): KeptRoom | undefined {
+  const kept = sessionStorage.getItem(roomName);
+  forgetRoom();
+  try {
+    return JSON.parse(kept ?? "null") ?? undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -12,9 +12,9 @@ const describeEveryMs = 250;
 
 export const arenaView: RoomView = { label: "Arena", watchable: true, open: (room, _, ended) => open(room, ended), describeResult };
 
-function describeResult(room: Room, result: Uint8Array): HTMLElement[] {
-  const ranked = standings(result).slice(0, room.info.capacity);
-  const name = (id: bigint): HTMLElement => playerName(room.members.find(({ player }) => player === id)?.name ?? "Somebody who left");
+function describeResult(result: Uint8Array, capacity: number, nameOf: (player: bigint) => string): HTMLElement[] {
+  const ranked = standings(result).slice(0, capacity);
+  const name = (id: bigint): HTMLElement => playerName(nameOf(id));
   const [first, second] = ranked;
   if (!first) return [];
   const verdict = first.score === second?.score ? h("p", {}, "It is a draw.") : h("p", {}, name(first.id), " wins.");

@@ -12,7 +12,7 @@ export interface RoomView {
   /** Starts playing in a room that the player has entered, until ended aborts. The elements take the world's place. */
   open(room: Room, player: Player, ended: AbortSignal): HTMLElement[];
   /** Puts the result of a match into words. Other players have sent the bytes, so they may be anything. */
-  describeResult?(room: Room, result: Uint8Array): HTMLElement[];
+  describeResult?(result: Uint8Array, capacity: number, nameOf: (player: bigint) => string): HTMLElement[];
 }
 
 /** By the kinds that the server declares. The lobby lists no others. */
