@@ -233,6 +233,14 @@ func TestAResentRequestOpensNoSecondInstance(t *testing.T) {
 			ann.Player = elsewhere.Resume(ann.Player)
 			ann.Resend(seq, req)
 			want(t, "what Open returns", ct.Push[echo.GSCL_SAY_NOT](ann.Player).Text, opened)
+			// The first run has stored Ann's arrival. The second cannot reach that write, because a resume leaves her outside the world.
+			_, err := ct.Answer(ann.Player, seq, req)
+			want(t, "the answer", packets.CodeOf(err), packets.OutcomeUnknown)
+			ct.Call(ann.Player, &pb.CLGS_WORLD_ENTER_REQ{})
+			if c.closes {
+				opened = "den"
+			}
+			want(t, "Ann's zone once she has entered again", ann.do("id"), opened)
 		})
 	}
 }
