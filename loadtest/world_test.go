@@ -3,6 +3,7 @@ package loadtest_test
 import (
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	gamerobots "github.com/lamina-mmo/lamina/game/robots"
@@ -28,6 +29,26 @@ func TestPartiesGetCryptsOfTheirOwnWhichClose(t *testing.T) {
 	report := run(t, loadtest.Options{Scenario: gamerobots.Dungeon(), Addrs: cluster.Addrs(), Robots: 8, Duration: 5 * time.Second})
 	if report.Err() != nil || report.Figures["instances"] != 4 || report.Operations["intrude"].Count == 0 {
 		t.Error(report.Summary())
+	}
+}
+
+func TestOnlyALongDungeonRunMustKillABoss(t *testing.T) {
+	for name, long := range map[string]bool{"short": false, "long": true} {
+		t.Run(name, func(t *testing.T) {
+			scenario := gamerobots.Dungeon()
+			if start := scenario.Start; long {
+				// The clock in a synctest bubble starts in the year 2000, so the audit finds that the run has lasted for years.
+				scenario.Start = func(robots []*loadtest.Robot) (turn func(*loadtest.Robot, time.Time)) {
+					synctest.Test(t, func(*testing.T) { turn = start(robots) })
+					return turn
+				}
+			}
+			report := run(t, loadtest.Options{Scenario: scenario, Addrs: cluster.Addrs(), Robots: 1, Duration: 300 * time.Millisecond})
+			reported := slices.ContainsFunc(report.Failures, func(f loadtest.Failure) bool { return f.Code == "NO_BOSS_KILLED" })
+			if reported != long || (report.Err() != nil) != long || report.Figures["bosses_killed"] != 0 {
+				t.Error(report.Summary())
+			}
+		})
 	}
 }
 
