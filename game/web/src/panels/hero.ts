@@ -18,14 +18,6 @@ export function heroPanel(player: Player): HTMLElement {
   });
   client.on(pb.GSCL_DIED_NOT, ({ killer }) => notify(`You were killed by a ${killer}, and wake at the spawn point.`, "bad"));
 
-  async function drink(): Promise<void> {
-    notify(`You drank a potion, and have ${(await client.call(pb.CLGS_DRINK_REQ)).health} HP.`);
-  }
-  const potion = button("Drink a potion", drink);
-  const offerPotion = () => (potion.disabled = !player.items.get()?.get("potion") || !!player.room.get());
-  player.items.watch(offerPotion);
-  player.room.watch(offerPotion);
-
   const gold = h("strong", { id: "gold" });
   player.gold.watch((count) => (gold.textContent = count === undefined ? "…" : amount(count)));
 
@@ -40,9 +32,21 @@ export function heroPanel(player: Player): HTMLElement {
   return panel(
     "hero",
     "Hero",
-    row(h("span", { className: "grow" }, hp, " HP"), potion),
+    row(h("span", { className: "grow" }, hp, " HP"), potionButton(player)),
     bar,
     row(icon("gold"), h("span", {}, gold, " gold")),
     form(give, row(to, count, submit("Give"))),
   );
+}
+
+/** The button is disabled while the player has no potion, or is in a room. */
+export function potionButton({ client, items, room }: Player): HTMLElement {
+  async function drink(): Promise<void> {
+    notify(`You drank a potion, and have ${(await client.call(pb.CLGS_DRINK_REQ)).health} HP.`);
+  }
+  const potion = button("Drink a potion", drink);
+  const offer = () => (potion.disabled = !items.get()?.get("potion") || !!room.get());
+  items.watch(offer);
+  room.watch(offer);
+  return potion;
 }

@@ -7,6 +7,7 @@ import { inWords } from "../words.js";
 import { emotes } from "../world/labels.js";
 import { play } from "../world/play.js";
 import { cryptPanel } from "./crypt.js";
+import { potionButton } from "./hero.js";
 
 const emoteMs = 4000;
 const retryMs = 3000;
@@ -19,6 +20,8 @@ export function worldPanel(player: Player): HTMLElement {
   const place = h("p", { id: "place" }, "Entering the world…");
   const tools = h("div", { className: "row tools" });
   const crypt = cryptPanel(player);
+  // On a narrow screen the Hero panel is out of sight during a fight.
+  const potion = Object.assign(potionButton(player), { id: "potion" });
   let stay: { world: World; unlisten: (() => void)[] } | undefined;
   /** Whether the server may have the avatar in the world, which it also may after a request has failed, or after a reload. */
   let present = false;
@@ -71,7 +74,7 @@ export function worldPanel(player: Player): HTMLElement {
     return follow();
   });
   player.room.watch(follow);
-  return h("section", { id: "world" }, canvas, place, ...crypt.elements, tools);
+  return h("section", { id: "world" }, canvas, place, ...crypt.elements, potion, tools);
 }
 
 function emoteButtons(world: World): HTMLElement[] {

@@ -17,6 +17,8 @@ const leastZoom = 22;
 const [speechMs, woundMs, blowMs, slamMs] = [7000, 800, 200, 600];
 /** How much of a figure shows through a floor that is above it. */
 const ghostAlpha = 0.38;
+/** The player's avatar counts as this many units nearer, so that a companion on the same spot does not hide it and its health. */
+const ownLead = 0.5;
 
 /** What the picture remembers of an entity between frames. */
 interface Actor {
@@ -86,7 +88,7 @@ export class Scene {
     const pen = this.#pen;
     const tiles = this.#frame();
     const actors = this.world.entities().map((entity) => this.#follow(this.#actorOf(entity), nowMs));
-    const nearness = ({ at }: Actor) => at.y + (at.z ?? 0);
+    const nearness = (actor: Actor) => actor.at.y + (actor.at.z ?? 0) + (this.#isOwn(actor) ? ownLead : 0);
     this.#cast = actors.filter(({ at }) => holds(this.#shown, onScreen(at), 4)).sort((a, b) => nearness(a) - nearness(b));
     const gates = this.world.zone.gates.flatMap(({ area, to }) => (area ? [{ area: this.#onFloor(area), to }] : []));
 
