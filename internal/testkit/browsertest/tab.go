@@ -134,14 +134,21 @@ func (tab *Tab) Click(selector, text string) {
 // The count is 2 for the second click of a double click.
 func (tab *Tab) Aim(selector, text string) (click func(count int)) {
 	tab.t.Helper()
+	x, y := tab.settle(selector, text)
+	return func(count int) {
+		tab.t.Helper()
+		run(tab, "click "+selector, chromedp.MouseClickXY(x, y, chromedp.ClickCount(count)))
+	}
+}
+
+// settle scrolls to the first match of selector that shows text, lets it stand for a moment, and returns its middle.
+func (tab *Tab) settle(selector, text string) (x, y float64) {
+	tab.t.Helper()
 	tab.See(selector, text)
 	tab.Run(element(selector, text) + `.scrollIntoView({block: "nearest"})`)
 	time.Sleep(600 * time.Millisecond)
 	at := Eval[[2]float64](tab, fmt.Sprintf(`(({x, y, width, height}) => [x + width/2, y + height/2])(%s.getBoundingClientRect())`, element(selector, text)))
-	return func(count int) {
-		tab.t.Helper()
-		run(tab, "click "+selector, chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(count)))
-	}
+	return at[0], at[1]
 }
 
 // Type replaces an input's text, key by key. "\r" is the Enter key.
@@ -185,6 +192,24 @@ func (tab *Tab) Resize(width, height int64) {
 	if err := chromedp.Do(tab.ctx, chromedp.EmulateViewport(width, height)); err != nil {
 		tab.t.Fatalf("resize a tab: %v", err)
 	}
+}
+
+// EmulatePhone gives the page a touch screen of this many CSS pixels, with two of its own pixels to each.
+func (tab *Tab) EmulatePhone(width, height int64) {
+	tab.t.Helper()
+	run(tab, "emulate a phone", chromedp.EmulateViewport(width, height, chromedp.EmulateScale(2), chromedp.EmulateMobile, chromedp.EmulateTouch))
+}
+
+// Tap is Aim and a touch of a finger, for a tab that emulates a phone.
+func (tab *Tab) Tap(selector, text string) {
+	tab.t.Helper()
+	tab.TapAt(tab.settle(selector, text))
+}
+
+// TapAt touches whatever is at a point of the window, in CSS pixels.
+func (tab *Tab) TapAt(x, y float64) {
+	tab.t.Helper()
+	run(tab, "tap", chromedp.TapXY(x, y))
 }
 
 // Screenshot writes what the tab shows to a PNG file.
