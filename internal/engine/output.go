@@ -84,3 +84,11 @@ func (all *outputs) flushLoop(loop int) {
 		all.queues[loop].PutWait(o)
 	}
 }
+
+// NetworkLag returns how long a client's bytes have lately waited to be read, on the network loop that is furthest behind.
+func (s *Shard) NetworkLag() (lag time.Duration) {
+	for _, q := range s.out.queues {
+		lag = max(lag, q.Lag())
+	}
+	return lag
+}

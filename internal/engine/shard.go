@@ -231,6 +231,9 @@ func (s *Shard) Step(now time.Time) (next time.Time) {
 		task()
 		s.runAfterOwnWork()
 	}
+	if !s.clock.Next().After(now) {
+		s.out.flush(s.watch.Mark) // Answers should not wait for a timer's work, such as a crowded zone's snapshots.
+	}
 	for s.clock.FireNext() {
 		s.runAfterOwnWork()
 	}

@@ -47,7 +47,7 @@ type loop struct {
 
 	round   gnet.Runnable // runs work
 	wakes   atomic.Int64  // calls of wake that no round has answered yet
-	tickDue atomic.Bool
+	tickDue atomic.Int64  // by queue.Clock, when the tick came that no round has answered yet; 0 if there is none
 
 	mu     sync.Mutex
 	events gnet.EventLoop // nil before the first connection, and once stopped

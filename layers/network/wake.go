@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
+
+	"github.com/lamina-mmo/lamina/layers/queue"
 )
 
 // wake asks for a round of work. Any goroutine may call it.
@@ -16,7 +18,7 @@ func (l *loop) wake() {
 
 // OnTick is the one callback that gnet runs on another goroutine.
 func (l *loop) OnTick() (time.Duration, gnet.Action) {
-	l.tickDue.Store(true)
+	l.tickDue.CompareAndSwap(0, int64(queue.Clock()))
 	l.wake()
 	return l.tick, gnet.None
 }
@@ -39,9 +41,16 @@ func (l *loop) work() {
 		}
 	}
 	l.depart()
-	if l.tickDue.Swap(false) {
+	if due := l.tickDue.Swap(0); due != 0 {
+		l.noteLag(queue.Clock() - time.Duration(due))
 		l.sweep()
 	}
+}
+
+// noteLag tells the user layer how long a socket waits to be read. gnet gets to a round only after the sockets
+// that were ready before it, so a tick waits about as long. A running mean keeps one pause from counting for much.
+func (l *loop) noteLag(wait time.Duration) {
+	l.outputs.SetLag((3*l.outputs.Lag() + min(wait, maxTick)) / 4)
 }
 
 // task wraps f so that it can be posted. gnet recovers no panic, so the task does.

@@ -6,6 +6,7 @@ package queue
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -33,6 +34,7 @@ type Queue[T any] struct {
 	firstAt time.Duration        // when filling got its first item
 	waits   Histogram
 	refused uint64
+	lag     atomic.Int64 // see SetLag
 }
 
 type batch[T any] struct {

@@ -85,3 +85,9 @@ func (q *Queue[T]) Stats() Stats {
 	}
 	return s
 }
+
+// SetLag lets the reader say how far behind it is with its other work, so that writers can put in less of what may be left out.
+func (q *Queue[T]) SetLag(lag time.Duration) { q.lag.Store(int64(lag)) }
+
+// Lag returns what the reader has last given to SetLag.
+func (q *Queue[T]) Lag() time.Duration { return time.Duration(q.lag.Load()) }

@@ -49,9 +49,10 @@ func (w *World) tick(t *user.Turn) error {
 			z.sendSnapshots(0)
 		}
 	}
-	// The large zones share half a tick, or down to an eighth while the loop is behind. Each gets an equal part of what the smaller ones have left.
+	// The large zones share half a tick, or down to a sixteenth while this loop or a network loop is behind.
+	// Each gets an equal part of what the smaller ones have left.
 	slices.SortFunc(w.watched, func(a, b *Zone) int { return len(a.travellers) - len(b.travellers) })
-	end := w.shard.Stopwatch() + max(w.tickTime()/2-late, w.tickTime()/8)
+	end := w.shard.Stopwatch() + max(w.tickTime()/2-late-w.shard.NetworkLag(), w.tickTime()/16)
 	for i, z := range w.watched {
 		now := w.shard.Stopwatch()
 		z.sendSnapshots(now + (end-now)/time.Duration(len(w.watched)-i))
