@@ -183,12 +183,16 @@ func (g *claimGame) MatchResult(frame uint32) ([]byte, bool) { return g.claim, f
 // enterClaim enters a match of claimGame, as a client that has just been started. A cheater changes the state at the given frame.
 func (l *league) enterClaim(p *ct.Player, id string, cheatsAt uint32) *rival {
 	r := l.enterWith(p, join(id), func(uint64) lockstep.Game { return &claimGame{[]byte("a draw")} })
+	r.cheatAt(cheatsAt)
+	return r
+}
+
+func (r *rival) cheatAt(frame uint32) {
 	r.OnConfirm = func(f lockstep.Frame, g lockstep.Game) {
-		if f.Number == cheatsAt {
+		if f.Number == frame {
 			_ = g.Load([]byte(forgery)) // It cannot fail.
 		}
 	}
-	return r
 }
 
 func TestAStateThatIsForgedBeforeTheOtherEntersWinsNoSeatedMatch(t *testing.T) {
@@ -214,6 +218,22 @@ func TestAReloadDisputesASeatedMatchOnlyIfItsStateIsForgedMeanwhile(t *testing.T
 			l.expectEnd(end[0], end[1], ann, bob)
 		})
 	}
+}
+
+// A silentGame never reports an honest result.
+type silentGame struct{ claimGame }
+
+func (g *silentGame) MatchResult(uint32) ([]byte, bool) { return g.claim, string(g.claim) == forgery }
+
+func TestAStateThatIsForgedAfterTheOtherHasReportedWinsNoSeatedMatch(t *testing.T) {
+	l := newLeague(t)
+	id := l.open(l.duel())
+	ann := l.enterWith(l.ann, join(id), func(uint64) lockstep.Game { return &silentGame{claimGame{[]byte("a draw")}} })
+	ann.cheatAt(claimFrame + 60)
+	l.play(500*time.Millisecond, ann) // Whoever has had the state longer wins a tie of checksums.
+	bob := l.enterClaim(l.bob, id, 0)
+	l.play(30*time.Second, ann, bob)
+	l.expectEnd("MATCH_DISPUTED", "", ann, bob)
 }
 
 func TestTwoSeatedPlayersOutvoteACheater(t *testing.T) {

@@ -66,7 +66,11 @@ func (m *Match) plays(player int64) bool {
 
 func reported(_ *user.Turn, r *lobby.Room, from *lobby.Peer, report *pb.CLGS_LOCKSTEP_RESULT_NOT) {
 	own, ok := r.Play.(*room)
-	if ok && r.Member(from) != nil && len(report.Result) <= lobby.MaxResultBytes && own.match.vouches(from.Player, report) {
+	if !ok || r.Member(from) == nil || len(report.Result) > lobby.MaxResultBytes || !own.match.vouches(from.Player, report) {
+		return
+	}
+	// A seated player's first report stands, as a later one could come from a snapshot.
+	if _, again := own.poll.reports[from.Player]; !again || !r.Seated() {
 		own.poll.reports[from.Player] = string(report.Result)
 	}
 }

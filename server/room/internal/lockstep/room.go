@@ -154,6 +154,9 @@ func (r *room) Donated(donor int64, outcome Outcome) {
 
 func (r *room) Lost() {
 	clear(r.poll.reports)
+	for player := range r.members {
+		delete(r.poll.doubted, player) // It computes the new match from the seed.
+	}
 	r.kind.server.restarts.WithLabelValues(r.kind.Rules.Kind).Inc()
 	r.turn.Log().Info().Str("room", r.lobby.ID).Msg("no member has the state of a match, so it begins anew")
 }
