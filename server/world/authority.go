@@ -145,6 +145,14 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 			z.resign()
 		}
 	}()
+	// The zone does not depend on its claim, so it starts even while the database is away. It then claims before its first call.
+	if err := z.restore(t); err != nil {
+		return err
+	}
+	if z.fetchErr != nil && z.inherited == nil {
+		z.lose(t, z.fetchErr)
+	}
+	z.fetchErr = nil
 	// What the last authority spawned ends with it or is handed over, though its server may still say otherwise.
 	for e := range z.all(nil) {
 		if e.class != z.world.Avatars() {
@@ -158,9 +166,7 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 		z.tickLogic, err = z.start(z, t)
 	}
 	if err == nil {
-		z.started, z.inherited = true, nil
-		// The zone does not depend on its claim, so it starts even while the database is away. It then claims before its first call.
-		z.world.shard.Spawn("zone claim", z.claim)
+		z.started, z.inherited, z.mustErase = true, nil, false
 	}
 	return err
 }
@@ -168,7 +174,7 @@ func (z *Zone) takeCharge(t *user.Turn) (err error) {
 // claim makes this the only authority whose writes the database accepts, unless a later one has done so.
 func (z *Zone) claim(t *engine.Turn) error {
 	// Each call ends the claim before it, so two must not overlap.
-	if !z.changed.Wait(t, claimWait, func() bool { return !z.claiming }) || z.actor == nil {
+	if !z.changed.Wait(t, claimWait, func() bool { return !z.claiming }) || z.actor == nil || z.fenced {
 		return errDeposed
 	}
 	actor := z.actor
@@ -176,17 +182,19 @@ func (z *Zone) claim(t *engine.Turn) error {
 		return nil
 	}
 	z.claiming = true
-	row, err := engine.Await(t, procs.ClaimZone{Kind: z.world.authorities.Name, Key: z.ID(), Shard: t.Shard().ID(), Term: z.term, Restore: z.restoring})
+	row, err := engine.Await(t, procs.ClaimZone{Kind: z.world.authorities.Name, Key: z.ID(), Shard: t.Shard().ID(), Term: z.term, Restore: z.wantsStored})
 	z.claiming = false
 	z.changed.Raise()
 	if err == nil && row.Epoch == 0 {
 		z.learn(&clusterpb.Assignment{Zone: z.ID(), Server: row.Owner, Term: row.Term})
 		return errDeposed
 	}
-	actor.SetEpoch(row.Epoch)
-	if z.restoring {
-		z.stored = row.Handover
+	if len(row.Handover) > 0 && z.actor == actor {
+		if err := z.foundStored((*user.Turn)(t), row.Handover); err != nil {
+			return err
+		}
 	}
+	actor.SetEpoch(row.Epoch)
 	return err
 }
 

@@ -124,6 +124,8 @@ func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
 		next.Previous, next.PreviousTerm = old.Previous, old.PreviousTerm
 	} else if includes(shards, old.Server) {
 		next.Previous, next.PreviousTerm = old.Server, old.Term
+	} else if best.ID == old.Previous { // It may not have heard of the move, and must take the zone back instead of counting as deposed.
+		next.PreviousTerm = old.PreviousTerm
 	}
 	a.assigned[zone], a.placedAt[zone] = next, t.Now()
 	t.Log().Info().Str("zone", zone).Str("server", best.ID).Msg("zone is placed")

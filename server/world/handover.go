@@ -41,6 +41,7 @@ type handing struct {
 
 	inherited     *clusterpb.ZoneHandover // from when it has come until the zone has started
 	inheritedTerm int64                   // the latest term in which this shard has asked for one
+	fetchErr      error                   // why that has not come; it is a loss unless the database has it
 	startErr      error
 
 	restoration
@@ -193,30 +194,23 @@ func (z *Zone) lose(t *user.Turn, why error) {
 	t.Log().Warn().Err(why).Str("zone", z.ID()).Msg("a zone's entities did not move with it")
 }
 
-// inherit gets what the zone's last authority has left, once in a term.
+// inherit fetches the zone from its previous authority, if there is one, once in a term.
 func (z *Zone) inherit(t *user.Turn, previous, id string) {
 	if z.inheritedTerm == z.term {
 		return // The zone has been taken back, or an earlier start has failed.
 	}
-	z.inherited, z.inheritedTerm = nil, z.term
-	var err error
+	z.inherited, z.inheritedTerm, z.mustErase, z.fetchErr = nil, z.term, false, nil
 	if previous != "" {
 		var packed []byte
-		if packed, err = z.fetch(t, previous, id); err == nil {
-			z.receive(t, packed)
-			return
-		}
-	}
-	z.restore(t)
-	if err != nil && z.inherited == nil {
-		z.lose(t, err)
+		packed, z.fetchErr = z.fetch(t, previous, id)
+		z.receive(t, packed)
 	}
 }
 
 // fetch asks the previous authority for the packed zone.
 func (z *Zone) fetch(t *user.Turn, previous, id string) (packed []byte, err error) {
 	req := &clusterpb.GSGS_ZONE_HANDOVER_REQ{Zone: id, Assignment: z.assignment, Heir: z.world.shard.Rand().Uint64() | 1} // The database is heir 0.
-	err = errors.New("one of its turns has not ended in time")
+	err = errors.New("its last server has gone, or has not ended its turns in time")
 	for end := t.Now().Add(handoverTime); t.Now().Before(end) && z.world.shard.Cluster.IsShard(previous); {
 		req.Offset = uint32(len(packed))
 		ack, failure := user.Ask(t, user.Server(previous).ReadOnly(), req)

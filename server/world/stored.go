@@ -15,21 +15,29 @@ import (
 // the row of the zone's claim. The next claim brings it, and erases it before the zone starts, so the entities come back only once.
 
 const (
-	// storeTime is how long a stop tries to store a zone, and how long a start waits for a stored one.
+	// storeTime is how long a write of a zone is tried.
 	storeTime = 5 * time.Second
+	// restoreTime is how long a start waits for its claim, which may bring a stored zone.
+	restoreTime = time.Second
 	// maxStoredBytes keeps the claim's result within what the database layer accepts.
 	maxStoredBytes = 8 << 20
 )
 
 type restoration struct {
-	restoring bool   // the start is waiting for what the claim may bring
-	stored    []byte // what the claim has brought, until that is erased in the database
-	putBack   bool   // a start has failed, and what it had inherited is in the database
+	wantsStored bool // nothing else has been inherited, so the claim asks for a stored zone
+	restoring   bool // the start is waiting for that claim
+	mustErase   bool // the database may have what has been inherited
+	putBack     bool // a start has failed, and the database does have it
 }
 
-// storeZones delays a stop until the zones that are still here are stored. It begins once the players have left, as their last turns may need a zone.
+// storeZones delays a stop until the zones that are still here are stored. It begins once the players have left,
+// as their last turns may need a zone, or else when half of the stop's time is over.
 func (w *World) storeZones() (busy bool) {
-	if w.emptied || !w.shard.PlayersHaveLeft() {
+	now := w.shard.Clock().Now()
+	if w.storeAt.IsZero() {
+		w.storeAt = now.Add(w.stopTime / 2)
+	}
+	if w.emptied || !w.shard.PlayersHaveLeft() && now.Before(w.storeAt) {
 		return !w.emptied || w.storing > 0
 	}
 	w.emptied = true
@@ -67,9 +75,13 @@ func (z *Zone) storeEntities(t *user.Turn) error {
 
 // storeInherited follows a start that has failed. It leaves the entities to whichever server starts the zone next, such as one with a mended game.
 func (z *Zone) storeInherited(t *user.Turn) {
-	if z.inherited != nil && z.world.cfg.StoreZones && !z.isCopy() {
-		packed, _ := z.inherited.MarshalVT() // It cannot fail.
-		z.putBack = z.storePacked(t, packed) == nil
+	if z.inherited == nil || !z.world.cfg.StoreZones || z.isCopy() {
+		return
+	}
+	packed, _ := z.inherited.MarshalVT() // It cannot fail.
+	err := z.storePacked(t, packed)
+	if z.mustErase, z.putBack = true, err == nil; err != nil {
+		t.Log().Warn().Err(err).Str("zone", z.ID()).Msg("a zone has failed to start, and its entities could not be stored")
 	}
 }
 
@@ -79,7 +91,7 @@ func (z *Zone) storePacked(t *user.Turn, packed []byte) error {
 		return fmt.Errorf("its entities and state take %d bytes, and at most %d can be stored", len(packed), maxStoredBytes)
 	}
 	actor := z.actor
-	return persist(t, func() error {
+	write := func() error {
 		if err := builtin.Turn(t).Detached(z.claim); err != nil {
 			return err
 		}
@@ -88,50 +100,54 @@ func (z *Zone) storePacked(t *user.Turn, packed []byte) error {
 			return errDeposed
 		}
 		return err
-	})
-}
-
-// persist repeats a call for up to storeTime, while the database is away.
-func persist(t *user.Turn, call func() error) error {
+	}
 	for end := t.Now().Add(storeTime); ; user.Sleep(t, tendPause) {
-		if err := call(); !writes.Transient(err) || errors.Is(err, errDeposed) || t.Now().After(end) {
+		if err := write(); !mayPass(err) || t.Now().After(end) {
 			return err
 		}
 	}
 }
 
-// restore claims the zone before it starts, as the claim may bring its entities. It gives up while the database is away.
-func (z *Zone) restore(t *user.Turn) {
+// mayPass reports whether a call of the zone's is worth repeating. errDeposed has the same code as an outage.
+func mayPass(err error) bool { return writes.Transient(err) && err.Error() != errDeposed.Error() }
+
+// restore begins the zone's claim. If the zone has inherited nothing, it waits a moment for what that may bring.
+// Whatever has come from the database is erased there before the zone can use it.
+func (z *Zone) restore(t *user.Turn) error {
 	if z.isCopy() {
-		return
+		return nil
 	}
-	err, answered := errors.New("it has not answered in time"), false
-	z.restoring = true
-	z.turns++ // A late erasure must not overlap a stop's write.
+	actor := z.actor
+	z.wantsStored = z.inherited == nil
 	z.world.shard.Spawn("zone claim", builtin.Func(func(t *user.Turn) error {
-		defer z.endTurn()
-		err = z.takeStored(t)
-		answered = true
+		for z.actor == actor {
+			if err := z.claim(builtin.Turn(t)); !mayPass(err) {
+				return err
+			}
+			user.Sleep(t, restartPause)
+		}
 		return nil
 	}))
-	z.changed.Wait(builtin.Turn(t), storeTime, func() bool { return answered })
-	z.restoring, z.stored = false, nil
-	if err != nil && !errors.Is(err, errDeposed) {
-		t.Log().Warn().Err(err).Str("zone", z.ID()).Msg("the database is away, so a zone starts without any entities that a stop has stored")
+	z.restoring = z.wantsStored
+	z.changed.Wait(builtin.Turn(t), restoreTime, func() bool { return !z.restoring || actor.Epoch() != 0 || z.deposed() })
+	z.restoring = false
+	if !z.mustErase {
+		return nil
 	}
+	z.putBack = false
+	return z.storePacked(t, []byte{})
 }
 
-// takeStored takes two calls, either of which can be repeated if its answer is lost.
-func (z *Zone) takeStored(t *user.Turn) error {
-	if err := persist(t, func() error { return z.claim(builtin.Turn(t)) }); err != nil || len(z.stored) == 0 {
-		return err
-	}
-	packed := z.stored
-	if err := z.storePacked(t, []byte{}); err != nil {
-		return err
-	}
+// foundStored takes the zone that a claim has brought. If the zone has had to start without it, that run ends before it
+// has written anything, and the next one restores it.
+func (z *Zone) foundStored(t *user.Turn, packed []byte) error {
 	if z.restoring {
 		z.receive(t, packed)
+		z.mustErase = true
+		return nil
 	}
-	return nil
+	t.Log().Warn().Str("zone", z.ID()).Msg("a zone starts again, as the database has now answered with the entities that a stop has stored")
+	z.fenced = true
+	z.removeSpawned()
+	return errDeposed
 }

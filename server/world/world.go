@@ -39,6 +39,7 @@ import (
 type World struct {
 	cfg         settings.World
 	saveTime    time.Duration // how long an avatar's position may stay unsaved
+	stopTime    time.Duration // how long a stop may take to save everything
 	shard       *engine.Shard
 	visits      *user.SessionState[visit]
 	authorities *engine.ActorKind // of the declared zones
@@ -63,7 +64,8 @@ type World struct {
 	drainingSince time.Time            // zero while the server is active
 	unpaid        []procs.GiveReward   // rewards that the database has not confirmed
 	lostZones     int                  // whose entities the current drain has failed to hand over
-	emptied       bool                 // a stop has saved the players, so no zone starts any more
+	storeAt       time.Time            // when a stop stores the zones at the latest
+	emptied       bool                 // a stop has begun to store the zones, so none starts any more
 	storing       int                  // zones that the stop has yet to store
 
 	tickedAt time.Duration // by the shard's stopwatch
@@ -106,8 +108,9 @@ func Register(n *node.Node, first *engine.Shard, places []*placement.Placement, 
 func newWorld(shard *engine.Shard, s settings.Settings, shared *metrics) *World {
 	r := builtin.Registry(shard)
 	w := &World{
-		cfg: s.World, saveTime: s.User.WriteBehind, shard: shard, visits: user.NewSessionState[visit](r, "lamina.world"), metrics: shared,
-		named: map[string]*area{}, travellers: map[int64]*traveller{}, sequence: sequence(shard.Rand().Int32()) << 32,
+		cfg: s.World, saveTime: s.User.WriteBehind, stopTime: s.Server.StopTimeout, shard: shard, metrics: shared,
+		visits: user.NewSessionState[visit](r, "lamina.world"),
+		named:  map[string]*area{}, travellers: map[int64]*traveller{}, sequence: sequence(shard.Rand().Int32()) << 32,
 	}
 	w.Class("avatar")
 	w.registerAuthorities()
