@@ -120,11 +120,12 @@ func (a *zoneAssigner) place(t *user.Turn, zone string, shards []user.Member) {
 	next := &clusterpb.Assignment{Zone: zone, Server: best.ID, Term: term}
 	// A server that has gone soon after it got the zone may not have fetched the entities yet.
 	leftBehind := underWay || !includes(shards, old.Server) && t.Now().Sub(a.placedAt[zone]) < handoverTime
-	if leftBehind && includes(shards, old.Previous) && best.ID != old.Previous {
+	switch {
+	case leftBehind && includes(shards, old.Previous) && best.ID != old.Previous:
 		next.Previous, next.PreviousTerm = old.Previous, old.PreviousTerm
-	} else if includes(shards, old.Server) {
+	case includes(shards, old.Server):
 		next.Previous, next.PreviousTerm = old.Server, old.Term
-	} else if best.ID == old.Previous { // It may not have heard of the move, and must take the zone back instead of counting as deposed.
+	case best.ID == old.Previous: // It may not have heard of the move, and must take the zone back instead of counting as deposed.
 		next.PreviousTerm = old.PreviousTerm
 	}
 	a.assigned[zone], a.placedAt[zone] = next, t.Now()
