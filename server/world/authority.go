@@ -279,11 +279,25 @@ func (z *Zone) reserved(t *user.Turn, req *clusterpb.GSGS_ZONE_RESERVE_REQ) (*cl
 		return nil, engine.ErrNotYet
 	case !z.admits(player, req.Party):
 		return nil, errNotAdmitted
-	case z.Entity(uint64(player)) != nil:
-	case !held && !req.Moving && z.scene.Avatars()+len(z.reservations) >= capacity:
+	case !held && z.Entity(uint64(player)) == nil && !req.Moving && z.isFull(capacity):
 		return nil, errZoneFull
-	default:
+	default: // An avatar that we still see may have left already, so it needs a reservation too.
 		z.reservations[player], z.emptySince = t.Now().Add(reservationTime), t.Now()
 	}
 	return req.NewAck(), nil
+}
+
+func (z *Zone) isFull(capacity int) bool {
+	// The first comparison is cheap, and is enough while there is plenty of room.
+	return z.scene.Avatars()+len(z.reservations) >= capacity && z.scene.Avatars()+len(z.expected()) >= capacity
+}
+
+// expected returns the players who have a reservation, and no avatar in the zone.
+func (z *Zone) expected() (players []int64) {
+	for player := range z.reservations {
+		if z.Entity(uint64(player)) == nil {
+			players = append(players, player)
+		}
+	}
+	return players
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/base32"
 	"encoding/binary"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -249,7 +248,7 @@ func (z *Zone) listing() *clusterpb.ZoneCopy {
 		listed.Party, listed.Loner = z.party, z.loner
 	}
 	if z.template == nil {
-		listed.Players = slices.Collect(maps.Keys(z.reservations))
+		listed.Players = z.expected()
 		for avatar := range z.All(z.world.Avatars()) {
 			listed.Players = append(listed.Players, avatar.Owner())
 		}

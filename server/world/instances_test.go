@@ -268,3 +268,18 @@ func TestAnInstanceAdmitsEachPlayerOnceUpToItsLimit(t *testing.T) {
 	want(t, "the same players again", ann.do("admit 5000"), "")
 	want(t, "one more", ann.do("admit 5001"), packets.Busy)
 }
+
+func TestAPlayerWhoLeavesAndReturnsAtOnceIsCounted(t *testing.T) {
+	s, second := startTwo(t)
+	ann, bob := enterOn(s, second, "Ann"), enter(s, "Bob")
+	want(t, "Ann's zone", ann.goTo("cave"), "cave")
+	// The authority still sees Ann when she asks to return. It hears that she has left before it hears that she is back.
+	ann.say("go", "den")
+	s.Exec(t, `CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE SQLSTATE '53100'; END $$`)
+	s.Exec(t, `CREATE TRIGGER full_disk BEFORE INSERT ON lamina.avatars EXECUTE FUNCTION full_disk()`)
+	ann.say("go", "cave") // This gets no further than one whose write is still under way.
+	s.Exec(t, `DROP TRIGGER full_disk ON lamina.avatars`)
+	s.Advance(200 * time.Millisecond)
+	want(t, "Bob's refusal", bob.goTo("cave"), "ZONE_FULL")
+	want(t, "Ann's zone in the end", ann.goTo("cave"), "cave")
+}
